@@ -1,0 +1,1 @@
+"""Shared fixtures, and loopback stand-ins for remote services."""
