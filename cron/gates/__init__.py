@@ -1,0 +1,1 @@
+"""The gates. Pure: data in, verdict out."""

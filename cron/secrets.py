@@ -1,0 +1,60 @@
+"""The variables a gateway knows, and which of them must never be shown."""
+
+import re
+from collections.abc import Iterable, Mapping
+from urllib.parse import quote
+
+# Shorter values would blank ordinary words and numbers.
+_SHORTEST_SECRET = 6
+_SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH|COOKIE|WEBHOOK|DSN", re.I)
+_SYSTEMD = (
+    "NOTIFY_SOCKET WATCHDOG_USEC WATCHDOG_PID INVOCATION_ID JOURNAL_STREAM LISTEN_FDS LISTEN_PID "
+    "LISTEN_FDNAMES MANAGERPID SYSTEMD_EXEC_PID CREDENTIALS_DIRECTORY MEMORY_PRESSURE_WATCH "
+    "MEMORY_PRESSURE_WRITE"
+)
+
+
+def looks_secret(name: str) -> bool:
+    return bool(_SECRET_NAME.search(name))
+
+
+class Secrets:
+    """`hidden` maps a label, usually a variable's name, to a value that is masked everywhere."""
+
+    def __init__(
+        self,
+        environ: Mapping[str, str],
+        dotenv: Mapping[str, str] | None = None,
+        hidden: Mapping[str, str] | None = None,
+    ) -> None:
+        self._environ, self._dotenv, self._hidden = environ, dotenv or {}, hidden or {}
+        withheld = {*self._dotenv, *self._hidden, *_SYSTEMD.split()}
+        self.script_env = {k: v for k, v in environ.items() if k not in withheld}
+        masks = {
+            spelling: f"[redacted:{label}]"
+            for label, value in self._hidden.items()
+            if len(value) >= _SHORTEST_SECRET
+            for spelling in (value, quote(value, safe="", errors="replace"))
+        }
+        self._masks = sorted(masks.items(), key=lambda pair: -len(pair[0]))
+
+    def get(self, name: str) -> str | None:
+        """From the environment, else from `.env`. An empty value counts as unset."""
+        return (self._environ.get(name) or self._dotenv.get(name) or "").strip() or None
+
+    def hiding(
+        self, names: Iterable[str] = (), values: Mapping[str, str] | None = None
+    ) -> "Secrets":
+        """A copy that also masks and withholds these variables, and these labelled values."""
+        more = {name: value for name in names if (value := self.get(name))} | dict(values or {})
+        return Secrets(self._environ, self._dotenv, {**self._hidden, **more}) if more else self
+
+    def mask(self, text: str) -> str:
+        for secret, mask in self._masks:
+            text = text.replace(secret, mask)
+        return text
+
+    def mask_bytes(self, raw: bytes) -> bytes:
+        for secret, mask in self._masks:
+            raw = raw.replace(secret.encode(errors="replace"), mask.encode())
+        return raw

@@ -1,0 +1,29 @@
+"""Cutting and quoting text that came from outside."""
+
+import re
+
+
+def decode(raw: bytes) -> str:
+    return raw.decode("utf-8-sig", errors="replace")
+
+
+def clip(text: str, limit: int) -> str:
+    """At most `limit` characters: the head and the tail, with the cut marked."""
+    if len(text) <= limit:
+        return text
+    mark = "\n[… {:,} characters cut …]\n"
+    kept = max(limit - len(mark.format(len(text))), 0)
+    tail = kept // 2
+    return text[: kept - tail] + mark.format(len(text) - kept) + text[len(text) - tail :]
+
+
+def one_line(text: str, limit: int = 200) -> str:
+    line = " ".join(text[: limit * 20].split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def fenced(text: str, language: str = "") -> str:
+    """A Markdown code block that the text cannot close."""
+    longest = max(map(len, re.findall(r"`{3,}", text)), default=2)
+    fence = "`" * (longest + 1)
+    return f"{fence}{language}\n{text}\n{fence}"
