@@ -1,0 +1,1 @@
+"""Getting messages to their readers: the outbox's courier, and one file per channel."""

@@ -1,0 +1,49 @@
+"""A channel's settings, with its variables looked up."""
+
+import re
+from urllib.parse import urlsplit
+
+from msgspec import Struct
+
+from cron.clock import Clock
+from cron.secrets import Secrets
+from gateway.delivery.channel import DeliveryError
+from gateway.delivery.exchange import Exchange
+from gateway.delivery.settings import ChannelSettings, url_problem
+
+RELOAD = "then run `wakegate gateway reload`"
+
+
+class Account(Struct, frozen=True):
+    """A missing or malformed variable is never permanent: a reload can bring the right one."""
+
+    settings: ChannelSettings
+    secrets: Secrets
+    clock: Clock
+
+    def variable(self, name: str) -> str:
+        if value := self.secrets.get(name):
+            return value
+        raise DeliveryError(f"{name} is not set. Add it to .env in the wakegate home, {RELOAD}.")
+
+    def token(self, name: str) -> str:
+        """A variable that goes into a header or a URL's path."""
+        token = self.variable(name)
+        if not re.fullmatch(r"[\w:.=+~-]+", token, re.ASCII):
+            raise DeliveryError(f"{name} holds characters that no token has. Correct it, {RELOAD}.")
+        return token
+
+    def url(self) -> str:
+        name = self.settings.url_env
+        url = self.variable(name) if name else self.settings.url or ""
+        if problem := url_problem(url, self.settings.kind):
+            raise DeliveryError(f"{name or 'url'} {problem} Correct it, {RELOAD}.")
+        return url
+
+    def exchange(self, service: str) -> Exchange:
+        return Exchange(service, self.secrets, self.clock)
+
+
+def host_of(url: str) -> str:
+    """The part of a checked http(s) URL that is safe to show."""
+    return urlsplit(url).netloc.rpartition("@")[2]

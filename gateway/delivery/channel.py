@@ -1,0 +1,33 @@
+"""What the courier asks of a channel."""
+
+from typing import Literal, Protocol
+
+from msgspec import Struct
+
+from cron.errors import WakegateError
+
+
+class Mail(Struct, frozen=True):
+    """One part of a message. `id` stays the same on every attempt."""
+
+    id: str
+    kind: Literal["report", "alert", "recovery"]
+    job_id: str
+    job_name: str
+    run_id: str | None
+    message: str
+
+
+class DeliveryError(WakegateError):
+    """The text names the cause and the fix, and holds no secret."""
+
+    def __init__(
+        self, message: str, *, permanent: bool = False, retry_after: float | None = None
+    ) -> None:
+        super().__init__(message)
+        self.permanent, self.retry_after = permanent, retry_after
+
+
+class Channel(Protocol):
+    async def send(self, mail: Mail) -> None:
+        """One attempt, with its own deadline. Raises only DeliveryError."""

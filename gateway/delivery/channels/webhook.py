@@ -1,0 +1,58 @@
+"""JSON to any URL, signed as Standard Webhooks specifies."""
+
+import base64
+import hmac
+
+from msgspec import structs
+
+from gateway.delivery.account import RELOAD, Account, host_of
+from gateway.delivery.channel import DeliveryError, Mail
+from gateway.delivery.exchange import Reply, to_json
+
+MAX_CHARACTERS = 250_000
+
+
+class Webhook:
+    def __init__(self, account: Account) -> None:
+        self._url, self._clock = account.url(), account.clock
+        self._exchange = account.exchange("The webhook")
+        variable = account.settings.secret_env
+        self._key = _signing_key(variable, account.variable(variable)) if variable else None
+        self.destination = host_of(self._url)
+
+    async def send(self, mail: Mail) -> None:
+        body, timestamp = to_json(structs.asdict(mail)), str(int(self._clock.now()))
+        headers = {
+            "Content-Type": "application/json",
+            "webhook-id": mail.id,
+            "webhook-timestamp": timestamp,
+        }
+        if self._key:
+            digest = hmac.digest(self._key, f"{mail.id}.{timestamp}.".encode() + body, "sha256")
+            headers["webhook-signature"] = f"v1,{base64.b64encode(digest).decode()}"
+        reply = await self._exchange.post(self._url, body, headers)
+        if not reply.ok or _reports_failure(reply):
+            # A proxy answers 404 while the receiver behind it restarts; 410 is the way to say stop.
+            raise self._exchange.failure(reply, permanent=False if reply.status == 404 else None)
+
+
+def _reports_failure(reply: Reply) -> bool:
+    fields = reply.fields
+    verdict = fields.get("ok", fields.get("success"))
+    if isinstance(verdict, bool):
+        return not verdict
+    return bool(fields.get("error")) or fields.get("status") in ("error", "failed")
+
+
+def _signing_key(variable: str, secret: str) -> bytes:
+    encoded = secret.removeprefix("whsec_").rstrip("=")
+    try:
+        key = base64.b64decode(encoded + "=" * (-len(encoded) % 4), validate=True)
+    except ValueError:
+        key = b""
+    if not key:
+        raise DeliveryError(
+            f"{variable} must be whsec_ followed by base64. "
+            f'Make one with `echo "whsec_$(openssl rand -base64 32)"`, {RELOAD}.'
+        )
+    return key

@@ -1,0 +1,135 @@
+"""From the names in --deliver to the channels behind them."""
+
+from collections.abc import Callable, Mapping
+from typing import Protocol
+
+from msgspec import Struct, structs
+
+from cron.clock import Clock
+from cron.errors import Refusal, did_you_mean
+from cron.secrets import Secrets
+from cron.text import one_line
+from gateway.delivery.account import RELOAD, Account
+from gateway.delivery.channel import Channel, DeliveryError
+from gateway.delivery.channels import webhook
+from gateway.delivery.settings import (
+    TELEGRAM_TOKEN,
+    ChannelSettings,
+    Kind,
+    channel_secrets,
+    table_problem,
+)
+from gateway.delivery.split import Limit, clip_whole, split
+
+_HOME_CHAT = "TELEGRAM_HOME_CHANNEL"
+_TELEGRAM_SERVER = "TELEGRAM_BASE_URL"
+# Small enough for any service that the name may be given to later.
+_UNKNOWN_CHARACTERS = 1000
+
+
+class _Described(Channel, Protocol):
+    destination: str
+
+
+_CHANNELS: dict[Kind, Callable[[Account], _Described]] = {
+    "webhook": webhook.Webhook,
+}
+_LIMITS: dict[Kind, Limit] = {}
+
+
+class ChannelInfo(Struct, frozen=True):
+    name: str
+    kind: str
+    destination: str
+    problem: str | None
+
+
+class Directory:
+    def __init__(
+        self, tables: Mapping[str, ChannelSettings], secrets: Secrets, clock: Clock
+    ) -> None:
+        self._tables, self._clock = tables, clock
+        self._secrets = secrets.hiding(values=channel_secrets(tables, secrets))
+        self._by_folded = {name.casefold(): name for name in tables}
+
+    @property
+    def names(self) -> list[str]:
+        """The configured channels, and `telegram` when its two variables are set."""
+        has_shorthand = self._secrets.get(TELEGRAM_TOKEN) and self._secrets.get(_HOME_CHAT)
+        is_extra = has_shorthand and "telegram" not in self._by_folded
+        return [*self._tables, "telegram"] if is_extra else list(self._tables)
+
+    def canonical(self, target: str) -> str:
+        """The spelling to store for one target as it was typed. `local` stays `local`."""
+        if target.strip().casefold() == "local":
+            return "local"
+        return self._find(target)[0]
+
+    def describe(self) -> list[ChannelInfo]:
+        return [self._describe(name) for name in self.names]
+
+    def split(self, target: str, message: str, rest_at: str | None) -> list[str]:
+        """The parts to send, in order. A chat gets none for a blank message."""
+        try:
+            settings = self._find(target)[1]
+        except Refusal:
+            return [clip_whole(message, _UNKNOWN_CHARACTERS, rest_at)]
+        if settings.kind == "webhook":
+            return [clip_whole(message, webhook.MAX_CHARACTERS, rest_at)]
+        return split(message, _LIMITS[settings.kind], rest_at)
+
+    def open(self, target: str) -> Channel:
+        """Raises a DeliveryError, never permanent, if the channel or a variable is missing."""
+        return self._open(target)
+
+    def _open(self, target: str) -> _Described:
+        try:
+            settings = self._find(target)[1]
+        except Refusal as refusal:
+            raise DeliveryError(str(refusal)) from None
+        return _CHANNELS[settings.kind](Account(settings, self._secrets, self._clock))
+
+    def _describe(self, name: str) -> ChannelInfo:
+        kind = self._tables[name].kind if name in self._tables else "telegram"
+        try:
+            return ChannelInfo(name, kind, self._open(name).destination, None)
+        except DeliveryError as error:
+            return ChannelInfo(name, kind, "", str(error))
+
+    def _find(self, target: str) -> tuple[str, ChannelSettings]:
+        first, *address = (piece.strip() for piece in target.casefold().split(":"))
+        if first in self._by_folded and not address:
+            name = self._by_folded[first]
+            return name, self._tables[name]
+        if first == "telegram":
+            return ":".join([first, *address]), self._shorthand(address)
+        # A URL typed in place of a name may hold a token.
+        shown = one_line(first, 64) + (":…" if address else "")
+        known = ["local", *self.names]
+        raise Refusal(
+            f"There is no channel '{shown}'.{did_you_mean(first, {*known, 'telegram'})} Use one of "
+            f"{', '.join(known)}, or add a [channels.NAME] table to config.toml, {RELOAD}."
+        )
+
+    def _shorthand(self, address: list[str]) -> ChannelSettings:
+        """`telegram[:CHAT[:THREAD]]`, with the bot of [channels.telegram] if there is one."""
+        if "telegram" in self._by_folded:
+            bot = self._tables[self._by_folded["telegram"]]
+        elif self._secrets.get(TELEGRAM_TOKEN):
+            bot = ChannelSettings(kind="telegram", base_url=self._secrets.get(_TELEGRAM_SERVER))
+        else:
+            raise Refusal(
+                f"The channel 'telegram' needs {TELEGRAM_TOKEN}. Add it to .env, {RELOAD}."
+            )
+        source = "telegram:CHAT[:THREAD]" if address else _HOME_CHAT
+        written = ":".join(address) if address else self._secrets.get(_HOME_CHAT)
+        if not written:
+            raise Refusal(
+                f"The channel 'telegram' needs a chat. Write telegram:CHAT_ID, or add {_HOME_CHAT} "
+                f"to .env, {RELOAD}."
+            )
+        chat, _, thread = written.partition(":")
+        settings = structs.replace(bot, chat_id=chat, thread_id=thread or None)
+        if problem := table_problem(settings):
+            raise Refusal(f"In {source}, {problem}")
+        return settings

@@ -1,0 +1,127 @@
+"""One bounded HTTP request to a service, and what its failures mean."""
+
+import json
+from collections.abc import Awaitable, Mapping
+from typing import Any
+
+import anyio
+import msgspec
+from msgspec import Struct
+
+from cron.clock import Clock
+from cron.secrets import Secrets
+from cron.sources.http import BodyTooLarge, new_client, read_body, retry_after
+from cron.text import decode, one_line
+from cron.units import KIB
+from gateway.delivery.channel import DeliveryError
+
+DEADLINE = 30.0
+_MAX_REPLY = 256 * KIB
+_LONGEST_WAIT = 24 * 3600.0
+_PASSING_STATUSES = (408, 409, 425, 429)
+
+
+class Reply(Struct, frozen=True):
+    status: int
+    text: str
+    fields: dict[str, Any]
+    """The body if it is a JSON object, else empty."""
+    retry_after: float | None
+
+    @property
+    def ok(self) -> bool:
+        return 200 <= self.status < 300
+
+
+class Exchange(Struct, frozen=True):
+    """`service` is the other side's name in error texts, and `secrets` masks what it answers."""
+
+    service: str
+    secrets: Secrets
+    clock: Clock
+
+    async def post_json(self, url: str, payload: object) -> Reply:
+        return await self.post(url, to_json(payload), {"Content-Type": "application/json"})
+
+    async def post(self, url: str, body: bytes, headers: Mapping[str, str]) -> Reply:
+        """Redirects are not followed: they would drop the body, or take it elsewhere."""
+        return await self._bounded(url, self._request("POST", url, body, headers), DEADLINE)
+
+    async def get(self, url: str, deadline: float) -> Reply:
+        return await self._bounded(url, self._request("GET", url, b"", {}), deadline)
+
+    async def _bounded(self, url: str, request: Awaitable[Reply], deadline: float) -> Reply:
+        try:
+            with anyio.fail_after(deadline):
+                return await request
+        except TimeoutError:
+            cause = f"no answer within {deadline:g} s"
+        # A bad host name or proxy setting raises more kinds of error than httpx's own.
+        except Exception as error:
+            cause = self.quote(str(error).replace(url, "its URL")) or type(error).__name__
+        raise DeliveryError(
+            f"{self.service} could not be reached ({cause}). Check the network and the address."
+        )
+
+    async def _request(
+        self, method: str, url: str, body: bytes, headers: Mapping[str, str]
+    ) -> Reply:
+        async with (
+            await new_client() as client,
+            client.stream(method, url, content=body, headers=headers) as response,
+        ):
+            try:
+                text = decode(await read_body(response, _MAX_REPLY))
+            except BodyTooLarge:
+                text = "(a very long reply)"
+        wait = retry_after(response.headers, self.clock.now())
+        return Reply(response.status_code, text.strip(), _json_object(text), wait)
+
+    def quote(self, said: object) -> str:
+        line = one_line(self.secrets.mask(str(said)))
+        return "".join(filter(str.isprintable, line)).rstrip(".")
+
+    def failure(
+        self,
+        reply: Reply,
+        said: object = None,
+        *,
+        fix: str | None = None,
+        permanent: bool | None = None,
+        wait: object = None,
+    ) -> DeliveryError:
+        """The error for a reply that is no success. `said` and `wait` come from its body."""
+        words = self.quote(said or reply.text)
+        answer = f"{self.service} answered {reply.status}"
+        answer += " without accepting the message" if reply.ok else ""
+        answer += f": {words}." if words else "."
+        if permanent is None:
+            permanent = 400 <= reply.status < 500 and reply.status not in _PASSING_STATUSES
+        waits = [w for w in (wait, reply.retry_after) if isinstance(w, int | float) and w >= 0]
+        return DeliveryError(
+            f"{answer} {fix or _usual_fix(reply.status)}",
+            permanent=permanent,
+            retry_after=min(max(waits), _LONGEST_WAIT) if waits else None,
+        )
+
+
+def to_json(payload: object) -> bytes:
+    # Unlike msgspec, this survives a lone surrogate.
+    return json.dumps(payload, ensure_ascii=False).encode(errors="replace")
+
+
+def _json_object(text: str) -> dict[str, Any]:
+    try:
+        return msgspec.json.decode(text, type=dict)
+    except (msgspec.DecodeError, RecursionError):
+        return {}
+
+
+def _usual_fix(status: int) -> str:
+    if 300 <= status < 400:
+        return "Redirects are not followed: configure the final URL."
+    if status == 429:
+        return "It is limiting the rate: if this lasts, send less often."
+    if status >= 500 or status in _PASSING_STATUSES:
+        return "If this lasts, check that the service is up."
+    return "Check the URL and its credentials."

@@ -1,0 +1,140 @@
+"""The [channels.NAME] tables: their keys, their checks, and the secrets that they name."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Literal
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from msgspec import Struct, structs
+
+from cron.errors import Refusal
+from cron.secrets import Secrets, looks_secret
+from cron.text import one_line
+
+TELEGRAM_TOKEN = "TELEGRAM_BOT_TOKEN"
+
+Kind = Literal["telegram", "discord", "slack", "ntfy", "webhook", "apprise"]
+
+_KEYS: dict[Kind, tuple[str, ...]] = {
+    "telegram": ("token_env", "chat_id", "thread_id", "base_url"),
+    "discord": ("url", "url_env", "thread_id"),
+    "slack": ("url", "url_env"),
+    "ntfy": ("url", "url_env", "token_env"),
+    "webhook": ("url", "url_env", "secret_env"),
+    "apprise": ("url", "url_env"),
+}
+_RESERVED = ("local", "none")
+
+
+class ChannelSettings(Struct, frozen=True, kw_only=True):
+    kind: Kind
+    url: str | None = None
+    url_env: str | None = None
+    token_env: str | None = None
+    secret_env: str | None = None
+    chat_id: str | int | None = None
+    thread_id: str | int | None = None
+    base_url: str | None = None
+
+    def __post_init__(self) -> None:
+        """Pasted values come with spaces around them, and an empty one means unset."""
+        for key in self.__struct_fields__:
+            if isinstance(value := getattr(self, key), str):
+                structs.force_setattr(self, key, value.strip() or None)
+
+
+def check_channels(tables: Mapping[str, ChannelSettings]) -> None:
+    seen: dict[str, str] = {}
+    for name, settings in tables.items():
+        problem = _name_problem(name, settings.kind) or table_problem(settings)
+        if not problem and (twin := seen.setdefault(name.casefold(), name)) != name:
+            problem = f"the name differs from [channels.{twin}] only in letter case. Rename one."
+        if problem:
+            raise Refusal(f"[channels.{one_line(name, 64)}]: {problem}")
+
+
+def table_problem(settings: ChannelSettings) -> str | None:
+    """What is wrong with a table. Values are never quoted: a misplaced one may be a secret."""
+    kind, keys = settings.kind, _KEYS[settings.kind]
+    for key, value in structs.asdict(settings).items():
+        if key == "kind" or value is None:
+            continue
+        if key not in keys:
+            return f"{key} does not belong to kind '{kind}', which takes {', '.join(keys)}."
+        if problem := _value_problem(kind, key, str(value)):
+            return f"{key} {problem}"
+    if kind == "telegram":
+        missing = settings.chat_id is None
+        return 'chat_id is missing. Add one, such as chat_id = "123456789".' if missing else None
+    if settings.url and settings.url_env:
+        return "url and url_env are both set. Keep one."
+    if not (settings.url or settings.url_env):
+        return "url is missing. Add url, or url_env with the name of a variable that holds it."
+    return None
+
+
+def url_problem(url: str, kind: Kind = "webhook") -> str | None:
+    """The end of a sentence that starts with the URL's key or variable."""
+    if kind == "apprise":
+        fine = re.match(r"[a-z0-9]+://", url, re.I)
+        return None if fine else "must be an Apprise URL, such as mailtos://user:pass@example.org."
+    try:
+        parts = urlsplit(url)
+        fine_http = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        fine_http = False
+    if not fine_http or " " in url or not url.isprintable():
+        return "must be a whole http:// or https:// URL, with no spaces."
+    if kind == "ntfy" and not re.search(r"/[\w-]{1,64}/?$", parts.path, re.ASCII):
+        return "must end in a topic (letters, digits, - and _), as in https://ntfy.sh/my-topic."
+    return None
+
+
+def _name_problem(name: str, kind: Kind) -> str | None:
+    if not re.fullmatch(r"\w[\w.-]{0,63}", name):
+        return "a name is up to 64 letters, digits, '_', '-' and '.', with no commas or spaces."
+    if name.casefold() in _RESERVED or (name.casefold() == "telegram" and kind != "telegram"):
+        return f"the name '{name}' already has a meaning in --deliver. Choose another."
+    return None
+
+
+def _value_problem(kind: Kind, key: str, value: str) -> str | None:
+    if key.endswith("url"):
+        return url_problem(value, kind)
+    if key.endswith("_env") and not re.fullmatch(r"(?!whsec_|tk_)[A-Za-z_][A-Za-z0-9_]*", value):
+        return "must be a variable's name, such as MY_SECRET. Put the value itself in .env."
+    if key == "chat_id" and not re.fullmatch(r"-?[0-9]{1,20}|@\w{1,64}", value):
+        return "must be a number such as -1001234567890, or a public channel's @name."
+    if key == "thread_id" and not re.fullmatch(r"[0-9]{1,20}", value):
+        return "must be a whole number."
+    return None
+
+
+def channel_secrets(tables: Mapping[str, ChannelSettings], secrets: Secrets) -> dict[str, str]:
+    """Label -> value of everything to mask, and to withhold from scripts."""
+    variables = [TELEGRAM_TOKEN]
+    for settings in tables.values():
+        variables += filter(None, (settings.token_env, settings.secret_env, settings.url_env))
+    found = {variable: value for variable in variables if (value := secrets.get(variable))}
+    for name, settings in tables.items():
+        url = settings.url or found.get(settings.url_env or "", "")
+        label = settings.url_env or f"channels.{name}.url"
+        pieces = list(dict.fromkeys(_credentials(url)))
+        # A plain webhook's address is no secret, and masking it would spoil links in messages.
+        if url and (pieces or settings.kind != "webhook"):
+            found[label] = url
+        found |= {f"{label}.{number}": piece for number, piece in enumerate(pieces, 1)}
+    return found
+
+
+def _credentials(url: str) -> Iterator[str]:
+    """The pieces of a URL that would give it away when quoted alone."""
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        return
+    if parts.password:
+        yield from (parts.password, unquote(parts.password))
+    yield from (v for key, v in parse_qsl(parts.query) if looks_secret(key) or key == "sig")
+    # Long, with digits, and so unlikely to be a word.
+    yield from (p for p in parts.path.split("/") if len(p) >= 20 and re.search("[0-9]", p))
