@@ -21,8 +21,6 @@ def read_dates(text: str, today: date) -> list[date]:
     """The days that the text can mean, in order: several near today if it leaves that open."""
     text = re.sub(r"(?<=\d)(st|nd|rd|th)\b|\b(at|on|the|of)\b|,|(?<=[a-z])\.", " ", text)
     text = " ".join(text.split())
-    if not text:
-        return [today + timedelta(days) for days in (-1, 0, 1)]
     if text in _NEAR_DAYS:
         return [today + timedelta(_NEAR_DAYS[text])]
     first, _, rest = text.partition(" ")

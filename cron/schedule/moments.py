@@ -75,12 +75,16 @@ def _counted(text: str, now: float) -> float | None:
 def _on_the_calendar(text: str, home: ZoneInfo, now: float, prefer_past: bool) -> Moment | None:
     times, rest = take_times(_spaced(text))
     zone, rest = _take_zone(rest, home)
-    if len(times) > 1 or not (times or rest.strip()):
+    if len(times) > 1:
         return None
     if times:
         refuse_zone_abbreviation(rest)
     clock = times[0] if times else time(0)
-    days = read_dates(rest.replace("@", " "), datetime.fromtimestamp(now, zone).date())
+    today, rest = datetime.fromtimestamp(now, zone).date(), rest.replace("@", " ")
+    if times and rest.strip() in ("", "at"):
+        days = [today + timedelta(distance) for distance in (-1, 0, 1)]
+    else:
+        days = read_dates(rest, today)
     if not days:
         return None
     if times and re.search(r"\b(to|last )night\b", text) and clock.hour < 6:
@@ -105,17 +109,13 @@ def _spaced(text: str) -> str:
         text,
     )
     text = re.sub(r"(?<=\d)[t_](?=\d)|(?<=\d)(?=z\b|utc|gmt)|[\[\]]", " ", text)
-    return re.sub(r"\btonight\b|\blast night\b", _name_the_night, text)
-
-
-def _name_the_night(match: re.Match[str]) -> str:
-    return "today night" if match[0] == "tonight" else "yesterday night"
+    return text.replace("tonight", "today night").replace("last night", "yesterday night")
 
 
 def _take_zone(text: str, home: ZoneInfo) -> tuple[tzinfo, str]:
     if match := _OFFSET.search(text):
         hours, minutes, seconds = (int(part or 0) for part in match.groups()[1:])
-        if hours > 18 or minutes > 59 or seconds > 59:
+        if hours > (14 if match[1] == "+" else 12) or minutes > 59 or seconds > 59:
             raise Refusal(f"{quoted(match[0][1:])} is not a UTC offset. Write it like +02:00.")
         offset = timedelta(hours=hours, minutes=minutes, seconds=seconds)
         # A zone name after an offset only repeats it.

@@ -37,17 +37,21 @@ class Pattern:
         too_late = days[-1] * (len(times) - bisect_left(times, end % DAY))
         return days.count(1) * len(times) - too_early - too_late
 
-    def nth(self, start: int, end: int, index: int) -> int | None:
-        """The match at this position in the range, from 0."""
+    def first(self, start: int, end: int) -> int | None:
         days, times = self._days(start, end), self._times
-        whole_days, index = divmod(index + days[0] * bisect_left(times, start % DAY), len(times))
-        day = -1
-        for _ in range(whole_days + 1):
-            day = days.find(1, day + 1)
-            if day < 0:
-                return None
+        day, index = 0, bisect_left(times, start % DAY)
+        if not days[0] or index == len(times):
+            day, index = days.find(1, 1), 0
         wall = (start // DAY + day) * DAY + times[index]
-        return wall if wall < end else None
+        return wall if day >= 0 and wall < end else None
+
+    def last(self, start: int, end: int) -> int | None:
+        days, times = self._days(start, end), self._times
+        day, index = len(days) - 1, bisect_left(times, end % DAY) - 1
+        if not days[-1] or index < 0:
+            day, index = days.rfind(1, 0, -1), -1
+        wall = (start // DAY + day) * DAY + times[index]
+        return wall if day >= 0 and wall >= start else None
 
     def _days(self, start: int, end: int) -> bytes:
         """One byte for each day that the range touches: 1 if the day matches."""

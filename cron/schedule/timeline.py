@@ -29,7 +29,7 @@ def first_in(pattern: Pattern, zone: ZoneInfo, start: int, end: int) -> int | No
     """The first slot in [start, end)."""
     for stretch in _stretches(zone, pattern.fixed_time, start, end):
         low, high = stretch.start + stretch.offset, stretch.end + stretch.offset
-        wall = pattern.nth(low - stretch.skipped, high, 0)
+        wall = pattern.first(low - stretch.skipped, high)
         if wall is not None:
             return max(wall, low) - stretch.offset
     return None
@@ -43,9 +43,8 @@ def count_in(pattern: Pattern, zone: ZoneInfo, start: int, end: int) -> tuple[in
         if stretch.skipped and pattern.count(low - stretch.skipped, low + 1):
             # All the skipped times, and one at the jump itself, are a single slot.
             total, last, low = total + 1, stretch.start, low + 1
-        count = pattern.count(low, high)
-        if count and (wall := pattern.nth(low, high, count - 1)) is not None:
-            total, last = total + count, wall - stretch.offset
+        if (wall := pattern.last(low, high)) is not None:
+            total, last = total + pattern.count(low, high), wall - stretch.offset
     return total, last
 
 

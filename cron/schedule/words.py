@@ -34,7 +34,8 @@ _EXPLICIT_TIME = re.compile(
     rf"|\d\d?(?:[:.]\d\d{_SECONDS})? ?[ap]\.?m\.?|\d\d?:\d\d{_SECONDS})(?![\w:])"
 )
 # A plain number is a time only after "at", and only when nothing else is.
-_PLAIN_TIMES = re.compile(r"\bat ((?:\d\d?(?:[.h]\d\d)?(?:, ?| and )?)+)(?=$| (?!\d))")
+_PLAIN = r"\d\d?(?:[.h]\d\d)?"
+_PLAIN_TIMES = re.compile(rf"\bat ({_PLAIN}(?:(?:,? and |, ?){_PLAIN}){{0,23}}),?(?=$| (?!\d))")
 _PART_OF_DAY = re.compile(r"\b(?:in the |at )?(morning|afternoon|evening|night)s?\b")
 _NUMBERS = {"a": 1, "an": 1, "other": 2} | {
     word: number
