@@ -1,0 +1,1 @@
+"""The agent that a wake calls: providers, the tool loop, tools and skills."""

@@ -1,0 +1,178 @@
+"""The gateway's agent: picks a job's providers, checks its set-up, and answers its wakes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import anyio.lowlevel
+import anyio.to_thread
+
+from cron.agent import RELAY, AgentError, Identity, Reply, Section, Wake
+from cron.clock import Clock
+from cron.errors import Refusal, did_you_mean
+from cron.secrets import Secrets
+from cron.spec import JobSpec
+from gateway.agent import prices
+from gateway.agent.briefing import read_briefing
+from gateway.agent.loop import Turns, converse
+from gateway.agent.providers.base import Target, Tokens
+from gateway.agent.providers.command import ask_command
+from gateway.agent.settings import McpSettings, ProviderSettings, WebSettings, secret_names
+from gateway.agent.tools.catalog import Catalog, tool_names
+from gateway.agent.tools.toolbox import Toolbox
+from gateway.agent.tools.web import Resolver, resolve
+
+
+class ModelAgent:
+    """`providers` come from `resolve_providers`."""
+
+    def __init__(
+        self,
+        *,
+        default: str,
+        providers: dict[str, ProviderSettings],
+        mcp: dict[str, McpSettings],
+        web: WebSettings,
+        home: Path,
+        secrets: Secrets,
+        clock: Clock,
+        resolver: Resolver = resolve,
+    ) -> None:
+        self._default, self._providers, self._home = default, providers, home
+        self._secrets, self._secret_names = secrets, secret_names(providers, mcp)
+        self._clock, self._catalog = clock, Catalog(home, mcp, web, resolver)
+
+    def identify(self, spec: JobSpec) -> Identity:
+        name = self._provider_name(spec)
+        if name == RELAY:
+            return Identity(RELAY)
+        settings = self._providers.get(name)
+        return Identity(name, spec.model or (settings.model if settings else None))
+
+    async def check(self, spec: JobSpec) -> list[str]:
+        chain = self._chain(spec)
+        tool_warnings = self._catalog.check(spec, self._secrets)
+        await self._read_briefing(spec)
+        if not spec.needs_agent or not chain:
+            return _unused_options(spec)
+        warnings = [text for target in chain for text in target.obstacles(self._secrets)]
+        for target in chain:
+            is_ready = target.model or target.settings.api == "command"
+            if is_ready and await prices.cost(target, Tokens(1, 1)) is None:
+                warnings.append(_no_price(target))
+        if spec.tools and chain[0].settings.api == "command":
+            return [*warnings, f"Provider '{chain[0].name}' is a command, so --tools is ignored."]
+        return warnings + tool_warnings
+
+    async def briefing(self, spec: JobSpec) -> list[Section]:
+        try:
+            return await self._read_briefing(spec)
+        except Refusal as error:
+            raise AgentError(str(error), reason="blocked_config") from None
+
+    async def price(self, spec: JobSpec, input_tokens: int, output_tokens: int) -> float | None:
+        who = self.identify(spec)
+        if settings := self._providers.get(who.provider):
+            target = Target(who.provider, settings, who.model)
+            return await prices.cost(target, Tokens(input_tokens, output_tokens))
+        return None
+
+    async def answer(self, wake: Wake) -> Reply:
+        wake = replace(wake, secrets=wake.secrets.hiding(self._secret_names))
+        try:
+            chain = self._chain(wake.spec)
+            self._catalog.check(wake.spec, wake.secrets)
+        except Refusal as error:
+            raise AgentError(str(error), reason="blocked_config") from None
+        if not chain:
+            return Reply("", relayed=True)
+        toolbox, turns = Toolbox(wake), Turns(wake.spec.max_turns)
+        failures: list[AgentError] = []
+        for target in chain:
+            await anyio.lowlevel.checkpoint()
+            try:
+                reply = await self._ask(target, wake, toolbox, turns)
+            except AgentError as error:
+                failures.append(error)
+                if toolbox.had_side_effect or not turns.left:
+                    break
+                continue
+            if failures:
+                wake.meter.warn(f"The fallback '{target.name}' answered. {_joined(failures, wake)}")
+            return reply
+        if RELAY in chain[0].settings.fallback and wake.spec.has_gate:
+            wake.meter.warn(f"The fallback '{RELAY}' answered. {_joined(failures, wake)}")
+            return Reply("", relayed=True)
+        raise _joined(failures, wake)
+
+    async def _ask(self, target: Target, wake: Wake, toolbox: Toolbox, turns: Turns) -> Reply:
+        if obstacles := target.obstacles(wake.secrets):
+            raise AgentError(" ".join(obstacles), reason="blocked_config")
+        if target.settings.api != "command":
+            async with self._catalog.open(wake) as toolbox.tools:
+                return await converse(target, wake, toolbox, turns, self._clock)
+        try:
+            return await ask_command(target, wake, self._catalog.workdir(wake.spec))
+        except AgentError as error:
+            # Only a command that never started has certainly done nothing.
+            toolbox.had_side_effect = error.reason != "blocked_config"
+            raise
+
+    def _provider_name(self, spec: JobSpec) -> str:
+        name = (spec.provider or self._default).strip()
+        folded = {known.casefold(): known for known in (*self._providers, RELAY)}
+        return name if name in self._providers else folded.get(name.casefold(), name)
+
+    def _chain(self, spec: JobSpec) -> list[Target]:
+        """The models to ask, in order: none for relay. A pinned model is the first one's only."""
+        who, providers = self.identify(spec), self._providers
+        if who.provider == RELAY:
+            return []
+        if who.provider not in providers:
+            known = [*providers, RELAY]
+            hint = did_you_mean(who.provider, known) or f" There are: {', '.join(known)}."
+            raise Refusal(f"There is no provider '{who.provider}' in config.toml.{hint}")
+        first = Target(who.provider, providers[who.provider], who.model)
+        names = [name for name in first.settings.fallback if name != RELAY]
+        return [first, *(Target(name, providers[name], providers[name].model) for name in names)]
+
+    async def _read_briefing(self, spec: JobSpec) -> list[Section]:
+        has_files = "files" in tool_names(spec)
+        if not spec.skills and not has_files:
+            return []
+        return await anyio.to_thread.run_sync(
+            lambda: read_briefing(spec, self._home, with_agents_md=has_files)
+        )
+
+
+def _joined(failures: Sequence[AgentError], wake: Wake) -> AgentError:
+    """One error for the chain: it can pass by itself if any provider's can."""
+    is_config = all(error.reason == "blocked_config" for error in failures)
+    overflow = all(error.overflow for error in failures)
+    return AgentError(
+        wake.secrets.mask("\n".join(map(str, failures))),
+        reason="blocked_config" if is_config else "model_error",
+        permanent=not overflow and all(error.permanent or error.overflow for error in failures),
+        overflow=overflow,
+    )
+
+
+def _no_price(target: Target) -> str:
+    if target.settings.api == "command":
+        return f"Provider '{target.name}' is a command with no price, so only daily_calls binds."
+    return (
+        f"'{target.model}' has no known price, so only daily_calls binds. Set price = "
+        f"{{ input = …, output = … }} under [providers.{target.name}]; 0 is for a free model."
+    )
+
+
+def _unused_options(spec: JobSpec) -> list[str]:
+    options = {
+        "--tools": spec.tools,
+        "--skill": spec.skills,
+        "--model": spec.model,
+        "--reasoning-effort": spec.reasoning_effort,
+    }
+    why = f"The provider is '{RELAY}', which" if spec.needs_agent else "This job"
+    flags = ", ".join(flag for flag, value in options.items() if value)
+    return [f"{why} calls no model, so it ignores {flags}."] if flags else []

@@ -1,0 +1,1 @@
+"""One module per API, and the metered request that the HTTP ones share."""

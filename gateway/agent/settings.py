@@ -1,0 +1,211 @@
+"""The config's [providers.NAME], [mcp.NAME] and [web] tables."""
+
+import ipaddress
+import re
+from collections.abc import Mapping
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
+
+from msgspec import Meta, Struct, structs
+
+from cron.agent import RELAY
+from cron.errors import Refusal, did_you_mean
+from cron.secrets import looks_secret
+from cron.units import MINUTE, Duration
+
+PerMillion = Annotated[float, Meta(ge=0, le=1e6)]
+VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
+
+
+class Price(Struct, frozen=True, kw_only=True):
+    """Dollars per million tokens."""
+
+    input: PerMillion
+    output: PerMillion
+    cached_input: PerMillion | None = None
+
+
+class ProviderSettings(Struct, frozen=True, kw_only=True):
+    """None is "not set": it follows the preset of the same name, or the API's default."""
+
+    api: Literal["openai", "anthropic", "command"] | None = None
+    base_url: str | None = None
+    model: str | None = None
+    api_key_env: str | None = None
+    max_output_tokens: Annotated[int, Meta(ge=1, le=1_000_000)] = 4096
+    token_limit_field: Literal["max_tokens", "max_completion_tokens"] | None = None
+    anthropic_version: str = "2026-10-21"
+    command: tuple[str, ...] = ()
+    fallback: tuple[str, ...] = ()
+    price: Price | None = None
+    timeout: Duration | None = None
+
+
+class McpSettings(Struct, frozen=True, kw_only=True):
+    """`${VAR}` in an `env` value is filled in. An empty `tools` offers all of the server's."""
+
+    command: str | tuple[str, ...] = ()
+    args: tuple[str, ...] = ()
+    env: dict[str, str] = {}  # noqa: RUF012  (msgspec copies it)
+    url: str | None = None
+    token_env: str | None = None
+    tools: tuple[str, ...] = ()
+    timeout: Duration = Duration(MINUTE)
+
+    @property
+    def argv(self) -> tuple[str, ...]:
+        return (*([self.command] if isinstance(self.command, str) else self.command), *self.args)
+
+    @property
+    def variables(self) -> set[str]:
+        """Those that must be set for the server to be used."""
+        named = {name for value in self.env.values() for name in VARIABLE.findall(value)}
+        return named | ({self.token_env} if self.token_env else set())
+
+
+class WebSettings(Struct, frozen=True, kw_only=True):
+    """`allow` lists host names, addresses and networks that may be fetched though not public."""
+
+    allow_private: bool = False
+    allow: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for entry in self.allow:
+            if not as_network(entry) and not re.fullmatch(r"(?![\d.]+$)[\w.-]+", entry.strip()):
+                raise ValueError(
+                    f"'{entry}' in allow is not a host name, an address or a network. "
+                    "Write it like wiki.lan or 192.168.1.0/24"
+                )
+
+
+def as_network(text: str) -> ipaddress.IPv4Network | ipaddress.IPv6Network | None:
+    try:
+        return ipaddress.ip_network(text.strip(), strict=False)
+    except ValueError:
+        return None
+
+
+PRESETS = {
+    "openai": ProviderSettings(
+        api="openai", base_url="https://api.openai.com/v1", api_key_env="OPENAI_API_KEY"
+    ),
+    "openrouter": ProviderSettings(
+        api="openai", base_url="https://openrouter.ai/api/v1", api_key_env="OPENROUTER_API_KEY"
+    ),
+    "ollama": ProviderSettings(api="openai", base_url="http://127.0.0.1:11434/v1"),
+    "anthropic": ProviderSettings(
+        api="anthropic", base_url="https://api.anthropic.com/v1", api_key_env="ANTHROPIC_API_KEY"
+    ),
+}
+
+
+def resolve_providers(tables: dict[str, ProviderSettings]) -> dict[str, ProviderSettings]:
+    """The tables, filled in and checked, and the presets that have none. Raises Refusal."""
+    if RELAY in tables:
+        raise Refusal(f"providers.{RELAY}: '{RELAY}' is built in. Give the table another name.")
+    providers = PRESETS | {name: _filled(name, table) for name, table in tables.items()}
+    for name in tables:
+        _check_provider(f"providers.{name}", providers[name])
+        _check_fallback(name, providers)
+    return providers
+
+
+def check_mcp(tables: Mapping[str, McpSettings]) -> None:
+    for name, server in tables.items():
+        key = f"mcp.{name}"
+        if not re.fullmatch(r"[A-Za-z0-9_-]{1,32}", name):
+            raise Refusal(f"{key}: a server's name is up to 32 letters, digits, - and _.")
+        if bool(server.command) == bool(server.url):
+            raise Refusal(f"{key} needs either command (a stdio server) or url (an HTTP one).")
+        if server.url:
+            _check_url(f"{key}.url", server.url)
+            if server.args or server.env:
+                raise Refusal(f"{key}: args and env go with command. With url, use token_env.")
+        elif server.token_env:
+            raise Refusal(
+                f"{key}.token_env goes with url. Give a command its token like this: "
+                'env = { TOKEN = "${TOKEN}" }'
+            )
+        _check_variable(f"{key}.token_env", server.token_env)
+        _check_timeout(key, server.timeout)
+
+
+def secret_names(
+    providers: Mapping[str, ProviderSettings], mcp: Mapping[str, McpSettings]
+) -> set[str]:
+    """The variables that hold secrets. `${HOME}` in a server's `env` is not one."""
+    names = {provider.api_key_env for provider in providers.values()}
+    for server in mcp.values():
+        names.add(server.token_env)
+        for key, value in server.env.items():
+            names.update(n for n in VARIABLE.findall(value) if looks_secret(f"{key} {n}"))
+    return {name for name in names if name}
+
+
+def _filled(name: str, table: ProviderSettings) -> ProviderSettings:
+    preset = PRESETS.get(name, ProviderSettings())
+    api = table.api or ("command" if table.command else preset.api or "openai")
+    if api == "command":
+        return structs.replace(table, api=api)
+    key_env = preset.api_key_env if table.api_key_env is None else table.api_key_env
+    return structs.replace(
+        table,
+        api=api,
+        base_url=(table.base_url or preset.base_url or "").strip() or None,
+        model=(table.model or "").strip() or None,
+        api_key_env=(key_env or "").strip() or None,
+    )
+
+
+def _check_provider(key: str, provider: ProviderSettings) -> None:
+    _check_variable(f"{key}.api_key_env", provider.api_key_env)
+    _check_timeout(key, provider.timeout)
+    if provider.api == "command":
+        if not provider.command or not provider.command[0]:
+            raise Refusal(f'{key}.command is missing. Write it like command = ["claude", "-p"].')
+        if provider.base_url or provider.price:
+            raise Refusal(f"{key}: base_url and price do not apply to a command. Remove them.")
+    elif provider.command:
+        raise Refusal(f'{key}.command needs api = "command".')
+    elif not provider.base_url:
+        raise Refusal(
+            f"{key}.base_url is missing. Write it like http://127.0.0.1:8080/v1, "
+            f"or name the table after a preset: {', '.join(PRESETS)}."
+        )
+    else:
+        _check_url(f"{key}.base_url", provider.base_url)
+    if not re.fullmatch(r"\d{4}-\d\d-\d\d", provider.anthropic_version, re.ASCII):
+        raise Refusal(f'{key}.anthropic_version must be a date, such as "2023-06-01".')
+
+
+def _check_fallback(name: str, providers: Mapping[str, ProviderSettings]) -> None:
+    key, chain = f"providers.{name}.fallback", (name, *providers[name].fallback)
+    for other in chain[1:]:
+        if other not in providers and other != RELAY:
+            hint = did_you_mean(other, [*providers, RELAY])
+            raise Refusal(f"{key}: there is no provider '{other}'.{hint}")
+        if chain.count(other) > 1:
+            raise Refusal(f"{key} would ask '{other}' twice. Remove one.")
+    if RELAY in chain[:-1]:
+        raise Refusal(f"{key}: '{RELAY}' never fails, so it must come last.")
+
+
+def _check_url(key: str, url: str) -> None:
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid or " " in url or not url.isprintable():
+        raise Refusal(f"{key} is not an http(s) URL. Write it like http://127.0.0.1:8080/v1.")
+
+
+def _check_variable(key: str, name: str | None) -> None:
+    # The value is not quoted, as it is often the secret itself.
+    if name and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+        raise Refusal(f"{key} takes a variable's name, such as MY_KEY. Put its value in .env.")
+
+
+def _check_timeout(key: str, timeout: float | None) -> None:
+    if timeout is not None and timeout <= 0:
+        raise Refusal(f"{key}.timeout must be more than zero, such as 2m.")
