@@ -41,7 +41,11 @@ class Account(Struct, frozen=True):
         return url
 
     def exchange(self, service: str) -> Exchange:
-        return Exchange(service, self.secrets, self.clock)
+        """Errors may echo part of the URL, so there any piece that could be a key is masked."""
+        url = self.settings.url or self.secrets.get(self.settings.url_env or "") or ""
+        pieces = (p for p in re.split(r"[/:@?&=]", url) if len(p) >= 10 and "." not in p)
+        hidden = {f"url.{number}": piece for number, piece in enumerate(pieces, 1)}
+        return Exchange(service, self.secrets.hiding(values=hidden), self.clock)
 
 
 def host_of(url: str) -> str:

@@ -11,13 +11,14 @@ from cron.secrets import Secrets
 from cron.text import one_line
 from gateway.delivery.account import RELOAD, Account
 from gateway.delivery.channel import Channel, DeliveryError
-from gateway.delivery.channels import webhook
+from gateway.delivery.channels import apprise, discord, ntfy, slack, telegram, webhook
 from gateway.delivery.settings import (
     TELEGRAM_TOKEN,
     ChannelSettings,
     Kind,
     channel_secrets,
     table_problem,
+    url_problem,
 )
 from gateway.delivery.split import Limit, clip_whole, split
 
@@ -32,9 +33,20 @@ class _Described(Channel, Protocol):
 
 
 _CHANNELS: dict[Kind, Callable[[Account], _Described]] = {
+    "telegram": telegram.Telegram,
+    "discord": discord.Discord,
+    "slack": slack.Slack,
+    "ntfy": ntfy.Ntfy,
     "webhook": webhook.Webhook,
+    "apprise": apprise.Apprise,
 }
-_LIMITS: dict[Kind, Limit] = {}
+_LIMITS: dict[Kind, Limit] = {
+    "telegram": telegram.LIMIT,
+    "discord": discord.LIMIT,
+    "slack": slack.LIMIT,
+    "ntfy": ntfy.LIMIT,
+    "apprise": apprise.LIMIT,
+}
 
 
 class ChannelInfo(Struct, frozen=True):
@@ -76,7 +88,8 @@ class Directory:
             return [clip_whole(message, _UNKNOWN_CHARACTERS, rest_at)]
         if settings.kind == "webhook":
             return [clip_whole(message, webhook.MAX_CHARACTERS, rest_at)]
-        return split(message, _LIMITS[settings.kind], rest_at)
+        is_email = apprise.is_email(settings.url or self._secrets.get(settings.url_env or "") or "")
+        return split(message, apprise.EMAIL_LIMIT if is_email else _LIMITS[settings.kind], rest_at)
 
     def open(self, target: str) -> Channel:
         """Raises a DeliveryError, never permanent, if the channel or a variable is missing."""
@@ -117,6 +130,8 @@ class Directory:
             bot = self._tables[self._by_folded["telegram"]]
         elif self._secrets.get(TELEGRAM_TOKEN):
             bot = ChannelSettings(kind="telegram", base_url=self._secrets.get(_TELEGRAM_SERVER))
+            if bot.base_url and (problem := url_problem(bot.base_url)):
+                raise Refusal(f"{_TELEGRAM_SERVER} {problem}")
         else:
             raise Refusal(
                 f"The channel 'telegram' needs {TELEGRAM_TOKEN}. Add it to .env, {RELOAD}."

@@ -2,12 +2,30 @@
 
 import html
 import re
+import socket
 from email.header import decode_header, make_header
 from urllib.parse import parse_qs, urlsplit
 
 from standardwebhooks import Webhook, WebhookVerificationError
 
+from cron.clock import SystemClock
+from cron.secrets import Secrets
+from gateway.delivery.channel import Mail
+from gateway.delivery.directory import Directory
+from gateway.delivery.settings import ChannelSettings
 from tests.support.http import LoopbackServer, Response
+
+
+async def deliver(table, env, message, job_name="repo"):
+    """Split a message for the channel that a table describes, and send each part once."""
+    directory = Directory({"it": ChannelSettings(**table)}, Secrets(env), SystemClock())
+    for number, part in enumerate(directory.split("it", message, "/out/run.md")):
+        await directory.open("it").send(Mail(f"m{number}", "report", "j", job_name, "r", part))
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
 
 
 def utf16_length(text):
@@ -100,7 +118,7 @@ class TelegramServer(ChannelServer):
         if body.get("message_thread_id") not in {None, *self.threads}:
             return self.error(400, "Bad Request: message thread not found")
         if body.get("parse_mode"):
-            if self.refuses_markup or not self._is_well_formed(text):
+            if self.refuses_markup or not self.is_well_formed(text):
                 return self.error(400, "Bad Request: Can't parse entities: unsupported start tag")
             text = html.unescape(self._TAG.sub("", text))
         if not text.strip():
@@ -110,7 +128,7 @@ class TelegramServer(ChannelServer):
         self.messages.append(text)
         return Response(200, {"ok": True, "result": {"message_id": len(self.messages)}})
 
-    def _is_well_formed(self, text):
+    def is_well_formed(self, text):
         open_tags = []
         for closes, name in self._TAG.findall(text):
             if not closes:

@@ -1,0 +1,69 @@
+"""A Discord webhook."""
+
+import re
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+import anyio.to_thread
+
+from gateway.delivery.account import Account, host_of
+from gateway.delivery.channel import Mail
+from gateway.delivery.markdown import parse
+from gateway.delivery.render import Dialect, backtick_block, render
+from gateway.delivery.split import Limit, utf16_size
+
+LIMIT = Limit(2000, lambda text: utf16_size(text) + sum(map(text.count, "\\*_~|`")))
+
+# What Discord would take for markup. It reads a URL whole, so there a backslash would show.
+_ACTIVE = re.compile(
+    r"""(?P<url>https?://[^\s<]+)
+    | \\(?![A-Za-z0-9\s]) | `
+    | (?<![ ])\* | \*(?![ ])
+    | (?<![A-Za-z0-9])_ | _(?![A-Za-z0-9])
+    | ~(?=~) | (?<=~)~ | \|(?=\|) | (?<=\|)\|""",
+    re.VERBOSE,
+)
+_FIXES = {
+    401: "Copy the webhook's whole URL again from the channel's Integrations settings.",
+    404: "The webhook is gone: make a new one in the channel's Integrations settings.",
+}
+
+
+def _escape(text: str) -> str:
+    # The space keeps a list's "* " as it is.
+    return _ACTIVE.sub(lambda found: found["url"] or "\\" + found[0], " " + text)[1:]
+
+
+_DIALECT = Dialect(
+    text=_escape,
+    code=lambda code: f"`` {code} ``" if "`" in code else f"`{code}`",
+    block=lambda code: backtick_block(code.text, code.language),
+    # Discord does not show a link whose label is itself a URL.
+    link=lambda label, url: url if label == url else f"[{label}]({url.replace(')', '%29')})",
+    marks={"bold": ("**", "**"), "italic": ("*", "*"), "strike": ("~~", "~~")},
+    has_headings=True,
+)
+
+
+class Discord:
+    def __init__(self, account: Account) -> None:
+        url = urlsplit(account.url())
+        # Without `wait`, Discord reports no error for a message that it did not save.
+        query = dict(parse_qsl(url.query), wait="true")
+        if account.settings.thread_id is not None:
+            query["thread_id"] = str(account.settings.thread_id)
+        self._url = url._replace(query=urlencode(query)).geturl()
+        self._exchange = account.exchange("Discord")
+        self.destination = host_of(self._url)
+
+    async def send(self, mail: Mail) -> None:
+        content = await anyio.to_thread.run_sync(to_content, mail.message)
+        payload = {"content": content, "allowed_mentions": {"parse": []}}
+        reply = await self._exchange.post_json(self._url, payload)
+        if not (reply.status == 204 or (reply.ok and "id" in reply.fields)):
+            said, wait = reply.fields.get("message"), reply.fields.get("retry_after")
+            raise self._exchange.failure(reply, said, fix=_FIXES.get(reply.status), wait=wait)
+
+
+def to_content(message: str) -> str:
+    content = render(parse(message), _DIALECT, spare=LIMIT.most - LIMIT.size(message))
+    return content if utf16_size(content) <= LIMIT.most else _escape(message)

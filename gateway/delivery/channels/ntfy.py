@@ -1,0 +1,61 @@
+"""An ntfy topic. The body is always the message as written; the title is the job's name."""
+
+import base64
+import re
+from collections.abc import Iterable
+from urllib.parse import urlsplit
+
+import anyio.to_thread
+
+from cron.text import one_line
+from gateway.delivery.account import Account, host_of
+from gateway.delivery.channel import Mail
+from gateway.delivery.markdown import Line, Span, Table, has_markup, parse
+from gateway.delivery.split import Limit, utf8_size
+
+# At 4,096 bytes the body already becomes an attachment.
+LIMIT = Limit(4095, utf8_size)
+
+# Plain text that a Markdown reader would swallow: tags, escapes, entities and emphasis.
+_SWALLOWED = re.compile(r"<[A-Za-z/!?]|\\[^\w\s]|&#?\w+;|\*\S|(?<![^\W_])_|~~")
+
+
+class Ntfy:
+    def __init__(self, account: Account) -> None:
+        url = urlsplit(account.url())
+        self._url = url._replace(path=url.path.rstrip("/")).geturl()
+        self._exchange = account.exchange("ntfy")
+        variable = account.settings.token_env
+        self._login = {"Authorization": f"Bearer {account.token(variable)}"} if variable else {}
+        self.destination = host_of(self._url)
+
+    async def send(self, mail: Mail) -> None:
+        headers = self._login | {"X-Title": _header(one_line(mail.job_name, 100))}
+        if await anyio.to_thread.run_sync(is_safe_as_markdown, mail.message):
+            headers["X-Markdown"] = "yes"
+        reply = await self._exchange.post(self._url, mail.message.encode(errors="replace"), headers)
+        if not (reply.ok and reply.fields.get("event") == "message"):
+            is_denied = reply.status in (401, 403)
+            fix = "Set token_env to a token that may write to this topic." if is_denied else None
+            raise self._exchange.failure(reply, reply.fields.get("error"), fix=fix)
+
+
+def is_safe_as_markdown(message: str) -> bool:
+    blocks = parse(message)
+    lines = [block for block in blocks if isinstance(block, Line)]
+    lines += [line for block in blocks if isinstance(block, Table) for line in block.lines]
+    return has_markup(blocks) and not any(_would_lose_text(line.spans) for line in lines)
+
+
+def _would_lose_text(spans: Iterable[Span]) -> bool:
+    return any(
+        _SWALLOWED.search(span.value) if span.kind == "text" else _would_lose_text(span.inner)
+        for span in spans
+    )
+
+
+def _header(text: str) -> str:
+    """RFC 2047 for anything but plain ASCII."""
+    if text.isascii() and text.isprintable() and "=?" not in text:
+        return text
+    return f"=?UTF-8?B?{base64.b64encode(text.encode(errors='replace')).decode()}?="

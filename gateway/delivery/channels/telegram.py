@@ -1,0 +1,83 @@
+"""Telegram's Bot API: HTML, or plain text when the markup is refused."""
+
+import re
+from typing import Any
+
+import anyio.to_thread
+from msgspec import structs
+
+from gateway.delivery.account import Account
+from gateway.delivery.channel import DeliveryError, Mail
+from gateway.delivery.exchange import Reply
+from gateway.delivery.markdown import parse
+from gateway.delivery.render import HTML, ZERO_WIDTH_SPACE, render
+from gateway.delivery.settings import TELEGRAM_TOKEN
+from gateway.delivery.split import Limit, utf16_size
+
+# Telegram counts what is left once the markup is parsed, so tags and escapes are free.
+LIMIT = Limit(4096, lambda text: utf16_size(text) + text.count("@"))
+
+# Telegram notifies whoever is named, unless the name is set as code.
+_MENTION = re.compile(r"(?<![\w/])@(\w{3,32})", re.ASCII)
+_DIALECT = structs.replace(
+    HTML, text=lambda text: _MENTION.sub(r"<code>@\1</code>", HTML.text(text))
+)
+_MARKUP_REFUSED = re.compile(r"entit|too long|is empty|non-empty|\burl\b", re.I)
+_FIXES = {
+    "chat not found": "Check chat_id, and send the bot a message or add it to the chat first.",
+    "thread not found": "Check thread_id: it is the number of a topic in that chat.",
+    "blocked": "Unblock the bot in Telegram.",
+    "kicked": "Add the bot to the chat again.",
+    "rights": "Allow the bot to post in that chat.",
+}
+
+
+class Telegram:
+    def __init__(self, account: Account) -> None:
+        settings = account.settings
+        self._variable = settings.token_env or TELEGRAM_TOKEN
+        server = (settings.base_url or "https://api.telegram.org").rstrip("/")
+        self._url = f"{server}/bot{account.token(self._variable)}/sendMessage"
+        self._exchange = account.exchange("Telegram")
+        self._address: dict[str, object] = {"chat_id": settings.chat_id}
+        self.destination = f"chat {settings.chat_id}"
+        if settings.thread_id is not None:
+            self._address["message_thread_id"] = int(settings.thread_id)
+            self.destination += f", thread {settings.thread_id}"
+
+    async def send(self, mail: Mail) -> None:
+        markup = await anyio.to_thread.run_sync(to_html, mail.message)
+        reply = await self._post(text=markup, parse_mode="HTML")
+        if reply.status == 400 and _MARKUP_REFUSED.search(_description(reply)):
+            reply = await self._post(text=_MENTION.sub(rf"@{ZERO_WIDTH_SPACE}\1", mail.message))
+        if not (reply.ok and reply.fields.get("ok") is True):
+            raise self._failure(reply)
+
+    async def _post(self, **content: str) -> Reply:
+        reply = await self._exchange.post_json(self._url, self._address | content)
+        # A group gets a new id when it becomes a supergroup.
+        if moved_to := _parameters(reply).get("migrate_to_chat_id"):
+            self._address["chat_id"] = moved_to
+            reply = await self._exchange.post_json(self._url, self._address | content)
+        return reply
+
+    def _failure(self, reply: Reply) -> DeliveryError:
+        said = _description(reply)
+        fix = next((fix for cause, fix in _FIXES.items() if cause in said.lower()), None)
+        if reply.status in (401, 404):
+            fix = f"Check the bot's token in {self._variable}."
+        wait = _parameters(reply).get("retry_after")
+        return self._exchange.failure(reply, said, fix=fix, wait=wait)
+
+
+def to_html(message: str) -> str:
+    return render(parse(message), _DIALECT, spare=LIMIT.most - LIMIT.size(message))
+
+
+def _description(reply: Reply) -> str:
+    return str(reply.fields.get("description") or "")
+
+
+def _parameters(reply: Reply) -> dict[str, Any]:
+    parameters = reply.fields.get("parameters")
+    return parameters if isinstance(parameters, dict) else {}
