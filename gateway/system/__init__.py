@@ -1,0 +1,1 @@
+"""Running under a service manager: installing the service, and reporting to systemd."""
