@@ -1,0 +1,129 @@
+#!/usr/bin/env python3
+"""Print the lines added to a log since the last run, or only those that match PATTERN.
+
+Usage: log_tail.py FILE [PATTERN]
+
+The first run is quiet. After a rotation, the rest of the old file is read from beside the log:
+app.log.1, app.log.2.gz, app.log-20270105, app-2027-01-05.log or app.log.old.
+"""
+
+import argparse
+import gzip
+import hashlib
+import json
+import os
+import re
+import sys
+from collections.abc import Iterator
+from io import BufferedIOBase
+from pathlib import Path
+from typing import NamedTuple
+
+MAX_LINES, MAX_WIDTH, MAX_CURSORS = 200, 1000, 10
+CHUNK = 1024 * 1024  # a longer line is read as several
+
+
+class Cursor(NamedTuple):
+    """How far a file was read. The mark recognises that text in a copy or an archive."""
+
+    inode: int
+    offset: int
+    mark: str
+
+
+def mark(stream: BufferedIOBase, offset: int) -> str:
+    stream.seek(0)
+    sample = stream.read(min(offset, 512))
+    stream.seek(max(offset - 512, 0))
+    return hashlib.sha256(sample + stream.read(min(offset, 512))).hexdigest()[:16]
+
+
+def rotated(log: Path) -> list[Path]:
+    """The log's rotated files, oldest first."""
+    name, stem, suffix = map(re.escape, (log.name, log.stem, log.suffix))
+    pattern = rf"({name}[._-](\d[\d._T-]*|old)|{stem}[._-]\d{{4}}-?\d\d[\d._T-]*{suffix})(\.gz)?"
+    files = {file for file in log.parent.iterdir() if re.fullmatch(pattern, file.name)}
+    # While app.log.1 exists, app.log.1.gz is still being written.
+    files -= {file.with_name(f"{file.name}.gz") for file in files}
+    return sorted(files, key=lambda file: file.stat().st_mtime_ns)
+
+
+def resume(stream: BufferedIOBase, cursors: list[Cursor], elsewhere: set[int]) -> int:
+    """Where reading stopped, or 0 in a new or truncated file."""
+    inode = os.fstat(stream.fileno()).st_ino
+    for cursor in sorted(cursors, key=lambda c: (c.inode != inode, -c.offset)):
+        possible = cursor.offset and (cursor.inode == inode or cursor.inode not in elsewhere)
+        if possible and mark(stream, cursor.offset) == cursor.mark:
+            return cursor.offset
+    return 0
+
+
+def whole_lines(stream: BufferedIOBase, *, live: bool) -> Iterator[bytes]:
+    while line := stream.readline(CHUNK):
+        if live and not line.endswith(b"\n") and len(line) < CHUNK:
+            stream.seek(-len(line), os.SEEK_CUR)  # half written: leave it for the next run
+            return
+        yield line
+
+
+def read(log: Path, files: list[Path], cursors: list[Cursor], first_run: bool) -> Iterator[bytes]:
+    """Yields the unread lines of each file, and moves `cursors` on."""
+    before, elsewhere = list(cursors), {file.stat().st_ino for file in files if file != log}
+    for file in files:
+        with gzip.open(file) if file.suffix == ".gz" else file.open("rb") as stream:
+            if first_run:
+                stream.seek(max(stream.seek(0, os.SEEK_END) - CHUNK, 0))
+            else:
+                stream.seek(resume(stream, before, elsewhere))
+            yield from whole_lines(stream, live=file == log)
+            inode, offset = os.fstat(stream.fileno()).st_ino, stream.tell()
+            others = [cursor for cursor in cursors if cursor.inode != inode]
+            cursors[:] = [Cursor(inode, offset, mark(stream, offset)), *others][:MAX_CURSORS]
+
+
+def report(lines: Iterator[bytes], pattern: re.Pattern[str]) -> int:
+    count = 0
+    for raw in lines:
+        # A writer that kept its place in a truncated file leaves NULs before its next line.
+        line = raw.lstrip(b"\0").decode("utf-8-sig", errors="replace").rstrip("\r\n")
+        if line.strip() and pattern.search(line):
+            count += 1
+            if count <= MAX_LINES:
+                cut = " ..." if len(line) > MAX_WIDTH else ""
+                sys.stdout.buffer.write(f"{line[:MAX_WIDTH]}{cut}\n".encode())
+    if count > MAX_LINES:
+        print(f"... and {count - MAX_LINES} more")
+    return count
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("file", type=Path, metavar="FILE")
+    parser.add_argument("pattern", nargs="?", default="", metavar="PATTERN")
+    args = parser.parse_args()
+    try:
+        pattern = re.compile(args.pattern)
+    except re.error as error:
+        parser.error(f"PATTERN is not a regular expression: {error}")
+    log = args.file.expanduser().absolute()
+    state = json.loads(os.environ.get("WAKEGATE_STATE") or "{}")
+    first_run = not isinstance(state, dict) or state.get("file") != str(log)
+    cursors = [] if first_run else [Cursor(*cursor) for cursor in state["cursors"]]
+
+    old_files = rotated(log)
+    # Just after a rotation, the new log may not exist yet.
+    live = [] if old_files and not first_run and not log.exists() else [log]
+    written = log.stat().st_mtime_ns if live else state["written"]
+    since = written if first_run else state["written"]
+    files = [file for file in old_files if file.stat().st_mtime_ns >= since] + live
+    lines = read(log, files, cursors, first_run)
+    count = report((line for line in lines if not first_run), pattern)
+    state = {"file": str(log), "written": written, "cursors": cursors}
+    print(json.dumps({"wakeAgent": count > 0, "state": state}))
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except (OSError, EOFError) as error:
+        sys.exit(f"Cannot read the log: {error}")
