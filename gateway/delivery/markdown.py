@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 _HEADING = re.compile(r"(#{1,6}) (?=\S)(?!.*#$)")
 _TABLE_RULE = re.compile(r"\|(?: *:?-+:? *\|)+ *")
 _LINK_TARGET = re.compile(r"(?:https?://|mailto:)[^\s<>|]+", re.I)
+_DEEPEST_STYLE = 4
 _STYLES: dict[str, Literal["bold", "italic", "strike"]] = {
     "**": "bold",
     "*": "italic",
@@ -143,7 +144,9 @@ def _spans(tokens: "list[Token]") -> tuple[Span, ...]:
             mark = token.markup
             if token.type == "link_close":
                 spans.append(Span("link", str(tokens[start].attrs["href"]), inner))
-            elif mark in _STYLES and _is_meant(tokens, start, index):
+            elif (
+                mark in _STYLES and len(opened) < _DEEPEST_STYLE and _is_meant(tokens, start, index)
+            ):
                 spans.append(Span(_STYLES[mark], mark, inner))
             else:
                 _add(spans, Span("text", mark), *inner, Span("text", mark))
@@ -160,8 +163,8 @@ def _add(spans: list[Span], *more: Span) -> None:
 
 def _is_meant(tokens: "list[Token]", start: int, end: int) -> bool:
     """Whether a pair of marks stands around words, and not inside a path, a glob or a sum."""
-    before = next((t.content[-1] for t in reversed(tokens[:start]) if t.content), " ")
-    after = next((t.content[0] for t in tokens[end:] if t.content), " ")
+    before = next((text[-1] for i in reversed(range(start)) if (text := tokens[i].content)), " ")
+    after = next((text[0] for i in range(end, len(tokens)) if (text := tokens[i].content)), " ")
     inside = "".join(token.content for token in tokens[start:end])
     is_single = len(tokens[start].markup) == 1
     return (
@@ -169,5 +172,4 @@ def _is_meant(tokens: "list[Token]", start: int, end: int) -> bool:
         and (after in " \t)|]\"'.,:;!?-" or not after.isascii())
         and any(map(str.isalnum, inside))
         and not (is_single and inside[0] in "./),;*_")
-        and sum(token.nesting for token in tokens[:start]) < 4
     )
