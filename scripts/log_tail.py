@@ -14,6 +14,7 @@ import json
 import os
 import re
 import sys
+import zlib
 from collections.abc import Iterator
 from io import BufferedIOBase
 from pathlib import Path
@@ -45,6 +46,8 @@ def rotated(log: Path) -> list[Path]:
     files = {file for file in log.parent.iterdir() if re.fullmatch(pattern, file.name)}
     # While app.log.1 exists, app.log.1.gz is still being written.
     files -= {file.with_name(f"{file.name}.gz") for file in files}
+    # The log may be a link to today's dated file.
+    files = {file for file in files if not (log.exists() and file.samefile(log))}
     return sorted(files, key=lambda file: file.stat().st_mtime_ns)
 
 
@@ -125,5 +128,5 @@ def main() -> None:
 if __name__ == "__main__":
     try:
         main()
-    except (OSError, EOFError) as error:
+    except (OSError, EOFError, zlib.error) as error:
         sys.exit(f"Cannot read the log: {error}")

@@ -92,8 +92,11 @@ def changes(old: str | None, new: str | None) -> list[str]:
         return commits("new {}", new)
     if not git("rev-parse", "--verify", "--end-of-options", f"{old}^{{commit}}", may_fail=True):
         return [f"The last commit seen, {old[:12]}, is gone.", *commits("{} in all", new)]
-    removed = commits("{} removed by a force-push or reset", f"{new}..{old}")
-    return commits("new {}", f"{old}..{new}") + removed
+    added = commits("new {}", f"{old}..{new}")
+    # Asked outright, because wrong commit dates can make new..old list commits that stayed.
+    if git("merge-base", old, new, may_fail=True) == old:
+        return added
+    return added + commits("{} removed by a force-push or reset", f"{new}..{old}")
 
 
 def main() -> None:

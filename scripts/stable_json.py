@@ -21,7 +21,7 @@ def read(source: str) -> bytes:
         request = Request(source, headers={"Accept": "application/json", "User-Agent": "wakegate"})
         stream = urlopen(request, timeout=30)
     else:
-        stream = Path(source).expanduser().open("rb")  # noqa: SIM115
+        stream = Path(source).expanduser().open("rb")
     with stream:
         body: bytes = stream.read(MAX_BYTES + 1)
     if len(body) > MAX_BYTES:
