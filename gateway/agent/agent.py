@@ -16,7 +16,7 @@ from gateway.agent import prices
 from gateway.agent.briefing import read_briefing
 from gateway.agent.loop import Turns, converse
 from gateway.agent.providers.base import Target, Tokens
-from gateway.agent.providers.command import ask_command
+from gateway.agent.providers.command import ask_command, find_program
 from gateway.agent.settings import McpSettings, ProviderSettings, WebSettings, secret_names
 from gateway.agent.tools.catalog import Catalog, tool_names
 from gateway.agent.tools.toolbox import Toolbox
@@ -55,11 +55,7 @@ class ModelAgent:
         await self._read_briefing(spec)
         if not spec.needs_agent or not chain:
             return _unused_options(spec)
-        warnings = [text for target in chain for text in target.obstacles(self._secrets)]
-        for target in chain:
-            is_ready = target.model or target.settings.api == "command"
-            if is_ready and await prices.cost(target, Tokens(1, 1)) is None:
-                warnings.append(_no_price(target))
+        warnings = [text for target in chain for text in await self._check_target(target, spec)]
         if spec.tools and chain[0].settings.api == "command":
             return [*warnings, f"Provider '{chain[0].name}' is a command, so --tools is ignored."]
         return warnings + tool_warnings
@@ -104,6 +100,17 @@ class ModelAgent:
             wake.meter.warn(f"The fallback '{RELAY}' answered. {_joined(failures, wake)}")
             return Reply("", relayed=True)
         raise _joined(failures, wake)
+
+    async def _check_target(self, target: Target, spec: JobSpec) -> list[str]:
+        warnings, is_command = target.obstacles(self._secrets), target.settings.api == "command"
+        if is_command:
+            try:
+                await find_program(target, self._secrets.script_env, self._catalog.workdir(spec))
+            except AgentError as error:
+                warnings.append(str(error))
+        if (is_command or target.model) and await prices.cost(target, Tokens(1, 1)) is None:
+            warnings.append(_no_price(target))
+        return warnings
 
     async def _ask(self, target: Target, wake: Wake, toolbox: Toolbox, turns: Turns) -> Reply:
         if obstacles := target.obstacles(wake.secrets):

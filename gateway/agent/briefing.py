@@ -47,6 +47,9 @@ def _skill(folder: Path) -> Section:
 
 
 def _agents_md(workspace: Workspace) -> str:
+    if not os.path.isdir(workspace.root):
+        raise Refusal(f"{workspace.root} is not a folder. Create it, or change --workdir.")
+    workspace.locate(str(workspace.root.absolute()))
     if not os.path.exists(workspace.root / "AGENTS.md"):
         return ""
     return _read(workspace.locate("AGENTS.md")).strip()

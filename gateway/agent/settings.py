@@ -46,7 +46,7 @@ class McpSettings(Struct, frozen=True, kw_only=True):
 
     command: str | tuple[str, ...] = ()
     args: tuple[str, ...] = ()
-    env: dict[str, str] = {}  # noqa: RUF012  (msgspec copies it)
+    env: dict[str, str] = {}
     url: str | None = None
     token_env: str | None = None
     tools: tuple[str, ...] = ()

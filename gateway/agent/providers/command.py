@@ -1,12 +1,30 @@
 """A wake handed to an agent that the user already has: prompt in, reply out."""
 
 import os
+import shutil
+from collections.abc import Mapping
+
+import anyio.lowlevel
+import anyio.to_thread
 
 from cron.agent import AgentError, Reply, Wake
 from cron.sources.process import run_process
 from cron.text import clip, decode
 from cron.units import Duration
 from gateway.agent.providers.base import Target
+
+
+async def find_program(target: Target, env: Mapping[str, str], cwd: str) -> str:
+    """Raises AgentError."""
+    name = target.settings.command[0]
+
+    def find() -> str | None:
+        program = os.path.join(cwd, os.path.expanduser(name)) if os.sep in name else name
+        return shutil.which(program, path=env.get("PATH", os.defpath))
+
+    if program := await anyio.to_thread.run_sync(find):
+        return program
+    raise _cannot_start(target, "it is not a program on the gateway's PATH")
 
 
 async def ask_command(target: Target, wake: Wake, cwd: str) -> Reply:
@@ -19,20 +37,17 @@ async def ask_command(target: Target, wake: Wake, cwd: str) -> Reply:
     ):
         if name and value:
             env[name] = value
-    argv = [os.path.expanduser(settings.command[0]), *settings.command[1:]]  # noqa: ASYNC240
+    argv = [await find_program(target, env, cwd), *settings.command[1:]]
     timeout = Duration(settings.timeout or spec.script_timeout)
     await wake.meter.reserve(target.identity, None)
     await wake.meter.note_side_effect()
+    await anyio.lowlevel.checkpoint()
     try:
         prompt = wake.prompt.text.encode(errors="replace")
         done = await run_process(argv, cwd=cwd, env=env, timeout=timeout, stdin=prompt)
     except (OSError, ValueError) as error:
         await wake.meter.refund(sent=False)
-        raise AgentError(
-            f"Provider '{target.name}' could not start {argv[0]} in {cwd}: {error}. "
-            f"Give its full path in providers.{target.name}.command.",
-            reason="blocked_config",
-        ) from None
+        raise _cannot_start(target, str(error)) from None
     if done.ending == "timeout":
         raise target.error(f"was stopped after {timeout}. Raise providers.{target.name}.timeout.")
     if done.ending != "exited":
@@ -40,4 +55,12 @@ async def ask_command(target: Target, wake: Wake, cwd: str) -> Reply:
     if done.code:
         said = wake.secrets.mask(decode(done.stderr).strip() or decode(done.stdout).strip())
         raise target.error(f"exited with code {done.code}. {clip(said, 1000)}".strip())
-    return Reply(decode(done.stdout).strip())
+    return Reply(wake.secrets.mask(decode(done.stdout)).strip())
+
+
+def _cannot_start(target: Target, why: str) -> AgentError:
+    return AgentError(
+        f"Provider '{target.name}' could not start {target.settings.command[0]}: {why}. "
+        f"Check providers.{target.name}.command, and give a full path.",
+        reason="blocked_config",
+    )

@@ -25,6 +25,7 @@ class _Cached(Struct, frozen=True):
 class _Usage(Struct, frozen=True):
     prompt_tokens: TokenCount
     completion_tokens: TokenCount
+    total_tokens: TokenCount | None = None
     prompt_tokens_details: _Cached | None = None
     cost: Any = None
 
@@ -87,7 +88,9 @@ class ChatCompletions:
         read = min(cached.cached_tokens or 0, used.prompt_tokens)
         written = min(cached.cache_write_tokens or 0, used.prompt_tokens - read)
         billed = used.cost if isinstance(used.cost, int | float) and 0 <= used.cost < 1e6 else None
-        return Tokens(used.prompt_tokens, used.completion_tokens, read, written, billed)
+        # Where the total is more than its parts, the rest is reasoning, and is paid for.
+        output = max(used.completion_tokens, (used.total_tokens or 0) - used.prompt_tokens)
+        return Tokens(used.prompt_tokens, output, read, written, billed)
 
     def read_turn(self, document: Json) -> Turn:
         choice = msgspec.convert(document, _Completion).choices[0]

@@ -2,6 +2,7 @@
 
 import hashlib
 import importlib
+import logging
 import os
 import re
 import tempfile
@@ -22,6 +23,7 @@ from gateway.agent.settings import VARIABLE, McpSettings
 from gateway.agent.tools.base import Tool
 
 if TYPE_CHECKING:
+    import httpx2
     import mcp
     import mcp.types
 
@@ -70,6 +72,7 @@ class _Server:
         self._ready = anyio.Event()
         self._tools: list[Tool] = []
         self._failure: AgentError | None = None
+        self._status = 200
 
     async def tools(self) -> list[Tool]:
         with anyio.move_on_after(self._settings.timeout):
@@ -84,9 +87,9 @@ class _Server:
         return self._tools
 
     async def hold(self) -> None:
-        stderr: TextIO | None = None
+        stderr: Any = None
         try:
-            stderr = await anyio.to_thread.run_sync(lambda: tempfile.TemporaryFile("w+"))
+            stderr = await anyio.to_thread.run_sync(tempfile.TemporaryFile, "w+")
             async with AsyncExitStack() as stack:
                 client = await self._connect(stack, stderr)
                 self._tools = [self._wrap(client, tool) for tool in await self._list(client)]
@@ -99,7 +102,9 @@ class _Server:
             self._failure = AgentError(
                 f"MCP server '{self._name}' failed: {self._describe(cause)}. "
                 f"Check [mcp.{self._name}]. {self._mask(said)[-500:]}".strip(),
-                reason="blocked_config" if is_config else "model_error",
+                reason="blocked_config"
+                if is_config or self._status in (401, 403)
+                else "model_error",
             )
             self._ready.set()
         finally:
@@ -115,8 +120,11 @@ class _Server:
         if settings.url:
             token = self._wake.secrets.get(settings.token_env or "")
             headers = {"Authorization": f"Bearer {token}"} if token else {}
+            hooks = {"response": [self._note_status]}
+            # At INFO it logs whole URLs, which may hold a token.
+            logging.getLogger("httpx2").setLevel(logging.WARNING)
             http = await anyio.to_thread.run_sync(
-                lambda: httpx2.AsyncClient(headers=headers, timeout=None)
+                lambda: httpx2.AsyncClient(headers=headers, timeout=None, event_hooks=hooks)
             )
             await stack.enter_async_context(http)
             transport = streamable_http_client(settings.url, http_client=http)
@@ -128,6 +136,11 @@ class _Server:
             started = StdioServerParameters(command=command, args=args, env=env, cwd=self._cwd)
             transport = stdio_client(started, errlog=stderr)
         return await stack.enter_async_context(Client(transport))
+
+    async def _note_status(self, response: "httpx2.Response") -> None:
+        """The library's errors leave the status out, and a 401 is the usual cause."""
+        if response.request.method == "POST":
+            self._status = response.status_code
 
     async def _list(self, client: "mcp.Client") -> list["mcp.types.Tool"]:
         found: dict[str, mcp.types.Tool] = {}
@@ -164,7 +177,8 @@ class _Server:
         return Tool(name, (tool.description or "")[:4000], schema, run, has_side_effects=True)
 
     def _describe(self, error: BaseException) -> str:
-        return one_line(self._mask(str(error)), 300).rstrip(".") or type(error).__name__
+        text = one_line(self._mask(str(error)), 300).rstrip(".") or type(error).__name__
+        return f"{text} (HTTP {self._status})" if self._status >= 300 else text
 
 
 def api_name(server: str, tool: str) -> str:

@@ -11,6 +11,9 @@ import anyio
 from msgspec import Struct
 
 from cron.errors import Refusal
+from cron.gates.formats import FilterError
+from cron.gates.formats.charset import decode_body
+from cron.gates.formats.html import html_source, html_to_text
 from cron.offload import TooSlow, offload
 from cron.secrets import Secrets
 from cron.sources.http import BodyTooLarge, new_client, read_body
@@ -80,6 +83,8 @@ async def _fetch(address: str, settings: WebSettings, resolver: Resolver) -> str
                 url = url.join(response.headers["location"])
     except TimeoutError:
         raise Refusal(f"The page took more than {_TIMEOUT} s.") from None
+    except FilterError:
+        raise Refusal("The page's HTML is nested too deeply to read.") from None
     except BodyTooLarge:
         raise Refusal("The page is over 4 MiB.") from None
     except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError, TooSlow) as error:
@@ -132,29 +137,20 @@ async def _as_text(response: "httpx.Response", body: bytes, url: str) -> str:
         raise Refusal(f"The server answered HTTP {response.status_code}.")
     if b"\0" in body[:1024] and "utf-16" not in kind:
         raise Refusal(f"The page is not text ({one_line(kind) or 'no content type'}).")
-    try:
-        text = body.decode(response.charset_encoding or "utf-8-sig", errors="replace")
-    except LookupError:
-        raise Refusal(f"The page is in an unknown encoding ({one_line(kind)}).") from None
-    return await offload(_readable, text, url, timeout=_TIMEOUT) if "html" in kind else text
+    if "html" in kind:
+        return await offload(_readable, body, kind, url, timeout=_TIMEOUT)
+    return decode_body(body, kind)
 
 
-def _readable(html: str, url: str) -> str:
+def _readable(body: bytes, content_type: str, url: str) -> str:
     """Text with its links spelled out, so that the model can follow them."""
     from selectolax.lexbor import LexborHTMLParser
 
-    page = LexborHTMLParser(html)
-    page.strip_tags(["script", "style", "noscript", "template", "svg"])
+    page = LexborHTMLParser(html_source(body, content_type))
     for link in page.css("a[href]:not([href^='#'])"):
         with suppress(ValueError):
             link.insert_after(f" <{urljoin(url, link.attributes['href'])}>")
-    for cell in page.css("td, th"):
-        cell.insert_after(" ")
-    for block in page.css("title, p, div, li, tr, br, dt, dd, pre, h1, h2, h3, h4, h5, h6"):
-        block.insert_before("\n")
-        block.insert_after("\n")
-    lines = (page.root.text() if page.root else "").splitlines()
-    return "\n".join(" ".join(line.split()) for line in lines if line.strip())
+    return html_to_text((page.html or "").encode(), "text/html; charset=utf-8")
 
 
 def _plain(host: str) -> str:

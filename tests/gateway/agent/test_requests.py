@@ -251,6 +251,12 @@ async def test_the_providers_figure_comes_before_the_price(rig, model):
     assert rig.meter.settled == [Usage(100, 10, 0.5)]
 
 
+async def test_reasoning_that_only_the_total_shows_is_counted(rig, model):
+    model.answer = completion({"content": "Hi"}, usage=USAGE | {"total_tokens": 400})
+    await rig.answer()
+    assert rig.meter.settled == [Usage(100, 300, None)]
+
+
 async def test_anthropic_input_includes_the_cache(rig, model):
     rig.main |= {"api": "anthropic", "price": Price(input=10, output=0, cached_input=1)}
     usage = {"input_tokens": 100, "output_tokens": 5, "cache_read_input_tokens": 1000}
