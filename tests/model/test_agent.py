@@ -1,0 +1,45 @@
+"""The wire protocol against a real model. It is too small for its judgement to be tested."""
+
+import pytest
+
+from cron.agent import AgentError, Prompt
+from tests.support.agent import Rig
+
+pytestmark = pytest.mark.model
+
+
+@pytest.fixture(params=["openai", "anthropic"])
+def rig(request, tmp_path, llama_url):
+    rig = Rig(tmp_path, llama_url, api=request.param)
+    rig.main["max_output_tokens"] = 64
+    return rig
+
+
+async def test_the_model_answers(rig):
+    reply = await rig.answer(Prompt("Answer briefly.", "What is the capital of France?"))
+    assert "Paris" in reply.text and not reply.cut_off
+    [usage] = rig.meter.settled
+    assert usage.input_tokens > 10 and usage.output_tokens > 0
+
+
+async def test_the_model_reads_a_file_with_a_tool(rig):
+    (rig.workdir / "code.txt").write_text("The door code is 4817.")
+    prompt = Prompt(
+        "You are an assistant that calls functions.",
+        'Call the function read_file with path "code.txt", then tell me the door code.',
+    )
+    reply = await rig.answer(prompt, tools=("files",), max_turns=4)
+    assert (rig.meter.calls[0].name, rig.meter.calls[0].is_error) == ("read_file", False)
+    assert "4817" in reply.text
+
+
+async def test_a_reply_at_the_token_limit_is_cut_off(rig):
+    rig.main["max_output_tokens"] = 3
+    assert (await rig.answer(Prompt("Be thorough.", "Explain how rain forms."))).cut_off
+    assert rig.meter.settled[0].output_tokens == 3
+
+
+async def test_a_prompt_past_the_context_is_an_overflow(rig):
+    with pytest.raises(AgentError) as caught:
+        await rig.answer(Prompt("Summarise.", "word " * 6000))
+    assert caught.value.overflow and rig.meter.events == ["reserve", "refund"]
