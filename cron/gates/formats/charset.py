@@ -1,4 +1,6 @@
-"""The charset that a Content-Type header declares."""
+"""Decoding a body as its Content-Type header, or else its XML declaration, says."""
+
+import re
 
 from cron.text import decode
 
@@ -19,6 +21,13 @@ def declared_charset(content_type: str | None) -> str | None:
     return charset
 
 
+def is_xml(raw: bytes) -> bool:
+    return raw.startswith(b"<?xml ")
+
+
 def decode_body(raw: bytes, content_type: str | None) -> str:
     charset = declared_charset(content_type)
+    if not charset and is_xml(raw):
+        declared = re.search(rb"""encoding=["']([\w.-]+)""", raw[:100])
+        charset = declared_charset(f"text/xml; charset={declared[1].decode() if declared else ''}")
     return raw.decode(charset, "replace").removeprefix("\ufeff") if charset else decode(raw)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from cron.errors import Refusal
 from cron.gates.formats import FilterError
-from cron.gates.formats.charset import declared_charset, decode_body
+from cron.gates.formats.charset import declared_charset, decode_body, is_xml
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -69,7 +69,8 @@ def _parse(raw: bytes, content_type: str | None) -> "LexborHTMLParser":
         tags = (tag.encode() for tag in CONTAINERS)
         if sum(max(lower.count(b"<" + t) - lower.count(b"</" + t), 0) for t in tags) > MAX_DEPTH:
             raise _too_deep()
-    source = decode_body(raw, content_type) if declared_charset(content_type) else raw
+    told = declared_charset(content_type) or is_xml(raw)
+    source = decode_body(raw, content_type) if told else raw
     return LexborHTMLParser(source, encoding=True)
 
 

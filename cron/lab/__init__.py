@@ -1,0 +1,1 @@
+"""Experiments on a job's recorded history. They call no model and change nothing."""

@@ -1,0 +1,207 @@
+"""From a job's observations to proposals: choose the format, search for noise, and explain."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from cron.gates.diff import Only, has_change, split_lines
+from cron.gates.filters import Filters
+from cron.lab.noise.logs import find_routine_lines
+from cron.lab.noise.rotation import find_rotating_text
+from cron.lab.noise.rule import Rule, habitual, without
+from cron.lab.noise.sample import Sample, guess_format
+from cron.lab.noise.tokens import STATUS_WORD
+from cron.lab.noise.values import find_values
+from cron.text import one_line
+
+MAX_PATTERNS = 100  # what a job may have
+SHARE = 0.25  # of ticks on which a format or a sort must help
+
+FORMAT_NOTES = {
+    "text": "Compares the page's readable text, so a change in markup alone, such as a link's "
+    "target or an icon's class, goes unseen.",
+    "json": "Compares the JSON's values, whatever its layout and key order.",
+    "feed": "Wakes for new entries only, so an edit to an old entry goes unseen.",
+}
+
+
+class Proposal(Struct, frozen=True):
+    filters: Filters
+    only: Only | None
+    why: str
+    hides: list[str]
+
+
+class _Plan(Struct, frozen=True):
+    sample: Sample
+    filters: Filters
+    only: Only | None
+    rules: list[Rule]
+    watched: list[str]
+    wakes: list[bool]  # for each tick after the first
+
+
+def find_noise(bodies: list[bytes], content_type: str | None, current: Filters) -> list[Proposal]:
+    """The recommended filters first, then alternatives. Nothing, if there is no noise.
+
+    If all that keeps changing looks like the thing being watched, the recommendation is `current`.
+    """
+    present = Sample.read(bodies, content_type, current)
+    before = present.wakes(current, None)
+    if not habitual(sum(before), len(before), 0.1):
+        return []
+    plan, *others = _plans(present, sum(before))
+    helps = bool(plan.rules) or habitual(sum(before) - sum(plan.wakes), len(before), SHARE)
+    if not helps and not plan.watched:
+        return []
+    if not helps:
+        plan = _Plan(present, current, None, [], plan.watched, before)
+    proposals = [_explain(choice, present) for choice in (plan, *others)]
+    if plan.watched:
+        bold = _plan(plan.sample if helps else _formatted(present), hide_watched=True)
+        if sum(bold.wakes) < sum(plan.wakes):
+            proposals.append(_explain(bold, present))
+    return proposals
+
+
+def _formatted(present: Sample) -> Sample:
+    if present.filters.parses:
+        return present
+    filters = guess_format(present.bodies[-1], present.content_type, present.filters)
+    if filters == present.filters:
+        return present
+    sample = Sample.read(present.bodies, present.content_type, filters)
+    # An error page now and then is to be expected; more means that the guess was wrong.
+    return sample if len(sample.bodies) >= max(0.8 * len(present.bodies), 3) else present
+
+
+def _plans(present: Sample, wakes_now: int) -> list[_Plan]:
+    sample = _formatted(present)
+    plan = _plan(sample, hide_watched=False)
+    if sample is not present and sample.filters.text and sample.bodies == present.bodies:
+        markup = _markup_plan(present, plan)
+        if markup and sum(markup.wakes) < wakes_now:
+            return [markup, plan]
+    return [plan]
+
+
+def _markup_plan(present: Sample, readable: _Plan) -> _Plan | None:
+    """Stay with the markup if the sample has a real change that shows nowhere else."""
+    if max(map(len, present.bodies)) > 256 * 1024:
+        return None
+    markup = _plan(present, hide_watched=False)
+    unseen = [n for n, woke in enumerate(markup.wakes) if woke and not readable.wakes[n]]
+    if markup.only or not unseen or len(unseen) > SHARE * len(markup.wakes) + 1:
+        return None
+    tags = [
+        sorted(re.findall(r"<(?!script|link|meta|input)\w[^<>]*", text))
+        for text in without(markup.rules, present.texts)
+    ]
+    return markup if any(tags[n] != tags[n + 1] for n in unseen) else None
+
+
+def _plan(sample: Sample, *, hide_watched: bool) -> _Plan:
+    filters, texts = sample.filters, sample.texts
+    routine = None if filters.json or filters.feed else find_routine_lines(texts)
+    rules = list(routine or [])
+    texts = without(rules, texts)
+    if routine is None and not filters.feed:
+        rotating = find_rotating_text(texts)
+        rules, texts = rotating, without(rotating, texts)
+    values, watched = find_values(texts, hide_watched=hide_watched)
+    rules += values
+    if not hide_watched and _blinds(sample, rules, routine is not None):
+        watched += [one_line(sample.texts[-1], 80)]
+        rules = [] if filters.feed else [rule for rule in rules if rule.what == "a time"]
+        rules = [] if _blinds(sample, rules, False) else rules
+    rules = rules[: MAX_PATTERNS - len(filters.ignore)]
+    filters = replace(filters, ignore=(*filters.ignore, *(rule.pattern for rule in rules)))
+    only: Only | None = "added" if routine is not None and _drops_lines(sample) else None
+    wakes = sample.wakes(filters, only)
+    if not (filters.sort or filters.feed or only) and habitual(sum(wakes), len(wakes), 0.15):
+        in_order = sample.wakes(replace(filters, sort=True), None)
+        if habitual(sum(wakes) - sum(in_order), len(wakes), 0.15):
+            filters, wakes = replace(filters, sort=True), in_order
+    return _Plan(sample, filters, only, rules, watched, wakes)
+
+
+def _drops_lines(sample: Sample) -> bool:
+    return any(has_change(old, new, "removed") for old, new in pairwise(sample.texts))
+
+
+def _blinds(sample: Sample, rules: list[Rule], is_log: bool) -> bool:
+    """Whether the rules leave nothing that could change: then the noise is what is watched."""
+    if not rules or is_log:
+        return False
+    rest = without(rules, sample.texts[-1:])[0]
+    if sample.filters.feed:  # entries must still be told apart
+        return len(set(split_lines(rest))) < len(set(split_lines(sample.texts[-1])))
+    if sample.filters.json:
+        rest = re.sub(r'"[^"\n]*":', "", rest)
+    if not re.search(r"\w", rest):
+        return True
+    bare = len(rest) < 60 and not re.search(r"\d", rest) and not STATUS_WORD.search(rest)
+    return bare and not sample.filters.json and any(rule.doubtful for rule in rules)
+
+
+def _explain(plan: _Plan, present: Sample) -> Proposal:
+    hides = [
+        f"{rule.pattern} hides {', '.join(repr(text) for text in rule.samples)}"
+        for rule in plan.rules
+    ]
+    if plan.sample is not present:
+        hides.insert(0, f"--monitor-{_format_of(plan.filters)} hides {_lost(plan, present)}")
+    if plan.filters.sort and not present.filters.sort:
+        hides.append(f"--monitor-sort hides the order of {_units(plan)}")
+    if plan.only:
+        oldest = one_line(plan.sample.texts[0].split("\n", 1)[0], 100)
+        hides.append(f"--monitor-only added hides lines that scroll away, such as {oldest!r}")
+    return Proposal(plan.filters, plan.only, " ".join(_sentences(plan, present)), hides)
+
+
+def _sentences(plan: _Plan, present: Sample) -> Iterator[str]:
+    if plan.sample is not present:
+        yield FORMAT_NOTES[_format_of(plan.filters)]
+    if plain := dict.fromkeys(rule.what for rule in plan.rules if not rule.doubtful):
+        yield f"Ignores what keeps changing by itself: {', '.join(plain)}."
+    if doubtful := [rule.what for rule in plan.rules if rule.doubtful]:
+        more = f", and {len(doubtful) - 3} more" if len(doubtful) > 3 else ""
+        yield (
+            f"Ignores {'; '.join(doubtful[:3])}{more}. Careful: if that is what you are "
+            "watching, this hides it."
+        )
+    if plan.filters.sort and not present.filters.sort:
+        yield f"Ignores the order of {_units(plan)}, which keeps changing."
+    if plan.only:
+        yield "Wakes for added lines only, since old ones scroll away."
+    if plan.watched:
+        yield (
+            f"Leaves in '{plan.watched[0]}': it changes on most ticks, but looks like what you are "
+            "watching. To hear of it less, use --cooldown or a script with a threshold."
+        )
+    elif sum(plan.wakes) > len(plan.wakes) / 2:
+        yield "The source still changes on most ticks; --monitor-css or --monitor-json may help."
+
+
+def _format_of(filters: Filters) -> str:
+    return "feed" if filters.feed else "json" if filters.json else "text"
+
+
+def _units(plan: _Plan) -> str:
+    return "array items" if plan.filters.json else "lines"
+
+
+def _lost(plan: _Plan, present: Sample) -> str:
+    """A sample of what changes in the raw body, but is no part of the new format's text."""
+    kind = _format_of(plan.filters)
+    if kind == "json":
+        return "spacing and the order of keys"
+    old, new = next((a, b) for a, b in pairwise(present.texts) if a != b)
+    piece = r"<[^<>]{1,200}>[^<>]{0,100}" if kind == "feed" else r"<[^<>]{1,300}>"
+    known = set(re.findall(piece, old))
+    fresh = next((m[0] for m in re.finditer(piece, new) if m[0] not in known), None)
+    what = "all but new entries" if kind == "feed" else "markup, scripts and styles"
+    return what + (f", such as {one_line(fresh, 100)!r}" if fresh else "")

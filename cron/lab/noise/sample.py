@@ -1,0 +1,111 @@
+"""The observations that the search works on, read in one format."""
+
+import re
+from functools import cache
+from itertools import pairwise
+from typing import Any, Self
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from cron.gates.diff import Only, has_change, split_lines
+from cron.gates.filters import FilterError, Filters, apply_filters, blank
+from cron.gates.formats.feed import read_feed
+from cron.gates.formats.json import canonical, select
+from cron.lab.noise.slots import steady_lines
+from cron.units import MIB
+
+MAX_TICKS = 120
+MAX_BYTES = 12 * MIB  # over all ticks, unless that leaves fewer than MIN_TICKS
+MIN_TICKS = 4
+
+
+def guess_format(body: bytes, content_type: str | None, current: Filters) -> Filters:
+    start = body[:2000].removeprefix(b"\xef\xbb\xbf").lstrip().lower()
+    if start.startswith((b"{", b"[")):
+        return replace(current, json="@")
+    if start.startswith(b"<") and re.search(rb"<(?:rss|feed|rdf:rdf)[\s>]", start):
+        return replace(current, feed=True)
+    tags = rb"<(?:!doctype html|html|head|body|div|table|p|ul|h1)[\s>]"
+    labelled = "html" in (content_type or "").lower() and b"<" in start
+    if labelled or (start.startswith(b"<") and re.search(tags, start)):
+        return replace(current, text=True)
+    return current
+
+
+class Sample(Struct, frozen=True):
+    """`texts` are what a further ignore pattern would see; of a feed, the entries' names."""
+
+    bodies: list[bytes]
+    content_type: str | None
+    filters: Filters
+    texts: list[str]
+    documents: list[Any]  # each one's text before anything is ignored; for JSON, (value, text)
+
+    @classmethod
+    def read(cls, bodies: list[bytes], content_type: str | None, filters: Filters) -> Self:
+        """The newest observations that fit the bounds, less any that the filters cannot read."""
+        bodies = bodies[-MAX_TICKS:]
+        while len(bodies) > MIN_TICKS and sum(map(len, bodies)) > MAX_BYTES:
+            bodies = bodies[1:]
+        parsed = {}
+        for body in dict.fromkeys(bodies):
+            try:
+                parsed[body] = _parse(body, content_type, filters)
+            except FilterError:
+                continue
+        bodies = [body for body in bodies if body in parsed]
+        documents = [parsed[body] for body in bodies]
+        texts = _json_texts(documents) if filters.json and bodies else documents
+        for pattern in filters.ignore:
+            texts = [re.sub(pattern, "", text, flags=re.MULTILINE) for text in texts]
+        return cls(bodies, content_type, filters, texts, documents)
+
+    def wakes(self, filters: Filters, only: Only | None) -> list[bool]:
+        """Whether each tick after the first would wake, under more filters of the same format."""
+
+        @cache
+        def hide(text: str) -> str:
+            return blank(filters.ignore, text)
+
+        if filters.json:
+            views = [hide(canonical(d, hide) if filters.sort else t) for d, t in self.documents]
+        else:
+            views = [hide(text) for text in self.documents]
+        if filters.feed:
+            seen: set[str] = set()
+            wakes = []
+            for view in views:
+                wakes.append(not seen.issuperset(split_lines(view)))
+                seen.update(split_lines(view))
+            return wakes[1:]
+        if filters.sort and not filters.json:
+            views = ["\n".join(sorted(split_lines(view))) for view in views]
+        return [has_change(old, new, only) for old, new in pairwise(views)]
+
+
+def _parse(body: bytes, content_type: str | None, filters: Filters) -> Any:
+    if filters.json:
+        document = select(body, content_type, filters.json)
+        return document, canonical(document)
+    if filters.feed:
+        items = read_feed(body, content_type)
+        return "\n".join(item.guid or item.link or item.title or item.summary for item in items)
+    text = apply_filters(body, content_type, replace(filters, ignore=(), sort=False)).text
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _json_texts(documents: list[tuple[Any, str]]) -> list[str]:
+    """If arrays come shuffled, their items are put in the order of the lines that never change."""
+    texts = [text for _, text in documents]
+    pages = [[line.removesuffix(",") for line in text.split("\n")] for text in texts]
+    steady = steady_lines(pages)
+    orders = {tuple(line for line in page if line in steady) for page in pages}
+    if len(orders) == 1:
+        return texts
+
+    def lasting(item: str) -> str:
+        lines = (line.removesuffix(",") for line in item.split("\n"))
+        return "\n".join(line for line in lines if line in steady)
+
+    return [canonical(document, lasting) for document, _ in documents]
