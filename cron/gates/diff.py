@@ -183,7 +183,7 @@ class _Drawing:
     def _side(
         self, sign: str, numbers: Sequence[int], change: Change, layout: _Layout
     ) -> Iterator[str]:
-        hidden = max(len(numbers) - layout.depth, 0)
+        hidden = len(numbers) - layout.depth if len(numbers) > layout.depth + 1 else 0
         head = len(numbers) - layout.depth // 2 - hidden if hidden else len(numbers)
         for number in numbers[:head]:
             yield from self._changed(sign, number, change, layout.width)

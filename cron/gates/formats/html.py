@@ -36,7 +36,7 @@ def check_selector(selector: str) -> None:
 
 def html_source(raw: bytes, content_type: str | None) -> str:
     """The markup itself, decoded as the header or else the page declares."""
-    if raw.isascii() or declared_charset(content_type):
+    if raw.isascii() or declared_charset(content_type) or is_xml(raw):
         return decode_body(raw, content_type)
     return decode_body(_parse(raw, None).raw_html, None)
 

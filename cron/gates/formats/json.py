@@ -69,6 +69,8 @@ def canonical(value: Any, order: Callable[[str], str] | None = None) -> str:
 
 
 def _write(value: Any, indent: str, order: Callable[[str], str] | None) -> str:
+    if type(value) is int:  # the commonest value, and the encoder's slowest
+        return str(value)
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
         return str(int(value))
     if not value or not isinstance(value, dict | list):

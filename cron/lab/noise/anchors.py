@@ -102,7 +102,8 @@ def _by_neighbours(value: str, place: Place) -> Iterator[str]:
         yield f"(?<=^{literal(place.above)}\\n{literal(place.left)}){value}"
     for skipped, line in enumerate(place.below):
         if names(line):
-            lines = rf"(?:.*\n){{{skipped + 1}}}" if skipped else r".*\n"
+            rest = r"(?!\d).*" if re.search(r"\w", place.right) else literal(place.right)
+            lines = rest + r"\n" + (rf"(?:.*\n){{{skipped}}}" if skipped else "")
             yield f"{own}{value}(?={lines}{literal(line.removesuffix(','))},?$)"
 
 

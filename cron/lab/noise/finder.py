@@ -14,7 +14,7 @@ from cron.lab.noise.rotation import find_rotating_text
 from cron.lab.noise.rule import Rule, habitual, without
 from cron.lab.noise.sample import Sample, guess_format
 from cron.lab.noise.tokens import STATUS_WORD
-from cron.lab.noise.values import find_values
+from cron.lab.noise.values import MAX_RULES, find_values
 from cron.text import one_line
 
 MAX_PATTERNS = 100  # what a job may have
@@ -54,7 +54,9 @@ def find_noise(bodies: list[bytes], content_type: str | None, current: Filters) 
     if not habitual(sum(before), len(before), 0.1):
         return []
     plan, *others = _plans(present, sum(before))
-    helps = bool(plan.rules) or habitual(sum(before) - sum(plan.wakes), len(before), SHARE)
+    saved = sum(before) - sum(plan.wakes)
+    # A few patterns are worth having even if every tick of the sample had real news too.
+    helps = 0 < len(plan.rules) < MAX_RULES or habitual(saved, len(before), SHARE)
     if not helps and not plan.watched:
         return []
     if not helps:
@@ -113,10 +115,10 @@ def _plan(sample: Sample, *, hide_watched: bool) -> _Plan:
         rules, texts = rotating, without(rotating, texts)
     values, watched = find_values(texts, hide_watched=hide_watched)
     rules += values
-    if not hide_watched and _blinds(sample, rules, routine is not None):
+    if not hide_watched and routine is None and _blinds(sample, rules):
         watched += [one_line(sample.texts[-1], 80)]
         rules = [] if filters.feed else [rule for rule in rules if rule.what == "a time"]
-        rules = [] if _blinds(sample, rules, False) else rules
+        rules = [] if _blinds(sample, rules) else rules
     rules = rules[: MAX_PATTERNS - len(filters.ignore)]
     filters = replace(filters, ignore=(*filters.ignore, *(rule.pattern for rule in rules)))
     only: Only | None = "added" if routine is not None and _drops_lines(sample) else None
@@ -132,9 +134,9 @@ def _drops_lines(sample: Sample) -> bool:
     return any(has_change(old, new, "removed") for old, new in pairwise(sample.texts))
 
 
-def _blinds(sample: Sample, rules: list[Rule], is_log: bool) -> bool:
+def _blinds(sample: Sample, rules: list[Rule]) -> bool:
     """Whether the rules leave nothing that could change: then the noise is what is watched."""
-    if not rules or is_log:
+    if not rules:
         return False
     rest = without(rules, sample.texts[-1:])[0]
     if sample.filters.feed:  # entries must still be told apart
@@ -143,7 +145,9 @@ def _blinds(sample: Sample, rules: list[Rule], is_log: bool) -> bool:
         rest = re.sub(r'"[^"\n]*":', "", rest)
     if not re.search(r"\w", rest):
         return True
-    bare = len(rest) < 60 and not re.search(r"\d", rest) and not STATUS_WORD.search(rest)
+    bare = (
+        len(rest) < 60 and not re.search(r"[\d\n]", rest.strip()) and not STATUS_WORD.search(rest)
+    )
     return bare and not sample.filters.json and any(rule.doubtful for rule in rules)
 
 

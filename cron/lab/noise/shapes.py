@@ -7,7 +7,7 @@ from cron.lab.noise.tokens import AGO_FORMS, MONTH, SPAN, WEEKDAY, ZONE
 
 NUMBER = r"\d+(?:[.,]\d+){0,4}"
 PLAIN_NUMBER = r"\d+(?:\.\d+)?"
-JSON_NUMBER = r"-?\d[\d.e+-]*"
+JSON_NUMBER = r"-?\d[\d.e+-]{0,30}"
 # Briefer than the forms that find them, since the user has to read these.
 _WORDY = r"(?:about |over |less than )?(?:\d+|an?|a few) (?:sec|min|h(?:ou)?r|day|week|month|year)"
 WORDY_SPAN = rf"(?i:(?:{_WORDY}[a-z]*(?:,? (?=\d+ [smh]))?){{1,3}})"

@@ -154,6 +154,10 @@ def _pairs(old: list[str], new: list[str]) -> dict[int, int]:
         gone, come = range(*change[:2]), range(*change[2:])
         if len(gone) == len(come):
             pairs.update(zip(come, gone, strict=True))
+        else:  # a line is still known by how it begins
+            heads = {old[n].partition(" ")[0]: n for n in gone}
+            firsts = ((n, new[n].partition(" ")[0]) for n in come)
+            pairs.update((n, heads.pop(head)) for n, head in firsts if head in heads)
         i, j = change.old_end, change.new_end
     pairs.update(zip(range(j, len(new)), range(i, len(old)), strict=True))
     return pairs

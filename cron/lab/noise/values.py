@@ -11,11 +11,11 @@ from cron.lab.noise.rule import Rule, samples, spaced
 from cron.lab.noise.shapes import JSON_NUMBER, UPTIME, value_patterns, within_range
 from cron.lab.noise.slots import Slot, track
 from cron.lab.noise.tokens import STATUS_WORD, TROUBLE_WORD, tokenize
-from cron.lab.noise.verdict import TIME_LIKE, Verdict, judge, label
+from cron.lab.noise.verdict import TIME_LIKE, Verdict, is_epoch, judge, label
 from cron.text import one_line
 
 MAX_RULES = 40
-MAX_SLOTS = 5000
+MAX_SLOTS = 50_000
 MAX_SCAN = 400_000_000  # characters that candidate patterns may read, in all
 
 # A mask has one character for each of the text's: these, or the number of a noisy slot.
@@ -86,8 +86,9 @@ class _Search:
             tick = next((n for n, m in reversed(list(enumerate(self.masks))) if mark in m), None)
             if tick is not None and (pattern := self._choose(mark, tick)):
                 slot, verdict = self.slots[mark]
-                what = NAMES.get(slot.kind, "a number")
-                doubtful = verdict != "noise"
+                kind = "time" if is_epoch(slot) else slot.kind
+                what = NAMES.get(kind, "a number")
+                doubtful = verdict != "noise" or kind in ("number", "size")
                 what += f" in '{_quote(slot)}'" if doubtful else ""
                 rules.append(Rule(pattern, what, samples(self._hide(pattern)), doubtful))
         if self.aligned and any(rule.what != NAMES["time"] for rule in rules):
@@ -128,6 +129,8 @@ class _Search:
             yield r"\b" + self._shapes(mark)[0]
         if slot.kind == "latency":  # its unit names it better than the status word before it
             yield from (START + shape for shape in self._shapes(mark)[:2])
+        if slot.kind == "span" and text[: own[0]].endswith("Up "):  # every row's, as in `docker ps`
+            yield "(?<=Up )" + self._shapes(mark)[0]
         if noun := _noun(slot):
             yield rf"{START}{self._shapes(mark)[0]} {noun}s?\b"
         for start, end in dict.fromkeys([_run_around(text, mask, *own), own]):

@@ -28,7 +28,7 @@ TIME_LIKE = ("time", "ago", "span")
 def label(slot: Slot) -> str:
     """The words that name the value, in lower case: those next to it, up to another value."""
     _, line, _, token = slot.sightings[-1]
-    left = re.split(r"\d\W|\|", line[max(token.start - 40, 0) : token.start])[-1]
+    left = re.split(r"\d\W|[|·;]|, ", line[max(token.start - 40, 0) : token.start])[-1]
     right = re.split(r"[\d,;|·(.\"]", line[token.end : token.end + 30])[0]
     if right.rstrip().endswith((":", "=", "$")):  # it names the next value
         right = ""
@@ -43,6 +43,11 @@ def numbers(slot: Slot) -> list[float]:
 
 def rising(slot: Slot) -> bool:
     return all(a <= b for a, b in pairwise(numbers(slot)))
+
+
+def is_epoch(slot: Slot) -> bool:
+    """Unix time, in seconds or in thousandths, millionths or billionths of one."""
+    return all(re.fullmatch(r"[12]\d{9}(?:\d{3})*(?:\.\d+)?", value) for value in slot.values)
 
 
 def judge(slot: Slot) -> Verdict | None:
@@ -72,15 +77,18 @@ def _judge_number(slot: Slot) -> Verdict | None:
     _, line, _, token = slot.sightings[-1]
     before, after = line[max(token.start - 2, 0) : token.start], line[token.end : token.end + 2]
     money = CURRENCY.search(before) or (CURRENCY.search(after) and not CURRENCY.search(before))
-    noisy = slot.kind == "latency" or NOISY_LABEL.search(name)
+    if slot.kind == "latency" or is_epoch(slot):
+        share = 0.3 if slot.kind == "latency" else 0.6
+        return "noise" if habitual(changes, slot.chances, share) or _regular(slot) else None
+    noisy = NOISY_LABEL.search(name)
     if money or (WATCHED_LABEL.search(name) and not noisy) or _http_codes(slot):
         return "watched" if often(changes, slot.chances) else None
     if TROUBLE_WORD.search(name) and rising(slot):
         return "watched" if often(changes, slot.chances) else None
     if re.fullmatch(r"total \S+", line):  # `ls -l` adds up the sizes below it
         return "noise" if often(changes, slot.chances, 0.1) else None
-    if noisy:
-        return "noise" if habitual(changes, slot.chances, 0.3) or _regular(slot) else None
+    if noisy and not WATCHED_LABEL.search(name):
+        return "noise" if often(changes, slot.chances, 0.3) or _regular(slot) else None
     counts_up = changes >= 7 and rising(slot)
     return "doubtful" if often(changes, slot.chances, 0.35 if counts_up else 0.6) else None
 

@@ -1,0 +1,121 @@
+import random
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from cron.gates.align import changes
+from cron.gates.diff import has_change, unified_diff
+
+
+def numbered(count):
+    return [f"line {n}" for n in range(count)]
+
+
+def test_a_small_change_is_a_plain_unified_diff():
+    diff = unified_diff("a\nb\nc\n", "a\nB\nc\n")
+    assert diff.text == "--- previous\n+++ current\n@@ -1,3 +1,3 @@\n a\n-b\n+B\n c"
+    assert not diff.cut
+
+
+def test_equal_texts_have_no_diff():
+    assert unified_diff("a\n", "a\n").text == ""
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "said"),
+    [
+        ("a\nb\n", "a\r\nb\r\n", "Line ends changed from LF to CRLF"),
+        ("a\r\nb\n", "a\nb\r\n", "mix of CRLF and LF"),
+        ("a", "a\n", "final newline was added"),
+        ("a\n", "a", "final newline was removed"),
+        ("a\n", "a \t\n", "+a·→"),
+        ("", "\n", "\n+"),
+    ],
+)
+def test_an_invisible_change_is_explained(before, after, said):
+    assert said in unified_diff(before, after).text
+
+
+@pytest.mark.parametrize("filler", ["x", '"k":1,'])
+def test_a_change_deep_in_one_long_line_shows(filler):
+    side = filler * 100_000
+    diff = unified_diff(f"{side} healthy {side}", f"{side} BROKEN {side}")
+    assert "healthy" in diff.text and "BROKEN" in diff.text
+    assert diff.cut and "characters cut" in diff.text
+
+
+def test_a_change_between_two_others_in_a_long_line_shows():
+    side = "".join(f'"k{n}":1,' for n in range(20_000))
+    diff = unified_diff(f"1,{side}up,{side}2", f"3,{side}DOWN,{side}4")
+    assert "DOWN" in diff.text
+
+
+def test_changed_lines_win_over_context():
+    old = [line + " ." * 40 for line in numbered(400)]
+    new = [f"changed {n}" if n % 20 == 0 else line for n, line in enumerate(old)]
+    diff = unified_diff("\n".join(old), "\n".join(new))
+    assert len(re.findall(r"^\+changed", diff.text, re.MULTILINE)) == 20
+    assert not diff.cut
+
+
+def test_a_huge_removal_does_not_hide_an_addition():
+    old = numbered(5000)
+    diff = unified_diff("\n".join(old), "\n".join([*old[-10:], "the news"]))
+    assert "+the news" in diff.text and "removed lines cut" in diff.text
+
+
+@pytest.mark.parametrize("old", [numbered(50_000), ["same"] * 50_000])
+def test_far_apart_changes_in_a_large_text_stay_small(old):
+    new = [*old[:10], "first", *old[10:-10], "second", *old[-10:]]
+    diff = unified_diff("\n".join(old), "\n".join(new))
+    assert re.findall(r"^[+-]\w.*", diff.text, re.MULTILINE) == ["+first", "+second"]
+
+
+def test_only_shows_one_kind_and_no_moved_line():
+    before, after = "a\nb\nc\ngone\n", "c\na\nb\nnew\n"
+    for only, expected in (("added", ["+new"]), ("removed", ["-gone"])):
+        text = unified_diff(before, after, only=only).text
+        assert re.findall(r"^[+-]\w.*", text, re.MULTILINE) == expected
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "added", "removed"),
+    [
+        ("a\nb", "b\na", False, False),
+        ("a", "a\na", True, False),
+        ("a\nb", "a", False, True),
+        ("a\nb", "a\r\nb\r\n", False, False),
+        ('[\n  "a"\n]', '[\n  "a",\n  "b"\n]', True, False),
+        ('[\n  "a"\n]', "[]", False, True),
+    ],
+)
+def test_has_change_counts_lines(before, after, added, removed):
+    assert has_change(before, after, "added") == added
+    assert has_change(before, after, "removed") == removed
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_the_changes_turn_one_side_into_the_other(seed):
+    rng = random.Random(seed)
+    kinds = numbered(rng.choice([2, 50, 2000]))
+    old, new = (rng.choices(kinds, k=rng.randint(0, 400)) for _ in range(2))
+    patched = old[:]
+    for i, x, j, y in reversed(changes(old, new)):
+        patched[i:x] = new[j:y]
+    assert patched == new
+
+
+texts = st.lists(st.sampled_from(["a", "b ", "\n", "\r\n", "\r", "long," * 90]), max_size=40)
+
+
+@settings(derandomize=True, deadline=None, max_examples=200)
+@given(texts, texts, st.integers(0, 1500), st.sampled_from([None, "added", "removed"]))
+def test_it_keeps_the_limit_and_marks_every_cut(old, new, limit, only):
+    before, after = "".join(old), "".join(new)
+    diff = unified_diff(before, after, only=only, limit=limit)
+    assert len(diff.text) <= limit
+    if limit >= 100:
+        assert bool(diff.text) == has_change(before, after, only)
+        assert diff.cut == ("[…" in diff.text)
