@@ -51,12 +51,12 @@ _BASE64 = (
     r"""[A-Za-z0-9+/]{20,200}={0,2}(?=["']|$)"""
 )
 KINDS = {
+    "token": r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}\b|" + _BASE64,
     "ago": "|".join(AGO_FORMS),
-    "span": rf"{DAYS_AND_CLOCK}|(?!\d+ ?s\b(?! \d))(?!\d+[MHDWYS]\b)(?i:{SPAN})\b",
+    "span": rf"{DAYS_AND_CLOCK}|(?!\d{{5}}|\d+ ?s\b(?! \d))(?!\d+[MHDWYS]\b)(?i:{SPAN})\b",
     "time": _TIME,
     "address": r"\d{1,3}(?:\.\d{1,3}){3}\b",
     "version": r"v?\d+\.\d{1,2}\.\d+\b|v\d+\.\d+\b",
-    "token": r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}\b|" + _BASE64,
     "latency": rf"{_NUMBER} ?(?:[mµμun]?s|msec|milliseconds|(?<=\d )seconds)\b",
     "size": rf"{_NUMBER}(?: ?(?:[kKMGT]i?B|B|bytes)|[kKMGT]i?)\b",
     "number": rf"(?:(?<![^\s(:=\[])[+-])?{_NUMBER}(?!\w)",

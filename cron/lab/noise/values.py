@@ -172,7 +172,7 @@ class _Search:
             hit = mask[match.start() : match.end()]
             self.budget -= 100
             kept = "".join(c for c, m in zip(match[0], hit, strict=True) if m == KEPT)
-            if not self._harmless(kept, slot):
+            if _splits(mask, *match.span()) or not self._harmless(kept, slot):
                 self.budget -= match.end() + 5000
                 return None
             hits.append(hit)
@@ -207,6 +207,11 @@ def _mask(length: int, marks: dict[int, tuple[int, str]]) -> str:
         parts += [KEPT * (start - done), mark * (end - start)]
         done = end
     return "".join(parts) + KEPT * (length - done)
+
+
+def _splits(mask: str, start: int, end: int) -> bool:
+    """Whether a match would leave part of a noisy value behind, for no later pattern to find."""
+    return any(0 < at < len(mask) and mask[at - 1] == mask[at] > UNKNOWN for at in (start, end))
 
 
 def _run_around(text: str, mask: str, start: int, end: int) -> tuple[int, int]:

@@ -116,6 +116,15 @@ def test_proposals_build_on_the_current_filters():
     assert propose(pages, proposal.filters) == []
 
 
+@pytest.mark.parametrize("odd", ["1234567d", "12345678", "12345e10", "deadbeef"])
+@pytest.mark.parametrize("rest", ["", "-e789-4cbe-9491-5dd4f01f87c6"])
+def test_a_token_that_reads_as_something_else_by_chance(odd, rest):
+    ids = [odd if n == 9 else random.Random(n).randbytes(4).hex() for n in range(20)]
+    texts = [f"request {ids[n]}{rest}\nat 2026-12-31T10:{n:02}\n3 open" for n in range(20)]
+    [proposal] = propose(texts)
+    assert not any(woke(proposal, *texts)) and len(proposal.filters.ignore) == 2
+
+
 def test_shuffled_lines_are_sorted():
     texts = ["\n".join(random.Random(n).sample(["ant", "bee", "cat", "dog"], 4)) for n in range(20)]
     assert propose(texts)[0].filters == Filters(sort=True)
