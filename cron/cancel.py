@@ -9,6 +9,10 @@ import anyio
 Why = Literal["cancelled", "interrupted"]
 
 
+class Stopped(Exception):
+    """The run's cancel event was set."""
+
+
 class CancelEvent:
     """Calls back instead of being awaited, so that watching it costs a run no extra task."""
 
@@ -32,7 +36,7 @@ class CancelEvent:
             self._callbacks.remove(callback)
 
     @contextmanager
-    def scope(self) -> Iterator[None]:
+    def scope(self) -> Iterator[anyio.CancelScope]:
         """A block that is abandoned when the event is set."""
         with anyio.CancelScope() as scope, self.calling(scope.cancel):
-            yield
+            yield scope

@@ -22,6 +22,10 @@ class Conflict(Refusal):
 class StoreError(WakegateError):
     """The database is locked, full, damaged or too new."""
 
+    def __init__(self, message: str, *, may_pass: bool = False) -> None:
+        super().__init__(message)
+        self.may_pass = may_pass
+
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """A sentence to append to a refusal, or nothing if no choice is near."""

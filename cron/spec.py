@@ -1,14 +1,19 @@
 """A job's definition. Each option is declared here once, for the CLI, API, files and panel."""
 
+import re
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
 from cron.units import MIB, MINUTE, Duration
 
+_CREDENTIAL = re.compile(
+    r"(//[^/:@]*:(?=[^/]*@)|[?&][\w-]*(?:key|token|secret|password)=)(?:[^/@]*(?=@)|[^&#]*)", re.I
+)
+
 
 def option(group: str, help: str, metavar: str = "", **extra: Any) -> Meta:
-    """`extra`: `flag` if it differs from the field's name; `commas` if `a,b` is two values."""
+    """`extra` has `commas` if `a,b` is two values."""
     return Meta(description=help, extra_json_schema={"group": group, "metavar": metavar, **extra})
 
 
@@ -135,7 +140,7 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     ] = None
 
     skills: Annotated[
-        Texts, option("memory", "load skills/NAME/SKILL.md", "NAME", flag="skill", commas=True)
+        Texts, option("memory", "load skills/NAME/SKILL.md", "NAME", commas=True)
     ] = ()
     continuity: Annotated[bool, option("memory", "show the model this job's last report")] = False
     context_from: Annotated[Texts, option("memory", "show it that job's last report", "JOB")] = ()
@@ -169,6 +174,11 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def has_monitor(self) -> bool:
         return bool(self.monitor_script or self.monitor_url)
+
+    @property
+    def shown_url(self) -> str | None:
+        """The monitor's URL, less a password or a token in it."""
+        return self.monitor_url and _CREDENTIAL.sub(r"\1***", self.monitor_url)
 
     @property
     def has_gate(self) -> bool:

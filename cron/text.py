@@ -1,6 +1,9 @@
 """Cutting and quoting text that came from outside."""
 
 import re
+from datetime import datetime, tzinfo
+
+VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 
 def decode(raw: bytes) -> str:
@@ -27,3 +30,7 @@ def fenced(text: str, language: str = "") -> str:
     longest = max(map(len, re.findall(r"`{3,}", text)), default=2)
     fence = "`" * (longest + 1)
     return f"{fence}{language}\n{text}\n{fence}"
+
+
+def local_time(time: float, zone: tzinfo) -> str:
+    return datetime.fromtimestamp(time, zone).strftime("%Y-%m-%d %H:%M:%S %Z")

@@ -1,0 +1,82 @@
+"""The last gate: what a model's reply means."""
+
+import re
+from typing import Literal
+
+from msgspec import Struct
+
+from cron.spec import Silence
+from cron.text import one_line
+
+CUT_NOTE = "[This reply was cut off at the model's output limit.]"
+
+_MARKERS = {"silent", "noreply", "静默", "沉默"}
+_LONGEST_MARKER_LINE = 60
+_WRAPPING = r"[*_`\"'“”~]{0,6}"
+_BRACKETED = rf"{_WRAPPING}[\[【] ?(?:silent|no[_ ]reply|静默|沉默) ?[\]】]{_WRAPPING}"
+_LEADING = re.compile(rf"{_BRACKETED}[ \t]*(?:[:.,;–—]|- )?", re.I)
+_TRAILING = re.compile(rf"(?<=[.!?。]) ?{_BRACKETED}\.?\Z", re.I)
+_THOUGHT = re.compile(r"\s*<(think|thinking|thought|reasoning)>", re.I)
+
+
+class Reading(Struct, frozen=True):
+    meaning: Literal["report", "silent", "failure", "empty"]
+    text: str = ""
+    warning: str | None = None
+
+
+def read_reply(reply: str, silence: Silence, *, cut_off: bool = False) -> Reading:
+    text = without_reasoning(reply).strip()
+    first, _, rest = text.partition("\n")
+    if not text:
+        return Reading("empty")
+    if first.strip() == "[CRON_FAILURE]":
+        return Reading("failure", rest.strip())
+    remainder = _without_markers(text)
+    if cut_off:
+        return Reading("report", f"{remainder or text}\n\n{CUT_NOTE}")
+    if not remainder:
+        return Reading("empty" if silence == "never" else "silent")
+    if silence == "loose" and remainder != text:
+        warning = (
+            f"A silence marker swallowed other text: “{one_line(remainder, 120)}”. "
+            "Use --silence exact to have such replies delivered."
+        )
+        return Reading("silent", warning=warning)
+    # Under `loose`, a marker after a sentence on the same line counts as mid-sentence.
+    trailing = (
+        None if silence == "loose" else _TRAILING.search(remainder, max(len(remainder) - 40, 0))
+    )
+    return Reading("report", remainder[: trailing.start()] if trailing else remainder)
+
+
+def without_reasoning(reply: str) -> str:
+    """Drops thoughts that open the reply. A tag quoted later on is part of the answer."""
+    start = 0
+    while opening := _THOUGHT.match(reply, start):
+        closing = re.compile(f"</{opening[1]}>", re.I).search(reply, opening.end())
+        if not closing:
+            return ""
+        start = closing.end()
+    # Some chat templates put the opening tag in the prompt, so only the closing one comes back.
+    thought, closed, answer = reply.partition("</think>")
+    if not start and closed and "<think>" not in thought and not thought.endswith("`"):
+        return answer
+    return reply[start:]
+
+
+def _is_marker(line: str) -> bool:
+    letters = re.sub(r"[\W_]", "", line).casefold() if len(line) <= _LONGEST_MARKER_LINE else ""
+    return letters in _MARKERS
+
+
+def _without_markers(text: str) -> str:
+    if _is_marker(re.sub(r"\A```[a-z]*\n", "", text)):
+        return ""
+    first, _, rest = text.partition("\n")
+    if _is_marker(first):
+        text = rest.strip()
+    elif leading := _LEADING.match(text):
+        text = text[leading.end() :].strip()
+    above, _, last = text.rpartition("\n")
+    return above.strip() if _is_marker(last) else text
