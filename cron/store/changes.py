@@ -1,0 +1,31 @@
+"""What a commit changed, for the ticker, the courier and the event stream."""
+
+import math
+from typing import Literal
+
+from msgspec import Struct
+
+from cron.job import Job
+from cron.run import Run
+
+Reason = Literal[
+    "cron_start",
+    "cron_complete",
+    "job_created",
+    "job_updated",
+    "job_removed",
+    "incident_updated",
+    "delivery_updated",
+]
+
+
+class Event(Struct, frozen=True):
+    reason: Reason
+    job: Job | None = None
+    run: Run | None = None
+
+
+class Changes(Struct):
+    events: list[Event] = []
+    earliest_due: float = math.inf
+    has_mail: bool = False

@@ -1,0 +1,108 @@
+"""The outbox: one entry per channel and part, kept until it is sent."""
+
+import sqlite3
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from cron.run import MailKind
+from cron.store.changes import Changes
+from cron.store.codec import decoder, encode
+
+MailState = Literal["pending", "sent", "failed", "dropped"]
+
+MAX_FAILED = 50_000
+
+
+class Entry(Struct, frozen=True, omit_defaults=True):
+    """`key` is the id that receivers see. It is the same on every attempt."""
+
+    key: str
+    channel: str
+    kind: MailKind
+    job_id: str
+    job_name: str
+    run_id: str | None
+    text: str
+    queued_at: float
+    id: int = 0
+    part: int = 1
+    parts: int = 1
+    state: MailState = "pending"
+    attempts: int = 0
+    tried_at: float = 0.0
+    next_at: float = 0.0
+    error: str | None = None
+    # It tells of another entry's failure, so its own failure is not told in turn.
+    is_bounce: bool = False
+
+
+_decode = decoder(Entry)
+
+
+class Outbox:
+    def __init__(self, db: sqlite3.Connection, changes: Changes) -> None:
+        self._db, self._changes = db, changes
+
+    def add(self, entry: Entry) -> None:
+        self._db.execute(
+            "INSERT INTO outbox VALUES (NULL, ?, ?, ?, 'pending', ?)",
+            (entry.channel, entry.job_id, entry.run_id, encode(entry)),
+        )
+        self._changes.has_mail = True
+
+    def save(self, entry: Entry) -> None:
+        """Of an entry that is done with, only its run's view of it is kept."""
+        is_done = entry.state in ("sent", "dropped")
+        record = encode(replace(entry, text="") if is_done else entry)
+        query = "UPDATE outbox SET state = ?, record = ? WHERE id = ?"
+        self._db.execute(query, (entry.state, record, entry.id))
+        if is_done:
+            self._db.execute(
+                "DELETE FROM outbox WHERE id = ?"
+                " AND NOT EXISTS (SELECT 1 FROM runs WHERE runs.id = run_id)",
+                (entry.id,),
+            )
+        elif entry.state == "failed":
+            self._db.execute(
+                "DELETE FROM outbox WHERE state = 'failed' AND id <= ?1 AND (SELECT count(*) FROM"
+                " outbox WHERE state = 'failed') > ?2",
+                (entry.id - MAX_FAILED, MAX_FAILED),
+            )
+        else:
+            self._changes.has_mail = True
+
+    def get(self, entry_id: int) -> Entry | None:
+        return next(iter(self._select("id = ?", entry_id)), None)
+
+    def head(self, channel: str) -> Entry | None:
+        where = "state = 'pending' AND channel = ? ORDER BY id LIMIT 1"
+        return next(iter(self._select(where, channel)), None)
+
+    def waiting_channels(self) -> list[str]:
+        query = "SELECT DISTINCT channel FROM outbox WHERE state = 'pending'"
+        return [channel for (channel,) in self._db.execute(query)]
+
+    def unsent(self, limit: int, job_id: str | None = None) -> list[Entry]:
+        """Oldest first."""
+        where = "state IN ('pending', 'failed')" + (" AND job_id = ?2" if job_id else "")
+        return self._select(f"{where} ORDER BY id LIMIT ?1", limit, *filter(None, [job_id]))
+
+    def of_run(self, run_id: str) -> list[Entry]:
+        return self._select("run_id = ? ORDER BY id", run_id)
+
+    def count_unsent(self) -> dict[str, int]:
+        query = "SELECT state, count(*) FROM outbox WHERE state IN ('pending', 'failed') GROUP BY 1"
+        return {"pending": 0, "failed": 0} | dict(self._db.execute(query).fetchall())
+
+    def forget_run(self, run_id: str) -> None:
+        self._db.execute("DELETE FROM outbox WHERE run_id = ?", (run_id,))
+
+    def forget_job(self, job_id: str) -> None:
+        query = "DELETE FROM outbox WHERE job_id = ? AND state IN ('sent', 'dropped')"
+        self._db.execute(query, (job_id,))
+
+    def _select(self, where: str, *values: object) -> list[Entry]:
+        rows = self._db.execute(f"SELECT id, record FROM outbox WHERE {where}", values)
+        return [replace(_decode(record), id=number) for number, record in rows]

@@ -1,0 +1,171 @@
+"""The ledger: one row per run, and the spans that old quiet rows fold into."""
+
+import sqlite3
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from cron.run import Detail, Outcome, Run
+from cron.store.codec import decoder, encode
+from cron.text import clip
+
+# A finished run's file has its texts whole. The ledger keeps this much of each.
+_LONGEST_TEXT = 256_000
+
+_run, _detail = decoder(Run), decoder(Detail)
+
+
+class Span(Struct, frozen=True):
+    outcome: Outcome
+    first_at: float
+    last_at: float
+    count: int
+
+
+class LiveRun(Struct, frozen=True):
+    run: Run
+    owner: str
+
+
+class Runs:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def start(self, run: Run, owner: str | None) -> None:
+        """A run with no owner is one that already has its outcome."""
+        self._db.execute(
+            "INSERT INTO runs (id, job_id, slot, started_at, outcome, owner, record)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?)",
+            (
+                run.id,
+                run.job_id,
+                run.scheduled_for,
+                run.started_at,
+                run.outcome,
+                owner,
+                encode(run),
+            ),
+        )
+
+    def checkpoint(self, run: Run, detail: Detail) -> None:
+        self._db.execute(
+            "UPDATE runs SET record = ?, detail = ? WHERE id = ? AND outcome IS NULL",
+            (encode(run), encode(detail), run.id),
+        )
+
+    def finish(self, run: Run, detail: Detail, stretch: int) -> None:
+        self._db.execute(
+            "UPDATE runs SET outcome = ?1, is_quiet = ?2, stretch = ?3, owner = NULL, record = ?4,"
+            " detail = ?5 WHERE id = ?6 AND coalesce(outcome, ?1) = ?1",
+            (run.outcome, run.is_quiet, stretch, encode(run), encode(_clipped(detail)), run.id),
+        )
+
+    def has_slot(self, job_id: str, slot: float) -> bool:
+        query = "SELECT 1 FROM runs WHERE job_id = ? AND slot = ?"
+        return self._db.execute(query, (job_id, slot)).fetchone() is not None
+
+    def get(self, run_id: str) -> Run | None:
+        return self._one("id = ?", run_id)
+
+    def detail(self, run_id: str) -> Detail:
+        row = self._db.execute("SELECT detail FROM runs WHERE id = ?", (run_id,)).fetchone()
+        return _detail(row[0]) if row and row[0] else Detail()
+
+    def newest(
+        self, job_id: str | None, limit: int, before: str | None = None, *, quiet: bool = True
+    ) -> list[Run]:
+        """`before` is the id of the last run on the previous page."""
+        tests = ["job_id = :job"] if job_id else []
+        tests += ["seq < (SELECT seq FROM runs WHERE id = :before)"] if before else []
+        tests += [] if quiet else ["is_quiet = 0"]
+        page = f"SELECT seq FROM runs WHERE {' AND '.join(tests) or 1} ORDER BY seq DESC LIMIT :n"
+        query = f"SELECT record FROM runs WHERE seq IN ({page}) ORDER BY seq DESC"
+        rows = self._db.execute(query, {"job": job_id, "before": before, "n": limit})
+        return [_run(record) for (record,) in rows]
+
+    def latest_finished(self, job_id: str, until: float = float("inf")) -> Run | None:
+        where = "job_id = ? AND started_at <= ? AND outcome != 'skipped' ORDER BY seq DESC"
+        return self._one(where, job_id, until)
+
+    def last_report(self, job_id: str) -> Run | None:
+        return self._one("job_id = ? AND is_quiet = 0 AND outcome = 'ok' ORDER BY seq DESC", job_id)
+
+    def news_after(self, job_id: str, cursor: int, limit: int) -> list[tuple[int, Run]]:
+        """Reports and failures, oldest first, each with the cursor that follows it."""
+        rows = self._db.execute(
+            "SELECT seq, record FROM runs WHERE job_id = ? AND is_quiet = 0 AND seq > ?"
+            " AND outcome IN ('ok', 'failed', 'interrupted') ORDER BY seq LIMIT ?",
+            (job_id, cursor, limit),
+        )
+        return [(seq, _run(record)) for seq, record in rows]
+
+    def warned(self, job_id: str, limit: int) -> list[Run]:
+        """The newest runs that have warnings."""
+        query = "SELECT record FROM runs WHERE job_id = ? AND instr(record, '\"warnings\":[')"
+        rows = self._db.execute(f"{query} ORDER BY seq DESC LIMIT ?", (job_id, limit))
+        return [_run(record) for (record,) in rows]
+
+    def with_file(self, job_id: str, name: str) -> Run | None:
+        """An output file's name ends in its run's id."""
+        run = self.get(name.removesuffix(".md").rpartition("_")[2])
+        return run if run and (run.job_id, run.file) == (job_id, name) else None
+
+    def live(self, *, except_owner: str = "") -> list[LiveRun]:
+        query = "SELECT record, owner FROM runs INDEXED BY runs_one_live WHERE outcome IS NULL"
+        rows = self._db.execute(f"{query} AND owner != ?", (except_owner,))
+        return [LiveRun(_run(record), owner) for record, owner in rows]
+
+    def request_cancel(self, run_id: str) -> None:
+        self._db.execute("UPDATE runs SET cancel_requested = 1 WHERE id = ?", (run_id,))
+
+    def should_stop(self, run_id: str) -> bool:
+        """Whether another process has cancelled the run, or removed its job."""
+        row = self._db.execute(
+            "SELECT cancel_requested FROM runs WHERE id = ?", (run_id,)
+        ).fetchone()
+        return row is None or bool(row[0])
+
+    def fold_oldest_quiet(self, job_id: str, count: int) -> list[Run]:
+        rows = self._db.execute(
+            "DELETE FROM runs WHERE seq IN (SELECT seq FROM runs WHERE job_id = ? AND is_quiet = 1"
+            " ORDER BY seq LIMIT ?) RETURNING stretch, record",
+            (job_id, count),
+        ).fetchall()
+        folded = [(stretch, _run(record)) for stretch, record in rows]
+        self._db.executemany(
+            "INSERT INTO spans VALUES (?1, ?2, ?3, ?4, ?4, 1) ON CONFLICT DO UPDATE SET"
+            " first_at = min(first_at, ?4), last_at = max(last_at, ?4), count = count + 1",
+            [(job_id, stretch, run.outcome, run.started_at) for stretch, run in folded],
+        )
+        return [run for _, run in folded]
+
+    def delete_oldest_kept(self, job_id: str, count: int, before_stretch: int) -> list[Run]:
+        """Spares the last report, and any run whose mail is unsent."""
+        report = self.last_report(job_id)
+        rows = self._db.execute(
+            "DELETE FROM runs WHERE seq IN (SELECT seq FROM runs WHERE job_id = ? AND is_quiet = 0"
+            " AND outcome IS NOT NULL AND stretch < ? AND id != ? AND NOT EXISTS (SELECT 1 FROM"
+            " outbox WHERE run_id = runs.id AND +state IN ('pending', 'failed'))"
+            " ORDER BY seq LIMIT ?) RETURNING record",
+            (job_id, before_stretch, report.id if report else "", count),
+        ).fetchall()
+        query = "DELETE FROM spans WHERE job_id = ? AND stretch < ?"
+        self._db.execute(query, (job_id, before_stretch))
+        return [_run(record) for (record,) in rows]
+
+    def spans(self, job_id: str) -> list[Span]:
+        query = "SELECT outcome, first_at, last_at, count FROM spans WHERE job_id = ?"
+        return [Span(*row) for row in self._db.execute(f"{query} ORDER BY last_at DESC", (job_id,))]
+
+    def _one(self, where: str, *values: object) -> Run | None:
+        row = self._db.execute(f"SELECT record FROM runs WHERE {where} LIMIT 1", values).fetchone()
+        return _run(row[0]) if row else None
+
+
+def _clipped(detail: Detail) -> Detail:
+    long = {
+        name: clip(text, _LONGEST_TEXT)
+        for name in ("script_output", "monitor_output", "collected")
+        if (text := getattr(detail, name)) and len(text) > _LONGEST_TEXT
+    }
+    return replace(detail, **long) if long else detail

@@ -1,0 +1,34 @@
+"""One transaction: the tables, and what to tell listeners once it has committed."""
+
+import sqlite3
+from collections.abc import Callable
+
+from cron.store.changes import Changes, Event
+from cron.store.hooks import Hooks
+from cron.store.incidents import Incidents
+from cron.store.jobs import Jobs
+from cron.store.notes import Notes
+from cron.store.outbox import Outbox
+from cron.store.runs import Runs
+from cron.store.snapshots import Snapshots
+from cron.store.totals import Spending, Totals
+from cron.store.uptime import Uptime
+
+
+class Tx:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self.changes = Changes()
+        self.after_commit: list[Callable[[], object]] = []
+        self.jobs = Jobs(db, self.changes)
+        self.runs = Runs(db)
+        self.snapshots = Snapshots(db)
+        self.totals = Totals(db)
+        self.spending = Spending(db)
+        self.incidents = Incidents(db)
+        self.outbox = Outbox(db, self.changes)
+        self.notes = Notes(db)
+        self.hooks = Hooks(db)
+        self.uptime = Uptime(db)
+
+    def announce(self, event: Event) -> None:
+        self.changes.events.append(event)
