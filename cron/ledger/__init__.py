@@ -1,0 +1,1 @@
+"""What each transaction does: claim, record a verdict, finish, recover. The SQL is the store's."""

@@ -1,0 +1,180 @@
+"""Who is told what when a run ends: its report, and one alert and one recovery per incident."""
+
+from msgspec.structs import replace
+
+from cron.ending import Ending
+from cron.gates.memory import Finding
+from cron.incident import RELAPSE_WINDOW, Incident, Stage, cause_of
+from cron.job import Job
+from cron.ledger import wording
+from cron.ledger.mail import post
+from cron.run import MailKind, Notice, Run
+from cron.schedule import parse_hours
+from cron.setup import Setup
+from cron.store import Event, Tx
+from cron.text import one_line
+
+# An error that never reads the same twice must not alert on every tick.
+MAX_OPEN_PER_STAGE = 3
+# Their end needs no notice: the next report, or the next run, speaks for itself.
+_END_QUIETLY = ("budget", "run", "stale")
+
+
+class Alerts:
+    """Lives for one transaction."""
+
+    def __init__(self, tx: Tx, setup: Setup, job: Job, run: Run, now: float) -> None:
+        self._tx, self._setup, self._job, self._run, self._now = tx, setup, job, run, now
+        self._zone = job.zone(setup.zone)
+
+    def tell(self, ending: Ending, *, just_paused: bool) -> tuple[Job, Run]:
+        for stage in sorted(self._job.troubles):
+            if self._has_passed(stage, ending):
+                self._recover(stage)
+        if ending.outcome == "ok":
+            self._post("report", ending.message or "", for_alert=False)
+        if ending.stage:
+            self._fail(ending.stage, ending, just_paused)
+        elif ending.reason == "backoff":
+            self._tell_new_findings()
+        if self._job.memory.key or "condition" in self._job.troubles:
+            self._follow_condition(ending)
+        return self._job, self._run
+
+    def _has_passed(self, stage: str, ending: Ending) -> bool:
+        """Recovery means that the stage which failed has succeeded."""
+        spec = self._job.spec
+        if stage in ("monitor", "script"):
+            verdicts = [step.verdict for step in self._run.gates if step.gate == stage]
+            is_gone = not (spec.script if stage == "script" else spec.has_monitor)
+            return is_gone or (bool(verdicts) and "error" not in verdicts)
+        return {
+            "model": ending.replied,
+            "budget": ending.replied,
+            "task": ending.replied and ending.stage != "task",
+            "run": ending.stage != "run" and ending.outcome != "cancelled",
+            "stale": ending.outcome == "ok",
+        }.get(stage, False)
+
+    def _recover(self, stage: str) -> None:
+        closed = self._close(stage)
+        if stage not in _END_QUIETLY and any(incident.owes_recovery for incident in closed):
+            self._notify("recovery", wording.recovery(self._job, closed, self._now))
+
+    def _fail(self, stage: Stage, ending: Ending, just_paused: bool) -> None:
+        job, error = self._job, ending.error or ""
+        incident = self._incident(
+            stage, "" if stage == "budget" else cause_of(ending.reason, error)
+        )
+        incident = replace(incident, count=incident.count + 1, summary=one_line(error, 300))
+        findings = job.memory.findings if self._run.woke else ()
+        alert = wording.alert(job, ending, findings, self._zone, self._setup, just_paused)
+        self._run = replace(self._run, message=alert)
+
+        in_a_row = incident.count + sum(i.count for i in self._open(stage) if i.id != incident.id)
+        patience = job.spec.alert_after or self._setup.settings.alert_after
+        is_last_chance = job.due_at is None and job.state == "completed"
+        is_due = in_a_row >= patience or ending.outcome != "failed" or is_last_chance
+        untold = [finding for finding in findings if not finding.told and finding.kind != "slot"]
+        has_news = ending.overflow or just_paused or bool(ending.explanation)
+        if has_news or (is_due and incident.told_at is None):
+            self._notify("alert", alert, carrying=findings)
+            incident = replace(incident, told_at=self._now, owes_recovery=True)
+        elif stage != "budget" and incident.reminder_is_due(self._now):
+            self._notify("alert", wording.reminder(alert, incident, self._now), carrying=findings)
+            incident = self._reminded(incident)
+        elif stage != "budget" and incident.told_at is not None and untold:
+            self._notify("alert", wording.still_held(job, untold), carrying=findings)
+        self._save(incident)
+
+    def _tell_new_findings(self) -> None:
+        findings = self._job.memory.findings
+        untold = [finding for finding in findings if not finding.told and finding.text]
+        if untold and any(incident.told_at is not None for incident in self._open("model")):
+            self._notify("alert", wording.still_held(self._job, untold), carrying=findings)
+
+    def _follow_condition(self, ending: Ending) -> None:
+        """A gate line's `key`. Its reminders and all-clear go where reports go, in their hours."""
+        job, key, hours = self._job, self._job.memory.key, self._job.spec.active_hours
+        known = next((i for i in self._open("condition") if i.cause == key), None)
+        if key and not known and ending.outcome == "ok":
+            self._close("condition")
+            summary = one_line(ending.message or "", 300)
+            now = self._now
+            self._save(Incident(job.id, "condition", key, summary, now, now, count=1, told_at=now))
+        elif hours and not parse_hours(hours).contains(self._now, self._zone):
+            return
+        elif not key and (closed := self._close("condition")):
+            self._notify("recovery", wording.all_clear(job, closed[0], self._now), for_alert=False)
+        elif known and ending.reason == "same_key":
+            known = replace(known, count=known.count + 1)
+            if known.reminder_is_due(self._now):
+                self._notify("alert", wording.condition(job, known, self._now), for_alert=False)
+                known = self._reminded(known)
+            self._save(known)
+
+    def _incident(self, stage: Stage, cause: str) -> Incident:
+        """The open incident with this cause, one that has relapsed, or a new one."""
+        now = self._now
+        for incident in self._tx.incidents.of_job(self._job.id):
+            is_recent = incident.closed_at is None or now - incident.closed_at < RELAPSE_WINDOW
+            if (incident.stage, incident.cause) == (stage, cause) and is_recent:
+                # One that was never told starts its count towards --alert-after again.
+                count = incident.count if incident.is_open or incident.told_at else 0
+                return replace(incident, closed_at=None, count=count)
+        if len(already_open := self._open(stage)) >= MAX_OPEN_PER_STAGE:
+            return already_open[0]
+        return Incident(self._job.id, stage, cause, "", now, now)
+
+    def _open(self, stage: str) -> list[Incident]:
+        return [
+            i for i in self._tx.incidents.of_job(self._job.id) if i.is_open and i.stage == stage
+        ]
+
+    def _reminded(self, incident: Incident) -> Incident:
+        reminders = incident.reminders + 1
+        return replace(incident, told_at=self._now, reminders=reminders, owes_recovery=True)
+
+    def _save(self, incident: Incident) -> None:
+        self._tx.incidents.save(replace(incident, last_at=self._now))
+        self._job = replace(self._job, troubles=self._job.troubles | {incident.stage})
+
+    def _close(self, stage: str) -> list[Incident]:
+        self._job, closed = close_incidents(self._tx, self._job, stage, self._now)
+        return closed
+
+    def _notify(
+        self,
+        kind: MailKind,
+        text: str,
+        *,
+        carrying: tuple[Finding, ...] = (),
+        for_alert: bool = True,
+    ) -> None:
+        self._post(kind, text, for_alert=for_alert)
+        self._run = replace(self._run, notices=(*self._run.notices, Notice(kind, text)))
+        if carrying:
+            told = tuple(replace(finding, told=True) for finding in carrying)
+            self._job = replace(self._job, memory=replace(self._job.memory, findings=told))
+
+    def _post(self, kind: MailKind, text: str, *, for_alert: bool) -> None:
+        channels = self._setup.post.channels(self._job.spec, for_alert=for_alert)
+        post(self._tx, self._setup, self._job, self._run, kind, text, channels, self._now)
+
+
+def close_incidents(tx: Tx, job: Job, stage: str, now: float) -> tuple[Job, list[Incident]]:
+    """Returns them as they were while open."""
+    closed = [i for i in tx.incidents.of_job(job.id) if i.is_open and i.stage == stage]
+    for incident in closed:
+        tx.incidents.save(replace(incident, closed_at=now, owes_recovery=False))
+    return replace(job, troubles=job.troubles - {stage}), closed
+
+
+def alert_stale(tx: Tx, setup: Setup, job: Job, now: float) -> Job:
+    """--expect-every has run out. It alerts once, and counts again from the next report."""
+    text = wording.stale(job, now)
+    post(tx, setup, job, None, "alert", text, setup.post.channels(job.spec, for_alert=True), now)
+    job, _ = close_incidents(tx, job, "stale", now)
+    tx.incidents.save(Incident(job.id, "stale", "", text, now, now, count=1, told_at=now))
+    tx.announce(Event("incident_updated", job))
+    return replace(job, quiet_since=None, troubles=job.troubles | {"stale"})

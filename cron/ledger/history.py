@@ -1,0 +1,83 @@
+"""File a finished run: its row, its markdown, its share of the totals, and retention."""
+
+from functools import partial
+
+from msgspec.structs import replace
+
+from cron.job import History, Job
+from cron.output import remove_file, render, write_file
+from cron.run import Detail, Run
+from cron.setup import Setup
+from cron.store import Event, Tx
+from cron.store.totals import Tally
+
+RECENT_TICKS = 30
+# A lowered limit is reached over several runs, so that no commit is long.
+_PRUNED_AT_ONCE = 50
+
+
+def file_run(tx: Tx, setup: Setup, job: Job, run: Run, detail: Detail) -> tuple[Job, Run]:
+    """The caller saves the job."""
+    if path := setup.output_file(run):
+        try:
+            write_file(path, render(job, run, detail, job.zone(setup.zone)))
+        except OSError as error:
+            warning = f"The output file could not be written: {error.strerror}."
+            run = replace(run, file=None, warnings=(*run.warnings, warning))
+    history = _counted(job.history, run)
+    tx.runs.finish(run, detail, history.stretch)
+    tally(tx, setup, job, run)
+    job = replace(job, history=_pruned(tx, setup, job.id, history))
+    tx.announce(Event("cron_complete", job, run))
+    return job, run
+
+
+def tally(tx: Tx, setup: Setup, job: Job, run: Run) -> None:
+    spend, wake_usd = run.spend, job.history.wake_usd
+    is_gated = run.outcome in ("silent", "no_change", "held") and not spend.calls
+    is_gated = is_gated and run.reason not in ("backoff", "budget") and setup.calls_model(job.spec)
+    amounts = Tally(
+        ticks=1,
+        wakes=int(spend.calls > 0),
+        model_calls=spend.calls,
+        input_tokens=spend.input_tokens,
+        output_tokens=spend.output_tokens,
+        cost_usd=spend.known_usd,
+        unpriced_wakes=int(spend.cost_usd is None),
+        gated_ticks=int(is_gated),
+        saved_usd=(wake_usd or 0.0) * is_gated,
+        unpriced_ticks=int(is_gated and wake_usd is None),
+    )
+    tx.totals.add(job.id, setup.day(run.started_at), run.outcome or "", amounts)
+
+
+def _counted(history: History, run: Run) -> History:
+    letter = "k" if run.outcome == "skipped" else (run.outcome or " ")[0]
+    recent, is_kept = (history.recent + letter)[-RECENT_TICKS:], not run.is_quiet
+    if run.spend.input_tokens and (cost := run.spend.cost_usd) is not None:
+        wakes, mean = history.priced_wakes + 1, history.wake_usd or 0.0
+        history = replace(history, priced_wakes=wakes, wake_usd=mean + (cost - mean) / wakes)
+    return replace(
+        history,
+        recent=recent,
+        quiet_rows=history.quiet_rows + (not is_kept),
+        kept_rows=history.kept_rows + is_kept,
+        stretch=history.stretch + is_kept,
+    )
+
+
+def _pruned(tx: Tx, setup: Setup, job_id: str, history: History) -> History:
+    settings, gone = setup.settings, []
+    if (excess := history.quiet_rows - settings.keep_quiet_runs) > 0:
+        gone = tx.runs.fold_oldest_quiet(job_id, min(excess, _PRUNED_AT_ONCE))
+        history = replace(history, quiet_rows=history.quiet_rows - len(gone))
+    if (excess := history.kept_rows - settings.keep_runs) > 0 and history.recent[-1] not in "snk":
+        oldest_kept = history.stretch - settings.keep_runs + 1
+        deleted = tx.runs.delete_oldest_kept(job_id, min(excess, _PRUNED_AT_ONCE), oldest_kept)
+        history = replace(history, kept_rows=history.kept_rows - len(deleted))
+        for run in deleted:
+            tx.outbox.forget_run(run.id)
+        gone += deleted
+    for path in filter(None, map(setup.output_file, gone)):
+        tx.after_commit.append(partial(remove_file, path))
+    return history

@@ -1,0 +1,64 @@
+"""Put the ledger right after something outside changed: a dead process, the clock, the config."""
+
+from collections.abc import Collection
+
+from msgspec.structs import replace
+
+from cron.ending import INTERRUPTED
+from cron.errors import Refusal
+from cron.gates import holds
+from cron.gates.memory import Finding
+from cron.job import Job
+from cron.ledger.finish import finish
+from cron.owner import Owner
+from cron.schedule import Cron, Interval
+from cron.setup import Setup
+from cron.store import Tx
+
+
+def interrupt_orphans(
+    tx: Tx, setup: Setup, me: Owner, now: float, abandoned: Collection[str] = ()
+) -> None:
+    """Ends dead processes' runs. Their slots are not run again, but their findings are kept."""
+    for live in tx.runs.live(except_owner="" if abandoned else me.name):
+        is_orphan = live.run.id in abandoned or not me.is_alive(live.owner)
+        if not is_orphan or not (job := tx.jobs.get(live.run.job_id)):
+            continue
+        run = live.run
+        if not run.woke and run.trigger != "retry" and (run.context or not job.spec.has_gate):
+            # No later tick would find a reminder or a hook's body again.
+            lost = Finding("context", run.context, now) if run.context else Finding("slot", "", now)
+            job = replace(job, memory=holds.keep(job.memory, [lost], holds.room_for(job.spec)))
+            run = replace(run, woke=True)
+        finish(tx, setup, job, run, tx.runs.detail(run.id), INTERRUPTED, now)
+
+
+def follow_clock_back(tx: Tx, setup: Setup, seconds: float, now: float) -> None:
+    """Intervals and delays are real elapsed time, so they move with the clock."""
+    for job in tx.jobs.all():
+        job = replace(job, memory=holds.shifted(job.memory, -seconds))
+        if job.slot is not None and isinstance(job.schedule, Interval):
+            # A job made while the gateway was down may never have seen the later time.
+            slot = max(round(job.slot - seconds, 3), min(job.slot, now))
+            job = replace(job, slot=slot)
+        tx.jobs.save(_replanned(job, setup, now))
+
+
+def follow_config(tx: Tx, setup: Setup, now: float) -> None:
+    """After a start or a reload: a new zone moves cron times, and a new key or cap may now work."""
+    if tx.uptime.zone() != setup.zone.key:
+        tx.uptime.set_zone(setup.zone.key)
+        for job in tx.jobs.mentioning('"kind":"cron"'):
+            if not job.spec.tz and (job.next_run_at or 0) > now:
+                tx.jobs.save(_replanned(job, setup, now))
+    for job in tx.jobs.mentioning('"ends_on_reload":true'):
+        if job.memory.hold and job.memory.hold.ends_on_reload:
+            tx.jobs.save(replace(job, memory=holds.release_now(job.memory, now)))
+
+
+def _replanned(job: Job, setup: Setup, now: float) -> Job:
+    try:
+        is_cron = isinstance(job.schedule, Cron) and job.slot is not None
+        return job.planned(setup.zone, now) if is_cron else job
+    except Refusal:  # Its zone is gone, which its next claim will report.
+        return job

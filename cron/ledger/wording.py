@@ -1,0 +1,88 @@
+"""The texts of alerts, reminders and recoveries."""
+
+import shlex
+from collections.abc import Sequence
+from datetime import tzinfo
+
+from cron.ending import Ending
+from cron.gates.memory import Finding
+from cron.incident import Incident
+from cron.job import Job
+from cron.message import raw, what_was_cut
+from cron.setup import Setup
+from cron.text import clip, local_time
+from cron.units import counted, roughly
+
+_HEADLINES = {"interrupted": "was interrupted", "held": "is on hold"}
+
+
+def alert(
+    job: Job,
+    ending: Ending,
+    findings: Sequence[Finding],
+    zone: tzinfo,
+    setup: Setup,
+    just_paused: bool,
+) -> str:
+    parts = [f"Job '{job.name}' {_HEADLINES.get(ending.outcome, 'failed')}: {ending.error}"]
+    if ending.explanation:
+        parts.append(ending.explanation)
+    if just_paused and job.pause:
+        resume = f"wakegate cron resume {shlex.quote(job.name)}"
+        parts.append(f"It is now paused: {job.pause.reason}. Fix the cause, then run `{resume}`.")
+    if found := raw(findings):
+        note = what_was_cut(job.memory, setup.output_dir(job.id))
+        parts.append(f"{_what_next(job, ending, zone)} It found:\n{found}{note}")
+    elif findings:
+        task = setup.secrets_for(job.spec).mask(job.spec.message or job.spec.prompt)
+        parts.append(f"{_what_next(job, ending, zone)} Its task:\n{clip(task, 4000)}")
+    return "\n\n".join(parts)
+
+
+def _what_next(job: Job, ending: Ending, zone: tzinfo) -> str:
+    if ending.overflow:
+        return "This is too large for the model, and will not be retried: lower --max-input."
+    if job.pause:
+        return "It will be retried when the job is resumed."
+    if (release_at := job.memory.release_at) is not None:
+        return f"It will be retried at {local_time(release_at, zone)}."
+    return "It is kept for the job's next run."
+
+
+def reminder(alert_text: str, incident: Incident, now: float) -> str:
+    age, runs = roughly(now - incident.opened_at), counted(incident.count, "run")
+    return (
+        f"Still failing, after {age} and {runs}. {alert_text}\n\n"
+        f"`wakegate cron incidents ack {incident.id}` stops these reminders."
+    )
+
+
+def still_held(job: Job, findings: Sequence[Finding]) -> str:
+    return f"Job '{job.name}' still has no answer from its model, and found more:\n{raw(findings)}"
+
+
+def recovery(job: Job, incidents: Sequence[Incident], now: float) -> str:
+    age = roughly(now - min(incident.opened_at for incident in incidents))
+    failures = counted(sum(incident.count for incident in incidents), "failure")
+    return f"Job '{job.name}' has recovered, after {failures} in {age}."
+
+
+def condition(job: Job, incident: Incident, now: float) -> str:
+    return (
+        f"{job.name}: '{incident.cause}' still holds, after {roughly(now - incident.opened_at)}. "
+        f"It was reported as: {incident.summary}\n\n"
+        f"`wakegate cron incidents ack {incident.id}` stops these reminders."
+    )
+
+
+def all_clear(job: Job, incident: Incident, now: float) -> str:
+    age = roughly(now - incident.opened_at)
+    return f"{job.name}: all clear. '{incident.cause}' has ended, after {age}."
+
+
+def stale(job: Job, now: float) -> str:
+    age = roughly(now - (job.quiet_since or now))
+    return (
+        f"Job '{job.name}' has had nothing to report for {age}. "
+        f"Its gate may be stuck: `wakegate cron why {shlex.quote(job.name)}` shows what it sees."
+    )

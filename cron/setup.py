@@ -1,0 +1,58 @@
+"""Everything outside a job that its runs depend on. A reload replaces the whole."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Protocol
+from zoneinfo import ZoneInfo
+
+from cron.agent import RELAY, Agent
+from cron.run import Run
+from cron.secrets import Secrets, looks_secret
+from cron.settings import Budget, CronSettings
+from cron.spec import JobSpec
+from cron.text import VARIABLE
+
+
+class Post(Protocol):
+    def channels(self, spec: JobSpec, *, for_alert: bool) -> list[str]: ...
+
+    def split(self, channel: str, message: str, rest_at: str | None) -> list[str]:
+        """The message in parts that the channel takes. Never raises."""
+
+
+@dataclass(frozen=True)
+class Setup:
+    home: Path
+    zone: ZoneInfo
+    settings: CronSettings
+    budget: Budget
+    secrets: Secrets
+    agent: Agent
+    post: Post
+
+    def output_dir(self, job_id: str) -> str:
+        return f"{self.home}/cron/output/{job_id}"
+
+    def output_file(self, run: Run) -> str | None:
+        return run.file and f"{self.output_dir(run.job_id)}/{run.file}"
+
+    def day(self, time: float) -> str:
+        """The date that totals and budgets count this time under."""
+        return datetime.fromtimestamp(time, self.zone).date().isoformat()
+
+    def calls_model(self, spec: JobSpec) -> bool:
+        return spec.needs_agent and self.agent.identify(spec).provider != RELAY
+
+    def empty_wakes(self, spec: JobSpec) -> bool:
+        return (spec.on_empty or self.settings.on_empty) == "wake" and self.calls_model(spec)
+
+    def secrets_for(self, spec: JobSpec) -> Secrets:
+        """The config's secrets, and those that only this job names."""
+        if not (spec.env or spec.monitor_header or spec.hook_secret_env):
+            return self.secrets
+        pairs = [entry.partition("=") for entry in spec.env if looks_secret(entry.split("=")[0])]
+        values = {name: value for name, is_set, value in pairs if is_set}
+        names = [name for name, is_set, _ in pairs if not is_set]
+        names += VARIABLE.findall("\n".join(spec.monitor_header))
+        return self.secrets.hiding([*names, spec.hook_secret_env or ""], values)

@@ -1,0 +1,119 @@
+"""Fetching a monitor's URL: one GET, bounded in time, redirects and size."""
+
+from typing import TYPE_CHECKING
+
+import anyio
+from msgspec import Struct
+
+from cron.gates.filters import Filters
+from cron.gates.memory import Snapshot
+from cron.secrets import Secrets
+from cron.sources.errors import SourceError
+from cron.sources.http import BodyTooLarge, new_client, read_body
+from cron.spec import JobSpec
+from cron.text import VARIABLE
+from cron.units import KIB, MIB
+
+if TYPE_CHECKING:
+    import httpx
+
+DEADLINE = 30.0
+MAX_REDIRECTS = 5
+
+
+class Page(Struct, frozen=True):
+    body: bytes
+    content_type: str | None = None
+    etag: str | None = None
+    last_modified: str | None = None
+
+
+def max_bytes(spec: JobSpec) -> int:
+    return spec.monitor_max_bytes or (8 * MIB if Filters.of(spec).parses else 256 * KIB)
+
+
+def too_large(limit: int) -> SourceError:
+    return SourceError(
+        f"The source is larger than {limit:,} bytes. Raise --monitor-max-bytes, or watch less."
+    )
+
+
+async def fetch(
+    spec: JobSpec, secrets: Secrets, seen: Snapshot | None, deadline: float = DEADLINE
+) -> Page | None:
+    """None if the server says that `seen` is still current. Raises SourceError."""
+    private = _headers(spec, secrets)
+    async with await new_client() as client:
+        import httpx
+
+        try:
+            with anyio.fail_after(deadline):
+                return await _follow(client, spec, private, _conditions(seen))
+        except TimeoutError:
+            raise SourceError(f"The URL gave no answer in {deadline:g} s.", may_pass=True) from None
+        except BodyTooLarge:
+            raise too_large(max_bytes(spec)) from None
+        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+            cause = str(error) or type(error).__name__
+            raise SourceError(f"The URL could not be fetched: {cause}", may_pass=True) from None
+
+
+async def _follow(
+    client: "httpx.AsyncClient",
+    spec: JobSpec,
+    private: dict[str, bytes],
+    conditions: dict[str, bytes],
+) -> Page | None:
+    first = url = client.build_request("GET", spec.monitor_url or "").url
+    for _ in range(MAX_REDIRECTS + 1):
+        headers = conditions | (private if _is_same_site(first, url) else {})
+        async with client.stream(
+            "GET", url, headers=[(k.encode(), v) for k, v in headers.items()]
+        ) as response:
+            status, sent = response.status_code, response.headers
+            if response.next_request:
+                url = response.next_request.url
+            elif status == 304 and conditions:
+                return None
+            elif response.is_success:
+                body = await read_body(response, max_bytes(spec))
+                return Page(body, sent.get("content-type"), sent.get("etag"), _modified(sent))
+            else:
+                raise SourceError(
+                    f"The URL answered HTTP {status} {response.reason_phrase[:80]}".strip() + ".",
+                    may_pass=status in (408, 425, 429) or status >= 500,
+                )
+    raise SourceError(f"The URL redirected more than {MAX_REDIRECTS} times. Use its last address.")
+
+
+def _is_same_site(first: "httpx.URL", url: "httpx.URL") -> bool:
+    is_upgrade = url.scheme == "https" and url.port is None and first.port is None
+    return url.host == first.host and (
+        is_upgrade or (url.scheme, url.port) == (first.scheme, first.port)
+    )
+
+
+def _modified(headers: "httpx.Headers") -> str | None:
+    # Dates have whole seconds, so one from this very second could hide a second change in it.
+    modified: str | None = headers.get("last-modified")
+    return None if modified == headers.get("date") else modified
+
+
+def _conditions(seen: Snapshot | None) -> dict[str, bytes]:
+    pairs = {"If-None-Match": seen.etag, "If-Modified-Since": seen.last_modified} if seen else {}
+    return {name: value.encode() for name, value in pairs.items() if value}
+
+
+def _headers(spec: JobSpec, secrets: Secrets) -> dict[str, bytes]:
+    headers = {}
+    for header in spec.monitor_header:
+        if missing := [name for name in VARIABLE.findall(header) if not secrets.get(name)]:
+            raise SourceError(
+                f"--monitor-header needs {missing[0]}, which is not set. Add it to .env, then run "
+                "`wakegate gateway reload`."
+            )
+        name, _, value = VARIABLE.sub(lambda m: secrets.get(m[1]) or "", header).partition(":")
+        if not value.isprintable():
+            raise SourceError(f"The header {name} has a line break in it. Correct its variable.")
+        headers[name.strip()] = value.strip().encode()
+    return headers
