@@ -1,0 +1,239 @@
+"""From the fields that any door was given to a consistent job definition. No IO."""
+
+import os
+import re
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
+
+import msgspec
+from msgspec import Struct, inspect
+from msgspec.structs import replace
+
+from cron.errors import Refusal
+from cron.job import Job
+from cron.message import check_template
+from cron.schedule import Schedule, display, find_zone, parse_hours, parse_schedule
+from cron.spec import JobSpec
+from cron.text import VARIABLE, one_line
+from cron.units import parse_size
+from cron.validate import bare, convert, type_of
+
+MASK = "***"
+
+_ALIASES = {"args": "arg", "skill": "skills", "monitor_headers": "monitor_header"}
+_SHAPES = {
+    inspect.BoolType: "switch",
+    inspect.LiteralType: "choice",
+    inspect.VarTupleType: "list",
+    inspect.IntType: "number",
+    inspect.FloatType: "number",
+}
+_VERBATIM = ("prompt", "message", "arg", "monitor_ignore")
+_NEED_A_MONITOR = (
+    "monitor_css monitor_text monitor_json monitor_feed monitor_ignore monitor_sort monitor_only "
+    "monitor_max_bytes settle"
+)
+
+
+class Definition(Struct, frozen=True):
+    spec: JobSpec
+    schedule: Schedule
+    warnings: list[str]
+
+
+def options() -> dict[str, inspect.Field]:
+    spec = type_of(JobSpec)
+    assert isinstance(spec, inspect.StructType)
+    return {field.name: field for field in spec.fields}
+
+
+def field_name(key: str) -> str:
+    name = key.strip().lower().replace("-", "_")
+    return _ALIASES.get(name, name)
+
+
+def flag(name: str) -> str:
+    return "--skill" if name == "skills" else "--" + name.replace("_", "-")
+
+
+def option_table() -> list[dict[str, Any]]:
+    """The options as plain data, from which the CLI makes its flags and the panel its form."""
+    table = []
+    for name, field in options().items():
+        kind = bare(field.type)
+        extra = getattr(field.type, "extra_json_schema", {})
+        table.append(
+            {
+                "name": name,
+                "flag": flag(name),
+                "group": extra["group"],
+                "help": extra["description"],
+                "metavar": extra["metavar"],
+                "shape": _SHAPES.get(type(kind), "text"),
+                "choices": getattr(kind, "values", None),
+                "default": msgspec.to_builtins(field.default, enc_hook=str),
+            }
+        )
+    return table
+
+
+def fields_of(spec: JobSpec) -> dict[str, Any]:
+    """The options that differ from their defaults, as JSON values."""
+    fields, given = options(), msgspec.to_builtins(spec, enc_hook=str)
+    return {name: given[name] for name in given if getattr(spec, name) != fields[name].default}
+
+
+def define(
+    given: Mapping[str, Any],
+    old: Job | None,
+    zone: ZoneInfo,
+    now: float,
+    *,
+    allow_past: bool = False,
+) -> Definition:
+    """Fields that are not given stay as in `old`. An empty string or None clears one."""
+    spec = with_fields(old.spec if old else JobSpec(), given)
+    if not spec.schedule:
+        raise Refusal("A schedule is required, such as 'every 30m', '0 9 * * *' or 'in 2h'.")
+    _check(spec)
+    if old and spec.schedule == old.spec.schedule:
+        return Definition(spec, old.schedule, [])
+    parsed = parse_schedule(
+        spec.schedule, find_zone(spec.tz) if spec.tz else zone, now, allow_past=allow_past
+    )
+    return Definition(
+        replace(spec, schedule=display(parsed.schedule)), parsed.schedule, parsed.warnings
+    )
+
+
+def with_fields(base: JobSpec, given: Mapping[str, Any]) -> JobSpec:
+    merged = fields_of(base)
+    for key, value in given.items():
+        name = field_name(key)
+        if name in options() and _is_blank(name, value):
+            merged.pop(name, None)
+        else:
+            merged[name] = _as_typed(name, value)
+    spec = convert(merged, JobSpec, flag)
+    return replace(
+        spec,
+        name=" ".join(spec.name.split()),
+        prompt=spec.prompt.replace("\r\n", "\n"),
+        tz=spec.tz and find_zone(spec.tz).key,
+        workdir=spec.workdir and os.path.normpath(os.path.expanduser(spec.workdir)),
+        active_hours=spec.active_hours and str(parse_hours(spec.active_hours)),
+        env=_unmasked(spec.env, base.env, "="),
+        monitor_header=_unmasked(spec.monitor_header, base.monitor_header, ":"),
+        ping_url=base.ping_url if spec.ping_url == masked(base).ping_url else spec.ping_url,
+        monitor_url=base.monitor_url
+        if spec.monitor_url == masked(base).monitor_url
+        else spec.monitor_url,
+    )
+
+
+def masked(spec: JobSpec) -> JobSpec:
+    """The spec as it may be shown. Sent back as it is, it changes nothing."""
+    if not (spec.env or spec.monitor_header or spec.ping_url or spec.monitor_url):
+        return spec
+    return replace(
+        spec,
+        env=tuple(re.sub(r"=.*", f"={MASK}", entry, flags=re.S) for entry in spec.env),
+        monitor_header=tuple(
+            header if VARIABLE.search(header) else f"{header.partition(':')[0]}: {MASK}"
+            for header in spec.monitor_header
+        ),
+        ping_url=spec.ping_url
+        and re.sub(r"(?<=//)(?:[^/]*@)?([^/?]*).*", rf"\1/{MASK}", spec.ping_url),
+        monitor_url=spec.shown_url,
+    )
+
+
+def _is_blank(name: str, value: object) -> bool:
+    if isinstance(value, str):
+        return not value.strip()
+    return value is None or value == [""] or (value == [] and name != "retry_source")
+
+
+def _as_typed(name: str, value: Any) -> Any:
+    """The forms that a flag or a hand-written file may give a field."""
+    if name not in options():
+        return value
+    kind = options()[name].type
+    if name == "monitor_max_bytes":
+        return parse_size(value)
+    if name == "env" and isinstance(value, Mapping):
+        return [f"{variable}={text}" for variable, text in value.items()]
+    if name in ("deliver", "alert_to") and isinstance(value, list):
+        return ",".join(map(str, value))
+    if isinstance(bare(kind), inspect.VarTupleType) and name not in _VERBATIM:
+        items = [str(item) for item in (value if isinstance(value, list | tuple) else [value])]
+        if isinstance(kind, inspect.Metadata) and (kind.extra_json_schema or {}).get("commas"):
+            items = [piece.strip() for item in items for piece in item.split(",")]
+            items = [item for item in items if item.lower() != "none"]
+        items = [item for item in items if item.strip()]
+        return items if name == "retry_source" else list(dict.fromkeys(items))
+    return value.strip() if isinstance(value, str) and name not in _VERBATIM else value
+
+
+def _unmasked(entries: tuple[str, ...], before: tuple[str, ...], separator: str) -> tuple[str, ...]:
+    known = {entry.partition(separator)[0].strip(): entry for entry in before}
+    restored = []
+    for entry in entries:
+        name, _, value = entry.partition(separator)
+        if value.strip() == MASK and name.strip() not in known:
+            raise Refusal(f"The value of {name} is masked as {MASK}. Give the real one.")
+        restored.append(known[name.strip()] if value.strip() == MASK else entry)
+    return tuple(restored)
+
+
+def _check(spec: JobSpec) -> None:
+    for is_wrong, problem in (
+        (re.search(r"[\0-\x1f\x7f-\x9f]", spec.name), "A name cannot hold control characters."),
+        (
+            spec.monitor_script and spec.monitor_url,
+            "Give --monitor-script or --monitor-url, not both.",
+        ),
+        (
+            spec.no_agent and spec.has_monitor,
+            "A monitor cannot be used with --no-agent. For a free message, use "
+            "--message '{name}: {finding}' in its place.",
+        ),
+        (
+            spec.no_agent and not spec.script and spec.message is None,
+            "--no-agent needs a --script, whose output is the message.",
+        ),
+        (spec.monitor_header and not spec.monitor_url, "--monitor-header needs --monitor-url."),
+        (
+            spec.monitor_feed and spec.monitor_only == "removed",
+            "--monitor-feed wakes only for added entries.",
+        ),
+        (spec.workdir and not os.path.isabs(spec.workdir), "--workdir must be an absolute path."),
+        (
+            spec.ping_url and MASK in spec.ping_url,
+            f"--ping-url is masked as {MASK}. Give the real one.",
+        ),
+    ):
+        if is_wrong:
+            raise Refusal(problem)
+    for name in _NEED_A_MONITOR.split():
+        if getattr(spec, name) and not spec.has_monitor:
+            raise Refusal(f"{flag(name)} needs --monitor-url or --monitor-script.")
+    for name in ("monitor_url", "ping_url"):
+        if (url := getattr(spec, name)) and not _is_web_url(url):
+            raise Refusal(f"{flag(name)} must be a whole http:// or https:// URL.")
+    for variable in (*(entry.partition("=")[0] for entry in spec.env), spec.hook_secret_env or "_"):
+        if not re.fullmatch(r"[A-Za-z_]\w*", variable, re.ASCII):
+            raise Refusal(f"'{one_line(variable, 20)}' is not a variable's name, such as MY_TOKEN.")
+    if not all(re.fullmatch(r"\s*[\w-]+\s*:[^\r\n]+", h, re.ASCII) for h in spec.monitor_header):
+        raise Refusal("Write --monitor-header on one line, as 'Name: value' or 'Name: ${VAR}'.")
+    check_template(spec.message or "")
+
+
+def _is_web_url(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
