@@ -5,6 +5,7 @@ Usage: repo_watch.py [REPO [BRANCH]]
 
 REPO is a folder on this machine, by default the working directory. In a clone, the branch is
 fetched into refs/wakegate/, so your branches and files stay as they are. The first run is quiet.
+The BRANCH HEAD means what is checked out here, with no fetch.
 """
 
 import argparse
@@ -43,6 +44,8 @@ def never_prompt() -> None:
 
 def choose_source(branch: str) -> tuple[str, str]:
     """The remote and the ref to watch. To git, the remote "." is this repository."""
+    if branch == "HEAD":
+        return ".", branch
     local = branch or git("branch", "--show-current")
     remote, ref = config(f"branch.{local}.remote"), config(f"branch.{local}.merge")
     if remote not in ("", ".") and ref:
