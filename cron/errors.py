@@ -19,6 +19,14 @@ class Conflict(Refusal):
     """The request is fine, but not in the job's present state."""
 
 
+class Overloaded(Refusal):
+    """A queue is full; the same request may work later."""
+
+
+class Unreadable(WakegateError):
+    pass
+
+
 class StoreError(WakegateError):
     """The database is locked, full, damaged or too new."""
 

@@ -24,6 +24,7 @@ class Pause(Struct, frozen=True):
 
 class LastRun(Struct, frozen=True, omit_defaults=True):
     at: float
+    finished_at: float
     outcome: Outcome
     error: str | None = None
 

@@ -44,7 +44,7 @@ def finish(
         message=ending.message,
         error=ending.error,
     )
-    last = LastRun(run.started_at, ending.outcome, ending.error and clip(ending.error, 1000))
+    last = LastRun(run.started_at, now, ending.outcome, ending.error and clip(ending.error, 1000))
     job = replace(
         job,
         live_run=None,

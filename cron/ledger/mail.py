@@ -3,10 +3,12 @@
 import uuid
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from cron.job import Job
 from cron.run import MailKind, Run
 from cron.setup import Setup
-from cron.store import Tx
+from cron.store import Event, Tx
 from cron.store.outbox import Entry
 
 
@@ -40,3 +42,14 @@ def post(
                 is_bounce=is_bounce,
             )
             tx.outbox.add(entry)
+
+
+def note_delivery(tx: Tx, job_id: str) -> Job | None:
+    """Keeps the job's `delivery_error` in step with its unsent mail."""
+    job, stuck = tx.jobs.get(job_id), tx.outbox.last_stuck(job_id)
+    error = f"{stuck.channel}: {stuck.error}" if stuck else None
+    if job and job.delivery_error != error:
+        job = replace(job, delivery_error=error)
+        tx.jobs.save(job)
+    tx.announce(Event("delivery_updated", job))
+    return job

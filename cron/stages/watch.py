@@ -17,7 +17,7 @@ from cron.sources.errors import SourceError
 from cron.sources.url import Page, fetch, too_large
 from cron.units import KIB
 
-FILTER_DEADLINE = 20.0
+FILTER_DEADLINE = 30.0
 _DIFFED_IN_A_THREAD = 32 * KIB
 
 

@@ -70,8 +70,7 @@ class Outbox:
                 " outbox WHERE state = 'failed') > ?2",
                 (entry.id - MAX_FAILED, MAX_FAILED),
             )
-        else:
-            self._changes.has_mail = True
+        self._changes.has_mail = True
 
     def get(self, entry_id: int) -> Entry | None:
         return next(iter(self._select("id = ?", entry_id)), None)
@@ -88,6 +87,19 @@ class Outbox:
         """Oldest first."""
         where = "state IN ('pending', 'failed')" + (" AND job_id = ?2" if job_id else "")
         return self._select(f"{where} ORDER BY id LIMIT ?1", limit, *filter(None, [job_id]))
+
+    def last_stuck(self, job_id: str) -> Entry | None:
+        where = "job_id = ? AND state IN ('pending', 'failed') AND instr(record, '\"error\":')"
+        return next(iter(self._select(f"{where} ORDER BY id DESC LIMIT 1", job_id)), None)
+
+    def is_known_dead(self, entry: Entry) -> bool:
+        """Whether the message before this one, on its channel, failed too."""
+        query = "SELECT coalesce(max(id), 0) FROM outbox WHERE state = ? AND channel = ? AND id < ?"
+        failed, sent = (
+            self._db.execute(query, (state, entry.channel, entry.id)).fetchone()[0]
+            for state in ("failed", "sent")
+        )
+        return bool(failed > sent)
 
     def of_run(self, run_id: str) -> list[Entry]:
         return self._select("run_id = ? ORDER BY id", run_id)

@@ -1,0 +1,163 @@
+"""Adding, changing, pausing and removing jobs, and what each does to their memory."""
+
+import secrets
+import shutil
+from pathlib import PurePath
+from urllib.parse import urlsplit
+
+from msgspec.structs import replace
+
+from cron.define import Definition
+from cron.errors import Refusal
+from cron.gates import holds
+from cron.gates.memory import Hold, Memory, Watch
+from cron.gates.monitor import source_of
+from cron.job import History, Job, Pause
+from cron.ledger.alerts import close_incidents
+from cron.schedule import Cron, Once
+from cron.setup import Setup
+from cron.spec import JobSpec
+from cron.store import Event, Tx
+from cron.text import one_line
+
+MAX_JOBS = 100_000
+# The options whose change may end a hold at once.
+_LIFTS = {
+    "budget": ("daily_usd", "daily_calls", "provider", "model"),
+    "cooldown": ("cooldown", "active_hours", "tz"),
+    "outside_hours": ("cooldown", "active_hours", "tz"),
+}
+
+
+def new_job_id() -> str:
+    return secrets.token_hex(6)
+
+
+def add_job(
+    tx: Tx,
+    setup: Setup,
+    job_id: str,
+    new: Definition,
+    now: float,
+    pause: Pause | None,
+    wake_usd: float | None,
+) -> Job:
+    if tx.jobs.count() >= MAX_JOBS:
+        raise Refusal(f"A home holds at most {MAX_JOBS:,} jobs. Remove some, or use a second home.")
+    spec = new.spec if new.spec.name else replace(new.spec, name=_free_name(tx, new.spec))
+    job = Job(job_id, linked(tx, job_id, spec), new.schedule, now, pause=pause, quiet_since=now)
+    job = replace(job, history=History(wake_usd=wake_usd)).planned(setup.zone, now)
+    tx.jobs.add(job)
+    tx.announce(Event("job_created", job))
+    return job
+
+
+def change_job(
+    tx: Tx, setup: Setup, job: Job, new: Definition, now: float, wake_usd: float | None
+) -> Job:
+    """What the change does not touch stays: the next time, the baseline, findings and history."""
+    if job.damage:
+        raise Refusal(f"Job '{job.name}' cannot be edited. {job.damage}")
+    old, spec = job.spec, linked(tx, job.id, replace(new.spec, name=new.spec.name or job.name))
+    if spec == old:
+        return job
+    moved = job.schedule != new.schedule
+    job = replace(
+        job, spec=spec, schedule=new.schedule, memory=memory_after_edit(job.memory, old, spec, now)
+    )
+    if source_of(old) != source_of(spec):
+        tx.snapshots.clear(job.id)
+    if moved and job.is_used_up and old.repeat == spec.repeat:
+        job = replace(job, completed=0)
+    rezoned = isinstance(job.schedule, Cron) and old.tz != spec.tz
+    revived = job.slot is None and old.repeat != spec.repeat and not isinstance(job.schedule, Once)
+    if moved or rezoned or revived or job.is_used_up:
+        job = job.planned(setup.zone, now)
+    if old.expect_every != spec.expect_every:
+        job, _ = close_incidents(tx, replace(job, quiet_since=now), "stale", now)
+    if (old.provider, old.model) != (spec.provider, spec.model) or job.history.wake_usd is None:
+        job = replace(job, history=replace(job.history, priced_wakes=0, wake_usd=wake_usd))
+    return save_job(tx, job)
+
+
+def save_job(tx: Tx, job: Job) -> Job:
+    tx.jobs.save(job)
+    tx.announce(Event("job_updated", job))
+    return job
+
+
+def remove_job(tx: Tx, setup: Setup, job: Job, now: float) -> list[str]:
+    """Its totals and its unsent mail stay. Returns warnings."""
+    tx.jobs.remove(job.id)
+    tx.outbox.forget_job(job.id)
+    tx.announce(Event("job_removed", job))
+    warnings = []
+    for other in tx.jobs.mentioning(f'"{job.id}"'):
+        spec = other.spec
+        if job.id in spec.context_from + spec.collect_from:
+            warnings.append(
+                f"Job '{other.name}' read the reports of '{job.name}', and no longer does."
+            )
+            context, collect = (
+                tuple(i for i in ids if i != job.id)
+                for ids in (spec.context_from, spec.collect_from)
+            )
+            other = replace(other, spec=replace(spec, context_from=context, collect_from=collect))
+            if spec.has_gate and not other.spec.has_gate:
+                # With its only gate gone, it would wake the model on every tick.
+                other = replace(
+                    other, pause=Pause(now, f"'{job.name}', which it collects from, was removed")
+                )
+            save_job(tx, other)
+    return warnings
+
+
+def remove_output(setup: Setup, job: Job) -> None:
+    """Blocks."""
+    shutil.rmtree(setup.output_dir(job.id), ignore_errors=True)
+
+
+def linked(tx: Tx, job_id: str, spec: JobSpec) -> JobSpec:
+    """The spec with other jobs named by id. Raises Refusal for a taken name or an unknown job."""
+    if (twin := tx.jobs.lookup(spec.name)) and twin.id != job_id:
+        raise Refusal(
+            f"A job named '{twin.name}' already exists. Choose another --name, or edit it."
+        )
+    if not (spec.context_from or spec.collect_from):
+        return spec
+
+    def ids(flag: str, names: tuple[str, ...]) -> tuple[str, ...]:
+        try:
+            return tuple(dict.fromkeys(tx.jobs.find(name).id for name in names))
+        except Refusal as refusal:
+            raise Refusal(f"{flag}: {refusal}") from None
+
+    collect_from = ids("--collect-from", spec.collect_from)
+    if job_id in collect_from:
+        raise Refusal("A job cannot collect from itself. --continuity gives it its last report.")
+    return replace(
+        spec, context_from=ids("--context-from", spec.context_from), collect_from=collect_from
+    )
+
+
+def memory_after_edit(memory: Memory, old: JobSpec, spec: JobSpec, now: float) -> Memory:
+    if source_of(old) != source_of(spec):
+        # What is held is still reported, but can no longer move a baseline.
+        findings = tuple(replace(finding, snapshot=None) for finding in memory.findings)
+        memory = replace(memory, watch=Watch(), reported=None, findings=findings)
+    if old.script != spec.script:
+        memory = replace(memory, key=None)
+    if not (hold := memory.hold):
+        return memory
+    if any(getattr(old, name) != getattr(spec, name) for name in _LIFTS.get(hold.reason, ())):
+        return holds.release_now(memory, now)
+    # The edit may have been the fix, so the next slot need not wait for the retry.
+    return replace(memory, hold=Hold(hold.reason, 0, hold.release_at, hold.ends_on_reload))
+
+
+def _free_name(tx: Tx, spec: JobSpec) -> str:
+    script = PurePath(spec.script or spec.monitor_script or "").stem
+    words = spec.prompt or script or urlsplit(spec.monitor_url or "").hostname or spec.message
+    base = "".join(filter(str.isprintable, one_line(words or "", 40))).strip() or "job"
+    names = (base, *(f"{base} {number}" for number in range(2, 10)), f"{base} {new_job_id()}")
+    return next(name for name in names if not tx.jobs.lookup(name))

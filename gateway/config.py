@@ -1,0 +1,199 @@
+"""config.toml and .env, read and checked as a whole."""
+
+import io
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from dotenv.parser import parse_stream
+from msgspec import Meta, Struct
+
+from cron.agent import RELAY
+from cron.clock import Clock
+from cron.errors import Refusal, did_you_mean
+from cron.schedule import find_zone
+from cron.secrets import Secrets, looks_secret
+from cron.settings import Budget, CronSettings, Delays, delays
+from cron.setup import Setup
+from cron.units import MIB
+from cron.validate import convert
+from gateway.agent.agent import ModelAgent
+from gateway.agent.settings import (
+    McpSettings,
+    ProviderSettings,
+    WebSettings,
+    check_mcp,
+    resolve_providers,
+    secret_names,
+)
+from gateway.delivery.directory import Directory
+from gateway.delivery.routing import Routing
+from gateway.delivery.settings import ChannelSettings, channel_secrets, check_channels, url_problem
+from gateway.home import Home
+
+# In .env, a shorter value is masked only if its name says that it is a secret.
+_LIKELY_SECRET_LENGTH = 12
+
+
+class DeliverySettings(Struct, frozen=True, kw_only=True):
+    alerts: str | None = None
+    retry_after: Annotated[Delays, Meta(min_length=1)] = delays("5s 30s 2m 10m 1h")
+
+
+class GatewaySettings(Struct, frozen=True, kw_only=True):
+    listen: str = "127.0.0.1:8790"
+    allowed_hosts: tuple[str, ...] = ()
+    ping_url: str | None = None
+    log_format: Literal["auto", "console", "json"] = "auto"
+
+    @property
+    def address(self) -> tuple[str, int] | None:
+        text = self.listen.strip()
+        match = re.fullmatch(r"(?:(?:\[([\da-fA-F:]+)\]|([\w.-]*)):)?(\d{1,5})", text)
+        if text and (not match or int(match[3]) > 65535):
+            raise Refusal('gateway.listen must be like "127.0.0.1:8790", or "" for no panel.')
+        return (match[1] or match[2] or "127.0.0.1", int(match[3])) if match else None
+
+
+class Config(Struct, frozen=True, kw_only=True):
+    timezone: str | None = None
+    cron: CronSettings = CronSettings()
+    budget: Budget = Budget()
+    providers: dict[str, ProviderSettings] = {}
+    mcp: dict[str, McpSettings] = {}
+    web: WebSettings = WebSettings()
+    channels: dict[str, ChannelSettings] = {}
+    delivery: DeliverySettings = DeliverySettings()
+    gateway: GatewaySettings = GatewaySettings()
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """`sources` is the text of both files, to tell whether they have changed since."""
+
+    config: Config
+    setup: Setup
+    routing: Routing
+    sources: tuple[str, str]
+
+
+def load(home: Home, clock: Clock, environ: Mapping[str, str] = os.environ) -> Loaded:
+    """Blocks. Raises Refusal, naming the file and the key."""
+    sources = read_text(home.config), read_text(home.dotenv)
+    dotenv = parse_dotenv(sources[1], home.dotenv)
+    try:
+        config = convert(parse_toml(sources[0]), Config)
+        providers = resolve_providers(config.providers)
+        _check(config, providers)
+        secrets = _secrets(config, providers, environ, dotenv)
+        routing = Routing(Directory(config.channels, secrets, clock), config.delivery.alerts)
+        routing.check_default("cron.deliver", config.cron.deliver)
+        routing.check_default("delivery.alerts", config.delivery.alerts)
+        zone = find_zone(config.timezone) if config.timezone else _machine_zone()
+    except Refusal as refusal:
+        raise Refusal(f"{home.config}: {refusal}") from None
+    agent = ModelAgent(
+        default=config.cron.provider,
+        providers=providers,
+        mcp=config.mcp,
+        web=config.web,
+        home=home.root,
+        secrets=secrets,
+        clock=clock,
+    )
+    setup = Setup(home.root, zone, config.cron, config.budget, secrets, agent, routing)
+    return Loaded(config, setup, routing, sources)
+
+
+def read_text(path: Path, limit: int = MIB) -> str:
+    """A file that a user typed. One that is absent is empty."""
+    try:
+        with path.open("rb") as file:
+            raw = file.read(limit + 1)
+    except FileNotFoundError:
+        return ""
+    except OSError as error:
+        raise Refusal(f"{path} cannot be read: {error.strerror}.") from None
+    if len(raw) > limit:
+        raise Refusal(f"{path} is larger than the limit of {limit // MIB} MiB.")
+    try:
+        text = raw.decode("utf-8-sig")
+    except UnicodeError:
+        raise Refusal(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    if "\0" in text:
+        raise Refusal(f"{path} holds NUL bytes, as UTF-16 does. Save it as UTF-8.")
+    return text
+
+
+def parse_toml(text: str) -> dict[str, object]:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise Refusal(f'not valid TOML: {error}. Text needs straight quotes, as in "5m".') from None
+    except (RecursionError, ValueError):
+        raise Refusal("not valid TOML: a value is too long, or nested too deeply.") from None
+
+
+def parse_dotenv(text: str, path: Path) -> dict[str, str]:
+    values = {}
+    for binding in parse_stream(io.StringIO(text)):
+        if binding.error or (binding.key and binding.value is None):
+            # The line itself is not quoted: it may hold a key.
+            quoted = binding.original.string
+            line = binding.original.line + quoted[: -len(quoted.lstrip())].count("\n")
+            raise Refusal(f"{path}, line {line}: write it as NAME=value, and close any quotes.")
+        if binding.key:
+            values[binding.key] = binding.value or ""
+    return values
+
+
+def _check(config: Config, providers: Mapping[str, ProviderSettings]) -> None:
+    check_mcp(config.mcp)
+    check_channels(config.channels)
+    if (default := config.cron.provider) not in (names := [RELAY, *providers]):
+        hint = did_you_mean(default, names) or f" Add a [providers.{default}] table."
+        raise Refusal(f"cron.provider: there is no provider '{default}'.{hint}")
+    if config.gateway.ping_url and (problem := url_problem(config.gateway.ping_url)):
+        raise Refusal(f"gateway.ping_url {problem}")
+    _ = config.gateway.address
+
+
+def _secrets(
+    config: Config,
+    providers: Mapping[str, ProviderSettings],
+    environ: Mapping[str, str],
+    dotenv: dict[str, str],
+) -> Secrets:
+    # A gateway that was started from inside a run must not hand that run's variables on.
+    inherited = ("WAKEGATE_INPUT", "WAKEGATE_DRY_RUN")
+    secrets = Secrets({k: v for k, v in environ.items() if k not in inherited}, dotenv)
+    likely = {
+        name: value.strip()
+        for name, value in dotenv.items()
+        if looks_secret(name)
+        or (len(value) >= _LIKELY_SECRET_LENGTH and not _is_plain(name, value))
+    }
+    values = likely | channel_secrets(config.channels, secrets)
+    values |= {"gateway.ping_url": config.gateway.ping_url} if config.gateway.ping_url else {}
+    return secrets.hiding(secret_names(providers, config.mcp), values)
+
+
+def _is_plain(name: str, value: str) -> bool:
+    return name.startswith("TELEGRAM_HOME") or (value.startswith("/") and os.path.exists(value))
+
+
+def _machine_zone() -> ZoneInfo:
+    import tzlocal
+
+    try:
+        tzlocal.reload_localzone()
+        return find_zone(tzlocal.get_localzone_name() or "UTC")
+    except (ZoneInfoNotFoundError, ValueError, Refusal):
+        raise Refusal(
+            'the machine\'s zone has no known name. Set one, as in timezone = "Europe/Berlin".'
+        ) from None

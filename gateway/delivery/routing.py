@@ -1,0 +1,43 @@
+"""Which channels a job's messages go to."""
+
+from dataclasses import dataclass
+
+from cron.errors import Refusal
+from cron.spec import JobSpec
+from gateway.delivery.directory import Directory
+
+LOCAL = "local"
+
+
+def targets(text: str | None) -> list[str]:
+    return [name.strip() for name in (text or "").split(",") if name.strip()]
+
+
+@dataclass(frozen=True)
+class Routing:
+    directory: Directory
+    alerts: str | None
+
+    def canonical(self, text: str) -> str:
+        """A list of channels as it is stored. Raises Refusal for an unknown one."""
+        return ",".join(dict.fromkeys(map(self.directory.canonical, targets(text)))) or LOCAL
+
+    def check_default(self, key: str, text: str | None) -> None:
+        try:
+            self.canonical(text or LOCAL)
+        except Refusal as refusal:
+            raise Refusal(f"{key}: {refusal}") from None
+
+    def channels(self, spec: JobSpec, *, for_alert: bool) -> list[str]:
+        chosen = spec.deliver
+        if for_alert:
+            chosen = spec.alert_to or (self.alerts and self.canonical(self.alerts)) or chosen
+        return [name for name in targets(chosen) if name != LOCAL]
+
+    def split(self, channel: str, message: str, rest_at: str | None) -> list[str]:
+        return self.directory.split(channel, message, rest_at)
+
+    def other_than(self, dead: str, spec: JobSpec) -> list[str]:
+        """One channel through which to tell of a dead one, if there is any."""
+        own = self.channels(spec, for_alert=True) + self.channels(spec, for_alert=False)
+        return [name for name in own + self.directory.names if name != dead][:1]
