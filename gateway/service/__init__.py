@@ -1,0 +1,1 @@
+"""The one service layer. The CLI, the HTTP API, the panel and MCP are thin doors onto it."""

@@ -1,0 +1,197 @@
+"""Starting, rehearsing, awaiting and cancelling runs."""
+
+from typing import Annotated
+
+import anyio
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+from cron.attempt import Attempt
+from cron.errors import Conflict, NotFound, Overloaded, Refusal
+from cron.job import Job
+from cron.ledger.claim import Claim, Claimer
+from cron.ledger.jobs import linked, memory_after_edit, new_job_id
+from cron.ledger.recover import interrupt_orphans
+from cron.pipeline import rehearse
+from cron.run import Run, new_run
+from cron.store import Tx
+from cron.units import MIB
+from cron.validate import convert
+from gateway.service.core import Service
+from gateway.service.jobs import sort_input
+from gateway.service.operation import Id, Json, OneJob, operation
+from gateway.service.vetting import advice, vetted
+from gateway.service.views import Views
+
+PAUSED = "Job is paused/disabled; resume it before running."
+REALLY_RAN = (
+    "The script really ran. One that keeps its own state, outside WAKEGATE_STATE, may have used "
+    "up a finding."
+)
+MAX_QUEUED_HOOKS = 100
+_LONGEST_WAIT = 20.0
+_FOREIGN_POLL = 0.1
+
+Context = Annotated[str, Meta(max_length=MIB)]
+
+
+class Extras(Struct):
+    force: bool = False
+    context: Context = ""
+
+
+class Running(Struct):
+    """`refuse_paused` is for doors that act for someone else, such as a chat agent."""
+
+    job_id: Id
+    force: bool = False
+    context: Context = ""
+    refuse_paused: bool = False
+
+
+class Busy(Struct):
+    job: Job
+    since: float
+
+
+@operation("POST", "/api/crons/run")
+async def run_now(service: Service, query: Running) -> Json:
+    """One extra run, which uses no slot and no repeat. Answers at once."""
+    setup, owner = service.setup, service.runner.owner
+    if service.stopping.is_set():
+        raise Conflict("The gateway is stopping. Try again in a moment.")
+
+    def claim(tx: Tx) -> tuple[Claim | Busy, Json]:
+        now = service.clock.now()
+        interrupt_orphans(tx, setup, owner, now)
+        job = tx.jobs.find(query.job_id)
+        if job.damage:
+            raise Refusal(job.damage)
+        if job.pause and query.refuse_paused:
+            raise Conflict(PAUSED)
+        if live := tx.runs.get(job.live_run or ""):
+            return Busy(job, live.started_at), Views(tx, setup).run(live)
+        run = _manual_run(service, job, Extras(query.force, query.context))
+        return Claimer(tx, setup, owner.name, now).start(job, run), Views(tx, setup).run(run)
+
+    result, run = await service.write(claim)
+    answer = {"job_id": result.job.id, "run": run, "warnings": service.warnings}
+    if isinstance(result, Busy):
+        elapsed = round(service.clock.now() - result.since, 1)
+        return answer | {"ok": False, "status": "already_running", "elapsed": elapsed}
+    service.runner.start(result)
+    return answer | {"ok": True, "status": "running"}
+
+
+def _manual_run(service: Service, job: Job, extras: Extras) -> Run:
+    context = service.setup.secrets_for(job.spec).mask(extras.context).strip() or None
+    return replace(
+        new_run(job.id, "manual", service.clock.now()), force=extras.force, context=context
+    )
+
+
+class OneRun(Struct):
+    run_id: Id
+
+
+@operation("GET", "/api/crons/wait")
+async def wait(service: Service, query: OneRun) -> Json:
+    """The run once it has ended, or as it stands after 20 seconds."""
+
+    def read(tx: Tx) -> Json:
+        if not (run := tx.runs.get(query.run_id)):
+            raise NotFound(f"There is no run {query.run_id}. Its job may have been removed.")
+        return Views(tx, service.setup).run(run)
+
+    with anyio.move_on_after(_LONGEST_WAIT):
+        await service.runner.wait(query.run_id, _LONGEST_WAIT)
+        # A run that another process owns gives no signal here.
+        while (await service.read(read))["outcome"] is None:  # noqa: ASYNC110
+            await anyio.sleep(_FOREIGN_POLL)
+    return {"run": await service.read(read)}
+
+
+@operation("POST", "/api/crons/cancel")
+async def cancel(service: Service, query: OneJob) -> Json:
+    """Set the live run's cancel event, and wait for it to end. What it found is kept."""
+    job = await service.read(lambda tx: tx.jobs.find(query.job_id))
+    if not (run_id := job.live_run):
+        raise Conflict(f"Job '{job.name}' has no live run.")
+
+    def ask_its_owner(tx: Tx) -> None:
+        tx.runs.request_cancel(run_id)
+        interrupt_orphans(tx, service.setup, service.runner.owner, service.clock.now())
+
+    if run_id in service.runner.live:
+        service.runner.cancel(run_id)
+    else:
+        await service.write(ask_its_owner)
+    return {"ok": True} | await wait(service, OneRun(run_id))
+
+
+@operation("POST", "/api/crons/test")
+async def test(service: Service, given: Json) -> Json:
+    """A dry run of `job_id`, a job's fields, or both. It calls no model and stores nothing."""
+    extras = convert({k: v for k in ("force", "context") if (v := given.pop(k, None))}, Extras)
+    fields, standing, warnings = sort_input(given)
+    job, notes = await _job_to_test(service, fields, standing.job_id)
+    attempt = Attempt(service.engine, job, _manual_run(service, job, extras), is_dry=True)
+    dry = await rehearse(attempt)
+    ending, detail, spec = dry.ending, attempt.detail, job.spec
+    ran = (
+        [REALLY_RAN]
+        if spec.monitor_script or any(s.gate == "script" for s in attempt.run.gates)
+        else []
+    )
+    return {
+        "would_wake": dry.would_wake,
+        "outcome": ending.outcome if ending else None,
+        "reason": ending.reason if ending else None,
+        "message": ending.message if ending else None,
+        "error": ending.error if ending else None,
+        "prompt": detail.prompt,
+        "gates": attempt.run.gates,
+        "script_output": detail.script_output,
+        "monitor_output": detail.monitor_output,
+        "monitor_diff": detail.monitor_diff,
+        "warnings": [*warnings, *notes, *attempt.run.warnings, *ran],
+    }
+
+
+async def _job_to_test(service: Service, fields: Json, job_id: str | None) -> tuple[Job, list[str]]:
+    old = await service.read(lambda tx: tx.jobs.find(job_id)) if job_id else None
+    if old and not fields:
+        return old, []
+    new = await vetted(
+        service, fields if old else fields | {"schedule": fields.get("schedule") or "manual"}, old
+    )
+    notes, definition, now = (
+        new.review.warnings + advice(service, new),
+        new.definition,
+        service.clock.now(),
+    )
+    job = old or Job(new_job_id(), definition.spec, definition.schedule, now)
+    spec = await service.read(lambda tx: linked(tx, job.id, replace(definition.spec, name="")))
+    spec = replace(spec, name=definition.spec.name or "test")
+    memory = memory_after_edit(job.memory, job.spec, spec, now)
+    return replace(job, spec=spec, schedule=definition.schedule, memory=memory), notes
+
+
+async def accept_hook(service: Service, job_id: str, delivery_id: str, context: str) -> bool:
+    """Queues a run, on disk, for a hook whose signature has passed. False for a repeated id."""
+
+    def queue(tx: Tx) -> bool:
+        job = tx.jobs.find(job_id)
+        if job.state != "scheduled":
+            raise Conflict(PAUSED)
+        if tx.hooks.has_seen(job.id, delivery_id):
+            return False
+        if job.queued_hooks >= MAX_QUEUED_HOOKS:
+            raise Overloaded(
+                f"{MAX_QUEUED_HOOKS} hooks are waiting for this job. Send it again later."
+            )
+        tx.hooks.add(job.id, delivery_id, service.setup.secrets_for(job.spec).mask(context))
+        tx.jobs.save(replace(job, queued_hooks=job.queued_hooks + 1))
+        return True
+
+    return await service.write(queue)

@@ -1,0 +1,93 @@
+"""A home, opened: its config, store, runner and courier. With a ticker it is a gateway."""
+
+import os
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+import anyio
+import anyio.to_thread
+import structlog
+from anyio.abc import TaskGroup
+
+from cron.attempt import Engine
+from cron.clock import Clock
+from cron.ledger.recover import follow_config
+from cron.owner import Owner
+from cron.runner import Runner
+from cron.setup import Setup
+from cron.store import Tx, open_store
+from cron.ticker import Ticker
+from gateway.config import Loaded, load
+from gateway.delivery.courier import Courier
+from gateway.delivery.pinger import JobPinger
+from gateway.home import Home
+
+Result = TypeVar("Result")
+
+NOT_RUNNING = (
+    "The gateway is not running, so jobs will not fire. Start it with `wakegate gateway run`, "
+    "or install it as a service with `wakegate gateway install`."
+)
+
+log = structlog.get_logger()
+
+
+@dataclass
+class Service:
+    home: Home
+    loaded: Loaded
+    runner: Runner
+    tasks: TaskGroup
+    environ: Mapping[str, str]
+    ticker: Ticker | None = None
+    # The panel's address, once it is served.
+    panel_url: str | None = None
+    stopping: anyio.Event = field(default_factory=anyio.Event)
+
+    def __post_init__(self) -> None:
+        self.engine = self.runner.engine
+        self.store, self.clock = self.engine.store, self.engine.clock
+        self.courier = Courier(self.engine, lambda: self.loaded)
+        self.pinger = JobPinger(self.tasks)
+        self.store.listeners.append(self.pinger.hear)
+
+    @property
+    def setup(self) -> Setup:
+        return self.loaded.setup
+
+    @property
+    def warnings(self) -> list[str]:
+        return [] if self.ticker else [NOT_RUNNING]
+
+    async def read(self, query: Callable[[Tx], Result]) -> Result:
+        return await self.store.read(query)
+
+    async def write(self, work: Callable[[Tx], Result]) -> Result:
+        return await self.store.write(work)
+
+    async def read_config(self) -> Loaded:
+        return await anyio.to_thread.run_sync(load, self.home, self.clock, self.environ)
+
+    async def reload(self) -> None:
+        """Raises Refusal for a bad file, and leaves the old config running."""
+        self.loaded = await self.read_config()
+        self.engine.use(self.setup)
+        await self.write(lambda tx: follow_config(tx, self.setup, self.clock.now()))
+        log.info("config_reloaded")
+
+
+@asynccontextmanager
+async def open_service(
+    home: Home, clock: Clock, environ: Mapping[str, str] = os.environ
+) -> AsyncIterator[Service]:
+    """Raises Refusal for a bad config, and StoreError for a bad database."""
+    await anyio.to_thread.run_sync(home.create)
+    loaded = await anyio.to_thread.run_sync(load, home, clock, environ)
+    async with open_store(home.database) as store:
+        with Owner(home.owners).present() as owner:
+            async with anyio.create_task_group() as tasks:
+                runner = Runner(Engine(store, clock, loaded.setup), owner, tasks)
+                yield Service(home, loaded, runner, tasks, environ)
+                tasks.cancel_scope.cancel()

@@ -1,0 +1,51 @@
+"""From a route and its input to a status and JSON, for HTTP and for the CLI alike."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+import structlog
+
+from cron.errors import Conflict, NotFound, Overloaded, StoreError, Unreadable, WakegateError
+from gateway.service import (  # noqa: F401  (importing them registers their operations)
+    control,
+    costs,
+    doctor,
+    health,
+    jobs,
+    mail,
+    memory,
+    pausing,
+    runs,
+    webui,
+    when,
+)
+from gateway.service.core import Service
+from gateway.service.operation import OPERATIONS
+
+_STATUS = {NotFound: 404, Conflict: 409, Overloaded: 429, Unreadable: 500, StoreError: 503}
+
+log = structlog.get_logger()
+
+
+def status_of(error: WakegateError) -> int:
+    return _STATUS.get(type(error), 400)
+
+
+async def dispatch(
+    service: Service, method: str, path: str, given: Mapping[str, Any]
+) -> tuple[int, bytes]:
+    try:
+        if (method, path) not in OPERATIONS:
+            raise NotFound(f"There is no route {method} {path[:200]}.")
+        return 200, msgspec.json.encode(await OPERATIONS[method, path].call(service, given))
+    except WakegateError as error:
+        status, text = status_of(error), str(error)
+    except Exception as error:
+        log.exception("operation_crashed", path=path)
+        status, text = (
+            500,
+            f"wakegate failed inside ({type(error).__name__}: {error}). See its log.",
+        )
+    text = service.setup.secrets.mask(text).encode(errors="replace").decode()
+    return status, msgspec.json.encode({"error": text})

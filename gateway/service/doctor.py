@@ -1,0 +1,165 @@
+"""Everything that could keep a user from hearing of a change, each with its fix. Read-only."""
+
+import re
+import shlex
+import stat
+from collections.abc import Iterator
+
+import anyio
+from msgspec import Struct
+from msgspec.structs import replace
+
+from cron.agent import RELAY
+from cron.errors import Refusal
+from cron.job import Job
+from cron.ledger.finish import FRUITLESS
+from cron.run import Run
+from cron.stages.wake import NOTHING_TO_RELAY
+from cron.store import Tx
+from cron.text import one_line
+from cron.units import counted
+from gateway.service.core import NOT_RUNNING, Service
+from gateway.service.operation import Json, Nothing, operation
+from gateway.service.vetting import RELAYS, Review, review
+
+# This many changes in a row, with no quiet tick between them, look like noise.
+_NOISY_STREAK = 5
+_OVERLAPS = 3
+# The agent's warnings about choices that work as they are.
+_FOR_INFORMATION = re.compile(r"daily_calls|\bshell\b")
+
+
+class Problem(Struct, frozen=True):
+    job_id: str | None
+    job_name: str | None
+    message: str
+    fix: str
+
+
+@operation("GET", "/api/crons/doctor")
+async def doctor(service: Service, query: Nothing) -> Json:
+    """`problems` need action. `notes` are worth knowing, and need none."""
+    problems = await _home(service)
+    notes: list[Problem] = []
+    reviews: dict[object, Review] = {}
+    for job, in_ledger in await service.read(
+        lambda tx: [(j, list(_ledger(tx, j))) for j in tx.jobs.all()]
+    ):
+        problems += in_ledger
+        if job.state == "completed" or job.damage:
+            continue
+        key = replace(job.spec, name="", schedule="", prompt="")
+        found = reviews[key] = reviews.get(key) or await review(service, job.spec)
+        problems += [_split(job, text) for text in found.refusals]
+        for text in found.warnings:
+            (notes if _FOR_INFORMATION.search(text) else problems).append(_split(job, text))
+        if job.spec.needs_agent and service.setup.agent.identify(job.spec).provider == RELAY:
+            has_input = job.spec.has_gate or job.spec.hook_secret_env
+            (notes if has_input else problems).append(
+                _split(job, RELAYS if has_input else NOTHING_TO_RELAY)
+            )
+        if job.pause and job.pause.reason != FRUITLESS:
+            why = f": {job.pause.reason}" if job.pause.reason else ""
+            notes.append(
+                _about(job, f"It is paused{why}.", "`wakegate cron resume {job}` starts it.")
+            )
+    if not service.ticker:
+        counts = await service.read(lambda tx: tx.jobs.count_by_state())
+        (problems if counts["scheduled"] else notes).insert(0, _split(None, NOT_RUNNING))
+    return {"problems": problems, "notes": notes}
+
+
+async def _home(service: Service) -> list[Problem]:
+    texts, ticker, dotenv = [], service.ticker, anyio.Path(service.home.dotenv)
+    if ticker and not ticker.is_healthy:
+        texts.append(
+            ticker.error or "The ticker has stalled. Read the log, and restart the gateway."
+        )
+    try:
+        if (await service.read_config()).sources != service.loaded.sources:
+            texts.append(
+                "config.toml or .env has changed since it was read. Run `wakegate gateway reload`."
+            )
+    except Refusal as refusal:
+        texts.append(f"{refusal} Correct it: the gateway could not start with this file.")
+    is_shared = (await anyio.Path(service.home.root).stat()).st_mode & stat.S_IXOTH
+    if is_shared and await dotenv.exists() and (await dotenv.stat()).st_mode & stat.S_IROTH:
+        texts.append(f"Every user can read {dotenv}. Run `chmod 600 {shlex.quote(str(dotenv))}`.")
+    channels = service.loaded.routing.directory.describe()
+    texts += [
+        f"Channel '{channel.name}': {channel.problem}" for channel in channels if channel.problem
+    ]
+    return [_split(None, text) for text in texts]
+
+
+def _ledger(tx: Tx, job: Job) -> Iterator[Problem]:
+    last, memory = job.history.last, job.memory
+    if job.damage:
+        yield _about(job, job.damage, "`wakegate cron remove {job}`, or restore a backup.")
+        return
+    if job.pause and job.pause.reason == FRUITLESS:
+        yield _about(
+            job,
+            f"It paused itself: {FRUITLESS}.",
+            "Fix the model, then `wakegate cron resume {job}`.",
+        )
+    if last and last.outcome in ("failed", "interrupted"):
+        message = f"Its last run {'failed' if last.outcome == 'failed' else 'was interrupted'}"
+        fix = (
+            "`wakegate cron output {job}` shows it, and `wakegate cron test {job}` tries the gates."
+        )
+        yield _about(job, f"{message}: {one_line(last.error or '', 300)}", fix)
+    if memory.hold and memory.hold.reason in ("backoff", "budget"):
+        first = (
+            "Raise the cap"
+            if memory.hold.reason == "budget"
+            else "`wakegate cron run {job}` tries now"
+        )
+        message = f"It holds {counted(memory.held, 'finding')} ({memory.hold.reason})."
+        yield _about(job, message, first + "; `wakegate cron drop {job}` discards them.")
+    if job.delivery_error:
+        fix = "Fix the channel, then `wakegate cron outbox retry --all`."
+        yield _about(job, f"Its mail is not arriving. {job.delivery_error}", fix)
+    if "stale" in job.troubles:
+        message = f"It has had nothing to report for over {job.spec.expect_every}."
+        yield _about(job, message, "`wakegate cron why {job}` shows what its gate sees.")
+    if job.history.recent and job.state != "completed":
+        yield from _habits(tx, job)
+
+
+def _habits(tx: Tx, job: Job) -> Iterator[Problem]:
+    recent = [run for run in tx.runs.newest(job.id, 20) if run.outcome]
+    if sum(run.reason == "overlap" for run in recent) >= _OVERLAPS:
+        fix = "Give it a longer --schedule, or a shorter --script-timeout."
+        yield _about(job, "Its runs outlast its interval, so slots are being skipped.", fix)
+    looks = [step for run in recent for step in run.gates if step.gate == "monitor"][:_NOISY_STREAK]
+    if len(looks) == _NOISY_STREAK and all(step.verdict in ("open", "held") for step in looks):
+        message = (
+            f"Its source changed on each of the last {_NOISY_STREAK} ticks, which may be noise."
+        )
+        yield _about(job, message, "`wakegate cron noise {job}` proposes filters.")
+    # A script's mistake stands until it runs without it. A swallowed reply was never seen at all.
+    latest = next((run for run in recent if _ran_script(run)), None)
+    texts = [text for text in latest.warnings if "wakeAgent" in text] if latest else []
+    if job.spec.silence == "loose" and job.spec.needs_agent:
+        texts += [
+            t for run in tx.runs.warned(job.id, 20) for t in run.warnings if "swallowed" in t
+        ][:3]
+    yield from (_split(job, text) for text in dict.fromkeys(texts))
+
+
+def _ran_script(run: Run) -> bool:
+    return any(step.gate == "script" for step in run.gates)
+
+
+def _about(job: Job, message: str, fix: str) -> Problem:
+    return Problem(job.id, job.name, message, fix.replace("{job}", shlex.quote(job.name)))
+
+
+def _split(job: Job | None, text: str) -> Problem:
+    """Refusals and warnings end in a sentence that gives the fix."""
+    message, _, fix = text.rpartition(". ")
+    message, fix = (
+        (f"{message}.", fix) if message else (text, "Change it with `wakegate cron edit`.")
+    )
+    return Problem(job.id if job else None, job.name if job else None, message, fix)

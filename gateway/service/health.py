@@ -1,0 +1,91 @@
+"""The gateway itself: its status, and reloading or stopping it."""
+
+import os
+
+from cron.errors import Conflict, Refusal
+from cron.store import Tx
+from gateway import __version__
+from gateway.service.core import Service
+from gateway.service.operation import Json, Nothing, operation
+from gateway.service.views import Views, iso, zone_shown
+
+_LIVE_RUNS_SHOWN = 50
+
+
+@operation("GET", "/api/gateway/status")
+async def status(service: Service, query: Nothing) -> Json:
+    """The ticker's heartbeat, live runs, the next due job, and what needs attention."""
+    ticker, setup = service.ticker, service.setup
+
+    def read(tx: Tx) -> Json:
+        due, live = tx.jobs.next_due(), tx.runs.live()
+        job = tx.jobs.get(due[0]) if due else None
+        zone = zone_shown(job, setup)
+        return {
+            "jobs": tx.jobs.count_by_state(),
+            "live_runs": [Views(tx, setup).run(each.run) for each in live[:_LIVE_RUNS_SHOWN]],
+            "live_run_count": len(live),
+            "next_due": {
+                "job_id": job.id,
+                "name": job.name,
+                "at": iso(due[1] or service.clock.now(), zone),
+                "timezone": str(zone),
+            }
+            if due and job
+            else None,
+            "outbox": tx.outbox.count_unsent(),
+            "open_incidents": tx.incidents.count_open(),
+        }
+
+    return {
+        "running": ticker is not None,
+        "healthy": is_healthy(service),
+        "pid": os.getpid() if ticker else None,
+        "heartbeat_age_seconds": round(ticker.heartbeat_age, 3) if ticker else None,
+        "error": ticker.error if ticker else None,
+        "stopping": service.stopping.is_set(),
+        "configured": True,
+        "version": __version__,
+        "home": str(service.home.root),
+        "timezone": setup.zone.key,
+        "started_at": iso(ticker.up_since, setup.zone) if ticker else None,
+        "panel_url": service.panel_url,
+        **await service.read(read),
+        "warnings": service.warnings,
+    }
+
+
+def is_healthy(service: Service) -> bool:
+    return bool(service.ticker and service.ticker.is_healthy and not service.stopping.is_set())
+
+
+@operation("POST", "/api/gateway/reload")
+async def reload(service: Service, query: Nothing) -> Json:
+    """Read config.toml and .env again. A bad file leaves the old config running."""
+    _require_gateway(service)
+    before = service.loaded.config.gateway
+    try:
+        await service.reload()
+    except Refusal as refusal:
+        raise Refusal(f"{refusal} The gateway keeps its old config.") from None
+    after = service.loaded.config.gateway
+    changed = [
+        key for key in ("listen", "log_format") if getattr(before, key) != getattr(after, key)
+    ]
+    return {
+        "ok": True,
+        "warnings": [f"gateway.{key} changes at the next start." for key in changed],
+    }
+
+
+@operation("POST", "/api/gateway/stop")
+async def stop(service: Service, query: Nothing) -> Json:
+    """Stop claiming, give live runs 20 seconds, and exit."""
+    _require_gateway(service)
+    service.stopping.set()
+    return {"ok": True, "pid": os.getpid()}
+
+
+def _require_gateway(service: Service) -> None:
+    if service.ticker is None:
+        raise Conflict("The gateway is not running. Start it with `wakegate gateway run`.")

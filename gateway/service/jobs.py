@@ -1,0 +1,206 @@
+"""Creating, listing, editing and removing jobs."""
+
+import functools
+from typing import Annotated
+
+import anyio.to_thread
+from msgspec import Meta, Struct
+
+from cron.define import field_name, option_table, options
+from cron.errors import Conflict, Refusal, did_you_mean
+from cron.job import Job, Pause, State
+from cron.ledger.jobs import add_job, change_job, new_job_id, remove_job, remove_output
+from cron.schedule import (
+    explain,
+    next_slot,
+)
+from cron.spec import Text
+from cron.store import Tx
+from cron.text import one_line
+from cron.validate import convert
+from gateway.service.core import Service
+from gateway.service.operation import Id, Json, Limit, Nothing, OneJob, operation
+from gateway.service.pausing import paused, resume_job
+from gateway.service.vetting import Draft, advice, vetted
+from gateway.service.views import encoded, iso, job_json, zone_shown
+
+_EDIT_TRIES = 3
+
+
+class Standing(Struct):
+    """What `create` and `update` take beside the job's options."""
+
+    job_id: Id | None = None
+    paused: bool | None = None
+    enabled: bool | None = None
+    paused_reason: Text | None = None
+    profile: Text | None = None
+    add_skill: tuple[Text, ...] = ()
+    remove_skill: tuple[Text, ...] = ()
+
+    @property
+    def wants_pause(self) -> bool | None:
+        if self.paused or self.enabled is False:
+            return True
+        return bool(self.paused_reason) or None if self.paused is self.enabled is None else False
+
+
+# A client may send a job back as it read it.
+_READ_ONLY = (
+    "id schedule_display timezone state paused_at paused_until created_at next_run_at last_run_at "
+    "last_status last_outcome last_error last_delivery_error held held_reason held_until "
+    "live_run_id needs_attention recent answered_by owner_profile read_only"
+)
+
+
+def sort_input(given: Json) -> tuple[Json, Standing, list[str]]:
+    """The job's options, the rest, and a warning for each key that is neither."""
+    fields: Json = {}
+    standing: Json = {}
+    warnings: list[str] = []
+    for key, value in given.items():
+        name = field_name(key)
+        if name in options():
+            inner = {"schedule": "expression", "repeat": "times"}.get(name)
+            fields[name] = value.get(inner) if inner and isinstance(value, dict) else value
+        elif name in Standing.__struct_fields__:
+            standing |= {} if value in (None, "") else {name: value}
+        elif name not in _READ_ONLY.split() and len(warnings) < 10:
+            warnings.append(f"'{one_line(key, 60)}' was ignored.{did_you_mean(name, options())}")
+    rest = convert(standing, Standing)
+    if rest.profile not in (None, "default"):
+        raise Refusal("wakegate has no profiles. Leave `profile` out, or use another home.")
+    return fields, rest, warnings
+
+
+class Listing(Struct):
+    """With `limit`, one page: jobs that need attention first. `q` searches names."""
+
+    q: Text = ""
+    state: State | None = None
+    offset: Annotated[int, Meta(ge=0, le=10**9)] = 0
+    limit: Annotated[Limit, Meta(le=10**9)] | None = None
+    all_profiles: str = ""
+
+
+@operation("GET", "/api/crons")
+async def list_jobs(service: Service, query: Listing) -> Json:
+    """The jobs, paused and finished ones included."""
+
+    def read(tx: Tx) -> Json:
+        extra = {"owner_profile": "default", "read_only": False}
+        if query.limit or query.q or query.state:
+            page, total = tx.jobs.page(query.q, query.state, query.offset, query.limit or -1)
+            jobs = iter(page)
+        else:
+            jobs, total = tx.jobs.all(), tx.jobs.count()
+        return {
+            "jobs": [encoded(job_json(job, service.setup) | extra) for job in jobs],
+            "total": total,
+        }
+
+    return await service.read(read) | {
+        "all_profiles": query.all_profiles in ("1", "true"),
+        "active_profile": "default",
+        "other_profile_count": 0,
+        "warnings": service.warnings,
+    }
+
+
+@operation("GET", "/api/crons/show")
+async def show(service: Service, query: OneJob) -> Json:
+    """One job, its next times, and the findings that it holds."""
+    job = await service.read(lambda tx: tx.jobs.find(query.job_id))
+    zone = zone_shown(job, service.setup)
+    findings = [
+        {"kind": f.kind, "text": f.text, "at": iso(f.at, zone), "times": f.times}
+        for f in job.memory.findings
+    ]
+    return _described(service, job, []) | {"findings": findings}
+
+
+@operation("POST", "/api/crons/create")
+async def create(service: Service, given: Json) -> Json:
+    """Create a job from its fields. `paused` or `enabled: false` creates it paused."""
+    fields, standing, warnings = sort_input(given)
+    new, job_id, now = await vetted(service, fields, None), new_job_id(), service.clock.now()
+    pause = Pause(now, standing.paused_reason) if standing.wants_pause else None
+    job = await service.write(
+        lambda tx: add_job(tx, service.setup, job_id, new.definition, now, pause, new.wake_usd)
+    )
+    return _described(service, job, warnings + new.review.warnings + advice(service, new))
+
+
+@operation("POST", "/api/crons/update")
+async def update(service: Service, given: Json) -> Json:
+    """Change the given fields of `job_id`. An empty string clears one; the others stay."""
+    fields, standing, warnings = sort_input(given)
+    fields = {k: v for k, v in fields.items() if v is not None or k in ("model", "provider")}
+    if not (job_id := standing.job_id):
+        raise Refusal("job_id is required.")
+    for _ in range(_EDIT_TRIES):
+        old = await service.read(lambda tx: tx.jobs.find(job_id))
+        new = await vetted(service, _with_skills(fields, standing, old), old)
+        if job := await service.write(functools.partial(_commit_edit, service, old, new, standing)):
+            costly = ("schedule", "provider", "script", "monitor_url", "monitor_script", "no_agent")
+            notes = advice(service, new) if fields.keys() & costly else []
+            return _described(service, job, warnings + new.review.warnings + notes)
+    raise Conflict("Someone else keeps editing this job. Try again.")
+
+
+def _commit_edit(service: Service, old: Job, new: Draft, standing: Standing, tx: Tx) -> Job | None:
+    job, now = tx.jobs.find(old.id), service.clock.now()
+    if job.spec != old.spec:
+        return None
+    job = change_job(tx, service.setup, job, new.definition, now, new.wake_usd)
+    if standing.wants_pause:
+        return paused(tx, job, now, standing.paused_reason, job.pause.until if job.pause else None)
+    return job if standing.wants_pause is None else resume_job(tx, service, job)
+
+
+def _with_skills(fields: Json, standing: Standing, old: Job) -> Json:
+    if not (standing.add_skill or standing.remove_skill):
+        return fields
+    skills = fields.get("skills", old.spec.skills) or ()
+    skills = [skills] if isinstance(skills, str) else list(skills)
+    if absent := [name for name in standing.remove_skill if name not in skills]:
+        raise Refusal(f"The job has no skill '{absent[0]}'.{did_you_mean(absent[0], skills)}")
+    kept = [name for name in skills if name not in standing.remove_skill]
+    return fields | {"skills": [*kept, *standing.add_skill]}
+
+
+@operation("POST", "/api/crons/delete")
+async def delete(service: Service, query: OneJob) -> Json:
+    """Cancel the job's live run, and remove it with its history and output."""
+
+    def remove(tx: Tx) -> tuple[Job, list[str]]:
+        job = tx.jobs.find(query.job_id)
+        return job, remove_job(tx, service.setup, job, service.clock.now())
+
+    job, warnings = await service.write(remove)
+    service.runner.cancel(job.live_run or "")
+    await anyio.to_thread.run_sync(remove_output, service.setup, job)
+    return {"ok": True, "job_id": job.id, "name": job.name, "warnings": warnings}
+
+
+def _described(service: Service, job: Job, warnings: list[str]) -> Json:
+    setup = service.setup
+    times: list[str | None] = []
+    zone, shown = service.setup.zone if job.damage else job.zone(setup.zone), zone_shown(job, setup)
+    slot = job.planned(zone, service.clock.now()).slot if job.pause and job.slot else job.slot
+    while slot is not None and len(times) < min(3, (job.spec.repeat or 10**9) - job.completed):
+        times.append(iso(slot + job.offset, shown))
+        slot = next_slot(job.schedule, zone, slot)
+    return {
+        "ok": True,
+        "job": job_json(job, setup),
+        "meaning": explain(job.schedule, zone),
+        "next": times,
+        "warnings": warnings + service.warnings,
+    }
+
+
+@operation("GET", "/api/crons/options")
+async def job_options(service: Service, query: Nothing) -> Json:
+    """Every job option, with its flag, shape, default and help."""
+    return {"options": option_table()}

@@ -1,0 +1,144 @@
+"""Channels, the outbox and incidents."""
+
+import uuid
+from collections.abc import Callable
+from typing import Annotated
+
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+from cron.errors import NotFound, Refusal
+from cron.ledger.mail import note_delivery
+from cron.store import Event, Tx
+from cron.store.outbox import MAX_FAILED, Entry
+from gateway.delivery.channel import Mail
+from gateway.delivery.routing import LOCAL
+from gateway.service.core import Service
+from gateway.service.operation import MAX_ROWS, Id, Json, Limit, Nothing, operation
+from gateway.service.views import Views
+
+Number = Annotated[int, Meta(ge=1, lt=2**62)]
+
+
+@operation("GET", "/api/channels")
+async def list_channels(service: Service, query: Nothing) -> Json:
+    """The configured channels, and what is wrong with each."""
+    return {"channels": service.loaded.routing.directory.describe()}
+
+
+class Channel(Struct):
+    name: Id
+
+
+@operation("POST", "/api/channels/test")
+async def test_channel(service: Service, query: Channel) -> Json:
+    """Send a test message now, past the outbox."""
+    directory = service.loaded.routing.directory
+    if (name := directory.canonical(query.name)) == LOCAL:
+        raise Refusal("'local' is the output file alone, so there is nothing to send to.")
+    text = f"This is a test message from wakegate, through the channel '{name}'."
+    await directory.open(name).send(
+        Mail(f"msg_{uuid.uuid4().hex}", "report", "", "test", None, text)
+    )
+    return {"ok": True, "channel": name}
+
+
+class Rows(Struct):
+    job_id: Id | None = None
+    limit: Limit = 200
+    all: bool = False
+
+
+@operation("GET", "/api/crons/outbox")
+async def list_outbox(service: Service, query: Rows) -> Json:
+    """Mail that is pending or has failed, oldest first."""
+
+    def read(tx: Tx) -> Json:
+        job_id = tx.jobs.find(query.job_id).id if query.job_id else None
+        entries = tx.outbox.unsent(min(query.limit, MAX_ROWS), job_id)
+        return {
+            "outbox": list(map(Views(tx, service.setup).entry, entries)),
+            **tx.outbox.count_unsent(),
+        }
+
+    return await service.read(read) | {"warnings": service.warnings}
+
+
+class Entries(Struct):
+    ids: tuple[Number, ...] = ()
+    all: bool = False
+
+
+@operation("POST", "/api/crons/outbox/retry")
+async def retry_mail(service: Service, query: Entries) -> Json:
+    """Send these entries again now, with three more days to succeed. No model is called."""
+    now = service.clock.now()
+    return await _change(
+        service, query, lambda e: replace(e, state="pending", next_at=0, queued_at=now)
+    )
+
+
+@operation("POST", "/api/crons/outbox/drop")
+async def drop_mail(service: Service, query: Entries) -> Json:
+    """Give up on these entries."""
+    return await _change(service, query, lambda entry: replace(entry, state="dropped"))
+
+
+async def _change(service: Service, query: Entries, change: Callable[[Entry], Entry]) -> Json:
+    if not (query.ids or query.all):
+        raise Refusal("Give the ids that `wakegate cron outbox` lists, or --all.")
+
+    def unsent(tx: Tx, entry_id: int) -> Entry:
+        if (entry := tx.outbox.get(entry_id)) and entry.state in ("pending", "failed"):
+            return entry
+        raise NotFound(
+            f"The outbox has no unsent entry {entry_id}. `wakegate cron outbox` lists them."
+        )
+
+    def work(tx: Tx) -> Json:
+        entries = tx.outbox.unsent(MAX_FAILED) if query.all else [unsent(tx, i) for i in query.ids]
+        for entry in entries:
+            tx.outbox.save(change(entry))
+        for job_id in {entry.job_id for entry in entries}:
+            note_delivery(tx, job_id)
+        return {"ok": True, "ids": [entry.id for entry in entries]}
+
+    return await service.write(work)
+
+
+@operation("GET", "/api/crons/incidents")
+async def list_incidents(service: Service, query: Rows) -> Json:
+    """Open incidents, newest first; with `all`, closed ones too."""
+
+    def read(tx: Tx) -> Json:
+        if query.job_id:
+            own = tx.incidents.of_job(tx.jobs.find(query.job_id).id)
+            incidents = [incident for incident in own if query.all or incident.is_open]
+        else:
+            incidents = tx.incidents.newest(min(query.limit, MAX_ROWS), closed_too=query.all)
+        return {"incidents": list(map(Views(tx, service.setup).incident, incidents))}
+
+    return await service.read(read)
+
+
+class OneIncident(Struct):
+    id: Number
+
+
+@operation("POST", "/api/crons/incidents/ack")
+async def acknowledge(service: Service, query: OneIncident) -> Json:
+    """Stop an incident's reminders. Its recovery is still told."""
+
+    def work(tx: Tx) -> Json:
+        if not (incident := tx.incidents.get(query.id)):
+            raise NotFound(
+                f"There is no incident {query.id}. `wakegate cron incidents` lists them."
+            )
+        incident = replace(
+            incident, acknowledged_at=incident.acknowledged_at or service.clock.now()
+        )
+        tx.incidents.save(incident)
+        tx.announce(Event("incident_updated", tx.jobs.get(incident.job_id)))
+        return {"ok": True, "incident": Views(tx, service.setup).incident(incident)}
+
+    return await service.write(work)

@@ -1,0 +1,114 @@
+"""What a job remembers: its gate state, its held findings and its notepad."""
+
+import json
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from cron.errors import NotFound, Refusal, did_you_mean
+from cron.gates import holds
+from cron.gates.decide import give_up_settling
+from cron.gates.wake_line import encode_state
+from cron.job import Job
+from cron.ledger.jobs import save_job
+from cron.store import Tx
+from gateway.service.core import Service
+from gateway.service.operation import Id, Json, OneJob, operation
+from gateway.service.views import job_json
+
+
+@operation("GET", "/api/crons/state")
+async def show_state(service: Service, query: OneJob) -> Json:
+    """The gate state that the job's next run gets in WAKEGATE_STATE."""
+    return _state(service, await service.read(lambda tx: tx.jobs.find(query.job_id)))
+
+
+class NewState(Struct):
+    """`state` is JSON text. With none, the state is cleared."""
+
+    job_id: Id
+    state: str = "null"
+
+
+@operation("POST", "/api/crons/state")
+async def set_state(service: Service, query: NewState) -> Json:
+    """Set or clear the gate state, as when rewinding a cursor."""
+    try:
+        value = json.loads(query.state)
+        json.dumps(value, allow_nan=False)
+    except (ValueError, RecursionError) as error:
+        raise Refusal(
+            f"""The state is not JSON ({error}). Write it like '{{"seen": 5}}'."""
+        ) from None
+    state = None if value is None else encode_state(value)
+
+    def work(tx: Tx) -> Job:
+        job = tx.jobs.find(query.job_id)
+        return save_job(tx, replace(job, memory=replace(job.memory, state=state)))
+
+    return _state(service, await service.write(work))
+
+
+def _state(service: Service, job: Job) -> Json:
+    text = service.setup.secrets_for(job.spec).mask(job.memory.state or "null")
+    try:
+        return {"job_id": job.id, "state": json.loads(text.replace("\\ud", "\\\\ud"))}
+    except ValueError:  # A secret was masked where JSON takes no text.
+        return {"job_id": job.id, "state": text}
+
+
+@operation("POST", "/api/crons/drop")
+async def drop(service: Service, query: OneJob) -> Json:
+    """Discard the job's held findings, and advance its baseline to what it last saw."""
+
+    def work(tx: Tx) -> Json:
+        job = tx.jobs.find(query.job_id)
+        memory = holds.released(give_up_settling(job.memory, job.spec, float("inf")))
+        dropped = job.memory.held
+        job = save_job(tx, replace(job, memory=replace(memory, reported=memory.watch.seen)))
+        return {"ok": True, "dropped": dropped, "job": job_json(job, service.setup)}
+
+    return await service.write(work)
+
+
+class Key(Struct):
+    job_id: Id
+    key: str | None = None
+
+
+class Note(Struct):
+    job_id: Id
+    key: str
+    value: str
+
+
+@operation("GET", "/api/crons/notepad")
+async def read_notes(service: Service, query: Key) -> Json:
+    """The job's notes or, with a `key`, one of them."""
+    notes = await service.read(lambda tx: tx.notes.all(tx.jobs.find(query.job_id).id))
+    if query.key is None:
+        return {"notes": notes}
+    if query.key not in notes:
+        raise NotFound(f"There is no note '{query.key[:200]}'.{did_you_mean(query.key, notes)}")
+    return {"key": query.key, "value": notes[query.key]}
+
+
+@operation("POST", "/api/crons/notepad/set")
+async def set_note(service: Service, query: Note) -> Json:
+    """Write a note: 16 KB a value, 64 KB a job."""
+
+    def work(tx: Tx) -> Json:
+        job = tx.jobs.find(query.job_id)
+        value = service.setup.secrets_for(job.spec).mask(query.value)
+        tx.notes.set(job.id, query.key, value)
+        return {"ok": True, "key": query.key, "value": value}
+
+    return await service.write(work)
+
+
+@operation("POST", "/api/crons/notepad/delete")
+async def delete_note(service: Service, query: Key) -> Json:
+    """Delete a note. `deleted` is false if there was none."""
+    key = query.key or ""
+    deleted = await service.write(lambda tx: tx.notes.delete(tx.jobs.find(query.job_id).id, key))
+    return {"ok": True, "key": key, "deleted": deleted}

@@ -1,0 +1,58 @@
+"""An operation: a route, its typed input, and the function that serves it."""
+
+import inspect
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, TypeVar
+
+from msgspec import Meta, Struct
+
+from cron.validate import convert
+from gateway.service.core import Service
+
+Json = dict[str, Any]
+Method = Literal["GET", "POST"]
+Handler = TypeVar("Handler", bound=Callable[[Service, Any], Awaitable[Json]])
+
+Id = Annotated[str, Meta(min_length=1, max_length=400)]
+Limit = Annotated[int, Meta(ge=1)]
+MAX_ROWS = 10_000
+
+
+class Nothing(Struct):
+    pass
+
+
+class OneJob(Struct):
+    """`job_id` is an id, or a name in any letter case."""
+
+    job_id: Id
+
+
+@dataclass(frozen=True)
+class Operation:
+    method: Method
+    path: str
+    handler: Callable[[Service, Any], Awaitable[Json]]
+    # A Struct, or Json for a handler that takes a job's fields.
+    input_type: Any
+
+    async def call(self, service: Service, given: Mapping[str, Any]) -> Json:
+        """Keys that the operation does not know are ignored, as clients of the API expect."""
+        if self.input_type == Json:
+            return await self.handler(service, dict(given))
+        known = self.input_type.__struct_fields__
+        fields = {key: value for key, value in given.items() if key in known and value is not None}
+        return await self.handler(service, convert(fields, self.input_type))
+
+
+OPERATIONS: dict[tuple[str, str], Operation] = {}
+
+
+def operation(method: Method, path: str) -> Callable[[Handler], Handler]:
+    def register(handler: Handler) -> Handler:
+        _, given = inspect.signature(handler).parameters.values()
+        OPERATIONS[method, path] = Operation(method, path, handler, given.annotation)
+        return handler
+
+    return register

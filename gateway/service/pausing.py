@@ -1,0 +1,93 @@
+"""Pausing and resuming jobs."""
+
+import anyio.to_thread
+from msgspec import Struct
+from msgspec.structs import replace
+
+from cron.errors import Refusal
+from cron.job import Job, Pause, State
+from cron.ledger.claim import check_resumable, resumed
+from cron.ledger.jobs import save_job
+from cron.spec import Text
+from cron.store import Tx
+from cron.units import Duration
+from gateway.service.core import Service
+from gateway.service.operation import Id, Json, operation
+from gateway.service.views import encoded, job_json
+
+
+class Several(Struct):
+    job_id: Id | None = None
+    job_ids: tuple[Id, ...] = ()
+    all: bool = False
+
+    def jobs(self, tx: Tx, state: State) -> list[Job]:
+        if self.all:
+            return [job for job in tx.jobs.all() if job.state == state]
+        if not (named := [*filter(None, [self.job_id]), *self.job_ids]):
+            raise Refusal("job_id is required.")
+        return list({job.id: job for job in map(tx.jobs.find, named)}.values())
+
+
+class Pausing(Several):
+    reason: Text | None = None
+    duration: Duration | None = None
+
+
+@operation("POST", "/api/crons/pause")
+async def pause(service: Service, query: Pausing) -> Json:
+    """Pause jobs, until they are resumed or for a `duration`. A live run is left alone."""
+    now = service.clock.now()
+    until = now + query.duration if query.duration else None
+    jobs = await service.write(
+        lambda tx: [
+            paused(tx, job, now, query.reason, until) for job in query.jobs(tx, "scheduled")
+        ]
+    )
+    warnings = [
+        f"'{job.name}' has a live run, which is left alone. `wakegate cron cancel` stops it."
+        for job in jobs
+        if job.live_run
+    ]
+    return await _listed(service, jobs, warnings)
+
+
+@operation("POST", "/api/crons/resume")
+async def resume(service: Service, query: Several) -> Json:
+    """Resume jobs. Their next time is computed from now, with no backlog."""
+
+    def work(tx: Tx) -> tuple[list[Job], list[str]]:
+        jobs, warnings = [], []
+        for job in query.jobs(tx, "paused"):
+            try:
+                jobs.append(job := resume_job(tx, service, job))
+            except Refusal as refusal:
+                if not query.all:
+                    raise
+                warnings.append(str(refusal))
+            if job.state == "completed":
+                warnings.append(f"'{job.name}' has no runs left. Edit its --schedule or --repeat.")
+        return jobs, warnings
+
+    return await _listed(service, *await service.write(work))
+
+
+def paused(tx: Tx, job: Job, now: float, reason: str | None, until: float | None) -> Job:
+    before = job.pause or Pause(now)
+    return save_job(tx, replace(job, pause=Pause(before.at, reason or before.reason, until)))
+
+
+def resume_job(tx: Tx, service: Service, job: Job) -> Job:
+    if job.pause:
+        check_resumable(job, service.setup, service.clock.now())
+        job = resumed(tx, service.setup, job, service.clock.now())
+        tx.jobs.save(job)
+    return job
+
+
+async def _listed(service: Service, jobs: list[Job], warnings: list[str]) -> Json:
+    shown = await anyio.to_thread.run_sync(
+        lambda: [encoded(job_json(j, service.setup)) for j in jobs]
+    )
+    first = shown[0] if shown else None
+    return {"ok": True, "job": first, "jobs": shown, "warnings": warnings + service.warnings}

@@ -1,0 +1,98 @@
+"""Reading the ledger."""
+
+import anyio.to_thread
+from msgspec import Struct
+
+from cron.errors import NotFound
+from cron.job import Job
+from cron.output import render
+from cron.run import Run
+from cron.store import Tx
+from cron.text import decode
+from gateway.service.core import Service
+from gateway.service.operation import MAX_ROWS, Id, Json, Limit, operation
+from gateway.service.views import Views, encoded, iso, zone_shown
+
+
+class Page(Struct):
+    """`before` is the id of the previous page's last run. `quiet: false` leaves quiet ticks out."""
+
+    job_id: Id | None = None
+    limit: Limit = 20
+    before: Id | None = None
+    quiet: bool = True
+
+
+@operation("GET", "/api/crons/runs")
+async def list_runs(service: Service, query: Page) -> Json:
+    """The ledger, newest first. `spans` are one job's older quiet runs, folded and counted."""
+
+    def read(tx: Tx) -> Json:
+        job, views = tx.jobs.find(query.job_id) if query.job_id else None, Views(tx, service.setup)
+        limit, zone = min(query.limit, MAX_ROWS), zone_shown(job, service.setup)
+        runs = tx.runs.newest(job.id if job else None, limit, query.before, quiet=query.quiet)
+        spans = [
+            {
+                "outcome": span.outcome,
+                "count": span.count,
+                "first_at": iso(span.first_at, zone),
+                "last_at": iso(span.last_at, zone),
+            }
+            for span in (tx.runs.spans(job.id) if job else [])
+        ]
+        return {"runs": [encoded(views.run(run)) for run in runs], "spans": spans}
+
+    return await service.read(read)
+
+
+class WhichRun(Struct):
+    """With no `run_id`, the job's newest finished run."""
+
+    job_id: Id
+    run_id: Id | None = None
+
+    def find(self, tx: Tx) -> tuple[Job, Run]:
+        job = tx.jobs.find(self.job_id)
+        run = (
+            tx.runs.get(self.run_id.strip().lower())
+            if self.run_id
+            else tx.runs.latest_finished(job.id)
+        )
+        if run and run.job_id == job.id:
+            return job, run
+        if self.run_id:
+            raise NotFound(
+                f"Job '{job.name}' has no run {self.run_id}. `wakegate cron runs` lists them."
+            )
+        raise NotFound(f"Job '{job.name}' has not run yet. `wakegate cron run` runs it now.")
+
+
+@operation("GET", "/api/crons/detail")
+async def detail(service: Service, query: WhichRun) -> Json:
+    """One run with its long texts: the diff, script output, prompt, tool calls and response."""
+
+    def read(tx: Tx) -> Json:
+        _, run = query.find(tx)
+        return {"run": Views(tx, service.setup).run(run), "detail": tx.runs.detail(run.id)}
+
+    return await service.read(read)
+
+
+@operation("GET", "/api/crons/markdown")
+async def markdown(service: Service, query: WhichRun) -> Json:
+    """A run's output file, or the same from the ledger if the file is gone."""
+    job, run = await service.read(query.find)
+    path = service.setup.output_file(run)
+    content = await anyio.to_thread.run_sync(read_output, path) if path else None
+    if not content:
+        zone = zone_shown(job, service.setup)
+        content = await service.read(lambda tx: render(job, run, tx.runs.detail(run.id), zone))
+    return {"job_id": job.id, "run_id": run.id, "output_file": path, "content": content}
+
+
+def read_output(path: str) -> str | None:
+    try:
+        with open(path, "rb") as file:
+            return decode(file.read())
+    except (FileNotFoundError, IsADirectoryError):
+        return None

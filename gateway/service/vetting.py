@@ -1,0 +1,168 @@
+"""Check a job's definition against this home: its scripts, channels, model and other jobs."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import anyio.to_thread
+from msgspec import Struct
+from msgspec.structs import replace
+
+from cron.agent import RELAY
+from cron.define import Definition, define, field_name
+from cron.errors import Refusal
+from cron.gates.filters import Filters, check_filters
+from cron.job import Job
+from cron.schedule import Manual, Once, find_zone, runs_per_month
+from cron.setup import Setup
+from cron.sources.script import check_workdir, interpreter_for, locate, script_warnings
+from cron.spec import JobSpec
+from cron.stages.wake import NOTHING_TO_RELAY
+from cron.text import VARIABLE
+from cron.units import counted, dollars
+from gateway.delivery.routing import LOCAL, Routing
+from gateway.service.core import Service
+
+RELAYS = (
+    "No model is set up for this job, so it uses the built-in relay: what its gate finds is sent "
+    "as it is. `wakegate init --provider openai --model NAME` sets one up."
+)
+# A guess at a wake's size, until the job has had a real one.
+_PREAMBLE_TOKENS, _FINDING_TOKENS, _REPLY_TOKENS = 100, 500, 200
+
+
+class Review(Struct):
+    """`refusals` would stop the job from working."""
+
+    refusals: list[str] = []
+    warnings: list[str] = []
+
+
+class Draft(Struct, frozen=True):
+    """A checked definition, ready to store."""
+
+    definition: Definition
+    review: Review
+    wake_usd: float | None
+
+
+async def draft(
+    service: Service, given: Mapping[str, Any], old: Job | None, *, allow_past: bool = False
+) -> Draft:
+    """Raises Refusal for fields that make no sense. What this home lacks is in its review."""
+    setup, now, routing = service.setup, service.clock.now(), service.loaded.routing
+    given = {field_name(key): value for key, value in given.items()}
+    deliver = str(given.get("deliver") or "").strip().lower()
+    # `origin` is the chat that a Hermes job was made in. The nearest thing here is the default.
+    if deliver == "origin" or (not deliver and not old):
+        given["deliver"] = setup.settings.deliver
+    definition = await anyio.to_thread.run_sync(
+        lambda: define(given, old, setup.zone, now, allow_past=allow_past)
+    )
+    spec = _with_canonical_channels(definition.spec, routing)
+    if setup.calls_model(spec) and not (spec.prompt.strip() or spec.skills):
+        raise Refusal(_NO_PROMPT)
+    if spec.needs_agent and not (
+        spec.prompt.strip() or spec.has_gate or spec.hook_secret_env or spec.skills
+    ):
+        raise Refusal(_NO_PROMPT)
+    found = await review(service, spec)
+    found.warnings[:0] = definition.warnings
+    wake_usd = None
+    if setup.calls_model(spec):
+        tokens = _PREAMBLE_TOKENS + len(spec.prompt) // 4 + _FINDING_TOKENS * spec.has_gate
+        wake_usd = await setup.agent.price(spec, tokens, _REPLY_TOKENS)
+    return Draft(replace(definition, spec=spec), found, wake_usd)
+
+
+_NO_PROMPT = (
+    "A prompt is required: what should the model do on a wake? A job that calls no model takes "
+    "--no-agent with a --script, or a --message."
+)
+
+
+async def vetted(service: Service, given: Mapping[str, Any], old: Job | None) -> Draft:
+    """Raises Refusal. An edit is not refused for what was already wrong, but warned of it."""
+    new = await draft(service, given, old)
+    known = (await review(service, old.spec)).refusals if old and new.review.refusals else []
+    for refusal in new.review.refusals:
+        if refusal not in known:
+            raise Refusal(refusal)
+    new.review.warnings += new.review.refusals
+    return new
+
+
+async def review(service: Service, spec: JobSpec) -> Review:
+    setup = service.setup
+    found = await anyio.to_thread.run_sync(_review_sources, spec, setup, service.loaded.routing)
+    try:
+        found.warnings += await setup.agent.check(spec)
+    except Refusal as refusal:
+        found.refusals.append(str(refusal))
+    return found
+
+
+def advice(service: Service, new: Draft) -> list[str]:
+    """What is worth knowing about a new job that works as it is."""
+    setup, (spec, schedule) = service.setup, (new.definition.spec, new.definition.schedule)
+    notes = []
+    if spec.needs_agent and setup.agent.identify(spec).provider == RELAY:
+        notes.append(RELAYS if spec.has_gate or spec.hook_secret_env else NOTHING_TO_RELAY)
+    elif spec.needs_agent and not spec.has_gate and not isinstance(schedule, Once | Manual):
+        zone = find_zone(spec.tz) if spec.tz else setup.zone
+        calls = runs_per_month(schedule, zone, service.clock.now())
+        calls = min(calls, spec.repeat or calls)
+        cost = (
+            "at an unknown price"
+            if new.wake_usd is None
+            else f"roughly {dollars(calls * new.wake_usd)}"
+        )
+        notes.append(
+            f"This job has no gate, so every tick wakes the model: {counted(calls, 'model call')} "
+            f"a month, {cost}. A --script or a monitor makes quiet ticks free."
+        )
+    if spec.deliver == LOCAL and (channels := service.loaded.routing.directory.names):
+        notes.append(
+            "This job is local-only: its reports go to a file and no further. "
+            f"--deliver {channels[0]} sends them."
+        )
+    return notes
+
+
+def _review_sources(spec: JobSpec, setup: Setup, routing: Routing) -> Review:
+    found = Review()
+
+    def check(test: Callable[[], object]) -> None:
+        try:
+            test()
+        except Refusal as refusal:
+            found.refusals.append(str(refusal))
+        except OSError as error:
+            found.refusals.append(f"{error.filename} cannot be read: {error.strerror}.")
+
+    def check_script(script: str | None) -> None:
+        if script:
+            path = locate(setup.home, script)
+            interpreter_for(spec, path, setup.secrets.script_env.get("PATH"))
+            found.warnings += script_warnings(spec, path)
+
+    check(lambda: check_script(spec.script))
+    check(lambda: check_script(spec.monitor_script))
+    check(lambda: check_workdir(spec))
+    check(lambda: check_filters(Filters.of(spec)))
+    check(lambda: routing.canonical(spec.deliver))
+    check(lambda: routing.canonical(spec.alert_to or ""))
+    named = [entry for entry in spec.env if "=" not in entry]
+    for name in (*named, *VARIABLE.findall("\n".join(spec.monitor_header)), spec.hook_secret_env):
+        if name and not setup.secrets.get(name):
+            found.warnings.append(
+                f"{name} is not set. Add it to .env, then run `wakegate gateway reload`."
+            )
+    return found
+
+
+def _with_canonical_channels(spec: JobSpec, routing: Routing) -> JobSpec:
+    try:
+        alert_to = spec.alert_to and routing.canonical(spec.alert_to)
+        return replace(spec, deliver=routing.canonical(spec.deliver), alert_to=alert_to)
+    except Refusal:  # The review names it.
+        return spec

@@ -1,0 +1,200 @@
+"""Jobs, runs, incidents and mail as JSON. These shapes are public: add fields, never rename."""
+
+from collections.abc import Callable
+from datetime import datetime, tzinfo
+from typing import Any
+
+import msgspec
+from msgspec.structs import asdict
+
+from cron.define import masked
+from cron.errors import Refusal
+from cron.incident import Incident
+from cron.job import Job
+from cron.run import Run
+from cron.schedule import Cron, Interval, Once, zone_of
+from cron.setup import Setup
+from cron.store import Tx
+from cron.store.outbox import Entry
+from cron.text import one_line
+from cron.units import Duration
+from gateway.service.operation import Json
+
+_OUTCOMES = {
+    "o": "ok",
+    "s": "silent",
+    "n": "no_change",
+    "h": "held",
+    "f": "failed",
+    "k": "skipped",
+    "c": "cancelled",
+    "i": "interrupted",
+}
+
+
+def iso(time: float | None, zone: tzinfo) -> str | None:
+    if time is None:
+        return None
+    moment = datetime.fromtimestamp(round(time, 3), zone)
+    return moment.isoformat(timespec="milliseconds" if moment.microsecond else "seconds")
+
+
+def zone_shown(job: Job | None, setup: Setup) -> tzinfo:
+    try:
+        zone = job.zone(setup.zone) if job else setup.zone
+        return zone_of(job.schedule, zone) if job and isinstance(job.schedule, Cron) else zone
+    except Refusal:
+        return setup.zone
+
+
+def job_json(job: Job, setup: Setup) -> Json:
+    zone, last, memory, pause = zone_shown(job, setup), job.history.last, job.memory, job.pause
+    mask, hold = setup.secrets_for(job.spec).mask, memory.hold
+    is_error = last and last.outcome in ("failed", "interrupted")
+    who = setup.agent.identify(job.spec) if job.spec.needs_agent else None
+    return {
+        "id": job.id,
+        **{name: _shown(value, mask) for name, value in asdict(masked(job.spec)).items()},
+        "schedule": _schedule(job, zone),
+        "schedule_display": job.spec.schedule,
+        "timezone": str(zone),
+        "repeat": {"times": job.spec.repeat, "completed": job.completed},
+        "enabled": job.state == "scheduled",
+        "state": job.state,
+        "paused": pause is not None,
+        "paused_at": iso(pause.at, zone) if pause else None,
+        "paused_reason": pause.reason if pause else None,
+        "paused_until": iso(pause.until, zone) if pause else None,
+        "created_at": iso(job.created_at, zone),
+        "next_run_at": iso(job.next_run_at, zone),
+        "last_run_at": iso(last.at, zone) if last else None,
+        "last_status": "error" if is_error or job.delivery_error else "ok" if last else None,
+        "last_outcome": last.outcome if last else None,
+        "last_error": job.damage or (last.error if last and is_error else None),
+        "last_delivery_error": job.delivery_error,
+        "held": memory.held,
+        "held_reason": hold.reason
+        if hold
+        else "settling"
+        if memory.watch.settling and memory.held
+        else None,
+        "held_until": iso(memory.release_at, zone),
+        "live_run_id": job.live_run,
+        "needs_attention": not job.is_well,
+        "recent": [_OUTCOMES[letter] for letter in job.history.recent],
+        "answered_by": {"provider": who.provider, "model": who.model} if who else None,
+        "profile": None,
+    }
+
+
+def _shown(value: Any, mask: Callable[[str], str]) -> Any:
+    if isinstance(value, tuple):
+        return [_shown(item, mask) for item in value]
+    return mask(str(value)) if isinstance(value, str | Duration) else value
+
+
+def _schedule(job: Job, zone: tzinfo) -> Json:
+    schedule = job.schedule
+    shown: Json = {"kind": schedule.__struct_config__.tag, "expression": job.spec.schedule}
+    if isinstance(schedule, Interval):
+        shown["seconds"] = schedule.seconds
+    elif isinstance(schedule, Once):
+        shown["run_at"] = iso(schedule.at, zone)
+    return shown
+
+
+class Views:
+    """Shapes rows that name a job, reading each job once. Lives for one transaction."""
+
+    def __init__(self, tx: Tx, setup: Setup) -> None:
+        self._tx, self._setup = tx, setup
+        self._jobs: dict[str, tuple[str | None, tzinfo]] = {}
+
+    def _job(self, job_id: str) -> tuple[str | None, tzinfo]:
+        if job_id not in self._jobs:
+            job = self._tx.jobs.get(job_id)
+            self._jobs[job_id] = job.name if job else None, zone_shown(job, self._setup)
+        return self._jobs[job_id]
+
+    def run(self, run: Run) -> Json:
+        (name, zone), spend = self._job(run.job_id), run.spend
+        return {
+            "id": run.id,
+            "job_id": run.job_id,
+            "job_name": name,
+            "timezone": str(zone),
+            "trigger": run.trigger,
+            "scheduled_for": iso(run.scheduled_for, zone),
+            "started_at": iso(run.started_at, zone),
+            "finished_at": iso(run.finished_at, zone),
+            "outcome": run.outcome,
+            "reason": run.reason,
+            "message": run.message,
+            "error": run.error,
+            "warnings": run.warnings,
+            "gates": run.gates,
+            "notices": run.notices,
+            "missed_slots": run.missed_slots,
+            "provider": spend.provider,
+            "model": spend.model,
+            "model_calls": spend.calls,
+            "input_tokens": spend.input_tokens,
+            "output_tokens": spend.output_tokens,
+            "cost_usd": spend.cost_usd,
+            "output_file": self._setup.output_file(run) if run.outcome else None,
+            "deliveries": [] if run.is_quiet else _deliveries(self._tx.outbox.of_run(run.id)),
+        }
+
+    def incident(self, incident: Incident) -> Json:
+        name, zone = self._job(incident.job_id)
+        is_acked = incident.acknowledged_at is not None
+        return {
+            "id": incident.id,
+            "job_id": incident.job_id,
+            "job_name": name,
+            "timezone": str(zone),
+            "state": "closed" if not incident.is_open else "acknowledged" if is_acked else "open",
+            "stage": incident.stage,
+            "summary": incident.summary,
+            "count": incident.count,
+            "opened_at": iso(incident.opened_at, zone),
+            "last_seen_at": iso(incident.last_at, zone),
+            "alerted_at": iso(incident.told_at, zone),
+            "acknowledged_at": iso(incident.acknowledged_at, zone),
+            "closed_at": iso(incident.closed_at, zone),
+        }
+
+    def entry(self, entry: Entry) -> Json:
+        _, zone = self._job(entry.job_id)
+        is_waiting = entry.state == "pending" and entry.next_at
+        shared = ("id", "channel", "kind", "job_id", "job_name", "run_id", "part", "parts")
+        return {
+            **{name: getattr(entry, name) for name in (*shared, "state", "attempts", "error")},
+            "timezone": str(zone),
+            "queued_at": iso(entry.queued_at, zone),
+            "next_attempt_at": iso(entry.next_at, zone) if is_waiting else None,
+            "preview": one_line(entry.text),
+        }
+
+
+def _deliveries(entries: list[Entry]) -> list[Json]:
+    """One per channel: the first part that has not arrived speaks for the whole."""
+    deliveries = []
+    for channel in dict.fromkeys(entry.channel for entry in entries):
+        parts = [entry for entry in entries if entry.channel == channel]
+        worst = next((part for part in parts if part.state != "sent"), parts[0])
+        is_dropped = worst.state == "dropped"
+        deliveries.append(
+            {
+                "channel": channel,
+                "state": "failed" if is_dropped else worst.state,
+                "attempts": max(part.attempts for part in parts),
+                "error": "It was dropped from the outbox." if is_dropped else worst.error,
+            }
+        )
+    return deliveries
+
+
+def encoded(value: Json) -> msgspec.Raw:
+    """Encoded at once, so that a long list neither fills memory nor holds up the event loop."""
+    return msgspec.Raw(msgspec.json.encode(value))

@@ -1,0 +1,48 @@
+"""What a schedule means, before a job has it."""
+
+from typing import Annotated
+
+import anyio.to_thread
+from msgspec import Meta, Struct
+
+from cron.schedule import (
+    display,
+    explain,
+    find_zone,
+    parse_moment,
+    parse_schedule,
+    upcoming,
+    zone_of,
+)
+from cron.spec import Text
+from gateway.service.core import Service
+from gateway.service.operation import Json, operation
+from gateway.service.views import iso
+
+
+class When(Struct):
+    schedule: Text
+    tz: Text = ""
+    start: Text = ""
+    count: Annotated[int, Meta(ge=1, le=1000)] = 3
+
+
+@operation("GET", "/api/crons/when")
+async def when(service: Service, query: When) -> Json:
+    """A schedule's meaning and its next times, from now or from `start`."""
+
+    def compute() -> Json:
+        zone, now = find_zone(query.tz) if query.tz else service.setup.zone, service.clock.now()
+        now = parse_moment(query.start, zone, now) if query.start else int(now)
+        schedule, warnings = parse_schedule(query.schedule, zone, now)
+        shown = zone_of(schedule, zone)
+        return {
+            "kind": schedule.__struct_config__.tag,
+            "display": display(schedule),
+            "meaning": explain(schedule, zone),
+            "timezone": str(shown),
+            "next": [iso(slot, shown) for slot in upcoming(schedule, zone, now, query.count)],
+            "warnings": warnings,
+        }
+
+    return await anyio.to_thread.run_sync(compute)
