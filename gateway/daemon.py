@@ -1,0 +1,150 @@
+"""The gateway process: wires the parts into one task group, and takes them down in order."""
+
+import fcntl
+import gc
+import logging
+import os
+import resource
+import shutil
+import signal
+import sys
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import contextmanager, suppress
+
+import anyio
+import structlog
+
+from cron.clock import Clock, SystemClock
+from cron.errors import Refusal, WakegateError
+from cron.ticker import HEARTBEAT, Ticker
+from gateway import __version__, logs
+from gateway.api.server import serving
+from gateway.delivery.pinger import ping_while_healthy
+from gateway.home import Home
+from gateway.service.core import Service, open_service
+from gateway.service.health import is_healthy
+from gateway.system.notify import Notifier
+
+DRAIN = 20.0
+_LAST_MAIL = 3.0
+_OPEN_FILES = 8192
+
+log = structlog.get_logger()
+
+
+def run(
+    home: Home,
+    *,
+    verbose: bool = False,
+    log_format: str | None = None,
+    on_ready: Callable[[Service], None] | None = None,
+    clock: Clock | None = None,
+) -> None:
+    """Returns after a clean stop. Raises WakegateError if it cannot start."""
+
+    async def main() -> None:
+        with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
+            async with open_service(home, clock or SystemClock()) as service:
+                _start_logging(service, log_format, verbose or sys.stderr.isatty())
+                service.tasks.start_soon(_obey, service, signals)
+                await serve(service, on_ready)
+
+    home.create()
+    with _only_gateway(home):
+        _tune_process()
+        shutil.rmtree(home.root / "cron" / "tmp", ignore_errors=True)
+        try:
+            anyio.run(main, backend_options={"use_uvloop": True})
+        except ExceptionGroup as group:
+            raise _cause(group) from group
+
+
+async def serve(service: Service, on_ready: Callable[[Service], None] | None = None) -> None:
+    """Until `service.stopping` is set. If the ticker dies, so does everything else."""
+    notifier = Notifier(service.environ)
+    heartbeat = min(HEARTBEAT, notifier.watchdog_interval or HEARTBEAT)
+    ticker = service.ticker = Ticker(service.runner, notifier.feed_watchdog, heartbeat)
+    await ticker.prepare()
+    service.tasks.start_soon(service.courier.run)
+    async with serving(service):
+        async with anyio.create_task_group() as ticking:
+            ticking.start_soon(ticker.run)
+            ticking.start_soon(ping_while_healthy, service.clock, lambda: _ping_url(service))
+            notifier.ready(f"Watching {service.home.root}")
+            log.info(
+                "started",
+                version=__version__,
+                pid=os.getpid(),
+                home=str(service.home.root),
+                panel=service.panel_url,
+            )
+            if on_ready:
+                on_ready(service)
+            await service.stopping.wait()
+            ticking.cancel_scope.cancel()
+        notifier.stopping()
+        log.info("stopping", live_runs=len(service.runner.live))
+        await service.runner.drain(DRAIN)
+        with anyio.move_on_after(_LAST_MAIL), suppress(WakegateError):
+            await service.write(lambda tx: tx.uptime.mark_alive(service.clock.now()))
+            await service.courier.wind_down()
+            await service.pinger.wind_down()
+    log.info("stopped")
+
+
+def _ping_url(service: Service) -> str | None:
+    return service.loaded.config.gateway.ping_url if is_healthy(service) else None
+
+
+async def _obey(service: Service, signals: AsyncIterator[signal.Signals]) -> None:
+    async for received in signals:
+        if received == signal.SIGHUP:
+            try:
+                await service.reload()
+            except WakegateError as error:
+                log.error("reload_failed", error=f"{error} The old config stays.")
+        elif service.stopping.is_set():  # A second Ctrl-C.
+            service.runner.interrupt_all()
+        else:
+            service.stopping.set()
+
+
+def _start_logging(service: Service, style: str | None, verbose: bool) -> None:
+    style, level = (
+        style or service.loaded.config.gateway.log_format,
+        logging.DEBUG if verbose else logging.INFO,
+    )
+    logs.configure(style, level, lambda text: service.setup.secrets.mask(text))
+    service.store.listeners.append(logs.run_logger(quiet_too=verbose))
+
+
+@contextmanager
+def _only_gateway(home: Home) -> Iterator[None]:
+    with open(home.lock, "r+" if home.lock.exists() else "a+") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise Refusal(
+                f"A gateway is already running on {home.root}, with pid {home.gateway_pid()}. "
+                "Stop it with `wakegate gateway stop`."
+            ) from None
+        lock.write(f"{os.getpid():<10}")
+        lock.flush()
+        yield
+
+
+def _tune_process() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < _OPEN_FILES:  # macOS starts at 256, and each script takes three.
+        with suppress(ValueError, OSError):
+            resource.setrlimit(
+                resource.RLIMIT_NOFILE, (_OPEN_FILES if hard < 0 else min(hard, _OPEN_FILES), hard)
+            )
+    # What is loaded by now lives for ever, so a full collection need not walk it.
+    gc.freeze()
+
+
+def _cause(error: BaseException) -> BaseException:
+    while isinstance(error, ExceptionGroup):
+        error = error.exceptions[0]
+    return error
