@@ -1,0 +1,72 @@
+"""Commands that run and control the gateway."""
+
+import time
+from argparse import Namespace
+
+from cron.errors import WakegateError
+from gateway.cli import screen
+from gateway.cli.client import Client, GatewayDown, Json
+from gateway.cli.command import Result, command, switch
+
+_SYSTEM = switch("--system", "a system unit, which needs root, in place of your own")
+_STOP_DEADLINE = 40.0
+
+
+@command(
+    "gateway run",
+    "gateway run",
+    switch("--verbose", "log quiet ticks too, as on a terminal"),
+    manages_jobs=True,
+)
+def run(client: Client, args: Namespace) -> Result:
+    """Run the gateway in the foreground. Ctrl-C stops it."""
+    from gateway import daemon
+
+    daemon.run(client.home, verbose=args.verbose)
+    return Result({"ok": True}, lambda data: None)
+
+
+@command("gateway install", "gateway install", _SYSTEM, manages_jobs=True)
+def install(client: Client, args: Namespace) -> Result:
+    """Install and start the gateway as a systemd service, or a launchd agent on macOS."""
+    from gateway.system import install
+
+    return Result({"lines": install.install(client.home.root, system=args.system)}, _show_lines)
+
+
+@command("gateway uninstall", "gateway uninstall", _SYSTEM, manages_jobs=True)
+def uninstall(client: Client, args: Namespace) -> Result:
+    """Stop and remove the service. The home and its jobs stay."""
+    from gateway.system import install
+
+    return Result({"lines": install.uninstall(client.home.root, system=args.system)}, _show_lines)
+
+
+def _show_lines(data: Json) -> None:
+    screen.say("\n".join(data["lines"]))
+
+
+@command("gateway reload", "gateway reload", manages_jobs=True)
+def reload(client: Client, args: Namespace) -> Result:
+    """Read config.toml and .env again. A bad file leaves the old config running."""
+    answer = client.call_gateway("POST", "/api/gateway/reload", {})
+    return Result(answer, lambda data: screen.say("The gateway has reloaded its config."))
+
+
+@command("gateway stop", "gateway stop", manages_jobs=True)
+def stop(client: Client, args: Namespace) -> Result:
+    """Stop the gateway, giving live runs 20 seconds to finish."""
+    try:
+        answer = client.call_gateway("POST", "/api/gateway/stop", {}, timeout=10)
+    except GatewayDown:
+        return Result(
+            {"ok": True, "pid": None}, lambda data: screen.say("The gateway is not running.")
+        )
+    deadline = time.monotonic() + _STOP_DEADLINE
+    while client.home.is_locked():
+        if time.monotonic() > deadline:
+            raise WakegateError(
+                f"The gateway (pid {answer['pid']}) is still stopping. Read its log."
+            )
+        time.sleep(0.05)
+    return Result(answer, lambda data: screen.say("The gateway has stopped."))

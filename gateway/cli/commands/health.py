@@ -1,0 +1,100 @@
+"""Commands that say whether all is well."""
+
+from argparse import Namespace
+
+from cron.errors import WakegateError
+from cron.units import counted
+from gateway.cli import screen
+from gateway.cli.client import Client, GatewayFrozen, Json
+from gateway.cli.command import Result, command
+from gateway.cli.screen import moment
+
+_FROZEN_AFTER = 3.0
+
+
+@command("cron status", "cron status", aliases=("gateway status",))
+def status(client: Client, args: Namespace) -> Result:
+    """Show the heartbeat, live runs and the next due job. Exits 0 only if the ticker is well."""
+    client.timeout = _FROZEN_AFTER
+    try:
+        answer = client.get("/api/gateway/status")
+    except GatewayFrozen as error:
+        answer = {"running": True, "healthy": False, "pid": client.home.gateway_pid()}
+        answer |= {"heartbeat_age_seconds": None, "error": str(error)}
+    return Result(answer, _show_status, int(not answer["healthy"]))
+
+
+def _show_status(data: Json) -> None:
+    if not data["running"]:
+        screen.say("The gateway is not running.", "red")
+    elif data["healthy"]:
+        screen.say(f"The gateway is running and healthy (pid {data['pid']}).", "green")
+    else:
+        cause = data["error"] or (
+            "It is stopping." if data["stopping"] else "Its ticker has stalled."
+        )
+        screen.say(f"The gateway is running, but NOT healthy. {cause}", "red")
+    if "jobs" not in data:
+        return
+    age, due, jobs, mail = (
+        data[key] for key in ("heartbeat_age_seconds", "next_due", "jobs", "outbox")
+    )
+    live = [
+        f"{run['job_name']}, since {moment(run['started_at'], run['timezone'])}"
+        for run in data["live_runs"]
+    ]
+    incidents, unsent = (
+        data["open_incidents"],
+        f"{mail['pending']} pending, {mail['failed']} failed",
+    )
+    screen.fields(
+        [
+            ("Heartbeat", None if age is None else f"{age:.1f} s ago"),
+            (
+                "Jobs",
+                ", ".join(
+                    f"{jobs[state]} {state}" for state in ("scheduled", "paused", "completed")
+                ),
+            ),
+            ("Live runs", "\n".join(live) or "none"),
+            (
+                "Next due",
+                f"{due['name']}, at {moment(due['at'], due['timezone'])}" if due else "nothing",
+            ),
+            ("Outbox", f"{unsent}; see `wakegate cron outbox`" if any(mail.values()) else None),
+            (
+                "Incidents",
+                f"{incidents} open; see `wakegate cron incidents`" if incidents else None,
+            ),
+            (
+                "Panel",
+                data["panel_url"] and f"{data['panel_url']}; `wakegate panel` gives the link",
+            ),
+        ]
+    )
+
+
+@command("cron doctor", "cron doctor")
+def doctor(client: Client, args: Namespace) -> Result:
+    """Look for anything that could keep you from hearing of a change. Changes nothing."""
+    try:
+        answer = client.get("/api/crons/doctor")
+    except WakegateError as error:
+        fix = "Correct this first, then run `wakegate cron doctor` again."
+        answer = {
+            "problems": [{"job_id": None, "job_name": None, "message": str(error), "fix": fix}],
+            "notes": [],
+        }
+
+    def show(data: Json) -> None:
+        for label, colour, entries in (
+            ("problem", "red", data["problems"]),
+            ("note", None, data["notes"]),
+        ):
+            for entry in entries:
+                screen.say(f"{label}: {entry['job_name'] or 'gateway'}: {entry['message']}", colour)
+                screen.say(f"  {'fix: ' if colour else ''}{entry['fix']}")
+        found = len(data["problems"])
+        screen.say(f"{counted(found, 'problem')} found." if found else "No problems found.", "bold")
+
+    return Result(answer, show, int(bool(answer["problems"])))

@@ -1,0 +1,52 @@
+"""Commands that set up a home."""
+
+from argparse import Namespace
+from contextlib import suppress
+
+from cron.errors import WakegateError
+from gateway.cli import screen
+from gateway.cli.client import Client, Json
+from gateway.cli.command import Result, arg, command
+
+_MODEL = (
+    arg(
+        "--provider", metavar="NAME", help="openai, anthropic, openrouter, ollama, or your own name"
+    ),
+    arg("--model", metavar="NAME", help="the provider's name for the model"),
+    arg("--base-url", metavar="URL", help="for any other chat-completions server"),
+)
+
+
+@command("init", "init --provider openai --model gpt-5-mini", *_MODEL)
+def init(client: Client, args: Namespace) -> Result:
+    """Write a commented config and the example scripts. Nothing of yours is overwritten."""
+    from gateway.scaffold import Choice, scaffold
+
+    done = scaffold(client.home, Choice(args.provider, args.model, args.base_url))
+    if client.home.config in done.written:
+        with suppress(WakegateError):
+            client.call_gateway("POST", "/api/gateway/reload", {}, timeout=10)
+
+    def show(data: Json) -> None:
+        screen.say(f"The home is {data['home']}.", "bold")
+        for verb in ("written", "kept"):
+            screen.fields([(verb.title(), ", ".join(data[verb]))])
+        screen.say("Next: `wakegate gateway run`, then `wakegate cron create --help`.")
+
+    names = {
+        verb: [str(p.relative_to(client.home.root)) for p in getattr(done, verb)]
+        for verb in ("written", "kept")
+    }
+    return Result({"home": str(client.home.root), **names, "warnings": done.warnings}, show)
+
+
+@command("demo", "demo --provider ollama --model qwen3:8b", *_MODEL, manages_jobs=True)
+def demo(client: Client, args: Namespace) -> Result:
+    """Watch a file and this folder's git repository, in a home of its own: ./.demo."""
+    from gateway.cli.demo import run_demo
+    from gateway.scaffold import Choice
+
+    run_demo(Choice(args.provider, args.model, args.base_url))
+    return Result(
+        {"ok": True}, lambda data: screen.say("Stopped. A second start carries on from here.")
+    )

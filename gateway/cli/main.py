@@ -1,0 +1,55 @@
+"""The `wakegate` entry point: find the command, run it, print its result, and exit."""
+
+import json
+import os
+import sys
+
+from cron.errors import WakegateError
+from gateway.cli import screen
+from gateway.cli.client import Client
+from gateway.cli.command import UsageError, refuse_inside_a_run
+from gateway.cli.parser import parse
+from gateway.home import Home
+
+
+def main() -> None:
+    try:
+        code = run(sys.argv[1:])
+        sys.stdout.flush()
+    except BrokenPipeError:  # As under `| head`.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        code = 0
+    sys.exit(code)
+
+
+def run(argv: list[str]) -> int:
+    as_json = "--json" in argv
+    try:
+        command, arguments = parse(argv)
+        if command.manages_jobs:
+            refuse_inside_a_run()
+        with Client(Home()) as client:
+            result = command.run(client, arguments)
+    except UsageError as error:
+        return _fail(str(error), as_json, 2)
+    except WakegateError as error:
+        return _fail(str(error), as_json, 1)
+    except OSError as error:
+        return _fail(f"{error.filename or 'wakegate'}: {error.strerror or error}.", as_json, 1)
+    except KeyboardInterrupt:
+        return _fail("Interrupted.", as_json, 130)
+    if arguments.json:
+        print(json.dumps(result.data, indent=2 if sys.stdout.isatty() else None))
+    else:
+        result.show(result.data)
+        for warning in result.data.get("warnings", ()):
+            screen.warn(warning)
+    return result.exit_code
+
+
+def _fail(text: str, as_json: bool, code: int) -> int:
+    if as_json:
+        print(json.dumps({"error": text}))
+    else:
+        screen.warn(text, "error")
+    return code

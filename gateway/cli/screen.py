@@ -1,0 +1,99 @@
+"""Printing: aligned and coloured on a terminal, plain in a pipe, and never a stranger's escapes."""
+
+import io
+import os
+import re
+import sys
+from collections.abc import Iterable, Sequence
+
+_CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
+_COLOURS = {
+    **dict.fromkeys(("ok", "open", "scheduled", "sent"), "green"),
+    **dict.fromkeys(("failed", "interrupted", "error"), "red"),
+    **dict.fromkeys(("held", "paused", "pending", "cancelled", "forced", "skipped"), "yellow"),
+    **dict.fromkeys(("silent", "no_change", "closed", "completed"), "dim"),
+    "running": "cyan",
+}
+
+
+def printable(text: str) -> str:
+    """Control characters are shown, so that a script's output cannot drive the terminal."""
+    controls = "[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
+    if text.isprintable():
+        return text
+    return re.sub(controls, lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def paint(text: str, colour: str | None, stream: object = None) -> str:
+    stream = stream or sys.stdout
+    is_terminal = isinstance(stream, io.IOBase) and stream.isatty()
+    if not colour or not is_terminal or os.environ.get("NO_COLOR"):
+        return text
+    return f"\x1b[{_CODES[colour]}m{text}\x1b[0m"
+
+
+def colour_of(status: str) -> str | None:
+    return _COLOURS.get(status.partition(" ")[0])
+
+
+def say(text: str = "", colour: str | None = None) -> None:
+    print(paint(printable(text), colour))
+
+
+def warn(text: str, label: str = "warning") -> None:
+    sys.stdout.flush()
+    colour = "red" if label == "error" else "yellow"
+    print(f"{paint(f'{label}:', colour, sys.stderr)} {printable(text)}", file=sys.stderr)
+
+
+def section(title: str, text: str | None) -> None:
+    if text:
+        say(f"\n{title}", "bold")
+        say(text)
+
+
+def fields(rows: Iterable[tuple[str, object]]) -> None:
+    shown = [(label, str(value)) for label, value in rows if value not in (None, "", [])]
+    width = max((len(label) for label, _ in shown), default=0) + 2
+    for label, value in shown:
+        text = printable(value).replace("\n", "\n" + " " * (width + 2))
+        print(f"  {paint(label.ljust(width), 'dim')}{text}")
+
+
+def table(
+    header: Sequence[str], rows: Iterable[Sequence[object]], status: int | None = None
+) -> None:
+    """`status` is the column to colour. On a terminal the last column is cut to fit."""
+    cells = [list(header), *([_cell(value) for value in row] for row in rows)]
+    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+    screen = os.get_terminal_size().columns if sys.stdout.isatty() else 0
+    room = max(screen - sum(widths[:-1]) - 2 * len(widths), 20) if screen else 200
+    for number, (*row, last) in enumerate(cells):
+        padded = [
+            text + " " * (width - _width(text)) for text, width in zip(row, widths, strict=False)
+        ]
+        padded.append(last if len(last) <= room else last[: room - 1] + "…")
+        if number and status is not None:
+            padded[status] = paint(padded[status], colour_of(padded[status]))
+        print(paint("  ".join(padded).rstrip(), None if number else "bold"))
+
+
+def _cell(value: object) -> str:
+    return "-" if value is None else printable(" ".join(str(value)[:2000].split()))
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from wcwidth import wcswidth
+
+    return max(int(wcswidth(text)), 0)
+
+
+def moment(iso: str | None, zone: str | None = None) -> str | None:
+    """The service gives times in the job's zone already."""
+    return iso and f"{iso[:10]} {iso[11:19]} {zone or ''}".strip()
+
+
+def status_of(run: dict[str, object]) -> str:
+    return f"{run['outcome'] or 'running'}" + (f" ({run['reason']})" if run["reason"] else "")

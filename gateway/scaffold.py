@@ -1,0 +1,90 @@
+"""`wakegate init`: a commented config, an empty .env and the example scripts."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import tomli_w
+
+from cron.agent import RELAY
+from cron.errors import Refusal, did_you_mean
+from cron.output import write_file
+from gateway.agent.settings import PRESETS, ProviderSettings, resolve_providers
+from gateway.bundle import bundled
+from gateway.config import parse_dotenv, read_text
+from gateway.home import Home
+
+_DOTENV = "# Secrets, as NAME=value. Scripts get one only through a job's --env NAME.\n"
+_DEFAULT_PROVIDER = f'# provider = "{RELAY}"'
+
+
+@dataclass(frozen=True)
+class Choice:
+    provider: str | None = None
+    model: str | None = None
+    base_url: str | None = None
+
+    @property
+    def name(self) -> str:
+        implied = "main" if self.base_url else "" if self.model else RELAY
+        return (self.provider or implied).strip().lower()
+
+    def table(self) -> str:
+        """Raises Refusal."""
+        name, names = self.name, ", ".join(PRESETS)
+        if name == RELAY:
+            return ""
+        if not re.fullmatch(r"[\w-]+", name, re.ASCII) or (
+            name not in PRESETS and not self.base_url
+        ):
+            hint = did_you_mean(name, PRESETS)
+            raise Refusal(f"--provider must be one of {names}, or come with a --base-url.{hint}")
+        if not self.model:
+            raise Refusal(f"--provider {name} needs a --model: the provider's name for the model.")
+        resolve_providers({name: ProviderSettings(model=self.model, base_url=self.base_url)})
+        keys = {"model": self.model} | ({"base_url": self.base_url} if self.base_url else {})
+        return tomli_w.dumps({"providers": {name: keys}})
+
+    def config(self) -> str:
+        template = (bundled("config") / "config.toml").read_text()
+        if not (table := self.table()):
+            return template
+        return template.replace(_DEFAULT_PROVIDER, f'provider = "{self.name}"') + f"\n{table}"
+
+
+@dataclass
+class Scaffolded:
+    written: list[Path] = field(default_factory=list)
+    kept: list[Path] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def scaffold(home: Home, choice: Choice) -> Scaffolded:
+    config, done = choice.config(), Scaffolded()
+    home.create()
+    files = {home.config: config, home.dotenv: _DOTENV}
+    files |= {
+        home.scripts / s.name: s.read_text()
+        for s in sorted(bundled("scripts").iterdir())
+        if s.is_file()
+    }
+    # The example config, untouched, holds nothing of the user's.
+    is_example = home.config.is_file() and home.config.read_bytes() == Choice().config().encode()
+    for path, text in files.items():
+        if os.path.lexists(path) and not (path == home.config and is_example and choice.table()):
+            done.kept.append(path)
+        else:
+            write_file(str(path), text)
+            done.written.append(path)
+    if choice.table() and read_text(home.config) != config:
+        done.warnings.append(
+            f'{home.config} is yours, and was left alone. Set provider = "{choice.name}" under '
+            f"[cron], add this, and run `wakegate gateway reload`:\n\n{choice.table()}"
+        )
+    key = PRESETS[choice.name].api_key_env if choice.name in PRESETS else None
+    if key and not (
+        os.environ.get(key) or parse_dotenv(read_text(home.dotenv), home.dotenv).get(key)
+    ):
+        done.warnings.append(f"{key} is not set. Add the line {key}=... to {home.dotenv}.")
+    return done
