@@ -2,6 +2,11 @@ import pytest
 import uvloop
 from hypothesis import HealthCheck, settings
 
+from tests.support.channels import WebhookServer
+from tests.support.installed import Installed
+from tests.support.model import ModelServer
+from tests.support.world import World, model_config
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
 )
@@ -11,3 +16,36 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def event_loop_policy():
     return uvloop.EventLoopPolicy()
+
+
+@pytest.fixture
+async def world(tmp_path):
+    world = World(tmp_path / "home")
+    await world.start()
+    yield world
+    await world.stop()
+
+
+@pytest.fixture
+async def model(world):
+    """A model server, set up as the world's default provider."""
+    with ModelServer() as server:
+        await world.configure(model_config(server))
+        yield server
+
+
+@pytest.fixture
+async def hook(world):
+    """A webhook, set up as the world's default channel."""
+    with WebhookServer() as server:
+        world.environ.update(server.env)
+        await world.configure(channels={"hook": server.table}, cron={"deliver": "hook"})
+        yield server
+
+
+@pytest.fixture
+def wakegate(tmp_path):
+    """The installed command and its home. `start()` starts the gateway."""
+    installed = Installed(tmp_path / "home")
+    yield installed
+    installed.kill()
