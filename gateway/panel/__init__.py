@@ -1,0 +1,1 @@
+"""The web panel: static files that talk to the HTTP API."""
