@@ -1,63 +1,62 @@
-"""The routes."""
+"""The routes: every operation, and the few that only HTTP has."""
 
-import anyio
-import msgspec
+from collections.abc import Sequence
+from functools import partial
+
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
-from starlette.routing import Route
+from starlette.routing import BaseRoute, Route
 
+from cron.errors import WakegateError
 from cron.units import MIB
+from gateway.api.bodies import error_response, read_json
+from gateway.api.events import EventStream
+from gateway.panel.routes import panel_routes
 from gateway.service.core import Service
-from gateway.service.dispatch import dispatch
-from gateway.service.operation import OPERATIONS, Json
+from gateway.service.dispatch import dispatch, status_of
+from gateway.service.health import is_healthy
+from gateway.service.operation import OPERATIONS
 
 MAX_BODY = 20 * MIB
-_BODY_DEADLINE = 30.0
 
 
-def build_app(service: Service) -> Starlette:
-    async def serve(request: Request) -> Response:
-        is_write = request.method == "POST"
-        given = (
-            _json_object(await read_body(request, MAX_BODY)) if is_write else request.query_params
-        )
-        status, body = await dispatch(
-            service, "POST" if is_write else "GET", request.url.path, given
-        )
-        return Response(body, status, media_type="application/json")
-
+def build_routes(service: Service, events: EventStream) -> list[BaseRoute]:
     methods: dict[str, list[str]] = {}
     for method, path in OPERATIONS:
         methods.setdefault(path, []).append(method)
-    routes = [Route(path, serve, methods=allowed) for path, allowed in methods.items()]
-    return Starlette(routes=routes, exception_handlers={HTTPException: _as_json})
+    return [
+        *(Route(path, partial(_operate, service), methods=how) for path, how in methods.items()),
+        Route("/api/sessions/events", events, methods=["GET"]),
+        Route("/healthz", partial(_health, service)),
+        *panel_routes(),
+    ]
 
 
-async def read_body(request: Request, limit: int) -> bytes:
-    too_large = HTTPException(413, f"The body is larger than the limit of {limit // MIB} MiB.")
-    if int(request.headers.get("content-length", 0)) > limit:
-        raise too_large
-    body = bytearray()
-    try:
-        with anyio.fail_after(_BODY_DEADLINE):
-            async for chunk in request.stream():
-                body += chunk
-                if len(body) > limit:
-                    raise too_large
-    except (TimeoutError, ClientDisconnect):
-        raise HTTPException(408, "The body did not arrive in time.") from None
-    return bytes(body)
+def build_app(service: Service, routes: Sequence[BaseRoute]) -> Starlette:
+    async def as_json(request: Request, error: Exception) -> Response:
+        if isinstance(error, HTTPException):
+            return error_response(error.status_code, error.detail, error.headers)
+        assert isinstance(error, WakegateError)
+        return error_response(status_of(error), service.setup.secrets.mask(str(error)))
+
+    app = Starlette(
+        routes=routes, exception_handlers={HTTPException: as_json, WakegateError: as_json}
+    )
+    app.router.redirect_slashes = False  # Behind a proxy, it would redirect to plain http.
+    return app
 
 
-def _json_object(body: bytes) -> Json:
-    try:
-        return msgspec.json.decode(body.removeprefix(b"\xef\xbb\xbf") or b"{}", type=Json)
-    except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:
-        raise HTTPException(400, f"The body must be one JSON object: {error}.") from None
+async def _operate(service: Service, request: Request) -> Response:
+    is_write = request.method == "POST"
+    given = await read_json(request, MAX_BODY) if is_write else request.query_params
+    status, body = await dispatch(
+        service, "POST" if is_write else "GET", request.scope["path"], given
+    )
+    return Response(body, status, media_type="application/json")
 
 
-async def _as_json(request: Request, error: Exception) -> Response:
-    assert isinstance(error, HTTPException)
-    return JSONResponse({"error": error.detail}, error.status_code, error.headers)
+async def _health(service: Service, request: Request) -> Response:
+    is_well = is_healthy(service)
+    return JSONResponse({"healthy": is_well}, 200 if is_well else 503)

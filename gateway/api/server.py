@@ -1,21 +1,56 @@
-"""uvicorn, on sockets that are already bound."""
+"""Two uvicorn servers: one on the Unix socket, which is trusted, and a guarded one on TCP.
 
+They share routes and nothing else, so no header can make a request trusted, and no crowd on TCP
+can use up the socket's connections.
+"""
+
+import errno
 import os
 import socket
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 
 import anyio
+import anyio.to_thread
+import structlog
 import uvicorn
+from starlette.types import ASGIApp
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
-from gateway.api.app import build_app
+from cron.errors import Refusal
+from gateway.api.app import build_app, build_routes
+from gateway.api.connection import MAX_CONNECTIONS, BoundedConnection
+from gateway.api.events import EventStream
+from gateway.api.guard import Guard
+from gateway.api.signin import SignIn
+from gateway.api.token import read_token
 from gateway.home import Home
 from gateway.service.core import Service
 
+_MAX_HEAD = 64 * 1024
+_LOOPBACK_FOR = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
+log = structlog.get_logger()
+
 
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config) -> None:
+    def __init__(self, app: ASGIApp, listener: socket.socket) -> None:
+        is_tcp = listener.family != socket.AF_UNIX
+        config = uvicorn.Config(
+            app,
+            http=BoundedConnection if is_tcp else H11Protocol,
+            backlog=MAX_CONNECTIONS if is_tcp else 2048,
+            h11_max_incomplete_event_size=_MAX_HEAD,
+            ws="none",
+            lifespan="off",
+            log_config=None,
+            access_log=False,  # A sign-in link holds the token.
+            proxy_headers=False,
+            server_header=False,
+            timeout_graceful_shutdown=1,
+        )
         super().__init__(config)
+        self.listener = listener
         self.listening, self.closing = anyio.Event(), anyio.Event()
 
     @contextmanager
@@ -30,26 +65,29 @@ class _Server(uvicorn.Server):
 
 @asynccontextmanager
 async def serving(service: Service) -> AsyncIterator[None]:
-    config = uvicorn.Config(
-        build_app(service),
-        http="h11",
-        ws="none",
-        lifespan="off",
-        log_config=None,
-        access_log=False,
-        proxy_headers=False,
-        server_header=False,
-        timeout_graceful_shutdown=1,
-    )
-    server, sockets = _Server(config), [_admin_socket(service.home)]
+    events = EventStream(service.stopping)
+    service.store.listeners.append(events.hear)
+    service.tasks.start_soon(events.end_on_stop)
+    routes = build_routes(service, events)
+    servers = [_Server(build_app(service, routes), _admin_socket(service.home))]
+    if (address := service.loaded.config.gateway.address) and (
+        listener := await anyio.to_thread.run_sync(_tcp_socket, service.home, *address)
+    ):
+        sign_in = SignIn(service.home)
+        app = build_app(service, [*sign_in.routes(), *routes])
+        servers.append(_Server(Guard(app, service, sign_in, address[0]), listener))
+        host = _LOOPBACK_FOR.get(address[0], address[0])
+        service.panel_url = f"http://{_authority(host, listener.getsockname()[1])}"
     async with anyio.create_task_group() as tasks:
-        tasks.start_soon(server.serve, sockets)
-        await server.listening.wait()
+        for server in reversed(servers):  # Once the socket answers, so does TCP.
+            tasks.start_soon(server.serve, [server.listener])
+            await server.listening.wait()
         try:
             yield
         finally:
             service.home.socket.unlink(missing_ok=True)
-            server.closing.set()
+            for server in servers:
+                server.closing.set()
 
 
 def _admin_socket(home: Home) -> socket.socket:
@@ -59,3 +97,28 @@ def _admin_socket(home: Home) -> socket.socket:
     home.at_socket(admin.bind)
     os.chmod(home.socket, 0o600)  # Nobody can connect before it listens.
     return admin
+
+
+def _tcp_socket(home: Home, host: str, port: int) -> socket.socket | None:
+    """Blocks. A gateway that cannot listen still schedules."""
+    try:
+        read_token(home)
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        address = socket.getaddrinfo(host, port, family, socket.SOCK_STREAM)[0][4]
+        return socket.create_server(address, family=family)
+    except Refusal as refusal:
+        cause = str(refusal)
+    except (OSError, UnicodeError) as error:
+        is_taken = getattr(error, "errno", None) == errno.EADDRINUSE
+        cause = (
+            f"Cannot listen on {_authority(host, port)}: "
+            f"{'the port is already in use' if is_taken else error}. "
+            "Set listen under [gateway] in config.toml to another address."
+        )
+    effect = "Jobs still run, but the panel, hooks and the API on TCP are off until a restart."
+    log.error("panel_unavailable", error=f"{cause} {effect}")
+    return None
+
+
+def _authority(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"

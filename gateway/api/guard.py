@@ -1,0 +1,120 @@
+"""What every request over TCP passes first: its Host, its origin, and the token."""
+
+from collections.abc import Set
+from ipaddress import ip_address
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+import structlog
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from cron.errors import Refusal
+from gateway.api.bodies import error_response
+from gateway.api.signin import CHALLENGE, SignIn
+from gateway.panel.routes import signin_page
+from gateway.service.core import Service
+
+_SECURITY_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
+        "font-src 'self'; connect-src 'self'; manifest-src 'self'; form-action 'self'; "
+        "base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "X-Frame-Options": "DENY",
+    "Referrer-Policy": "same-origin",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+_OPEN = ("/healthz", "/signin", "/signout")
+_FOREIGN_HOST = (
+    "This gateway does not answer to that Host. Add the name to allowed_hosts under [gateway] in "
+    "config.toml, and run `wakegate gateway reload`."
+)
+_FOREIGN_ORIGIN = (
+    "A page on another origin may not write here. Behind a proxy, add the public name, with its "
+    "port if it has one, to allowed_hosts under [gateway] in config.toml."
+)
+_NO_TOKEN = (
+    "This needs the token in the home's gateway.token, as `Authorization: Bearer TOKEN`. "
+    "For a browser, `wakegate panel` prints a sign-in link."
+)
+
+log = structlog.get_logger()
+
+
+class _Site(NamedTuple):
+    name: str
+    port: int | None
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, service: Service, sign_in: SignIn, listen_host: str) -> None:
+        self._app, self._service, self._sign_in = app, service, sign_in
+        self._listen_host = listen_host.lower()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_secured(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                for name, value in _SECURITY_HEADERS.items():
+                    headers.setdefault(name, value)
+            await send(message)
+
+        try:
+            refusal = await self._refusal(Request(scope))
+        except Refusal as problem:
+            log.error("token_unusable", error=str(problem))
+            refusal = error_response(503, "The gateway cannot use its token. See its log.")
+        await (refusal or self._app)(scope, receive, send_secured)
+
+    async def _refusal(self, request: Request) -> Response | None:
+        # Not request.url, which is put together from the Host header.
+        path, is_read = request.scope["path"], request.method in ("GET", "HEAD")
+        if path.startswith("/hooks/"):
+            return None  # Tunnels bring any Host, and a page cannot forge the signature.
+        listed = self._service.loaded.config.gateway.allowed_hosts
+        allowed = {site for entry in listed if (site := _site(entry))}
+        host = _site(request.headers.get("host", ""))
+        names = {self._listen_host, request.scope["server"][0], *(site.name for site in allowed)}
+        if not (host and (host.name in names or _is_loopback(host.name))):
+            return error_response(403, _FOREIGN_HOST)
+        if not (is_read or _comes_from(request.headers, {host, *allowed})):
+            return error_response(403, _FOREIGN_ORIGIN)
+        if path in _OPEN or path.startswith("/assets/") or await self._sign_in.admits(request):
+            return None
+        if is_read and path == "/":
+            page = signin_page(401)
+            page.headers.update(CHALLENGE)
+            return page
+        return error_response(401, _NO_TOKEN, CHALLENGE)
+
+
+def _comes_from(headers: Headers, sites: Set[_Site]) -> bool:
+    """A client that sends none of these headers is no browser, and carries no one's cookie."""
+    # `same-site` is refused too: another port of this host is the same site.
+    if headers.get("sec-fetch-site", "none") not in ("same-origin", "none"):
+        return False
+    source = headers.get("origin", headers.get("referer"))
+    return source is None or ("://" in source and _site(source) in sites)
+
+
+def _site(text: str) -> _Site | None:
+    """From a Host header, an origin, or either as someone typed it."""
+    try:
+        url = urlsplit(text.strip() if "://" in text else f"//{text.strip()}")
+        port = None if url.port in (80, 443) else url.port
+    except ValueError:
+        return None
+    return _Site(url.hostname.rstrip("."), port) if url.hostname and "@" not in url.netloc else None
+
+
+def _is_loopback(name: str) -> bool:
+    try:
+        return ip_address(name).is_loopback
+    except ValueError:
+        return name == "localhost"

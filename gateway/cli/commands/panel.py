@@ -1,0 +1,25 @@
+"""The command that signs a browser in to the panel."""
+
+from argparse import Namespace
+
+from cron.errors import Refusal
+from gateway.cli import screen
+from gateway.cli.client import Client
+from gateway.cli.command import Result, command
+
+
+# The link can manage jobs, and a run's output goes to models and chats.
+@command("panel", "panel", manages_jobs=True)
+def panel(client: Client, args: Namespace) -> Result:
+    """Print the link that signs a browser in to the web panel. Keep it secret."""
+    from gateway.api.token import sign_in_link
+
+    status = client.call_gateway("GET", "/api/gateway/status", {}, timeout=5)
+    if not status["panel_url"]:
+        raise Refusal(
+            'The gateway runs, but serves no panel: its listen address is "", or could not be '
+            'used (its log says why). Set one, such as listen = "127.0.0.1:8790", under [gateway] '
+            f"in {client.home.config}, and restart the gateway."
+        )
+    link = sign_in_link(client.home, status["panel_url"])
+    return Result({"url": link}, lambda data: screen.say(data["url"]))
