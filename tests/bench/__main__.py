@@ -1,0 +1,73 @@
+"""Measure wakegate beside its peers, and print the figures as Markdown. Needs Linux and bash 5."""
+
+import argparse
+import dataclasses
+import os
+import sys
+import time
+
+from tests.bench import machine
+from tests.bench.contenders.lineup import Lineup
+from tests.bench.parts import burst, cli, idle, latency, scale
+from tests.bench.plan import QUICK, Plan
+from tests.bench.report import Unsound, progress
+
+
+def economy(plan, lineup):
+    from tests.bench.economy import report
+
+    return report()
+
+
+PARTS = {
+    "burst": burst.measure,
+    "latency": latency.undisturbed,
+    "disturbed": latency.disturbed,
+    "idle": idle.measure,
+    "cli": cli.measure,
+    "scale": scale.measure,
+    "economy": economy,
+}
+
+
+def arguments():
+    parser = argparse.ArgumentParser(prog="python -m tests.bench", description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)}; default all")
+    parser.add_argument("--repeat", type=int, metavar="N", help="rounds for each contender")
+    parser.add_argument("--quick", action="store_true", help="small sizes, to try the harness")
+    args = parser.parse_intermixed_args()
+    if unknown := [name for name in args.parts if name not in PARTS]:
+        parser.error(f"there is no part '{unknown[0]}'. Choose from {', '.join(PARTS)}.")
+    if args.repeat is not None and args.repeat < 1:
+        parser.error("--repeat must be 1 or more.")
+    if sys.platform != "linux":
+        parser.error("the benchmark reads /proc, so it needs Linux.")
+    return args
+
+
+def main():
+    """Exits 1 if a part could not be measured. A missed target is a result, not an error."""
+    args, has_failed = arguments(), False
+    plan = QUICK if args.quick else Plan()
+    plan = dataclasses.replace(plan, repeat=args.repeat or plan.repeat)
+    print("# Benchmark\n")
+    if args.quick:
+        print("**A quick run: its sizes are not the ones that the targets are set for.**\n")
+    print(f"Figures are medians, with the range in brackets. Rounds: {plan.repeat}.\n")
+    print(machine.describe(), flush=True)
+    for name in args.parts or PARTS:
+        os.sync()  # The last part's writes must not land on this one's clock.
+        progress(name)
+        began = time.monotonic()
+        try:
+            with machine.scratch() as folder:
+                text = PARTS[name](plan, Lineup(folder, plan.concurrency))
+        except Unsound as error:
+            text, has_failed = f"## {name}: not measured\n\n{error}", True
+        print(f"\n{text.strip()}", flush=True)
+        progress(f"{name} took {time.monotonic() - began:.0f} s")
+    return int(has_failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
