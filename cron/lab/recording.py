@@ -1,0 +1,93 @@
+"""What the lab works on: a monitor's stored observations, or a job's runs in the ledger."""
+
+import zlib
+from collections.abc import Iterator
+from typing import Self
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from cron.gates.compare import Body
+from cron.gates.filters import Filters, apply_filters
+from cron.gates.memory import Snapshot
+from cron.run import Run
+from cron.spec import JobSpec
+from cron.store import Tx
+from cron.store.snapshots import MAX_OBSERVATIONS, Observation
+from cron.text import clip
+
+LONGEST_SAMPLE = 2000
+_RUNS_AT_ONCE = 50
+_SOURCE_GATES = ("collect", "monitor", "script")
+
+
+class Recording(Struct, frozen=True):
+    """A monitor's history, oldest first. Bodies stay compressed until a gate reads them."""
+
+    observations: list[Observation]
+    deflated: dict[str, bytes]
+
+    @classmethod
+    def read(cls, tx: Tx, job_id: str) -> Self:
+        history = tx.snapshots.history(job_id)
+        digests = {seen.snapshot.digest for seen in history}
+        stored = {d: body for d in digests if (body := tx.snapshots.deflated(job_id, d))}
+        return cls([seen for seen in history if seen.snapshot.digest in stored], stored)
+
+    def body(self, snapshot: Snapshot) -> Body:
+        return Body(snapshot, self.deflated[snapshot.digest])
+
+    def raw(self, seen: Observation) -> bytes:
+        return zlib.decompress(self.deflated[seen.snapshot.digest])
+
+    def newest(self, max_bytes: int, at_least: int) -> Self:
+        """The newest observations that inflate to `max_bytes`. An unchanged one is free."""
+        total, later = 0, None
+        for count, seen in enumerate(reversed(self.observations)):
+            if seen.snapshot.digest != later:
+                total, later = total + len(self.raw(seen)), seen.snapshot.digest
+                if total > max_bytes and count >= at_least:
+                    return replace(self, observations=self.observations[-count:])
+        return self
+
+
+def as_compared(spec: JobSpec, seen: Observation, deflated: bytes, limit: int) -> str:
+    """The start and end of what the job's filters keep of an observation. Runs in a worker."""
+    view = apply_filters(zlib.decompress(deflated), seen.snapshot.content_type, Filters.of(spec))
+    return clip(view.text.strip(), limit)
+
+
+class PastRun(Struct, frozen=True):
+    """What a run's gates found. `sample` stands for a text of `size` characters."""
+
+    at: float
+    is_open: bool
+    force: bool
+    sample: str
+    size: int
+
+
+def runs_newest_first(tx: Tx, job_id: str) -> Iterator[Run]:
+    before = None
+    while page := tx.runs.newest(job_id, _RUNS_AT_ONCE, before):
+        yield from page
+        before = page[-1].id
+
+
+def past_runs(tx: Tx, job_id: str) -> list[PastRun]:
+    """The newest runs whose gates gave a verdict, oldest first."""
+    found: list[PastRun] = []
+    for run in runs_newest_first(tx, job_id):
+        verdicts = {step.verdict for step in run.gates if step.gate in _SOURCE_GATES}
+        has_verdict = run.woke or run.outcome in ("silent", "no_change", "held")
+        if run.trigger == "retry" or "error" in verdicts or not has_verdict:
+            continue
+        is_open, text = "closed" not in verdicts and run.reason != "first_run", ""
+        if is_open:
+            detail = tx.runs.detail(run.id)
+            text = detail.script_output or detail.collected or run.context or ""
+        sample = clip(text, LONGEST_SAMPLE)
+        found.append(PastRun(run.started_at, is_open, run.force, sample, len(text)))
+        if len(found) == MAX_OBSERVATIONS:
+            break
+    return found[::-1]

@@ -1,0 +1,207 @@
+"""What applied to a job at one moment. The most decisive fact comes first."""
+
+import shlex
+from collections.abc import Iterator
+from datetime import tzinfo
+
+from msgspec import Struct
+
+from cron.job import Job
+from cron.lab.recording import runs_newest_first
+from cron.lab.why.verdicts import HOLDS, evidence, mail, stuck, verdict
+from cron.run import Run
+from cron.store import Tx
+from cron.store.runs import Span
+from cron.store.uptime import GATEWAY
+from cron.text import local_time
+from cron.units import counted
+
+_FOLDED = {
+    "no_change": "the monitor saw no change",
+    "silent": "a gate was closed, or the model replied with silence",
+    "held": "a change was still settling",
+    "skipped": "the slot was skipped",
+}
+
+
+class Question(Struct, frozen=True):
+    """`at` is None for now, and stands for `precision` seconds, as 14:30 does for a minute.
+
+    `outage` says why nothing can fire at present, if that is so.
+    """
+
+    job: Job
+    zone: tzinfo
+    at: float | None
+    precision: float
+    outage: str | None
+
+    def time(self, time: float) -> str:
+        return local_time(time, self.zone)
+
+
+class Explanation(Struct, frozen=True):
+    summary: str
+    details: list[str]
+    run: Run | None
+
+
+class _Around(Struct):
+    """The ledger's rows about a moment."""
+
+    previous: Run | None = None
+    following: Run | None = None
+    next_wake: Run | None = None
+
+
+def explain(tx: Tx, asked: Question) -> Explanation:
+    facts, run = _now(tx, asked) if asked.at is None else _then(tx, asked, asked.at)
+    summary, *details = dict.fromkeys(facts)
+    return Explanation(summary, details, run)
+
+
+def _about(tx: Tx, asked: Question, run: Run) -> list[str]:
+    entries = tx.outbox.of_run(run.id)
+    facts = [verdict(run, asked.zone), *evidence(run, tx.runs.detail(run.id)), *mail(entries)]
+    if blocked := next((e for e in entries if e.error and e.state in ("pending", "failed")), None):
+        facts[0] += f" Its message has not reached {blocked.channel}."
+    elif run.outcome == "ok" and not entries:
+        facts.append("It went to no channel, so the report is only in `wakegate cron output`.")
+    return facts
+
+
+def _now(tx: Tx, asked: Question) -> tuple[list[str], Run | None]:
+    job = asked.job
+    newest = next(iter(tx.runs.newest(job.id, 1)), None)
+    run = tx.runs.get(job.live_run) if job.live_run else tx.runs.latest_finished(job.id) or newest
+    facts = [*_obstacles(asked), *_held(asked)]
+    facts += _about(tx, asked, run) if run else [f"Job '{job.name}' has not run yet."]
+    if newest and newest.outcome == "skipped":
+        facts.append(verdict(newest, asked.zone))
+    if entry := tx.outbox.last_stuck(job.id):
+        facts.append(stuck(entry))
+    if run and run.outcome != "ok":
+        report = tx.runs.last_report(job.id)
+        last = f"Its last report was at {asked.time(report.started_at)}." if report else None
+        facts.append(last or "It has never had anything to report.")
+    if job.stale_at is not None:
+        when = asked.time(job.stale_at)
+        facts.append(f"With no report by {when}, --expect-every raises an alert.")
+    if job.next_run_at is not None:
+        facts.append(f"Its next slot is {asked.time(job.next_run_at)}.")
+    elif job.state == "scheduled" and not job.live_run and not job.memory.held:
+        facts.append("It has no schedule, and runs only when it is started.")
+    return facts, run
+
+
+def _obstacles(asked: Question) -> Iterator[str]:
+    job = asked.job
+    if job.damage:
+        yield f"Job '{job.name}' cannot run. {job.damage}"
+    elif pause := job.pause:
+        reason = f" ({pause.reason})" if pause.reason else ""
+        resume = f"`wakegate cron resume {shlex.quote(job.name)}`"
+        end = resume if pause.until is None else asked.time(pause.until)
+        yield f"The job has been paused since {asked.time(pause.at)}{reason}, until {end}."
+    elif job.state == "completed":
+        yield f"The job has completed, after {counted(job.completed, 'run')}, and has no slot left."
+    if asked.outage and job.state != "completed":
+        yield asked.outage
+
+
+def _held(asked: Question) -> Iterator[str]:
+    job, memory = asked.job, asked.job.memory
+    if (hold := memory.hold) and memory.findings:
+        end = "the job's next run" if hold.release_at is None else asked.time(hold.release_at)
+        yield (
+            f"The job holds {counted(len(memory.findings) + memory.overflow, 'finding')} until "
+            f"{'it is resumed' if job.pause else end}, because {HOLDS[hold.reason]}."
+        )
+    if (settling := memory.watch.settling) and settling.finding:
+        yield (
+            f"A change is held while it is settling: it has been still for {settling.still} of "
+            f"{counted(job.spec.settle or 0, 'tick')}. If it keeps changing, it is released by "
+            f"{asked.time(settling.deadline)}."
+        )
+
+
+def _then(tx: Tx, asked: Question, at: float) -> tuple[list[str], Run | None]:
+    job = asked.job
+    if at + asked.precision <= job.created_at:
+        return [f"The job did not exist yet: it was created at {asked.time(job.created_at)}."], None
+    around = _around(tx, job.id, at, asked.precision)
+    run = around.previous
+    if run and (run.started_at >= at or run.finished_at is None or run.finished_at >= at):
+        return [*_about(tx, asked, run), *_released(asked, run, around)], run
+    facts = list(_gaps(tx, asked, at))
+    late = around.following
+    is_late = late and (late.reason == "missed" or late.trigger == "catch_up")
+    if late and is_late and (late.scheduled_for or late.started_at) < at + asked.precision:
+        if late.trigger == "catch_up":
+            facts.append(f"The slot at {asked.time(late.scheduled_for or at)} was missed.")
+        return facts + _about(tx, asked, late), late
+    if spans := _folded(tx.runs.spans(job.id), at + asked.precision, run):
+        return facts + [_span(asked, span) for span in spans], None
+    if run is None:
+        is_pruned = job.history.stretch > job.history.kept_rows
+        unknown = "The ledger no longer goes back that far: see keep_runs in the config."
+        return [*facts, unknown if is_pruned else "The job had not run yet."], None
+    if job.state == "completed" and late is None:
+        facts.append("The job had completed by then, and had no slot left.")
+    about = _about(tx, asked, run)
+    about[0] = f"{'Before that' if facts else 'No run began then. The one before'}: {about[0]}"
+    return [*facts, *about, *_released(asked, run, around)], run
+
+
+def _around(tx: Tx, job_id: str, at: float, precision: float) -> _Around:
+    """`previous` is the first run within the moment, or else the last one before it."""
+    around = _Around()
+    for run in runs_newest_first(tx, job_id):
+        if run.started_at >= at + precision:
+            around.following = run
+            around.next_wake = run if run.woke else around.next_wake
+        elif around.previous is None or (run.started_at >= at and run.outcome != "skipped"):
+            around.previous = run
+        if run.started_at < at:
+            break
+    return around
+
+
+def _gaps(tx: Tx, asked: Question, at: float) -> Iterator[str]:
+    job = asked.job
+    if job.pause and job.pause.at <= at:
+        yield next(_obstacles(asked))
+    elif gap := tx.uptime.gap_at(job.id, at):
+        reason = f" ({gap.reason})" if gap.reason else ""
+        period = f"from {asked.time(gap.began_at)} to {asked.time(gap.ended_at)}"
+        yield f"The job was paused {period}{reason}."
+    if asked.outage and at >= (alive := tx.uptime.last_alive() or 0):
+        since = f"has been down since about {asked.time(alive)}" if alive else "has never run"
+        yield f"Nothing could fire: the gateway {since}."
+        yield asked.outage
+    elif gap := tx.uptime.gap_at(GATEWAY, at):
+        start = f"from about {asked.time(gap.began_at)} " if gap.began_at else ""
+        yield f"Nothing could fire {start}until {asked.time(gap.ended_at)}: {gap.reason}."
+
+
+def _folded(spans: list[Span], before: float, kept: Run | None) -> list[Span]:
+    """The spans that hold a later run than the ledger does."""
+    since = kept.started_at if kept else 0
+    return [span for span in spans if span.first_at < before and span.last_at > since]
+
+
+def _span(asked: Question, span: Span) -> str:
+    return (
+        f"From {asked.time(span.first_at)} to {asked.time(span.last_at)} there was nothing to "
+        f"report in {counted(span.count, 'run')}: {_FOLDED.get(span.outcome, span.outcome)}. "
+        "Such old, quiet runs are folded into a count, so their details are gone."
+    )
+
+
+def _released(asked: Question, run: Run, around: _Around) -> Iterator[str]:
+    if not any(step.verdict == "held" for step in run.gates):
+        return
+    if around.next_wake:
+        yield f"The next wake was at {asked.time(around.next_wake.started_at)}."
+    else:
+        yield from _held(asked)

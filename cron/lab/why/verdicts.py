@@ -1,0 +1,152 @@
+"""One run in plain words: what became of it, what each gate was given, and where its mail is."""
+
+from collections.abc import Iterator
+from datetime import tzinfo
+
+from cron.agent import RELAY
+from cron.run import Detail, Run
+from cron.store.outbox import Entry
+from cron.text import clip, local_time, one_line
+from cron.units import counted
+
+LONGEST_QUOTE = 1000
+
+HOLDS = {
+    "cooldown": "the cooldown since the last wake had not ended",
+    "outside_hours": "it came outside the job's active hours",
+    "settling": "the source had not held still for --settle ticks",
+    "backoff": "an earlier wake had failed, and was waiting for its retry",
+    "budget": "a budget was used up",
+}
+_QUIET = {
+    "wake_gate": 'the script closed the gate with {"wakeAgent": false}',
+    "empty_output": "the script printed nothing",
+    "same_key": "the script gave the same key as before, and that condition was already reported",
+    "first_run": "this was the first look, which --first-run record only saves",
+    "nothing_new": "the jobs that it collects from had nothing new",
+    "nothing_held": "nothing was left to release",
+    "source_edited": "its source was edited while it was being read",
+    "overlap": "the slot was skipped, because the run before it was still going (an overlap)",
+}
+_FAILURES = {
+    "script_error": "the script failed",
+    "script_timeout": "the script ran out of time",
+    "monitor_error": "the monitor could not read its source",
+    "model_error": "the call to the model failed",
+    "empty_response": "the model's reply was empty",
+    "failure_marker": "the model said that it could not do the task",
+    "timeout": "the wake ran out of time",
+    "blocked_config": "the configuration does not let it run",
+}
+_OPENED = {
+    "collect": "there were new reports to collect",
+    "monitor": "the monitor saw a change",
+    "script": "the script opened the gate",
+}
+_TRIGGERS = {
+    "manual": "The run was started by hand.",
+    "catch_up": "The run was late: it caught up after a missed slot.",
+    "retry": "The run only released what was held, and read no source.",
+    "webhook": "The run was started by a webhook.",
+}
+_VERDICTS = {"open": "was open", "closed": "was closed", "forced": "was forced open"}
+
+
+def verdict(run: Run, zone: tzinfo) -> str:
+    at = local_time(run.started_at, zone)
+    if run.outcome is None:
+        stage = "its gates opened, and it is waking" if run.woke else "it is checking its gates"
+        return f"A run has been going since {at}: {stage}."
+    if run.reason == "missed":
+        first = local_time(run.scheduled_for or run.started_at, zone)
+        return (
+            f"The model did not wake for {counted(run.missed_slots, 'missed slot')} from {first}."
+        )
+    if run.outcome in ("cancelled", "interrupted"):
+        cause = ", because its process ended" if run.outcome == "interrupted" else ""
+        kept = " What it had found was kept." if run.woke else ""
+        return f"The run at {at} was {run.outcome}{cause}.{kept}"
+    if run.outcome == "failed":
+        cause = _FAILURES.get(run.reason or "", "wakegate itself went wrong")
+        return f"The run at {at} failed: {cause}. {one_line(run.error or '', 300)}".strip()
+    if run.reason == "silent_marker":
+        return (
+            f"The model woke at {at}, because {_cause(run)}, but its reply was a silence marker, "
+            "so nothing was sent."
+        )
+    if run.outcome != "ok":
+        return f"The model did not wake at {at}: {_why_quiet(run)}."
+    if run.spend.provider == RELAY:
+        how = "the built-in relay passed the finding on as it was"
+        return f"No model was called at {at}: {_cause(run)}, and {how}."
+    if not run.spend.calls:
+        return (
+            f"No model was called at {at}, as this job needs none: {_cause(run)}, and it reported."
+        )
+    return f"The model woke at {at} and reported, because {_cause(run)}."
+
+
+def _why_quiet(run: Run) -> str:
+    reason = run.reason or ""
+    if run.outcome == "held":
+        return f"its finding was held, because {HOLDS.get(reason, reason)}"
+    if run.outcome == "no_change":
+        seen = "".join(f", {step.detail}" for step in run.gates if step.gate == "monitor")
+        return f"the monitor saw no change{seen.replace(',', ':', 1)}"
+    return _QUIET.get(reason, reason)
+
+
+def _cause(run: Run) -> str:
+    if any(step.verdict == "forced" for step in run.gates):
+        return "--force opened a closed gate"
+    if any(step.gate == "hold" and step.verdict == "open" for step in run.gates):
+        return "a finding held earlier was released"
+    opened = [
+        "the monitor took its first look" if s.detail.startswith("first look") else _OPENED[s.gate]
+        for s in run.gates
+        if s.gate in _OPENED
+    ]
+    return " and ".join(opened) or "the job has no gate"
+
+
+def evidence(run: Run, detail: Detail) -> Iterator[str]:
+    if run.trigger in _TRIGGERS:
+        yield _TRIGGERS[run.trigger]
+    for step in run.gates:
+        if step.gate in _OPENED:
+            state = _VERDICTS.get(step.verdict, "failed" if step.verdict == "error" else "waited")
+            yield f"The {step.gate} gate {state}: {step.detail}"
+        else:
+            yield f"{step.gate.capitalize()}: {step.detail}"
+    for label, text in (
+        ("It collected", detail.collected),
+        ("The change was", detail.monitor_diff),
+        ("The script printed", detail.script_output),
+        ("The model replied", detail.response),
+        *((f"It raised this {notice.kind}", notice.text) for notice in run.notices),
+    ):
+        if text:
+            yield f"{label}:\n{clip(text, LONGEST_QUOTE)}"
+    yield from (f"Warning: {warning}" for warning in run.warnings)
+
+
+def mail(entries: list[Entry]) -> Iterator[str]:
+    """One sentence for each channel, about its first part that has not arrived."""
+    for channel in dict.fromkeys(entry.channel for entry in entries):
+        unsent = next((e for e in entries if e.channel == channel and e.state != "sent"), None)
+        if unsent is None:
+            yield f"Its message was delivered to {channel}."
+        elif unsent.state == "dropped":
+            yield f"Its message to {channel} was dropped from the outbox."
+        elif unsent.error:
+            yield stuck(unsent)
+        else:
+            yield f"Its message to {channel} is waiting in the outbox."
+
+
+def stuck(entry: Entry) -> str:
+    plan = "will be tried again" if entry.state == "pending" else "has been given up on"
+    return (
+        f"A message to {entry.channel} is stuck in the outbox after "
+        f"{counted(entry.attempts, 'attempt')}, and {plan}: {entry.error}"
+    )

@@ -1,0 +1,105 @@
+"""Why a job's model did or did not wake."""
+
+import re
+from datetime import tzinfo
+from zoneinfo import ZoneInfo
+
+import anyio
+import anyio.to_thread
+from msgspec import Struct
+
+from cron.errors import Refusal
+from cron.gates.filters import FilterError
+from cron.job import Job
+from cron.lab.recording import as_compared
+from cron.lab.why import Explanation, Question, explain
+from cron.lab.why.verdicts import LONGEST_QUOTE
+from cron.offload import TooSlow, offload
+from cron.run import Run
+from cron.schedule import parse_moment
+from cron.spec import Text
+from cron.store import Tx
+from cron.store.snapshots import Observation
+from cron.text import local_time
+from cron.units import MINUTE
+from gateway.service.core import NOT_RUNNING, Service
+from gateway.service.operation import Id, Json, operation
+from gateway.service.views import Views, zone_shown
+
+_QUOTE_DEADLINE = 10.0
+
+
+class Why(Struct):
+    """`at` is a past time, in the job's zone unless it has an offset. Empty means now."""
+
+    job_id: Id
+    at: Text = ""
+
+
+@operation("GET", "/api/crons/why")
+async def why(service: Service, query: Why) -> Json:
+    """In plain words, why the model did or did not wake: now, or at a time."""
+    job = await service.read(lambda tx: tx.jobs.find(query.job_id))
+    zone, mask = zone_shown(job, service.setup), service.setup.secrets_for(job.spec).mask
+    at = await anyio.to_thread.run_sync(_past_time, service, query.at, zone)
+    to_the_minute = re.search(r"\d:\d\d|\d ?[ap]m", query.at, re.I)
+    precision = MINUTE if to_the_minute and not re.search(r"\d:\d\d:\d\d", query.at) else 1
+
+    def read(tx: Tx) -> tuple[Explanation, Json | None]:
+        found = explain(tx, Question(tx.jobs.find(job.id), zone, at, precision, _outage(service)))
+        return found, Views(tx, service.setup).run(found.run) if found.run else None
+
+    found, run = await service.read(read)
+    compared = await _what_was_compared(service, job, found.run) if found.run else []
+    return {
+        "job_id": job.id,
+        "summary": mask(found.summary),
+        "details": [mask(text) for text in found.details + compared],
+        "run": run,
+    }
+
+
+def _past_time(service: Service, text: str, zone: tzinfo) -> float | None:
+    if text.strip().lower() in ("", "now"):
+        return None
+    now = service.clock.now()
+    home = zone if isinstance(zone, ZoneInfo) else service.setup.zone
+    at = parse_moment(text, home, now, prefer_past=True)
+    if at > now:
+        raise Refusal(
+            f"{local_time(at, zone)} is in the future. Give a past time, or none for the present."
+        )
+    return at
+
+
+def _outage(service: Service) -> str | None:
+    if service.ticker is None:
+        return NOT_RUNNING
+    error = service.ticker.error
+    return error and f"The gateway cannot start runs: {error}"
+
+
+async def _what_was_compared(service: Service, job: Job, run: Run) -> list[str]:
+    """A closed monitor leaves no text in the ledger, and a stuck one is known by what it sees."""
+    if not any(step.gate == "monitor" and step.verdict == "closed" for step in run.gates):
+        return []
+
+    def read(tx: Tx) -> tuple[Observation, bytes] | None:
+        for seen in reversed(tx.snapshots.history(job.id)):
+            if run.started_at <= seen.at <= (run.finished_at or run.started_at):
+                return seen, tx.snapshots.deflated(job.id, seen.snapshot.digest) or b""
+        return None
+
+    if not (stored := await service.read(read)) or not stored[1]:
+        return []
+    source = job.spec.shown_url or job.spec.monitor_script
+    # The explanation stands without this, so it does not wait long for a busy worker.
+    with anyio.move_on_after(2 * _QUOTE_DEADLINE):
+        try:
+            text = await offload(
+                as_compared, job.spec, *stored, LONGEST_QUOTE, timeout=_QUOTE_DEADLINE
+            )
+        except (FilterError, TooSlow) as error:
+            return [f"The job's present filters cannot read what {source} gave: {error}"]
+        return [f"What {source} gave, through the job's present filters:\n{text or '(nothing)'}"]
+    return []
