@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
+import anyio.to_thread
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -13,6 +14,9 @@ from cron.errors import WakegateError
 from cron.units import MIB
 from gateway.api.bodies import error_response, read_json
 from gateway.api.events import EventStream
+from gateway.api.hooks import Hooks
+from gateway.api.metrics import Metrics
+from gateway.api.openapi import describe_api
 from gateway.panel.routes import panel_routes
 from gateway.service.core import Service
 from gateway.service.dispatch import dispatch, status_of
@@ -22,7 +26,7 @@ from gateway.service.operation import OPERATIONS
 MAX_BODY = 20 * MIB
 
 
-def build_routes(service: Service, events: EventStream) -> list[BaseRoute]:
+def build_routes(service: Service, events: EventStream, metrics: Metrics) -> list[BaseRoute]:
     methods: dict[str, list[str]] = {}
     for method, path in OPERATIONS:
         methods.setdefault(path, []).append(method)
@@ -30,6 +34,9 @@ def build_routes(service: Service, events: EventStream) -> list[BaseRoute]:
         *(Route(path, partial(_operate, service), methods=how) for path, how in methods.items()),
         Route("/api/sessions/events", events, methods=["GET"]),
         Route("/healthz", partial(_health, service)),
+        Route("/metrics", metrics.serve),
+        Route("/openapi.json", _openapi),
+        Route("/hooks/{job:path}", Hooks(service).receive, methods=["POST"]),
         *panel_routes(),
     ]
 
@@ -60,3 +67,7 @@ async def _operate(service: Service, request: Request) -> Response:
 async def _health(service: Service, request: Request) -> Response:
     is_well = is_healthy(service)
     return JSONResponse({"healthy": is_well}, 200 if is_well else 503)
+
+
+async def _openapi(request: Request) -> Response:
+    return JSONResponse(await anyio.to_thread.run_sync(describe_api))

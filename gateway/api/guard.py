@@ -5,13 +5,12 @@ from ipaddress import ip_address
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-import structlog
 from starlette.datastructures import Headers, MutableHeaders
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from cron.errors import Refusal
 from gateway.api.bodies import error_response
 from gateway.api.signin import CHALLENGE, SignIn
 from gateway.panel.routes import signin_page
@@ -44,8 +43,6 @@ _NO_TOKEN = (
     "For a browser, `wakegate panel` prints a sign-in link."
 )
 
-log = structlog.get_logger()
-
 
 class _Site(NamedTuple):
     name: str
@@ -67,9 +64,8 @@ class Guard:
 
         try:
             refusal = await self._refusal(Request(scope))
-        except Refusal as problem:
-            log.error("token_unusable", error=str(problem))
-            refusal = error_response(503, "The gateway cannot use its token. See its log.")
+        except HTTPException as error:
+            refusal = error_response(error.status_code, error.detail)
         await (refusal or self._app)(scope, receive, send_secured)
 
     async def _refusal(self, request: Request) -> Response | None:

@@ -22,6 +22,7 @@ from gateway.api.app import build_app, build_routes
 from gateway.api.connection import MAX_CONNECTIONS, BoundedConnection
 from gateway.api.events import EventStream
 from gateway.api.guard import Guard
+from gateway.api.metrics import Metrics
 from gateway.api.signin import SignIn
 from gateway.api.token import read_token
 from gateway.home import Home
@@ -40,6 +41,8 @@ class _Server(uvicorn.Server):
             app,
             http=BoundedConnection if is_tcp else H11Protocol,
             backlog=MAX_CONNECTIONS if is_tcp else 2048,
+            # Requests outlive clients that hang up, so they need a bound of their own.
+            limit_concurrency=2 * MAX_CONNECTIONS if is_tcp else None,
             h11_max_incomplete_event_size=_MAX_HEAD,
             ws="none",
             lifespan="off",
@@ -65,10 +68,10 @@ class _Server(uvicorn.Server):
 
 @asynccontextmanager
 async def serving(service: Service) -> AsyncIterator[None]:
-    events = EventStream(service.stopping)
-    service.store.listeners.append(events.hear)
+    events, metrics = EventStream(service.stopping), Metrics(service)
+    service.store.listeners += [events.hear, metrics.hear]
     service.tasks.start_soon(events.end_on_stop)
-    routes = build_routes(service, events)
+    routes = build_routes(service, events, metrics)
     servers = [_Server(build_app(service, routes), _admin_socket(service.home))]
     if (address := service.loaded.config.gateway.address) and (
         listener := await anyio.to_thread.run_sync(_tcp_socket, service.home, *address)

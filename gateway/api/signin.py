@@ -4,10 +4,13 @@ import hmac
 
 import anyio
 import anyio.to_thread
+import structlog
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.routing import BaseRoute, Route
 
+from cron.errors import Refusal
 from gateway.api.bodies import error_response, read_json
 from gateway.api.token import read_token
 from gateway.home import Home
@@ -16,6 +19,8 @@ from gateway.panel.routes import signin_page
 _COOKIE_SECONDS = 30 * 24 * 3600
 _MAX_BODY = 4096
 CHALLENGE = {"WWW-Authenticate": 'Bearer realm="wakegate"'}
+
+log = structlog.get_logger()
 
 
 class SignIn:
@@ -41,7 +46,11 @@ class SignIn:
 
     async def _token(self) -> str:
         """Read each time, so that deleting the file revokes the old token at once."""
-        return await anyio.to_thread.run_sync(read_token, self._home, limiter=self._one_thread)
+        try:
+            return await anyio.to_thread.run_sync(read_token, self._home, limiter=self._one_thread)
+        except Refusal as refusal:
+            log.error("token_unusable", error=str(refusal))
+            raise HTTPException(503, "The gateway cannot use its token. See its log.") from None
 
     async def _sign_in(self, request: Request) -> Response:
         response: Response

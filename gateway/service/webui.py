@@ -42,16 +42,16 @@ class Outputs(Struct):
 @operation("GET", "/api/crons/output")
 async def outputs(service: Service, query: Outputs) -> Json:
     """The job's newest output files, each cut to a window around its response."""
-    limit = int(query.limit) if re.fullmatch(r"-?[0-9]{1,9}", query.limit) else 5
+    limit = int(query.limit) if re.fullmatch(r"-?[0-9]{1,99}", query.limit) else 5
     folder = service.setup.output_dir(await _job_id(service, query.job_id))
 
     def read() -> list[Json]:
-        texts = (
-            (name, read_output(f"{folder}/{name}")) for name, _ in _files(folder)[: _clamp(limit)]
-        )
-        return [
-            {"filename": name, "content": window(text)} for name, text in texts if text is not None
-        ]
+        found = []
+        for name, _ in _files(folder)[: _clamp(limit)]:
+            with suppress(OSError):  # One unreadable file must not hide the others.
+                if (text := read_output(f"{folder}/{name}")) is not None:
+                    found.append({"filename": name, "content": window(text)})
+        return found
 
     return {"job_id": query.job_id, "outputs": await anyio.to_thread.run_sync(read)}
 
@@ -180,7 +180,7 @@ def _read_inside(folder: str, name: str) -> str:
     if os.path.dirname(path) != os.path.realpath(folder):
         raise Refusal("filename must name a file in the job's output folder.")
     try:
-        text = read_output(path)
+        text = read_output(path) if os.path.isfile(path) else None
     except OSError as error:
         raise Unreadable(f"The output file cannot be read: {error.strerror}.") from None
     if text is None:
