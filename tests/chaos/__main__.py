@@ -1,0 +1,124 @@
+"""The long form: `python -m tests.chaos`. Prints Markdown, and exits 1 if a guarantee broke."""
+
+import argparse
+import random
+import shutil
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from cron.units import MIB
+from tests.chaos.fuzz import fuzz
+from tests.chaos.limits import limits
+from tests.chaos.rig import REPOSITORY
+from tests.chaos.soak import soak
+from tests.chaos.storm import disk_faults, outside_faults, process_faults, storm
+
+# In a mount namespace of its own, which nothing else sees and which goes when it ends.
+_ON_A_SMALL_DISK = [
+    *("unshare", "--map-root-user", "--mount", "sh", "-c"),
+    'mount -t tmpfs -o size=64m chaos "$0" && exec "$@"',
+]
+
+
+def kills(folder, args):
+    plan = process_faults(random.Random(args.seed), args.kills)
+    return storm(folder, args.seed, plan, title="Kills and signals")[0]
+
+
+def outages(folder, args):
+    chance = random.Random(args.seed)
+    plan = outside_faults(chance, args.rounds)
+    return storm(folder, args.seed, plan, title="Locks, clocks and bad servers")[0]
+
+
+def disk(folder, args):
+    volume = folder / "volume" if (folder / "volume").is_mount() else None
+    title = "A full disk" + (" (64 MB of tmpfs)" if volume else " (a file size limit of 0)")
+    plan = disk_faults(random.Random(args.seed), 2 * args.rounds)
+    return storm(folder, args.seed, plan, title=title, volume=volume)[0]
+
+
+PARTS = {
+    "soak": lambda folder, args: soak(folder, args.ticks),
+    "kills": kills,
+    "outages": outages,
+    "disk": disk,
+    "fuzz": lambda folder, args: fuzz(args.seed, args.inputs, 8 * MIB),
+    "limits": lambda folder, args: limits(folder),
+}
+_NUMBERS = {
+    "seed": (1, "fixes the faults, their order, and the fuzzer's inputs"),
+    "kills": (200, "how many times to `kill -9`"),
+    "rounds": (3, "how many times to go through the other faults"),
+    "ticks": (100_000, "the soak's length"),
+    "inputs": (100_000, "inputs for each parser"),
+    "at_once": (2, "parts to run at the same time"),
+}
+
+
+def parse():
+    parser = argparse.ArgumentParser("python -m tests.chaos", description=__doc__)
+    parser.add_argument(
+        "--only", nargs="+", choices=PARTS, default=list(PARTS), help="parts to run"
+    )
+    for name, (default, meaning) in _NUMBERS.items():
+        flag, meaning = f"--{name.replace('_', '-')}", f"{meaning} ({default:,})"
+        parser.add_argument(flag, type=int, default=default, metavar="N", help=meaning)
+    parser.add_argument("--inside", type=Path, help=argparse.SUPPRESS)
+    return parser.parse_args()
+
+
+def in_own_process(part):
+    """Whether the part passed, and its Markdown. The files of one that failed are kept."""
+    folder = Path(tempfile.mkdtemp(prefix=f"chaos-{part}-"))
+    command = [sys.executable, "-m", "tests.chaos", *sys.argv[1:], "--only", part]
+    command += ["--inside", str(folder)]
+    if part == "disk":
+        command = [*_small_disk(folder / "volume"), *command]
+    print(f"{part}: started", file=sys.stderr)
+    done = subprocess.run(command, cwd=REPOSITORY, stdout=subprocess.PIPE, text=True)
+    if done.returncode:
+        print(f"{part}: FAILED; its files are in {folder}", file=sys.stderr)
+    else:
+        print(f"{part}: passed", file=sys.stderr)
+        shutil.rmtree(folder, ignore_errors=True)
+    return not done.returncode, done.stdout or f"### {part}\n\n**It did not finish.**\n"
+
+
+def _small_disk(volume):
+    """The words to put before a command, or none where such a mount is not allowed."""
+    volume.mkdir()
+    prefix = [*_ON_A_SMALL_DISK, str(volume)]
+    if (
+        shutil.which("unshare")
+        and not subprocess.run([*prefix, "true"], capture_output=True).returncode
+    ):
+        return prefix
+    return []
+
+
+def main():
+    args = parse()
+    if args.inside:
+        report = PARTS[args.only[0]](args.inside, args)
+        print(report.markdown(), end="")
+        return int(bool(report.broken))
+    if sys.platform != "linux":
+        return "This needs Linux: it reads /proc and uses prlimit."
+    print(f"## Chaos, seed {args.seed}\n", flush=True)
+    failed = []
+    with ThreadPoolExecutor(args.at_once) as pool:
+        for part, (passed, text) in zip(
+            args.only, pool.map(in_own_process, args.only), strict=True
+        ):
+            print(text, flush=True)
+            failed += [] if passed else [part]
+    print(f"**Failed: {', '.join(failed)}.**" if failed else "Every guarantee held.")
+    return int(bool(failed))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

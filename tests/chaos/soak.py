@@ -1,0 +1,110 @@
+"""Many ticks on one gateway, whose clock runs fast. Nothing that it holds may keep growing."""
+
+import os
+import sqlite3
+import time
+from collections import deque
+from contextlib import closing, suppress
+
+from tests.chaos.report import Report
+from tests.chaos.rig import PATIENCE, Rig, within
+from tests.support.http import LoopbackServer, Response
+from tests.support.model import ModelServer
+from tests.support.world import model_config
+
+_SPEED, _SAMPLES = 20, 10
+# Retention must have reached its limits by this sample. The later ones are compared with it.
+_WARM = 4
+_COUNT = 'printf . >> "$1"; n=${WAKEGATE_STATE:-0}\n'
+_SCRIPTS = {
+    "quiet.sh": 'echo "{\\"wakeAgent\\": false, \\"state\\": $((n + 1))}"',
+    "news.sh": 'echo "news $n"; echo "{\\"wakeAgent\\": true, \\"state\\": $((n + 1))}"',
+    "flaky.sh": 'echo "$RANDOM" >&2; exit $((RANDOM % 2))',
+    "same.sh": "echo same",
+    "moving.sh": 'echo "$WAKEGATE_RUN_ID"',
+}
+GATES = [
+    *[{"script": "quiet.sh", "prompt": "Report."}] * 12,
+    {"script": "news.sh", "prompt": "Report."},
+    {"script": "news.sh", "no_agent": True},
+    {"script": "flaky.sh", "no_agent": True},
+]
+# A monitor keeps its last 500 looks, so only a long soak sees these level off.
+MONITORS = [
+    *[{"monitor_script": "same.sh", "prompt": "Report."}] * 4,
+    {"monitor_script": "moving.sh", "message": "{finding}"},
+]
+# What each may gain after the warm-up: (a share of itself, plus an amount).
+_NOISE = {
+    "Memory (MB)": (0, 3),
+    "Descriptors": (0, 20),
+    "Rows": (0.03, 40),
+    "Files": (0.02, 20),
+    "Disk (MB)": (0.05, 1),
+}
+
+
+def soak(folder, ticks, jobs=GATES + MONITORS, keep=200, sabotage=()):
+    counter, began = folder / "ticks", time.monotonic()
+    counter.touch()
+    rig, samples = Rig(folder, sabotage=sabotage, speed=_SPEED), []
+    with rig, ModelServer() as model, LoopbackServer(lambda request: Response()) as channel:
+        model.requests = channel.requests = deque(maxlen=1)
+        rig.configure(
+            model_config(model),
+            cron={"deliver": "hook", "keep_runs": keep, "keep_quiet_runs": keep},
+            budget={"daily_calls": 10**6, "daily_usd": 10**6},
+            channels={"hook": {"kind": "webhook", "url": channel.url}},
+        )
+        for name, text in _SCRIPTS.items():
+            rig.script(name, _COUNT + text)
+        rig.start()
+        for number, fields in enumerate(jobs):
+            rig.create(name=f"job-{number}", schedule="every 1s", arg=[str(counter)], **fields)
+        for number in range(1, _SAMPLES + 1):
+            _wait_for_ticks(rig, counter, ticks * number // _SAMPLES)
+            samples.append({"Ticks": ticks * number // _SAMPLES} | _measure(rig))
+    lead = (
+        f"{len(jobs)} jobs, most of them quiet, with reports, model calls and failures among them. "
+        f"The gateway's clock ran {_SPEED} times as fast, each job kept {keep} quiet and {keep} "
+        f"other runs, and it took {time.monotonic() - began:.0f} s. A tick is a script that ran."
+    )
+    table = [tuple(samples[0]), *(tuple(sample.values()) for sample in samples)]
+    return Report("Soak", lead, table, {f"{m}: flat": _growth(m, samples) for m in _NOISE})
+
+
+def _wait_for_ticks(rig, counter, wanted):
+    while (count := counter.stat().st_size) < wanted:
+        moved = within(PATIENCE, lambda: counter.stat().st_size > count)
+        assert moved, f"The ticks stopped at {count}:\n{rig.log[-3000:]}"
+
+
+def _growth(measure, samples):
+    share, amount = _NOISE[measure]
+    warm = max(sample[measure] for sample in samples[:_WARM])
+    last = min(sample[measure] for sample in samples[-2:])
+    return [f"{warm:,.1f} grew to {last:,.1f}"] if last > warm * (1 + share) + amount else []
+
+
+def _measure(rig):
+    sizes = []
+    for folder, _, names in os.walk(rig.home.root):
+        for name in names:
+            with suppress(FileNotFoundError):
+                sizes.append(os.stat(f"{folder}/{name}").st_blocks * 512)
+    with closing(sqlite3.connect(rig.home.database)) as db:
+        tables = db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
+        rows = sum(db.execute(f"SELECT count(*) FROM {name}").fetchone()[0] for (name,) in tables)
+    return {
+        "Memory (MB)": rig.megabytes(),
+        "Descriptors": min(_descriptors(rig) for _ in range(30)),
+        "Rows": rows,
+        "Files": len(sizes),
+        "Disk (MB)": sum(sizes) / 2**20,
+    }
+
+
+def _descriptors(rig):
+    """Live scripts hold some, so the least of several counts is what stays open."""
+    time.sleep(0.003)
+    return len(os.listdir(f"/proc/{rig.process.pid}/fd"))
