@@ -1,7 +1,7 @@
 """The event stream: it tells a client that something changed, and the client reads what."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 
 import anyio
 import msgspec
@@ -63,9 +63,9 @@ class _Subscriber:
 class EventStream:
     """A store listener, and the ASGI endpoint that passes on what it hears."""
 
-    def __init__(self, stopping: anyio.Event) -> None:
+    def __init__(self, stopping: anyio.Event, is_healthy: Callable[[], bool]) -> None:
         self.subscribers: set[_Subscriber] = set()
-        self._stopping = stopping
+        self._stopping, self._is_healthy = stopping, is_healthy
         self._version = 0
         self._pending: _News | None = None
         self._pause: asyncio.TimerHandle | None = None
@@ -114,9 +114,14 @@ class EventStream:
             self.subscribers.discard(subscriber)
 
     async def _frames(self, subscriber: _Subscriber) -> AsyncIterator[bytes]:
+        was_healthy = self._is_healthy()
         while subscriber.pending or not self._stopping.is_set():
             with anyio.move_on_after(KEEPALIVE):
                 await subscriber.nudged.wait()
             subscriber.nudged.clear()
             news, subscriber.pending = subscriber.pending, None
             yield news.frame() if news else b": keepalive\n\n"
+            # A comment, so that a page learns of a stalled ticker without polling.
+            if self._is_healthy() != was_healthy:
+                was_healthy = not was_healthy
+                yield b": healthy\n\n" if was_healthy else b": unhealthy\n\n"

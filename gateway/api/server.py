@@ -27,6 +27,7 @@ from gateway.api.signin import SignIn
 from gateway.api.token import read_token
 from gateway.home import Home
 from gateway.service.core import Service
+from gateway.service.health import is_healthy
 
 _MAX_HEAD = 64 * 1024
 _LOOPBACK_FOR = {"0.0.0.0": "127.0.0.1", "::": "::1"}
@@ -68,7 +69,7 @@ class _Server(uvicorn.Server):
 
 @asynccontextmanager
 async def serving(service: Service) -> AsyncIterator[None]:
-    events, metrics = EventStream(service.stopping), Metrics(service)
+    events, metrics = EventStream(service.stopping, lambda: is_healthy(service)), Metrics(service)
     service.store.listeners += [events.hear, metrics.hear]
     service.tasks.start_soon(events.end_on_stop)
     routes = build_routes(service, events, metrics)

@@ -80,16 +80,11 @@ class Events:
 
     async def next(self, reason=None):
         async with asyncio.timeout(20):
-            while (lines := await self.frame()) == [": keepalive"] or not _has(lines, reason):
-                pass
-        return _data(lines)
-
-
-def _data(lines):
-    name, data = lines
-    assert name == "event: sessions_changed"
-    return json.loads(data.removeprefix("data: "))
-
-
-def _has(lines, reason):
-    return reason in (None, _data(lines)["reason"])
+            while True:
+                name, *rest = await self.frame()
+                if name.startswith(":"):
+                    continue
+                assert (name, len(rest)) == ("event: sessions_changed", 1)
+                event = json.loads(rest[0].removeprefix("data: "))
+                if reason in (None, event["reason"]):
+                    return event

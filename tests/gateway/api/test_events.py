@@ -89,7 +89,7 @@ async def test_a_burst_is_one_frame_and_stopping_sends_it(api, world, monkeypatc
         assert (await events.next())["version"] == 1
         world.service.stopping.set()
         assert (await events.next())["version"] == 50
-        assert await events.frame() == []
+        assert [await events.frame(), await events.frame()] == [[": unhealthy"], []]
 
 
 async def test_an_idle_stream_sends_keepalives_and_no_greeting(api, monkeypatch):
@@ -99,6 +99,22 @@ async def test_an_idle_stream_sends_keepalives_and_no_greeting(api, monkeypatch)
         assert headers["content-type"] == "text/event-stream; charset=utf-8"
         assert (headers["cache-control"], headers["x-accel-buffering"]) == ("no-cache", "no")
         assert [await events.frame(), await events.frame()] == [[": keepalive"]] * 2
+
+
+async def test_a_stream_says_when_the_ticker_stalls_and_recovers(api, world, monkeypatch):
+    monkeypatch.setattr(module, "KEEPALIVE", 0.02)
+
+    async def comment():
+        while (frame := await events.frame()) == [": keepalive"]:
+            pass
+        return frame
+
+    async with api.events() as events, asyncio.timeout(20):
+        await events.frame()
+        world.clock.advance(16)
+        assert await comment() == [": unhealthy"]
+        await world.tick()
+        assert await comment() == [": healthy"]
 
 
 async def test_streams_are_bounded_and_a_closed_one_frees_its_place(api, world, monkeypatch):
@@ -118,7 +134,7 @@ async def test_streams_are_bounded_and_a_closed_one_frees_its_place(api, world, 
 async def test_a_client_that_cannot_be_written_to_holds_one_event_and_delays_nobody():
     # A socket's buffers would take hours of frames to fill, so this blocks the write itself.
     stream, sent, is_free = (
-        module.EventStream(anyio.Event()),
+        module.EventStream(anyio.Event(), lambda: True),
         {"slow": [], "quick": []},
         anyio.Event(),
     )
