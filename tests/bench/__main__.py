@@ -3,8 +3,12 @@
 import argparse
 import dataclasses
 import os
+import signal
 import sys
 import time
+import traceback
+
+import structlog
 
 from tests.bench import machine
 from tests.bench.contenders.lineup import Lineup
@@ -50,6 +54,9 @@ def main():
     args, has_failed = arguments(), False
     plan = QUICK if args.quick else Plan()
     plan = dataclasses.replace(plan, repeat=args.repeat or plan.repeat)
+    # Standard output is the report alone, and a TERM must still stop the daemons.
+    structlog.configure(logger_factory=structlog.PrintLoggerFactory(sys.stderr))
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     print("# Benchmark\n")
     if args.quick:
         print("**A quick run: its sizes are not the ones that the targets are set for.**\n")
@@ -62,7 +69,9 @@ def main():
         try:
             with machine.scratch() as folder:
                 text = PARTS[name](plan, Lineup(folder, plan.concurrency))
-        except Unsound as error:
+        except Exception as error:  # The other parts are still worth having.
+            if not isinstance(error, Unsound):
+                traceback.print_exc()
             text, has_failed = f"## {name}: not measured\n\n{error}", True
         print(f"\n{text.strip()}", flush=True)
         progress(f"{name} took {time.monotonic() - began:.0f} s")

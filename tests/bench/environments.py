@@ -18,11 +18,11 @@ APSCHEDULER, HERMES = "apscheduler==3.11.3", "hermes-agent==0.19.0"
 @functools.cache
 def wakegate():
     """As a user installs it: runtime dependencies only, bytecode compiled, today's source."""
-    pyproject, pins = ROOT / "pyproject.toml", ROOT / "requirements.txt"
-    project = pyproject.read_text()
-    folder = _installed("wakegate", ["-c", pins, ROOT], project + pins.read_text())
+    settings, pins = tomllib.loads((ROOT / "pyproject.toml").read_text()), ROOT / "requirements.txt"
+    recipe = f"{settings['project']['dependencies']}{settings['project']['scripts']}"
+    folder = _installed("wakegate", ["-c", pins, ROOT], recipe + pins.read_text())
     # Copying what the wheel would hold takes a fraction of the time that building it does.
-    wheel = tomllib.loads(project)["tool"]["hatch"]["build"]["targets"]["wheel"]
+    wheel = settings["tool"]["hatch"]["build"]["targets"]["wheel"]
     (site,) = folder.glob("lib/python*/site-packages")
     for package in wheel["packages"]:
         shutil.rmtree(site / package, ignore_errors=True)

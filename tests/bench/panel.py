@@ -1,5 +1,7 @@
 """Open panels, as the gateway sees them: an event stream each, and the requests that follow."""
 
+import json
+import re
 import socket
 import threading
 import time
@@ -8,11 +10,21 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from http.client import HTTPConnection, IncompleteRead
 
+from tests.bench.environments import ROOT
 from tests.bench.report import require
 
-FIRST_PAGE = ("/api/gateway/status", "/api/crons?limit=50", "/api/crons/month")
-ON_EVENT = FIRST_PAGE
-PAUSE = 1.0
+# The overview is the costliest view: every event concerns it.
+_OVERVIEW = "/api/panel/overview?page=1&problems=4"
+FIRST_PAGE = (_OVERVIEW, "/api/gateway/status")
+# uvicorn closes a connection that has been idle for five seconds.
+_KEPT_ALIVE = 4
+
+
+def refresh_gaps():
+    """The seconds between refreshes, which widen while events keep coming. The panel's own."""
+    found = re.search(r"GAPS = (\[.*\])", (ROOT / "gateway/panel/assets/lib/pace.js").read_text())
+    require(found, "The panel's pace.js no longer lists its GAPS, so its rate cannot be copied.")
+    return [milliseconds / 1000 for milliseconds in json.loads(found[1])]
 
 
 @dataclass
@@ -47,13 +59,14 @@ def open_panels(gateway, count):
     """Gives a list of each panel's traffic. A panel that failed raises at the end."""
     traffic, closed = [Traffic() for _ in range(count)], threading.Event()
     with ThreadPoolExecutor(2 * count) as threads, ExitStack() as stack:
-        tasks = []
+        tasks, gaps = [], refresh_gaps()
         for tally in traffic:
-            listener, stale = Browser(gateway), threading.Event()
+            listener, reader, stale = Browser(gateway), Browser(gateway), threading.Event()
+            reader.load(FIRST_PAGE)
             stream = listener.open("/api/sessions/events")
             stack.callback(_hang_up, listener, stale, closed)
             tasks.append(threads.submit(_listen, listener, stream, tally, stale, closed))
-            tasks.append(threads.submit(_refresh, gateway, tally, stale, closed))
+            tasks.append(threads.submit(_refresh, reader, gaps, tally, stale, closed))
         yield traffic
     for task in tasks:
         task.result()
@@ -68,18 +81,18 @@ def _listen(listener, stream, tally, stale, closed):
     require(closed.is_set(), "The gateway ended a panel's event stream.")
 
 
-def _refresh(gateway, tally, stale, closed):
-    with closing(Browser(gateway)) as browser:
-        used_at = time.monotonic()
+def _refresh(browser, gaps, tally, stale, closed):
+    with closing(browser):
+        in_a_row, used_at = 0, time.monotonic()
         while stale.wait() and not closed.is_set():
             stale.clear()
-            if time.monotonic() - used_at > 4:  # The server drops a connection idle for 5 s.
+            if time.monotonic() - used_at > _KEPT_ALIVE:
                 browser.close()
-            browser.load(ON_EVENT)
-            tally.requests += len(ON_EVENT)
-            used_at = time.monotonic()
-            if closed.wait(PAUSE):
+            browser.load([_OVERVIEW])
+            tally.requests, used_at = tally.requests + 1, time.monotonic()
+            if closed.wait(gaps[min(in_a_row, len(gaps) - 1)]):
                 return
+            in_a_row = in_a_row + 1 if stale.is_set() else 0
 
 
 def _hang_up(listener, stale, closed):

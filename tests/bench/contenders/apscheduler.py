@@ -39,7 +39,7 @@ class APScheduler:
     def run(self, count, spacing=0):
         """The round ends when the last script has exited."""
         self.probe.clear()
-        first = time.time() + 0.5 + 3 * count * self._seconds_per_job
+        first = time.time() + 1 + 2 * count * self._seconds_per_job
         due = timetable(spread(count, self.stored), first, spacing)
         print(json.dumps(due), file=self.process.stdin, flush=True)
         require(self._read_time() < first, "APScheduler's jobs fell due before they were all set.")

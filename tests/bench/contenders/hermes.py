@@ -43,7 +43,7 @@ class Hermes:
 
     def burst(self):
         """The time of `hermes cron tick`, less that of a tick with nothing due."""
-        start_up = self.command("cron", "tick")
+        start_up = min(self.command("cron", "tick") for _ in range(2))  # The first is cold.
         due = self._set(time.time() - 1, 0)
         seconds = self.command("cron", "tick") - start_up
         require(seconds > 0, "Hermes's burst was too short to tell from its start-up.")

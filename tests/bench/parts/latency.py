@@ -57,8 +57,9 @@ def disturbed(plan, lineup):
     return section(
         "Lateness while disturbed",
         f"The same load, while {plan.hanging_calls} model calls hang, {plan.queued_mail} messages "
-        f"wait for a channel that answers 503, and {plan.panels} panels are open. In a round the "
-        f"panels heard {events:,.0f} events and made {requests:,.0f} requests.",
+        f"wait for a channel that answers 503, and {plan.panels} panels show the overview. "
+        f"In a round they heard {events:,.0f} events and, at the real panel's pace, made "
+        f"{requests:,.0f} requests.",
         table(["wakegate", *_HEADER[1:]], [_row(*each) for each in results.items()]),
         [at_most("p99, against the undisturbed figure", slower, 2, "×")],
     )

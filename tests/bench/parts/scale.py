@@ -35,9 +35,9 @@ def measure(plan, lineup):
         targets.append(at_most(f"{name}: 10× the rows", ratio(many_rows, many_jobs), 1.5, "×"))
     return section(
         "Scale",
-        f"Time per run comes from a burst of {jobs // 10:,}. The ledger's rows are copies of a real "
-        "one, without files. Python's start-up is most of a command's time, so its request is also "
-        "timed alone. The panel's first page is the API requests that it makes, one after another.",
+        f"Time per run comes from a burst of {jobs // 10:,}. The ledger's rows are copies of a "
+        "real one, without files. Python's start-up is most of a command's time, so its request is "
+        "also timed alone. The panel's first page is its API requests, one after the other.",
         table(header, [[name, *(figure(each, "ms") for each in times[name])] for name in times]),
         targets,
     )
