@@ -1,0 +1,150 @@
+"""What an import adds to config.toml and .env. What is there already is never changed."""
+
+import itertools
+import os
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from cron.agent import RELAY
+from cron.errors import Refusal
+from cron.output import write_file
+from gateway.config import parse_dotenv, parse_toml, read_text
+from gateway.home import Home
+from gateway.scaffold import Choice
+
+_HEADING = "# From `wakegate import hermes`.\n"
+Table = dict[str, Any]
+
+
+def numbered(name: str, separator: str = "-") -> Iterator[str]:
+    yield name
+    yield from (f"{name}{separator}{number}" for number in itertools.count(2))
+
+
+def slug(text: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", text.lower())[:48].strip("-")
+
+
+class Additions:
+    def __init__(self, home: Home, environ: Mapping[str, str], *, has_jobs: bool) -> None:
+        self._home, self._environ = home, environ
+        self._config = read_text(home.config)
+        self._ours: Table = parse_toml(self._config)
+        self._dotenv = parse_dotenv(read_text(home.dotenv), home.dotenv)
+        self._example = Choice().config()
+        # Only a home with no settings and no jobs takes Hermes's defaults as its own.
+        self._is_new = not has_jobs and self._config in ("", self._example)
+        self._defaults: dict[str, str] = {}
+        self.tables: dict[str, dict[str, Table]] = {}
+        self.variables: dict[str, str] = {}
+
+    @property
+    def dotenv(self) -> dict[str, str]:
+        return self._dotenv | self.variables
+
+    def get(self, name: str) -> str:
+        return (self._environ.get(name) or self.dotenv.get(name) or "").strip()
+
+    def offer(self, name: str, value: str) -> bool:
+        """Whether the variable can have this value here. If so, it will."""
+        if self.get(name) not in ("", value.strip()):
+            return False
+        # The gateway may not have this shell's environment.
+        if not self.dotenv.get(name):
+            self.variables[name] = value
+        return True
+
+    def secret(self, name: str, value: str) -> str:
+        """The variable that will hold the value: `name`, unless that has another."""
+        others = numbered(f"HERMES_{name.removeprefix('HERMES_')}", "_")
+        return next(each for each in itertools.chain([name], others) if self.offer(each, value))
+
+    def existing(self, section: str) -> dict[str, Table]:
+        ours: Table = next((v for k, v in self._ours.items() if k.lower() == section), {})
+        tables = ours | self.tables.get(section, {})
+        return {name.casefold(): table for name, table in tables.items()}
+
+    def table(self, section: str, name: str, table: Table) -> str:
+        """The name of a table with these keys. One that the user has added keys to will do."""
+        existing = self.existing(section)
+        name = next(n for n in numbered(name) if table.items() <= existing.get(n, table).items())
+        if name not in existing:
+            self.tables.setdefault(section, {})[name] = table
+        return name
+
+    def default(self, key: str, value: str) -> bool:
+        """Whether the home takes this as its `timezone` or `provider`."""
+        return self._is_new and self._defaults.setdefault(key, value) == value
+
+    def config(self) -> str:
+        """The whole file, as it will be. Raises Refusal."""
+        text = self._with_defaults() if self._defaults else self._config
+        tables = "\n".join(
+            tomli_w.dumps({section: {name: table}})
+            for section, named in self.tables.items()
+            for name, table in named.items()
+        )
+        text += _after(text, tables)
+        try:
+            parse_toml(text)
+        except Refusal:
+            raise Refusal(
+                f"{self._home.config} has {' or '.join(self.tables)} as an inline table, which "
+                "cannot be added to. Write it as [SECTION.NAME] tables, and import again."
+            ) from None
+        return text
+
+    def write(self) -> None:
+        """The variables go first, as the tables need them."""
+        config = self.config()
+        if self.variables:
+            lines = "".join(f"{name}={_quoted(value)}\n" for name, value in self.variables.items())
+            _append(self._home.dotenv, _after(read_text(self._home.dotenv), lines), private=True)
+        if self._defaults:
+            write_file(os.path.realpath(self._home.config), config)
+        elif self.tables:
+            _append(self._home.config, config.removeprefix(self._config), private=False)
+
+    def summary(self) -> dict[str, list[str]]:
+        tables = [f"[{section}.{name}]" for section, named in self.tables.items() for name in named]
+        defaults = [f'{key} = "{value}"' for key, value in self._defaults.items()]
+        return {"config.toml": defaults + tables, ".env": list(self.variables)}
+
+    def _with_defaults(self) -> str:
+        text = self._example
+        for key, example in (("timezone", '"[^"]*".*'), ("provider", f'"{RELAY}"')):
+            if value := self._defaults.get(key):
+                text = re.sub(f"(?m)^# {key} = {example}", f'{key} = "{value}"', text, count=1)
+        return text
+
+
+def _after(text: str, addition: str) -> str:
+    """What to append to `text`, with its line ends."""
+    gap = "" if not text else "\n" if text.endswith("\n") else "\n\n"
+    whole = f"{gap}{_HEADING}{addition}" if addition else ""
+    return whole.replace("\n", "\r\n") if "\r\n" in text else whole
+
+
+def _quoted(value: str) -> str:
+    if re.fullmatch(r"[^\s#'\"]+", value):
+        return value
+    escapes = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r"}
+    return f'"{value.translate(str.maketrans(escapes))}"'
+
+
+def _append(path: Path, text: str, *, private: bool) -> None:
+    """In place, so that the file keeps its owner and any link to it."""
+    descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+    size = os.fstat(descriptor).st_size
+    try:
+        with open(descriptor, "ab") as file:
+            if private:
+                os.fchmod(descriptor, 0o600)
+            file.write(text.encode())
+    except OSError:
+        os.truncate(path, size)
+        raise

@@ -1,0 +1,119 @@
+"""One import, top to bottom."""
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import anyio.to_thread
+from msgspec.structs import replace
+
+from cron.errors import Conflict, Refusal
+from cron.job import Job
+from cron.ledger.claim import check_resumable
+from cron.ledger.jobs import save_job
+from cron.spec import OnEmpty
+from cron.store import Tx
+from gateway.hermes import report
+from gateway.hermes.landing import WAITING, Landing, land, on_hermes_grid, store
+from gateway.hermes.plan import Plan
+from gateway.hermes.record import Record
+from gateway.hermes.rehearsal import rehearse
+from gateway.hermes.source import read_home
+from gateway.home import Home
+from gateway.service.core import Service
+from gateway.service.operation import Json
+from gateway.service.pausing import resume_job
+from gateway.service.views import job_json
+
+
+async def import_home(
+    service: Service,
+    root: Path,
+    *,
+    dry_run: bool,
+    activate: bool,
+    allow_shell: bool,
+    on_empty: OnEmpty,
+) -> Json:
+    with _alone(service.home):
+        now, loaded = service.clock.now(), await service.read_config()
+        hermes = await anyio.to_thread.run_sync(read_home, root)
+        present = await service.read(lambda tx: {job.id: job.name for job in tx.jobs.all()})
+        plan = await anyio.to_thread.run_sync(
+            lambda: Plan(
+                hermes,
+                service.home,
+                loaded,
+                service.environ,
+                present,
+                now,
+                allow_shell=allow_shell,
+                on_empty=on_empty,
+            )
+        )
+        drafts, setup = await rehearse(service, plan)
+        landings, added, warnings = await anyio.to_thread.run_sync(
+            lambda: (
+                [
+                    land(*pair, now, activate=activate)
+                    for pair in zip(plan.arrivals, drafts, strict=True)
+                ],
+                plan.added(),
+                hermes.warnings + (plan.left_behind() if plan.arrivals else []),
+            )
+        )
+        if landings and not dry_run:
+            warnings += await _write(service, plan, landings, now)
+        known = [record for record in hermes.jobs if record.id in present]
+        rows = await (service.read if dry_run else service.write)(
+            lambda tx: [_revisit(tx, service, record, activate, dry_run) for record in known]
+        )
+    rows += [(each.job, report.of_arrival(each)) for each in landings]
+    order = {record.id: number for number, record in enumerate(hermes.jobs)}
+    rows.sort(key=lambda row: order[row[0].id])
+    jobs = await anyio.to_thread.run_sync(lambda: [job_json(j, setup) | told for j, told in rows])
+    warnings += report.advice([job for job, _ in rows], landings, on_empty, activate)
+    if activate:
+        warnings += service.warnings
+    return {"jobs": jobs, "warnings": warnings, "added": added, "dry_run": dry_run}
+
+
+async def _write(service: Service, plan: Plan, landings: list[Landing], now: float) -> list[str]:
+    """The jobs go last, in one transaction, so none is ever without its files."""
+    await anyio.to_thread.run_sync(plan.write_files)
+    await service.reload()
+    return await service.write(lambda tx: store(tx, service.setup, landings, now))
+
+
+def _revisit(
+    tx: Tx, service: Service, record: Record, activate: bool, dry_run: bool
+) -> tuple[Job, dict[str, object]]:
+    """A job from an earlier import is left alone, unless it only waits to be activated."""
+    job, now = tx.jobs.find(record.id), service.clock.now()
+    if not (activate and job.pause and job.pause.reason == WAITING):
+        return job, report.of_present(job, record)
+    try:
+        check_resumable(job, service.setup, now)
+    except Refusal as refusal:
+        return job, report.of_present(job, record, str(refusal))
+    if dry_run:
+        job = replace(job, pause=None).planned(service.setup.zone, now)
+    else:
+        job = resume_job(tx, service, job)
+    job = on_hermes_grid(job, record.next_run_at, now)
+    return job if dry_run else save_job(tx, job), report.of_present(job, record)
+
+
+@contextmanager
+def _alone(home: Home) -> Iterator[None]:
+    descriptor = os.open(home.scripts, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise Conflict("Another import is under way. Try again when it has ended.") from None
+        yield
+    finally:
+        os.close(descriptor)

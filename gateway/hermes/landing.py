@@ -1,0 +1,125 @@
+"""A checked arrival as a stored job: where it stands, what it remembers, and its ledger rows."""
+
+import zlib
+from dataclasses import dataclass
+from zoneinfo import ZoneInfo
+
+from msgspec.structs import replace
+
+from cron.errors import Refusal
+from cron.gates.memory import Memory, Snapshot, Watch
+from cron.gates.monitor import sha256
+from cron.job import History, Job, LastRun, Pause
+from cron.ledger.history import RECENT_TICKS
+from cron.ledger.jobs import add_job, save_job
+from cron.run import Detail
+from cron.schedule import PAST_GRACE, Interval, Once
+from cron.setup import Setup
+from cron.store import Tx
+from cron.store.snapshots import Observation
+from cron.text import clip, local_time
+from gateway.hermes.plan import Arrival
+from gateway.hermes.record import instant
+from gateway.service.vetting import Draft
+
+# A later `--activate` resumes the jobs that are paused for this reason, and no others.
+WAITING = "Imported from Hermes. Resume it once Hermes no longer runs it."
+
+
+@dataclass(frozen=True)
+class Landing:
+    arrival: Arrival
+    draft: Draft
+    job: Job
+
+
+def land(arrival: Arrival, draft: Draft, now: float, *, activate: bool) -> Landing:
+    record, zone, schedule = arrival.record, arrival.zone, draft.definition.schedule
+    job = Job(
+        record.id,
+        draft.definition.spec,
+        schedule,
+        instant(record.created_at, zone) or now,
+        completed=record.count[1],
+        quiet_since=now,
+        memory=_memory(arrival),
+        history=_history(arrival, draft.wake_usd),
+    ).planned(zone, now)
+    has_fired = isinstance(schedule, Once) and record.last_run_at and schedule.at <= now
+    if record.state == "completed" or job.is_used_up or has_fired:
+        arrival.remarks.differs("It has no runs left. Edit its --schedule or --repeat for more.")
+        return Landing(arrival, draft, replace(job, slot=None))
+    if isinstance(schedule, Once) and schedule.at < now - PAST_GRACE:
+        job = replace(job, slot=schedule.at)
+        arrival.remarks.blocks(
+            f"Its one time, {local_time(schedule.at, zone)}, is in the past. "
+            "Give it another with `wakegate cron edit JOB --schedule`."
+        )
+    job = replace(
+        on_hermes_grid(job, record.next_run_at, now), pause=_pause(arrival, now, activate)
+    )
+    return Landing(arrival, draft, job)
+
+
+def on_hermes_grid(job: Job, next_run_at: str, now: float) -> Job:
+    """An interval keeps its phase, so a daily job keeps its hour."""
+    due = instant(next_run_at, job.zone(ZoneInfo("UTC")))
+    if not isinstance(job.schedule, Interval) or due is None or job.slot is None:
+        return job
+    period = job.schedule.seconds
+    return replace(job, slot=round(now + ((due - now) % period or period), 3))
+
+
+def _pause(arrival: Arrival, now: float, activate: bool) -> Pause | None:
+    record, reasons = arrival.record, arrival.remarks.obstacles
+    if record.is_paused:
+        at = instant(record.paused_at, arrival.zone) or now
+        own = record.paused_reason or "It was paused in Hermes."
+        return Pause(min(at, now), clip("\n".join([own, *reasons]), 4000))
+    if reasons:
+        return Pause(now, clip("\n".join(reasons), 4000))
+    return None if activate else Pause(now, WAITING)
+
+
+def _memory(arrival: Arrival) -> Memory:
+    if arrival.baseline is None:
+        return Memory()
+    seen = Snapshot(sha256(arrival.baseline))
+    return Memory(has_looked=True, watch=Watch(seen, seen.digest), reported=seen)
+
+
+def _history(arrival: Arrival, wake_usd: float | None) -> History:
+    runs, record, last = [past.run for past in arrival.runs], arrival.record, None
+    if runs and (run := runs[-1]).outcome:
+        last = LastRun(run.started_at, run.started_at, run.outcome, run.error and run.error[:1000])
+    elif at := instant(record.last_run_at, arrival.zone):
+        failed = record.last_status == "error"
+        last = LastRun(at, at, "failed" if failed else "ok", record.last_error[:1000] or None)
+    kept = sum(not run.is_quiet for run in runs)
+    recent = "".join((run.outcome or " ")[0] for run in runs[-RECENT_TICKS:])
+    return History(last, recent, len(runs) - kept, kept, stretch=kept, wake_usd=wake_usd)
+
+
+def store(tx: Tx, setup: Setup, landings: list[Landing], now: float) -> list[str]:
+    """Returns warnings. Hermes's runs join the ledger but not the totals, which are our own."""
+    warnings = []
+    for each in landings:
+        # Its sources may come later in the list, or read from it in turn.
+        alone = replace(each.draft.definition, spec=replace(each.job.spec, context_from=()))
+        add_job(tx, setup, each.job.id, alone, now, each.job.pause, None)
+        save_job(tx, each.job)
+        if (baseline := each.arrival.baseline) is not None and (seen := each.job.memory.reported):
+            observed = Observation(now, seen)
+            tx.snapshots.observe(each.job.id, observed, zlib.compress(baseline), {seen.digest})
+        for key, value in each.arrival.notes.items():
+            try:
+                tx.notes.set(each.job.id, key, value)
+            except Refusal as refusal:
+                warnings.append(f"A note of '{each.job.name}' was left out. {refusal}")
+    stretches = dict.fromkeys((each.job.id for each in landings), 0)
+    runs = (past.run for each in landings for past in each.arrival.runs)
+    for run in sorted(runs, key=lambda run: run.started_at):
+        stretches[run.job_id] += not run.is_quiet
+        tx.runs.start(run, None)
+        tx.runs.finish(run, Detail(), stretches[run.job_id])
+    return warnings

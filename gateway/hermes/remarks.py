@@ -1,0 +1,27 @@
+"""What the user is told about one imported job."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Remarks:
+    differences: list[str] = field(default_factory=list)
+    # Each says why the job cannot work as it did, and the fix. A job that has one stays paused.
+    obstacles: list[str] = field(default_factory=list)
+    _explained: list[str] = field(default_factory=list)
+
+    def differs(self, text: str) -> None:
+        if text not in self.differences:
+            self.differences.append(text)
+
+    def blocks(self, text: str, *, missing: str | None = None) -> None:
+        """`missing` names a script, skill, channel or provider that this home will lack."""
+        if text not in self.obstacles:
+            self.obstacles.append(text)
+        if missing:
+            self._explained.append(f"'{missing}'")
+
+    def refused(self, refusal: str) -> None:
+        """A refusal from the usual checks, unless an obstacle already says it better."""
+        if not any(name in refusal for name in self._explained):
+            self.blocks(refusal)

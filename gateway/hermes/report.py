@@ -1,0 +1,92 @@
+"""What an import says: per job, what came over, what differs and what to do next."""
+
+import shlex
+
+from cron.job import Job
+from cron.spec import OnEmpty
+from cron.text import one_line
+from cron.units import counted
+from gateway.hermes.landing import WAITING, Landing
+from gateway.hermes.record import Record
+
+
+def of_arrival(landing: Landing) -> dict[str, object]:
+    job, remarks = landing.job, landing.arrival.remarks
+    return {
+        "imported": True,
+        "brought": _brought(landing),
+        "differences": remarks.differences,
+        "obstacles": remarks.obstacles,
+        "next_step": _next_step(job, bool(remarks.obstacles)),
+    }
+
+
+def of_present(job: Job, record: Record, obstacle: str | None = None) -> dict[str, object]:
+    has_changed = not record.no_agent and record.prompt.strip() not in (job.spec.prompt.strip(), "")
+    changed = "Its prompt in Hermes is another. Remove the job and import again to take that one."
+    reason = job.pause.reason if job.pause else None
+    paused = [f"Paused: {one_line(reason, 400)}"] if reason and reason != WAITING else []
+    return {
+        "imported": False,
+        "brought": [],
+        "differences": paused + [changed] * has_changed,
+        "obstacles": [obstacle] if obstacle else [],
+        "next_step": _next_step(job, bool(obstacle)),
+    }
+
+
+def _brought(landing: Landing) -> list[str]:
+    job, arrival, spec = landing.job, landing.arrival, landing.job.spec
+    parts = (
+        spec.repeat and f"{job.completed} of {spec.repeat} done",
+        spec.script,
+        spec.has_monitor and ("monitor" if arrival.baseline is None else "monitor and baseline"),
+        spec.model and f"model {spec.model}",
+        spec.skills and counted(len(spec.skills), "skill"),
+        spec.tools and f"tools {'+'.join(spec.tools)}",
+        spec.context_from and f"context from {counted(len(spec.context_from), 'job')}",
+        spec.continuity and "continuity",
+        arrival.notes and counted(len(arrival.notes), "note"),
+        spec.deliver != "local" and f"to {spec.deliver}",
+        arrival.runs and counted(len(arrival.runs), "past run"),
+    )
+    return [part for part in parts if isinstance(part, str) and part]
+
+
+def _next_step(job: Job, has_obstacles: bool) -> str | None:
+    if not job.pause:
+        return None
+    resume = f"`wakegate cron resume {shlex.quote(job.name)}`"
+    if has_obstacles:
+        return f"Fix what stops it, then run {resume}."
+    if job.pause.reason == WAITING:
+        return f"Stop it in Hermes, then import again with --activate, or run {resume}."
+    return f"It stays paused until {resume}."
+
+
+def advice(
+    jobs: list[Job], landings: list[Landing], on_empty: OnEmpty, activate: bool
+) -> list[str]:
+    told = []
+    if any(each.job.spec.on_empty for each in landings):
+        other = "wake" if on_empty == "skip" else "skip"
+        told.append(
+            "Hermes versions differ on a pre-check that prints nothing: 0.19.0 skips the model, "
+            f"and 0.21.5 is reported to wake it. These jobs have --on-empty {on_empty}; the import "
+            f"and `cron edit` also take --on-empty {other}."
+        )
+    if present := len(jobs) - len(landings):
+        told.append(
+            f"Already here, and not imported again: {counted(present, 'job')}. "
+            "`wakegate cron edit` changes one."
+        )
+    if any(job.pause and job.pause.reason == WAITING for job in jobs):
+        told.append(
+            "Jobs arrive paused, so that nothing fires twice. Once Hermes no longer runs them, "
+            "repeat this command with --activate."
+        )
+    elif activate and any(job.state == "scheduled" for job in jobs):
+        told.append(
+            "Hermes was not changed. Stop its gateway or pause its jobs, or they fire twice."
+        )
+    return told if jobs else ["This Hermes home has no jobs."]
