@@ -15,7 +15,11 @@ from gateway.service.operation import OPERATIONS, Json, Operation
 _JSON = "application/json"
 _OBJECT = {"type": "object"}
 _ERROR = {"type": "object", "properties": {"error": {"type": "string"}}, "required": ["error"]}
-_REQUIRED_JOB_FIELDS = {"/api/crons/create": ["schedule"], "/api/crons/update": ["job_id"]}
+_REQUIRED_JOB_FIELDS = {
+    "/api/crons/create": ["schedule"],
+    "/api/crons/update": ["job_id"],
+    "/api/crons/backtest": ["job_id"],
+}
 _FOR_FLAGS = ("group", "metavar", "commas")
 _HOOK_HEADERS = {
     "X-Hub-Signature-256": "GitHub: `sha256=` and the body's HMAC in hex",
