@@ -1,0 +1,114 @@
+// Tuning a job on its own history: suggested noise filters, and a backtest of any settings.
+
+import { fieldSet, valueOf } from "../form/fields.js";
+import { post } from "../lib/api.js";
+import { h, patch } from "../lib/dom.js";
+import { moment } from "../lib/time.js";
+import { counted, number } from "../lib/words.js";
+import { card, note, sentence } from "../parts/basics.js";
+import { action, toast, toastWarnings, whileBusy } from "../parts/feedback.js";
+import { diff, folded, literal, titled } from "../parts/texts.js";
+
+export function lab(refresh) {
+  const [element, found, trial] = [h("div"), h("div.stack"), h("div")];
+  let job, tuned, backtest;
+
+  async function apply(fields) {
+    toastWarnings(await post("crons/update", { job_id: job.id, ...fields }));
+    toast("Applied. It takes effect on the next tick.");
+    await refresh();
+  }
+
+  async function search() {
+    const asked = tuned;
+    patch(found, h("p.muted", {}, "Looking for noise in this job's history…"));
+    const shown = await post("crons/noise", { job_id: job.id }).then(
+      (answer) => suggestions(answer, apply),
+      (error) => note("bad", error.message),
+    );
+    if (asked === tuned) patch(found, shown);
+  }
+
+  function show(current, options) {
+    job = current;
+    const isMonitor = Boolean(job.monitor_url || job.monitor_script);
+    const tunable = options.filter(({ group, name }) => (isMonitor ? ["filter", "hold"].includes(group) : group === "hold" && name !== "settle"));
+    // A suggestion builds on the job's filters, so it is out of date once they change.
+    const settings = JSON.stringify([job.monitor_url, job.monitor_script, tunable.map((option) => valueOf(job, option))]);
+    if (settings === tuned) return;
+    const isFirst = !tuned;
+    tuned = settings;
+    if (!backtest?.isInUse()) {
+      backtest = backtestForm(job, tunable, apply);
+      trial.replaceChildren(backtest.element);
+    }
+    again.hidden = found.hidden = !isMonitor;
+    if (isFirst) element.append(card("Tuning", again, h("div.stack", {}, found, folded("Backtest other settings", trial))));
+    if (isMonitor) search();
+  }
+
+  const again = action("Look again", search, "plain");
+  return { element, show };
+}
+
+function suggestions(answer, apply) {
+  const rows = answer.suggestions.map((each) => suggestion(each, answer.observations, apply));
+  return [rows, answer.note && h("p.muted", {}, sentence(answer.note))];
+}
+
+function suggestion(each, observations, apply) {
+  const gain = h(
+    "p",
+    {},
+    h("strong", {}, `${counted(each.wakes_after, "wake")} instead of ${number(each.wakes_before)}`),
+    h("span.muted", {}, ` over the last ${counted(observations, "tick")} `),
+    each.recommended ? h("span.tag.good", {}, "recommended") : h("span.tag.warn", {}, "check what it hides"),
+  );
+  return h(
+    "div.suggestion.stack.tight",
+    {},
+    h("div.spread", {}, gain, action("Apply", () => apply(each.fields), each.recommended ? "primary" : "")),
+    h("p", {}, each.why),
+    literal(each.flags.map(quoted).join(" ").replaceAll(" --monitor", "\n--monitor")),
+    each.hides.length > 0 && titled("It hides", literal(each.hides.join("\n"))),
+  );
+}
+
+function quoted(word) {
+  return /^[\w.,:=/@-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}
+
+function backtestForm(job, options, apply) {
+  const fields = fieldSet(options, job);
+  const result = h("div.stack", { "aria-live": "polite" });
+  const button = h("button", {}, "Replay history");
+  let isApplied = false;
+
+  async function replay() {
+    const changes = fields.changes();
+    const answer = await post("crons/backtest", { job_id: job.id, ...changes });
+    const keep = () => {
+      isApplied = true;
+      return apply(changes);
+    };
+    const offer = Object.keys(changes).length > 0 && h("div.buttons", {}, action("Apply these settings", keep, "primary"));
+    patch(result, note("plain", answer.summary), answer.warnings.map((text) => note("warn", text)), dropped(answer), offer);
+  }
+
+  function onsubmit(event) {
+    event.preventDefault();
+    whileBusy(button, replay, (error) => patch(result, note("bad", error.message)));
+  }
+
+  const grid = h("div.fields", {}, options.map((option) => fields.element(option.name)));
+  return {
+    element: h("form.stack", { onsubmit, oninput: () => patch(result) }, grid, h("div.buttons", {}, button), result),
+    isInUse: () => !isApplied && Object.keys(fields.changes()).length > 0,
+  };
+}
+
+function dropped({ dropped: changes, dropped_more: more, timezone }) {
+  const rows = changes.map((change) => [h("p.small.muted", {}, moment(change.at, timezone)), diff(change.diff)]);
+  const list = h("div.stack.tight", {}, rows, more > 0 && h("p.small.muted", {}, `And ${number(more)} more.`));
+  return changes.length > 0 && folded("Changes you would not have heard of", list, true);
+}

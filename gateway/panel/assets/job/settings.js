@@ -1,0 +1,47 @@
+// The facts beside the runs: next times, this month's sums, and the options that are set.
+
+import { h } from "../lib/dom.js";
+import { moment, relative } from "../lib/time.js";
+import { counted, dollars, fieldName, number } from "../lib/words.js";
+import { isSet, valueOf } from "../form/fields.js";
+import { card, facts } from "../parts/basics.js";
+import { literal } from "../parts/texts.js";
+
+const SHOWN_ELSEWHERE = ["name", "schedule", "prompt", "tz", "repeat"];
+
+export function scheduleFacts({ job, meaning, next }) {
+  const times = job.next_run_at && next.map((time, i) => h("p", {}, moment(time), i === 0 && h("span.muted", {}, " · ", relative(time))));
+  const rows = facts([
+    ["Runs", meaning],
+    ["Next", next.length > 0 && times],
+    ["Zone", job.timezone],
+    ["Done", job.repeat.times && `${number(job.repeat.completed)} of ${number(job.repeat.times)}`],
+    ["Webhook", job.hook_secret_env && h("code", {}, `POST /hooks/${job.id}`)],
+  ]);
+  return card("Schedule", null, rows);
+}
+
+export function monthFacts(month) {
+  const rows = facts([
+    ["Ticks", `${number(month.ticks)}, with ${counted(month.wakes, "wake")}`],
+    ["Spent", dollars(month.cost_usd)],
+    ["Saved", month.gated_ticks > 0 && `${dollars(month.saved_usd)}, estimated`],
+  ]);
+  return card("This month", null, rows);
+}
+
+export function settings(job, options) {
+  const set = options.filter((option) => !SHOWN_ELSEWHERE.includes(option.name) && isSet(job, option));
+  const who = job.answered_by;
+  const rows = facts([
+    ...set.map((option) => [fieldName(option.name), shown(valueOf(job, option))]),
+    ["Answered by", who && [who.model, who.provider].filter(Boolean).join(", through ")],
+    ["Id", h("code", {}, job.id)],
+  ]);
+  return card("Settings", null, h("div.stack", {}, job.prompt && literal(job.prompt, "prose"), rows));
+}
+
+function shown(value) {
+  if (typeof value === "boolean") return value ? "on" : "off";
+  return String(value).split("\n").map((line) => h("p", {}, h("code", {}, line)));
+}

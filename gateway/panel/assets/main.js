@@ -1,0 +1,83 @@
+// Chooses the view that the address names, and tells it when the gateway changes.
+//
+// A view is {element, load(), concerns(event)}. It builds its frame once, and `load` fills it in.
+
+import { formView } from "./form/view.js";
+import { jobView } from "./job/view.js";
+import { send } from "./lib/api.js";
+import { h } from "./lib/dom.js";
+import { follow } from "./lib/live.js";
+import { paced } from "./lib/pace.js";
+import { refreshRelativeTimes } from "./lib/time.js";
+import { overview } from "./overview/view.js";
+import { announce } from "./parts/announce.js";
+import { empty, note, sentence } from "./parts/basics.js";
+import { action, whileBusy } from "./parts/feedback.js";
+import { showHealth } from "./parts/health.js";
+
+const main = document.getElementById("main");
+let onEvent;
+
+function viewFor(hash) {
+  const [path, query] = hash.slice(1).split("?");
+  const [, section, id, verb] = path.split("/");
+  if (section === "new") return formView(null);
+  if (section !== "jobs" || !id) return overview(new URLSearchParams(query));
+  // The gateway takes a name for an id, so a link can be written by hand.
+  const name = new URLSearchParams(`name=${id.replace(/[+&]/g, encodeURIComponent)}`).get("name");
+  return verb === "edit" ? formView(name) : jobView(name);
+}
+
+function navigate() {
+  const view = viewFor(location.hash);
+  const status = h("div.status", {}, h("p.empty.loading", {}, "Loading…"));
+  const load = async () => {
+    if (!status.isConnected) return;
+    try {
+      await view.load();
+      view.element.hidden = false;
+      status.replaceChildren();
+    } catch (error) {
+      if (error.status === undefined) reportError(error);
+      view.element.hidden ||= error.status === 404;
+      status.replaceChildren(failure(error, load, view.element.hidden));
+    }
+  };
+  const refresh = paced(load);
+  onEvent = (event) => (view.element.hidden ? !event.job_id : view.concerns(event)) && refresh();
+  view.element.hidden = true;
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+  main.replaceChildren(status, view.element);
+  load();
+}
+
+function failure(error, retry, isWholePage) {
+  if (!isWholePage) return note("warn", `This page could not be refreshed. ${error.message}`);
+  const isGone = error.status === 404;
+  const way = isGone ? h("a.button", { href: "#/" }, "All jobs") : action("Try again", retry);
+  const title = isGone ? "This job does not exist" : "This page could not be loaded";
+  return h("div.card.centred", {}, empty(title, sentence(error.message)), way);
+}
+
+addEventListener("hashchange", () => {
+  navigate();
+  scrollTo(0, 0);
+  main.focus({ preventScroll: true });
+});
+
+addEventListener("keydown", (event) => {
+  const search = document.querySelector("input[type=search]");
+  if (event.key !== "/" || !search || event.target.matches("input, textarea, select")) return;
+  event.preventDefault();
+  search.focus();
+});
+
+document.getElementById("signout").onclick = (event) =>
+  whileBusy(event.currentTarget, () => send("signout").then(() => location.reload()));
+
+navigate();
+follow(showHealth, (event) => {
+  onEvent(event);
+  announce(event);
+});
+setInterval(refreshRelativeTimes, 5000);

@@ -1,0 +1,19 @@
+// A toast when a job reports or fails, unless it has `toast_notifications` off.
+
+import { get } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { jobUrl } from "./basics.js";
+import { toast } from "./feedback.js";
+
+const VERBS = { ok: "has a report", failed: "failed" };
+const LEAST_GAP = 5000;
+
+let lastAt = -Infinity;
+
+export async function announce({ reason, outcome, job_id: id }) {
+  const isNews = reason === "cron_complete" && id && VERBS[outcome];
+  if (!isNews || location.hash === jobUrl(id) || performance.now() - lastAt < LEAST_GAP) return;
+  lastAt = performance.now();
+  const { job } = await get("crons/show", { job_id: id }).catch(() => ({}));
+  if (job?.toast_notifications) toast([h("a", { href: jobUrl(id) }, job.name), ` ${VERBS[outcome]}.`]);
+}

@@ -1,0 +1,58 @@
+// Small pieces that every view uses.
+
+import { h } from "../lib/dom.js";
+import { outcomeName, tally } from "../lib/words.js";
+
+const STRIP_LENGTH = 30;
+
+export const jobUrl = (id) => `#/jobs/${encodeURIComponent(id)}`;
+
+export function card(title, aside, ...content) {
+  const head = h("header.card-head", {}, h("h2", {}, title), aside);
+  return h("section.card", { "aria-label": title, "data-key": title }, head, content);
+}
+
+export function empty(title, ...advice) {
+  return h("div.empty", {}, h("strong", {}, title), h("p", {}, advice));
+}
+
+// The gateway's own sentences put commands in backticks.
+export function sentence(text) {
+  return text.split(/`([^`\n]+)`/).map((piece, i) => (i % 2 ? h("code", {}, piece) : piece));
+}
+
+export function note(tone, text) {
+  return h(`p.note.${tone}`, { role: tone === "bad" && "alert" }, sentence(text));
+}
+
+export function facts(rows) {
+  const known = rows.filter((row) => row?.[1]);
+  return h("dl.facts", {}, known.map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]));
+}
+
+export function outcomeBadge(outcome) {
+  return h(`span.badge.${outcome ?? "running"}`, {}, outcomeName(outcome));
+}
+
+export function stateBadge(job) {
+  if (job.live_run_id) return outcomeBadge(null);
+  if (job.state === "paused") return h("span.badge.paused", {}, "Paused");
+  if (job.needs_attention) return h("span.badge.failed", {}, "Needs attention");
+  if (job.held) return h("span.badge.held", {}, `Holding ${job.held}`);
+  if (job.state === "completed") return h("span.badge.completed", {}, "Completed");
+  return h("span.badge.scheduled", {}, "Scheduled");
+}
+
+// Oldest first. Height tells quiet from eventful, for those who cannot tell the colours apart.
+export function strip(recent) {
+  const counts = {};
+  for (const outcome of recent) counts[outcome] = (counts[outcome] ?? 0) + 1;
+  const label = recent.length ? `Recent ticks: ${tally(counts)}` : "No ticks yet";
+  const unused = Array(Math.max(STRIP_LENGTH - recent.length, 0)).fill("unused");
+  const ticks = [...unused, ...recent].map((outcome) => h(`i.tick.${outcome}`));
+  return h("span.strip", { role: "img", "aria-label": label, title: label }, ticks);
+}
+
+export function legend(pairs) {
+  return h("ul.legend", {}, pairs.map(([kind, name]) => h("li", {}, h(`i.key.${kind}`), name)));
+}

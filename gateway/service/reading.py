@@ -1,0 +1,206 @@
+"""What the panel needs beside the other operations: each view in one request, and a copy."""
+
+import itertools
+from datetime import tzinfo
+from pathlib import Path
+from typing import Annotated
+
+import anyio.to_thread
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+from cron.agent import RELAY
+from cron.define import fields_of, option_table
+from cron.errors import Refusal
+from cron.job import Job, Pause, State
+from cron.ledger.jobs import add_job, new_job_id
+from cron.run import Run
+from cron.spec import Text
+from cron.store import Tx
+from cron.store.totals import Tally
+from cron.text import one_line
+from gateway.service.core import Service
+from gateway.service.costs import month, tally_json
+from gateway.service.health import status
+from gateway.service.jobs import show
+from gateway.service.mail import Rows, list_incidents, list_outbox
+from gateway.service.operation import Id, Json, Nothing, OneJob, operation
+from gateway.service.reply_html import reply_html
+from gateway.service.runs import WhichRun
+from gateway.service.timeline import Stretch, timeline
+from gateway.service.vetting import draft
+from gateway.service.views import Views, iso, job_json, zone_shown
+from gateway.service.webui import delivery_options
+
+JOBS_PER_PAGE = 25
+_SCRIPTS_SHOWN = 200
+_ROW = (
+    "id name state schedule_display timezone next_run_at last_run_at last_outcome last_error "
+    "last_delivery_error paused_reason paused_until held held_reason live_run_id needs_attention "
+    "recent script monitor_script monitor_url collect_from hook_secret_env"
+)
+
+
+class OverviewPage(Struct):
+    """`problems` is how many incidents, and how many unsent messages, to list."""
+
+    q: Text = ""
+    state: State | None = None
+    page: Annotated[int, Meta(ge=1, le=10**6)] = 1
+    problems: Annotated[int, Meta(ge=1, le=500)] = 4
+
+
+@operation("GET", "/api/panel/overview")
+async def overview(service: Service, query: OverviewPage) -> Json:
+    """The gateway's status, this month's sums, the first problems, and one page of jobs."""
+
+    def read(tx: Tx) -> Json:
+        offset = (query.page - 1) * JOBS_PER_PAGE
+        page, total = tx.jobs.page(query.q, query.state, offset, JOBS_PER_PAGE)
+        whole = (job_json(job, service.setup) for job in page)
+        rows = [{name: job[name] for name in _ROW.split()} for job in whole]
+        return {"jobs": rows, "total": total, "per_page": JOBS_PER_PAGE}
+
+    gateway = await status(service, Nothing())
+    del gateway["live_runs"]
+    return {
+        "now": service.clock.now(),
+        "status": gateway,
+        "month": await month(service, Nothing()),
+        **await _problems(service, Rows(limit=query.problems)),
+        **await service.read(read),
+    }
+
+
+async def _problems(service: Service, rows: Rows) -> Json:
+    mail = await list_outbox(service, rows)
+    return await list_incidents(service, rows) | {"outbox": mail["outbox"]}
+
+
+@operation("GET", "/api/panel/job")
+async def job_page(service: Service, query: OneJob) -> Json:
+    """One job, with its open incidents, its unsent mail and this month's sums."""
+    shown = await show(service, query)
+    job_id, now = shown["job"]["id"], service.clock.now()
+
+    def read(tx: Tx) -> Json:
+        tallies = tx.totals.by("job_id", job_id, service.setup.day(now)[:7])
+        return {"month": tally_json(tallies.get(job_id, Tally()))}
+
+    problems = await _problems(service, Rows(job_id, 20))
+    return shown | problems | await service.read(read) | {"now": now}
+
+
+class Timeline(Struct):
+    """`keep` has the ids, joined by commas, of runs to list even if they are quiet or old."""
+
+    job_id: Id
+    limit: Annotated[int, Meta(ge=1, le=1000)] = 10
+    keep: Text = ""
+
+
+@operation("GET", "/api/panel/timeline")
+async def job_timeline(service: Service, query: Timeline) -> Json:
+    """A job's runs, newest first, with each quiet stretch as one entry."""
+
+    def read(tx: Tx) -> Json:
+        job, views = tx.jobs.find(query.job_id), Views(tx, service.setup)
+        entries, has_more = timeline(tx, job.id, query.limit, query.keep.split(","))
+        zone = zone_shown(job, service.setup)
+        told = next(filter(_has_output, tx.runs.newest(job.id, 20, quiet=False)), None)
+        told = told or tx.runs.last_report(job.id)
+        return {
+            "entries": [
+                _brief(views.run(entry)) if isinstance(entry, Run) else _stretch(entry, zone)
+                for entry in entries
+            ],
+            "has_more": has_more,
+            "last_output": told.id if told else None,
+        }
+
+    return await service.read(read)
+
+
+def _has_output(run: Run) -> bool:
+    return run.outcome in ("ok", "failed")
+
+
+def _brief(run: Json) -> Json:
+    texts = {name: run[name] and one_line(run[name][:1000], 200) for name in ("message", "error")}
+    return run | texts | {"kind": "run", "notices": ()}
+
+
+def _stretch(stretch: Stretch, zone: tzinfo) -> Json:
+    return {
+        "kind": "quiet",
+        "newer": stretch.newer,
+        "older": stretch.older,
+        "rows": stretch.rows,
+        "outcomes": dict(stretch.outcomes),
+        "first_at": iso(stretch.first_at, zone),
+        "last_at": iso(stretch.last_at, zone),
+    }
+
+
+@operation("GET", "/api/panel/run")
+async def run_page(service: Service, query: WhichRun) -> Json:
+    """A run with its long texts. `reply_html` is set only for what a model wrote."""
+
+    def read(tx: Tx) -> Json:
+        _, run = query.find(tx)
+        detail = tx.runs.detail(run.id)
+        is_by_model = detail.response is not None and run.spend.provider != RELAY
+        reply = run.message if run.outcome == "ok" else detail.response
+        return {
+            "run": Views(tx, service.setup).run(run),
+            "detail": detail,
+            "reply": reply,
+            "by_model": is_by_model,
+        }
+
+    shown = await service.read(read)
+    is_markdown = shown["by_model"] and shown["reply"]
+    html = await anyio.to_thread.run_sync(reply_html, shown["reply"]) if is_markdown else None
+    return shown | {"reply_html": html}
+
+
+@operation("GET", "/api/panel/form")
+async def form(service: Service, query: Nothing) -> Json:
+    """Every job option, and this home's scripts, channels and defaults to fill them with."""
+    channels = (await delivery_options(service, query))["platforms"]
+    return {
+        "options": option_table(),
+        "scripts": await anyio.to_thread.run_sync(_script_names, service.home.scripts),
+        "channels": [each["value"] for each in channels if each["value"] != "origin"],
+        "deliver": service.setup.settings.deliver,
+        "timezone": service.setup.zone.key,
+    }
+
+
+def _script_names(folder: Path) -> list[str]:
+    files = (path.name for path in folder.glob("[!.]*") if path.is_file())
+    return sorted(name for name in itertools.islice(files, _SCRIPTS_SHOWN) if name.isprintable())
+
+
+@operation("POST", "/api/crons/duplicate")
+async def duplicate(service: Service, query: OneJob) -> Json:
+    """A paused copy of the job's options, masked values included, without its history."""
+    old = await service.read(lambda tx: tx.jobs.find(query.job_id))
+    if old.damage:
+        raise Refusal(f"Job '{old.name}' cannot be copied. {old.damage}")
+    new, now = await draft(service, fields_of(old.spec), None, allow_past=True), service.clock.now()
+    pause = Pause(now, f"A copy of '{old.name}'")
+
+    def add(tx: Tx) -> Job:
+        spec = replace(old.spec, name=_copy_name(tx, old.name))
+        copy = replace(new.definition, spec=spec)
+        return add_job(tx, service.setup, new_job_id(), copy, now, pause, new.wake_usd)
+
+    job = job_json(await service.write(add), service.setup)
+    return {"ok": True, "job": job, "warnings": new.review.refusals + service.warnings}
+
+
+def _copy_name(tx: Tx, name: str) -> str:
+    numbers = itertools.chain([""], (f" {number}" for number in itertools.count(2)))
+    names = (f"{name[:180].rstrip()} (copy{number})" for number in numbers)
+    return next(each for each in names if not tx.jobs.named(each))
