@@ -1,10 +1,21 @@
-"""Scores the noise finder on a source whose real changes are known."""
+"""Judges the noise finder's proposals in a moment, by replaying bodies through the real gates."""
 
+import zlib
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
-from cron.gates.diff import has_change
-from cron.gates.filters import Filters, apply_filters
+from msgspec.structs import asdict
+
+from cron.gates.filters import Filters
+from cron.gates.memory import Snapshot
+from cron.gates.monitor import sha256
+from cron.job import Job
 from cron.lab.noise import find_noise
+from cron.lab.recording import Recording
+from cron.lab.replay import replay_monitor
+from cron.schedule import Manual
+from cron.spec import JobSpec
+from cron.store.snapshots import Observation
 
 
 class Score(NamedTuple):
@@ -15,12 +26,16 @@ class Score(NamedTuple):
 
 def wakes(bodies, content_type, filters, only=None):
     """For each body after the first, whether a monitor with these filters would wake."""
-    first, *views = (apply_filters(body, content_type, filters) for body in bodies)
-    seen, before = {entry.id for entry in first.entries}, first.text
-    for view in views:
-        ids = {entry.id for entry in view.entries}
-        yield bool(ids - seen) if filters.feed else has_change(before, view.text, only)
-        seen, before = seen | ids, view.text
+    fields = {f"monitor_{name}": value for name, value in asdict(filters).items()}
+    job = Job("id", JobSpec(monitor_script="source", monitor_only=only, **fields), Manual(), 0)
+    recording = Recording(
+        [Observation(at, Snapshot(sha256(body), content_type)) for at, body in enumerate(bodies)],
+        {sha256(body): zlib.compress(body) for body in bodies},
+    )
+    replay = replay_monitor(job, ZoneInfo("UTC"), recording)
+    assert not replay.errors, replay.first_error
+    heard = {change.tick for change in replay.heard}
+    return [tick in heard for tick in range(1, len(bodies))]
 
 
 def score(ticks, learn_from=20):
