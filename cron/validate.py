@@ -59,6 +59,8 @@ def _tidied(value: Any, kind: inspect.Type, path: str, label: Callable[[str], st
         items = value if isinstance(value, list | tuple) else [value]
         if isinstance(value, str) and isinstance(kind.item_type, inspect.CustomType):
             items = [item for item in value.split(",") if item.strip().lower() not in ("", "none")]
+        if kind.max_length and len(items) > kind.max_length:
+            raise Refusal(f"{label(path)} takes at most {kind.max_length} values.")
         return [_tidied(item, kind.item_type, path, label) for item in items]
     try:
         return None if value is None else _scalar(value, kind)

@@ -102,7 +102,8 @@ def _pass_gates(tally: _Tally, spec: JobSpec, look: Look, tick: Tick) -> None:
 
 
 def _hold_findings(memory: Memory, found: list[Finding], spec: JobSpec, tick: Tick) -> Memory:
-    if tick.context:
+    # With no model to read it, a context is for the script, unless nothing else has spoken.
+    if tick.context and (spec.needs_agent or not found):
         found = [*found, Finding("context", tick.context, tick.now)]
     room = holds.room_for(spec)
     fitted = [

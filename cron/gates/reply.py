@@ -16,7 +16,8 @@ _WRAPPING = r"[*_`\"'“”~]{0,6}"
 _BRACKETED = rf"{_WRAPPING}[\[【] ?(?:silent|no[_ ]reply|静默|沉默) ?[\]】]{_WRAPPING}"
 _LEADING = re.compile(rf"{_BRACKETED}[ \t]*(?:[:.,;–—]|- )?", re.I)
 _TRAILING = re.compile(rf"(?<=[.!?。]) ?{_BRACKETED}\.?\Z", re.I)
-_THOUGHT = re.compile(r"\s*<(think|thinking|thought|reasoning)>", re.I)
+_THOUGHT = re.compile(r"[ \t]*<(think|thinking|thought|reasoning)>", re.I)
+_THOUGHT_LINE = re.compile(f"^{_THOUGHT.pattern}", re.I | re.M)
 
 
 class Reading(Struct, frozen=True):
@@ -51,18 +52,20 @@ def read_reply(reply: str, silence: Silence, *, cut_off: bool = False) -> Readin
 
 
 def without_reasoning(reply: str) -> str:
-    """Drops thoughts that open the reply. A tag quoted later on is part of the answer."""
-    start = 0
-    while opening := _THOUGHT.match(reply, start):
+    """Drops thoughts that start a line. A tag inside a sentence is part of the answer."""
+    kept, start = [], 0
+    while opening := _THOUGHT.match(reply, start) or _THOUGHT_LINE.search(reply, start):
         closing = re.compile(f"</{opening[1]}>", re.I).search(reply, opening.end())
+        kept.append(reply[start : opening.start()])
         if not closing:
-            return ""
+            # After some answer, a tag that is never closed may as well be quoted text.
+            return "".join(kept) + (reply[opening.start() :] if "".join(kept).strip() else "")
         start = closing.end()
     # Some chat templates put the opening tag in the prompt, so only the closing one comes back.
     thought, closed, answer = reply.partition("</think>")
     if not start and closed and "<think>" not in thought and not thought.endswith("`"):
         return answer
-    return reply[start:]
+    return "".join(kept) + reply[start:]
 
 
 def _is_marker(line: str) -> bool:
@@ -71,7 +74,7 @@ def _is_marker(line: str) -> bool:
 
 
 def _without_markers(text: str) -> str:
-    if _is_marker(re.sub(r"\A```[a-z]*\n", "", text)):
+    if _is_marker(text) or _is_marker(re.sub(r"\A```[a-z]*\n", "", text)):
         return ""
     first, _, rest = text.partition("\n")
     if _is_marker(first):

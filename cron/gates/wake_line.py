@@ -93,13 +93,16 @@ def _without_state(output: str) -> str:
     """A misplaced gate line commits nothing, but its state still stays out of prompts."""
 
     def strip(match: re.Match[str]) -> str:
-        gate = _gate_object(match[0].strip())
+        gate = _gate_object(match[0].strip()) if _has_state(match[0]) else None
         if not gate or "wakeAgent" not in gate or gate.pop("state", gate) is gate:
             return match[0]
         return _dump(gate)
 
-    has_state = '"wakeAgent"' in output and '"state"' in output
-    return re.sub(r"[^\r\n]+", strip, output) if has_state else output
+    return re.sub(r"[^\r\n]{20,}", strip, output) if _has_state(output) else output
+
+
+def _has_state(text: str) -> bool:
+    return '"wakeAgent"' in text and '"state"' in text
 
 
 def _near_miss(output: str, last: str) -> str | None:

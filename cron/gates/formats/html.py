@@ -1,5 +1,6 @@
 """HTML as readable text: a block per line, and a table row on one line."""
 
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -21,6 +22,7 @@ BLOCKS = CONTAINERS | {
     *("body", "br", "caption", "dd", "dt", "figcaption", "form", "h1", "h2", "h3", "h4", "h5"),
     *("h6", "hr", "legend", "li", "option", "p", "pre", "summary", "table", "title", "tr"),
 }
+_CONTAINER_TAG = re.compile(rf"<(/)?(?:{'|'.join(sorted(CONTAINERS))})[\s>]".encode(), re.I)
 
 
 def check_selector(selector: str) -> None:
@@ -63,11 +65,11 @@ def html_to_text(raw: bytes, content_type: str | None, selector: str | None = No
 def _parse(raw: bytes, content_type: str | None) -> "LexborHTMLParser":
     from selectolax.lexbor import LexborHTMLParser
 
-    # The parser takes quadratic time on containers that never close, so count them first.
-    if len(raw) > 4 * MAX_DEPTH:
-        lower = raw.lower()
-        tags = (tag.encode() for tag in CONTAINERS)
-        if sum(max(lower.count(b"<" + t) - lower.count(b"</" + t), 0) for t in tags) > MAX_DEPTH:
+    # The parser takes quadratic time on deeply nested containers, so measure them first.
+    depth = 0
+    for tag in _CONTAINER_TAG.finditer(raw):
+        depth = max(depth - 1, 0) if tag[1] else depth + 1
+        if depth > MAX_DEPTH:
             raise _too_deep()
     told = declared_charset(content_type) or is_xml(raw)
     source = decode_body(raw, content_type) if told else raw

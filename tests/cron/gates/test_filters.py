@@ -117,6 +117,7 @@ def test_an_empty_value_that_is_there_is_no_error(path, text):
     [
         (PAGE, {"css": ".gone"}, "matches nothing"),
         ("<div>" * 20_000, {"text": True}, "deep"),
+        ("<ul>" * 400_000 + "</ul>" * 400_000, {"text": True}, "deep"),
         ("<span>" * 20_000, {"text": True}, "deep"),
         ("<html>Log in", {"json": "@"}, "needs JSON"),
         (b"\xff{", {"json": "@"}, "needs JSON"),

@@ -1,0 +1,52 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cron.gates.reply import CUT_NOTE, read_reply
+from tests.support.cases import cases
+
+OUTCOMES = {"report": "ok", "silent": "silent", "failure": "failed", "empty": "failed"}
+MARKERS = st.sampled_from(["SILENT", "silent", "NO_REPLY", "No Reply", "静默", "沉默"])
+WRAPPING = st.text("*_`\"'[]().!> #“”。\n", max_size=4)
+
+
+@pytest.mark.parametrize("silence", ["loose", "exact"])
+@pytest.mark.parametrize("case", cases("replies"), ids=lambda case: ascii(case["reply"]))
+def test_case(case, silence):
+    assert OUTCOMES[read_reply(case["reply"], silence).meaning] == case[silence]
+
+
+@given(WRAPPING, MARKERS, WRAPPING)
+def test_a_marker_is_one_however_it_is_wrapped(before, marker, after):
+    reply = before + marker + after
+    assert read_reply(reply, "loose").meaning == read_reply(reply, "exact").meaning == "silent"
+    assert read_reply(reply, "never").meaning == "empty"
+
+
+@given(MARKERS, st.sampled_from(["[{}]\nDisk is full.", "Disk is full.\n\n**{}**"]))
+def test_text_beside_a_marker_is_delivered_or_warned_of(marker, form):
+    assert read_reply(form.format(marker), "exact").text == "Disk is full."
+    assert "Disk is full." in read_reply(form.format(marker), "loose").warning
+
+
+def test_a_reply_that_was_cut_is_never_silence():
+    reading = read_reply("[SILENT] although the", "loose", cut_off=True)
+    assert (reading.meaning, reading.text) == ("report", f"although the\n\n{CUT_NOTE}")
+
+
+@pytest.mark.parametrize(
+    ("reply", "text"),
+    [
+        ("<THINK>a</THINK><thinking>b</thinking>News.", "News."),
+        ("I wonder.\n</think>\nNews.", "News."),
+        ("The parser now drops `<think>` and `</think>` tags.", None),
+        ("News.\n<think>Is that all?</think>\nMore.", "News.\n\nMore."),
+        ("<think>Never closed", ""),
+    ],
+)
+def test_reasoning_is_removed(reply, text):
+    assert read_reply(reply, "loose").text == (reply if text is None else text)
+
+
+def test_the_failure_marker_may_end_in_crlf():
+    assert read_reply("[CRON_FAILURE]\r\nNo token.", "loose").meaning == "failure"
