@@ -4,26 +4,33 @@ import json
 import os
 import sys
 import tempfile
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeVar
 
 import anyio
 import anyio.to_thread
+import structlog
 from msgspec.structs import replace
 
 from cron.cancel import CancelEvent
 from cron.clock import Clock
+from cron.errors import StoreError
 from cron.job import Job
 from cron.meter import Till
 from cron.run import Detail, Run, Step
 from cron.secrets import Secrets
 from cron.setup import Setup
 from cron.sources.script import run_script
-from cron.store import Store
+from cron.store import Store, Tx
+
+Result = TypeVar("Result")
 
 _PROGRAMS = os.path.dirname(sys.executable)
+
+log = structlog.get_logger()
 
 
 class Engine:
@@ -62,6 +69,19 @@ class Attempt:
     def warn(self, text: str) -> None:
         if (masked := self.secrets.mask(text)) not in self.run.warnings:
             self.run = replace(self.run, warnings=(*self.run.warnings, masked))
+
+    async def commit(self, work: Callable[[Tx], Result]) -> Result:
+        """A finding or a reply is in hand, so a locked or full database is waited out."""
+        delay = 0.25
+        while True:
+            try:
+                return await self.engine.store.write(work)
+            except StoreError as error:
+                if self.cancel.why == "interrupted" or not error.may_pass:
+                    raise
+                log.error("commit_failed", job=self.job.name, error=str(error), retry_in=delay)
+            await self.engine.clock.sleep(delay)
+            delay = min(delay * 2, 5)
 
     def environment(self) -> dict[str, str]:
         """What the job's scripts and tools get."""

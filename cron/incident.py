@@ -49,7 +49,8 @@ class Incident(Struct, frozen=True, omit_defaults=True):
 def cause_of(reason: str | None, error: str) -> str:
     """The error less its numbers and times. A 401 is not a 503, but a 502 is."""
     status = _STATUS.search(error[:200])
-    kind = "" if not status else "5xx" if status[1] >= "500" else status[1]
+    if status and status[1] >= "500":
+        return f"{reason}:5xx"
     words = " ".join(word[:80] for word in error[-2000:].lower().split())
     steady = re.findall(r"[^\W_]+", _VARYING.sub("", words))
-    return f"{reason}:{kind}:{' '.join(steady)[-300:]}"
+    return f"{reason}:{status[1] if status else ''}:{' '.join(steady)[-300:]}"

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from cron.gates.memory import Memory
 from cron.run import Outcome
-from cron.schedule import Interval, Manual, Once, Schedule, find_zone, first_slot, upcoming
+from cron.schedule import Manual, Once, Schedule, find_zone, first_slot, upcoming
 from cron.spec import JobSpec
 from cron.units import DAY
 
@@ -126,8 +126,7 @@ class Job(Struct, frozen=True, omit_defaults=True):
 
     def planned(self, default_zone: ZoneInfo, now: float) -> "Job":
         """The job with its next slot computed from now, and no backlog."""
-        since = now if isinstance(self.schedule, Interval) else now - self.offset
-        slot = first_slot(self.schedule, self.zone(default_zone), round(since, 3))
+        slot = first_slot(self.schedule, self.zone(default_zone), round(now, 3))
         if slot is None or self.is_used_up:
             return replace(self, slot=None)
         return replace(self, slot=max(slot, round(now - self.offset, 3)))

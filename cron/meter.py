@@ -88,7 +88,7 @@ class RunMeter:
             tx.runs.checkpoint(run, attempt.detail)
             return None
 
-        cap = await self._engine.store.write(reserve)
+        cap = await attempt.commit(reserve)
         self.correction = None
         self._engine.till.close(run.id)
         if cap is None:
@@ -117,7 +117,7 @@ class RunMeter:
         attempt = self._attempt
         if not attempt.run.spend.had_side_effects:
             run = replace(attempt.run, spend=replace(attempt.run.spend, had_side_effects=True))
-            await self._engine.store.write(lambda tx: tx.runs.checkpoint(run, attempt.detail))
+            await attempt.commit(lambda tx: tx.runs.checkpoint(run, attempt.detail))
             attempt.run = run
 
     def note_tool_call(self, call: ToolCall) -> None:

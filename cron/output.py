@@ -50,6 +50,7 @@ def _header(job: Job, run: Run, zone: tzinfo) -> Iterator[tuple[str, str]]:
 def _sections(run: Run, detail: Detail) -> Iterator[tuple[str, str | None]]:
     yield "Gates", "\n".join(f"- {step.gate}: {step.verdict}; {step.detail}" for step in run.gates)
     yield "Warnings", "\n".join(f"- {warning}" for warning in run.warnings)
+    yield "Run Context", run.context and fenced(run.context)
     yield "Collected", detail.collected and fenced(detail.collected)
     yield "Monitor Change", detail.monitor_diff and fenced(detail.monitor_diff, "diff")
     yield "Monitor Output", detail.monitor_output and fenced(detail.monitor_output)

@@ -1,8 +1,5 @@
 """One run, top to bottom: sources, gates, agent, reply, one commit."""
 
-from collections.abc import Callable
-from typing import TypeVar
-
 import structlog
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,7 +8,6 @@ from cron.agent import AgentError
 from cron.attempt import Attempt
 from cron.cancel import Stopped
 from cron.ending import INTERRUPTED, Ending, failed
-from cron.errors import StoreError
 from cron.gates.decide import decide
 from cron.ledger.finish import finish_attempt
 from cron.ledger.verdict import record_verdict, tick_of, with_verdict
@@ -19,9 +15,6 @@ from cron.meter import RunMeter
 from cron.run import Run
 from cron.stages.look import GateError, look_at_sources
 from cron.stages.wake import ask_model, explain_error, prompt_for, relay
-from cron.store import Tx
-
-Result = TypeVar("Result")
 
 log = structlog.get_logger()
 
@@ -32,8 +25,8 @@ async def execute(attempt: Attempt) -> Run:
     try:
         try:
             look, reading = await look_at_sources(attempt)
-            attempt.job, attempt.run = await _commit(
-                attempt, lambda tx: record_verdict(tx, attempt, look, reading)
+            attempt.job, attempt.run = await attempt.commit(
+                lambda tx: record_verdict(tx, attempt, look, reading)
             )
             if attempt.run.outcome:  # Quiet or held, in one commit and at no cost.
                 return attempt.run
@@ -52,8 +45,8 @@ async def execute(attempt: Attempt) -> Run:
         log.exception("run_crashed", job=attempt.job.name, run=attempt.run.id)
         ending = failed("run", "internal", attempt.secrets.mask(f"{type(error).__name__}: {error}"))
     try:
-        return await _commit(
-            attempt, lambda tx: finish_attempt(tx, attempt, ending, meter.correction)
+        return await attempt.commit(
+            lambda tx: finish_attempt(tx, attempt, ending, meter.correction)
         )
     finally:
         attempt.engine.till.close(attempt.run.id)
@@ -91,17 +84,3 @@ def _source_failed(failure: GateError) -> Ending:
     return failed(
         "script" if failure.gate == "script" else "monitor", failure.reason, failure.error
     )
-
-
-async def _commit(attempt: Attempt, work: Callable[[Tx], Result]) -> Result:
-    """A finding or a reply is in hand, so a locked or full database is waited out."""
-    delay = 0.25
-    while True:
-        try:
-            return await attempt.engine.store.write(work)
-        except StoreError as error:
-            if attempt.cancel.why == "interrupted" or not error.may_pass:
-                raise
-            log.error("commit_failed", job=attempt.job.name, error=str(error), retry_in=delay)
-        await attempt.engine.clock.sleep(delay)
-        delay = min(delay * 2, 5)

@@ -67,7 +67,7 @@ class Alerts:
             stage, "" if stage == "budget" else cause_of(ending.reason, error)
         )
         incident = replace(incident, count=incident.count + 1, summary=one_line(error, 300))
-        findings = job.memory.findings if self._run.woke else ()
+        findings = job.memory.findings if self._run.woke or self._run.context else ()
         alert = wording.alert(job, ending, findings, self._zone, self._setup, just_paused)
         self._run = replace(self._run, message=alert)
 

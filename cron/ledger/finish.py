@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from cron.attempt import Attempt
 from cron.ending import Ending
 from cron.gates import holds
-from cron.gates.memory import Memory
+from cron.gates.memory import Finding, Memory
 from cron.job import Job, LastRun, Pause
 from cron.ledger.alerts import Alerts
 from cron.ledger.history import file_run, tally
@@ -44,6 +44,8 @@ def finish(
         message=ending.message,
         error=ending.error,
     )
+    if not run.woke and (ending.stage or ending.outcome == "cancelled"):
+        job, run = _rescued(job, run, ending, now)
     last = LastRun(run.started_at, now, ending.outcome, ending.error and clip(ending.error, 1000))
     job = replace(
         job,
@@ -62,6 +64,16 @@ def finish(
     job, run = file_run(tx, setup, job, run, detail)
     tx.jobs.save(job)
     return run
+
+
+def _rescued(job: Job, run: Run, ending: Ending, now: float) -> tuple[Job, Run]:
+    """The gates gave no verdict, and no later tick would find a hook's body or a reminder again."""
+    if run.trigger == "retry" or job.damage or (job.spec.has_gate and not run.context):
+        return job, run
+    room, context = holds.room_for(job.spec), run.context or ""
+    lost = Finding("context" if context else "slot", clip(context, room), now)
+    memory = holds.for_next_slot(holds.keep(job.memory, [lost], room), now)
+    return replace(job, memory=memory), replace(run, woke=ending.stage == "run")
 
 
 def _remember(memory: Memory, setup: Setup, run: Run, ending: Ending, now: float) -> Memory:

@@ -27,7 +27,7 @@ def file_run(tx: Tx, setup: Setup, job: Job, run: Run, detail: Detail) -> tuple[
     history = _counted(job.history, run)
     tx.runs.finish(run, detail, history.stretch)
     tally(tx, setup, job, run)
-    job = replace(job, history=_pruned(tx, setup, job.id, history))
+    job = replace(job, history=_pruned(tx, setup, run, history))
     tx.announce(Event("cron_complete", job, run))
     return job, run
 
@@ -66,12 +66,12 @@ def _counted(history: History, run: Run) -> History:
     )
 
 
-def _pruned(tx: Tx, setup: Setup, job_id: str, history: History) -> History:
-    settings, gone = setup.settings, []
+def _pruned(tx: Tx, setup: Setup, latest: Run, history: History) -> History:
+    settings, job_id, gone = setup.settings, latest.job_id, []
     if (excess := history.quiet_rows - settings.keep_quiet_runs) > 0:
         gone = tx.runs.fold_oldest_quiet(job_id, min(excess, _PRUNED_AT_ONCE))
         history = replace(history, quiet_rows=history.quiet_rows - len(gone))
-    if (excess := history.kept_rows - settings.keep_runs) > 0 and history.recent[-1] not in "snk":
+    if (excess := history.kept_rows - settings.keep_runs) > 0 and not latest.is_quiet:
         oldest_kept = history.stretch - settings.keep_runs + 1
         deleted = tx.runs.delete_oldest_kept(job_id, min(excess, _PRUNED_AT_ONCE), oldest_kept)
         history = replace(history, kept_rows=history.kept_rows - len(deleted))

@@ -7,7 +7,6 @@ from msgspec.structs import replace
 from cron.ending import INTERRUPTED
 from cron.errors import Refusal
 from cron.gates import holds
-from cron.gates.memory import Finding
 from cron.job import Job
 from cron.ledger.finish import finish
 from cron.owner import Owner
@@ -24,13 +23,7 @@ def interrupt_orphans(
         is_orphan = live.run.id in abandoned or not me.is_alive(live.owner)
         if not is_orphan or not (job := tx.jobs.get(live.run.job_id)):
             continue
-        run = live.run
-        if not run.woke and run.trigger != "retry" and (run.context or not job.spec.has_gate):
-            # No later tick would find a reminder or a hook's body again.
-            lost = Finding("context", run.context, now) if run.context else Finding("slot", "", now)
-            job = replace(job, memory=holds.keep(job.memory, [lost], holds.room_for(job.spec)))
-            run = replace(run, woke=True)
-        finish(tx, setup, job, run, tx.runs.detail(run.id), INTERRUPTED, now)
+        finish(tx, setup, job, live.run, tx.runs.detail(live.run.id), INTERRUPTED, now)
 
 
 def follow_clock_back(tx: Tx, setup: Setup, seconds: float, now: float) -> None:

@@ -58,7 +58,7 @@ def reminder(alert_text: str, incident: Incident, now: float) -> str:
 
 
 def still_held(job: Job, findings: Sequence[Finding]) -> str:
-    return f"Job '{job.name}' still has no answer from its model, and found more:\n{raw(findings)}"
+    return f"Job '{job.name}' is still failing, and has more to report:\n{raw(findings)}"
 
 
 def recovery(job: Job, incidents: Sequence[Incident], now: float) -> str:

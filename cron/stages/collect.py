@@ -36,7 +36,7 @@ async def collect(attempt: Attempt) -> Collected:
                 items.append(
                     (first, f"{source.name} {verb} at {local_time(first, zone)}{again}:", text)
                 )
-        return cursors, sorted(items)
+        return cursors, sorted(items, key=lambda item: item[0])
 
     cursors, items = await attempt.engine.store.read(read)
     if not items:

@@ -11,12 +11,12 @@ from cron.agent import RELAY, AgentError, OverBudget, Prompt, Reply, Section, Wa
 from cron.attempt import Attempt
 from cron.cancel import Stopped
 from cron.ending import Ending, failed
-from cron.gates.reply import read_reply, without_reasoning
+from cron.gates.reply import Reading, read_reply, without_reasoning
 from cron.message import free_message, what_was_cut
 from cron.meter import RunMeter
 from cron.prompt import build_prompt, error_sections, finding_sections
 from cron.run import Step
-from cron.spec import JobSpec
+from cron.spec import JobSpec, Silence
 from cron.store import Store, Tx
 from cron.text import clip, fenced, local_time, one_line
 from cron.units import HOUR
@@ -49,7 +49,9 @@ def relay(attempt: Attempt) -> Ending:
     job, setup = attempt.job, attempt.setup
     message = free_message(job.spec, job.memory, attempt.engine.clock.now(), job.zone(setup.zone))
     if job.spec.needs_agent:
-        attempt.run = replace(attempt.run, spend=replace(attempt.run.spend, provider=RELAY))
+        attempt.run = replace(
+            attempt.run, spend=replace(attempt.run.spend, provider=RELAY, model=None)
+        )
         if not message and not job.spec.has_gate:
             return replace(failed("model", "blocked_config", NOTHING_TO_RELAY), permanent=True)
         attempt.step(
@@ -88,7 +90,7 @@ async def ask_model(attempt: Attempt, meter: RunMeter) -> Ending:
         if ending.outcome != "ok":  # With no finding to pass on, the prompt is what they asked for.
             ending = _model_failed(attempt, "model_error", "\n".join(attempt.run.warnings))
         return ending
-    return await anyio.to_thread.run_sync(_judge_reply, attempt, reply)
+    return _judge_reply(attempt, reply, await _read(attempt, reply, spec.silence))
 
 
 async def explain_error(attempt: Attempt, meter: RunMeter, error: str) -> str | None:
@@ -104,7 +106,7 @@ async def explain_error(attempt: Attempt, meter: RunMeter, error: str) -> str | 
     except (AgentError, OverBudget, TimeoutError) as failure:
         attempt.warn(f"The model could not be asked about the error: {failure or 'it timed out'}")
         return ""
-    return read_reply(attempt.detail.response or "", "exact", cut_off=reply.cut_off).text
+    return (await _read(attempt, reply, "exact")).text
 
 
 async def _answer(attempt: Attempt, meter: RunMeter, spec: JobSpec, prompt: Prompt) -> Reply:
@@ -114,15 +116,20 @@ async def _answer(attempt: Attempt, meter: RunMeter, spec: JobSpec, prompt: Prom
     with attempt.cancel.scope():
         async with engine.wakes:
             with anyio.fail_after(spec.timeout):
-                reply = await attempt.setup.agent.answer(wake)
-                attempt.detail.response = secrets.mask(without_reasoning(reply.text).strip())
-                return reply
+                return await attempt.setup.agent.answer(wake)
     raise Stopped
 
 
-def _judge_reply(attempt: Attempt, reply: Reply) -> Ending:
-    spec, spend = attempt.job.spec, attempt.run.spend
-    reading = read_reply(attempt.detail.response or "", spec.silence, cut_off=reply.cut_off)
+async def _read(attempt: Attempt, reply: Reply, silence: Silence) -> Reading:
+    def read() -> Reading:
+        text = attempt.detail.response = attempt.secrets.mask(without_reasoning(reply.text).strip())
+        return read_reply(text, silence, cut_off=reply.cut_off)
+
+    return await anyio.to_thread.run_sync(read)
+
+
+def _judge_reply(attempt: Attempt, reply: Reply, reading: Reading) -> Ending:
+    spend = attempt.run.spend
     if reading.meaning == "empty":
         cause = " It used up max_output_tokens first: raise that." if reply.cut_off else ""
         return _model_failed(attempt, "empty_response", f"The model's reply was empty.{cause}")
