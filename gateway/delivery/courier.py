@@ -41,10 +41,11 @@ class Courier:
                 await self._start_channels(tasks, patient=True)
                 await self._nap(_LOOK_EVERY, nudges)
 
-    async def flush(self) -> None:
+    async def flush(self, timeout: float = 60) -> None:
         """Sends what is due now, and returns. For a command that runs with the gateway down."""
-        async with anyio.create_task_group() as tasks:
-            await self._start_channels(tasks, patient=False)
+        with anyio.move_on_after(timeout):
+            async with anyio.create_task_group() as tasks:
+                await self._start_channels(tasks, patient=False)
 
     async def wind_down(self) -> None:
         """Returns once no channel has mail that it could send just now."""

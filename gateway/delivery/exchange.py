@@ -5,7 +5,6 @@ from collections.abc import Awaitable, Mapping
 from typing import Any
 
 import anyio
-import msgspec
 from msgspec import Struct
 
 from cron.clock import Clock
@@ -111,10 +110,11 @@ def to_json(payload: object) -> bytes:
 
 
 def _json_object(text: str) -> dict[str, Any]:
-    try:
-        return msgspec.json.decode(text, type=dict)
-    except (msgspec.DecodeError, RecursionError):
+    try:  # Not msgspec, which refuses the lone surrogate of a quoted, cut emoji.
+        value = json.loads(text)
+    except (ValueError, RecursionError):
         return {}
+    return value if isinstance(value, dict) else {}
 
 
 def _usual_fix(status: int) -> str:

@@ -108,6 +108,8 @@ async def wait(service: Service, query: OneRun) -> Json:
         # A run that another process owns gives no signal here.
         while (await service.read(read))["outcome"] is None:  # noqa: ASYNC110
             await anyio.sleep(_FOREIGN_POLL)
+    if service.ticker is None:  # No gateway will carry the run's mail.
+        await service.courier.flush(_LONGEST_WAIT)
     return {"run": await service.read(read)}
 
 

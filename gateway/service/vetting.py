@@ -21,6 +21,7 @@ from cron.text import VARIABLE
 from cron.units import counted, dollars
 from gateway.delivery.routing import LOCAL, Routing
 from gateway.service.core import Service
+from gateway.service.views import job_json
 
 RELAYS = (
     "No model is set up for this job, so it uses the built-in relay: what its gate finds is sent "
@@ -51,6 +52,12 @@ async def draft(
     """Raises Refusal for fields that make no sense. What this home lacks is in its review."""
     setup, now, routing = service.setup, service.clock.now(), service.loaded.routing
     given = {field_name(key): value for key, value in given.items()}
+    pins_model = bool(given.get("model"))
+    if old:  # A value sent back as it was shown, with its secrets masked, changes nothing.
+        shown = job_json(old, setup)
+        given = {
+            name: value for name, value in given.items() if not value or value != shown.get(name)
+        }
     deliver = str(given.get("deliver") or "").strip().lower()
     # `origin` is the chat that a Hermes job was made in. The nearest thing here is the default.
     if deliver == "origin" or (not deliver and not old):
@@ -59,6 +66,10 @@ async def draft(
         lambda: define(given, old, setup.zone, now, allow_past=allow_past)
     )
     spec = _with_canonical_channels(definition.spec, routing)
+    if pins_model and not spec.provider and setup.settings.provider != RELAY:
+        # A model's name means nothing to another provider, so pinning one pins both.
+        kept = old.spec.provider if old and old.spec.model == spec.model else None
+        spec = replace(spec, provider=kept or setup.settings.provider)
     if setup.calls_model(spec) and not (spec.prompt.strip() or spec.skills):
         raise Refusal(_NO_PROMPT)
     if spec.needs_agent and not (

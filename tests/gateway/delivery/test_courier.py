@@ -1,0 +1,147 @@
+import asyncio
+
+from gateway.delivery.pinger import ping_while_healthy
+from tests.support.channels import TelegramServer, WebhookServer
+from tests.support.http import LoopbackServer, Response
+from tests.support.world import until
+
+
+def states(run):
+    return {each["channel"]: each["state"] for each in run["deliveries"]}
+
+
+async def test_one_channel_down_across_a_restart_gives_one_copy_each_and_one_model_call(
+    world, model, hook
+):
+    with WebhookServer() as down:
+        down.fail_with = Response(503)
+        await world.configure(channels={"down": down.table})
+        await world.create(schedule="1d", deliver="down, HOOK")
+        await world.run()
+        assert states(await world.last()) == {"down": "pending", "hook": "sent"}
+        assert "503" in (await world.job())["last_delivery_error"]
+        assert (await world.get("/api/gateway/status"))["outbox"] == {"pending": 1, "failed": 0}
+        assert "not arriving" in (await world.get("doctor"))["problems"][0]["message"]
+        for _ in range(30):
+            await world.tick(10)
+        await world.restart()
+        down.fail_with = None
+        await world.tick(600)
+    assert (down.messages, hook.messages, len(model.requests)) == (["Noted."], ["Noted."], 1)
+    assert len(down.requests) == (await world.last())["deliveries"][0]["attempts"] == 5
+    assert len({request.json["id"] for request in down.requests}) == 1
+    assert (await world.job())["last_delivery_error"] is None
+
+
+async def test_order_is_kept_and_retry_after_is_honoured(world, hook):
+    hook.fail_with = Response(429, headers={"Retry-After": "100"})
+    await world.create(schedule="manual", message="{finding}")
+    for text in ("one", "two"):
+        await world.run(context=text)
+    hook.fail_with = None
+    await world.tick(99)
+    assert len(hook.requests) == 1
+    await world.tick(1)
+    assert hook.messages == ["one", "two"]
+
+
+async def test_a_permanent_refusal_stops_and_is_told_once_through_another_channel(world, hook):
+    with WebhookServer() as gone:
+        gone.fail_with = Response(410)
+        await world.configure(channels={"gone": gone.table})
+        await world.create(schedule="manual", message="News", deliver="gone")
+        await world.run(), await world.run(), await world.tick(9999)
+        assert (states(await world.last()), len(gone.requests)) == ({"gone": "failed"}, 2)
+        assert ["could not be delivered to gone" in text for text in hook.messages] == [True]
+        first, second = (await world.get("outbox"))["outbox"]
+        gone.fail_with = None
+        await world.post("outbox/drop", ids=[first["id"]])
+        await world.post("outbox/retry", ids=[second["id"]])
+        await world.tick()
+    assert (gone.messages, (await world.get("outbox"))["outbox"]) == (["News"], [])
+
+
+async def test_a_200_with_a_failure_body_is_not_sent_and_long_text_arrives_in_order(world):
+    text = "\n".join(f"line {number} 🎉 {'x' * 30}" for number in range(200)) + "\n```\ncode\n```"
+    with TelegramServer() as telegram:
+        world.environ.update(telegram.env)
+        await world.configure(channels={"ops": telegram.table})
+        telegram.fail_with = Response(200, {"ok": False, "description": "Try later"})
+        await world.create(
+            schedule="manual", script=world.source(text), no_agent=True, deliver="ops"
+        )
+        await world.run()
+        assert states(await world.last())["ops"] != "sent"
+        telegram.fail_with = None
+        await world.post("outbox/retry", all=True)
+        await world.tick()
+    assert len(telegram.messages) == 3
+    assert "\n".join(telegram.messages).split() == text.replace("```", "").split()
+
+
+async def test_a_failure_body_with_half_an_emoji_is_still_a_failure(world, hook):
+    hook.fail_with = Response(200, r'{"error": "bad \ud800"}')
+    await world.create(schedule="manual", message="News")
+    await world.run()
+    assert states(await world.last()) != {"hook": "sent"}
+
+
+async def test_unsent_mail_outlives_retention_and_fails_after_three_days(world, hook):
+    await world.configure(cron={"keep_runs": 1})
+    hook.fail_with = Response(503)
+    await world.create(schedule="manual", message="News")
+    for _ in range(3):
+        await world.run()
+    await world.tick(3 * 86400)
+    assert [states(run) for run in await world.runs()] == [{"hook": "failed"}] * 3
+    await world.post("delete", job_id="job")
+    hook.fail_with = None
+    await world.post("outbox/retry", all=True)
+    await world.tick()
+    assert hook.messages == ["News"] * 3
+
+
+async def test_a_hanging_channel_delays_no_other(world, hook):
+    world.clock.skip_up_to = 0
+    with WebhookServer() as slow:
+        slow.fail_with = slow.hang
+        await world.configure(channels={"slow": slow.table})
+        carrying = asyncio.create_task(world.service.courier.run())
+        await world.create(schedule="manual", message="News", deliver="slow,hook")
+        for count in (1, 2):
+            await world.post("run", job_id="job")
+            await until(lambda count=count: len(hook.messages) == count and slow.requests)
+        carrying.cancel()
+    assert len(slow.requests) == 1
+
+
+async def test_a_job_pings_its_start_and_its_end(world):
+    with LoopbackServer(lambda request: Response(200, "OK")) as checks:
+        job = await world.create(
+            script=world.script("s.sh", ""), no_agent=True, ping_url=f"{checks.url}/uuid"
+        )
+        await world.run()
+        await world.service.pinger.wind_down()
+        world.script("s.sh", "exit 1")
+        await world.run()
+        await world.service.pinger.wind_down()
+    paths, run_ids = zip(*(request.path.split("?") for request in checks.requests), strict=True)
+    assert paths == ("/uuid/start", "/uuid", "/uuid/start", "/uuid/fail")
+    assert run_ids[0] == run_ids[1] != run_ids[2]
+    assert "uuid" not in job["ping_url"]
+
+
+async def test_the_gateway_pings_each_minute_only_while_it_is_healthy(world):
+    with LoopbackServer(lambda request: Response(200, "OK")) as checks:
+        pinging = asyncio.create_task(
+            ping_while_healthy(world.clock, lambda: checks.url if world.ticker.is_healthy else None)
+        )
+        for beats, pings in ((False, 1), (True, 1), (True, 2)):
+            await until(lambda: world.clock.sleepers)
+            assert len(checks.requests) == pings
+            world.clock.advance(50)
+            if beats:
+                await world.tick()
+            world.clock.advance(10)
+            await until(lambda: all(not event.is_set() for _, event in world.clock._sleepers))
+        pinging.cancel()
