@@ -7,6 +7,7 @@ from pathlib import Path
 
 from cron.output import write_file
 from gateway import daemon
+from gateway.api.token import sign_in_link
 from gateway.cli import screen
 from gateway.cli.client import Client, Json
 from gateway.home import Home
@@ -71,6 +72,7 @@ def _welcome(service: Service, watched: Path) -> None:
                 "Or commit here",
                 "git commit --allow-empty -m 'Try wakegate'" if os.path.exists(".git") else None,
             ),
+            ("The panel", service.panel_url and sign_in_link(service.home, service.panel_url)),
             ("The ledger", f"{command} cron runs"),
             ("To stop", "Ctrl-C"),
         ]

@@ -6,6 +6,7 @@ from gateway.cli import screen
 from gateway.cli.client import Client, Json
 from gateway.cli.command import JOB, Result, UsageError, arg, command, switch
 from gateway.cli.flags import fields_given, job_flags, option_table
+from gateway.cli.one_liner import COMMAND, with_command
 from gateway.cli.screen import moment
 
 _PAUSED = switch("--paused", "do not start it yet")
@@ -21,6 +22,7 @@ _JOBS = arg("jobs", metavar="JOB", nargs="*")
     arg("prompt", metavar="PROMPT", nargs="?", help="what the model is asked on a wake"),
     _PAUSED,
     _PAUSED_REASON,
+    COMMAND,
     job_flags(without=("schedule",)),
     aliases=("cron add",),
     manages_jobs=True,
@@ -28,7 +30,8 @@ _JOBS = arg("jobs", metavar="JOB", nargs="*")
 def create(client: Client, args: Namespace) -> Result:
     """Create a job."""
     fields = {"schedule": args.schedule, "prompt": args.prompt} | fields_given(args)
-    answer = client.post("/api/crons/create", **fields, **_standing(args))
+    with with_command(client.home, args, fields) as fields:
+        answer = client.post("/api/crons/create", **fields, **_standing(args))
     return Result(answer, lambda data: _show_saved("Created", data))
 
 
@@ -38,6 +41,7 @@ def create(client: Client, args: Namespace) -> Result:
     JOB,
     _PAUSED,
     _PAUSED_REASON,
+    COMMAND,
     arg("--add-skill", metavar="NAME", action="append", help="load this skill too"),
     arg("--remove-skill", metavar="NAME", action="append", help="stop loading this skill"),
     switch("--clear-skills", "load no skills"),
@@ -48,9 +52,10 @@ def edit(client: Client, args: Namespace) -> Result:
     """Change a job. An empty string clears a field, and the other fields stay."""
     fields = ({"skills": ""} if args.clear_skills else {}) | fields_given(args) | _standing(args)
     fields |= {"add_skill": args.add_skill, "remove_skill": args.remove_skill}
-    if all(value is None for value in fields.values()):
+    if args.command is None and all(value is None for value in fields.values()):
         raise UsageError("Give a flag to change. See `wakegate cron edit --help`.")
-    answer = client.post("/api/crons/update", job_id=args.job, **fields)
+    with with_command(client.home, args, fields) as fields:
+        answer = client.post("/api/crons/update", job_id=args.job, **fields)
     return Result(answer, lambda data: _show_saved("Saved", data))
 
 

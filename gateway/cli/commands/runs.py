@@ -8,6 +8,7 @@ from gateway.cli import screen
 from gateway.cli.client import Client, Json
 from gateway.cli.command import ANY_JOB, JOB, Result, UsageError, arg, command, switch
 from gateway.cli.flags import fields_given, job_flags
+from gateway.cli.one_liner import COMMAND, with_command
 from gateway.cli.screen import moment, status_of
 
 _FORCE = switch("--force", "open closed gates; source errors and budgets still apply")
@@ -81,6 +82,7 @@ def _gates(run: Json) -> list[tuple[str, str]]:
     _CONTEXT,
     switch("--paused", "accepted, so that a `cron create` line can be tested as it is"),
     arg("--paused-reason", metavar="TEXT", help="likewise"),
+    COMMAND,
     job_flags(),
     manages_jobs=True,
 )
@@ -91,12 +93,13 @@ def test(client: Client, args: Namespace) -> Result:
     Flags beside a JOB try out an edit.
     """
     fields = ({"prompt": args.prompt} if args.prompt else {}) | fields_given(args)
-    if not (args.job or fields):
-        raise UsageError("Name a job, or give the flags of `cron create`.")
-    if args.job:
-        fields |= _job_or_other(client, args.job, fields)
-    client.timeout = _DRY_RUN_TIMEOUT
-    answer = client.post("/api/crons/test", **fields, force=args.force, context=args.context)
+    with with_command(client.home, args, fields, keep=False) as fields:
+        if not (args.job or fields):
+            raise UsageError("Name a job, or give the flags of `cron create`.")
+        if args.job:
+            fields |= _job_or_other(client, args.job, fields)
+        client.timeout = _DRY_RUN_TIMEOUT
+        answer = client.post("/api/crons/test", **fields, force=args.force, context=args.context)
     return Result(answer, _show_dry_run, int(answer["outcome"] == "failed"))
 
 

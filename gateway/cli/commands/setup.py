@@ -23,7 +23,7 @@ def init(client: Client, args: Namespace) -> Result:
     from gateway.scaffold import Choice, scaffold
 
     done = scaffold(client.home, Choice(args.provider, args.model, args.base_url))
-    if client.home.config in done.written:
+    if {client.home.config, client.home.dotenv} & set(done.written):
         with suppress(WakegateError):
             client.call_gateway("POST", "/api/gateway/reload", {}, timeout=10)
 
