@@ -4,11 +4,11 @@ READY := .venv/.ready
 
 .PHONY: run test lint test-model bench chaos pins
 
-$(READY): pyproject.toml requirements.txt
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "wakegate needs Python 3.11 or newer: make PYTHON=/path/to/python3")'
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check -r requirements.txt -e .
-	@touch $@
+run: $(READY)
+	@$(BIN)/wakegate demo $(if $(PROVIDER),--provider '$(PROVIDER)') $(if $(MODEL),--model '$(MODEL)') $(if $(BASE_URL),--base-url '$(BASE_URL)')
+
+test: lint
+	$(BIN)/pytest -q -n 3 --dist worksteal
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -16,9 +16,23 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-test: lint
-	$(BIN)/pytest -q -n 3
+test-model: $(READY)
+	$(BIN)/pip install --quiet --disable-pip-version-check -r tests/model/requirements.txt
+	$(BIN)/pytest -q -s -m model tests/model
+
+bench: $(READY)
+	$(BIN)/python -m tests.bench $(ARGS)
+
+chaos: $(READY)
+	$(BIN)/python -m tests.chaos $(ARGS)
 
 # Needs uv. The result names no package index.
 pins:
 	uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header --no-annotate pyproject.toml -o requirements.txt
+
+$(READY): pyproject.toml requirements.txt
+	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "wakegate needs Python 3.11 or newer: make PYTHON=/path/to/python3")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check -r requirements.txt -e .
+	$(BIN)/python -m compileall -q cron gateway
+	@touch $@
