@@ -76,7 +76,7 @@ class Providers:
         """The job's `provider` and `model`."""
         name = self._name(job.provider) if job.provider else self._default
         endpoint = self._endpoint(name, job.base_url)
-        model = (endpoint and endpoint.model) or self._model
+        model = self._model or (endpoint.model if endpoint else "")
         if not (job.model or model) or not (name or endpoint):
             remarks.blocks(
                 "Hermes's config names no model for it. Set one up (`wakegate init --provider "

@@ -11,6 +11,8 @@ from gateway.hermes.record import When, instant
 from gateway.hermes.remarks import Remarks
 
 _RANGES = ((0, 59), (0, 23), (1, 31), (1, 12), (0, 6))
+_ANY_DAY = ("*/1", "1-31")
+_ANY_WEEKDAY = ("*/1", "0-6", "0-7", "1-7")
 _NAMES = {
     name: str(number)
     for first, names in (
@@ -49,31 +51,40 @@ def _text(when: When, zone: ZoneInfo, remarks: Remarks) -> str:
 
 def _cron(expression: str, remarks: Remarks) -> str:
     """Hermes uses croniter, which reads a few things otherwise than Debian's cron."""
-    fields = expression.upper().split()
-    if len(fields) > 5 and fields[5].isdecimal() and fields[6:] in ([], ["*"]):
+    given = expression.upper().split()
+    if len(given) > 5 and given[5].isdecimal() and given[6:] in ([], ["*"]):
         remarks.differs("Its cron expression had a field for seconds. It runs on the minute.")
-        fields = fields[:5]
-    if len(fields) != 5:
+        given = given[:5]
+    if len(given) != 5:
         return expression
-    given = list(fields)
-    fields = [
-        ",".join(_term(term, *limits) for term in field.split(","))
-        for field, limits in zip(fields, _RANGES, strict=True)
-    ]
-    fields[4] = re.sub(r"\bL(\d)\b", r"\1L", fields[4])
-    if not {fields[2], fields[4]} & {"*", "?"}:
+    minute, hour, day, month, weekday = (
+        ",".join(_term(term, *limits, remarks) for term in field.split(","))
+        for field, limits in zip(given, _RANGES, strict=True)
+    )
+    weekday = re.sub(r"\bL(\d)\b", r"\1L", weekday)
+    # croniter's week ends at 6, so a step never lands on a second Sunday.
+    weekday = re.sub(r"(?<![\d-])([1-5])/", r"\1-6/", weekday)
+    is_open = ("*" in weekday and day in _ANY_DAY) or ("*" in day and weekday in _ANY_WEEKDAY)
+    if not is_open and not {day, weekday} & {"*", "?"}:
         # croniter takes either day. Debian's cron wants both if one of them starts with a star.
-        fields[2], fields[4] = fields[2].replace("*", "1-31"), fields[4].replace("*", "0-6")
-    if fields != given:
-        remarks.differs(f"'{' '.join(given)}' is written '{' '.join(fields)}', to keep its times.")
-    return " ".join(fields)
+        day, weekday = day.replace("*", "1-31"), weekday.replace("*", "0-6")
+    written = f"{minute} {hour} {day} {month} {weekday}"
+    if written.split() != given:
+        remarks.differs(f"'{' '.join(given)}' is written '{written}', to keep its times.")
+    return written
 
 
-def _term(term: str, low: int, high: int) -> str:
+def _term(term: str, low: int, high: int, remarks: Remarks) -> str:
     """A range that wraps around, such as the hours 22-2, becomes a list."""
     numeric = re.sub("[A-Z]{3}", lambda name: _NAMES.get(name[0], name[0]), term)
-    match = re.fullmatch(r"(\d\d?)-(\d\d?)(?:/([1-9]\d?))?", numeric)
-    if not match or not low <= int(match[2]) < int(match[1]) <= max(high, 7):
+    if not (match := re.fullmatch(r"(\d\d?)(?=[-/])(?:-(\d\d?))?(?:/([1-9]\d?))?", numeric)):
         return term
-    values = [*range(int(match[1]), high + 1), *range(low, int(match[2]) + 1)]
-    return ",".join(map(str, values[:: int(match[3] or 1)]))
+    first, last, step = int(match[1]), int(match[2] or high), int(match[3] or 1)
+    if first == last or (first > last and step > 1):
+        remarks.blocks(
+            f"Hermes reads '{term}' in its schedule in a way of its own. Check the times with "
+            "`wakegate cron show JOB`."
+        )
+    if not low <= last < first <= max(high, 7):
+        return term
+    return ",".join(map(str, [*range(first, high + 1), *range(low, last + 1)][::step]))
