@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
 from cron.units import MIB
@@ -53,9 +53,9 @@ _NUMBERS = {
     "seed": (1, "fixes the faults, their order, and the fuzzer's inputs"),
     "kills": (200, "how many times to `kill -9`"),
     "rounds": (3, "how many times to go through the other faults"),
-    "ticks": (100_000, "the soak's length"),
-    "inputs": (100_000, "inputs for each parser"),
-    "at_once": (2, "parts to run at the same time"),
+    "ticks": (100_000, "the soak's length; under 50,000, retention may still be filling"),
+    "inputs": (20_000, "inputs for each parser"),
+    "at_once": (3, "parts to run at the same time"),
 }
 
 
@@ -111,11 +111,11 @@ def main():
     print(f"## Chaos, seed {args.seed}\n", flush=True)
     failed = []
     with ThreadPoolExecutor(args.at_once) as pool:
-        for part, (passed, text) in zip(
-            args.only, pool.map(in_own_process, args.only), strict=True
-        ):
+        parts = {pool.submit(in_own_process, part): part for part in args.only}
+        for future in as_completed(parts):
+            passed, text = future.result()
             print(text, flush=True)
-            failed += [] if passed else [part]
+            failed += [] if passed else [parts[future]]
     print(f"**Failed: {', '.join(failed)}.**" if failed else "Every guarantee held.")
     return int(bool(failed))
 

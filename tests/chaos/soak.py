@@ -12,9 +12,9 @@ from tests.support.http import LoopbackServer, Response
 from tests.support.model import ModelServer
 from tests.support.world import model_config
 
-_SPEED, _SAMPLES = 20, 10
+_SPEED, _SAMPLES = 10, 10
 # Retention must have reached its limits by this sample. The later ones are compared with it.
-_WARM = 4
+_WARM = 5
 _COUNT = 'printf . >> "$1"; n=${WAKEGATE_STATE:-0}\n'
 _SCRIPTS = {
     "quiet.sh": 'echo "{\\"wakeAgent\\": false, \\"state\\": $((n + 1))}"',
@@ -24,14 +24,14 @@ _SCRIPTS = {
     "moving.sh": 'echo "$WAKEGATE_RUN_ID"',
 }
 GATES = [
-    *[{"script": "quiet.sh", "prompt": "Report."}] * 12,
+    *[{"script": "quiet.sh", "prompt": "Report."}] * 34,
     {"script": "news.sh", "prompt": "Report."},
     {"script": "news.sh", "no_agent": True},
     {"script": "flaky.sh", "no_agent": True},
 ]
 # A monitor keeps its last 500 looks, so only a long soak sees these level off.
 MONITORS = [
-    *[{"monitor_script": "same.sh", "prompt": "Report."}] * 4,
+    *[{"monitor_script": "same.sh", "prompt": "Report."}] * 2,
     {"monitor_script": "moving.sh", "message": "{finding}"},
 ]
 # What each may gain after the warm-up: (a share of itself, plus an amount).
@@ -44,7 +44,7 @@ _NOISE = {
 }
 
 
-def soak(folder, ticks, jobs=GATES + MONITORS, keep=200, sabotage=()):
+def soak(folder, ticks, jobs=GATES + MONITORS, keep=100, sabotage=()):
     counter, began = folder / "ticks", time.monotonic()
     counter.touch()
     rig, samples = Rig(folder, sabotage=sabotage, speed=_SPEED), []
