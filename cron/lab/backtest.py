@@ -47,7 +47,8 @@ def backtest(
 ) -> list[Trial]:
     """A trial for each of `specs`, against the job's own."""
     if isinstance(history, Recording):
-        stored, history = len(history.observations), history.newest(MAX_REPLAYED_BYTES, 2)
+        affordable = MAX_REPLAYED_BYTES // max(map(_slowness, [job.spec, *specs]))
+        stored, history = len(history.observations), history.newest(affordable, at_least=2)
         count = len(history.observations)
     else:
         stored = count = len(history)
@@ -60,6 +61,11 @@ def backtest(
     before = replay(job.spec)
     afters = (before if spec == job.spec else replay(spec) for spec in specs)
     return [_trial(count, stored, before, after) for after in afters]
+
+
+def _slowness(spec: JobSpec) -> int:
+    """Roughly how much longer the format takes to read than text or HTML."""
+    return 8 if spec.monitor_feed else 4 if spec.monitor_json else 1
 
 
 def _trial(count: int, stored: int, before: Replay, after: Replay) -> Trial:

@@ -87,6 +87,8 @@ def _now(tx: Tx, asked: Question) -> tuple[list[str], Run | None]:
     if job.stale_at is not None:
         when = asked.time(job.stale_at)
         facts.append(f"With no report by {when}, --expect-every raises an alert.")
+    elif "stale" in job.troubles:
+        facts.append(f"It has been quiet for longer than --expect-every {job.spec.expect_every}.")
     if job.next_run_at is not None:
         facts.append(f"Its next slot is {asked.time(job.next_run_at)}.")
     elif job.state == "scheduled" and not job.live_run and not job.memory.held:

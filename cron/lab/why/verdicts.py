@@ -91,8 +91,7 @@ def _why_quiet(run: Run) -> str:
     if run.outcome == "held":
         return f"its finding was held, because {HOLDS.get(reason, reason)}"
     if run.outcome == "no_change":
-        seen = "".join(f", {step.detail}" for step in run.gates if step.gate == "monitor")
-        return f"the monitor saw no change{seen.replace(',', ':', 1)}"
+        return "the monitor saw no change"
     return _QUIET.get(reason, reason)
 
 

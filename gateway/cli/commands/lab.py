@@ -73,7 +73,7 @@ def backtest(client: Client, args: Namespace) -> Result:
         total = len(data["dropped"]) + data["dropped_more"]
         if not total:
             if fields and data["observations"]:
-                screen.say("You would still have heard of every change.")
+                screen.say("No change would have been dropped.")
             return
         screen.say(
             f"You would not have heard of {counted(total, 'change')}, the rarest kind first:"

@@ -23,7 +23,7 @@ async def test_a_monitors_ticks_are_explained_with_their_input(world, model):
     await see(world, "shut 3")
     summary, details = await why(world)
     assert (
-        "did not wake at 2027-01-08 10:15:00 UTC" in summary and "not what the filters" in summary
+        "did not wake at 2027-01-08 10:15:00 UTC" in summary and "not what the filters" in details
     )
     assert "present filters:\nshut" in details and "next slot is 2027-01-08 10:20" in details
     summary, details = await why(world, "10:10")
@@ -135,6 +135,14 @@ async def test_between_ticks_and_in_a_folded_span(world):
     assert "nothing to report in 4 runs" in (await why(world, "10:00:30"))[0]
     assert "10:01:00 UTC: the monitor saw no change" in (await why(world, "10:01:05"))[0]
     assert "had not run yet" in (await why(world, "10:00:05"))[0]
+
+
+async def test_expect_every_before_and_after_its_alert(world):
+    await world.create(script=world.source(""), expect_every="7m")
+    await world.next()
+    assert "no report by 2027-01-08 10:07" in (await why(world))[1]
+    await world.next()
+    assert "longer than --expect-every 7m" in (await why(world))[1]
 
 
 async def test_stuck_mail(world, model, hook):
