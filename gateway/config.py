@@ -3,7 +3,6 @@
 import io
 import os
 import re
-import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +11,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from dotenv.parser import parse_stream
 from msgspec import Meta, Struct
+from msgspec.structs import fields, replace
 
 from cron.agent import RELAY
 from cron.clock import Clock
@@ -24,6 +24,7 @@ from cron.units import MIB
 from cron.validate import convert
 from gateway.agent.agent import ModelAgent
 from gateway.agent.settings import (
+    PRESETS,
     McpSettings,
     ProviderSettings,
     WebSettings,
@@ -35,6 +36,8 @@ from gateway.delivery.directory import Directory
 from gateway.delivery.routing import Routing
 from gateway.delivery.settings import ChannelSettings, channel_secrets, check_channels, url_problem
 from gateway.home import Home
+from gateway.mcp.settings import ChatAgentSettings
+from gateway.textfile import parse_toml, read_typed
 
 # In .env, a shorter value is masked only if its name says that it is a secret.
 _LIKELY_SECRET_LENGTH = 12
@@ -70,6 +73,7 @@ class Config(Struct, frozen=True, kw_only=True):
     channels: dict[str, ChannelSettings] = {}
     delivery: DeliverySettings = DeliverySettings()
     gateway: GatewaySettings = GatewaySettings()
+    chat_agent: ChatAgentSettings = ChatAgentSettings()
 
 
 @dataclass(frozen=True)
@@ -86,11 +90,12 @@ def load(home: Home, clock: Clock, environ: Mapping[str, str] = os.environ) -> L
     """Blocks. Raises Refusal, naming the file and the key."""
     sources = read_text(home.config), read_text(home.dotenv)
     dotenv = parse_dotenv(sources[1], home.dotenv)
+    token = {home.token.name: text} if (text := read_text(home.token).strip()) else {}
     try:
-        config = convert(parse_toml(sources[0]), Config)
+        config = _parse_config(sources[0])
         providers = resolve_providers(config.providers)
         _check(config, providers)
-        secrets = _secrets(config, providers, environ, dotenv)
+        secrets = _secrets(config, providers, environ, dotenv).hiding(values=token)
         routing = Routing(Directory(config.channels, secrets, clock), config.delivery.alerts)
         routing.check_default("cron.deliver", config.cron.deliver)
         routing.check_default("delivery.alerts", config.delivery.alerts)
@@ -114,29 +119,11 @@ def read_text(path: Path, limit: int = MIB) -> str:
     """A file that a user typed. One that is absent is empty."""
     try:
         with path.open("rb") as file:
-            raw = file.read(limit + 1)
+            return read_typed(file, path, limit)
     except FileNotFoundError:
         return ""
     except OSError as error:
         raise Refusal(f"{path} cannot be read: {error.strerror}.") from None
-    if len(raw) > limit:
-        raise Refusal(f"{path} is larger than the limit of {limit // MIB} MiB.")
-    try:
-        text = raw.decode("utf-8-sig")
-    except UnicodeError:
-        raise Refusal(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    if "\0" in text:
-        raise Refusal(f"{path} holds NUL bytes, as UTF-16 does. Save it as UTF-8.")
-    return text
-
-
-def parse_toml(text: str) -> dict[str, object]:
-    try:
-        return tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        raise Refusal(f'not valid TOML: {error}. Text needs straight quotes, as in "5m".') from None
-    except (RecursionError, ValueError):
-        raise Refusal("not valid TOML: a value is too long, or nested too deeply.") from None
 
 
 def parse_dotenv(text: str, path: Path) -> dict[str, str]:
@@ -150,6 +137,31 @@ def parse_dotenv(text: str, path: Path) -> dict[str, str]:
         if binding.key:
             values[binding.key] = binding.value or ""
     return values
+
+
+def _parse_config(text: str) -> Config:
+    _check_places(tables := parse_toml(text))
+    config = convert(tables, Config)
+    # The default provider may be named in any letter case, as a job's may.
+    name, known = config.cron.provider.strip() or RELAY, [RELAY, *PRESETS, *config.providers]
+    if name not in known:
+        name = {each.casefold(): each for each in known}.get(name.casefold(), name)
+    return replace(config, cron=replace(config.cron, provider=name))
+
+
+def _check_places(tables: Mapping[str, object]) -> None:
+    """A line added at the end of the file lands in whichever table is last."""
+    keys = {
+        field.name: field.default.__struct_fields__
+        for field in fields(Config)
+        if isinstance(field.default, Struct)
+    } | {"": Config.__struct_fields__}
+    for name, table in {**tables, "": tables}.items():
+        for key in table if name in keys and isinstance(table, dict) else ():
+            homes = [home for home in keys if key in keys[home]]
+            if len(homes) == 1 and homes != [name]:
+                place = f"under [{homes[0]}]" if homes[0] else "at the top, above every [table]"
+                raise Refusal(f"Unknown key '{f'{name}.{key}'.lstrip('.')}': {key} goes {place}.")
 
 
 def _check(config: Config, providers: Mapping[str, ProviderSettings]) -> None:

@@ -1,0 +1,1 @@
+"""`wakegate mcp`: the door through which a chat agent manages jobs."""

@@ -1,0 +1,25 @@
+"""The config's [chat_agent] table."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Grant = Literal[
+    "tools",
+    "workdir",
+    "interpreter",
+    "arg",
+    "env",
+    "headers",
+    "budgets",
+    "ping_url",
+    "hooks",
+    "command_providers",
+    "any_chat",
+]
+
+
+class ChatAgentSettings(Struct, frozen=True, kw_only=True):
+    """What a client of `wakegate mcp` may do beyond the safe fields."""
+
+    allow: tuple[Grant, ...] = ()
