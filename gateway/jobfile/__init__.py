@@ -1,0 +1,1 @@
+"""Jobs as a TOML file: its text, its secrets, and what applying it would change."""

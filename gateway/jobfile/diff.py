@@ -1,0 +1,60 @@
+"""A plan, as the lines of the file that it changes."""
+
+from collections.abc import Iterator
+from difflib import unified_diff
+from typing import Literal
+
+from msgspec import Struct
+
+from cron.setup import Setup
+from cron.spec import JobSpec
+from gateway.jobfile.masks import shown_fields
+from gateway.jobfile.plan import Change, Plan
+from gateway.jobfile.tables import Fields, lines
+
+# Matching lines up takes quadratic time at worst, so a longer text is shown whole.
+_MOST_LINES_MATCHED = 1000
+
+
+class JobDiff(Struct, frozen=True):
+    name: str
+    id: str
+    action: Literal["create", "update", "remove"]
+    diff: list[str]
+
+
+def describe(plan: Plan, setup: Setup) -> list[JobDiff]:
+    diffs = [
+        JobDiff(c.name, c.job_id, "update" if c.old else "create", [*_lines(c, plan, setup)])
+        for c in plan.changes
+    ]
+    return diffs + [JobDiff(plan.names[job.id], job.id, "remove", []) for job in plan.removals]
+
+
+def _lines(change: Change, plan: Plan, setup: Setup) -> Iterator[str]:
+    if change.new:
+        old, new = change.old.spec if change.old else JobSpec(), change.new.definition.spec
+        before = shown_fields(old, setup, plan.names) if change.old else {}
+        after = shown_fields(new, setup, plan.names)
+        if change.old and old.name != new.name:
+            yield f"~ name = {change.name}"
+        for key in before | after:
+            if before.get(key) != after.get(key):
+                yield from _compared(_text(before, key), _text(after, key))
+            elif getattr(old, key) != getattr(new, key):
+                yield f"~ {key}: a hidden value changes"
+    if change.pause is not None:
+        yield f"+ paused = {str(change.pause).lower()}"
+
+
+def _text(fields: Fields, key: str) -> list[str]:
+    return lines({key: fields[key]}).splitlines() if key in fields else []
+
+
+def _compared(before: list[str], after: list[str]) -> list[str]:
+    if not before or max(len(before), len(after)) > _MOST_LINES_MATCHED:
+        return [*(f"- {line}" for line in before), *(f"+ {line}" for line in after)]
+    _, _, place, *rest = unified_diff(before, after, n=2, lineterm="")
+    # A change deep in a long text still starts with its key.
+    key = [] if place.startswith(("@@ -1,", "@@ -1 ")) else [f"  {before[0]}", "  …"]
+    return key + ["  …" if line[0] == "@" else f"{line[0]} {line[1:]}" for line in rest]

@@ -1,0 +1,209 @@
+"""What a jobs file would change in this home. Nothing here writes."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import anyio.lowlevel
+from msgspec import Struct
+
+from cron.errors import Refusal, did_you_mean
+from cron.job import Job
+from cron.ledger.claim import check_resumable
+from cron.ledger.jobs import new_job_id
+from cron.schedule import Once, display, parse_schedule
+from cron.schedule.parse import PAST_GRACE
+from cron.spec import JobSpec
+from cron.store.jobs import name_key
+from cron.units import DAY, counted
+from cron.validate import convert
+from gateway.jobfile.blame import blamed, in_file_words
+from gateway.jobfile.masks import revealed, shown_fields, shown_name
+from gateway.jobfile.tables import PAUSE_KEYS, Fields, about
+from gateway.service.core import Service
+from gateway.service.jobs import Standing
+from gateway.service.vetting import Draft, advice, draft, vetted
+
+LINKS = ("context_from", "collect_from")
+_MOST_ERRORS, _MOST_WARNINGS = 10, 30
+
+
+class Change(Struct, frozen=True):
+    """`new` is None if only the pause changes, and `pause` is None if that stays as it is."""
+
+    job_id: str
+    name: str
+    old: Job | None
+    new: Draft | None
+    pause: bool | None
+    paused_reason: str | None
+
+
+@dataclass
+class Plan:
+    # Each job's name as a file shows it, by id.
+    names: dict[str, str]
+    changes: list[Change] = field(default_factory=list)
+    removals: list[Job] = field(default_factory=list)
+    unchanged: int = 0
+    warnings: list[str] = field(default_factory=list)
+
+
+class Planner:
+    """Making one blocks, for as long as the home has jobs."""
+
+    def __init__(
+        self, service: Service, jobs: list[Job], tables: Mapping[str, Fields], *, prune: bool
+    ) -> None:
+        self._service, self._setup, self._now = service, service.setup, service.clock.now()
+        self._tables, self._prune = tables, prune
+        self._names = {job.id: shown_name(job.spec, self._setup) for job in jobs}
+        self._stored = {name_key(n): job for job in jobs for n in (self._names[job.id], job.name)}
+        # The id of each job that there will be, by name.
+        self._ids = {key: job.id for key, job in self._stored.items() if job.damage or not prune}
+        for key in map(name_key, tables):
+            self._ids[key] = self._stored[key].id if key in self._stored else new_job_id()
+        self._kept = set(self._ids.values())
+        named = {self._ids[name_key(name)] for name in tables}
+        self.unlisted = [job for job in jobs if job.id not in named and not job.damage]
+        self._notes: dict[str, list[str]] = defaultdict(list)
+        self._passed: set[str] = set()
+
+    async def plan(self) -> Plan:
+        """Raises Refusal, with a line for each job at fault."""
+        plan = Plan(self._names | {self._ids[name_key(name)]: name for name in self._tables})
+        errors: list[str] = []
+        for name, table in self._tables.items():
+            await anyio.lowlevel.checkpoint()
+            try:
+                if change := await self._change(name, table):
+                    plan.changes.append(change)
+            except Refusal as refusal:
+                errors.append(str(refusal))
+                if len(errors) == _MOST_ERRORS:
+                    break
+        if errors := errors or self._links_to_the_past(plan):
+            raise Refusal("\n".join(errors[:_MOST_ERRORS]))
+        plan.unchanged = len(self._tables) - len(plan.changes) - len(self._passed)
+        plan.removals, plan.warnings = self.unlisted if self._prune else [], self._warnings()
+        return plan
+
+    async def _change(self, name: str, table: Fields) -> Change | None:
+        old, job_id = self._stored.get(name_key(name)), self._ids[name_key(name)]
+        if old and old.damage:
+            raise about(name, None, old.damage)
+        if name.lower() in self._names and name.lower() != job_id:
+            raise about(name, None, "its name is another job's id. Choose another.")
+        new = await self._draft(name, self._differences(name, table, old), old)
+        if new and not old and self._has_passed(new):
+            self._notes["its time has passed, so it is not created."].append(name)
+            self._passed.add(job_id)
+            return None
+        try:
+            standing = convert({key: table[key] for key in PAUSE_KEYS if key in table}, Standing)
+            pause = standing.wants_pause
+            is_moved = old and new and new.definition.schedule != old.schedule
+            if pause is False and old and old.pause and not is_moved:
+                check_resumable(old, self._setup, self._now)
+        except Refusal as refusal:
+            raise about(name, "paused", str(refusal).removeprefix("paused: ")) from None
+        if pause == bool(old and old.pause):
+            pause = None
+        if new:
+            for text in new.review.warnings + ([] if old else advice(self._service, new)):
+                self._notes[in_file_words(text)].append(name)
+        elif pause is None:
+            return None
+        return Change(job_id, name, old, new, pause, standing.paused_reason)
+
+    def _differences(self, name: str, table: Fields, old: Job | None) -> Fields:
+        """The keys that do not read as an export would. The rest keep their stored values."""
+        spec, shown = (old.spec, self._shown(old)) if old else (JobSpec(), {})
+        given = dict.fromkeys(shown) | {"name": name} | table
+        given["deliver"] = given.get("deliver") or self._setup.settings.deliver
+        mask, differences = self._setup.secrets_for(spec).mask, {}
+        for key, value in given.items():
+            try:
+                # Even a link that reads the same may lead to a job that is to be pruned.
+                ids = self._linked(name, key, value) if key in LINKS else None
+                if key not in PAUSE_KEYS and value != shown.get(key):
+                    differences[key] = ids or revealed(key, value, spec, mask)
+            except Refusal as refusal:
+                raise about(name, key, refusal) from None
+        if old and self._would_slide(differences.get("schedule"), old):
+            del differences["schedule"]
+            self._notes[
+                f"its schedule is relative, and was fixed when first applied. To move it, write "
+                f'a whole date, like schedule = "{display(old.schedule)}".'
+            ].append(name)
+        return differences
+
+    def _shown(self, job: Job) -> Fields:
+        return shown_fields(job.spec, self._setup, self._names) | {"name": self._names[job.id]}
+
+    def _linked(self, name: str, key: str, value: object) -> list[str]:
+        ids = []
+        for other in filter(None, map(str, value if isinstance(value, list) else [value or ""])):
+            if not (job_id := other if other in self._kept else self._ids.get(name_key(other))):
+                if name_key(other) in self._stored:
+                    raise Refusal(f"'{other}' is not in the file, so --prune would remove it.")
+                hint = did_you_mean(other, list(self._ids)[:1000])
+                raise Refusal(f"there is no job '{other[:200]}', here or in the file.{hint}")
+            ids.append(job_id)
+        if key == "collect_from" and self._ids[name_key(name)] in ids:
+            raise Refusal("a job cannot collect from itself. Use continuity = true.")
+        return ids
+
+    def _would_slide(self, schedule: object, old: Job) -> bool:
+        """Whether a one-shot is given as `in 2h` is: a time that depends on when it is read."""
+        if not (isinstance(old.schedule, Once) and isinstance(schedule, str)):
+            return False
+        try:
+            today, later = (
+                parse_schedule(schedule, self._setup.zone, now, allow_past=True).schedule
+                for now in (self._now, self._now + 4 * 365.25 * DAY)
+            )
+        except Refusal:  # Vetting will name it.
+            return False
+        return today != later
+
+    async def _draft(self, name: str, fields: Fields, old: Job | None) -> Draft | None:
+        """None if the definition stays. Such a job is not checked again, so it never blocks."""
+        if not fields:
+            return None
+        try:
+            new = await draft(self._service, fields, old, allow_past=True)
+            if old and new.definition.spec == old.spec:
+                return None
+            is_moved_back = (
+                old and new.definition.schedule != old.schedule and self._has_passed(new)
+            )
+            if new.review.refusals or is_moved_back:
+                new = await vetted(self._service, fields, old)
+        except Refusal as refusal:
+            raise await blamed(self._service, name, fields, refusal) from None
+        return new
+
+    def _has_passed(self, new: Draft) -> bool:
+        schedule = new.definition.schedule
+        return isinstance(schedule, Once) and schedule.at < self._now - PAST_GRACE
+
+    def _links_to_the_past(self, plan: Plan) -> list[str]:
+        problem = "its time has passed, so it is not created. Remove it from this list."
+        return [
+            str(about(change.name, key, f"'{plan.names[job_id]}': {problem}"))
+            for change in plan.changes
+            if change.new
+            for key in LINKS
+            for job_id in self._passed.intersection(getattr(change.new.definition.spec, key))
+        ]
+
+    def _warnings(self) -> list[str]:
+        """One line for each kind, however many jobs share it."""
+        warnings = []
+        for text, (first, *others) in self._notes.items():
+            more = f" and {counted(len(others), 'other')}" if others else ""
+            warnings.append(f"Job '{first}'{more}: {text}")
+        if (cut := len(warnings) - _MOST_WARNINGS) > 0:
+            warnings[_MOST_WARNINGS:] = [f"{cut:,} more. `wakegate cron doctor` checks every job."]
+        return warnings

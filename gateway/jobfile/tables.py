@@ -1,0 +1,91 @@
+"""A jobs file's text, to and from one table of fields for each job."""
+
+import re
+from collections.abc import Mapping
+from datetime import date, time
+from typing import Any
+
+import tomli_w
+
+from cron.define import field_name, options
+from cron.errors import Refusal, did_you_mean
+from cron.store.jobs import name_key
+from cron.text import one_line
+from gateway.textfile import parse_toml
+
+Fields = dict[str, Any]
+
+PAUSE_KEYS = ("paused", "enabled", "paused_reason")
+_HEADER = "# wakegate jobs. After an edit: wakegate cron apply FILE\n"
+# TOML allows these as they are, but they drive a terminal or reorder a line under review.
+_UNSEEN = re.compile("[\x80-\x9f\u2028-\u202e\u2066-\u2069]")
+_NEEDS_ESCAPES = re.compile(f"[\0-\x08\x0b-\x1f\x7f]|'''|'\\Z|{_UNSEEN.pattern}")
+
+
+def write_tables(jobs: Mapping[str, Fields]) -> str:
+    return "\n".join([_HEADER, *(heading(name) + lines(jobs[name]) for name in jobs)])
+
+
+def heading(name: str) -> str:
+    return _visible(tomli_w.dumps({"jobs": {name: {}}}))
+
+
+def lines(fields: Fields) -> str:
+    return "".join(_line(key, value) for key, value in fields.items())
+
+
+def _line(key: str, value: object) -> str:
+    text = value if isinstance(value, str) else ""
+    if "\n" in text and not _NEEDS_ESCAPES.search(text):
+        return f"{key} = '''\n{text}'''\n"
+    # tomli_w's own multi-line form would turn CRLF into LF.
+    return _visible(tomli_w.dumps({key: value}, multiline_strings=bool(text) and "\r" not in text))
+
+
+def _visible(toml: str) -> str:
+    return _UNSEEN.sub(lambda match: f"\\u{ord(match[0]):04x}", toml)
+
+
+def read_tables(text: str) -> dict[str, Fields]:
+    """By name, with each key in its one spelling. Raises Refusal."""
+    jobs: dict[str, Fields] = {}
+    names: dict[str, str] = {}
+    for key, tables in parse_toml(text).items():
+        if key.strip().lower() != "jobs" or not isinstance(tables, dict):
+            raise Refusal(
+                f"'{one_line(key, 60)}' is not a job's table. A jobs file holds one [jobs.NAME] "
+                "table for each job, and nothing else."
+            )
+        for typed, table in tables.items():
+            name = " ".join(typed.split())
+            if twin := names.get(name_key(name)):
+                raise Refusal(f"Jobs '{twin}' and '{name}' have the same name. Rename one.")
+            names[name_key(name)], jobs[name] = name, _fields(name, table)
+    return jobs
+
+
+def about(name: str, key: str | None, problem: object) -> Refusal:
+    return Refusal(f"Job '{one_line(name, 80)}'{f', {key}' if key else ''}: {problem}")
+
+
+def _fields(name: str, table: object) -> Fields:
+    if not name or not isinstance(table, dict):
+        raise about(name, None, "each job needs a table with its name, such as [jobs.disk].")
+    fields: Fields = {}
+    for typed, value in table.items():
+        key = field_name(typed)
+        if key not in options() and key not in PAUSE_KEYS:
+            raise about(name, one_line(typed, 60), _unknown(name, typed, value))
+        if key in fields:
+            raise about(name, key, "it is given twice, in two spellings. Keep one.")
+        fields[key] = value.isoformat() if isinstance(value, date | time) else value
+    if name_key(str(fields.pop("name", name))) != name_key(name):
+        raise about(name, "name", "it differs from the table's, which names the job. Remove it.")
+    return fields
+
+
+def _unknown(name: str, key: str, value: object) -> str:
+    if isinstance(value, dict):
+        return f"a name with a dot needs quotes, as in {heading(f'{name}.{key}'[:80]).strip()}."
+    hint = did_you_mean(field_name(key), [*options(), *PAUSE_KEYS])
+    return f"there is no such key.{hint or ' `wakegate cron create --help` lists the options.'}"

@@ -1,0 +1,139 @@
+"""Exporting every job's definition as TOML, and applying such a file."""
+
+import anyio.to_thread
+from msgspec import Struct
+from msgspec.structs import replace
+
+from cron.errors import Conflict, Refusal
+from cron.job import Job, Pause
+from cron.ledger.jobs import add_job, change_job, remove_output
+from cron.store import Event, Tx
+from cron.units import counted
+from gateway.jobfile.diff import describe
+from gateway.jobfile.masks import shown_fields, shown_name
+from gateway.jobfile.plan import Change, Plan, Planner
+from gateway.jobfile.tables import about, read_tables, write_tables
+from gateway.service.core import Service
+from gateway.service.operation import Json, Nothing, operation
+from gateway.service.pausing import paused, resume_job
+
+
+@operation("GET", "/api/crons/export")
+async def export(service: Service, query: Nothing) -> Json:
+    """Every job's definition as TOML, with no run state and no secrets."""
+    setup, jobs = service.setup, await service.read(lambda tx: list(tx.jobs.all()))
+    sound = [job for job in jobs if not job.damage]
+
+    def text() -> str:
+        names = {job.id: shown_name(job.spec, setup) for job in jobs}
+        return write_tables({names[job.id]: shown_fields(job.spec, setup, names) for job in sound})
+
+    warnings = [f"Job '{job.name}' is left out. {job.damage}" for job in jobs if job.damage]
+    if count := sum(job.pause is not None for job in sound):
+        warnings.append(
+            f"The file does not record pauses ({counted(count, 'job')} here), so another home "
+            "would run every job. `wakegate cron apply --paused` creates them paused."
+        )
+    return {"toml": await anyio.to_thread.run_sync(text), "jobs": len(sound), "warnings": warnings}
+
+
+class Applying(Struct):
+    """`paused` creates the new jobs paused. `force` lets `prune` remove every job there is."""
+
+    toml: str
+    dry_run: bool = False
+    prune: bool = False
+    paused: bool = False
+    force: bool = False
+
+
+@operation("POST", "/api/crons/apply")
+async def apply(service: Service, query: Applying) -> Json:
+    """Make the jobs match a file, in one transaction or not at all."""
+    plan = await _planned(service, query)
+    diffs = await anyio.to_thread.run_sync(describe, plan, service.setup)
+    if diffs and not query.dry_run:
+        removed = await service.write(lambda tx: _commit(tx, service, plan))
+        for job in removed:
+            service.runner.cancel(job.live_run or "")
+        await anyio.to_thread.run_sync(_remove_outputs, service, removed)
+    actions = [diff.action for diff in diffs]
+    return {
+        "ok": True,
+        "dry_run": query.dry_run,
+        **{f"{action}d": actions.count(action) for action in ("create", "update", "remove")},
+        "unchanged": plan.unchanged,
+        "changes": diffs,
+        "warnings": [*map(service.setup.secrets.mask, plan.warnings), *service.warnings],
+    }
+
+
+async def _planned(service: Service, query: Applying) -> Plan:
+    tables = await anyio.to_thread.run_sync(read_tables, query.toml)
+    jobs = await service.read(lambda tx: list(tx.jobs.all()))
+    planner = await anyio.to_thread.run_sync(
+        lambda: Planner(service, jobs, tables, prune=query.prune)
+    )
+    unlisted = len(planner.unlisted)
+    if query.prune and not query.force and 0 < unlisted == sum(not job.damage for job in jobs):
+        raise Refusal(
+            f"It names none of this home's jobs, so --prune would remove them all ({unlisted:,}). "
+            "Check that it is the right file, and if so add --force."
+        )
+    plan = await planner.plan()
+    if query.paused:
+        plan.changes = [c if c.old else replace(c, pause=True) for c in plan.changes]
+    if not tables:
+        plan.warnings.append("The file has no [jobs.NAME] table.")
+    elif unlisted and not query.prune:
+        plan.warnings.append(f"Not in the file, and left alone: {counted(unlisted, 'job')}.")
+    return plan
+
+
+def _commit(tx: Tx, service: Service, plan: Plan) -> list[Job]:
+    """Returns the jobs that it removed."""
+    removed = [_still(tx, job) for job in plan.removals]
+    for job in removed:
+        # No job that stays links to it, so remove_job's search of all the others is spared.
+        tx.jobs.remove(job.id)
+        tx.outbox.forget_job(job.id)
+        tx.announce(Event("job_removed", job))
+    # Every new job exists before any link is made, so that order and cycles do not matter.
+    for step in (_add_unlinked, _update):
+        for change in plan.changes:
+            try:
+                step(tx, service, change)
+            except Refusal as refusal:
+                raise type(refusal)(about(change.name, None, refusal)) from None
+    return removed
+
+
+def _still(tx: Tx, seen: Job) -> Job:
+    if not (job := tx.jobs.get(seen.id)) or job.spec != seen.spec:
+        raise Conflict(f"Someone else changed '{seen.name}' meanwhile. Apply the file again.")
+    return job
+
+
+def _add_unlinked(tx: Tx, service: Service, change: Change) -> None:
+    if change.new and not change.old:
+        now, definition = service.clock.now(), change.new.definition
+        spec = replace(definition.spec, context_from=(), collect_from=())
+        pause = Pause(now, change.paused_reason) if change.pause else None
+        unlinked = replace(definition, spec=spec)
+        add_job(tx, service.setup, change.job_id, unlinked, now, pause, change.new.wake_usd)
+
+
+def _update(tx: Tx, service: Service, change: Change) -> None:
+    job = _still(tx, change.old) if change.old else tx.jobs.find(change.job_id)
+    now = service.clock.now()
+    if new := change.new:
+        job = change_job(tx, service.setup, job, new.definition, now, new.wake_usd)
+    if change.pause and not job.pause:
+        paused(tx, job, now, change.paused_reason, None)
+    elif change.pause is False:
+        resume_job(tx, service, job)
+
+
+def _remove_outputs(service: Service, jobs: list[Job]) -> None:
+    for job in jobs:
+        remove_output(service.setup, job)
