@@ -1,0 +1,38 @@
+"""Secrets that were written outside .env, which a backup cannot leave out and still be whole."""
+
+import re
+from collections.abc import Iterator
+
+from cron.define import fields_of, masked
+from cron.job import Job
+from cron.secrets import Secrets, looks_secret
+from cron.text import VARIABLE
+from gateway.config import Config
+
+_URL_CREDENTIAL = re.compile(r"//[^/]*@|[?&][\w-]*(key|token|secret|password|sig)=", re.I)
+
+
+def in_config(config: Config, secrets: Secrets) -> Iterator[str]:
+    """The keys whose values are, or hold, a secret."""
+    for name, channel in config.channels.items():
+        if channel.url and secrets.mask(channel.url) != channel.url:
+            yield f"channels.{name}.url"
+    if config.gateway.ping_url:
+        yield "gateway.ping_url"
+    for name, provider in config.providers.items():
+        if _URL_CREDENTIAL.search(provider.base_url or ""):
+            yield f"providers.{name}.base_url"
+    for name, server in config.mcp.items():
+        if _URL_CREDENTIAL.search(server.url or ""):
+            yield f"mcp.{name}.url"
+        for key, value in server.env.items():
+            if looks_secret(key) and not VARIABLE.search(value):
+                yield f"mcp.{name}.env.{key}"
+
+
+def in_job(job: Job, secrets: Secrets) -> Iterator[str]:
+    shown = fields_of(masked(job.spec))
+    for key, value in fields_of(job.spec).items():
+        texts = map(str, value if isinstance(value, list | tuple) else [value])
+        if value != shown[key] or any(secrets.mask(text) != text for text in texts):
+            yield f"job '{secrets.mask(job.name)}' ({key})"
