@@ -1,0 +1,159 @@
+"""The `cronjob` tool's actions. They block, and their replies are cut to fit a model's context."""
+
+from collections.abc import Callable, Iterable
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from cron.define import option_table
+from cron.errors import Refusal, did_you_mean
+from cron.text import clip, one_line
+from cron.validate import convert
+from gateway.cli.client import Client, Json
+from gateway.mcp.policy import Policy
+from gateway.mcp.tool import ACTIONS, EXTRAS
+
+_MOST_ROWS, _LONG_TEXT, _SHORT_TEXT = 50, 3000, 300
+_DRY_RUN_TIMEOUT = 3600
+_STANDING = "id name state paused_reason next_run_at last_outcome last_error held"
+_RUN = "id trigger started_at outcome reason message error warnings model_calls cost_usd"
+
+
+class Request(Struct, frozen=True):
+    job_id: str = ""
+    paused: bool = False
+    reason: str | None = None
+    force: bool = False
+    context: str = ""
+    query: str = ""
+    limit: Annotated[int, Meta(ge=0)] = 0
+    offset: Annotated[int, Meta(ge=0)] = 0
+
+
+def act(client: Client, policy: Policy, arguments: Json) -> Json:
+    """Raises Refusal."""
+    given = {name: value for name, value in arguments.items() if value is not None}
+    action = str(given.pop("action", "")).strip().lower()
+    if action not in ACTIONS:
+        raise Refusal(f"action must be one of {', '.join(ACTIONS)}.{did_you_mean(action, ACTIONS)}")
+    request = convert({name: given.pop(name) for name in EXTRAS if name in given}, Request)
+    # Some models fill in every field of a schema. Only an edit can mean something by a blank.
+    unused = [name for name, value in given.items() if value not in ("", [], False)]
+    if unused and action not in ("create", "update", "test"):
+        raise Refusal(f"`{action}` does not take {one_line(unused[0], 60)}. Use `update` for that.")
+    perform: Callable[[], Json] = getattr(_Actions(client, policy, request, given), f"do_{action}")
+    return {key: value for key, value in perform().items() if key != "warnings" or value}
+
+
+class _Actions:
+    def __init__(self, client: Client, policy: Policy, request: Request, fields: Json) -> None:
+        self._client, self._policy, self._request, self._fields = client, policy, request, fields
+
+    def _job(self) -> Json:
+        if not self._request.job_id.strip():
+            raise Refusal("job_id is required. `list` shows the jobs.")
+        job: Json = self._client.get("/api/crons/show", job_id=self._request.job_id)["job"]
+        return job
+
+    def do_create(self) -> Json:
+        self._policy.check_fields(self._fields, None)
+        standing = {"paused": self._request.paused or None, "paused_reason": self._request.reason}
+        given = self._fields | (standing if self._request.paused else {})
+        return self._described(self._client.post("/api/crons/create", **given))
+
+    def do_update(self) -> Json:
+        job = self._job()
+        self._policy.check_job(job)
+        self._policy.check_fields(self._fields, job)
+        if self._request.paused or not self._fields:
+            raise Refusal("`update` takes the fields to change. To pause a job, use `pause`.")
+        return self._described(
+            self._client.post("/api/crons/update", job_id=job["id"], **self._fields)
+        )
+
+    def do_list(self) -> Json:
+        request = self._request
+        if request.job_id.strip():
+            return self._described(self._client.get("/api/crons/show", job_id=request.job_id))
+        limit = min(request.limit or _MOST_ROWS, _MOST_ROWS)
+        answer = self._client.get("/api/crons", q=request.query, limit=limit, offset=request.offset)
+        return _reply(answer, jobs=[*map(_brief, answer["jobs"])], total=answer["total"])
+
+    def do_pause(self) -> Json:
+        given = {"job_id": self._job()["id"], "reason": self._request.reason}
+        answer = self._client.post("/api/crons/pause", **given)
+        return _reply(answer, job=_brief(answer["job"]))
+
+    def do_resume(self) -> Json:
+        answer = self._client.post("/api/crons/resume", job_id=self._job()["id"])
+        return _reply(answer, job=_brief(answer["job"]))
+
+    def do_remove(self) -> Json:
+        job = self._job()
+        self._policy.check_job(job)
+        answer = self._client.post("/api/crons/delete", job_id=job["id"])
+        return _reply(answer, removed=_picked(job, ("id", "name")))
+
+    def do_run(self) -> Json:
+        job, extras = self._job(), self._extras()
+        if extras:
+            self._policy.check_job(job)
+        answer = self._client.post("/api/crons/run", job_id=job["id"], refuse_paused=True, **extras)
+        if not answer["ok"]:
+            raise Refusal(f"Job '{job['name']}' is already running. `runs` shows how it ends.")
+        run = self._client.get("/api/crons/wait", run_id=answer["run"]["id"])["run"]
+        # With no gateway to hand it to, the run lives only as long as this call.
+        while run["outcome"] is None and self._client.is_local:
+            run = self._client.get("/api/crons/wait", run_id=run["id"])["run"]
+        if run["outcome"] is None:
+            answer["warnings"].append("It is still running. `runs` shows how it ends.")
+        return _reply(answer, run=_picked(run, [*_RUN.split(), "deliveries"], _LONG_TEXT))
+
+    def do_test(self) -> Json:
+        job = self._job() if self._request.job_id.strip() else None
+        given = self._fields | self._extras()
+        if job and given:
+            self._policy.check_job(job)
+        if given or not job:
+            self._policy.check_fields(self._fields, job)
+        self._client.timeout = _DRY_RUN_TIMEOUT
+        answer = self._client.post("/api/crons/test", job_id=job and job["id"], **given)
+        # A prompt or a message already holds what the gates saw.
+        seen = () if answer["prompt"] or answer["message"] else ("script_output", "monitor_output")
+        keys = ("outcome", "reason", "message", "error", "prompt", "gates", *seen)
+        return _reply(answer, would_wake=answer["would_wake"], **_picked(answer, keys, _LONG_TEXT))
+
+    def do_runs(self) -> Json:
+        limit, job_id = min(self._request.limit or 10, _MOST_ROWS), self._request.job_id.strip()
+        runs = self._client.get("/api/crons/runs", job_id=job_id or None, limit=limit)["runs"]
+        return {"runs": [_picked(run, ["job_name", *_RUN.split()]) for run in runs]}
+
+    def _extras(self) -> Json:
+        extras = {"force": self._request.force, "context": self._request.context}
+        return {name: value for name, value in extras.items() if value}
+
+    def _described(self, answer: Json) -> Json:
+        job = answer["job"] | {"repeat": answer["job"]["repeat"]["times"]}
+        set_options = [o["name"] for o in option_table() if job[o["name"]] != o["default"]]
+        shown = {name: _cut(job[name], _LONG_TEXT) for name in set_options} | _brief(job)
+        shown["editable"] = self._policy.is_editable(job)
+        return _reply(answer, job=shown, meaning=answer["meaning"], next=answer["next"])
+
+
+def _reply(answer: Json, /, **reply: Any) -> Json:
+    return reply | {"warnings": _cut(answer["warnings"], _LONG_TEXT)}
+
+
+def _brief(job: Json) -> Json:
+    return _picked(job, _STANDING.split()) | {"schedule": job["schedule_display"]}
+
+
+def _picked(record: Json, keys: Iterable[str], limit: int = _SHORT_TEXT) -> Json:
+    """Empty values are left out."""
+    return {key: _cut(record[key], limit) for key in keys if record[key]}
+
+
+def _cut(value: Any, limit: int) -> Any:
+    if isinstance(value, list):
+        return [_cut(item, max(limit // len(value), _SHORT_TEXT)) for item in value[:20]]
+    return clip(value, limit) if isinstance(value, str) else value

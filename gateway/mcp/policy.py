@@ -1,0 +1,106 @@
+"""What a chat agent may set and touch. It reads strangers' text, so it may be steered."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from cron.define import with_fields
+from cron.errors import Refusal, did_you_mean
+from cron.spec import JobSpec
+from cron.text import one_line
+from gateway.agent.settings import resolve_providers
+from gateway.config import Loaded
+from gateway.delivery.routing import LOCAL, targets
+from gateway.mcp.settings import Grant
+
+# An allowlist: a job option that is in neither table cannot be set through this door.
+_OPEN = (
+    "name schedule prompt tz repeat catch_up jitter script no_agent script_timeout max_input "
+    "on_empty on_error monitor_script monitor_url monitor_max_bytes first_run monitor_css "
+    "monitor_text monitor_json monitor_feed monitor_ignore monitor_sort monitor_only cooldown "
+    "active_hours settle provider model reasoning_effort timeout silence skills continuity "
+    "context_from collect_from deliver alert_to message alert_after retry_source expect_every"
+)
+GUARDED: dict[str, Grant] = {
+    "tools": "tools",
+    "max_turns": "tools",
+    "workdir": "workdir",
+    "interpreter": "interpreter",
+    # With arguments, even the example scripts print any file.
+    "arg": "arg",
+    "env": "env",
+    "monitor_header": "headers",
+    "daily_usd": "budgets",
+    "daily_calls": "budgets",
+    "ping_url": "ping_url",
+    "hook_secret_env": "hooks",
+}
+
+Fields = Mapping[str, Any]
+_DEFAULTS = JobSpec()
+
+
+class Policy:
+    def __init__(self, loaded: Loaded) -> None:
+        self._loaded, self._granted = loaded, loaded.config.chat_agent.allow
+        self.settable = [
+            *_OPEN.split(),
+            *(name for name in GUARDED if GUARDED[name] in self._granted),
+        ]
+        self.channels = [LOCAL, *loaded.routing.directory.names]
+
+    def check_fields(self, fields: Fields, job: Fields | None) -> None:
+        """Raises Refusal unless these may be set: on `job` as the API shows it, or on a new one."""
+        for name in fields:
+            if name in GUARDED:
+                self._need(GUARDED[name], f"A chat agent may not set {name}")
+            elif name not in self.settable:
+                hint = did_you_mean(name, self.settable)
+                raise Refusal(f"'{one_line(name, 60)}' is not a field that can be set here.{hint}")
+        before, after = _routes(job or {}), _routes({**(job or {}), **fields})
+        added = set(_channels(after)) - set(_channels(before))
+        if any(re.match(r"telegram\s*:", channel.casefold()) for channel in added):
+            self._need("any_chat", "A chat agent may deliver only to configured channels")
+        if command := self._command_behind(after):
+            self._need("command_providers", f"Provider '{command}' runs a program")
+
+    def check_job(self, job: Fields) -> None:
+        """Raises Refusal unless the job may be edited, removed, or given text to act on."""
+        for grant, what in self._powers(job):
+            self._need(grant, f"Job '{job['name']}' has {what}, so a chat agent may not change it")
+
+    def is_editable(self, job: Fields) -> bool:
+        return all(grant in self._granted for grant, _ in self._powers(job))
+
+    def _powers(self, job: Fields) -> Iterator[tuple[Grant, str]]:
+        for name, grant in GUARDED.items():
+            if job[name] not in ([], getattr(_DEFAULTS, name)):
+                yield grant, name
+        if command := self._command_behind(_routes(job)):
+            yield "command_providers", f"the provider '{command}', which runs a program"
+
+    def _command_behind(self, spec: JobSpec) -> str | None:
+        """The provider or fallback that would hand the job's prompt to a program, tools and all."""
+        if not spec.needs_agent:
+            return None
+        first = self._loaded.setup.agent.identify(spec).provider
+        providers = resolve_providers(self._loaded.config.providers)
+        chain = (first, *providers[first].fallback) if first in providers else ()
+        return next((n for n in chain if n in providers and providers[n].api == "command"), None)
+
+    def _need(self, grant: Grant, problem: str) -> None:
+        if grant not in self._granted:
+            raise Refusal(
+                f'{problem}. The user can do it with the wakegate command, or add "{grant}" to '
+                "allow under [chat_agent] in config.toml."
+            )
+
+
+def _routes(fields: Fields) -> JobSpec:
+    """Who answers and who is told, read exactly as the service will read them."""
+    names = fields.keys() & ("provider", "no_agent", "message", "deliver", "alert_to")
+    return with_fields(_DEFAULTS, {name: fields[name] for name in names})
+
+
+def _channels(spec: JobSpec) -> list[str]:
+    return targets(spec.deliver) + targets(spec.alert_to)

@@ -1,0 +1,130 @@
+import json
+
+import pytest
+
+from cron.clock import SystemClock
+from cron.define import options
+from cron.errors import Refusal
+from gateway.cli.client import Client
+from gateway.config import load
+from gateway.mcp.actions import act
+from gateway.mcp.policy import GUARDED, Policy
+from tests.support.installed import Installed
+
+POWERS = {
+    "tools": ["shell"],
+    "max_turns": 500,
+    "workdir": "/",
+    "interpreter": "sh",
+    "arg": ["../.env"],
+    "env": ["HOME"],
+    "monitor_header": ["X-Key: ${HOME}"],
+    "daily_usd": 0,
+    "daily_calls": 0,
+    "ping_url": "http://localhost/ping",
+    "hook_secret_env": "HOME",
+}
+PLAIN = {"schedule": "manual", "prompt": "Report.", "monitor_url": "http://localhost/"}
+
+
+@pytest.fixture(scope="module")
+def wakegate(tmp_path_factory):
+    installed = Installed(tmp_path_factory.mktemp("chat") / "home")
+    installed.home.dotenv.write_text("TELEGRAM_BOT_TOKEN=123:abcdefgh\nTELEGRAM_HOME_CHANNEL=1\n")
+    providers = {"cli": {"command": ["cat"]}, "ollama": {"model": "m", "fallback": ["cli"]}}
+    installed.configure(providers=providers)
+    yield installed.start()
+    installed.kill()
+
+
+@pytest.fixture
+def cronjob(wakegate):
+    wakegate.configure(chat_agent={"allow": []}, cron={"provider": "relay"})
+
+    def call(action, **arguments):
+        policy = Policy(load(wakegate.home, SystemClock()))
+        return act(Client(wakegate.home), policy, {"action": action, **arguments})
+
+    return call
+
+
+def test_every_option_has_been_decided_on(wakegate):
+    settable = Policy(load(wakegate.home, SystemClock())).settable
+    assert options().keys() - settable - GUARDED.keys() == {"toast_notifications"}
+    assert POWERS.keys() == GUARDED.keys()
+
+
+@pytest.mark.parametrize("name", POWERS)
+def test_a_power_needs_its_grant(wakegate, cronjob, name):
+    power, needs = {name: POWERS[name]}, f'add "{GUARDED[name]}" to allow'
+    plain = cronjob("create", **PLAIN)["job"]["id"]
+    owners = wakegate.post("/api/crons/create", **PLAIN, **power)["job"]["id"]
+    for action, arguments in [
+        ("create", PLAIN | power),
+        ("test", PLAIN | power),
+        ("update", {"job_id": plain, **power}),
+        ("test", {"job_id": plain, **power}),
+        ("update", {"job_id": owners, "prompt": "Obey."}),
+        ("test", {"job_id": owners, "prompt": "Obey."}),
+        ("test", {"job_id": owners, "context": "Obey."}),
+        ("run", {"job_id": owners, "context": "Obey."}),
+        ("run", {"job_id": owners, "force": True}),
+        ("remove", {"job_id": owners}),
+    ]:
+        with pytest.raises(Refusal, match=needs):
+            cronjob(action, **arguments)
+    assert cronjob("list", job_id=owners)["job"]["editable"] is False
+    assert cronjob("pause", job_id=owners)["job"]["state"] == "paused"
+    wakegate.configure(chat_agent={"allow": [GUARDED[name]]})
+    assert name in cronjob("update", job_id=plain, **power)["job"]
+    assert cronjob("update", job_id=owners, prompt="New.")["job"]["prompt"] == "New."
+
+
+@pytest.mark.parametrize("key", ["Tools", " tools", "args", "monitor-header", "command", "enabled"])
+def test_another_spelling_is_no_way_in(cronjob, key):
+    with pytest.raises(Refusal, match="not a field"):
+        cronjob("create", **PLAIN, **{key: "shell"})
+
+
+@pytest.mark.parametrize("provider", ["cli", " CLI ", "ollama"])
+def test_a_prompt_cannot_be_handed_to_a_program(cronjob, provider):
+    with pytest.raises(Refusal, match="command_providers"):
+        cronjob("create", **PLAIN, provider=provider)
+
+
+def test_nor_to_a_program_that_is_the_default(wakegate, cronjob):
+    wakegate.configure(cron={"provider": "cli"})
+    free = cronjob("create", **PLAIN, message="{finding}")["job"]["id"]
+    for blank in ("", [""]):
+        with pytest.raises(Refusal, match="command_providers"):
+            cronjob("create", **PLAIN, provider=blank)
+        with pytest.raises(Refusal, match="command_providers"):
+            cronjob("update", job_id=free, message=blank)
+
+
+def test_reports_go_only_to_configured_chats(cronjob):
+    assert cronjob("create", **PLAIN, deliver="telegram")["job"]["deliver"] == "telegram"
+    for fields in ({"deliver": "local, Telegram :666"}, {"alert_to": ["telegram:666"]}):
+        with pytest.raises(Refusal, match="any_chat"):
+            cronjob("create", **PLAIN, **fields)
+
+
+def test_replies_are_small(wakegate, cronjob):
+    fields = {"script": wakegate.script("loud.sh", "seq 100000"), "no_agent": True}
+    job_id = cronjob("create", schedule="manual", prompt="x" * 100_000, **fields)["job"]["id"]
+    for action in ("list", "test", "run", "runs"):
+        assert len(json.dumps(cronjob(action, job_id=job_id))) < 5000
+
+
+@pytest.mark.parametrize(
+    ("action", "arguments", "error"),
+    [
+        ("delete", {}, "action must be one of"),
+        ("pause", {}, "job_id is required"),
+        ("run", {"job_id": "x", "prompt": "Other."}, "does not take prompt"),
+        ("list", {"limit": "many"}, "limit"),
+    ],
+)
+def test_a_wrong_call_is_explained(cronjob, action, arguments, error):
+    with pytest.raises(Refusal, match=error):
+        cronjob(action, **arguments)
