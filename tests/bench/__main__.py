@@ -20,7 +20,7 @@ from tests.bench.report import Unsound, progress
 def economy(plan, lineup):
     from tests.bench.economy import report
 
-    return report()
+    return f"## Wake economy\n\n{report()}"
 
 
 PARTS = {
