@@ -136,6 +136,7 @@ def _stretch(stretch: Stretch, zone: tzinfo) -> Json:
         "newer": stretch.newer,
         "older": stretch.older,
         "rows": stretch.rows,
+        "wakes": stretch.wakes,
         "outcomes": dict(stretch.outcomes),
         "first_at": iso(stretch.first_at, zone),
         "last_at": iso(stretch.last_at, zone),

@@ -22,6 +22,8 @@ class Stretch(Struct):
     first_at: float = 0.0
     older: str | None = None
     rows: int = 0
+    # Those of its rows that called the model, which then had nothing to say.
+    wakes: int = 0
     outcomes: Counter[str] = field(default_factory=Counter)
 
     def add(self, quiet: Run | Span) -> None:
@@ -30,6 +32,7 @@ class Stretch(Struct):
         else:
             self.outcomes[quiet.outcome or ""] += 1
             self.rows += 1
+            self.wakes += quiet.spend.calls > 0
         began = quiet.first_at if isinstance(quiet, Span) else quiet.started_at
         self.first_at = min(self.first_at or began, began)
 

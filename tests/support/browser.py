@@ -26,9 +26,11 @@ async def chromium():
     if not (program := next(filter(None, map(shutil.which, names)), None)):
         give_up = pytest.fail if os.environ.get("CI", "").lower() == "true" else pytest.skip
         give_up("The panel's tests need `chromium` on PATH, or its path in $CHROMIUM.")
+    # Drawing through an emulated GPU costs more than all the rest of a test.
+    flags = [*_FLAGS, "--disable-gpu", "--disable-software-rasterizer"]
     expect.set_options(timeout=_PATIENCE)
     async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=program, args=_FLAGS)
+        browser = await playwright.chromium.launch(executable_path=program, args=flags)
         yield browser
         await browser.close()
 

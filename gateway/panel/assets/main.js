@@ -44,7 +44,7 @@ function navigate() {
     }
   };
   const refresh = paced(load);
-  onEvent = (event) => (view.element.hidden ? !event.job_id : view.concerns(event)) && refresh();
+  onEvent = (event) => view.concerns(event) && refresh();
   view.element.hidden = true;
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
   main.replaceChildren(status, view.element);

@@ -21,8 +21,8 @@ export function formView(jobId) {
     if (!element.firstChild) element.append(form(home, shown?.job));
   }
 
-  // No event ever redraws a form.
-  return { element, load, concerns: () => false };
+  // Once it is drawn, no event touches a form.
+  return { element, load, concerns: () => !element.firstChild };
 }
 
 function form(home, job) {

@@ -10,7 +10,7 @@ import { action, toast, toastWarnings, whileBusy } from "../parts/feedback.js";
 import { diff, folded, literal, titled } from "../parts/texts.js";
 
 export function lab(refresh) {
-  const [element, found, trial] = [h("div"), h("div.stack"), h("div")];
+  const [element, hint, found, trial] = [h("div"), h("div"), h("div.stack"), h("div")];
   let job, tuned, backtest;
 
   async function apply(fields) {
@@ -22,11 +22,11 @@ export function lab(refresh) {
   async function search() {
     const asked = tuned;
     patch(found, h("p.muted", {}, "Looking for noise in this job's history…"));
-    const shown = await post("crons/noise", { job_id: job.id }).then(
-      (answer) => suggestions(answer, apply),
-      (error) => note("bad", error.message),
-    );
-    if (asked === tuned) patch(found, shown);
+    patch(hint);
+    const answer = await post("crons/noise", { job_id: job.id }).catch((error) => ({ error }));
+    if (asked !== tuned) return;
+    patch(found, answer.error ? note("bad", answer.error.message) : suggestions(answer, apply));
+    patch(hint, pointer(answer.suggestions?.find((each) => each.recommended), found));
   }
 
   function show(current, options) {
@@ -48,7 +48,18 @@ export function lab(refresh) {
   }
 
   const again = action("Look again", search, "plain");
-  return { element, show };
+  return { element, hint, show };
+}
+
+// The card is below the runs, where a saving could go unseen.
+function pointer(best, target) {
+  if (!best) return null;
+  const go = () => {
+    target.scrollIntoView({ block: "center" });
+    target.querySelector("button").focus();
+  };
+  const text = `This source is noisy. A filter would have left ${number(best.wakes_after)} of its last ${counted(best.wakes_before, "wake")}.`;
+  return h("div.note.good.spread", {}, h("p", {}, text), action("See it", go));
 }
 
 function suggestions(answer, apply) {

@@ -12,89 +12,103 @@ const STEP = 12;
 const MOST_RUNS = 1000;
 const MOST_KEPT_OPEN = 100;
 
-export function runsCard(showLastOutput) {
-  const element = h("div.runs-card");
-  // By run id: {page, error, version}. By stretch: {runs, limit, version}.
-  const [openRuns, openStretches] = [new Map(), new Map()];
-  let job;
-  let timeline = { entries: [] };
-  let limit = STEP;
+export class RunsCard {
+  element = h("div.runs-card");
+  #job;
+  #timeline = { entries: [] };
+  #limit = STEP;
+  // By run id: {page, error, version}.
+  #openRuns = new Map();
+  // By a stretch's key: {runs, limit, version}.
+  #openStretches = new Map();
 
-  const fetchTimeline = newestOnly(() => {
-    const keep = timeline.entries.map((entry) => entry.id).filter((id) => openRuns.has(id));
-    return get("panel/timeline", { job_id: job.id, limit, keep: keep.slice(-MOST_KEPT_OPEN).join() });
+  #fetchTimeline = newestOnly(() => {
+    const open = this.#timeline.entries.map((entry) => entry.id).filter((id) => this.#openRuns.has(id));
+    const keep = open.slice(-MOST_KEPT_OPEN).join();
+    return get("panel/timeline", { job_id: this.#job.id, limit: this.#limit, keep });
   });
 
-  async function show(current = job) {
-    job = current;
-    timeline = await fetchTimeline();
-    draw();
-    const fills = timeline.entries.map((entry) => (entry.kind === "run" ? fillRun(entry) : fillStretch(entry)));
-    await Promise.all([showLastOutput(job, timeline.last_output), ...fills]);
+  // Gives the id of the run that has the job's last output.
+  async show(job) {
+    this.#job = job;
+    const timeline = (this.#timeline = await this.#fetchTimeline());
+    this.#draw();
+    const fill = (entry) => (entry.kind === "run" ? this.#fillRun(entry) : this.#fillStretch(entry));
+    await Promise.all(timeline.entries.map(fill));
+    return timeline.last_output;
   }
 
-  async function fillRun(run) {
-    const [state, version] = [openRuns.get(run.id), JSON.stringify(run)];
+  get hasMailOnItsWay() {
+    return this.#timeline.entries.some((run) => run.deliveries?.some((each) => each.state === "pending"));
+  }
+
+  async #fillRun(run) {
+    const [state, version] = [this.#openRuns.get(run.id), JSON.stringify(run)];
     if (!state || state.version === version) return;
     state.version = version;
-    const answer = await get("panel/run", { job_id: job.id, run_id: run.id }).catch((error) => error);
+    const answer = await get("panel/run", { job_id: run.job_id, run_id: run.id }).then(
+      (page) => ({ page }),
+      (error) => ({ error, version: null }),
+    );
     if (state.version !== version) return;
-    Object.assign(state, answer instanceof Error ? { error: answer, version: null } : { page: answer });
-    draw();
+    Object.assign(state, answer);
+    this.#draw();
   }
 
-  async function fillStretch(stretch) {
-    const state = openStretches.get(keyOf(stretch));
+  async #fillStretch(stretch) {
+    const state = this.#openStretches.get(keyOf(stretch));
     const version = JSON.stringify([stretch, state?.limit]);
     if (!state || state.version === version || !stretch.rows) return;
-    const query = { job_id: job.id, before: stretch.newer, limit: Math.min(state.limit, stretch.rows) };
-    const { runs } = await get("crons/runs", query);
-    const listed = new Set([...runs, ...timeline.entries].map((run) => run.id));
-    const beingRead = state.runs.filter((run) => openRuns.has(run.id) && !listed.has(run.id));
+    const query = { job_id: this.#job.id, before: stretch.newer, limit: Math.min(state.limit, stretch.rows) };
+    // A run that began since the stretch was counted is not part of it.
+    const runs = (await get("crons/runs", query)).runs.filter((run) => Date.parse(run.started_at) <= Date.parse(stretch.last_at));
+    const listed = new Set(runs.map((run) => run.id));
+    const beingRead = state.runs.filter((run) => this.#openRuns.has(run.id) && !listed.has(run.id));
     Object.assign(state, { version, runs: [...runs, ...beingRead] });
-    draw();
+    this.#draw();
   }
 
-  function toggler(states, key, initial, fill) {
-    return ({ target }) => {
+  // The attributes of a <details> whose being open is kept in `states`.
+  #tracked(states, key, initial, fill) {
+    const ontoggle = ({ target }) => {
       // Building an open <details> fires this too, even if it never joins the page.
       if (!target.isConnected || target.open === states.has(key)) return;
-      if (target.open) states.set(key, initial());
+      if (target.open) states.set(key, structuredClone(initial));
       else states.delete(key);
-      draw();
+      this.#draw();
       fill().catch((error) => toast(error.message, "bad"));
     };
+    return { "data-key": key, open: states.has(key), ontoggle };
   }
 
-  function runRow(run) {
-    const state = openRuns.get(run.id);
+  #runRow(run) {
+    const state = this.#openRuns.get(run.id);
     const waiting = state?.error ? note("bad", state.error.message) : h("p.muted", {}, "Loading…");
-    const attributes = { "data-key": run.id, open: Boolean(state), ontoggle: toggler(openRuns, run.id, () => ({}), () => fillRun(run)) };
-    return h("details.run", attributes, runLine(run), state && h("div.body", {}, state.page ? runBody(state.page) : waiting));
+    const body = state && h("div.body", {}, state.page ? runBody(state.page) : waiting);
+    return h("details.run", this.#tracked(this.#openRuns, run.id, {}, () => this.#fillRun(run)), runLine(run), body);
   }
 
-  function stretchRow(stretch) {
-    const key = keyOf(stretch);
-    const state = openStretches.get(key);
-    const fill = () => fillStretch(stretch);
-    const ontoggle = toggler(openStretches, key, () => ({ runs: [], limit: STEP }), fill);
-    const inside = state && h("div.nested", {}, state.runs.map(runRow), stretchFoot(stretch, state, fill));
-    return h("details.quiet", { "data-key": key, open: Boolean(state), ontoggle }, stretchLine(stretch), inside);
+  #stretchRow(stretch) {
+    const state = this.#openStretches.get(keyOf(stretch));
+    const fill = () => this.#fillStretch(stretch);
+    const attributes = this.#tracked(this.#openStretches, keyOf(stretch), { runs: [], limit: STEP }, fill);
+    const rows = state?.runs.map((run) => this.#runRow(run));
+    const inside = state && h("div.nested", {}, rows, stretchFoot(stretch, state, fill));
+    return h("details.quiet", attributes, stretchLine(stretch), inside);
   }
 
-  function draw() {
-    const rows = timeline.entries.map((entry) => (entry.kind === "run" ? runRow(entry) : stretchRow(entry)));
+  #draw() {
+    const { entries, has_more: hasMore } = this.#timeline;
+    const rows = entries.map((entry) => (entry.kind === "run" ? this.#runRow(entry) : this.#stretchRow(entry)));
     const older = () => {
-      limit = Math.min(limit * 3, MOST_RUNS);
-      return show();
+      this.#limit = Math.min(this.#limit * 3, MOST_RUNS);
+      return this.show(this.#job);
     };
-    const foot = timeline.has_more && limit < MOST_RUNS && h("footer.card-foot", {}, action("Show older runs", older, "plain"));
+    const foot = hasMore && this.#limit < MOST_RUNS && h("footer.card-foot", {}, action("Show older runs", older, "plain"));
     const none = !rows.length && empty("No runs yet", "Run now starts one. Test gates tries it without a model or a message.");
-    patch(element, card("Runs", h("span.small.muted", {}, `Times in ${job.timezone}`), none, h("div.runs", {}, rows), foot));
+    const zone = h("span.small.muted", {}, `Times in ${this.#job.timezone}`);
+    patch(this.element, card("Runs", zone, none, h("div.runs", {}, rows), foot));
   }
-
-  const hasMailOnItsWay = () => timeline.entries.some((run) => run.deliveries?.some((each) => each.state === "pending"));
-  return { element, show, hasMailOnItsWay };
 }
 
 // A stretch grows at its newer end, so the run before it is what names it.
@@ -102,7 +116,6 @@ const keyOf = (stretch) => `after ${stretch.older}`;
 const countOf = (stretch) => Object.values(stretch.outcomes).reduce((a, b) => a + b);
 
 function runLine(run) {
-  const text = run.error ?? (run.outcome === "ok" ? run.message : reasonText(run.reason)) ?? run.gates.at(-1)?.detail;
   const isUndelivered = run.deliveries.some((each) => each.state !== "sent" && each.error);
   const tags = [
     isUndelivered && h("span.tag.bad", {}, "not delivered"),
@@ -111,14 +124,21 @@ function runLine(run) {
     run.model_calls > 0 && run.cost_usd > 0 && h("span.cost", {}, dollars(run.cost_usd)),
   ];
   const when = h("span.when", {}, moment(run.started_at));
-  return h("summary", {}, when, outcomeBadge(run.outcome), h("span.gist.cut", {}, text), h("span.tags", {}, tags));
+  return h("summary", {}, when, outcomeBadge(run.outcome), h("span.gist.cut", {}, gist(run)), h("span.tags", {}, tags));
+}
+
+function gist(run) {
+  if (run.outcome !== "ok") return run.error ?? reasonText(run.reason) ?? run.gates.at(-1)?.detail;
+  // On one line, a reply's headings and emphasis are only clutter.
+  return run.model_calls ? run.message.replace(/^#+ |\*\*|`/g, "") : run.message;
 }
 
 function stretchLine(stretch) {
   const { first_at: first, last_at: last } = stretch;
   const end = day(first) === day(last) ? clock(last) : moment(last);
   const range = h("span.small", {}, moment(first), first.slice(0, 16) !== last.slice(0, 16) && [" – ", end]);
-  return h("summary", { title: tally(stretch.outcomes) }, h("span", {}, counted(countOf(stretch), "quiet tick")), range);
+  const wakes = stretch.wakes > 0 && h("span.tag.warn", {}, `${number(stretch.wakes)} woke the model`);
+  return h("summary", { title: tally(stretch.outcomes) }, h("span", {}, counted(countOf(stretch), "quiet tick")), range, wakes);
 }
 
 function stretchFoot(stretch, state, fill) {

@@ -7,7 +7,7 @@ import { attention } from "../parts/attention.js";
 import { heading, standing } from "./heading.js";
 import { lab } from "./lab.js";
 import { lastOutput } from "./output.js";
-import { runsCard } from "./runs.js";
+import { RunsCard } from "./runs.js";
 import { monthFacts, scheduleFacts, settings } from "./settings.js";
 import { whyCard } from "./why.js";
 
@@ -17,7 +17,7 @@ export function jobView(idOrName) {
   const fetchJob = newestOnly(() => get("panel/job", { job_id: id }));
   const [top, side] = [h("div.stack"), h("div.stack")];
   const [output, why, tuning] = [lastOutput(), whyCard(), lab(load)];
-  const runs = runsCard(output.show);
+  const runs = new RunsCard();
 
   async function load() {
     options ??= (await get("crons/options")).options;
@@ -27,22 +27,27 @@ export function jobView(idOrName) {
     setClock(now);
     // A busy gateway's events do not say whose they are. Most turn out to be another job's.
     const current = JSON.stringify(data);
-    if (current === fingerprint && !runs.hasMailOnItsWay()) return;
+    if (current === fingerprint && !runs.hasMailOnItsWay) return;
     if (element.isConnected) document.title = `${job.name} · wakegate`;
     patch(top, heading(data, load), standing(data, load), attention(data, load));
     patch(side, scheduleFacts(data), monthFacts(data.month), settings(job, options));
     why.show(job);
     tuning.show(job, options);
-    await runs.show(job);
     fingerprint = current;
+    try {
+      await output.show(job, await runs.show(job));
+    } catch (error) {
+      fingerprint = null;
+      throw error;
+    }
   }
 
   const columns = h(
     "div.columns",
     {},
     h("div.stack", {}, output.element, runs.element, tuning.element),
-    h("div.stack", {}, why.element, side),
+    h("div.stack", {}, why.element, tuning.hint, side),
   );
   const element = h("div.stack", {}, top, columns);
-  return { element, load, concerns: (event) => !event.job_id || event.job_id === id };
+  return { element, load, concerns: (event) => !fingerprint || !event.job_id || event.job_id === id };
 }

@@ -32,7 +32,7 @@ export function whyCard() {
   function show(current) {
     job = current;
     clearTimeout(timer);
-    if (at) return;
+    if (at || (job.live_run_id && explained)) return;
     const wait = standingOf(job) === explained ? lastAt + LEAST_GAP - performance.now() : 0;
     timer = setTimeout(() => element.isConnected && explain(), wait);
   }
@@ -41,7 +41,7 @@ export function whyCard() {
   return { element, show };
 }
 
-const standingOf = (job) => JSON.stringify([job.state, job.last_outcome, job.held, Boolean(job.live_run_id)]);
+const standingOf = (job) => JSON.stringify([job.state, job.last_outcome, job.held]);
 
 function explanation({ summary, details }) {
   return [h("p", {}, sentence(summary)), details.length > 0 && folded("Details", h("div.stack.tight", {}, details.map(detail)))];

@@ -1,6 +1,6 @@
 // Keeps a busy gateway's events from becoming a flood of requests.
 
-const GAPS = [300, 1000, 2000];
+const GAPS = [1000, 2000];
 
 // Returns a function that asks for `work`. The first call runs it at once. Calls that come
 // meanwhile become one more run, after a gap that widens for as long as they keep coming.

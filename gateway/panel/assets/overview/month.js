@@ -20,7 +20,7 @@ export function monthCard(month, status) {
     figure("Saved, estimated", dollars(total.saved_usd), counted(total.gated_ticks, "gated tick"), month.note),
     figure("Ticks", number(total.ticks), total.ticks ? `${share(total.wakes, total.ticks)} woke a model` : "none yet"),
   );
-  const left = h("div.stack", {}, figures, Object.entries(month.budget).map(budget));
+  const left = h("div.stack", {}, figures, h("div.budgets", {}, Object.entries(month.budget).map(budget)));
   return card("This month", gatewayLine(status), h("div.month", {}, left, chart(month, status.timezone)));
 }
 
@@ -37,8 +37,8 @@ function budget([name, { used, limit }]) {
   if (limit == null) return null;
   const show = name.endsWith("usd") ? dollars : number;
   const vars = { "--share": limit ? Math.min(used / limit, 1) : 1 };
-  const text = h("span.small.muted", {}, `${BUDGETS[name]}: ${show(used)} of ${show(limit)}`);
-  return h("div.budget", {}, text, h(`div.meter.${used >= limit ? "full" : ""}`, { vars }));
+  const text = [h("p", {}, BUDGETS[name]), h("p", {}, `${show(used)} of ${show(limit)}`)];
+  return h("div.budget.small.muted", {}, text, h(`div.meter.${used >= limit ? "full" : ""}`, { vars }));
 }
 
 function gatewayLine(status) {

@@ -41,6 +41,7 @@ export function overview(address) {
 
   async function load() {
     const data = await fetchPage();
+    if (!jobs.isConnected) return;
     const lastPage = Math.max(Math.ceil(data.total / data.per_page), 1);
     if (query.page > lastPage) return go({ page: lastPage });
     setClock(data.now);
