@@ -12,9 +12,10 @@ import tomli_w
 from cron.agent import RELAY
 from cron.errors import Refusal
 from cron.output import write_file
-from gateway.config import parse_dotenv, parse_toml, read_text
+from gateway.config import parse_dotenv, read_text
 from gateway.home import Home
 from gateway.scaffold import Choice
+from gateway.textfile import parse_toml
 
 _HEADING = "# From `wakegate import hermes`.\n"
 Table = dict[str, Any]

@@ -33,6 +33,7 @@ from gateway.hermes.tools import tools_for
 from gateway.home import Home
 
 STAND_IN_PROMPT = "Report what was found."
+_CONTROLS = re.compile(r"\x1b\[[0-9;]*m|[\0-\x1f\x7f-\x9f]")
 
 
 @dataclass(frozen=True)
@@ -168,7 +169,7 @@ class Plan:
 
     def _name(self, job: Record, remarks: Remarks) -> str:
         given = one_line(job.name, 150) or one_line(job.prompt, 50)
-        base = " ".join("".join(filter(str.isprintable, given)).split()) or job.id
+        base = " ".join(_CONTROLS.sub("", given).split()) or job.id
         name = next(
             each
             for each in numbered(base)

@@ -89,7 +89,8 @@ class Providers:
             if label not in self._additions.existing("providers"):
                 remarks.blocks(_unusable(name, label, endpoint), missing=label)
             return {"provider": label, "model": job.model or model}
-        label = self._additions.table("providers", label, self._table(endpoint, model, remarks))
+        table = self._table(endpoint, _native(name, model), remarks)
+        label = self._additions.table("providers", label, table)
         if not job.model and job.model_snapshot not in ("", model):
             remarks.differs(
                 f"It was made under the model '{job.model_snapshot}', and now follows Hermes's "
@@ -98,7 +99,8 @@ class Providers:
         follows = is_default and (
             self._additions.default("provider", label) or label == self._our_default
         )
-        return {"provider": "" if follows and not job.provider else label, "model": job.model}
+        provider = "" if follows and not job.provider else label
+        return {"provider": provider, "model": _native(name, job.model)}
 
     def _name(self, given: str) -> str:
         name = given.strip().lower()
@@ -207,6 +209,14 @@ class Providers:
                 "imported. Add the key to .env, then run `wakegate gateway reload`."
             )
         return name
+
+
+def _native(provider: str, model: str) -> str:
+    """Hermes takes OpenRouter's name for a model, and gives the vendor's own API its own."""
+    vendor, _, rest = model.partition("/")
+    if rest and provider in _KNOWN and _ALIASES.get(vendor, vendor) == provider:
+        model = model if provider in ("openrouter", "nvidia") else rest
+    return model.replace(".", "-") if provider == "anthropic" else model
 
 
 def _host(url: str) -> str:

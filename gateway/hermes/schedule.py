@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 from cron.errors import Refusal
 from cron.schedule import parse_schedule
-from cron.text import one_line
+from cron.schedule.words import quoted
 from gateway.hermes.record import When, instant
 from gateway.hermes.remarks import Remarks
 
@@ -27,10 +27,12 @@ def schedule_for(when: When | str, zone: ZoneInfo, now: float, remarks: Remarks)
     """One that cannot be kept becomes `manual`."""
     text = when if isinstance(when, str) else _text(when, zone, remarks)
     try:
+        if not text:
+            raise Refusal("jobs.json gives no times for it.")
         parse_schedule(text, zone, now, allow_past=True)
     except Refusal as refusal:
         remarks.blocks(
-            f"Its schedule '{one_line(text, 80)}' cannot be kept. {refusal} "
+            f"Its schedule{text and f' {quoted(text)}'} cannot be kept. {refusal} "
             "Set one with `wakegate cron edit JOB --schedule`."
         )
         return "manual"
@@ -46,7 +48,7 @@ def _text(when: When, zone: ZoneInfo, remarks: Remarks) -> str:
     if when.run_at and kind in ("once", ""):
         at = instant(when.run_at, zone)
         return datetime.fromtimestamp(int(at), zone).isoformat() if at else when.run_at
-    return kind
+    return ""
 
 
 def _cron(expression: str, remarks: Remarks) -> str:

@@ -91,6 +91,11 @@ async def test_names_and_ids_become_unique_and_stay_so(world, hermes, bring):
     assert (await world.get("/api/crons"))["total"] == 4
 
 
+async def test_a_name_loses_only_control_characters(hermes, bring):
+    hermes.only({"name": "\x1b[32mMelu\x1b[0m\n👩\u200d🔧"})
+    assert (await bring())["jobs"][0]["name"] == "Melu 👩\u200d🔧"
+
+
 async def test_context_may_point_forward_in_a_circle_or_nowhere(world, hermes, bring):
     hermes.only({"context_from": ["a2", "gone", "self"]}, {"context_from": "a1"})
     answer = await bring()

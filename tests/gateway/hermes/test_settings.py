@@ -84,6 +84,12 @@ BOX = "http://box.test/v1"
             {"base_url": BOX, "model": "cheap"},
             "inline-key",
         ),
+        (
+            {"model": {"provider": "anthropic", "default": "anthropic/claude-sonnet-4.6"}},
+            {},
+            {"model": "claude-sonnet-4-6"},
+            "claude-key",
+        ),
         ({}, {"base_url": BOX}, {"base_url": BOX}, None),
     ],
 )
@@ -177,3 +183,11 @@ async def test_an_import_that_is_cut_short_is_finished_by_the_next(world, bring)
     blocker.unlink()
     assert (await bring())["disk-watch"]["script"] == "disk_watch.sh"
     assert len(list(world.home.output.glob("*/*"))) == len((await world.get("runs"))["runs"]) == 11
+
+
+async def test_a_config_that_cannot_be_added_to_is_left_alone(world, bring, fingerprint):
+    world.home.config.write_text('providers = { ollama = { model = "m" } }\n')
+    before = fingerprint(world.home.root, "state.db")
+    with pytest.raises(Refused, match="providers as an inline table"):
+        await bring()
+    assert fingerprint(world.home.root, "state.db") == before
