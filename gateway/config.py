@@ -157,9 +157,9 @@ def _check_places(tables: Mapping[str, object]) -> None:
         if isinstance(field.default, Struct)
     } | {"": Config.__struct_fields__}
     for name, table in {**tables, "": tables}.items():
-        for key in table if name in keys and isinstance(table, dict) else ():
+        for key, value in table.items() if name in keys and isinstance(table, dict) else ():
             homes = [home for home in keys if key in keys[home]]
-            if len(homes) == 1 and homes != [name]:
+            if len(homes) == 1 and homes != [name] and not isinstance(value, dict):
                 place = f"under [{homes[0]}]" if homes[0] else "at the top, above every [table]"
                 raise Refusal(f"Unknown key '{f'{name}.{key}'.lstrip('.')}': {key} goes {place}.")
 

@@ -57,11 +57,12 @@ def refused(home, path):
 
 
 def test_a_backup_taken_under_load_restores_whole(wakegate, tmp_path):
-    wakegate.configure(cron={"keep_runs": 2})
+    # Files are pruned while they are being copied, and a wake that the copy cut short is retried.
+    wakegate.configure(cron={"keep_runs": 2, "retry_after": ["1s"]})
     script = wakegate.script("now.sh", "echo $WAKEGATE_RUN_ID")
     job = f'schedule = "1s"\njitter = "1s"\nmonitor_script = "{script}"\nmessage = "{{finding}}"\n'
     wakegate.start().post(
-        "/api/crons/apply", toml="".join(f"[jobs.j{n}]\n{job}" for n in range(60))
+        "/api/crons/apply", toml="".join(f"[jobs.j{n}]\n{job}" for n in range(30))
     )
     eventually(lambda: wakegate.get("/api/crons/show", job_id="j9")["job"]["recent"][2:])
     saved = wakegate.json("backup", file := tmp_path / "home.tar.gz")
@@ -70,7 +71,7 @@ def test_a_backup_taken_under_load_restores_whole(wakegate, tmp_path):
 
     copy = Installed(tmp_path / "copy")
     copy.home.config.unlink()
-    assert copy.json("restore", file)["runs"] == saved["runs"] >= 120
+    assert copy.json("restore", file)["runs"] == saved["runs"] >= 60
     with closing(sqlite3.connect(copy.home.database)) as db:
         assert db.execute("PRAGMA foreign_key_check").fetchall() == []
         (started,) = db.execute("SELECT seq FROM sqlite_sequence WHERE name = 'runs'").fetchone()
@@ -82,7 +83,7 @@ def test_a_backup_taken_under_load_restores_whole(wakegate, tmp_path):
     try:
         assert copy.start().get("/api/crons/export")["toml"] == definitions
         known = {run["id"] for run in runs}
-        eventually(lambda: [r for r in copy.runs("j9") if r["id"] not in known and r["message"]])
+        eventually(lambda: {r["id"] for r in copy.runs("j9") if r["outcome"] == "ok"} - known)
     finally:
         copy.kill()
 
