@@ -5,11 +5,13 @@ The real service watches a loopback page and calls a loopback model, on a clock 
 
 import asyncio
 import logging
+import multiprocessing
 import re
 import tempfile
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import structlog
@@ -101,6 +103,9 @@ class Bench:
         for source in self.sources:
             self.world.source(source.ticks[at].body, source.key)
         await self.world.tick(INTERVAL)
+        for job in (await self.world.get("/api/crons"))["jobs"]:
+            # A held or failed run would pass for a saving.
+            assert job["last_outcome"] in ("ok", "silent", "no_change"), (at, job)
         prompts = {}
         for prompt in self.model.prompts:
             prompts.setdefault(prompt.rpartition("\n")[2], []).append(prompt)
@@ -147,7 +152,8 @@ async def measure(generators, ticks=TICKS, seed=SEED):
         world = World(Path(folder, "home"))
         await world.start()
         try:
-            await world.configure(model_config(model))
+            # The jobs share one home, and its default budget would hold half of their wakes.
+            await world.configure(model_config(model), budget={"daily_calls": 10**6})
             bench = Bench(world, model, sources)
             with LoopbackServer(bench.page) as pages:
                 await bench.learn(pages.url)
@@ -174,9 +180,17 @@ def table(sources):
     return "\n".join(f"| {' | '.join(cells)} |" for cells in rows)
 
 
-def report() -> str:
+def measure_in_a_process(generators):
+    structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.WARNING))
     with asyncio.Runner(loop_factory=uvloop.new_event_loop) as runner:
-        sources = runner.run(measure(SOURCES | HELD_OUT))
+        return runner.run(measure(generators))
+
+
+def report() -> str:
+    named = list((SOURCES | HELD_OUT).items())
+    groups = [dict(named[start : start + 3]) for start in range(0, len(named), 3)]
+    with ProcessPoolExecutor(len(groups), multiprocessing.get_context("spawn")) as pool:
+        sources = list(chain.from_iterable(pool.map(measure_in_a_process, groups)))
     return "\n\n".join(
         [
             f"Model calls / missed changes over {TICKS} ticks, seed {SEED}. The filters come from "
@@ -192,5 +206,4 @@ def report() -> str:
 
 
 if __name__ == "__main__":
-    structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.WARNING))
     print(report())
