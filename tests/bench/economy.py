@@ -11,7 +11,7 @@ import tempfile
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
 
 import structlog
@@ -53,7 +53,9 @@ class Source:
 
 
 def words(text):
-    return Counter(re.findall(r"\w+", text))
+    """With pairs of neighbours, since a bare "3" may be noise where "replicas 3" is not."""
+    found = re.findall(r"\w+", text)
+    return Counter([*found, *map(" ".join, pairwise(found))])
 
 
 def moved(before, after):
@@ -196,7 +198,7 @@ def report() -> str:
             f"Model calls / missed changes over {TICKS} ticks, seed {SEED}. The filters come from "
             f"a separate run of the first {LEARNING_TICKS} ticks, whose calls are not counted. "
             "Monitors use `--first-run record`. A change is missed unless a request on its own "
-            "tick shows one of the words that it changed.",
+            "tick shows a word, or pair of words, that changed with it.",
             "Sources that the noise finder was developed against:",
             table([source for source in sources if source.name in SOURCES]),
             "Held-out sources, written after it and not tuned to:",
