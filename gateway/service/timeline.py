@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from msgspec import Struct, field
 
@@ -47,7 +47,9 @@ def timeline(
     entries: list[Run | Stretch] = []
     oldest_kept = min((run.started_at for run in map(tx.runs.get, keep) if run), default=None)
     stretch, newer, shown = None, None, 0
-    history = heapq.merge(_runs(tx, job_id), tx.runs.spans(job_id), key=_time, reverse=True)
+    history: Iterable[Run | Span] = heapq.merge(
+        _runs(tx, job_id), tx.runs.spans(job_id), key=_time, reverse=True
+    )
     for number, item in enumerate(history):
         is_full = shown >= limit and (oldest_kept is None or _time(item) < oldest_kept)
         if is_full or number >= _MOST_ROWS_READ:

@@ -11,7 +11,7 @@ import { paced } from "./lib/pace.js";
 import { refreshRelativeTimes } from "./lib/time.js";
 import { overview } from "./overview/view.js";
 import { announce } from "./parts/announce.js";
-import { empty, note, sentence } from "./parts/basics.js";
+import { empty, sentence } from "./parts/basics.js";
 import { action, whileBusy } from "./parts/feedback.js";
 import { showHealth } from "./parts/health.js";
 
@@ -52,7 +52,10 @@ function navigate() {
 }
 
 function failure(error, retry, isWholePage) {
-  if (!isWholePage) return note("warn", `This page could not be refreshed. ${error.message}`);
+  if (!isWholePage) {
+    const text = h("p", {}, "This page could not be refreshed. ", sentence(error.message));
+    return h("div.note.warn.spread", { role: "alert" }, text, action("Try again", retry));
+  }
   const isGone = error.status === 404;
   const way = isGone ? h("a.button", { href: "#/" }, "All jobs") : action("Try again", retry);
   const title = isGone ? "This job does not exist" : "This page could not be loaded";

@@ -196,6 +196,29 @@ async def test_a_noise_suggestion_is_applied_in_one_click(panel, gateway):
     assert [look(20), look(21, price=299)] == ["no_change", "ok"]
 
 
+async def test_an_open_quiet_tick_stays_open_as_its_stretch_grows(panel, gateway):
+    page, script = panel.page, gateway.script("gate.sh", "echo '{\"wakeAgent\": false}'")
+    create(gateway, schedule="every 1s", script=script, no_agent=True, cooldown="1h")
+    await panel.open("/jobs/job")
+    await page.locator(".quiet > summary").click()
+    await page.locator(".nested .run > summary").first.click()
+    opened = page.locator(".nested .run[open]")
+    await expect(opened.locator(".step")).to_contain_text("wakeAgent is false")
+    run_id = await opened.get_attribute("data-key")
+    await expect(page.locator(".nested .run").first).not_to_have_attribute("data-key", run_id)
+
+    gateway.script("gate.sh", "echo news")
+    hold = page.locator(".note", has_text="cooling down")
+    await expect(hold).to_contain_text("news")
+    await expect(opened).to_have_attribute("data-key", run_id)
+    gateway.script("gate.sh", "")
+    gateway.post("/api/crons/pause", job_id="job")
+    await panel.press("Drop", hold)
+    await panel.press("Drop", panel.dialog)
+    await expect(hold).to_have_count(0)
+    assert show(gateway)["held"] == 0
+
+
 async def test_search_paging_and_live_jobs_leave_the_keyboard_alone(panel, gateway):
     page, names = panel.page, panel.page.locator(".job .name")
     for number in range(30):

@@ -72,6 +72,21 @@ async def test_only_what_a_model_wrote_is_markdown(world, model):
     ]
 
 
+async def test_a_secret_reaches_no_view(world, model):
+    secret = "sk-9f8e7d6c5b4a3210"
+    (world.home.root / ".env").write_text(f"TOKEN={secret}\n")
+    await world.service.reload()
+    model.answer = f"It is **{secret}**."
+    await world.create(script=world.source(""), env=["TOKEN"])
+    for script in ('echo "$TOKEN"', 'echo "$TOKEN" >&2; exit 1'):
+        world.script("source.sh", script)
+        await world.run()
+        for view in ("overview", "job", "timeline", "run"):
+            page = json.dumps(await world.get(f"/api/panel/{view}", job_id="job"))
+            assert secret not in page
+        assert "It is" in page
+
+
 async def test_quiet_stretches_count_the_ticks_that_retention_folded(world):
     await world.configure(cron={"keep_quiet_runs": 4})
     await world.create(script=world.source(QUIET), no_agent=True)

@@ -34,18 +34,35 @@ export function hintsFor(home, job) {
 }
 
 export function layoutOf(options, fields) {
-  const grid = (style, names, ...more) => h(`div.fields.${style}`, {}, names.map(fields.element), more);
+  const grid = (style, names, ...more) =>
+    h(`div.fields.${style}`, {}, names.map(fields.element), more);
   const aside = (text) => h("span.small.muted", {}, text);
   const rest = options.filter(({ name }) => ![...WHEN, ...GATE, ...WAKE].includes(name));
   const groups = [...Map.groupBy(rest, (option) => option.group)].map(([group, members]) => {
     const isUsed = ({ name, shape, default: preset }) =>
       shape === "switch" ? fields.control(name).checked !== preset : fields.control(name).value;
-    const body = grid("", members.map((option) => option.name));
-    return h("details.fold", { open: members.some(isUsed) }, h("summary", {}, GROUPS[group] ?? capital(group)), body);
+    const body = grid(
+      "",
+      members.map((option) => option.name),
+    );
+    return h(
+      "details.fold",
+      { open: members.some(isUsed) },
+      h("summary", {}, GROUPS[group] ?? capital(group)),
+      body,
+    );
   });
   return [
-    card("When it looks", null, grid("thirds", WHEN, schedulePreview(fields.control("schedule"), fields.control("tz")))),
-    card("What opens the gate", aside("With no gate, every tick wakes the model."), grid("thirds", GATE)),
+    card(
+      "When it looks",
+      null,
+      grid("thirds", WHEN, schedulePreview(fields.control("schedule"), fields.control("tz"))),
+    ),
+    card(
+      "What opens the gate",
+      aside("With no gate, every tick wakes the model."),
+      grid("thirds", GATE),
+    ),
     card("What a wake does", null, grid("", WAKE)),
     card("More options", null, h("div.groups", {}, groups)),
   ];

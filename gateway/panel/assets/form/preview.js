@@ -10,8 +10,12 @@ const PRESETS = ["every 5m", "every 1h", "every day 9am", "weekdays 8:30am", "in
 export function schedulePreview(schedule, zone) {
   const answer = h("div.preview", { role: "status", "aria-label": "Schedule preview" });
   const describe = newestOnly(async () => {
-    if (!schedule.value.trim()) return h("p.muted", {}, "Type a schedule, or pick one, to see its next times.");
-    return get("crons/when", { schedule: schedule.value, tz: zone.value.trim() }).then(meaning, refusal);
+    if (!schedule.value.trim())
+      return h("p.muted", {}, "Type a schedule, or pick one, to see its next times.");
+    return get("crons/when", { schedule: schedule.value, tz: zone.value.trim() }).then(
+      meaning,
+      refusal,
+    );
   });
   const update = async () => patch(answer, await describe());
   schedule.oninput = zone.oninput = debounced(update, 250);
@@ -20,9 +24,16 @@ export function schedulePreview(schedule, zone) {
     schedule.value = text;
     schedule.dispatchEvent(new Event("input", { bubbles: true }));
   };
-  const presets = PRESETS.map((text) => h("button.chip", { type: "button", onclick: pick(text) }, text));
+  const presets = PRESETS.map((text) =>
+    h("button.chip", { type: "button", onclick: pick(text) }, text),
+  );
   update();
-  return h("div.whole.stack.tight", {}, h("div.buttons", { role: "group", "aria-label": "Common schedules" }, presets), answer);
+  return h(
+    "div.whole.stack.tight",
+    {},
+    h("div.buttons", { role: "group", "aria-label": "Common schedules" }, presets),
+    answer,
+  );
 }
 
 function meaning({ meaning: text, next, timezone, warnings }) {

@@ -17,7 +17,10 @@ export function formView(jobId) {
   const element = h("div.narrow");
 
   async function load() {
-    const [home, shown] = await Promise.all([get("panel/form"), jobId && get("crons/show", { job_id: jobId })]);
+    const [home, shown] = await Promise.all([
+      get("panel/form"),
+      jobId && get("crons/show", { job_id: jobId }),
+    ]);
     if (!element.firstChild) element.append(form(home, shown?.job));
   }
 
@@ -44,7 +47,9 @@ function form(home, job) {
   }
 
   async function save() {
-    const answer = await (job ? post("crons/update", request()) : post("crons/create", { ...request(), paused: paused.checked }));
+    const answer = await (job
+      ? post("crons/update", request())
+      : post("crons/create", { ...request(), paused: paused.checked }));
     forget();
     toastWarnings(answer);
     location.hash = jobUrl(answer.job.id);
@@ -61,12 +66,17 @@ function form(home, job) {
     {},
     problem,
     submit,
-    h("button", { type: "button", onclick: (event) => attempt(event.currentTarget, test) }, "Test gates"),
+    h(
+      "button",
+      { type: "button", onclick: (event) => attempt(event.currentTarget, test) },
+      "Test gates",
+    ),
     !job && h("label.check", {}, paused, "Start paused"),
     h("a.button.plain", { href: back, onclick: forget }, "Cancel"),
   );
   const handlers = {
-    oninput: () => (Object.keys(fields.changes()).length ? drafts.set(job?.id, fields.changes()) : forget()),
+    oninput: () =>
+      Object.keys(fields.changes()).length ? drafts.set(job?.id, fields.changes()) : forget(),
     onsubmit(event) {
       event.preventDefault();
       attempt(submit, save);
@@ -83,7 +93,9 @@ function refusal(error, options, fields) {
   if (control?.value && control.type !== "checkbox") {
     control.closest("details")?.setAttribute("open", "");
     control.setAttribute("aria-invalid", "true");
-    control.form.addEventListener("input", () => control.removeAttribute("aria-invalid"), { once: true });
+    control.form.addEventListener("input", () => control.removeAttribute("aria-invalid"), {
+      once: true,
+    });
     control.focus();
   }
   return note("bad", error.message);

@@ -9,6 +9,8 @@ import { card, note, sentence } from "../parts/basics.js";
 import { action, toast, toastWarnings, whileBusy } from "../parts/feedback.js";
 import { diff, folded, literal, titled } from "../parts/texts.js";
 
+const HOLDS_ONLY = "See what a cooldown or active hours would have done to this job's past wakes.";
+
 export function lab(refresh) {
   const [element, hint, found, trial] = [h("div"), h("div"), h("div.stack"), h("div")];
   let job, tuned, backtest;
@@ -26,15 +28,27 @@ export function lab(refresh) {
     const answer = await post("crons/noise", { job_id: job.id }).catch((error) => ({ error }));
     if (asked !== tuned) return;
     patch(found, answer.error ? note("bad", answer.error.message) : suggestions(answer, apply));
-    patch(hint, pointer(answer.suggestions?.find((each) => each.recommended), found));
+    patch(
+      hint,
+      pointer(
+        answer.suggestions?.find((each) => each.recommended),
+        found,
+      ),
+    );
   }
 
   function show(current, options) {
     job = current;
     const isMonitor = Boolean(job.monitor_url || job.monitor_script);
-    const tunable = options.filter(({ group, name }) => (isMonitor ? ["filter", "hold"].includes(group) : group === "hold" && name !== "settle"));
+    const tunable = options.filter(({ group, name }) =>
+      isMonitor ? ["filter", "hold"].includes(group) : group === "hold" && name !== "settle",
+    );
     // A suggestion builds on the job's filters, so it is out of date once they change.
-    const settings = JSON.stringify([job.monitor_url, job.monitor_script, tunable.map((option) => valueOf(job, option))]);
+    const settings = JSON.stringify([
+      job.monitor_url,
+      job.monitor_script,
+      tunable.map((option) => valueOf(job, option)),
+    ]);
     if (settings === tuned) return;
     const isFirst = !tuned;
     tuned = settings;
@@ -42,9 +56,13 @@ export function lab(refresh) {
       backtest = backtestForm(job, tunable, apply);
       trial.replaceChildren(backtest.element);
     }
-    again.hidden = found.hidden = !isMonitor;
-    if (isFirst) element.append(card("Tuning", again, h("div.stack", {}, found, folded("Backtest other settings", trial))));
+    again.hidden = !isMonitor;
+    if (isFirst)
+      element.append(
+        card("Tuning", again, h("div.stack", {}, found, folded("Backtest other settings", trial))),
+      );
     if (isMonitor) search();
+    else patch(found, h("p.muted", {}, HOLDS_ONLY));
   }
 
   const again = action("Look again", search, "plain");
@@ -73,12 +91,19 @@ function suggestion(each, observations, apply) {
     {},
     h("strong", {}, `${counted(each.wakes_after, "wake")} instead of ${number(each.wakes_before)}`),
     h("span.muted", {}, ` over the last ${counted(observations, "tick")} `),
-    each.recommended ? h("span.tag.good", {}, "recommended") : h("span.tag.warn", {}, "check what it hides"),
+    each.recommended
+      ? h("span.tag.good", {}, "recommended")
+      : h("span.tag.warn", {}, "check what it hides"),
   );
   return h(
     "div.suggestion.stack.tight",
     {},
-    h("div.spread", {}, gain, action("Apply", () => apply(each.fields), each.recommended ? "primary" : "")),
+    h(
+      "div.spread",
+      {},
+      gain,
+      action("Apply", () => apply(each.fields), each.recommended ? "primary" : ""),
+    ),
     h("p", {}, each.why),
     literal(each.flags.map(quoted).join(" ").replaceAll(" --monitor", "\n--monitor")),
     each.hides.length > 0 && titled("It hides", literal(each.hides.join("\n"))),
@@ -102,8 +127,16 @@ function backtestForm(job, options, apply) {
       isApplied = true;
       return apply(changes);
     };
-    const offer = Object.keys(changes).length > 0 && h("div.buttons", {}, action("Apply these settings", keep, "primary"));
-    patch(result, note("plain", answer.summary), answer.warnings.map((text) => note("warn", text)), dropped(answer), offer);
+    const offer =
+      Object.keys(changes).length > 0 &&
+      h("div.buttons", {}, action("Apply these settings", keep, "primary"));
+    patch(
+      result,
+      note("plain", answer.summary),
+      answer.warnings.map((text) => note("warn", text)),
+      dropped(answer),
+      offer,
+    );
   }
 
   function onsubmit(event) {
@@ -111,15 +144,33 @@ function backtestForm(job, options, apply) {
     whileBusy(button, replay, (error) => patch(result, note("bad", error.message)));
   }
 
-  const grid = h("div.fields", {}, options.map((option) => fields.element(option.name)));
+  const grid = h(
+    "div.fields",
+    {},
+    options.map((option) => fields.element(option.name)),
+  );
   return {
-    element: h("form.stack", { onsubmit, oninput: () => patch(result) }, grid, h("div.buttons", {}, button), result),
+    element: h(
+      "form.stack",
+      { onsubmit, oninput: () => patch(result) },
+      grid,
+      h("div.buttons", {}, button),
+      result,
+    ),
     isInUse: () => !isApplied && Object.keys(fields.changes()).length > 0,
   };
 }
 
 function dropped({ dropped: changes, dropped_more: more, timezone }) {
-  const rows = changes.map((change) => [h("p.small.muted", {}, moment(change.at, timezone)), diff(change.diff)]);
-  const list = h("div.stack.tight", {}, rows, more > 0 && h("p.small.muted", {}, `And ${number(more)} more.`));
+  const rows = changes.map((change) => [
+    h("p.small.muted", {}, moment(change.at, timezone)),
+    diff(change.diff),
+  ]);
+  const list = h(
+    "div.stack.tight",
+    {},
+    rows,
+    more > 0 && h("p.small.muted", {}, `And ${number(more)} more.`),
+  );
   return changes.length > 0 && folded("Changes you would not have heard of", list, true);
 }

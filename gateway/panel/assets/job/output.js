@@ -7,14 +7,17 @@ import { card, empty } from "../parts/basics.js";
 import { literal, reply } from "../parts/texts.js";
 
 export function lastOutput() {
-  const element = h("div");
+  const element = h("div.last-output");
   const fetchRun = newestOnly((job, runId) => get("panel/run", { job_id: job.id, run_id: runId }));
   let shown;
 
   async function show(job, runId) {
     const wanted = `${runId} ${job.timezone}`;
     if (wanted === shown) return;
-    patch(element, runId ? filled(await fetchRun(job, runId)) : card("Last output", null, nothingYet()));
+    patch(
+      element,
+      runId ? filled(await fetchRun(job, runId)) : card("Last output", null, nothingYet()),
+    );
     shown = wanted;
   }
 
@@ -24,7 +27,11 @@ export function lastOutput() {
 function filled(page) {
   const { run } = page;
   const when = h("span.small.muted", {}, moment(run.started_at, run.timezone));
-  return card("Last output", when, h("div.stack", {}, run.error && literal(run.error, "bad"), page.reply && reply(page)));
+  return card(
+    "Last output",
+    when,
+    h("div.stack", {}, run.error && literal(run.error, "bad"), page.reply && reply(page)),
+  );
 }
 
 function nothingYet() {

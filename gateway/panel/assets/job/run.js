@@ -18,9 +18,22 @@ export function runBody(page) {
     gatePath(run.gates),
     inputs(detail),
     toolCalls(detail.tool_calls ?? []),
-    run.notices.length > 0 && folded("Alerts", h("div.stack", {}, run.notices.map((notice) => message(notice.text)))),
+    run.notices.length > 0 &&
+      folded(
+        "Alerts",
+        h(
+          "div.stack",
+          {},
+          run.notices.map((notice) => message(notice.text)),
+        ),
+      ),
     receipt(run),
-    run.outcome && h("div.buttons", {}, action("Raw file", () => showRawFile(run))),
+    run.outcome &&
+      h(
+        "div.buttons",
+        {},
+        action("Raw file", () => showRawFile(run)),
+      ),
   ];
 }
 
@@ -46,7 +59,10 @@ function receipt(run) {
     ["Missed", run.missed_slots > 0 && counted(run.missed_slots, "slot")],
     ["Model", run.model && `${run.model}, through ${run.provider}`],
     ["Cost", run.model_calls ? spent : run.outcome && "Nothing: no model was called"],
-    ["Delivery", run.deliveries.length ? run.deliveries.map(delivery) : run.message && "The output file only"],
+    [
+      "Delivery",
+      run.deliveries.length ? run.deliveries.map(delivery) : run.message && "The output file only",
+    ],
     ["Run", h("code", {}, run.id)],
   ]);
 }
@@ -58,10 +74,26 @@ function delivery({ channel, state, attempts, error }) {
 }
 
 async function showRawFile(run) {
-  const { content, output_file: path } = await get("crons/markdown", { job_id: run.job_id, run_id: run.id });
+  const { content, output_file: path } = await get("crons/markdown", {
+    job_id: run.job_id,
+    run_id: run.id,
+  });
   const href = URL.createObjectURL(new Blob([content], { type: "text/markdown" }));
-  const download = h("a.button", { href, download: path?.split("/").at(-1) ?? `${run.id}.md` }, "Download");
-  const buttons = h("div.buttons.end", {}, download, action("Close", () => dialog.close()));
-  const dialog = openDialog("Raw file", h("div.stack", {}, h("p.small.muted", {}, path), literal(content), buttons), "wide");
+  const download = h(
+    "a.button",
+    { href, download: path?.split("/").at(-1) ?? `${run.id}.md` },
+    "Download",
+  );
+  const buttons = h(
+    "div.buttons.end",
+    {},
+    download,
+    action("Close", () => dialog.close()),
+  );
+  const dialog = openDialog(
+    "Raw file",
+    h("div.stack", {}, h("p.small.muted", {}, path), literal(content), buttons),
+    "wide",
+  );
   dialog.addEventListener("close", () => URL.revokeObjectURL(href));
 }

@@ -23,7 +23,9 @@ export class RunsCard {
   #openStretches = new Map();
 
   #fetchTimeline = newestOnly(() => {
-    const open = this.#timeline.entries.map((entry) => entry.id).filter((id) => this.#openRuns.has(id));
+    const open = this.#timeline.entries
+      .map((entry) => entry.id)
+      .filter((id) => this.#openRuns.has(id));
     const keep = open.slice(-MOST_KEPT_OPEN).join();
     return get("panel/timeline", { job_id: this.#job.id, limit: this.#limit, keep });
   });
@@ -33,13 +35,16 @@ export class RunsCard {
     this.#job = job;
     const timeline = (this.#timeline = await this.#fetchTimeline());
     this.#draw();
-    const fill = (entry) => (entry.kind === "run" ? this.#fillRun(entry) : this.#fillStretch(entry));
+    const fill = (entry) =>
+      entry.kind === "run" ? this.#fillRun(entry) : this.#fillStretch(entry);
     await Promise.all(timeline.entries.map(fill));
     return timeline.last_output;
   }
 
   get hasMailOnItsWay() {
-    return this.#timeline.entries.some((run) => run.deliveries?.some((each) => each.state === "pending"));
+    return this.#timeline.entries.some((run) =>
+      run.deliveries?.some((each) => each.state === "pending"),
+    );
   }
 
   async #fillRun(run) {
@@ -59,9 +64,15 @@ export class RunsCard {
     const state = this.#openStretches.get(keyOf(stretch));
     const version = JSON.stringify([stretch, state?.limit]);
     if (!state || state.version === version || !stretch.rows) return;
-    const query = { job_id: this.#job.id, before: stretch.newer, limit: Math.min(state.limit, stretch.rows) };
+    const query = {
+      job_id: this.#job.id,
+      before: stretch.newer,
+      limit: Math.min(state.limit, stretch.rows),
+    };
     // A run that began since the stretch was counted is not part of it.
-    const runs = (await get("crons/runs", query)).runs.filter((run) => Date.parse(run.started_at) <= Date.parse(stretch.last_at));
+    const runs = (await get("crons/runs", query)).runs.filter(
+      (run) => Date.parse(run.started_at) <= Date.parse(stretch.last_at),
+    );
     const listed = new Set(runs.map((run) => run.id));
     const beingRead = state.runs.filter((run) => this.#openRuns.has(run.id) && !listed.has(run.id));
     Object.assign(state, { version, runs: [...runs, ...beingRead] });
@@ -85,13 +96,23 @@ export class RunsCard {
     const state = this.#openRuns.get(run.id);
     const waiting = state?.error ? note("bad", state.error.message) : h("p.muted", {}, "Loading…");
     const body = state && h("div.body", {}, state.page ? runBody(state.page) : waiting);
-    return h("details.run", this.#tracked(this.#openRuns, run.id, {}, () => this.#fillRun(run)), runLine(run), body);
+    return h(
+      "details.run",
+      this.#tracked(this.#openRuns, run.id, {}, () => this.#fillRun(run)),
+      runLine(run),
+      body,
+    );
   }
 
   #stretchRow(stretch) {
     const state = this.#openStretches.get(keyOf(stretch));
     const fill = () => this.#fillStretch(stretch);
-    const attributes = this.#tracked(this.#openStretches, keyOf(stretch), { runs: [], limit: STEP }, fill);
+    const attributes = this.#tracked(
+      this.#openStretches,
+      keyOf(stretch),
+      { runs: [], limit: STEP },
+      fill,
+    );
     const rows = state?.runs.map((run) => this.#runRow(run));
     const inside = state && h("div.nested", {}, rows, stretchFoot(stretch, state, fill));
     return h("details.quiet", attributes, stretchLine(stretch), inside);
@@ -99,13 +120,20 @@ export class RunsCard {
 
   #draw() {
     const { entries, has_more: hasMore } = this.#timeline;
-    const rows = entries.map((entry) => (entry.kind === "run" ? this.#runRow(entry) : this.#stretchRow(entry)));
+    const rows = entries.map((entry) =>
+      entry.kind === "run" ? this.#runRow(entry) : this.#stretchRow(entry),
+    );
     const older = () => {
       this.#limit = Math.min(this.#limit * 3, MOST_RUNS);
       return this.show(this.#job);
     };
-    const foot = hasMore && this.#limit < MOST_RUNS && h("footer.card-foot", {}, action("Show older runs", older, "plain"));
-    const none = !rows.length && empty("No runs yet", "Run now starts one. Test gates tries it without a model or a message.");
+    const foot =
+      hasMore &&
+      this.#limit < MOST_RUNS &&
+      h("footer.card-foot", {}, action("Show older runs", older, "plain"));
+    const none =
+      !rows.length &&
+      empty("No runs yet", "Run now starts one. Test gates tries it without a model or a message.");
     const zone = h("span.small.muted", {}, `Times in ${this.#job.timezone}`);
     patch(this.element, card("Runs", zone, none, h("div.runs", {}, rows), foot));
   }
@@ -124,7 +152,14 @@ function runLine(run) {
     run.model_calls > 0 && run.cost_usd > 0 && h("span.cost", {}, dollars(run.cost_usd)),
   ];
   const when = h("span.when", {}, moment(run.started_at));
-  return h("summary", {}, when, outcomeBadge(run.outcome), h("span.gist.cut", {}, gist(run)), h("span.tags", {}, tags));
+  return h(
+    "summary",
+    {},
+    when,
+    outcomeBadge(run.outcome),
+    h("span.gist.cut", {}, gist(run)),
+    h("span.tags", {}, tags),
+  );
 }
 
 function gist(run) {
@@ -136,9 +171,21 @@ function gist(run) {
 function stretchLine(stretch) {
   const { first_at: first, last_at: last } = stretch;
   const end = day(first) === day(last) ? clock(last) : moment(last);
-  const range = h("span.small", {}, moment(first), first.slice(0, 16) !== last.slice(0, 16) && [" – ", end]);
-  const wakes = stretch.wakes > 0 && h("span.tag.warn", {}, `${number(stretch.wakes)} woke the model`);
-  return h("summary", { title: tally(stretch.outcomes) }, h("span", {}, counted(countOf(stretch), "quiet tick")), range, wakes);
+  const range = h(
+    "span.small",
+    {},
+    moment(first),
+    first.slice(0, 16) !== last.slice(0, 16) && [" – ", end],
+  );
+  const wakes =
+    stretch.wakes > 0 && h("span.tag.warn", {}, `${number(stretch.wakes)} woke the model`);
+  return h(
+    "summary",
+    { title: tally(stretch.outcomes) },
+    h("span", {}, counted(countOf(stretch), "quiet tick")),
+    range,
+    wakes,
+  );
 }
 
 function stretchFoot(stretch, state, fill) {
@@ -149,5 +196,10 @@ function stretchFoot(stretch, state, fill) {
   const forgotten = countOf(stretch) - stretch.rows;
   const rest = forgotten > 0 ? ` Only the count is kept of the oldest ${number(forgotten)}.` : "";
   const hasMore = state.limit < Math.min(stretch.rows, MOST_RUNS);
-  return h("div.spread", {}, h("p.small.muted", {}, `${tally(stretch.outcomes)}.${rest}`), hasMore && action("Show more", more, "plain"));
+  return h(
+    "div.spread",
+    {},
+    h("p.small.muted", {}, `${tally(stretch.outcomes)}.${rest}`),
+    hasMore && action("Show more", more, "plain"),
+  );
 }

@@ -10,7 +10,11 @@ import { literal } from "../parts/texts.js";
 const SHOWN_ELSEWHERE = ["name", "schedule", "prompt", "tz", "repeat"];
 
 export function scheduleFacts({ job, meaning, next }) {
-  const times = job.next_run_at && next.map((time, i) => h("p", {}, moment(time), i === 0 && h("span.muted", {}, " · ", relative(time))));
+  const times =
+    job.next_run_at &&
+    next.map((time, i) =>
+      h("p", {}, moment(time), i === 0 && h("span.muted", {}, " · ", relative(time))),
+    );
   const rows = facts([
     ["Runs", meaning],
     ["Next", next.length > 0 && times],
@@ -31,17 +35,25 @@ export function monthFacts(month) {
 }
 
 export function settings(job, options) {
-  const set = options.filter((option) => !SHOWN_ELSEWHERE.includes(option.name) && isSet(job, option));
+  const set = options.filter(
+    (option) => !SHOWN_ELSEWHERE.includes(option.name) && isSet(job, option),
+  );
   const who = job.answered_by;
   const rows = facts([
     ...set.map((option) => [fieldName(option.name), shown(valueOf(job, option))]),
     ["Answered by", who && [who.model, who.provider].filter(Boolean).join(", through ")],
     ["Id", h("code", {}, job.id)],
   ]);
-  return card("Settings", null, h("div.stack", {}, job.prompt && literal(job.prompt, "prose"), rows));
+  return card(
+    "Settings",
+    null,
+    h("div.stack", {}, job.prompt && literal(job.prompt, "prose"), rows),
+  );
 }
 
 function shown(value) {
   if (typeof value === "boolean") return value ? "on" : "off";
-  return String(value).split("\n").map((line) => h("p", {}, h("code", {}, line)));
+  return String(value)
+    .split("\n")
+    .map((line) => h("p", {}, h("code", {}, line)));
 }

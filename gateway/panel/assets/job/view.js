@@ -49,5 +49,9 @@ export function jobView(idOrName) {
     h("div.stack", {}, why.element, tuning.hint, side),
   );
   const element = h("div.stack", {}, top, columns);
-  return { element, load, concerns: (event) => !fingerprint || !event.job_id || event.job_id === id };
+  return {
+    element,
+    load,
+    concerns: (event) => !fingerprint || !event.job_id || event.job_id === id,
+  };
 }

@@ -14,7 +14,11 @@ export function whyCard() {
   let at = "";
   let lastAt = -Infinity;
   const answer = h("div.stack.tight");
-  const input = h("input", { placeholder: "yesterday 14:00", "aria-label": "A past time", autocomplete: "off" });
+  const input = h("input", {
+    placeholder: "yesterday 14:00",
+    "aria-label": "A past time",
+    autocomplete: "off",
+  });
   const button = h("button", {}, "Explain");
   const fetchWhy = newestOnly(() => get("crons/why", { job_id: job.id, at }));
 
@@ -37,14 +41,21 @@ export function whyCard() {
     timer = setTimeout(() => element.isConnected && explain(), wait);
   }
 
-  const element = card("Why", null, h("div.stack", {}, answer, h("form.inline", { onsubmit }, input, button)));
+  const element = card(
+    "Why",
+    null,
+    h("div.stack", {}, answer, h("form.inline", { onsubmit }, input, button)),
+  );
   return { element, show };
 }
 
 const standingOf = (job) => JSON.stringify([job.state, job.last_outcome, job.held]);
 
 function explanation({ summary, details }) {
-  return [h("p", {}, sentence(summary)), details.length > 0 && folded("Details", h("div.stack.tight", {}, details.map(detail)))];
+  return [
+    h("p", {}, sentence(summary)),
+    details.length > 0 && folded("Details", h("div.stack.tight", {}, details.map(detail))),
+  ];
 }
 
 // A detail's later lines quote what a gate was given.

@@ -8,7 +8,8 @@ export function h(tag, attributes, ...children) {
   if (classes.length) element.className = classes.filter(Boolean).join(" ");
   for (const [key, value] of Object.entries(attributes ?? {})) {
     if (key.startsWith("on")) element[key] = value;
-    else if (key === "vars") for (const pair of Object.entries(value)) element.style.setProperty(...pair);
+    else if (key === "vars")
+      for (const pair of Object.entries(value)) element.style.setProperty(...pair);
     else if (value === true) element.setAttribute(key, "");
     else if (value !== false && value != null) element.setAttribute(key, value);
   }
@@ -18,7 +19,10 @@ export function h(tag, attributes, ...children) {
 
 // Falsy children are left out, so that `condition && h(…)` reads naturally.
 function nodes(children) {
-  return children.flat(Infinity).filter(Boolean).map((c) => (c instanceof Node ? c : new Text(c)));
+  return children
+    .flat(Infinity)
+    .filter(Boolean)
+    .map((c) => (c instanceof Node ? c : new Text(c)));
 }
 
 // Makes `parent` hold `children`, changing as little as it can, so that focus, selected text,
@@ -53,7 +57,8 @@ function update(old, fresh) {
     const value = fresh.getAttribute(name);
     if (name === "open" || name === "aria-busy" || value === old.getAttribute(name)) continue;
     if (value === null) old.removeAttribute(name);
-    else if (name === "style") old.style.cssText = value; // The policy allows only this way.
+    else if (name === "style")
+      old.style.cssText = value; // The policy allows only this way.
     else old.setAttribute(name, value);
   }
   for (const name of HANDLERS) old[name] = fresh[name];

@@ -24,7 +24,8 @@ export function follow(onState, onChange) {
     });
     if (connection !== mine) return;
     onState(status === 401 ? "signed-out" : "lost");
-    if (status !== 401) retry = setTimeout(connect, RETRY_DELAYS[failures++] ?? RETRY_DELAYS.at(-1));
+    if (status !== 401)
+      retry = setTimeout(connect, RETRY_DELAYS[failures++] ?? RETRY_DELAYS.at(-1));
   }
 
   document.addEventListener("visibilitychange", connect);
@@ -62,7 +63,7 @@ async function listen(connection, onState, onChange) {
 async function* lines(body) {
   const reader = body.pipeThrough(new TextDecoderStream()).getReader();
   let rest = "";
-  for (let chunk; !(chunk = await reader.read()).done; ) {
+  for (let chunk; !(chunk = await reader.read()).done;) {
     const parts = (rest + chunk.value).split(/\r?\n/);
     rest = parts.pop();
     yield* parts;

@@ -55,7 +55,9 @@ export function dollars(amount) {
 // From {ok: 2, silent: 28} to "28 silent, 2 reported".
 export function tally(counts) {
   const pairs = Object.entries(counts).sort((a, b) => b[1] - a[1]);
-  return pairs.map(([key, count]) => `${number(count)} ${outcomeName(key).toLowerCase()}`).join(", ");
+  return pairs
+    .map(([key, count]) => `${number(count)} ${outcomeName(key).toLowerCase()}`)
+    .join(", ");
 }
 
 export function gateText(job) {

@@ -5,10 +5,22 @@ import { day, relative } from "../lib/time.js";
 import { counted, dollars, number } from "../lib/words.js";
 import { card, legend } from "../parts/basics.js";
 
-const BY_DOLLARS = { low: "cost_usd", high: "saved_usd", names: ["Spent", "Saved"], show: dollars };
-// With no prices, counts still show what the gates do.
-const BY_TICKS = { low: "wakes", high: "gated_ticks", names: ["Wakes", "Stopped by a gate"], show: number };
-const BUDGETS = { monthly_usd: "Monthly budget", daily_usd: "Daily budget", daily_calls: "Calls today" };
+const BY_DOLLARS = {
+  names: ["Spent", "Saved"],
+  split: (sums) => [sums.cost_usd ?? 0, sums.saved_usd ?? 0],
+  show: dollars,
+};
+// With no prices, or no model, counts still show that the jobs are at work.
+const BY_TICKS = {
+  names: ["Wakes", "Free ticks"],
+  split: (sums) => [sums.wakes, sums.ticks - sums.wakes],
+  show: number,
+};
+const BUDGETS = {
+  monthly_usd: "Monthly budget",
+  daily_usd: "Daily budget",
+  daily_calls: "Calls today",
+};
 
 export function monthCard(month, status) {
   const { total } = month;
@@ -17,11 +29,29 @@ export function monthCard(month, status) {
     "dl.figures",
     {},
     figure("Spent", dollars(total.cost_usd), counted(total.wakes, "wake") + unpriced),
-    figure("Saved, estimated", dollars(total.saved_usd), counted(total.gated_ticks, "gated tick"), month.note),
-    figure("Ticks", number(total.ticks), total.ticks ? `${share(total.wakes, total.ticks)} woke a model` : "none yet"),
+    figure(
+      "Saved (est.)",
+      dollars(total.saved_usd),
+      counted(total.gated_ticks, "gated tick"),
+      month.note,
+    ),
+    figure(
+      "Ticks",
+      number(total.ticks),
+      total.ticks ? `${share(total.wakes, total.ticks)} woke a model` : "none yet",
+    ),
   );
-  const left = h("div.stack", {}, figures, h("div.budgets", {}, Object.entries(month.budget).map(budget)));
-  return card("This month", gatewayLine(status), h("div.month", {}, left, chart(month, status.timezone)));
+  const left = h(
+    "div.stack",
+    {},
+    figures,
+    h("div.budgets", {}, Object.entries(month.budget).map(budget)),
+  );
+  return card(
+    "This month",
+    gatewayLine(status),
+    h("div.month", {}, left, chart(month, status.timezone)),
+  );
 }
 
 function share(part, whole) {
@@ -30,7 +60,13 @@ function share(part, whole) {
 }
 
 function figure(name, value, detail, title) {
-  return h("div", { title }, h("dt", {}, name), h("dd.big", {}, value), h("dd.small.muted", {}, detail));
+  return h(
+    "div",
+    { title },
+    h("dt", {}, name),
+    h("dd.big", {}, value),
+    h("dd.small.muted", {}, detail),
+  );
 }
 
 function budget([name, { used, limit }]) {
@@ -38,7 +74,12 @@ function budget([name, { used, limit }]) {
   const show = name.endsWith("usd") ? dollars : number;
   const vars = { "--share": limit ? Math.min(used / limit, 1) : 1 };
   const text = [h("p", {}, BUDGETS[name]), h("p", {}, `${show(used)} of ${show(limit)}`)];
-  return h("div.budget.small.muted", {}, text, h(`div.meter.${used >= limit ? "full" : ""}`, { vars }));
+  return h(
+    "div.budget.small.muted",
+    {},
+    text,
+    h(`div.meter.${used >= limit ? "full" : ""}`, { vars }),
+  );
 }
 
 function gatewayLine(status) {
@@ -51,24 +92,44 @@ function chart(month, zone) {
   const scale = month.total.cost_usd || month.total.saved_usd ? BY_DOLLARS : BY_TICKS;
   const known = new Map(month.days.map((each) => [each.day, each]));
   const days = datesOf(month.today).map((date) => {
-    const sums = known.get(date) ?? {};
-    return { date, low: sums[scale.low] ?? 0, high: sums[scale.high] ?? 0 };
+    const [low, high] = known.has(date) ? scale.split(known.get(date)) : [0, 0];
+    return { date, low, high };
   });
   const tallest = Math.max(...days.map(({ low, high }) => low + high));
   const bars = days.map(({ date, low, high }) => {
     const title = `${day(date)}: ${scale.names[0]} ${scale.show(low)}, ${scale.names[1]} ${scale.show(high)}`;
-    const part = (kind, value) => value > 0 && h(`i.${kind}`, { vars: { "--share": value / tallest } });
+    const part = (kind, value) =>
+      value > 0 && h(`i.${kind}`, { vars: { "--share": value / tallest } });
     const isAhead = date > month.today;
     const about = isAhead ? { "aria-hidden": "true" } : { role: "img", title };
-    return h(`div.bar.${date === month.today ? "today" : ""}`, about, part("saved", high), part("spent", low));
+    return h(
+      `div.bar.${date === month.today ? "today" : ""}`,
+      about,
+      part("saved", high),
+      part("spent", low),
+    );
   });
-  const keys = legend([["spent", scale.names[0]], ["saved", scale.names[1]]]);
+  const keys = legend([
+    ["spent", scale.names[0]],
+    ["saved", scale.names[1]],
+  ]);
   return h(
     "figure.chart",
     { "aria-label": "By day" },
-    h("div.axis", {}, h("span", {}, tallest > 0 ? `Tallest day: ${scale.show(tallest)}` : "Nothing yet"), keys),
+    h(
+      "div.axis",
+      {},
+      h("span", {}, tallest > 0 ? `Tallest day: ${scale.show(tallest)}` : "Nothing yet"),
+      keys,
+    ),
     h("div.bars", {}, bars),
-    h("div.axis", {}, h("span", {}, day(days[0].date)), h("span", {}, zone), h("span", {}, day(days.at(-1).date))),
+    h(
+      "div.axis",
+      {},
+      h("span", {}, day(days[0].date)),
+      h("span", {}, zone),
+      h("span", {}, day(days.at(-1).date)),
+    ),
   );
 }
 

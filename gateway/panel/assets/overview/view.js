@@ -20,7 +20,11 @@ export function overview(address) {
   };
   let problems = FEW_PROBLEMS;
   const fetchPage = newestOnly(() => get("panel/overview", { ...query, problems }));
-  const [top, filter, list] = [h("div.stack"), h("div.segments", { role: "group", "aria-label": "State" }), h("div")];
+  const [top, filter, list] = [
+    h("div.stack"),
+    h("div.segments", { role: "group", "aria-label": "State" }),
+    h("div"),
+  ];
   const search = h("input", {
     type: "search",
     placeholder: "Search jobs",
@@ -68,7 +72,10 @@ export function overview(address) {
       return load();
     };
     if (problems === MANY_PROBLEMS) return action("Show fewer", toggle, "plain");
-    return all > incidents.length + outbox.length && action(`Show more of ${number(all)}`, toggle, "plain");
+    return (
+      all > incidents.length + outbox.length &&
+      action(`Show more of ${number(all)}`, toggle, "plain")
+    );
   }
 
   const element = h("div.stack", {}, h("h1.unseen", {}, "Overview"), top, jobs);

@@ -15,5 +15,6 @@ export async function announce({ reason, outcome, job_id: id }) {
   if (!isNews || location.hash === jobUrl(id) || performance.now() - lastAt < LEAST_GAP) return;
   lastAt = performance.now();
   const { job } = await get("crons/show", { job_id: id }).catch(() => ({}));
-  if (job?.toast_notifications) toast([h("a", { href: jobUrl(id) }, job.name), ` ${VERBS[outcome]}.`]);
+  if (job?.toast_notifications)
+    toast([h("a", { href: jobUrl(id) }, job.name), ` ${VERBS[outcome]}.`]);
 }

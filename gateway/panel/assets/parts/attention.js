@@ -11,7 +11,8 @@ import { action, ask, toast } from "./feedback.js";
 export const isStuck = (entry) => entry.state === "failed" || entry.attempts > 0;
 
 export function attention({ incidents, outbox }, refresh, { withNames = false, footer } = {}) {
-  const name = (item) => withNames && h("a", { href: jobUrl(item.job_id) }, item.job_name ?? "A deleted job");
+  const name = (item) =>
+    withNames && h("a", { href: jobUrl(item.job_id) }, item.job_name ?? "A deleted job");
   const rows = [
     ...incidents.map((incident) => incidentRow(incident, name(incident), refresh)),
     ...outbox.filter(isStuck).map((entry) => mailRow(entry, name(entry), refresh)),
@@ -20,7 +21,12 @@ export function attention({ incidents, outbox }, refresh, { withNames = false, f
 }
 
 function row(key, tone, name, text, meta, ...buttons) {
-  const body = h("div.what", {}, h("p.clamp", { title: text }, name, name && " ", text), h("p.small.muted", {}, meta));
+  const body = h(
+    "div.what",
+    {},
+    h("p.clamp", { title: text }, name, name && " ", text),
+    h("p.small.muted", {}, meta),
+  );
   return h(`li.problem.${tone}`, { "data-key": key }, body, h("div.buttons", {}, buttons));
 }
 
@@ -31,7 +37,14 @@ function incidentRow(incident, name, refresh) {
   const button = isOpen
     ? action("Acknowledge", acknowledge, "", { title: "Stop its reminders" })
     : h("span.small.muted", {}, "Acknowledged");
-  return row(`incident ${incident.id}`, isOpen ? "failed" : "silent", name, incident.summary, meta, button);
+  return row(
+    `incident ${incident.id}`,
+    isOpen ? "failed" : "silent",
+    name,
+    incident.summary,
+    meta,
+    button,
+  );
 }
 
 function mailRow(entry, name, refresh) {
@@ -46,8 +59,19 @@ function mailRow(entry, name, refresh) {
       work: () => change("drop"),
     });
   const next = entry.next_attempt_at ? [" · next try ", relative(entry.next_attempt_at)] : [];
-  const meta = [counted(entry.attempts, "attempt"), entry.state === "failed" ? " · given up" : next];
+  const meta = [
+    counted(entry.attempts, "attempt"),
+    entry.state === "failed" ? " · given up" : next,
+  ];
   const text = `Not delivered to ${entry.channel}. ${entry.error ?? ""}`;
   const tone = entry.state === "failed" ? "failed" : "held";
-  return row(`mail ${entry.id}`, tone, name, text, meta, action("Retry", retry), action("Drop", drop, "plain"));
+  return row(
+    `mail ${entry.id}`,
+    tone,
+    name,
+    text,
+    meta,
+    action("Retry", retry),
+    action("Drop", drop, "plain"),
+  );
 }

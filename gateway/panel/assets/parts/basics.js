@@ -27,7 +27,11 @@ export function note(tone, text) {
 
 export function facts(rows) {
   const known = rows.filter((row) => row?.[1]);
-  return h("dl.facts", {}, known.map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]));
+  return h(
+    "dl.facts",
+    {},
+    known.map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]),
+  );
 }
 
 export function outcomeBadge(outcome) {
@@ -54,5 +58,9 @@ export function strip(recent) {
 }
 
 export function legend(pairs) {
-  return h("ul.legend", {}, pairs.map(([kind, name]) => h("li", {}, h(`i.key.${kind}`), name)));
+  return h(
+    "ul.legend",
+    {},
+    pairs.map(([kind, name]) => h("li", {}, h(`i.key.${kind}`), name)),
+  );
 }

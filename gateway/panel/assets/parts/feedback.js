@@ -57,6 +57,12 @@ export function ask({ title, content, verb, style = "primary", work }) {
     const finish = () => work(fields).then(() => dialog.close());
     whileBusy(confirm, finish, (error) => patch(problem, note("bad", error.message)));
   };
-  const form = h("form.stack", { onsubmit }, content, problem, h("div.buttons.end", {}, cancel, confirm));
+  const form = h(
+    "form.stack",
+    { onsubmit },
+    content,
+    problem,
+    h("div.buttons.end", {}, cancel, confirm),
+  );
   const dialog = openDialog(title, form);
 }

@@ -7,7 +7,13 @@ import { diff, folded, literal, message, titled } from "./texts.js";
 
 export function gatePath(gates) {
   const steps = gates.map(({ gate, verdict, detail }) =>
-    h(`li.step.${verdict}`, {}, h("strong", {}, capital(gate)), h("span.verdict", {}, verdict), h("span.detail", {}, detail)),
+    h(
+      `li.step.${verdict}`,
+      {},
+      h("strong", {}, capital(gate)),
+      h("span.verdict", {}, verdict),
+      h("span.detail", {}, detail),
+    ),
   );
   return steps.length > 0 && titled("Path through the gates", h("ol.path", {}, steps));
 }
@@ -26,7 +32,12 @@ export function dryRun(result) {
   return h(
     "div.stack",
     {},
-    h(`p.note.${result.error ? "bad" : "good"}`, {}, h("strong", {}, verdictOf(result)), " Nothing was sent or stored."),
+    h(
+      `p.note.${result.error ? "bad" : "good"}`,
+      {},
+      h("strong", {}, verdictOf(result)),
+      " Nothing was sent or stored.",
+    ),
     result.error && titled("Error", literal(result.error, "bad")),
     !result.error && result.message && titled("Message", message(result.message)),
     gatePath(result.gates),

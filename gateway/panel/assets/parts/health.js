@@ -27,7 +27,9 @@ function advice(state) {
     return "The gateway is not answering, so this page is stale. Reconnecting…";
   }
   if (state === "unhealthy") {
-    return sentence("The gateway answers, but is not starting jobs. `wakegate cron status` says why.");
+    return sentence(
+      "The gateway answers, but is not starting jobs. `wakegate cron status` says why.",
+    );
   }
   // Another tab, so that a form that is half filled in here survives.
   const link = h("a", { href: ".", target: "_blank" }, "Sign in again");

@@ -17,13 +17,17 @@ export function diff(text) {
 export function message(text) {
   if (!text.includes("```diff\n")) return literal(text);
   let isInside = false;
-  return coloured(text, (line) => (line.startsWith("```") ? (isInside = line.endsWith("diff")) : isInside));
+  return coloured(text, (line) =>
+    line.startsWith("```") ? (isInside = line.endsWith("diff")) : isInside,
+  );
 }
 
 function coloured(text, isDiff) {
   const lines = text.trimEnd().split("\n");
   if (lines.length > MOST_COLOURED_LINES) return literal(text);
-  const rows = lines.map((line) => h(`span.line.${isDiff(line) ? kindOf(line) : ""}`, {}, `${line}\n`));
+  const rows = lines.map((line) =>
+    h(`span.line.${isDiff(line) ? kindOf(line) : ""}`, {}, `${line}\n`),
+  );
   return h("pre.literal.diff", { tabindex: 0 }, rows);
 }
 
