@@ -61,9 +61,9 @@ def soak(folder, ticks, jobs=GATES + MONITORS, keep=100, sabotage=()):
         rig.start()
         for number, fields in enumerate(jobs):
             rig.create(name=f"job-{number}", schedule="every 1s", arg=[str(counter)], **fields)
-        for number in range(1, _SAMPLES + 1):
-            _wait_for_ticks(rig, counter, ticks * number // _SAMPLES)
-            samples.append({"Ticks": ticks * number // _SAMPLES} | _measure(rig))
+        for _ in range(_SAMPLES):
+            _wait_for_ticks(rig, counter, counter.stat().st_size + ticks // _SAMPLES)
+            samples.append({"Ticks": counter.stat().st_size} | _measure(rig))
     lead = (
         f"{len(jobs)} jobs, most of them quiet, with reports, model calls and failures among them. "
         f"The gateway's clock ran {_SPEED} times as fast, each job kept {keep} quiet and {keep} "

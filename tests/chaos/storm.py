@@ -124,9 +124,9 @@ def _calm(rig, load, resumed, patience):
             is_waiting = job["name"].startswith("once") and job["state"] != "completed"
             if is_waiting or (job["name"] in load.recurring and job["held"]):
                 yield job["name"]
-        status = rig.status(PATIENCE)
-        yield from (["the outbox"] if any(status["outbox"].values()) else [])
         yield from _triggered_and_busy(rig)
+        if any(rig.status(PATIENCE)["outbox"].values()):
+            yield "the outbox"
 
     if not within(PATIENCE, lambda: not list(behind())):
         yield f"These jobs stopped ticking: {list(behind())}"
