@@ -34,13 +34,15 @@ MONITORS = [
     *[{"monitor_script": "same.sh", "prompt": "Report."}] * 2,
     {"monitor_script": "moving.sh", "message": "{finding}"},
 ]
-# What each may gain after the warm-up: (a share of itself, plus an amount).
+# What each may gain after the warm-up (a share of itself, plus an amount), and what a skipped row
+# counts as. Such a row takes a run's place in retention but has no file, and a busy machine skips
+# more slots, so the bare count of files would follow the machine's load.
 _NOISE = {
-    "Memory (MB)": (0, 3),
-    "Descriptors": (0, 20),
-    "Rows": (0.03, 40),
-    "Files": (0.02, 20),
-    "Disk (MB)": (0.05, 1),
+    "Memory (MB)": (0, 3, 0),
+    "Descriptors": (0, 20, 0),
+    "Rows": (0.03, 40, 0),
+    "Files": (0.02, 20, 1),
+    "Disk (MB)": (0.05, 1, 4096 / 2**20),
 }
 
 
@@ -67,7 +69,8 @@ def soak(folder, ticks, jobs=GATES + MONITORS, keep=100, sabotage=()):
     lead = (
         f"{len(jobs)} jobs, most of them quiet, with reports, model calls and failures among them. "
         f"The gateway's clock ran {_SPEED} times as fast, each job kept {keep} quiet and {keep} "
-        f"other runs, and it took {time.monotonic() - began:.0f} s. A tick is a script that ran."
+        f"other runs, and it took {time.monotonic() - began:.0f} s. A tick is a script that ran. "
+        "A skipped slot has a row and no file, so the checks of files and disk count it as one."
     )
     table = [tuple(samples[0]), *(tuple(sample.values()) for sample in samples)]
     return Report("Soak", lead, table, {f"{m}: flat": _growth(m, samples) for m in _NOISE})
@@ -80,13 +83,20 @@ def _wait_for_ticks(rig, counter, wanted):
 
 
 def _growth(measure, samples):
-    share, amount = _NOISE[measure]
-    warm = max(sample[measure] for sample in samples[:_WARM])
-    last = min(sample[measure] for sample in samples[-2:])
+    share, amount, per_skip = _NOISE[measure]
+    values = [sample[measure] + per_skip * sample["Skipped rows"] for sample in samples]
+    warm, last = max(values[:_WARM]), min(values[-2:])
     return [f"{warm:,.1f} grew to {last:,.1f}"] if last > warm * (1 + share) + amount else []
 
 
 def _measure(rig):
+    descriptors = min(_descriptors(rig) for _ in range(30))
+    with closing(sqlite3.connect(rig.home.database, PATIENCE)) as db:
+        db.execute("BEGIN IMMEDIATE")  # So that rows and files are of the same moment.
+        return {"Memory (MB)": rig.megabytes(), "Descriptors": descriptors} | _stored(rig)
+
+
+def _stored(rig):
     sizes = []
     for folder, _, names in os.walk(rig.home.root):
         for name in names:
@@ -95,10 +105,10 @@ def _measure(rig):
     with closing(sqlite3.connect(rig.home.database)) as db:
         tables = db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
         rows = sum(db.execute(f"SELECT count(*) FROM {name}").fetchone()[0] for (name,) in tables)
+        (skipped,) = db.execute("SELECT count(*) FROM runs WHERE outcome = 'skipped'").fetchone()
     return {
-        "Memory (MB)": rig.megabytes(),
-        "Descriptors": min(_descriptors(rig) for _ in range(30)),
         "Rows": rows,
+        "Skipped rows": skipped,
         "Files": len(sizes),
         "Disk (MB)": sum(sizes) / 2**20,
     }
