@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 
 import anyio
+import anyio.lowlevel
 import structlog
 
 from cron.errors import StoreError
@@ -62,6 +63,7 @@ class Ticker:
 
     async def run(self) -> None:
         while True:
+            await anyio.lowlevel.checkpoint_if_cancelled()  # With a backlog, it never sleeps.
             await self.tick()
             await self._sleep()
 

@@ -12,6 +12,7 @@ class Snapshot(Struct, frozen=True, omit_defaults=True):
     content_type: str | None = None
     etag: str | None = None
     last_modified: str | None = None
+    size: int = 0
 
 
 FindingKind = Literal[

@@ -18,7 +18,7 @@ from cron.sources.url import Page, fetch, too_large
 from cron.units import KIB
 
 FILTER_DEADLINE = 30.0
-_DIFFED_IN_A_THREAD = 32 * KIB
+_DIFFED_IN_A_THREAD = 128 * KIB
 
 
 class Reading(Struct, frozen=True):
@@ -71,7 +71,7 @@ async def watch(attempt: Attempt, page: Page | None) -> Reading:
 def _pack(attempt: Attempt, page: Page) -> tuple[Snapshot, bytes | None]:
     # Each secret has a mask of its own, so one giving way to another is still a change.
     body, seen = attempt.secrets.mask_bytes(page.body), attempt.job.memory.watch.seen
-    snapshot = Snapshot(sha256(body), page.content_type, page.etag, page.last_modified)
+    snapshot = Snapshot(sha256(body), page.content_type, page.etag, page.last_modified, len(body))
     return snapshot, None if seen and seen.digest == snapshot.digest else zlib.compress(body)
 
 
@@ -86,7 +86,7 @@ async def _compare(attempt: Attempt, current: Body, now: float) -> Comparison:
     if current.deflated is None and seen:
         current = replace(current, deflated=seen.deflated)
     inputs = (job.spec, memory, now, attempt.run.force, current, seen, reported)
-    size = sum(len(body.deflated or b"") for body in (current, seen, reported) if body)
+    size = sum(body.snapshot.size for body in (current, seen, reported) if body)
     try:
         if Filters.of(job.spec).active or size > _DIFFED_IN_A_THREAD:
             return await offload(compare, *inputs, timeout=FILTER_DEADLINE)

@@ -85,10 +85,10 @@ class Jobs:
     def count(self) -> int:
         return int(self._db.execute("SELECT count(*) FROM jobs").fetchone()[0])
 
-    def mentioning(self, text: str) -> list[Job]:
+    def mentioning(self, text: str) -> Iterator[Job]:
         """Jobs whose record holds this text, found without decoding the rest."""
-        rows = self._db.execute(f"{_SELECT} WHERE instr(record, ?)", (text,)).fetchall()
-        return [_job(row) for row in rows]
+        rows = self._db.execute("SELECT id FROM jobs WHERE instr(record, ?)", (text,)).fetchall()
+        return filter(None, (self.get(job_id) for (job_id,) in rows))
 
     def count_by_state(self) -> dict[str, int]:
         query = "SELECT is_well, state, count(*) FROM jobs GROUP BY is_well, state"

@@ -79,6 +79,10 @@ class Outbox:
         where = "state = 'pending' AND channel = ? ORDER BY id LIMIT 1"
         return next(iter(self._select(where, channel)), None)
 
+    def queued_before(self, channel: str, time: float, limit: int) -> list[Entry]:
+        where = "state = 'pending' AND channel = ? ORDER BY id LIMIT ?"
+        return [entry for entry in self._select(where, channel, limit) if entry.queued_at <= time]
+
     def waiting_channels(self) -> list[str]:
         query = "SELECT DISTINCT channel FROM outbox WHERE state = 'pending'"
         return [channel for (channel,) in self._db.execute(query)]

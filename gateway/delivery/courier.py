@@ -21,6 +21,7 @@ GIVE_UP_AFTER = 3 * DAY
 # Mail that another process queued, and a clock that jumped, are noticed this soon.
 _LOOK_EVERY = 30.0
 _STORE_RETRY = 2.0
+_EXPIRED_AT_ONCE = 200
 
 log = structlog.get_logger()
 
@@ -146,6 +147,11 @@ def _record(tx: Tx, entry: Entry, loaded: Loaded) -> None:
         return
     is_news = entry.state == "failed" and not tx.outbox.is_known_dead(entry)
     tx.outbox.save(entry)
+    if entry.state == "failed" and entry.queued_at <= (cutoff := entry.tried_at - GIVE_UP_AFTER):
+        # A try for each, on a channel that hangs, could fall behind for ever.
+        for expired in tx.outbox.queued_before(entry.channel, cutoff, _EXPIRED_AT_ONCE):
+            tx.outbox.save(replace(expired, state="failed", error=entry.error))
+            note_delivery(tx, expired.job_id)
     job = note_delivery(tx, entry.job_id)
     if job and is_news and not entry.is_bounce:
         _bounce(tx, job, entry, loaded)

@@ -181,6 +181,16 @@ async def test_an_unexpected_exception_or_a_damaged_row_fails_one_job_alone(
     assert (await world.get("/api/crons"))["total"] == 2
 
 
+async def test_a_job_whose_zone_is_gone_pauses_itself_and_can_be_mended(world):
+    await quiet(world, tz="Asia/Tokyo")
+    with closing(sqlite3.connect(world.home.database)) as db, db:
+        db.execute("UPDATE jobs SET record = replace(record, 'Asia/Tokyo', 'Asia/Gone')")
+    assert status(await world.next()) == ("failed", "internal")
+    assert (await world.edit(tz="UTC"))["state"] == "paused"
+    await world.post("resume", job_id="job")
+    assert (await world.next())["outcome"] == "silent"
+
+
 async def test_a_locked_database_is_unhealthy_and_then_recovers(world):
     await quiet(world, text="echo news")
     await world.service.write(lambda tx: tx.jobs._db.execute("PRAGMA busy_timeout = 10").fetchall())

@@ -94,6 +94,7 @@ async def test_unsent_mail_outlives_retention_and_fails_after_three_days(world, 
         await world.run()
     await world.tick(3 * 86400)
     assert [states(run) for run in await world.runs()] == [{"hook": "failed"}] * 3
+    assert len(hook.requests) == 2
     await world.post("delete", job_id="job")
     hook.fail_with = None
     await world.post("outbox/retry", all=True)
