@@ -12,13 +12,18 @@ from gateway.service import (  # noqa: F401  (importing them registers their ope
     costs,
     doctor,
     health,
+    importing,
+    jobfile,
     jobs,
+    lab,
     mail,
     memory,
     pausing,
+    reading,
     runs,
     webui,
     when,
+    why,
 )
 from gateway.service.core import Service
 from gateway.service.operation import OPERATIONS
