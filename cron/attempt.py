@@ -23,6 +23,7 @@ from cron.meter import Till
 from cron.run import Detail, Run, Step
 from cron.secrets import Secrets
 from cron.setup import Setup
+from cron.sources.errors import SourceError
 from cron.sources.script import run_script
 from cron.store import Store, Tx
 
@@ -114,11 +115,19 @@ class Attempt:
             folder = self.setup.home / "cron" / "tmp"
             folder.mkdir(exist_ok=True)
             descriptor, name = tempfile.mkstemp(".json", f"{self.run.id}-", folder)
-            with open(descriptor, "w", encoding="ascii") as file:
-                json.dump(content, file)
+            try:
+                with open(descriptor, "w", encoding="ascii") as file:
+                    json.dump(content, file)
+            except OSError:
+                os.unlink(name)
+                raise
             return Path(name)
 
-        path = await anyio.to_thread.run_sync(write)
+        try:
+            path = await anyio.to_thread.run_sync(write)
+        except OSError as error:
+            problem = f"Its input could not be written: {error.strerror}. Is the disk full?"
+            raise SourceError(problem, may_pass=True) from None
         try:
             yield str(path)
         finally:

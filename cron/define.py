@@ -1,5 +1,6 @@
 """From the fields that any door was given to a consistent job definition. No IO."""
 
+import functools
 import os
 import re
 from collections.abc import Mapping
@@ -13,14 +14,13 @@ from msgspec.structs import replace
 
 from cron.errors import Refusal
 from cron.job import Job
+from cron.masks import MASK, masked, unmasked
 from cron.message import check_template
 from cron.schedule import Schedule, display, find_zone, parse_hours, parse_schedule
 from cron.spec import JobSpec
-from cron.text import VARIABLE, one_line
+from cron.text import one_line
 from cron.units import parse_size
 from cron.validate import bare, convert, type_of
-
-MASK = "***"
 
 _ALIASES = {"args": "arg", "skill": "skills", "monitor_headers": "monitor_header"}
 _SHAPES = {
@@ -43,6 +43,7 @@ class Definition(Struct, frozen=True):
     warnings: list[str]
 
 
+@functools.cache
 def options() -> dict[str, inspect.Field]:
     spec = type_of(JobSpec)
     assert isinstance(spec, inspect.StructType)
@@ -124,29 +125,12 @@ def with_fields(base: JobSpec, given: Mapping[str, Any]) -> JobSpec:
         tz=spec.tz and find_zone(spec.tz).key,
         workdir=spec.workdir and os.path.normpath(os.path.expanduser(spec.workdir)),
         active_hours=spec.active_hours and str(parse_hours(spec.active_hours)),
-        env=_unmasked(spec.env, base.env, "="),
-        monitor_header=_unmasked(spec.monitor_header, base.monitor_header, ":"),
+        env=unmasked(spec.env, base.env, "="),
+        monitor_header=unmasked(spec.monitor_header, base.monitor_header, ":"),
         ping_url=base.ping_url if spec.ping_url == masked(base).ping_url else spec.ping_url,
         monitor_url=base.monitor_url
         if spec.monitor_url == masked(base).monitor_url
         else spec.monitor_url,
-    )
-
-
-def masked(spec: JobSpec) -> JobSpec:
-    """The spec as it may be shown. Sent back as it is, it changes nothing."""
-    if not (spec.env or spec.monitor_header or spec.ping_url or spec.monitor_url):
-        return spec
-    return replace(
-        spec,
-        env=tuple(re.sub(r"=.*", f"={MASK}", entry, flags=re.S) for entry in spec.env),
-        monitor_header=tuple(
-            header if VARIABLE.search(header) else f"{header.partition(':')[0]}: {MASK}"
-            for header in spec.monitor_header
-        ),
-        ping_url=spec.ping_url
-        and re.sub(r"(?<=//)(?:[^/]*@)?([^/?]*).*", rf"\1/{MASK}", spec.ping_url),
-        monitor_url=spec.shown_url,
     )
 
 
@@ -175,17 +159,6 @@ def _as_typed(name: str, value: Any) -> Any:
         items = [item for item in items if item.strip()]
         return items if name == "retry_source" else list(dict.fromkeys(items))
     return value.strip() if isinstance(value, str) and name not in _VERBATIM else value
-
-
-def _unmasked(entries: tuple[str, ...], before: tuple[str, ...], separator: str) -> tuple[str, ...]:
-    known = {entry.partition(separator)[0].strip(): entry for entry in before}
-    restored = []
-    for entry in entries:
-        name, _, value = entry.partition(separator)
-        if value.strip() == MASK and name.strip() not in known:
-            raise Refusal(f"The value of {name} is masked as {MASK}. Give the real one.")
-        restored.append(known[name.strip()] if value.strip() == MASK else entry)
-    return tuple(restored)
 
 
 def _check(spec: JobSpec) -> None:

@@ -63,4 +63,5 @@ def _body(finding: Finding) -> str:
     if finding.kind != "change":
         return fenced(finding.text) if finding.text else "(empty)"
     lead = "This change was seen, and has since been reverted:\n" if finding.reverted else ""
-    return f"{lead}{fenced(finding.text, 'diff')}\nCurrent output:\n{fenced(finding.current)}"
+    current = f"\nCurrent output:\n{fenced(finding.current)}" if finding.current else ""
+    return f"{lead}{fenced(finding.text, 'diff')}{current}"

@@ -73,6 +73,7 @@ class Run(Struct, frozen=True, omit_defaults=True):
     missed_slots: int = 0
     context: str | None = None
     force: bool = False
+    urgent: bool = False
     # The gates said wake, so the job's findings are this run's to deliver.
     woke: bool = False
     # The output file's name, in the job's output folder.

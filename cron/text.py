@@ -1,9 +1,13 @@
-"""Cutting and quoting text that came from outside."""
+"""Reading, cutting and quoting text that came from outside."""
 
 import re
 from datetime import datetime, tzinfo
 
 VARIABLE = re.compile(r"\$\{(\w+)\}")
+
+
+def is_variable_name(name: str) -> bool:
+    return name.isascii() and name.isidentifier()
 
 
 def decode(raw: bytes) -> str:

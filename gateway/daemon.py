@@ -19,6 +19,7 @@ from cron.errors import Refusal, WakegateError
 from cron.ticker import HEARTBEAT, Ticker
 from gateway import __version__, logs
 from gateway.api.server import serving
+from gateway.api.token import read_token
 from gateway.delivery.pinger import ping_while_healthy
 from gateway.home import Home
 from gateway.service.core import Service, open_service
@@ -51,6 +52,8 @@ def run(
 
     home.create()
     with _only_gateway(home):
+        with suppress(Refusal):  # Made before the config loads, so that it is masked at once.
+            read_token(home)
         _tune_process()
         shutil.rmtree(home.root / "cron" / "tmp", ignore_errors=True)
         try:

@@ -1,6 +1,7 @@
 """A monitor's heavy half: filter the bytes, and describe what differs. Runs in a worker."""
 
 import zlib
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -54,21 +55,28 @@ def compare(
         known = set(before.entries)
         new = "\n\n".join(entry.text for entry in sight.view.entries if entry.id not in known)
         finding = Finding("entries", new, now) if new else None
-    elif (
-        spec.monitor_only
-        and last
-        and not has_change(last.view.text, sight.view.text, spec.monitor_only)
-    ):
-        finding = None
+    elif spec.monitor_only and last:
+        finding = _one_sided(spec.monitor_only, now, last, sight)
     else:
         is_seen = seen and reported and seen.snapshot.digest == reported.snapshot.digest
         base = last if is_seen else _baseline(reported, filters) if reported else None
-        finding = _describe(spec, memory, now, sight, last, base)
+        finding = _describe(memory, now, sight, last, base)
     return Comparison(before, after, finding, last.view.text if last else None, sight.view.text)
 
 
+def _one_sided(
+    only: Literal["added", "removed"], now: float, last: _Sight, sight: _Sight
+) -> Finding | None:
+    """These accumulate while held, as a net diff would lose a log line that has scrolled away."""
+    if not has_change(last.view.text, sight.view.text, only):
+        return None
+    diff = unified_diff(last.view.text, sight.view.text, only=only)
+    return Finding(
+        "change", diff.text, now, cut=diff.cut, current=clip(sight.view.text, MAX_CURRENT)
+    )
+
+
 def _describe(
-    spec: JobSpec,
     memory: Memory,
     now: float,
     sight: _Sight,
@@ -83,8 +91,7 @@ def _describe(
         # Back at the baseline. If a change is held, the news is that it has been undone.
         reverted = any(finding.snapshot for finding in memory.findings)
         before, after = (base, last) if reverted else (last, sight)
-    only = None if reverted else spec.monitor_only
-    diff = unified_diff(before.view.text, after.view.text, only=only)
+    diff = unified_diff(before.view.text, after.view.text)
     return Finding(
         "change", diff.text, now, cut=diff.cut, current=shown, snapshot=snapshot, reverted=reverted
     )

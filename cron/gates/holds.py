@@ -28,10 +28,16 @@ def keep(memory: Memory, found: Iterable[Finding], room: int) -> Memory:
         twin = next((old for old in findings if _supersedes(new, old)), None)
         if twin:
             findings.remove(twin)
-            same = (twin.text, twin.current, twin.reverted) == (new.text, new.current, new.reverted)
+            same = (twin.text, twin.snapshot, twin.reverted) == (
+                new.text,
+                new.snapshot,
+                new.reverted,
+            )
             times = twin.times + 1 if same and new.kind != "slot" else 1
             urgent = new.urgent or twin.urgent
             new = replace(new, times=times, told=twin.told and same, urgent=urgent)
+        if new.current:  # Only the newest output is still current.
+            findings = [replace(old, current="") if old.current else old for old in findings]
         findings.append(new)
     overflow = memory.overflow
     while len(spare := [f for f in findings if not f.snapshot]) > 1 and (

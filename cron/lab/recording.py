@@ -87,7 +87,7 @@ def past_runs(tx: Tx, job_id: str) -> list[PastRun]:
             detail = tx.runs.detail(run.id)
             text = detail.script_output or detail.collected or run.context or ""
         sample = clip(text, LONGEST_SAMPLE)
-        found.append(PastRun(run.started_at, is_open, run.force, sample, len(text)))
+        found.append(PastRun(run.started_at, is_open, run.force or run.urgent, sample, len(text)))
         if len(found) == MAX_OBSERVATIONS:
             break
     return found[::-1]

@@ -38,7 +38,7 @@ def caveats(job: Job, trial: Trial, zone: tzinfo) -> Iterator[str]:
     if job.spec.script and job.spec.has_monitor:
         yield "The script is not replayed: every change that passes the monitor counts as a wake."
     elif job.spec.script and trial.observations:
-        yield "The script was not run again, and its urgent findings were held like any other."
+        yield "The script was not run again: its recorded verdicts were replayed."
 
 
 def too_little_history(job: Job, count: int, needed: int) -> str:

@@ -86,11 +86,16 @@ def save_job(tx: Tx, job: Job) -> Job:
     return job
 
 
-def remove_job(tx: Tx, setup: Setup, job: Job, now: float) -> list[str]:
-    """Its totals and its unsent mail stay. Returns warnings."""
+def forget_job(tx: Tx, job: Job) -> None:
+    """Its totals and its unsent mail stay."""
     tx.jobs.remove(job.id)
     tx.outbox.forget_job(job.id)
     tx.announce(Event("job_removed", job))
+
+
+def remove_job(tx: Tx, job: Job, now: float) -> list[str]:
+    """Forgets it, and unlinks the jobs that read its reports. Returns warnings."""
+    forget_job(tx, job)
     warnings = []
     for other in tx.jobs.mentioning(f'"{job.id}"'):
         spec = other.spec

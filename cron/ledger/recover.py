@@ -1,7 +1,9 @@
 """Put the ledger right after something outside changed: a dead process, the clock, the config."""
 
 from collections.abc import Collection
+from typing import TypeVar
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from cron.ending import INTERRUPTED
@@ -13,6 +15,8 @@ from cron.owner import Owner
 from cron.schedule import Cron, Interval
 from cron.setup import Setup
 from cron.store import Tx
+
+Record = TypeVar("Record", bound=Struct)
 
 
 def interrupt_orphans(
@@ -29,7 +33,14 @@ def interrupt_orphans(
 def follow_clock_back(tx: Tx, setup: Setup, seconds: float, now: float) -> None:
     """Intervals and delays are real elapsed time, so they move with the clock."""
     for job in tx.jobs.all():
-        job = replace(job, memory=holds.shifted(job.memory, -seconds))
+        memory = holds.shifted(job.memory, -seconds)
+        if memory.hold and memory.hold.reason in ("budget", "outside_hours"):
+            memory = holds.release_now(memory, now)  # Its run works the hold out afresh.
+        pause = _moved(job.pause, -seconds, "at", "until") if job.pause else None
+        job = _moved(replace(job, memory=memory, pause=pause), -seconds, "quiet_since")
+        for incident in tx.incidents.of_job(job.id):
+            times = ("opened_at", "last_at", "told_at", "closed_at")
+            tx.incidents.save(_moved(incident, -seconds, *times))
         if job.slot is not None and isinstance(job.schedule, Interval):
             # A job made while the gateway was down may never have seen the later time.
             slot = max(round(job.slot - seconds, 3), min(job.slot, now))
@@ -47,6 +58,11 @@ def follow_config(tx: Tx, setup: Setup, now: float) -> None:
     for job in tx.jobs.mentioning('"ends_on_reload":true'):
         if job.memory.hold and job.memory.hold.ends_on_reload:
             tx.jobs.save(replace(job, memory=holds.release_now(job.memory, now)))
+
+
+def _moved(record: Record, seconds: float, *fields: str) -> Record:
+    times = {name: getattr(record, name) for name in fields}
+    return replace(record, **{name: at + seconds for name, at in times.items() if at is not None})
 
 
 def _replanned(job: Job, setup: Setup, now: float) -> Job:

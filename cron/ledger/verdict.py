@@ -47,6 +47,8 @@ def record_verdict(
     tick = tick_of(attempt, job)
     decision = decide(job.spec, job.memory, look, tick)
     job, run = replace(job, memory=decision.memory), with_verdict(attempt.run, decision)
+    if look.script and look.script.urgent:
+        run = replace(run, urgent=True)
     if reading:
         seen = Observation(tick.now, reading.snapshot)
         tx.snapshots.observe(job.id, seen, reading.deflated, job.memory.snapshots)

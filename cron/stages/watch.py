@@ -94,5 +94,5 @@ async def _compare(attempt: Attempt, current: Body, now: float) -> Comparison:
     except FilterError as error:
         raise SourceError(str(error)) from None
     except TooSlow as error:
-        fix = "Simplify --monitor-ignore, or watch less"
+        fix = "Simplify --monitor-ignore" if job.spec.monitor_ignore else "Watch a smaller source"
         raise SourceError(f"The source could not be filtered: {error}. {fix}.") from None

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from cron.define import fields_of, masked
+from cron.define import fields_of
 from cron.job import Job
+from cron.masks import masked
 from cron.secrets import Secrets, looks_secret
 from cron.text import VARIABLE
 from gateway.config import Config

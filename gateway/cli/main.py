@@ -1,5 +1,6 @@
 """The `wakegate` entry point: find the command, run it, print its result, and exit."""
 
+import io
 import json
 import os
 import sys
@@ -13,6 +14,8 @@ from gateway.home import Home
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # An ASCII locale must not cost the answer.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         code = run(sys.argv[1:])
         sys.stdout.flush()

@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from cron.setup import Setup
 from cron.spec import JobSpec
-from gateway.jobfile.masks import shown_fields
 from gateway.jobfile.plan import Change, Plan
+from gateway.jobfile.shown import shown_fields
 from gateway.jobfile.tables import Fields, lines
 
 # Matching lines up takes quadratic time at worst, so a longer text is shown whole.

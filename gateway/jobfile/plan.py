@@ -11,6 +11,7 @@ from cron.errors import Refusal, did_you_mean
 from cron.job import Job
 from cron.ledger.claim import check_resumable
 from cron.ledger.jobs import new_job_id
+from cron.masks import revealed
 from cron.schedule import Once, display, parse_schedule
 from cron.schedule.parse import PAST_GRACE
 from cron.spec import JobSpec
@@ -18,7 +19,7 @@ from cron.store.jobs import name_key
 from cron.units import DAY, counted
 from cron.validate import convert
 from gateway.jobfile.blame import blamed, in_file_words
-from gateway.jobfile.masks import revealed, shown_fields, shown_name
+from gateway.jobfile.shown import shown_fields, shown_name
 from gateway.jobfile.tables import PAUSE_KEYS, Fields, about
 from gateway.service.core import Service
 from gateway.service.jobs import Standing

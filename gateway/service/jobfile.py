@@ -6,12 +6,12 @@ from msgspec.structs import replace
 
 from cron.errors import Conflict, Refusal
 from cron.job import Job, Pause
-from cron.ledger.jobs import add_job, change_job, remove_output
-from cron.store import Event, Tx
+from cron.ledger.jobs import add_job, change_job, forget_job, remove_output
+from cron.store import Tx
 from cron.units import counted
 from gateway.jobfile.diff import describe
-from gateway.jobfile.masks import shown_fields, shown_name
 from gateway.jobfile.plan import Change, Plan, Planner
+from gateway.jobfile.shown import shown_fields, shown_name
 from gateway.jobfile.tables import about, read_tables, write_tables
 from gateway.service.core import Service
 from gateway.service.operation import Json, Nothing, operation
@@ -95,9 +95,7 @@ def _commit(tx: Tx, service: Service, plan: Plan) -> list[Job]:
     removed = [_still(tx, job) for job in plan.removals]
     for job in removed:
         # No job that stays links to it, so remove_job's search of all the others is spared.
-        tx.jobs.remove(job.id)
-        tx.outbox.forget_job(job.id)
-        tx.announce(Event("job_removed", job))
+        forget_job(tx, job)
     # Every new job exists before any link is made, so that order and cycles do not matter.
     for step in (_add_unlinked, _update):
         for change in plan.changes:

@@ -175,7 +175,7 @@ async def delete(service: Service, query: OneJob) -> Json:
 
     def remove(tx: Tx) -> tuple[Job, list[str]]:
         job = tx.jobs.find(query.job_id)
-        return job, remove_job(tx, service.setup, job, service.clock.now())
+        return job, remove_job(tx, job, service.clock.now())
 
     job, warnings = await service.write(remove)
     service.runner.cancel(job.live_run or "")

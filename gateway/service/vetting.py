@@ -8,10 +8,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cron.agent import RELAY
-from cron.define import Definition, define, field_name
+from cron.define import Definition, define, field_name, flag, options
 from cron.errors import Refusal
 from cron.gates.filters import Filters, check_filters
 from cron.job import Job
+from cron.masks import revealed
 from cron.schedule import Manual, Once, find_zone, runs_per_month
 from cron.setup import Setup
 from cron.sources.script import check_workdir, interpreter_for, locate, script_warnings
@@ -53,11 +54,7 @@ async def draft(
     setup, now, routing = service.setup, service.clock.now(), service.loaded.routing
     given = {field_name(key): value for key, value in given.items()}
     pins_model = bool(given.get("model"))
-    if old:  # A value sent back as it was shown, with its secrets masked, changes nothing.
-        shown = job_json(old, setup)
-        given = {
-            name: value for name, value in given.items() if not value or value != shown.get(name)
-        }
+    given = _with_secrets_restored(given, old, setup)
     deliver = str(given.get("deliver") or "").strip().lower()
     # `origin` is the chat that a Hermes job was made in. The nearest thing here is the default.
     if deliver == "origin" or (not deliver and not old):
@@ -169,6 +166,22 @@ def _review_sources(spec: JobSpec, setup: Setup, routing: Routing) -> Review:
                 f"{name} is not set. Add it to .env, then run `wakegate gateway reload`."
             )
     return found
+
+
+def _with_secrets_restored(given: dict[str, Any], old: Job | None, setup: Setup) -> dict[str, Any]:
+    """A value may come back as it was shown, or edited around the secrets masked in it."""
+    shown, spec = (job_json(old, setup), old.spec) if old else ({}, JobSpec())
+    restored = {}
+    for name, value in given.items():
+        if value and value == shown.get(name):
+            continue
+        try:
+            is_masked = name in options() and (old or name == "monitor_url")
+            mask = setup.secrets_for(spec).mask
+            restored[name] = revealed(name, value, spec, mask) if is_masked else value
+        except Refusal as refusal:
+            raise Refusal(f"{flag(name)}: {refusal}") from None
+    return restored
 
 
 def _with_canonical_channels(spec: JobSpec, routing: Routing) -> JobSpec:

@@ -7,10 +7,10 @@ from typing import Any
 import msgspec
 from msgspec.structs import asdict
 
-from cron.define import masked
 from cron.errors import Refusal
 from cron.incident import Incident
 from cron.job import Job
+from cron.masks import masked
 from cron.run import Run
 from cron.schedule import Cron, Interval, Once, zone_of
 from cron.setup import Setup

@@ -219,6 +219,27 @@ async def test_a_clock_set_back_repeats_no_slot_and_stalls_no_job(world, schedul
     assert len({run["scheduled_for"] for run in ran}) == len(ran) == runs
 
 
+async def test_a_clock_that_was_a_month_ahead_delays_no_alert_budget_or_pause(world, model, hook):
+    await quiet(world, text="exit 1")
+    await world.create("capped", script=world.source("news"), daily_calls=1)
+    await quiet(world, "napping")
+    await world.post("pause", job_id="napping", duration="1h")
+    await world.tick(300)
+    world.script("job.sh", "")
+    await world.tick(300)
+    assert (await world.job("capped"))["held_reason"] == "budget"
+    world.clock.step(-30 * 86400)
+    await world.tick()
+    world.script("job.sh", "exit 1")
+    await world.tick(7200)
+    assert [e["kind"] for e in hook.events if e["job_name"] == "job"] == [
+        "alert",
+        "recovery",
+        "alert",
+    ]
+    assert (len(model.requests), (await world.job("napping"))["state"]) == (2, "scheduled")
+
+
 async def test_a_new_default_zone_moves_only_the_jobs_that_follow_it(world):
     await quiet(world, schedule="0 12 * * *")
     await quiet(world, "own", "0 12 * * *", tz="utc")

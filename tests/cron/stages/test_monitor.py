@@ -163,6 +163,15 @@ async def test_only_added_lines_wake(world):
     assert [await sees(world, text) for text in ("a\n", "a\nb\n")] == ["no_change", "ok"]
 
 
+async def test_an_added_line_that_scrolls_away_during_a_hold_is_still_reported(world, model):
+    await watching(world, monitor_only="added", cooldown="1h")
+    for line in "BCD":
+        await sees(world, f"{line}\n")
+    await world.tick(3600)
+    assert [part in model.prompts[1] for part in ("+B", "+C", "+D")] == [False, True, True]
+    assert model.prompts[1].count("Current output") == 1
+
+
 async def test_feed_entries_accumulate_while_held_and_wake_only_once(world, model):
     await watching(world, feed("one"), monitor_feed=True)
     model.queue(failure(401))

@@ -85,6 +85,10 @@ async def test_a_secret_in_a_prompt_is_masked_and_survives_being_sent_back(world
     assert job["arg"] == ["[redacted:MY_TOKEN]"]
     await world.edit(arg=job["arg"])
     assert (await world.run())["message"] == "9"
+    await world.edit(arg=["-[redacted:MY_TOKEN]"])
+    assert (await world.run())["message"] == "10"
+    with pytest.raises(Refused, match=r"--prompt: .* Give the real value"):
+        await world.edit(prompt="Send [redacted:MY_TOKEN]")
 
 
 async def test_an_edit_clears_with_an_empty_string_and_leaves_the_rest(world):

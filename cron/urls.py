@@ -1,0 +1,22 @@
+"""Web addresses that a user typed."""
+
+from urllib.parse import urlsplit
+
+
+def is_web_url(url: str) -> bool:
+    """Whether it is a whole http:// or https:// URL, with a host and a usable port."""
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+
+
+def is_endpoint(url: str) -> bool:
+    """A service's URL, where a space or a control character is a slip in pasting it."""
+    return is_web_url(url) and " " not in url and url.isprintable()
+
+
+def host_of(url: str) -> str:
+    """The part of a checked URL that is safe to show: its host and port, and no credentials."""
+    return urlsplit(url).netloc.rpartition("@")[2]

@@ -1,0 +1,27 @@
+"""What a job file says of a job: its fields, without their secrets."""
+
+from collections.abc import Mapping
+
+from cron.define import fields_of
+from cron.masks import each_text, masked
+from cron.setup import Setup
+from cron.spec import JobSpec
+from gateway.jobfile.tables import Fields
+
+_FIRST = ("schedule", "prompt")
+
+
+def shown_name(spec: JobSpec, setup: Setup) -> str:
+    return setup.secrets_for(spec).mask(spec.name)
+
+
+def shown_fields(spec: JobSpec, setup: Setup, names: Mapping[str, str]) -> Fields:
+    """What the file says of a job. `names` has each job's name, by id."""
+    mask = setup.secrets_for(spec).mask
+    # Its default follows the config, so a file without it could mean something else tomorrow.
+    fields = fields_of(masked(spec)) | {"deliver": spec.deliver}
+    fields.pop("name", None)
+    for key in fields.keys() & ("context_from", "collect_from"):
+        fields[key] = [names.get(job_id, job_id) for job_id in fields[key]]
+    order = sorted(fields, key=lambda key: (*_FIRST, key).index(key))
+    return {key: each_text(fields[key], mask) for key in order}
