@@ -4,16 +4,18 @@ import ipaddress
 import re
 from collections.abc import Mapping
 from typing import Annotated, Literal
-from urllib.parse import urlsplit
 
 from msgspec import Meta, Struct, structs
 
 from cron.agent import RELAY
 from cron.errors import Refusal, did_you_mean
 from cron.secrets import looks_secret
+from cron.text import is_variable_name
 from cron.units import MINUTE, Duration
+from cron.urls import is_endpoint
 
 PerMillion = Annotated[float, Meta(ge=0, le=1e6)]
+# Narrower than a header's: `${1}` is left for the server's own shell.
 VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 
 
@@ -191,18 +193,13 @@ def _check_fallback(name: str, providers: Mapping[str, ProviderSettings]) -> Non
 
 
 def _check_url(key: str, url: str) -> None:
-    try:
-        parts = urlsplit(url)
-        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        valid = False
-    if not valid or " " in url or not url.isprintable():
+    if not is_endpoint(url):
         raise Refusal(f"{key} is not an http(s) URL. Write it like http://127.0.0.1:8080/v1.")
 
 
 def _check_variable(key: str, name: str | None) -> None:
     # The value is not quoted, as it is often the secret itself.
-    if name and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+    if name and not is_variable_name(name):
         raise Refusal(f"{key} takes a variable's name, such as MY_KEY. Put its value in .env.")
 
 

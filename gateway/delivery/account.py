@@ -1,7 +1,6 @@
 """A channel's settings, with its variables looked up."""
 
 import re
-from urllib.parse import urlsplit
 
 from msgspec import Struct
 
@@ -46,8 +45,3 @@ class Account(Struct, frozen=True):
         pieces = (p for p in re.split(r"[/:@?&=]", url) if len(p) >= 10 and "." not in p)
         hidden = {f"url.{number}": piece for number, piece in enumerate(pieces, 1)}
         return Exchange(service, self.secrets.hiding(values=hidden), self.clock)
-
-
-def host_of(url: str) -> str:
-    """The part of a checked http(s) URL that is safe to show."""
-    return urlsplit(url).netloc.rpartition("@")[2]

@@ -9,7 +9,8 @@ from msgspec import Struct, structs
 
 from cron.errors import Refusal
 from cron.secrets import Secrets, looks_secret
-from cron.text import one_line
+from cron.text import is_variable_name, one_line
+from cron.urls import is_endpoint
 
 TELEGRAM_TOKEN = "TELEGRAM_BOT_TOKEN"
 
@@ -24,6 +25,8 @@ _KEYS: dict[Kind, tuple[str, ...]] = {
     "apprise": ("url", "url_env"),
 }
 _RESERVED = ("local", "none")
+# A webhook secret and an ntfy token would pass for a variable's name.
+_TOKEN_PREFIXES = ("whsec_", "tk_")
 
 
 class ChannelSettings(Struct, frozen=True, kw_only=True):
@@ -78,14 +81,9 @@ def url_problem(url: str, kind: Kind = "webhook") -> str | None:
     if kind == "apprise":
         fine = re.match(r"[a-z0-9]+://", url, re.I)
         return None if fine else "must be an Apprise URL, such as mailtos://user:pass@example.org."
-    try:
-        parts = urlsplit(url)
-        fine_http = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        fine_http = False
-    if not fine_http or " " in url or not url.isprintable():
+    if not is_endpoint(url):
         return "must be a whole http:// or https:// URL, with no spaces."
-    if kind == "ntfy" and not re.search(r"/[\w-]{1,64}/?$", parts.path, re.ASCII):
+    if kind == "ntfy" and not re.search(r"/[\w-]{1,64}/?$", urlsplit(url).path, re.ASCII):
         return "must end in a topic (letters, digits, - and _), as in https://ntfy.sh/my-topic."
     return None
 
@@ -101,7 +99,7 @@ def _name_problem(name: str, kind: Kind) -> str | None:
 def _value_problem(kind: Kind, key: str, value: str) -> str | None:
     if key.endswith("url"):
         return url_problem(value, kind)
-    if key.endswith("_env") and not re.fullmatch(r"(?!whsec_|tk_)[A-Za-z_][A-Za-z0-9_]*", value):
+    if key.endswith("_env") and (not is_variable_name(value) or value.startswith(_TOKEN_PREFIXES)):
         return "must be a variable's name, such as MY_SECRET. Put the value itself in .env."
     if key == "chat_id" and not re.fullmatch(r"-?[0-9]{1,20}|@\w{1,64}", value):
         return "must be a number such as -1001234567890, or a public channel's @name."

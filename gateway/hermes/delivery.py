@@ -2,8 +2,9 @@
 
 import re
 
+from cron.urls import is_endpoint
 from gateway.delivery.routing import LOCAL
-from gateway.delivery.settings import TELEGRAM_TOKEN, url_problem
+from gateway.delivery.settings import TELEGRAM_TOKEN
 from gateway.hermes.additions import Additions, slug
 from gateway.hermes.record import Names, Origin, Record, names
 from gateway.hermes.remarks import Remarks
@@ -72,7 +73,7 @@ class Targets:
         token = hermes.variable(TELEGRAM_TOKEN) or hermes.text("platforms", "telegram", "token")
         chat = _CHAT.fullmatch(address or self._telegram_home())
         server = hermes.text("platforms", "telegram", "extra", "base_url").removesuffix("/bot")
-        server = "" if url_problem(server) else server
+        server = server if is_endpoint(server) else ""
         has_table = "telegram" in additions.existing("channels")
         if chat and token and (server or has_table or not additions.offer(TELEGRAM_TOKEN, token)):
             # The short form would use another bot, which may not be in that chat.

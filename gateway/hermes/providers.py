@@ -8,8 +8,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cron.secrets import looks_secret
-from cron.text import VARIABLE
-from gateway.delivery.settings import url_problem
+from cron.text import VARIABLE, is_variable_name
+from cron.urls import is_endpoint
 from gateway.hermes.additions import Additions, slug
 from gateway.hermes.record import Record
 from gateway.hermes.remarks import Remarks
@@ -124,7 +124,7 @@ class Providers:
         if url and (found is None or _host(url) != _host(found.url)):
             # A key is never sent to a host other than the one that it was set up for.
             found = Endpoint() if found or not name else None
-        if not found or url_problem(url := (url or found.url).rstrip("/")):
+        if not found or not is_endpoint(url := (url or found.url).rstrip("/")):
             return None
         if not (found.key or found.variables):
             same = (e.variables for e in _KNOWN.values() if _host(e.url) == _host(url))
@@ -162,7 +162,7 @@ class Providers:
             key, variable = "", named[1]
         return Endpoint(
             first("base_url", "url", "api").rstrip("/"),
-            (variable,) if re.fullmatch(r"[A-Za-z_]\w*", variable, re.ASCII) else (),
+            (variable,) if is_variable_name(variable) else (),
             "" if key in _NO_KEY else key,
             first("api_mode", "transport"),
             first("default_model", "model"),
@@ -220,7 +220,7 @@ def _native(provider: str, model: str) -> str:
 
 
 def _host(url: str) -> str:
-    return "" if url_problem(url) else urlsplit(url).netloc.lower()
+    return urlsplit(url).netloc.lower() if is_endpoint(url) else ""
 
 
 def _has_credential(url: str) -> bool:

@@ -8,6 +8,7 @@ from msgspec import Meta, Struct
 
 from cron.agent import AgentError, Identity
 from cron.secrets import Secrets
+from cron.urls import host_of
 from gateway.agent.settings import ProviderSettings
 
 Json = dict[str, Any]
@@ -26,7 +27,7 @@ class Target(Struct, frozen=True):
     @property
     def host(self) -> str:
         """With the port, and without any credentials."""
-        return urlsplit(self.settings.base_url or "").netloc.rpartition("@")[2].lower()
+        return host_of(self.settings.base_url or "").lower()
 
     def url(self, route: str, default_path: str = "/v1") -> str:
         """People paste a bare host, or the whole endpoint, as often as the base."""

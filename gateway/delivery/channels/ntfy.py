@@ -8,7 +8,8 @@ from urllib.parse import urlsplit
 import anyio.to_thread
 
 from cron.text import one_line
-from gateway.delivery.account import Account, host_of
+from cron.urls import host_of
+from gateway.delivery.account import Account
 from gateway.delivery.channel import Mail
 from gateway.delivery.markdown import Line, Span, Table, has_markup, parse
 from gateway.delivery.split import Limit, utf8_size

@@ -5,7 +5,8 @@ import re
 
 import anyio.to_thread
 
-from gateway.delivery.account import Account, host_of
+from cron.urls import host_of
+from gateway.delivery.account import Account
 from gateway.delivery.channel import Mail
 from gateway.delivery.markdown import has_markup, parse
 from gateway.delivery.render import Dialect, backtick_block, render

@@ -5,7 +5,8 @@ import hmac
 
 from msgspec import structs
 
-from gateway.delivery.account import RELOAD, Account, host_of
+from cron.urls import host_of
+from gateway.delivery.account import RELOAD, Account
 from gateway.delivery.channel import DeliveryError, Mail
 from gateway.delivery.exchange import Reply, to_json
 
