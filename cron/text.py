@@ -14,6 +14,11 @@ def decode(raw: bytes) -> str:
     return raw.decode("utf-8-sig", errors="replace")
 
 
+def with_lf(text: str) -> str:
+    """CRLF and CR become LF."""
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
 def clip(text: str, limit: int) -> str:
     """At most `limit` characters: the head and the tail, with the cut marked."""
     if len(text) <= limit:

@@ -7,7 +7,7 @@ from pathlib import Path
 from cron.agent import Section
 from cron.errors import Refusal, did_you_mean
 from cron.spec import JobSpec
-from cron.text import decode
+from cron.text import decode, with_lf
 from cron.units import KIB
 from gateway.agent.tools.files import Workspace
 
@@ -67,4 +67,4 @@ def _read(path: Path) -> str:
         raise Refusal(f"{path} is over 128 KiB, and every wake would pay for it. Shorten it.")
     if b"\0" in raw:
         raise Refusal(f"{path} is not UTF-8 text. Save it as UTF-8.")
-    return re.sub(r"\r\n?", "\n", decode(raw))
+    return with_lf(decode(raw))

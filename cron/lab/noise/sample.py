@@ -13,6 +13,7 @@ from cron.gates.filters import FilterError, Filters, apply_filters, blank
 from cron.gates.formats.feed import read_feed
 from cron.gates.formats.json import canonical, select
 from cron.lab.noise.slots import steady_lines
+from cron.text import with_lf
 from cron.units import MIB
 
 MAX_TICKS = 120
@@ -92,7 +93,7 @@ def _parse(body: bytes, content_type: str | None, filters: Filters) -> Any:
         items = read_feed(body, content_type)
         return "\n".join(item.guid or item.link or item.title or item.summary for item in items)
     text = apply_filters(body, content_type, replace(filters, ignore=(), sort=False)).text
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return with_lf(text)
 
 
 def _json_texts(documents: list[tuple[Any, str]]) -> list[str]:
