@@ -1,6 +1,5 @@
 """config.toml and .env, read and checked as a whole."""
 
-import io
 import os
 import re
 from collections.abc import Mapping
@@ -9,7 +8,6 @@ from pathlib import Path
 from typing import Annotated, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from dotenv.parser import parse_stream
 from msgspec import Meta, Struct
 from msgspec.structs import fields, replace
 
@@ -35,6 +33,7 @@ from gateway.agent.settings import (
 from gateway.delivery.directory import Directory
 from gateway.delivery.routing import Routing
 from gateway.delivery.settings import ChannelSettings, channel_secrets, check_channels, url_problem
+from gateway.envfile import BadLine, env_lines
 from gateway.home import Home
 from gateway.mcp.settings import ChatAgentSettings
 from gateway.textfile import parse_toml, read_typed
@@ -128,14 +127,11 @@ def read_text(path: Path, limit: int = MIB) -> str:
 
 def parse_dotenv(text: str, path: Path) -> dict[str, str]:
     values = {}
-    for binding in parse_stream(io.StringIO(text)):
-        if binding.error or (binding.key and binding.value is None):
-            # The line itself is not quoted: it may hold a key.
-            quoted = binding.original.string
-            line = binding.original.line + quoted[: -len(quoted.lstrip())].count("\n")
-            raise Refusal(f"{path}, line {line}: write it as NAME=value, and close any quotes.")
-        if binding.key:
-            values[binding.key] = binding.value or ""
+    for line in env_lines(text):
+        if isinstance(line, BadLine):
+            fix = "write it as NAME=value, and close any quotes"
+            raise Refusal(f"{path}, line {line.number}: {fix}.")
+        values[line.name] = line.value
     return values
 
 

@@ -1,19 +1,18 @@
 """A Hermes home's jobs, config and variables. Nothing here writes to it. Blocking IO."""
 
-import io
 import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import yaml
-from dotenv.parser import parse_stream
 
 from cron.errors import Refusal
 from cron.secrets import looks_secret
-from cron.text import VARIABLE
+from cron.text import VARIABLE, with_lf
 from cron.units import MIB
 from gateway.config import read_text
+from gateway.envfile import BadLine, env_lines
 from gateway.hermes.record import Record, read_record
 
 MAX_JOBS = 5000
@@ -132,13 +131,11 @@ def _read_config(path: Path) -> dict[Any, Any]:
 def _read_env(path: Path, warnings: list[str]) -> dict[str, str]:
     """Like Hermes, it reads on past a bad line."""
     env: dict[str, str] = {}
-    for binding in parse_stream(io.StringIO(read_text(path), newline=None)):
-        if binding.error or (binding.key and binding.value is None):
-            raw = binding.original.string
-            line = binding.original.line + raw[: -len(raw.lstrip())].count("\n")
-            warnings.append(f"{path}, line {line}, is not NAME=value, and was skipped.")
-        elif binding.key and binding.value:
-            env[binding.key] = _filled(binding.value, env)
+    for line in env_lines(with_lf(read_text(path))):
+        if isinstance(line, BadLine):
+            warnings.append(f"{path}, line {line.number}, is not NAME=value, and was skipped.")
+        elif line.value:
+            env[line.name] = _filled(line.value, env)
     return env
 
 

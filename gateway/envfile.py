@@ -1,0 +1,28 @@
+"""The NAME=value lines of a .env file."""
+
+import io
+from collections.abc import Iterator
+
+from dotenv.parser import parse_stream
+from msgspec import Struct
+
+
+class Assignment(Struct, frozen=True):
+    name: str
+    value: str
+
+
+class BadLine(Struct, frozen=True):
+    """Only its number, since its text may hold a key."""
+
+    number: int
+
+
+def env_lines(text: str) -> Iterator[Assignment | BadLine]:
+    for binding in parse_stream(io.StringIO(text)):
+        if binding.error or (binding.key and binding.value is None):
+            # The parser counts from the blank lines above it.
+            raw = binding.original.string
+            yield BadLine(binding.original.line + raw[: -len(raw.lstrip())].count("\n"))
+        elif binding.key:
+            yield Assignment(binding.key, binding.value or "")
