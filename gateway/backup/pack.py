@@ -24,7 +24,6 @@ class Packer:
     ) -> None:
         self._archive, self._root = archive, root
         self._secrets, self._include_secrets = secrets, include_secrets
-        self.files = 0
         self.withheld: list[str] = []
         self.passed_over: list[str] = []
         self.with_secrets: list[str] = []
@@ -102,7 +101,6 @@ class Packer:
     def _add(self, member: tarfile.TarInfo, file: io.BufferedIOBase) -> None:
         self._archive.addfile(member, file)
         self._archive.members.clear()  # type: ignore[attr-defined]  # It would keep every header.
-        self.files += 1
 
 
 def _member(name: str, size: int, mode: int, at: float) -> tarfile.TarInfo:

@@ -1,17 +1,18 @@
 """What the courier asks of a channel."""
 
-from typing import Literal, Protocol
+from typing import Protocol
 
 from msgspec import Struct
 
 from cron.errors import WakegateError
+from cron.run import MailKind
 
 
 class Mail(Struct, frozen=True):
     """One part of a message. `id` stays the same on every attempt."""
 
     id: str
-    kind: Literal["report", "alert", "recovery"]
+    kind: MailKind
     job_id: str
     job_name: str
     run_id: str | None

@@ -11,12 +11,12 @@ from cron.clock import Clock
 from cron.secrets import Secrets
 from cron.sources.http import BodyTooLarge, new_client, read_body, retry_after
 from cron.text import decode, one_line
-from cron.units import KIB
+from cron.units import DAY, KIB
 from gateway.delivery.channel import DeliveryError
 
 DEADLINE = 30.0
 _MAX_REPLY = 256 * KIB
-_LONGEST_WAIT = 24 * 3600.0
+_LONGEST_WAIT = DAY
 _PASSING_STATUSES = (408, 409, 425, 429)
 
 

@@ -1,17 +1,14 @@
 """Every row of the table of schedules."""
 
-import json
 from datetime import datetime
-from pathlib import Path
 
 import msgspec
 import pytest
 
 from cron.errors import Refusal
 from cron.schedule import display, find_zone, parse_moment, parse_schedule, upcoming, zone_of
+from tests.support.cases import cases
 
-TABLE = Path(__file__).parents[2] / "cases" / "schedules.jsonl"
-ROWS = [json.loads(line) for line in TABLE.read_text().splitlines()]
 # What the message must say, for each of the table's reasons.
 CAUSES = {
     "zero interval": "shortest interval is 1s",
@@ -28,7 +25,7 @@ CAUSES = {
 RETYPED = [str, str.upper, str.lower, lambda text: f"\ufeff {text.replace(' ', '  ')}\r\n"]
 
 
-@pytest.mark.parametrize("row", ROWS, ids=lambda row: row["text"])
+@pytest.mark.parametrize("row", cases("schedules"), ids=lambda row: row["text"])
 def test_row_however_it_is_typed(row):
     zone = find_zone(row["tz"])
     now = parse_moment(row["from"], zone, 0)
