@@ -1,0 +1,174 @@
+"""Every format's home opens whole, and carries on where it was left."""
+
+import json
+import re
+import sqlite3
+import tomllib
+from contextlib import closing
+
+import pytest
+
+from cron.store.codec import decoder, encode
+from cron.store.migrate import create
+from gateway.home import Home
+from gateway.service.core import open_service
+from tests.compat import fixture, snapshot
+from tests.compat.declared import RECORDS, stored_defaults
+from tests.compat.life import Outside, running, send_hook
+from tests.support.clock import FakeClock
+from tests.support.world import World, merged, status
+
+
+@pytest.fixture(params=sorted(fixture.FIXTURES.iterdir()), ids=lambda folder: folder.name)
+def folder(request):
+    return request.param
+
+
+@pytest.fixture
+def home(folder, tmp_path):
+    fixture.unpack(folder, tmp_path / "home")
+    return Home(tmp_path / "home")
+
+
+@pytest.fixture
+def outside():
+    with Outside() as outside:
+        yield outside
+
+
+@pytest.fixture
+async def resumed(folder, home, outside):
+    """A gateway on the old home, a minute after it was left."""
+    world = World(home.root)
+    world.clock = FakeClock(fixture.recorded(folder)[0] + 60, skip_up_to=20)
+    world.config = merged(tomllib.loads(home.config.read_text()), outside.config)
+    async with running(world):
+        await world.tick()
+        yield world
+
+
+def within(old, new):
+    """`new`, less the fields that have been added since `old`."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return {key: within(old[key], new[key]) for key in old if key in new}
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        return list(map(within, old, new))
+    return new
+
+
+def sent(channel, job):
+    return [(e["kind"], e["message"]) for e in channel.events if e["job_name"] == job]
+
+
+def prompts_with(outside, text):
+    return [prompt for prompt in outside.model.prompts if text in prompt]
+
+
+def test_this_format_has_a_fixture_with_rows_in_every_table(tmp_path):
+    assert fixture.CURRENT.exists(), "Run `python -m tests.compat fixture`."
+    fixture.unpack(fixture.CURRENT, tmp_path / "old")
+    create(new := tmp_path / "new.db")
+    schema = "SELECT name, type, sql FROM sqlite_master ORDER BY name"
+    with (
+        closing(sqlite3.connect(Home(tmp_path / "old").database)) as old,
+        closing(sqlite3.connect(new)) as fresh,
+    ):
+        objects = old.execute(schema).fetchall()
+        assert objects == fresh.execute(schema).fetchall(), "Add a migration; never edit one."
+        tables = [name for name, kind, _ in objects if kind == "table"]
+        assert [t for t in tables if not old.execute(f"SELECT 1 FROM {t}").fetchone()] == []
+
+
+def test_stored_records_keep_their_defaults():
+    """A default is not stored, so changing one would change every record that relies on it."""
+    if problems := snapshot.differences(fixture.CURRENT / "defaults.txt", stored_defaults()):
+        pytest.fail(f"{problems}\nA changed default needs a migration.", pytrace=False)
+
+
+def test_it_holds_no_path_of_the_machine_that_wrote_it(folder, home):
+    files = [folder / "replies.jsonl", *(p for p in home.root.rglob("*") if p.is_file())]
+    path = re.compile(rb"(?<![\w.])/(?:home|Users|root|tmp|var|private|usr|opt)/\S*")
+    assert [found for file in files for found in path.findall(file.read_bytes())] == []
+
+
+async def test_everything_reads_as_it_did(folder, home):
+    now, exchanges = fixture.recorded(folder)
+    async with open_service(home, FakeClock(now), {}) as service:
+        for each in exchanges:
+            reply = await fixture.ask(service, *each["request"])
+            assert within(each["reply"], reply) == each["reply"], each["request"]
+
+
+async def test_no_stored_field_is_ignored(home):
+    """The decoder skips keys that it does not know, so a renamed field would vanish silently."""
+    async with open_service(home, FakeClock(), {}):
+        pass  # Migrated.
+    with closing(sqlite3.connect(home.database)) as db:
+        assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+        assert db.execute("PRAGMA foreign_key_check").fetchall() == []
+        for (table, column), record in RECORDS.items():
+            for (text,) in db.execute(f"SELECT {column} FROM {table} WHERE {column} IS NOT NULL"):
+                stored, again = json.loads(text), json.loads(encode(decoder(record)(text)))
+                if "troubles" in stored:  # A set, stored in any order.
+                    stored["troubles"].sort()
+                    again["troubles"].sort()
+                assert within(stored, again) == stored
+
+
+async def test_held_findings_are_reported_once(resumed, outside):
+    for _ in range(2):
+        await resumed.tick(300)
+    for job in ("held", "settling"):
+        [prompt] = prompts_with(outside, f"+{job}: second")
+        assert f"-{job}: first" in prompt
+        assert sent(outside.hook, job).count(("report", "Noted.")) == 1
+    assert not prompts_with(outside, "cooling: warm")
+    await resumed.tick(7200)
+    assert len(prompts_with(outside, "cooling: warm")) == 1
+
+
+async def test_baselines_and_gate_state_carry_on(resumed, outside):
+    assert status(await resumed.next(job="steady")) == "no_change"
+    assert status(await resumed.last("disk")) == ("silent", "same_key")
+    assert not sent(outside.hook, "steady") + sent(outside.hook, "disk")
+    assert status(await resumed.run("digest")) == ("silent", "nothing_new")
+    assert (await resumed.run("counter"))["message"] == "count 2"
+    resumed.source("steady: second\n", "steady")
+    assert status(await resumed.next(job="steady")) == "ok"
+    assert len(prompts_with(outside, "-steady: first\n+steady: second")) == 1
+
+
+async def test_unsent_mail_is_sent_with_no_model_call(resumed, outside):
+    assert sent(outside.down, "unsent") == [("report", "unsent: news")]
+    outside.gone.fail_with, asked = None, len(outside.model.requests)
+    await resumed.post("outbox/retry", all=True)
+    await resumed.tick()
+    assert sent(outside.gone, "refused") == [("report", "refused: news")]
+    assert (await resumed.get("outbox"))["outbox"] == []
+    assert len(outside.model.requests) == asked
+
+
+async def test_the_live_run_is_interrupted_and_no_hook_is_lost_or_repeated(resumed, outside):
+    assert (await resumed.runs("hooked"))[0]["outcome"] == "interrupted"
+    assert (await send_hook(resumed, "queued"))["status"] == "duplicate"
+    await resumed.tick(300)
+    for build in ("in-flight", "queued"):
+        assert len(prompts_with(outside, f'"build":"{build}"')) == 1
+
+
+async def test_schedules_pauses_and_incidents_carry_on(resumed, outside):
+    await resumed.tick(300)
+    assert not sent(outside.hook, "broken")  # It has been told already.
+    resumed.script("broken.sh", """echo '{"wakeAgent": false}'""")
+    await resumed.tick(86_400)
+    assert [kind for kind, _ in sent(outside.hook, "broken")] == ["recovery"]
+    assert sent(outside.hook, "reminder") == [("report", "Remember.")]
+    assert not sent(outside.hook, "done")
+    assert (await resumed.job("feed"))["paused_reason"] == "on holiday"
+
+
+async def test_the_past_can_still_be_explained(resumed):
+    assert "moving house" in (await resumed.get("why", job_id="steady", at="10:24"))["summary"]
+    assert "gateway" in (await resumed.get("why", job_id="held", at="10:32"))["summary"]
+    replay = await resumed.post("backtest", job_id="held", monitor_ignore=["first|second"])
+    assert (replay["wakes_before"], replay["wakes_after"]) == (2, 1)
