@@ -3,10 +3,13 @@
 import asyncio
 import os
 import signal
-from collections.abc import Mapping, Sequence
+import tempfile
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from subprocess import DEVNULL, PIPE
-from typing import Literal, cast
+from subprocess import DEVNULL, Popen
+from typing import Literal
 
 import anyio
 from msgspec import Struct
@@ -21,47 +24,16 @@ _PIPE_GRACE = 0.2
 
 Ending = Literal["exited", "timeout", "cancelled", "overflow"]
 
+# Starting a process waits for its exec. The event loop's own way waits on the loop, holding the
+# GIL, which stalls every other run and the database's thread with it.
+_spawners = ThreadPoolExecutor(8, "spawn")
+
 
 class Finished(Struct, frozen=True):
     ending: Ending
     code: int | None
     stdout: bytes
     stderr: bytes
-
-
-class _Child(asyncio.SubprocessProtocol):
-    """Tells exit from the pipes closing, which a background grandchild can put off for ever."""
-
-    def __init__(self, max_output: int) -> None:
-        self.stdout, self.stderr = bytearray(), bytearray()
-        self.ending: Ending | None = None
-        self.ended, self.exited, self.drained = asyncio.Event(), asyncio.Event(), asyncio.Event()
-        self._max_output, self._stderr_size, self._open_pipes = max_output, 0, {1, 2}
-
-    def end(self, ending: Ending) -> None:
-        if self.ending is None or ending == "overflow":
-            self.ending = ending
-        self.ended.set()
-
-    def pipe_data_received(self, fd: int, data: bytes) -> None:
-        if fd == 1:
-            room = self._max_output - len(self.stdout)
-            self.stdout += data[:room]
-        else:
-            room = MAX_OUTPUT - self._stderr_size
-            self._stderr_size += len(data)
-            self.stderr = (self.stderr + data)[-_STDERR_KEPT:]
-        if len(data) > room:
-            self.end("overflow")
-
-    def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
-        self._open_pipes.discard(fd)
-        if not self._open_pipes:
-            self.drained.set()
-
-    def process_exited(self) -> None:
-        self.exited.set()
-        self.end("exited")
 
 
 async def run_process(
@@ -78,52 +50,148 @@ async def run_process(
 
     A timeout, the cancel event, too much output or a cancelled scope ends the whole group.
     """
-    loop, child = asyncio.get_running_loop(), _Child(max_output)
+    loop = asyncio.get_running_loop()
     with anyio.CancelScope(shield=True):
-        transport, _ = await loop.subprocess_exec(
-            lambda: child,
-            *argv,
-            stdin=DEVNULL if stdin is None else PIPE,
-            cwd=cwd,
-            env=env,
-            start_new_session=True,
-        )
+        started = await loop.run_in_executor(_spawners, _spawn, argv, cwd, env, stdin)
+    child = _Child(loop, *started, max_output)
     timer = loop.call_later(timeout, child.end, "timeout")
     try:
-        if stdin is not None:
-            _feed(transport, stdin)
         with (cancel or CancelEvent()).calling(lambda: child.end("cancelled")):
             await child.ended.wait()
-        if child.ending == "exited":
-            await _wait(child.drained, _PIPE_GRACE)
+        if child.ending == "exited" and not child.drained.is_set():
+            with anyio.move_on_after(_PIPE_GRACE):
+                await child.drained.wait()
     finally:
         timer.cancel()
         if child.ending != "exited":
             with anyio.CancelScope(shield=True):
-                await _end_group(transport.get_pid(), child)
-        code = transport.get_returncode()
-        transport.close()
-    return Finished(child.ending or "cancelled", code, bytes(child.stdout), bytes(child.stderr))
+                await child.end_group()
+        child.close_pipes()
+    return child.result()
 
 
-def _feed(transport: asyncio.SubprocessTransport, data: bytes) -> None:
-    pipe = cast(asyncio.WriteTransport, transport.get_pipe_transport(0))
-    if not pipe.is_closing():
-        pipe.write(data)
-        pipe.close()
+def _spawn(
+    argv: Sequence[str], cwd: str, env: Mapping[str, str], stdin: bytes | None
+) -> tuple["Popen[bytes]", int, int]:
+    """The process, and the read ends of its standard output and error."""
+    ours: list[int] = []
+    theirs: list[int] = []
+    try:
+        for _ in range(2):
+            read_end, write_end = os.pipe()
+            ours.append(read_end)
+            theirs.append(write_end)
+        theirs += [] if stdin is None else [_file_holding(stdin)]
+        process = Popen(
+            argv,
+            stdin=DEVNULL if stdin is None else theirs[2],
+            stdout=theirs[0],
+            stderr=theirs[1],
+            cwd=cwd,
+            env=env,
+            start_new_session=True,
+        )
+    except BaseException:
+        theirs += ours
+        raise
+    finally:
+        for descriptor in theirs:
+            os.close(descriptor)
+    return process, ours[0], ours[1]
 
 
-async def _wait(event: asyncio.Event, seconds: float) -> None:
-    if not event.is_set():
-        with anyio.move_on_after(seconds):
-            await event.wait()
+def _file_holding(data: bytes) -> int:
+    """Unlike a pipe, a file takes all of it whether or not the child ever reads."""
+    in_memory = hasattr(os, "memfd_create")  # So that a full disk can still be reported by mail.
+    with open(os.memfd_create("stdin"), "w+b") if in_memory else tempfile.TemporaryFile() as file:
+        file.write(data)
+        file.seek(0)
+        return os.dup(file.fileno())
 
 
-async def _end_group(pid: int, child: _Child) -> None:
-    for signal_number, grace in ((signal.SIGTERM, _TERM_GRACE), (signal.SIGKILL, _PIPE_GRACE)):
-        # macOS answers EPERM for a group of zombies.
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(pid, signal_number)
-        with anyio.move_on_after(grace):
-            await child.exited.wait()
-            await child.drained.wait()
+class _Child:
+    """Tells exit from the pipes closing, which a background grandchild can put off for ever."""
+
+    def __init__(
+        self,
+        loop: asyncio.AbstractEventLoop,
+        process: "Popen[bytes]",
+        out: int,
+        err: int,
+        max_output: int,
+    ) -> None:
+        self._loop, self._process, self._out = loop, process, out
+        self._room = {out: max_output, err: MAX_OUTPUT}
+        self._stdout, self._stderr = bytearray(), bytearray()
+        self.ending: Ending | None = None
+        self.ended, self._exited, self.drained = asyncio.Event(), asyncio.Event(), asyncio.Event()
+        for pipe in self._room:
+            loop.add_reader(pipe, self._read, pipe)
+        _on_exit(loop, process, self._exit)
+
+    def end(self, ending: Ending) -> None:
+        if self.ending is None or ending == "overflow":
+            self.ending = ending
+        self.ended.set()
+
+    async def end_group(self) -> None:
+        for signal_number, grace in ((signal.SIGTERM, _TERM_GRACE), (signal.SIGKILL, _PIPE_GRACE)):
+            # macOS answers EPERM for a group of zombies.
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal_number)
+            with anyio.move_on_after(grace):
+                await self._exited.wait()
+                await self.drained.wait()
+
+    def close_pipes(self) -> None:
+        for pipe in list(self._room):
+            self._close(pipe)
+
+    def result(self) -> Finished:
+        ending, code = self.ending or "cancelled", self._process.returncode
+        return Finished(ending, code, bytes(self._stdout), bytes(self._stderr))
+
+    def _read(self, pipe: int) -> None:
+        if not (data := os.read(pipe, 64 * KIB)):
+            self._close(pipe)
+            return
+        if pipe == self._out:
+            self._stdout += data[: max(self._room[pipe], 0)]
+        else:
+            self._stderr = (self._stderr + data)[-_STDERR_KEPT:]
+        self._room[pipe] -= len(data)
+        if self._room[pipe] < 0:
+            self.end("overflow")
+
+    def _close(self, pipe: int) -> None:
+        self._loop.remove_reader(pipe)
+        os.close(pipe)
+        del self._room[pipe]
+        if not self._room:
+            self.drained.set()
+
+    def _exit(self) -> None:
+        self._exited.set()
+        self.end("exited")
+
+
+def _on_exit(
+    loop: asyncio.AbstractEventLoop, process: "Popen[bytes]", tell: Callable[[], None]
+) -> None:
+    def reap() -> None:
+        loop.remove_reader(handle)
+        os.close(handle)
+        process.wait()
+        tell()
+
+    def wait() -> None:
+        process.wait()
+        with suppress(RuntimeError):  # The loop has closed.
+            loop.call_soon_threadsafe(tell)
+
+    try:
+        handle = os.pidfd_open(process.pid)
+    except (AttributeError, OSError):  # Only Linux has it.
+        threading.Thread(target=wait, name="wait", daemon=True).start()
+    else:
+        loop.add_reader(handle, reap)

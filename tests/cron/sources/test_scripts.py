@@ -75,6 +75,11 @@ async def test_standard_error_stays_out_of_a_message(world):
     assert (await run_shell(world, "echo noise >&2; echo '  news  '"))["message"] == "news"
 
 
+async def test_an_exit_is_seen_on_a_system_without_pidfd(world, monkeypatch):
+    monkeypatch.delattr(os, "pidfd_open", raising=False)
+    assert (await run_shell(world, "exit 7"))["error"] == "Script exited with code 7"
+
+
 async def test_cancel_ends_a_script(world):
     await world.create(script=world.script("s.sh", "echo $$ > pid; exec sleep 300"))
     await world.post("run", job_id="job")
