@@ -112,7 +112,7 @@ class Attempt:
     @asynccontextmanager
     async def _input_file(self, content: Mapping[str, str | None]) -> AsyncIterator[str]:
         def write() -> Path:
-            folder = self.setup.home / "cron" / "tmp"
+            folder = self.setup.scratch
             folder.mkdir(exist_ok=True)
             descriptor, name = tempfile.mkstemp(".json", f"{self.run.id}-", folder)
             try:

@@ -5,7 +5,6 @@ import os
 import re
 from collections.abc import Mapping
 from typing import Any
-from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
 import msgspec
@@ -18,8 +17,9 @@ from cron.masks import MASK, masked, unmasked
 from cron.message import check_template
 from cron.schedule import Schedule, display, find_zone, parse_hours, parse_schedule
 from cron.spec import JobSpec
-from cron.text import one_line
+from cron.text import is_variable_name, one_line
 from cron.units import parse_size
+from cron.urls import is_web_url
 from cron.validate import bare, convert, type_of
 
 _ALIASES = {"args": "arg", "skill": "skills", "monitor_headers": "monitor_header"}
@@ -194,19 +194,11 @@ def _check(spec: JobSpec) -> None:
         if getattr(spec, name) and not spec.has_monitor:
             raise Refusal(f"{flag(name)} needs --monitor-url or --monitor-script.")
     for name in ("monitor_url", "ping_url"):
-        if (url := getattr(spec, name)) and not _is_web_url(url):
+        if (url := getattr(spec, name)) and not is_web_url(url):
             raise Refusal(f"{flag(name)} must be a whole http:// or https:// URL.")
     for variable in (*(entry.partition("=")[0] for entry in spec.env), spec.hook_secret_env or "_"):
-        if not re.fullmatch(r"[A-Za-z_]\w*", variable, re.ASCII):
+        if not is_variable_name(variable):
             raise Refusal(f"'{one_line(variable, 20)}' is not a variable's name, such as MY_TOKEN.")
     if not all(re.fullmatch(r"\s*[\w-]+\s*:[^\r\n]+", h, re.ASCII) for h in spec.monitor_header):
         raise Refusal("Write --monitor-header on one line, as 'Name: value' or 'Name: ${VAR}'.")
     check_template(spec.message or "")
-
-
-def _is_web_url(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        return False

@@ -33,6 +33,8 @@ class Incident(Struct, frozen=True, omit_defaults=True):
     reminders: int = 0
     # The user has heard that it is wrong, and not since that it is well.
     owes_recovery: bool = False
+    # A digest of the findings in its last alert.
+    carried: str = ""
     acknowledged_at: float | None = None
     closed_at: float | None = None
 

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 from msgspec import Struct
 from msgspec.structs import replace
 
+from cron.errors import Refusal
 from cron.gates.memory import Memory
 from cron.run import Outcome
 from cron.schedule import Manual, Once, Schedule, find_zone, first_slot, upcoming
@@ -75,6 +76,13 @@ class Job(Struct, frozen=True, omit_defaults=True):
 
     def zone(self, default: ZoneInfo) -> ZoneInfo:
         return find_zone(self.spec.tz) if self.spec.tz else default
+
+    def shown_zone(self, default: ZoneInfo) -> ZoneInfo:
+        """For telling of a job, which must work even when its zone no longer exists."""
+        try:
+            return self.zone(default)
+        except Refusal:
+            return default
 
     @property
     def offset(self) -> float:

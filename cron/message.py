@@ -56,11 +56,13 @@ def free_message(spec: JobSpec, memory: Memory, now: float, zone: tzinfo) -> str
 
 
 def what_was_cut(memory: Memory, folder: str) -> str:
-    """A closing note that says where the rest is, if any finding was shown only in part."""
+    """A closing note that says where the rest is, if the findings were shown only in part."""
     files = list(dict.fromkeys(f"{folder}/{f.file}" for f in memory.findings if f.cut and f.file))
     notes = (
         [f"Only part of the finding was shown. The rest is in {', '.join(files)}"] if files else []
     )
+    if skipped := sum(finding.replaces for finding in memory.findings):
+        notes.append(f"While held, it went through {counted(skipped, 'other state')}. See {folder}")
     if memory.overflow:
         notes.append(f"{counted(memory.overflow, 'earlier finding')} did not fit. See {folder}")
     return "".join(f"\n\n[{note}]" for note in notes)

@@ -1,5 +1,6 @@
 """Budgets. The worst case is reserved in the store before each call, so no race can overshoot."""
 
+import shlex
 from datetime import datetime, time, timedelta
 from typing import TYPE_CHECKING
 
@@ -60,17 +61,18 @@ class RunMeter:
         self.correction: Correction | None = None
 
     async def reserve(self, who: Identity, worst_usd: float | None) -> None:
-        attempt, till = self._attempt, self._engine.till
-        with anyio.move_on_after(_WAIT_FOR_ROOM):
-            while True:
-                changed = till.changed
-                if (cap := await self._try_reserve(who, worst_usd)) is None:
-                    return
-                if not (cap.is_dollars and (till.open or changed.is_set())):
-                    raise OverBudget(cap.message, cap.until)
+        till, deadline = self._engine.till, anyio.current_time() + _WAIT_FOR_ROOM
+        while True:
+            changed = till.changed
+            if (cap := await self._try_reserve(who, worst_usd)) is None:
+                return
+            if not (cap.is_dollars and (till.open or changed.is_set())):
+                raise OverBudget(cap.message, cap.until)
+            with anyio.CancelScope(deadline=deadline) as waiting:
                 await changed.wait()
-        message = "Calls under way have reserved the rest of the budget."
-        raise OverBudget(message, attempt.engine.clock.now() + MINUTE)
+            if waiting.cancelled_caught:
+                message = "Calls under way have reserved the rest of the budget."
+                raise OverBudget(message, self._engine.clock.now() + MINUTE)
 
     async def _try_reserve(self, who: Identity, worst_usd: float | None) -> Cap | None:
         attempt, now, correction = self._attempt, self._engine.clock.now(), self.correction
@@ -159,12 +161,18 @@ def cap_reached(tx: Tx, setup: Setup, job: Job, now: float, worst_usd: float | N
         if limit is None:
             continue
         calls, usd = tx.spending.within(whose, period)
+        fix = f"Raise it with `wakegate cron edit {shlex.quote(job.name)}`."
+        if whose == ALL_JOBS:
+            fix = "Raise it in config.toml, then run `wakegate gateway reload`."
         if not is_dollars and calls >= limit:
-            return Cap(f"The budget is used up: {name} is {limit:,}.", until, False)
+            return Cap(f"The budget is used up: {name} is {limit:,}. {fix}", until, False)
         if is_dollars and worst_usd and usd + worst_usd > limit + 1e-9:
+            lower = " No call fits under it, unless you lower max_output_tokens." * (
+                worst_usd > limit
+            )
             message = (
-                f"The budget is used up: {name} is {dollars(limit)}, {dollars(max(usd, 0))} is "
-                f"spent, and this call could cost {dollars(worst_usd)}."
+                f"The budget has no room: {name} is {dollars(limit)}, {dollars(max(usd, 0))} is "
+                f"spent, and this call could cost {dollars(worst_usd)}.{lower} {fix}"
             )
             return Cap(message, until, True)
     return None

@@ -31,6 +31,11 @@ class Setup:
     agent: Agent
     post: Post
 
+    @property
+    def scratch(self) -> Path:
+        """Scripts' input files, which a crash may leave behind."""
+        return self.home / "cron" / "tmp"
+
     def output_dir(self, job_id: str) -> str:
         return f"{self.home}/cron/output/{job_id}"
 

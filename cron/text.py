@@ -7,7 +7,9 @@ VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 
 def is_variable_name(name: str) -> bool:
-    return name.isascii() and name.isidentifier()
+    """Some keys are valid names too, so a long mix of both cases and digits is taken for one."""
+    is_key = len(name) >= 30 and all(re.search(kind, name) for kind in ("[a-z]", "[A-Z]", "[0-9]"))
+    return name.isascii() and name.isidentifier() and not is_key
 
 
 def decode(raw: bytes) -> str:

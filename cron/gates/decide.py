@@ -77,6 +77,8 @@ def decide(spec: JobSpec, memory: Memory, look: Look, tick: Tick) -> Decision:
         steps.append(Step("hold", "held", f"{memory.held} held ({hold.reason})"))
         if tally.quiet is None:
             outcome, reason = "held", hold.reason
+    elif memory.hold:  # Its findings were dropped meanwhile.
+        memory = replace(memory, hold=None)
     return Decision(memory, outcome, reason, tuple(steps), warnings)
 
 
@@ -89,7 +91,12 @@ def _pass_gates(tally: _Tally, spec: JobSpec, look: Look, tick: Tick) -> None:
     if look.script:
         _script_gate(tally, spec, look.script, tick)
     is_first = before.watch.seen is None if spec.has_monitor else not before.has_looked
-    if is_first and spec.first_run == "record" and spec.has_gate and not tick.force:
+    if (
+        is_first
+        and spec.first_run == "record"
+        and spec.has_gate
+        and not (tick.force or tick.context)
+    ):
         tally.quiet = ("silent", "first_run")
     memory = tally.memory if before.has_looked else replace(tally.memory, has_looked=True)
     if look.collected and tally.quiet in (None, ("silent", "first_run")):
@@ -98,6 +105,8 @@ def _pass_gates(tally: _Tally, spec: JobSpec, look: Look, tick: Tick) -> None:
         memory = _hold_findings(memory, tally.found, spec, tick)
     elif look.monitor and not memory.findings:
         memory = replace(memory, reported=memory.watch.seen)
+    if tick.context and tally.quiet and not look.script:
+        tally.warnings.append("A gate closed, so the context was not used. --force opens it.")
     tally.memory = memory
 
 

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from cron.gates.align import Change, changes
 from cron.gates.excerpt import Span, differing_spans, excerpt
+from cron.text import with_lf
 
 Only = Literal["added", "removed"]
 
@@ -24,7 +25,7 @@ class Diff(Struct, frozen=True):
 
 def split_lines(text: str) -> list[str]:
     """Lines end at LF, CRLF or CR, and at nothing else."""
-    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    lines = with_lf(text).split("\n")
     return lines if lines[-1] else lines[:-1]
 
 

@@ -15,6 +15,7 @@ from cron.gates.formats.feed import Entry, read_feed
 from cron.gates.formats.html import check_selector, html_source, html_to_text
 from cron.gates.formats.json import canonical, check_path, select
 from cron.spec import JobSpec
+from cron.text import with_lf
 
 __all__ = [
     "Entry",
@@ -24,7 +25,6 @@ __all__ = [
     "apply_filters",
     "blank",
     "check_filters",
-    "html_to_text",
 ]
 
 
@@ -114,7 +114,7 @@ def blank(patterns: Sequence[str], text: str) -> str:
     """Remove each pattern's matches in turn. Empty lines go too, so whole lines can be ignored."""
     if not patterns:
         return text
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text = with_lf(text)
     for pattern in patterns:
         text = re.sub(pattern, "", text, flags=re.MULTILINE)
     return "\n".join(filter(str.strip, text.split("\n")))

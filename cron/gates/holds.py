@@ -35,6 +35,8 @@ def keep(memory: Memory, found: Iterable[Finding], room: int) -> Memory:
             )
             times = twin.times + 1 if same and new.kind != "slot" else 1
             urgent = new.urgent or twin.urgent
+            if new.snapshot and not same:
+                new = replace(new, replaces=twin.replaces + (not new.reverted))
             new = replace(new, times=times, told=twin.told and same, urgent=urgent)
         if new.current:  # Only the newest output is still current.
             findings = [replace(old, current="") if old.current else old for old in findings]

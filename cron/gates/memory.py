@@ -37,6 +37,8 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     current: str = ""
     snapshot: Snapshot | None = None
     reverted: bool = False
+    # How many earlier changes this net diff has replaced.
+    replaces: int = 0
 
 
 class Settling(Struct, frozen=True):

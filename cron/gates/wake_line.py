@@ -1,5 +1,6 @@
 """The wake gate: the last line of a script's output."""
 
+import hashlib
 import json
 import re
 from collections.abc import Callable
@@ -13,6 +14,7 @@ from cron.text import one_line
 from cron.units import KIB
 
 MAX_STATE = 16 * KIB
+_LONGEST_KEY = 200
 _CONTROL = ("state", "key", "urgent")
 _GATE_KEY = re.compile(r"""["'{]\s*(wake[-_ ]?ag[a-z]{1,4})["']?\s*[:=]""", re.I)
 _CORRECT = 'The last line must be {"wakeAgent": false} to close the gate.'
@@ -33,7 +35,7 @@ class WakeLine(Struct, frozen=True):
 def read_wake_line(stdout: str, mask: Callable[[str], str] = str) -> WakeLine:
     """`state` is the script's own, and is not masked. Raises Refusal if it is too large."""
     line = _read(stdout)
-    key, warning = line.key and mask(line.key), line.warning and mask(line.warning)
+    key, warning = line.key and _short_key(mask(line.key)), line.warning and mask(line.warning)
     return replace(line, text=mask(line.text), key=key, warning=warning)
 
 
@@ -44,6 +46,9 @@ def _read(stdout: str) -> WakeLine:
     gate = _gate_object(last)
     if gate is None:
         return WakeLine(_without_state(output), warning=_near_miss(output, last))
+    if not (above or gate.keys() & ("wakeAgent", "context")):
+        # With nothing else printed, `{"state": "down"}` is more likely the finding than a cursor.
+        return WakeLine(output, warning='The only line has no "wakeAgent", so it is plain output.')
     if gate.keys() & _CONTROL:
         rest = {name: value for name, value in gate.items() if name not in _CONTROL}
         says_nothing = rest.keys() <= {"wakeAgent"}
@@ -54,10 +59,20 @@ def _read(stdout: str) -> WakeLine:
         (_without_state(above) + last).strip(),
         closed=value is False,
         state=encode_state(gate["state"]) if "state" in gate else None,
-        key=None if key in (None, "", False) else one_line(_dump(key).strip('"')),
+        key=None
+        if key in (None, "", False)
+        else key
+        if isinstance(key, str) and key.isprintable()
+        else _dump(key),
         urgent=gate.get("urgent") is True,
         warning=None if isinstance(value, bool) else wrong_type,
     )
+
+
+def _short_key(key: str) -> str:
+    """Two long keys that differ only at their ends must stay different."""
+    digest = hashlib.sha256(key.encode()).hexdigest()[:12]
+    return key if len(key) <= _LONGEST_KEY else f"{key[: _LONGEST_KEY - 13]}…{digest}"
 
 
 def encode_state(value: object) -> str:

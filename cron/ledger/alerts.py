@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from cron.ending import Ending
 from cron.gates.memory import Finding
+from cron.gates.monitor import sha256
 from cron.incident import RELAPSE_WINDOW, Incident, Stage, cause_of
 from cron.job import Job
 from cron.ledger import wording
@@ -25,16 +26,19 @@ class Alerts:
 
     def __init__(self, tx: Tx, setup: Setup, job: Job, run: Run, now: float) -> None:
         self._tx, self._setup, self._job, self._run, self._now = tx, setup, job, run, now
-        self._zone = job.zone(setup.zone)
+        self._zone = job.shown_zone(setup.zone)
 
-    def tell(self, ending: Ending, *, just_paused: bool) -> tuple[Job, Run]:
+    def tell(
+        self, ending: Ending, woken_for: tuple[Finding, ...], *, just_paused: bool
+    ) -> tuple[Job, Run]:
+        """`woken_for` is what the run held, before a reply released it."""
         for stage in sorted(self._job.troubles):
             if self._has_passed(stage, ending):
                 self._recover(stage)
         if ending.outcome == "ok":
             self._post("report", ending.message or "", for_alert=False)
         if ending.stage:
-            self._fail(ending.stage, ending, just_paused)
+            self._fail(ending.stage, ending, woken_for, just_paused)
         elif ending.reason == "backoff":
             self._tell_new_findings()
         if self._job.memory.key or "condition" in self._job.troubles:
@@ -61,13 +65,14 @@ class Alerts:
         if stage not in _END_QUIETLY and any(incident.owes_recovery for incident in closed):
             self._notify("recovery", wording.recovery(self._job, closed, self._now))
 
-    def _fail(self, stage: Stage, ending: Ending, just_paused: bool) -> None:
+    def _fail(
+        self, stage: Stage, ending: Ending, findings: tuple[Finding, ...], just_paused: bool
+    ) -> None:
         job, error = self._job, ending.error or ""
         incident = self._incident(
             stage, "" if stage == "budget" else cause_of(ending.reason, error)
         )
         incident = replace(incident, count=incident.count + 1, summary=one_line(error, 300))
-        findings = job.memory.findings if self._run.woke or self._run.context else ()
         alert = wording.alert(job, ending, findings, self._zone, self._setup, just_paused)
         self._run = replace(self._run, message=alert)
 
@@ -76,16 +81,33 @@ class Alerts:
         is_last_chance = job.due_at is None and job.state == "completed"
         is_due = in_a_row >= patience or ending.outcome != "failed" or is_last_chance
         untold = [finding for finding in findings if not finding.told and finding.kind != "slot"]
-        has_news = ending.overflow or just_paused or bool(ending.explanation)
+        has_news = (
+            just_paused
+            or bool(ending.explanation)
+            or self._is_last_word(ending, incident, findings)
+        )
         if has_news or (is_due and incident.told_at is None):
             self._notify("alert", alert, carrying=findings)
-            incident = replace(incident, told_at=self._now, owes_recovery=True)
+            incident = replace(
+                incident, told_at=self._now, owes_recovery=True, carried=_digest(findings)
+            )
         elif stage != "budget" and incident.reminder_is_due(self._now):
             self._notify("alert", wording.reminder(alert, incident, self._now), carrying=findings)
             incident = self._reminded(incident)
-        elif stage != "budget" and incident.told_at is not None and untold:
+        elif stage not in ("budget", "task") and incident.told_at is not None and untold:
             self._notify("alert", wording.still_held(job, untold), carrying=findings)
         self._save(incident)
+
+    def _is_last_word(
+        self, ending: Ending, incident: Incident, findings: tuple[Finding, ...]
+    ) -> bool:
+        """Whether nothing after this run would tell of its findings."""
+        if ending.replied:  # [CRON_FAILURE]. The same finding on every tick is told once.
+            return any(finding.text for finding in findings) and incident.carried != _digest(
+                findings
+            )
+        is_over = self._job.slot is None and self._job.memory.release_at is None
+        return ending.overflow or (is_over and self._run.trigger == "retry")
 
     def _tell_new_findings(self) -> None:
         findings = self._job.memory.findings
@@ -153,13 +175,17 @@ class Alerts:
     ) -> None:
         self._post(kind, text, for_alert=for_alert)
         self._run = replace(self._run, notices=(*self._run.notices, Notice(kind, text)))
-        if carrying:
+        if carrying and self._job.memory.findings:
             told = tuple(replace(finding, told=True) for finding in carrying)
             self._job = replace(self._job, memory=replace(self._job.memory, findings=told))
 
     def _post(self, kind: MailKind, text: str, *, for_alert: bool) -> None:
         channels = self._setup.post.channels(self._job.spec, for_alert=for_alert)
         post(self._tx, self._setup, self._job, self._run, kind, text, channels, self._now)
+
+
+def _digest(findings: tuple[Finding, ...]) -> str:
+    return sha256("\0".join(finding.text for finding in findings).encode())[:16]
 
 
 def close_incidents(tx: Tx, job: Job, stage: str, now: float) -> tuple[Job, list[Incident]]:

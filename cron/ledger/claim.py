@@ -120,14 +120,12 @@ class Claimer(Struct, frozen=True):
     def _set_aside(self, job: Job, error: str) -> None:
         """A job that cannot be scheduled fails visibly, and alone."""
         paused = replace(job, pause=Pause(self.now, error))
-        if not any(live.run.job_id == job.id for live in self.tx.runs.live()):
-            run, ending = new_run(job.id, "schedule", self.now), failed("run", "internal", error)
-            self.tx.runs.start(run, self.owner)
-            # Its zone may be what is wrong, so this run's times are shown in the default one.
-            zoneless = replace(paused, spec=replace(job.spec, tz=None))
-            finish(self.tx, self.setup, zoneless, run, Detail(), ending, self.now)
-            paused = replace(self.tx.jobs.find(job.id), spec=job.spec)
-        self.tx.jobs.save(paused)
+        if any(live.run.job_id == job.id for live in self.tx.runs.live()):
+            self.tx.jobs.save(paused)
+            return
+        run, ending = new_run(job.id, "schedule", self.now), failed("run", "internal", error)
+        self.tx.runs.start(run, self.owner)
+        finish(self.tx, self.setup, paused, run, Detail(), ending, self.now)
 
 
 def check_resumable(job: Job, setup: Setup, now: float) -> None:

@@ -46,6 +46,7 @@ def finish(
     )
     if not run.woke and (ending.stage or ending.outcome == "cancelled"):
         job, run = _rescued(job, run, ending, now)
+    woken_for = job.memory.findings if run.woke or run.context else ()
     last = LastRun(run.started_at, now, ending.outcome, ending.error and clip(ending.error, 1000))
     job = replace(
         job,
@@ -58,7 +59,7 @@ def finish(
     if gives_up:
         job = replace(job, pause=Pause(now, FRUITLESS))
     if ending.outcome == "ok" or ending.stage or job.troubles or job.memory.key:
-        job, run = Alerts(tx, setup, job, run, now).tell(ending, just_paused=gives_up)
+        job, run = Alerts(tx, setup, job, run, now).tell(ending, woken_for, just_paused=gives_up)
     if ending.overflow:  # No retry could fit either, and the alert has carried the findings.
         job = replace(job, memory=holds.released(job.memory))
     job, run = file_run(tx, setup, job, run, detail)

@@ -20,7 +20,7 @@ def file_run(tx: Tx, setup: Setup, job: Job, run: Run, detail: Detail) -> tuple[
     """The caller saves the job."""
     if path := setup.output_file(run):
         try:
-            write_file(path, render(job, run, detail, job.zone(setup.zone)))
+            write_file(path, render(job, run, detail, job.shown_zone(setup.zone)))
         except OSError as error:
             warning = f"The output file could not be written: {error.strerror}."
             run = replace(run, file=None, warnings=(*run.warnings, warning))

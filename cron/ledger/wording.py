@@ -40,12 +40,16 @@ def alert(
 
 
 def _what_next(job: Job, ending: Ending, zone: tzinfo) -> str:
+    if ending.replied:
+        return "It will not be retried."
     if ending.overflow:
         return "This is too large for the model, and will not be retried: lower --max-input."
     if job.pause:
         return "It will be retried when the job is resumed."
     if (release_at := job.memory.release_at) is not None:
         return f"It will be retried at {local_time(release_at, zone)}."
+    if job.slot is None:
+        return f"No retry is left: `wakegate cron run {shlex.quote(job.name)}` tries again."
     return "It is kept for the job's next run."
 
 

@@ -31,6 +31,8 @@ def locate(home: os.PathLike[str], script: str) -> str:
         names = os.listdir(folder) if os.path.isdir(folder) else []
         hint = did_you_mean(os.path.basename(script), names)
         fix = hint or " Put it there, or run `wakegate init` for the examples."
+        if script.split(" ")[0] in names:
+            fix = " Give its arguments with --arg."
         raise Refusal(f"There is no script '{script}' in {folder}.{fix}")
     return path
 

@@ -22,6 +22,10 @@ from cron.text import clip, fenced, local_time, one_line
 from cron.units import HOUR
 
 MAX_RECALLED = 8000
+SILENT_ON_A_PART = (
+    "The model stayed silent on a finding of which it saw only a part. Raise --max-input, or have "
+    "the source print less."
+)
 NOTHING_TO_RELAY = (
     "This job has no gate, so the built-in relay has nothing to pass on. Set up a model with "
     "`wakegate init --provider openai --model NAME`, or give the job a --message."
@@ -104,7 +108,8 @@ async def explain_error(attempt: Attempt, meter: RunMeter, error: str) -> str | 
     try:
         reply = await _answer(attempt, meter, toolless, _compose(attempt, error_sections(error)))
     except (AgentError, OverBudget, TimeoutError) as failure:
-        attempt.warn(f"The model could not be asked about the error: {failure or 'it timed out'}")
+        cause = str(failure) or "it timed out."
+        attempt.warn(f"The model could not be asked about the error: {cause}")
         return ""
     return (await _read(attempt, reply, "exact")).text
 
@@ -142,6 +147,8 @@ def _judge_reply(attempt: Attempt, reply: Reply, reading: Reading) -> Ending:
         return replace(failed("task", "failure_marker", error), replied=True)
     if reading.meaning == "silent":
         attempt.step(Step("reply", "closed", "it is a silence marker"))
+        if attempt.job.memory.overflow or any(f.cut for f in attempt.job.memory.findings):
+            attempt.warn(SILENT_ON_A_PART)
         return Ending("silent", "silent_marker", replied=True)
     attempt.step(Step("reply", "open", "there is a report"))
     return _report(attempt, reading.text)

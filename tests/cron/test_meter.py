@@ -126,6 +126,7 @@ async def test_the_run_says_who_answered(world, model):
     model.answer = failure(401)
     run = await world.run()
     assert (run["provider"], run["model"], run["message"]) == ("relay", None, "news")
+    assert "401" in (await world.get("doctor"))["problems"][0]["message"]
 
 
 async def test_a_pinned_job_stays_when_the_default_moves(world, model):

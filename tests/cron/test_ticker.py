@@ -182,9 +182,13 @@ async def test_an_unexpected_exception_or_a_damaged_row_fails_one_job_alone(
 
 
 async def test_a_job_whose_zone_is_gone_pauses_itself_and_can_be_mended(world):
-    await quiet(world, tz="Asia/Tokyo")
+    await quiet(world, tz="Asia/Tokyo", text=BLOCKS)
+    await blocked(world)
+    await world.stop()
+    (world.home.scripts / "go").touch()
     with closing(sqlite3.connect(world.home.database)) as db, db:
         db.execute("UPDATE jobs SET record = replace(record, 'Asia/Tokyo', 'Asia/Gone')")
+    await world.start()
     assert status(await world.next()) == ("failed", "internal")
     assert (await world.edit(tz="UTC"))["state"] == "paused"
     await world.post("resume", job_id="job")

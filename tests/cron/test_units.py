@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from cron.errors import Refusal
 from cron.secrets import Secrets
-from cron.text import clip, fenced
+from cron.text import clip, fenced, is_variable_name
 from cron.units import Duration, parse_size
 
 
@@ -37,6 +37,11 @@ def test_a_cut_fits_and_is_marked(text, limit):
     short = clip(text, limit)
     assert len(short) <= limit
     assert short == text or "characters cut" in short
+
+
+def test_a_pasted_key_is_not_a_variables_name():
+    assert is_variable_name("MY_VERY_LONG_NAME_FOR_THE_2ND_API_KEY")
+    assert not is_variable_name("gsk_" + "aB3" * 12)
 
 
 def test_text_cannot_close_its_fence():

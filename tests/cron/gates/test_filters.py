@@ -5,7 +5,8 @@ import sys
 import pytest
 
 from cron.errors import Refusal
-from cron.gates.filters import FilterError, Filters, apply_filters, check_filters, html_to_text
+from cron.gates.filters import FilterError, Filters, apply_filters, check_filters
+from cron.gates.formats.html import html_to_text
 from cron.spec import JobSpec
 
 PAGE = b"""<title>Shop</title><style>p {}</style><script>var t = 1</script>

@@ -61,6 +61,7 @@ def test_a_near_miss_wakes_and_names_the_mistake(stdout, mistake):
             '{"wakeAgent": true, "context": 2}',
         ),
         ('{"wakeAgent": true, "state": "cursor"}\nnews', '{"wakeAgent": true}\nnews'),
+        ('{"state": "down"}', '{"state": "down"}'),
         ('{"id": 7, "state": "open"}', '{"id": 7, "state": "open"}'),
     ],
 )
@@ -68,10 +69,15 @@ def test_the_gates_state_is_left_out_of_the_text(stdout, text):
     assert read_wake_line(stdout).text == text
 
 
+def test_long_keys_that_differ_at_their_ends_differ():
+    one, other = (json.dumps({"wakeAgent": True, "key": "x" * 300 + end}) for end in "ab")
+    assert read_wake_line(one).key != read_wake_line(other).key
+
+
 def test_state_has_a_limit():
-    assert read_wake_line(json.dumps({"state": "x" * (MAX_STATE - 2)})).state
+    assert read_wake_line(json.dumps({"wakeAgent": True, "state": "x" * (MAX_STATE - 2)})).state
     with pytest.raises(Refusal, match="16,384"):
-        read_wake_line(json.dumps({"state": "x" * MAX_STATE}))
+        read_wake_line(json.dumps({"wakeAgent": True, "state": "x" * MAX_STATE}))
 
 
 def test_a_file_name_that_is_not_utf8_survives_in_the_state():

@@ -1,5 +1,6 @@
 """A wake is never lost: retries, releases, and holds that the user asked for."""
 
+import asyncio
 import json
 
 import pytest
@@ -84,7 +85,7 @@ async def test_findings_accumulate_during_a_delay_and_a_closed_gate_releases_the
     assert "Seen 2 times" in model.prompts[1]
 
 
-async def test_a_one_shot_is_completed_only_when_no_retry_is_left(world, model):
+async def test_a_one_shot_is_completed_only_when_no_retry_is_left(world, model, hook):
     await world.configure(cron={"retry_after": ["1m"]})
     model.answer = failure(500)
     await world.create(schedule="in 5m", prompt="Take the bread out.")
@@ -92,6 +93,24 @@ async def test_a_one_shot_is_completed_only_when_no_retry_is_left(world, model):
     assert (await world.job())["state"] == "scheduled"
     await world.tick(60)
     assert (await world.job())["state"] == "completed"
+    assert ["No retry is left" in message for message in hook.messages] == [False, True]
+
+
+async def test_a_hold_whose_findings_were_dropped_is_released_once(world, model):
+    def drop_meanwhile(request):
+        asyncio.run_coroutine_threadsafe(world.post("drop", job_id="job"), loop).result()
+        return call("notepad", action="list")
+
+    loop, model.answer = asyncio.get_running_loop(), drop_meanwhile
+    await world.create(schedule="manual", tools=["notepad"], daily_calls=1)
+    assert status(await world.run()) == ("held", "budget")
+    await world.tick(86400)
+    assert status(await world.last()) == ("silent", "nothing_held")
+
+
+async def test_a_silent_first_run_does_not_swallow_a_context(world):
+    await world.create(script=world.source("news"), first_run="record")
+    assert "the event" in (await world.run(context="the event"))["message"]
 
 
 async def test_a_job_with_no_gate_holds_one_finding(world, model):

@@ -73,6 +73,15 @@ async def test_a_quiet_tick_is_no_recovery_of_the_model(world, model, hook):
     assert kinds(hook)[2:] == ["recovery", "report"]
 
 
+async def test_each_finding_that_the_model_gives_up_on_is_told_once(world, model, hook):
+    model.answer = "[CRON_FAILURE]\nI cannot."
+    await world.create(script=world.source(""), alert_after=3)
+    for text in ("first", "first", "second", "second"):
+        world.source(text)
+        await world.next()
+    assert [message.split("\n")[-1] for message in hook.messages] == ["first", "second"]
+
+
 async def test_alert_after_counts_failures_in_a_row(world, hook):
     await failing(world, alert_after=3)
     for text in ("exit 1", "exit 1", "", "exit 1", "exit 1"):

@@ -61,7 +61,7 @@ async def test_a_held_change_is_diffed_from_the_last_reported(world, model):
     assert await sees(world, "C\n") == ("held", "backoff")
     assert await sees(world, "C\n") == "no_change"
     model.answer = "Fine."
-    await world.run()
+    assert "through 1 other state" in (await world.run())["message"]
     assert "-A\n+C" in model.prompts[-1]
     await sees(world, "D\n")
     assert "-C\n+D" in model.prompts[-1]

@@ -101,6 +101,9 @@ async def test_a_long_finding_shows_its_head_and_tail_and_names_the_rest(world, 
     assert [word in model.prompts[0] for word in ("head", "middle", "tail")] == [True, False, True]
     assert run["output_file"] in run["message"]
     assert "middle" in Path(run["output_file"]).read_text()
+    model.answer = "[SILENT]"
+    assert "only a part" in (await world.run())["warnings"][0]
+    assert "--max-input" in (await world.get("doctor"))["problems"][0]["fix"]
 
 
 async def test_a_long_context_is_whole_in_the_file_and_stays_out_of_a_scripts_message(world, model):
