@@ -151,7 +151,7 @@ def _check_places(tables: Mapping[str, object]) -> None:
         field.name: field.default.__struct_fields__
         for field in fields(Config)
         if isinstance(field.default, Struct)
-    } | {"": Config.__struct_fields__}
+    } | {"": Config.__struct_fields__, "providers.NAME": ("model", "base_url", "api_key_env")}
     for name, table in {**tables, "": tables}.items():
         for key, value in table.items() if name in keys and isinstance(table, dict) else ():
             homes = [home for home in keys if key in keys[home]]

@@ -5,18 +5,21 @@ import gc
 import logging
 import os
 import resource
-import shutil
 import signal
 import sys
+import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import anyio
+import anyio.to_thread
 import structlog
 
 from cron.clock import Clock, SystemClock
 from cron.errors import Refusal, WakegateError
 from cron.ticker import HEARTBEAT, Ticker
+from cron.units import DAY
 from gateway import __version__, logs
 from gateway.api.server import serving
 from gateway.api.token import read_token
@@ -55,7 +58,6 @@ def run(
         with suppress(Refusal):  # Made before the config loads, so that it is masked at once.
             read_token(home)
         _tune_process()
-        shutil.rmtree(home.root / "cron" / "tmp", ignore_errors=True)
         try:
             anyio.run(main, backend_options={"use_uvloop": True})
         except ExceptionGroup as group:
@@ -68,6 +70,7 @@ async def serve(service: Service, on_ready: Callable[[Service], None] | None = N
     heartbeat = min(HEARTBEAT, notifier.watchdog_interval or HEARTBEAT)
     ticker = service.ticker = Ticker(service.runner, notifier.feed_watchdog, heartbeat)
     await ticker.prepare()
+    await anyio.to_thread.run_sync(_clear_scratch, service.setup.scratch)
     service.tasks.start_soon(service.courier.run)
     async with serving(service):
         async with anyio.create_task_group() as ticking:
@@ -93,6 +96,14 @@ async def serve(service: Service, on_ready: Callable[[Service], None] | None = N
             await service.courier.wind_down()
             await service.pinger.wind_down()
     log.info("stopped")
+
+
+def _clear_scratch(folder: Path) -> None:
+    """Spares what is recent, which may belong to a run that a command is executing."""
+    for path in folder.glob("*.json"):
+        with suppress(OSError):
+            if path.stat().st_mtime < time.time() - DAY:
+                path.unlink()
 
 
 def _ping_url(service: Service) -> str | None:

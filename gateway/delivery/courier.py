@@ -95,6 +95,11 @@ class Courier:
             await loaded.routing.directory.open(entry.channel).send(mail)
         except DeliveryError as error:
             failure = error
+        except Exception as error:  # One message that cannot be rendered must not block the rest.
+            log.exception("send_crashed", channel=entry.channel)
+            failure = DeliveryError(
+                f"It could not be sent: {type(error).__name__}.", permanent=True
+            )
         entry = _after_attempt(entry, failure, loaded, self._clock.now())
         if entry.error:
             log.warning(

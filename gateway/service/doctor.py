@@ -14,7 +14,7 @@ from cron.errors import Refusal
 from cron.job import Job
 from cron.ledger.finish import FRUITLESS
 from cron.run import Run
-from cron.stages.wake import NOTHING_TO_RELAY
+from cron.stages.wake import NOTHING_TO_RELAY, SILENT_ON_A_PART
 from cron.store import Tx
 from cron.text import one_line
 from cron.units import counted
@@ -132,6 +132,10 @@ def _habits(tx: Tx, job: Job) -> Iterator[Problem]:
     if sum(run.reason == "overlap" for run in recent) >= _OVERLAPS:
         fix = "Give it a longer --schedule, or a shorter --script-timeout."
         yield _about(job, "Its runs outlast its interval, so slots are being skipped.", fix)
+    report = tx.runs.last_report(job.id)
+    for warning in report.warnings if report else ():
+        if warning.startswith("The fallback"):
+            yield _about(job, warning, "Fix the first provider, then `wakegate cron run {job}`.")
     looks = [step for run in recent for step in run.gates if step.gate == "monitor"][:_NOISY_STREAK]
     if len(looks) == _NOISY_STREAK and all(step.verdict in ("open", "held") for step in looks):
         message = (
@@ -145,6 +149,8 @@ def _habits(tx: Tx, job: Job) -> Iterator[Problem]:
         texts += [
             t for run in tx.runs.warned(job.id, 20) for t in run.warnings if "swallowed" in t
         ][:3]
+    woken = next((run for run in recent if run.spend.calls), None)
+    texts += [SILENT_ON_A_PART] if woken and SILENT_ON_A_PART in woken.warnings else []
     yield from (_split(job, text) for text in dict.fromkeys(texts))
 
 

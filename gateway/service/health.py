@@ -18,7 +18,9 @@ async def status(service: Service, query: Nothing) -> Json:
     ticker, setup = service.ticker, service.setup
 
     def read(tx: Tx) -> Json:
-        due, live = tx.jobs.next_due(), tx.runs.live()
+        due, recorded, me = tx.jobs.next_due(), tx.runs.live(), service.runner.owner
+        alive = set(filter(me.is_alive, {each.owner for each in recorded}))
+        live = [each for each in recorded if each.owner in alive]
         job = tx.jobs.get(due[0]) if due else None
         zone = zone_shown(job, setup)
         return {

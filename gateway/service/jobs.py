@@ -144,6 +144,9 @@ async def update(service: Service, given: Json) -> Json:
         if job := await service.write(functools.partial(_commit_edit, service, old, new, standing)):
             costly = ("schedule", "provider", "script", "monitor_url", "monitor_script", "no_agent")
             notes = advice(service, new) if fields.keys() & costly else []
+            notes += (
+                _dropped_variables(old, job) if fields.get("env") not in (None, "", [""]) else []
+            )
             return _described(service, job, warnings + new.review.warnings + notes)
     raise Conflict("Someone else keeps editing this job. Try again.")
 
@@ -156,6 +159,12 @@ def _commit_edit(service: Service, old: Job, new: Draft, standing: Standing, tx:
     if standing.wants_pause:
         return paused(tx, job, now, standing.paused_reason, job.pause.until if job.pause else None)
     return job if standing.wants_pause is None else resume_job(tx, service, job)
+
+
+def _dropped_variables(old: Job, new: Job) -> list[str]:
+    before, after = ({entry.partition("=")[0] for entry in job.spec.env} for job in (old, new))
+    gone = ", ".join(sorted(before - after))
+    return [f"--env replaces the list, so {gone} is gone. 'NAME=***' keeps one."] if gone else []
 
 
 def _with_skills(fields: Json, standing: Standing, old: Job) -> Json:
@@ -186,7 +195,7 @@ async def delete(service: Service, query: OneJob) -> Json:
 def _described(service: Service, job: Job, warnings: list[str]) -> Json:
     setup = service.setup
     times: list[str | None] = []
-    zone, shown = service.setup.zone if job.damage else job.zone(setup.zone), zone_shown(job, setup)
+    zone, shown = job.shown_zone(setup.zone), zone_shown(job, setup)
     slot = job.planned(zone, service.clock.now()).slot if job.pause and job.slot else job.slot
     while slot is not None and len(times) < min(3, (job.spec.repeat or 10**9) - job.completed):
         times.append(iso(slot + job.offset, shown))

@@ -40,11 +40,11 @@ def iso(time: float | None, zone: tzinfo) -> str | None:
 
 
 def zone_shown(job: Job | None, setup: Setup) -> tzinfo:
+    zone = job.shown_zone(setup.zone) if job else setup.zone
     try:
-        zone = job.zone(setup.zone) if job else setup.zone
         return zone_of(job.schedule, zone) if job and isinstance(job.schedule, Cron) else zone
     except Refusal:
-        return setup.zone
+        return zone
 
 
 def job_json(job: Job, setup: Setup) -> Json:

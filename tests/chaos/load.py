@@ -9,7 +9,7 @@ import threading
 from contextlib import closing, suppress
 from dataclasses import dataclass
 
-from tests.chaos.rig import free_port
+from tests.support.channels import free_port
 from tests.support.http import LoopbackServer, Response
 from tests.support.world import model_config
 

@@ -6,7 +6,8 @@ import zlib
 
 from cron.units import MIB
 from tests.chaos.load import post_hook
-from tests.chaos.rig import PATIENCE, free_port
+from tests.chaos.rig import PATIENCE
+from tests.support.channels import free_port
 from tests.support.http import Response
 from tests.support.world import model_config
 

@@ -1,6 +1,5 @@
 """A gateway process, and the handles that a fault needs on it."""
 
-import socket
 import struct
 import subprocess
 import sys
@@ -22,11 +21,6 @@ def within(seconds, condition):
     while not (value := condition()) and time.monotonic() < deadline:
         time.sleep(0.05)
     return value
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 class Rig(Installed):

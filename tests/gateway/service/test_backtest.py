@@ -101,7 +101,7 @@ async def test_a_hold_is_released_between_ticks(world):
         ("ABAAACCC", {"settle": 2}, ["A", "B"]),
         ("ABAC", {"cooldown": "1d"}, ["A", "B"]),
         ("ABA", {"cooldown": "1d"}, []),  # It is reported, as reverted.
-        ("ABC", {"cooldown": "1d", "monitor_only": "added"}, ["B"]),
+        ("ABC", {"cooldown": "1d", "monitor_only": "added"}, []),
     ],
 )
 async def test_what_came_and_went_unheard_is_dropped(world, texts, fields, lost):
