@@ -94,9 +94,9 @@ def test_it_holds_no_path_of_the_machine_that_wrote_it(folder, home):
 async def test_everything_reads_as_it_did(folder, home):
     now, exchanges = fixture.recorded(folder)
     async with open_service(home, FakeClock(now), {}) as service:
-        for each in exchanges:
-            reply = await fixture.ask(service, *each["request"])
-            assert within(each["reply"], reply) == each["reply"], each["request"]
+        replies = [await fixture.ask(service, *each["request"]) for each in exchanges]
+    for each, reply in zip(exchanges, replies, strict=True):
+        assert within(each["reply"], reply) == each["reply"], each["request"]
 
 
 async def test_no_stored_field_is_ignored(home):

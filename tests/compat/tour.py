@@ -1,35 +1,29 @@
 """Uses every command and route of a real gateway, and notes the names in what comes back."""
 
-import contextlib
 import hmac
-import io
 import json
-import os
 import shlex
 import subprocess
 from pathlib import Path
-from unittest import mock
 
 import httpx
 
 from gateway.cli.client import Client
-from gateway.cli.main import run
 from gateway.config import load
 from gateway.mcp.actions import act
 from gateway.mcp.policy import Policy
 from gateway.mcp.tool import NAME, input_schema
 from tests.compat.declared import is_promised
+from tests.compat.visitor import Visitor
 from tests.support.channels import WebhookServer
 from tests.support.clock import FakeClock
 from tests.support.http import Response
-from tests.support.installed import Installed, eventually
+from tests.support.installed import eventually
 from tests.support.model import ModelServer, call
 from tests.support.world import model_config
 
 HERMES_HOME = Path(__file__).parents[1] / "gateway" / "hermes" / "home"
 SECRET = "a-secret-for-hooks"
-# The keys of these objects are data, not names.
-_KEYED_BY_DATA = {"running", "notes", "added", "state", "fields"}
 _TELLS = """
 import json, os
 given = json.load(open(os.environ["WAKEGATE_INPUT"]))
@@ -47,47 +41,6 @@ def observed_names(root):
         finally:
             tour.wakegate.kill()
     return tour.names
-
-
-class Visitor:
-    """Its `names` are (place, name) pairs."""
-
-    def __init__(self, root):
-        self.root, self.wakegate, self.names = root, Installed(root / "home"), set()
-
-    def note(self, place, value, path=""):
-        for item in value if isinstance(value, list) else ():
-            self.note(place, item, f"{path}[]")
-        for key, item in value.items() if isinstance(value, dict) else ():
-            self.names.add((f"{place} {path}".strip(), key))
-            if key not in _KEYED_BY_DATA or isinstance(item, list):
-                self.note(place, item, f"{path}.{key}")
-        return value
-
-    def cli(self, command, rest="", when="it works", **env):
-        """In this process, which spares a start of Python for each."""
-        env = {"WAKEGATE_HOME": str(self.wakegate.home.root), "HOME": str(self.root)} | env
-        with (
-            mock.patch.dict(os.environ, env | {"XDG_CONFIG_HOME": str(self.root)}),
-            contextlib.redirect_stdout(io.StringIO()) as printed,
-        ):
-            code = run([*command.split(), *shlex.split(rest), "--json"])
-        assert code == 0 or when != "it works", printed.getvalue()
-        self.names.add((f"exit codes of {command}", f"{code} when {when}"))
-        return self.note(f"reply of {command}", json.loads(printed.getvalue()))
-
-    def route(self, method, path, given):
-        """A path without a leading slash is under /api/crons/."""
-        path = path if path.startswith("/") else f"/api/crons/{path}"
-        reply = self.http.request(method, path, **{"params" if method == "GET" else "json": given})
-        assert reply.status_code == 200, reply.text
-        return self.note(f"reply of {method} {path}", reply.json())
-
-    def get(self, path, /, **given):
-        return self.route("GET", path, given)
-
-    def post(self, path, /, **given):
-        return self.route("POST", path, given)
 
 
 class Tour(Visitor):
