@@ -88,6 +88,12 @@ def write_file(path: str, text: str) -> None:
         raise
 
 
+def make_folder(path: str) -> None:
+    """Spares a job's first run the work. If it fails, that run tries again and says why."""
+    with suppress(OSError):
+        os.mkdir(path)
+
+
 def remove_file(path: str) -> None:
     with suppress(OSError):
         os.unlink(path)

@@ -156,6 +156,9 @@ def _tune_process() -> None:
             )
     # What is loaded by now lives for ever, so a full collection need not walk it.
     gc.freeze()
+    gc.set_threshold(20_000)
+    # A thread that is busy with a long read hands the GIL to a due run after this, not after 5 ms.
+    sys.setswitchinterval(0.0005)
 
 
 def _cause(error: BaseException) -> BaseException:

@@ -2,6 +2,7 @@
 
 import secrets
 import shutil
+from functools import partial
 from pathlib import PurePath
 from urllib.parse import urlsplit
 
@@ -14,6 +15,7 @@ from cron.gates.memory import Hold, Memory, Watch
 from cron.gates.monitor import source_of
 from cron.job import History, Job, Pause
 from cron.ledger.alerts import close_incidents
+from cron.output import make_folder
 from cron.schedule import Cron, Once
 from cron.setup import Setup
 from cron.spec import JobSpec
@@ -48,6 +50,7 @@ def add_job(
     job = Job(job_id, linked(tx, job_id, spec), new.schedule, now, pause=pause, quiet_since=now)
     job = replace(job, history=History(wake_usd=wake_usd)).planned(setup.zone, now)
     tx.jobs.add(job)
+    tx.after_commit.append(partial(make_folder, setup.output_dir(job_id)))
     tx.announce(Event("job_created", job))
     return job
 

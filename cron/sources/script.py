@@ -7,6 +7,8 @@ import shutil
 import signal
 import sys
 from collections.abc import Callable, Mapping
+from contextlib import suppress
+from stat import S_ISREG
 
 from cron.cancel import CancelEvent
 from cron.errors import Refusal, did_you_mean
@@ -23,8 +25,10 @@ def locate(home: os.PathLike[str], script: str) -> str:
     """The script's real path. Raises Refusal unless that is a file inside scripts/."""
     folder = f"{home}/scripts"
     path = os.path.join(folder, os.path.expanduser(script))
-    if "/" in script or os.path.islink(path):
-        folder, path = os.path.realpath(folder), os.path.realpath(path)
+    with suppress(OSError):  # The usual case, a plain file in the folder itself, takes one call.
+        if "/" not in script and not script.startswith("~") and S_ISREG(os.lstat(path).st_mode):
+            return path
+    folder, path = os.path.realpath(folder), os.path.realpath(path)
     if not path.startswith(folder + "/"):
         raise Refusal(f"The script '{script}' is outside {folder}. Copy it into that folder.")
     if not os.path.isfile(path):

@@ -91,12 +91,17 @@ class Jobs:
         return filter(None, (self.get(job_id) for (job_id,) in rows))
 
     def count_by_state(self) -> dict[str, int]:
-        query = "SELECT is_well, state, count(*) FROM jobs GROUP BY is_well, state"
+        """Most jobs are scheduled and well, so those are not visited but left over."""
+        query = (
+            "SELECT is_well, state, count(*) FROM jobs WHERE is_well = 0 GROUP BY state UNION ALL"
+            " SELECT is_well, state, count(*) FROM jobs WHERE is_well = 1 AND state < 'scheduled'"
+            " GROUP BY state"
+        )
         counts = dict.fromkeys(("scheduled", "paused", "completed", "troubled"), 0)
         for is_well, state, count in self._db.execute(query):
             counts[state] += count
             counts["troubled"] += 0 if is_well else count
-        return counts
+        return counts | {"scheduled": self.count() - counts["paused"] - counts["completed"]}
 
     def add(self, job: Job) -> None:
         self._db.execute("INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?)", self._row(job))

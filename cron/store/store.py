@@ -21,9 +21,14 @@ Result = TypeVar("Result")
 Work = Callable[[Tx], Any]
 
 _LARGEST_GROUP = 64
-_PRAGMAS = (
-    "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 8388608"
-)
+# A checkpoint delays the claim behind it, so they come at 16 MiB of log, not at SQLite's 4.
+_PRAGMAS = """
+    PRAGMA journal_mode = WAL;
+    PRAGMA synchronous = FULL;
+    PRAGMA foreign_keys = ON;
+    PRAGMA wal_autocheckpoint = 4096;
+    PRAGMA journal_size_limit = 20971520;
+"""
 
 log = structlog.get_logger()
 
@@ -110,7 +115,7 @@ async def open_store(path: Path, busy_timeout: float = BUSY_TIMEOUT) -> AsyncIte
         except sqlite3.Error as error:
             raise explain(error, path) from error
         await writer.run(lambda db: migrate(db, path))
-        await writer.run(lambda db: db.executescript(f"PRAGMA journal_mode = WAL; {_PRAGMAS}"))
+        await writer.run(lambda db: db.executescript(_PRAGMAS))
         await reader.run(lambda db: db.executescript("PRAGMA query_only = ON"))
         yield Store(writer, reader)
 

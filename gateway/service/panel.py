@@ -15,7 +15,7 @@ from cron.errors import Refusal
 from cron.job import Job, Pause, State
 from cron.ledger.jobs import add_job, new_job_id
 from cron.run import Run
-from cron.spec import Text
+from cron.spec import JobSpec, Text
 from cron.store import Tx
 from cron.store.totals import Tally
 from cron.text import one_line
@@ -34,11 +34,31 @@ from gateway.service.webui import delivery_options
 
 JOBS_PER_PAGE = 25
 _SCRIPTS_SHOWN = 200
-_ROW = (
-    "id name state schedule_display timezone next_run_at last_run_at last_outcome last_error "
-    "last_delivery_error paused_reason paused_until held held_reason live_run_id needs_attention "
-    "recent script monitor_script monitor_url collect_from hook_secret_env"
-)
+_ROW = [
+    "id",
+    "name",
+    "state",
+    "schedule_display",
+    "timezone",
+    "next_run_at",
+    "last_run_at",
+    "last_outcome",
+    "last_error",
+    "last_delivery_error",
+    "paused_reason",
+    "paused_until",
+    "held",
+    "held_reason",
+    "live_run_id",
+    "needs_attention",
+    "recent",
+    "script",
+    "monitor_script",
+    "monitor_url",
+    "collect_from",
+    "hook_secret_env",
+]
+_ROW_OPTIONS = [name for name in _ROW if name in JobSpec.__struct_fields__]
 
 
 class OverviewPage(Struct):
@@ -57,8 +77,8 @@ async def overview(service: Service, query: OverviewPage) -> Json:
     def read(tx: Tx) -> Json:
         offset = (query.page - 1) * JOBS_PER_PAGE
         page, total = tx.jobs.page(query.q, query.state, offset, JOBS_PER_PAGE)
-        whole = (job_json(job, service.setup) for job in page)
-        rows = [{name: job[name] for name in _ROW.split()} for job in whole]
+        whole = (job_json(job, service.setup, _ROW_OPTIONS) for job in page)
+        rows = [{name: job[name] for name in _ROW} for job in whole]
         return {"jobs": rows, "total": total, "per_page": JOBS_PER_PAGE}
 
     gateway = await status(service, Nothing())

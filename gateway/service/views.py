@@ -1,11 +1,10 @@
 """Jobs, runs, incidents and mail as JSON. These shapes are public: add fields, never rename."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import datetime, tzinfo
 from typing import Any
 
 import msgspec
-from msgspec.structs import asdict
 
 from cron.errors import Refusal
 from cron.incident import Incident
@@ -14,6 +13,7 @@ from cron.masks import masked
 from cron.run import Run
 from cron.schedule import Cron, Interval, Once, zone_of
 from cron.setup import Setup
+from cron.spec import JobSpec
 from cron.store import Tx
 from cron.store.outbox import Entry
 from cron.text import one_line
@@ -47,14 +47,16 @@ def zone_shown(job: Job | None, setup: Setup) -> tzinfo:
         return zone
 
 
-def job_json(job: Job, setup: Setup) -> Json:
+def job_json(job: Job, setup: Setup, options: Iterable[str] = JobSpec.__struct_fields__) -> Json:
+    """`options` are the fields of its definition to include."""
     zone, last, memory, pause = zone_shown(job, setup), job.history.last, job.memory, job.pause
     mask, hold = setup.secrets_for(job.spec).mask, memory.hold
+    spec = masked(job.spec)
     is_error = last and last.outcome in ("failed", "interrupted")
     who = setup.agent.identify(job.spec) if job.spec.needs_agent else None
     return {
         "id": job.id,
-        **{name: _shown(value, mask) for name, value in asdict(masked(job.spec)).items()},
+        **{name: _shown(getattr(spec, name), mask) for name in options},
         "schedule": _schedule(job, zone),
         "schedule_display": job.spec.schedule,
         "timezone": str(zone),

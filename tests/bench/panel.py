@@ -1,6 +1,7 @@
 """Open panels, as the gateway sees them: an event stream each, and the requests that follow."""
 
 import json
+import random
 import re
 import socket
 import threading
@@ -21,10 +22,11 @@ _KEPT_ALIVE = 4
 
 
 def refresh_gaps():
-    """The seconds between refreshes, which widen while events keep coming. The panel's own."""
-    found = re.search(r"GAPS = (\[.*\])", (ROOT / "gateway/panel/assets/lib/pace.js").read_text())
+    """The range of seconds between refreshes, which widens while events keep coming."""
+    source = (ROOT / "gateway/panel/assets/lib/pace.js").read_text()
+    found = re.search(r"GAPS = (\[.*?\]);.*SPREAD = ([\d.]+);", source, re.S)
     require(found, "The panel's pace.js no longer lists its GAPS, so its rate cannot be copied.")
-    return [milliseconds / 1000 for milliseconds in json.loads(found[1])]
+    return [(gap / 1000, gap / 1000 * (1 + float(found[2]))) for gap in json.loads(found[1])]
 
 
 @dataclass
@@ -90,7 +92,7 @@ def _refresh(browser, gaps, tally, stale, closed):
                 browser.close()
             browser.load([_OVERVIEW])
             tally.requests, used_at = tally.requests + 1, time.monotonic()
-            if closed.wait(gaps[min(in_a_row, len(gaps) - 1)]):
+            if closed.wait(random.uniform(*gaps[min(in_a_row, len(gaps) - 1)])):
                 return
             in_a_row = in_a_row + 1 if stale.is_set() else 0
 
