@@ -59,6 +59,7 @@ def flag(name: str) -> str:
     return "--skill" if name == "skills" else "--" + name.replace("_", "-")
 
 
+@functools.cache
 def option_table() -> list[dict[str, Any]]:
     """The options as plain data, from which the CLI makes its flags and the panel its form."""
     table = []
@@ -74,7 +75,7 @@ def option_table() -> list[dict[str, Any]]:
                 "metavar": extra["metavar"],
                 "shape": _SHAPES.get(type(kind), "text"),
                 "choices": getattr(kind, "values", None),
-                "default": msgspec.to_builtins(field.default, enc_hook=str),
+                "default": msgspec.json.decode(msgspec.json.encode(field.default, enc_hook=str)),
             }
         )
     return table

@@ -1,9 +1,9 @@
 """Reaches the service: through the gateway's socket or, if it is down, in this process."""
 
+import _socket  # `socket` adds only conveniences, and a tenth to every command's time.
 import json
-import socket
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from typing import Any, Self
 from urllib.parse import urlencode
 
@@ -87,7 +87,7 @@ class Client:
         head = (
             f"{method} {target} HTTP/1.0\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n"
         )
-        with socket.socket(socket.AF_UNIX) as connection:
+        with closing(_socket.socket(_socket.AF_UNIX)) as connection:
             connection.settimeout(timeout)
             self.home.at_socket(connection.connect)
             try:

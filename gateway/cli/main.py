@@ -1,5 +1,6 @@
 """The `wakegate` entry point: find the command, run it, print its result, and exit."""
 
+import gc
 import io
 import json
 import os
@@ -22,6 +23,7 @@ def main() -> None:
     except BrokenPipeError:  # As under `| head`.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         code = 0
+    gc.freeze()  # The process is ending, and a last collection would be a tenth of its time.
     sys.exit(code)
 
 

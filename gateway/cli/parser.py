@@ -1,8 +1,9 @@
 """Parsers, built from the declared commands. A call builds only the one that it needs."""
 
+import os
 import sys
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from cron.errors import did_you_mean
 from gateway import __version__
@@ -20,7 +21,17 @@ _ABOUT = "Scheduled LLM-agent jobs that wake the model only when something happe
 _TAKE_ANYTHING = ("--arg", "--monitor-ignore", "--message", "--context", "--prompt")
 
 
+class _Formatter(RawDescriptionHelpFormatter):
+    def __init__(self, prog: str) -> None:
+        # argparse makes one for every flag, and would import shutil to find the width.
+        columns = os.get_terminal_size().columns if sys.stdout.isatty() else 0
+        super().__init__(prog, width=(columns or 100) - 2)
+
+
 class _Parser(ArgumentParser):
+    def __init__(self, prog: str, **options: Any) -> None:
+        super().__init__(prog, formatter_class=_Formatter, **options)
+
     def error(self, message: str) -> NoReturn:
         unknown = message.partition("unrecognized arguments: ")[2].split(" ")[0]
         hint = did_you_mean(unknown, self._option_string_actions) if unknown[:1] == "-" else ""
@@ -96,7 +107,6 @@ def _fill(parser: ArgumentParser, command: Command) -> ArgumentParser:
 def _describe(parser: ArgumentParser, about: str, example: str) -> ArgumentParser:
     parser.description = "\n".join(line.strip() for line in about.split("\n"))
     parser.epilog = "example:\n" + "\n".join(f"  wakegate {line}" for line in example.split("\n"))
-    parser.formatter_class = RawDescriptionHelpFormatter
     return parser
 
 

@@ -142,7 +142,7 @@ def show_job(client: Client, args: Namespace) -> Result:
             [
                 *_timing(data),
                 (
-                    "Runs",
+                    "Slots run",
                     f"{repeat['completed']}"
                     + (f" of {repeat['times']}" if repeat["times"] else ""),
                 ),

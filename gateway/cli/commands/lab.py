@@ -1,7 +1,6 @@
 """Commands that experiment on a job's history, and explain it."""
 
 import shlex
-import textwrap
 from argparse import Namespace
 
 from cron.units import counted
@@ -82,7 +81,7 @@ def backtest(client: Client, args: Namespace) -> Result:
         for change in shown:
             alike = f" (one of {change['alike']:,} alike)" if change["alike"] > 1 else ""
             screen.say(f"\n{screen.moment(change['at'], data['timezone'])}{alike}", "bold")
-            screen.say(textwrap.indent(change["diff"], "  "))
+            screen.say("  " + change["diff"].replace("\n", "\n  "))
         if total > len(shown):
             hint = "" if args.all else f" --all shows {len(data['dropped'])}."
             screen.say(f"\n… and {total - len(shown):,} more.{hint}")

@@ -122,7 +122,7 @@ def _show_dry_run(data: Json) -> None:
     verdict = (
         "The gates would wake the model."
         if data["outcome"] is None
-        else f"The run would be {status_of(data)}."
+        else f"The run would end as {status_of(data)}."
     )
     screen.say(
         f"{verdict} This was a dry run: no model was called, and nothing was stored.", "bold"
