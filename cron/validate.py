@@ -110,7 +110,11 @@ def _scalar(value: Any, kind: inspect.Type) -> Any:
     if isinstance(kind, inspect.BoolType):
         return _BOOLEANS.get(word, word)
     if isinstance(kind, inspect.IntType | inspect.FloatType):
-        return re.sub(r"^\$|_|(?<=[1-9]),(?=\d{3}\b)|(?<=\d0),(?=\d{3}\b)|^0+(?=\d)", "", word)
+        number = re.sub(r"^\$|_|(?<=[1-9]),(?=\d{3}\b)|(?<=\d0),(?=\d{3}\b)|^0+(?=\d)", "", word)
+        if not re.fullmatch(r"-?\d+(\.\d+)?(e-?\d+)?", number := re.sub(r"^\.", "0.", number)):
+            what = "a whole number" if isinstance(kind, inspect.IntType) else "a number"
+            raise Refusal(f"'{one_line(value, 60)}' is not {what}.")
+        return number
     return value
 
 

@@ -21,7 +21,7 @@ MAX_REPLAYED_BYTES = 64 * MIB
 
 
 class Dropped(Struct, frozen=True):
-    """`alike` counts the dropped changes that differ from this one in their numbers alone."""
+    """`alike` counts the dropped changes that differ from this one in the same numbers alone."""
 
     at: float
     diff: str
@@ -89,12 +89,26 @@ def _unusual_first(changes: list[Change]) -> list[Dropped]:
     kinds: dict[frozenset[str], list[Change]] = defaultdict(list)
     for change in changes:
         lines = changed_lines(change.diff) or [change.diff]
-        kinds[frozenset(re.sub(r"\w+", _blank_number, line) for line in lines)].append(change)
+        shapes = {re.sub(r"\w+", _blank_number, line) for line in lines}
+        kinds[frozenset(shapes | _labels_of_changed_numbers(lines))].append(change)
     groups = (
         [Dropped(change.at, change.diff, len(kind)) for change in kind]
         for kind in sorted(kinds.values(), key=len)
     )
     return [dropped for turn in zip_longest(*groups) for dropped in turn if dropped]
+
+
+def _labels_of_changed_numbers(lines: list[str]) -> set[str]:
+    """The word before each, which tells a price that moved from the clock on the same line."""
+    sides: dict[str, set[tuple[str, str]]] = {"-": set(), "+": set()}
+    for line in lines:
+        label = ""
+        for word in re.findall(r"\w+", line):
+            if word.isalpha():
+                label = word
+            else:
+                sides.get(line[:1], set()).add((label, word))
+    return {label for label, _ in sides["-"] ^ sides["+"]}
 
 
 def _blank_number(word: re.Match[str]) -> str:

@@ -156,6 +156,8 @@ def _judge_reply(attempt: Attempt, reply: Reply, reading: Reading) -> Ending:
 
 def _report(attempt: Attempt, text: str) -> Ending:
     note = what_was_cut(attempt.job.memory, attempt.setup.output_dir(attempt.job.id))
+    if (template := attempt.job.spec.message) and "finding" not in template.lower():
+        note = ""
     return Ending("ok", message=attempt.secrets.mask(text) + note, replied=True)
 
 

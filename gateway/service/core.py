@@ -61,6 +61,16 @@ class Service:
     def warnings(self) -> list[str]:
         return [] if self.ticker else [NOT_RUNNING]
 
+    @property
+    def listener_problem(self) -> str | None:
+        settings = self.loaded.config.gateway
+        if not self.ticker or not settings.address or self.panel_url:
+            return None
+        return (
+            f"Nothing listens on {settings.listen}, so the panel, the API and hooks are off. "
+            "Free that port or change [gateway] listen, then restart the gateway."
+        )
+
     async def read(self, query: Callable[[Tx], Result]) -> Result:
         return await self.store.read(query)
 

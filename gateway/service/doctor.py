@@ -59,7 +59,7 @@ async def doctor(service: Service, query: Nothing) -> Json:
                 _split(job, RELAYS if has_input else NOTHING_TO_RELAY)
             )
         if job.pause and job.pause.reason != FRUITLESS:
-            why = f": {job.pause.reason}" if job.pause.reason else ""
+            why = f": {job.pause.reason.rstrip('.')}" if job.pause.reason else ""
             notes.append(
                 _about(job, f"It is paused{why}.", "`wakegate cron resume {job}` starts it.")
             )
@@ -82,6 +82,8 @@ async def _home(service: Service) -> list[Problem]:
             )
     except Refusal as refusal:
         texts.append(f"{refusal} Correct it: the gateway could not start with this file.")
+    if service.listener_problem:
+        texts.append(service.listener_problem)
     is_shared = (await anyio.Path(service.home.root).stat()).st_mode & stat.S_IXOTH
     if is_shared and await dotenv.exists() and (await dotenv.stat()).st_mode & stat.S_IROTH:
         texts.append(f"Every user can read {dotenv}. Run `chmod 600 {shlex.quote(str(dotenv))}`.")

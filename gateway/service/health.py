@@ -53,7 +53,7 @@ async def status(service: Service, query: Nothing) -> Json:
         "started_at": iso(ticker.up_since, setup.zone) if ticker else None,
         "panel_url": service.panel_url,
         **await service.read(read),
-        "warnings": service.warnings,
+        "warnings": [*service.warnings, *filter(None, [service.listener_problem])],
     }
 
 

@@ -17,6 +17,7 @@ from cron.schedule import (
 from cron.spec import Text
 from cron.store import Tx
 from cron.text import one_line
+from cron.units import counted
 from cron.validate import convert
 from gateway.service.core import Service
 from gateway.service.operation import Id, Json, Limit, Nothing, OneJob, operation
@@ -189,6 +190,8 @@ async def delete(service: Service, query: OneJob) -> Json:
     job, warnings = await service.write(remove)
     service.runner.cancel(job.live_run or "")
     await anyio.to_thread.run_sync(remove_output, service.setup, job)
+    if job.memory.held:
+        warnings.append(f"It held {counted(job.memory.held, 'unreported finding')}, now discarded.")
     return {"ok": True, "job_id": job.id, "name": job.name, "warnings": warnings}
 
 

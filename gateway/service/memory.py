@@ -109,6 +109,7 @@ async def set_note(service: Service, query: Note) -> Json:
 @operation("POST", "/api/crons/notepad/delete")
 async def delete_note(service: Service, query: Key) -> Json:
     """Delete a note. `deleted` is false if there was none."""
-    key = query.key or ""
+    if (key := query.key) is None:
+        raise Refusal("key is required.")
     deleted = await service.write(lambda tx: tx.notes.delete(tx.jobs.find(query.job_id).id, key))
     return {"ok": True, "key": key, "deleted": deleted}

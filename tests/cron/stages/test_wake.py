@@ -89,6 +89,8 @@ async def test_a_message_template_is_filled_once_and_calls_no_model(world, model
     await world.create("pizza", "in 20m", "", message="Pizza")
     assert (await world.next(1200, "pizza"))["message"] == "Pizza"
     assert not model.requests
+    await world.create("page", monitor_script=world.source("x" * 9000), message="It changed.")
+    assert (await world.run("page"))["message"] == "It changed."
     with pytest.raises(Refused, match="Did you mean 'finding'"):
         await world.edit(message="{fnding}")
 

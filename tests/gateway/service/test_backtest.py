@@ -135,6 +135,12 @@ async def test_a_rare_loss_is_listed_before_the_clock_ticks(world, in_this_proce
     assert [change["alike"] for change in answer["dropped"][:2]] == [1, 8]
 
 
+async def test_a_price_that_moved_is_not_alike_to_the_clock_beside_it(world, in_this_process):
+    await watch(world, [f"at 10:0{n} price ${40 + (n > 6)}\n" for n in range(10)])
+    first = (await replay(world, monitor_ignore=[r"\d+"]))["dropped"][0]
+    assert (first["alike"], "$40" in first["diff"], "$41" in first["diff"]) == (1, True, True)
+
+
 async def test_a_selector_that_fails_is_never_a_saving_in_silence(world):
     await watch(world, ["<p>1</p>", "<h1>Oops</h1>", "<p>2</p>"])
     answer = await replay(world, monitor_css="p")

@@ -175,6 +175,12 @@ async def test_the_doctor_points_a_noisy_monitor_to_the_noise_finder(world):
     assert "wakegate cron noise job" in await problems(world)
 
 
+async def test_a_panel_that_could_not_listen_is_a_problem(world):
+    await world.configure(gateway={"listen": "127.0.0.1:1"})
+    assert "hooks are off" in await problems(world)
+    assert "hooks are off" in (await world.get("/api/gateway/status"))["warnings"][0]
+
+
 async def test_a_missing_key_blocks_before_any_request(world, model):
     await world.configure(providers={"main": {"api_key_env": "ABSENT_KEY"}})
     await world.create()
