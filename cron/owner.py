@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from cron.locks import is_locked
+
 
 class Owner:
     """Unlike a pid, a lock cannot be inherited by a stranger after a reboot."""
@@ -30,11 +32,4 @@ class Owner:
                 path.unlink(missing_ok=True)
 
     def is_alive(self, name: str) -> bool:
-        try:
-            with open(self._folder / f"{name}.lock") as file:
-                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return True
-        except FileNotFoundError:
-            pass
-        return False
+        return is_locked(self._folder / f"{name}.lock")

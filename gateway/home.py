@@ -1,12 +1,12 @@
 """Where a gateway keeps its files. Every command loads this, so it imports almost nothing."""
 
-import fcntl
 import os
 from collections.abc import Callable
 from contextlib import chdir
 from pathlib import Path
 
 from cron.errors import Refusal
+from cron.locks import is_locked
 
 _LONGEST_SOCKET_PATH = 103
 
@@ -54,11 +54,4 @@ class Home:
 
     def is_locked(self) -> bool:
         """Whether a gateway process holds this home."""
-        try:
-            with self.lock.open() as file:
-                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return True
-        except FileNotFoundError:
-            pass
-        return False
+        return is_locked(self.lock)
