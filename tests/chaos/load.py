@@ -86,8 +86,10 @@ class Load:
         self.site.stop()
 
     def stop_feeding(self):
+        died = not (self._feeder.is_alive() or self._stopping.is_set())
         self._stopping.set()
         self._feeder.join()
+        assert not died, "The load stopped early, so the storm proves nothing."
 
     @property
     def stamps(self):
@@ -169,6 +171,7 @@ def post_hook(port, job, secret, delivery_id, body, timeout=3):
         "X-Hub-Signature-256": f"sha256={signature}",
     }
     with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=timeout)) as connection:
+        connection.connect()
         with suppress(BrokenPipeError, ConnectionResetError):  # A refusal may come early.
             connection.request("POST", f"/hooks/{job}", body, headers)
         response = connection.getresponse()
