@@ -31,7 +31,8 @@ def _tls_context() -> "ssl.SSLContext":
 
 async def new_client(*, trust_env: bool = True) -> "httpx.AsyncClient":
     """A client with no timeout of its own: callers bound the whole exchange with a deadline."""
-    tls = await anyio.to_thread.run_sync(_tls_context)
+    is_loaded = _tls_context.cache_info().currsize
+    tls = _tls_context() if is_loaded else await anyio.to_thread.run_sync(_tls_context)
     import httpx
 
     headers = {"User-Agent": "wakegate", "Accept-Encoding": "gzip"}

@@ -110,12 +110,16 @@ def main():
         return "This needs Linux: it reads /proc and uses prlimit."
     print(f"## Chaos, seed {args.seed}\n", flush=True)
     failed = []
-    with ThreadPoolExecutor(args.at_once) as pool:
-        parts = {pool.submit(in_own_process, part): part for part in args.only}
-        for future in as_completed(parts):
-            passed, text = future.result()
-            print(text, flush=True)
-            failed += [] if passed else [parts[future]]
+    # The soak runs alone. Starved of CPU, it makes mail faster than one channel takes it, and
+    # retention rightly keeps what is unsent.
+    for is_soak in (True, False):
+        with ThreadPoolExecutor(args.at_once) as pool:
+            chosen = [part for part in args.only if (part == "soak") == is_soak]
+            parts = {pool.submit(in_own_process, part): part for part in chosen}
+            for future in as_completed(parts):
+                passed, text = future.result()
+                print(text, flush=True)
+                failed += [] if passed else [parts[future]]
     print(f"**Failed: {', '.join(failed)}.**" if failed else "Every guarantee held.")
     return int(bool(failed))
 
