@@ -15,6 +15,8 @@ from tests.support.world import model_config
 _SPEED, _SAMPLES = 10, 10
 # Retention must have reached its limits by this sample. The later ones are compared with it.
 _WARM = 5
+# SQLite's log fills to its checkpoint size and is then reused, so only more than that is growth.
+_LOG_SIZE = 16 * 2**20
 _COUNT = 'printf . >> "$1"; n=${WAKEGATE_STATE:-0}\n'
 _SCRIPTS = {
     "quiet.sh": 'echo "{\\"wakeAgent\\": false, \\"state\\": $((n + 1))}"',
@@ -101,7 +103,8 @@ def _stored(rig):
     for folder, _, names in os.walk(rig.home.root):
         for name in names:
             with suppress(FileNotFoundError):
-                sizes.append(os.stat(f"{folder}/{name}").st_blocks * 512)
+                size = os.stat(f"{folder}/{name}").st_blocks * 512
+                sizes.append(max(size, _LOG_SIZE) if name.endswith("-wal") else size)
     with closing(sqlite3.connect(rig.home.database)) as db:
         tables = db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
         rows = sum(db.execute(f"SELECT count(*) FROM {name}").fetchone()[0] for (name,) in tables)
