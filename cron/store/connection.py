@@ -18,7 +18,9 @@ class Connection(aiosqlite.Connection):
     """Runs a whole transaction in one trip to the thread, not one trip per statement."""
 
     def __init__(self, path: Path, busy_timeout: float) -> None:
-        super().__init__(lambda: sqlite3.connect(path, busy_timeout, isolation_level=None), 64)
+        super().__init__(
+            lambda: sqlite3.connect(path, timeout=busy_timeout, isolation_level=None), 64
+        )
         self.path = path
 
     async def run(self, function: Callable[[sqlite3.Connection], Result]) -> Result:

@@ -117,7 +117,7 @@ def _snapshot(home: Home, copy: Path) -> Contents:
     else:
         try:
             with (
-                closing(sqlite3.connect(home.database, BUSY_TIMEOUT)) as live,
+                closing(sqlite3.connect(home.database, timeout=BUSY_TIMEOUT)) as live,
                 closing(sqlite3.connect(copy)) as db,
             ):
                 # `backup` would wait for a lock for ever. This gives up in time.

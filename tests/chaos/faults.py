@@ -54,7 +54,7 @@ class Faults:
 
     def lock(self, seconds):
         self._rig.wait_until_up()
-        with closing(sqlite3.connect(self._rig.home.database, PATIENCE)) as db:
+        with closing(sqlite3.connect(self._rig.home.database, timeout=PATIENCE)) as db:
             db.execute("BEGIN IMMEDIATE")
             self._endure(seconds, "a locked database")
         self._expect_ticks("a locked database")
@@ -125,7 +125,7 @@ class Faults:
     @contextmanager
     def _full_volume(self):
         # SQLite writes over its log without growing it, so that is emptied first.
-        with closing(sqlite3.connect(self._rig.home.database, 5)) as db:
+        with closing(sqlite3.connect(self._rig.home.database, timeout=5)) as db:
             db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         with self._ballast.open("wb", buffering=0) as file:
             try:

@@ -93,7 +93,7 @@ def _growth(measure, samples):
 
 def _measure(rig):
     descriptors = min(_descriptors(rig) for _ in range(30))
-    with closing(sqlite3.connect(rig.home.database, PATIENCE)) as db:
+    with closing(sqlite3.connect(rig.home.database, timeout=PATIENCE)) as db:
         db.execute("BEGIN IMMEDIATE")  # So that rows and files are of the same moment.
         return {"Memory (MB)": rig.megabytes(), "Descriptors": descriptors} | _stored(rig)
 
