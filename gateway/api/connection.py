@@ -1,6 +1,7 @@
 """The bounds on TCP connections that uvicorn lacks: how many, and how slow."""
 
 import asyncio
+import itertools
 from typing import cast
 
 from uvicorn.protocols.http.h11_impl import H11Protocol
@@ -9,11 +10,14 @@ MAX_CONNECTIONS = 256
 # A request's head must arrive within this, and a reply must make progress within twice this.
 PATIENCE = 10.0
 
+# Not the loop's time, whose milliseconds tie in a flood and could evict the newcomer.
+_turns = itertools.count()
+
 
 class BoundedConnection(H11Protocol):
     _timer: asyncio.TimerHandle | None = None
     _unsent = 0
-    _since = 0.0
+    _since = 0
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -44,7 +48,7 @@ class BoundedConnection(H11Protocol):
         return not self._is_in_request or self.cycle.more_body
 
     def _await_request(self) -> None:
-        self._since = self.loop.time()
+        self._since = next(_turns)
         self._check_later()
 
     def _check_later(self) -> None:

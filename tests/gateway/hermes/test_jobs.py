@@ -160,13 +160,13 @@ async def test_a_notepad_is_read_while_hermes_has_it_open(
     with closing(sqlite3.connect(hermes.root / "cron/notepad.db")) as db:
         db.executescript(
             "PRAGMA journal_mode = WAL; CREATE TABLE cron_notepad (job_id, key, value, updated_at);"
-            "INSERT INTO cron_notepad VALUES ('a1', 'cursor', 'issue 41', '')"
+            "INSERT INTO cron_notepad VALUES ('a1', 'cursor', 'page 41', '')"
         )
         before = fingerprint(hermes.root)
         assert "notepad" in (await bring())["job1"]["tools"]
         assert fingerprint(hermes.root) == before
     await world.run("a1")
-    assert "cursor: issue 41" in endpoint.prompts[0]
+    assert "cursor: page 41" in endpoint.prompts[0]
 
 
 @pytest.mark.parametrize(
