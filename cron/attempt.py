@@ -15,17 +15,15 @@ import anyio.to_thread
 import structlog
 from msgspec.structs import replace
 
-from cron.cancel import CancelEvent
-from cron.clock import Clock
-from cron.errors import StoreError
-from cron.job import Job
-from cron.meter import Till
-from cron.run import Detail, Run, Step
-from cron.secrets import Secrets
+from cron.ports import Clock
+from cron.records.job import Job
+from cron.records.run import Detail, Run, Step
 from cron.setup import Setup
-from cron.sources.errors import SourceError
 from cron.sources.script import run_script
 from cron.store import Store, Tx
+from cron.support.cancel import CancelEvent
+from cron.support.errors import SourceError, StoreError
+from cron.support.secrets import Secrets
 
 Result = TypeVar("Result")
 
@@ -38,7 +36,7 @@ class Engine:
     """What all of a process's runs share."""
 
     def __init__(self, store: Store, clock: Clock, setup: Setup) -> None:
-        self.store, self.clock, self.till = store, clock, Till()
+        self.store, self.clock, self.reservations = store, clock, Reservations()
         self.scripts, self.wakes = anyio.CapacityLimiter(1), anyio.CapacityLimiter(1)
         self.use(setup)
 
@@ -133,3 +131,17 @@ class Attempt:
         finally:
             with anyio.CancelScope(shield=True):
                 await anyio.Path(path).unlink(missing_ok=True)
+
+
+class Reservations:
+    """The runs whose reservations may yet shrink, which is worth waiting for at a dollar cap."""
+
+    def __init__(self) -> None:
+        self.open: set[str] = set()
+        self.changed = anyio.Event()
+
+    def close(self, run_id: str) -> None:
+        if run_id in self.open:
+            self.open.remove(run_id)
+            self.changed.set()
+            self.changed = anyio.Event()

@@ -4,17 +4,17 @@ import structlog
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cron.agent import AgentError
 from cron.attempt import Attempt
-from cron.cancel import Stopped
-from cron.ending import INTERRUPTED, Ending, failed
 from cron.gates.decide import decide
 from cron.ledger.finish import finish_attempt
 from cron.ledger.verdict import record_verdict, tick_of, with_verdict
-from cron.meter import RunMeter
-from cron.run import Run
-from cron.stages.look import GateError, look_at_sources
-from cron.stages.wake import ask_model, explain_error, prompt_for, relay
+from cron.records.conversation import AgentError
+from cron.records.result import INTERRUPTED, RunResult, failed
+from cron.records.run import Run
+from cron.steps.look import GateError, look_at_sources
+from cron.steps.meter import RunMeter
+from cron.steps.wake import ask_model, explain_error, prompt_for, relay
+from cron.support.cancel import Stopped
 
 log = structlog.get_logger()
 
@@ -31,32 +31,32 @@ async def execute(attempt: Attempt) -> Run:
             if attempt.run.outcome:  # Quiet or held, in one commit and at no cost.
                 return attempt.run
             if attempt.setup.calls_model(attempt.job.spec):
-                ending = await ask_model(attempt, meter)
+                result = await ask_model(attempt, meter)
             else:
-                ending = relay(attempt)
+                result = relay(attempt)
         except GateError as failure:
-            ending = _source_failed(failure)
+            result = _source_failed(failure)
             if failure.gate == "script":
                 explanation = await explain_error(attempt, meter, failure.error)
-                ending = replace(ending, explanation=explanation)
+                result = replace(result, explanation=explanation)
     except Stopped:
-        ending = INTERRUPTED if attempt.cancel.why == "interrupted" else Ending("cancelled")
+        result = INTERRUPTED if attempt.cancel.why == "interrupted" else RunResult("cancelled")
     except Exception as error:
         log.exception("run_crashed", job=attempt.job.name, run=attempt.run.id)
-        ending = failed("run", "internal", attempt.secrets.mask(f"{type(error).__name__}: {error}"))
+        result = failed("run", "internal", attempt.secrets.mask(f"{type(error).__name__}: {error}"))
     try:
         return await attempt.commit(
-            lambda tx: finish_attempt(tx, attempt, ending, meter.correction)
+            lambda tx: finish_attempt(tx, attempt, result, meter.correction)
         )
     finally:
-        attempt.engine.till.close(attempt.run.id)
+        attempt.engine.reservations.close(attempt.run.id)
 
 
 class DryRun(Struct, frozen=True):
-    """`ending` is None when the model would be asked."""
+    """`result` is None when the model would be asked."""
 
     would_wake: bool
-    ending: Ending | None
+    result: RunResult | None
 
 
 async def rehearse(attempt: Attempt) -> DryRun:
@@ -67,7 +67,7 @@ async def rehearse(attempt: Attempt) -> DryRun:
         attempt.job = replace(attempt.job, memory=decision.memory)
         attempt.run = with_verdict(attempt.run, decision)
         if decision.outcome:
-            return DryRun(False, Ending(decision.outcome, decision.reason))
+            return DryRun(False, RunResult(decision.outcome, decision.reason))
         if attempt.job.spec.needs_agent:
             await prompt_for(attempt)
     except GateError as failure:
@@ -75,12 +75,12 @@ async def rehearse(attempt: Attempt) -> DryRun:
     except AgentError as error:
         return DryRun(False, failed("model", error.reason, str(error)))
     except Stopped:
-        return DryRun(False, Ending("cancelled"))
+        return DryRun(False, RunResult("cancelled"))
     calls_model = attempt.setup.calls_model(attempt.job.spec)
     return DryRun(attempt.job.spec.needs_agent, None if calls_model else relay(attempt))
 
 
-def _source_failed(failure: GateError) -> Ending:
+def _source_failed(failure: GateError) -> RunResult:
     return failed(
         "script" if failure.gate == "script" else "monitor", failure.reason, failure.error
     )

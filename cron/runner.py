@@ -6,8 +6,8 @@ from anyio.abc import TaskGroup
 
 from cron.attempt import Attempt, Engine
 from cron.ledger.claim import Claim
-from cron.owner import Owner
 from cron.pipeline import execute
+from cron.support.owner import Owner
 
 # For interrupted scripts to end and their runs to be recorded.
 _WIND_DOWN = 8.0

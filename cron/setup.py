@@ -3,22 +3,14 @@
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Protocol
 from zoneinfo import ZoneInfo
 
-from cron.agent import RELAY, Agent
-from cron.run import Run
-from cron.secrets import Secrets, looks_secret
-from cron.settings import Budget, CronSettings
-from cron.spec import JobSpec
-from cron.text import VARIABLE
-
-
-class Post(Protocol):
-    def channels(self, spec: JobSpec, *, for_alert: bool) -> list[str]: ...
-
-    def split(self, channel: str, message: str, rest_at: str | None) -> list[str]:
-        """The message in parts that the channel takes. Never raises."""
+from cron.definition.settings import RELAY, Budget, CronSettings
+from cron.definition.spec import JobSpec
+from cron.ports import Agent, Post
+from cron.records.run import Run
+from cron.support.secrets import Secrets, looks_secret
+from cron.support.text import VARIABLE
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ import anyio
 import anyio.lowlevel
 import structlog
 
-from cron.errors import StoreError
 from cron.ledger.claim import Claim, Claimer
 from cron.ledger.recover import follow_clock_back, follow_config, interrupt_orphans
 from cron.runner import Runner
 from cron.store import Changes, Tx
 from cron.store.uptime import GATEWAY, Gap
+from cron.support.errors import StoreError
 
 HEARTBEAT = 5.0
 HEALTHY_WITHIN = 15.0

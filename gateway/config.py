@@ -11,15 +11,14 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from msgspec import Meta, Struct
 from msgspec.structs import fields, replace
 
-from cron.agent import RELAY
-from cron.clock import Clock
-from cron.errors import Refusal, did_you_mean
+from cron.definition.settings import RELAY, Budget, CronSettings, Delays, delays
+from cron.definition.validate import convert
+from cron.ports import Clock
 from cron.schedule import find_zone
-from cron.secrets import Secrets, looks_secret
-from cron.settings import Budget, CronSettings, Delays, delays
 from cron.setup import Setup
-from cron.units import MIB
-from cron.validate import convert
+from cron.support.errors import Refusal, did_you_mean
+from cron.support.secrets import Secrets, looks_secret
+from cron.support.units import MIB
 from gateway.agent.agent import ModelAgent
 from gateway.agent.settings import (
     PRESETS,

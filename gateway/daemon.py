@@ -16,10 +16,11 @@ import anyio
 import anyio.to_thread
 import structlog
 
-from cron.clock import Clock, SystemClock
-from cron.errors import Refusal, WakegateError
+from cron.ports import Clock
+from cron.support.clock import SystemClock
+from cron.support.errors import Refusal, WakegateError
+from cron.support.units import DAY
 from cron.ticker import HEARTBEAT, Ticker
-from cron.units import DAY
 from gateway import __version__, logs
 from gateway.api.server import serving
 from gateway.api.token import read_token

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from contextlib import chdir
 from pathlib import Path
 
-from cron.errors import Refusal
-from cron.locks import is_locked
+from cron.support.errors import Refusal
+from cron.support.locks import is_locked
 
 _LONGEST_SOCKET_PATH = 103
 

@@ -15,7 +15,7 @@ import structlog
 from structlog.typing import EventDict, Processor
 
 from cron.store import Changes
-from cron.text import clip
+from cron.support.text import clip
 from gateway.cli.screen import paint, printable
 
 _QUEUED_LINES = 10_000

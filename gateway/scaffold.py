@@ -7,9 +7,9 @@ from pathlib import Path
 
 import tomli_w
 
-from cron.agent import RELAY
-from cron.errors import Refusal, did_you_mean
-from cron.output import write_file
+from cron.definition.settings import RELAY
+from cron.support.errors import Refusal, did_you_mean
+from cron.support.files import write_file
 from gateway.agent.settings import PRESETS, ProviderSettings, resolve_providers
 from gateway.bundle import bundled
 from gateway.config import parse_dotenv, read_text

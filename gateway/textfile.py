@@ -4,8 +4,8 @@ import re
 import tomllib
 from typing import BinaryIO
 
-from cron.errors import Refusal
-from cron.units import MIB
+from cron.support.errors import Refusal
+from cron.support.units import MIB
 
 # A pattern in the line at fault, and what it means. The line is never quoted: it may hold a key.
 _LIKELY_CAUSES = (

@@ -6,12 +6,12 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from cron.definition.spec import JobSpec
+from cron.formats.filters import FilterError, Filters, View, apply_filters
 from cron.gates.diff import has_change, unified_diff
-from cron.gates.filters import FilterError, Filters, View, apply_filters
-from cron.gates.memory import Finding, Memory, Snapshot, Watch
 from cron.gates.monitor import MAX_CURRENT, Comparison, filters_key, sha256
-from cron.spec import JobSpec
-from cron.text import clip
+from cron.records.memory import Finding, Memory, Snapshot, Watch
+from cron.support.text import clip
 
 MAX_KNOWN_ENTRIES = 5000
 

@@ -5,13 +5,13 @@ from zoneinfo import ZoneInfo
 from msgspec import Struct
 from msgspec.structs import replace
 
+from cron.definition.spec import JobSpec
 from cron.gates import holds
-from cron.gates.memory import Finding, Memory
 from cron.gates.monitor import MonitorVerdict
 from cron.gates.wake_line import WakeLine
-from cron.run import Outcome, Step, Trigger
-from cron.spec import JobSpec
-from cron.text import clip, one_line
+from cron.records.memory import Finding, Memory
+from cron.records.run import Outcome, Step, Trigger
+from cron.support.text import clip, one_line
 
 EMPTY_WARNING = (
     'The script printed nothing, which wakes the model. Print {"wakeAgent": false} when there is '

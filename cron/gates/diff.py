@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from cron.gates.align import Change, changes
 from cron.gates.excerpt import Span, differing_spans, excerpt
-from cron.text import with_lf
+from cron.support.text import split_lines
 
 Only = Literal["added", "removed"]
 
@@ -21,12 +21,6 @@ VISIBLE = str.maketrans({" ": "·", "\t": "→"})
 class Diff(Struct, frozen=True):
     text: str
     cut: bool
-
-
-def split_lines(text: str) -> list[str]:
-    """Lines end at LF, CRLF or CR, and at nothing else."""
-    lines = with_lf(text).split("\n")
-    return lines if lines[-1] else lines[:-1]
 
 
 def has_change(before: str, after: str, only: Only | None) -> bool:

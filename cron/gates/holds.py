@@ -5,9 +5,9 @@ from zoneinfo import ZoneInfo
 
 from msgspec.structs import replace
 
-from cron.gates.memory import Finding, Hold, HoldReason, Memory
+from cron.definition.spec import JobSpec
+from cron.records.memory import Finding, Hold, HoldReason, Memory
 from cron.schedule import parse_hours
-from cron.spec import JobSpec
 
 MAX_FINDINGS = 200
 # Everything held may take this many times the room of one finding.

@@ -7,10 +7,10 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cron.gates.filters import Filters
-from cron.gates.memory import Finding, Settling, Watch
-from cron.spec import JobSpec
-from cron.text import clip
+from cron.definition.spec import JobSpec
+from cron.formats.filters import Filters
+from cron.records.memory import Finding, Settling, Watch
+from cron.support.text import clip
 
 MAX_CURRENT = 8000
 

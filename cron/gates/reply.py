@@ -5,8 +5,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from cron.spec import Silence
-from cron.text import one_line
+from cron.definition.spec import Silence
+from cron.support.text import one_line
 
 CUT_NOTE = "[This reply was cut off at the model's output limit.]"
 

@@ -9,9 +9,9 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cron.errors import Refusal
-from cron.text import one_line
-from cron.units import KIB
+from cron.support.errors import Refusal
+from cron.support.text import one_line
+from cron.support.units import KIB
 
 MAX_STATE = 16 * KIB
 _LONGEST_KEY = 200

@@ -8,12 +8,12 @@ from zoneinfo import ZoneInfo
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cron.job import Job
-from cron.lab.hearing import Change, changed_lines
+from cron.definition.spec import JobSpec
+from cron.lab.coverage import Change, changed_lines
 from cron.lab.recording import PastRun, Recording
 from cron.lab.replay import Replay, replay_monitor, replay_runs
-from cron.spec import JobSpec
-from cron.units import MIB
+from cron.records.job import Job
+from cron.support.units import MIB
 
 MAX_DROPPED = 100
 # A history is bounded only while it is compressed. This bounds the time that a replay takes.

@@ -7,14 +7,14 @@ from typing import Self
 from msgspec import Struct
 from msgspec.structs import replace
 
+from cron.definition.spec import JobSpec
+from cron.formats.filters import Filters, apply_filters
 from cron.gates.compare import Body
-from cron.gates.filters import Filters, apply_filters
-from cron.gates.memory import Snapshot
-from cron.run import Run
-from cron.spec import JobSpec
+from cron.records.memory import Snapshot
+from cron.records.run import Run
 from cron.store import Tx
 from cron.store.snapshots import MAX_OBSERVATIONS, Observation
-from cron.text import clip
+from cron.support.text import clip
 
 LONGEST_SAMPLE = 2000
 _RUNS_AT_ONCE = 50

@@ -7,20 +7,20 @@ from zoneinfo import ZoneInfo
 from msgspec import Struct
 from msgspec.structs import replace
 
+from cron.definition.spec import JobSpec
+from cron.formats.filters import FilterError
 from cron.gates import holds
 from cron.gates.compare import compare
 from cron.gates.decide import Look, Tick, decide, give_up_settling
 from cron.gates.diff import unified_diff
-from cron.gates.filters import FilterError
-from cron.gates.memory import Finding, Memory
 from cron.gates.monitor import Comparison, judge
 from cron.gates.wake_line import WakeLine
-from cron.job import Job
-from cron.lab.hearing import Change, marks_of, told
+from cron.lab.coverage import Change, marks_of, told
 from cron.lab.recording import LONGEST_SAMPLE, PastRun, Recording
-from cron.spec import JobSpec
+from cron.records.job import Job
+from cron.records.memory import Finding, Memory
 from cron.store.snapshots import Observation
-from cron.text import clip
+from cron.support.text import clip
 
 
 class Replay(Struct):

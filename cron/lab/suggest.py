@@ -5,10 +5,10 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from cron.define import flag
-from cron.gates.filters import Filters
+from cron.definition.define import flag
+from cron.definition.spec import JobSpec
+from cron.formats.filters import Filters
 from cron.lab.recording import Recording
-from cron.spec import JobSpec
 
 
 class Suggestion(Struct, frozen=True):

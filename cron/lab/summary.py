@@ -4,11 +4,11 @@ import shlex
 from collections.abc import Iterator
 from datetime import tzinfo
 
-from cron.job import Job
+from cron.definition.spec import JobSpec
 from cron.lab.backtest import Trial
-from cron.spec import JobSpec
-from cron.text import local_time
-from cron.units import counted, dollars
+from cron.records.job import Job
+from cron.support.text import local_time
+from cron.support.units import counted, dollars
 
 
 def headline(job: Job, tried: JobSpec | None, trial: Trial, saved_usd: float | None) -> str:

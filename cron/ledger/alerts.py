@@ -2,18 +2,18 @@
 
 from msgspec.structs import replace
 
-from cron.ending import Ending
-from cron.gates.memory import Finding
 from cron.gates.monitor import sha256
-from cron.incident import RELAPSE_WINDOW, Incident, Stage, cause_of
-from cron.job import Job
-from cron.ledger import wording
 from cron.ledger.mail import post
-from cron.run import MailKind, Notice, Run
+from cron.records.incident import RELAPSE_WINDOW, Incident, Stage, cause_of
+from cron.records.job import Job
+from cron.records.memory import Finding
+from cron.records.result import RunResult
+from cron.records.run import MailKind, Notice, Run
+from cron.render import alerts as texts
 from cron.schedule import parse_hours
 from cron.setup import Setup
 from cron.store import Event, Tx
-from cron.text import one_line
+from cron.support.text import one_line
 
 # An error that never reads the same twice must not alert on every tick.
 MAX_OPEN_PER_STAGE = 3
@@ -29,23 +29,23 @@ class Alerts:
         self._zone = job.shown_zone(setup.zone)
 
     def tell(
-        self, ending: Ending, woken_for: tuple[Finding, ...], *, just_paused: bool
+        self, result: RunResult, woken_for: tuple[Finding, ...], *, just_paused: bool
     ) -> tuple[Job, Run]:
         """`woken_for` is what the run held, before a reply released it."""
         for stage in sorted(self._job.troubles):
-            if self._has_passed(stage, ending):
+            if self._has_passed(stage, result):
                 self._recover(stage)
-        if ending.outcome == "ok":
-            self._post("report", ending.message or "", for_alert=False)
-        if ending.stage:
-            self._fail(ending.stage, ending, woken_for, just_paused)
-        elif ending.reason == "backoff":
+        if result.outcome == "ok":
+            self._post("report", result.message or "", for_alert=False)
+        if result.stage:
+            self._fail(result.stage, result, woken_for, just_paused)
+        elif result.reason == "backoff":
             self._tell_new_findings()
         if self._job.memory.key or "condition" in self._job.troubles:
-            self._follow_condition(ending)
+            self._follow_condition(result)
         return self._job, self._run
 
-    def _has_passed(self, stage: str, ending: Ending) -> bool:
+    def _has_passed(self, stage: str, result: RunResult) -> bool:
         """Recovery means that the stage which failed has succeeded."""
         spec = self._job.spec
         if stage in ("monitor", "script"):
@@ -53,38 +53,38 @@ class Alerts:
             is_gone = not (spec.script if stage == "script" else spec.has_monitor)
             return is_gone or (bool(verdicts) and "error" not in verdicts)
         return {
-            "model": ending.replied,
-            "budget": ending.replied,
-            "task": ending.replied and ending.stage != "task",
-            "run": ending.stage != "run" and ending.outcome != "cancelled",
-            "stale": ending.outcome == "ok",
+            "model": result.replied,
+            "budget": result.replied,
+            "task": result.replied and result.stage != "task",
+            "run": result.stage != "run" and result.outcome != "cancelled",
+            "stale": result.outcome == "ok",
         }.get(stage, False)
 
     def _recover(self, stage: str) -> None:
         closed = self._close(stage)
         if stage not in _END_QUIETLY and any(incident.owes_recovery for incident in closed):
-            self._notify("recovery", wording.recovery(self._job, closed, self._now))
+            self._notify("recovery", texts.recovery(self._job, closed, self._now))
 
     def _fail(
-        self, stage: Stage, ending: Ending, findings: tuple[Finding, ...], just_paused: bool
+        self, stage: Stage, result: RunResult, findings: tuple[Finding, ...], just_paused: bool
     ) -> None:
-        job, error = self._job, ending.error or ""
+        job, error = self._job, result.error or ""
         incident = self._incident(
-            stage, "" if stage == "budget" else cause_of(ending.reason, error)
+            stage, "" if stage == "budget" else cause_of(result.reason, error)
         )
         incident = replace(incident, count=incident.count + 1, summary=one_line(error, 300))
-        alert = wording.alert(job, ending, findings, self._zone, self._setup, just_paused)
+        alert = texts.alert(job, result, findings, self._zone, self._setup, just_paused)
         self._run = replace(self._run, message=alert)
 
         in_a_row = incident.count + sum(i.count for i in self._open(stage) if i.id != incident.id)
         patience = job.spec.alert_after or self._setup.settings.alert_after
         is_last_chance = job.due_at is None and job.state == "completed"
-        is_due = in_a_row >= patience or ending.outcome != "failed" or is_last_chance
+        is_due = in_a_row >= patience or result.outcome != "failed" or is_last_chance
         untold = [finding for finding in findings if not finding.told and finding.kind != "slot"]
         has_news = (
             just_paused
-            or bool(ending.explanation)
-            or self._is_last_word(ending, incident, findings)
+            or bool(result.explanation)
+            or self._is_last_word(result, incident, findings)
         )
         if has_news or (is_due and incident.told_at is None):
             self._notify("alert", alert, carrying=findings)
@@ -92,46 +92,46 @@ class Alerts:
                 incident, told_at=self._now, owes_recovery=True, carried=_digest(findings)
             )
         elif stage != "budget" and incident.reminder_is_due(self._now):
-            self._notify("alert", wording.reminder(alert, incident, self._now), carrying=findings)
+            self._notify("alert", texts.reminder(alert, incident, self._now), carrying=findings)
             incident = self._reminded(incident)
         elif stage not in ("budget", "task") and incident.told_at is not None and untold:
-            self._notify("alert", wording.still_held(job, untold), carrying=findings)
+            self._notify("alert", texts.still_held(job, untold), carrying=findings)
         self._save(incident)
 
     def _is_last_word(
-        self, ending: Ending, incident: Incident, findings: tuple[Finding, ...]
+        self, result: RunResult, incident: Incident, findings: tuple[Finding, ...]
     ) -> bool:
         """Whether nothing after this run would tell of its findings."""
-        if ending.replied:  # [CRON_FAILURE]. The same finding on every tick is told once.
+        if result.replied:  # [CRON_FAILURE]. The same finding on every tick is told once.
             return any(finding.text for finding in findings) and incident.carried != _digest(
                 findings
             )
         is_over = self._job.slot is None and self._job.memory.release_at is None
-        return ending.overflow or (is_over and self._run.trigger == "retry")
+        return result.overflow or (is_over and self._run.trigger == "retry")
 
     def _tell_new_findings(self) -> None:
         findings = self._job.memory.findings
         untold = [finding for finding in findings if not finding.told and finding.text]
         if untold and any(incident.told_at is not None for incident in self._open("model")):
-            self._notify("alert", wording.still_held(self._job, untold), carrying=findings)
+            self._notify("alert", texts.still_held(self._job, untold), carrying=findings)
 
-    def _follow_condition(self, ending: Ending) -> None:
+    def _follow_condition(self, result: RunResult) -> None:
         """A gate line's `key`. Its reminders and all-clear go where reports go, in their hours."""
         job, key, hours = self._job, self._job.memory.key, self._job.spec.active_hours
         known = next((i for i in self._open("condition") if i.cause == key), None)
-        if key and not known and ending.outcome == "ok":
+        if key and not known and result.outcome == "ok":
             self._close("condition")
-            summary = one_line(ending.message or "", 300)
+            summary = one_line(result.message or "", 300)
             now = self._now
             self._save(Incident(job.id, "condition", key, summary, now, now, count=1, told_at=now))
         elif hours and not parse_hours(hours).contains(self._now, self._zone):
             return
         elif not key and (closed := self._close("condition")):
-            self._notify("recovery", wording.all_clear(job, closed[0], self._now), for_alert=False)
-        elif known and ending.reason == "same_key":
+            self._notify("recovery", texts.all_clear(job, closed[0], self._now), for_alert=False)
+        elif known and result.reason == "same_key":
             known = replace(known, count=known.count + 1)
             if known.reminder_is_due(self._now):
-                self._notify("alert", wording.condition(job, known, self._now), for_alert=False)
+                self._notify("alert", texts.condition(job, known, self._now), for_alert=False)
                 known = self._reminded(known)
             self._save(known)
 
@@ -198,7 +198,7 @@ def close_incidents(tx: Tx, job: Job, stage: str, now: float) -> tuple[Job, list
 
 def alert_stale(tx: Tx, setup: Setup, job: Job, now: float) -> Job:
     """--expect-every has run out. It alerts once, and counts again from the next report."""
-    text = wording.stale(job, now)
+    text = texts.stale(job, now)
     post(tx, setup, job, None, "alert", text, setup.post.channels(job.spec, for_alert=True), now)
     job, _ = close_incidents(tx, job, "stale", now)
     tx.incidents.save(Incident(job.id, "stale", "", text, now, now, count=1, told_at=now))

@@ -3,20 +3,20 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cron.ending import failed
-from cron.errors import Refusal
 from cron.gates import holds
 from cron.gates.decide import give_up_settling
-from cron.job import Job, Pause
 from cron.ledger.alerts import alert_stale
 from cron.ledger.finish import finish
 from cron.ledger.history import file_run
-from cron.run import Detail, Run, Trigger, new_run
+from cron.records.job import Job, Pause
+from cron.records.result import failed
+from cron.records.run import Detail, Run, Trigger, new_run
 from cron.schedule import PAST_GRACE, Once, is_fixed_time, next_slot, slots_due
 from cron.setup import Setup
 from cron.store import Event, Tx
 from cron.store.uptime import Gap
-from cron.text import local_time
+from cron.support.errors import Refusal
+from cron.support.text import local_time
 
 # A slot older than this was not met on time, whatever the cause.
 LATE_AFTER = 60.0

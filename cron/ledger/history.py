@@ -4,12 +4,13 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from cron.job import History, Job
-from cron.output import remove_file, render, write_file
-from cron.run import Detail, Run
+from cron.records.job import History, Job
+from cron.records.run import Detail, Run
+from cron.render.markdown import render
 from cron.setup import Setup
 from cron.store import Event, Tx
 from cron.store.totals import Tally
+from cron.support.files import remove_file, write_file
 
 RECENT_TICKS = 30
 # A lowered limit is reached over several runs, so that no commit is long.

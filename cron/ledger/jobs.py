@@ -8,19 +8,19 @@ from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
-from cron.define import Definition
-from cron.errors import Refusal
+from cron.definition.define import Definition
+from cron.definition.spec import JobSpec
 from cron.gates import holds
-from cron.gates.memory import Hold, Memory, Watch
 from cron.gates.monitor import source_of
-from cron.job import History, Job, Pause
 from cron.ledger.alerts import close_incidents
-from cron.output import make_folder
+from cron.records.job import History, Job, Pause
+from cron.records.memory import Hold, Memory, Watch
 from cron.schedule import Cron, Once
 from cron.setup import Setup
-from cron.spec import JobSpec
 from cron.store import Event, Tx
-from cron.text import one_line
+from cron.support.errors import Refusal
+from cron.support.files import make_folder
+from cron.support.text import one_line
 
 MAX_JOBS = 100_000
 # The options whose change may end a hold at once.

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from cron.job import Job
-from cron.run import MailKind, Run
+from cron.records.job import Job
+from cron.records.run import MailKind, Run
 from cron.setup import Setup
 from cron.store import Event, Tx
 from cron.store.outbox import Entry

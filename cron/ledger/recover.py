@@ -6,15 +6,15 @@ from typing import TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cron.ending import INTERRUPTED
-from cron.errors import Refusal
 from cron.gates import holds
-from cron.job import Job
 from cron.ledger.finish import finish
-from cron.owner import Owner
+from cron.records.job import Job
+from cron.records.result import INTERRUPTED
 from cron.schedule import Cron, Interval
 from cron.setup import Setup
 from cron.store import Tx
+from cron.support.errors import Refusal
+from cron.support.owner import Owner
 
 Record = TypeVar("Record", bound=Struct)
 

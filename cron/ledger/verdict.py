@@ -3,13 +3,13 @@
 from msgspec.structs import replace
 
 from cron.attempt import Attempt
-from cron.ending import Ending
 from cron.gates.decide import Decision, Look, Tick, decide
 from cron.gates.monitor import source_of
-from cron.job import Job
 from cron.ledger.finish import finish, finish_attempt
-from cron.run import Run
-from cron.stages.watch import Reading
+from cron.records.job import Job
+from cron.records.result import RunResult
+from cron.records.run import Run
+from cron.steps.monitor import Reading
 from cron.store import Tx
 from cron.store.snapshots import Observation
 
@@ -38,9 +38,9 @@ def record_verdict(
     # The job is read again, because it may have been edited while its sources ran.
     job, claimed = tx.jobs.get(attempt.job.id), attempt.job
     if job is None or job.live_run != attempt.run.id:
-        return claimed, finish_attempt(tx, attempt, Ending("cancelled"))
+        return claimed, finish_attempt(tx, attempt, RunResult("cancelled"))
     if reading and source_of(job.spec) != source_of(claimed.spec):
-        return job, finish_attempt(tx, attempt, Ending("silent", "source_edited"))
+        return job, finish_attempt(tx, attempt, RunResult("silent", "source_edited"))
     if look.script and job.memory.state != claimed.memory.state:
         look = replace(look, script=replace(look.script, state=None))  # `cron state set` wins.
 
@@ -53,8 +53,8 @@ def record_verdict(
         seen = Observation(tick.now, reading.snapshot)
         tx.snapshots.observe(job.id, seen, reading.deflated, job.memory.snapshots)
     if decision.outcome:
-        ending = Ending(decision.outcome, decision.reason)
-        return job, finish(tx, attempt.setup, job, run, attempt.detail, ending, tick.now)
+        result = RunResult(decision.outcome, decision.reason)
+        return job, finish(tx, attempt.setup, job, run, attempt.detail, result, tick.now)
     tx.jobs.save(job)
     tx.runs.checkpoint(run, attempt.detail)
     return job, run

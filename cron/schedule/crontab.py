@@ -4,9 +4,9 @@ import re
 
 from cronsim import CronSim, CronSimError
 
-from cron.errors import Refusal, did_you_mean
 from cron.schedule.pattern import read_fields
 from cron.schedule.words import MONTHS, WEEKDAYS, quoted
+from cron.support.errors import Refusal, did_you_mean
 
 MACROS = {
     "@hourly": "0 * * * *",

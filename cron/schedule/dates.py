@@ -4,9 +4,9 @@ import re
 from contextlib import suppress
 from datetime import date, timedelta
 
-from cron.errors import Refusal
 from cron.schedule.words import DAY_NAMES, MONTHS, WEEKDAYS, quoted, read_duration
-from cron.units import DAY
+from cron.support.errors import Refusal
+from cron.support.units import DAY
 
 _NEAR_DAYS = {
     "yesterday": -1,

@@ -7,7 +7,7 @@ from cron.schedule.kinds import Cron, Interval, Manual, Once, Schedule
 from cron.schedule.pattern import read_fields
 from cron.schedule.slots import clock_of
 from cron.schedule.zones import offset_at
-from cron.units import DAY, HOUR, MINUTE, Duration, counted
+from cron.support.units import DAY, HOUR, MINUTE, Duration, counted
 
 
 def display(schedule: Schedule) -> str:

@@ -6,10 +6,10 @@ from zoneinfo import ZoneInfo
 
 from msgspec import Struct
 
-from cron.errors import Refusal
 from cron.schedule.words import quoted, read_time, tidy
 from cron.schedule.zones import changes, instants
-from cron.units import DAY
+from cron.support.errors import Refusal
+from cron.support.units import DAY
 
 
 class ActiveHours(Struct, frozen=True):

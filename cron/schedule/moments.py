@@ -5,10 +5,10 @@ from datetime import date, datetime, time, timedelta, timezone, tzinfo
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from cron.errors import Refusal
 from cron.schedule.dates import read_dates
 from cron.schedule.words import quoted, read_duration, take_times, tidy
 from cron.schedule.zones import find_zone, instants, offset_at
+from cron.support.errors import Refusal
 
 LATEST = 32_503_680_000  # the year 3000
 

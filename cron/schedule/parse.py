@@ -4,7 +4,6 @@ import re
 from math import floor
 from zoneinfo import ZoneInfo
 
-from cron.errors import Refusal, did_you_mean
 from cron.schedule.crontab import expand_macro, looks_like_cron, pitfalls, read_expression
 from cron.schedule.describe import display
 from cron.schedule.kinds import Cron, Interval, Manual, Once, Parsed
@@ -13,7 +12,8 @@ from cron.schedule.phrases import read_phrase
 from cron.schedule.slots import first_slot
 from cron.schedule.words import DAY_NAMES, quoted, read_duration, take_times, tidy
 from cron.schedule.zones import find_zone
-from cron.units import roughly
+from cron.support.errors import Refusal, did_you_mean
+from cron.support.units import roughly
 
 PAST_GRACE = 120
 

@@ -11,7 +11,7 @@ from functools import lru_cache
 
 from cronsim import CronSim
 
-from cron.units import DAY, HOUR, MINUTE
+from cron.support.units import DAY, HOUR, MINUTE
 
 _PAGE = 256  # days in one cached table
 _EPOCH = date(1970, 1, 1)

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable
 from datetime import time
 
-from cron.errors import Refusal
 from cron.schedule.hours import parse_hours
 from cron.schedule.moments import refuse_zone_abbreviation
 from cron.schedule.words import MONTHS, WEEKDAYS, quoted, read_duration, take_times
-from cron.units import DAY, HOUR, MINUTE
+from cron.support.errors import Refusal
+from cron.support.units import DAY, HOUR, MINUTE
 
 _FILLER = r"\b(?:every|each|at|on|the|of|and|in|from)\b|[,&@;/]|(?<=[a-z])\."
 _PLACES = {

@@ -7,7 +7,7 @@ from cron.schedule.kinds import Cron, Interval, Once, Schedule
 from cron.schedule.pattern import pattern_of
 from cron.schedule.timeline import HORIZON, count_in, first_in
 from cron.schedule.zones import find_zone
-from cron.units import DAY
+from cron.support.units import DAY
 
 END_OF_TIME = 253_370_764_800  # the year 9999, the last that a date can show
 

@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 
 from cron.schedule.pattern import Pattern
 from cron.schedule.zones import changes, offset_at
-from cron.units import DAY, HOUR
+from cron.support.units import DAY, HOUR
 
 HORIZON = 50 * 366 * DAY  # 29 February on a given weekday can be 40 years away
 LARGEST_SHIFT = 3 * HOUR  # Debian takes a larger change as a correction, and just follows it

@@ -4,9 +4,9 @@ import re
 import unicodedata
 from datetime import time
 
-from cron.errors import Refusal
-from cron.text import one_line
-from cron.units import Duration
+from cron.support.errors import Refusal
+from cron.support.text import one_line
+from cron.support.units import Duration
 
 LONGEST_TEXT = 1000
 

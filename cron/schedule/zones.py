@@ -8,9 +8,9 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
-from cron.errors import Refusal, did_you_mean
 from cron.schedule.words import quoted, tidy
-from cron.units import DAY
+from cron.support.errors import Refusal, did_you_mean
+from cron.support.units import DAY
 
 
 class Change(NamedTuple):

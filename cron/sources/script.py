@@ -10,12 +10,11 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from stat import S_ISREG
 
-from cron.cancel import CancelEvent
-from cron.errors import Refusal, did_you_mean
-from cron.sources.errors import SourceError
-from cron.sources.process import Finished, run_process
-from cron.spec import JobSpec
-from cron.text import clip, decode
+from cron.definition.spec import JobSpec
+from cron.support.cancel import CancelEvent
+from cron.support.errors import Refusal, SourceError, did_you_mean
+from cron.support.process import Finished, run_process
+from cron.support.text import clip, decode
 
 _SHELL_SUFFIXES = (".sh", ".bash")
 _LONGEST_STDERR = 4000

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 import anyio
 from msgspec import Struct
 
-from cron.gates.filters import Filters
-from cron.gates.memory import Snapshot
-from cron.secrets import Secrets
-from cron.sources.errors import SourceError
-from cron.sources.http import BodyTooLarge, new_client, read_body
-from cron.spec import JobSpec
-from cron.text import VARIABLE
-from cron.units import KIB, MIB
+from cron.definition.spec import JobSpec
+from cron.formats.filters import Filters
+from cron.records.memory import Snapshot
+from cron.support.errors import SourceError
+from cron.support.http import BodyTooLarge, new_client, read_body
+from cron.support.secrets import Secrets
+from cron.support.text import VARIABLE
+from cron.support.units import KIB, MIB
 
 if TYPE_CHECKING:
     import httpx

@@ -5,8 +5,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from cron.job import Job
-from cron.run import Run
+from cron.records.job import Job
+from cron.records.run import Run
 
 Reason = Literal[
     "cron_start",

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from cron.units import Duration
+from cron.support.units import Duration
 
 Record = TypeVar("Record")
 

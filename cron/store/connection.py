@@ -7,7 +7,7 @@ from typing import TypeVar, cast
 
 import aiosqlite
 
-from cron.errors import StoreError
+from cron.support.errors import StoreError
 
 Result = TypeVar("Result")
 

@@ -4,7 +4,7 @@ import sqlite3
 
 from msgspec.structs import replace
 
-from cron.incident import Incident
+from cron.records.incident import Incident
 from cron.store.codec import decoder, encode
 
 KEPT_PER_JOB = 50

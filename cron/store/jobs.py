@@ -6,12 +6,12 @@ from collections.abc import Iterator
 
 import msgspec
 
-from cron.errors import NotFound, did_you_mean
-from cron.job import Job, Pause
+from cron.definition.spec import JobSpec
+from cron.records.job import Job, Pause
 from cron.schedule import Manual
-from cron.spec import JobSpec
 from cron.store.changes import Changes
 from cron.store.codec import decoder, encode
+from cron.support.errors import NotFound, did_you_mean
 
 _decode = decoder(Job)
 _SELECT = "SELECT id, name_key, CAST(record AS BLOB) FROM jobs"

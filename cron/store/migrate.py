@@ -6,8 +6,8 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from cron.errors import StoreError
 from cron.store.connection import damaged
+from cron.support.errors import StoreError
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 

@@ -2,8 +2,8 @@
 
 import sqlite3
 
-from cron.errors import Refusal
-from cron.units import KIB
+from cron.support.errors import Refusal
+from cron.support.units import KIB
 
 MAX_KEY = 200
 MAX_VALUE = 16 * KIB

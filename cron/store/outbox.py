@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cron.run import MailKind
+from cron.records.run import MailKind
 from cron.store.changes import Changes
 from cron.store.codec import decoder, encode
 

@@ -5,9 +5,9 @@ import sqlite3
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cron.run import Detail, Outcome, Run
+from cron.records.run import Detail, Outcome, Run
 from cron.store.codec import decoder, encode
-from cron.text import clip
+from cron.support.text import clip
 
 # A finished run's file has its texts whole. The ledger keeps this much of each.
 _LONGEST_TEXT = 256_000

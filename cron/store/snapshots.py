@@ -5,8 +5,8 @@ from collections.abc import Collection
 
 from msgspec import Struct
 
-from cron.gates.memory import Snapshot
-from cron.units import MIB
+from cron.records.memory import Snapshot
+from cron.support.units import MIB
 
 MAX_OBSERVATIONS = 500
 MAX_HISTORY_BYTES = 16 * MIB

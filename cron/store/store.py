@@ -11,11 +11,11 @@ import anyio
 import anyio.to_thread
 import structlog
 
-from cron.errors import StoreError
 from cron.store.changes import Changes
 from cron.store.connection import BUSY_TIMEOUT, Connection, damaged, explain
 from cron.store.migrate import create, migrate
 from cron.store.tx import Tx
+from cron.support.errors import StoreError
 
 Result = TypeVar("Result")
 Work = Callable[[Tx], Any]

@@ -7,11 +7,12 @@ from pathlib import Path
 import anyio.lowlevel
 import anyio.to_thread
 
-from cron.agent import RELAY, AgentError, Identity, Reply, Section, Wake
-from cron.clock import Clock
-from cron.errors import Refusal, did_you_mean
-from cron.secrets import Secrets
-from cron.spec import JobSpec
+from cron.definition.settings import RELAY
+from cron.definition.spec import JobSpec
+from cron.ports import Clock, Wake
+from cron.records.conversation import AgentError, Identity, Reply, Section
+from cron.support.errors import Refusal, did_you_mean
+from cron.support.secrets import Secrets
 from gateway.agent import prices
 from gateway.agent.briefing import read_briefing
 from gateway.agent.loop import Turns, converse

@@ -4,11 +4,11 @@ import os
 import re
 from pathlib import Path
 
-from cron.agent import Section
-from cron.errors import Refusal, did_you_mean
-from cron.spec import JobSpec
-from cron.text import decode, with_lf
-from cron.units import KIB
+from cron.definition.spec import JobSpec
+from cron.records.conversation import Section
+from cron.support.errors import Refusal, did_you_mean
+from cron.support.text import decode, with_lf
+from cron.support.units import KIB
 from gateway.agent.tools.files import Workspace
 
 MAX_BYTES = 128 * KIB

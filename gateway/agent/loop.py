@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from cron.agent import AgentError, Reply, Wake
-from cron.clock import Clock
-from cron.sources.http import new_client
-from cron.units import counted
+from cron.ports import Clock, Wake
+from cron.records.conversation import AgentError, Reply
+from cron.support.http import new_client
+from cron.support.units import counted
 from gateway.agent.providers.anthropic import Messages
 from gateway.agent.providers.base import Target
 from gateway.agent.providers.openai import ChatCompletions

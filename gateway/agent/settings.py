@@ -7,12 +7,12 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, structs
 
-from cron.agent import RELAY
-from cron.errors import Refusal, did_you_mean
-from cron.secrets import looks_secret
-from cron.text import is_variable_name
-from cron.units import MINUTE, Duration
-from cron.urls import is_endpoint
+from cron.definition.settings import RELAY
+from cron.support.errors import Refusal, did_you_mean
+from cron.support.secrets import looks_secret
+from cron.support.text import is_variable_name
+from cron.support.units import MINUTE, Duration
+from cron.support.urls import is_endpoint
 
 PerMillion = Annotated[float, Meta(ge=0, le=1e6)]
 # Narrower than a header's: `${1}` is left for the server's own shell.

@@ -10,8 +10,8 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Route
 
-from cron.errors import WakegateError
-from cron.units import MIB
+from cron.support.errors import WakegateError
+from cron.support.units import MIB
 from gateway.api.bodies import error_response, read_json
 from gateway.api.events import EventStream
 from gateway.api.hooks import Hooks

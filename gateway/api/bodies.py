@@ -8,7 +8,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 
-from cron.units import MIB
+from cron.support.units import MIB
 from gateway.service.operation import Json
 
 _BODY_DEADLINE = 30.0

@@ -11,9 +11,9 @@ import structlog
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from cron.job import Job
-from cron.text import decode, one_line
-from cron.units import MIB, MINUTE
+from cron.records.job import Job
+from cron.support.text import decode, one_line
+from cron.support.units import MIB, MINUTE
 from gateway.api.bodies import error_response, read_body
 from gateway.api.signatures import Delivery, verified
 from gateway.service.control import accept_hook

@@ -11,7 +11,7 @@ import anyio.to_thread
 from starlette.requests import Request
 from starlette.responses import Response
 
-from cron.run import Outcome
+from cron.records.run import Outcome
 from cron.store import Changes, Tx
 from cron.store.totals import ALL_JOBS
 from gateway.service.core import Service

@@ -5,8 +5,8 @@ import re
 
 import msgspec
 
-from cron.spec import JobSpec
-from cron.units import Duration
+from cron.definition.spec import JobSpec
+from cron.support.units import Duration
 from gateway import __version__
 from gateway.service.control import Extras
 from gateway.service.jobs import Standing

@@ -17,7 +17,7 @@ import uvicorn
 from starlette.types import ASGIApp
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
-from cron.errors import Refusal
+from cron.support.errors import Refusal
 from gateway.api.app import build_app, build_routes
 from gateway.api.connection import MAX_CONNECTIONS, BoundedConnection
 from gateway.api.events import EventStream

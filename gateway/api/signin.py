@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.routing import BaseRoute, Route
 
-from cron.errors import Refusal
+from cron.support.errors import Refusal
 from gateway.api.bodies import error_response, read_json
 from gateway.api.token import read_token
 from gateway.home import Home

@@ -7,7 +7,7 @@ import tempfile
 from contextlib import suppress
 from urllib.parse import urlencode
 
-from cron.errors import Refusal
+from cron.support.errors import Refusal
 from gateway.home import Home
 
 _TOKEN = re.compile(r"[!-~]{16,512}")

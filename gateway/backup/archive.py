@@ -9,9 +9,9 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from cron.errors import Refusal
 from cron.store.migrate import MIGRATIONS
-from cron.units import MIB
+from cron.support.errors import Refusal
+from cron.support.units import MIB
 
 FORMAT = 1
 MANIFEST = "wakegate-backup.json"

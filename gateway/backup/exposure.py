@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from cron.define import fields_of
-from cron.job import Job
-from cron.masks import masked
-from cron.secrets import Secrets, looks_secret
-from cron.text import VARIABLE
+from cron.definition.define import fields_of
+from cron.definition.masks import masked
+from cron.records.job import Job
+from cron.support.secrets import Secrets, looks_secret
+from cron.support.text import VARIABLE
 from gateway.config import Config
 
 _URL_CREDENTIAL = re.compile(r"//[^/]*@|[?&][\w-]*(key|token|secret|password|sig)=", re.I)

@@ -7,11 +7,11 @@ import time
 from datetime import tzinfo
 from pathlib import Path
 
-from cron.job import Job
-from cron.output import render
-from cron.secrets import Secrets
+from cron.records.job import Job
+from cron.render.markdown import render
 from cron.store import Tx
-from cron.units import MIB
+from cron.support.secrets import Secrets
+from cron.support.units import MIB
 from gateway.backup.archive import OUTPUT
 
 _PAGE = 1000

@@ -12,10 +12,10 @@ from pathlib import Path, PurePosixPath
 
 from msgspec import Struct
 
-from cron.clock import SystemClock
-from cron.errors import Refusal
-from cron.text import one_line
-from cron.units import MIB
+from cron.support.clock import SystemClock
+from cron.support.errors import Refusal
+from cron.support.text import one_line
+from cron.support.units import MIB
 from gateway.backup.archive import (
     CONFIG,
     DATABASE,

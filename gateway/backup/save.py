@@ -13,12 +13,12 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from cron.clock import SystemClock
-from cron.errors import Refusal
-from cron.secrets import Secrets
 from cron.store import Tx
 from cron.store.connection import BUSY_TIMEOUT, damaged, explain
 from cron.store.migrate import create, migrate
+from cron.support.clock import SystemClock
+from cron.support.errors import Refusal
+from cron.support.secrets import Secrets
 from gateway import __version__
 from gateway.backup import exposure
 from gateway.backup.archive import (

@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing
 from typing import Any, Self
 from urllib.parse import urlencode
 
-from cron.errors import Refusal, WakegateError
+from cron.support.errors import Refusal, WakegateError
 from gateway.home import Home
 
 Json = dict[str, Any]

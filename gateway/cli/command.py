@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from cron.errors import Refusal
+from cron.support.errors import Refusal
 from gateway.cli.client import Client, Json
 
 Arguments = Callable[[ArgumentParser], object]

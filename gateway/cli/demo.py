@@ -5,7 +5,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from cron.output import write_file
+from cron.support.files import write_file
 from gateway import daemon
 from gateway.api.token import sign_in_link
 from gateway.cli import screen

@@ -4,7 +4,7 @@ import os
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from collections.abc import Collection
 
-from cron.errors import WakegateError
+from cron.support.errors import WakegateError
 from gateway.cli.client import Client, Json
 from gateway.cli.command import Arguments
 from gateway.home import Home
@@ -17,7 +17,7 @@ def option_table() -> list[Json]:
     try:
         return list(Client(Home()).call_gateway("GET", "/api/crons/options", {}, 1)["options"])
     except (WakegateError, OSError):
-        from cron.define import option_table
+        from cron.definition.define import option_table
 
         return option_table()
 

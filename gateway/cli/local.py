@@ -7,8 +7,8 @@ from contextlib import asynccontextmanager, contextmanager
 import anyio
 from anyio.from_thread import start_blocking_portal
 
-from cron.clock import SystemClock
 from cron.store import Changes
+from cron.support.clock import SystemClock
 from gateway import logs
 from gateway.cli.client import Json, Transport
 from gateway.home import Home

@@ -6,7 +6,7 @@ import json
 import os
 import sys
 
-from cron.errors import WakegateError
+from cron.support.errors import WakegateError
 from gateway.cli import screen
 from gateway.cli.client import Client
 from gateway.cli.command import UsageError, refuse_inside_a_run

@@ -5,7 +5,7 @@ import sys
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from typing import Any, NoReturn
 
-from cron.errors import did_you_mean
+from cron.support.errors import did_you_mean
 from gateway import __version__
 from gateway.cli import commands  # noqa: F401  (importing it registers them)
 from gateway.cli.command import COMMANDS, Command, UsageError

@@ -4,8 +4,8 @@ import re
 
 from msgspec import Struct
 
-from cron.clock import Clock
-from cron.secrets import Secrets
+from cron.ports import Clock
+from cron.support.secrets import Secrets
 from gateway.delivery.channel import DeliveryError
 from gateway.delivery.exchange import Exchange
 from gateway.delivery.settings import ChannelSettings, url_problem

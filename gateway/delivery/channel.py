@@ -4,8 +4,8 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from cron.errors import WakegateError
-from cron.run import MailKind
+from cron.records.run import MailKind
+from cron.support.errors import WakegateError
 
 
 class Mail(Struct, frozen=True):

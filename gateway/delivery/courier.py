@@ -8,12 +8,12 @@ from anyio.abc import TaskGroup
 from msgspec.structs import replace
 
 from cron.attempt import Engine
-from cron.errors import StoreError
-from cron.job import Job
 from cron.ledger.mail import note_delivery, post
+from cron.records.job import Job
 from cron.store import Changes, Tx
 from cron.store.outbox import Entry
-from cron.units import DAY
+from cron.support.errors import StoreError
+from cron.support.units import DAY
 from gateway.config import Loaded
 from gateway.delivery.channel import DeliveryError, Mail
 

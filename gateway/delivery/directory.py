@@ -5,10 +5,10 @@ from typing import Protocol
 
 from msgspec import Struct, structs
 
-from cron.clock import Clock
-from cron.errors import Refusal, did_you_mean
-from cron.secrets import Secrets
-from cron.text import one_line
+from cron.ports import Clock
+from cron.support.errors import Refusal, did_you_mean
+from cron.support.secrets import Secrets
+from cron.support.text import one_line
 from gateway.delivery.account import RELOAD, Account
 from gateway.delivery.channel import Channel, DeliveryError
 from gateway.delivery.channels import apprise, discord, ntfy, slack, telegram, webhook

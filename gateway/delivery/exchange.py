@@ -7,11 +7,11 @@ from typing import Any
 import anyio
 from msgspec import Struct
 
-from cron.clock import Clock
-from cron.secrets import Secrets
-from cron.sources.http import BodyTooLarge, new_client, read_body, retry_after
-from cron.text import decode, one_line
-from cron.units import DAY, KIB
+from cron.ports import Clock
+from cron.support.http import BodyTooLarge, new_client, read_body, retry_after
+from cron.support.secrets import Secrets
+from cron.support.text import decode, one_line
+from cron.support.units import DAY, KIB
 from gateway.delivery.channel import DeliveryError
 
 DEADLINE = 30.0

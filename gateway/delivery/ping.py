@@ -4,8 +4,8 @@ import re
 from typing import Literal
 from urllib.parse import urlsplit
 
-from cron.clock import SystemClock
-from cron.secrets import Secrets
+from cron.support.clock import SystemClock
+from cron.support.secrets import Secrets
 from gateway.delivery.channel import DeliveryError
 from gateway.delivery.exchange import Exchange
 from gateway.delivery.settings import url_problem

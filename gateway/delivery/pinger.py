@@ -7,10 +7,10 @@ import anyio
 import structlog
 from anyio.abc import TaskGroup
 
-from cron.clock import Clock
-from cron.run import Run
+from cron.ports import Clock
+from cron.records.run import Run
 from cron.store import Changes
-from cron.units import MINUTE
+from cron.support.units import MINUTE
 from gateway.delivery.ping import Signal, ping
 
 # A slow ping service loses a job's older signals; it never holds up a run.

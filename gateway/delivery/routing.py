@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from cron.errors import Refusal
-from cron.spec import JobSpec
+from cron.definition.spec import JobSpec
+from cron.support.errors import Refusal
 from gateway.delivery.directory import Directory
 
 LOCAL = "local"

@@ -7,10 +7,10 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from msgspec import Struct, structs
 
-from cron.errors import Refusal
-from cron.secrets import Secrets, looks_secret
-from cron.text import is_variable_name, one_line
-from cron.urls import is_endpoint
+from cron.support.errors import Refusal
+from cron.support.secrets import Secrets, looks_secret
+from cron.support.text import is_variable_name, one_line
+from cron.support.urls import is_endpoint
 
 TELEGRAM_TOKEN = "TELEGRAM_BOT_TOKEN"
 

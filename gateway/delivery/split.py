@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from cron.text import one_line
+from cron.support.text import one_line
 from gateway.delivery.fences import fence_after, fenced_lines
 
 MAX_PARTS = 10

@@ -9,9 +9,9 @@ from typing import Any
 
 import tomli_w
 
-from cron.agent import RELAY
-from cron.errors import Refusal
-from cron.output import write_file
+from cron.definition.settings import RELAY
+from cron.support.errors import Refusal
+from cron.support.files import write_file
 from gateway.config import parse_dotenv, read_text
 from gateway.home import Home
 from gateway.scaffold import Choice

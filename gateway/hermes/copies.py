@@ -5,8 +5,8 @@ import os
 import shutil
 from pathlib import Path
 
-from cron.errors import Refusal
-from cron.units import MIB
+from cron.support.errors import Refusal
+from cron.support.units import MIB
 
 MAX_FILES = 20_000
 LARGEST_FILE = 64 * MIB

@@ -2,7 +2,7 @@
 
 import re
 
-from cron.urls import is_endpoint
+from cron.support.urls import is_endpoint
 from gateway.delivery.routing import LOCAL
 from gateway.delivery.settings import TELEGRAM_TOKEN
 from gateway.hermes.additions import Additions, slug

@@ -9,12 +9,12 @@ from pathlib import Path
 import anyio.to_thread
 from msgspec.structs import replace
 
-from cron.errors import Conflict, Refusal
-from cron.job import Job
+from cron.definition.spec import OnEmpty
 from cron.ledger.claim import check_resumable
 from cron.ledger.jobs import save_job
-from cron.spec import OnEmpty
+from cron.records.job import Job
 from cron.store import Tx
+from cron.support.errors import Conflict, Refusal
 from gateway.hermes import report
 from gateway.hermes.landing import WAITING, Landing, land, on_hermes_grid, store
 from gateway.hermes.plan import Plan

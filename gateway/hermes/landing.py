@@ -6,18 +6,18 @@ from zoneinfo import ZoneInfo
 
 from msgspec.structs import replace
 
-from cron.errors import Refusal
-from cron.gates.memory import Memory, Snapshot, Watch
 from cron.gates.monitor import sha256
-from cron.job import History, Job, LastRun, Pause
 from cron.ledger.history import RECENT_TICKS
 from cron.ledger.jobs import add_job, save_job
-from cron.run import Detail
+from cron.records.job import History, Job, LastRun, Pause
+from cron.records.memory import Memory, Snapshot, Watch
+from cron.records.run import Detail
 from cron.schedule import PAST_GRACE, Interval, Once
 from cron.setup import Setup
 from cron.store import Tx
 from cron.store.snapshots import Observation
-from cron.text import clip, local_time
+from cron.support.errors import Refusal
+from cron.support.text import clip, local_time
 from gateway.hermes.plan import Arrival
 from gateway.hermes.record import instant
 from gateway.service.vetting import Draft

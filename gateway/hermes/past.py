@@ -14,12 +14,12 @@ from zoneinfo import ZoneInfo
 
 from msgspec import Struct
 
+from cron.definition.settings import CronSettings
 from cron.gates.reply import read_reply
-from cron.output import write_file
-from cron.run import Outcome, Run
-from cron.settings import CronSettings
-from cron.text import clip, decode
-from cron.units import MIB, counted
+from cron.records.run import Outcome, Run
+from cron.support.files import write_file
+from cron.support.text import clip, decode
+from cron.support.units import MIB, counted
 from gateway.hermes.record import Record
 from gateway.hermes.remarks import Remarks
 from gateway.hermes.source import Hermes

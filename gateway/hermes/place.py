@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from cron.errors import Refusal
+from cron.support.errors import Refusal
 from gateway.home import Home
 
 

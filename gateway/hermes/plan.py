@@ -10,13 +10,13 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import tzlocal
 
-from cron.errors import Refusal
+from cron.definition.spec import OnEmpty
 from cron.schedule import find_zone
-from cron.secrets import Secrets
-from cron.spec import OnEmpty
 from cron.store.jobs import name_key
-from cron.text import one_line
-from cron.units import HOUR, counted
+from cron.support.errors import Refusal
+from cron.support.secrets import Secrets
+from cron.support.text import one_line
+from cron.support.units import HOUR, counted
 from gateway.config import Loaded
 from gateway.hermes import past
 from gateway.hermes.additions import Additions, numbered

@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cron.secrets import looks_secret
-from cron.text import VARIABLE, is_variable_name
-from cron.urls import is_endpoint
+from cron.support.secrets import looks_secret
+from cron.support.text import VARIABLE, is_variable_name
+from cron.support.urls import is_endpoint
 from gateway.hermes.additions import Additions, slug
 from gateway.hermes.record import Record
 from gateway.hermes.remarks import Remarks

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from cron.text import one_line
+from cron.support.text import one_line
 
 Names = str | list[str]
 Number = Annotated[int, Meta(ge=-(10**9), le=10**9)]

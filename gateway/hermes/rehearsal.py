@@ -8,10 +8,10 @@ from typing import Any
 
 import anyio.to_thread
 
-from cron.define import define, flag
-from cron.errors import Refusal
-from cron.output import write_file
+from cron.definition.define import define, flag
 from cron.setup import Setup
+from cron.support.errors import Refusal
+from cron.support.files import write_file
 from gateway.config import load
 from gateway.hermes.copies import copy_tree
 from gateway.hermes.plan import STAND_IN_PROMPT, Arrival, Plan

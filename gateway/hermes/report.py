@@ -2,10 +2,10 @@
 
 import shlex
 
-from cron.job import Job
-from cron.spec import OnEmpty
-from cron.text import one_line
-from cron.units import counted
+from cron.definition.spec import OnEmpty
+from cron.records.job import Job
+from cron.support.text import one_line
+from cron.support.units import counted
 from gateway.hermes.landing import WAITING, Landing
 from gateway.hermes.record import Record
 

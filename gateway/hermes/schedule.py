@@ -4,9 +4,9 @@ import re
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from cron.errors import Refusal
 from cron.schedule import parse_schedule
 from cron.schedule.words import quoted
+from cron.support.errors import Refusal
 from gateway.hermes.record import When, instant
 from gateway.hermes.remarks import Remarks
 

@@ -9,8 +9,8 @@ import re
 import warnings as python_warnings
 from pathlib import Path
 
-from cron.text import decode
-from cron.units import KIB
+from cron.support.text import decode
+from cron.support.units import KIB
 from gateway.hermes.additions import Additions, numbered
 from gateway.hermes.copies import Tree, clashes, read_tree
 from gateway.hermes.providers import KEY_VARIABLES

@@ -6,7 +6,7 @@ import os
 import re
 from pathlib import Path
 
-from cron.text import decode
+from cron.support.text import decode
 from gateway.hermes.additions import numbered, slug
 from gateway.hermes.copies import Tree, clashes, read_tree
 from gateway.hermes.record import Record, names

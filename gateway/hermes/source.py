@@ -7,10 +7,10 @@ from typing import Any
 
 import yaml
 
-from cron.errors import Refusal
-from cron.secrets import looks_secret
-from cron.text import VARIABLE, with_lf
-from cron.units import MIB
+from cron.support.errors import Refusal
+from cron.support.secrets import looks_secret
+from cron.support.text import VARIABLE, with_lf
+from cron.support.units import MIB
 from gateway.config import read_text
 from gateway.envfile import BadLine, env_lines
 from gateway.hermes.record import Record, read_record

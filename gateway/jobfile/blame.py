@@ -2,8 +2,8 @@
 
 import re
 
-from cron.define import field_name, options
-from cron.errors import Refusal
+from cron.definition.define import field_name, options
+from cron.support.errors import Refusal
 from gateway.jobfile.tables import Fields, about
 from gateway.service.core import Service
 from gateway.service.vetting import vetted

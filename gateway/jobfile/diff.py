@@ -6,8 +6,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from cron.definition.spec import JobSpec
 from cron.setup import Setup
-from cron.spec import JobSpec
 from gateway.jobfile.plan import Change, Plan
 from gateway.jobfile.shown import shown_fields
 from gateway.jobfile.tables import Fields, lines

@@ -7,17 +7,17 @@ from dataclasses import dataclass, field
 import anyio.lowlevel
 from msgspec import Struct
 
-from cron.errors import Refusal, did_you_mean
-from cron.job import Job
+from cron.definition.masks import revealed
+from cron.definition.spec import JobSpec
+from cron.definition.validate import convert
 from cron.ledger.claim import check_resumable
 from cron.ledger.jobs import new_job_id
-from cron.masks import revealed
+from cron.records.job import Job
 from cron.schedule import Once, display, parse_schedule
 from cron.schedule.parse import PAST_GRACE
-from cron.spec import JobSpec
 from cron.store.jobs import name_key
-from cron.units import DAY, counted
-from cron.validate import convert
+from cron.support.errors import Refusal, did_you_mean
+from cron.support.units import DAY, counted
 from gateway.jobfile.blame import blamed, in_file_words
 from gateway.jobfile.shown import shown_fields, shown_name
 from gateway.jobfile.tables import PAUSE_KEYS, Fields, about

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
-from cron.define import fields_of
-from cron.masks import each_text, masked
+from cron.definition.define import fields_of
+from cron.definition.masks import each_text, masked
+from cron.definition.spec import JobSpec
 from cron.setup import Setup
-from cron.spec import JobSpec
 from gateway.jobfile.tables import Fields
 
 _FIRST = ("schedule", "prompt")

@@ -7,10 +7,10 @@ from typing import Any
 
 import tomli_w
 
-from cron.define import field_name, options
-from cron.errors import Refusal, did_you_mean
+from cron.definition.define import field_name, options
 from cron.store.jobs import name_key
-from cron.text import one_line
+from cron.support.errors import Refusal, did_you_mean
+from cron.support.text import one_line
 from gateway.textfile import parse_toml
 
 Fields = dict[str, Any]

@@ -5,10 +5,10 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from cron.define import option_table
-from cron.errors import Refusal, did_you_mean
-from cron.text import clip, one_line
-from cron.validate import convert
+from cron.definition.define import option_table
+from cron.definition.validate import convert
+from cron.support.errors import Refusal, did_you_mean
+from cron.support.text import clip, one_line
 from gateway.cli.client import Client, Json
 from gateway.mcp.policy import Policy
 from gateway.mcp.tool import ACTIONS, EXTRAS

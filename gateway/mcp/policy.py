@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from cron.define import with_fields
-from cron.errors import Refusal, did_you_mean
-from cron.spec import JobSpec
-from cron.text import one_line
+from cron.definition.define import with_fields
+from cron.definition.spec import JobSpec
+from cron.support.errors import Refusal, did_you_mean
+from cron.support.text import one_line
 from gateway.agent.settings import resolve_providers
 from gateway.config import Loaded
 from gateway.delivery.routing import LOCAL, targets

@@ -11,9 +11,9 @@ from mcp import types
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
-from cron.clock import SystemClock
-from cron.errors import WakegateError
-from cron.text import clip
+from cron.support.clock import SystemClock
+from cron.support.errors import WakegateError
+from cron.support.text import clip
 from gateway import __version__
 from gateway.cli.client import Client, Json
 from gateway.cli.command import refuse_inside_a_run

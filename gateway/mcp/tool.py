@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from cron.define import option_table
+from cron.definition.define import option_table
 from gateway.cli.client import Json
 from gateway.mcp.policy import Policy
 

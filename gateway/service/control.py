@@ -7,16 +7,16 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from cron.attempt import Attempt
-from cron.errors import Conflict, NotFound, Overloaded, Refusal
-from cron.job import Job
+from cron.definition.validate import convert
 from cron.ledger.claim import Claim, Claimer
 from cron.ledger.jobs import linked, memory_after_edit, new_job_id
 from cron.ledger.recover import interrupt_orphans
 from cron.pipeline import rehearse
-from cron.run import Run, new_run
+from cron.records.job import Job
+from cron.records.run import Run, new_run
 from cron.store import Tx
-from cron.units import MIB
-from cron.validate import convert
+from cron.support.errors import Conflict, NotFound, Overloaded, Refusal
+from cron.support.units import MIB
 from gateway.service.core import Service
 from gateway.service.jobs import sort_input
 from gateway.service.operation import Id, Json, OneJob, operation
@@ -139,7 +139,7 @@ async def test(service: Service, given: Json) -> Json:
     job, notes = await _job_to_test(service, fields, standing.job_id)
     attempt = Attempt(service.engine, job, _manual_run(service, job, extras), is_dry=True)
     dry = await rehearse(attempt)
-    ending, detail, spec = dry.ending, attempt.detail, job.spec
+    ending, detail, spec = dry.result, attempt.detail, job.spec
     ran = (
         [REALLY_RAN]
         if spec.monitor_script or any(s.gate == "script" for s in attempt.run.gates)

@@ -12,12 +12,12 @@ import structlog
 from anyio.abc import TaskGroup
 
 from cron.attempt import Engine
-from cron.clock import Clock
 from cron.ledger.recover import follow_config
-from cron.owner import Owner
+from cron.ports import Clock
 from cron.runner import Runner
 from cron.setup import Setup
 from cron.store import Tx, open_store
+from cron.support.owner import Owner
 from cron.ticker import Ticker
 from gateway.config import Loaded, load
 from gateway.delivery.courier import Courier

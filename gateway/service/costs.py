@@ -3,8 +3,8 @@
 import anyio.to_thread
 from msgspec import Struct
 
+from cron.definition.spec import Text
 from cron.schedule import parse_moment
-from cron.spec import Text
 from cron.store import Tx
 from cron.store.totals import ALL_JOBS, Tally
 from gateway.service.core import Service

@@ -6,7 +6,14 @@ from typing import Any
 import msgspec
 import structlog
 
-from cron.errors import Conflict, NotFound, Overloaded, StoreError, Unreadable, WakegateError
+from cron.support.errors import (
+    Conflict,
+    NotFound,
+    Overloaded,
+    StoreError,
+    Unreadable,
+    WakegateError,
+)
 from gateway.service import (  # noqa: F401  (importing them registers their operations)
     control,
     costs,

@@ -9,15 +9,15 @@ import anyio
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cron.agent import RELAY
-from cron.errors import Refusal
-from cron.job import Job
+from cron.definition.settings import RELAY
 from cron.ledger.finish import FRUITLESS
-from cron.run import Run
-from cron.stages.wake import NOTHING_TO_RELAY, SILENT_ON_A_PART
+from cron.records.job import Job
+from cron.records.run import Run
+from cron.steps.wake import NOTHING_TO_RELAY, SILENT_ON_A_PART
 from cron.store import Tx
-from cron.text import one_line
-from cron.units import counted
+from cron.support.errors import Refusal
+from cron.support.text import one_line
+from cron.support.units import counted
 from gateway.service.core import NOT_RUNNING, Service
 from gateway.service.operation import Json, Nothing, operation
 from gateway.service.vetting import RELAYS, Review, review

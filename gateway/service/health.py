@@ -2,8 +2,8 @@
 
 import os
 
-from cron.errors import Conflict, Refusal
 from cron.store import Tx
+from cron.support.errors import Conflict, Refusal
 from gateway import __version__
 from gateway.service.core import Service
 from gateway.service.operation import Json, Nothing, operation

@@ -6,8 +6,8 @@ import os
 import anyio.to_thread
 from msgspec import Struct
 
-from cron.errors import Refusal
-from cron.spec import OnEmpty, Text
+from cron.definition.spec import OnEmpty, Text
+from cron.support.errors import Refusal
 from gateway.hermes.place import find_home
 from gateway.service.core import Service
 from gateway.service.operation import Json, operation

@@ -4,11 +4,11 @@ import anyio.to_thread
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cron.errors import Conflict, Refusal
-from cron.job import Job, Pause
 from cron.ledger.jobs import add_job, change_job, forget_job, remove_output
+from cron.records.job import Job, Pause
 from cron.store import Tx
-from cron.units import counted
+from cron.support.errors import Conflict, Refusal
+from cron.support.units import counted
 from gateway.jobfile.diff import describe
 from gateway.jobfile.plan import Change, Plan, Planner
 from gateway.jobfile.shown import shown_fields, shown_name

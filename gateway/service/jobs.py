@@ -6,19 +6,19 @@ from typing import Annotated
 import anyio.to_thread
 from msgspec import Meta, Struct
 
-from cron.define import field_name, option_table, options
-from cron.errors import Conflict, Refusal, did_you_mean
-from cron.job import Job, Pause, State
+from cron.definition.define import field_name, option_table, options
+from cron.definition.spec import Text
+from cron.definition.validate import convert
 from cron.ledger.jobs import add_job, change_job, new_job_id, remove_job, remove_output
+from cron.records.job import Job, Pause, State
 from cron.schedule import (
     explain,
     next_slot,
 )
-from cron.spec import Text
 from cron.store import Tx
-from cron.text import one_line
-from cron.units import counted
-from cron.validate import convert
+from cron.support.errors import Conflict, Refusal, did_you_mean
+from cron.support.text import one_line
+from cron.support.units import counted
 from gateway.service.core import Service
 from gateway.service.operation import Id, Json, Limit, Nothing, OneJob, operation
 from gateway.service.pausing import paused, resume_job

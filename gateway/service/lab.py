@@ -8,16 +8,16 @@ import anyio.to_thread
 from anyio.lowlevel import RunVar
 from msgspec import Struct
 
-from cron.define import define, flag, option_table, with_fields
-from cron.errors import Conflict, Overloaded, Refusal
-from cron.gates.filters import Filters, check_filters
-from cron.job import Job
+from cron.definition.define import define, flag, option_table, with_fields
+from cron.definition.spec import JobSpec
+from cron.formats.filters import Filters, check_filters
 from cron.lab.backtest import Trial, backtest
 from cron.lab.recording import PastRun, Recording, past_runs
 from cron.lab.suggest import Suggestion, as_flags, suggest
 from cron.lab.summary import caveats, headline, no_noise, too_little_history
-from cron.offload import TooSlow, offload
-from cron.spec import JobSpec
+from cron.records.job import Job
+from cron.support.errors import Conflict, Overloaded, Refusal
+from cron.support.workers import TooSlow, offload
 from gateway.service.core import Service
 from gateway.service.jobs import sort_input, update
 from gateway.service.operation import Id, Json, operation

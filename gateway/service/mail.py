@@ -7,10 +7,10 @@ from typing import Annotated
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from cron.errors import NotFound, Refusal
 from cron.ledger.mail import note_delivery
 from cron.store import Event, Tx
 from cron.store.outbox import MAX_FAILED, Entry
+from cron.support.errors import NotFound, Refusal
 from gateway.delivery.channel import Mail
 from gateway.delivery.routing import LOCAL
 from gateway.service.core import Service

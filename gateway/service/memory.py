@@ -5,13 +5,13 @@ import json
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cron.errors import NotFound, Refusal, did_you_mean
 from cron.gates import holds
 from cron.gates.decide import give_up_settling
 from cron.gates.wake_line import encode_state
-from cron.job import Job
 from cron.ledger.jobs import save_job
+from cron.records.job import Job
 from cron.store import Tx
+from cron.support.errors import NotFound, Refusal, did_you_mean
 from gateway.service.core import Service
 from gateway.service.operation import Id, Json, OneJob, operation
 from gateway.service.views import job_json

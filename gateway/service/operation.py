@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from msgspec import Meta, Struct
 
-from cron.validate import convert
+from cron.definition.validate import convert
 from gateway.service.core import Service
 
 Json = dict[str, Any]

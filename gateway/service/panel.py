@@ -9,16 +9,16 @@ import anyio.to_thread
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from cron.agent import RELAY
-from cron.define import fields_of, option_table
-from cron.errors import Refusal
-from cron.job import Job, Pause, State
+from cron.definition.define import fields_of, option_table
+from cron.definition.settings import RELAY
+from cron.definition.spec import JobSpec, Text
 from cron.ledger.jobs import add_job, new_job_id
-from cron.run import Run
-from cron.spec import JobSpec, Text
+from cron.records.job import Job, Pause, State
+from cron.records.run import Run
 from cron.store import Tx
 from cron.store.totals import Tally
-from cron.text import one_line
+from cron.support.errors import Refusal
+from cron.support.text import one_line
 from gateway.service.core import Service
 from gateway.service.costs import month, tally_json
 from gateway.service.health import status

@@ -4,13 +4,13 @@ import anyio.to_thread
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cron.errors import Refusal
-from cron.job import Job, Pause, State
+from cron.definition.spec import Text
 from cron.ledger.claim import check_resumable, resumed
 from cron.ledger.jobs import save_job
-from cron.spec import Text
+from cron.records.job import Job, Pause, State
 from cron.store import Tx
-from cron.units import Duration
+from cron.support.errors import Refusal
+from cron.support.units import Duration
 from gateway.service.core import Service
 from gateway.service.operation import Id, Json, operation
 from gateway.service.views import encoded, job_json

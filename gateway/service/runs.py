@@ -3,12 +3,12 @@
 import anyio.to_thread
 from msgspec import Struct
 
-from cron.errors import NotFound
-from cron.job import Job
-from cron.output import render
-from cron.run import Run
+from cron.records.job import Job
+from cron.records.run import Run
+from cron.render.markdown import render
 from cron.store import Tx
-from cron.text import decode
+from cron.support.errors import NotFound
+from cron.support.text import decode
 from gateway.service.core import Service
 from gateway.service.operation import MAX_ROWS, Id, Json, Limit, operation
 from gateway.service.views import Views, encoded, iso, zone_shown

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 from msgspec import Struct, field
 
-from cron.run import Run
+from cron.records.run import Run
 from cron.store import Tx
 from cron.store.runs import Span
 

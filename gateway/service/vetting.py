@@ -7,19 +7,19 @@ import anyio.to_thread
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cron.agent import RELAY
-from cron.define import Definition, define, field_name, flag, options
-from cron.errors import Refusal
-from cron.gates.filters import Filters, check_filters
-from cron.job import Job
-from cron.masks import revealed
+from cron.definition.define import Definition, define, field_name, flag, options
+from cron.definition.masks import revealed
+from cron.definition.settings import RELAY
+from cron.definition.spec import JobSpec
+from cron.formats.filters import Filters, check_filters
+from cron.records.job import Job
 from cron.schedule import Manual, Once, find_zone, runs_per_month
 from cron.setup import Setup
 from cron.sources.script import check_workdir, interpreter_for, locate, script_warnings
-from cron.spec import JobSpec
-from cron.stages.wake import NOTHING_TO_RELAY
-from cron.text import VARIABLE
-from cron.units import counted, dollars
+from cron.steps.wake import NOTHING_TO_RELAY
+from cron.support.errors import Refusal
+from cron.support.text import VARIABLE
+from cron.support.units import counted, dollars
 from gateway.delivery.routing import LOCAL, Routing
 from gateway.service.core import Service
 from gateway.service.views import job_json

@@ -6,18 +6,18 @@ from typing import Any
 
 import msgspec
 
-from cron.errors import Refusal
-from cron.incident import Incident
-from cron.job import Job
-from cron.masks import masked
-from cron.run import Run
+from cron.definition.masks import masked
+from cron.definition.spec import JobSpec
+from cron.records.incident import Incident
+from cron.records.job import Job
+from cron.records.run import Run
 from cron.schedule import Cron, Interval, Once, zone_of
 from cron.setup import Setup
-from cron.spec import JobSpec
 from cron.store import Tx
 from cron.store.outbox import Entry
-from cron.text import one_line
-from cron.units import Duration
+from cron.support.errors import Refusal
+from cron.support.text import one_line
+from cron.support.units import Duration
 from gateway.service.operation import Json
 
 _OUTCOMES = {

@@ -7,9 +7,9 @@ from contextlib import suppress
 import anyio.to_thread
 from msgspec import Struct
 
-from cron.errors import NotFound, Refusal, Unreadable
-from cron.run import Run
+from cron.records.run import Run
 from cron.store import Tx
+from cron.support.errors import NotFound, Refusal, Unreadable
 from gateway.service.core import Service
 from gateway.service.operation import Id, Json, Nothing, operation
 from gateway.service.runs import read_output

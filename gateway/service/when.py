@@ -5,6 +5,7 @@ from typing import Annotated
 import anyio.to_thread
 from msgspec import Meta, Struct
 
+from cron.definition.spec import Text
 from cron.schedule import (
     display,
     explain,
@@ -14,7 +15,6 @@ from cron.schedule import (
     upcoming,
     zone_of,
 )
-from cron.spec import Text
 from gateway.service.core import Service
 from gateway.service.operation import Json, operation
 from gateway.service.views import iso

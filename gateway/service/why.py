@@ -8,20 +8,20 @@ import anyio
 import anyio.to_thread
 from msgspec import Struct
 
-from cron.errors import Refusal
-from cron.gates.filters import FilterError
-from cron.job import Job
+from cron.definition.spec import Text
+from cron.formats.filters import FilterError
 from cron.lab.recording import as_compared
 from cron.lab.why import Explanation, Question, explain
 from cron.lab.why.verdicts import LONGEST_QUOTE
-from cron.offload import TooSlow, offload
-from cron.run import Run
+from cron.records.job import Job
+from cron.records.run import Run
 from cron.schedule import parse_moment
-from cron.spec import Text
 from cron.store import Tx
 from cron.store.snapshots import Observation
-from cron.text import local_time
-from cron.units import MINUTE
+from cron.support.errors import Refusal
+from cron.support.text import local_time
+from cron.support.units import MINUTE
+from cron.support.workers import TooSlow, offload
 from gateway.service.core import NOT_RUNNING, Service
 from gateway.service.operation import Id, Json, operation
 from gateway.service.views import Views, zone_shown

@@ -8,7 +8,7 @@ import platform
 import shlex
 from pathlib import Path
 
-from cron.errors import Refusal
+from cron.support.errors import Refusal
 from gateway.system import launchd, systemd
 from gateway.system.service import Service, describe
 

@@ -4,7 +4,7 @@ import time
 from html import escape
 from pathlib import Path
 
-from cron.errors import Refusal
+from cron.support.errors import Refusal
 from gateway.system.service import Service, ask, remove, require, to_type
 
 _UNLOAD_SECONDS = 50  # just over the agent's ExitTimeOut

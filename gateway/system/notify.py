@@ -5,7 +5,7 @@ import os
 import socket
 from collections.abc import Mapping
 
-from cron.text import one_line
+from cron.support.text import one_line
 
 
 class Notifier:

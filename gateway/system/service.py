@@ -14,8 +14,8 @@ from string import Template
 
 from msgspec import Struct
 
-from cron.errors import Refusal
-from cron.text import one_line
+from cron.support.errors import Refusal
+from cron.support.text import one_line
 from gateway.bundle import bundled
 
 # A restart waits for the old gateway to stop (45 s at most) and the new one to start (90 s).

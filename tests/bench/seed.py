@@ -8,11 +8,11 @@ from contextlib import closing
 import anyio
 from msgspec.structs import replace
 
-from cron.clock import SystemClock
-from cron.define import define
+from cron.definition.define import define
 from cron.ledger.history import RECENT_TICKS
 from cron.ledger.jobs import add_job
 from cron.store.totals import Tally
+from cron.support.clock import SystemClock
 from gateway.service.core import open_service
 from tests.bench.probe import SCRIPT, label
 

@@ -9,7 +9,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
-from cron.units import MIB
+from cron.support.units import MIB
 from tests.chaos.fuzz import fuzz
 from tests.chaos.limits import limits
 from tests.chaos.rig import REPOSITORY

@@ -7,8 +7,8 @@ import struct
 import sys
 import time
 
-from cron.clock import SystemClock
-from cron.errors import WakegateError
+from cron.support.clock import SystemClock
+from cron.support.errors import WakegateError
 from gateway import daemon
 from gateway.home import Home
 

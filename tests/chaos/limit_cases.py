@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from cron.units import KIB, MIB
+from cron.support.units import KIB, MIB
 from tests.chaos.probe import Probe
 
 

@@ -4,7 +4,7 @@ import itertools
 import json
 import zlib
 
-from cron.units import MIB
+from cron.support.units import MIB
 from tests.chaos.load import post_hook
 from tests.chaos.rig import PATIENCE
 from tests.support.channels import free_port

@@ -6,7 +6,7 @@ import sys
 import time
 from pathlib import Path
 
-from cron.errors import WakegateError
+from cron.support.errors import WakegateError
 from gateway.cli.client import Client
 from tests.support.installed import Installed
 

@@ -1,6 +1,6 @@
 import re
 
-from cron.units import KIB
+from cron.support.units import KIB
 from tests.chaos.fuzz import fuzz
 from tests.chaos.parsers import Parser
 

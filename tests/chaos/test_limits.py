@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from cron.units import MIB
+from cron.support.units import MIB
 from tests.chaos.limit_cases import LIMITS
 from tests.chaos.limits import limits
 

@@ -5,8 +5,8 @@ from typing import get_args
 import msgspec
 from msgspec import inspect
 
-from cron import incident, job, run
-from cron.gates.memory import HoldReason
+from cron.records import incident, job, run
+from cron.records.memory import HoldReason
 from cron.store.changes import Reason
 from cron.store.outbox import Entry, MailState
 from gateway.cli.command import COMMANDS

@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cron.errors import Refusal
-from cron.secrets import Secrets
-from cron.text import clip, fenced, is_variable_name
-from cron.units import Duration, parse_size
+from cron.support.errors import Refusal
+from cron.support.secrets import Secrets
+from cron.support.text import clip, fenced, is_variable_name
+from cron.support.units import Duration, parse_size
 
 
 @pytest.mark.parametrize("text", ["90m", "1h30m", " 1 Hour, 30 MIN ", "1.5h", "5400", 5400])

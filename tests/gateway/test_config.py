@@ -4,10 +4,10 @@ from pathlib import Path
 import pytest
 from msgspec import inspect
 
-from cron.errors import Refusal
-from cron.spec import JobSpec
-from cron.units import MIB
-from cron.validate import bare, type_of
+from cron.definition.spec import JobSpec
+from cron.definition.validate import bare, type_of
+from cron.support.errors import Refusal
+from cron.support.units import MIB
 from gateway.bundle import bundled
 from gateway.config import Config, load
 from gateway.home import Home

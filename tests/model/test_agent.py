@@ -2,7 +2,7 @@
 
 import pytest
 
-from cron.agent import AgentError, Prompt
+from cron.records.conversation import AgentError, Prompt
 from tests.support.agent import Rig
 
 pytestmark = pytest.mark.model

@@ -4,10 +4,11 @@ import os
 
 import anyio.lowlevel
 
-from cron.agent import OverBudget, Prompt, Wake
-from cron.errors import Refusal
-from cron.secrets import Secrets
-from cron.spec import JobSpec
+from cron.definition.spec import JobSpec
+from cron.ports import Wake
+from cron.records.conversation import OverBudget, Prompt
+from cron.support.errors import Refusal
+from cron.support.secrets import Secrets
 from gateway.agent.agent import ModelAgent
 from gateway.agent.settings import ProviderSettings, WebSettings, resolve_providers
 

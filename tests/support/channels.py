@@ -8,8 +8,8 @@ from urllib.parse import parse_qs, urlsplit
 
 from standardwebhooks import Webhook, WebhookVerificationError
 
-from cron.clock import SystemClock
-from cron.secrets import Secrets
+from cron.support.clock import SystemClock
+from cron.support.secrets import Secrets
 from gateway.delivery.channel import Mail
 from gateway.delivery.directory import Directory
 from gateway.delivery.settings import ChannelSettings

@@ -6,15 +6,15 @@ from zoneinfo import ZoneInfo
 
 from msgspec.structs import asdict
 
-from cron.gates.filters import Filters
-from cron.gates.memory import Snapshot
+from cron.definition.spec import JobSpec
+from cron.formats.filters import Filters
 from cron.gates.monitor import sha256
-from cron.job import Job
 from cron.lab.noise import find_noise
 from cron.lab.recording import Recording
 from cron.lab.replay import replay_monitor
+from cron.records.job import Job
+from cron.records.memory import Snapshot
 from cron.schedule import Manual
-from cron.spec import JobSpec
 from cron.store.snapshots import Observation
 
 

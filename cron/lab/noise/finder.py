@@ -7,15 +7,15 @@ from itertools import pairwise
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cron.gates.diff import Only, has_change, split_lines
-from cron.gates.filters import Filters
+from cron.formats.filters import Filters
+from cron.gates.diff import Only, has_change
 from cron.lab.noise.logs import find_routine_lines
 from cron.lab.noise.rotation import find_rotating_text
 from cron.lab.noise.rule import Rule, habitual, without
 from cron.lab.noise.sample import Sample, guess_format
 from cron.lab.noise.tokens import STATUS_WORD
 from cron.lab.noise.values import MAX_RULES, find_values
-from cron.text import one_line
+from cron.support.text import one_line, split_lines
 
 MAX_PATTERNS = 100  # what a job may have
 SHARE = 0.25  # of ticks on which a format or a sort must help

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from cron.text import one_line
+from cron.support.text import one_line
 
 
 class Rule(Struct, frozen=True):

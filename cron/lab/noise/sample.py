@@ -8,13 +8,13 @@ from typing import Any, Self
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cron.gates.diff import Only, has_change, split_lines
-from cron.gates.filters import FilterError, Filters, apply_filters, blank
-from cron.gates.formats.feed import read_feed
-from cron.gates.formats.json import canonical, select
+from cron.formats.feed import read_feed
+from cron.formats.filters import FilterError, Filters, apply_filters, blank
+from cron.formats.json import canonical, select
+from cron.gates.diff import Only, has_change
 from cron.lab.noise.slots import steady_lines
-from cron.text import with_lf
-from cron.units import MIB
+from cron.support.text import split_lines, with_lf
+from cron.support.units import MIB
 
 MAX_TICKS = 120
 MAX_BYTES = 12 * MIB  # over all ticks, unless that leaves fewer than MIN_TICKS

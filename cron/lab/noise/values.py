@@ -12,7 +12,7 @@ from cron.lab.noise.shapes import JSON_NUMBER, UPTIME, value_patterns, within_ra
 from cron.lab.noise.slots import Slot, track
 from cron.lab.noise.tokens import STATUS_WORD, TROUBLE_WORD, tokenize
 from cron.lab.noise.verdict import TIME_LIKE, Verdict, is_epoch, judge, label
-from cron.text import one_line
+from cron.support.text import one_line
 
 MAX_RULES = 40
 MAX_SLOTS = 50_000

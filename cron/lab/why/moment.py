@@ -6,15 +6,15 @@ from datetime import tzinfo
 
 from msgspec import Struct
 
-from cron.job import Job
 from cron.lab.recording import runs_newest_first
 from cron.lab.why.verdicts import HOLDS, evidence, mail, stuck, verdict
-from cron.run import Run
+from cron.records.job import Job
+from cron.records.run import Run
 from cron.store import Tx
 from cron.store.runs import Span
 from cron.store.uptime import GATEWAY
-from cron.text import local_time
-from cron.units import counted
+from cron.support.text import local_time
+from cron.support.units import counted
 
 _FOLDED = {
     "no_change": "the monitor saw no change",

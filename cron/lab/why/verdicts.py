@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from datetime import tzinfo
 
-from cron.agent import RELAY
-from cron.run import Detail, Run
+from cron.definition.settings import RELAY
+from cron.records.run import Detail, Run
 from cron.store.outbox import Entry
-from cron.text import clip, local_time, one_line
-from cron.units import counted
+from cron.support.text import clip, local_time, one_line
+from cron.support.units import counted
 
 LONGEST_QUOTE = 1000
 

@@ -6,8 +6,8 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from cron.agent import Prompt
-from cron.spec import Effort
+from cron.definition.spec import Effort
+from cron.records.conversation import Prompt
 from gateway.agent.providers.base import Call, Json, Result, Target, TokenCount, Tokens, Turn
 from gateway.agent.tools.base import Tool
 

@@ -6,9 +6,9 @@ from urllib.parse import urlsplit
 
 from msgspec import Meta, Struct
 
-from cron.agent import AgentError, Identity
-from cron.secrets import Secrets
-from cron.urls import host_of
+from cron.records.conversation import AgentError, Identity
+from cron.support.secrets import Secrets
+from cron.support.urls import host_of
 from gateway.agent.settings import ProviderSettings
 
 Json = dict[str, Any]

@@ -7,10 +7,11 @@ from collections.abc import Mapping
 import anyio.lowlevel
 import anyio.to_thread
 
-from cron.agent import AgentError, Reply, Wake
-from cron.sources.process import run_process
-from cron.text import clip, decode
-from cron.units import Duration
+from cron.ports import Wake
+from cron.records.conversation import AgentError, Reply
+from cron.support.process import run_process
+from cron.support.text import clip, decode
+from cron.support.units import Duration
 from gateway.agent.providers.base import Target
 
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from cron.agent import AgentError
-from cron.text import one_line
+from cron.records.conversation import AgentError
+from cron.support.text import one_line
 from gateway.agent.providers.base import Target
 
 _BILLING = re.compile(

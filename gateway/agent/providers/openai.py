@@ -7,9 +7,9 @@ from uuid import uuid4
 import msgspec
 from msgspec import Meta, Struct
 
-from cron.agent import Prompt
-from cron.spec import Effort
-from cron.text import one_line
+from cron.definition.spec import Effort
+from cron.records.conversation import Prompt
+from cron.support.text import one_line
 from gateway.agent.providers.base import Call, Json, Result, Target, TokenCount, Tokens, Turn
 from gateway.agent.tools.base import Tool
 

@@ -9,11 +9,11 @@ import anyio
 import anyio.lowlevel
 import msgspec
 
-from cron.agent import Usage, Wake
-from cron.clock import Clock
-from cron.sources.http import BodyTooLarge, read_body, retry_after
-from cron.text import decode, one_line
-from cron.units import MIB, MINUTE, Duration, roughly
+from cron.ports import Clock, Wake
+from cron.records.conversation import Usage
+from cron.support.http import BodyTooLarge, read_body, retry_after
+from cron.support.text import decode, one_line
+from cron.support.units import MIB, MINUTE, Duration, roughly
 from gateway.agent import prices
 from gateway.agent.providers.base import Conversation, Turn
 from gateway.agent.providers.failures import Transient, error_in, judge

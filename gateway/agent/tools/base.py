@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Struct
 
-from cron.errors import Refusal
+from cron.support.errors import Refusal
 
 MAX_RESULT = 16_000
 # A page of a longer text, with room left for the note that says how to go on.

@@ -6,10 +6,10 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from cron.agent import Wake
-from cron.errors import Refusal, did_you_mean
-from cron.secrets import Secrets
-from cron.spec import JobSpec
+from cron.definition.spec import JobSpec
+from cron.ports import Wake
+from cron.support.errors import Refusal, did_you_mean
+from cron.support.secrets import Secrets
 from gateway.agent.settings import McpSettings, WebSettings
 from gateway.agent.tools.base import Tool
 from gateway.agent.tools.files import Workspace, file_tools

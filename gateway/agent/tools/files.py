@@ -12,10 +12,10 @@ from pathlib import Path
 import anyio.to_thread
 from msgspec import Struct
 
-from cron.errors import Refusal
-from cron.secrets import Secrets
-from cron.text import clip, decode
-from cron.units import KIB, MIB
+from cron.support.errors import Refusal
+from cron.support.secrets import Secrets
+from cron.support.text import clip, decode
+from cron.support.units import KIB, MIB
 from gateway.agent.tools.base import PAGE, Arguments, Tool, tool
 
 MAX_FILE = 64 * MIB

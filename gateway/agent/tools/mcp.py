@@ -14,11 +14,12 @@ import anyio
 import anyio.to_thread
 import msgspec
 
-from cron.agent import AgentError, Wake
-from cron.errors import Refusal, did_you_mean
-from cron.secrets import Secrets, looks_secret
-from cron.text import decode, one_line
-from cron.units import KIB, Duration
+from cron.ports import Wake
+from cron.records.conversation import AgentError
+from cron.support.errors import Refusal, did_you_mean
+from cron.support.secrets import Secrets, looks_secret
+from cron.support.text import decode, one_line
+from cron.support.units import KIB, Duration
 from gateway.agent.settings import VARIABLE, McpSettings
 from gateway.agent.tools.base import Tool
 

@@ -2,8 +2,8 @@
 
 from msgspec import Struct
 
-from cron.agent import Notepad
-from cron.errors import Refusal
+from cron.ports import Notepad
+from cron.support.errors import Refusal
 from gateway.agent.tools.base import Tool, tool
 
 

@@ -5,10 +5,10 @@ import shutil
 import anyio.to_thread
 from msgspec import Struct
 
-from cron.agent import Wake
-from cron.errors import Refusal
-from cron.sources.process import run_process
-from cron.text import decode
+from cron.ports import Wake
+from cron.support.errors import Refusal
+from cron.support.process import run_process
+from cron.support.text import decode
 from gateway.agent.tools.base import Tool, tool
 
 

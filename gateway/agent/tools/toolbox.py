@@ -6,9 +6,10 @@ from typing import Any
 import anyio.lowlevel
 import msgspec
 
-from cron.agent import ToolCall, Wake
-from cron.errors import Refusal
-from cron.text import clip, one_line
+from cron.ports import Wake
+from cron.records.conversation import ToolCall
+from cron.support.errors import Refusal
+from cron.support.text import clip, one_line
 from gateway.agent.providers.base import Call, Result
 from gateway.agent.tools.base import MAX_RESULT, Tool
 

@@ -10,15 +10,15 @@ from urllib.parse import urljoin
 import anyio
 from msgspec import Struct
 
-from cron.errors import Refusal
-from cron.gates.formats import FilterError
-from cron.gates.formats.charset import decode_body
-from cron.gates.formats.html import html_source, html_to_text
-from cron.offload import TooSlow, offload
-from cron.secrets import Secrets
-from cron.sources.http import BodyTooLarge, new_client, read_body
-from cron.text import one_line
-from cron.units import MIB
+from cron.formats import FilterError
+from cron.formats.charset import decode_body
+from cron.formats.html import html_source, html_to_text
+from cron.support.errors import Refusal
+from cron.support.http import BodyTooLarge, new_client, read_body
+from cron.support.secrets import Secrets
+from cron.support.text import one_line
+from cron.support.units import MIB
+from cron.support.workers import TooSlow, offload
 from gateway.agent.settings import WebSettings, as_network
 from gateway.agent.tools.base import PAGE, Tool, tool
 

@@ -3,7 +3,7 @@
 from argparse import Namespace
 from pathlib import Path
 
-from cron.units import counted
+from cron.support.units import counted
 from gateway.cli import screen
 from gateway.cli.client import Client, Json
 from gateway.cli.command import Result, UsageError, arg, command, switch

@@ -3,7 +3,7 @@
 import time
 from argparse import Namespace
 
-from cron.errors import WakegateError
+from cron.support.errors import WakegateError
 from gateway.cli import screen
 from gateway.cli.client import Client, GatewayDown, Json
 from gateway.cli.command import Result, command, switch

@@ -2,8 +2,8 @@
 
 from argparse import Namespace
 
-from cron.errors import WakegateError
-from cron.units import counted
+from cron.support.errors import WakegateError
+from cron.support.units import counted
 from gateway.cli import screen
 from gateway.cli.client import Client, GatewayFrozen, Json
 from gateway.cli.command import Result, command

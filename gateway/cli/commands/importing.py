@@ -4,8 +4,8 @@ import json
 import os
 from argparse import Namespace
 
-from cron.errors import Refusal
-from cron.units import counted
+from cron.support.errors import Refusal
+from cron.support.units import counted
 from gateway.cli import screen
 from gateway.cli.client import Client, Json
 from gateway.cli.command import Result, arg, command, switch

@@ -3,8 +3,8 @@
 import sys
 from argparse import Namespace
 
-from cron.errors import Refusal
-from cron.units import MIB
+from cron.support.errors import Refusal
+from cron.support.units import MIB
 from gateway.cli import screen
 from gateway.cli.client import Client, Json
 from gateway.cli.command import Result, arg, command, refuse_inside_a_run, switch

@@ -3,7 +3,7 @@
 import shlex
 from argparse import Namespace
 
-from cron.units import counted
+from cron.support.units import counted
 from gateway.cli import screen
 from gateway.cli.client import Client, Json
 from gateway.cli.command import JOB, Result, arg, command, refuse_inside_a_run, switch

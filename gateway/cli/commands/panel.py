@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from cron.errors import Refusal
+from cron.support.errors import Refusal
 from gateway.cli import screen
 from gateway.cli.client import Client
 from gateway.cli.command import Result, command

@@ -2,8 +2,8 @@
 
 from argparse import Namespace
 
-from cron.errors import Refusal
-from cron.units import counted, dollars
+from cron.support.errors import Refusal
+from cron.support.units import counted, dollars
 from gateway.cli import screen
 from gateway.cli.client import Client, Json
 from gateway.cli.command import ANY_JOB, JOB, Result, UsageError, arg, command, switch

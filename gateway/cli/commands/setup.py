@@ -3,7 +3,7 @@
 from argparse import Namespace
 from contextlib import suppress
 
-from cron.errors import WakegateError
+from cron.support.errors import WakegateError
 from gateway.cli import screen
 from gateway.cli.client import Client, Json
 from gateway.cli.command import Result, arg, command

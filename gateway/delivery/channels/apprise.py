@@ -10,9 +10,9 @@ from pathlib import Path
 
 import anyio.to_thread
 
-from cron.sources.process import run_process
-from cron.text import decode, one_line
-from cron.units import MIB
+from cron.support.process import run_process
+from cron.support.text import decode, one_line
+from cron.support.units import MIB
 from gateway.delivery.account import Account
 from gateway.delivery.channel import DeliveryError, Mail
 from gateway.delivery.exchange import to_json

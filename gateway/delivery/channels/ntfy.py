@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 
 import anyio.to_thread
 
-from cron.text import one_line
-from cron.urls import host_of
+from cron.support.text import one_line
+from cron.support.urls import host_of
 from gateway.delivery.account import Account
 from gateway.delivery.channel import Mail
 from gateway.delivery.markdown import Line, Span, Table, has_markup, parse

@@ -5,7 +5,7 @@ import re
 
 import anyio.to_thread
 
-from cron.urls import host_of
+from cron.support.urls import host_of
 from gateway.delivery.account import Account
 from gateway.delivery.channel import Mail
 from gateway.delivery.markdown import has_markup, parse

@@ -5,7 +5,7 @@ import hmac
 
 from msgspec import structs
 
-from cron.urls import host_of
+from cron.support.urls import host_of
 from gateway.delivery.account import RELOAD, Account
 from gateway.delivery.channel import DeliveryError, Mail
 from gateway.delivery.exchange import Reply, to_json

@@ -6,12 +6,12 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
+from cron.definition.spec import JobSpec
 from cron.gates import holds
 from cron.gates.decide import Look, Tick, decide
-from cron.gates.memory import Finding, Memory
 from cron.gates.wake_line import WakeLine
-from cron.spec import JobSpec
-from cron.units import Duration
+from cron.records.memory import Finding, Memory
+from cron.support.units import Duration
 
 UTC = ZoneInfo("UTC")
 RETRY_AFTER = (60, 300, 3600)

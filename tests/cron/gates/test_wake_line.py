@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cron.errors import Refusal
 from cron.gates.wake_line import MAX_STATE, read_wake_line
+from cron.support.errors import Refusal
 
 JSON = st.recursive(
     st.booleans() | st.integers() | st.text(),

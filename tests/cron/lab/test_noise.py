@@ -5,7 +5,7 @@ from itertools import islice
 
 import pytest
 
-from cron.gates.filters import Filters, check_filters
+from cron.formats.filters import Filters, check_filters
 from cron.lab.noise import find_noise
 from tests.bench.noisy_sources import SOURCES
 from tests.support.economy import score, wakes

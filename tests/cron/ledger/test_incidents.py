@@ -1,6 +1,6 @@
 import pytest
 
-from cron.incident import cause_of
+from cron.records.incident import cause_of
 from tests.support.channels import WebhookServer
 from tests.support.model import failure
 

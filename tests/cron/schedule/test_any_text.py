@@ -7,7 +7,6 @@ from zoneinfo import ZoneInfo
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cron.errors import Refusal
 from cron.schedule import (
     Interval,
     Once,
@@ -19,6 +18,7 @@ from cron.schedule import (
     parse_schedule,
     upcoming,
 )
+from cron.support.errors import Refusal
 
 ZONE, ELSEWHERE = ZoneInfo("America/New_York"), ZoneInfo("Asia/Kathmandu")
 NOW = 1_799_402_400.25

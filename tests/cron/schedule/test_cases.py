@@ -5,8 +5,8 @@ from datetime import datetime
 import msgspec
 import pytest
 
-from cron.errors import Refusal
 from cron.schedule import display, find_zone, parse_moment, parse_schedule, upcoming, zone_of
+from cron.support.errors import Refusal
 from tests.support.cases import cases
 
 # What the message must say, for each of the table's reasons.

@@ -6,8 +6,8 @@ from zoneinfo import ZoneInfo
 import msgspec
 import pytest
 
-from cron.errors import Refusal
 from cron.schedule import PAST_GRACE, Schedule, display, explain, parse_schedule, zone_of
+from cron.support.errors import Refusal
 
 BERLIN = ZoneInfo("Europe/Berlin")
 NOW = datetime(2027, 1, 8, 10, tzinfo=BERLIN).timestamp()

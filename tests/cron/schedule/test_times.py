@@ -5,8 +5,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from cron.errors import Refusal
 from cron.schedule import find_zone, parse_hours, parse_moment
+from cron.support.errors import Refusal
 
 BERLIN = ZoneInfo("Europe/Berlin")
 

@@ -2,10 +2,10 @@ import gzip
 
 import pytest
 
-from cron.secrets import Secrets
-from cron.sources.errors import SourceError
+from cron.definition.spec import JobSpec
 from cron.sources.url import fetch
-from cron.spec import JobSpec
+from cron.support.errors import SourceError
+from cron.support.secrets import Secrets
 from tests.support.http import LoopbackServer, Response
 from tests.support.world import status
 

@@ -6,13 +6,13 @@ from contextlib import closing
 import pytest
 from msgspec.structs import replace
 
-from cron.errors import Refusal, StoreError
-from cron.job import Job
-from cron.run import new_run
+from cron.definition.spec import JobSpec
+from cron.records.job import Job
+from cron.records.run import new_run
 from cron.schedule import Manual
-from cron.spec import JobSpec
 from cron.store import open_store
 from cron.store.migrate import MIGRATIONS, create, migrate
+from cron.support.errors import Refusal, StoreError
 
 
 def job(name):

@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from cron.agent import AgentError, Identity, Reply, Section
-from cron.errors import Refusal
-from cron.units import Duration
+from cron.records.conversation import AgentError, Identity, Reply, Section
+from cron.support.errors import Refusal
+from cron.support.units import Duration
 from gateway.agent.settings import McpSettings, Price
 from tests.support.agent import PROMPT
 from tests.support.model import call, failure

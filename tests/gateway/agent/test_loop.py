@@ -3,8 +3,8 @@
 import anyio
 import pytest
 
-from cron.agent import AgentError, Reply, ToolCall
-from cron.units import Duration
+from cron.records.conversation import AgentError, Reply, ToolCall
+from cron.support.units import Duration
 from gateway.agent.tools.base import MAX_RESULT
 from tests.support.http import Response
 from tests.support.model import Say, call

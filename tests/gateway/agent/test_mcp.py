@@ -12,8 +12,8 @@ import pytest
 import uvicorn
 from starlette.responses import Response
 
-from cron.agent import AgentError, OverBudget
-from cron.units import Duration
+from cron.records.conversation import AgentError, OverBudget
+from cron.support.units import Duration
 from gateway.agent.settings import McpSettings
 from gateway.agent.tools.mcp import api_name
 from tests.support import mcp_server

@@ -3,8 +3,8 @@
 import anyio
 import pytest
 
-from cron.agent import AgentError, Identity, OverBudget, Prompt, Reply, Usage
-from cron.units import MIB, Duration
+from cron.records.conversation import AgentError, Identity, OverBudget, Prompt, Reply, Usage
+from cron.support.units import MIB, Duration
 from gateway.agent.providers.anthropic import Messages
 from gateway.agent.providers.base import Target
 from gateway.agent.providers.openai import ChatCompletions

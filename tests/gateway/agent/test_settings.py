@@ -1,7 +1,7 @@
 import pytest
 
-from cron.errors import Refusal
-from cron.units import Duration
+from cron.support.errors import Refusal
+from cron.support.units import Duration
 from gateway.agent.settings import (
     PRESETS,
     McpSettings,

@@ -2,7 +2,7 @@
 
 import pytest
 
-from cron.units import MIB
+from cron.support.units import MIB
 from gateway.agent.settings import WebSettings
 from gateway.agent.tools.base import PAGE
 from gateway.agent.tools.web import is_allowed

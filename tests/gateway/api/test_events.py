@@ -6,7 +6,7 @@ import anyio
 import pytest
 from msgspec.structs import replace
 
-from cron.run import new_run
+from cron.records.run import new_run
 from cron.store.changes import Changes, Event
 from gateway.api import events as module
 from tests.support.world import until

@@ -5,7 +5,7 @@ import re
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from cron.spec import JobSpec
+from cron.definition.spec import JobSpec
 from gateway.service.operation import OPERATIONS
 from tests.support.http import Response
 

@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from cron.errors import Refusal, StoreError
+from cron.support.errors import Refusal, StoreError
 from gateway.backup import save as saving
 from gateway.backup.restore import restore
 from gateway.backup.save import save

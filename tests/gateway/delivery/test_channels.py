@@ -7,8 +7,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from cron.clock import SystemClock
-from cron.secrets import Secrets
+from cron.support.clock import SystemClock
+from cron.support.secrets import Secrets
 from gateway.delivery import exchange
 from gateway.delivery.channel import DeliveryError, Mail
 from gateway.delivery.directory import Directory
@@ -228,7 +228,7 @@ async def test_a_webhook_behind_a_restarting_proxy_is_tried_again(start):
 def test_heavy_libraries_wait_for_a_send():
     program = """
 import sys
-from cron.secrets import Secrets
+from cron.support.secrets import Secrets
 from gateway.delivery import ping
 from gateway.delivery.directory import ChannelSettings, Directory
 kinds = ("discord", "slack", "ntfy", "webhook", "apprise")

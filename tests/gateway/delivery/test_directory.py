@@ -3,9 +3,9 @@
 import msgspec
 import pytest
 
-from cron.clock import SystemClock
-from cron.errors import Refusal
-from cron.secrets import Secrets
+from cron.support.clock import SystemClock
+from cron.support.errors import Refusal
+from cron.support.secrets import Secrets
 from gateway.delivery.channel import DeliveryError, Mail
 from gateway.delivery.directory import ChannelInfo, Directory
 from gateway.delivery.settings import ChannelSettings, channel_secrets, check_channels

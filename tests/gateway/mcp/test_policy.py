@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from cron.clock import SystemClock
-from cron.define import options
-from cron.errors import Refusal
+from cron.definition.define import options
+from cron.support.clock import SystemClock
+from cron.support.errors import Refusal
 from gateway.cli.client import Client
 from gateway.config import load
 from gateway.mcp.actions import act

@@ -1,6 +1,6 @@
 import pytest
 
-from cron.define import options
+from cron.definition.define import options
 from tests.support.model import failure
 from tests.support.world import Refused
 

@@ -4,7 +4,7 @@ import plistlib
 
 import pytest
 
-from cron.errors import Refusal
+from cron.support.errors import Refusal
 from gateway.system import launchd
 from gateway.system.install import install, uninstall
 

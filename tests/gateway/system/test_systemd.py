@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from cron.errors import Refusal
+from cron.support.errors import Refusal
 from gateway.system.install import install, uninstall
 
 ANALYZE = shutil.which("systemd-analyze")

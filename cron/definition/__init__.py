@@ -1,0 +1,1 @@
+"""A job's options and the config's settings, and their validation."""

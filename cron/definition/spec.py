@@ -1,0 +1,189 @@
+"""A job's definition. Each option is declared here once, for the CLI, API, files and panel."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from cron.support.units import MIB, MINUTE, Duration
+
+_CREDENTIAL = re.compile(
+    r"(//[^/:@]*:(?=[^/]*@)|[?&][\w-]*(?:key|token|secret|password)=)(?:[^/@]*(?=@)|[^&#]*)", re.I
+)
+
+
+def option(group: str, help: str, metavar: str = "", **extra: Any) -> Meta:
+    """`extra` has `commas` if `a,b` is two values."""
+    return Meta(description=help, extra_json_schema={"group": group, "metavar": metavar, **extra})
+
+
+Text = Annotated[str, Meta(max_length=4096)]
+Texts = Annotated[tuple[Text, ...], Meta(max_length=100)]
+LongText = Annotated[str, Meta(max_length=200_000)]
+Count = Annotated[int, Meta(ge=1, le=1_000_000_000)]
+OnEmpty = Literal["wake", "skip"]
+Silence = Literal["loose", "exact", "never"]
+Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
+
+
+class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """None means "not set": the option is off, or follows the config."""
+
+    name: Annotated[
+        Annotated[str, Meta(max_length=200)], option("job", "a unique name", "NAME")
+    ] = ""
+    schedule: Annotated[
+        Text, option("job", "'every 30m', '0 9 * * 1-5', 'in 2h' or 'manual'", "SCHEDULE")
+    ] = ""
+    prompt: Annotated[LongText, option("job", "what the model is asked on a wake", "PROMPT")] = ""
+    tz: Annotated[Text | None, option("job", "the job's zone, such as Europe/Berlin", "ZONE")] = (
+        None
+    )
+    repeat: Annotated[Count | None, option("job", "stop after N scheduled runs", "N")] = None
+    catch_up: Annotated[
+        Literal["once", "skip"], option("job", "after downtime, run once or not at all")
+    ] = "once"
+    jitter: Annotated[
+        Duration | None, option("job", "shift every slot by a stable offset up to this", "TIME")
+    ] = None
+    hook_secret_env: Annotated[
+        Text | None, option("job", "accept POST /hooks/JOB, signed with this variable", "NAME")
+    ] = None
+
+    script: Annotated[
+        Text | None, option("script", "the wake gate: a file in the home's scripts/", "FILE")
+    ] = None
+    no_agent: Annotated[
+        bool, option("script", "call no model: the script's output is the message")
+    ] = False
+    interpreter: Annotated[
+        Text | None, option("script", "run scripts with this program", "PROGRAM")
+    ] = None
+    workdir: Annotated[Text | None, option("script", "where scripts and tools work", "DIR")] = None
+    arg: Annotated[Texts, option("script", "an argument for the scripts", "VALUE")] = ()
+    env: Annotated[Texts, option("script", "pass on a variable, or set one", "NAME[=VALUE]")] = ()
+    script_timeout: Annotated[Duration, option("script", "a script's time limit", "TIME")] = (
+        Duration(10 * MINUTE)
+    )
+    max_input: Annotated[
+        Annotated[int, Meta(ge=100, le=1_000_000)],
+        option("script", "characters of a finding that the model sees", "N"),
+    ] = 16_000
+    on_empty: Annotated[
+        OnEmpty | None, option("script", "whether empty script output wakes the model")
+    ] = None
+    on_error: Annotated[
+        Literal["wake", "alert"], option("script", "whether the model explains a first error")
+    ] = "wake"
+
+    monitor_script: Annotated[
+        Text | None, option("monitor", "wake when this script's output changes", "FILE")
+    ] = None
+    monitor_url: Annotated[Text | None, option("monitor", "wake when this page changes", "URL")] = (
+        None
+    )
+    monitor_header: Annotated[
+        Texts, option("monitor", "a request header; ${VAR} is filled in", "'NAME: VALUE'")
+    ] = ()
+    monitor_max_bytes: Annotated[
+        Annotated[int, Meta(ge=1, le=32 * MIB)] | None,
+        option("monitor", "the largest body: 256k, or 8MiB with a format filter", "SIZE"),
+    ] = None
+    first_run: Annotated[
+        Literal["wake", "record"],
+        option("monitor", "whether the first look wakes or is only saved"),
+    ] = "wake"
+
+    monitor_css: Annotated[
+        Text | None, option("filter", "keep the text of these HTML elements", "SELECTOR")
+    ] = None
+    monitor_text: Annotated[bool, option("filter", "turn HTML into readable text")] = False
+    monitor_json: Annotated[
+        Text | None, option("filter", "keep this JMESPath of a JSON body; '@' is all", "EXPR")
+    ] = None
+    monitor_feed: Annotated[bool, option("filter", "wake for new RSS or Atom entries")] = False
+    monitor_ignore: Annotated[Texts, option("filter", "blank what this matches", "REGEX")] = ()
+    monitor_sort: Annotated[bool, option("filter", "ignore the order of lines")] = False
+    monitor_only: Annotated[
+        Literal["added", "removed"] | None, option("filter", "wake for one kind of change")
+    ] = None
+
+    cooldown: Annotated[Duration | None, option("hold", "the least time between wakes", "TIME")] = (
+        None
+    )
+    active_hours: Annotated[
+        Text | None, option("hold", "wake only within these hours", "HH:MM-HH:MM")
+    ] = None
+    settle: Annotated[
+        Annotated[int, Meta(ge=1, le=1000)] | None,
+        option("hold", "wake once the source has held still for N ticks", "N"),
+    ] = None
+
+    provider: Annotated[Text | None, option("model", "pin a provider", "NAME")] = None
+    model: Annotated[Text | None, option("model", "pin a model", "NAME")] = None
+    reasoning_effort: Annotated[Effort | None, option("model", "how hard the model thinks")] = None
+    timeout: Annotated[Duration, option("model", "a whole wake's time limit", "TIME")] = Duration(
+        10 * MINUTE
+    )
+    silence: Annotated[Silence, option("model", "how a [SILENT] reply is read")] = "loose"
+    tools: Annotated[
+        Texts, option("model", "files, web, shell, notepad or mcp:NAME", "A,B", commas=True)
+    ] = ()
+    max_turns: Annotated[
+        Annotated[int, Meta(ge=1, le=500)], option("model", "model calls in one wake", "N")
+    ] = 20
+    daily_usd: Annotated[
+        Annotated[float, Meta(ge=0, le=1e9)] | None, option("model", "dollars a day", "USD")
+    ] = None
+    daily_calls: Annotated[
+        Annotated[int, Meta(ge=0, le=10**9)] | None, option("model", "model calls a day", "N")
+    ] = None
+
+    skills: Annotated[
+        Texts, option("memory", "load skills/NAME/SKILL.md", "NAME", commas=True)
+    ] = ()
+    continuity: Annotated[bool, option("memory", "show the model this job's last report")] = False
+    context_from: Annotated[Texts, option("memory", "show it that job's last report", "JOB")] = ()
+    collect_from: Annotated[
+        Texts, option("memory", "digest that job's new reports and failures", "JOB")
+    ] = ()
+
+    deliver: Annotated[Text, option("delivery", "channels for reports, or local", "A,B")] = "local"
+    alert_to: Annotated[Text | None, option("delivery", "channels for failures", "A,B")] = None
+    message: Annotated[
+        LongText | None,
+        option("delivery", "send this, not a model's reply: {name} {finding} {url} {time}", "TEXT"),
+    ] = None
+    alert_after: Annotated[
+        Count | None, option("delivery", "alert only after N failures in a row", "N")
+    ] = None
+    retry_source: Annotated[
+        Annotated[tuple[Duration, ...], Meta(max_length=10)] | None,
+        option("delivery", "try a failed source again after these, or none", "30s,2m", commas=True),
+    ] = None
+    expect_every: Annotated[
+        Duration | None, option("delivery", "alert if nothing is reported for this long", "TIME")
+    ] = None
+    ping_url: Annotated[
+        Text | None, option("delivery", "a Healthchecks-style URL, told of every run", "URL")
+    ] = None
+    toast_notifications: Annotated[
+        bool, option("delivery", "announce its reports in an open panel")
+    ] = True
+
+    @property
+    def has_monitor(self) -> bool:
+        return bool(self.monitor_script or self.monitor_url)
+
+    @property
+    def shown_url(self) -> str | None:
+        """The monitor's URL, less a password or a token in it."""
+        return self.monitor_url and _CREDENTIAL.sub(r"\1***", self.monitor_url)
+
+    @property
+    def has_gate(self) -> bool:
+        return bool(self.script or self.has_monitor or self.collect_from)
+
+    @property
+    def needs_agent(self) -> bool:
+        return not self.no_agent and self.message is None

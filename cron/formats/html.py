@@ -1,0 +1,117 @@
+"""HTML as readable text: a block per line, and a table row on one line."""
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from cron.formats import FilterError
+from cron.formats.charset import declared_charset, decode_body, is_xml
+from cron.support.errors import Refusal
+
+if TYPE_CHECKING:
+    from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+MAX_DEPTH = 5000
+UNSEEN = {"script", "style", "template", "noscript", "iframe", "-comment"}
+CELLS = {"td", "th"}
+CONTAINERS = {
+    *("address", "article", "aside", "blockquote", "center", "details", "dialog", "div", "dl"),
+    *("fieldset", "figure", "footer", "header", "main", "menu", "nav", "ol", "section", "ul"),
+}
+BLOCKS = CONTAINERS | {
+    *("body", "br", "caption", "dd", "dt", "figcaption", "form", "h1", "h2", "h3", "h4", "h5"),
+    *("h6", "hr", "legend", "li", "option", "p", "pre", "summary", "table", "title", "tr"),
+}
+_CONTAINER_TAG = re.compile(rf"<(/)?(?:{'|'.join(sorted(CONTAINERS))})[\s>]".encode(), re.I)
+
+
+def check_selector(selector: str) -> None:
+    from selectolax.lexbor import LexborHTMLParser, SelectolaxError
+
+    try:
+        LexborHTMLParser("<p>").css(selector)
+    except (SelectolaxError, ValueError):
+        raise Refusal(
+            f"--monitor-css {selector!r} is not a CSS selector. Try one like '#status .price'."
+        ) from None
+
+
+def html_source(raw: bytes, content_type: str | None) -> str:
+    """The markup itself, decoded as the header or else the page declares."""
+    if raw.isascii() or declared_charset(content_type) or is_xml(raw):
+        return decode_body(raw, content_type)
+    return decode_body(_parse(raw, None).raw_html, None)
+
+
+def html_to_text(raw: bytes, content_type: str | None, selector: str | None = None) -> str:
+    """The whole page, or the elements that the selector matches."""
+    page = _parse(raw, content_type)
+    nodes = page.css(selector or "html")
+    if not nodes:
+        raise FilterError(
+            f"The selector {selector!r} matches nothing. The page may have changed its layout; "
+            "check it, and edit --monitor-css."
+        )
+    read: set[int] = set()  # a match inside another match is read once
+    lines = []
+    for node in nodes:
+        if node.mem_id not in read:
+            text = "".join(_pieces(node, read)).strip()
+            text = text or node.attrs.get("content") or node.attrs.get("value") or ""
+            lines += [" ".join(line.split()) for line in text.split("\n")]
+    return "\n".join(filter(None, lines))
+
+
+def _parse(raw: bytes, content_type: str | None) -> "LexborHTMLParser":
+    from selectolax.lexbor import LexborHTMLParser
+
+    # The parser takes quadratic time on deeply nested containers, so measure them first.
+    depth = 0
+    for tag in _CONTAINER_TAG.finditer(raw):
+        depth = max(depth - 1, 0) if tag[1] else depth + 1
+        if depth > MAX_DEPTH:
+            raise _too_deep()
+    told = declared_charset(content_type) or is_xml(raw)
+    source = decode_body(raw, content_type) if told else raw
+    return LexborHTMLParser(source, encoding=True)
+
+
+def _pieces(root: "LexborNode", read: set[int]) -> Iterator[str]:
+    # Each frame: the children left, the text that closes it, inside a cell, inside <pre>.
+    stack = [(iter([root]), "", False, root.tag == "script")]
+    while stack:
+        children, closing, in_cell, verbatim = stack[-1]
+        node = next(children, None)
+        if node is None:
+            stack.pop()
+            yield closing
+            continue
+        tag = node.tag
+        if tag == "-text":
+            text = node.text_content or ""
+            yield text if verbatim else text.replace("\n", " ")
+            continue
+        if tag in UNSEEN and node is not root:
+            continue
+        if len(stack) > MAX_DEPTH:
+            raise _too_deep()
+        read.add(node.mem_id)
+        edge = (" " if in_cell and tag != "tr" else "\n") if tag in BLOCKS else ""
+        if tag == "img":
+            yield f" {node.attrs.get('alt') or ''} "
+        yield " | " if tag in CELLS and node is not root and _follows_cell(node) else edge
+        inside = node.iter(include_text=True)
+        stack.append((inside, edge, in_cell or tag in CELLS, verbatim or tag == "pre"))
+
+
+def _follows_cell(cell: "LexborNode") -> bool:
+    node = cell.prev
+    while node is not None and node.tag not in CELLS:
+        node = node.prev
+    return node is not None
+
+
+def _too_deep() -> FilterError:
+    return FilterError(
+        f"The page nests more than {MAX_DEPTH:,} elements deep. Watch it without an HTML filter."
+    )

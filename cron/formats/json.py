@@ -1,0 +1,108 @@
+"""A part of a JSON body, written one way only: sorted keys, and one value per line."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from cron.formats import FilterError
+from cron.formats.charset import declared_charset, decode_body
+from cron.support.errors import Refusal
+from cron.support.text import one_line
+
+MAX_DEPTH = 100
+
+_scalar = json.JSONEncoder(ensure_ascii=False).encode
+
+
+def check_path(path: str) -> None:
+    import jmespath
+    from jmespath.functions import Functions
+
+    try:
+        nodes: list[Any] = [jmespath.compile(path).parsed]
+    except (ValueError, RecursionError) as error:
+        raise Refusal(
+            f"--monitor-json {path!r} is not JMESPath ({one_line(str(error).splitlines()[0])}). "
+            "Write it like 'items[].name', with no leading '.' or '$'; '@' is the whole body."
+        ) from None
+    while nodes:  # the library would notice an unknown function only on a tick
+        node = nodes.pop()
+        if node["type"] == "function_expression" and node["value"] not in Functions.FUNCTION_TABLE:
+            raise Refusal(f"--monitor-json {path!r}: JMESPath has no function {node['value']}().")
+        nodes += [child for child in node["children"] if isinstance(child, dict)]
+
+
+def select(raw: bytes, content_type: str | None, path: str) -> Any:
+    import jmespath
+
+    try:
+        data = json.loads(decode_body(raw, content_type) if declared_charset(content_type) else raw)
+    except RecursionError:
+        raise _too_deep() from None
+    except ValueError as error:
+        start = one_line(decode_body(raw[:200], content_type), 60)
+        raise FilterError(
+            f"--monitor-json needs JSON, but the body starts {start!r} ({error})."
+        ) from None
+    try:
+        value = jmespath.search(path, data)
+        # A null that is really in the body is a value; it survives the swap.
+        missing = _all_null(value) and _all_null(jmespath.search(path, _without_nulls(data)))
+    except RecursionError:
+        raise _too_deep() from None
+    except (ValueError, TypeError, ArithmeticError) as error:
+        raise FilterError(
+            f"--monitor-json {path!r} does not fit the body: {one_line(str(error))}"
+        ) from None
+    if missing:
+        raise FilterError(
+            f"The path {path!r} matches nothing. The JSON may have changed its shape; "
+            "check it, and edit --monitor-json."
+        )
+    return value
+
+
+def canonical(value: Any, order: Callable[[str], str] | None = None) -> str:
+    """With `order`, arrays are sorted by what it makes of each item's text."""
+    # JSON may escape half of a surrogate pair, which no encoding can hold.
+    return _write(value, "", order).encode(errors="backslashreplace").decode()
+
+
+def _write(value: Any, indent: str, order: Callable[[str], str] | None) -> str:
+    if type(value) is int:  # the commonest value, and the encoder's slowest
+        return str(value)
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        return str(int(value))
+    if not value or not isinstance(value, dict | list):
+        return _scalar(value)
+    if len(indent) >= 2 * MAX_DEPTH:
+        raise _too_deep()
+    inner = indent + "  "
+    if isinstance(value, dict):
+        rows = [f"{inner}{_scalar(k)}: {_write(value[k], inner, order)}" for k in sorted(value)]
+        return "{\n" + ",\n".join(rows) + f"\n{indent}}}"
+    rows = [inner + _write(item, inner, order) for item in value]
+    if order:
+        rows.sort(key=order)
+    return "[\n" + ",\n".join(rows) + f"\n{indent}]"
+
+
+def _all_null(value: Any) -> bool:
+    """Null, or a selection such as `{a: a, b: b}` that holds nothing else."""
+    if value and isinstance(value, dict | list):
+        return all(item is None for item in (value.values() if isinstance(value, dict) else value))
+    return value is None
+
+
+def _without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_nulls(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_without_nulls(item) for item in value]
+    return False if value is None else value
+
+
+def _too_deep() -> FilterError:
+    return FilterError(
+        f"The JSON nests more than {MAX_DEPTH} levels deep. Watch it without --monitor-json."
+    )

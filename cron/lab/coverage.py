@@ -1,0 +1,58 @@
+"""Which of the changes since the last wake does this wake tell of?"""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from cron.gates.diff import HEADER
+from cron.records.memory import Finding
+from cron.support.text import split_lines
+
+
+class Change(Struct, frozen=True):
+    """What differed from the tick before. `tick` is its place in the history.
+
+    A source that has a state went from the view `before` to `after`. One that lists events
+    (a script, a feed, --monitor-only) has `marks` instead, by which a wake can be seen to carry it.
+    """
+
+    tick: int
+    at: float
+    diff: str
+    before: str = ""
+    after: str = ""
+    marks: frozenset[int] = frozenset()
+
+
+def changed_lines(diff: str) -> list[str]:
+    return [line for line in split_lines(diff) if line[:1] in ("+", "-") and line not in HEADER]
+
+
+def marks_of(finding: Finding) -> frozenset[int]:
+    if finding.kind == "change":
+        return frozenset(map(hash, changed_lines(finding.text)))
+    parts = finding.text.split("\n\n") if finding.kind == "entries" else [finding.text]
+    return frozenset(map(hash, parts))
+
+
+def told(changes: Sequence[Change], findings: Sequence[Finding]) -> list[Change]:
+    if any(change.marks for change in changes):
+        # A cut diff names the file that has the rest.
+        is_cut = any(finding.cut and finding.snapshot for finding in findings)
+        carried = frozenset().union(*map(marks_of, findings))
+        return [c for c in changes if is_cut or not c.marks or c.marks & carried]
+    if any(finding.reverted for finding in findings):
+        return [*_lasting(changes[:-1]), *changes[-1:]]
+    return _lasting(changes)
+
+
+def _lasting(changes: Sequence[Change]) -> list[Change]:
+    """Those that a net diff sums up: all but the detours, which came back to where they began."""
+    route: list[Change] = []
+    for change in changes:
+        route.append(change)
+        start = next((n for n, step in enumerate(route) if step.before == change.after), None)
+        if start is not None:
+            del route[start:]
+    reached = {step.after for step in route}
+    return [change for change in changes if change.after in reached]

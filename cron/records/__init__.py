@@ -1,0 +1,1 @@
+"""What is stored: jobs, runs, findings, items and incidents."""

@@ -1,0 +1,73 @@
+"""What is sent to a model, what comes back, and how a call can fail."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from cron.support.errors import WakegateError
+
+
+class Prompt(Struct, frozen=True):
+    system: str
+    user: str
+
+    @property
+    def text(self) -> str:
+        return f"{self.system}\n\n{self.user}"
+
+
+class Section(Struct, frozen=True):
+    heading: str
+    body: str
+
+
+class Reply(Struct, frozen=True):
+    """`relayed`: every model failed and the fallback is relay, so the finding is the message."""
+
+    text: str
+    cut_off: bool = False
+    relayed: bool = False
+
+
+class Usage(Struct, frozen=True):
+    """Input includes cached tokens, and output includes reasoning. None is an unknown cost."""
+
+    input_tokens: int
+    output_tokens: int
+    cost_usd: float | None
+
+
+class ToolCall(Struct, frozen=True):
+    name: str
+    arguments: str
+    result: str
+    is_error: bool = False
+
+
+class Identity(Struct, frozen=True):
+    provider: str
+    model: str | None = None
+
+
+class AgentError(WakegateError):
+    """`permanent`: it cannot pass by itself. `overflow`: the prompt exceeds the model's context."""
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        reason: Literal["model_error", "blocked_config"] = "model_error",
+        permanent: bool = False,
+        overflow: bool = False,
+    ) -> None:
+        super().__init__(message)
+        self.reason, self.overflow = reason, overflow
+        self.permanent = permanent or reason == "blocked_config"
+
+
+class OverBudget(WakegateError):
+    """Raised by the meter. Agents let it pass: a fallback is bound by the same budget."""
+
+    def __init__(self, message: str, until: float) -> None:
+        super().__init__(message)
+        self.until = until

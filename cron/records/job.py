@@ -1,0 +1,140 @@
+"""A stored job: its definition, where it stands in its schedule, and what its gates remember."""
+
+import zlib
+from typing import Literal
+from zoneinfo import ZoneInfo
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from cron.definition.spec import JobSpec
+from cron.records.memory import Memory
+from cron.records.run import Outcome
+from cron.schedule import Manual, Once, Schedule, find_zone, first_slot, upcoming
+from cron.support.errors import Refusal
+from cron.support.units import DAY
+
+State = Literal["scheduled", "paused", "completed"]
+
+
+class Pause(Struct, frozen=True):
+    at: float
+    reason: str | None = None
+    until: float | None = None
+
+
+class LastRun(Struct, frozen=True, omit_defaults=True):
+    at: float
+    finished_at: float
+    outcome: Outcome
+    error: str | None = None
+
+
+class History(Struct, frozen=True, omit_defaults=True):
+    """A summary of the job's ledger rows, so that lists and retention need not count them."""
+
+    last: LastRun | None = None
+    # The first letter of each recent outcome, oldest first; `k` is skipped.
+    recent: str = ""
+    quiet_rows: int = 0
+    kept_rows: int = 0
+    # Counts the runs that were not quiet. Quiet runs between two of them fold into one span.
+    stretch: int = 0
+    priced_wakes: int = 0
+    # The mean cost of a wake or, before the first, an estimate. Each gated tick saves this.
+    wake_usd: float | None = None
+
+
+class Job(Struct, frozen=True, omit_defaults=True):
+    id: str
+    spec: JobSpec
+    schedule: Schedule
+    created_at: float
+    # The next slot, before jitter.
+    slot: float | None = None
+    completed: int = 0
+    pause: Pause | None = None
+    live_run: str | None = None
+    queued_hooks: int = 0
+    # When --expect-every began to count. None once its alert has gone.
+    quiet_since: float | None = None
+    # The stages that have an open incident.
+    troubles: frozenset[str] = frozenset()
+    delivery_error: str | None = None
+    memory: Memory = Memory()
+    history: History = History()
+    # Why the stored record could not be read. Such a job is a stand-in that can only be removed.
+    damage: str | None = None
+
+    @property
+    def name(self) -> str:
+        return self.spec.name
+
+    @property
+    def is_well(self) -> bool:
+        return not (self.troubles or self.delivery_error or self.damage)
+
+    def zone(self, default: ZoneInfo) -> ZoneInfo:
+        return find_zone(self.spec.tz) if self.spec.tz else default
+
+    def shown_zone(self, default: ZoneInfo) -> ZoneInfo:
+        """For telling of a job, which must work even when its zone no longer exists."""
+        try:
+            return self.zone(default)
+        except Refusal:
+            return default
+
+    @property
+    def offset(self) -> float:
+        """The job's own share of --jitter, the same for every slot."""
+        if not self.spec.jitter:
+            return 0.0
+        return zlib.crc32(self.id.encode()) % max(int(self.spec.jitter * 1000), 1) / 1000
+
+    @property
+    def next_run_at(self) -> float | None:
+        return None if self.slot is None or self.pause else round(self.slot + self.offset, 3)
+
+    @property
+    def stale_at(self) -> float | None:
+        if not self.spec.expect_every or self.quiet_since is None or self.state != "scheduled":
+            return None
+        return self.quiet_since + self.spec.expect_every
+
+    @property
+    def is_used_up(self) -> bool:
+        return self.spec.repeat is not None and self.completed >= self.spec.repeat
+
+    @property
+    def state(self) -> State:
+        if self.pause:
+            return "paused"
+        has_work = self.slot is not None or self.live_run or self.memory.release_at is not None
+        return "scheduled" if has_work or isinstance(self.schedule, Manual) else "completed"
+
+    @property
+    def due_at(self) -> float | None:
+        """When the ticker must next look at this job."""
+        if self.pause:
+            return self.pause.until
+        if self.live_run:
+            # A one-shot has no later slot, so it waits for the live run instead of being skipped.
+            return None if isinstance(self.schedule, Once) else self.next_run_at
+        hook = 0.0 if self.queued_hooks else None
+        times = (self.next_run_at, self.memory.release_at, self.stale_at, hook)
+        return min((time for time in times if time is not None), default=None)
+
+    def slot_after(self, count: int, default_zone: ZoneInfo, now: float) -> float:
+        """The time of the job's `count`th slot from now, or of its last if it has fewer."""
+        if isinstance(self.schedule, Manual):
+            return now + DAY
+        left = count if self.spec.repeat is None else self.spec.repeat - self.completed
+        slots = upcoming(self.schedule, self.zone(default_zone), now, min(count, max(left, 0)))
+        return max([now, *slots])
+
+    def planned(self, default_zone: ZoneInfo, now: float) -> "Job":
+        """The job with its next slot computed from now, and no backlog."""
+        slot = first_slot(self.schedule, self.zone(default_zone), round(now, 3))
+        if slot is None or self.is_used_up:
+            return replace(self, slot=None)
+        return replace(self, slot=max(slot, round(now - self.offset, 3)))

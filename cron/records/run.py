@@ -1,0 +1,110 @@
+"""One run, as the ledger records it."""
+
+import itertools
+import random
+import time
+from typing import Literal
+
+from msgspec import Struct
+
+from cron.records.conversation import ToolCall
+
+Trigger = Literal["schedule", "manual", "catch_up", "retry", "webhook"]
+Outcome = Literal[
+    "ok", "silent", "no_change", "held", "failed", "skipped", "cancelled", "interrupted"
+]
+MailKind = Literal["report", "alert", "recovery"]
+Gate = Literal["collect", "monitor", "script", "hold", "budget", "model", "reply"]
+
+_serial = itertools.count(random.getrandbits(20))
+
+
+class Step(Struct, frozen=True):
+    gate: Gate
+    verdict: Literal["open", "closed", "forced", "held", "error"]
+    detail: str
+
+
+class Notice(Struct, frozen=True):
+    """Something the user was told beside the report: an alert, a reminder or a recovery."""
+
+    kind: MailKind
+    text: str
+
+
+class Spend(Struct, frozen=True, omit_defaults=True):
+    """`unmetered_calls` gave no usage, as after a timeout; `unpriced_calls` gave no price."""
+
+    provider: str | None = None
+    model: str | None = None
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    known_usd: float = 0.0
+    unmetered_calls: int = 0
+    unpriced_calls: int = 0
+    had_side_effects: bool = False
+
+    @property
+    def cost_usd(self) -> float | None:
+        is_unknown = self.unpriced_calls or (self.unmetered_calls and not self.known_usd)
+        return None if is_unknown else self.known_usd
+
+    @property
+    def may_have_cost(self) -> bool:
+        return bool(self.unmetered_calls or self.input_tokens or self.output_tokens)
+
+
+class Run(Struct, frozen=True, omit_defaults=True):
+    id: str
+    job_id: str
+    trigger: Trigger
+    started_at: float
+    scheduled_for: float | None = None
+    finished_at: float | None = None
+    outcome: Outcome | None = None
+    reason: str | None = None
+    message: str | None = None
+    error: str | None = None
+    warnings: tuple[str, ...] = ()
+    gates: tuple[Step, ...] = ()
+    notices: tuple[Notice, ...] = ()
+    spend: Spend = Spend()
+    missed_slots: int = 0
+    context: str | None = None
+    force: bool = False
+    urgent: bool = False
+    # The gates said wake, so the job's findings are this run's to deliver.
+    woke: bool = False
+    # The output file's name, in the job's output folder.
+    file: str | None = None
+
+    @property
+    def is_quiet(self) -> bool:
+        is_waiting = self.reason == "settling"
+        return (
+            self.outcome in ("silent", "no_change", "skipped") or is_waiting
+        ) and not self.notices
+
+
+class Detail(Struct, omit_defaults=True):
+    """A run's long texts, filled in as it goes. Lists of runs leave them out."""
+
+    collected: str | None = None
+    monitor_diff: str | None = None
+    monitor_output: str | None = None
+    script_output: str | None = None
+    prompt: str | None = None
+    response: str | None = None
+    tool_calls: list[ToolCall] = []
+
+
+def new_run_id(now: float) -> str:
+    """Ordered by time, so that files sort and the ledger's index grows at its end."""
+    return f"{int(now * 1000):011x}{next(_serial) % 2**20:05x}"
+
+
+def new_run(job_id: str, trigger: Trigger, now: float, slot: float | None = None) -> Run:
+    run_id = new_run_id(now)
+    file = f"{time.strftime('%Y-%m-%d_%H-%M-%S', time.gmtime(now))}_{run_id}.md"
+    return Run(run_id, job_id, trigger, now, slot, file=file)

@@ -1,0 +1,1 @@
+"""Text for people and models: prompts, messages, alerts and markdown. Pure."""

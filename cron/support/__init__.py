@@ -1,0 +1,1 @@
+"""Small tools that know nothing of jobs: text, units, cancelling, locks, processes and HTTP."""

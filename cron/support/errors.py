@@ -1,0 +1,54 @@
+"""Errors that a user can act on. Their text names the cause and the fix."""
+
+from collections.abc import Iterable
+
+
+class WakegateError(Exception):
+    """Shown as a message, never as a traceback."""
+
+
+class Refusal(WakegateError):
+    """The input or the request is wrong; nothing was changed."""
+
+
+class NotFound(Refusal):
+    pass
+
+
+class Conflict(Refusal):
+    """The request is fine, but not in the job's present state."""
+
+
+class Overloaded(Refusal):
+    """A queue is full; the same request may work later."""
+
+
+class Unreadable(WakegateError):
+    pass
+
+
+class StoreError(WakegateError):
+    """The database is locked, full, damaged or too new."""
+
+    def __init__(self, message: str, *, may_pass: bool = False) -> None:
+        super().__init__(message)
+        self.may_pass = may_pass
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """A sentence to append to a refusal, or nothing if no choice is near."""
+    from difflib import get_close_matches
+
+    by_folded = {choice.casefold(): choice for choice in choices}
+    nearest = get_close_matches(word[:100].casefold(), by_folded, n=1, cutoff=0.5)
+    return f" Did you mean '{by_folded[nearest[0]]}'?" if nearest else ""
+
+
+class SourceError(WakegateError):
+    """A script or URL gave no answer. `may_pass`: trying again soon could work."""
+
+    def __init__(
+        self, message: str, *, timed_out: bool = False, may_pass: bool = False, printed: bytes = b""
+    ) -> None:
+        super().__init__(message)
+        self.timed_out, self.may_pass, self.printed = timed_out, may_pass, printed

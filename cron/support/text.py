@@ -1,0 +1,53 @@
+"""Reading, cutting and quoting text that came from outside."""
+
+import re
+from datetime import datetime, tzinfo
+
+VARIABLE = re.compile(r"\$\{(\w+)\}")
+
+
+def is_variable_name(name: str) -> bool:
+    """Some keys are valid names too, so a long mix of both cases and digits is taken for one."""
+    is_key = len(name) >= 30 and all(re.search(kind, name) for kind in ("[a-z]", "[A-Z]", "[0-9]"))
+    return name.isascii() and name.isidentifier() and not is_key
+
+
+def decode(raw: bytes) -> str:
+    return raw.decode("utf-8-sig", errors="replace")
+
+
+def with_lf(text: str) -> str:
+    """CRLF and CR become LF."""
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def clip(text: str, limit: int) -> str:
+    """At most `limit` characters: the head and the tail, with the cut marked."""
+    if len(text) <= limit:
+        return text
+    mark = "\n[… {:,} characters cut …]\n"
+    kept = max(limit - len(mark.format(len(text))), 0)
+    tail = kept // 2
+    return text[: kept - tail] + mark.format(len(text) - kept) + text[len(text) - tail :]
+
+
+def one_line(text: str, limit: int = 200) -> str:
+    line = " ".join(text[: limit * 20].split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def fenced(text: str, language: str = "") -> str:
+    """A Markdown code block that the text cannot close."""
+    longest = max(map(len, re.findall(r"`{3,}", text)), default=2)
+    fence = "`" * (longest + 1)
+    return f"{fence}{language}\n{text}\n{fence}"
+
+
+def local_time(time: float, zone: tzinfo) -> str:
+    return datetime.fromtimestamp(time, zone).strftime("%Y-%m-%d %H:%M:%S %Z")
+
+
+def split_lines(text: str) -> list[str]:
+    """Lines end at LF, CRLF or CR, and at nothing else."""
+    lines = with_lf(text).split("\n")
+    return lines if lines[-1] else lines[:-1]
