@@ -21,13 +21,14 @@ from cron.support.clock import SystemClock
 from cron.support.errors import Refusal, WakegateError
 from cron.support.units import DAY
 from cron.ticker import HEARTBEAT, Ticker
-from gateway import __version__, logs
+from gateway import __version__
 from gateway.api.server import serving
 from gateway.api.token import read_token
+from gateway.config import logs
+from gateway.config.home import Home
 from gateway.delivery.pinger import ping_while_healthy
-from gateway.home import Home
+from gateway.service.admin.health import is_healthy
 from gateway.service.core import Service, open_service
-from gateway.service.health import is_healthy
 from gateway.system.notify import Notifier
 
 DRAIN = 20.0

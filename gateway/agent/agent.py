@@ -18,10 +18,10 @@ from gateway.agent.briefing import read_briefing
 from gateway.agent.loop import Turns, converse
 from gateway.agent.providers.base import Target, Tokens
 from gateway.agent.providers.command import ask_command, find_program
-from gateway.agent.settings import McpSettings, ProviderSettings, WebSettings, secret_names
 from gateway.agent.tools.catalog import Catalog, tool_names
 from gateway.agent.tools.toolbox import Toolbox
 from gateway.agent.tools.web import Resolver, resolve
+from gateway.config.providers import McpSettings, ProviderSettings, WebSettings, secret_names
 
 
 class ModelAgent:

@@ -17,10 +17,11 @@ from gateway.api.events import EventStream
 from gateway.api.hooks import Hooks
 from gateway.api.metrics import Metrics
 from gateway.api.openapi import describe_api
+from gateway.panel import operations  # noqa: F401  (registers them)
 from gateway.panel.routes import panel_routes
+from gateway.service.admin.health import is_healthy
 from gateway.service.core import Service
 from gateway.service.dispatch import dispatch, status_of
-from gateway.service.health import is_healthy
 from gateway.service.operation import OPERATIONS
 
 MAX_BODY = 20 * MIB

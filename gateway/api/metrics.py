@@ -14,8 +14,8 @@ from starlette.responses import Response
 from cron.records.run import Outcome
 from cron.store import Changes, Tx
 from cron.store.totals import ALL_JOBS
+from gateway.service.admin.health import is_healthy
 from gateway.service.core import Service
-from gateway.service.health import is_healthy
 
 if TYPE_CHECKING:
     from prometheus_client import Metric

@@ -8,9 +8,9 @@ import msgspec
 from cron.definition.spec import JobSpec
 from cron.support.units import Duration
 from gateway import __version__
-from gateway.service.control import Extras
-from gateway.service.jobs import Standing
+from gateway.service.jobs.manage import Standing
 from gateway.service.operation import OPERATIONS, Json, Operation
+from gateway.service.runs.control import Extras
 
 _JSON = "application/json"
 _OBJECT = {"type": "object"}

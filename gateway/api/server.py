@@ -25,9 +25,9 @@ from gateway.api.guard import Guard
 from gateway.api.metrics import Metrics
 from gateway.api.signin import SignIn
 from gateway.api.token import read_token
-from gateway.home import Home
+from gateway.config.home import Home
+from gateway.service.admin.health import is_healthy
 from gateway.service.core import Service
-from gateway.service.health import is_healthy
 
 _MAX_HEAD = 64 * 1024
 _LOOPBACK_FOR = {"0.0.0.0": "127.0.0.1", "::": "::1"}

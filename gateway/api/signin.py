@@ -13,7 +13,7 @@ from starlette.routing import BaseRoute, Route
 from cron.support.errors import Refusal
 from gateway.api.bodies import error_response, read_json
 from gateway.api.token import read_token
-from gateway.home import Home
+from gateway.config.home import Home
 from gateway.panel.routes import signin_page
 
 _COOKIE_SECONDS = 30 * 24 * 3600

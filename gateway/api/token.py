@@ -8,7 +8,7 @@ from contextlib import suppress
 from urllib.parse import urlencode
 
 from cron.support.errors import Refusal
-from gateway.home import Home
+from gateway.config.home import Home
 
 _TOKEN = re.compile(r"[!-~]{16,512}")
 

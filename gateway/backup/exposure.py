@@ -8,7 +8,7 @@ from cron.definition.masks import masked
 from cron.records.job import Job
 from cron.support.secrets import Secrets, looks_secret
 from cron.support.text import VARIABLE
-from gateway.config import Config
+from gateway.config.settings import Config
 
 _URL_CREDENTIAL = re.compile(r"//[^/]*@|[?&][\w-]*(key|token|secret|password|sig)=", re.I)
 

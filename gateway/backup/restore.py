@@ -30,8 +30,8 @@ from gateway.backup.archive import (
     some,
     sync,
 )
-from gateway.config import load
-from gateway.home import Home
+from gateway.config.home import Home
+from gateway.loader import load
 
 _DAMAGE = (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, sqlite3.Error)
 _NOT_A_BACKUP = "It is not a file that `wakegate backup` made."

@@ -36,8 +36,10 @@ from gateway.backup.archive import (
     sync,
 )
 from gateway.backup.pack import Packer
-from gateway.config import Loaded, load, parse_dotenv, read_text
-from gateway.home import Home
+from gateway.config.envfile import parse_dotenv
+from gateway.config.home import Home
+from gateway.config.textfile import read_text
+from gateway.loader import Loaded, load
 
 _DRAFT = ".wakegate-backup-"
 

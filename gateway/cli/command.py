@@ -1,12 +1,10 @@
 """How a command is declared."""
 
-import os
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from cron.support.errors import Refusal
-from gateway.cli.client import Client, Json
+from gateway.service.client import Client, Json
 
 Arguments = Callable[[ArgumentParser], object]
 
@@ -66,10 +64,3 @@ ANY_JOB = arg("job", metavar="JOB", nargs="?", help="only this job")
 
 class UsageError(Exception):
     pass
-
-
-def refuse_inside_a_run() -> None:
-    if os.environ.get("WAKEGATE_RUN_ID"):
-        raise Refusal(
-            "A run cannot manage jobs (WAKEGATE_RUN_ID is set). Do this from your own shell."
-        )

@@ -9,9 +9,9 @@ from cron.support.files import write_file
 from gateway import daemon
 from gateway.api.token import sign_in_link
 from gateway.cli import screen
-from gateway.cli.client import Client, Json
-from gateway.home import Home
-from gateway.scaffold import Choice, scaffold
+from gateway.config.home import Home
+from gateway.config.scaffold import Choice, scaffold
+from gateway.service.client import Client, Json
 from gateway.service.core import Service
 
 

@@ -5,9 +5,9 @@ from argparse import SUPPRESS, ArgumentParser, Namespace
 from collections.abc import Collection
 
 from cron.support.errors import WakegateError
-from gateway.cli.client import Client, Json
 from gateway.cli.command import Arguments
-from gateway.home import Home
+from gateway.config.home import Home
+from gateway.service.client import Client, Json
 
 _PREFIX = "field_"
 

@@ -8,10 +8,10 @@ import sys
 
 from cron.support.errors import WakegateError
 from gateway.cli import screen
-from gateway.cli.client import Client
-from gateway.cli.command import UsageError, refuse_inside_a_run
+from gateway.cli.command import UsageError
 from gateway.cli.parser import parse
-from gateway.home import Home
+from gateway.config.home import Home
+from gateway.service.client import Client, refuse_inside_a_run
 
 
 def main() -> None:

@@ -6,9 +6,9 @@ from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from gateway.cli.client import Json
 from gateway.cli.command import UsageError, arg
-from gateway.home import Home
+from gateway.config.home import Home
+from gateway.service.client import Json
 
 COMMAND = arg(
     "--command", metavar="'SHELL'", help="save this one-liner in scripts/, as the --script"

@@ -1,12 +1,11 @@
 """Printing: aligned and coloured on a terminal, plain in a pipe, and never a stranger's escapes."""
 
-import io
 import os
-import re
 import sys
 from collections.abc import Iterable, Sequence
 
-_CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
+from gateway.config.terminal import paint, printable
+
 _COLOURS = {
     **dict.fromkeys(("ok", "open", "scheduled", "sent"), "green"),
     **dict.fromkeys(("failed", "interrupted", "error"), "red"),
@@ -14,22 +13,6 @@ _COLOURS = {
     **dict.fromkeys(("silent", "no_change", "closed", "completed"), "dim"),
     "running": "cyan",
 }
-
-
-def printable(text: str) -> str:
-    """Control characters are shown, so that a script's output cannot drive the terminal."""
-    controls = "[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
-    if text.isprintable():
-        return text
-    return re.sub(controls, lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
-
-
-def paint(text: str, colour: str | None, stream: object = None) -> str:
-    stream = stream or sys.stdout
-    is_terminal = isinstance(stream, io.IOBase) and stream.isatty()
-    if not colour or not is_terminal or os.environ.get("NO_COLOR"):
-        return text
-    return f"\x1b[{_CODES[colour]}m{text}\x1b[0m"
 
 
 def colour_of(status: str) -> str | None:

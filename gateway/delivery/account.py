@@ -6,9 +6,9 @@ from msgspec import Struct
 
 from cron.ports import Clock
 from cron.support.secrets import Secrets
+from gateway.config.channels import ChannelSettings, url_problem
 from gateway.delivery.channel import DeliveryError
 from gateway.delivery.exchange import Exchange
-from gateway.delivery.settings import ChannelSettings, url_problem
 
 RELOAD = "then run `wakegate gateway reload`"
 

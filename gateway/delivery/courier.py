@@ -1,6 +1,7 @@
 """Empties the outbox: one task per channel, in order, at least once."""
 
 from collections.abc import Callable
+from typing import Protocol
 
 import anyio
 import structlog
@@ -10,12 +11,14 @@ from msgspec.structs import replace
 from cron.attempt import Engine
 from cron.ledger.mail import note_delivery, post
 from cron.records.job import Job
+from cron.setup import Setup
 from cron.store import Changes, Tx
 from cron.store.outbox import Entry
 from cron.support.errors import StoreError
 from cron.support.units import DAY
-from gateway.config import Loaded
+from gateway.config.settings import Config
 from gateway.delivery.channel import DeliveryError, Mail
+from gateway.delivery.routing import Routing
 
 GIVE_UP_AFTER = 3 * DAY
 # Mail that another process queued, and a clock that jumped, are noticed this soon.
@@ -24,6 +27,19 @@ _STORE_RETRY = 2.0
 _EXPIRED_AT_ONCE = 200
 
 log = structlog.get_logger()
+
+
+class Loaded(Protocol):
+    """The config in force."""
+
+    @property
+    def config(self) -> Config: ...
+
+    @property
+    def setup(self) -> Setup: ...
+
+    @property
+    def routing(self) -> Routing: ...
 
 
 class Courier:

@@ -9,10 +9,7 @@ from cron.ports import Clock
 from cron.support.errors import Refusal, did_you_mean
 from cron.support.secrets import Secrets
 from cron.support.text import one_line
-from gateway.delivery.account import RELOAD, Account
-from gateway.delivery.channel import Channel, DeliveryError
-from gateway.delivery.channels import apprise, discord, ntfy, slack, telegram, webhook
-from gateway.delivery.settings import (
+from gateway.config.channels import (
     TELEGRAM_TOKEN,
     ChannelSettings,
     Kind,
@@ -20,6 +17,9 @@ from gateway.delivery.settings import (
     table_problem,
     url_problem,
 )
+from gateway.delivery.account import RELOAD, Account
+from gateway.delivery.channel import Channel, DeliveryError
+from gateway.delivery.channels import apprise, discord, ntfy, slack, telegram, webhook
 from gateway.delivery.split import Limit, clip_whole, split
 
 _HOME_CHAT = "TELEGRAM_HOME_CHANNEL"

@@ -6,9 +6,9 @@ from urllib.parse import urlsplit
 
 from cron.support.clock import SystemClock
 from cron.support.secrets import Secrets
+from gateway.config.channels import url_problem
 from gateway.delivery.channel import DeliveryError
 from gateway.delivery.exchange import Exchange
-from gateway.delivery.settings import url_problem
 
 DEADLINE = 10.0
 

@@ -12,10 +12,10 @@ import tomli_w
 from cron.definition.settings import RELAY
 from cron.support.errors import Refusal
 from cron.support.files import write_file
-from gateway.config import parse_dotenv, read_text
-from gateway.home import Home
-from gateway.scaffold import Choice
-from gateway.textfile import parse_toml
+from gateway.config.envfile import parse_dotenv
+from gateway.config.home import Home
+from gateway.config.scaffold import Choice
+from gateway.config.textfile import parse_toml, read_text
 
 _HEADING = "# From `wakegate import hermes`.\n"
 Table = dict[str, Any]

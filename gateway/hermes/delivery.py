@@ -3,11 +3,11 @@
 import re
 
 from cron.support.urls import is_endpoint
+from gateway.config.channels import TELEGRAM_TOKEN
 from gateway.delivery.routing import LOCAL
-from gateway.delivery.settings import TELEGRAM_TOKEN
 from gateway.hermes.additions import Additions, slug
+from gateway.hermes.notes import ImportNotes
 from gateway.hermes.record import Names, Origin, Record, names
-from gateway.hermes.remarks import Remarks
 from gateway.hermes.source import Hermes
 
 _HOME_CHAT = "TELEGRAM_HOME_CHANNEL"
@@ -25,15 +25,17 @@ class Targets:
         # In the order in which Hermes looks for a stand-in for a missing origin.
         self._homes = sorted(homes, key=lambda name: (name != "matrix", name != "telegram", name))
 
-    def channels(self, job: Record, given: Names, remarks: Remarks) -> str:
+    def channels(self, job: Record, given: Names, import_notes: ImportNotes) -> str:
         found = [
-            self._channel(platform, address, remarks)
+            self._channel(platform, address, import_notes)
             for target in names(given)
-            for platform, address in self._resolved(job, target, remarks)
+            for platform, address in self._resolved(job, target, import_notes)
         ]
         return ",".join(dict.fromkeys(found)) or LOCAL
 
-    def _resolved(self, job: Record, target: str, remarks: Remarks) -> list[tuple[str, str]]:
+    def _resolved(
+        self, job: Record, target: str, import_notes: ImportNotes
+    ) -> list[tuple[str, str]]:
         """Platforms and addresses. An empty address is the platform's home channel."""
         platform, _, address = (piece.strip() for piece in target.partition(":"))
         platform, origin = platform.lower(), job.origin
@@ -47,20 +49,20 @@ class Targets:
         if platform not in ("origin", "all"):
             return [(platform, address)]
         homes = self._homes if platform == "all" else self._homes[:1]
-        remarks.differs(
+        import_notes.differs(
             f"Its target '{platform}' is now fixed as {', '.join(homes)}."
             if homes
             else f"Its target '{platform}' led to no chat in Hermes. `--deliver` names a channel."
         )
         return [(home, "") for home in homes]
 
-    def _channel(self, platform: str, address: str, remarks: Remarks) -> str:
+    def _channel(self, platform: str, address: str, import_notes: ImportNotes) -> str:
         if platform == "telegram" and (not address or _CHAT.fullmatch(address)):
             return self._telegram(address)
         name = slug(f"{platform}-{address}") or "unnamed"
         if name not in self._additions.existing("channels"):
             kind = platform if platform in (*_NATIVE, "telegram") else "apprise"
-            remarks.blocks(
+            import_notes.blocks(
                 f"Its {platform} target cannot be set up from Hermes's settings. Add "
                 f'[channels.{name}] with kind = "{kind}" to config.toml, or choose another with '
                 "`wakegate cron edit JOB --deliver`.",

@@ -20,8 +20,8 @@ from cron.records.run import Outcome, Run
 from cron.support.files import write_file
 from cron.support.text import clip, decode
 from cron.support.units import MIB, counted
+from gateway.hermes.notes import ImportNotes
 from gateway.hermes.record import Record
-from gateway.hermes.remarks import Remarks
 from gateway.hermes.source import Hermes
 
 LARGEST_OUTPUT = 16 * MIB
@@ -47,7 +47,12 @@ def output_folder(hermes: Hermes, job_id: str) -> Path:
 
 
 def read_runs(
-    folder: Path, job: Record, zone: ZoneInfo, keep: CronSettings, mask: Mask, remarks: Remarks
+    folder: Path,
+    job: Record,
+    zone: ZoneInfo,
+    keep: CronSettings,
+    mask: Mask,
+    import_notes: ImportNotes,
 ) -> list[PastRun]:
     """Oldest first, and no more than retention would keep."""
     room = {True: keep.keep_quiet_runs, False: keep.keep_runs}
@@ -63,9 +68,13 @@ def read_runs(
             room[run.is_quiet] -= 1
             runs.append(PastRun(run, path))
     if unreadable:
-        remarks.differs(f"Unreadable or over 16 MiB: {counted(unreadable, 'file')} in {folder}.")
+        import_notes.differs(
+            f"Unreadable or over 16 MiB: {counted(unreadable, 'file')} in {folder}."
+        )
     if older := len(files) - len(runs) - unreadable:
-        remarks.differs(f"Past retention, and left in {folder}: {counted(older, 'older run')}.")
+        import_notes.differs(
+            f"Past retention, and left in {folder}: {counted(older, 'older run')}."
+        )
     return sorted(runs, key=lambda past: past.run.started_at)
 
 

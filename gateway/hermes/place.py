@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from cron.support.errors import Refusal
-from gateway.home import Home
+from gateway.config.home import Home
 
 
 def find_home(given: str | None, ours: Home) -> Path:

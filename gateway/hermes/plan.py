@@ -17,33 +17,33 @@ from cron.support.errors import Refusal
 from cron.support.secrets import Secrets
 from cron.support.text import one_line
 from cron.support.units import HOUR, counted
-from gateway.config import Loaded
+from gateway.config.home import Home
 from gateway.hermes import past
 from gateway.hermes.additions import Additions, numbered
 from gateway.hermes.copies import copy_tree
 from gateway.hermes.delivery import Targets
+from gateway.hermes.notes import ImportNotes
 from gateway.hermes.providers import Providers
 from gateway.hermes.record import Record, names
-from gateway.hermes.remarks import Remarks
 from gateway.hermes.schedule import schedule_for
 from gateway.hermes.scripts import Scripts
 from gateway.hermes.skills import Skills
 from gateway.hermes.source import Hermes
 from gateway.hermes.tools import tools_for
-from gateway.home import Home
+from gateway.loader import Loaded
 
 STAND_IN_PROMPT = "Report what was found."
 _CONTROLS = re.compile(r"\x1b\[[0-9;]*m|[\0-\x1f\x7f-\x9f]")
 
 
 @dataclass(frozen=True)
-class Arrival:
+class PlannedJob:
     """A Hermes job that is not here yet. `fields` are those that `cron create` takes."""
 
     record: Record
     zone: ZoneInfo
     fields: dict[str, Any]
-    remarks: Remarks
+    import_notes: ImportNotes
     runs: list[past.PastRun]
     notes: dict[str, str]
     baseline: bytes | None
@@ -76,7 +76,7 @@ class Plan:
         self._ids = {*present, *(job.id for job in hermes.jobs)}
         self._names = set(map(name_key, present.values()))
         self._zone_name = hermes.variable("HERMES_TIMEZONE") or hermes.text("timezone")
-        self.arrivals = [self._arrival(job) for job in hermes.jobs if job.id not in present]
+        self.planned_jobs = [self._arrival(job) for job in hermes.jobs if job.id not in present]
 
     def write_files(self) -> None:
         """Each step can be repeated, so an import that is cut short is finished by the next."""
@@ -84,8 +84,8 @@ class Plan:
             copy_tree(self.scripts.tree, self._home.scripts / self.scripts.folder)
         for name, tree in self.skills.trees.items():
             copy_tree(tree, self._home.skills / name)
-        for arrival in self.arrivals:
-            for run in arrival.runs:
+        for planned in self.planned_jobs:
+            for run in planned.runs:
                 run.copy(self._home.output, self.secrets.mask)
         self.additions.write()
 
@@ -99,35 +99,41 @@ class Plan:
             ],
         }
 
-    def _arrival(self, job: Record) -> Arrival:
-        remarks, folder = Remarks(), past.output_folder(self.hermes, job.id)
-        zone, notes = self._zone(job, remarks), self._notepads.get(job.id, {})
+    def _arrival(self, job: Record) -> PlannedJob:
+        import_notes, folder = ImportNotes(), past.output_folder(self.hermes, job.id)
+        zone, notes = self._zone(job, import_notes), self._notepads.get(job.id, {})
         if self._zone_name and not job.timezone:
             self.additions.default("timezone", zone.key)
         fields = {
-            "name": self._name(job, remarks),
+            "name": self._name(job, import_notes),
             "prompt": job.prompt,
             "tz": zone.key,
-            "schedule": schedule_for(job.schedule, zone, self._now, remarks),
+            "schedule": schedule_for(job.schedule, zone, self._now, import_notes),
             "repeat": job.count[0],
             "catch_up": "skip" if self.hermes.value("cron", "catch_up_missed") is False else None,
-            **self._gate_fields(job, remarks),
-            **({} if job.no_agent else self._model_fields(job, bool(notes), remarks)),
-            "deliver": self._targets.channels(job, job.deliver, remarks),
+            **self._gate_fields(job, import_notes),
+            **({} if job.no_agent else self._model_fields(job, bool(notes), import_notes)),
+            "deliver": self._targets.channels(job, job.deliver, import_notes),
         }
         if job.failure_deliver:
-            fields["alert_to"] = self._targets.channels(job, job.failure_deliver, remarks)
+            fields["alert_to"] = self._targets.channels(job, job.failure_deliver, import_notes)
         if job.unknown:
-            remarks.differs(f"These fields have no counterpart: {', '.join(job.unknown[:20])}.")
+            import_notes.differs(
+                f"These fields have no counterpart: {', '.join(job.unknown[:20])}."
+            )
         for key in job.unreadable:
-            remarks.blocks(
+            import_notes.blocks(
                 f"Its '{key}' in jobs.json cannot be read. `wakegate cron edit` sets it."
             )
-        runs = past.read_runs(folder, job, zone, self._setup.settings, self.secrets.mask, remarks)
-        return Arrival(job, zone, fields, remarks, runs, notes, past.read_baseline(folder, job))
+        runs = past.read_runs(
+            folder, job, zone, self._setup.settings, self.secrets.mask, import_notes
+        )
+        return PlannedJob(
+            job, zone, fields, import_notes, runs, notes, past.read_baseline(folder, job)
+        )
 
-    def _gate_fields(self, job: Record, remarks: Remarks) -> dict[str, Any]:
-        fields = self.scripts.fields(job, remarks)
+    def _gate_fields(self, job: Record, import_notes: ImportNotes) -> dict[str, Any]:
+        fields = self.scripts.fields(job, import_notes)
         if job.script or job.monitor_script:
             given = self.hermes.variable("HERMES_CRON_SCRIPT_TIMEOUT") or self.hermes.text(
                 "cron", "script_timeout_seconds"
@@ -143,18 +149,20 @@ class Plan:
             "workdir": job.workdir,
         }
 
-    def _model_fields(self, job: Record, has_notes: bool, remarks: Remarks) -> dict[str, Any]:
+    def _model_fields(
+        self, job: Record, has_notes: bool, import_notes: ImportNotes
+    ) -> dict[str, Any]:
         sources = names(job.context_from)
         own = [source for source in sources if source == job.id or source.lower() == "self"]
         for gone in (s for s in sources if s not in own and s not in self._ids):
-            remarks.differs(f"It read the output of job {gone}, which Hermes no longer has.")
+            import_notes.differs(f"It read the output of job {gone}, which Hermes no longer has.")
         effort, turns = job.reasoning_effort.lower(), self.hermes.text("agent", "max_turns")
         if effort == "ultra":
-            remarks.differs("Its reasoning effort is 'max', as there is no 'ultra'.")
-        fields = self._providers.fields(job, remarks) | {
+            import_notes.differs("Its reasoning effort is 'max', as there is no 'ultra'.")
+        fields = self._providers.fields(job, import_notes) | {
             "reasoning_effort": "max" if effort == "ultra" else effort,
-            "skills": self.skills.names_for(job, remarks),
-            "tools": tools_for(self.hermes, job, self._allow_shell, remarks)
+            "skills": self.skills.names_for(job, import_notes),
+            "tools": tools_for(self.hermes, job, self._allow_shell, import_notes)
             + ["notepad"] * has_notes,
             "max_turns": min(int(turns), 500) if re.fullmatch(r"[1-9][0-9]{0,8}", turns) else None,
             "continuity": bool(own) or job.continuity,
@@ -163,11 +171,11 @@ class Plan:
         if not (job.prompt.strip() or fields["skills"]):
             fields["prompt"] = STAND_IN_PROMPT
             has_gate = job.script or job.monitor_script or job.monitor_url
-            tell = remarks.differs if has_gate else remarks.blocks
+            tell = import_notes.differs if has_gate else import_notes.blocks
             tell(f"It had no prompt, and was given '{STAND_IN_PROMPT}' --prompt sets another.")
         return fields
 
-    def _name(self, job: Record, remarks: Remarks) -> str:
+    def _name(self, job: Record, import_notes: ImportNotes) -> str:
         given = one_line(job.name, 150) or one_line(job.prompt, 50)
         base = " ".join(_CONTROLS.sub("", given).split()) or job.id
         name = next(
@@ -178,21 +186,23 @@ class Plan:
         )
         self._names.add(name_key(name))
         if name != base:
-            remarks.differs(f"Names are unique here, and '{base}' was taken.")
+            import_notes.differs(f"Names are unique here, and '{base}' was taken.")
         return name
 
-    def _zone(self, job: Record, remarks: Remarks) -> ZoneInfo:
+    def _zone(self, job: Record, import_notes: ImportNotes) -> ZoneInfo:
         try:
             if name := job.timezone or self._zone_name:
                 return find_zone(name)
         except Refusal as refusal:
-            remarks.blocks(f"Its zone is unknown. {refusal} Set `wakegate cron edit JOB --tz`.")
+            import_notes.blocks(
+                f"Its zone is unknown. {refusal} Set `wakegate cron edit JOB --tz`."
+            )
         try:
             zone = find_zone(tzlocal.get_localzone_name() or "UTC")
         except (ZoneInfoNotFoundError, ValueError, Refusal):
             zone = self._setup.zone
         if not name and _is_another_zone(job.last_run_at or job.created_at, zone):
-            remarks.differs(
+            import_notes.differs(
                 f"Hermes names no zone, and its times are not in this machine's, {zone.key}, "
                 "which the job now uses. `wakegate cron edit JOB --tz` sets another."
             )

@@ -11,8 +11,8 @@ from cron.support.secrets import looks_secret
 from cron.support.text import VARIABLE, is_variable_name
 from cron.support.urls import is_endpoint
 from gateway.hermes.additions import Additions, slug
+from gateway.hermes.notes import ImportNotes
 from gateway.hermes.record import Record
-from gateway.hermes.remarks import Remarks
 from gateway.hermes.source import Hermes
 
 
@@ -72,13 +72,13 @@ class Providers:
             or hermes.variable("HERMES_MODEL")
         )
 
-    def fields(self, job: Record, remarks: Remarks) -> dict[str, str]:
+    def fields(self, job: Record, import_notes: ImportNotes) -> dict[str, str]:
         """The job's `provider` and `model`."""
         name = self._name(job.provider) if job.provider else self._default
         endpoint = self._endpoint(name, job.base_url)
         model = self._model or (endpoint.model if endpoint else "")
         if not (job.model or model) or not (name or endpoint):
-            remarks.blocks(
+            import_notes.blocks(
                 "Hermes's config names no model for it. Set one up (`wakegate init --provider "
                 "NAME --model NAME`), or pin one with `wakegate cron edit JOB --provider --model`."
             )
@@ -87,12 +87,12 @@ class Providers:
         label = "hermes" if is_default else f"hermes-{slug(name) or 'custom'}"
         if not endpoint or _has_credential(endpoint.url):
             if label not in self._additions.existing("providers"):
-                remarks.blocks(_unusable(name, label, endpoint), missing=label)
+                import_notes.blocks(_unusable(name, label, endpoint), missing=label)
             return {"provider": label, "model": job.model or model}
-        table = self._table(endpoint, _native(name, model), remarks)
+        table = self._table(endpoint, _native(name, model), import_notes)
         label = self._additions.table("providers", label, table)
         if not job.model and job.model_snapshot not in ("", model):
-            remarks.differs(
+            import_notes.differs(
                 f"It was made under the model '{job.model_snapshot}', and now follows Hermes's "
                 f"default, '{model}'. `wakegate cron edit JOB --model` pins one."
             )
@@ -174,7 +174,7 @@ class Providers:
         name = f"{labels[-2].upper()}_API_KEY" if len(labels) > 1 else ""
         return (name,) if name not in KEY_VARIABLES and self._hermes.variable(name) else ()
 
-    def _table(self, endpoint: Endpoint, model: str, remarks: Remarks) -> dict[str, Any]:
+    def _table(self, endpoint: Endpoint, model: str, import_notes: ImportNotes) -> dict[str, Any]:
         url = endpoint.url
         is_anthropic = endpoint.mode == "anthropic_messages" or (
             not endpoint.mode and (url.endswith("/anthropic") or _host(url) == "api.anthropic.com")
@@ -182,7 +182,7 @@ class Providers:
         if is_anthropic and not url.endswith("/v1"):
             url += "/v1"
         if endpoint.mode not in ("", "chat_completions", "anthropic_messages"):
-            remarks.differs(
+            import_notes.differs(
                 "Hermes used another API of this server. It gets chat completions here."
             )
         limit = self._hermes.text("model", "max_tokens")
@@ -190,12 +190,12 @@ class Providers:
             "api": "anthropic" if is_anthropic else "openai",
             "base_url": url,
             "model": model,
-            "api_key_env": self._key_variable(endpoint, remarks),
+            "api_key_env": self._key_variable(endpoint, import_notes),
             "max_output_tokens": re.fullmatch(r"[0-9]{1,6}", limit) and int(limit),
         }
         return {key: value for key, value in table.items() if value}
 
-    def _key_variable(self, endpoint: Endpoint, remarks: Remarks) -> str | None:
+    def _key_variable(self, endpoint: Endpoint, import_notes: ImportNotes) -> str | None:
         for name in endpoint.variables:
             if not endpoint.key and (value := self._hermes.variable(name)):
                 return self._additions.secret(name, value)
@@ -204,7 +204,7 @@ class Providers:
         if not endpoint.variables or endpoint.variables == _KNOWN["lmstudio"].variables:
             return None
         if not self._additions.get(name := endpoint.variables[0]):
-            remarks.blocks(
+            import_notes.blocks(
                 f"Its provider's key, {name}, is not in Hermes's .env, and a sign-in cannot be "
                 "imported. Add the key to .env, then run `wakegate gateway reload`."
             )

@@ -13,9 +13,9 @@ from cron.support.text import decode
 from cron.support.units import KIB
 from gateway.hermes.additions import Additions, numbered
 from gateway.hermes.copies import Tree, clashes, read_tree
+from gateway.hermes.notes import ImportNotes
 from gateway.hermes.providers import KEY_VARIABLES
 from gateway.hermes.record import Record
-from gateway.hermes.remarks import Remarks
 from gateway.hermes.source import Hermes
 
 _LONGEST_READ = 512 * KIB
@@ -48,7 +48,7 @@ class Scripts:
             )
         return folder
 
-    def fields(self, job: Record, remarks: Remarks) -> dict[str, object]:
+    def fields(self, job: Record, import_notes: ImportNotes) -> dict[str, object]:
         fields: dict[str, object] = {}
         words: set[str] = set()
         for key, script in (("script", job.script), ("monitor_script", job.monitor_script)):
@@ -56,7 +56,7 @@ class Scripts:
                 continue
             if not (inside := self._find(script)):
                 fields[key] = name = os.path.basename(script.rstrip("/")) or "script"
-                remarks.blocks(
+                import_notes.blocks(
                     f"Its script '{script}' is not in Hermes's scripts/. Put it in scripts/ here.",
                     missing=name,
                 )
@@ -65,10 +65,12 @@ class Scripts:
             fields[key] = str(Path(self.folder, inside))
             words |= self._words(inside)
             if not job.interpreter and inside.suffix.lower() not in _CODE[1:]:
-                self._check_imports(inside, remarks)
+                self._check_imports(inside, import_notes)
         if fields and job.workdir:
-            remarks.differs("Its script starts in the workdir. Hermes 0.19 started it in scripts/.")
-        return fields | {"env": self._variables(words, remarks)}
+            import_notes.differs(
+                "Its script starts in the workdir. Hermes 0.19 started it in scripts/."
+            )
+        return fields | {"env": self._variables(words, import_notes)}
 
     def _find(self, script: str) -> Path | None:
         if "\0" in script:
@@ -93,14 +95,14 @@ class Scripts:
                 words |= set(re.findall(r"\w+", self._text(other)))
         return words
 
-    def _variables(self, words: set[str], remarks: Remarks) -> list[str]:
+    def _variables(self, words: set[str], import_notes: ImportNotes) -> list[str]:
         """Hermes gave scripts all of .env but its own credentials. Here each is named."""
         entries = []
         for name, value in self._hermes.env.items():
             if name not in words or name == "HERMES_HOME":
                 continue
             if name in KEY_VARIABLES or name.endswith("_BOT_TOKEN"):
-                remarks.differs(
+                import_notes.differs(
                     f"Its script names {name}, which Hermes withholds. --env passes it."
                 )
             elif name in ("PATH", "HOME"):
@@ -108,17 +110,19 @@ class Scripts:
             elif self._additions.offer(name, value):
                 entries.append(name)
             else:
-                remarks.blocks(
+                import_notes.blocks(
                     f"Its script reads {name}, which has another value here. Choose one with "
                     f"`wakegate cron edit JOB --env {name}[=VALUE]`."
                 )
         if words & {"HERMES_HOME", "hermes"}:
-            remarks.differs("Its script mentions Hermes, so check it before you remove that home.")
+            import_notes.differs(
+                "Its script mentions Hermes, so check it before you remove that home."
+            )
         if "HERMES_HOME" in words:
             entries.append(f"HERMES_HOME={self._hermes.root}")
         return entries
 
-    def _check_imports(self, inside: Path, remarks: Remarks) -> None:
+    def _check_imports(self, inside: Path, import_notes: ImportNotes) -> None:
         try:
             with python_warnings.catch_warnings(action="ignore"):
                 statements = ast.parse(self._text(inside)).body
@@ -133,7 +137,7 @@ class Scripts:
             if name in _OUR_PACKAGES or (name != "__main__" and not importlib.util.find_spec(name))
         ]
         if missing:
-            remarks.blocks(
+            import_notes.blocks(
                 f"Its script imports {', '.join(missing)}, which wakegate's Python lacks. Name a "
                 "Python that has it, such as Hermes's, with `wakegate cron edit JOB --interpreter`."
             )

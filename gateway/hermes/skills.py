@@ -9,8 +9,8 @@ from pathlib import Path
 from cron.support.text import decode
 from gateway.hermes.additions import numbered, slug
 from gateway.hermes.copies import Tree, clashes, read_tree
+from gateway.hermes.notes import ImportNotes
 from gateway.hermes.record import Record, names
-from gateway.hermes.remarks import Remarks
 from gateway.hermes.source import Hermes
 
 _FILE = Path("SKILL.md")
@@ -24,15 +24,15 @@ class Skills:
         self.trees: dict[str, Tree] = {}
         self._placed: dict[Path, str] = {}
 
-    def names_for(self, job: Record, remarks: Remarks) -> list[str]:
-        return [self._bring(name, remarks) for name in names(job.skills or job.skill)]
+    def names_for(self, job: Record, import_notes: ImportNotes) -> list[str]:
+        return [self._bring(name, import_notes) for name in names(job.skills or job.skill)]
 
-    def _bring(self, name: str, remarks: Remarks) -> str:
+    def _bring(self, name: str, import_notes: ImportNotes) -> str:
         key = name.strip("/").replace(":", "/").casefold()
         if not (file := self._index.get(key) or self._index.get(key.rpartition("/")[2])):
             plain = slug(key.rpartition("/")[2]) or "skill"
             if not (self._ours / plain / _FILE).is_file():
-                remarks.blocks(
+                import_notes.blocks(
                     f"Its skill '{name}' is not in Hermes's skills/. Write "
                     f"skills/{plain}/SKILL.md, or `wakegate cron edit JOB --remove-skill {plain}`.",
                     missing=plain,
@@ -43,9 +43,11 @@ class Skills:
             self._placed[file] = self._place(file, own_name)
         placed = self._placed[file]
         if placed != own_name:
-            remarks.differs(f"There is another skill '{own_name}' here, so its own is '{placed}'.")
+            import_notes.differs(
+                f"There is another skill '{own_name}' here, so its own is '{placed}'."
+            )
         if len(self.trees[placed]) > 1:
-            remarks.differs(f"Of the skill '{placed}', the model is shown SKILL.md alone.")
+            import_notes.differs(f"Of the skill '{placed}', the model is shown SKILL.md alone.")
         return placed
 
     def _place(self, file: Path, name: str) -> str:

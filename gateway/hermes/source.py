@@ -11,8 +11,8 @@ from cron.support.errors import Refusal
 from cron.support.secrets import looks_secret
 from cron.support.text import VARIABLE, with_lf
 from cron.support.units import MIB
-from gateway.config import read_text
-from gateway.envfile import BadLine, env_lines
+from gateway.config.envfile import BadLine, env_lines
+from gateway.config.textfile import read_text
 from gateway.hermes.record import Record, read_record
 
 MAX_JOBS = 5000

@@ -11,7 +11,7 @@ from cron.definition.define import field_name, options
 from cron.store.jobs import name_key
 from cron.support.errors import Refusal, did_you_mean
 from cron.support.text import one_line
-from gateway.textfile import parse_toml
+from gateway.config.textfile import parse_toml
 
 Fields = dict[str, Any]
 

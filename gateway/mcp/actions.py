@@ -9,9 +9,9 @@ from cron.definition.define import option_table
 from cron.definition.validate import convert
 from cron.support.errors import Refusal, did_you_mean
 from cron.support.text import clip, one_line
-from gateway.cli.client import Client, Json
 from gateway.mcp.policy import Policy
 from gateway.mcp.tool import ACTIONS, EXTRAS
+from gateway.service.client import Client, Json
 
 _MOST_ROWS, _LONG_TEXT, _SHORT_TEXT = 50, 3000, 300
 _DRY_RUN_TIMEOUT = 3600

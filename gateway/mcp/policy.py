@@ -8,10 +8,10 @@ from cron.definition.define import with_fields
 from cron.definition.spec import JobSpec
 from cron.support.errors import Refusal, did_you_mean
 from cron.support.text import one_line
-from gateway.agent.settings import resolve_providers
-from gateway.config import Loaded
+from gateway.config.chat_agent import Grant
+from gateway.config.providers import resolve_providers
 from gateway.delivery.routing import LOCAL, targets
-from gateway.mcp.settings import Grant
+from gateway.loader import Loaded
 
 # An allowlist: a job option that is in neither table cannot be set through this door.
 _OPEN = (

@@ -15,13 +15,12 @@ from cron.support.clock import SystemClock
 from cron.support.errors import WakegateError
 from cron.support.text import clip
 from gateway import __version__
-from gateway.cli.client import Client, Json
-from gateway.cli.command import refuse_inside_a_run
-from gateway.config import load
-from gateway.home import Home
+from gateway.config.home import Home
+from gateway.loader import load
 from gateway.mcp import tool
 from gateway.mcp.actions import act
 from gateway.mcp.policy import Policy
+from gateway.service.client import Client, Json, refuse_inside_a_run
 
 _LONGEST_ERROR = 2000
 # With the gateway down each call has a loop of its own, and uvloop's cannot spawn side by side.

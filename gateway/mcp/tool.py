@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from cron.definition.define import option_table
-from gateway.cli.client import Json
 from gateway.mcp.policy import Policy
+from gateway.service.client import Json
 
 NAME = "cronjob"
 ACTIONS = ("create", "list", "update", "pause", "resume", "run", "remove", "test", "runs")

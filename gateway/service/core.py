@@ -19,10 +19,10 @@ from cron.setup import Setup
 from cron.store import Tx, open_store
 from cron.support.owner import Owner
 from cron.ticker import Ticker
-from gateway.config import Loaded, load
+from gateway.config.home import Home
 from gateway.delivery.courier import Courier
 from gateway.delivery.pinger import JobPinger
-from gateway.home import Home
+from gateway.loader import Loaded, load
 
 Result = TypeVar("Result")
 

@@ -1,4 +1,7 @@
-"""From a route and its input to a status and JSON, for HTTP and for the CLI alike."""
+"""From a route and its input to a status and JSON, for HTTP and for the CLI alike.
+
+Importing a module of operations registers them.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -14,26 +17,12 @@ from cron.support.errors import (
     Unreadable,
     WakegateError,
 )
-from gateway.service import (  # noqa: F401  (importing them registers their operations)
-    control,
-    costs,
-    doctor,
-    health,
-    importing,
-    jobfile,
-    jobs,
-    lab,
-    mail,
-    memory,
-    panel,
-    pausing,
-    runs,
-    webui,
-    when,
-    why,
-)
+from gateway.service.admin import doctor, health, importing  # noqa: F401
 from gateway.service.core import Service
+from gateway.service.delivery import mail  # noqa: F401
+from gateway.service.jobs import apply, duplicate, manage, memory, pausing, when  # noqa: F401
 from gateway.service.operation import OPERATIONS
+from gateway.service.runs import control, costs, history, lab, webui, why  # noqa: F401
 
 _STATUS = {NotFound: 404, Conflict: 409, Overloaded: 429, Unreadable: 500, StoreError: 503}
 

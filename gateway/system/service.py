@@ -16,7 +16,7 @@ from msgspec import Struct
 
 from cron.support.errors import Refusal
 from cron.support.text import one_line
-from gateway.bundle import bundled
+from gateway.config.bundle import bundled
 
 # A restart waits for the old gateway to stop (45 s at most) and the new one to start (90 s).
 _MANAGER_TIMEOUT = 150

@@ -10,7 +10,7 @@ import time
 from cron.support.clock import SystemClock
 from cron.support.errors import WakegateError
 from gateway import daemon
-from gateway.home import Home
+from gateway.config.home import Home
 
 
 class SteppedClock(SystemClock):

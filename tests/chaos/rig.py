@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from cron.support.errors import WakegateError
-from gateway.cli.client import Client
+from gateway.service.client import Client
 from tests.support.installed import Installed
 
 REPOSITORY = Path(__file__).parents[2]

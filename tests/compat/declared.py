@@ -11,7 +11,7 @@ from cron.store.changes import Reason
 from cron.store.outbox import Entry, MailState
 from gateway.cli.command import COMMANDS
 from gateway.cli.parser import whole_parser
-from gateway.config import Config
+from gateway.config.settings import Config
 from gateway.service import dispatch  # noqa: F401  (importing it registers the operations)
 from gateway.service.operation import OPERATIONS
 

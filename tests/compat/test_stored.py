@@ -10,7 +10,7 @@ import pytest
 
 from cron.store.codec import decoder, encode
 from cron.store.migrate import create
-from gateway.home import Home
+from gateway.config.home import Home
 from gateway.service.core import open_service
 from tests.compat import fixture, snapshot
 from tests.compat.declared import RECORDS, stored_defaults

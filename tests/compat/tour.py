@@ -8,11 +8,11 @@ from pathlib import Path
 
 import httpx
 
-from gateway.cli.client import Client
-from gateway.config import load
+from gateway.loader import load
 from gateway.mcp.actions import act
 from gateway.mcp.policy import Policy
 from gateway.mcp.tool import NAME, input_schema
+from gateway.service.client import Client
 from tests.compat.declared import is_promised
 from tests.compat.visitor import Visitor
 from tests.support.channels import WebhookServer

@@ -8,9 +8,10 @@ from cron.definition.spec import JobSpec
 from cron.definition.validate import bare, type_of
 from cron.support.errors import Refusal
 from cron.support.units import MIB
-from gateway.bundle import bundled
-from gateway.config import Config, load
-from gateway.home import Home
+from gateway.config.bundle import bundled
+from gateway.config.home import Home
+from gateway.config.settings import Config
+from gateway.loader import load
 from tests.support.clock import FakeClock
 
 EXAMPLE = (bundled("config") / "config.toml").read_text()

@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from cron.gates.wake_line import read_wake_line
-from gateway.bundle import bundled
+from gateway.config.bundle import bundled
 
 
 @dataclass

@@ -3,7 +3,7 @@ import runpy
 
 import pytest
 
-from gateway.bundle import bundled
+from gateway.config.bundle import bundled
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from gateway.bundle import bundled
+from gateway.config.bundle import bundled
 
 EXAMPLES = sorted(file.name for file in bundled("scripts").iterdir() if file.is_file())
 HAVE_DEFAULTS = {"file-watch.sh", "repo_watch.py", "disk_check.py"}

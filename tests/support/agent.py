@@ -10,7 +10,7 @@ from cron.records.conversation import OverBudget, Prompt
 from cron.support.errors import Refusal
 from cron.support.secrets import Secrets
 from gateway.agent.agent import ModelAgent
-from gateway.agent.settings import ProviderSettings, WebSettings, resolve_providers
+from gateway.config.providers import ProviderSettings, WebSettings, resolve_providers
 
 PROMPT = Prompt("Be brief.", "What changed?")
 

@@ -10,9 +10,9 @@ from standardwebhooks import Webhook, WebhookVerificationError
 
 from cron.support.clock import SystemClock
 from cron.support.secrets import Secrets
+from gateway.config.channels import ChannelSettings
 from gateway.delivery.channel import Mail
 from gateway.delivery.directory import Directory
-from gateway.delivery.settings import ChannelSettings
 from tests.support.http import LoopbackServer, Response
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import tomli_w
 
-from gateway.cli.client import Client, GatewayDown
-from gateway.home import Home
+from gateway.config.home import Home
+from gateway.service.client import Client, GatewayDown
 from tests.support.world import merged
 
 PROGRAM = str(Path(sys.executable).with_name("wakegate"))

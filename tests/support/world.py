@@ -11,7 +11,7 @@ from contextlib import suppress
 import tomli_w
 
 from cron.ticker import Ticker
-from gateway.home import Home
+from gateway.config.home import Home
 from gateway.service.core import open_service
 from gateway.service.dispatch import dispatch
 from tests.support.clock import FakeClock

@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 from cron.records.conversation import AgentError, Identity
 from cron.support.secrets import Secrets
 from cron.support.urls import host_of
-from gateway.agent.settings import ProviderSettings
+from gateway.config.providers import ProviderSettings
 
 Json = dict[str, Any]
 TokenCount = Annotated[int, Meta(ge=0, le=10**10)]

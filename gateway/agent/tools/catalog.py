@@ -10,13 +10,13 @@ from cron.definition.spec import JobSpec
 from cron.ports import Wake
 from cron.support.errors import Refusal, did_you_mean
 from cron.support.secrets import Secrets
-from gateway.agent.settings import McpSettings, WebSettings
 from gateway.agent.tools.base import Tool
 from gateway.agent.tools.files import Workspace, file_tools
 from gateway.agent.tools.mcp import missing_variables, server_tools
 from gateway.agent.tools.notepad import notepad_tools
 from gateway.agent.tools.shell import shell_tool
 from gateway.agent.tools.web import Resolver, web_tool
+from gateway.config.providers import McpSettings, WebSettings
 
 BUILT_IN = ("files", "web", "shell", "notepad")
 _SHELL_RISK = (

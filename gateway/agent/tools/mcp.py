@@ -20,8 +20,8 @@ from cron.support.errors import Refusal, did_you_mean
 from cron.support.secrets import Secrets, looks_secret
 from cron.support.text import decode, one_line
 from cron.support.units import KIB, Duration
-from gateway.agent.settings import VARIABLE, McpSettings
 from gateway.agent.tools.base import Tool
+from gateway.config.providers import VARIABLE, McpSettings
 
 if TYPE_CHECKING:
     import httpx2

@@ -19,8 +19,8 @@ from cron.support.secrets import Secrets
 from cron.support.text import one_line
 from cron.support.units import MIB
 from cron.support.workers import TooSlow, offload
-from gateway.agent.settings import WebSettings, as_network
 from gateway.agent.tools.base import PAGE, Tool, tool
+from gateway.config.providers import WebSettings, as_network
 
 if TYPE_CHECKING:
     import httpx

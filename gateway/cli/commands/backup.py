@@ -5,8 +5,8 @@ from pathlib import Path
 
 from cron.support.units import counted
 from gateway.cli import screen
-from gateway.cli.client import Client, Json
 from gateway.cli.command import Result, UsageError, arg, command, switch
+from gateway.service.client import Client, Json
 
 
 @command(

@@ -5,8 +5,8 @@ from argparse import Namespace
 
 from cron.support.errors import WakegateError
 from gateway.cli import screen
-from gateway.cli.client import Client, GatewayDown, Json
 from gateway.cli.command import Result, command, switch
+from gateway.service.client import Client, GatewayDown, Json
 
 _SYSTEM = switch("--system", "a system unit, which needs root, in place of your own")
 _STOP_DEADLINE = 40.0

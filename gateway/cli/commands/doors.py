@@ -3,8 +3,8 @@
 import sys
 from argparse import Namespace
 
-from gateway.cli.client import Client
 from gateway.cli.command import Result, arg, command
+from gateway.service.client import Client
 
 
 @command("mcp", "mcp")

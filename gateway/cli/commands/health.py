@@ -5,9 +5,9 @@ from argparse import Namespace
 from cron.support.errors import WakegateError
 from cron.support.units import counted
 from gateway.cli import screen
-from gateway.cli.client import Client, GatewayFrozen, Json
 from gateway.cli.command import Result, command
 from gateway.cli.screen import moment
+from gateway.service.client import Client, GatewayFrozen, Json
 
 _FROZEN_AFTER = 3.0
 

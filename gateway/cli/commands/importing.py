@@ -7,10 +7,10 @@ from argparse import Namespace
 from cron.support.errors import Refusal
 from cron.support.units import counted
 from gateway.cli import screen
-from gateway.cli.client import Client, Json
 from gateway.cli.command import Result, arg, command, switch
+from gateway.config.home import Home
 from gateway.hermes.place import find_home
-from gateway.home import Home
+from gateway.service.client import Client, Json
 
 _ROUTE = "/api/import/hermes"
 _PATIENCE = 900.0

@@ -6,8 +6,8 @@ from argparse import Namespace
 from cron.support.errors import Refusal
 from cron.support.units import MIB
 from gateway.cli import screen
-from gateway.cli.client import Client, Json
-from gateway.cli.command import Result, arg, command, refuse_inside_a_run, switch
+from gateway.cli.command import Result, arg, command, switch
+from gateway.service.client import Client, Json, refuse_inside_a_run
 
 _LARGEST_FILE = 16 * MIB
 # Each changed job is checked, and a file may hold tens of thousands.
@@ -35,7 +35,7 @@ def export(client: Client, args: Namespace) -> Result:
 )
 def apply(client: Client, args: Namespace) -> Result:
     """Make the jobs match a file: all of it, or none. A key left out returns to its default."""
-    from gateway.textfile import read_typed
+    from gateway.config.textfile import read_typed
 
     if not args.dry_run:
         refuse_inside_a_run()
@@ -44,7 +44,7 @@ def apply(client: Client, args: Namespace) -> Result:
         text = read_typed(file, source, _LARGEST_FILE)
     switches = {name: getattr(args, name) for name in ("dry_run", "prune", "paused", "force")}
     client.timeout = _APPLY_TIMEOUT
-    client.get("/api/crons/options")  # So that a fault in the home is not blamed on the file.
+    client.get("/api/crons/options")  # So that a fault in the home is not at_its_key on the file.
     try:
         return Result(client.post("/api/crons/apply", toml=text, **switches), _show_changes)
     except Refusal as refusal:

@@ -3,11 +3,11 @@
 from argparse import Namespace
 
 from gateway.cli import screen
-from gateway.cli.client import Client, Json
 from gateway.cli.command import JOB, Result, UsageError, arg, command, switch
 from gateway.cli.flags import fields_given, job_flags, option_table
 from gateway.cli.one_liner import COMMAND, with_command
 from gateway.cli.screen import moment
+from gateway.service.client import Client, Json
 
 _PAUSED = switch("--paused", "do not start it yet")
 _PAUSED_REASON = arg("--paused-reason", metavar="TEXT", help="why it is paused")

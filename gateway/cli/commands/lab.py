@@ -5,9 +5,9 @@ from argparse import Namespace
 
 from cron.support.units import counted
 from gateway.cli import screen
-from gateway.cli.client import Client, Json
-from gateway.cli.command import JOB, Result, arg, command, refuse_inside_a_run, switch
+from gateway.cli.command import JOB, Result, arg, command, switch
 from gateway.cli.flags import fields_given, job_flags
+from gateway.service.client import Client, Json, refuse_inside_a_run
 
 # Longer than the gateway's own deadlines together, so that its explanation arrives.
 _PATIENCE = 200.0

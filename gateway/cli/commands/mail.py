@@ -4,9 +4,9 @@ from argparse import Namespace
 
 from cron.support.units import counted
 from gateway.cli import screen
-from gateway.cli.client import Client, Json
-from gateway.cli.command import Result, UsageError, arg, command, refuse_inside_a_run, switch
+from gateway.cli.command import Result, UsageError, arg, command, switch
 from gateway.cli.screen import moment
+from gateway.service.client import Client, Json, refuse_inside_a_run
 
 
 @command(

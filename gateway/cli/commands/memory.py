@@ -7,8 +7,8 @@ from argparse import Namespace
 from cron.support.errors import Refusal
 from cron.support.units import counted
 from gateway.cli import screen
-from gateway.cli.client import Client
-from gateway.cli.command import JOB, Result, UsageError, arg, command, refuse_inside_a_run
+from gateway.cli.command import JOB, Result, UsageError, arg, command
+from gateway.service.client import Client, refuse_inside_a_run
 
 
 @command(

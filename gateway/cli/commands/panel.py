@@ -4,8 +4,8 @@ from argparse import Namespace
 
 from cron.support.errors import Refusal
 from gateway.cli import screen
-from gateway.cli.client import Client
 from gateway.cli.command import Result, command
+from gateway.service.client import Client
 
 
 # The link can manage jobs, and a run's output goes to models and chats.

@@ -5,11 +5,11 @@ from argparse import Namespace
 from cron.support.errors import Refusal
 from cron.support.units import counted, dollars
 from gateway.cli import screen
-from gateway.cli.client import Client, Json
 from gateway.cli.command import ANY_JOB, JOB, Result, UsageError, arg, command, switch
 from gateway.cli.flags import fields_given, job_flags
 from gateway.cli.one_liner import COMMAND, with_command
 from gateway.cli.screen import moment, status_of
+from gateway.service.client import Client, Json
 
 _FORCE = switch("--force", "open closed gates; source errors and budgets still apply")
 _CONTEXT = arg("--context", metavar="TEXT", help="given to the script and the model, this once")

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from cron.support.errors import WakegateError
 from gateway.cli import screen
-from gateway.cli.client import Client, Json
 from gateway.cli.command import Result, arg, command
+from gateway.service.client import Client, Json
 
 _MODEL = (
     arg(
@@ -20,7 +20,7 @@ _MODEL = (
 @command("init", "init --provider openai --model gpt-5-mini", *_MODEL)
 def init(client: Client, args: Namespace) -> Result:
     """Write a commented config and the example scripts. Nothing of yours is overwritten."""
-    from gateway.scaffold import Choice, scaffold
+    from gateway.config.scaffold import Choice, scaffold
 
     done = scaffold(client.home, Choice(args.provider, args.model, args.base_url))
     if {client.home.config, client.home.dotenv} & set(done.written):
@@ -44,7 +44,7 @@ def init(client: Client, args: Namespace) -> Result:
 def demo(client: Client, args: Namespace) -> Result:
     """Watch a file and this folder's git repository, in a home of its own: ./.demo."""
     from gateway.cli.demo import run_demo
-    from gateway.scaffold import Choice
+    from gateway.config.scaffold import Choice
 
     run_demo(Choice(args.provider, args.model, args.base_url))
     return Result(

@@ -6,12 +6,12 @@ from typing import Any
 import anyio.to_thread
 from msgspec import structs
 
+from gateway.config.channels import TELEGRAM_TOKEN
 from gateway.delivery.account import Account
 from gateway.delivery.channel import DeliveryError, Mail
 from gateway.delivery.exchange import Reply
 from gateway.delivery.markdown import parse
 from gateway.delivery.render import HTML, ZERO_WIDTH_SPACE, render
-from gateway.delivery.settings import TELEGRAM_TOKEN
 from gateway.delivery.split import Limit, utf16_size
 
 # Telegram counts what is left once the markup is parsed, so tags and escapes are free.

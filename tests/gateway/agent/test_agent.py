@@ -8,7 +8,7 @@ import pytest
 from cron.records.conversation import AgentError, Identity, Reply, Section
 from cron.support.errors import Refusal
 from cron.support.units import Duration
-from gateway.agent.settings import McpSettings, Price
+from gateway.config.providers import McpSettings, Price
 from tests.support.agent import PROMPT
 from tests.support.model import call, failure
 

@@ -14,8 +14,8 @@ from starlette.responses import Response
 
 from cron.records.conversation import AgentError, OverBudget
 from cron.support.units import Duration
-from gateway.agent.settings import McpSettings
 from gateway.agent.tools.mcp import api_name
+from gateway.config.providers import McpSettings
 from tests.support import mcp_server
 from tests.support.model import HANG, Say, call
 

@@ -8,7 +8,7 @@ from cron.support.units import MIB, Duration
 from gateway.agent.providers.anthropic import Messages
 from gateway.agent.providers.base import Target
 from gateway.agent.providers.openai import ChatCompletions
-from gateway.agent.settings import PRESETS, Price
+from gateway.config.providers import PRESETS, Price
 from tests.support.agent import PROMPT
 from tests.support.http import Response
 from tests.support.model import HANG, Say, failure

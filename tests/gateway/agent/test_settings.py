@@ -2,7 +2,7 @@ import pytest
 
 from cron.support.errors import Refusal
 from cron.support.units import Duration
-from gateway.agent.settings import (
+from gateway.config.providers import (
     PRESETS,
     McpSettings,
     ProviderSettings,

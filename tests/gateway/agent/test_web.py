@@ -3,9 +3,9 @@
 import pytest
 
 from cron.support.units import MIB
-from gateway.agent.settings import WebSettings
 from gateway.agent.tools.base import PAGE
 from gateway.agent.tools.web import is_allowed
+from gateway.config.providers import WebSettings
 from tests.support.http import LoopbackServer, Response
 
 

@@ -4,7 +4,7 @@ import socket
 import pytest
 
 from gateway.api import connection
-from gateway.cli.client import Client
+from gateway.service.client import Client
 from gateway.service.operation import OPERATIONS
 from tests.support.api import Api
 from tests.support.world import World

@@ -11,7 +11,7 @@ from standardwebhooks import Webhook
 from structlog.testing import capture_logs
 
 from gateway.api.signatures import verified
-from gateway.service import control
+from gateway.service.runs import control
 
 SECRET = "whsec_" + base64.b64encode(b"twenty-four bytes of key!").decode()
 BODY = b'{"type": "invoice.paid", "amount": 3}'

@@ -11,7 +11,7 @@ from cron.support.errors import Refusal, StoreError
 from gateway.backup import save as saving
 from gateway.backup.restore import restore
 from gateway.backup.save import save
-from gateway.home import Home
+from gateway.config.home import Home
 from tests.support.installed import Installed, eventually
 from tests.support.world import World
 

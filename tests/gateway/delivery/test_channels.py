@@ -9,10 +9,10 @@ import pytest
 
 from cron.support.clock import SystemClock
 from cron.support.secrets import Secrets
+from gateway.config.channels import ChannelSettings
 from gateway.delivery import exchange
 from gateway.delivery.channel import DeliveryError, Mail
 from gateway.delivery.directory import Directory
-from gateway.delivery.settings import ChannelSettings
 from tests.support.channels import (
     DiscordServer,
     NtfyServer,

@@ -6,9 +6,9 @@ import pytest
 from cron.support.clock import SystemClock
 from cron.support.errors import Refusal
 from cron.support.secrets import Secrets
+from gateway.config.channels import ChannelSettings, channel_secrets, check_channels
 from gateway.delivery.channel import DeliveryError, Mail
 from gateway.delivery.directory import ChannelInfo, Directory
-from gateway.delivery.settings import ChannelSettings, channel_secrets, check_channels
 from tests.support.channels import TelegramServer
 
 HOOK = {"kind": "webhook", "url": "https://example.org/in"}

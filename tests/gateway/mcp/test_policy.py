@@ -5,10 +5,10 @@ import pytest
 from cron.definition.define import options
 from cron.support.clock import SystemClock
 from cron.support.errors import Refusal
-from gateway.cli.client import Client
-from gateway.config import load
+from gateway.loader import load
 from gateway.mcp.actions import act
 from gateway.mcp.policy import GUARDED, Policy
+from gateway.service.client import Client
 from tests.support.installed import Installed
 
 POWERS = {

@@ -5,7 +5,7 @@ import json
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from gateway.service.reply_html import LONGEST_REPLY, reply_html
+from gateway.panel.reply_html import LONGEST_REPLY, reply_html
 
 QUIET = '{"wakeAgent": false}'
 

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from pathlib import Path
 from typing import BinaryIO
 
 from cron.support.errors import Refusal
@@ -49,3 +50,14 @@ def _likely_cause(text: str, error: str) -> str:
     at = re.search(r"at line (\d+)", error)
     line = text.rstrip().rpartition("\n")[2] if not at else text.split("\n")[int(at[1]) - 1]
     return next(cause for sign, cause in _LIKELY_CAUSES if re.search(sign, line[:1000]))
+
+
+def read_text(path: Path, limit: int = MIB) -> str:
+    """A file that a user typed. One that is absent is empty."""
+    try:
+        with path.open("rb") as file:
+            return read_typed(file, path, limit)
+    except FileNotFoundError:
+        return ""
+    except OSError as error:
+        raise Refusal(f"{path} cannot be read: {error.strerror}.") from None

@@ -10,10 +10,11 @@ import tomli_w
 from cron.definition.settings import RELAY
 from cron.support.errors import Refusal, did_you_mean
 from cron.support.files import write_file
-from gateway.agent.settings import PRESETS, ProviderSettings, resolve_providers
-from gateway.bundle import bundled
-from gateway.config import parse_dotenv, read_text
-from gateway.home import Home
+from gateway.config.bundle import bundled
+from gateway.config.envfile import parse_dotenv
+from gateway.config.home import Home
+from gateway.config.providers import PRESETS, ProviderSettings, resolve_providers
+from gateway.config.textfile import read_text
 
 _DOTENV = "# Secrets, as NAME=value. Scripts get one only through a job's --env NAME.\n"
 _DEFAULT_PROVIDER = f'# provider = "{RELAY}"'

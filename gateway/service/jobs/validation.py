@@ -88,7 +88,7 @@ _NO_PROMPT = (
 )
 
 
-async def vetted(service: Service, given: Mapping[str, Any], old: Job | None) -> Draft:
+async def validated(service: Service, given: Mapping[str, Any], old: Job | None) -> Draft:
     """Raises Refusal. An edit is not refused for what was already wrong, but warned of it."""
     new = await draft(service, given, old)
     known = (await review(service, old.spec)).refusals if old and new.review.refusals else []

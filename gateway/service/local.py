@@ -9,9 +9,9 @@ from anyio.from_thread import start_blocking_portal
 
 from cron.store import Changes
 from cron.support.clock import SystemClock
-from gateway import logs
-from gateway.cli.client import Json, Transport
-from gateway.home import Home
+from gateway.config import logs
+from gateway.config.home import Home
+from gateway.service.client import Json, Transport
 from gateway.service.core import Service, open_service
 from gateway.service.dispatch import dispatch
 

@@ -19,7 +19,7 @@ from cron.records.job import Job
 from cron.support.errors import Conflict, Overloaded, Refusal
 from cron.support.workers import TooSlow, offload
 from gateway.service.core import Service
-from gateway.service.jobs import sort_input, update
+from gateway.service.jobs.manage import sort_input, update
 from gateway.service.operation import Id, Json, operation
 from gateway.service.views import iso, zone_shown
 

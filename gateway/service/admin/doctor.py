@@ -19,8 +19,8 @@ from cron.support.errors import Refusal
 from cron.support.text import one_line
 from cron.support.units import counted
 from gateway.service.core import NOT_RUNNING, Service
+from gateway.service.jobs.validation import RELAYS, Review, review
 from gateway.service.operation import Json, Nothing, operation
-from gateway.service.vetting import RELAYS, Review, review
 
 # This many changes in a row, with no quiet tick between them, look like noise.
 _NOISY_STREAK = 5

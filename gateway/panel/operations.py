@@ -7,30 +7,26 @@ from typing import Annotated
 
 import anyio.to_thread
 from msgspec import Meta, Struct
-from msgspec.structs import replace
 
-from cron.definition.define import fields_of, option_table
+from cron.definition.define import option_table
 from cron.definition.settings import RELAY
 from cron.definition.spec import JobSpec, Text
-from cron.ledger.jobs import add_job, new_job_id
-from cron.records.job import Job, Pause, State
+from cron.records.job import State
 from cron.records.run import Run
 from cron.store import Tx
 from cron.store.totals import Tally
-from cron.support.errors import Refusal
 from cron.support.text import one_line
+from gateway.panel.reply_html import reply_html
+from gateway.panel.timeline import Stretch, timeline
+from gateway.service.admin.health import status
 from gateway.service.core import Service
-from gateway.service.costs import month, tally_json
-from gateway.service.health import status
-from gateway.service.jobs import show
-from gateway.service.mail import Rows, list_incidents, list_outbox
+from gateway.service.delivery.mail import Rows, list_incidents, list_outbox
+from gateway.service.jobs.manage import show
 from gateway.service.operation import Id, Json, Nothing, OneJob, operation
-from gateway.service.reply_html import reply_html
-from gateway.service.runs import WhichRun
-from gateway.service.timeline import Stretch, timeline
-from gateway.service.vetting import draft
+from gateway.service.runs.costs import month, tally_json
+from gateway.service.runs.history import WhichRun
+from gateway.service.runs.webui import delivery_options
 from gateway.service.views import Views, iso, job_json, zone_shown
-from gateway.service.webui import delivery_options
 
 JOBS_PER_PAGE = 25
 _SCRIPTS_SHOWN = 200
@@ -201,27 +197,3 @@ async def form(service: Service, query: Nothing) -> Json:
 def _script_names(folder: Path) -> list[str]:
     files = (path.name for path in folder.glob("[!.]*") if path.is_file())
     return sorted(name for name in itertools.islice(files, _SCRIPTS_SHOWN) if name.isprintable())
-
-
-@operation("POST", "/api/crons/duplicate")
-async def duplicate(service: Service, query: OneJob) -> Json:
-    """A paused copy of the job's options, masked values included, without its history."""
-    old = await service.read(lambda tx: tx.jobs.find(query.job_id))
-    if old.damage:
-        raise Refusal(f"Job '{old.name}' cannot be copied. {old.damage}")
-    new, now = await draft(service, fields_of(old.spec), None, allow_past=True), service.clock.now()
-    pause = Pause(now, f"A copy of '{old.name}'")
-
-    def add(tx: Tx) -> Job:
-        spec = replace(old.spec, name=_copy_name(tx, old.name))
-        copy = replace(new.definition, spec=spec)
-        return add_job(tx, service.setup, new_job_id(), copy, now, pause, new.wake_usd)
-
-    job = job_json(await service.write(add), service.setup)
-    return {"ok": True, "job": job, "warnings": new.review.refusals + service.warnings}
-
-
-def _copy_name(tx: Tx, name: str) -> str:
-    numbers = itertools.chain([""], (f" {number}" for number in itertools.count(2)))
-    names = (f"{name[:180].rstrip()} (copy{number})" for number in numbers)
-    return next(each for each in names if not tx.jobs.named(each))

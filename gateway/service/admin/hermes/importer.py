@@ -15,16 +15,22 @@ from cron.ledger.jobs import save_job
 from cron.records.job import Job
 from cron.store import Tx
 from cron.support.errors import Conflict, Refusal
-from gateway.hermes import report
-from gateway.hermes.landing import WAITING, Landing, land, on_hermes_grid, store
+from gateway.config.home import Home
 from gateway.hermes.plan import Plan
 from gateway.hermes.record import Record
-from gateway.hermes.rehearsal import rehearse
 from gateway.hermes.source import read_home
-from gateway.home import Home
+from gateway.service.admin.hermes import report
+from gateway.service.admin.hermes.convert import (
+    WAITING,
+    ImportedJob,
+    convert_job,
+    on_hermes_grid,
+    store,
+)
+from gateway.service.admin.hermes.dry_run import rehearse
 from gateway.service.core import Service
+from gateway.service.jobs.pausing import resume_job
 from gateway.service.operation import Json
-from gateway.service.pausing import resume_job
 from gateway.service.views import job_json
 
 
@@ -54,37 +60,39 @@ async def import_home(
             )
         )
         drafts, setup = await rehearse(service, plan)
-        landings, added, warnings = await anyio.to_thread.run_sync(
+        imported_jobs, added, warnings = await anyio.to_thread.run_sync(
             lambda: (
                 [
-                    land(*pair, now, activate=activate)
-                    for pair in zip(plan.arrivals, drafts, strict=True)
+                    convert_job(*pair, now, activate=activate)
+                    for pair in zip(plan.planned_jobs, drafts, strict=True)
                 ],
                 plan.added(),
-                hermes.warnings + (plan.left_behind() if plan.arrivals else []),
+                hermes.warnings + (plan.left_behind() if plan.planned_jobs else []),
             )
         )
-        if landings and not dry_run:
-            warnings += await _write(service, plan, landings, now)
+        if imported_jobs and not dry_run:
+            warnings += await _write(service, plan, imported_jobs, now)
         known = [record for record in hermes.jobs if record.id in present]
         rows = await (service.read if dry_run else service.write)(
             lambda tx: [_revisit(tx, service, record, activate, dry_run) for record in known]
         )
-    rows += [(each.job, report.of_arrival(each)) for each in landings]
+    rows += [(each.job, report.of_arrival(each)) for each in imported_jobs]
     order = {record.id: number for number, record in enumerate(hermes.jobs)}
     rows.sort(key=lambda row: order[row[0].id])
     jobs = await anyio.to_thread.run_sync(lambda: [job_json(j, setup) | told for j, told in rows])
-    warnings += report.advice([job for job, _ in rows], landings, on_empty, activate)
+    warnings += report.advice([job for job, _ in rows], imported_jobs, on_empty, activate)
     if activate:
         warnings += service.warnings
     return {"jobs": jobs, "warnings": warnings, "added": added, "dry_run": dry_run}
 
 
-async def _write(service: Service, plan: Plan, landings: list[Landing], now: float) -> list[str]:
+async def _write(
+    service: Service, plan: Plan, imported_jobs: list[ImportedJob], now: float
+) -> list[str]:
     """The jobs go last, in one transaction, so none is ever without its files."""
     await anyio.to_thread.run_sync(plan.write_files)
     await service.reload()
-    return await service.write(lambda tx: store(tx, service.setup, landings, now))
+    return await service.write(lambda tx: store(tx, service.setup, imported_jobs, now))
 
 
 def _revisit(

@@ -8,9 +8,9 @@ from msgspec import Struct
 
 from cron.definition.spec import JobSpec
 from cron.setup import Setup
-from gateway.jobfile.plan import Change, Plan
 from gateway.jobfile.shown import shown_fields
 from gateway.jobfile.tables import Fields, lines
+from gateway.service.jobs.apply_plan import Change, Plan
 
 # Matching lines up takes quadratic time at worst, so a longer text is shown whole.
 _MOST_LINES_MATCHED = 1000

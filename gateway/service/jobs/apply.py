@@ -9,13 +9,13 @@ from cron.records.job import Job, Pause
 from cron.store import Tx
 from cron.support.errors import Conflict, Refusal
 from cron.support.units import counted
-from gateway.jobfile.diff import describe
-from gateway.jobfile.plan import Change, Plan, Planner
 from gateway.jobfile.shown import shown_fields, shown_name
 from gateway.jobfile.tables import about, read_tables, write_tables
 from gateway.service.core import Service
+from gateway.service.jobs.apply_diff import describe
+from gateway.service.jobs.apply_plan import Change, Plan, Planner
+from gateway.service.jobs.pausing import paused, resume_job
 from gateway.service.operation import Json, Nothing, operation
-from gateway.service.pausing import paused, resume_job
 
 
 @operation("GET", "/api/crons/export")

@@ -29,8 +29,8 @@ async def import_hermes(service: Service, query: HermesImport) -> Json:
     if not os.path.isabs(query.path):
         raise Refusal("path must be absolute.")
     root = await anyio.to_thread.run_sync(find_home, query.path, service.home)
-    await anyio.to_thread.run_sync(importlib.import_module, "gateway.hermes.importer")
-    from gateway.hermes.importer import import_home
+    await anyio.to_thread.run_sync(importlib.import_module, "gateway.service.admin.hermes.importer")
+    from gateway.service.admin.hermes.importer import import_home
 
     try:
         return await import_home(

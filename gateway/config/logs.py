@@ -16,7 +16,7 @@ from structlog.typing import EventDict, Processor
 
 from cron.store import Changes
 from cron.support.text import clip
-from gateway.cli.screen import paint, printable
+from gateway.config.terminal import paint, printable
 
 _QUEUED_LINES = 10_000
 _PRIORITY = {"debug": 7, "info": 6, "warning": 4}

@@ -18,9 +18,9 @@ from cron.store import Tx
 from cron.support.errors import Conflict, NotFound, Overloaded, Refusal
 from cron.support.units import MIB
 from gateway.service.core import Service
-from gateway.service.jobs import sort_input
+from gateway.service.jobs.manage import sort_input
+from gateway.service.jobs.validation import advice, validated
 from gateway.service.operation import Id, Json, OneJob, operation
-from gateway.service.vetting import advice, vetted
 from gateway.service.views import Views
 
 PAUSED = "Job is paused/disabled; resume it before running."
@@ -164,7 +164,7 @@ async def _job_to_test(service: Service, fields: Json, job_id: str | None) -> tu
     old = await service.read(lambda tx: tx.jobs.find(job_id)) if job_id else None
     if old and not fields:
         return old, []
-    new = await vetted(
+    new = await validated(
         service, fields if old else fields | {"schedule": fields.get("schedule") or "manual"}, old
     )
     notes, definition, now = (

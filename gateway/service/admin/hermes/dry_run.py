@@ -12,37 +12,37 @@ from cron.definition.define import define, flag
 from cron.setup import Setup
 from cron.support.errors import Refusal
 from cron.support.files import write_file
-from gateway.config import load
+from gateway.config.home import Home
 from gateway.hermes.copies import copy_tree
-from gateway.hermes.plan import STAND_IN_PROMPT, Arrival, Plan
-from gateway.home import Home
+from gateway.hermes.plan import STAND_IN_PROMPT, Plan, PlannedJob
+from gateway.loader import load
 from gateway.service.core import Service
-from gateway.service.vetting import Draft, draft
+from gateway.service.jobs.validation import Draft, draft
 
 _SKILL = Path("SKILL.md")
 
 
 async def rehearse(service: Service, plan: Plan) -> tuple[list[Draft], Setup]:
-    """A draft for each arrival, whose remarks get what the checks found. Raises Refusal."""
+    """A draft for each planned, whose import_notes get what the checks found. Raises Refusal."""
     folder = await anyio.to_thread.run_sync(tempfile.TemporaryDirectory)
     try:
         staged = await anyio.to_thread.run_sync(_stage, service, plan, Home(folder.name))
-        drafts = [await _draft(staged, arrival) for arrival in plan.arrivals]
+        drafts = [await _draft(staged, planned) for planned in plan.planned_jobs]
     except Refusal as refusal:
         raise Refusal(str(refusal).replace(folder.name, str(service.home.root))) from None
     finally:
         with anyio.CancelScope(shield=True):
             await anyio.to_thread.run_sync(folder.cleanup)
-    for arrival, new in zip(plan.arrivals, drafts, strict=True):
+    for planned, new in zip(plan.planned_jobs, drafts, strict=True):
         # The scripts' check and the files tool's both tell of a missing workdir.
         workdir = new.definition.spec.workdir
         echoes = [text for text in new.review.refusals if workdir and f"{workdir} is no" in text][
             1:
         ]
         for text in (each for each in new.review.refusals if each not in echoes):
-            arrival.remarks.refused(text.replace(folder.name, str(service.home.root)))
+            planned.import_notes.refused(text.replace(folder.name, str(service.home.root)))
         for text in new.review.warnings:
-            arrival.remarks.differs(text.replace(folder.name, str(service.home.root)))
+            planned.import_notes.differs(text.replace(folder.name, str(service.home.root)))
     return drafts, staged.setup
 
 
@@ -63,23 +63,23 @@ def _stage(service: Service, plan: Plan, stage: Home) -> Service:
     return staged
 
 
-async def _draft(service: Service, arrival: Arrival) -> Draft:
+async def _draft(service: Service, planned: PlannedJob) -> Draft:
     try:
-        return await draft(service, arrival.fields, None, allow_past=True)
+        return await draft(service, planned.fields, None, allow_past=True)
     except Refusal:
-        fields = await anyio.to_thread.run_sync(_salvaged, arrival, service.clock.now())
+        fields = await anyio.to_thread.run_sync(_salvaged, planned, service.clock.now())
         return await draft(service, fields, None, allow_past=True)
 
 
-def _salvaged(arrival: Arrival, now: float) -> dict[str, Any]:
+def _salvaged(planned: PlannedJob, now: float) -> dict[str, Any]:
     """As many of the fields as make sense together. Each of the rest is an obstacle."""
     kept: dict[str, Any] = {"schedule": "manual", "deliver": "local"}
-    for key, value in arrival.fields.items():
+    for key, value in planned.fields.items():
         try:
-            define(kept | {key: value}, None, arrival.zone, now, allow_past=True)
+            define(kept | {key: value}, None, planned.zone, now, allow_past=True)
             kept[key] = value
         except Refusal as refusal:
-            arrival.remarks.blocks(f"Its {flag(key)} was left out. {refusal}")
+            planned.import_notes.blocks(f"Its {flag(key)} was left out. {refusal}")
     if not (kept.get("no_agent") or kept.get("prompt", "").strip()):
         kept["prompt"] = STAND_IN_PROMPT
     return kept

@@ -2,9 +2,12 @@
 
 import io
 from collections.abc import Iterator
+from pathlib import Path
 
 from dotenv.parser import parse_stream
 from msgspec import Struct
+
+from cron.support.errors import Refusal
 
 
 class Assignment(Struct, frozen=True):
@@ -26,3 +29,13 @@ def env_lines(text: str) -> Iterator[Assignment | BadLine]:
             yield BadLine(binding.original.line + raw[: -len(raw.lstrip())].count("\n"))
         elif binding.key:
             yield Assignment(binding.key, binding.value or "")
+
+
+def parse_dotenv(text: str, path: Path) -> dict[str, str]:
+    values = {}
+    for line in env_lines(text):
+        if isinstance(line, BadLine):
+            fix = "write it as NAME=value, and close any quotes"
+            raise Refusal(f"{path}, line {line.number}: {fix}.")
+        values[line.name] = line.value
+    return values

@@ -6,18 +6,18 @@ from cron.definition.spec import OnEmpty
 from cron.records.job import Job
 from cron.support.text import one_line
 from cron.support.units import counted
-from gateway.hermes.landing import WAITING, Landing
 from gateway.hermes.record import Record
+from gateway.service.admin.hermes.convert import WAITING, ImportedJob
 
 
-def of_arrival(landing: Landing) -> dict[str, object]:
-    job, remarks = landing.job, landing.arrival.remarks
+def of_arrival(imported: ImportedJob) -> dict[str, object]:
+    job, import_notes = imported.job, imported.planned.import_notes
     return {
         "imported": True,
-        "brought": _brought(landing),
-        "differences": remarks.differences,
-        "obstacles": remarks.obstacles,
-        "next_step": _next_step(job, bool(remarks.obstacles)),
+        "brought": _brought(imported),
+        "differences": import_notes.differences,
+        "obstacles": import_notes.obstacles,
+        "next_step": _next_step(job, bool(import_notes.obstacles)),
     }
 
 
@@ -35,20 +35,20 @@ def of_present(job: Job, record: Record, obstacle: str | None = None) -> dict[st
     }
 
 
-def _brought(landing: Landing) -> list[str]:
-    job, arrival, spec = landing.job, landing.arrival, landing.job.spec
+def _brought(imported: ImportedJob) -> list[str]:
+    job, planned, spec = imported.job, imported.planned, imported.job.spec
     parts = (
         spec.repeat and f"{job.completed} of {spec.repeat} done",
         spec.script,
-        spec.has_monitor and ("monitor" if arrival.baseline is None else "monitor and baseline"),
+        spec.has_monitor and ("monitor" if planned.baseline is None else "monitor and baseline"),
         spec.model and f"model {spec.model}",
         spec.skills and counted(len(spec.skills), "skill"),
         spec.tools and f"tools {'+'.join(spec.tools)}",
         spec.context_from and f"context from {counted(len(spec.context_from), 'job')}",
         spec.continuity and "continuity",
-        arrival.notes and counted(len(arrival.notes), "note"),
+        planned.notes and counted(len(planned.notes), "note"),
         spec.deliver != "local" and f"to {spec.deliver}",
-        arrival.runs and counted(len(arrival.runs), "past run"),
+        planned.runs and counted(len(planned.runs), "past run"),
     )
     return [part for part in parts if isinstance(part, str) and part]
 
@@ -65,17 +65,17 @@ def _next_step(job: Job, has_obstacles: bool) -> str | None:
 
 
 def advice(
-    jobs: list[Job], landings: list[Landing], on_empty: OnEmpty, activate: bool
+    jobs: list[Job], imported_jobs: list[ImportedJob], on_empty: OnEmpty, activate: bool
 ) -> list[str]:
     told = []
-    if any(each.job.spec.on_empty for each in landings):
+    if any(each.job.spec.on_empty for each in imported_jobs):
         other = "wake" if on_empty == "skip" else "skip"
         told.append(
             "Hermes versions differ on a pre-check that prints nothing: 0.19.0 skips the model, "
             f"and 0.21.5 is reported to wake it. These jobs have --on-empty {on_empty}; the import "
             f"and `cron edit` also take --on-empty {other}."
         )
-    if present := len(jobs) - len(landings):
+    if present := len(jobs) - len(imported_jobs):
         told.append(
             f"Already here, and not imported again: {counted(present, 'job')}. "
             "`wakegate cron edit` changes one."

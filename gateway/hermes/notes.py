@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 
 @dataclass
-class Remarks:
+class ImportNotes:
     differences: list[str] = field(default_factory=list)
     # Each says why the job cannot work as it did, and the fix. A job that has one stays paused.
     obstacles: list[str] = field(default_factory=list)

@@ -18,12 +18,12 @@ from cron.schedule.parse import PAST_GRACE
 from cron.store.jobs import name_key
 from cron.support.errors import Refusal, did_you_mean
 from cron.support.units import DAY, counted
-from gateway.jobfile.blame import blamed, in_file_words
 from gateway.jobfile.shown import shown_fields, shown_name
 from gateway.jobfile.tables import PAUSE_KEYS, Fields, about
 from gateway.service.core import Service
-from gateway.service.jobs import Standing
-from gateway.service.vetting import Draft, advice, draft, vetted
+from gateway.service.jobs.apply_errors import at_its_key, in_file_words
+from gateway.service.jobs.manage import Standing
+from gateway.service.jobs.validation import Draft, advice, draft, validated
 
 LINKS = ("context_from", "collect_from")
 _MOST_ERRORS, _MOST_WARNINGS = 10, 30
@@ -180,9 +180,9 @@ class Planner:
                 old and new.definition.schedule != old.schedule and self._has_passed(new)
             )
             if new.review.refusals or is_moved_back:
-                new = await vetted(self._service, fields, old)
+                new = await validated(self._service, fields, old)
         except Refusal as refusal:
-            raise await blamed(self._service, name, fields, refusal) from None
+            raise await at_its_key(self._service, name, fields, refusal) from None
         return new
 
     def _has_passed(self, new: Draft) -> bool:

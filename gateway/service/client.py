@@ -2,13 +2,14 @@
 
 import _socket  # `socket` adds only conveniences, and a tenth to every command's time.
 import json
+import os
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from typing import Any, Self
 from urllib.parse import urlencode
 
 from cron.support.errors import Refusal, WakegateError
-from gateway.home import Home
+from gateway.config.home import Home
 
 Json = dict[str, Any]
 Transport = Callable[[str, str, Json], tuple[int, bytes]]
@@ -54,7 +55,7 @@ class Client:
             try:
                 return self.call_gateway(method, path, given)
             except GatewayDown:
-                from gateway.cli.local import local_service
+                from gateway.service.local import local_service
 
                 self._local = self._stack.enter_context(local_service(self.home))
         return _answer(*self._local(method, path, _present(given)))
@@ -107,3 +108,10 @@ def _answer(status: int, body: bytes) -> Json:
     if status >= 400:
         raise Refusal(answer["error"])
     return answer
+
+
+def refuse_inside_a_run() -> None:
+    if os.environ.get("WAKEGATE_RUN_ID"):
+        raise Refusal(
+            "A run cannot manage jobs (WAKEGATE_RUN_ID is set). Do this from your own shell."
+        )

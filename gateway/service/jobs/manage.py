@@ -20,9 +20,9 @@ from cron.support.errors import Conflict, Refusal, did_you_mean
 from cron.support.text import one_line
 from cron.support.units import counted
 from gateway.service.core import Service
+from gateway.service.jobs.pausing import paused, resume_job
+from gateway.service.jobs.validation import Draft, advice, validated
 from gateway.service.operation import Id, Json, Limit, Nothing, OneJob, operation
-from gateway.service.pausing import paused, resume_job
-from gateway.service.vetting import Draft, advice, vetted
 from gateway.service.views import encoded, iso, job_json, zone_shown
 
 _EDIT_TRIES = 3
@@ -124,7 +124,7 @@ async def show(service: Service, query: OneJob) -> Json:
 async def create(service: Service, given: Json) -> Json:
     """Create a job from its fields. `paused` or `enabled: false` creates it paused."""
     fields, standing, warnings = sort_input(given)
-    new, job_id, now = await vetted(service, fields, None), new_job_id(), service.clock.now()
+    new, job_id, now = await validated(service, fields, None), new_job_id(), service.clock.now()
     pause = Pause(now, standing.paused_reason) if standing.wants_pause else None
     job = await service.write(
         lambda tx: add_job(tx, service.setup, job_id, new.definition, now, pause, new.wake_usd)
@@ -141,7 +141,7 @@ async def update(service: Service, given: Json) -> Json:
         raise Refusal("job_id is required.")
     for _ in range(_EDIT_TRIES):
         old = await service.read(lambda tx: tx.jobs.find(job_id))
-        new = await vetted(service, _with_skills(fields, standing, old), old)
+        new = await validated(service, _with_skills(fields, standing, old), old)
         if job := await service.write(functools.partial(_commit_edit, service, old, new, standing)):
             costly = ("schedule", "provider", "script", "monitor_url", "monitor_script", "no_agent")
             notes = advice(service, new) if fields.keys() & costly else []

@@ -12,7 +12,7 @@ from cron.store import Tx
 from cron.support.errors import NotFound, Refusal, Unreadable
 from gateway.service.core import Service
 from gateway.service.operation import Id, Json, Nothing, operation
-from gateway.service.runs import read_output
+from gateway.service.runs.history import read_output
 
 WINDOW = 8000
 _MAX_LIMIT = 500

@@ -1,4 +1,4 @@
-"""A checked arrival as a stored job: where it stands, what it remembers, and its ledger rows."""
+"""A checked planned as a stored job: where it stands, what it remembers, and its ledger rows."""
 
 import zlib
 from dataclasses import dataclass
@@ -18,23 +18,23 @@ from cron.store import Tx
 from cron.store.snapshots import Observation
 from cron.support.errors import Refusal
 from cron.support.text import clip, local_time
-from gateway.hermes.plan import Arrival
+from gateway.hermes.plan import PlannedJob
 from gateway.hermes.record import instant
-from gateway.service.vetting import Draft
+from gateway.service.jobs.validation import Draft
 
 # A later `--activate` resumes the jobs that are paused for this reason, and no others.
 WAITING = "Imported from Hermes. Resume it once Hermes no longer runs it."
 
 
 @dataclass(frozen=True)
-class Landing:
-    arrival: Arrival
+class ImportedJob:
+    planned: PlannedJob
     draft: Draft
     job: Job
 
 
-def land(arrival: Arrival, draft: Draft, now: float, *, activate: bool) -> Landing:
-    record, zone, schedule = arrival.record, arrival.zone, draft.definition.schedule
+def convert_job(planned: PlannedJob, draft: Draft, now: float, *, activate: bool) -> ImportedJob:
+    record, zone, schedule = planned.record, planned.zone, draft.definition.schedule
     job = Job(
         record.id,
         draft.definition.spec,
@@ -42,23 +42,25 @@ def land(arrival: Arrival, draft: Draft, now: float, *, activate: bool) -> Landi
         instant(record.created_at, zone) or now,
         completed=record.count[1],
         quiet_since=now,
-        memory=_memory(arrival),
-        history=_history(arrival, draft.wake_usd),
+        memory=_memory(planned),
+        history=_history(planned, draft.wake_usd),
     ).planned(zone, now)
     has_fired = isinstance(schedule, Once) and record.last_run_at and schedule.at <= now
     if record.state == "completed" or job.is_used_up or has_fired:
-        arrival.remarks.differs("It has no runs left. Edit its --schedule or --repeat for more.")
-        return Landing(arrival, draft, replace(job, slot=None))
+        planned.import_notes.differs(
+            "It has no runs left. Edit its --schedule or --repeat for more."
+        )
+        return ImportedJob(planned, draft, replace(job, slot=None))
     if isinstance(schedule, Once) and schedule.at < now - PAST_GRACE:
         job = replace(job, slot=schedule.at)
-        arrival.remarks.blocks(
+        planned.import_notes.blocks(
             f"Its one time, {local_time(schedule.at, zone)}, is in the past. "
             "Give it another with `wakegate cron edit JOB --schedule`."
         )
     job = replace(
-        on_hermes_grid(job, record.next_run_at, now), pause=_pause(arrival, now, activate)
+        on_hermes_grid(job, record.next_run_at, now), pause=_pause(planned, now, activate)
     )
-    return Landing(arrival, draft, job)
+    return ImportedJob(planned, draft, job)
 
 
 def on_hermes_grid(job: Job, next_run_at: str, now: float) -> Job:
@@ -70,10 +72,10 @@ def on_hermes_grid(job: Job, next_run_at: str, now: float) -> Job:
     return replace(job, slot=round(now + ((due - now) % period or period), 3))
 
 
-def _pause(arrival: Arrival, now: float, activate: bool) -> Pause | None:
-    record, reasons = arrival.record, arrival.remarks.obstacles
+def _pause(planned: PlannedJob, now: float, activate: bool) -> Pause | None:
+    record, reasons = planned.record, planned.import_notes.obstacles
     if record.is_paused:
-        at = instant(record.paused_at, arrival.zone) or now
+        at = instant(record.paused_at, planned.zone) or now
         own = record.paused_reason or "It was paused in Hermes."
         return Pause(min(at, now), clip("\n".join([own, *reasons]), 4000))
     if reasons:
@@ -81,18 +83,18 @@ def _pause(arrival: Arrival, now: float, activate: bool) -> Pause | None:
     return None if activate else Pause(now, WAITING)
 
 
-def _memory(arrival: Arrival) -> Memory:
-    if arrival.baseline is None:
+def _memory(planned: PlannedJob) -> Memory:
+    if planned.baseline is None:
         return Memory()
-    seen = Snapshot(sha256(arrival.baseline))
+    seen = Snapshot(sha256(planned.baseline))
     return Memory(has_looked=True, watch=Watch(seen, seen.digest), reported=seen)
 
 
-def _history(arrival: Arrival, wake_usd: float | None) -> History:
-    runs, record, last = [past.run for past in arrival.runs], arrival.record, None
+def _history(planned: PlannedJob, wake_usd: float | None) -> History:
+    runs, record, last = [past.run for past in planned.runs], planned.record, None
     if runs and (run := runs[-1]).outcome:
         last = LastRun(run.started_at, run.started_at, run.outcome, run.error and run.error[:1000])
-    elif at := instant(record.last_run_at, arrival.zone):
+    elif at := instant(record.last_run_at, planned.zone):
         failed = record.last_status == "error"
         last = LastRun(at, at, "failed" if failed else "ok", record.last_error[:1000] or None)
     kept = sum(not run.is_quiet for run in runs)
@@ -100,24 +102,24 @@ def _history(arrival: Arrival, wake_usd: float | None) -> History:
     return History(last, recent, len(runs) - kept, kept, stretch=kept, wake_usd=wake_usd)
 
 
-def store(tx: Tx, setup: Setup, landings: list[Landing], now: float) -> list[str]:
+def store(tx: Tx, setup: Setup, imported_jobs: list[ImportedJob], now: float) -> list[str]:
     """Returns warnings. Hermes's runs join the ledger but not the totals, which are our own."""
     warnings = []
-    for each in landings:
+    for each in imported_jobs:
         # Its sources may come later in the list, or read from it in turn.
         alone = replace(each.draft.definition, spec=replace(each.job.spec, context_from=()))
         add_job(tx, setup, each.job.id, alone, now, each.job.pause, None)
         save_job(tx, each.job)
-        if (baseline := each.arrival.baseline) is not None and (seen := each.job.memory.reported):
+        if (baseline := each.planned.baseline) is not None and (seen := each.job.memory.reported):
             observed = Observation(now, seen)
             tx.snapshots.observe(each.job.id, observed, zlib.compress(baseline), {seen.digest})
-        for key, value in each.arrival.notes.items():
+        for key, value in each.planned.notes.items():
             try:
                 tx.notes.set(each.job.id, key, value)
             except Refusal as refusal:
                 warnings.append(f"A note of '{each.job.name}' was left out. {refusal}")
-    stretches = dict.fromkeys((each.job.id for each in landings), 0)
-    runs = (past.run for each in landings for past in each.arrival.runs)
+    stretches = dict.fromkeys((each.job.id for each in imported_jobs), 0)
+    runs = (past.run for each in imported_jobs for past in each.planned.runs)
     for run in sorted(runs, key=lambda run: run.started_at):
         stretches[run.job_id] += not run.is_quiet
         tx.runs.start(run, None)

@@ -1,0 +1,91 @@
+"""config.toml's tables, parsed and checked."""
+
+import re
+from collections.abc import Mapping
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+from msgspec.structs import fields, replace
+
+from cron.definition.settings import RELAY, Budget, CronSettings, Delays, delays
+from cron.definition.validate import convert
+from cron.support.errors import Refusal, did_you_mean
+from gateway.config.channels import ChannelSettings, check_channels, url_problem
+from gateway.config.chat_agent import ChatAgentSettings
+from gateway.config.providers import (
+    PRESETS,
+    McpSettings,
+    ProviderSettings,
+    WebSettings,
+    check_mcp,
+)
+from gateway.config.textfile import parse_toml
+
+
+class DeliverySettings(Struct, frozen=True, kw_only=True):
+    alerts: str | None = None
+    retry_after: Annotated[Delays, Meta(min_length=1)] = delays("5s 30s 2m 10m 1h")
+
+
+class GatewaySettings(Struct, frozen=True, kw_only=True):
+    listen: str = "127.0.0.1:8790"
+    allowed_hosts: tuple[str, ...] = ()
+    ping_url: str | None = None
+    log_format: Literal["auto", "console", "json"] = "auto"
+
+    @property
+    def address(self) -> tuple[str, int] | None:
+        text = self.listen.strip()
+        match = re.fullmatch(r"(?:(?:\[([\da-fA-F:]+)\]|([\w.-]*)):)?(\d{1,5})", text)
+        if text and (not match or int(match[3]) > 65535):
+            raise Refusal('gateway.listen must be like "127.0.0.1:8790", or "" for no panel.')
+        return (match[1] or match[2] or "127.0.0.1", int(match[3])) if match else None
+
+
+class Config(Struct, frozen=True, kw_only=True):
+    timezone: str | None = None
+    cron: CronSettings = CronSettings()
+    budget: Budget = Budget()
+    providers: dict[str, ProviderSettings] = {}
+    mcp: dict[str, McpSettings] = {}
+    web: WebSettings = WebSettings()
+    channels: dict[str, ChannelSettings] = {}
+    delivery: DeliverySettings = DeliverySettings()
+    gateway: GatewaySettings = GatewaySettings()
+    chat_agent: ChatAgentSettings = ChatAgentSettings()
+
+
+def parse_config(text: str) -> Config:
+    _check_places(tables := parse_toml(text))
+    config = convert(tables, Config)
+    # The default provider may be named in any letter case, as a job's may.
+    name, known = config.cron.provider.strip() or RELAY, [RELAY, *PRESETS, *config.providers]
+    if name not in known:
+        name = {each.casefold(): each for each in known}.get(name.casefold(), name)
+    return replace(config, cron=replace(config.cron, provider=name))
+
+
+def _check_places(tables: Mapping[str, object]) -> None:
+    """A line added at the end of the file lands in whichever table is last."""
+    keys = {
+        field.name: field.default.__struct_fields__
+        for field in fields(Config)
+        if isinstance(field.default, Struct)
+    } | {"": Config.__struct_fields__, "providers.NAME": ("model", "base_url", "api_key_env")}
+    for name, table in {**tables, "": tables}.items():
+        for key, value in table.items() if name in keys and isinstance(table, dict) else ():
+            homes = [home for home in keys if key in keys[home]]
+            if len(homes) == 1 and homes != [name] and not isinstance(value, dict):
+                place = f"under [{homes[0]}]" if homes[0] else "at the top, above every [table]"
+                raise Refusal(f"Unknown key '{f'{name}.{key}'.lstrip('.')}': {key} goes {place}.")
+
+
+def check_config(config: Config, providers: Mapping[str, ProviderSettings]) -> None:
+    check_mcp(config.mcp)
+    check_channels(config.channels)
+    if (default := config.cron.provider) not in (names := [RELAY, *providers]):
+        hint = did_you_mean(default, names) or f" Add a [providers.{default}] table."
+        raise Refusal(f"cron.provider: there is no provider '{default}'.{hint}")
+    if config.gateway.ping_url and (problem := url_problem(config.gateway.ping_url)):
+        raise Refusal(f"gateway.ping_url {problem}")
+    _ = config.gateway.address

@@ -1,0 +1,103 @@
+"""Loads a home: from config.toml and .env to the agent, channels and secrets that runs use."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from cron.ports import Clock
+from cron.schedule import find_zone
+from cron.setup import Setup
+from cron.support.errors import Refusal
+from cron.support.secrets import Secrets, looks_secret
+from gateway.agent.agent import ModelAgent
+from gateway.config.channels import channel_secrets
+from gateway.config.envfile import parse_dotenv
+from gateway.config.home import Home
+from gateway.config.providers import (
+    ProviderSettings,
+    resolve_providers,
+    secret_names,
+)
+from gateway.config.settings import Config, check_config, parse_config
+from gateway.config.textfile import read_text
+from gateway.delivery.directory import Directory
+from gateway.delivery.routing import Routing
+
+# In .env, a shorter value is masked only if its name says that it is a secret.
+_LIKELY_SECRET_LENGTH = 12
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """`sources` is the text of both files, to tell whether they have changed since."""
+
+    config: Config
+    setup: Setup
+    routing: Routing
+    sources: tuple[str, str]
+
+
+def load(home: Home, clock: Clock, environ: Mapping[str, str] = os.environ) -> Loaded:
+    """Blocks. Raises Refusal, naming the file and the key."""
+    sources = read_text(home.config), read_text(home.dotenv)
+    dotenv = parse_dotenv(sources[1], home.dotenv)
+    token = {home.token.name: text} if (text := read_text(home.token).strip()) else {}
+    try:
+        config = parse_config(sources[0])
+        providers = resolve_providers(config.providers)
+        check_config(config, providers)
+        secrets = _secrets(config, providers, environ, dotenv).hiding(values=token)
+        routing = Routing(Directory(config.channels, secrets, clock), config.delivery.alerts)
+        routing.check_default("cron.deliver", config.cron.deliver)
+        routing.check_default("delivery.alerts", config.delivery.alerts)
+        zone = find_zone(config.timezone) if config.timezone else _machine_zone()
+    except Refusal as refusal:
+        raise Refusal(f"{home.config}: {refusal}") from None
+    agent = ModelAgent(
+        default=config.cron.provider,
+        providers=providers,
+        mcp=config.mcp,
+        web=config.web,
+        home=home.root,
+        secrets=secrets,
+        clock=clock,
+    )
+    setup = Setup(home.root, zone, config.cron, config.budget, secrets, agent, routing)
+    return Loaded(config, setup, routing, sources)
+
+
+def _secrets(
+    config: Config,
+    providers: Mapping[str, ProviderSettings],
+    environ: Mapping[str, str],
+    dotenv: dict[str, str],
+) -> Secrets:
+    # A gateway that was started from inside a run must not hand that run's variables on.
+    inherited = ("WAKEGATE_INPUT", "WAKEGATE_DRY_RUN")
+    secrets = Secrets({k: v for k, v in environ.items() if k not in inherited}, dotenv)
+    likely = {
+        name: value.strip()
+        for name, value in dotenv.items()
+        if looks_secret(name)
+        or (len(value) >= _LIKELY_SECRET_LENGTH and not _is_plain(name, value))
+    }
+    values = likely | channel_secrets(config.channels, secrets)
+    values |= {"gateway.ping_url": config.gateway.ping_url} if config.gateway.ping_url else {}
+    return secrets.hiding(secret_names(providers, config.mcp), values)
+
+
+def _is_plain(name: str, value: str) -> bool:
+    return name.startswith("TELEGRAM_HOME") or (value.startswith("/") and os.path.exists(value))
+
+
+def _machine_zone() -> ZoneInfo:
+    import tzlocal
+
+    try:
+        tzlocal.reload_localzone()
+        return find_zone(tzlocal.get_localzone_name() or "UTC")
+    except (ZoneInfoNotFoundError, ValueError, Refusal):
+        raise Refusal(
+            'the machine\'s zone has no known name. Set one, as in timezone = "Europe/Berlin".'
+        ) from None

@@ -1,0 +1,1 @@
+"""Operations on the gateway and its home: status, doctor and imports."""

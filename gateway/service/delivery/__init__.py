@@ -1,0 +1,1 @@
+"""Operations on channels, the outbox and incidents."""

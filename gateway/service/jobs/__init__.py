@@ -1,0 +1,1 @@
+"""Operations on jobs: defining, pausing and applying them, and what they remember."""

@@ -1,0 +1,1 @@
+"""Operations on runs: starting them, reading the ledger, and explaining it."""
