@@ -50,7 +50,12 @@ class Identity(Struct, frozen=True):
 
 
 class AgentError(WakegateError):
-    """`permanent`: it cannot pass by itself. `overflow`: the prompt exceeds the model's context."""
+    """A wake that got no answer.
+
+    `permanent`: it cannot pass by itself. `overflow`: the prompt exceeds the model's context.
+    `refused`: the provider will never take this content, though it may take other content.
+    `retry_after`: the seconds that the provider asked to be left alone.
+    """
 
     def __init__(
         self,
@@ -59,9 +64,12 @@ class AgentError(WakegateError):
         reason: Literal["model_error", "blocked_config"] = "model_error",
         permanent: bool = False,
         overflow: bool = False,
+        refused: bool = False,
+        retry_after: float | None = None,
     ) -> None:
         super().__init__(message)
         self.reason, self.overflow = reason, overflow
+        self.refused, self.retry_after = refused, retry_after
         self.permanent = permanent or reason == "blocked_config"
 
 
