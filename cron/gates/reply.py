@@ -16,8 +16,15 @@ _WRAPPING = r"[*_`\"'“”~]{0,6}"
 _BRACKETED = rf"{_WRAPPING}[\[【] ?(?:silent|no[_ ]reply|静默|沉默) ?[\]】]{_WRAPPING}"
 _LEADING = re.compile(rf"{_BRACKETED}[ \t]*(?:[:.,;–—]|- )?", re.I)
 _TRAILING = re.compile(rf"(?<=[.!?。]) ?{_BRACKETED}\.?\Z", re.I)
-_THOUGHT = re.compile(r"[ \t]*<(think|thinking|thought|reasoning)>", re.I)
+_TAG = r"(?:[a-z]{1,12}:)?(?:think|thinking|thought|reasoning)"
+_THOUGHT = re.compile(rf"[ \t]*(?:<({_TAG})>|<\|channel>thought\b|(\[THINK\]))", re.I)
 _THOUGHT_LINE = re.compile(f"^{_THOUGHT.pattern}", re.I | re.M)
+_LONE_CLOSING = re.compile(r"</(?:[a-z]{1,12}:)?think>|<channel\|>")
+_ANY_OPENING = re.compile(r"<(?:[a-z]{1,12}:)?think>|<\|channel>")
+# At the start of a line, or straight after another tag or a sentence. Elsewhere it is quoted.
+_FINAL = re.compile(r"(?:^[ \t]*|(?<=[>.!?。]) ?)<final>", re.I | re.M)
+_FINAL_END = re.compile("</final>", re.I)
+_HARMONY_FINAL = "<|channel|>final<|message|>"
 
 
 class Reading(Struct, frozen=True):
@@ -52,19 +59,45 @@ def read_reply(reply: str, silence: Silence, *, cut_off: bool = False) -> Readin
 
 
 def without_reasoning(reply: str) -> str:
+    """The answer alone, from a reply that may have a model's markup for reasoning in it."""
+    if reply.lstrip().startswith(("<|channel|>", "<|start|>")):  # gpt-oss, through a bare server
+        return re.split(r"<\|(?:return|end)\|>", reply.partition(_HARMONY_FINAL)[2])[0]
+    return _final_part(_without_thoughts(reply))
+
+
+def _final_part(text: str) -> str:
+    """What is inside <final>, if that ends the reply. Followed by more, it is quoted markup."""
+    opening = _FINAL.search(text)
+    if not opening and text.rstrip().lower().endswith("</final>"):
+        opening = re.search("<final>", text, re.I)
+    if not opening or text.count("```", 0, opening.start()) % 2:
+        return text
+    *parts, after = _FINAL_END.split(text[opening.end() :])
+    if not parts:  # It was cut off, or the closing tag was the stop word.
+        return after
+    if after.strip() and text[: opening.start()].strip():
+        return text
+    return "\n".join(re.sub(r"(?i)\A\s*<final>", "", part) for part in [*parts, after]).strip()
+
+
+def _without_thoughts(reply: str) -> str:
     """Drops thoughts that start a line. A tag inside a sentence is part of the answer."""
     kept, start = [], 0
     while opening := _THOUGHT.match(reply, start) or _THOUGHT_LINE.search(reply, start):
-        closing = re.compile(f"</{opening[1]}>", re.I).search(reply, opening.end())
+        end = f"</{opening[1]}>" if opening[1] else "[/THINK]" if opening[2] else "<channel|>"
+        closing = re.compile(re.escape(end), re.I).search(reply, opening.end())
         kept.append(reply[start : opening.start()])
         if not closing:
+            if final := _FINAL.search(reply, opening.end()):
+                return reply[final.start() :]
             # After some answer, a tag that is never closed may as well be quoted text.
             return "".join(kept) + (reply[opening.start() :] if "".join(kept).strip() else "")
         start = closing.end()
     # Some chat templates put the opening tag in the prompt, so only the closing one comes back.
-    thought, closed, answer = reply.partition("</think>")
-    if not start and closed and "<think>" not in thought and not thought.endswith("`"):
-        return answer
+    if not start and (closing := _LONE_CLOSING.search(reply)):
+        thought = reply[: closing.start()]
+        if not _ANY_OPENING.search(thought) and not thought.endswith("`"):
+            return reply[closing.end() :]
     return "".join(kept) + reply[start:]
 
 

@@ -42,10 +42,39 @@ def test_a_reply_that_was_cut_is_never_silence():
         ("The parser now drops `<think>` and `</think>` tags.", None),
         ("News.\n<think>Is that all?</think>\nMore.", "News.\n\nMore."),
         ("<think>Never closed", ""),
+        ("<|channel>thought\nNever closed", ""),
+        ("The feed has a new `<final>` tag.", None),
+        ("It now reads:\n```xml\n<final>3</final>\n```", None),
+        ("Two rows changed.\n<final>3</final> became 4.", None),
+        ("Gemma ends a thought with `<channel|>`.", None),
     ],
 )
 def test_reasoning_is_removed(reply, text):
     assert read_reply(reply, "loose").text == (reply if text is None else text)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "<|channel>thought\nIs it news?\n<channel|>{}",
+        "Is it news?\n<channel|>{}",
+        "<mm:think>Is it news?</mm:think>{}",
+        "Is it news?</mm:think>\n{}",
+        "<seed:think>Is it news?</seed:think>{}",
+        "[THINK]Is it news?[/THINK]{}",
+        "<think>Is it news?</think><final>{}</final>",
+        "<think>I end with <final>no</final>.</think>\r\n<FINAL>\r\n{}\r\n</FINAL>\r\n",
+        "<think>Is it news?\n<final>{}</final>",
+        "Let me see. <final>{}</final>",
+        "So the answer is <final>{}</final>",
+        "[SILENT]\n<final>{}",
+        "<|channel|>analysis<|message|>Hm<|end|><|start|>assistant<|channel|>final<|message|>{}",
+    ],
+)
+def test_only_the_answer_counts_in_any_markup(form):
+    reading = read_reply(form.format("Rye is back."), "loose")
+    assert (reading.meaning, reading.text) == ("report", "Rye is back.")
+    assert read_reply(form.format("[SILENT]"), "exact").meaning == "silent"
 
 
 def test_the_failure_marker_may_end_in_crlf():
