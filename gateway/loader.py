@@ -36,6 +36,7 @@ class Loaded:
     setup: Setup
     routing: Routing
     sources: tuple[str, str]
+    agent: ModelAgent
 
 
 def load(home: Home, clock: Clock, environ: Mapping[str, str] = os.environ) -> Loaded:
@@ -62,9 +63,10 @@ def load(home: Home, clock: Clock, environ: Mapping[str, str] = os.environ) -> L
         home=home.root,
         secrets=secrets,
         clock=clock,
+        price_list=config.prices,
     )
     setup = Setup(home.root, zone, config.cron, config.budget, secrets, agent, routing)
-    return Loaded(config, setup, routing, sources)
+    return Loaded(config, setup, routing, sources, agent)
 
 
 def _secrets(

@@ -1,6 +1,6 @@
 """What is sent to a model, what comes back, and how a call can fail."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -8,8 +8,15 @@ from cron.support.errors import WakegateError
 
 
 class Prompt(Struct, frozen=True):
+    """With a JSON `schema`, the call has no tools and the reply's text is JSON.
+
+    A server that can will enforce the schema, most surely if every property is required and
+    `additionalProperties` is false. Others are only asked, so the caller must still validate.
+    """
+
     system: str
     user: str
+    schema: dict[str, Any] | None = None
 
     @property
     def text(self) -> str:

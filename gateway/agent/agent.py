@@ -1,6 +1,7 @@
 """The gateway's agent: picks a job's providers, checks its set-up, and answers its wakes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,15 +14,25 @@ from cron.ports import Clock, Wake
 from cron.records.conversation import AgentError, Identity, Reply, Section
 from cron.support.errors import Refusal, did_you_mean
 from cron.support.secrets import Secrets
-from gateway.agent import prices
 from gateway.agent.briefing import read_briefing
-from gateway.agent.loop import Turns, converse
+from gateway.agent.listing import Remark, check_model
+from gateway.agent.loop import Loop, Turns
+from gateway.agent.prices import Prices
 from gateway.agent.providers.base import Target, Tokens
 from gateway.agent.providers.command import ask_command, find_program
+from gateway.agent.providers.request import Caller, open_client
+from gateway.agent.providers.waits import Waits
+from gateway.agent.schema import bare_json, with_schema_stated
 from gateway.agent.tools.catalog import Catalog, tool_names
 from gateway.agent.tools.toolbox import Toolbox
 from gateway.agent.tools.web import Resolver, resolve
-from gateway.config.providers import McpSettings, ProviderSettings, WebSettings, secret_names
+from gateway.config.providers import (
+    McpSettings,
+    PriceListSettings,
+    ProviderSettings,
+    WebSettings,
+    secret_names,
+)
 
 
 class ModelAgent:
@@ -38,10 +49,12 @@ class ModelAgent:
         secrets: Secrets,
         clock: Clock,
         resolver: Resolver = resolve,
+        price_list: PriceListSettings | None = None,
     ) -> None:
         self._default, self._providers, self._home = default, providers, home
         self._secrets, self._secret_names = secrets, secret_names(providers, mcp)
         self._clock, self._catalog = clock, Catalog(home, mcp, web, resolver)
+        self._prices, self._waits = Prices(price_list or PriceListSettings(), clock), Waits(clock)
 
     def identify(self, spec: JobSpec) -> Identity:
         name = self._provider_name(spec)
@@ -61,6 +74,22 @@ class ModelAgent:
             return [*warnings, f"Provider '{chain[0].name}' is a command, so --tools is ignored."]
         return warnings + tool_warnings
 
+    async def check_models(self, specs: Iterable[JobSpec]) -> list[Remark]:
+        """What providers' own lists say of the models that these jobs use, fallbacks included."""
+        targets: dict[Identity, Target] = {}
+        for spec in specs:
+            with suppress(Refusal):  # `check` reports an unknown provider.
+                targets |= {target.identity: target for target in self._chain(spec)}
+        found: dict[Identity, Remark | None] = dict.fromkeys(targets)
+
+        async def check(target: Target) -> None:
+            found[target.identity] = await check_model(target, self._secrets, self._clock.now())
+
+        async with anyio.create_task_group() as tasks:
+            for target in targets.values():
+                tasks.start_soon(check, target)
+        return list(dict.fromkeys(filter(None, found.values())))
+
     async def briefing(self, spec: JobSpec) -> list[Section]:
         try:
             return await self._read_briefing(spec)
@@ -71,11 +100,16 @@ class ModelAgent:
         who = self.identify(spec)
         if settings := self._providers.get(who.provider):
             target = Target(who.provider, settings, who.model)
-            return await prices.cost(target, Tokens(input_tokens, output_tokens))
+            return await self._prices.cost(target, Tokens(input_tokens, output_tokens))
         return None
 
     async def answer(self, wake: Wake) -> Reply:
         wake = replace(wake, secrets=wake.secrets.hiding(self._secret_names))
+        if not wake.prompt.schema:
+            return await self._ask_chain(wake)
+        return bare_json(await self._ask_chain(with_schema_stated(wake)))
+
+    async def _ask_chain(self, wake: Wake) -> Reply:
         try:
             chain = self._chain(wake.spec)
             self._catalog.check(wake.spec, wake.secrets)
@@ -109,7 +143,8 @@ class ModelAgent:
                 await find_program(target, self._secrets.script_env, self._catalog.workdir(spec))
             except AgentError as error:
                 warnings.append(str(error))
-        if (is_command or target.model) and await prices.cost(target, Tokens(1, 1)) is None:
+        is_priced = await self._prices.worst_case(target, 1, 1) is not None
+        if (is_command or target.model) and not is_priced:
             warnings.append(_no_price(target))
         return warnings
 
@@ -117,14 +152,24 @@ class ModelAgent:
         if obstacles := target.obstacles(wake.secrets):
             raise AgentError(" ".join(obstacles), reason="blocked_config")
         if target.settings.api != "command":
-            async with self._catalog.open(wake) as toolbox.tools:
-                return await converse(target, wake, toolbox, turns, self._clock)
+            return await self._converse(target, wake, toolbox, turns)
         try:
             return await ask_command(target, wake, self._catalog.workdir(wake.spec))
         except AgentError as error:
             # Only a command that never started has certainly done nothing.
             toolbox.had_side_effect = error.reason != "blocked_config"
             raise
+
+    async def _converse(self, target: Target, wake: Wake, toolbox: Toolbox, turns: Turns) -> Reply:
+        self._waits.check(target)
+        async with self._catalog.open(wake) as toolbox.tools, await open_client() as client:
+            caller = Caller(client, target, wake, self._prices, self._clock)
+            try:
+                return await Loop(target, wake, toolbox, caller).run(turns)
+            except AgentError as error:
+                if error.retry_after:
+                    self._waits.note(target, error.retry_after)
+                raise
 
     def _provider_name(self, spec: JobSpec) -> str:
         name = (spec.provider or self._default).strip()
@@ -157,11 +202,14 @@ def _joined(failures: Sequence[AgentError], wake: Wake) -> AgentError:
     """One error for the chain: it can pass by itself if any provider's can."""
     is_config = all(error.reason == "blocked_config" for error in failures)
     overflow = all(error.overflow for error in failures)
+    passing = [error for error in failures if not (error.permanent or error.overflow)]
     return AgentError(
         wake.secrets.mask("\n".join(map(str, failures))),
         reason="blocked_config" if is_config else "model_error",
-        permanent=not overflow and all(error.permanent or error.overflow for error in failures),
+        permanent=not overflow and not passing,
         overflow=overflow,
+        refused=not passing and any(error.refused for error in failures),
+        retry_after=min(error.retry_after or 0 for error in passing or failures) or None,
     )
 
 

@@ -1,4 +1,4 @@
-"""The config's [providers.NAME], [mcp.NAME] and [web] tables."""
+"""The config's [providers.NAME], [prices], [mcp.NAME] and [web] tables."""
 
 import ipaddress
 import re
@@ -25,16 +25,29 @@ class Price(Struct, frozen=True, kw_only=True):
     input: PerMillion
     output: PerMillion
     cached_input: PerMillion | None = None
+    cache_write: PerMillion | None = None
+
+
+class PriceListSettings(Struct, frozen=True, kw_only=True):
+    """`refresh` fetches genai-prices' current list, from `url` if that is set."""
+
+    refresh: bool = False
+    url: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.url is not None and not is_endpoint(self.url):
+            raise ValueError("url is not an http(s) URL")
 
 
 class ProviderSettings(Struct, frozen=True, kw_only=True):
     """None is "not set": it follows the preset of the same name, or the API's default."""
 
-    api: Literal["openai", "anthropic", "command"] | None = None
+    api: Literal["openai", "chat", "responses", "ollama", "anthropic", "command"] | None = None
     base_url: str | None = None
     model: str | None = None
     api_key_env: str | None = None
-    max_output_tokens: Annotated[int, Meta(ge=1, le=1_000_000)] = 4096
+    max_output_tokens: Annotated[int, Meta(ge=1, le=1_000_000)] | None = None
+    context_tokens: Annotated[int, Meta(ge=256, le=100_000_000)] | None = None
     token_limit_field: Literal["max_tokens", "max_completion_tokens"] | None = None
     anthropic_version: str = "2026-10-21"
     command: tuple[str, ...] = ()

@@ -15,6 +15,7 @@ from gateway.config.chat_agent import ChatAgentSettings
 from gateway.config.providers import (
     PRESETS,
     McpSettings,
+    PriceListSettings,
     ProviderSettings,
     WebSettings,
     check_mcp,
@@ -47,6 +48,7 @@ class Config(Struct, frozen=True, kw_only=True):
     cron: CronSettings = CronSettings()
     budget: Budget = Budget()
     providers: dict[str, ProviderSettings] = {}
+    prices: PriceListSettings = PriceListSettings()
     mcp: dict[str, McpSettings] = {}
     web: WebSettings = WebSettings()
     channels: dict[str, ChannelSettings] = {}

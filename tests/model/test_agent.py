@@ -1,5 +1,7 @@
 """The wire protocol against a real model. It is too small for its judgement to be tested."""
 
+import json
+
 import pytest
 
 from cron.records.conversation import AgentError, Prompt
@@ -8,7 +10,7 @@ from tests.support.agent import Rig
 pytestmark = pytest.mark.model
 
 
-@pytest.fixture(params=["openai", "anthropic"])
+@pytest.fixture(params=["chat", "responses", "anthropic"])
 def rig(request, tmp_path, llama_url):
     rig = Rig(tmp_path, llama_url, api=request.param)
     rig.main["max_output_tokens"] = 64
@@ -31,6 +33,19 @@ async def test_the_model_reads_a_file_with_a_tool(rig):
     reply = await rig.answer(prompt, tools=("files",), max_turns=4)
     assert (rig.meter.calls[0].name, rig.meter.calls[0].is_error) == ("read_file", False)
     assert "4817" in reply.text
+
+
+async def test_a_reply_is_held_to_a_schema(rig):
+    if rig.main["api"] != "chat":
+        pytest.skip("llama.cpp enforces a schema only in chat completions")
+    schema = {
+        "type": "object",
+        "properties": {"zq_city": {"enum": ["Paris", "Rome"]}},
+        "required": ["zq_city"],
+        "additionalProperties": False,
+    }
+    reply = await rig.answer(Prompt("Answer.", "What is the capital of France?", schema))
+    assert json.loads(reply.text) == {"zq_city": "Paris"}
 
 
 async def test_a_reply_at_the_token_limit_is_cut_off(rig):

@@ -18,11 +18,13 @@ PROMPT = Prompt("Be brief.", "What changed?")
 class RecordingMeter:
     def __init__(self):
         self.events, self.reserved, self.settled, self.calls, self.warnings = [], [], [], [], []
-        self.allowed_calls = 1000
+        self.allowed_calls, self.allowed_usd = 1000, 1e9
 
     async def reserve(self, who, worst_usd):
         if len(self.reserved) >= self.allowed_calls:
             raise OverBudget("daily_calls is used up", until=0)
+        if (worst_usd or 0) > self.allowed_usd:
+            raise OverBudget("daily_usd has no room", until=0)
         self.events.append("reserve")
         self.reserved.append((who, worst_usd))
 
@@ -90,6 +92,7 @@ class Rig:
         self.providers = {"main": {"api": api, "base_url": base_url, "model": "small"}}
         self.main = self.providers["main"]
         self.mcp, self.web, self.resolver, self.dotenv = {}, WebSettings(), resolve_nothing, {}
+        self.price_list = None
 
     @property
     def secrets(self):
@@ -107,13 +110,17 @@ class Rig:
             secrets=self.secrets,
             clock=self.clock,
             resolver=self.resolver,
+            price_list=self.price_list,
         )
 
     def spec(self, **options):
         return JobSpec(**{"workdir": str(self.workdir), "script": "gate.sh", **options})
 
-    async def answer(self, prompt=PROMPT, **options):
+    def wake(self, prompt=PROMPT, **options):
         secrets = self.secrets
         env = {**secrets.script_env, "WAKEGATE_RUN_ID": "7"}
-        wake = Wake(self.spec(**options), prompt, env, secrets, self.meter, self.notepad)
-        return await self.agent.answer(wake)
+        return Wake(self.spec(**options), prompt, env, secrets, self.meter, self.notepad)
+
+    async def answer(self, prompt=PROMPT, agent=None, **options):
+        """`agent` is one to use again, with what it has learnt."""
+        return await (agent or self.agent).answer(self.wake(prompt, **options))

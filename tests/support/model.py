@@ -1,4 +1,4 @@
-"""A stand-in for a model provider, on both API shapes. It refuses what the real ones refuse."""
+"""A stand-in for a model provider, on every API shape. It refuses what the real ones refuse."""
 
 import json
 import re
@@ -9,7 +9,12 @@ from tests.support.http import LoopbackServer, Response
 
 HANG = object()
 OPENAI, ANTHROPIC = "/v1/chat/completions", "/v1/messages"
-_OPENAI_KEYS = {"model", "messages", "tools", "reasoning_effort"}
+RESPONSES, OLLAMA = "/v1/responses", "/api/chat"
+_OPENAI_KEYS = {"model", "messages", "tools", "reasoning_effort", "response_format"}
+_RESPONSES_KEYS = {"model", "instructions", "input", "max_output_tokens", "store", "tools"}
+_RESPONSES_KEYS |= {"reasoning", "include", "text"}
+_OLLAMA_KEYS = {"model", "messages", "tools", "stream", "truncate", "shift", "options"}
+_OLLAMA_KEYS |= {"think", "format"}
 _ANTHROPIC_KEYS = {"model", "messages", "tools", "system", "thinking", "output_config"}
 
 
@@ -31,11 +36,15 @@ def failure(status, message="It went wrong", headers=None, **fields):
 
 
 class ModelServer(LoopbackServer):
-    """An answer is text, a Say, a Response, HANG, or a function of the request that gives one."""
+    """An answer is text, a Say, a Response, HANG, or a function of the request that gives one.
+
+    `models` is its list of models, if it has one. Requests for it go to `lookups`, not `requests`.
+    """
 
     def __init__(self, answer="Noted.", key=None):
         super().__init__()
         self.answer, self.key, self.usage = answer, key, (100, 10)
+        self.models, self.lookups = None, []
         self._queued = deque()
 
     @property
@@ -49,7 +58,7 @@ class ModelServer(LoopbackServer):
     def prompts(self):
         """The text of each request's last user message that has any."""
         return [
-            [m["content"] for m in request.json["messages"] if _is_prompt(m)][-1]
+            [m["content"] for m in _history(request) if _is_prompt(m)][-1]
             for request in self.requests
         ]
 
@@ -57,20 +66,27 @@ class ModelServer(LoopbackServer):
     def tool_results(self):
         """The text of each tool result in the newest request."""
         results = []
-        for message in self.requests[-1].json["messages"]:
-            if message["role"] == "tool":
+        for message in _history(self.requests[-1]):
+            if message.get("type") == "function_call_output":
+                results.append(message["output"])
+            if message.get("role") == "tool":
                 results.append(message["content"])
             results += [block["content"] for block in _blocks(message, "tool_result")]
         return results
 
     def respond(self, request):
         path = request.path.partition("?")[0]
-        if request.method != "POST" or path not in (OPENAI, ANTHROPIC):
+        if request.method == "GET":
+            self.requests.remove(request)
+            self.lookups.append(request)
+            return self._list(request, path)
+        if request.method != "POST" or path not in _APIS:
             return failure(404, "Not found", type="not_found_error")
-        if self.key and not self._is_authorised(request, path):
+        if self.key and not self._is_authorised(request):
             return failure(401, "Incorrect API key provided", type="authentication_error")
+        check, build = _APIS[path]
         try:
-            (_check_openai if path == OPENAI else _check_anthropic)(request)
+            check(request)
         except (ValueError, KeyError, TypeError) as error:
             return failure(400, f"Invalid request: {error!r}", type="invalid_request_error")
         try:
@@ -82,12 +98,21 @@ class ModelServer(LoopbackServer):
             return self.hang
         if isinstance(answer, str | Say):
             say = Say(answer) if isinstance(answer, str) else answer
-            build = _completion if path == OPENAI else _message
             return Response(200, build(say, self.usage, len(self.requests)))
         return answer
 
-    def _is_authorised(self, request, path):
-        by_header = path == ANTHROPIC and request.headers["x-api-key"] == self.key
+    def _list(self, request, path):
+        if self.key and not self._is_authorised(request):
+            return failure(401, "Incorrect API key provided", type="authentication_error")
+        if self.models is None or path != "/v1/models":
+            return failure(404, "Not found", type="not_found_error")
+        entries = [{"id": each} if isinstance(each, str) else each for each in self.models]
+        return Response(200, {"object": "list", "data": entries})
+
+    def _is_authorised(self, request):
+        by_header = (
+            "anthropic-version" in request.headers and request.headers["x-api-key"] == self.key
+        )
         return by_header or request.headers["Authorization"] == f"Bearer {self.key}"
 
 
@@ -128,6 +153,52 @@ def _message(say, usage, serial):
     }
 
 
+def _response(say, usage, serial):
+    output = [
+        {"type": "reasoning", "id": f"rs_{serial}", "summary": [], "encrypted_content": "gAAAA"}
+    ]
+    if say.text:
+        output.append(
+            {
+                "type": "message",
+                "id": f"msg_{serial}",
+                "role": "assistant",
+                "status": "incomplete" if say.cut_off else "completed",
+                "phase": "commentary" if say.calls else "final_answer",
+                "content": [{"type": "output_text", "text": say.text, "annotations": []}],
+            }
+        )
+    output += [
+        {
+            "type": "function_call",
+            "id": f"fc_{serial}_{index}",
+            "call_id": f"call_{serial}_{index}",
+            "name": name,
+            "arguments": given if isinstance(given, str) else json.dumps(given),
+        }
+        for index, (name, given) in enumerate(say.calls)
+    ]
+    return {
+        "object": "response",
+        "status": "incomplete" if say.cut_off else "completed",
+        "incomplete_details": {"reason": "max_output_tokens"} if say.cut_off else None,
+        "error": None,
+        "output": output,
+        "usage": usage and {"input_tokens": usage[0], "output_tokens": usage[1]},
+    }
+
+
+def _ollama_reply(say, usage, serial):
+    message = {"role": "assistant", "content": say.text}
+    if say.calls:
+        message["tool_calls"] = [
+            {"function": {"name": name, "arguments": given}} for name, given in say.calls
+        ]
+    counts = {"prompt_eval_count": usage[0], "eval_count": usage[1]} if usage else {}
+    reason = "length" if say.cut_off else "stop"
+    return {"message": message, "done": True, "done_reason": reason, **counts}
+
+
 def _require(condition, rule):
     if not condition:
         raise ValueError(rule)
@@ -137,7 +208,7 @@ def _check_common(request, keys, tools, schema_key):
     body = request.json
     _require(request.headers["Content-Type"] == "application/json", "the body must be JSON")
     _require(body.keys() <= keys, f"unknown parameters: {body.keys() - keys}")
-    _require(body["model"] and body["messages"], "model and messages are required")
+    _require(body["model"] and _history(request), "model and messages are required")
     _require(body.get("tools") != [], "tools must not be empty")
     _require(len({tool["name"] for tool in tools}) == len(tools), "tool names must be unique")
     for tool in tools:
@@ -182,10 +253,51 @@ def _check_anthropic(request):
     _require(not unanswered, "each tool_use needs a tool_result in the next message")
 
 
+def _check_responses(request):
+    body = request.json
+    _check_common(request, _RESPONSES_KEYS, body.get("tools", ()), "parameters")
+    _require(all("strict" in tool for tool in body.get("tools", ())), "strict is required")
+    unanswered, has_reasoning = set(), False
+    for item in body["input"]:
+        kind = item.get("type", "message")
+        if kind == "reasoning":
+            has_reasoning = body["store"] or item["encrypted_content"]
+        elif kind == "function_call":
+            _require(has_reasoning, "a function call needs its reasoning item")
+            unanswered.add(item["call_id"])
+        elif kind == "function_call_output":
+            _require(isinstance(item["output"], str), "an output must be text")
+            unanswered.remove(item["call_id"])
+        else:
+            _require(item["role"] in ("user", "assistant"), "unknown role")
+    _require(not unanswered, "every function call needs an output")
+
+
+def _check_ollama(request):
+    body = request.json
+    tools = [tool["function"] for tool in body.get("tools", ())]
+    _check_common(request, _OLLAMA_KEYS, tools, "parameters")
+    _require(body["stream"] is False, "this stand-in does not stream")
+    _require(body.get("think", True) in (True, False, "low", "medium", "high"), "invalid think")
+
+
+_APIS = {
+    OPENAI: (_check_openai, _completion),
+    ANTHROPIC: (_check_anthropic, _message),
+    RESPONSES: (_check_responses, _response),
+    OLLAMA: (_check_ollama, _ollama_reply),
+}
+
+
+def _history(request):
+    body = request.json
+    return body["input"] if "input" in body else body["messages"]
+
+
 def _blocks(message, kind):
-    content = message["content"]
+    content = message.get("content")
     return [b for b in content if b["type"] == kind] if isinstance(content, list) else []
 
 
 def _is_prompt(message):
-    return message["role"] == "user" and isinstance(message["content"], str)
+    return message.get("role") == "user" and isinstance(message["content"], str)

@@ -8,10 +8,11 @@ from msgspec import Struct
 
 from cron.definition.spec import Effort
 from cron.records.conversation import Prompt
+from gateway.agent.providers import thinking
 from gateway.agent.providers.base import Call, Json, Result, Target, TokenCount, Tokens, Turn
+from gateway.agent.providers.conversation import Conversation
+from gateway.agent.providers.failures import ErrorReply
 from gateway.agent.tools.base import Tool
-
-_FIRST_VERSION = "2023-06-01"
 
 
 class _Usage(Struct, frozen=True):
@@ -34,44 +35,42 @@ class _Message(Struct, frozen=True):
     stop_reason: str | None = None
 
 
-class Messages:
+class Messages(Conversation):
+    api, route = "anthropic", "/messages"
+
     def __init__(
         self, target: Target, prompt: Prompt, tools: Sequence[Tool], effort: Effort | None
     ) -> None:
-        self.target = target
-        # Anthropic's own clients take a base without /v1, so both spellings are about.
-        self.url = target.url("/messages")
-        if "/v1/messages" not in self.url:
-            self.url = target.url("/v1/messages")
-        self._messages: list[Json] = [{"role": "user", "content": prompt.user}]
-        self.body: Json = {
-            "model": target.model,
-            "max_tokens": target.settings.max_output_tokens,
-            "system": prompt.system,
-            "messages": self._messages,
+        super().__init__(target, prompt, tools, effort)
+        self._thinking = thinking.forms(target.model or "", effort)
+
+    def body(self) -> Json:
+        body: Json = {
+            "model": self.target.model,
+            "max_tokens": self.limit.tokens,
+            "system": self.system,
+            "messages": self.messages,
         }
-        if effort == "none":
-            self.body["thinking"] = {"type": "disabled"}
-        elif effort:
-            self.body["thinking"] = {"type": "adaptive"}
-            self.body["output_config"] = {"effort": "low" if effort == "minimal" else effort}
-        if tools:
-            self.body["tools"] = [
+        if self.effort:
+            body |= thinking.fields(self.target, self._thinking[0], self.effort, self.limit.tokens)
+        if self.tools:
+            body["tools"] = [
                 {"name": tool.name, "description": tool.description, "input_schema": tool.schema}
-                for tool in tools
+                for tool in self.tools
             ]
+        if self.schema:
+            form = {"type": "json_schema", "schema": self.schema}
+            body.setdefault("output_config", {})["format"] = form
+        return body
 
-    def headers(self, key: str | None) -> dict[str, str]:
-        version = self.target.settings.anthropic_version
-        headers = {"anthropic-version": version}
-        if key:
-            headers["x-api-key"] = key
-            if version != _FIRST_VERSION:
-                headers["Authorization"] = f"Bearer {key}"
-        return headers
+    def adapt(self, error: ErrorReply) -> bool:
+        if self._thinking[1:] and error.objects_to("thinking|support the effort parameter"):
+            del self._thinking[0]
+            return True
+        return super().adapt(error)
 
-    def read_usage(self, usage: object) -> Tokens:
-        used = msgspec.convert(usage, _Usage)
+    def read_usage(self, document: Json) -> Tokens:
+        used = msgspec.convert(document.get("usage"), _Usage)
         read, written = used.cache_read_input_tokens or 0, used.cache_creation_input_tokens or 0
         return Tokens(used.input_tokens + read + written, used.output_tokens, read, written)
 
@@ -80,7 +79,7 @@ class Messages:
         text = "".join(block.text for block in message.content if block.type == "text")
         match message.stop_reason:
             case "refusal":
-                raise self.target.error("declined to answer.", permanent=True)
+                raise self.target.refusal()
             case "schema_enforcement_failed":
                 raise self.target.error("wrote a reply that broke a tool's schema.")
             case "model_context_window_exceeded" if not text.strip():
@@ -97,7 +96,8 @@ class Messages:
         )
         # Thinking blocks are signed and must go back unchanged; empty text blocks are refused.
         blocks = [b for b in document["content"] if b["type"] != "text" or b.get("text")]
-        self._messages.append({"role": "assistant", "content": blocks})
+        if blocks:
+            self.messages.append({"role": "assistant", "content": blocks})
         return Turn(text, calls, paused=message.stop_reason == "pause_turn")
 
     def add_results(self, results: Sequence[Result]) -> None:
@@ -110,4 +110,4 @@ class Messages:
             }
             for result in results
         ]
-        self._messages.append({"role": "user", "content": blocks})
+        self.messages.append({"role": "user", "content": blocks})

@@ -1,18 +1,23 @@
-"""A provider as one job uses it, and what a conversation looks like on any HTTP API."""
+"""A provider as one job uses it, and the values that all APIs are read into."""
 
-from collections.abc import Sequence
-from typing import Annotated, Any, Protocol
+import re
+from typing import Annotated, Any
 from urllib.parse import urlsplit
 
 from msgspec import Meta, Struct
 
 from cron.records.conversation import AgentError, Identity
 from cron.support.secrets import Secrets
+from cron.support.text import one_line
 from cron.support.urls import host_of
 from gateway.config.providers import ProviderSettings
 
 Json = dict[str, Any]
 TokenCount = Annotated[int, Meta(ge=0, le=10**10)]
+
+_AZURE_HOSTS = (".openai.azure.com", ".services.ai.azure.com", ".cognitiveservices.azure.com")
+_FIRST_ANTHROPIC_VERSION = "2023-06-01"
+_ENDPOINT = re.compile(r"/(chat/completions|responses|messages|api/chat)$")
 
 
 class Target(Struct, frozen=True):
@@ -29,11 +34,61 @@ class Target(Struct, frozen=True):
         """With the port, and without any credentials."""
         return host_of(self.settings.base_url or "").lower()
 
-    def url(self, route: str, default_path: str = "/v1") -> str:
-        """People paste a bare host, or the whole endpoint, as often as the base."""
-        parts = urlsplit(self.settings.base_url or "")
-        path = parts.path.rstrip("/").removesuffix(route) if parts.path.strip("/") else default_path
-        return parts._replace(path=path + route).geturl()
+    @property
+    def is_openai(self) -> bool:
+        return f".{self._hostname}".endswith(".api.openai.com")
+
+    @property
+    def is_azure(self) -> bool:
+        return self._hostname.endswith(_AZURE_HOSTS)
+
+    @property
+    def is_ollama(self) -> bool:
+        return "ollama" in (self.name, self.settings.api) or self.host.endswith(":11434")
+
+    @property
+    def bills_in_reply(self) -> bool:
+        is_openrouter = self.name == "openrouter" or self._hostname.endswith("openrouter.ai")
+        return is_openrouter and not (self.model or "").endswith(":free")
+
+    @property
+    def api(self) -> str:
+        """The API to speak. The config's "openai" stands for whichever suits the server."""
+        if self.settings.api not in (None, "openai"):
+            return self.settings.api
+        if self.is_openai or self._path.endswith("/responses"):
+            return "responses"
+        return "ollama" if self.is_ollama else "chat"
+
+    @property
+    def _hostname(self) -> str:
+        return urlsplit(self.settings.base_url or "").hostname or ""
+
+    @property
+    def _path(self) -> str:
+        return urlsplit(self.settings.base_url or "").path.rstrip("/")
+
+    def url(self, route: str) -> str:
+        """People paste a bare host, or a whole endpoint, as often as the base."""
+        base = _ENDPOINT.sub("", self._path)
+        if self.api == "ollama":
+            base = base.removesuffix("/v1").removesuffix("/api")
+            base += "" if route.startswith("/api/") else "/v1"
+        elif self.api == "anthropic":  # Anthropic's own clients take a base without /v1.
+            base = base.removesuffix("/v1") + "/v1"
+        elif self.is_azure and base in ("", "/v1", "/openai"):
+            base = "/openai/v1"
+        elif not self._path:
+            base += "/v1"
+        return urlsplit(self.settings.base_url or "")._replace(path=base + route).geturl()
+
+    def headers(self, secrets: Secrets) -> dict[str, str]:
+        key, version = self.key(secrets), self.settings.anthropic_version
+        bearer = {"Authorization": f"Bearer {key}"} if key else {}
+        if self.api != "anthropic":
+            return bearer
+        headers = {"anthropic-version": version} | ({"x-api-key": key} if key else {})
+        return headers if version == _FIRST_ANTHROPIC_VERSION else headers | bearer
 
     def key(self, secrets: Secrets) -> str | None:
         return secrets.get(self.settings.api_key_env) if self.settings.api_key_env else None
@@ -58,15 +113,26 @@ class Target(Struct, frozen=True):
     def error(self, text: str, *, permanent: bool = False, overflow: bool = False) -> AgentError:
         return AgentError(f"Provider '{self.name}' {text}", permanent=permanent, overflow=overflow)
 
+    def refusal(self, why: str = "") -> AgentError:
+        said = f": {one_line(why, 300).rstrip('.')}" if why.strip() else ""
+        text = f"Provider '{self.name}' declined to answer{said}."
+        return AgentError(text, permanent=True, refused=True)
+
 
 class Tokens(Struct, frozen=True):
-    """`input` includes the cached tokens. `billed` is the provider's own figure in dollars."""
+    """What one call used. `input` includes the cached tokens.
+
+    `billed` is the provider's own figure in dollars, `fee` what a router adds to it, and `model`
+    the name in the reply.
+    """
 
     input: int
     output: int
     cache_read: int = 0
     cache_write: int = 0
     billed: float | None = None
+    fee: float = 0.0
+    model: str | None = None
 
 
 class Call(Struct, frozen=True):
@@ -82,6 +148,11 @@ class Result(Struct, frozen=True):
     text: str
     is_error: bool
 
+    @property
+    def labelled(self) -> str:
+        """For APIs whose results have no error flag."""
+        return f"Error: {self.text}" if self.is_error else self.text
+
 
 class Turn(Struct, frozen=True):
     """`paused`: the provider wants the conversation sent again, to go on with it."""
@@ -90,20 +161,3 @@ class Turn(Struct, frozen=True):
     calls: tuple[Call, ...] = ()
     cut_off: bool = False
     paused: bool = False
-
-
-class Conversation(Protocol):
-    """One wake's messages in an API's own shape. The readers raise msgspec.ValidationError."""
-
-    target: Target
-    url: str
-    body: Json
-
-    def headers(self, key: str | None) -> dict[str, str]: ...
-
-    def read_usage(self, usage: object) -> Tokens: ...
-
-    def read_turn(self, document: Json) -> Turn:
-        """Adds the reply to the conversation. Raises AgentError if the model declined."""
-
-    def add_results(self, results: Sequence[Result]) -> None: ...

@@ -8,15 +8,17 @@ from typing import TYPE_CHECKING, Any
 import anyio
 import anyio.lowlevel
 import msgspec
+from msgspec.structs import replace
 
 from cron.ports import Clock, Wake
-from cron.records.conversation import Usage
-from cron.support.http import BodyTooLarge, read_body, retry_after
+from cron.records.conversation import AgentError, Usage
+from cron.support.http import BodyTooLarge, new_client, read_body, retry_after
 from cron.support.text import decode, one_line
 from cron.support.units import MIB, MINUTE, Duration, roughly
-from gateway.agent import prices
-from gateway.agent.providers.base import Conversation, Turn
-from gateway.agent.providers.failures import Transient, error_in, judge
+from gateway.agent.prices import Prices
+from gateway.agent.providers.base import Target, Turn
+from gateway.agent.providers.conversation import Conversation
+from gateway.agent.providers.failures import NoReply, RequestError, error_in, judge
 
 if TYPE_CHECKING:
     import httpx
@@ -31,47 +33,65 @@ _CONNECT_TIMEOUT = 10
 _TEMPLATE_TOKENS, _TOOL_PROMPT_TOKENS = 128, 1024
 
 
-class Caller:
-    def __init__(
-        self, client: "httpx.AsyncClient", conversation: Conversation, wake: Wake, clock: Clock
-    ) -> None:
-        self._client, self._conversation, self._clock = client, conversation, clock
-        self._target, self._meter, self._secrets = conversation.target, wake.meter, wake.secrets
+async def open_client() -> "httpx.AsyncClient":
+    """Raises AgentError."""
+    try:
+        return await new_client()
+    except (OSError, ValueError, ImportError) as error:
+        raise AgentError(
+            f"No request can be made: {error}. Check the proxy and SSL_CERT_* variables.",
+            reason="blocked_config",
+        ) from None
 
-    async def next_turn(self) -> Turn:
+
+class Caller:
+    """Makes one wake's calls to one provider."""
+
+    def __init__(
+        self, client: "httpx.AsyncClient", target: Target, wake: Wake, prices: Prices, clock: Clock
+    ) -> None:
+        self._client, self._target, self._prices, self._clock = client, target, prices, clock
+        self._meter, self._secrets = wake.meter, wake.secrets
+
+    async def call(self, conversation: Conversation) -> Turn:
         """Raises AgentError or OverBudget."""
-        body = self._conversation.body
+        body = conversation.body()
         text = json.dumps(body, ensure_ascii=False, separators=(",", ":"))
         payload = text.encode(errors="replace")
         # No token is shorter than a byte.
         most_input = len(payload) + (_TOOL_PROMPT_TOKENS if "tools" in body else _TEMPLATE_TOKENS)
-        worst_usd = await prices.worst_case(self._target, most_input)
-        for pause in _PAUSES:
+        most_output = conversation.limit.tokens
+        worst_usd = await self._prices.worst_case(self._target, most_input, most_output)
+        pauses = iter(_PAUSES)
+        while True:
             try:
-                return await self._attempt(payload, worst_usd)
-            except Transient as error:
+                return await self._attempt(conversation, payload, worst_usd)
+            except RequestError as error:
+                pause, wait = next(pauses, None), error.retry_after or 0.0
                 time_left = anyio.current_effective_deadline() - anyio.current_time()
-                if error.wait > min(_LONGEST_PAUSE, time_left):
-                    error.args = (f"{error} It asks for a wait of {roughly(error.wait)}.",)
+                if not error.is_transient or not pause or wait > min(_LONGEST_PAUSE, time_left):
+                    if wait:
+                        error.args = (f"{error} It asks for a wait of {roughly(wait)}.",)
                     raise
-                await self._clock.sleep(max(error.wait, pause * random.uniform(1, 1.25)))
-        return await self._attempt(payload, worst_usd)
+                await self._clock.sleep(max(wait, pause * random.uniform(1, 1.25)))
 
-    async def _attempt(self, payload: bytes, worst_usd: float | None) -> Turn:
+    async def _attempt(
+        self, conversation: Conversation, payload: bytes, worst_usd: float | None
+    ) -> Turn:
         await anyio.lowlevel.checkpoint()
         await self._meter.reserve(self._target.identity, worst_usd)
-        response, text = await self._post(payload)
-        document = _parse(text)
+        response, text = await self._post(conversation.url, payload)
+        document = parse_json(text)
         with anyio.CancelScope(shield=True):
-            if not await self._settle(document) and not response.is_success:
+            if not await self._settle(conversation, document) and not response.is_success:
                 await self._meter.refund(sent=True)
         if error_in(document) or not response.is_success:
             masked = self._secrets.mask(text)
-            error = error_in(_parse(masked)) or masked
+            error = error_in(parse_json(masked)) or masked
             wait = _asked_wait(response.headers, self._clock.now())
             raise judge(self._target, response.status_code, error, response.headers, wait)
         try:
-            return self._conversation.read_turn(document)
+            return conversation.read_turn(document)
         except msgspec.ValidationError as error:
             problem = "not JSON" if document is None else error
             raise self._target.error(
@@ -80,17 +100,17 @@ class Caller:
                 f"Check api and base_url under [providers.{self._target.name}]."
             ) from None
 
-    async def _post(self, payload: bytes) -> tuple["httpx.Response", str]:
+    async def _post(self, url: str, payload: bytes) -> tuple["httpx.Response", str]:
         import httpx
 
         target = self._target
         key, seconds = f"providers.{target.name}", target.settings.timeout or DEFAULT_TIMEOUT
-        headers = self._conversation.headers(target.key(self._secrets))
+        headers = target.headers(self._secrets)
         try:
             with anyio.fail_after(seconds):
                 async with self._client.stream(
                     "POST",
-                    self._conversation.url,
+                    url,
                     content=payload,
                     headers={"Content-Type": "application/json", **headers},
                     timeout=httpx.Timeout(None, connect=min(_CONNECT_TIMEOUT, seconds * 0.9)),
@@ -106,34 +126,38 @@ class Caller:
             with anyio.CancelScope(shield=True):
                 await self._meter.refund(sent=False)
             fix = f"Check that it is running, and {key}.base_url."
-            raise Transient(
+            raise NoReply(
                 target, f"cannot be reached at {target.host} ({_cause(error)}). {fix}"
             ) from None
         except TimeoutError:
             fix = f"If the model is just slow, raise {key}.timeout."
-            raise Transient(target, f"timed out after {Duration(seconds)}. {fix}") from None
+            raise NoReply(target, f"timed out after {Duration(seconds)}. {fix}") from None
         except (httpx.HTTPError, OSError) as error:
-            raise Transient(target, f"broke off its reply ({_cause(error)}).") from None
+            raise NoReply(target, f"broke off its reply ({_cause(error)}).") from None
         except BodyTooLarge:
             raise target.error(f"sent more than 8 MiB. Check {key}.base_url.") from None
 
-    async def _settle(self, document: Any) -> bool:
+    async def _settle(self, conversation: Conversation, document: Any) -> bool:
         """False if the reply does not say what it used."""
         if not isinstance(document, dict):
             return False
         try:
-            tokens = self._conversation.read_usage(document.get("usage"))
+            tokens = conversation.read_usage(document)
         except msgspec.ValidationError:
             return False
         # Every prompt has tokens: zeros come from a server that does not count.
         if not (tokens.input or tokens.output or tokens.billed):
             return False
-        cost = await prices.cost(self._target, tokens)
+        if isinstance(named := document.get("model"), str):
+            tokens = replace(tokens, model=named[:200])
+        cost = await self._prices.cost(self._target, tokens)
+        if cost is not None:
+            self._prices.note_cost(self._target, cost)
         await self._meter.settle(Usage(tokens.input, tokens.output, cost))
         return True
 
 
-def _parse(text: str) -> Any:
+def parse_json(text: str) -> Any:
     try:
         return msgspec.json.decode(text)
     except (msgspec.DecodeError, RecursionError):
@@ -144,7 +168,7 @@ def _asked_wait(headers: "httpx.Headers", now: float) -> float | None:
     wait = retry_after(headers, now)
     with suppress(ValueError):
         wait = float(headers.get("retry-after-ms", "")) / 1000
-    return min(wait, 1e7) if wait and wait > 0 else None
+    return wait if wait and wait > 0 else None
 
 
 def _cause(error: Exception) -> str:

@@ -15,7 +15,7 @@ def rig(tmp_path, model):
     return Rig(tmp_path, model.base_url)
 
 
-@pytest.fixture(params=["openai", "anthropic"])
+@pytest.fixture(params=["openai", "responses", "anthropic", "ollama"])
 def api(request, rig):
     rig.main["api"] = request.param
     return request.param

@@ -39,6 +39,8 @@ async def test_endless_calls_stop_at_the_turn_limit(rig, model, api):
     ],
 )
 async def test_errors_go_back_to_the_model(rig, model, api, name, arguments, cause):
+    if api == "ollama" and isinstance(arguments, str):
+        pytest.skip("Ollama parses the arguments itself")
     model.queue(Say(calls=[(name, arguments)]))
     assert (await rig.answer(tools=("notepad",))).text == "Noted."
     assert cause in model.tool_results[0] and rig.meter.calls[0].is_error
@@ -46,7 +48,8 @@ async def test_errors_go_back_to_the_model(rig, model, api, name, arguments, cau
 
 async def test_calls_in_a_cut_off_reply_are_not_run(rig, model, api):
     model.answer = Say(calls=[("shell", {"command": "touch ran"})], cut_off=True)
-    assert (await rig.answer(tools=("shell",))).cut_off
+    with pytest.raises(AgentError, match="max_output_tokens"):
+        await rig.answer(tools=("shell",))
     assert not (rig.workdir / "ran").exists()
 
 

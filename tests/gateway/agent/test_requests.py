@@ -5,10 +5,9 @@ import pytest
 
 from cron.records.conversation import AgentError, Identity, OverBudget, Prompt, Reply, Usage
 from cron.support.units import MIB, Duration
-from gateway.agent.providers.anthropic import Messages
+from gateway.agent.providers.apis import APIS
 from gateway.agent.providers.base import Target
-from gateway.agent.providers.openai import ChatCompletions
-from gateway.config.providers import PRESETS, Price
+from gateway.config.providers import PRESETS, Price, ProviderSettings
 from tests.support.agent import PROMPT
 from tests.support.http import Response
 from tests.support.model import HANG, Say, failure
@@ -34,37 +33,58 @@ async def test_a_plain_wake_is_one_small_metered_request(rig, model, api):
     prompt = Prompt("Be brief.", "Größe 静默 " * 50)
     assert await rig.answer(prompt) == Reply("Noted.")
     assert model.prompts == [prompt.user]
-    assert len(model.requests[0].body) - len(prompt.text.encode()) < 120
+    assert len(model.requests[0].body) - len(prompt.text.encode()) < 180
     assert rig.meter.reserved == [(Identity("main", "small"), None)]
     assert rig.meter.settled == [Usage(100, 10, None)]
 
 
 @pytest.mark.parametrize("path", ["", "/", "/v1/", "/v1{route}", "/v1?api-version=1"])
 async def test_base_url_as_people_paste_it(rig, model, api, path):
-    route = "/messages" if api == "anthropic" else "/chat/completions"
+    route = "/chat/completions" if api in ("openai", "ollama") else APIS[api].route
     rig.main["base_url"] = f" {model.url}{path.format(route=route)} "
     assert (await rig.answer()).text == "Noted."
 
 
-def test_presets_use_their_own_endpoint_and_token_limit():
-    def sent(name, shape=ChatCompletions):
-        conversation = shape(Target(name, PRESETS[name], "m"), PROMPT, (), None)
-        return conversation.url, [key for key in conversation.body if key.startswith("max_")]
+AZURE = "https://me.services.ai.azure.com"
 
-    openai = "https://api.openai.com/v1/chat/completions"
-    assert sent("openai") == (openai, ["max_completion_tokens"])
-    assert sent("ollama") == ("http://127.0.0.1:11434/v1/chat/completions", ["max_tokens"])
-    assert sent("anthropic", Messages) == ("https://api.anthropic.com/v1/messages", ["max_tokens"])
+
+@pytest.mark.parametrize(
+    ("given", "url", "field"),
+    [
+        ("openai", "https://api.openai.com/v1/responses", "max_output_tokens"),
+        ("ollama", "http://127.0.0.1:11434/api/chat", "options"),
+        ("anthropic", "https://api.anthropic.com/v1/messages", "max_tokens"),
+        ("openrouter", "https://openrouter.ai/api/v1/chat/completions", "max_tokens"),
+        ("https://eu.api.openai.com", "https://eu.api.openai.com/v1/responses", "store"),
+        ("http://box/v1/responses", "http://box/v1/responses", "store"),
+        ("http://box/chat/completions", "http://box/chat/completions", "max_tokens"),
+        ("http://box:11434/api", "http://box:11434/api/chat", "options"),
+        (AZURE, f"{AZURE}/openai/v1/chat/completions", "max_completion_tokens"),
+        (f"{AZURE}/openai/v1/", f"{AZURE}/openai/v1/chat/completions", "max_completion_tokens"),
+        (
+            "https://me.openai.azure.com/v1",
+            "https://me.openai.azure.com/openai/v1/chat/completions",
+            "max_completion_tokens",
+        ),
+    ],
+)
+def test_each_host_gets_its_own_endpoint_and_token_limit(given, url, field):
+    target = Target("main", PRESETS.get(given, ProviderSettings(api="openai", base_url=given)), "m")
+    conversation = APIS[target.api](target, PROMPT, (), None)
+    assert conversation.url == url and field in conversation.body()
 
 
 async def test_pins_reach_the_request(rig, model, api):
     await rig.answer(model="large", reasoning_effort="minimal")
     body = model.requests[0].json
     assert body["model"] == "large"
-    if api == "openai":
-        assert body["reasoning_effort"] == "minimal"
-    else:
-        assert body["output_config"] == {"effort": "low"}
+    field, value = {
+        "openai": ("reasoning_effort", "minimal"),
+        "responses": ("reasoning", {"effort": "minimal"}),
+        "anthropic": ("output_config", {"effort": "low"}),
+        "ollama": ("think", "low"),
+    }[api]
+    assert body[field] == value
 
 
 @pytest.mark.parametrize(
@@ -142,14 +162,14 @@ async def test_a_stopped_server_costs_nothing(rig, model):
         (failure(429, code="project_spend_limit_exceeded"), "credit"),
         (failure(429, details={"error_code": "enforced_spend_limit_reached"}), "credit"),
         (failure(200, code=402), "credit"),
-        (failure(400, "Use max_completion_tokens, not max_tokens"), "token_limit_field"),
+        (Response(400, [{"error": {"message": "Please pass a valid API key"}}]), "MY_KEY"),
         (Response(308, b"", {"Location": "/v2"}), "base_url"),
     ],
 )
 async def test_lasting_errors_get_one_attempt(rig, model, response, cause):
     model.answer, rig.main["api_key_env"], rig.dotenv["MY_KEY"] = response, "MY_KEY", KEY
     error = await error_of(rig)
-    assert error.permanent and error.reason == "model_error"
+    assert error.permanent and not error.refused and error.reason == "model_error"
     assert cause in str(error) and KEY not in str(error)
     assert len(model.requests) == 1
 
@@ -160,6 +180,7 @@ async def test_lasting_errors_get_one_attempt(rig, model, response, cause):
         failure(400, code="context_length_exceeded"),
         failure(500, type="exceed_context_size_error"),
         failure(400, "prompt is too long: 300000 tokens > 200000 maximum"),
+        Response(400, {"error": "the prompt is longer than the context length available"}),
         Response(413, "<h1>Too large</h1>"),
     ],
 )
