@@ -10,6 +10,7 @@ import tomli_w
 from cron.definition.settings import RELAY
 from cron.support.errors import Refusal, did_you_mean
 from cron.support.files import write_file
+from gateway.config.add_provider import COMMENTED_DEFAULT, add_provider
 from gateway.config.bundle import bundled
 from gateway.config.envfile import parse_dotenv
 from gateway.config.home import Home
@@ -17,7 +18,6 @@ from gateway.config.providers import PRESETS, ProviderSettings, resolve_provider
 from gateway.config.textfile import read_text
 
 _DOTENV = "# Secrets, as NAME=value. Scripts get one only through a job's --env NAME.\n"
-_DEFAULT_PROVIDER = f'# provider = "{RELAY}"'
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,11 @@ class Choice:
     def name(self) -> str:
         implied = "main" if self.base_url else "" if self.model else RELAY
         return (self.provider or implied).strip().lower()
+
+    @property
+    def keys(self) -> dict[str, str]:
+        given = {"model": self.model, "base_url": self.base_url}
+        return {key: value.strip() for key, value in given.items() if value}
 
     def table(self) -> str:
         """Raises Refusal."""
@@ -44,14 +49,13 @@ class Choice:
         if not self.model:
             raise Refusal(f"--provider {name} needs a --model: the provider's name for the model.")
         resolve_providers({name: ProviderSettings(model=self.model, base_url=self.base_url)})
-        keys = {"model": self.model} | ({"base_url": self.base_url} if self.base_url else {})
-        return tomli_w.dumps({"providers": {name: keys}})
+        return tomli_w.dumps({"providers": {name: self.keys}})
 
     def config(self) -> str:
         template = (bundled("config") / "config.toml").read_text()
         if not (table := self.table()):
             return template
-        return template.replace(_DEFAULT_PROVIDER, f'provider = "{self.name}"') + f"\n{table}"
+        return template.replace(COMMENTED_DEFAULT, f'provider = "{self.name}"') + f"\n{table}"
 
 
 @dataclass
@@ -78,7 +82,12 @@ def scaffold(home: Home, choice: Choice) -> Scaffolded:
         else:
             write_file(str(path), text)
             done.written.append(path)
-    if choice.table() and read_text(home.config) != config:
+    is_theirs = choice.table() and home.config in done.kept
+    added = add_provider(home.config, choice.name, choice.keys) if is_theirs else False
+    if added:
+        done.kept.remove(home.config)
+        done.written.insert(0, home.config)
+    elif added is None:
         done.warnings.append(
             f'{home.config} is yours, and was left alone. Set provider = "{choice.name}" under '
             f"[cron], add this, and run `wakegate gateway reload`:\n\n{choice.table()}"
@@ -87,5 +96,8 @@ def scaffold(home: Home, choice: Choice) -> Scaffolded:
     if key and not (
         os.environ.get(key) or parse_dotenv(read_text(home.dotenv), home.dotenv).get(key)
     ):
-        done.warnings.append(f"{key} is not set. Add the line {key}=... to {home.dotenv}.")
+        done.warnings.append(
+            f"{key} is not set. Add the line {key}=... to {home.dotenv}. "
+            "Then `wakegate cron doctor` checks the key and the model."
+        )
     return done

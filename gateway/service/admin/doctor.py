@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cron.definition.settings import RELAY
+from cron.definition.spec import JobSpec
 from cron.ledger.finish import FRUITLESS
 from cron.records.job import Job
 from cron.records.run import Run
@@ -41,7 +42,7 @@ async def doctor(service: Service, query: Nothing) -> Json:
     """`problems` need action. `notes` are worth knowing, and need none."""
     problems = await _home(service)
     notes: list[Problem] = []
-    reviews: dict[object, Review] = {}
+    reviews: dict[JobSpec, Review] = {}
     for job, in_ledger in await service.read(
         lambda tx: [(j, list(_ledger(tx, j))) for j in tx.jobs.all()]
     ):
@@ -54,15 +55,18 @@ async def doctor(service: Service, query: Nothing) -> Json:
         for text in found.warnings:
             (notes if _FOR_INFORMATION.search(text) else problems).append(_split(job, text))
         if job.spec.needs_agent and service.setup.agent.identify(job.spec).provider == RELAY:
-            has_input = job.spec.has_gate or job.spec.hook_secret_env
-            (notes if has_input else problems).append(
-                _split(job, RELAYS if has_input else NOTHING_TO_RELAY)
-            )
+            if not (job.spec.has_gate or job.spec.hook_secret_env):
+                problems.append(_split(job, NOTHING_TO_RELAY))
+            elif not job.spec.provider:
+                notes.append(_split(job, RELAYS))
         if job.pause and job.pause.reason != FRUITLESS:
             why = f": {job.pause.reason.rstrip('.')}" if job.pause.reason else ""
             notes.append(
                 _about(job, f"It is paused{why}.", "`wakegate cron resume {job}` starts it.")
             )
+    with_models = [JobSpec(), *(spec for spec in reviews if spec.needs_agent)]
+    for remark in await service.loaded.agent.check_models(with_models):
+        (problems if remark.level == "problem" else notes).append(_split(None, remark.text))
     if not service.ticker:
         counts = await service.read(lambda tx: tx.jobs.count_by_state())
         (problems if counts["scheduled"] else notes).insert(0, _split(None, NOT_RUNNING))

@@ -114,7 +114,10 @@ def advice(service: Service, new: Draft) -> list[str]:
     setup, (spec, schedule) = service.setup, (new.definition.spec, new.definition.schedule)
     notes = []
     if spec.needs_agent and setup.agent.identify(spec).provider == RELAY:
-        notes.append(RELAYS if spec.has_gate or spec.hook_secret_env else NOTHING_TO_RELAY)
+        if not (spec.has_gate or spec.hook_secret_env):
+            notes.append(NOTHING_TO_RELAY)
+        elif not spec.provider:  # With --provider relay, it is what they asked for.
+            notes.append(RELAYS)
     elif spec.needs_agent and not spec.has_gate and not isinstance(schedule, Once | Manual):
         zone = find_zone(spec.tz) if spec.tz else setup.zone
         calls = runs_per_month(schedule, zone, service.clock.now())

@@ -195,9 +195,9 @@ def test_init_overwrites_nothing_of_yours(wakegate, cli, monkeypatch):
     wakegate.home.config.unlink()
     cli("init")
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)
-    assert "OPENAI_API_KEY" in cli("init", "--provider", "OpenAI", "--model", "gpt-5-mini")
+    assert "OPENAI_API_KEY" in cli("init", "--provider", "OpenAI", "--model", "gpt-6-luna")
     job = cli("cron", "create", "1h", "Go.", "--json")["job"]
-    assert job["answered_by"] == {"provider": "openai", "model": "gpt-5-mini"}
+    assert job["answered_by"] == {"provider": "openai", "model": "gpt-6-luna"}
     config, script = wakegate.home.config.read_text(), wakegate.home.scripts / "file-watch.sh"
     script.write_text("mine")
     assert "[providers.ollama]" in cli("init", "--provider", "ollama", "--model", "qwen3")

@@ -1,0 +1,54 @@
+"""Adds a default provider to a config that its owner has edited, keeping every other line."""
+
+import os
+from pathlib import Path
+
+from cron.definition.settings import RELAY
+from cron.support.errors import Refusal
+from cron.support.files import write_file
+from gateway.config.providers import resolve_providers
+from gateway.config.settings import parse_config
+from gateway.config.textfile import read_text
+
+COMMENTED_DEFAULT = f'# provider = "{RELAY}"'
+
+
+def add_provider(path: Path, name: str, keys: dict[str, str]) -> bool | None:
+    """Whether the file was changed. None if it would take changing a choice of the owner's."""
+    text = read_text(path)
+    try:
+        config = parse_config(text)
+        table = config.providers.get(name)
+        missing = {key: value for key, value in keys.items() if getattr(table, key, None) != value}
+        if config.cron.provider == name and not missing:
+            return False
+        has_others = any(getattr(table, key, None) for key in missing)
+        if config.cron.provider not in (RELAY, name) or has_others:
+            return None
+        edited = _edited(text, name, missing)
+        resolve_providers(parse_config(edited).providers)
+    except (Refusal, ValueError):  # A broken config is for its owner to mend first.
+        return None
+    real = os.path.realpath(path)
+    mode = os.stat(real).st_mode
+    write_file(real, edited)
+    os.chmod(real, mode)
+    return True
+
+
+def _edited(text: str, name: str, keys: dict[str, str]) -> str:
+    import tomlkit
+
+    document = tomlkit.parse(text.replace("\r\n", "\n"))
+    if "provider" not in document.get("cron", {}):
+        # The template has a place for it, under the comment that explains it.
+        placed = tomlkit.parse(document.as_string().replace(COMMENTED_DEFAULT, 'provider = ""', 1))
+        document = placed if "provider" in placed.get("cron", {}) else document
+    document.setdefault("cron", tomlkit.table())["provider"] = name
+    providers = document.setdefault("providers", tomlkit.table(is_super_table=True))
+    if name in providers:
+        providers[name].update(keys)
+    else:
+        providers[name] = keys
+    edited = tomlkit.dumps(document)
+    return edited.replace("\n", "\r\n") if "\r\n" in text else edited
