@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+LOWEST := .cache/lowest
 
-.PHONY: run test lint test-model bench chaos pins
+.PHONY: run test lint test-lowest test-model bench chaos pins
 
 run: $(READY)
 	@$(BIN)/wakegate demo $(if $(PROVIDER),--provider '$(PROVIDER)') $(if $(MODEL),--model '$(MODEL)') $(if $(BASE_URL),--base-url '$(BASE_URL)')
@@ -15,6 +16,13 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Needs uv. Tests the oldest release of each dependency that pyproject.toml allows.
+test-lowest:
+	uv venv --quiet --clear --python $(PYTHON) $(LOWEST)
+	uv pip compile --quiet --python $(LOWEST) --resolution lowest-direct pyproject.toml -o $(LOWEST)/pins.txt
+	uv pip install --quiet --python $(LOWEST) --compile-bytecode -r $(LOWEST)/pins.txt -e '.[dev]'
+	$(LOWEST)/bin/pytest -q -n 2 --dist worksteal $(ARGS)
 
 test-model: $(READY)
 	$(BIN)/pip install --quiet --disable-pip-version-check -r tests/model/requirements.txt
