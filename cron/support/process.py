@@ -3,7 +3,7 @@
 import asyncio
 import os
 import signal
-import tempfile
+import sys
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -15,18 +15,20 @@ import anyio
 from msgspec import Struct
 
 from cron.support.cancel import CancelEvent
+from cron.support.reaper import anonymous_file, reaper
 from cron.support.units import KIB, MIB
 
 MAX_OUTPUT = 8 * MIB
 _STDERR_KEPT = 64 * KIB
 _TERM_GRACE = 2.0
 _PIPE_GRACE = 0.2
+_LOCALE = sys.getfilesystemencoding()
 
 StopCause = Literal["exited", "timeout", "cancelled", "overflow"]
 
 # Starting a process waits for its exec. The event loop's own way waits on the loop, holding the
 # GIL, which stalls every other run and the database's thread with it.
-_spawners = ThreadPoolExecutor(8, "spawn")
+SPAWNERS = ThreadPoolExecutor(8, "spawn")
 
 
 class Finished(Struct, frozen=True):
@@ -52,7 +54,7 @@ async def run_process(
     """
     loop = asyncio.get_running_loop()
     with anyio.CancelScope(shield=True):
-        started = await loop.run_in_executor(_spawners, _spawn, argv, cwd, env, stdin)
+        started = await loop.run_in_executor(SPAWNERS, _spawn, argv, cwd, env, stdin)
     child = _Child(loop, *started, max_output)
     timer = loop.call_later(timeout, child.end, "timeout")
     try:
@@ -66,7 +68,7 @@ async def run_process(
         if child.ending != "exited":
             with anyio.CancelScope(shield=True):
                 await child.end_group()
-        child.close_pipes()
+        child.close()
     return child.result()
 
 
@@ -82,15 +84,17 @@ def _spawn(
             ours.append(read_end)
             theirs.append(write_end)
         theirs += [] if stdin is None else [_file_holding(stdin)]
+        reaper.prepare()
         process = Popen(
-            argv,
+            [_encoded(word) for word in argv],
             stdin=DEVNULL if stdin is None else theirs[2],
             stdout=theirs[0],
             stderr=theirs[1],
             cwd=cwd,
-            env=env,
+            env={_encoded(name): _encoded(value) for name, value in env.items()},
             start_new_session=True,
         )
+        reaper.add(process.pid)
     except BaseException:
         theirs += ours
         raise
@@ -100,10 +104,17 @@ def _spawn(
     return process, ours[0], ours[1]
 
 
+def _encoded(text: str) -> bytes:
+    """In the locale's encoding or, for text that it cannot hold, in UTF-8."""
+    try:
+        return text.encode(_LOCALE, "surrogateescape")
+    except UnicodeEncodeError:
+        return text.encode(errors="replace")
+
+
 def _file_holding(data: bytes) -> int:
     """Unlike a pipe, a file takes all of it whether or not the child ever reads."""
-    in_memory = hasattr(os, "memfd_create")  # So that a full disk can still be reported by mail.
-    with open(os.memfd_create("stdin"), "w+b") if in_memory else tempfile.TemporaryFile() as file:
+    with anonymous_file("stdin") as file:
         file.write(data)
         file.seek(0)
         return os.dup(file.fileno())
@@ -143,7 +154,8 @@ class _Child:
                 await self._exited.wait()
                 await self.drained.wait()
 
-    def close_pipes(self) -> None:
+    def close(self) -> None:
+        reaper.remove(self._process.pid)
         for pipe in list(self._room):
             self._close(pipe)
 

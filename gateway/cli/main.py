@@ -15,7 +15,10 @@ from gateway.service.client import Client, refuse_inside_a_run
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):  # An ASCII locale must not cost the answer.
+    if sys.getfilesystemencoding() == "ascii":
+        # In the C locale, no argument, file name or variable could hold other characters.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A narrow locale must not cost the answer.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         code = run(sys.argv[1:])
