@@ -9,6 +9,7 @@ from cron.ports import Clock
 from cron.schedule import find_zone
 from cron.setup import Setup
 from cron.support.errors import Refusal
+from cron.support.network import Network
 from cron.support.secrets import Secrets, looks_secret
 from gateway.agent.agent import ModelAgent
 from gateway.config.channels import channel_secrets
@@ -35,6 +36,7 @@ class Loaded:
     config: Config
     setup: Setup
     routing: Routing
+    network: Network
     sources: tuple[str, str]
     agent: ModelAgent
 
@@ -66,7 +68,7 @@ def load(home: Home, clock: Clock, environ: Mapping[str, str] = os.environ) -> L
         price_list=config.prices,
     )
     setup = Setup(home.root, zone, config.cron, config.budget, secrets, agent, routing)
-    return Loaded(config, setup, routing, sources, agent)
+    return Loaded(config, setup, routing, Network.of(secrets.get), sources, agent)
 
 
 def _secrets(
@@ -90,7 +92,12 @@ def _secrets(
 
 
 def _is_plain(name: str, value: str) -> bool:
-    return name.startswith("TELEGRAM_HOME") or (value.startswith("/") and os.path.exists(value))
+    is_address = name.upper().endswith("_PROXY") and "@" not in value
+    return (
+        is_address
+        or name.startswith("TELEGRAM_HOME")
+        or (value.startswith("/") and os.path.exists(value))
+    )
 
 
 def _machine_zone() -> ZoneInfo:

@@ -1,42 +1,52 @@
 """What every outgoing request shares. httpx loads on first use, off the event loop."""
 
 import functools
-import zlib
+import importlib
+import os
 from typing import TYPE_CHECKING
 
 import anyio.to_thread
 
-if TYPE_CHECKING:
-    import ssl
+from cron.support.errors import Unreadable
+from cron.support.inflate import BodyTooLarge as BodyTooLarge
+from cron.support.inflate import inflate, layers
+from cron.support.network import Network, tls_context
+from cron.support.units import KIB
 
+if TYPE_CHECKING:
     import httpx
 
+_INFLATED_IN_A_THREAD = 16 * KIB
 
-class BodyTooLarge(Exception):
-    pass
+_network: Network | None = None
+
+
+def use_network(network: Network | None) -> None:
+    """Sets the proxies and certificates of later clients. None is the process's environment."""
+    global _network
+    _network = network
+    tls_context.cache_clear()
 
 
 @functools.cache
-def _tls_context() -> "ssl.SSLContext":
-    import logging
-
-    import httpcore  # noqa: F401  (httpx would import it later, on the loop)
-    import httpx
-
-    # At INFO httpx logs whole URLs, and some of ours hold tokens.
-    for name in ("httpx", "httpcore"):
-        logging.getLogger(name).setLevel(logging.WARNING)
-    return httpx.create_ssl_context()
+def _load_httpx() -> None:
+    importlib.import_module("cron.support.transport")
 
 
 async def new_client(*, trust_env: bool = True) -> "httpx.AsyncClient":
-    """A client with no timeout of its own: callers bound the whole exchange with a deadline."""
-    is_loaded = _tls_context.cache_info().currsize
-    tls = _tls_context() if is_loaded else await anyio.to_thread.run_sync(_tls_context)
+    """A client with no timeout of its own: callers bound the whole exchange with a deadline.
+
+    Without `trust_env` it uses no proxy.
+    """
+    if not _load_httpx.cache_info().currsize:
+        await anyio.to_thread.run_sync(_load_httpx)
     import httpx
 
+    from cron.support.transport import Transport
+
+    transport = Transport(_network or Network.of(os.environ.get), use_proxy=trust_env)
     headers = {"User-Agent": "wakegate", "Accept-Encoding": "gzip"}
-    return httpx.AsyncClient(verify=tls, timeout=None, headers=headers, trust_env=trust_env)
+    return httpx.AsyncClient(transport=transport, timeout=None, headers=headers, trust_env=False)
 
 
 async def read_body(response: "httpx.Response", limit: int) -> bytes:
@@ -46,19 +56,28 @@ async def read_body(response: "httpx.Response", limit: int) -> bytes:
     """
     import httpx
 
-    encoding = response.headers.get("content-encoding", "").strip().lower()
-    packed = encoding in ("gzip", "x-gzip", "deflate")
-    inflater = zlib.decompressobj(zlib.MAX_WBITS | 32) if packed else None
-    body = bytearray()
     try:
-        async for chunk in response.aiter_raw():
-            body += inflater.decompress(chunk, limit + 1 - len(body)) if inflater else chunk
-            if len(body) > limit or (inflater and len(inflater.unused_data) > limit):
-                raise BodyTooLarge
-    except zlib.error as error:
-        raise httpx.DecodingError(f"the compressed body is damaged ({error})") from error
-    if inflater and body and not inflater.eof:
-        raise httpx.DecodingError("the compressed body ends early")
+        count = layers(response.headers.get("content-encoding", ""))
+        # What cannot be compressed comes out a little larger.
+        packed_limit = limit + limit // 8 + KIB
+        body = await _read_raw(response, packed_limit if count else limit)
+        for left in reversed(range(count)):
+            most = packed_limit if left else limit
+            if len(body) > _INFLATED_IN_A_THREAD:
+                body = await anyio.to_thread.run_sync(inflate, body, most)
+            else:
+                body = inflate(body, most)
+    except Unreadable as error:
+        raise httpx.DecodingError(str(error)) from None
+    return body
+
+
+async def _read_raw(response: "httpx.Response", limit: int) -> bytes:
+    body = bytearray()
+    async for chunk in response.aiter_raw():
+        body += chunk
+        if len(body) > limit:
+            raise BodyTooLarge
     return bytes(body)
 
 

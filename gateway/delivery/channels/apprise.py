@@ -10,6 +10,7 @@ from pathlib import Path
 
 import anyio.to_thread
 
+from cron.support.network import VARIABLES
 from cron.support.process import run_process
 from cron.support.text import decode, one_line
 from cron.support.units import MIB
@@ -32,7 +33,8 @@ _PING = re.compile(r"@(?=(?:everyone|here|channel|all|room)\b)|<(?=[!@])", re.I)
 
 class Apprise:
     def __init__(self, account: Account) -> None:
-        self._url, self._env = account.url(), account.secrets.script_env
+        self._url, secrets = account.url(), account.secrets
+        self._env = secrets.script_env | {n: v for n in VARIABLES if (v := secrets.get(n))}
         self._quote = account.exchange("Apprise").quote
         self.destination = self._url.partition("://")[0] + "://…"
 

@@ -1,0 +1,53 @@
+"""An httpx transport that takes each request's proxy and certificates from a `Network`."""
+
+import logging
+import ssl
+
+import anyio.to_thread
+import httpcore  # noqa: F401  (httpx would import it later, on the loop)
+import httpx
+
+from cron.support.errors import Refusal
+from cron.support.network import Network, tls_context
+
+# Plain HTTP needs no certificates, and so does not wait for them to load. It trusts nobody.
+_NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
+# At INFO httpx logs whole URLs, and some of ours hold tokens.
+for _name in ("httpx", "httpcore"):
+    logging.getLogger(_name).setLevel(logging.WARNING)
+
+
+class Transport(httpx.AsyncBaseTransport):
+    def __init__(self, network: Network, *, use_proxy: bool) -> None:
+        self._network, self._use_proxy = network, use_proxy
+        self._routes: dict[tuple[str | None, bool], httpx.AsyncHTTPTransport] = {}
+
+    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        url, is_tls, proxy = request.url, request.url.scheme == "https", None
+        try:
+            if self._use_proxy:
+                port = url.port or (443 if is_tls else 80)
+                proxy = self._network.proxy_for(url.scheme, url.host, port)
+            if (proxy, is_tls) not in self._routes:
+                self._routes.setdefault((proxy, is_tls), await self._route(proxy, is_tls))
+        except Refusal as refusal:
+            raise httpx.ConnectError(str(refusal)) from None
+        try:
+            return await self._routes[proxy, is_tls].handle_async_request(request)
+        except Exception as error:
+            if type(error).__module__.startswith("socksio"):  # httpcore lets these through.
+                raise httpx.ProxyError(f"the proxy does not speak SOCKS5 ({error})") from None
+            raise
+
+    async def aclose(self) -> None:
+        for route in self._routes.values():
+            await route.aclose()
+
+    async def _route(self, proxy: str | None, is_tls: bool) -> httpx.AsyncHTTPTransport:
+        network, tls = self._network, _NO_TLS
+        is_tls_proxy = proxy is not None and proxy.lower().startswith("https:")
+        if is_tls or is_tls_proxy:
+            tls = await anyio.to_thread.run_sync(tls_context, network.cert_file, network.cert_dir)
+        via = httpx.Proxy(proxy, ssl_context=tls if is_tls_proxy else None) if proxy else None
+        return httpx.AsyncHTTPTransport(verify=tls, proxy=via)
