@@ -72,6 +72,7 @@ async def serve(service: Service, on_ready: Callable[[Service], None] | None = N
     heartbeat = min(HEARTBEAT, notifier.watchdog_interval or HEARTBEAT)
     ticker = service.ticker = Ticker(service.runner, notifier.feed_watchdog, heartbeat)
     await ticker.prepare()
+    await service.store.watch_for_overwrites()
     await anyio.to_thread.run_sync(_clear_scratch, service.setup.scratch)
     service.tasks.start_soon(service.courier.run)
     async with serving(service):

@@ -12,6 +12,8 @@ from cron.support.errors import StoreError
 Result = TypeVar("Result")
 
 BUSY_TIMEOUT = 5.0
+# The first with RETURNING.
+OLDEST_SQLITE = (3, 35, 0)
 
 
 class Connection(aiosqlite.Connection):
@@ -28,6 +30,18 @@ class Connection(aiosqlite.Connection):
             return cast(Result, await self._execute(function, self._conn))  # type: ignore[no-untyped-call]
         except sqlite3.Error as error:
             raise explain(error, self.path) from error
+
+
+def check_sqlite() -> None:
+    """Python uses whichever SQLite it was linked to."""
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        versions = sqlite3.sqlite_version_info, OLDEST_SQLITE
+        found, needed = (".".join(map(str, version)) for version in versions)
+        raise StoreError(
+            f"This Python has SQLite {found}, and wakegate needs {needed} or newer. Upgrade the "
+            "system's SQLite, or install with a Python that brings its own: "
+            "`uv tool install --managed-python`."
+        )
 
 
 def explain(error: sqlite3.Error, path: Path) -> StoreError:

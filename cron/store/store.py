@@ -2,8 +2,9 @@
 
 import asyncio
 import sqlite3
+import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,7 +13,8 @@ import anyio.to_thread
 import structlog
 
 from cron.store.changes import Changes
-from cron.store.connection import BUSY_TIMEOUT, Connection, damaged, explain
+from cron.store.connection import BUSY_TIMEOUT, Connection, check_sqlite, damaged, explain
+from cron.store.guard import FileGuard
 from cron.store.migrate import create, migrate
 from cron.store.tx import Tx
 from cron.support.errors import StoreError
@@ -20,11 +22,15 @@ from cron.support.errors import StoreError
 Result = TypeVar("Result")
 Work = Callable[[Tx], Any]
 
+# Seconds between checks that the open file is still the one in the home.
+CHECK_EVERY = 1.0
 _LARGEST_GROUP = 64
 # A checkpoint delays the claim behind it, so they come at 16 MiB of log, not at SQLite's 4.
+# Without fullfsync, macOS may leave a commit in the drive's cache. Other systems ignore it.
 _PRAGMAS = """
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = FULL;
+    PRAGMA fullfsync = ON;
     PRAGMA foreign_keys = ON;
     PRAGMA wal_autocheckpoint = 4096;
     PRAGMA journal_size_limit = 20971520;
@@ -36,8 +42,18 @@ log = structlog.get_logger()
 class Store:
     """The functions it is given run on another thread, and a write may run more than once."""
 
-    def __init__(self, writer: Connection, reader: Connection) -> None:
-        self._writer, self._reader = writer, reader
+    _writer: Connection
+    _reader: Connection
+
+    def __init__(self, path: Path, busy_timeout: float) -> None:
+        self._path, self._busy_timeout = path, busy_timeout
+        self._guard, self._checked_at = FileGuard(path), time.monotonic()
+        self._connections: list[Connection] = []
+        self._is_open = asyncio.Event()
+        # Why nothing can be written any more.
+        self.fault: str | None = None
+        # Called when the file has been deleted and put back.
+        self.on_restored: Callable[[], None] = lambda: None
         # Each entry has a waiting task, so the number of tasks bounds the queue.
         self._queue: list[tuple[Work, asyncio.Future[Any]]] = []
         self._flusher: asyncio.Task[None] | None = None
@@ -51,6 +67,9 @@ class Store:
             finally:
                 db.rollback()
 
+        await self._is_open.wait()
+        if not self._connections:
+            raise StoreError(self.fault or "The database is closed.")
         return await self._reader.run(in_snapshot)
 
     async def write(self, work: Callable[[Tx], Result]) -> Result:
@@ -63,6 +82,11 @@ class Store:
             await future
         return future.result()
 
+    async def watch_for_overwrites(self) -> None:
+        """For a process that stays: also notice another database being copied over this one."""
+        with suppress(StoreError):  # A full or locked disk is reported by the next write.
+            await self._writer.run(self._guard.stamp)
+
     async def _flush(self) -> None:
         while self._queue:
             group, self._queue = self._queue[:_LARGEST_GROUP], self._queue[_LARGEST_GROUP:]
@@ -71,6 +95,8 @@ class Store:
 
     async def _commit(self, group: list[tuple[Work, asyncio.Future[Any]]]) -> None:
         try:
+            if self.fault or time.monotonic() - self._checked_at >= CHECK_EVERY:
+                await self._check_file()
             results, changes = await self._writer.run(lambda db: _transact(db, group))
         except Exception as error:
             if len(group) > 1 and not (isinstance(error, StoreError) and error.may_pass):
@@ -90,6 +116,61 @@ class Store:
             except Exception:
                 log.exception("listener_failed")
 
+    async def _check_file(self) -> None:
+        """Puts back a file that was deleted. Raises StoreError if the home has another, or none."""
+        if not self.fault:
+            if await self._writer.run(self._guard.is_deleted):
+                await self._restore()
+            else:
+                self.fault = await self._writer.run(self._guard.fault)
+            self._checked_at = time.monotonic()
+        if self.fault:
+            raise StoreError(self.fault)
+
+    async def _restore(self) -> None:
+        copy = await self._writer.run(self._guard.copy)
+        self._is_open.clear()
+        try:
+            await self._disconnect()
+            await anyio.to_thread.run_sync(self._guard.put_back, copy)
+            await self._connect()
+        except (OSError, StoreError) as error:
+            self.fault = f"The database was deleted, and its copy {copy} could not be used: {error}"
+            return
+        finally:
+            self._is_open.set()
+        log.error("database_restored", error=f"{self._path} was deleted, and has been put back.")
+        await self.watch_for_overwrites()
+        with suppress(OSError):
+            await anyio.to_thread.run_sync(self.on_restored)
+
+    async def _connect(self) -> None:
+        try:
+            await anyio.to_thread.run_sync(_ensure_exists, self._path)
+            for _ in range(2):
+                await (connection := Connection(self._path, self._busy_timeout))
+                self._connections.append(connection)
+        except sqlite3.Error as error:
+            raise explain(error, self._path) from error
+        self._writer, self._reader = self._connections
+        await self._writer.run(lambda db: migrate(db, self._path))
+        await self._writer.run(lambda db: db.executescript(_PRAGMAS))
+        await self._reader.run(lambda db: db.executescript("PRAGMA query_only = ON"))
+        await self._writer.run(self._guard.remember)
+        self._is_open.set()
+
+    async def _disconnect(self) -> None:
+        while self._connections:
+            await self._connections.pop().close()
+
+    async def _close(self) -> None:
+        if self._flusher:
+            await self._flusher
+        if self._is_open.is_set():
+            with suppress(StoreError):  # Closing a deleted file would lose it.
+                await self._check_file()
+        await self._disconnect()
+
 
 def _transact(db: sqlite3.Connection, group: list[tuple[Work, Any]]) -> tuple[list[Any], Changes]:
     db.execute("BEGIN IMMEDIATE")
@@ -108,16 +189,14 @@ def _transact(db: sqlite3.Connection, group: list[tuple[Work, Any]]) -> tuple[li
 @asynccontextmanager
 async def open_store(path: Path, busy_timeout: float = BUSY_TIMEOUT) -> AsyncIterator[Store]:
     """Creates or migrates the database. Raises StoreError if it is damaged or too new."""
-    async with AsyncExitStack() as stack:
-        try:
-            await anyio.to_thread.run_sync(_ensure_exists, path)
-            writer, reader = [await _connect(stack, path, busy_timeout) for _ in range(2)]
-        except sqlite3.Error as error:
-            raise explain(error, path) from error
-        await writer.run(lambda db: migrate(db, path))
-        await writer.run(lambda db: db.executescript(_PRAGMAS))
-        await reader.run(lambda db: db.executescript("PRAGMA query_only = ON"))
-        yield Store(writer, reader)
+    check_sqlite()
+    store = Store(path, busy_timeout)
+    try:
+        await store._connect()
+        yield store
+    finally:
+        with anyio.CancelScope(shield=True):
+            await store._close()
 
 
 def _ensure_exists(path: Path) -> None:
@@ -126,15 +205,3 @@ def _ensure_exists(path: Path) -> None:
     elif path.stat().st_size == 0:
         # SQLite would take it for a new database, and delete the log beside it.
         raise damaged(path, "it is empty")
-
-
-async def _connect(stack: AsyncExitStack, path: Path, busy_timeout: float) -> Connection:
-    connection = Connection(path, busy_timeout)
-    await connection
-
-    async def close() -> None:
-        with anyio.CancelScope(shield=True):
-            await connection.close()
-
-    stack.push_async_callback(close)
-    return connection

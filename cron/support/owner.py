@@ -6,6 +6,7 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 from cron.support.locks import is_locked
 
@@ -15,21 +16,33 @@ class Owner:
 
     def __init__(self, folder: Path) -> None:
         self._folder, self.name = folder, f"{os.getpid()}-{secrets.token_hex(4)}"
+        self._lock: IO[str] | None = None
 
     @contextmanager
     def present(self) -> Iterator["Owner"]:
-        self._folder.mkdir(parents=True, exist_ok=True)
         for stale in self._folder.glob("*.lock"):
             if not self.is_alive(stale.stem):
                 stale.unlink(missing_ok=True)
+        self.renew()
+        try:
+            yield self
+        finally:
+            (self._folder / f"{self.name}.lock").unlink(missing_ok=True)
+            if self._lock:
+                self._lock.close()
+            self._lock = None
+
+    def renew(self) -> None:
+        """Makes the lock file, which is needed again if its folder has been deleted."""
+        self._folder.mkdir(parents=True, exist_ok=True)
         path = self._folder / f"{self.name}.lock"
-        with open(path.with_suffix(".new"), "w") as file:
-            fcntl.flock(file, fcntl.LOCK_EX)
-            os.rename(file.name, path)  # Never seen unlocked.
-            try:
-                yield self
-            finally:
-                path.unlink(missing_ok=True)
+        lock = open(path.with_suffix(".new"), "w")  # noqa: SIM115 (held until `present` ends)
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        os.rename(lock.name, path)  # Never seen unlocked.
+        if self._lock:
+            self._lock.close()
+        self._lock = lock
 
     def is_alive(self, name: str) -> bool:
-        return is_locked(self._folder / f"{name}.lock")
+        is_me = name == self.name and self._lock is not None
+        return is_me or is_locked(self._folder / f"{name}.lock")

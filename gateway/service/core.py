@@ -17,6 +17,8 @@ from cron.ports import Clock
 from cron.runner import Runner
 from cron.setup import Setup
 from cron.store import Tx, open_store
+from cron.support.errors import Refusal
+from cron.support.http import use_network
 from cron.support.owner import Owner
 from cron.ticker import Ticker
 from gateway.config.home import Home
@@ -44,6 +46,10 @@ class Service:
     ticker: Ticker | None = None
     # The panel's address, once it is served.
     panel_url: str | None = None
+    # Why the last reload was refused, until one works.
+    reload_error: str | None = None
+    # When the database was last found deleted, and put back.
+    restored_at: float | None = None
     stopping: anyio.Event = field(default_factory=anyio.Event)
 
     def __post_init__(self) -> None:
@@ -52,6 +58,8 @@ class Service:
         self.courier = Courier(self.engine, lambda: self.loaded)
         self.pinger = JobPinger(self.tasks)
         self.store.listeners.append(self.pinger.hear)
+        self.store.on_restored = self._after_restore
+        use_network(self.loaded.network)
 
     @property
     def setup(self) -> Setup:
@@ -82,10 +90,20 @@ class Service:
 
     async def reload(self) -> None:
         """Raises Refusal for a bad file, and leaves the old config running."""
-        self.loaded = await self.read_config()
+        try:
+            self.loaded, self.reload_error = await self.read_config(), None
+        except Refusal as refusal:
+            self.reload_error = self.setup.secrets.mask(str(refusal))
+            raise
+        use_network(self.loaded.network)
         self.engine.use(self.setup)
         await self.write(lambda tx: follow_config(tx, self.setup, self.clock.now()))
         log.info("config_reloaded")
+
+    def _after_restore(self) -> None:
+        self.restored_at = self.clock.now()
+        self.home.create()
+        self.runner.owner.renew()
 
 
 @asynccontextmanager
@@ -99,5 +117,8 @@ async def open_service(
         with Owner(home.owners).present() as owner:
             async with anyio.create_task_group() as tasks:
                 runner = Runner(Engine(store, clock, loaded.setup), owner, tasks)
-                yield Service(home, loaded, runner, tasks, environ)
+                try:
+                    yield Service(home, loaded, runner, tasks, environ)
+                finally:
+                    use_network(None)
                 tasks.cancel_scope.cancel()

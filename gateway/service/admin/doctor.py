@@ -6,6 +6,7 @@ import stat
 from collections.abc import Iterator
 
 import anyio
+import anyio.to_thread
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -19,6 +20,7 @@ from cron.store import Tx
 from cron.support.errors import Refusal
 from cron.support.text import one_line
 from cron.support.units import counted
+from gateway.service.admin.health import restore_note
 from gateway.service.core import NOT_RUNNING, Service
 from gateway.service.jobs.validation import RELAYS, Review, review
 from gateway.service.operation import Json, Nothing, operation
@@ -80,14 +82,14 @@ async def _home(service: Service) -> list[Problem]:
             ticker.error or "The ticker has stalled. Read the log, and restart the gateway."
         )
     try:
-        if (await service.read_config()).sources != service.loaded.sources:
+        if (await service.read_config()).sources != service.loaded.sources or service.reload_error:
             texts.append(
                 "config.toml or .env has changed since it was read. Run `wakegate gateway reload`."
             )
     except Refusal as refusal:
         texts.append(f"{refusal} Correct it: the gateway could not start with this file.")
-    if service.listener_problem:
-        texts.append(service.listener_problem)
+    texts += filter(None, [service.listener_problem, restore_note(service)])
+    texts += await anyio.to_thread.run_sync(service.loaded.network.problems)
     is_shared = (await anyio.Path(service.home.root).stat()).st_mode & stat.S_IXOTH
     if is_shared and await dotenv.exists() and (await dotenv.stat()).st_mode & stat.S_IROTH:
         texts.append(f"Every user can read {dotenv}. Run `chmod 600 {shlex.quote(str(dotenv))}`.")

@@ -3,7 +3,7 @@
 import os
 
 from cron.store import Tx
-from cron.support.errors import Conflict, Refusal
+from cron.support.errors import Conflict, Refusal, StoreError
 from gateway import __version__
 from gateway.service.core import Service
 from gateway.service.operation import Json, Nothing, operation
@@ -39,12 +39,18 @@ async def status(service: Service, query: Nothing) -> Json:
             "open_incidents": tx.incidents.count_open(),
         }
 
+    try:
+        stored = await service.read(read)
+    except StoreError:
+        if not service.store.fault:
+            raise
+        stored = {}  # The fault is the answer, and says more than this error.
     return {
         "running": ticker is not None,
         "healthy": is_healthy(service),
         "pid": os.getpid() if ticker else None,
         "heartbeat_age_seconds": round(ticker.heartbeat_age, 3) if ticker else None,
-        "error": ticker.error if ticker else None,
+        "error": health_error(service),
         "stopping": service.stopping.is_set(),
         "configured": True,
         "version": __version__,
@@ -52,13 +58,37 @@ async def status(service: Service, query: Nothing) -> Json:
         "timezone": setup.zone.key,
         "started_at": iso(ticker.up_since, setup.zone) if ticker else None,
         "panel_url": service.panel_url,
-        **await service.read(read),
-        "warnings": [*service.warnings, *filter(None, [service.listener_problem])],
+        **stored,
+        "warnings": [
+            *service.warnings,
+            *filter(None, [service.listener_problem, restore_note(service)]),
+        ],
     }
 
 
 def is_healthy(service: Service) -> bool:
-    return bool(service.ticker and service.ticker.is_healthy and not service.stopping.is_set())
+    """The one verdict behind `cron status`, /healthz, the metrics and the dead-man ping."""
+    is_ticking = service.ticker is not None and service.ticker.is_healthy
+    return is_ticking and not service.stopping.is_set() and not health_error(service)
+
+
+def health_error(service: Service) -> str | None:
+    if service.ticker is None:
+        return None
+    reload_failed = service.reload_error and (
+        f"The last reload failed, and the old config is in force. {service.reload_error} "
+        "Correct it, then run `wakegate gateway reload`."
+    )
+    return service.store.fault or service.ticker.error or reload_failed
+
+
+def restore_note(service: Service) -> str | None:
+    if service.restored_at is None:
+        return None
+    return (
+        f"The database was found deleted at {iso(service.restored_at, service.setup.zone)}, and "
+        "the gateway put it back whole. Find what deleted it: output files do not come back."
+    )
 
 
 @operation("POST", "/api/gateway/reload")

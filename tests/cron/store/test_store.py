@@ -31,9 +31,9 @@ async def test_commits_are_fully_durable(path):
             await store.write(
                 lambda tx, name=name: tx.jobs._db.execute(f"PRAGMA {name}").fetchone()[0]
             )
-            for name in ("journal_mode", "synchronous", "foreign_keys")
+            for name in ("journal_mode", "synchronous", "fullfsync", "foreign_keys")
         ]
-    assert settings == ["wal", 2, 1]
+    assert settings == ["wal", 2, 1, 1]
 
 
 async def test_one_failing_write_in_a_group_fails_alone_and_leaves_nothing(path):
