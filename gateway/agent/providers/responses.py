@@ -102,7 +102,7 @@ class Responses(Conversation):
             for item in messages
             if item.phase != "commentary"
         )
-        if response.status == "incomplete":
+        if response.status == "incomplete" or self._reached_limit(document):
             return Turn(text, cut_off=True)
         if response.status not in (None, "completed"):
             raise self.target.error(f"left its reply '{response.status}', and gave no cause.")
@@ -115,6 +115,11 @@ class Responses(Conversation):
         )
         only_comments = bool(messages) and all(item.phase == "commentary" for item in messages)
         return Turn(text, calls, paused=only_comments and not calls)
+
+    def _reached_limit(self, document: Json) -> bool:
+        """llama.cpp calls a reply "completed" even when the limit ended it."""
+        usage = document.get("usage")
+        return isinstance(usage, dict) and usage.get("output_tokens") == self.limit.tokens
 
     def add_results(self, results: Sequence[Result]) -> None:
         self.messages += [

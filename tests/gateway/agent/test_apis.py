@@ -51,6 +51,11 @@ async def test_commentary_is_never_the_answer(rig, model):
     assert await rig.answer() == Reply("[SILENT]")
 
 
+async def test_a_completed_response_that_fills_the_limit_is_cut_off(rig, model):
+    rig.main |= {"api": "responses", "max_output_tokens": model.usage[1]}
+    assert (await rig.answer()).cut_off
+
+
 async def test_a_response_that_failed_on_the_server_is_tried_again(rig, model):
     rig.main["api"] = "responses"
     error = {"code": "server_error", "message": "Oops"}
