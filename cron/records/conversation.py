@@ -37,11 +37,15 @@ class Reply(Struct, frozen=True):
 
 
 class Usage(Struct, frozen=True):
-    """Input includes cached tokens, and output includes reasoning. None is an unknown cost."""
+    """Input includes cached tokens, and output includes reasoning. None is an unknown cost.
+
+    `needs_price`: the cost is unknown, though the model is one that somebody charges for.
+    """
 
     input_tokens: int
     output_tokens: int
     cost_usd: float | None
+    needs_price: bool = False
 
 
 class ToolCall(Struct, frozen=True):

@@ -183,7 +183,8 @@ class Providers:
             url += "/v1"
         if endpoint.mode not in ("", "chat_completions", "anthropic_messages"):
             import_notes.differs(
-                "Hermes used another API of this server. It gets chat completions here."
+                "Hermes used another API of this server. Here OpenAI's own host gets Responses, "
+                "and any other chat completions, unless you set the provider's api."
             )
         limit = self._hermes.text("model", "max_tokens")
         table = {

@@ -17,6 +17,7 @@ TokenCount = Annotated[int, Meta(ge=0, le=10**10)]
 
 _AZURE_HOSTS = (".openai.azure.com", ".services.ai.azure.com", ".cognitiveservices.azure.com")
 _FIRST_ANTHROPIC_VERSION = "2023-06-01"
+_CLOSED = re.compile(r"\b(claude|gemini|grok)-|\bgpt-\d", re.I)
 _ENDPOINT = re.compile(r"/(chat/completions|responses|messages|api/chat)$")
 
 
@@ -45,6 +46,14 @@ class Target(Struct, frozen=True):
     @property
     def is_ollama(self) -> bool:
         return "ollama" in (self.name, self.settings.api) or self.host.endswith(":11434")
+
+    @property
+    def is_hosted(self) -> bool:
+        """Whether calls are likely to be charged for. A local server may be a proxy to one."""
+        if self.is_ollama or (self.model or "").endswith(":free"):
+            return False
+        is_public = (self.settings.base_url or "").lower().startswith("https:")
+        return is_public or bool(self.settings.api_key_env or _CLOSED.search(self.model or ""))
 
     @property
     def bills_in_reply(self) -> bool:

@@ -153,7 +153,8 @@ class Caller:
         cost = await self._prices.cost(self._target, tokens)
         if cost is not None:
             self._prices.note_cost(self._target, cost)
-        await self._meter.settle(Usage(tokens.input, tokens.output, cost))
+        needs_price = cost is None and self._target.is_hosted
+        await self._meter.settle(Usage(tokens.input, tokens.output, cost, needs_price))
         return True
 
 

@@ -66,6 +66,21 @@ async def test_a_model_priced_only_by_its_bills_is_still_bound_by_dollars(rig, m
     assert first > 0 and second == 4.2
 
 
+@pytest.mark.parametrize(
+    ("table", "needs_price"),
+    [
+        ({}, False),
+        ({"model": "claude-unheard-of"}, True),
+        ({"model": "claude-unheard-of", "api": "ollama"}, False),
+        ({"model": "claude-unheard-of", "price": Price(input=0, output=0)}, False),
+    ],
+)
+async def test_only_a_hosted_model_needs_a_price(rig, table, needs_price):
+    rig.main |= table
+    await rig.answer()
+    assert rig.meter.settled[0].needs_price is needs_price
+
+
 @pytest.fixture
 def price_list():
     with LoopbackServer(lambda request: Response(200, LIST)) as server:
