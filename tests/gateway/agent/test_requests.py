@@ -35,7 +35,7 @@ async def test_a_plain_wake_is_one_small_metered_request(rig, model, api):
     assert model.prompts == [prompt.user]
     assert len(model.requests[0].body) - len(prompt.text.encode()) < 180
     assert rig.meter.reserved == [(Identity("main", "small"), None)]
-    assert rig.meter.settled == [Usage(100, 10, None, needs_price=True)]
+    assert rig.meter.settled == [Usage(100, 10, None, needs_price=api != "ollama")]
 
 
 @pytest.mark.parametrize("path", ["", "/", "/v1/", "/v1{route}", "/v1?api-version=1"])
