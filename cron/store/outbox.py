@@ -36,9 +36,20 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     error: str | None = None
     # It tells of another entry's failure, so its own failure is not told in turn.
     is_bounce: bool = False
+    # Seconds that count towards giving up: those in which a gateway was trying.
+    trying_for: float = 0.0
+    # Of its attempts, those that were made out of turn, and so lengthen no delay.
+    extra_attempts: int = 0
+    # Later mail got through while this did not, so it no longer holds up its channel.
+    is_aside: bool = False
+    # The service asked for a wait, which holds for the whole channel.
+    is_throttled: bool = False
 
 
 _decode = decoder(Entry)
+# A record leaves out the fields that have their defaults.
+_IN_LINE = "state = 'pending' AND channel = ? AND NOT instr(record, '\"is_aside\":')"
+_LATER_SEARCHED = 20
 
 
 class Outbox:
@@ -73,15 +84,31 @@ class Outbox:
         self._changes.has_mail = True
 
     def get(self, entry_id: int) -> Entry | None:
-        return next(iter(self._select("id = ?", entry_id)), None)
+        return self._first("id = ?", entry_id)
 
     def head(self, channel: str) -> Entry | None:
-        where = "state = 'pending' AND channel = ? ORDER BY id LIMIT 1"
-        return next(iter(self._select(where, channel)), None)
+        """The oldest pending entry that has not stepped aside."""
+        return self._first(f"{_IN_LINE} ORDER BY id", channel)
 
-    def queued_before(self, channel: str, time: float, limit: int) -> list[Entry]:
-        where = "state = 'pending' AND channel = ? ORDER BY id LIMIT ?"
-        return [entry for entry in self._select(where, channel, limit) if entry.queued_at <= time]
+    def behind(self, head: Entry, limit: int) -> list[Entry]:
+        where = f"{_IN_LINE} AND id > ? ORDER BY id LIMIT ?"
+        return self._select(where, head.channel, head.id, limit)
+
+    def first_untried(self, head: Entry) -> Entry | None:
+        where = f"{_IN_LINE} AND id > ? AND NOT instr(record, '\"attempts\":') ORDER BY id"
+        return self._first(where, head.channel, head.id)
+
+    def least_tried(self, head: Entry) -> Entry | None:
+        """Of the entries behind this one."""
+        return self.first_untried(head) or min(
+            self.behind(head, _LATER_SEARCHED), key=lambda entry: entry.attempts, default=None
+        )
+
+    def next_aside(self, channel: str, head: Entry | None) -> Entry | None:
+        """Of the pending entries older than the head, the one that is due first."""
+        where = "state = 'pending' AND channel = ? AND id < ?"
+        order = "ORDER BY json_extract(record, '$.next_at'), id"
+        return self._first(f"{where} {order}", channel, head.id if head else 2**62)
 
     def waiting_channels(self) -> list[str]:
         query = "SELECT DISTINCT channel FROM outbox WHERE state = 'pending'"
@@ -118,6 +145,9 @@ class Outbox:
     def forget_job(self, job_id: str) -> None:
         query = "DELETE FROM outbox WHERE job_id = ? AND state IN ('sent', 'dropped')"
         self._db.execute(query, (job_id,))
+
+    def _first(self, where: str, *values: object) -> Entry | None:
+        return next(iter(self._select(f"{where} LIMIT 1", *values)), None)
 
     def _select(self, where: str, *values: object) -> list[Entry]:
         rows = self._db.execute(f"SELECT id, record FROM outbox WHERE {where}", values)

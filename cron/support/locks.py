@@ -2,6 +2,8 @@
 
 import fcntl
 import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 
 
 def is_locked(path: os.PathLike[str]) -> bool:
@@ -13,3 +15,17 @@ def is_locked(path: os.PathLike[str]) -> bool:
     except FileNotFoundError:
         pass
     return False
+
+
+@contextmanager
+def try_lock(path: os.PathLike[str]) -> Iterator[bool]:
+    """Yields False if another holds it. With no room for the file, the work goes on unlocked."""
+    with ExitStack() as stack:
+        is_mine = True
+        try:
+            descriptor = os.open(path, os.O_RDONLY | os.O_CREAT, 0o600)
+            stack.callback(os.close, descriptor)
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError as error:
+            is_mine = not isinstance(error, BlockingIOError)
+        yield is_mine

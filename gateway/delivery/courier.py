@@ -1,6 +1,8 @@
 """Empties the outbox: one task per channel, in order, at least once."""
 
+import hashlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Protocol
 
 import anyio
@@ -15,16 +17,18 @@ from cron.setup import Setup
 from cron.store import Changes, Tx
 from cron.store.outbox import Entry
 from cron.support.errors import StoreError
-from cron.support.units import DAY
+from cron.support.locks import try_lock
+from gateway.config.home import Home
 from gateway.config.settings import Config
+from gateway.delivery import retries
 from gateway.delivery.channel import DeliveryError, Mail
+from gateway.delivery.retries import GIVE_UP_AFTER
 from gateway.delivery.routing import Routing
 
-GIVE_UP_AFTER = 3 * DAY
 # Mail that another process queued, and a clock that jumped, are noticed this soon.
 _LOOK_EVERY = 30.0
 _STORE_RETRY = 2.0
-_EXPIRED_AT_ONCE = 200
+_LOCK_POLL = 0.1
 
 log = structlog.get_logger()
 
@@ -55,14 +59,16 @@ class Courier:
         async with anyio.create_task_group() as tasks:
             while True:
                 nudges = self._nudges
-                await self._start_channels(tasks, patient=True)
+                await self._start_channels(tasks, until=None)
                 await self._nap(_LOOK_EVERY, nudges)
 
     async def flush(self, timeout: float = 60) -> None:
-        """Sends what is due now, and returns. For a command that runs with the gateway down."""
-        with anyio.move_on_after(timeout):
-            async with anyio.create_task_group() as tasks:
-                await self._start_channels(tasks, patient=False)
+        """Sends what is due now, and returns. For a command that runs with the gateway down.
+
+        After `timeout` no send begins. One that has begun is finished, or it would be repeated.
+        """
+        async with anyio.create_task_group() as tasks:
+            await self._start_channels(tasks, until=anyio.current_time() + timeout)
 
     async def wind_down(self) -> None:
         """Returns once no channel has mail that it could send just now."""
@@ -70,10 +76,10 @@ class Courier:
             await anyio.sleep(0.05)
 
     def _has_due_mail(self, tx: Tx) -> bool:
-        heads = filter(None, map(tx.outbox.head, tx.outbox.waiting_channels()))
-        return any(self._wait_for(entry) <= 0 for entry in heads)
+        turns = (retries.next_up(tx, c, self._clock.now()) for c in tx.outbox.waiting_channels())
+        return any(wait <= 0 for _, wait in filter(None, turns))
 
-    async def _start_channels(self, tasks: TaskGroup, *, patient: bool) -> None:
+    async def _start_channels(self, tasks: TaskGroup, *, until: float | None) -> None:
         try:
             waiting = await self._store.read(lambda tx: tx.outbox.waiting_channels())
         except StoreError as error:
@@ -81,30 +87,46 @@ class Courier:
             return
         for channel in set(waiting) - self._busy:
             self._busy.add(channel)
-            tasks.start_soon(self._serve, channel, patient)
+            tasks.start_soon(self._serve, channel, until)
 
-    async def _serve(self, channel: str, patient: bool) -> None:
+    async def _serve(self, channel: str, until: float | None) -> None:
         try:
-            while True:
+            # With a broken store no send could be recorded, so each would be repeated.
+            while not self._store.fault and (until is None or anyio.current_time() < until):
                 nudges = self._nudges
-                entry = await self._store.read(lambda tx: tx.outbox.head(channel))
-                if entry and (wait := self._wait_for(entry)) <= 0:
-                    await self._deliver(entry)
-                elif entry and patient:
+                # Commands send mail too, when they find no gateway.
+                with try_lock(self._lock_file(channel)) as is_mine:
+                    wait = await self._send_next(channel) if is_mine else 0
+                if not is_mine:
+                    await anyio.sleep(_LOCK_POLL)
+                elif wait and until is None:
                     await self._nap(min(wait, _LOOK_EVERY), nudges)
-                elif nudges == self._nudges:
+                elif wait != 0 and nudges == self._nudges:
                     return
         except Exception:
             log.exception("channel_crashed", channel=channel)
         finally:
             self._busy.discard(channel)
 
-    def _wait_for(self, entry: Entry) -> float:
-        now = self._clock.now()
-        # A try that lies in the future means that the clock was set back.
-        return 0 if now < entry.tried_at - 1 else entry.next_at - now
+    def _lock_file(self, channel: str) -> Path:
+        name = hashlib.sha256(channel.encode()).hexdigest()[:16]
+        return Home(self._loaded().setup.home).owners / f"{name}.channel"
 
-    async def _deliver(self, entry: Entry) -> None:
+    async def _send_next(self, channel: str) -> float | None:
+        """The seconds until the channel's next try, or None if it has no mail."""
+        now = self._clock.now()
+        turn = await self._store.read(lambda tx: retries.next_up(tx, channel, now))
+        if not turn or turn[1] > 0:
+            return turn[1] if turn else None
+        entry = await self._attempt(turn[0], is_extra=turn[0].tried_at <= now < turn[0].next_at)
+        await self._save(entry, None)
+        if retries.may_be_passed(entry) and (
+            probe := await self._store.read(lambda tx: tx.outbox.least_tried(entry))
+        ):
+            await self._save(await self._attempt(probe, is_extra=True), entry)
+        return 0
+
+    async def _attempt(self, entry: Entry, *, is_extra: bool) -> Entry:
         loaded, failure = self._loaded(), None
         mail = Mail(entry.key, entry.kind, entry.job_id, entry.job_name, entry.run_id, entry.text)
         try:
@@ -116,14 +138,21 @@ class Courier:
             failure = DeliveryError(
                 f"It could not be sent: {type(error).__name__}.", permanent=True
             )
-        entry = _after_attempt(entry, failure, loaded, self._clock.now())
+        delays, now = loaded.config.delivery.retry_after, self._clock.now()
+        entry = retries.after_attempt(entry, failure, delays, now, is_extra=is_extra)
         if entry.error:
+            entry = replace(entry, error=loaded.setup.secrets.mask(entry.error))
             log.warning(
                 "delivery_failed", channel=entry.channel, state=entry.state, error=entry.error
             )
+        return entry
+
+    async def _save(self, entry: Entry, passed: Entry | None) -> None:
+        """`passed` is the head, if this entry was a probe."""
+        loaded = self._loaded()
         while True:  # If this were not recorded, the same message would be sent again.
             try:
-                return await self._store.write(lambda tx: _record(tx, entry, loaded))
+                return await self._store.write(lambda tx: _record(tx, entry, passed, loaded))
             except StoreError as error:
                 if not error.may_pass:
                     raise
@@ -146,33 +175,17 @@ class Courier:
                 nap.cancel()
 
 
-def _after_attempt(
-    entry: Entry, failure: DeliveryError | None, loaded: Loaded, now: float
-) -> Entry:
-    entry = replace(entry, attempts=entry.attempts + 1, tried_at=now)
-    if failure is None:
-        return replace(entry, state="sent", error=None)
-    error = loaded.setup.secrets.mask(str(failure))
-    if failure.permanent:
-        return replace(entry, state="failed", error=error)
-    if now - entry.queued_at >= GIVE_UP_AFTER:
-        return replace(entry, state="failed", error=f"Gave up after three days. {error}")
-    delays = loaded.config.delivery.retry_after
-    delay = max(delays[min(entry.attempts, len(delays)) - 1], failure.retry_after or 0)
-    return replace(entry, next_at=now + delay, error=error)
-
-
-def _record(tx: Tx, entry: Entry, loaded: Loaded) -> None:
+def _record(tx: Tx, entry: Entry, passed: Entry | None, loaded: Loaded) -> None:
     stored = tx.outbox.get(entry.id)
     if stored is None or (stored.state == "dropped" and entry.state != "sent"):
         return
     is_news = entry.state == "failed" and not tx.outbox.is_known_dead(entry)
     tx.outbox.save(entry)
-    if entry.state == "failed" and entry.queued_at <= (cutoff := entry.tried_at - GIVE_UP_AFTER):
-        # A try for each, on a channel that hangs, could fall behind for ever.
-        for expired in tx.outbox.queued_before(entry.channel, cutoff, _EXPIRED_AT_ONCE):
-            tx.outbox.save(replace(expired, state="failed", error=entry.error))
-            note_delivery(tx, expired.job_id)
+    if passed:
+        if (head := tx.outbox.get(passed.id)) and head.state == "pending":
+            tx.outbox.save(retries.after_probe(head, entry, loaded.config.delivery.retry_after[0]))
+    elif entry.state == "failed" and entry.trying_for >= GIVE_UP_AFTER and not entry.is_aside:
+        retries.expire_behind(tx, entry)
     job = note_delivery(tx, entry.job_id)
     if job and is_news and not entry.is_bounce:
         _bounce(tx, job, entry, loaded)

@@ -52,9 +52,9 @@ async def _session(home: Home) -> AsyncIterator[Service]:
         yield service
         while service.runner.live:
             await service.runner.wait(next(iter(service.runner.live)), _LAST_MAIL)
+        if mail:
+            await service.courier.flush(_LAST_MAIL)
         with anyio.move_on_after(_LAST_MAIL):
-            if mail:
-                await service.courier.flush()
             await service.pinger.wind_down()
 
 

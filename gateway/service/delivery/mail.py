@@ -73,9 +73,12 @@ class Entries(Struct):
 async def retry_mail(service: Service, query: Entries) -> Json:
     """Send these entries again now, with three more days to succeed. No model is called."""
     now = service.clock.now()
-    return await _change(
-        service, query, lambda e: replace(e, state="pending", next_at=0, queued_at=now)
-    )
+
+    def afresh(entry: Entry) -> Entry:
+        entry = replace(entry, trying_for=0, is_aside=False, is_throttled=False)
+        return replace(entry, state="pending", next_at=0, queued_at=now)
+
+    return await _change(service, query, afresh)
 
 
 @operation("POST", "/api/crons/outbox/drop")

@@ -1,4 +1,6 @@
 import asyncio
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 from gateway.delivery.pinger import ping_while_healthy
 from tests.support.channels import TelegramServer, WebhookServer
@@ -92,9 +94,12 @@ async def test_unsent_mail_outlives_retention_and_fails_after_three_days(world, 
     await world.create(schedule="manual", message="News")
     for _ in range(3):
         await world.run()
-    await world.tick(3 * 86400)
+    for _ in range(72):
+        await world.tick(3600)
+    assert (await world.get("outbox"))["pending"] == 3
+    for _ in range(5):
+        await world.tick(3600)
     assert [states(run) for run in await world.runs()] == [{"hook": "failed"}] * 3
-    assert len(hook.requests) == 2
     await world.post("delete", job_id="job")
     hook.fail_with = None
     await world.post("outbox/retry", all=True)
@@ -146,3 +151,84 @@ async def test_the_gateway_pings_each_minute_only_while_it_is_healthy(world):
             world.clock.advance(10)
             await until(lambda: all(not event.is_set() for _, event in world.clock._sleepers))
         pinging.cancel()
+
+
+async def post_all(world, *texts):
+    for text in texts:
+        await world.run(context=text)
+
+
+async def pass_time(world, seconds, step=5):
+    for _ in range(seconds // step):
+        await world.tick(step)
+
+
+async def test_messages_that_a_receiver_keeps_refusing_step_aside(world, hook):
+    accept = hook.accept
+    hook.accept = lambda request: Response(500) if b"poison" in request.body else accept(request)
+    await world.create(schedule="manual", message="{finding}")
+    await post_all(world, "poison 1", "poison 2", "one", "two")
+    await pass_time(world, 120)
+    assert hook.messages == ["one", "two"]
+    await post_all(world, "three")
+    assert hook.messages[2:] == ["three"]
+    waiting = (await world.get("outbox"))["outbox"]
+    assert [(e["preview"], e["state"]) for e in waiting] == [
+        ("poison 1", "pending"),
+        ("poison 2", "pending"),
+    ]
+    hook.accept = accept
+    await world.tick(3600)
+    assert sorted(hook.messages[3:]) == ["poison 1", "poison 2"]
+
+
+async def test_new_mail_does_not_wait_out_a_refused_messages_long_delay(world, hook):
+    accept = hook.accept
+    hook.accept = lambda request: Response(500) if b"poison" in request.body else accept(request)
+    await world.create(schedule="manual", message="{finding}")
+    await post_all(world, "poison")
+    await pass_time(world, 3000, step=600)
+    await post_all(world, "news")
+    await world.tick(30)
+    assert hook.messages == ["news"]
+
+
+async def test_an_outage_keeps_the_order_and_probes_lengthen_no_delay(world, hook):
+    hook.fail_with = Response(503)
+    await world.create(schedule="manual", message="{finding}")
+    await post_all(world, *"abcd")
+    await pass_time(world, 150)
+    hook.fail_with = None
+    await world.tick(5)
+    assert hook.messages == list("abcd")
+
+
+async def test_nothing_passes_a_message_that_was_asked_to_wait(world, hook):
+    hook.fail_with = Response(429, headers={"Retry-After": "1"})
+    await world.create(schedule="manual", message="{finding}")
+    await post_all(world, "one", "two")
+    await pass_time(world, 1200, step=100)
+    assert {request.json["message"] for request in hook.requests} == {"one"}
+
+
+async def test_time_with_no_gateway_does_not_count_towards_giving_up(world, hook):
+    hook.fail_with = Response(503)
+    await world.create(schedule="manual", message="{finding}")
+    await post_all(world, *"0123456789")
+    await world.restart(downtime=7 * 86400)
+    hook.fail_with = None
+    await world.tick(30)
+    assert hook.messages == list("0123456789")
+
+
+def test_commands_that_run_at_once_send_each_message_once(wakegate):
+    with WebhookServer() as slow:
+        accept = slow.accept
+        slow.accept = lambda request: time.sleep(0.5) or accept(request)
+        wakegate.configure(channels={"slow": slow.table}, cron={"deliver": "slow"})
+        jobs = "".join(f'[jobs.{n}]\nschedule = "manual"\nmessage = "{n}"\n' for n in "abcd")
+        (file := wakegate.home.root / "jobs.toml").write_text(jobs)
+        wakegate.cli("cron", "apply", file)
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(lambda name: wakegate.cli("cron", "run", name), "abcd"))
+    assert sorted(slow.messages) == list("abcd")
