@@ -5,7 +5,6 @@ import sqlite3
 import tarfile
 import tempfile
 import time
-import zlib
 from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -14,7 +13,7 @@ import msgspec
 from msgspec import Struct
 
 from cron.store import Tx
-from cron.store.connection import BUSY_TIMEOUT, damaged, explain
+from cron.store.connection import BUSY_TIMEOUT, check_sqlite, damaged, explain
 from cron.store.migrate import create, migrate
 from cron.support.clock import SystemClock
 from cron.support.errors import Refusal
@@ -31,11 +30,11 @@ from gateway.backup.archive import (
     Contents,
     Manifest,
     check_database,
-    read_manifest,
     some,
     sync,
 )
 from gateway.backup.pack import Packer
+from gateway.backup.replacing import check_not_emptier, check_written, is_replaceable
 from gateway.config.envfile import parse_dotenv
 from gateway.config.home import Home
 from gateway.config.textfile import read_text
@@ -58,11 +57,13 @@ def save(home: Home, target: Path, *, include_secrets: bool) -> Saved:
     """The file appears whole or not at all. Raises Refusal, or StoreError for a bad database."""
     target = Path(os.path.realpath(target.expanduser()))
     _check_places(home, target)
+    check_sqlite()
     loaded, warnings = _loaded(home)
     try:
         with tempfile.TemporaryDirectory(dir=target.parent, prefix=_DRAFT) as folder:
             draft, copy, taken_at = Path(folder, "archive"), Path(folder, "state.db"), time.time()
             contents = _snapshot(home, copy)
+            warnings += check_not_emptier(home, contents, target, Path(folder, "earlier.db"))
             with tarfile.open(draft, "w:gz", compresslevel=6) as archive:
                 secrets = loaded.setup.secrets if loaded else Secrets({})
                 packer = Packer(archive, home.root, secrets, include_secrets)
@@ -70,6 +71,7 @@ def save(home: Home, target: Path, *, include_secrets: bool) -> Saved:
                 exposed = _pack(packer, home, copy, loaded, taken_at)
             draft.chmod(0o600)
             sync(draft)
+            check_written(draft, copy)
             draft.replace(target)
         sync(target.parent)
     except OSError as error:
@@ -90,16 +92,8 @@ def _check_places(home: Home, target: Path) -> None:
         raise Refusal(f"{target} is a folder. Name a file, such as {target}/wakegate.tar.gz.")
     if any(target.is_relative_to((home.root / name).resolve()) for name in (*FOLDERS, "cron")):
         raise Refusal(f"{target} is in a folder that is being backed up. Choose another place.")
-    if target.exists() and not _is_replaceable(target):
+    if target.exists() and not is_replaceable(target):
         raise Refusal(f"{target} exists, and is not a wakegate backup. Choose another name.")
-
-
-def _is_replaceable(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with suppress(tarfile.TarError, EOFError, zlib.error), tarfile.open(path, "r:gz") as archive:
-        return read_manifest(archive) is not None
-    return path.stat().st_size == 0
 
 
 def _loaded(home: Home) -> tuple[Loaded | None, list[str]]:

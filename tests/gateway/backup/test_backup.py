@@ -1,6 +1,7 @@
 import errno
 import io
 import os
+import shutil
 import sqlite3
 import tarfile
 from contextlib import closing
@@ -224,3 +225,32 @@ async def test_unsafe_members_are_refused(backup, new, tmp_path):
         repack(backup, files, member)
         assert "which no backup does" in refused(new, backup)
     assert not (tmp_path / "escaped").exists()
+
+
+async def test_a_good_backup_survives_a_lost_database(world, backup, tmp_path):
+    good = backup.read_bytes()
+    await world.stop()
+    shutil.rmtree(world.home.database.parent)
+    with pytest.raises(Refusal, match=r"is missing.*1 job"):
+        save(world.home, backup, include_secrets=False)
+    elsewhere = save(world.home, tmp_path / "other.tar.gz", include_secrets=False)
+    assert "is missing" in elsewhere.warnings[0]
+    await world.start()
+    with pytest.raises(Refusal, match=r"has no jobs.*1 job"):
+        save(world.home, backup, include_secrets=False)
+    assert backup.read_bytes() == good
+    assert save(world.home, tmp_path / "other.tar.gz", include_secrets=False).jobs == 0
+
+
+@pytest.mark.parametrize("at", [200, -200, -6])
+async def test_an_archive_that_the_disk_spoilt_replaces_nothing(world, backup, monkeypatch, at):
+    def spoil(path):
+        data = bytearray(path.read_bytes())
+        data[at] ^= 0xFF
+        path.write_bytes(data)
+
+    good = backup.read_bytes()
+    monkeypatch.setattr(saving, "sync", spoil)
+    with pytest.raises(Refusal, match="did not read back"):
+        save(world.home, backup, include_secrets=False)
+    assert backup.read_bytes() == good
