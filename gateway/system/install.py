@@ -8,7 +8,11 @@ import platform
 import shlex
 from pathlib import Path
 
+from cron.store.connection import check_sqlite
+from cron.support.clock import SystemClock
 from cron.support.errors import Refusal
+from gateway.config.home import Home
+from gateway.loader import load
 from gateway.system import launchd, systemd
 from gateway.system.service import Service, describe
 
@@ -16,6 +20,7 @@ from gateway.system.service import Service, describe
 def install(home: Path, *, system: bool) -> list[str]:
     service = _service(home, system, "install")
     _check_owner(service)
+    _check_startable(Home(service.home))
     if _on_macos():
         return launchd.install(service, launchd.service_file(service))
     return systemd.install(service, systemd.service_file(service))
@@ -53,6 +58,16 @@ def _service(home: Path, system: bool, verb: str) -> Service:
             f'  sudo env "PATH=$PATH" {variable} wakegate gateway {verb} --system'
         )
     return service
+
+
+def _check_startable(home: Home) -> None:
+    """Installing restarts a running gateway, which must then be able to start."""
+    check_sqlite()
+    try:
+        # A service gets none of this shell's other variables.
+        load(home, SystemClock(), {"PATH": os.environ.get("PATH", os.defpath)})
+    except Refusal as refusal:
+        raise Refusal(f"{refusal} The service has been left as it was.") from None
 
 
 def _check_owner(service: Service) -> None:

@@ -38,6 +38,7 @@ def test_the_plist_holds_awkward_paths(machine, plist, python_in):
     assert agent["ProgramArguments"] == [python, "-P", "-m", "gateway", "gateway", "run"]
     assert agent["EnvironmentVariables"] == {"WAKEGATE_HOME": str(home), "PATH": str(machine.bin)}
     assert agent["KeepAlive"] == {"SuccessfulExit": False}
+    assert agent["ProcessType"] == "Interactive"
     assert agent["RunAtLoad"] and agent["ExitTimeOut"] > 20
 
 

@@ -235,3 +235,14 @@ def test_other_systems_are_told_what_to_run(machine, monkeypatch):
     monkeypatch.setattr(platform, "system", lambda: "FreeBSD")
     with pytest.raises(Refusal, match="wakegate gateway run"):
         install(machine.home, system=False)
+
+
+def test_a_mistake_in_the_config_leaves_a_running_service_alone(machine):
+    machine.program("systemctl", ANSWERS)
+    install(machine.home, system=False)
+    machine.calls()
+    machine.home.mkdir()
+    (machine.home / "config.toml").write_text("[cron]\nmax_script = 4")
+    with pytest.raises(Refusal, match=r"max_script.*left as it was"):
+        install(machine.home, system=False)
+    assert machine.calls() == []
