@@ -50,6 +50,8 @@ class Hooks:
         sent_at = delivery.sent_at
         if sent_at is not None and abs(service.clock.now() - sent_at) > _CLOCK_TOLERANCE:
             return error_response(401, _STALE)
+        if (delivery.scheme, delivery.event) == ("github", "ping"):  # It only tests the address.
+            return JSONResponse({"ok": True, "job_id": job.id, "status": "pong"})
         context = _context(delivery, body, service.setup.secrets_for(job.spec).mask)
         is_new = await accept_hook(service, job.id, _identity(delivery), context)
         return JSONResponse(

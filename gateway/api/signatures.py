@@ -1,9 +1,10 @@
-"""The two ways that a hook may be signed. Both cover the body's raw bytes."""
+"""The ways that a hook may prove its sender: two signatures of the raw body, and a token."""
 
 import base64
 import hmac
 import re
 from collections.abc import Mapping
+from hashlib import sha256
 from typing import Literal
 
 from msgspec import Struct
@@ -12,7 +13,7 @@ from msgspec import Struct
 class Delivery(Struct, frozen=True):
     """`sent_at` is there only if the signature covers it."""
 
-    scheme: Literal["github", "standard"]
+    scheme: Literal["github", "gitlab", "standard"]
     id: str | None
     event: str | None = None
     sent_at: int | None = None
@@ -20,7 +21,21 @@ class Delivery(Struct, frozen=True):
 
 def verified(secret: str, headers: Mapping[str, str], body: bytes) -> Delivery | None:
     """None unless a signature matches. The headers' names are in lower case."""
-    return _standard(secret, headers, body) or _github(secret, headers, body)
+    return (
+        _standard(secret, headers, body)
+        or _github(secret, headers, body)
+        or _gitlab(secret, headers)
+    )
+
+
+def _gitlab(secret: str, headers: Mapping[str, str]) -> Delivery | None:
+    # Digests, so that the time taken does not tell the secret's length either.
+    given = sha256(headers.get("x-gitlab-token", "").encode("latin-1")).digest()
+    if not hmac.compare_digest(given, sha256(_literal(secret)).digest()):
+        return None
+    # Not X-Gitlab-Event-UUID, which the events in one chain of hooks share.
+    delivery_id = headers.get("idempotency-key") or headers.get("webhook-id") or None
+    return Delivery("gitlab", delivery_id, headers.get("x-gitlab-event") or None)
 
 
 def _github(secret: str, headers: Mapping[str, str], body: bytes) -> Delivery | None:
@@ -41,7 +56,7 @@ def _standard(secret: str, headers: Mapping[str, str], body: bytes) -> Delivery 
     for key in _standard_keys(secret):
         expected = "v1," + base64.b64encode(hmac.digest(key, signed, "sha256")).decode()
         if any(_matches(signature, expected) for signature in given):
-            return Delivery("standard", message_id, sent_at=int(timestamp))
+            return Delivery("standard", message_id, headers.get("x-gitlab-event"), int(timestamp))
     return None
 
 

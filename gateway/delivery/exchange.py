@@ -39,8 +39,11 @@ class Exchange(Struct, frozen=True):
     secrets: Secrets
     clock: Clock
 
-    async def post_json(self, url: str, payload: object) -> Reply:
-        return await self.post(url, to_json(payload), {"Content-Type": "application/json"})
+    async def post_json(
+        self, url: str, payload: object, headers: Mapping[str, str] | None = None
+    ) -> Reply:
+        headers = {"Content-Type": "application/json", **(headers or {})}
+        return await self.post(url, to_json(payload), headers)
 
     async def post(self, url: str, body: bytes, headers: Mapping[str, str]) -> Reply:
         """Redirects are not followed: they would drop the body, or take it elsewhere."""

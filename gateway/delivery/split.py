@@ -19,17 +19,22 @@ _FLAG_HALVES = "".join(map(chr, range(0x1F1E6, 0x1F200)))
 
 
 class Limit(Struct, frozen=True):
-    """`size` gives what a text costs once it is escaped: a sum over its characters, each >= 1."""
+    """`size` gives what a text costs once it is escaped: a sum over its characters, each >= 1.
+
+    `reach` gives how many of a text's characters keep to any other limit that the service has.
+    """
 
     most: int
     size: Callable[[str], int]
+    reach: Callable[[str], int] = len
 
     def fits(self, text: str) -> bool:
-        return len(text) <= self.most and self.size(text) <= self.most
+        is_short = len(text) <= self.most and self.size(text) <= self.most
+        return is_short and self.reach(text) == len(text)
 
     def prefix(self, text: str, reserved: int) -> int:
         """How many of the text's characters fit, with `reserved` units left over."""
-        lengths = range(1, min(len(text), self.most) + 1)
+        lengths = range(1, self.reach(text[: self.most]) + 1)
         return bisect_right(lengths, self.most - reserved, key=lambda n: self.size(text[:n]))
 
 

@@ -6,6 +6,7 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 import anyio.to_thread
 
 from cron.support.urls import host_of
+from gateway import __version__
 from gateway.delivery.account import Account
 from gateway.delivery.channel import Mail
 from gateway.delivery.markdown import parse
@@ -14,6 +15,8 @@ from gateway.delivery.split import Limit, utf16_size
 
 LIMIT = Limit(2000, lambda text: utf16_size(text) + sum(map(text.count, "\\*_~|`")))
 
+# Discord may block a user agent of any other form.
+_HEADERS = {"User-Agent": f"DiscordBot (wakegate, {__version__})"}
 # What Discord would take for markup. It reads a URL whole, so there a backslash would show.
 _ACTIVE = re.compile(
     r"""(?P<url>https?://[^\s<]+)
@@ -59,7 +62,7 @@ class Discord:
     async def send(self, mail: Mail) -> None:
         content = await anyio.to_thread.run_sync(to_content, mail.message)
         payload = {"content": content, "allowed_mentions": {"parse": []}}
-        reply = await self._exchange.post_json(self._url, payload)
+        reply = await self._exchange.post_json(self._url, payload, _HEADERS)
         if not (reply.status == 204 or (reply.ok and "id" in reply.fields)):
             said, wait = reply.fields.get("message"), reply.fields.get("retry_after")
             raise self._exchange.failure(reply, said, fix=_FIXES.get(reply.status), wait=wait)

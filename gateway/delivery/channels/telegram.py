@@ -14,8 +14,28 @@ from gateway.delivery.markdown import parse
 from gateway.delivery.render import HTML, ZERO_WIDTH_SPACE, render
 from gateway.delivery.split import Limit, utf16_size
 
+# Telegram keeps 100 entities, such as links and bold words, and drops the rest without an error.
+_MOST_ENTITIES = 100
+_ENTITY = re.compile(r"<(?:[bis]>|a |pre>|(?<!<pre><)code>)")
+# Every entity takes at least one of these to write.
+_MARKS = "[<*_~`@#|"
+
+
+def _reach(text: str) -> int:
+    """How much of the text has few enough entities, with two to spare for a part's ending."""
+    end = len(text)
+    while sum(map(text[:end].count, _MARKS)) > _MOST_ENTITIES - 2:
+        markup = render(parse(text[:end]), _DIALECT, spare=0)
+        if (count := len(_ENTITY.findall(markup))) <= _MOST_ENTITIES - 2:
+            break
+        end = end * (_MOST_ENTITIES - 2) // count
+        # Before the link that would be cut in two, if there is one.
+        end = max(text.rfind("[", end // 2, end), text.rfind("\n", end // 2, end), 0) or end
+    return end
+
+
 # Telegram counts what is left once the markup is parsed, so tags and escapes are free.
-LIMIT = Limit(4096, lambda text: utf16_size(text) + text.count("@"))
+LIMIT = Limit(4096, lambda text: utf16_size(text) + text.count("@"), _reach)
 
 # Telegram notifies whoever is named, unless the name is set as code.
 _MENTION = re.compile(r"(?<![\w/])@(\w{3,32})", re.ASCII)

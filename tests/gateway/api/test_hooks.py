@@ -182,7 +182,7 @@ async def test_the_manuals_script_drops_the_events_that_do_not_matter(send, worl
     code = re.search(r"```python\n(.*?)```", MANUAL.read_text(), re.S)[1]
     await world.edit(script=world.script("failed_ci.py", code), no_agent=False)
     for event, conclusion in (
-        ("ping", None),
+        ("push", None),
         ("workflow_run", "success"),
         ("workflow_run", "failure"),
     ):
@@ -194,3 +194,19 @@ async def test_the_manuals_script_drops_the_events_that_do_not_matter(send, worl
     assert [run["outcome"] for run in await world.runs()] == ["silent", "silent", "ok", "silent"]
     (prompt,) = model.prompts
     assert "tests failed: https://ci.example/1" in prompt
+
+
+async def test_githubs_ping_is_verified_and_runs_nothing(world, send):
+    assert (await send(github(event="ping", secret="wrong"))).status_code == 401
+    answer = await send(github(event="ping"))
+    assert (answer.status_code, answer.json()["status"]) == (200, "pong")
+    assert await contexts(world) == []
+
+
+async def test_gitlabs_secret_token_and_signing_token_both_name_the_event(world, send):
+    event = {"X-Gitlab-Event": "Push Hook"}
+    token = event | {"X-Gitlab-Token": SECRET, "Idempotency-Key": "one"}
+    wrong = [token | {"X-Gitlab-Token": text} for text in ("", SECRET[:-1])]
+    sent = (*wrong, token, token, event | standard(world.clock.now()))
+    assert [(await send(headers)).status_code for headers in sent] == [401, 401, 202, 200, 202]
+    assert [context["event"] for context in await contexts(world)] == ["Push Hook"] * 2

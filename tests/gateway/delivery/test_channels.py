@@ -1,6 +1,7 @@
 """Each HTTP channel against a stand-in for its service."""
 
 import base64
+import re
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -238,3 +239,18 @@ directory.describe(), [directory.split(kind, "**x**\\n" * 9000, None) for kind i
 print(sorted({"httpx", "apprise", "markdown_it", "wcwidth"} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[]\n"
+
+
+@pytest.mark.parametrize("between", ["\n", " "])
+async def test_telegram_gets_at_most_100_entities_in_a_part(between):
+    links = [f"[n {number}](http://a.io/{number})" for number in range(130)]
+    with TelegramServer() as telegram:
+        await deliver(telegram.table, telegram.env, between.join(links))
+    counts = [request.json["text"].count("<a href") for request in telegram.requests]
+    assert sum(counts) == 130 and len(counts) == 2 and max(counts) <= 100
+
+
+async def test_discord_gets_the_user_agent_that_it_requires():
+    with DiscordServer() as discord:
+        await deliver(discord.table, discord.env, "News")
+    assert re.fullmatch(r"DiscordBot \(\S+, [\d.]+\)", discord.requests[0].headers["User-Agent"])
