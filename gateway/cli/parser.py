@@ -2,13 +2,14 @@
 
 import os
 import sys
-from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from argparse import Action, ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from typing import Any, NoReturn
 
 from cron.support.errors import did_you_mean
 from gateway import __version__
 from gateway.cli import commands  # noqa: F401  (importing it registers them)
 from gateway.cli.command import COMMANDS, Command, UsageError
+from gateway.cli.help import shorten, topic_asked
 
 _GROUPS = {
     "cron": ("Create, run and inspect jobs.", "cron list"),
@@ -25,7 +26,21 @@ class _Formatter(RawDescriptionHelpFormatter):
     def __init__(self, prog: str) -> None:
         # argparse makes one for every flag, and would import shutil to find the width.
         columns = os.get_terminal_size().columns if sys.stdout.isatty() else 0
-        super().__init__(prog, width=(columns or 100) - 2)
+        super().__init__(prog, max_help_position=34, width=(columns or 100) - 2)
+
+
+class _StoreOnce(Action):
+    """argparse would let the last of two values win without a word."""
+
+    given: object = None
+
+    def __call__(
+        self, parser: ArgumentParser, namespace: Namespace, value: Any, flag: str | None = None
+    ) -> None:
+        if flag and self.given not in (None, value):
+            parser.error(f"{flag} takes one value, and was given twice")
+        self.given = value
+        setattr(namespace, self.dest, value)
 
 
 class _Parser(ArgumentParser):
@@ -49,11 +64,22 @@ def parse(argv: list[str]) -> tuple[Command, Namespace]:
                 rest = list(argv)
                 for word in name.split():
                     rest.remove(word)
-                parser = _Parser(f"wakegate {command.words}", allow_abbrev=False)
-                # Python 3.11 formats the usage on every intermixed parse, unless it has one.
-                parser.usage = None if {"-h", "--help"} & set(rest) else ""
-                return command, _fill(parser, command).parse_intermixed_args(_joined(rest))
+                return command, _arguments(command, _joined(rest))
     raise _no_such_command(words)
+
+
+def _arguments(command: Command, words: list[str]) -> Namespace:
+    parser = _Parser(f"wakegate {command.words}", allow_abbrev=False)
+    for action in (None, "store"):
+        parser.register("action", action, _StoreOnce)
+    _fill(parser, command)
+    if (topic := topic_asked(words)) is not None:
+        shorten(parser, topic)
+        parser.print_help()
+        parser.exit()
+    # Python 3.11 formats the usage on every intermixed parse, unless it has one.
+    parser.usage = ""
+    return parser.parse_intermixed_args(words)
 
 
 def _no_such_command(words: list[str]) -> UsageError:

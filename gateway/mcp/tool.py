@@ -59,11 +59,18 @@ def description(policy: Policy, scripts: Iterable[str]) -> str:
 
 def input_schema(policy: Policy) -> Json:
     fields = {
-        option["name"]: _TYPES.get(option["shape"], {"type": "string"})
-        | ({"enum": list(option["choices"])} if option["choices"] else {})
-        | {"description": option["help"]}
+        option["name"]: _values(option) | {"description": option["help"]}
         for option in option_table()
         if option["name"] in policy.settable
     }
     action = {"action": {"type": "string", "enum": list(ACTIONS)}}
     return {"type": "object", "properties": action | _EXTRAS | fields, "required": ["action"]}
+
+
+def _values(option: Json) -> Json:
+    """Every option also takes "", which clears it."""
+    if option["choices"]:
+        return {"type": "string", "enum": [*option["choices"], ""]}
+    if option["shape"] in _TYPES:
+        return {"anyOf": [_TYPES[option["shape"]], {"type": "string", "maxLength": 0}]}
+    return {"type": "string"}

@@ -17,6 +17,7 @@ _JOBS = arg("jobs", metavar="JOB", nargs="*")
 @command(
     "cron create",
     'cron create "every 15m" "Summarise the new commits." --script repo_watch.py --workdir .\n'
+    'cron create 1h "Did a price fall?" --monitor-url https://example.com --monitor-css .price\n'
     'cron create "in 20m" --message Pizza',
     arg("schedule", metavar="SCHEDULE", help="'every 30m', '0 9 * * 1-5', 'in 2h' or 'manual'"),
     arg("prompt", metavar="PROMPT", nargs="?", help="what the model is asked on a wake"),
@@ -30,6 +31,8 @@ _JOBS = arg("jobs", metavar="JOB", nargs="*")
 def create(client: Client, args: Namespace) -> Result:
     """Create a job."""
     fields = {"schedule": args.schedule, "prompt": args.prompt} | fields_given(args)
+    if args.prompt not in (None, fields["prompt"]):
+        raise UsageError("The prompt was given twice. Give PROMPT or --prompt, not both.")
     with with_command(client.home, args, fields) as fields:
         answer = client.post("/api/crons/create", **fields, **_standing(args))
     return Result(answer, lambda data: _show_saved("Created", data))

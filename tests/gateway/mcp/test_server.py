@@ -3,7 +3,10 @@ from contextlib import asynccontextmanager
 
 import anyio
 import pytest
+from jsonschema import Draft202012Validator
 from mcp import Client, StdioServerParameters
+
+from gateway.mcp.tool import EXTRAS
 
 
 class ToolFailed(Exception):
@@ -70,3 +73,13 @@ async def test_it_refuses_inside_a_run(wakegate):
         with pytest.raises(ToolFailed, match="A run cannot manage jobs"):
             await cronjob("create", schedule="1h", message="Again")
     assert not wakegate.home.database.exists()
+
+
+async def test_the_schema_allows_the_blank_that_clears_any_option(wakegate):
+    async with chat_agent(wakegate) as (client, _):
+        (tool,) = (await client.list_tools()).tools
+    schema = Draft202012Validator(tool.input_schema)
+    options = tool.input_schema["properties"].keys() - {"action", *EXTRAS}
+    assert {"settle", "monitor_ignore", "no_agent", "first_run"} <= options
+    schema.validate({"action": "update", "job_id": "x"} | dict.fromkeys(options, ""))
+    assert not schema.is_valid({"action": "update", "settle": "soon"})

@@ -1,0 +1,64 @@
+import re
+import shlex
+
+import pytest
+
+from cron.definition.define import option_table
+from gateway.cli.command import UsageError
+from gateway.cli.flags import fields_given
+from gateway.cli.parser import parse
+
+
+@pytest.fixture(autouse=True)
+def no_gateway(tmp_path, monkeypatch):
+    monkeypatch.setenv("WAKEGATE_HOME", str(tmp_path))
+
+
+@pytest.fixture
+def help_of(capsys):
+    def help_of(line):
+        with pytest.raises(SystemExit, match="0"):
+            parse(line.split())
+        return capsys.readouterr().out
+
+    return help_of
+
+
+def flags_in(text):
+    return set(re.findall(r"^  (--[\w-]+)", text, re.MULTILINE))
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "cron create 1h --script a.sh --script b.sh",
+        "cron edit job --cooldown=1h --cooldown 2h",
+        "cron when 1h --tz UTC --tz Asia/Tokyo",
+    ],
+)
+def test_a_flag_that_takes_one_value_is_refused_by_name_when_given_two(line):
+    with pytest.raises(UsageError, match=f"{line.split()[-2]} takes one value"):
+        parse(line.split())
+
+
+def test_repeatable_flags_and_a_repeated_value_are_accepted():
+    _, args = parse(shlex.split("cron create 1h --arg a --arg b --name x --name x"))
+    assert fields_given(args) == {"arg": ["a", "b"], "name": "x"}
+
+
+@pytest.mark.parametrize("command", ["create", "edit", "test"])
+def test_help_is_one_screen_with_the_examples_first_and_every_flag_on_request(help_of, command):
+    short = help_of(f"cron {command} --help")
+    assert len(short.splitlines()) <= 30
+    assert short.index("example:") < short.index("  --monitor-url")
+    everything = flags_in(help_of(f"cron {command} --help all"))
+    assert {option["flag"] for option in option_table()} - everything <= {"--schedule"}
+    topics = re.search(r"Topics: (.*?)\.", short, re.DOTALL)[1].replace(",", " ").split()
+    by_topic = (flags_in(help_of(f"cron {command} -h {topic}")) for topic in topics)
+    assert set().union(*by_topic) == everything
+
+
+def test_help_finds_flags_by_a_word(help_of):
+    assert "--ping-url" in flags_in(help_of("cron create --help healthchecks"))
+    assert flags_in(help_of("cron create --help --jitter")) == {"--jitter"}
+    assert help_of("cron create --help zzz") == help_of("cron create --help")
