@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass, field
 
+# Ends an obstacle that a later import cannot check, and so repeats until the job is resumed.
+YOUR_CALL = "Resume the job when that is settled."
+
 
 @dataclass
 class ImportNotes:
@@ -14,8 +17,12 @@ class ImportNotes:
         if text not in self.differences:
             self.differences.append(text)
 
-    def blocks(self, text: str, *, missing: str | None = None) -> None:
-        """`missing` names a script, skill, channel or provider that this home will lack."""
+    def blocks(self, text: str, *, missing: str | None = None, checkable: bool = False) -> None:
+        """`missing` names a script, skill, channel or provider that this home will lack.
+
+        Such an obstacle is `checkable`: the usual checks find it for as long as it lasts.
+        """
+        text = text if missing or checkable else f"{text} {YOUR_CALL}"
         if text not in self.obstacles:
             self.obstacles.append(text)
         if missing:
@@ -24,4 +31,4 @@ class ImportNotes:
     def refused(self, refusal: str) -> None:
         """A refusal from the usual checks, unless an obstacle already says it better."""
         if not any(name in refusal for name in self._explained):
-            self.blocks(refusal)
+            self.blocks(refusal, checkable=True)

@@ -207,7 +207,8 @@ class Providers:
         if not self._additions.get(name := endpoint.variables[0]):
             import_notes.blocks(
                 f"Its provider's key, {name}, is not in Hermes's .env, and a sign-in cannot be "
-                "imported. Add the key to .env, then run `wakegate gateway reload`."
+                "imported. Add the key to .env, then run `wakegate gateway reload`.",
+                checkable=True,
             )
         return name
 

@@ -204,3 +204,26 @@ async def test_what_is_left_out_is_named(world, hermes, bring):
     for words in ("attach_to_session", "'older'", "1 older run", "1 removed job", "profile 'work'"):
         assert words in said
     assert "2026-01-02" in (await world.last("a1"))["message"]
+
+
+async def test_importing_again_repeats_an_obstacle_until_it_is_fixed(
+    world, hermes, bring, endpoint, tmp_path
+):
+    hermes.only(
+        {"workdir": str(tmp_path / "later")},
+        {"schedule": {"kind": "once", "run_at": "2020-01-01T00:00:00+00:00"}},
+        {"deliver": "telegram:123"},
+        {"enabled_toolsets": ["browser"]},
+    )
+    for _ in range(2):
+        jobs = (await bring())["jobs"]
+        assert all(job["obstacles"] and "Fix" in job["next_step"] for job in jobs)
+        assert not any("Paused" in text for job in jobs for text in job["differences"])
+    (tmp_path / "later").mkdir()
+    await world.edit("job2", schedule="in 2h")
+    with world.home.dotenv.open("a") as dotenv:
+        dotenv.write("\nTELEGRAM_BOT_TOKEN=123456:token\n")
+    await world.service.reload()
+    *fixed, undecided = [job["obstacles"] for job in (await bring())["jobs"]]
+    assert fixed == [[], [], []]
+    assert "toolset" in undecided[0]

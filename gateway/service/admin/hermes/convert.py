@@ -55,7 +55,8 @@ def convert_job(planned: PlannedJob, draft: Draft, now: float, *, activate: bool
         job = replace(job, slot=schedule.at)
         planned.import_notes.blocks(
             f"Its one time, {local_time(schedule.at, zone)}, is in the past. "
-            "Give it another with `wakegate cron edit JOB --schedule`."
+            "Give it another with `wakegate cron edit JOB --schedule`.",
+            checkable=True,
         )
     job = replace(
         on_hermes_grid(job, record.next_run_at, now), pause=_pause(planned, now, activate)

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,6 +17,7 @@ from cron.records.job import Job
 from cron.store import Tx
 from cron.support.errors import Conflict, Refusal
 from gateway.config.home import Home
+from gateway.hermes.notes import YOUR_CALL
 from gateway.hermes.plan import Plan
 from gateway.hermes.record import Record
 from gateway.hermes.source import read_home
@@ -30,8 +32,12 @@ from gateway.service.admin.hermes.convert import (
 from gateway.service.admin.hermes.dry_run import rehearse
 from gateway.service.core import Service
 from gateway.service.jobs.pausing import resume_job
+from gateway.service.jobs.validation import review
 from gateway.service.operation import Json
 from gateway.service.views import job_json
+
+# A provider that cannot be called is only a warning when a job is saved.
+_UNUSABLE = re.compile(r"^Provider .* has no (key|model)")
 
 
 async def import_home(
@@ -72,9 +78,9 @@ async def import_home(
         )
         if imported_jobs and not dry_run:
             warnings += await _write(service, plan, imported_jobs, now)
-        known = [record for record in hermes.jobs if record.id in present]
+        known = [(r, await _obstacles(service, r.id)) for r in hermes.jobs if r.id in present]
         rows = await (service.read if dry_run else service.write)(
-            lambda tx: [_revisit(tx, service, record, activate, dry_run) for record in known]
+            lambda tx: [_revisit(tx, service, *each, activate, dry_run) for each in known]
         )
     rows += [(each.job, report.of_arrival(each)) for each in imported_jobs]
     order = {record.id: number for number, record in enumerate(hermes.jobs)}
@@ -95,23 +101,34 @@ async def _write(
     return await service.write(lambda tx: store(tx, service.setup, imported_jobs, now))
 
 
+async def _obstacles(service: Service, job_id: str) -> list[str]:
+    """What still keeps a paused job from an earlier import from working."""
+    job = await service.read(lambda tx: tx.jobs.find(job_id))
+    if not job.pause:
+        return []
+    found = await review(service, job.spec)
+    obstacles = found.refusals + [text for text in found.warnings if _UNUSABLE.search(text)]
+    try:
+        check_resumable(job, service.setup, service.clock.now())
+    except Refusal as refusal:
+        obstacles.append(str(refusal))
+    obstacles += [line for line in (job.pause.reason or "").split("\n") if line.endswith(YOUR_CALL)]
+    return list(dict.fromkeys(obstacles))
+
+
 def _revisit(
-    tx: Tx, service: Service, record: Record, activate: bool, dry_run: bool
+    tx: Tx, service: Service, record: Record, obstacles: list[str], activate: bool, dry_run: bool
 ) -> tuple[Job, dict[str, object]]:
     """A job from an earlier import is left alone, unless it only waits to be activated."""
     job, now = tx.jobs.find(record.id), service.clock.now()
-    if not (activate and job.pause and job.pause.reason == WAITING):
-        return job, report.of_present(job, record)
-    try:
-        check_resumable(job, service.setup, now)
-    except Refusal as refusal:
-        return job, report.of_present(job, record, str(refusal))
-    if dry_run:
-        job = replace(job, pause=None).planned(service.setup.zone, now)
-    else:
-        job = resume_job(tx, service, job)
-    job = on_hermes_grid(job, record.next_run_at, now)
-    return job if dry_run else save_job(tx, job), report.of_present(job, record)
+    if activate and job.pause and job.pause.reason == WAITING and not obstacles:
+        if dry_run:
+            job = replace(job, pause=None).planned(service.setup.zone, now)
+        else:
+            job = resume_job(tx, service, job)
+        job = on_hermes_grid(job, record.next_run_at, now)
+        job = job if dry_run else save_job(tx, job)
+    return job, report.of_present(job, record, obstacles)
 
 
 @contextmanager

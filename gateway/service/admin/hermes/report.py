@@ -21,17 +21,18 @@ def of_arrival(imported: ImportedJob) -> dict[str, object]:
     }
 
 
-def of_present(job: Job, record: Record, obstacle: str | None = None) -> dict[str, object]:
+def of_present(job: Job, record: Record, obstacles: list[str]) -> dict[str, object]:
     has_changed = not record.no_agent and record.prompt.strip() not in (job.spec.prompt.strip(), "")
     changed = "Its prompt in Hermes is another. Remove the job and import again to take that one."
     reason = job.pause.reason if job.pause else None
-    paused = [f"Paused: {one_line(reason, 400)}"] if reason and reason != WAITING else []
+    is_told = obstacles or reason == WAITING
+    paused = [f"Paused: {one_line(reason, 400)}"] if reason and not is_told else []
     return {
         "imported": False,
         "brought": [],
         "differences": paused + [changed] * has_changed,
-        "obstacles": [obstacle] if obstacle else [],
-        "next_step": _next_step(job, bool(obstacle)),
+        "obstacles": obstacles,
+        "next_step": _next_step(job, bool(obstacles)),
     }
 
 
