@@ -19,7 +19,7 @@ lint: $(READY)
 
 # Needs uv. Tests the oldest release of each dependency that pyproject.toml allows.
 test-lowest:
-	uv venv --quiet --clear --python $(PYTHON) $(LOWEST)
+	uv venv --quiet --clear --seed --python $(PYTHON) $(LOWEST)
 	uv pip compile --quiet --python $(LOWEST) --resolution lowest-direct pyproject.toml -o $(LOWEST)/pins.txt
 	uv pip install --quiet --python $(LOWEST) --compile-bytecode -r $(LOWEST)/pins.txt -e '.[dev]'
 	$(LOWEST)/bin/pytest -q -n 2 --dist worksteal $(ARGS)
