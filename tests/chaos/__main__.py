@@ -1,4 +1,4 @@
-"""The long form: `python -m tests.chaos`. Prints Markdown, and exits 1 if a guarantee broke."""
+"""Faults on a real gateway. Prints Markdown, and exits 1 if a guarantee broke."""
 
 import argparse
 import random
@@ -6,14 +6,16 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
 from cron.support.units import MIB
+from tests.chaos.containment import containment
 from tests.chaos.fuzz import fuzz
 from tests.chaos.limits import limits
 from tests.chaos.rig import REPOSITORY
-from tests.chaos.soak import soak
+from tests.chaos.soak import GATES, soak
 from tests.chaos.storm import disk_faults, outside_faults, process_faults, storm
 
 # In a mount namespace of its own, which nothing else sees and which goes when it ends.
@@ -41,21 +43,35 @@ def disk(folder, args):
     return storm(folder, args.seed, plan, title=title, volume=volume)[0]
 
 
+def soak_part(folder, args):
+    if args.ticks >= _SOAK_WITH_MONITORS:
+        return soak(folder, args.ticks)
+    return soak(folder, args.ticks, GATES, keep=30)
+
+
+# The longest of those that run side by side comes first.
 PARTS = {
-    "soak": lambda folder, args: soak(folder, args.ticks),
-    "kills": kills,
+    "soak": soak_part,
     "outages": outages,
+    "kills": kills,
     "disk": disk,
-    "fuzz": lambda folder, args: fuzz(args.seed, args.inputs, 8 * MIB),
+    "fuzz": lambda folder, args: fuzz(args.seed, args.inputs, (8 if args.long else 1) * MIB),
     "limits": lambda folder, args: limits(folder),
+    "containment": lambda folder, args: containment(folder),
 }
+# The others would slow these, which time things. Starved of CPU, the soak also makes mail faster
+# than one channel takes it, and retention rightly keeps what is unsent.
+_ALONE = ("soak", "limits", "containment")
+# In fewer ticks, the history of its monitors would still be filling.
+_SOAK_WITH_MONITORS = 50_000
+# The default, the value with --long, and the meaning.
 _NUMBERS = {
-    "seed": (1, "fixes the faults, their order, and the fuzzer's inputs"),
-    "kills": (200, "how many times to `kill -9`"),
-    "rounds": (3, "how many times to go through the other faults"),
-    "ticks": (100_000, "the soak's length; under 50,000, retention may still be filling"),
-    "inputs": (20_000, "inputs for each parser"),
-    "at_once": (3, "parts to run at the same time"),
+    "seed": (1, 1, "fixes the faults, their order, and the fuzzer's inputs"),
+    "kills": (60, 200, "how many times to `kill -9`"),
+    "rounds": (1, 3, "how many times to go through the other faults"),
+    "ticks": (20_000, 100_000, "the soak's length"),
+    "inputs": (3_000, 20_000, "inputs for each parser"),
+    "at_once": (3, 3, "parts to run at the same time"),
 }
 
 
@@ -64,10 +80,13 @@ def parse():
     parser.add_argument(
         "--only", nargs="+", choices=PARTS, default=list(PARTS), help="parts to run"
     )
-    for name, (default, meaning) in _NUMBERS.items():
-        flag, meaning = f"--{name.replace('_', '-')}", f"{meaning} ({default:,})"
-        parser.add_argument(flag, type=int, default=default, metavar="N", help=meaning)
+    parser.add_argument("--long", action="store_true", help="use the larger of each default")
+    for name, (short, long, meaning) in _NUMBERS.items():
+        flag, meaning = f"--{name.replace('_', '-')}", f"{meaning} ({short:,}; {long:,})"
+        parser.add_argument(flag, type=int, default=short, metavar="N", help=meaning)
     parser.add_argument("--inside", type=Path, help=argparse.SUPPRESS)
+    if parser.parse_args().long:
+        parser.set_defaults(**{name: long for name, (_, long, _) in _NUMBERS.items()})
     return parser.parse_args()
 
 
@@ -79,11 +98,12 @@ def in_own_process(part):
     if part == "disk":
         command = [*_small_disk(folder / "volume"), *command]
     print(f"{part}: started", file=sys.stderr)
+    began = time.monotonic()
     done = subprocess.run(command, cwd=REPOSITORY, stdout=subprocess.PIPE, text=True)
     if done.returncode:
         print(f"{part}: FAILED; its files are in {folder}", file=sys.stderr)
     else:
-        print(f"{part}: passed", file=sys.stderr)
+        print(f"{part}: passed in {time.monotonic() - began:.0f} s", file=sys.stderr)
         shutil.rmtree(folder, ignore_errors=True)
     return not done.returncode, done.stdout or f"### {part}\n\n**It did not finish.**\n"
 
@@ -110,11 +130,9 @@ def main():
         return "This needs Linux: it reads /proc and uses prlimit."
     print(f"## Chaos, seed {args.seed}\n", flush=True)
     failed = []
-    # The soak runs alone. Starved of CPU, it makes mail faster than one channel takes it, and
-    # retention rightly keeps what is unsent.
-    for is_soak in (True, False):
-        with ThreadPoolExecutor(args.at_once) as pool:
-            chosen = [part for part in args.only if (part == "soak") == is_soak]
+    for is_alone in (True, False):
+        with ThreadPoolExecutor(1 if is_alone else args.at_once) as pool:
+            chosen = [part for part in args.only if (part in _ALONE) == is_alone]
             parts = {pool.submit(in_own_process, part): part for part in chosen}
             for future in as_completed(parts):
                 passed, text = future.result()

@@ -7,6 +7,7 @@ import sqlite3
 import subprocess
 import time
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 from tests.chaos.rig import PATIENCE, within
 
@@ -58,6 +59,15 @@ class Faults:
             db.execute("BEGIN IMMEDIATE")
             self._endure(seconds, "a locked database")
         self._expect_ticks("a locked database")
+
+    def delete_database(self):
+        rig = self._rig
+        rig.wait_until_up()
+        for suffix in ("-shm", "-wal", ""):
+            Path(f"{rig.home.database}{suffix}").unlink(missing_ok=True)
+        if not within(PATIENCE, rig.home.database.exists):
+            self.surprises.append("A deleted database was not put back")
+        self._expect_ticks("a deleted database")
 
     def fill_disk(self, seconds, kill=False):
         """With `kill`, a new gateway meets the full disk as it starts, and may refuse to."""

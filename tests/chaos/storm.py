@@ -35,6 +35,7 @@ def outside_faults(chance, rounds):
         is_long, is_odd = number == 0, bool(number % 2)
         plan += [
             ("locked database", fault("lock", 60 if is_long else chance.uniform(1, 8))),
+            ("deleted database", fault("delete_database")),
             ("no file may grow", fault("fill_disk", 22 if is_long else chance.uniform(1, 4))),
         ]
         for down in (False, True):

@@ -22,6 +22,7 @@ def test_nothing_is_lost_in_a_short_storm(tmp_path):
         *[("kill", fault("kill"))] * 2,
         ("terminate", fault("terminate", twice=True)),
         ("lock", fault("lock", 0.5)),
+        ("deleted", fault("delete_database")),
         ("full disk", fault("fill_disk", 0.7)),
         ("clock back", fault("step_clock", -1)),
         ("clock forward", fault("step_clock", 1)),
