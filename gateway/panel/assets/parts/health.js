@@ -5,7 +5,7 @@ import { sentence } from "./basics.js";
 
 const LABELS = {
   healthy: "Gateway healthy",
-  unhealthy: "Not scheduling",
+  unhealthy: "Gateway unhealthy",
   lost: "Not connected",
   "signed-out": "Signed out",
 };
@@ -28,7 +28,7 @@ function advice(state) {
   }
   if (state === "unhealthy") {
     return sentence(
-      "The gateway answers, but is not starting jobs. `wakegate cron status` says why.",
+      "The gateway is not healthy, and jobs may not fire. `wakegate cron status` says why.",
     );
   }
   // Another tab, so that a form that is half filled in here survives.
