@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
 from cron.definition.spec import JobSpec
+from cron.records.call import Role
 from cron.records.conversation import (
     Identity,
     Prompt,
@@ -13,6 +15,13 @@ from cron.records.conversation import (
     ToolCall,
     Usage,
 )
+from cron.records.finding import Part
+from cron.records.job import Job
+from cron.records.look import Baseline, Look, Page, Report
+from cron.records.memory import Snapshot
+from cron.records.result import RunResult
+from cron.records.run import Run
+from cron.support.cancel import CancelEvent
 from cron.support.secrets import Secrets
 
 
@@ -23,7 +32,7 @@ class Meter(Protocol):
     """
 
     async def reserve(self, who: Identity, worst_usd: float | None) -> None:
-        """Raises OverBudget. None is a model with no known price."""
+        """Raises OverBudget, Paused or Stopped. None is a model with no known price."""
 
     async def settle(self, usage: Usage) -> None: ...
 
@@ -91,3 +100,68 @@ class Post(Protocol):
 
     def split(self, channel: str, message: str, rest_at: str | None) -> list[str]:
         """The message in parts that the channel takes. Never raises."""
+
+
+@dataclass(frozen=True)
+class SourceRequest:
+    """What a source is given for one look. `env` is what the job's scripts get.
+
+    `seen` is the last look, if the source may answer that nothing has changed since.
+    """
+
+    spec: JobSpec
+    home: Path
+    env: Mapping[str, str]
+    secrets: Secrets
+    cancel: CancelEvent
+    seen: Snapshot | None = None
+
+
+class Source(Protocol):
+    """Where a monitor's bytes come from: a module with these names. See `cron.sources.kinds`."""
+
+    # The job option that chooses it.
+    OPTION: str
+    # Whether `[cron] retry_source` applies to it.
+    IS_REMOTE: bool
+
+    def identity(self, spec: JobSpec) -> tuple[object, ...]:
+        """What a baseline belongs to. An edit that changes this starts a new one."""
+
+    def check(self, spec: JobSpec, home: Path, secrets: Secrets) -> list[str]:
+        """Warnings for a job that is being saved. Blocks. Raises Refusal."""
+
+    async def read(self, request: SourceRequest) -> Page | None:
+        """None if `request.seen` is still current. Raises SourceError, or Stopped on a cancel."""
+
+
+class Ledger(Protocol):
+    """One run's view of what is stored. Steps read through it, and only it writes."""
+
+    @property
+    def job(self) -> Job:
+        """As of the last commit."""
+
+    @property
+    def run(self) -> Run: ...
+
+    @property
+    def notepad(self) -> Notepad: ...
+
+    async def baseline(self) -> Baseline:
+        """What the job's monitor has seen, with the bytes."""
+
+    async def new_reports(self) -> tuple[list[Report], dict[str, int]]:
+        """What --collect-from has not yet seen, oldest first, and the cursors that follow it."""
+
+    async def last_reports(self) -> list[Report]:
+        """What --continuity and --context-from ask for."""
+
+    async def record_look(self, look: Look) -> Part | None:
+        """Commits the gates' verdict. Returns what to wake for, or None if the run has ended."""
+
+    def meter(self, role: Role, prompt: Prompt) -> Meter:
+        """The account for the calls that answer this prompt."""
+
+    async def finish(self, result: RunResult) -> Run:
+        """Commits the run's end: what it releases, its incidents and its mail."""

@@ -4,9 +4,13 @@ import anyio
 import structlog
 from anyio.abc import TaskGroup
 
-from cron.attempt import Attempt, Engine
+from cron.engine import Engine
 from cron.ledger.claim import Claim
+from cron.ledger.dry_ledger import DryLedger
+from cron.ledger.store_ledger import StoreLedger
 from cron.pipeline import execute
+from cron.steps.context import Context
+from cron.support.cancel import CancelEvent
 from cron.support.owner import Owner
 
 # For interrupted scripts to end and their runs to be recorded.
@@ -18,18 +22,24 @@ log = structlog.get_logger()
 class Runner:
     def __init__(self, engine: Engine, owner: Owner, tasks: TaskGroup) -> None:
         self.engine, self.owner, self._tasks = engine, owner, tasks
-        self.live: dict[str, Attempt] = {}
+        self.live: dict[str, CancelEvent] = {}
         # Runs that ended without a commit. The ticker records them as interrupted.
         self.abandoned: set[str] = set()
         self._waiters: dict[str, anyio.Event] = {}
 
     def start(self, claim: Claim) -> None:
-        attempt = self.live[claim.run.id] = Attempt(self.engine, claim.job, claim.run)
-        self._tasks.start_soon(self._execute, attempt, name="run")
+        cancel = self.live[claim.run.id] = CancelEvent()
+        self._tasks.start_soon(self._execute, StoreLedger(self.engine, claim, cancel), name="run")
+
+    async def test(self, claim: Claim) -> DryLedger:
+        """Executes a run that was never claimed, up to its first model call, and stores nothing."""
+        ledger = DryLedger(self.engine, claim, CancelEvent())
+        await execute(self._context(ledger, is_dry=True), ledger)
+        return ledger
 
     def cancel(self, run_id: str) -> None:
-        if attempt := self.live.get(run_id):
-            attempt.cancel.set()
+        if cancel := self.live.get(run_id):
+            cancel.set()
 
     async def wait(self, run_id: str, timeout: float) -> None:
         if run_id in self.live:
@@ -51,15 +61,19 @@ class Runner:
             race.cancel_scope.cancel()
 
     def interrupt_all(self) -> None:
-        for attempt in self.live.values():
-            attempt.cancel.set("interrupted")
+        for cancel in self.live.values():
+            cancel.set("interrupted")
 
-    async def _execute(self, attempt: Attempt) -> None:
-        run_id = attempt.run.id
+    def _context(self, ledger: StoreLedger, *, is_dry: bool = False) -> Context:
+        clock, places = self.engine.clock, self.engine.places
+        return Context(ledger.setup, clock, places, ledger.secrets, ledger.cancel, is_dry)
+
+    async def _execute(self, ledger: StoreLedger) -> None:
+        run_id = ledger.run.id
         try:
-            await execute(attempt)
+            await execute(self._context(ledger), ledger)
         except Exception:
-            log.exception("run_not_recorded", job=attempt.job.name, run=run_id)
+            log.exception("run_not_recorded", job=ledger.job.name, run=run_id)
             self.abandoned.add(run_id)
         finally:
             del self.live[run_id]

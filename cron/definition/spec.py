@@ -1,6 +1,7 @@
 """A job's definition. Each option is declared here once, for the CLI, API, files and panel."""
 
 import re
+from operator import attrgetter
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
@@ -13,7 +14,7 @@ _CREDENTIAL = re.compile(
 
 
 def option(group: str, help: str, metavar: str = "", **extra: Any) -> Meta:
-    """`extra` has `commas` if `a,b` is two values."""
+    """`extra` has `commas` if `a,b` is two values, and `source` if it names a monitor's source."""
     return Meta(description=help, extra_json_schema={"group": group, "metavar": metavar, **extra})
 
 
@@ -67,8 +68,12 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     )
     max_input: Annotated[
         Annotated[int, Meta(ge=100, le=1_000_000)],
-        option("script", "characters of a finding that the model sees", "N"),
+        option("script", "characters of findings that one wake is shown", "N"),
     ] = 16_000
+    max_parts: Annotated[
+        Annotated[int, Meta(ge=1, le=1000)],
+        option("script", "the most wakes that one tick's change may take", "N"),
+    ] = 5
     on_empty: Annotated[
         OnEmpty | None, option("script", "whether empty script output wakes the model")
     ] = None
@@ -77,17 +82,18 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     ] = "wake"
 
     monitor_script: Annotated[
-        Text | None, option("monitor", "wake when this script's output changes", "FILE")
+        Text | None,
+        option("monitor", "wake when this script's output changes", "FILE", source=True),
     ] = None
-    monitor_url: Annotated[Text | None, option("monitor", "wake when this page changes", "URL")] = (
-        None
-    )
+    monitor_url: Annotated[
+        Text | None, option("monitor", "wake when this page changes", "URL", source=True)
+    ] = None
     monitor_header: Annotated[
         Texts, option("monitor", "a request header; ${VAR} is filled in", "'NAME: VALUE'")
     ] = ()
     monitor_max_bytes: Annotated[
         Annotated[int, Meta(ge=1, le=32 * MIB)] | None,
-        option("monitor", "the largest body: 256k, or 8MiB with a format filter", "SIZE"),
+        option("monitor", "the largest body, if not 8MiB", "SIZE"),
     ] = None
     first_run: Annotated[
         Literal["wake", "record"],
@@ -173,7 +179,7 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def has_monitor(self) -> bool:
-        return bool(self.monitor_script or self.monitor_url)
+        return any(_sources_of(self))
 
     @property
     def shown_url(self) -> str | None:
@@ -187,3 +193,11 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def needs_agent(self) -> bool:
         return not self.no_agent and self.message is None
+
+
+SOURCE_OPTIONS = tuple(
+    name
+    for name, kind in JobSpec.__annotations__.items()
+    if kind.__metadata__[-1].extra_json_schema.get("source")
+)
+_sources_of = attrgetter(*SOURCE_OPTIONS)

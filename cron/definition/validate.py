@@ -60,12 +60,12 @@ def _tidied(value: Any, kind: inspect.Type, path: str, label: Callable[[str], st
         if isinstance(value, str) and isinstance(kind.item_type, inspect.CustomType):
             items = [item for item in value.split(",") if item.strip().lower() not in ("", "none")]
         if kind.max_length and len(items) > kind.max_length:
-            raise Refusal(f"{label(path)} takes at most {kind.max_length} values.")
+            raise Refusal(f"{label(path)} takes at most {kind.max_length} values.", field=path)
         return [_tidied(item, kind.item_type, path, label) for item in items]
     try:
         return None if value is None else _scalar(value, kind)
     except Refusal as refusal:
-        raise Refusal(f"{label(path)}: {refusal}") from None
+        raise Refusal(f"{label(path)}: {refusal}", field=path) from None
 
 
 def _record(
@@ -76,18 +76,20 @@ def _record(
         name = str(key).strip().lower().replace("-", "_")
         if name not in fields:
             hint = did_you_mean(name, fields) or f" The keys are: {', '.join(fields) or 'none'}."
-            raise Refusal(f"Unknown key '{one_line(dot + str(key), 100)}'.{hint}")
+            raise Refusal(f"Unknown key '{one_line(dot + str(key), 100)}'.{hint}", field=dot + name)
         if name in values:
-            raise Refusal(f"{label(dot + name)} is given twice, in two spellings. Keep one.")
+            raise Refusal(
+                f"{label(dot + name)} is given twice, in two spellings. Keep one.", field=dot + name
+            )
         values[name] = _tidied(value, fields[name].type, dot + name, label)
     if missing := [name for name, field in fields.items() if field.required and name not in values]:
-        raise Refusal(f"{label(dot + missing[0])} is required.")
+        raise Refusal(f"{label(dot + missing[0])} is required.", field=dot + missing[0])
     try:
         return msgspec.convert(values, kind.cls, strict=False, dec_hook=lambda _, value: value)
     except msgspec.ValidationError as error:
         where = re.search(r" - at `\$\.(\w+)", str(error))
-        place = label(dot + where[1]) if where else label(dot.rstrip("."))
-        raise Refusal(f"{place}: {_plain(error)}") from None
+        path = dot + where[1] if where else dot.rstrip(".")
+        raise Refusal(f"{label(path)}: {_plain(error)}", field=path or None) from None
 
 
 def _scalar(value: Any, kind: inspect.Type) -> Any:

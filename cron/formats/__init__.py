@@ -1,7 +1,51 @@
-"""Readers that turn a body into the text worth comparing. Each loads its library on use."""
+"""One file a format: each turns a body into the text worth comparing. Pure.
 
+A format loads its library on first use. `filters.FORMATS` lists them.
+"""
+
+from typing import Protocol
+
+from msgspec import Struct
+
+from cron.formats.options import Filters
 from cron.support.errors import WakegateError
 
 
 class FilterError(WakegateError):
     """The body does not fit the filter. Never to be read as "no change"."""
+
+
+class Document(Struct, frozen=True):
+    """`url` is where it came from, for its relative links."""
+
+    raw: bytes
+    content_type: str | None = None
+    url: str | None = None
+
+
+class Entry(Struct, frozen=True):
+    id: str
+    text: str
+
+
+class View(Struct, frozen=True):
+    """What a monitor compares."""
+
+    text: str
+    entries: tuple[Entry, ...] = ()
+
+
+class Format(Protocol):
+    """A module with these three names."""
+
+    # The fields of `Filters` that choose this format.
+    OPTIONS: tuple[str, ...]
+
+    def check(self, filters: Filters) -> None:
+        """Raises Refusal for options that no body could fit."""
+
+    def read(self, document: Document, filters: Filters) -> View:
+        """The same for the same bytes, with --monitor-ignore and --monitor-sort applied.
+
+        Raises FilterError, and nothing else, for a body that does not fit.
+        """

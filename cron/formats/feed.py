@@ -7,17 +7,14 @@ from typing import Any
 
 from msgspec import Struct
 
-from cron.formats import FilterError
+from cron.formats import Document, Entry, FilterError, View
 from cron.formats.charset import declared_charset, decode_body
 from cron.formats.html import html_to_text
+from cron.formats.options import Filters
 from cron.support.text import one_line
 
+OPTIONS: tuple[str, ...] = ("feed",)
 SUMMARY_LENGTH = 300
-
-
-class Entry(Struct, frozen=True):
-    id: str
-    text: str
 
 
 class Item(Struct, frozen=True):
@@ -34,6 +31,17 @@ class Item(Struct, frozen=True):
         parts = (blank(part).strip() for part in (self.title, self.link, self.summary))
         text = "\n".join(filter(None, parts)) or name
         return Entry(hashlib.sha256(name.encode()).hexdigest()[:16], text)
+
+
+def check(filters: Filters) -> None:
+    """Its one option is a switch."""
+
+
+def read(document: Document, filters: Filters) -> View:
+    entries = [item.entry(filters.blank) for item in read_feed(document.raw, document.content_type)]
+    if filters.sort:
+        entries.sort(key=lambda entry: entry.text)
+    return View("\n\n".join(entry.text for entry in entries), tuple(entries))
 
 
 def read_feed(raw: bytes, content_type: str | None) -> list[Item]:

@@ -1,119 +1,56 @@
-"""What a monitor compares: the body read in its format, less what is ignored, then sorted."""
+"""Choosing a job's format, and reading a body in it."""
 
 import re
-from collections.abc import Sequence
-from functools import partial
-from typing import Self
 
-from msgspec import Struct
+from cron.formats import Document, Format, View, feed, html, json, plain
+from cron.formats.options import Filters
+from cron.support.errors import Refusal, about_field
 
-from cron.definition.spec import JobSpec
-from cron.formats import FilterError
-from cron.formats.charset import decode_body
-from cron.formats.feed import Entry, read_feed
-from cron.formats.html import check_selector, html_source, html_to_text
-from cron.formats.json import canonical, check_path, select
-from cron.support.errors import Refusal
-from cron.support.text import split_lines, with_lf
-
-__all__ = [
-    "Entry",
-    "FilterError",
-    "Filters",
-    "View",
-    "apply_filters",
-    "blank",
-    "check_filters",
-]
+FORMATS: tuple[Format, ...] = (
+    html,
+    json,
+    feed,
+)
 
 
-class Filters(Struct, frozen=True, omit_defaults=True):
-    css: str | None = None
-    text: bool = False
-    json: str | None = None
-    feed: bool = False
-    ignore: tuple[str, ...] = ()
-    sort: bool = False
-
-    @classmethod
-    def of(cls, spec: JobSpec) -> Self:
-        return cls(
-            css=spec.monitor_css or None,
-            text=spec.monitor_text,
-            json=spec.monitor_json or None,
-            feed=spec.monitor_feed,
-            ignore=spec.monitor_ignore,
-            sort=spec.monitor_sort,
-        )
-
-    @property
-    def parses(self) -> bool:
-        return bool(self.css or self.text or self.json or self.feed)
-
-    @property
-    def active(self) -> bool:
-        return self.parses or bool(self.ignore) or self.sort
-
-
-class View(Struct, frozen=True):
-    text: str
-    entries: tuple[Entry, ...] = ()
+def apply_filters(
+    raw: bytes, content_type: str | None, filters: Filters, url: str | None = None
+) -> View:
+    """Raises FilterError."""
+    chosen: Format = next(iter(_chosen(filters).values()), plain)
+    return chosen.read(Document(raw, content_type, url), filters)
 
 
 def check_filters(filters: Filters) -> None:
-    formats = {
-        "--monitor-css" if filters.css else "--monitor-text": filters.css or filters.text,
-        "--monitor-json": filters.json,
-        "--monitor-feed": filters.feed,
-    }
-    chosen = [flag for flag, value in formats.items() if value]
+    chosen = _chosen(filters)
     if len(chosen) > 1:
-        raise Refusal(f"{' and '.join(chosen)} read the body in different formats. Keep one.")
-    if filters.css:
-        check_selector(filters.css)
-    if filters.json:
-        check_path(filters.json)
-    for pattern in filters.ignore:
-        try:
-            re.compile(pattern, re.MULTILINE)
-        except (re.error, OverflowError, RecursionError) as error:
-            raise Refusal(
-                f"--monitor-ignore '{pattern}' is not a regular expression: {error}. "
-                "To match a sign such as ( or * itself, put a backslash before it."
-            ) from None
-        if re.fullmatch(r"(\(\?s\))?\^?\.[*+]\$?", pattern):
-            raise Refusal(
-                f"--monitor-ignore '{pattern}' hides everything, so the job would never wake. "
-                "Match only the noise, as in 'Updated .*'."
-            )
+        flags = " and ".join(f"--monitor-{name}" for name in chosen)
+        problem = f"{flags} read the body in different formats. Keep one."
+        raise Refusal(problem, field=f"monitor_{list(chosen)[-1]}")
+    for name, format in chosen.items():
+        with about_field(f"monitor_{name}"):
+            format.check(filters)
+    with about_field("monitor_ignore"):
+        for pattern in filters.ignore:
+            _check_pattern(pattern)
 
 
-def apply_filters(raw: bytes, content_type: str | None, filters: Filters) -> View:
-    without_noise = partial(blank, filters.ignore)
-    if filters.feed:
-        entries = [item.entry(without_noise) for item in read_feed(raw, content_type)]
-        if filters.sort:
-            entries.sort(key=lambda entry: entry.text)
-        return View("\n\n".join(entry.text for entry in entries), tuple(entries))
-    if filters.json:
-        value = select(raw, content_type, filters.json)
-        # Items are ordered as they read once blanked, or the noise would shuffle them.
-        return View(without_noise(canonical(value, without_noise if filters.sort else None)))
-    if filters.css or filters.text:
-        text = html_to_text(raw, content_type, filters.css)
-    elif "html" in (content_type or "").lower():
-        text = html_source(raw, content_type)
-    else:
-        text = decode_body(raw, content_type)
-    text = without_noise(text)
-    return View("\n".join(sorted(split_lines(text))) if filters.sort else text)
+def _chosen(filters: Filters) -> dict[str, Format]:
+    """Each format that is asked for, by the first option that asks."""
+    asking = (next((o for o in each.OPTIONS if getattr(filters, o)), None) for each in FORMATS)
+    return {name: format for name, format in zip(asking, FORMATS, strict=True) if name}
 
 
-def blank(patterns: Sequence[str], text: str) -> str:
-    """Remove each pattern's matches in turn. Empty lines go too, so whole lines can be ignored."""
-    if not patterns:
-        return text
-    text = with_lf(text)
-    for pattern in patterns:
-        text = re.sub(pattern, "", text, flags=re.MULTILINE)
-    return "\n".join(filter(str.strip, text.split("\n")))
+def _check_pattern(pattern: str) -> None:
+    try:
+        re.compile(pattern, re.MULTILINE)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise Refusal(
+            f"--monitor-ignore '{pattern}' is not a regular expression: {error}. "
+            "To match a sign such as ( or * itself, put a backslash before it."
+        ) from None
+    if re.fullmatch(r"(\(\?s\))?\^?\.[*+]\$?", pattern):
+        raise Refusal(
+            f"--monitor-ignore '{pattern}' hides everything, so the job would never wake. "
+            "Match only the noise, as in 'Updated .*'."
+        )

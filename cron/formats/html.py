@@ -4,13 +4,15 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from cron.formats import FilterError
+from cron.formats import Document, FilterError, View
 from cron.formats.charset import declared_charset, decode_body, is_xml
+from cron.formats.options import Filters
 from cron.support.errors import Refusal
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+OPTIONS: tuple[str, ...] = ("css", "text")
 MAX_DEPTH = 5000
 UNSEEN = {"script", "style", "template", "noscript", "iframe", "-comment"}
 CELLS = {"td", "th"}
@@ -23,6 +25,15 @@ BLOCKS = CONTAINERS | {
     *("h6", "hr", "legend", "li", "option", "p", "pre", "summary", "table", "title", "tr"),
 }
 _CONTAINER_TAG = re.compile(rf"<(/)?(?:{'|'.join(sorted(CONTAINERS))})[\s>]".encode(), re.I)
+
+
+def check(filters: Filters) -> None:
+    if filters.css:
+        check_selector(filters.css)
+
+
+def read(document: Document, filters: Filters) -> View:
+    return View(filters.tidy(html_to_text(document.raw, document.content_type, filters.css)))
 
 
 def check_selector(selector: str) -> None:
@@ -52,11 +63,11 @@ def html_to_text(raw: bytes, content_type: str | None, selector: str | None = No
             f"The selector {selector!r} matches nothing. The page may have changed its layout; "
             "check it, and edit --monitor-css."
         )
-    read: set[int] = set()  # a match inside another match is read once
+    visited: set[int] = set()  # a match inside another match is read once
     lines = []
     for node in nodes:
-        if node.mem_id not in read:
-            text = "".join(_pieces(node, read)).strip()
+        if node.mem_id not in visited:
+            text = "".join(_pieces(node, visited)).strip()
             text = text or node.attrs.get("content") or node.attrs.get("value") or ""
             lines += [" ".join(line.split()) for line in text.split("\n")]
     return "\n".join(filter(None, lines))
@@ -76,7 +87,7 @@ def _parse(raw: bytes, content_type: str | None) -> "LexborHTMLParser":
     return LexborHTMLParser(source, encoding=True)
 
 
-def _pieces(root: "LexborNode", read: set[int]) -> Iterator[str]:
+def _pieces(root: "LexborNode", visited: set[int]) -> Iterator[str]:
     # Each frame: the children left, the text that closes it, inside a cell, inside <pre>.
     stack = [(iter([root]), "", False, root.tag == "script")]
     while stack:
@@ -95,7 +106,7 @@ def _pieces(root: "LexborNode", read: set[int]) -> Iterator[str]:
             continue
         if len(stack) > MAX_DEPTH:
             raise _too_deep()
-        read.add(node.mem_id)
+        visited.add(node.mem_id)
         edge = (" " if in_cell and tag != "tr" else "\n") if tag in BLOCKS else ""
         if tag == "img":
             yield f" {node.attrs.get('alt') or ''} "

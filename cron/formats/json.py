@@ -4,14 +4,26 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from cron.formats import FilterError
+from cron.formats import Document, FilterError, View
 from cron.formats.charset import declared_charset, decode_body
+from cron.formats.options import Filters
 from cron.support.errors import Refusal
 from cron.support.text import one_line
 
+OPTIONS: tuple[str, ...] = ("json",)
 MAX_DEPTH = 100
 
 _scalar = json.JSONEncoder(ensure_ascii=False).encode
+
+
+def check(filters: Filters) -> None:
+    check_path(filters.json or "@")
+
+
+def read(document: Document, filters: Filters) -> View:
+    value = select(document.raw, document.content_type, filters.json or "@")
+    # Items are ordered as they read once blanked, or the noise would shuffle them.
+    return View(filters.blank(canonical(value, filters.blank if filters.sort else None)))
 
 
 def check_path(path: str) -> None:

@@ -1,24 +1,26 @@
 """A monitor's heavy half: filter the bytes, and describe what differs. Runs in a worker."""
 
 import zlib
-from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from cron.definition.spec import JobSpec
-from cron.formats.filters import FilterError, Filters, View, apply_filters
-from cron.gates.diff import has_change, unified_diff
-from cron.gates.monitor import MAX_CURRENT, Comparison, filters_key, sha256
-from cron.records.memory import Finding, Memory, Snapshot, Watch
-from cron.support.text import clip
+from cron.formats import FilterError, View
+from cron.formats.filters import apply_filters
+from cron.formats.options import Filters
+from cron.gates.diff import Only, count_changed, interim_diff, unified_diff
+from cron.gates.monitor import Comparison, sample
+from cron.records.finding import Finding, Findings, NetChange
+from cron.records.look import Baseline
+from cron.records.memory import Snapshot, Watch
+from cron.support.text import sha256
 
 MAX_KNOWN_ENTRIES = 5000
-
-
-class Body(Struct, frozen=True):
-    snapshot: Snapshot
-    deflated: bytes | None
+# A text of at least this many lines that loses three quarters of them may only be having a blip.
+_BLIP_LINES = 20
+_SAME_TEXT = "\\ The bytes changed, but they read as the same text."
+_BACK_AFTER_BLIP = "\\ The source had lost most of its text, and is back."
 
 
 class _Sight(Struct, frozen=True):
@@ -28,92 +30,124 @@ class _Sight(Struct, frozen=True):
     view: View
     digest: str
 
+    @property
+    def lines(self) -> int:
+        return self.view.text.count("\n") + 1
+
 
 def compare(
-    spec: JobSpec,
-    memory: Memory,
-    now: float,
-    force: bool,
-    current: Body,
-    seen: Body | None,
-    reported: Body | None,
+    spec: JobSpec, baseline: Baseline, current: Snapshot, now: float, wants_text: bool
 ) -> Comparison:
-    """Raises FilterError if the filters do not fit the current body."""
-    filters, before = Filters.of(spec), memory.watch
-    if seen and before.filters != filters_key(filters):
+    """`baseline` has the current bytes too. Raises FilterError if the filters do not fit them."""
+    reader, before = _Reader(spec, baseline), baseline.watch
+    if before.seen and before.filters != reader.filters.key:
         # The baseline as the new filters see it, so that an edit neither wakes nor hides.
-        before = replace(
-            _watching(before, _baseline(seen, filters), filters), settling=before.settling
-        )
-    sight = _sight(current, filters)
-    after = _watching(before, sight, filters)
-    if seen and sight.digest == before.view:
-        text = sight.view.text if force else None
-        return Comparison(before, after, None, text, text)
-    last = _baseline(seen, filters) if seen else None
-    if spec.monitor_feed and last:
-        known = set(before.entries)
+        refiltered = reader.watching(before, reader.earlier(before.seen))
+        before = replace(refiltered, settling=before.settling)
+    sight = reader.sight(current)
+    latest = before.settling.candidate if before.settling else before
+    after, text = reader.watching(latest, sight), sight.view.text
+    if not before.seen:
+        first = Finding.of("baseline", sample(text, spec), now)
+        return Comparison(before, after, (first,), current=text)
+    if sight.digest == before.view:
+        kept = text if wants_text or before.settling else None
+        return Comparison(before, after, previous=kept, current=kept)
+    last = reader.earlier(before.seen)
+    result = Comparison(before, after, previous=last.view.text, current=text)
+    if spec.monitor_feed:
+        known = {*before.entries, *latest.entries}
         new = "\n\n".join(entry.text for entry in sight.view.entries if entry.id not in known)
-        finding = Finding("entries", new, now) if new else None
-    elif spec.monitor_only and last:
-        finding = _one_sided(spec.monitor_only, now, last, sight)
-    else:
-        is_seen = seen and reported and seen.snapshot.digest == reported.snapshot.digest
-        base = last if is_seen else _baseline(reported, filters) if reported else None
-        finding = _describe(memory, now, sight, last, base)
-    return Comparison(before, after, finding, last.view.text if last else None, sight.view.text)
+        return replace(result, found=(Finding.of("entries", new, now),) if new else ())
+    return _Differ(spec, reader, now).describe(result, last, sight, baseline.held)
 
 
-def _one_sided(
-    only: Literal["added", "removed"], now: float, last: _Sight, sight: _Sight
-) -> Finding | None:
-    """These accumulate while held, as a net diff would lose a log line that has scrolled away."""
-    if not has_change(last.view.text, sight.view.text, only):
-        return None
-    diff = unified_diff(last.view.text, sight.view.text, only=only)
-    return Finding(
-        "change", diff.text, now, cut=diff.cut, current=clip(sight.view.text, MAX_CURRENT)
-    )
+class _Reader:
+    """Filters each stored body at most once."""
+
+    def __init__(self, spec: JobSpec, baseline: Baseline) -> None:
+        self.filters, self._bodies = Filters.of(spec), baseline.bodies
+        self._sights: dict[str, _Sight] = {}
+
+    def sight(self, snapshot: Snapshot) -> _Sight:
+        if snapshot.digest not in self._sights:
+            deflated = self._bodies.get(snapshot.digest)
+            raw = zlib.decompress(deflated) if deflated else b""
+            view = apply_filters(raw, snapshot.content_type, self.filters, snapshot.url)
+            kept = view.text.encode(errors="replace") if self.filters.active else None
+            digest = snapshot.digest if kept is None else sha256(kept)
+            self._sights[snapshot.digest] = _Sight(snapshot, view, digest)
+        return replace(self._sights[snapshot.digest], snapshot=snapshot)
+
+    def earlier(self, snapshot: Snapshot) -> _Sight:
+        """Filters that match nothing in an older body leave it empty, so what they match is new."""
+        try:
+            return self.sight(snapshot)
+        except FilterError:
+            return _Sight(snapshot, View(""), "")
+
+    def watching(self, watch: Watch, sight: _Sight) -> Watch:
+        # Every entry now in the feed, and the latest of those that have left it.
+        listed = [entry.id for entry in sight.view.entries]
+        known = tuple(dict.fromkeys([*listed, *watch.entries]))
+        known = known[: max(MAX_KNOWN_ENTRIES, len(listed))]
+        return Watch(sight.snapshot, sight.digest, self.filters.key, known, None, watch.before_blip)
 
 
-def _describe(
-    memory: Memory,
-    now: float,
-    sight: _Sight,
-    last: _Sight | None,
-    base: _Sight | None,
-) -> Finding:
-    shown, snapshot = clip(sight.view.text, MAX_CURRENT), sight.snapshot
-    if base is None:
-        return Finding("baseline", shown, now, cut=shown != sight.view.text, snapshot=snapshot)
-    before, after, reverted = base, sight, False
-    if last and sight.digest == base.digest:
-        # Back at the baseline. If a change is held, the news is that it has been undone.
-        reverted = any(finding.snapshot for finding in memory.findings)
-        before, after = (base, last) if reverted else (last, sight)
-    diff = unified_diff(before.view.text, after.view.text)
-    return Finding(
-        "change", diff.text, now, cut=diff.cut, current=shown, snapshot=snapshot, reverted=reverted
-    )
+class _Differ:
+    """Words a change in a source's text as findings."""
 
+    def __init__(self, spec: JobSpec, reader: _Reader, now: float) -> None:
+        self._spec, self._reader, self._now = spec, reader, now
+        self._only: Only | None = spec.monitor_only
 
-def _sight(body: Body, filters: Filters) -> _Sight:
-    raw = zlib.decompress(body.deflated) if body.deflated else b""
-    view = apply_filters(raw, body.snapshot.content_type, filters)
-    digest = sha256(view.text.encode(errors="replace")) if filters.active else body.snapshot.digest
-    return _Sight(body.snapshot, view, digest)
+    def describe(
+        self, result: Comparison, last: _Sight, sight: _Sight, held: NetChange | None
+    ) -> Comparison:
+        spec, before = self._spec, result.before
+        if last.lines >= _BLIP_LINES and sight.lines < last.lines // 4:
+            result = replace(result, after=replace(result.after, before_blip=last.snapshot))
+        elif before.before_blip and (back := self._comeback(before.before_blip, last, sight)):
+            return replace(result, after=replace(result.after, before_blip=None), found=(back,))
+        if held and not (spec.settle or self._only):
+            return replace(result, found=self._extended(held, sight), supersedes=True)
+        # Lines that are added while the source settles pile up, so each is told of only once.
+        latest = before.settling.candidate.seen if before.settling else None
+        known = self._reader.earlier(latest).view.text if latest and self._only == "added" else ""
+        diff = unified_diff(last.view.text, sight.view.text, spec.max_input, self._only, known)
+        diff = diff or ("" if self._only else _SAME_TEXT)
+        is_net = not self._only or bool(spec.settle and self._only == "removed")
+        change = self._change(diff, sight, last if is_net else None)
+        return replace(result, found=(change,) if diff else ())
 
+    def _comeback(self, before_blip: Snapshot, last: _Sight, sight: _Sight) -> Finding | None:
+        """Against the blip everything is new, which would bury what really is."""
+        if sight.lines < 2 * last.lines or self._spec.settle or self._only == "removed":
+            return None
+        earlier, text = self._reader.earlier(before_blip).view.text, sight.view.text
+        if 2 * count_changed(earlier, text) > count_changed(last.view.text, text):
+            return None
+        diff = unified_diff(earlier, text, self._spec.max_input, self._only)
+        since = (
+            f"Compared with before that:\n{diff}" if diff else "Nothing is new since before that."
+        )
+        return self._change(f"{_BACK_AFTER_BLIP} {since}", sight, None)
 
-def _baseline(body: Body, filters: Filters) -> _Sight:
-    """Filters that match nothing in an older body leave it empty, so what they match is new."""
-    try:
-        return _sight(body, filters)
-    except FilterError:
-        return _Sight(body.snapshot, View(""), "")
+    def _extended(self, held: NetChange, sight: _Sight) -> Findings:
+        """One diff from where the held one began, and what the held one had that this has not."""
+        start, end = self._reader.earlier(held.start), self._reader.earlier(held.end)
+        texts, room = (start.view.text, end.view.text, sight.view.text), self._spec.max_input
+        if sight.digest == start.digest:
+            diff, current = (
+                unified_diff(*texts[:2], room) or _SAME_TEXT,
+                sample(texts[2], self._spec),
+            )
+            return (Finding.of("change", diff, self._now, current=current, reverted=True),)
+        net = self._change(unified_diff(texts[0], texts[2], room) or _SAME_TEXT, sight, start)
+        interim = interim_diff(*texts)
+        return (Finding.of("interim", interim, self._now), net) if interim else (net,)
 
-
-def _watching(watch: Watch, sight: _Sight, filters: Filters) -> Watch:
-    # Every entry now in the feed, and the latest of those that have left it.
-    listed = [entry.id for entry in sight.view.entries]
-    known = tuple(dict.fromkeys([*listed, *watch.entries]))[: max(MAX_KNOWN_ENTRIES, len(listed))]
-    return Watch(sight.snapshot, sight.digest, filters_key(filters), known)
+    def _change(self, diff: str, sight: _Sight, start: _Sight | None) -> Finding:
+        net = NetChange(start.snapshot, sight.snapshot) if start else None
+        current = sample(sight.view.text, self._spec)
+        return Finding.of("change", diff, self._now, current=current, net=net)

@@ -6,30 +6,18 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cron.definition.spec import JobSpec
-from cron.gates import holds
-from cron.gates.monitor import MonitorVerdict
-from cron.gates.wake_line import WakeLine
-from cron.records.memory import Finding, Memory
-from cron.records.run import Outcome, Step, Trigger
-from cron.support.text import clip, one_line
+from cron.gates import backlog, holds
+from cron.records.finding import Finding, Findings
+from cron.records.look import Collected, Look, MonitorVerdict, WakeLine
+from cron.records.memory import Memory
+from cron.records.reasons import Reason, Verdict
+from cron.records.run import Gate, Outcome, Step, Trigger
+from cron.support.text import one_line
 
 EMPTY_WARNING = (
     'The script printed nothing, which wakes the model. Print {"wakeAgent": false} when there is '
     "no news, or set --on-empty skip."
 )
-
-
-class Collected(Struct, frozen=True):
-    finding: Finding | None
-    cursors: dict[str, int]
-
-
-class Look(Struct):
-    """Filled in gate by gate. A gate behind a closed one stays None."""
-
-    collected: Collected | None = None
-    monitor: MonitorVerdict | None = None
-    script: WakeLine | None = None
 
 
 class Tick(Struct, frozen=True):
@@ -43,43 +31,48 @@ class Tick(Struct, frozen=True):
 
 
 class Decision(Struct, frozen=True):
-    """`outcome` is None for a wake."""
+    """`outcome` is None for a wake. `findings` is everything that the job now holds."""
 
     memory: Memory
+    findings: Findings
     outcome: Outcome | None
-    reason: str | None
+    reason: Reason | None
     steps: tuple[Step, ...]
     warnings: tuple[str, ...] = ()
 
 
 class _Tally(Struct):
+    """`found` joins `findings` only if every gate opens."""
+
     memory: Memory
+    findings: Findings
     found: list[Finding] = []
+    supersedes: bool = False
     steps: list[Step] = []
     warnings: list[str] = []
-    quiet: tuple[Outcome, str | None] | None = None
+    quiet: tuple[Outcome, Reason | None] | None = None
 
 
-def decide(spec: JobSpec, memory: Memory, look: Look, tick: Tick) -> Decision:
-    tally = _Tally(memory)
+def decide(spec: JobSpec, memory: Memory, findings: Findings, look: Look, tick: Tick) -> Decision:
+    tally = _Tally(memory, findings)
     if tick.trigger != "retry":
         _pass_gates(tally, spec, look, tick)
-    memory, steps, warnings = tally.memory, tally.steps, tuple(tally.warnings)
-    outcome, reason = tally.quiet or ("silent", "nothing_held")
-    if memory.findings:
+    findings, steps, warnings = tally.findings, tally.steps, tuple(tally.warnings)
+    memory = backlog.summarised(tally.memory, findings)
+    outcome, reason = tally.quiet or ("silent", Reason.NOTHING_HELD)
+    if memory.ready:
+        pressing = tick.force or any(finding.urgent for finding in findings)
         manual = tick.trigger == "manual"
-        hold = holds.blocking(memory, spec, tick.zone, tick.now, manual=manual, force=tick.force)
+        hold = holds.blocking(memory, spec, tick.zone, tick.now, manual=manual, pressing=pressing)
         memory = replace(memory, hold=hold)
         if hold is None:
             if tally.quiet or tick.trigger == "retry":
-                steps.append(Step("hold", "open", f"released {memory.held} held earlier"))
-            return Decision(memory, None, None, tuple(steps), warnings)
-        steps.append(Step("hold", "held", f"{memory.held} held ({hold.reason})"))
+                steps.append(Step("hold", Verdict.OPEN, f"released {memory.ready} held earlier"))
+            return Decision(memory, findings, None, None, tuple(steps), warnings)
+        steps.append(Step("hold", Verdict.HELD, f"{memory.held} held ({hold.reason})"))
         if tally.quiet is None:
             outcome, reason = "held", hold.reason
-    elif memory.hold:  # Its findings were dropped meanwhile.
-        memory = replace(memory, hold=None)
-    return Decision(memory, outcome, reason, tuple(steps), warnings)
+    return Decision(memory, findings, outcome, reason, tuple(steps), warnings)
 
 
 def _pass_gates(tally: _Tally, spec: JobSpec, look: Look, tick: Tick) -> None:
@@ -89,95 +82,95 @@ def _pass_gates(tally: _Tally, spec: JobSpec, look: Look, tick: Tick) -> None:
     if look.monitor:
         _monitor_gate(tally, look.monitor, tick)
     if look.script:
-        _script_gate(tally, spec, look.script, tick)
+        _script_gate(tally, look.script, tick)
     is_first = before.watch.seen is None if spec.has_monitor else not before.has_looked
-    if (
-        is_first
-        and spec.first_run == "record"
-        and spec.has_gate
-        and not (tick.force or tick.context)
-    ):
-        tally.quiet = ("silent", "first_run")
-    memory = tally.memory if before.has_looked else replace(tally.memory, has_looked=True)
-    if look.collected and tally.quiet in (None, ("silent", "first_run")):
-        memory = replace(memory, cursors=look.collected.cursors)
+    only_records = is_first and spec.first_run == "record" and spec.has_gate
+    if only_records and not (tick.force or tick.context):
+        tally.quiet = ("silent", Reason.FIRST_RUN)
+    if not before.has_looked:
+        tally.memory = replace(tally.memory, has_looked=True)
+    if look.collected and tally.quiet in (None, ("silent", Reason.FIRST_RUN)):
+        tally.memory = replace(tally.memory, cursors=look.collected.cursors)
     if tally.quiet is None:
-        memory = _hold_findings(memory, tally.found, spec, tick)
-    elif look.monitor and not memory.findings:
-        memory = replace(memory, reported=memory.watch.seen)
-    if tick.context and tally.quiet and not look.script:
+        _hold_found(tally, spec, tick)
+    elif tick.context and not look.script:
         tally.warnings.append("A gate closed, so the context was not used. --force opens it.")
-    tally.memory = memory
 
 
-def _hold_findings(memory: Memory, found: list[Finding], spec: JobSpec, tick: Tick) -> Memory:
+def _hold_found(tally: _Tally, spec: JobSpec, tick: Tick) -> None:
+    found, findings = tally.found, tally.findings
     # With no model to read it, a context is for the script, unless nothing else has spoken.
     if tick.context and (spec.needs_agent or not found):
-        found = [*found, Finding("context", tick.context, tick.now)]
-    room = holds.room_for(spec)
-    fitted = [
-        replace(f, text=clip(f.text, room), cut=f.cut or len(f.text) > room, file=tick.file)
-        for f in found or [Finding("slot", "", tick.now)]
-    ]
-    return holds.keep(memory, fitted, room)
+        found.append(Finding.of("context", tick.context, tick.now))
+    if tally.supersedes:
+        ticks = 1 + sum(finding.ticks for finding in findings if finding.net)
+        found = [replace(f, ticks=ticks) if f.kind in ("change", "interim") else f for f in found]
+        findings = tuple(finding for finding in findings if not finding.net)
+    # What must be split goes last, so that --max-parts never costs the tick its short findings.
+    found.sort(key=lambda finding: finding.size > spec.max_input)
+    found = found or [Finding.of("slot", "", tick.now)]
+    tally.findings = backlog.add(findings, (replace(f, file=f.file or tick.file) for f in found))
 
 
 def _collect_gate(tally: _Tally, collected: Collected, tick: Tick) -> None:
     if collected.finding:
         tally.found.append(collected.finding)
-        tally.steps.append(Step("collect", "open", "there are new reports or failures"))
+        tally.steps.append(Step("collect", Verdict.OPEN, "there are new reports or failures"))
     else:
-        _close(tally, tick, Step("collect", "closed", "nothing new to collect"), "nothing_new")
+        _close(tally, tick, "collect", "nothing new to collect", Reason.NOTHING_NEW)
 
 
 def _monitor_gate(tally: _Tally, verdict: MonitorVerdict, tick: Tick) -> None:
     tally.memory = replace(tally.memory, watch=verdict.watch)
-    if verdict.finding:
-        tally.found.append(verdict.finding)
+    found = _still_settling(backlog.unsettled(tally.findings), verdict.found, tick)
+    tally.findings, tally.supersedes = backlog.ready(tally.findings), verdict.supersedes
+    if verdict.watch.settling and found:
+        tally.findings += found
+        tally.steps.append(Step("monitor", Verdict.HELD, verdict.detail))
+        tally.quiet = ("held", Reason.SETTLING)
+        return
+    tally.found += backlog.settled(found)
     if verdict.status == "changed":
-        tally.steps.append(Step("monitor", "open", verdict.detail))
-    elif verdict.status == "settling":
-        tally.steps.append(Step("monitor", "held", verdict.detail))
-        tally.quiet = ("held", "settling")
+        tally.steps.append(Step("monitor", Verdict.OPEN, verdict.detail))
     else:
-        _close(tally, tick, Step("monitor", "closed", verdict.detail), None)
+        _close(tally, tick, "monitor", verdict.detail, None)
 
 
-def _script_gate(tally: _Tally, spec: JobSpec, line: WakeLine, tick: Tick) -> None:
+def _still_settling(waiting: Findings, found: Findings, tick: Tick) -> Findings:
+    """New entries and added lines pile up. A net change is worked out afresh on every tick."""
+    digests = {finding.digest for finding in found}
+    kept = tuple(finding for finding in waiting if not finding.net or finding.digest in digests)
+    same = {finding.digest for finding in kept if finding.net}
+    new = (replace(f, state="settling", file=tick.file) for f in found if f.digest not in same)
+    return backlog.add(kept, new)
+
+
+def _script_gate(tally: _Tally, line: WakeLine, tick: Tick) -> None:
     memory = tally.memory
     key = None if line.closed else line.key
     state = memory.state if line.state is None else None if line.state == "null" else line.state
     tally.memory = replace(memory, state=state, key=key, script_errors=0)
-    if memory.key and not key and memory.findings:
-        cleared = Finding("script", f"Since then, '{memory.key}' has cleared.", tick.now)
-        tally.memory = holds.keep(tally.memory, [cleared], holds.room_for(spec))
+    if memory.key and not key and memory.ready:
+        cleared = Finding.of("script", f"Since then, '{memory.key}' has cleared.", tick.now)
+        tally.findings = backlog.add(tally.findings, [cleared])
     if line.warning:
         tally.warnings.append(line.warning)
     if line.closed:
-        _close(tally, tick, Step("script", "closed", "wakeAgent is false"), "wake_gate")
+        _close(tally, tick, "script", "wakeAgent is false", Reason.WAKE_GATE)
     elif not line.text and not tick.empty_wakes:
-        _close(tally, tick, Step("script", "closed", "it printed nothing"), "empty_output")
+        _close(tally, tick, "script", "it printed nothing", Reason.EMPTY_OUTPUT)
     elif key and key == memory.key:
-        _close(tally, tick, Step("script", "closed", f"'{key}' still holds"), "same_key")
+        _close(tally, tick, "script", f"'{key}' still holds", Reason.SAME_KEY)
     else:
-        tally.steps.append(Step("script", "open", one_line(line.text, 80) or "it printed nothing"))
+        said = one_line(line.text, 80) or "it printed nothing"
+        tally.steps.append(Step("script", Verdict.OPEN, said))
         if not line.text:
             tally.warnings.append(EMPTY_WARNING)
-    tally.found.append(Finding("script", line.text, tick.now, urgent=line.urgent))
+    if tally.quiet is None:
+        tally.found.append(Finding.of("script", line.text, tick.now, urgent=line.urgent))
 
 
-def _close(tally: _Tally, tick: Tick, step: Step, reason: str | None) -> None:
-    if tick.force:
-        tally.steps.append(replace(step, verdict="forced"))
-    else:
-        tally.steps.append(step)
+def _close(tally: _Tally, tick: Tick, gate: Gate, detail: str, reason: Reason | None) -> None:
+    tally.steps.append(Step(gate, Verdict.FORCED if tick.force else Verdict.CLOSED, detail))
+    if not tick.force:
         tally.quiet = ("silent", reason) if reason else ("no_change", None)
-
-
-def give_up_settling(memory: Memory, spec: JobSpec, now: float) -> Memory:
-    """A change still unsettled at its deadline is held like any other, and released at once."""
-    settling = memory.watch.settling
-    if not settling or not settling.finding or settling.deadline > now:
-        return memory
-    memory = replace(memory, watch=settling.candidate)
-    return holds.keep(memory, [settling.finding], holds.room_for(spec))

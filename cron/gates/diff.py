@@ -1,92 +1,129 @@
-"""What changed between two looks at a source, as a unified diff of bounded size."""
+"""What changed between two looks at a source, as a unified diff that leaves no change out."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import chain
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, groupby
 from typing import Literal, NamedTuple
 
-from msgspec import Struct
-
 from cron.gates.align import Change, changes
-from cron.gates.excerpt import Span, differing_spans, excerpt
-from cron.support.text import split_lines
+from cron.gates.excerpt import excerpts
+from cron.gates.lines import Lines, read_lines, spread_json
+from cron.support.text import one_line
 
 Only = Literal["added", "removed"]
 
 HEADER = ("--- previous", "+++ current")
 CONTEXT_WIDTH = 200
 VISIBLE = str.maketrans({" ": "·", "\t": "→"})
+_LONG_LINE = 1000
+_LONG_REMOVAL = 50
 
 
-class Diff(Struct, frozen=True):
-    text: str
-    cut: bool
+class _Layout(NamedTuple):
+    context: int
+    # In a long line that changed, leave out the stretches that did not.
+    elides: bool
+
+
+# Richest first. Each has every change; they differ in how much unchanged text is around it.
+_LAYOUTS = (_Layout(3, False), _Layout(1, False), _Layout(1, True), _Layout(0, True))
+_FOR_PARTS = _Layout(1, True)
+
+
+class _Edit(NamedTuple):
+    """A change, and the numbers of the lines to show for it."""
+
+    change: Change
+    removed: Sequence[int]
+    added: Sequence[int]
 
 
 def has_change(before: str, after: str, only: Only | None) -> bool:
     """Whether a line was added or removed, as `only` asks. A line that moved is neither."""
     if only is None:
         return before != after
-    old, new = Counter(_identities(before)), Counter(_identities(after))
+    old, new = (Counter(lines.keys) for lines in _sides(before, after, by_value=True))
     return bool(new - old if only == "added" else old - new)
 
 
-def unified_diff(before: str, after: str, *, only: Only | None = None, limit: int = 4000) -> Diff:
-    """Empty if there is no such change. `cut` says that the text has a cut mark."""
-    if not has_change(before, after, only):
-        return Diff("", cut=False)
-    drawing = _Drawing(before, after, only)
-    notes = [] if only else _line_end_notes(before, after, same_lines=not drawing.edits)
-    for layout in _layouts(limit):
-        drawing.cut = False
-        rows, whole = _fit(chain(HEADER, notes, drawing.rows(layout)), limit)
-        if whole:
-            return Diff("\n".join(rows), drawing.cut)
-    removed = sum(len(edit.removed) for edit in drawing.edits)
-    added = sum(len(edit.added) for edit in drawing.edits)
-    mark = f"[… cut; {added:,} lines added and {removed:,} removed in all …]"
-    rows, _ = _fit(iter(rows), limit - len(mark) - 1)
-    return Diff("\n".join([*rows, mark])[:limit], cut=True)
+def count_changed(before: str, after: str) -> int:
+    """Roughly how many lines a diff would have."""
+    old, new = Counter(before.splitlines()), Counter(after.splitlines())
+    return ((old - new) + (new - old)).total()
 
 
-class _Layout(NamedTuple):
-    context: int
-    width: int  # of one changed line
-    depth: int  # lines shown of each side of an edit
+def unified_diff(
+    before: str, after: str, room: int, only: Only | None = None, known: str = ""
+) -> str:
+    """Empty if there is no such change. It is longer than `room` if the changes alone are.
+
+    Lines of the text `known` do not count as added.
+    """
+    if before == after:
+        return ""
+    old, new = _sides(before, after, by_value=bool(only))
+    if only:
+        told = Counter(read_lines(spread_json(known), by_value=True).keys)
+        own, other = (new, old) if only == "added" else (old, new)
+        surplus = Counter(own.keys) - (Counter(other.keys) | told)
+        edits = list(_edits(old, new, *((None, surplus) if own is new else (surplus, None))))
+        if not edits:
+            return ""
+    else:
+        edits = [_Edit(c, range(*c[:2]), range(*c[2:])) for c in changes(old.keys, new.keys)]
+    head = [*HEADER, *([] if only else _line_end_notes(before, after, same_lines=not edits))]
+    # With `only`, a neighbour may be a hidden change, which must not pass for context.
+    for layout in (_Layout(0, False),) if only else _LAYOUTS:
+        if diff := _joined_within(chain(head, _Drawing(old, new, layout).rows(edits)), room):
+            return diff
+    drawing = _Drawing(old, new, _Layout(0, False) if only else _FOR_PARTS, news_first=True)
+    return "\n".join(chain(head, drawing.rows(edits)))
 
 
-def _layouts(limit: int) -> Iterator[_Layout]:
-    """Richest first: context goes, then the length of lines, then the size of each edit."""
-    yield _Layout(3, limit, limit)
-    for context in (3, 1, 0):
-        yield _Layout(context, limit // 3, limit)
-    narrow = min(160, limit // 6)
-    for width in (limit // 6, max(limit // 12, narrow)):
-        yield _Layout(0, width, limit)
-    depth = limit // 2
-    while depth > 0:
-        yield _Layout(0, narrow, depth)
-        depth = depth * 3 // 4
+def interim_diff(start: str, middle: str, end: str) -> str:
+    """The changes from `start` to `middle` that a diff from `start` to `end` would not show."""
+    old, new, last = (read_lines(spread_json(t), by_value=True) for t in (start, middle, end))
+    first, then, now = Counter(old.keys), Counter(new.keys), Counter(last.keys)
+    edits = list(_edits(old, new, (first & now) - then, then - (first | now)))
+    return "\n".join(_Drawing(old, new, _Layout(0, False)).rows(edits))
 
 
-def _fit(rows: Iterator[str], limit: int) -> tuple[list[str], bool]:
-    """The rows that fit, and whether that is all of them."""
+def _sides(before: str, after: str, *, by_value: bool) -> tuple[Lines, Lines]:
+    spread = spread_json(before), spread_json(after)
+    # If only spacing or the order of keys changed, the texts themselves show it.
+    old, new = spread if by_value or spread[0] != spread[1] else (before, after)
+    return read_lines(old, by_value=by_value), read_lines(new, by_value=by_value)
+
+
+def _joined_within(rows: Iterable[str], room: int) -> str | None:
     kept: list[str] = []
     for row in rows:
-        limit -= len(row) + bool(kept)
-        if limit < 0:
-            return kept, False
+        if (room := room - len(row) - bool(kept)) < 0:
+            return None
         kept.append(row)
-    return kept, True
+    return "\n".join(kept)
 
 
-def _identities(text: str) -> list[str]:
-    """In indented JSON, a neighbour's arrival changes a line's comma or bracket, not its value."""
-    lines = split_lines(text)
-    if lines and lines[0] in ("[", "{", "[]", "{}"):
-        bare = (line.removesuffix(",") for line in lines)
-        return [line[:-1] if line.endswith(("[]", "{}")) else line for line in bare]
-    return lines
+def _edits(
+    old: Lines, new: Lines, removed: Counter[str] | None, added: Counter[str] | None
+) -> Iterator[_Edit]:
+    """The changes, with no more of each side's lines than its counter has."""
+
+    def wanted(lines: Lines, numbers: range, left: Counter[str] | None) -> list[int]:
+        found = []
+        for number in numbers if left else ():
+            if left and left[lines.keys[number]] > 0:
+                left[lines.keys[number]] -= 1
+                found.append(number)
+        return found
+
+    for change in changes(old.keys, new.keys) if removed or added else ():
+        gone, come = (
+            wanted(old, range(*change[:2]), removed),
+            wanted(new, range(*change[2:]), added),
+        )
+        if gone or come:
+            yield _Edit(change, gone, come)
 
 
 def _line_end_notes(before: str, after: str, *, same_lines: bool) -> list[str]:
@@ -107,124 +144,86 @@ def _line_end_notes(before: str, after: str, *, same_lines: bool) -> list[str]:
     return notes
 
 
-class _Edit(NamedTuple):
-    """A change, and the numbers of the lines to show for it."""
-
-    change: Change
-    removed: Sequence[int]
-    added: Sequence[int]
-
-
-def _edits(old: list[str], new: list[str], only: Only | None) -> Iterator[_Edit]:
-    found = changes(old, new)
-    if only is None:
-        yield from (_Edit(c, range(*c[:2]), range(*c[2:])) for c in found)
-        return
-    side, other = (new, old) if only == "added" else (old, new)
-    surplus = Counter(side) - Counter(other)
-    for change in found:
-        numbers = []
-        for number in range(*(change[2:] if only == "added" else change[:2])):
-            if surplus[side[number]] > 0:
-                surplus[side[number]] -= 1
-                numbers.append(number)
-        if numbers:
-            yield _Edit(change, (), numbers) if only == "added" else _Edit(change, numbers, ())
-
-
 class _Drawing:
-    """Draws rows lazily, so that a layout that will not fit costs little."""
+    """Draws rows lazily, so that a layout that will not fit costs little.
 
-    def __init__(self, before: str, after: str, only: Only | None) -> None:
-        self.old, self.new = split_lines(before), split_lines(after)
-        compared = (_identities(before), _identities(after)) if only else (self.old, self.new)
-        self.edits = list(_edits(*compared, only))
-        self.only = only
-        self.cut = False
-        self._spans: dict[tuple[str, str], tuple[list[Span], list[Span]]] = {}
+    With `news_first`, a long removal follows what took its place, and so cannot crowd it out.
+    """
 
-    def rows(self, layout: _Layout) -> Iterator[str]:
-        # With `only`, a neighbour may be a hidden change, which must not pass for context.
-        context = 0 if self.only else layout.context
-        for hunk in self._hunks(context):
-            first, last = hunk[0].change, hunk[-1].change
-            lead = min(context, first.old_start)
-            trail = min(context, len(self.old) - last.old_end)
-            old_range = _range(first.old_start - lead, last.old_end + trail)
-            new_range = _range(first.new_start - lead, last.new_end + trail)
-            yield f"@@ -{old_range} +{new_range} @@"
-            shown = first.old_start - lead
-            for edit in hunk:
-                yield from self._context(shown, edit.change.old_start)
-                yield from self._side("-", edit.removed, edit.change, layout)
-                yield from self._side("+", edit.added, edit.change, layout)
-                shown = edit.change.old_end
-            yield from self._context(shown, shown + trail)
+    def __init__(self, old: Lines, new: Lines, layout: _Layout, news_first: bool = False) -> None:
+        self._old, self._new, self._layout, self._news_first = old, new, layout, news_first
 
-    def _hunks(self, context: int) -> Iterator[list[_Edit]]:
-        hunk: list[_Edit] = []
-        for edit in self.edits:
-            if hunk and edit.change.old_start - hunk[-1].change.old_end > 2 * context:
-                yield hunk
-                hunk = []
-            hunk.append(edit)
-        if hunk:
+    def rows(self, edits: list[_Edit]) -> Iterator[str]:
+        hunks = list(self._hunks(edits))
+        if self._news_first:
+            hunks.sort(key=lambda hunk: not any(edit.added for edit in hunk))
+        for hunk in hunks:
+            yield from self._hunk(hunk)
+
+    def _hunks(self, edits: list[_Edit]) -> Iterator[list[_Edit]]:
+        """Changes that are close share a hunk, unless they are in different records."""
+        for _, neighbours in groupby(edits, self._place):
+            hunk: list[_Edit] = []
+            for edit in neighbours:
+                gap = edit.change.old_start - hunk[-1].change.old_end if hunk else 0
+                if gap > 2 * self._layout.context:
+                    yield hunk
+                    hunk = []
+                hunk.append(edit)
             yield hunk
 
+    def _place(self, edit: _Edit) -> str:
+        return self._new.place(edit.added[0]) if edit.added else self._old.place(edit.removed[0])
+
+    def _hunk(self, hunk: list[_Edit]) -> Iterator[str]:
+        first, last = hunk[0].change, hunk[-1].change
+        lead = self._shared(first.old_start - 1, first.new_start - 1, -1)
+        trail = self._shared(last.old_end, last.new_end, 1)
+        old_range = _range(first.old_start - lead, last.old_end + trail)
+        new_range = _range(first.new_start - lead, last.new_end + trail)
+        yield f"@@ -{old_range} +{new_range} @@ {one_line(self._place(hunk[0]), 400)}".rstrip()
+        shown = first.old_start - lead
+        for edit in hunk:
+            yield from self._context(shown, edit.change.old_start)
+            yield from self._edit(edit)
+            shown = edit.change.old_end
+        yield from self._context(shown, shown + trail)
+
+    def _shared(self, i: int, j: int, step: int) -> int:
+        """How many lines from here on are context: the next hunk's changes are not."""
+        old, new, count = self._old.keys, self._new.keys, 0
+        while count < self._layout.context and 0 <= i < len(old) and 0 <= j < len(new):
+            if old[i] != new[j]:
+                break
+            i, j, count = i + step, j + step, count + 1
+        return count
+
     def _context(self, start: int, end: int) -> Iterator[str]:
-        for line in self.old[start:end]:
-            yield " " + self._shorten(line, [], CONTEXT_WIDTH)
+        for line in self._old.texts[start:end]:
+            yield " " + (line if len(line) <= CONTEXT_WIDTH else line[:CONTEXT_WIDTH] + "…")
 
-    def _side(
-        self, sign: str, numbers: Sequence[int], change: Change, layout: _Layout
-    ) -> Iterator[str]:
-        hidden = len(numbers) - layout.depth if len(numbers) > layout.depth + 1 else 0
-        head = len(numbers) - layout.depth // 2 - hidden if hidden else len(numbers)
-        for number in numbers[:head]:
-            yield from self._changed(sign, number, change, layout.width)
-        if hidden:
-            self.cut = True
-            yield f"[… {hidden:,} {'added' if sign == '+' else 'removed'} lines cut …]"
-            for number in numbers[head + hidden :]:
-                yield from self._changed(sign, number, change, layout.width)
-
-    def _changed(self, sign: str, number: int, change: Change, width: int) -> Iterator[str]:
-        added = sign == "+"
-        line = (self.new if added else self.old)[number]
-        twin = self._twin(added, number, change)
-        spans: list[Span] = []
-        if twin is not None and len(line) > width:
-            pair = (twin, line) if added else (line, twin)
-            if pair not in self._spans:
-                self._spans[pair] = differing_spans(*pair)
-            spans = self._spans[pair][added]
-        shown = self._shorten(line, spans, width)
-        if twin is None or twin.rstrip() != line.rstrip():
-            yield sign + shown
-            return
-        body = shown.rstrip()
-        yield sign + body + shown[len(body) :].translate(VISIBLE)
-        if added and number == change.new_end - 1:
+    def _edit(self, edit: _Edit) -> Iterator[str]:
+        removed = [self._old.texts[number] for number in edit.removed]
+        added = [self._new.texts[number] for number in edit.added]
+        only_spaces = False
+        for n, (old, new) in enumerate(zip(removed, added, strict=False)):
+            if old != new and old.rstrip() == new.rstrip():
+                old, new, only_spaces = _with_visible_end(old), _with_visible_end(new), True
+            is_long = self._layout.elides and min(len(old), len(new)) > _LONG_LINE
+            removed[n], added[n] = excerpts(old, new) if is_long else (old, new)
+        sides = [(f"-{line}" for line in removed), (f"+{line}" for line in added)]
+        is_long_removal = self._news_first and len(removed) > _LONG_REMOVAL
+        if is_long_removal and len(removed) == len(added):  # Each line beside its other version.
+            yield from chain.from_iterable(zip(*sides, strict=True))
+        else:
+            yield from chain.from_iterable(reversed(sides) if is_long_removal else sides)
+        if only_spaces:
             yield "\\ Trailing whitespace changed (· is a space, → a tab)"
 
-    def _twin(self, added: bool, number: int, change: Change) -> str | None:
-        """The other version of a line: of those near its place, the closest in length."""
-        old, new = range(*change[:2]), range(*change[2:])
-        own, others = (new, old) if added else (old, new)
-        lines, other_lines = (self.new, self.old) if added else (self.old, self.new)
-        place = number - own.start
-        if len(own) == len(others):
-            return other_lines[others[place]]
-        from_end = place + len(others) - len(own)
-        near = (*others[max(place - 2, 0) : place + 3], *others[max(from_end, 0) :][:1])
-        size = len(lines[number])
-        twins = (other_lines[other] for other in near)
-        return min(twins, key=lambda twin: abs(len(twin) - size), default=None)
 
-    def _shorten(self, line: str, spans: list[Span], width: int) -> str:
-        shown = excerpt(line, spans, width) if len(line) > width else line
-        self.cut = self.cut or shown != line
-        return shown
+def _with_visible_end(line: str) -> str:
+    body = line.rstrip()
+    return body + line[len(body) :].translate(VISIBLE)
 
 
 def _range(start: int, end: int) -> str:

@@ -1,88 +1,60 @@
-"""A wake is never lost: findings are held from the gate's verdict until a reply is recorded."""
+"""When held findings may go to the model: cooldowns, active hours, retries and budgets."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from zoneinfo import ZoneInfo
 
 from msgspec.structs import replace
 
 from cron.definition.spec import JobSpec
-from cron.records.memory import Finding, Hold, HoldReason, Memory
+from cron.records.finding import Part
+from cron.records.memory import Batch, Hold, Memory
+from cron.records.reasons import Reason
 from cron.schedule import parse_hours
+from cron.support.units import DAY
 
-MAX_FINDINGS = 200
-# Everything held may take this many times the room of one finding.
-HELD_ROOM = 4
 MAX_FRUITLESS_WAKES = 10
-LONGEST_MESSAGE = 1_000_000
-
-
-def room_for(spec: JobSpec) -> int:
-    """The characters kept of one finding."""
-    return spec.max_input if spec.needs_agent else LONGEST_MESSAGE
-
-
-def keep(memory: Memory, found: Iterable[Finding], room: int) -> Memory:
-    """Add findings. Repeats collapse, and past the bounds the oldest are only counted."""
-    findings = list(memory.findings)
-    for new in found:
-        twin = next((old for old in findings if _supersedes(new, old)), None)
-        if twin:
-            findings.remove(twin)
-            same = (twin.text, twin.snapshot, twin.reverted) == (
-                new.text,
-                new.snapshot,
-                new.reverted,
-            )
-            times = twin.times + 1 if same and new.kind != "slot" else 1
-            urgent = new.urgent or twin.urgent
-            if new.snapshot and not same:
-                new = replace(new, replaces=twin.replaces + (not new.reverted))
-            new = replace(new, times=times, told=twin.told and same, urgent=urgent)
-        if new.current:  # Only the newest output is still current.
-            findings = [replace(old, current="") if old.current else old for old in findings]
-        findings.append(new)
-    overflow = memory.overflow
-    while len(spare := [f for f in findings if not f.snapshot]) > 1 and (
-        len(spare) > MAX_FINDINGS or sum(len(f.text) for f in spare) > HELD_ROOM * room
-    ):
-        findings.remove(spare[0])
-        overflow += 1
-    return replace(memory, findings=tuple(findings), overflow=overflow)
-
-
-def _supersedes(new: Finding, old: Finding) -> bool:
-    # A monitor's diff runs from the reported baseline, so the newer one includes the older.
-    if new.snapshot and old.snapshot:
-        return True
-    return (new.kind, new.text) == (old.kind, old.text)
+LONGEST_PROVIDER_WAIT = DAY
 
 
 def blocking(
-    memory: Memory, spec: JobSpec, zone: ZoneInfo, now: float, *, manual: bool, force: bool
+    memory: Memory, spec: JobSpec, zone: ZoneInfo, now: float, *, manual: bool, pressing: bool
 ) -> Hold | None:
-    """The hold that keeps the findings from the model just now, if any."""
+    """The hold that keeps the findings from the model just now. `pressing`: forced or urgent."""
     if memory.hold and now < memory.hold.not_before and not manual:
         return memory.hold
-    if force or any(finding.urgent for finding in memory.findings):
+    if pressing or (memory.hold and memory.hold.reason is Reason.NEXT_PART):
         return None
     cool_at = now
-    if spec.cooldown and memory.replied_at is not None:
+    if spec.cooldown and memory.replied_at is not None and not memory.batch:
         cool_at = max(now, memory.replied_at + spec.cooldown)
     hours = parse_hours(spec.active_hours) if spec.active_hours else None
     if hours and not hours.contains(cool_at, zone):
-        reason: HoldReason = "cooldown" if hours.contains(now, zone) else "outside_hours"
+        reason = Reason.COOLDOWN if hours.contains(now, zone) else Reason.OUTSIDE_HOURS
         return Hold(reason, 0, hours.next_opening(cool_at, zone))
-    return Hold("cooldown", 0, cool_at) if cool_at > now else None
+    return Hold(Reason.COOLDOWN, 0, cool_at) if cool_at > now else None
 
 
-def released(memory: Memory) -> Memory:
-    """Nothing is held any more, and the monitor's baseline is what its finding showed."""
-    reported = next((f.snapshot for f in memory.findings if f.snapshot), memory.reported)
-    return replace(memory, findings=(), overflow=0, hold=None, retries_used=0, reported=reported)
+def after_release(memory: Memory, part: Part, now: float, *, replied: bool) -> Memory:
+    """The part is done with. What remains is due at once, though a later batch may then be held."""
+    if replied:
+        memory = replace(memory, replied_at=now, fruitless_wakes=0)
+    if not (part.rest and memory.ready):
+        hold = Hold(Reason.COOLDOWN, 0, now) if memory.ready else None
+        return replace(memory, hold=hold, batch=None, retries_used=0)
+    most = memory.batch.most_findings if memory.batch else None
+    batch = Batch(part.through, part.number, part.total, most)
+    return replace(memory, hold=Hold(Reason.NEXT_PART, 0, now), batch=batch, retries_used=0)
 
 
-def after_reply(memory: Memory, now: float) -> Memory:
-    return replace(released(memory), replied_at=now, fruitless_wakes=0)
+def after_refusal(memory: Memory, part: Part, now: float) -> Memory:
+    """Several findings were refused together, so half as many are offered next."""
+    batch = Batch(part.through, part.number - 1, 0, len(part.shown) // 2)
+    return replace(memory, hold=Hold(Reason.NEXT_PART, 0, now), batch=batch)
+
+
+def recounted(memory: Memory) -> Memory:
+    """After a drop or an edit, the parts that are left may be fewer or more."""
+    return replace(memory, batch=replace(memory.batch, total=0)) if memory.batch else memory
 
 
 def after_failure(
@@ -93,35 +65,43 @@ def after_failure(
     permanent: bool = False,
     may_have_cost: bool = False,
     unsafe_to_repeat: bool = False,
+    asked_until: float = 0.0,
 ) -> Memory:
+    """`asked_until` is the end of the provider's own Retry-After."""
     last = len(retry_after) - 1
     step = max(memory.retries_used, last) if permanent else memory.retries_used
     until = now + (retry_after[min(step, last)] if retry_after else 0)
+    until = max(until, min(asked_until, now + LONGEST_PROVIDER_WAIT))
     if unsafe_to_repeat:
-        hold = Hold("backoff", 0, None)
+        hold = Hold(Reason.BACKOFF, 0, None)
     else:
-        hold = Hold("backoff", until, until if 0 <= step <= last else None, permanent)
+        hold = Hold(Reason.BACKOFF, until, until if 0 <= step <= last else None, permanent)
     fruitless = memory.fruitless_wakes + may_have_cost
     return replace(memory, hold=hold, retries_used=step + 1, fruitless_wakes=fruitless)
 
 
 def over_budget(memory: Memory, until: float, *, unsafe_to_repeat: bool) -> Memory:
     release_at = None if unsafe_to_repeat else until
-    return replace(memory, hold=Hold("budget", until, release_at, not unsafe_to_repeat))
+    return replace(memory, hold=Hold(Reason.BUDGET, until, release_at, not unsafe_to_repeat))
+
+
+def until_resumed(memory: Memory, now: float) -> Memory:
+    """A paused job is never due, so this release waits for the resume, or finds it already done."""
+    return replace(memory, hold=Hold(Reason.PAUSED, 0, now))
 
 
 def for_next_slot(memory: Memory, now: float) -> Memory:
     """After a cancel: a release that is still ahead stands, and otherwise a slot must come."""
     release_at = memory.hold.release_at if memory.hold else None
-    if not memory.findings or (release_at is not None and release_at > now):
+    if not memory.ready or (release_at is not None and release_at > now):
         return memory
-    return replace(memory, hold=Hold("backoff", 0, None))
+    return replace(memory, hold=Hold(Reason.BACKOFF, 0, None))
 
 
 def release_now(memory: Memory, now: float) -> Memory:
-    if not memory.findings:
+    if not memory.ready:
         return memory
-    return replace(memory, hold=Hold(memory.hold.reason if memory.hold else "backoff", 0, now))
+    return replace(memory, hold=Hold(memory.hold.reason if memory.hold else Reason.BACKOFF, 0, now))
 
 
 def shifted(memory: Memory, seconds: float) -> Memory:
@@ -131,7 +111,7 @@ def shifted(memory: Memory, seconds: float) -> Memory:
         return None if time is None else time + seconds
 
     hold, watch = memory.hold, memory.watch
-    if hold and hold.reason in ("backoff", "cooldown"):
+    if hold and hold.reason in (Reason.BACKOFF, Reason.COOLDOWN):
         hold = replace(hold, not_before=hold.not_before + seconds, release_at=move(hold.release_at))
     if settling := watch.settling:
         watch = replace(watch, settling=replace(settling, deadline=settling.deadline + seconds))

@@ -1,83 +1,80 @@
 """The monitor gate: has the source changed since it was last seen, and has it held still?"""
 
-import hashlib
 from collections.abc import Callable
-from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from cron.definition.spec import JobSpec
-from cron.formats.filters import Filters
-from cron.records.memory import Finding, Settling, Watch
+from cron.records.finding import Finding, Findings
+from cron.records.look import MonitorVerdict
+from cron.records.memory import Settling, Watch
 from cron.support.text import clip
 
-MAX_CURRENT = 8000
+_LONGEST_SAMPLE = 8000
 
 
 class Comparison(Struct, frozen=True):
-    """The watch before and after this look, what is new, and both texts if they were needed."""
+    """The watch before and after this look, what is new, and both texts if they were needed.
+
+    While the source is settling, `before` stays as it was when the change began.
+    """
 
     before: Watch
     after: Watch
-    finding: Finding | None = None
+    found: Findings = ()
+    supersedes: bool = False
     previous: str | None = None
     current: str | None = None
 
-    def as_it_stands(self, now: float) -> Finding:
-        """What a forced run shows when nothing has changed."""
-        return Finding("current", clip(self.current or "", MAX_CURRENT), now)
+
+def sample(text: str, spec: JobSpec) -> str:
+    """As much of a source's whole text as is worth showing when the news is something else."""
+    return clip(text, min(_LONGEST_SAMPLE, spec.max_input))
 
 
-class MonitorVerdict(Struct, frozen=True):
-    """`watch` replaces the job's once the tick is recorded. Only `changed` opens the gate."""
-
-    status: Literal["changed", "same", "settling"]
-    watch: Watch
-    detail: str
-    finding: Finding | None = None
+def as_it_stands(spec: JobSpec, comparison: Comparison, now: float) -> Finding:
+    """What a forced run shows when nothing has changed."""
+    return Finding.of("current", sample(comparison.current or "", spec), now)
 
 
-def source_of(spec: JobSpec) -> tuple[object, ...]:
-    """What a baseline belongs to. Headers are left out, so a new token keeps it."""
-    if spec.monitor_script:
-        return (spec.monitor_script, spec.arg, spec.workdir)
-    return (spec.monitor_url,)
-
-
-def filters_key(filters: Filters) -> str:
-    parts = (filters.css, filters.text, filters.json, filters.feed, filters.ignore, filters.sort)
-    return sha256(repr(parts).encode())[:16] if filters.active else ""
-
-
-def sha256(raw: bytes) -> str:
-    return hashlib.sha256(raw).hexdigest()
+def accumulates(spec: JobSpec) -> bool:
+    """Whether the news is what arrives, which stays news even if it leaves again."""
+    return spec.monitor_feed or spec.monitor_only == "added"
 
 
 def judge(
-    spec: JobSpec, found: Comparison, now: float, slot_after: Callable[[int], float]
+    spec: JobSpec,
+    comparison: Comparison,
+    unsettled: int,
+    now: float,
+    slot_after: Callable[[int], float],
 ) -> MonitorVerdict:
-    """`slot_after(n)` is the time of the job's nth slot from now."""
-    before, after, finding = found.before, found.after, found.finding
-    if spec.settle and before.seen and (finding or before.settling):
+    """`unsettled` findings are waiting. `slot_after(n)` is the time of the nth slot from now."""
+    before, after, found = comparison.before, comparison.after, comparison.found
+    has_moved, has_news = after.view != before.view, bool(found or unsettled * accumulates(spec))
+    if spec.settle and before.seen and (has_moved or before.settling):
         patience = max(10, 5 * spec.settle)
-        so_far = before.settling or Settling(Watch(), 0, 0, slot_after(patience + 1), None)
+        so_far = before.settling or Settling(Watch(), 0, 0, slot_after(patience + 1))
         still = so_far.still + 1 if so_far.candidate.view == after.view else 0
-        settling = Settling(after, still, so_far.ticks + 1, so_far.deadline, finding)
-        out_of_patience = finding and (settling.ticks > patience or now >= settling.deadline)
-        if still < spec.settle and not out_of_patience:
-            if finding is None:
-                detail = "back as it was, before the change had settled"
-                return MonitorVerdict("same", replace(after, settling=settling), detail)
-            detail = f"changed, and has held still for {still} of {spec.settle} ticks"
-            return MonitorVerdict("settling", replace(before, settling=settling), detail)
-    if finding:
+        settling = Settling(after, still, so_far.ticks + 1, so_far.deadline)
+        is_overdue = settling.ticks > patience or now >= settling.deadline
+        if still < spec.settle and not (is_overdue and (has_moved or has_news)):
+            watch = replace(before if has_moved else after, settling=settling)
+            if has_news:
+                detail = f"changed, and has held still for {still} of {spec.settle} ticks"
+                return MonitorVerdict("settling", watch, detail, found)
+            back = "back as it was, before the change had settled"
+            return MonitorVerdict("same", watch, _why_same(spec, comparison) if has_moved else back)
+    if has_news:
         detail = f"changed from {before.view[:12]}" if before.seen else "first look"
-        return MonitorVerdict("changed", after, f"{detail}, now {after.view[:12]}", finding)
-    return MonitorVerdict("same", after, _why_same(spec, before, after))
+        detail += f", now {after.view[:12]}"
+        return MonitorVerdict("changed", after, detail, found, comparison.supersedes)
+    return MonitorVerdict("same", after, _why_same(spec, comparison))
 
 
-def _why_same(spec: JobSpec, before: Watch, after: Watch) -> str:
+def _why_same(spec: JobSpec, comparison: Comparison) -> str:
+    before, after = comparison.before, comparison.after
     if before.seen and after.seen and before.seen.digest == after.seen.digest:
         return f"the same bytes as before (SHA-256 {before.seen.digest[:12]})"
     if before.view == after.view:

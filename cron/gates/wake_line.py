@@ -6,9 +6,9 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from msgspec import Struct
 from msgspec.structs import replace
 
+from cron.records.look import WakeLine
 from cron.support.errors import Refusal
 from cron.support.text import one_line
 from cron.support.units import KIB
@@ -19,17 +19,6 @@ _CONTROL = ("state", "key", "urgent")
 _GATE_KEY = re.compile(r"""["'{]\s*(wake[-_ ]?ag[a-z]{1,4})["']?\s*[:=]""", re.I)
 _CORRECT = 'The last line must be {"wakeAgent": false} to close the gate.'
 _TAIL_SEARCHED = 64 * KIB
-
-
-class WakeLine(Struct, frozen=True):
-    """`text` is the output less the gate line's control keys. `state` is JSON, if it gave any."""
-
-    text: str
-    closed: bool = False
-    state: str | None = None
-    key: str | None = None
-    urgent: bool = False
-    warning: str | None = None
 
 
 def read_wake_line(stdout: str, mask: Callable[[str], str] = str) -> WakeLine:

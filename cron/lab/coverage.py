@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from cron.gates.diff import HEADER
-from cron.records.memory import Finding
+from cron.records.finding import Finding
 from cron.support.text import split_lines
 
 
@@ -35,15 +35,14 @@ def marks_of(finding: Finding) -> frozenset[int]:
     return frozenset(map(hash, parts))
 
 
-def told(changes: Sequence[Change], findings: Sequence[Finding]) -> list[Change]:
+def told(
+    changes: Sequence[Change], findings: Sequence[Finding], *, was_settling: bool
+) -> list[Change]:
     if any(change.marks for change in changes):
-        # A cut diff names the file that has the rest.
-        is_cut = any(finding.cut and finding.snapshot for finding in findings)
         carried = frozenset().union(*map(marks_of, findings))
-        return [c for c in changes if is_cut or not c.marks or c.marks & carried]
-    if any(finding.reverted for finding in findings):
-        return [*_lasting(changes[:-1]), *changes[-1:]]
-    return _lasting(changes)
+        return [c for c in changes if not c.marks or c.marks & carried]
+    # A hold loses no state. Only what came and went while the source was settling is passed over.
+    return _lasting(changes) if was_settling else list(changes)
 
 
 def _lasting(changes: Sequence[Change]) -> list[Change]:

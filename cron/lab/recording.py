@@ -8,9 +8,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cron.definition.spec import JobSpec
-from cron.formats.filters import Filters, apply_filters
-from cron.gates.compare import Body
-from cron.records.memory import Snapshot
+from cron.formats.filters import apply_filters
+from cron.formats.options import Filters
+from cron.records.reasons import Reason, Verdict
 from cron.records.run import Run
 from cron.store import Tx
 from cron.store.snapshots import MAX_OBSERVATIONS, Observation
@@ -34,9 +34,6 @@ class Recording(Struct, frozen=True):
         stored = {d: body for d in digests if (body := tx.snapshots.deflated(job_id, d))}
         return cls([seen for seen in history if seen.snapshot.digest in stored], stored)
 
-    def body(self, snapshot: Snapshot) -> Body:
-        return Body(snapshot, self.deflated[snapshot.digest])
-
     def raw(self, seen: Observation) -> bytes:
         return zlib.decompress(self.deflated[seen.snapshot.digest])
 
@@ -58,13 +55,12 @@ def as_compared(spec: JobSpec, seen: Observation, deflated: bytes, limit: int) -
 
 
 class PastRun(Struct, frozen=True):
-    """What a run's gates found. `sample` stands for a text of `size` characters."""
+    """What a run's gates found. `sample` stands for the whole text."""
 
     at: float
     is_open: bool
     force: bool
     sample: str
-    size: int
 
 
 def runs_newest_first(tx: Tx, job_id: str) -> Iterator[Run]:
@@ -80,14 +76,14 @@ def past_runs(tx: Tx, job_id: str) -> list[PastRun]:
     for run in runs_newest_first(tx, job_id):
         verdicts = {step.verdict for step in run.gates if step.gate in _SOURCE_GATES}
         has_verdict = run.woke or run.outcome in ("silent", "no_change", "held")
-        if run.trigger == "retry" or "error" in verdicts or not has_verdict:
+        if run.trigger == "retry" or Verdict.ERROR in verdicts or not has_verdict:
             continue
-        is_open, text = "closed" not in verdicts and run.reason != "first_run", ""
+        is_open, text = Verdict.CLOSED not in verdicts and run.reason is not Reason.FIRST_RUN, ""
         if is_open:
             detail = tx.runs.detail(run.id)
             text = detail.script_output or detail.collected or run.context or ""
         sample = clip(text, LONGEST_SAMPLE)
-        found.append(PastRun(run.started_at, is_open, run.force or run.urgent, sample, len(text)))
+        found.append(PastRun(run.started_at, is_open, run.force or run.urgent, sample))
         if len(found) == MAX_OBSERVATIONS:
             break
     return found[::-1]

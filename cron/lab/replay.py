@@ -8,17 +8,18 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cron.definition.spec import JobSpec
-from cron.formats.filters import FilterError
-from cron.gates import holds
+from cron.formats import FilterError
+from cron.gates import backlog, holds
 from cron.gates.compare import compare
-from cron.gates.decide import Look, Tick, decide, give_up_settling
+from cron.gates.decide import Tick, decide
 from cron.gates.diff import unified_diff
 from cron.gates.monitor import Comparison, judge
-from cron.gates.wake_line import WakeLine
 from cron.lab.coverage import Change, marks_of, told
 from cron.lab.recording import LONGEST_SAMPLE, PastRun, Recording
+from cron.records.finding import Finding, Findings, Part
 from cron.records.job import Job
-from cron.records.memory import Finding, Memory
+from cron.records.look import Baseline, Look, WakeLine
+from cron.records.memory import Memory
 from cron.store.snapshots import Observation
 from cron.support.text import clip
 
@@ -38,6 +39,7 @@ class _Gates:
 
     def __init__(self, spec: JobSpec, zone: ZoneInfo, memory: Memory) -> None:
         self.spec, self.zone, self.memory = spec, zone, memory
+        self.findings: Findings = ()
         self.untold: list[Change] = []
         self.result = Replay()
 
@@ -48,7 +50,9 @@ class _Gates:
         """Returns the time of the last release."""
         last = None
         while (due := self.memory.release_at) is not None and due < time:
-            self.memory, last = give_up_settling(self.memory, self.spec, due), due
+            if (settling := self.memory.watch.settling) and settling.deadline <= due:
+                self.memory, self.findings = backlog.stop_settling(self.memory, self.findings)
+            last = due
             self._decide(Look(), Tick(due, self.zone, "retry", empty_wakes=True))
         return last
 
@@ -57,16 +61,19 @@ class _Gates:
         return self.result
 
     def _decide(self, look: Look, tick: Tick) -> None:
-        decision = decide(self.spec, self.memory, look, tick)
-        self.memory = decision.memory
+        decision = decide(self.spec, self.memory, self.findings, look, tick)
+        self.memory, self.findings = decision.memory, decision.findings
         if decision.outcome is None:
-            findings = self.memory.findings
+            findings = backlog.ready(self.findings)
             # A later change that is still settling is no part of this wake.
             newest = max(finding.at for finding in findings)
-            self.result.heard += told([c for c in self.untold if c.at <= newest], findings)
+            changes = [change for change in self.untold if change.at <= newest]
+            self.result.heard += told(changes, findings, was_settling=bool(self.spec.settle))
             self.untold = [change for change in self.untold if change.at > newest]
             self.result.wakes += 1
-            self.memory = holds.after_reply(self.memory, tick.now)
+            self.findings = backlog.unsettled(self.findings)
+            memory = backlog.summarised(self.memory, self.findings)
+            self.memory = holds.after_release(memory, Part(findings), tick.now, replied=True)
 
 
 class _Monitor:
@@ -94,28 +101,29 @@ class _Monitor:
                 self._note_change(tick, seen.at, found, text)
             self.view, self.text, self.settled = found.after.view, text, found.previous or ""
         slot_after = partial(self.job.slot_after, default_zone=gates.zone, now=seen.at)
-        gates.tick(Look(monitor=judge(gates.spec, found, seen.at, slot_after)), seen.at)
+        verdict = judge(gates.spec, found, gates.memory.unsettled, seen.at, slot_after)
+        gates.tick(Look(monitor=verdict), seen.at)
 
     def _compare(self, seen: Observation) -> Comparison:
-        memory, body = self.gates.memory, self.recording.body
-        watch = memory.watch
-        if watch.seen and watch.seen.digest == seen.snapshot.digest:
-            return Comparison(watch, replace(watch, settling=None))
-        last, reported = (body(s) if s else None for s in (watch.seen, memory.reported))
-        return compare(self.job.spec, memory, seen.at, False, body(seen.snapshot), last, reported)
+        watch = self.gates.memory.watch
+        if watch.seen and watch.seen.digest == seen.snapshot.digest and not watch.settling:
+            return Comparison(watch, watch)
+        # With no held diff to extend, each change is described on its own.
+        baseline = Baseline(watch, self.recording.deflated)
+        return compare(self.job.spec, baseline, seen.snapshot, seen.at, wants_text=False)
 
     def _note_change(self, tick: int, at: float, found: Comparison, text: str) -> None:
-        spec, finding, untold = self.job.spec, found.finding, self.gates.untold
+        spec, finding, untold = self.job.spec, next(iter(found.found), None), self.gates.untold
         if spec.monitor_feed or spec.monitor_only:
             if finding:
                 earlier, self.marks = self.marks if untold else frozenset(), marks_of(finding)
                 diff = clip(finding.text, LONGEST_SAMPLE)
                 untold.append(Change(tick, at, diff, marks=self.marks - earlier or self.marks))
             return
-        if finding and not untold:
+        if finding and not found.before.settling:
             diff = clip(finding.text, LONGEST_SAMPLE)
-        else:  # While something is held, a finding spans several ticks.
-            diff = unified_diff(self.text, text, limit=LONGEST_SAMPLE).text
+        else:  # While the source settles, a finding spans several ticks.
+            diff = clip(unified_diff(self.text, text, LONGEST_SAMPLE), LONGEST_SAMPLE)
         untold.append(Change(tick, at, diff, self.view, found.after.view))
 
 
@@ -132,11 +140,10 @@ def replay_runs(job: Job, zone: ZoneInfo, runs: list[PastRun]) -> Replay:
     gates = _Gates(job.spec, zone, Memory(has_looked=True))
     for tick, run in enumerate(runs):
         gates.release_before(run.at)
-        # Its true length decides how many findings fit in a hold.
-        room = holds.room_for(job.spec)
-        text = clip(run.sample, room).ljust(min(run.size, room))
         if run.is_open:
-            marks = marks_of(Finding("script", text, run.at))
+            marks = marks_of(Finding.of("script", run.sample, run.at))
             gates.untold.append(Change(tick, run.at, run.sample, marks=marks))
-        gates.tick(Look(script=WakeLine(text, closed=not run.is_open)), run.at, force=run.force)
+        gates.tick(
+            Look(script=WakeLine(run.sample, closed=not run.is_open)), run.at, force=run.force
+        )
     return gates.finish()

@@ -5,9 +5,9 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from cron.definition.define import flag
+from cron.definition.options import flag
 from cron.definition.spec import JobSpec
-from cron.formats.filters import Filters
+from cron.formats.options import Filters
 from cron.lab.recording import Recording
 
 

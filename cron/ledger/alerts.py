@@ -2,23 +2,26 @@
 
 from msgspec.structs import replace
 
-from cron.gates.monitor import sha256
+from cron.gates import backlog
+from cron.ledger.findings import change_findings, held_by, sampled
 from cron.ledger.mail import post
+from cron.records.finding import Findings, Part
 from cron.records.incident import RELAPSE_WINDOW, Incident, Stage, cause_of
 from cron.records.job import Job
-from cron.records.memory import Finding
+from cron.records.reasons import Reason, Verdict
 from cron.records.result import RunResult
 from cron.records.run import MailKind, Notice, Run
 from cron.render import alerts as texts
 from cron.schedule import parse_hours
 from cron.setup import Setup
 from cron.store import Event, Tx
-from cron.support.text import one_line
+from cron.support.text import one_line, sha256
+from cron.support.units import DAY
 
 # An error that never reads the same twice must not alert on every tick.
 MAX_OPEN_PER_STAGE = 3
 # Their end needs no notice: the next report, or the next run, speaks for itself.
-_END_QUIETLY = ("budget", "run", "stale")
+_END_QUIETLY = ("budget", "run", "stale", "unread", "backlog")
 
 
 class Alerts:
@@ -29,35 +32,41 @@ class Alerts:
         self._zone = job.shown_zone(setup.zone)
 
     def tell(
-        self, result: RunResult, woken_for: tuple[Finding, ...], *, just_paused: bool
+        self, result: RunResult, released: Part | None, *, just_paused: bool
     ) -> tuple[Job, Run]:
-        """`woken_for` is what the run held, before a reply released it."""
+        """`released` is the part that the run has just crossed off, if any."""
         for stage in sorted(self._job.troubles):
-            if self._has_passed(stage, result):
+            if self._has_passed(stage, result, released):
                 self._recover(stage)
         if result.outcome == "ok":
             self._post("report", result.message or "", for_alert=False)
         if result.stage:
-            self._fail(result.stage, result, woken_for, just_paused)
-        elif result.reason == "backoff":
+            self._fail(result.stage, result, released, just_paused)
+        elif result.reason is Reason.BACKOFF:
             self._tell_new_findings()
+        if result.reason is Reason.BUDGET:
+            self._tell_urgent_findings()
+        if released:
+            self._tell_unread(result, released)
         if self._job.memory.key or "condition" in self._job.troubles:
             self._follow_condition(result)
         return self._job, self._run
 
-    def _has_passed(self, stage: str, result: RunResult) -> bool:
+    def _has_passed(self, stage: str, result: RunResult, released: Part | None) -> bool:
         """Recovery means that the stage which failed has succeeded."""
         spec = self._job.spec
         if stage in ("monitor", "script"):
             verdicts = [step.verdict for step in self._run.gates if step.gate == stage]
             is_gone = not (spec.script if stage == "script" else spec.has_monitor)
-            return is_gone or (bool(verdicts) and "error" not in verdicts)
+            return is_gone or (bool(verdicts) and Verdict.ERROR not in verdicts)
         return {
             "model": result.replied,
             "budget": result.replied,
             "task": result.replied and result.stage != "task",
             "run": result.stage != "run" and result.outcome != "cancelled",
             "stale": result.outcome == "ok",
+            "unread": released is not None and not (released.rest or released.unread),
+            "backlog": not backlog.is_full(self._job.memory),
         }.get(stage, False)
 
     def _recover(self, stage: str) -> None:
@@ -66,13 +75,14 @@ class Alerts:
             self._notify("recovery", texts.recovery(self._job, closed, self._now))
 
     def _fail(
-        self, stage: Stage, result: RunResult, findings: tuple[Finding, ...], just_paused: bool
+        self, stage: Stage, result: RunResult, released: Part | None, just_paused: bool
     ) -> None:
         job, error = self._job, result.error or ""
-        incident = self._incident(
-            stage, "" if stage == "budget" else cause_of(result.reason, error)
-        )
+        is_one_cause = stage in ("budget", "backlog")
+        incident = self._incident(stage, "" if is_one_cause else cause_of(result.reason, error))
         incident = replace(incident, count=incident.count + 1, summary=one_line(error, 300))
+        held = self._held() if self._run.woke or self._run.context else ()
+        findings = released.shown if released else sampled(self._tx, held)
         alert = texts.alert(job, result, findings, self._zone, self._setup, just_paused)
         self._run = replace(self._run, message=alert)
 
@@ -80,12 +90,7 @@ class Alerts:
         patience = job.spec.alert_after or self._setup.settings.alert_after
         is_last_chance = job.due_at is None and job.state == "completed"
         is_due = in_a_row >= patience or result.outcome != "failed" or is_last_chance
-        untold = [finding for finding in findings if not finding.told and finding.kind != "slot"]
-        has_news = (
-            just_paused
-            or bool(result.explanation)
-            or self._is_last_word(result, incident, findings)
-        )
+        has_news = just_paused or bool(result.explanation) or self._is_last_word(incident, released)
         if has_news or (is_due and incident.told_at is None):
             self._notify("alert", alert, carrying=findings)
             incident = replace(
@@ -94,26 +99,52 @@ class Alerts:
         elif stage != "budget" and incident.reminder_is_due(self._now):
             self._notify("alert", texts.reminder(alert, incident, self._now), carrying=findings)
             incident = self._reminded(incident)
-        elif stage not in ("budget", "task") and incident.told_at is not None and untold:
-            self._notify("alert", texts.still_held(job, untold), carrying=findings)
+        elif stage not in ("budget", "task") and incident.told_at is not None and not released:
+            self._tell_untold(held)
         self._save(incident)
 
-    def _is_last_word(
-        self, result: RunResult, incident: Incident, findings: tuple[Finding, ...]
-    ) -> bool:
+    def _is_last_word(self, incident: Incident, released: Part | None) -> bool:
         """Whether nothing after this run would tell of its findings."""
-        if result.replied:  # [CRON_FAILURE]. The same finding on every tick is told once.
-            return any(finding.text for finding in findings) and incident.carried != _digest(
-                findings
-            )
+        if released:  # The same finding on every tick is told once.
+            shown = released.shown
+            return any(finding.text for finding in shown) and incident.carried != _digest(shown)
         is_over = self._job.slot is None and self._job.memory.release_at is None
-        return result.overflow or (is_over and self._run.trigger == "retry")
+        return is_over and self._run.trigger == "retry"
+
+    def _held(self) -> Findings:
+        return backlog.ready(held_by(self._tx, self._job))
 
     def _tell_new_findings(self) -> None:
-        findings = self._job.memory.findings
-        untold = [finding for finding in findings if not finding.told and finding.text]
-        if untold and any(incident.told_at is not None for incident in self._open("model")):
-            self._notify("alert", texts.still_held(self._job, untold), carrying=findings)
+        if any(incident.told_at is not None for incident in self._open("model")):
+            self._tell_untold(self._held())
+
+    def _tell_untold(self, held: Findings) -> None:
+        if untold := sampled(self._tx, tuple(f for f in held if f.size and not f.told)):
+            self._notify("alert", texts.still_held(self._job, untold, self._setup), carrying=untold)
+
+    def _tell_urgent_findings(self) -> None:
+        """A budget keeps them from the model, but not from the owner."""
+        if urgent := sampled(self._tx, tuple(f for f in self._held() if f.urgent and not f.told)):
+            text = texts.urgent(self._job, urgent, self._setup)
+            self._notify("alert", text, carrying=urgent, for_alert=False)
+
+    def _tell_unread(self, result: RunResult, part: Part) -> None:
+        """What --max-parts left out is one incident, however many ticks it lasts."""
+        if result.outcome == "silent" and any(finding.cut for finding in part.shown):
+            self._notify("alert", texts.read_in_part(self._job, part.shown, self._setup))
+        if not part.unread:
+            return
+        problem = texts.not_read(self._job, part)
+        incident = self._incident("unread", "", relapse_window=DAY)
+        incident = replace(incident, count=incident.count + 1, summary=problem)
+        alert = texts.unread(self._job, problem, self._setup.output_file(self._run))
+        if incident.told_at is None:
+            self._notify("alert", alert)
+            incident = replace(incident, told_at=self._now)
+        elif incident.reminder_is_due(self._now):
+            self._notify("alert", texts.reminder(alert, incident, self._now))
+            incident = self._reminded(incident)
+        self._save(incident)
 
     def _follow_condition(self, result: RunResult) -> None:
         """A gate line's `key`. Its reminders and all-clear go where reports go, in their hours."""
@@ -128,18 +159,20 @@ class Alerts:
             return
         elif not key and (closed := self._close("condition")):
             self._notify("recovery", texts.all_clear(job, closed[0], self._now), for_alert=False)
-        elif known and result.reason == "same_key":
+        elif known and result.reason is Reason.SAME_KEY:
             known = replace(known, count=known.count + 1)
             if known.reminder_is_due(self._now):
                 self._notify("alert", texts.condition(job, known, self._now), for_alert=False)
                 known = self._reminded(known)
             self._save(known)
 
-    def _incident(self, stage: Stage, cause: str) -> Incident:
+    def _incident(
+        self, stage: Stage, cause: str, relapse_window: float = RELAPSE_WINDOW
+    ) -> Incident:
         """The open incident with this cause, one that has relapsed, or a new one."""
         now = self._now
         for incident in self._tx.incidents.of_job(self._job.id):
-            is_recent = incident.closed_at is None or now - incident.closed_at < RELAPSE_WINDOW
+            is_recent = incident.closed_at is None or now - incident.closed_at < relapse_window
             if (incident.stage, incident.cause) == (stage, cause) and is_recent:
                 # One that was never told starts its count towards --alert-after again.
                 count = incident.count if incident.is_open or incident.told_at else 0
@@ -170,21 +203,24 @@ class Alerts:
         kind: MailKind,
         text: str,
         *,
-        carrying: tuple[Finding, ...] = (),
+        carrying: Findings = (),
         for_alert: bool = True,
     ) -> None:
         self._post(kind, text, for_alert=for_alert)
         self._run = replace(self._run, notices=(*self._run.notices, Notice(kind, text)))
-        if carrying and self._job.memory.findings:
-            told = tuple(replace(finding, told=True) for finding in carrying)
-            self._job = replace(self._job, memory=replace(self._job.memory, findings=told))
+        if ids := {finding.id for finding in carrying}:
+            self._job = change_findings(
+                self._tx,
+                self._job,
+                lambda held: tuple(replace(f, told=True) if f.id in ids else f for f in held),
+            )
 
     def _post(self, kind: MailKind, text: str, *, for_alert: bool) -> None:
         channels = self._setup.post.channels(self._job.spec, for_alert=for_alert)
         post(self._tx, self._setup, self._job, self._run, kind, text, channels, self._now)
 
 
-def _digest(findings: tuple[Finding, ...]) -> str:
+def _digest(findings: Findings) -> str:
     return sha256("\0".join(finding.text for finding in findings).encode())[:16]
 
 

@@ -4,11 +4,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cron.gates import holds
-from cron.gates.decide import give_up_settling
 from cron.ledger.alerts import alert_stale
-from cron.ledger.finish import finish
+from cron.ledger.findings import stop_settling
+from cron.ledger.finish import finish_from_outside
 from cron.ledger.history import file_run
 from cron.records.job import Job, Pause
+from cron.records.reasons import Reason
 from cron.records.result import failed
 from cron.records.run import Detail, Run, Trigger, new_run
 from cron.schedule import PAST_GRACE, Once, is_fixed_time, next_slot, slots_due
@@ -75,9 +76,15 @@ class Claimer(Struct, frozen=True):
             run = replace(new_run(job.id, "webhook", now), context=self.tx.hooks.take(job.id))
             return replace(job, queued_hooks=job.queued_hooks - 1), run
         if (release_at := job.memory.release_at) is not None and release_at <= now:
-            job = replace(job, memory=give_up_settling(job.memory, job.spec, now))
-            return job, new_run(job.id, "retry", now)
+            return self._release(job)
         return job, None
+
+    def _release(self, job: Job) -> tuple[Job, Run]:
+        """A change that is still settling at its deadline goes with what is held."""
+        settling = job.memory.watch.settling
+        if job.memory.unsettled and settling and settling.deadline <= self.now:
+            job = stop_settling(self.tx, job)
+        return job, new_run(job.id, "retry", self.now)
 
     def _take_slot(self, job: Job, first: float) -> tuple[Job, Run | None]:
         zone = job.zone(self.setup.zone)
@@ -86,11 +93,11 @@ class Claimer(Struct, frozen=True):
         first, last = first + job.offset, last + job.offset
         is_late = count > 1 or last < self.up_since or self.now - last > LATE_AFTER
         if job.live_run and not is_late:
-            return self._skip(job, "overlap", first, 1), None
+            return self._skip(job, Reason.OVERLAP, first, 1), None
         if job.live_run or (is_late and job.spec.catch_up == "skip"):
-            return self._skip(job, "missed", first, count), None
+            return self._skip(job, Reason.MISSED, first, count), None
         if count > 1:
-            job = self._skip(job, "missed", first, count - 1)
+            job = self._skip(job, Reason.MISSED, first, count - 1)
         if (slot := self._unused(job, last)) is None:
             return job, None
         job = replace(job, completed=job.completed + 1)
@@ -109,13 +116,13 @@ class Claimer(Struct, frozen=True):
             slot = round(slot + 0.001, 3)
         return slot
 
-    def _skip(self, job: Job, reason: str, first: float, count: int) -> Job:
+    def _skip(self, job: Job, reason: Reason, first: float, count: int) -> Job:
         run = new_run(job.id, "schedule", self.now, self._unused(job, first))
         # Born finished: a second live row would break the rule of one live run per job.
         run = replace(run, finished_at=self.now, outcome="skipped", reason=reason, file=None)
-        run = replace(run, missed_slots=count if reason == "missed" else 0)
+        run = replace(run, missed_slots=count if reason is Reason.MISSED else 0)
         self.tx.runs.start(run, None)
-        return file_run(self.tx, self.setup, job, run, Detail())[0]
+        return file_run(self.tx, self.setup, job, run, Detail())
 
     def _set_aside(self, job: Job, error: str) -> None:
         """A job that cannot be scheduled fails visibly, and alone."""
@@ -123,9 +130,9 @@ class Claimer(Struct, frozen=True):
         if any(live.run.job_id == job.id for live in self.tx.runs.live()):
             self.tx.jobs.save(paused)
             return
-        run, ending = new_run(job.id, "schedule", self.now), failed("run", "internal", error)
+        run, result = new_run(job.id, "schedule", self.now), failed("run", Reason.INTERNAL, error)
         self.tx.runs.start(run, self.owner)
-        finish(self.tx, self.setup, paused, run, Detail(), ending, self.now)
+        finish_from_outside(self.tx, self.setup, paused, run, result, self.now)
 
 
 def check_resumable(job: Job, setup: Setup, now: float) -> None:

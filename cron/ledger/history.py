@@ -5,7 +5,8 @@ from functools import partial
 from msgspec.structs import replace
 
 from cron.records.job import History, Job
-from cron.records.run import Detail, Run
+from cron.records.reasons import Reason, Verdict
+from cron.records.run import Detail, Run, Step, new_run
 from cron.render.markdown import render
 from cron.setup import Setup
 from cron.store import Event, Tx
@@ -13,30 +14,55 @@ from cron.store.totals import Tally
 from cron.support.files import remove_file, write_file
 
 RECENT_TICKS = 30
+_SAVES_NOTHING = (Reason.BACKOFF, Reason.BUDGET, Reason.PAUSED, Reason.BACKLOG_FULL)
 # A lowered limit is reached over several runs, so that no commit is long.
 _PRUNED_AT_ONCE = 50
 
 
-def file_run(tx: Tx, setup: Setup, job: Job, run: Run, detail: Detail) -> tuple[Job, Run]:
-    """The caller saves the job."""
-    if path := setup.output_file(run):
-        try:
+def file_run(tx: Tx, setup: Setup, job: Job, run: Run, detail: Detail) -> Job:
+    """The caller saves the job, and has the output file written once this has committed."""
+    tally(tx, setup, job, run)
+    return _filed(tx, setup, job, run, detail)
+
+
+def record_action(
+    tx: Tx, setup: Setup, job: Job, reason: Reason, what: str, detail: Detail, now: float
+) -> Job:
+    """Puts something that the owner did in the job's history. It counts as no tick."""
+    run = replace(
+        new_run(job.id, "manual", now),
+        finished_at=now,
+        outcome="cancelled",
+        reason=reason,
+        gates=(Step("hold", Verdict.CLOSED, what),),
+    )
+    tx.runs.start(run, None)
+    tx.after_commit.append(partial(write_output, setup, job, run, detail))
+    return _filed(tx, setup, job, run, detail)
+
+
+def write_output(setup: Setup, job: Job, run: Run, detail: Detail) -> str | None:
+    """Blocks, so it is never called inside a transaction. Returns what went wrong, if anything."""
+    try:
+        if path := setup.output_file(run):
             write_file(path, render(job, run, detail, job.shown_zone(setup.zone)))
-        except OSError as error:
-            warning = f"The output file could not be written: {error.strerror}."
-            run = replace(run, file=None, warnings=(*run.warnings, warning))
+    except OSError as error:
+        return f"The output file could not be written: {error.strerror}."
+    return None
+
+
+def _filed(tx: Tx, setup: Setup, job: Job, run: Run, detail: Detail) -> Job:
     history = _counted(job.history, run)
     tx.runs.finish(run, detail, history.stretch)
-    tally(tx, setup, job, run)
     job = replace(job, history=_pruned(tx, setup, run, history))
     tx.announce(Event("cron_complete", job, run))
-    return job, run
+    return job
 
 
 def tally(tx: Tx, setup: Setup, job: Job, run: Run) -> None:
     spend, wake_usd = run.spend, job.history.wake_usd
     is_gated = run.outcome in ("silent", "no_change", "held") and not spend.calls
-    is_gated = is_gated and run.reason not in ("backoff", "budget") and setup.calls_model(job.spec)
+    is_gated = is_gated and run.reason not in _SAVES_NOTHING and setup.calls_model(job.spec)
     amounts = Tally(
         ticks=1,
         wakes=int(spend.calls > 0),

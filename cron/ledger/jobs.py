@@ -9,25 +9,29 @@ from urllib.parse import urlsplit
 from msgspec.structs import replace
 
 from cron.definition.define import Definition
+from cron.definition.options import flag
 from cron.definition.spec import JobSpec
 from cron.gates import holds
-from cron.gates.monitor import source_of
 from cron.ledger.alerts import close_incidents
+from cron.ledger.findings import change_findings, stop_settling
 from cron.records.job import History, Job, Pause
 from cron.records.memory import Hold, Memory, Watch
+from cron.records.reasons import Reason
 from cron.schedule import Cron, Once
 from cron.setup import Setup
+from cron.sources.kinds import identity_of
 from cron.store import Event, Tx
 from cron.support.errors import Refusal
 from cron.support.files import make_folder
 from cron.support.text import one_line
+from cron.support.units import counted
 
 MAX_JOBS = 100_000
 # The options whose change may end a hold at once.
 _LIFTS = {
-    "budget": ("daily_usd", "daily_calls", "provider", "model"),
-    "cooldown": ("cooldown", "active_hours", "tz"),
-    "outside_hours": ("cooldown", "active_hours", "tz"),
+    Reason.BUDGET: ("daily_usd", "daily_calls", "provider", "model"),
+    Reason.COOLDOWN: ("cooldown", "active_hours", "tz"),
+    Reason.OUTSIDE_HOURS: ("cooldown", "active_hours", "tz"),
 }
 
 
@@ -65,11 +69,11 @@ def change_job(
     if spec == old:
         return job
     moved = job.schedule != new.schedule
+    if identity_of(old) != identity_of(spec):
+        job = _leave_source(tx, job, now)
     job = replace(
         job, spec=spec, schedule=new.schedule, memory=memory_after_edit(job.memory, old, spec, now)
     )
-    if source_of(old) != source_of(spec):
-        tx.snapshots.clear(job.id)
     if moved and job.is_used_up and old.repeat == spec.repeat:
         job = replace(job, completed=0)
     rezoned = isinstance(job.schedule, Cron) and old.tz != spec.tz
@@ -81,6 +85,20 @@ def change_job(
     if (old.provider, old.model) != (spec.provider, spec.model) or job.history.wake_usd is None:
         job = replace(job, history=replace(job.history, priced_wakes=0, wake_usd=wake_usd))
     return save_job(tx, job)
+
+
+def _leave_source(tx: Tx, job: Job, now: float) -> Job:
+    """What the old source gave is still reported, but its bytes go, and nothing extends a diff."""
+    tx.snapshots.clear(job.id)
+    job = stop_settling(tx, job)
+    job = change_findings(tx, job, lambda findings: tuple(replace(f, net=None) for f in findings))
+    return job if job.memory.hold else replace(job, memory=holds.release_now(job.memory, now))
+
+
+def unreported(job: Job) -> str | None:
+    """What removing the job would discard, in words."""
+    counts = {"unreported finding": job.memory.held, "waiting hook": job.queued_hooks}
+    return " and ".join(counted(count, noun) for noun, count in counts.items() if count) or None
 
 
 def save_job(tx: Tx, job: Job) -> Job:
@@ -129,30 +147,33 @@ def linked(tx: Tx, job_id: str, spec: JobSpec) -> JobSpec:
     """The spec with other jobs named by id. Raises Refusal for a taken name or an unknown job."""
     if (twin := tx.jobs.lookup(spec.name)) and twin.id != job_id:
         raise Refusal(
-            f"A job named '{twin.name}' already exists. Choose another --name, or edit it."
+            f"A job named '{twin.name}' already exists. Choose another --name, or edit it.",
+            field="name",
         )
     if not (spec.context_from or spec.collect_from):
         return spec
 
-    def ids(flag: str, names: tuple[str, ...]) -> tuple[str, ...]:
+    def ids(field: str, names: tuple[str, ...]) -> tuple[str, ...]:
         try:
             return tuple(dict.fromkeys(tx.jobs.find(name).id for name in names))
         except Refusal as refusal:
-            raise Refusal(f"{flag}: {refusal}") from None
+            raise Refusal(f"{flag(field)}: {refusal}", field=field) from None
 
-    collect_from = ids("--collect-from", spec.collect_from)
+    collect_from = ids("collect_from", spec.collect_from)
     if job_id in collect_from:
-        raise Refusal("A job cannot collect from itself. --continuity gives it its last report.")
+        raise Refusal(
+            "A job cannot collect from itself. --continuity gives it its last report.",
+            field="collect_from",
+        )
     return replace(
-        spec, context_from=ids("--context-from", spec.context_from), collect_from=collect_from
+        spec, context_from=ids("context_from", spec.context_from), collect_from=collect_from
     )
 
 
 def memory_after_edit(memory: Memory, old: JobSpec, spec: JobSpec, now: float) -> Memory:
-    if source_of(old) != source_of(spec):
-        # What is held is still reported, but can no longer move a baseline.
-        findings = tuple(replace(finding, snapshot=None) for finding in memory.findings)
-        memory = replace(memory, watch=Watch(), reported=None, findings=findings)
+    if identity_of(old) != identity_of(spec):
+        memory = replace(memory, watch=Watch())
+    memory = holds.recounted(memory)
     if old.script != spec.script:
         memory = replace(memory, key=None)
     if not (hold := memory.hold):

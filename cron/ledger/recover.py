@@ -7,8 +7,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cron.gates import holds
-from cron.ledger.finish import finish
+from cron.ledger.finish import finish_from_outside
 from cron.records.job import Job
+from cron.records.reasons import Reason
 from cron.records.result import INTERRUPTED
 from cron.schedule import Cron, Interval
 from cron.setup import Setup
@@ -27,14 +28,14 @@ def interrupt_orphans(
         is_orphan = live.run.id in abandoned or not me.is_alive(live.owner)
         if not is_orphan or not (job := tx.jobs.get(live.run.job_id)):
             continue
-        finish(tx, setup, job, live.run, tx.runs.detail(live.run.id), INTERRUPTED, now)
+        finish_from_outside(tx, setup, job, live.run, INTERRUPTED, now)
 
 
 def follow_clock_back(tx: Tx, setup: Setup, seconds: float, now: float) -> None:
     """Intervals and delays are real elapsed time, so they move with the clock."""
     for job in tx.jobs.all():
         memory = holds.shifted(job.memory, -seconds)
-        if memory.hold and memory.hold.reason in ("budget", "outside_hours"):
+        if memory.hold and memory.hold.reason in (Reason.BUDGET, Reason.OUTSIDE_HOURS):
             memory = holds.release_now(memory, now)  # Its run works the hold out afresh.
         pause = _moved(job.pause, -seconds, "at", "until") if job.pause else None
         job = _moved(replace(job, memory=memory, pause=pause), -seconds, "quiet_since")

@@ -2,59 +2,39 @@
 
 from msgspec.structs import replace
 
-from cron.attempt import Attempt
-from cron.gates.decide import Decision, Look, Tick, decide
-from cron.gates.monitor import source_of
-from cron.ledger.finish import finish, finish_attempt
+from cron.gates.decide import Decision, Tick, decide
+from cron.ledger.findings import held_by, save_findings
+from cron.records.finding import Findings
 from cron.records.job import Job
-from cron.records.result import RunResult
+from cron.records.look import Look
 from cron.records.run import Run
-from cron.steps.monitor import Reading
+from cron.setup import Setup
 from cron.store import Tx
 from cron.store.snapshots import Observation
 
 
-def tick_of(attempt: Attempt, job: Job) -> Tick:
-    run, setup = attempt.run, attempt.setup
-    return Tick(
-        attempt.engine.clock.now(),
-        job.zone(setup.zone),
-        run.trigger,
-        bool(job.spec.script) and setup.empty_wakes(job.spec),
-        run.force,
-        run.context,
-        run.file,
-    )
-
-
-def with_verdict(run: Run, decision: Decision) -> Run:
-    gates, warnings = run.gates + decision.steps, run.warnings + decision.warnings
-    return replace(run, gates=gates, warnings=warnings, woke=decision.outcome is None)
+def decision_for(
+    setup: Setup, job: Job, run: Run, findings: Findings, look: Look, now: float
+) -> tuple[Decision, Run]:
+    """What the gates make of the look, and the run with their verdicts. Writes nothing."""
+    empty_wakes = bool(job.spec.script) and setup.empty_wakes(job.spec)
+    zone = job.zone(setup.zone)
+    tick = Tick(now, zone, run.trigger, empty_wakes, run.force, run.context, run.file)
+    decision = decide(job.spec, job.memory, findings, look, tick)
+    run = run.with_trace(decision.steps, decision.warnings)
+    is_urgent = bool(look.script and look.script.urgent)
+    return decision, replace(run, woke=decision.outcome is None, urgent=is_urgent)
 
 
 def record_verdict(
-    tx: Tx, attempt: Attempt, look: Look, reading: Reading | None
-) -> tuple[Job, Run]:
-    # The job is read again, because it may have been edited while its sources ran.
-    job, claimed = tx.jobs.get(attempt.job.id), attempt.job
-    if job is None or job.live_run != attempt.run.id:
-        return claimed, finish_attempt(tx, attempt, RunResult("cancelled"))
-    if reading and source_of(job.spec) != source_of(claimed.spec):
-        return job, finish_attempt(tx, attempt, RunResult("silent", "source_edited"))
-    if look.script and job.memory.state != claimed.memory.state:
-        look = replace(look, script=replace(look.script, state=None))  # `cron state set` wins.
-
-    tick = tick_of(attempt, job)
-    decision = decide(job.spec, job.memory, look, tick)
-    job, run = replace(job, memory=decision.memory), with_verdict(attempt.run, decision)
-    if look.script and look.script.urgent:
-        run = replace(run, urgent=True)
-    if reading:
-        seen = Observation(tick.now, reading.snapshot)
-        tx.snapshots.observe(job.id, seen, reading.deflated, job.memory.snapshots)
-    if decision.outcome:
-        result = RunResult(decision.outcome, decision.reason)
-        return job, finish(tx, attempt.setup, job, run, attempt.detail, result, tick.now)
-    tx.jobs.save(job)
-    tx.runs.checkpoint(run, attempt.detail)
-    return job, run
+    tx: Tx, setup: Setup, job: Job, run: Run, look: Look, now: float
+) -> tuple[Decision, Job, Run]:
+    """Stores the findings and the monitor's bytes. The caller saves the job and the run."""
+    before = held_by(tx, job)
+    decision, run = decision_for(setup, job, run, before, look, now)
+    job, findings = save_findings(tx, job, decision.memory, before, decision.findings)
+    if sighting := look.sighting:
+        ends = (each for f in findings if f.net for each in (f.net.start, f.net.end))
+        in_use = {snapshot.digest for snapshot in (*job.memory.watch.snapshots, *ends)}
+        tx.snapshots.observe(job.id, Observation(now, sighting.snapshot), sighting.deflated, in_use)
+    return replace(decision, findings=findings), job, run

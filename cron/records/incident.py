@@ -7,7 +7,9 @@ from msgspec import Struct
 
 from cron.support.units import DAY, HOUR
 
-Stage = Literal["monitor", "script", "model", "task", "budget", "run", "condition", "stale"]
+Stage = Literal[
+    "monitor", "script", "model", "task", "budget", "run", "condition", "stale", "unread", "backlog"
+]
 
 REMINDER_GAPS = (HOUR, 6 * HOUR, DAY)
 RELAPSE_WINDOW = HOUR

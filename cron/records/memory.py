@@ -1,8 +1,8 @@
-"""What a job's gates remember between ticks."""
-
-from typing import Literal
+"""What a job's gates remember between ticks. Its findings are rows of their own."""
 
 from msgspec import Struct
+
+from cron.records.reasons import Reason
 
 
 class Snapshot(Struct, frozen=True, omit_defaults=True):
@@ -13,42 +13,17 @@ class Snapshot(Struct, frozen=True, omit_defaults=True):
     etag: str | None = None
     last_modified: str | None = None
     size: int = 0
-
-
-FindingKind = Literal[
-    "slot", "script", "baseline", "change", "entries", "current", "context", "digest"
-]
-
-
-class Finding(Struct, frozen=True, omit_defaults=True):
-    """Something the user must hear of. A `slot` is the empty finding of a job with no gate."""
-
-    kind: FindingKind
-    text: str
-    at: float
-    times: int = 1
-    urgent: bool = False
-    # Set once an alert has carried it raw, so that it is told only once.
-    told: bool = False
-    # `text` was cut; the whole is in the output file of the run that found it.
-    cut: bool = False
-    file: str | None = None
-    # For a monitor: the output beside the diff, and the bytes that a reply makes the baseline.
-    current: str = ""
-    snapshot: Snapshot | None = None
-    reverted: bool = False
-    # How many earlier changes this net diff has replaced.
-    replaces: int = 0
+    # Where they came from, after any redirects. The validators hold for that address alone.
+    url: str | None = None
 
 
 class Settling(Struct, frozen=True):
-    """A change that has not held still yet. No `finding` means the source is back as it was."""
+    """A source that has not held still yet. `candidate` is how it last looked."""
 
     candidate: "Watch"
     still: int
     ticks: int
     deadline: float
-    finding: Finding | None
 
 
 class Watch(Struct, frozen=True, omit_defaults=True):
@@ -59,18 +34,36 @@ class Watch(Struct, frozen=True, omit_defaults=True):
     filters: str = ""
     entries: tuple[str, ...] = ()
     settling: Settling | None = None
+    # What it saw before most of the text vanished, to compare with if the text comes back.
+    before_blip: Snapshot | None = None
+    # The looks in a row at which the source said "not modified", and sent no body to prove it.
+    unverified: int = 0
 
-
-HoldReason = Literal["backoff", "budget", "cooldown", "outside_hours", "settling"]
+    @property
+    def snapshots(self) -> tuple[Snapshot, ...]:
+        """Those that the next comparison may need."""
+        candidate = self.settling.candidate.snapshots if self.settling else ()
+        return (*filter(None, (self.seen, self.before_blip)), *candidate)
 
 
 class Hold(Struct, frozen=True, omit_defaults=True):
     """Ticks leave the findings alone until `not_before`; a retry run takes them at `release_at`."""
 
-    reason: HoldReason
+    reason: Reason
     not_before: float
     release_at: float | None
     ends_on_reload: bool = False
+
+
+class Batch(Struct, frozen=True, omit_defaults=True):
+    """Findings that are being read in several parts: those up to the rank `through`."""
+
+    through: int
+    answered: int = 0
+    # 0 when the parts must be counted afresh.
+    total: int = 0
+    # Set after a provider refused several findings together, to find the one that it objects to.
+    most_findings: int | None = None
 
 
 class Memory(Struct, frozen=True, omit_defaults=True):
@@ -78,13 +71,16 @@ class Memory(Struct, frozen=True, omit_defaults=True):
     key: str | None = None
     has_looked: bool = False
     watch: Watch = Watch()
-    reported: Snapshot | None = None
     # For each --collect-from job, the last of its runs that was collected.
     cursors: dict[str, int] = {}
 
-    findings: tuple[Finding, ...] = ()
-    overflow: int = 0
+    # A summary of the job's findings, so that quiet ticks and lists need not read their rows.
+    held: int = 0
+    unsettled: int = 0
+    held_size: int = 0
+
     hold: Hold | None = None
+    batch: Batch | None = None
     retries_used: int = 0
     fruitless_wakes: int = 0
     replied_at: float | None = None
@@ -93,22 +89,13 @@ class Memory(Struct, frozen=True, omit_defaults=True):
     error_explained_at: float | None = None
 
     @property
-    def held(self) -> int:
-        settling = self.watch.settling
-        return len(self.findings) + self.overflow + bool(settling and settling.finding)
+    def ready(self) -> int:
+        """The findings that only a hold keeps from the model."""
+        return self.held - self.unsettled
 
     @property
     def release_at(self) -> float | None:
-        settling = self.watch.settling
         hold = self.hold.release_at if self.hold else None
-        if settling and settling.finding:
+        if self.unsettled and (settling := self.watch.settling):
             return settling.deadline if hold is None else min(hold, settling.deadline)
         return hold
-
-    @property
-    def snapshots(self) -> set[str]:
-        """The digests whose bytes must stay in the store."""
-        settling = self.watch.settling
-        candidate = settling.candidate.seen if settling else None
-        kept = (self.watch.seen, self.reported, candidate, *(f.snapshot for f in self.findings))
-        return {snapshot.digest for snapshot in kept if snapshot}

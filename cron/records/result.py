@@ -3,30 +3,37 @@
 from msgspec import Struct
 
 from cron.records.incident import Stage
-from cron.records.run import Outcome
+from cron.records.reasons import Reason
+from cron.records.run import Outcome, Trace
 
 
 class RunResult(Struct, frozen=True):
     outcome: Outcome
-    reason: str | None = None
+    reason: Reason | None = None
     message: str | None = None
     error: str | None = None
     # Where it went wrong.
     stage: Stage | None = None
-    # A reply was recorded, which releases the findings.
+    # A reply was recorded, which releases the part.
     replied: bool = False
+    # The built-in relay stood in for a model.
+    relayed: bool = False
     permanent: bool = False
+    # No retry can help, as the part is too large for the model, or its provider refuses the text.
     overflow: bool = False
-    # When a budget's window turns.
+    refused: bool = False
+    # No new try before this: a budget's window turns, or a provider's Retry-After ends.
     until: float = 0.0
     # The model was asked about a script error; what it said, if anything.
     explanation: str | None = None
+    trace: Trace = Trace()
 
 
-def failed(stage: Stage, reason: str, error: str) -> RunResult:
+def failed(stage: Stage, reason: Reason, error: str) -> RunResult:
     return RunResult("failed", reason, error=error, stage=stage)
 
 
+CANCELLED = RunResult("cancelled")
 INTERRUPTED = RunResult(
     "interrupted", error="The process that was running it stopped before it finished.", stage="run"
 )

@@ -3,11 +3,14 @@
 import itertools
 import random
 import time
-from typing import Literal
+from enum import StrEnum, auto
+from typing import Literal, Self
 
 from msgspec import Struct
+from msgspec.structs import asdict, astuple, replace
 
 from cron.records.conversation import ToolCall
+from cron.records.reasons import Reason, Verdict
 
 Trigger = Literal["schedule", "manual", "catch_up", "retry", "webhook"]
 Outcome = Literal[
@@ -19,9 +22,17 @@ Gate = Literal["collect", "monitor", "script", "hold", "budget", "model", "reply
 _serial = itertools.count(random.getrandbits(20))
 
 
+class RunState(StrEnum):
+    """A run only moves down this list."""
+
+    CHECKING = auto()
+    WAKING = auto()
+    FINISHED = auto()
+
+
 class Step(Struct, frozen=True):
     gate: Gate
-    verdict: Literal["open", "closed", "forced", "held", "error"]
+    verdict: Verdict
     detail: str
 
 
@@ -63,7 +74,7 @@ class Run(Struct, frozen=True, omit_defaults=True):
     scheduled_for: float | None = None
     finished_at: float | None = None
     outcome: Outcome | None = None
-    reason: str | None = None
+    reason: Reason | None = None
     message: str | None = None
     error: str | None = None
     warnings: tuple[str, ...] = ()
@@ -78,17 +89,29 @@ class Run(Struct, frozen=True, omit_defaults=True):
     woke: bool = False
     # The output file's name, in the job's output folder.
     file: str | None = None
+    # Which part of how many its wake was shown, and the characters that --max-parts left out.
+    part: int = 1
+    parts: int = 1
+    unread: int = 0
+
+    @property
+    def state(self) -> RunState:
+        if self.outcome:
+            return RunState.FINISHED
+        return RunState.WAKING if self.woke else RunState.CHECKING
 
     @property
     def is_quiet(self) -> bool:
-        is_waiting = self.reason == "settling"
-        return (
-            self.outcome in ("silent", "no_change", "skipped") or is_waiting
-        ) and not self.notices
+        is_idle = self.outcome in ("silent", "no_change", "skipped")
+        return (is_idle or self.reason is Reason.SETTLING) and not (self.notices or self.unread)
+
+    def with_trace(self, steps: tuple[Step, ...], warnings: tuple[str, ...]) -> Self:
+        warnings = tuple(dict.fromkeys(self.warnings + warnings))
+        return replace(self, gates=self.gates + steps, warnings=warnings)
 
 
-class Detail(Struct, omit_defaults=True):
-    """A run's long texts, filled in as it goes. Lists of runs leave them out."""
+class Detail(Struct, frozen=True, omit_defaults=True):
+    """A run's long texts. Lists of runs leave them out."""
 
     collected: str | None = None
     monitor_diff: str | None = None
@@ -97,6 +120,29 @@ class Detail(Struct, omit_defaults=True):
     prompt: str | None = None
     response: str | None = None
     tool_calls: list[ToolCall] = []
+    # The whole of the findings that no model read to the end: past --max-parts, or dropped.
+    unread: str | None = None
+
+    @property
+    def size(self) -> int:
+        calls = sum(len(call.arguments) + len(call.result) for call in self.tool_calls)
+        return calls + sum(len(text) for text in astuple(self) if isinstance(text, str))
+
+    def updated(self, newer: "Detail") -> Self:
+        given = asdict(newer)
+        return replace(self, **{name: value for name, value in given.items() if value})
+
+
+class Trace(Struct, frozen=True):
+    """What a step has to add to its run's record."""
+
+    steps: tuple[Step, ...] = ()
+    warnings: tuple[str, ...] = ()
+    detail: Detail = Detail()
+
+    def __add__(self, later: "Trace") -> "Trace":
+        detail = self.detail.updated(later.detail)
+        return Trace(self.steps + later.steps, self.warnings + later.warnings, detail)
 
 
 def new_run_id(now: float) -> str:

@@ -4,11 +4,11 @@ import shlex
 from collections.abc import Sequence
 from datetime import tzinfo
 
+from cron.records.finding import Finding, Part
 from cron.records.incident import Incident
 from cron.records.job import Job
-from cron.records.memory import Finding
 from cron.records.result import RunResult
-from cron.render.message import raw, what_was_cut
+from cron.render.message import cut_notes, raw
 from cron.setup import Setup
 from cron.support.text import clip, local_time
 from cron.support.units import counted, roughly
@@ -30,18 +30,28 @@ def alert(
     if just_paused and job.pause:
         resume = f"wakegate cron resume {shlex.quote(job.name)}"
         parts.append(f"It is now paused: {job.pause.reason}. Fix the cause, then run `{resume}`.")
-    if found := raw(findings):
-        note = what_was_cut(job.memory, setup.output_dir(job.id))
-        parts.append(f"{_what_next(job, result, zone)} It found:\n{found}{note}")
+    if found := _carried(job, findings, setup):
+        parts.append(f"{_what_next(job, result, zone)} It found:\n{found}")
     elif findings:
         task = setup.secrets_for(job.spec).mask(job.spec.message or job.spec.prompt)
         parts.append(f"{_what_next(job, result, zone)} Its task:\n{clip(task, 4000)}")
     return "\n\n".join(parts)
 
 
+def _carried(job: Job, findings: Sequence[Finding], setup: Setup) -> str:
+    """The findings that came with their text, and a word on those that did not."""
+    notes = cut_notes(findings, setup.output_dir(job.id))
+    if more := sum(bool(finding.size) and not finding.text for finding in findings):
+        held = f"wakegate cron held {shlex.quote(job.name)}"
+        notes.append(f"It holds {counted(more, 'more finding')}: `{held}` lists them")
+    return raw(f for f in findings if f.text or not f.size) + "".join(f"\n\n[{n}]" for n in notes)
+
+
 def _what_next(job: Job, result: RunResult, zone: tzinfo) -> str:
     if result.replied:
         return "It will not be retried."
+    if result.refused:
+        return "The model cannot answer this finding, so it is told as it is, and not retried."
     if result.overflow:
         return "This is too large for the model, and will not be retried: lower --max-input."
     if job.pause:
@@ -61,8 +71,46 @@ def reminder(alert_text: str, incident: Incident, now: float) -> str:
     )
 
 
-def still_held(job: Job, findings: Sequence[Finding]) -> str:
-    return f"Job '{job.name}' is still failing, and has more to report:\n{raw(findings)}"
+def still_held(job: Job, findings: Sequence[Finding], setup: Setup) -> str:
+    found = _carried(job, findings, setup)
+    return f"Job '{job.name}' is still failing, and has more to report:\n{found}"
+
+
+def urgent(job: Job, findings: Sequence[Finding], setup: Setup) -> str:
+    found = _carried(job, findings, setup)
+    return f"Job '{job.name}' is over its budget, but this is urgent:\n{found}"
+
+
+def not_read(job: Job, part: Part) -> str:
+    """The run's own account of what --max-parts left out."""
+    size = sum(finding.size for finding in part.unread)
+    return (
+        f"The change was too large for --max-parts {job.spec.max_parts}: the model did not read "
+        f"{part.unread_size:,} of its {size:,} characters."
+    )
+
+
+def unread(job: Job, problem: str, file: str | None) -> str:
+    return (
+        f"Job '{job.name}' found more than it may read. {problem} All of it is in {file}\n\n"
+        f"To have it read, raise --max-parts or --max-input with `wakegate cron edit "
+        f"{shlex.quote(job.name)}`. To have less to read, `wakegate cron noise "
+        f"{shlex.quote(job.name)}` proposes filters. Until then, each such run's file has the rest."
+    )
+
+
+def read_in_part(job: Job, findings: Sequence[Finding], setup: Setup) -> str:
+    """For a finding that an older version cut when it stored it."""
+    notes = cut_notes(findings, setup.output_dir(job.id))
+    return f"Job '{job.name}' had nothing to report on what its model read. {' '.join(notes)}"
+
+
+def backlog_full(job: Job) -> str:
+    return (
+        f"It holds {counted(job.memory.held, 'finding')} of {job.memory.held_size:,} characters, "
+        "which is the limit, so its sources are not read until they are released. "
+        f"`wakegate cron held {shlex.quote(job.name)}` says why they wait."
+    )
 
 
 def recovery(job: Job, incidents: Sequence[Incident], now: float) -> str:

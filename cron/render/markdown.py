@@ -35,6 +35,8 @@ def _header(job: Job, run: Run, zone: tzinfo) -> Iterator[tuple[str, str]]:
     yield "Schedule", job.spec.schedule
     yield "Status", (run.outcome or "running") + (f" ({run.reason})" if run.reason else "")
     yield "Duration", f"{max((run.finished_at or 0) - run.started_at, 0):.2f}s"
+    if run.parts > 1:
+        yield "Part", f"{run.part} of {run.parts}"
     spend = run.spend
     if spend.calls:
         yield "Model", spend.model or "unknown"
@@ -53,6 +55,7 @@ def _sections(run: Run, detail: Detail) -> Iterator[tuple[str, str | None]]:
     yield "Monitor Change", detail.monitor_diff and fenced(detail.monitor_diff, "diff")
     yield "Monitor Output", detail.monitor_output and fenced(detail.monitor_output)
     yield "Script Output", detail.script_output and fenced(detail.script_output)
+    yield "Unread", detail.unread and fenced(detail.unread)
     yield "Prompt", detail.prompt and fenced(detail.prompt)
     calls = (
         f"{' '.join(call.name.split())}{' (error)' if call.is_error else ''}\n"

@@ -1,13 +1,15 @@
 """Findings as a person reads them: relayed, in a --message template, or raw in an alert."""
 
+import os
 from collections.abc import Iterable
 from datetime import tzinfo
 
 from cron.definition.spec import JobSpec
 from cron.definition.template import PLACEHOLDER
-from cron.records.memory import Finding, Memory
+from cron.records.finding import Finding, Findings, Part
 from cron.support.text import fenced, local_time
-from cron.support.units import counted
+
+INTERIM = "While this was held, these lines changed, and then changed again:"
 
 
 def raw(findings: Iterable[Finding]) -> str:
@@ -19,14 +21,22 @@ def _plain(finding: Finding) -> str:
     if finding.kind == "change":
         lead = "This changed, and has since been reverted:\n" if finding.reverted else ""
         text = lead + fenced(text, "diff")
+    elif finding.kind == "interim":
+        text = f"{INTERIM}\n{fenced(text, 'diff')}"
     elif finding.kind in ("baseline", "current"):
         text = text.strip() or "(the source is empty)"
     return f"{text}\n(seen {finding.times} times)" if text and finding.times > 1 else text
 
 
-def free_message(spec: JobSpec, memory: Memory, now: float, zone: tzinfo) -> str:
+def shows_findings(spec: JobSpec) -> bool:
+    """A --message with no {finding} says only that something happened."""
+    names = (match[1] or "" for match in PLACEHOLDER.finditer(spec.message or "{finding}"))
+    return any(name.lower() == "finding" for name in names)
+
+
+def free_message(spec: JobSpec, findings: Findings, now: float, zone: tzinfo) -> str:
     """The message of a wake that calls no model."""
-    finding = raw(memory.findings)
+    finding = raw(findings)
     if spec.message is None:
         return finding
     values = {
@@ -41,14 +51,17 @@ def free_message(spec: JobSpec, memory: Memory, now: float, zone: tzinfo) -> str
     ).strip()
 
 
-def what_was_cut(memory: Memory, folder: str) -> str:
-    """A closing note that says where the rest is, if the findings were shown only in part."""
-    files = list(dict.fromkeys(f"{folder}/{f.file}" for f in memory.findings if f.cut and f.file))
-    notes = (
-        [f"Only part of the finding was shown. The rest is in {', '.join(files)}"] if files else []
-    )
-    if skipped := sum(finding.replaces for finding in memory.findings):
-        notes.append(f"While held, it went through {counted(skipped, 'other state')}. See {folder}")
-    if memory.overflow:
-        notes.append(f"{counted(memory.overflow, 'earlier finding')} did not fit. See {folder}")
-    return "".join(f"\n\n[{note}]" for note in notes)
+def with_part_notes(message: str, part: Part, output_file: str | None) -> str:
+    """A report says which part it is of, and where to find what was not read."""
+    notes = [f"Part {part.number} of {part.total}"] if part.total > 1 else []
+    if part.unread:
+        notes.append(
+            f"{part.unread_size:,} more characters were not read. They are in {output_file}"
+        )
+    notes += cut_notes(part.shown, os.path.dirname(output_file or ""))
+    return message + "".join(f"\n\n[{note}]" for note in notes)
+
+
+def cut_notes(findings: Iterable[Finding], folder: str) -> list[str]:
+    files = dict.fromkeys(f"{folder}/{f.file or ''}" for f in findings if f.cut)
+    return [f"Only part of the finding was shown. The rest is in {', '.join(files)}"] * bool(files)

@@ -1,22 +1,27 @@
 """What the model is sent. It is kept short, because every wake pays for it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime, tzinfo
+from itertools import groupby
 
 from cron.definition.spec import JobSpec
 from cron.records.conversation import Prompt, Section
-from cron.records.memory import Finding, Memory
-from cron.support.text import fenced, local_time
+from cron.records.finding import Finding, Part
+from cron.records.look import Report
+from cron.render.message import INTERIM
+from cron.support.text import clip, fenced, local_time
 
 _HEADINGS = {
     "script": "Script Output",
     "baseline": "Monitor Baseline (first run)",
     "change": "MONITOR CHANGE DETECTED",
+    "interim": "Earlier Changes",
     "entries": "MONITOR CHANGE DETECTED",
     "current": "Monitor Output (unchanged)",
     "context": "Run Context",
     "digest": "Collected Reports",
 }
+MAX_RECALLED = 8000
 _SILENCE = "If there is nothing to report, reply exactly [SILENT]. "
 _EXPLAIN = "The job's script failed, so the task could not run. Say briefly why, and how to fix it."
 
@@ -38,16 +43,30 @@ def error_sections(error: str) -> list[Section]:
     return [Section("Script Error", f"{fenced(error)}\n{_EXPLAIN}")]
 
 
-def finding_sections(memory: Memory, zone: tzinfo) -> list[Section]:
-    findings = [finding for finding in memory.findings if finding.kind != "slot"]
-    kinds = [finding.kind for finding in findings]
-    sections = [
-        Section(_HEADINGS[f.kind], _dated(f, zone, kinds.count(f.kind) > 1) + _body(f))
-        for f in findings
-    ]
-    if memory.overflow:
-        note = f"{memory.overflow} earlier findings did not fit here, and were left out."
-        sections.insert(0, Section("Earlier Findings", note))
+def recalled_sections(
+    job_name: str, notes: Mapping[str, str], reports: Iterable[Report], zone: tzinfo
+) -> list[Section]:
+    """The notepad, and the reports that --continuity and --context-from ask for."""
+    lines = "\n".join(f"{key}: {value}" for key, value in notes.items())
+    sections = [Section("Notepad", fenced(lines))] if notes else []
+    for report in reports:
+        is_own = report.job_name == job_name
+        whose = "Your Last Report" if is_own else f"Last Report of {report.job_name}"
+        heading = f"{whose} ({local_time(report.at, zone)})"
+        sections.append(Section(heading, fenced(clip(report.text, MAX_RECALLED))))
+    return sections
+
+
+def finding_sections(part: Part, zone: tzinfo) -> list[Section]:
+    findings = [finding for finding in part.shown if finding.kind != "slot"]
+    kinds, sections = [finding.kind for finding in findings], []
+    if part.total > 1:
+        note = "The findings are too long for one wake. Report on this part; each has its own."
+        sections.append(Section(f"Part {part.number} of {part.total}", note))
+    for kind, alike in groupby(findings, lambda finding: finding.kind):
+        bodies = (_dated(f, zone, kinds.count(kind) > 1) + _body(f) for f in alike)
+        lead = f"{INTERIM}\n" if kind == "interim" else ""
+        sections.append(Section(_HEADINGS[kind], lead + "\n\n".join(bodies)))
     return sections
 
 
@@ -60,7 +79,7 @@ def _dated(finding: Finding, zone: tzinfo, is_one_of_many: bool) -> str:
 def _body(finding: Finding) -> str:
     if finding.kind == "entries":
         return f"New entries:\n{fenced(finding.text)}"
-    if finding.kind != "change":
+    if finding.kind not in ("change", "interim"):
         return fenced(finding.text) if finding.text else "(empty)"
     lead = "This change was seen, and has since been reverted:\n" if finding.reverted else ""
     current = f"\nCurrent output:\n{fenced(finding.current)}" if finding.current else ""

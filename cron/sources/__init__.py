@@ -1,1 +1,1 @@
-"""Where findings come from: scripts and URLs."""
+"""One file for each kind of source that a monitor can read. `kinds.SOURCES` lists them."""

@@ -1,126 +1,28 @@
-"""Running one of the user's scripts: where it may be, what runs it, and what its exit means."""
+"""--monitor-script: what one of the user's scripts prints."""
 
-import functools
-import os
-import shlex
-import shutil
-import signal
-import sys
-from collections.abc import Callable, Mapping
-from contextlib import suppress
-from stat import S_ISREG
+from pathlib import Path
 
 from cron.definition.spec import JobSpec
-from cron.support.cancel import CancelEvent
-from cron.support.errors import Refusal, SourceError, did_you_mean
-from cron.support.process import Finished, run_process
-from cron.support.text import clip, decode
+from cron.ports import SourceRequest
+from cron.records.look import Page
+from cron.sources.limits import max_bytes, too_large
+from cron.sources.script_runner import check_script, run_script
+from cron.support.secrets import Secrets
 
-_SHELL_SUFFIXES = (".sh", ".bash")
-_LONGEST_STDERR = 4000
-
-
-def locate(home: os.PathLike[str], script: str) -> str:
-    """The script's real path. Raises Refusal unless that is a file inside scripts/."""
-    folder = f"{home}/scripts"
-    path = os.path.join(folder, os.path.expanduser(script))
-    with suppress(OSError):  # The usual case, a plain file in the folder itself, takes one call.
-        if "/" not in script and not script.startswith("~") and S_ISREG(os.lstat(path).st_mode):
-            return path
-    folder, path = os.path.realpath(folder), os.path.realpath(path)
-    if not path.startswith(folder + "/"):
-        raise Refusal(f"The script '{script}' is outside {folder}. Copy it into that folder.")
-    if not os.path.isfile(path):
-        names = os.listdir(folder) if os.path.isdir(folder) else []
-        hint = did_you_mean(os.path.basename(script), names)
-        fix = hint or " Put it there, or run `wakegate init` for the examples."
-        if script.split(" ")[0] in names:
-            fix = " Give its arguments with --arg."
-        raise Refusal(f"There is no script '{script}' in {folder}.{fix}")
-    return path
+OPTION = "monitor_script"
+IS_REMOTE = False
 
 
-def check_workdir(spec: JobSpec) -> None:
-    if spec.workdir and not os.path.isdir(spec.workdir):
-        raise Refusal(f"The workdir {spec.workdir} is no folder. Create it, or change --workdir.")
+def identity(spec: JobSpec) -> tuple[object, ...]:
+    return (spec.monitor_script, spec.arg, spec.workdir)
 
 
-@functools.lru_cache(maxsize=8)
-def _bash(search_path: str | None) -> str:
-    return shutil.which("bash", path=search_path) or "/bin/bash"
+def check(spec: JobSpec, home: Path, secrets: Secrets) -> list[str]:
+    return check_script(spec, spec.monitor_script or "", home, secrets)
 
 
-def interpreter_for(spec: JobSpec, path: str, search_path: str | None) -> list[str]:
-    """Raises Refusal if --interpreter names no program."""
-    if path.lower().endswith(_SHELL_SUFFIXES):
-        return [_bash(search_path)]
-    if not spec.interpreter:
-        return [sys.executable]
-    whole = os.path.expanduser(spec.interpreter)
-    try:
-        program, *arguments = [whole] if os.path.isfile(whole) else shlex.split(whole)
-    except ValueError as error:
-        raise Refusal(f"--interpreter cannot be read as a command: {error}.") from None
-    if not (found := shutil.which(program, path=search_path)):
-        raise Refusal(f"There is no program '{program}' to run. Give --interpreter its full path.")
-    return [found, *arguments]
-
-
-def script_warnings(spec: JobSpec, path: str) -> list[str]:
-    with open(path, "rb") as file:
-        head = decode(file.read(65536))
-    name, is_shell = os.path.basename(path), path.lower().endswith(_SHELL_SUFFIXES)
-    runs_under = "bash" if is_shell else spec.interpreter or "python"
-    shebang = head.partition("\n")[0].strip() if head.startswith("#!") else ""
-    programs = [os.path.basename(word).rstrip("0123456789.") for word in shebang[2:].split()]
-    accepted = {"bash", "sh"} if is_shell else {p for p in programs if p and p in runs_under}
-    warnings = []
-    if shebang and not accepted.intersection(programs):
-        fix = "Give it another extension and set" if is_shell else "Name it *.sh for bash, or set"
-        warnings.append(
-            f"The shebang of {name} ({shebang[:80]}) is ignored: it runs under {runs_under}. "
-            f"{fix} --interpreter."
-        )
-    if is_shell and "\r\n" in head:
-        warnings.append(f"{name} has CRLF line ends, which bash misreads. Save it with LF.")
-    return warnings
-
-
-async def run_script(
-    home: os.PathLike[str],
-    spec: JobSpec,
-    script: str,
-    env: Mapping[str, str],
-    cancel: CancelEvent,
-    mask: Callable[[str], str],
-) -> bytes:
-    """Its exact standard output. Raises SourceError."""
-    try:
-        path = locate(home, script)
-        argv = [*interpreter_for(spec, path, env.get("PATH")), path, *spec.arg]
-        check_workdir(spec)
-        cwd = spec.workdir or os.path.dirname(path)
-        done = await run_process(argv, cwd=cwd, env=env, timeout=spec.script_timeout, cancel=cancel)
-    except Refusal as refusal:
-        raise SourceError(str(refusal)) from None
-    except OSError as error:
-        raise SourceError(f"The script could not start: {error}", may_pass=True) from None
-    if done.ending == "exited" and done.code == 0:
-        return done.stdout
-    stderr = clip(mask(decode(done.stderr)).strip(), _LONGEST_STDERR)
-    raise SourceError(
-        f"{_how_it_ended(done, spec)}\n{stderr}".strip(),
-        timed_out=done.ending == "timeout",
-        may_pass=done.ending != "overflow",
-        printed=done.stdout,
-    )
-
-
-def _how_it_ended(done: Finished, spec: JobSpec) -> str:
-    if done.ending == "timeout":
-        return f"Script timed out after {spec.script_timeout}. --script-timeout sets the limit."
-    if done.ending == "overflow":
-        return "Script printed more than 8 MiB of output, and was stopped. Have it print less."
-    if done.code is not None and done.code < 0:
-        return f"Script exited with code {done.code} ({signal.strsignal(-done.code)})"
-    return f"Script exited with code {done.code}"
+async def read(request: SourceRequest) -> Page | None:
+    body = await run_script(request, request.spec.monitor_script or "")
+    if len(body) > max_bytes(request.spec):
+        raise too_large(max_bytes(request.spec))
+    return Page(body)

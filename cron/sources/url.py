@@ -1,41 +1,43 @@
-"""Fetching a monitor's URL: one GET, bounded in time, redirects and size."""
+"""--monitor-url: one GET, bounded in time, redirects and size."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import anyio
-from msgspec import Struct
 
 from cron.definition.spec import JobSpec
-from cron.formats.filters import Filters
+from cron.ports import SourceRequest
+from cron.records.look import Page
 from cron.records.memory import Snapshot
+from cron.sources.limits import max_bytes, too_large
+from cron.support.cancel import Stopped
 from cron.support.errors import SourceError
 from cron.support.http import BodyTooLarge, new_client, read_body
 from cron.support.secrets import Secrets
 from cron.support.text import VARIABLE
-from cron.support.units import KIB, MIB
 
 if TYPE_CHECKING:
     import httpx
 
+OPTION = "monitor_url"
+IS_REMOTE = True
 DEADLINE = 30.0
 MAX_REDIRECTS = 5
 
 
-class Page(Struct, frozen=True):
-    body: bytes
-    content_type: str | None = None
-    etag: str | None = None
-    last_modified: str | None = None
+def identity(spec: JobSpec) -> tuple[object, ...]:
+    """Headers are left out, so a new token keeps the baseline."""
+    return (spec.monitor_url,)
 
 
-def max_bytes(spec: JobSpec) -> int:
-    return spec.monitor_max_bytes or (8 * MIB if Filters.of(spec).parses else 256 * KIB)
+def check(spec: JobSpec, home: Path, secrets: Secrets) -> list[str]:
+    return secrets.unset(VARIABLE.findall("\n".join(spec.monitor_header)))
 
 
-def too_large(limit: int) -> SourceError:
-    return SourceError(
-        f"The source is larger than {limit:,} bytes. Raise --monitor-max-bytes, or watch less."
-    )
+async def read(request: SourceRequest) -> Page | None:
+    with request.cancel.scope():
+        return await fetch(request.spec, request.secrets, request.seen)
+    raise Stopped
 
 
 async def fetch(
@@ -48,7 +50,7 @@ async def fetch(
 
         try:
             with anyio.fail_after(deadline):
-                return await _follow(client, spec, private, _conditions(seen))
+                return await _follow(client, spec, private, seen)
         except TimeoutError:
             raise SourceError(f"The URL gave no answer in {deadline:g} s.", may_pass=True) from None
         except BodyTooLarge:
@@ -59,13 +61,12 @@ async def fetch(
 
 
 async def _follow(
-    client: "httpx.AsyncClient",
-    spec: JobSpec,
-    private: dict[str, bytes],
-    conditions: dict[str, bytes],
+    client: "httpx.AsyncClient", spec: JobSpec, private: dict[str, bytes], seen: Snapshot | None
 ) -> Page | None:
     first = url = client.build_request("GET", spec.monitor_url or "").url
     for _ in range(MAX_REDIRECTS + 1):
+        address = str(url.copy_with(userinfo=b""))
+        conditions = _conditions(seen) if seen and seen.url == address else {}
         headers = conditions | (private if _is_same_site(first, url) else {})
         async with client.stream(
             "GET", url, headers=[(k.encode(), v) for k, v in headers.items()]
@@ -74,16 +75,33 @@ async def _follow(
             if response.next_request:
                 url = response.next_request.url
             elif status == 304 and conditions:
-                return None
+                if seen and _agrees(sent, seen):
+                    return None
+                break
             elif response.is_success:
-                body = await read_body(response, max_bytes(spec))
-                return Page(body, sent.get("content-type"), sent.get("etag"), _modified(sent))
+                body, kind = await read_body(response, max_bytes(spec)), sent.get("content-type")
+                return Page(body, kind, sent.get("etag"), _modified(sent), address)
             else:
                 raise SourceError(
                     f"The URL answered HTTP {status} {response.reason_phrase[:80]}".strip() + ".",
                     may_pass=status in (408, 425, 429) or status >= 500,
                 )
-    raise SourceError(f"The URL redirected more than {MAX_REDIRECTS} times. Use its last address.")
+    else:
+        raise SourceError(
+            f"The URL redirected more than {MAX_REDIRECTS} times. Use its last address."
+        )
+    return await _follow(client, spec, private, None)
+
+
+def _conditions(seen: Snapshot) -> dict[str, bytes]:
+    pairs = {"If-None-Match": seen.etag, "If-Modified-Since": seen.last_modified}
+    return {name: value.encode() for name, value in pairs.items() if value}
+
+
+def _agrees(headers: "httpx.Headers", seen: Snapshot) -> bool:
+    """A server says "not modified since" of an older file too, as after a rollback."""
+    modified = headers.get("last-modified")
+    return not (modified and seen.last_modified) or modified == seen.last_modified
 
 
 def _is_same_site(first: "httpx.URL", url: "httpx.URL") -> bool:
@@ -97,11 +115,6 @@ def _modified(headers: "httpx.Headers") -> str | None:
     # Dates have whole seconds, so one from this very second could hide a second change in it.
     modified: str | None = headers.get("last-modified")
     return None if modified == headers.get("date") else modified
-
-
-def _conditions(seen: Snapshot | None) -> dict[str, bytes]:
-    pairs = {"If-None-Match": seen.etag, "If-Modified-Since": seen.last_modified} if seen else {}
-    return {name: value.encode() for name, value in pairs.items() if value}
 
 
 def _headers(spec: JobSpec, secrets: Secrets) -> dict[str, bytes]:

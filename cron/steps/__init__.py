@@ -1,1 +1,1 @@
-"""The steps of `cron.pipeline` that wait on the outside: looking at sources, and waking."""
+"""The steps of `cron.pipeline` that wait on the outside. Each takes values and returns one."""

@@ -1,126 +1,117 @@
 """Ask a job's sources, cheapest first, until a gate closes. Nothing is recorded here."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeVar
 
-import anyio.to_thread
+from msgspec.structs import replace
 
-from cron.attempt import Attempt
-from cron.gates.decide import Look
-from cron.gates.wake_line import WakeLine, read_wake_line
-from cron.records.run import Gate, Step
+from cron.gates import backlog
+from cron.ports import Ledger
+from cron.records.look import Look
+from cron.records.reasons import Reason, Verdict
+from cron.records.result import RunResult, failed
+from cron.records.run import Detail, Gate, Run, Step, Trace
+from cron.render.alerts import backlog_full
+from cron.sources.kinds import source_of
 from cron.steps.collect import collect
-from cron.steps.monitor import Reading, read_source, watch
+from cron.steps.context import Context
+from cron.steps.monitor import watch
+from cron.steps.script import ask_script
 from cron.support.cancel import Stopped
-from cron.support.errors import Refusal, SourceError
+from cron.support.errors import SourceError
 from cron.support.text import decode, one_line
-from cron.support.units import KIB
 
-Result = TypeVar("Result")
+Answer = TypeVar("Answer")
 
 # Someone is waiting for a manual run, so it sits through no longer delay than this.
-_MANUAL_PATIENCE = 10
-_PARSED_ON_THE_LOOP = 64 * KIB
+_LONGEST_MANUAL_DELAY = 10
 
 
-class GateError(Exception):
-    def __init__(self, gate: Gate, reason: str, error: str) -> None:
-        self.gate, self.reason, self.error = gate, reason, error
-
-
-async def look_at_sources(attempt: Attempt) -> tuple[Look, Reading | None]:
-    """Raises GateError or Stopped."""
-    spec, run, look, reading = attempt.job.spec, attempt.run, Look(), None
+async def look_at_sources(context: Context, ledger: Ledger) -> Look:
+    """Raises Stopped."""
+    job, run, look = ledger.job, ledger.run, Look()
+    spec = job.spec
+    given: dict[str, object] = {"context": run.context} if run.context else {}
     if run.trigger == "retry":
-        return look, None
+        return look
+    if backlog.is_full(job.memory) and _would_add_to_backlog(ledger, context.clock.now()):
+        held = RunResult("held", Reason.BACKLOG_FULL, error=backlog_full(job), stage="backlog")
+        return Look(failure=held)
     if spec.collect_from:
-        look.collected = await collect(attempt)
-        if not (look.collected.finding or run.force):
-            return look, None
-    if spec.has_monitor:
-        reading = await _with_retries(attempt, "monitor", lambda: _monitor(attempt))
-        look.monitor = reading.verdict
-        if not (reading.verdict.status == "changed" or run.force):
-            return look, reading
-    if script := spec.script:
-        look.script = await _with_retries(
-            attempt, "script", lambda: _script(attempt, script, reading)
+        collected = await collect(context, ledger)
+        text = collected.finding.text if collected.finding else None
+        look = Look(collected, trace=Trace(detail=Detail(collected=text)))
+        if not (collected.finding or run.force):
+            return look
+    if source := source_of(spec):
+        default = context.setup.settings.retry_source if source.IS_REMOTE else ()
+        delays = _delays(default if spec.retry_source is None else spec.retry_source, run)
+        seen, look = await _retried(
+            context, look, "monitor", delays, lambda: watch(context, ledger, source)
         )
-    return look, reading
+        if seen is None:
+            return look
+        look = replace(
+            look, monitor=seen.verdict, sighting=seen.sighting, trace=look.trace + seen.trace
+        )
+        if not (seen.verdict.status == "changed" or run.force):
+            return look
+        given = seen.script_input | given
+    if spec.script:
+        delays = _delays(spec.retry_source or (), run)
+        line, look = await _retried(
+            context, look, "script", delays, lambda: ask_script(context, job, run, given)
+        )
+        if line:
+            printed = Trace(detail=Detail(script_output=line.text or None))
+            look = replace(look, script=line, trace=look.trace + printed)
+    return look
 
 
-async def _monitor(attempt: Attempt) -> Reading:
-    page = await _with_place(attempt, lambda: read_source(attempt))
-    with attempt.cancel.scope():
-        return await watch(attempt, page)
-    raise Stopped
+def _would_add_to_backlog(ledger: Ledger, now: float) -> bool:
+    """A hook was promised its place, and a run that can wake will make room."""
+    hold, run = ledger.job.memory.hold, ledger.run
+    if not hold or run.trigger in ("webhook", "manual"):
+        return False
+    return now < max(hold.not_before, hold.release_at or 0)
 
 
-async def _script(attempt: Attempt, script: str, reading: Reading | None) -> WakeLine:
-    given = {"previous": reading.previous, "current": reading.current} if reading else {}
-    given |= {"context": attempt.run.context} if attempt.run.context else {}
-    stdout = await _with_place(attempt, lambda: attempt.run_script(script, given))
-    if len(stdout) > _PARSED_ON_THE_LOOP:
-        return await anyio.to_thread.run_sync(_read_output, attempt, stdout)
-    return _read_output(attempt, stdout)
+def _delays(delays: Sequence[float], run: Run) -> list[float]:
+    return [delay for delay in delays if run.trigger != "manual" or delay <= _LONGEST_MANUAL_DELAY]
 
 
-def _read_output(attempt: Attempt, stdout: bytes) -> WakeLine:
-    try:
-        line = read_wake_line(decode(stdout), attempt.secrets.mask)
-    except Refusal as refusal:
-        raise SourceError(str(refusal), printed=stdout) from None
-    attempt.detail.script_output = line.text or None
-    return line
-
-
-async def _with_place(attempt: Attempt, source: Callable[[], Awaitable[Result]]) -> Result:
-    """Waits for one of `max_scripts` places."""
-    places = attempt.engine.scripts
-    try:
-        places.acquire_nowait()
-    except anyio.WouldBlock:
-        with attempt.cancel.scope() as waiting:
-            await places.acquire()
-        if waiting.cancelled_caught:
-            raise Stopped from None
-    try:
-        if attempt.cancel.why:
-            raise Stopped
-        return await source()
-    finally:
-        places.release()
-
-
-async def _with_retries(
-    attempt: Attempt, gate: Gate, source: Callable[[], Awaitable[Result]]
-) -> Result:
-    """Tries a failed source again after each of its --retry-source delays."""
-    delays = _retry_delays(attempt, gate)
+async def _retried(
+    context: Context,
+    look: Look,
+    gate: Gate,
+    delays: list[float],
+    ask: Callable[[], Awaitable[Answer]],
+) -> tuple[Answer | None, Look]:
+    """Tries a failed source again after each delay. With no answer, the look has the failure."""
     while True:
         try:
-            return await source()
-        except SourceError as failure:
-            error = attempt.secrets.mask(str(failure))
-            attempt.detail.script_output = (
-                attempt.secrets.mask(decode(failure.printed)).strip() or None
-            )
-            if attempt.cancel.why:
+            return await ask(), look
+        except SourceError as error:
+            text = context.secrets.mask(str(error))
+            if context.cancel.why:
                 raise Stopped from None
-            if not (failure.may_pass and delays):
-                attempt.step(Step(gate, "error", one_line(error)))
-                timed_out = gate == "script" and failure.timed_out
-                reason = "script_timeout" if timed_out else f"{gate}_error"
-                raise GateError(gate, reason, error) from None
-        attempt.warn(f"The {gate} failed, and was tried again: {one_line(error)}")
-        attempt.detail.script_output = None
-        with attempt.cancel.scope():
-            await attempt.engine.clock.sleep(delays.pop(0))
+            if not (error.may_pass and delays):
+                return None, _failed(context, look, gate, error, text)
+        warning = f"The {gate} failed, and was tried again: {one_line(text)}"
+        look = replace(look, trace=look.trace + Trace(warnings=(warning,)))
+        with context.cancel.scope():
+            await context.clock.sleep(delays.pop(0))
 
 
-def _retry_delays(attempt: Attempt, gate: Gate) -> list[float]:
-    spec = attempt.job.spec
-    default = attempt.setup.settings.retry_source if gate == "monitor" and spec.monitor_url else ()
-    delays = default if spec.retry_source is None else spec.retry_source
-    is_manual = attempt.run.trigger == "manual"
-    return [delay for delay in delays if not is_manual or delay <= _MANUAL_PATIENCE]
+def _failed(context: Context, look: Look, gate: Gate, error: SourceError, text: str) -> Look:
+    printed = context.secrets.mask(decode(error.printed)).strip() or None
+    trace = Trace(
+        (Step(gate, Verdict.ERROR, one_line(text)),), detail=Detail(script_output=printed)
+    )
+    if gate == "script":
+        result = failed(
+            "script", Reason.SCRIPT_TIMEOUT if error.timed_out else Reason.SCRIPT_ERROR, text
+        )
+    else:
+        result = failed("monitor", Reason.MONITOR_ERROR, text)
+    return Look(failure=replace(result, trace=look.trace + trace))

@@ -6,93 +6,95 @@ import anyio.to_thread
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cron.attempt import Attempt
-from cron.formats.filters import FilterError, Filters
-from cron.gates.compare import Body, compare
-from cron.gates.monitor import Comparison, MonitorVerdict, filters_key, judge, sha256
+from cron.formats import FilterError
+from cron.formats.options import Filters
+from cron.gates.compare import compare
+from cron.gates.monitor import Comparison, as_it_stands, judge
+from cron.ports import Ledger, Source
+from cron.records.look import MonitorVerdict, Page, Sighting
 from cron.records.memory import Snapshot
-from cron.sources.url import Page, fetch, too_large
+from cron.records.run import Detail, Trace
+from cron.steps.context import Context
 from cron.support.cancel import Stopped
 from cron.support.errors import SourceError
+from cron.support.text import sha256
 from cron.support.units import KIB
 from cron.support.workers import TooSlow, offload
 
 FILTER_DEADLINE = 30.0
+# Servers' validators can lie, so after this many "not modified" answers the body is fetched anyway.
+MAX_UNVERIFIED = 18
 _DIFFED_IN_A_THREAD = 128 * KIB
 
 
-class Reading(Struct, frozen=True):
-    """`deflated` is None when the store already has these bytes."""
-
+class Seen(Struct, frozen=True):
     verdict: MonitorVerdict
-    snapshot: Snapshot
-    deflated: bytes | None
-    previous: str | None
-    current: str | None
+    sighting: Sighting
+    # For the job's script, in WAKEGATE_INPUT.
+    script_input: dict[str, object]
+    trace: Trace
 
 
-async def read_source(attempt: Attempt) -> Page | None:
-    """None if the source says that it has not changed. Raises SourceError."""
-    spec = attempt.job.spec
-    if spec.monitor_script:
-        body = await attempt.run_script(spec.monitor_script)
-        if spec.monitor_max_bytes and len(body) > spec.monitor_max_bytes:
-            raise too_large(spec.monitor_max_bytes)
-        return Page(body)
-    with attempt.cancel.scope():
-        return await fetch(spec, attempt.secrets, attempt.job.memory.watch.seen)
+async def watch(context: Context, ledger: Ledger, source: Source) -> Seen:
+    """Raises SourceError or Stopped."""
+    job, run, before = ledger.job, ledger.run, ledger.job.memory.watch
+    wants_body = run.force or before.settling or before.unverified >= MAX_UNVERIFIED
+    async with context.places.script(context.cancel):
+        page = await source.read(context.request(job, run, None if wants_body else before.seen))
+    with context.cancel.scope():
+        if page:
+            sighting = await anyio.to_thread.run_sync(_pack, context, page, before.seen)
+        else:
+            sighting = Sighting(before.seen or Snapshot(""), None)
+        comparison = await _compare(context, ledger, sighting)
+        after = replace(comparison.after, unverified=0 if page else before.unverified + 1)
+        return _judged(context, ledger, replace(comparison, after=after), sighting)
     raise Stopped
 
 
-async def watch(attempt: Attempt, page: Page | None) -> Reading:
-    job, force, now = attempt.job, attempt.run.force, attempt.engine.clock.now()
-    spec, before, deflated = job.spec, job.memory.watch, None
-    if page:
-        snapshot, deflated = await anyio.to_thread.run_sync(_pack, attempt, page)
-    else:
-        snapshot = before.seen or Snapshot("")
-    is_same = before.seen is not None and before.seen.digest == snapshot.digest
-    if is_same and before.filters == filters_key(Filters.of(spec)) and not force:
-        found = Comparison(before, replace(before, seen=snapshot, settling=None))
-    else:
-        found = await _compare(attempt, Body(snapshot, deflated), now)
-    patient = replace(spec, settle=None) if force else spec
-    verdict = judge(patient, found, now, lambda n: job.slot_after(n, attempt.setup.zone, now))
-    if force and not verdict.finding:
-        verdict = replace(verdict, finding=found.as_it_stands(now))
-    if verdict.finding:
-        attempt.detail.monitor_output = found.current
-        attempt.detail.monitor_diff = (
-            verdict.finding.text if verdict.finding.kind == "change" else None
-        )
-    return Reading(verdict, snapshot, deflated, found.previous, found.current)
-
-
-def _pack(attempt: Attempt, page: Page) -> tuple[Snapshot, bytes | None]:
+def _pack(context: Context, page: Page, seen: Snapshot | None) -> Sighting:
     # Each secret has a mask of its own, so one giving way to another is still a change.
-    body, seen = attempt.secrets.mask_bytes(page.body), attempt.job.memory.watch.seen
-    snapshot = Snapshot(sha256(body), page.content_type, page.etag, page.last_modified, len(body))
-    return snapshot, None if seen and seen.digest == snapshot.digest else zlib.compress(body)
-
-
-async def _compare(attempt: Attempt, current: Body, now: float) -> Comparison:
-    job, memory = attempt.job, attempt.job.memory
-    snapshots = (memory.watch.seen, memory.reported)
-    seen, reported = await attempt.engine.store.read(
-        lambda tx: [
-            Body(s, tx.snapshots.deflated(job.id, s.digest)) if s else None for s in snapshots
-        ]
+    body = context.secrets.mask_bytes(page.body)
+    digest = sha256(body)
+    snapshot = Snapshot(
+        digest, page.content_type, page.etag, page.last_modified, len(body), page.url
     )
-    if current.deflated is None and seen:
-        current = replace(current, deflated=seen.deflated)
-    inputs = (job.spec, memory, now, attempt.run.force, current, seen, reported)
-    size = sum(body.snapshot.size for body in (current, seen, reported) if body)
+    return Sighting(snapshot, None if seen and seen.digest == digest else zlib.compress(body))
+
+
+async def _compare(context: Context, ledger: Ledger, sighting: Sighting) -> Comparison:
+    job, current, before = ledger.job, sighting.snapshot, ledger.job.memory.watch
+    filters, wants_text = Filters.of(job.spec), ledger.run.force or context.is_dry
+    is_same = before.seen is not None and before.seen.digest == current.digest
+    if is_same and before.filters == filters.key and not (wants_text or before.settling):
+        return Comparison(before, replace(before, seen=current))
+    baseline = await ledger.baseline()
+    if sighting.deflated:
+        baseline = replace(baseline, bodies=baseline.bodies | {current.digest: sighting.deflated})
+    inputs = (job.spec, baseline, current, context.clock.now(), wants_text)
+    size = sum(snapshot.size for snapshot in (current, *before.snapshots))
     try:
-        if Filters.of(job.spec).active or size > _DIFFED_IN_A_THREAD:
-            return await offload(compare, *inputs, timeout=FILTER_DEADLINE)
+        if filters.active or size > _DIFFED_IN_A_THREAD:
+            return await offload(compare, *inputs, timeout=FILTER_DEADLINE, share=job.id)
         return await anyio.to_thread.run_sync(compare, *inputs)
     except FilterError as error:
         raise SourceError(str(error)) from None
     except TooSlow as error:
         fix = "Simplify --monitor-ignore" if job.spec.monitor_ignore else "Watch a smaller source"
         raise SourceError(f"The source could not be filtered: {error}. {fix}.") from None
+
+
+def _judged(context: Context, ledger: Ledger, comparison: Comparison, sighting: Sighting) -> Seen:
+    job, force, now = ledger.job, ledger.run.force, context.clock.now()
+    spec, zone = replace(job.spec, settle=None) if force else job.spec, context.setup.zone
+    verdict = judge(
+        spec, comparison, job.memory.unsettled, now, lambda n: job.slot_after(n, zone, now)
+    )
+    if force and not verdict.found:
+        verdict = replace(verdict, found=(as_it_stands(spec, comparison, now),))
+    detail = Detail()
+    if verdict.found or context.is_dry:
+        diffs = [f.text for f in verdict.found if f.kind in ("change", "interim")]
+        detail = Detail(monitor_output=comparison.current, monitor_diff="\n".join(diffs) or None)
+    texts: dict[str, object] = {"previous": comparison.previous, "current": comparison.current}
+    return Seen(verdict, sighting, texts, Trace(detail=detail))

@@ -21,6 +21,10 @@ class Hooks:
             (job_id, REMEMBERED_IDS),
         )
 
+    def waiting_size(self, job_id: str) -> int:
+        query = "SELECT total(length(CAST(context AS BLOB))) FROM hooks WHERE job_id = ?"
+        return int(self._db.execute(query, (job_id,)).fetchone()[0])
+
     def take(self, job_id: str) -> str | None:
         """The oldest waiting context."""
         row = self._db.execute(

@@ -54,7 +54,7 @@ class Jobs:
             return job
         names = (name for (name,) in self._db.execute("SELECT name_key FROM jobs LIMIT 1000"))
         hint = did_you_mean(id_or_name, names) or " `wakegate cron list` shows the jobs."
-        raise NotFound(f"There is no job '{id_or_name[:200]}'.{hint}")
+        raise NotFound(f"There is no job '{id_or_name[:200]}'.{hint}", field="job_id")
 
     def due(self, now: float, limit: int) -> list[Job]:
         query = f"{_SELECT} WHERE due_at <= ? ORDER BY due_at LIMIT ?"

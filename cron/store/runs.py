@@ -1,6 +1,7 @@
 """The ledger: one row per run, and the spans that old quiet rows fold into."""
 
 import sqlite3
+from collections.abc import Iterator
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -34,14 +35,15 @@ class Runs:
     def start(self, run: Run, owner: str | None) -> None:
         """A run with no owner is one that already has its outcome."""
         self._db.execute(
-            "INSERT INTO runs (id, job_id, slot, started_at, outcome, owner, record)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO runs (id, job_id, slot, started_at, outcome, state, owner, record)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             (
                 run.id,
                 run.job_id,
                 run.scheduled_for,
                 run.started_at,
                 run.outcome,
+                run.state,
                 owner,
                 encode(run),
             ),
@@ -49,16 +51,20 @@ class Runs:
 
     def checkpoint(self, run: Run, detail: Detail) -> None:
         self._db.execute(
-            "UPDATE runs SET record = ?, detail = ? WHERE id = ? AND outcome IS NULL",
-            (encode(run), encode(detail), run.id),
+            "UPDATE runs SET state = ?, record = ?, detail = ? WHERE id = ? AND outcome IS NULL",
+            (run.state, encode(run), encode(_clipped(detail)), run.id),
         )
 
     def finish(self, run: Run, detail: Detail, stretch: int) -> None:
         self._db.execute(
             "UPDATE runs SET outcome = ?1, is_quiet = ?2, stretch = ?3, owner = NULL, record = ?4,"
-            " detail = ?5 WHERE id = ?6 AND coalesce(outcome, ?1) = ?1",
+            " detail = ?5, state = 'finished' WHERE id = ?6 AND coalesce(outcome, ?1) = ?1",
             (run.outcome, run.is_quiet, stretch, encode(run), encode(_clipped(detail)), run.id),
         )
+
+    def amend(self, run: Run) -> None:
+        """For what is learnt only after a run has ended, such as that its file was not written."""
+        self._db.execute("UPDATE runs SET record = ? WHERE id = ?", (encode(run), run.id))
 
     def has_slot(self, job_id: str, slot: float) -> bool:
         query = "SELECT 1 FROM runs WHERE job_id = ? AND slot = ?"
@@ -90,14 +96,14 @@ class Runs:
     def last_report(self, job_id: str) -> Run | None:
         return self._one("job_id = ? AND is_quiet = 0 AND outcome = 'ok' ORDER BY seq DESC", job_id)
 
-    def news_after(self, job_id: str, cursor: int, limit: int) -> list[tuple[int, Run]]:
+    def news_after(self, job_id: str, cursor: int, limit: int) -> Iterator[tuple[int, Run]]:
         """Reports and failures, oldest first, each with the cursor that follows it."""
         rows = self._db.execute(
             "SELECT seq, record FROM runs WHERE job_id = ? AND is_quiet = 0 AND seq > ?"
             " AND outcome IN ('ok', 'failed', 'interrupted') ORDER BY seq LIMIT ?",
             (job_id, cursor, limit),
         )
-        return [(seq, _run(record)) for seq, record in rows]
+        return ((seq, _run(record)) for seq, record in rows)
 
     def warned(self, job_id: str, limit: int) -> list[Run]:
         """The newest runs that have warnings."""
@@ -165,7 +171,7 @@ class Runs:
 def _clipped(detail: Detail) -> Detail:
     long = {
         name: clip(text, _LONGEST_TEXT)
-        for name in ("script_output", "monitor_output", "collected")
+        for name in ("script_output", "monitor_output", "monitor_diff", "collected", "unread")
         if (text := getattr(detail, name)) and len(text) > _LONGEST_TEXT
     }
     return replace(detail, **long) if long else detail

@@ -3,7 +3,9 @@
 import sqlite3
 from collections.abc import Callable
 
+from cron.store.calls import Calls
 from cron.store.changes import Changes, Event
+from cron.store.findings import FindingRows
 from cron.store.hooks import Hooks
 from cron.store.incidents import Incidents
 from cron.store.jobs import Jobs
@@ -21,6 +23,8 @@ class Tx:
         self.after_commit: list[Callable[[], object]] = []
         self.jobs = Jobs(db, self.changes)
         self.runs = Runs(db)
+        self.findings = FindingRows(db)
+        self.calls = Calls(db)
         self.snapshots = Snapshots(db)
         self.totals = Totals(db)
         self.spending = Spending(db)

@@ -40,3 +40,7 @@ class CancelEvent:
         """A block that is abandoned when the event is set."""
         with anyio.CancelScope() as scope, self.calling(scope.cancel):
             yield scope
+
+
+class Paused(Exception):
+    """The job was paused while the run waited to call its model."""

@@ -1,6 +1,7 @@
 """Errors that a user can act on. Their text names the cause and the fix."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class WakegateError(Exception):
@@ -8,7 +9,11 @@ class WakegateError(Exception):
 
 
 class Refusal(WakegateError):
-    """The input or the request is wrong; nothing was changed."""
+    """The input or the request is wrong; nothing was changed. `field` is the key at fault."""
+
+    def __init__(self, message: object, *, field: str | None = None) -> None:
+        super().__init__(message)
+        self.field = field
 
 
 class NotFound(Refusal):
@@ -33,6 +38,16 @@ class StoreError(WakegateError):
     def __init__(self, message: str, *, may_pass: bool = False) -> None:
         super().__init__(message)
         self.may_pass = may_pass
+
+
+@contextmanager
+def about_field(name: str) -> Iterator[None]:
+    """Refusals from the block are about this field, unless they name another."""
+    try:
+        yield
+    except Refusal as refusal:
+        refusal.field = refusal.field or name
+        raise
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:

@@ -44,6 +44,11 @@ class Secrets:
         """From the environment, else from `.env`. An empty value counts as unset."""
         return (self._environ.get(name) or self._dotenv.get(name) or "").strip() or None
 
+    def unset(self, names: Iterable[str]) -> list[str]:
+        """A warning for each of these variables that has no value."""
+        fix = "Add it to .env, then run `wakegate gateway reload`."
+        return [f"{name} is not set. {fix}" for name in names if not self.get(name)]
+
     def hiding(
         self, names: Iterable[str] = (), values: Mapping[str, str] | None = None
     ) -> "Secrets":

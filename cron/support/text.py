@@ -1,5 +1,6 @@
 """Reading, cutting and quoting text that came from outside."""
 
+import hashlib
 import re
 from datetime import datetime, tzinfo
 
@@ -51,3 +52,7 @@ def split_lines(text: str) -> list[str]:
     """Lines end at LF, CRLF or CR, and at nothing else."""
     lines = with_lf(text).split("\n")
     return lines if lines[-1] else lines[:-1]
+
+
+def sha256(raw: bytes) -> str:
+    return hashlib.sha256(raw).hexdigest()

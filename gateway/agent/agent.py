@@ -184,7 +184,9 @@ class ModelAgent:
         if who.provider not in providers:
             known = [*providers, RELAY]
             hint = did_you_mean(who.provider, known) or f" There are: {', '.join(known)}."
-            raise Refusal(f"There is no provider '{who.provider}' in config.toml.{hint}")
+            raise Refusal(
+                f"There is no provider '{who.provider}' in config.toml.{hint}", field="provider"
+            )
         first = Target(who.provider, providers[who.provider], who.model)
         names = [name for name in first.settings.fallback if name != RELAY]
         return [first, *(Target(name, providers[name], providers[name].model) for name in names)]

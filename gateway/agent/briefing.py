@@ -36,19 +36,23 @@ def _skill_folder(root: Path, name: str) -> Path:
     if folder := known.get(name) or folded.get(name.casefold()):
         return folder
     hint = did_you_mean(name, known) or f" A skill is a file, {root}/NAME/SKILL.md."
-    raise Refusal(f"There is no skill '{name}'.{hint}")
+    raise Refusal(f"There is no skill '{name}'.{hint}", field="skills")
 
 
 def _skill(folder: Path) -> Section:
     path = folder / "SKILL.md"
     if body := _FRONT_MATTER.sub("", _read(path)).strip():
         return Section(f"Skill: {folder.name}", body)
-    raise Refusal(f"{path} holds no instructions. Write them below its front matter.")
+    raise Refusal(
+        f"{path} holds no instructions. Write them below its front matter.", field="skills"
+    )
 
 
 def _agents_md(workspace: Workspace) -> str:
     if not os.path.isdir(workspace.root):
-        raise Refusal(f"{workspace.root} is not a folder. Create it, or change --workdir.")
+        raise Refusal(
+            f"{workspace.root} is not a folder. Create it, or change --workdir.", field="workdir"
+        )
     workspace.locate(str(workspace.root.absolute()))
     if not os.path.exists(workspace.root / "AGENTS.md"):
         return ""

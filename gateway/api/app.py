@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Route
 
-from cron.support.errors import WakegateError
+from cron.support.errors import Overloaded, WakegateError
 from cron.support.units import MIB
 from gateway.api.bodies import error_response, read_json
 from gateway.api.events import EventStream
@@ -25,6 +25,7 @@ from gateway.service.dispatch import dispatch, status_of
 from gateway.service.operation import OPERATIONS
 
 MAX_BODY = 20 * MIB
+_RETRY_AFTER = 60
 
 
 def build_routes(service: Service, events: EventStream, metrics: Metrics) -> list[BaseRoute]:
@@ -47,7 +48,8 @@ def build_app(service: Service, routes: Sequence[BaseRoute]) -> Starlette:
         if isinstance(error, HTTPException):
             return error_response(error.status_code, error.detail, error.headers)
         assert isinstance(error, WakegateError)
-        return error_response(status_of(error), service.setup.secrets.mask(str(error)))
+        headers = {"Retry-After": str(_RETRY_AFTER)} if isinstance(error, Overloaded) else None
+        return error_response(status_of(error), service.setup.secrets.mask(str(error)), headers)
 
     app = Starlette(
         routes=routes, exception_handlers={HTTPException: as_json, WakegateError: as_json}

@@ -17,7 +17,7 @@ def option_table() -> list[Json]:
     try:
         return list(Client(Home()).call_gateway("GET", "/api/crons/options", {}, 1)["options"])
     except (WakegateError, OSError):
-        from cron.definition.define import option_table
+        from cron.definition.options import option_table
 
         return option_table()
 

@@ -10,7 +10,7 @@ import structlog
 from anyio.abc import TaskGroup
 from msgspec.structs import replace
 
-from cron.attempt import Engine
+from cron.engine import Engine
 from cron.ledger.mail import note_delivery, post
 from cron.records.job import Job
 from cron.setup import Setup

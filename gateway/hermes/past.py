@@ -16,6 +16,7 @@ from msgspec import Struct
 
 from cron.definition.settings import CronSettings
 from cron.gates.reply import read_reply
+from cron.records.reasons import Reason
 from cron.records.run import Outcome, Run
 from cron.support.files import write_file
 from cron.support.text import clip, decode
@@ -86,7 +87,7 @@ def _run(job: Record, path: Path, text: str, zone: ZoneInfo) -> Run:
     # The same on every try, so that an import that was cut short leaves no stray files.
     tag = hashlib.sha256(f"{job.id}/{path.name!a}".encode()).hexdigest()[:8]
     run_id = f"{max(int(at * 1000), 0):011x}{tag}"
-    outcome, reason, said = _ending(text, job.prompt)
+    outcome, reason, said = _read_outcome(text, job.prompt)
     said = clip(said.strip(), _LONGEST_MESSAGE)
     return Run(
         run_id,
@@ -102,22 +103,22 @@ def _run(job: Record, path: Path, text: str, zone: ZoneInfo) -> Run:
     )
 
 
-def _ending(text: str, prompt: str) -> tuple[Outcome, str | None, str]:
+def _read_outcome(text: str, prompt: str) -> tuple[Outcome, Reason | None, str]:
     header = _HEADER.match(text)
     title, labels, body = (header[1], header[2], text[header.end() :]) if header else ("", "", text)
     status = labels.partition("**Status:**")[2].strip().lower()
     if title.endswith("(FAILED)"):
         error = _last_section(body, "Error", prompt).strip()
-        return "failed", "model_error", error.removeprefix("```").removesuffix("```")
+        return "failed", Reason.MODEL_ERROR, error.removeprefix("```").removesuffix("```")
     if status.startswith("no_change"):
         return "no_change", None, ""
     if "wakeagent" in status or body.startswith("Script gate returned"):
-        return "silent", "wake_gate", ""
+        return "silent", Reason.WAKE_GATE, ""
     if status.startswith("silent") or not (status or body.strip()):
-        return "silent", "empty_output", ""
+        return "silent", Reason.EMPTY_OUTPUT, ""
     if status:
-        reasons = {"script": "script_error", "monitor": "monitor_error"}
-        return "failed", reasons.get(status.split()[0], "blocked_config"), body or status
+        reasons = {"script": Reason.SCRIPT_ERROR, "monitor": Reason.MONITOR_ERROR}
+        return "failed", reasons.get(status.split()[0], Reason.BLOCKED_CONFIG), body or status
     if "no_agent" in labels:
         return "ok", None, body.removeprefix("---")
     reply = _last_section(body, "Response", prompt).strip()
@@ -126,10 +127,10 @@ def _ending(text: str, prompt: str) -> tuple[Outcome, str | None, str]:
         case "report":
             return "ok", None, reading.text
         case "silent":
-            return "silent", "silent_marker", ""
+            return "silent", Reason.SILENT_MARKER, ""
         case "failure":
-            return "failed", "failure_marker", reading.text
-    return "failed", "empty_response", "The model's reply was empty."
+            return "failed", Reason.FAILURE_MARKER, reading.text
+    return "failed", Reason.EMPTY_RESPONSE, "The model's reply was empty."
 
 
 def _last_section(body: str, heading: str, prompt: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 import tomli_w
 
-from cron.definition.define import field_name, options
+from cron.definition.options import field_name, options
 from cron.store.jobs import name_key
 from cron.support.errors import Refusal, did_you_mean
 from cron.support.text import one_line
@@ -65,7 +65,7 @@ def read_tables(text: str) -> dict[str, Fields]:
 
 
 def about(name: str, key: str | None, problem: object) -> Refusal:
-    return Refusal(f"Job '{one_line(name, 80)}'{f', {key}' if key else ''}: {problem}")
+    return Refusal(f"Job '{one_line(name, 80)}'{f', {key}' if key else ''}: {problem}", field=key)
 
 
 def _fields(name: str, table: object) -> Fields:

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from cron.definition.define import option_table
+from cron.definition.options import option_table
 from cron.definition.validate import convert
 from cron.support.errors import Refusal, did_you_mean
 from cron.support.text import clip, one_line

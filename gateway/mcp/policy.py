@@ -16,6 +16,7 @@ from gateway.loader import Loaded
 # An allowlist: a job option that is in neither table cannot be set through this door.
 _OPEN = (
     "name schedule prompt tz repeat catch_up jitter script no_agent script_timeout max_input "
+    "max_parts "
     "on_empty on_error monitor_script monitor_url monitor_max_bytes first_run monitor_css "
     "monitor_text monitor_json monitor_feed monitor_ignore monitor_sort monitor_only cooldown "
     "active_hours settle provider model reasoning_effort timeout silence skills continuity "

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from cron.definition.define import option_table
+from cron.definition.options import option_table
 from gateway.mcp.policy import Policy
 from gateway.service.client import Json
 

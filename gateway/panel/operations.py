@@ -8,7 +8,7 @@ from typing import Annotated
 import anyio.to_thread
 from msgspec import Meta, Struct
 
-from cron.definition.define import option_table
+from cron.definition.options import option_table
 from cron.definition.settings import RELAY
 from cron.definition.spec import JobSpec, Text
 from cron.records.job import State

@@ -106,7 +106,7 @@ def _present(given: Json) -> Json:
 def _answer(status: int, body: bytes) -> Json:
     answer: Json = json.loads(body)
     if status >= 400:
-        raise Refusal(answer["error"])
+        raise Refusal(answer["error"], field=answer.get("field"))
     return answer
 
 

@@ -11,7 +11,7 @@ import anyio.to_thread
 import structlog
 from anyio.abc import TaskGroup
 
-from cron.attempt import Engine
+from cron.engine import Engine
 from cron.ledger.recover import follow_config
 from cron.ports import Clock
 from cron.runner import Runner

@@ -13,6 +13,7 @@ from cron.support.errors import (
     Conflict,
     NotFound,
     Overloaded,
+    Refusal,
     StoreError,
     Unreadable,
     WakegateError,
@@ -20,7 +21,7 @@ from cron.support.errors import (
 from gateway.service.admin import doctor, health, importing  # noqa: F401
 from gateway.service.core import Service
 from gateway.service.delivery import mail  # noqa: F401
-from gateway.service.jobs import apply, duplicate, manage, memory, pausing, when  # noqa: F401
+from gateway.service.jobs import apply, duplicate, held, manage, memory, pausing, when  # noqa: F401
 from gateway.service.operation import OPERATIONS
 from gateway.service.runs import control, costs, history, lab, webui, why  # noqa: F401
 
@@ -36,12 +37,14 @@ def status_of(error: WakegateError) -> int:
 async def dispatch(
     service: Service, method: str, path: str, given: Mapping[str, Any]
 ) -> tuple[int, bytes]:
+    field = None
     try:
         if (method, path) not in OPERATIONS:
             raise NotFound(f"There is no route {method} {path[:200]}.")
         return 200, msgspec.json.encode(await OPERATIONS[method, path].call(service, given))
     except WakegateError as error:
         status, text = status_of(error), str(error)
+        field = error.field if isinstance(error, Refusal) else None
     except Exception as error:
         log.exception("operation_crashed", path=path)
         status, text = (
@@ -49,4 +52,4 @@ async def dispatch(
             f"wakegate failed inside ({type(error).__name__}: {error}). See its log.",
         )
     text = service.setup.secrets.mask(text).encode(errors="replace").decode()
-    return status, msgspec.json.encode({"error": text})
+    return status, msgspec.json.encode({"error": text} | ({"field": field} if field else {}))

@@ -8,8 +8,12 @@ import msgspec
 
 from cron.definition.masks import masked
 from cron.definition.spec import JobSpec
+from cron.lab.why.verdicts import HOLDS
+from cron.records.call import Call
+from cron.records.finding import Finding
 from cron.records.incident import Incident
 from cron.records.job import Job
+from cron.records.reasons import Reason
 from cron.records.run import Run
 from cron.schedule import Cron, Interval, Once, zone_of
 from cron.setup import Setup
@@ -75,17 +79,38 @@ def job_json(job: Job, setup: Setup, options: Iterable[str] = JobSpec.__struct_f
         "last_error": job.damage or (last.error if last and is_error else None),
         "last_delivery_error": job.delivery_error,
         "held": memory.held,
-        "held_reason": hold.reason
-        if hold
-        else "settling"
-        if memory.watch.settling and memory.held
-        else None,
+        "held_reason": hold.reason if hold else Reason.SETTLING if memory.unsettled else None,
         "held_until": iso(memory.release_at, zone),
         "live_run_id": job.live_run,
         "needs_attention": not job.is_well,
         "recent": [_OUTCOMES[letter] for letter in job.history.recent],
         "answered_by": {"provider": who.provider, "model": who.model} if who else None,
         "profile": None,
+    }
+
+
+def finding_json(finding: Finding, job: Job, setup: Setup, now: float) -> Json:
+    """`text` is as much of it as was loaded. `reason` is null while a wake is reading it."""
+    hold, zone = job.memory.hold, zone_shown(job, setup)
+    reason, until = (hold.reason, hold.release_at) if hold else (None, None)
+    if finding.state == "settling" and (settling := job.memory.watch.settling):
+        reason, until = Reason.SETTLING, settling.deadline
+    if job.pause:
+        reason, until = Reason.PAUSED, job.pause.until
+    return {
+        "id": finding.id,
+        "kind": finding.kind,
+        "state": finding.state,
+        "size": finding.size,
+        "read": finding.read,
+        "at": iso(finding.at, zone),
+        "age": round(max(now - finding.at, 0), 3),
+        "times": finding.times,
+        "urgent": finding.urgent,
+        "reason": reason,
+        "why": HOLDS.get(reason, "a wake is reading it"),
+        "until": iso(until, zone),
+        "text": finding.text,
     }
 
 
@@ -129,6 +154,7 @@ class Views:
             "scheduled_for": iso(run.scheduled_for, zone),
             "started_at": iso(run.started_at, zone),
             "finished_at": iso(run.finished_at, zone),
+            "state": run.state,
             "outcome": run.outcome,
             "reason": run.reason,
             "message": run.message,
@@ -137,6 +163,9 @@ class Views:
             "gates": run.gates,
             "notices": run.notices,
             "missed_slots": run.missed_slots,
+            "part": run.part,
+            "parts": run.parts,
+            "unread": run.unread,
             "provider": spend.provider,
             "model": spend.model,
             "model_calls": spend.calls,
@@ -146,6 +175,9 @@ class Views:
             "output_file": self._setup.output_file(run) if run.outcome else None,
             "deliveries": [] if run.is_quiet else _deliveries(self._tx.outbox.of_run(run.id)),
         }
+
+    def call(self, job_id: str, call: Call) -> Json:
+        return msgspec.structs.asdict(call) | {"at": iso(call.at, self._job(job_id)[1])}
 
     def incident(self, incident: Incident) -> Json:
         name, zone = self._job(incident.job_id)

@@ -1,11 +1,9 @@
 """Faults put into the gateway on purpose, by the launcher, to show that the checks can fail."""
 
-from msgspec.structs import replace
-
 from cron import runner
-from cron.attempt import Attempt
-from cron.gates import holds
+from cron.ledger import finish
 from cron.ledger.claim import Claimer
+from cron.steps import script
 from cron.store.outbox import Outbox
 
 _LEAKED = []
@@ -16,37 +14,37 @@ def lose_mail():
     Outbox.add = lambda self, entry: entry.job_name == "gate-plain" or add(self, entry)
 
 
-def run_twice():
-    run_script = Attempt.run_script
-
-    async def twice(self, *given):
-        await run_script(self, *given)
-        return await run_script(self, *given)
-
-    Attempt.run_script = twice
-
-
 def hide_missed_slots():
     Claimer._skip = lambda self, job, *why: job
 
 
+def run_twice():
+    run_script = script.run_script
+
+    async def twice(*given):
+        await run_script(*given)
+        return await run_script(*given)
+
+    script.run_script = twice
+
+
 def pay_twice():
-    after_reply, seen = holds.after_reply, set()
+    after_part, seen = finish.after_part, set()
 
-    def keep_once(memory, now):
-        texts = {finding.text for finding in memory.findings if finding.kind == "script"}
-        is_new = not texts <= seen
-        seen.update(texts)
-        return replace(memory, hold=None) if is_new else after_reply(memory, now)
+    def keep_once(findings, part):
+        digests = {finding.digest for finding in part.shown if finding.kind == "script"}
+        is_new = not digests <= seen
+        seen.update(digests)
+        return findings if is_new else after_part(findings, part)
 
-    holds.after_reply = keep_once
+    finish.after_part = keep_once
 
 
 def leave_live():
     execute = runner.execute
 
-    async def abandon_manual_runs(attempt):
-        return attempt.run if attempt.run.trigger == "manual" else await execute(attempt)
+    async def abandon_manual_runs(context, ledger):
+        return ledger.run if ledger.run.trigger == "manual" else await execute(context, ledger)
 
     runner.execute = abandon_manual_runs
 
@@ -54,8 +52,8 @@ def leave_live():
 def leak():
     execute = runner.execute
 
-    async def leaking(attempt):
+    async def leaking(context, ledger):
         _LEAKED.append((b"x" * 200_000, open(__file__)))  # noqa: SIM115
-        return await execute(attempt)
+        return await execute(context, ledger)
 
     runner.execute = leaking

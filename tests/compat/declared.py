@@ -1,12 +1,11 @@
 """The names that the code declares, as (place, name) pairs."""
 
-from typing import get_args
+from typing import Literal, get_args
 
 import msgspec
 from msgspec import inspect
 
-from cron.records import incident, job, run
-from cron.records.memory import HoldReason
+from cron.records import call, finding, incident, job, reasons, run
 from cron.store.changes import Reason
 from cron.store.outbox import Entry, MailState
 from gateway.cli.command import COMMANDS
@@ -20,6 +19,8 @@ RECORDS = {
     ("jobs", "record"): job.Job,
     ("runs", "record"): run.Run,
     ("runs", "detail"): run.Detail,
+    ("findings", "record"): finding.Finding,
+    ("calls", "record"): call.Call,
     ("incidents", "record"): incident.Incident,
     ("outbox", "record"): Entry,
 }
@@ -27,8 +28,11 @@ _VOCABULARY = {
     "outcomes": run.Outcome,
     "triggers": run.Trigger,
     "gates": run.Gate,
-    "verdicts": run.Step.__annotations__["verdict"],
-    "hold reasons": HoldReason,
+    "verdicts": reasons.Verdict,
+    "hold reasons": Literal["backoff", "budget", "cooldown", "outside_hours", "settling"],
+    "reasons": reasons.Reason,
+    "call roles": call.Role,
+    "run states": run.RunState,
     "job states": job.State,
     "incident stages": incident.Stage,
     "mail kinds": run.MailKind,
@@ -41,8 +45,12 @@ def is_promised(path):
     return not path.startswith("/api/panel/")
 
 
+def _words(kind):
+    return get_args(kind) or map(str, kind)
+
+
 def declared_names():
-    words = {(place, word) for place, kind in _VOCABULARY.items() for word in get_args(kind)}
+    words = {(place, word) for place, kind in _VOCABULARY.items() for word in _words(kind)}
     return {*words, *_commands(), *_inputs(), *_keys("config", inspect.type_info(Config))}
 
 

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 import pytest
 from markdown_it import MarkdownIt
 
-from cron.definition.define import option_table
+from cron.definition.options import option_table
 from gateway.cli.command import COMMANDS
 from gateway.cli.parser import whole_parser
 from gateway.service.operation import OPERATIONS

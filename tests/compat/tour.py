@@ -180,6 +180,8 @@ class Tour(Visitor):
         self.get("notepad", job_id="daily")
         self.get("notepad", job_id="daily", key="a")
         self.post("notepad/delete", job_id="daily", key="a")
+        self.cli("cron held", "daily")
+        self.get("held", job_id="daily")
         self.cli("cron drop", "daily")
         self.post("drop", job_id="daily")
 

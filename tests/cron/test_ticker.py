@@ -167,7 +167,7 @@ async def test_an_unexpected_exception_or_a_damaged_row_fails_one_job_alone(
     await world.create("crashes")
     await quiet(world, "damaged")
     await quiet(world)
-    monkeypatch.setattr("cron.steps.wake.build_prompt", lambda *args: 1 / 0)
+    monkeypatch.setattr("cron.steps.model.build_prompt", lambda *args: 1 / 0)
     with closing(sqlite3.connect(world.home.database)) as db, db:
         db.execute("UPDATE jobs SET record = x'ff7b' WHERE name_key = 'damaged'")
     await world.tick(300)

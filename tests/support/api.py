@@ -62,7 +62,7 @@ class Api:
 def _checked(response, status):
     assert response.status_code == status, response.text
     assert response.headers["content-type"] == "application/json"
-    assert status == 200 or list(response.json()) == ["error"]
+    assert status == 200 or list(response.json()) in (["error"], ["error", "field"])
     return response.json()
 
 

@@ -7,8 +7,7 @@ from zoneinfo import ZoneInfo
 from msgspec.structs import asdict
 
 from cron.definition.spec import JobSpec
-from cron.formats.filters import Filters
-from cron.gates.monitor import sha256
+from cron.formats.options import Filters
 from cron.lab.noise import find_noise
 from cron.lab.recording import Recording
 from cron.lab.replay import replay_monitor
@@ -16,6 +15,7 @@ from cron.records.job import Job
 from cron.records.memory import Snapshot
 from cron.schedule import Manual
 from cron.store.snapshots import Observation
+from cron.support.text import sha256
 
 
 class Score(NamedTuple):

@@ -7,7 +7,7 @@ from itertools import pairwise
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cron.formats.filters import Filters
+from cron.formats.options import Filters
 from cron.gates.diff import Only, has_change
 from cron.lab.noise.logs import find_routine_lines
 from cron.lab.noise.rotation import find_rotating_text

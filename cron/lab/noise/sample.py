@@ -8,9 +8,11 @@ from typing import Any, Self
 from msgspec import Struct
 from msgspec.structs import replace
 
+from cron.formats import FilterError
 from cron.formats.feed import read_feed
-from cron.formats.filters import FilterError, Filters, apply_filters, blank
+from cron.formats.filters import apply_filters
 from cron.formats.json import canonical, select
+from cron.formats.options import Filters, blank
 from cron.gates.diff import Only, has_change
 from cron.lab.noise.slots import steady_lines
 from cron.support.text import split_lines, with_lf

@@ -9,6 +9,7 @@ from msgspec import Struct
 from cron.lab.recording import runs_newest_first
 from cron.lab.why.verdicts import HOLDS, evidence, mail, stuck, verdict
 from cron.records.job import Job
+from cron.records.reasons import Reason, Verdict
 from cron.records.run import Run
 from cron.store import Tx
 from cron.store.runs import Span
@@ -52,6 +53,8 @@ class _Around(Struct):
     previous: Run | None = None
     following: Run | None = None
     next_wake: Run | None = None
+    # A drop that came before the next wake.
+    drop: Run | None = None
 
 
 def explain(tx: Tx, asked: Question) -> Explanation:
@@ -113,13 +116,13 @@ def _obstacles(asked: Question) -> Iterator[str]:
 
 def _held(asked: Question) -> Iterator[str]:
     job, memory = asked.job, asked.job.memory
-    if (hold := memory.hold) and memory.findings:
+    if (hold := memory.hold) and memory.ready:
         end = "the job's next run" if hold.release_at is None else asked.time(hold.release_at)
         yield (
-            f"The job holds {counted(len(memory.findings) + memory.overflow, 'finding')} until "
+            f"The job holds {counted(memory.ready, 'finding')} until "
             f"{'it is resumed' if job.pause else end}, because {HOLDS[hold.reason]}."
         )
-    if (settling := memory.watch.settling) and settling.finding:
+    if (settling := memory.watch.settling) and memory.unsettled:
         yield (
             f"A change is held while it is settling: it has been still for {settling.still} of "
             f"{counted(job.spec.settle or 0, 'tick')}. If it keeps changing, it is released by "
@@ -137,7 +140,7 @@ def _then(tx: Tx, asked: Question, at: float) -> tuple[list[str], Run | None]:
         return [*_about(tx, asked, run), *_released(asked, run, around)], run
     facts = list(_gaps(tx, asked, at))
     late = around.following
-    is_late = late and (late.reason == "missed" or late.trigger == "catch_up")
+    is_late = late and (late.reason is Reason.MISSED or late.trigger == "catch_up")
     if late and is_late and (late.scheduled_for or late.started_at) < at + asked.precision:
         if late.trigger == "catch_up":
             facts.append(f"The slot at {asked.time(late.scheduled_for or at)} was missed.")
@@ -161,7 +164,10 @@ def _around(tx: Tx, job_id: str, at: float, precision: float) -> _Around:
     for run in runs_newest_first(tx, job_id):
         if run.started_at >= at + precision:
             around.following = run
-            around.next_wake = run if run.woke else around.next_wake
+            if run.woke:
+                around.next_wake, around.drop = run, None
+            elif run.reason is Reason.DROPPED:
+                around.drop = run
         elif around.previous is None or (run.started_at >= at and run.outcome != "skipped"):
             around.previous = run
         if run.started_at < at:
@@ -201,9 +207,11 @@ def _span(asked: Question, span: Span) -> str:
 
 
 def _released(asked: Question, run: Run, around: _Around) -> Iterator[str]:
-    if not any(step.verdict == "held" for step in run.gates):
+    if not any(step.verdict is Verdict.HELD for step in run.gates):
         return
-    if around.next_wake:
+    if around.drop:
+        yield verdict(around.drop, asked.zone)
+    elif around.next_wake:
         yield f"The next wake was at {asked.time(around.next_wake.started_at)}."
     else:
         yield from _held(asked)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import tzinfo
 
 from cron.definition.settings import RELAY
+from cron.records.reasons import Reason, Verdict
 from cron.records.run import Detail, Run
 from cron.store.outbox import Entry
 from cron.support.text import clip, local_time, one_line
@@ -11,32 +12,35 @@ from cron.support.units import counted
 
 LONGEST_QUOTE = 1000
 
-HOLDS = {
-    "cooldown": "the cooldown since the last wake had not ended",
-    "outside_hours": "it came outside the job's active hours",
-    "settling": "the source had not held still for --settle ticks",
-    "backoff": "an earlier wake had failed, and was waiting for its retry",
-    "budget": "a budget was used up",
+HOLDS: dict[Reason | None, str] = {
+    Reason.PAUSED: "the job was paused",
+    Reason.NEXT_PART: "the findings are being read part by part",
+    Reason.BACKLOG_FULL: "the job holds as much as it can, so its sources were not read",
+    Reason.COOLDOWN: "the cooldown since the last wake had not ended",
+    Reason.OUTSIDE_HOURS: "it came outside the job's active hours",
+    Reason.SETTLING: "the source had not held still for --settle ticks",
+    Reason.BACKOFF: "an earlier wake had failed, and was waiting for its retry",
+    Reason.BUDGET: "a budget was used up",
 }
-_QUIET = {
-    "wake_gate": 'the script closed the gate with {"wakeAgent": false}',
-    "empty_output": "the script printed nothing",
-    "same_key": "the script gave the same key as before, and that condition was already reported",
-    "first_run": "this was the first look, which --first-run record only saves",
-    "nothing_new": "the jobs that it collects from had nothing new",
-    "nothing_held": "nothing was left to release",
-    "source_edited": "its source was edited while it was being read",
-    "overlap": "the slot was skipped, because the run before it was still going (an overlap)",
+_QUIET: dict[Reason | None, str] = {
+    Reason.WAKE_GATE: 'the script closed the gate with {"wakeAgent": false}',
+    Reason.EMPTY_OUTPUT: "the script printed nothing",
+    Reason.SAME_KEY: "the script gave the same key as before, a condition already reported",
+    Reason.FIRST_RUN: "this was the first look, which --first-run record only saves",
+    Reason.NOTHING_NEW: "the jobs that it collects from had nothing new",
+    Reason.NOTHING_HELD: "nothing was left to release",
+    Reason.SOURCE_EDITED: "its source was edited while it was being read",
+    Reason.OVERLAP: "the slot was skipped, because the run before it was still going (an overlap)",
 }
-_FAILURES = {
-    "script_error": "the script failed",
-    "script_timeout": "the script ran out of time",
-    "monitor_error": "the monitor could not read its source",
-    "model_error": "the call to the model failed",
-    "empty_response": "the model's reply was empty",
-    "failure_marker": "the model said that it could not do the task",
-    "timeout": "the wake ran out of time",
-    "blocked_config": "the configuration does not let it run",
+_FAILURES: dict[Reason | None, str] = {
+    Reason.SCRIPT_ERROR: "the script failed",
+    Reason.SCRIPT_TIMEOUT: "the script ran out of time",
+    Reason.MONITOR_ERROR: "the monitor could not read its source",
+    Reason.MODEL_ERROR: "the call to the model failed",
+    Reason.EMPTY_RESPONSE: "the model's reply was empty",
+    Reason.FAILURE_MARKER: "the model said that it could not do the task",
+    Reason.TIMEOUT: "the wake ran out of time",
+    Reason.BLOCKED_CONFIG: "the configuration does not let it run",
 }
 _OPENED = {
     "collect": "there were new reports to collect",
@@ -49,7 +53,13 @@ _TRIGGERS = {
     "retry": "The run only released what was held, and read no source.",
     "webhook": "The run was started by a webhook.",
 }
-_VERDICTS = {"open": "was open", "closed": "was closed", "forced": "was forced open"}
+_VERDICTS = {
+    Verdict.OPEN: "was open",
+    Verdict.CLOSED: "was closed",
+    Verdict.FORCED: "was forced open",
+    Verdict.ERROR: "failed",
+    Verdict.HELD: "waited",
+}
 
 
 def verdict(run: Run, zone: tzinfo) -> str:
@@ -57,19 +67,21 @@ def verdict(run: Run, zone: tzinfo) -> str:
     if run.outcome is None:
         stage = "its gates opened, and it is waking" if run.woke else "it is checking its gates"
         return f"A run has been going since {at}: {stage}."
-    if run.reason == "missed":
+    if run.reason is Reason.MISSED:
         first = local_time(run.scheduled_for or run.started_at, zone)
         return (
             f"The model did not wake for {counted(run.missed_slots, 'missed slot')} from {first}."
         )
+    if run.reason is Reason.DROPPED:
+        return f"At {at}, {run.gates[0].detail}"
     if run.outcome in ("cancelled", "interrupted"):
         cause = ", because its process ended" if run.outcome == "interrupted" else ""
         kept = " What it had found was kept." if run.woke else ""
         return f"The run at {at} was {run.outcome}{cause}.{kept}"
     if run.outcome == "failed":
-        cause = _FAILURES.get(run.reason or "", "wakegate itself went wrong")
+        cause = _FAILURES.get(run.reason, "wakegate itself went wrong")
         return f"The run at {at} failed: {cause}. {one_line(run.error or '', 300)}".strip()
-    if run.reason == "silent_marker":
+    if run.reason is Reason.SILENT_MARKER:
         return (
             f"The model woke at {at}, because {_cause(run)}, but its reply was a silence marker, "
             "so nothing was sent."
@@ -87,18 +99,20 @@ def verdict(run: Run, zone: tzinfo) -> str:
 
 
 def _why_quiet(run: Run) -> str:
-    reason = run.reason or ""
+    reason = run.reason
     if run.outcome == "held":
         return f"its finding was held, because {HOLDS.get(reason, reason)}"
     if run.outcome == "no_change":
         return "the monitor saw no change"
-    return _QUIET.get(reason, reason)
+    return _QUIET.get(reason, str(reason))
 
 
 def _cause(run: Run) -> str:
-    if any(step.verdict == "forced" for step in run.gates):
+    if any(step.verdict is Verdict.FORCED for step in run.gates):
         return "--force opened a closed gate"
-    if any(step.gate == "hold" and step.verdict == "open" for step in run.gates):
+    if run.part > 1:
+        return f"part {run.part} of {run.parts} of the findings was next"
+    if any(step.gate == "hold" and step.verdict is Verdict.OPEN for step in run.gates):
         return "a finding held earlier was released"
     opened = [
         "the monitor took its first look" if s.detail.startswith("first look") else _OPENED[s.gate]
@@ -113,8 +127,7 @@ def evidence(run: Run, detail: Detail) -> Iterator[str]:
         yield _TRIGGERS[run.trigger]
     for step in run.gates:
         if step.gate in _OPENED:
-            state = _VERDICTS.get(step.verdict, "failed" if step.verdict == "error" else "waited")
-            yield f"The {step.gate} gate {state}: {step.detail}"
+            yield f"The {step.gate} gate {_VERDICTS[step.verdict]}: {step.detail}"
         else:
             yield f"{step.gate.capitalize()}: {step.detail}"
     for label, text in (

@@ -46,14 +46,18 @@ class Catalog:
                 warnings += missing_variables(server, self.mcp[server], secrets)
             elif name.startswith("mcp:"):
                 hint = did_you_mean(name[4:], self.mcp) or f" Add [mcp.{name[4:]}] to config.toml."
-                raise Refusal(f"There is no MCP server '{name[4:]}'.{hint}")
+                raise Refusal(f"There is no MCP server '{name[4:]}'.{hint}", field="tools")
             elif name not in BUILT_IN:
                 hint = did_you_mean(name, [*BUILT_IN, *servers])
                 raise Refusal(
-                    f"There is no tool '{name}'.{hint} Tools are {', '.join(BUILT_IN)}, mcp:NAME."
+                    f"There is no tool '{name}'.{hint} Tools are {', '.join(BUILT_IN)}, mcp:NAME.",
+                    field="tools",
                 )
         if "files" in names and not spec.workdir:
-            raise Refusal("The files tool reads inside one folder. Name it with --workdir DIR.")
+            raise Refusal(
+                "The files tool reads inside one folder. Name it with --workdir DIR.",
+                field="workdir",
+            )
         return warnings
 
     def workdir(self, spec: JobSpec) -> str:

@@ -178,7 +178,7 @@ def show_job(client: Client, args: Namespace) -> Result:
     manages_jobs=True,
 )
 def pause(client: Client, args: Namespace) -> Result:
-    """Pause jobs. A live run is left alone, and held findings are kept."""
+    """Pause jobs. No further model call is made, and held findings are kept."""
     answer = client.post(
         "/api/crons/pause", **_chosen(args), reason=args.reason, duration=args.duration
     )

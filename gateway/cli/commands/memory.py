@@ -5,7 +5,6 @@ import os
 from argparse import Namespace
 
 from cron.support.errors import Refusal
-from cron.support.units import counted
 from gateway.cli import screen
 from gateway.cli.command import JOB, Result, UsageError, arg, command
 from gateway.service.client import Client, refuse_inside_a_run
@@ -28,15 +27,6 @@ def state(client: Client, args: Namespace) -> Result:
         refuse_inside_a_run()
         answer = client.post("/api/crons/state", job_id=args.job, state=args.value)
     return Result(answer, lambda data: screen.say(json.dumps(data["state"], ensure_ascii=False)))
-
-
-@command("cron drop", "cron drop repo", JOB, manages_jobs=True)
-def drop(client: Client, args: Namespace) -> Result:
-    """Discard a job's held findings, and advance its baseline."""
-    answer = client.post("/api/crons/drop", job_id=args.job)
-    return Result(
-        answer, lambda data: screen.say(f"Dropped {counted(data['dropped'], 'finding')}.")
-    )
 
 
 @command(

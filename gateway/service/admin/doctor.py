@@ -14,8 +14,9 @@ from cron.definition.settings import RELAY
 from cron.definition.spec import JobSpec
 from cron.ledger.finish import FRUITLESS
 from cron.records.job import Job
+from cron.records.reasons import Reason
 from cron.records.run import Run
-from cron.steps.wake import NOTHING_TO_RELAY, SILENT_ON_A_PART
+from cron.steps.wake import NOTHING_TO_RELAY
 from cron.store import Tx
 from cron.support.errors import Refusal
 from cron.support.text import one_line
@@ -53,7 +54,7 @@ async def doctor(service: Service, query: Nothing) -> Json:
             continue
         key = replace(job.spec, name="", schedule="", prompt="")
         found = reviews[key] = reviews.get(key) or await review(service, job.spec)
-        problems += [_split(job, text) for text in found.refusals]
+        problems += [_split(job, text) for text in found.problems]
         for text in found.warnings:
             (notes if _FOR_INFORMATION.search(text) else problems).append(_split(job, text))
         if job.spec.needs_agent and service.setup.agent.identify(job.spec).provider == RELAY:
@@ -117,10 +118,10 @@ def _ledger(tx: Tx, job: Job) -> Iterator[Problem]:
             "`wakegate cron output {job}` shows it, and `wakegate cron test {job}` tries the gates."
         )
         yield _about(job, f"{message}: {one_line(last.error or '', 300)}", fix)
-    if memory.hold and memory.hold.reason in ("backoff", "budget"):
+    if memory.hold and memory.hold.reason in (Reason.BACKOFF, Reason.BUDGET):
         first = (
             "Raise the cap"
-            if memory.hold.reason == "budget"
+            if memory.hold.reason is Reason.BUDGET
             else "`wakegate cron run {job}` tries now"
         )
         message = f"It holds {counted(memory.held, 'finding')} ({memory.hold.reason})."
@@ -137,7 +138,7 @@ def _ledger(tx: Tx, job: Job) -> Iterator[Problem]:
 
 def _habits(tx: Tx, job: Job) -> Iterator[Problem]:
     recent = [run for run in tx.runs.newest(job.id, 20) if run.outcome]
-    if sum(run.reason == "overlap" for run in recent) >= _OVERLAPS:
+    if sum(run.reason is Reason.OVERLAP for run in recent) >= _OVERLAPS:
         fix = "Give it a longer --schedule, or a shorter --script-timeout."
         yield _about(job, "Its runs outlast its interval, so slots are being skipped.", fix)
     report = tx.runs.last_report(job.id)
@@ -157,8 +158,6 @@ def _habits(tx: Tx, job: Job) -> Iterator[Problem]:
         texts += [
             t for run in tx.runs.warned(job.id, 20) for t in run.warnings if "swallowed" in t
         ][:3]
-    woken = next((run for run in recent if run.spend.calls), None)
-    texts += [SILENT_ON_A_PART] if woken and SILENT_ON_A_PART in woken.warnings else []
     yield from (_split(job, text) for text in dict.fromkeys(texts))
 
 

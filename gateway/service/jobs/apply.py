@@ -4,7 +4,7 @@ import anyio.to_thread
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cron.ledger.jobs import add_job, change_job, forget_job, remove_output
+from cron.ledger.jobs import add_job, change_job, forget_job, remove_output, unreported
 from cron.records.job import Job, Pause
 from cron.store import Tx
 from cron.support.errors import Conflict, Refusal
@@ -57,6 +57,13 @@ async def apply(service: Service, query: Applying) -> Json:
         for job in removed:
             service.runner.cancel(job.live_run or "")
         await anyio.to_thread.run_sync(_remove_outputs, service, removed)
+        plan.removals = removed
+    verb = "would be" if query.dry_run else "was"
+    plan.warnings += [
+        f"Job '{job.name}' held {lost}, and that {verb} discarded with it."
+        for job in plan.removals
+        if (lost := unreported(job))
+    ]
     actions = [diff.action for diff in diffs]
     return {
         "ok": True,

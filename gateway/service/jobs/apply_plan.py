@@ -182,7 +182,7 @@ class Planner:
             if new.review.refusals or is_moved_back:
                 new = await validated(self._service, fields, old)
         except Refusal as refusal:
-            raise await at_its_key(self._service, name, fields, refusal) from None
+            raise at_its_key(name, refusal) from None
         return new
 
     def _has_passed(self, new: Draft) -> bool:

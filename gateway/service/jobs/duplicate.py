@@ -30,7 +30,7 @@ async def duplicate(service: Service, query: OneJob) -> Json:
         return add_job(tx, service.setup, new_job_id(), copy, now, pause, new.wake_usd)
 
     job = job_json(await service.write(add), service.setup)
-    return {"ok": True, "job": job, "warnings": new.review.refusals + service.warnings}
+    return {"ok": True, "job": job, "warnings": new.review.problems + service.warnings}
 
 
 def _copy_name(tx: Tx, name: str) -> str:

@@ -6,10 +6,12 @@ from typing import Annotated
 import anyio.to_thread
 from msgspec import Meta, Struct
 
-from cron.definition.define import field_name, option_table, options
+from cron.definition.options import field_name, option_table, options
 from cron.definition.spec import Text
 from cron.definition.validate import convert
-from cron.ledger.jobs import add_job, change_job, new_job_id, remove_job, remove_output
+from cron.gates import backlog
+from cron.ledger.findings import held_by
+from cron.ledger.jobs import add_job, change_job, new_job_id, remove_job, remove_output, unreported
 from cron.records.job import Job, Pause, State
 from cron.schedule import (
     explain,
@@ -18,8 +20,8 @@ from cron.schedule import (
 from cron.store import Tx
 from cron.support.errors import Conflict, Refusal, did_you_mean
 from cron.support.text import one_line
-from cron.support.units import counted
 from gateway.service.core import Service
+from gateway.service.jobs.held import listed
 from gateway.service.jobs.pausing import paused, resume_job
 from gateway.service.jobs.validation import Draft, advice, validated
 from gateway.service.operation import Id, Json, Limit, Nothing, OneJob, operation
@@ -70,7 +72,9 @@ def sort_input(given: Json) -> tuple[Json, Standing, list[str]]:
             warnings.append(f"'{one_line(key, 60)}' was ignored.{did_you_mean(name, options())}")
     rest = convert(standing, Standing)
     if rest.profile not in (None, "default"):
-        raise Refusal("wakegate has no profiles. Leave `profile` out, or use another home.")
+        raise Refusal(
+            "wakegate has no profiles. Leave `profile` out, or use another home.", field="profile"
+        )
     return fields, rest, warnings
 
 
@@ -111,12 +115,12 @@ async def list_jobs(service: Service, query: Listing) -> Json:
 @operation("GET", "/api/crons/show")
 async def show(service: Service, query: OneJob) -> Json:
     """One job, its next times, and the findings that it holds."""
-    job = await service.read(lambda tx: tx.jobs.find(query.job_id))
-    zone = zone_shown(job, service.setup)
-    findings = [
-        {"kind": f.kind, "text": f.text, "at": iso(f.at, zone), "times": f.times}
-        for f in job.memory.findings
-    ]
+
+    def read(tx: Tx) -> tuple[Job, list[Json]]:
+        job = tx.jobs.find(query.job_id)
+        return job, listed(tx, service, job, backlog.ready(held_by(tx, job)))
+
+    job, findings = await service.read(read)
     return _described(service, job, []) | {"findings": findings}
 
 
@@ -138,7 +142,7 @@ async def update(service: Service, given: Json) -> Json:
     fields, standing, warnings = sort_input(given)
     fields = {k: v for k, v in fields.items() if v is not None or k in ("model", "provider")}
     if not (job_id := standing.job_id):
-        raise Refusal("job_id is required.")
+        raise Refusal("job_id is required.", field="job_id")
     for _ in range(_EDIT_TRIES):
         old = await service.read(lambda tx: tx.jobs.find(job_id))
         new = await validated(service, _with_skills(fields, standing, old), old)
@@ -174,7 +178,9 @@ def _with_skills(fields: Json, standing: Standing, old: Job) -> Json:
     skills = fields.get("skills", old.spec.skills) or ()
     skills = [skills] if isinstance(skills, str) else list(skills)
     if absent := [name for name in standing.remove_skill if name not in skills]:
-        raise Refusal(f"The job has no skill '{absent[0]}'.{did_you_mean(absent[0], skills)}")
+        raise Refusal(
+            f"The job has no skill '{absent[0]}'.{did_you_mean(absent[0], skills)}", field="skills"
+        )
     kept = [name for name in skills if name not in standing.remove_skill]
     return fields | {"skills": [*kept, *standing.add_skill]}
 
@@ -190,8 +196,8 @@ async def delete(service: Service, query: OneJob) -> Json:
     job, warnings = await service.write(remove)
     service.runner.cancel(job.live_run or "")
     await anyio.to_thread.run_sync(remove_output, service.setup, job)
-    if job.memory.held:
-        warnings.append(f"It held {counted(job.memory.held, 'unreported finding')}, now discarded.")
+    if lost := unreported(job):
+        warnings.append(f"It held {lost}, now discarded.")
     return {"ok": True, "job_id": job.id, "name": job.name, "warnings": warnings}
 
 

@@ -1,12 +1,10 @@
-"""What a job remembers: its gate state, its held findings and its notepad."""
+"""What a job remembers: its gate state and its notepad."""
 
 import json
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cron.gates import holds
-from cron.gates.decide import give_up_settling
 from cron.gates.wake_line import encode_state
 from cron.ledger.jobs import save_job
 from cron.records.job import Job
@@ -14,7 +12,6 @@ from cron.store import Tx
 from cron.support.errors import NotFound, Refusal, did_you_mean
 from gateway.service.core import Service
 from gateway.service.operation import Id, Json, OneJob, operation
-from gateway.service.views import job_json
 
 
 @operation("GET", "/api/crons/state")
@@ -55,20 +52,6 @@ def _state(service: Service, job: Job) -> Json:
         return {"job_id": job.id, "state": json.loads(text.replace("\\ud", "\\\\ud"))}
     except ValueError:  # A secret was masked where JSON takes no text.
         return {"job_id": job.id, "state": text}
-
-
-@operation("POST", "/api/crons/drop")
-async def drop(service: Service, query: OneJob) -> Json:
-    """Discard the job's held findings, and advance its baseline to what it last saw."""
-
-    def work(tx: Tx) -> Json:
-        job = tx.jobs.find(query.job_id)
-        memory = holds.released(give_up_settling(job.memory, job.spec, float("inf")))
-        dropped = job.memory.held
-        job = save_job(tx, replace(job, memory=replace(memory, reported=memory.watch.seen)))
-        return {"ok": True, "dropped": dropped, "job": job_json(job, service.setup)}
-
-    return await service.write(work)
 
 
 class Key(Struct):

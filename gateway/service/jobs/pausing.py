@@ -25,7 +25,7 @@ class Several(Struct):
         if self.all:
             return [job for job in tx.jobs.all() if job.state == state]
         if not (named := [*filter(None, [self.job_id]), *self.job_ids]):
-            raise Refusal("job_id is required.")
+            raise Refusal("job_id is required.", field="job_id")
         return list({job.id: job for job in map(tx.jobs.find, named)}.values())
 
 
@@ -36,7 +36,7 @@ class Pausing(Several):
 
 @operation("POST", "/api/crons/pause")
 async def pause(service: Service, query: Pausing) -> Json:
-    """Pause jobs, until they are resumed or for a `duration`. A live run is left alone."""
+    """Pause jobs, until they are resumed or for a `duration`. A model call already sent goes on."""
     now = service.clock.now()
     until = now + query.duration if query.duration else None
     jobs = await service.write(
@@ -45,7 +45,8 @@ async def pause(service: Service, query: Pausing) -> Json:
         ]
     )
     warnings = [
-        f"'{job.name}' has a live run, which is left alone. `wakegate cron cancel` stops it."
+        f"'{job.name}' has a live run, which will make no further model call. "
+        "`wakegate cron cancel` stops it."
         for job in jobs
         if job.live_run
     ]

@@ -7,18 +7,20 @@ import anyio.to_thread
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cron.definition.define import Definition, define, field_name, flag, options
+from cron.definition.define import Definition, define
 from cron.definition.masks import revealed
+from cron.definition.options import field_name, flag, options
 from cron.definition.settings import RELAY
 from cron.definition.spec import JobSpec
-from cron.formats.filters import Filters, check_filters
+from cron.formats.filters import check_filters
+from cron.formats.options import Filters
 from cron.records.job import Job
 from cron.schedule import Manual, Once, find_zone, runs_per_month
 from cron.setup import Setup
-from cron.sources.script import check_workdir, interpreter_for, locate, script_warnings
+from cron.sources.kinds import source_of
+from cron.sources.script_runner import check_script, check_workdir
 from cron.steps.wake import NOTHING_TO_RELAY
-from cron.support.errors import Refusal
-from cron.support.text import VARIABLE
+from cron.support.errors import Refusal, about_field
 from cron.support.units import counted, dollars
 from gateway.delivery.routing import LOCAL, Routing
 from gateway.service.core import Service
@@ -35,8 +37,12 @@ _PREAMBLE_TOKENS, _FINDING_TOKENS, _REPLY_TOKENS = 100, 500, 200
 class Review(Struct):
     """`refusals` would stop the job from working."""
 
-    refusals: list[str] = []
+    refusals: list[Refusal] = []
     warnings: list[str] = []
+
+    @property
+    def problems(self) -> list[str]:
+        return [str(refusal) for refusal in self.refusals]
 
 
 class Draft(Struct, frozen=True):
@@ -68,11 +74,11 @@ async def draft(
         kept = old.spec.provider if old and old.spec.model == spec.model else None
         spec = replace(spec, provider=kept or setup.settings.provider)
     if setup.calls_model(spec) and not (spec.prompt.strip() or spec.skills):
-        raise Refusal(_NO_PROMPT)
+        raise Refusal(_NO_PROMPT, field="prompt")
     if spec.needs_agent and not (
         spec.prompt.strip() or spec.has_gate or spec.hook_secret_env or spec.skills
     ):
-        raise Refusal(_NO_PROMPT)
+        raise Refusal(_NO_PROMPT, field="prompt")
     found = await review(service, spec)
     found.warnings[:0] = definition.warnings
     wake_usd = None
@@ -91,11 +97,11 @@ _NO_PROMPT = (
 async def validated(service: Service, given: Mapping[str, Any], old: Job | None) -> Draft:
     """Raises Refusal. An edit is not refused for what was already wrong, but warned of it."""
     new = await draft(service, given, old)
-    known = (await review(service, old.spec)).refusals if old and new.review.refusals else []
+    known = (await review(service, old.spec)).problems if old and new.review.refusals else []
     for refusal in new.review.refusals:
-        if refusal not in known:
-            raise Refusal(refusal)
-    new.review.warnings += new.review.refusals
+        if str(refusal) not in known:
+            raise refusal
+    new.review.warnings += new.review.problems
     return new
 
 
@@ -105,7 +111,7 @@ async def review(service: Service, spec: JobSpec) -> Review:
     try:
         found.warnings += await setup.agent.check(spec)
     except Refusal as refusal:
-        found.refusals.append(str(refusal))
+        found.refusals.append(refusal)
     return found
 
 
@@ -140,34 +146,28 @@ def advice(service: Service, new: Draft) -> list[str]:
 
 
 def _review_sources(spec: JobSpec, setup: Setup, routing: Routing) -> Review:
-    found = Review()
+    found, home, secrets = Review(), setup.home, setup.secrets
 
-    def check(test: Callable[[], object]) -> None:
+    def check(field: str, test: Callable[[], object]) -> None:
         try:
-            test()
+            with about_field(field):
+                test()
         except Refusal as refusal:
-            found.refusals.append(str(refusal))
+            found.refusals.append(refusal)
         except OSError as error:
-            found.refusals.append(f"{error.filename} cannot be read: {error.strerror}.")
+            problem = f"{error.filename} cannot be read: {error.strerror}."
+            found.refusals.append(Refusal(problem, field=field))
 
-    def check_script(script: str | None) -> None:
-        if script:
-            path = locate(setup.home, script)
-            interpreter_for(spec, path, setup.secrets.script_env.get("PATH"))
-            found.warnings += script_warnings(spec, path)
-
-    check(lambda: check_script(spec.script))
-    check(lambda: check_script(spec.monitor_script))
-    check(lambda: check_workdir(spec))
-    check(lambda: check_filters(Filters.of(spec)))
-    check(lambda: routing.canonical(spec.deliver))
-    check(lambda: routing.canonical(spec.alert_to or ""))
+    if script := spec.script:
+        check("script", lambda: found.warnings.extend(check_script(spec, script, home, secrets)))
+    if source := source_of(spec):
+        check(source.OPTION, lambda: found.warnings.extend(source.check(spec, home, secrets)))
+        check(source.OPTION, lambda: check_filters(Filters.of(spec)))
+    check("workdir", lambda: check_workdir(spec))
+    check("deliver", lambda: routing.canonical(spec.deliver))
+    check("alert_to", lambda: routing.canonical(spec.alert_to or ""))
     named = [entry for entry in spec.env if "=" not in entry]
-    for name in (*named, *VARIABLE.findall("\n".join(spec.monitor_header)), spec.hook_secret_env):
-        if name and not setup.secrets.get(name):
-            found.warnings.append(
-                f"{name} is not set. Add it to .env, then run `wakegate gateway reload`."
-            )
+    found.warnings += secrets.unset(filter(None, (*named, spec.hook_secret_env)))
     return found
 
 
@@ -183,7 +183,7 @@ def _with_secrets_restored(given: dict[str, Any], old: Job | None, setup: Setup)
             mask = setup.secrets_for(spec).mask
             restored[name] = revealed(name, value, spec, mask) if is_masked else value
         except Refusal as refusal:
-            raise Refusal(f"{flag(name)}: {refusal}") from None
+            raise Refusal(f"{flag(name)}: {refusal}", field=name) from None
     return restored
 
 

@@ -6,13 +6,14 @@ import anyio
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from cron.attempt import Attempt
+from cron.definition.settings import RELAY
 from cron.definition.validate import convert
+from cron.gates import backlog
 from cron.ledger.claim import Claim, Claimer
 from cron.ledger.jobs import linked, memory_after_edit, new_job_id
 from cron.ledger.recover import interrupt_orphans
-from cron.pipeline import rehearse
 from cron.records.job import Job
+from cron.records.reasons import Reason
 from cron.records.run import Run, new_run
 from cron.store import Tx
 from cron.support.errors import Conflict, NotFound, Overloaded, Refusal
@@ -108,9 +109,25 @@ async def wait(service: Service, query: OneRun) -> Json:
         # A run that another process owns gives no signal here.
         while (await service.read(read))["outcome"] is None:  # noqa: ASYNC110
             await anyio.sleep(_FOREIGN_POLL)
-    if service.ticker is None:  # No gateway will carry the run's mail.
+    if service.ticker is None:  # No gateway will carry the run's mail, or its further parts.
+        await _wake_for_remaining_parts(service, (await service.read(read))["job_id"])
         await service.courier.flush(_LONGEST_WAIT)
     return {"run": await service.read(read)}
+
+
+async def _wake_for_remaining_parts(service: Service, job_id: str) -> None:
+    def claim(tx: Tx) -> Claim | None:
+        job, now = tx.jobs.get(job_id), service.clock.now()
+        hold = job.memory.hold if job and not (job.live_run or job.pause) else None
+        if not (job and hold and hold.reason is Reason.NEXT_PART):
+            return None
+        claimer = Claimer(tx, service.setup, service.runner.owner.name, now)
+        return claimer.start(job, new_run(job.id, "retry", now))
+
+    while started := await service.write(claim):
+        service.runner.start(started)
+        while started.run.id in service.runner.live:
+            await service.runner.wait(started.run.id, _LONGEST_WAIT)
 
 
 @operation("POST", "/api/crons/cancel")
@@ -137,26 +154,22 @@ async def test(service: Service, given: Json) -> Json:
     extras = convert({k: v for k in ("force", "context") if (v := given.pop(k, None))}, Extras)
     fields, standing, warnings = sort_input(given)
     job, notes = await _job_to_test(service, fields, standing.job_id)
-    attempt = Attempt(service.engine, job, _manual_run(service, job, extras), is_dry=True)
-    dry = await rehearse(attempt)
-    ending, detail, spec = dry.result, attempt.detail, job.spec
-    ran = (
-        [REALLY_RAN]
-        if spec.monitor_script or any(s.gate == "script" for s in attempt.run.gates)
-        else []
-    )
+    dry = await service.runner.test(Claim(job, _manual_run(service, job, extras)))
+    run, detail = dry.run, dry.detail
+    ran_script = job.spec.monitor_script or any(step.gate == "script" for step in run.gates)
     return {
-        "would_wake": dry.would_wake,
-        "outcome": ending.outcome if ending else None,
-        "reason": ending.reason if ending else None,
-        "message": ending.message if ending else None,
-        "error": ending.error if ending else None,
+        "would_wake": dry.would_call_model or (run.spend.provider == RELAY and not run.error),
+        "outcome": run.outcome,
+        "reason": run.reason,
+        "message": run.message,
+        "error": run.error,
         "prompt": detail.prompt,
-        "gates": attempt.run.gates,
+        "parts": run.parts,
+        "gates": run.gates,
         "script_output": detail.script_output,
         "monitor_output": detail.monitor_output,
         "monitor_diff": detail.monitor_diff,
-        "warnings": [*warnings, *notes, *attempt.run.warnings, *ran],
+        "warnings": [*warnings, *notes, *run.warnings, *([REALLY_RAN] if ran_script else [])],
     }
 
 
@@ -192,6 +205,9 @@ async def accept_hook(service: Service, job_id: str, delivery_id: str, context: 
             raise Overloaded(
                 f"{MAX_QUEUED_HOOKS} hooks are waiting for this job. Send it again later."
             )
+        # Each waiting hook may become a finding, and a hook that is accepted is never dropped.
+        if backlog.is_full(job.memory, job.queued_hooks, tx.hooks.waiting_size(job.id)):
+            raise Overloaded("This job holds as many findings as it can. Send it again later.")
         tx.hooks.add(job.id, delivery_id, service.setup.secrets_for(job.spec).mask(context))
         tx.jobs.save(replace(job, queued_hooks=job.queued_hooks + 1))
         return True

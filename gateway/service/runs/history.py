@@ -73,7 +73,9 @@ async def detail(service: Service, query: WhichRun) -> Json:
 
     def read(tx: Tx) -> Json:
         _, run = query.find(tx)
-        return {"run": Views(tx, service.setup).run(run), "detail": tx.runs.detail(run.id)}
+        views = Views(tx, service.setup)
+        calls = [views.call(run.job_id, call) for call in tx.calls.of_run(run.id)]
+        return {"run": views.run(run), "detail": tx.runs.detail(run.id), "calls": calls}
 
     return await service.read(read)
 

@@ -8,9 +8,11 @@ import anyio.to_thread
 from anyio.lowlevel import RunVar
 from msgspec import Struct
 
-from cron.definition.define import define, flag, option_table, with_fields
+from cron.definition.define import define, with_fields
+from cron.definition.options import flag, option_table
 from cron.definition.spec import JobSpec
-from cron.formats.filters import Filters, check_filters
+from cron.formats.filters import check_filters
+from cron.formats.options import Filters
 from cron.lab.backtest import Trial, backtest
 from cron.lab.recording import PastRun, Recording, past_runs
 from cron.lab.suggest import Suggestion, as_flags, suggest

@@ -9,11 +9,12 @@ import anyio.to_thread
 from msgspec import Struct
 
 from cron.definition.spec import Text
-from cron.formats.filters import FilterError
+from cron.formats import FilterError
 from cron.lab.recording import as_compared
 from cron.lab.why import Explanation, Question, explain
 from cron.lab.why.verdicts import LONGEST_QUOTE
 from cron.records.job import Job
+from cron.records.reasons import Verdict
 from cron.records.run import Run
 from cron.schedule import parse_moment
 from cron.store import Tx
@@ -81,7 +82,7 @@ def _outage(service: Service) -> str | None:
 
 async def _what_was_compared(service: Service, job: Job, run: Run) -> list[str]:
     """A closed monitor leaves no text in the ledger, and a stuck one is known by what it sees."""
-    if not any(step.gate == "monitor" and step.verdict == "closed" for step in run.gates):
+    if not any(step.gate == "monitor" and step.verdict is Verdict.CLOSED for step in run.gates):
         return []
 
     def read(tx: Tx) -> tuple[Observation, bytes] | None:

@@ -5,8 +5,10 @@ import sys
 import pytest
 
 from cron.definition.spec import JobSpec
-from cron.formats.filters import FilterError, Filters, apply_filters, check_filters
+from cron.formats import FilterError
+from cron.formats.filters import apply_filters, check_filters
 from cron.formats.html import html_to_text
+from cron.formats.options import Filters
 from cron.support.errors import Refusal
 
 PAGE = b"""<title>Shop</title><style>p {}</style><script>var t = 1</script>
@@ -54,7 +56,8 @@ def test_a_bad_filter_is_refused(filters, named):
 
 def test_checking_loads_only_what_is_used():
     code = """import sys
-from cron.formats.filters import Filters, check_filters
+from cron.formats.options import Filters
+from cron.formats.filters import check_filters
 check_filters(Filters(json="a[1:] | sort_by(@, &b)", ignore=("x",)))
 print([name for name in ("selectolax", "feedparser", "jmespath") if name in sys.modules])"""
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "['jmespath']\n"

@@ -5,7 +5,8 @@ from itertools import islice
 
 import pytest
 
-from cron.formats.filters import Filters, check_filters
+from cron.formats.filters import check_filters
+from cron.formats.options import Filters
 from cron.lab.noise import find_noise
 from tests.bench.noisy_sources import SOURCES
 from tests.support.economy import score, wakes

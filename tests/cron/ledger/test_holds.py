@@ -96,7 +96,7 @@ async def test_a_one_shot_is_completed_only_when_no_retry_is_left(world, model, 
     assert ["No retry is left" in message for message in hook.messages] == [False, True]
 
 
-async def test_a_hold_whose_findings_were_dropped_is_released_once(world, model):
+async def test_findings_dropped_during_their_wake_leave_no_hold(world, model):
     def drop_meanwhile(request):
         asyncio.run_coroutine_threadsafe(world.post("drop", job_id="job"), loop).result()
         return call("notepad", action="list")
@@ -105,7 +105,8 @@ async def test_a_hold_whose_findings_were_dropped_is_released_once(world, model)
     await world.create(schedule="manual", tools=["notepad"], daily_calls=1)
     assert status(await world.run()) == ("held", "budget")
     await world.tick(86400)
-    assert status(await world.last()) == ("silent", "nothing_held")
+    assert status(await world.last()) == ("cancelled", "dropped")
+    assert (await world.job())["held_reason"] is None
 
 
 async def test_a_silent_first_run_does_not_swallow_a_context(world):

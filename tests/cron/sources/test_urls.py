@@ -45,11 +45,11 @@ async def test_a_large_body_is_a_failure_that_names_the_flag(world, site, packed
             else Response(200, body)
         )
 
-    site.pages = [page(256 * 1024), page(256 * 1024 + 1), page(256 * 1024 + 1)]
+    site.pages = [page(8 * 2**20), page(8 * 2**20 + 1), page(8 * 2**20 + 1)]
     await world.create(monitor_url=site.url)
     assert status(await world.run()) == "ok"
     assert "--monitor-max-bytes" in (await world.run())["error"]
-    await world.edit(monitor_max_bytes="1MiB")
+    await world.edit(monitor_max_bytes="9MiB")
     assert status(await world.run()) == "ok"
 
 
@@ -92,3 +92,37 @@ async def test_the_deadline_covers_the_whole_exchange(site):
     site.pages = [site.hang]
     with pytest.raises(SourceError, match="no answer"):
         await fetch(JobSpec(monitor_url=site.url), Secrets({}), None, deadline=0.2)
+
+
+OLD, NEW = "Fri, 01 Jan 2021 00:00:00 GMT", "Sat, 01 Jan 2022 00:00:00 GMT"
+
+
+class FileServer(LoopbackServer):
+    """Redirects /current to `target`, and answers 304 to any validator at all."""
+
+    target, body, headers = "/2026.csv", "A", {"ETag": '"1"', "Last-Modified": NEW}
+
+    def respond(self, request):
+        if request.path == "/current":
+            return Response(302, headers={"Location": self.target})
+        is_conditional = request.headers["If-None-Match"] or request.headers["If-Modified-Since"]
+        return Response(*((304, b"") if is_conditional else (200, self.body)), self.headers)
+
+
+@pytest.mark.parametrize(
+    ("change", "force", "checks"),
+    [
+        ({"target": "/2027.csv"}, False, 1),
+        ({"headers": {"Last-Modified": OLD}}, False, 1),
+        ({}, True, 1),
+        ({}, False, 18),
+    ],
+    ids=["another file", "a rollback", "forced", "validators that lie"],
+)
+async def test_validators_never_hide_a_change(world, change, force, checks):
+    with FileServer() as server:
+        await world.create(monitor_url=f"{server.url}/current")
+        assert [status(await world.run()) for _ in range(2)] == ["ok", "no_change"]
+        vars(server).update(change, body="B")
+        runs = [await world.run(force=force) for _ in range(checks)]
+    assert "+B" in runs[-1]["message"]

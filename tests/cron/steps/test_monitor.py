@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import pytest
 
 from cron.steps import monitor as watch
@@ -61,8 +59,8 @@ async def test_a_held_change_is_diffed_from_the_last_reported(world, model):
     assert await sees(world, "C\n") == ("held", "backoff")
     assert await sees(world, "C\n") == "no_change"
     model.answer = "Fine."
-    assert "through 1 other state" in (await world.run())["message"]
-    assert "-A\n+C" in model.prompts[-1]
+    await world.run()
+    assert "-A\n+C" in model.prompts[-1] and "+B" in model.prompts[-1]
     await sees(world, "D\n")
     assert "-C\n+D" in model.prompts[-1]
 
@@ -112,15 +110,6 @@ async def test_force_wakes_on_an_unchanged_source(world, model):
     await watching(world, "the page")
     assert status(await world.run(force=True)) == "ok"
     assert "the page" in model.prompts[0]
-
-
-async def test_a_long_change_is_cut_and_the_message_names_the_file(world, model):
-    await watching(world)
-    world.source("".join(f"line {number}\n" for number in range(5000)))
-    run = await world.next()
-    assert len(model.prompts[0]) < 12_500
-    assert run["output_file"] in run["message"]
-    assert "line 2500\n" in Path(run["output_file"]).read_text()
 
 
 async def test_drop_discards_what_is_held_and_advances_the_baseline(world, model):

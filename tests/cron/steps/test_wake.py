@@ -95,24 +95,12 @@ async def test_a_message_template_is_filled_once_and_calls_no_model(world, model
         await world.edit(message="{fnding}")
 
 
-async def test_a_long_finding_shows_its_head_and_tail_and_names_the_rest(world, model):
-    await world.create(
-        script=world.source(f"head{'x' * 9000}middle{'x' * 9000}tail"), max_input=1000
-    )
-    run = await world.run()
-    assert [word in model.prompts[0] for word in ("head", "middle", "tail")] == [True, False, True]
-    assert run["output_file"] in run["message"]
-    assert "middle" in Path(run["output_file"]).read_text()
-    model.answer = "[SILENT]"
-    assert "only a part" in (await world.run())["warnings"][0]
-    assert "--max-input" in (await world.get("doctor"))["problems"][0]["fix"]
-
-
 async def test_a_long_context_is_whole_in_the_file_and_stays_out_of_a_scripts_message(world, model):
     await world.create(script=world.source("news"), max_input=1000)
     run = await world.run(context=f"{'x' * 9000}middle{'x' * 9000}")
-    assert run["output_file"] in run["message"]
     assert "middle" in Path(run["output_file"]).read_text()
+    await world.tick()
+    assert (await world.last())["output_file"] in (await world.last())["message"]
     await world.edit(no_agent=True)
     assert (await world.run(context="for the script"))["message"] == "news"
 

@@ -83,7 +83,7 @@ async def test_a_damaged_database_points_to_restore_and_is_never_replaced(path, 
 @pytest.mark.parametrize("works", [True, False])
 def test_a_migration_is_whole_or_absent_and_follows_a_copy(path, tmp_path, works):
     folder = shutil.copytree(MIGRATIONS, tmp_path / "migrations")
-    version = len(list(folder.iterdir()))
+    version = len(list(folder.glob("*.sql")))
     (folder / "9999_next.sql").write_text("CREATE TABLE next (a);" + ("" if works else "NONSENSE;"))
     with closing(sqlite3.connect(path, isolation_level=None)) as db:
         if works:

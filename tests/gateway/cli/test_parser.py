@@ -3,7 +3,7 @@ import shlex
 
 import pytest
 
-from cron.definition.define import option_table
+from cron.definition.options import option_table
 from gateway.cli.command import UsageError
 from gateway.cli.flags import fields_given
 from gateway.cli.parser import parse

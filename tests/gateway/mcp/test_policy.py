@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from cron.definition.define import options
+from cron.definition.options import options
 from cron.support.clock import SystemClock
 from cron.support.errors import Refusal
 from gateway.loader import load

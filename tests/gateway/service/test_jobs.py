@@ -1,6 +1,9 @@
+import json
+
 import pytest
 
-from cron.definition.define import options
+from cron.definition.options import options
+from gateway.service.dispatch import dispatch
 from tests.support.model import failure
 from tests.support.world import Refused
 
@@ -186,3 +189,26 @@ async def test_a_missing_key_blocks_before_any_request(world, model):
     await world.create()
     assert "ABSENT_KEY" in await problems(world)
     assert ((await world.run())["reason"], model.requests) == ("blocked_config", [])
+
+
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [
+        *(("schedule", "soon"), ("tz", "Mars"), ("cooldown", "soon"), ("max_parts", 0)),
+        *(("script", "absent.sh"), ("monitor_script", "absent.sh"), ("monitor_url", "ftp://x")),
+        *(("deliver", "absent"), ("alert_to", "absent"), ("active_hours", "late"), ("env", "a b")),
+        *(
+            ("provider", "absent"),
+            ("tools", "absent"),
+            ("skills", "absent"),
+            ("workdir", "/absent"),
+        ),
+        *(("collect_from", "absent"), ("message", "{absent}"), ("name", "taken"), ("prompt", "")),
+        *(("monitor_css", "p"), ("monitor_max_bytes", "huge"), ("monitor_header", "A: b")),
+    ],
+)
+async def test_a_refusal_names_its_field(world, model, field, value):
+    await world.create("taken")
+    given = {"schedule": "5m", "prompt": "Report.", field: value}
+    code, body = await dispatch(world.service, "POST", "/api/crons/create", given)
+    assert (code, json.loads(body)["field"]) == (400, field)

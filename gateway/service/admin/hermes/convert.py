@@ -6,7 +6,6 @@ from zoneinfo import ZoneInfo
 
 from msgspec.structs import replace
 
-from cron.gates.monitor import sha256
 from cron.ledger.history import RECENT_TICKS
 from cron.ledger.jobs import add_job, save_job
 from cron.records.job import History, Job, LastRun, Pause
@@ -17,7 +16,7 @@ from cron.setup import Setup
 from cron.store import Tx
 from cron.store.snapshots import Observation
 from cron.support.errors import Refusal
-from cron.support.text import clip, local_time
+from cron.support.text import clip, local_time, sha256
 from gateway.hermes.plan import PlannedJob
 from gateway.hermes.record import instant
 from gateway.service.jobs.validation import Draft
@@ -88,7 +87,7 @@ def _memory(planned: PlannedJob) -> Memory:
     if planned.baseline is None:
         return Memory()
     seen = Snapshot(sha256(planned.baseline))
-    return Memory(has_looked=True, watch=Watch(seen, seen.digest), reported=seen)
+    return Memory(has_looked=True, watch=Watch(seen, seen.digest))
 
 
 def _history(planned: PlannedJob, wake_usd: float | None) -> History:
@@ -111,7 +110,7 @@ def store(tx: Tx, setup: Setup, imported_jobs: list[ImportedJob], now: float) ->
         alone = replace(each.draft.definition, spec=replace(each.job.spec, context_from=()))
         add_job(tx, setup, each.job.id, alone, now, each.job.pause, None)
         save_job(tx, each.job)
-        if (baseline := each.planned.baseline) is not None and (seen := each.job.memory.reported):
+        if (baseline := each.planned.baseline) is not None and (seen := each.job.memory.watch.seen):
             observed = Observation(now, seen)
             tx.snapshots.observe(each.job.id, observed, zlib.compress(baseline), {seen.digest})
         for key, value in each.planned.notes.items():

@@ -8,7 +8,8 @@ from typing import Any
 
 import anyio.to_thread
 
-from cron.definition.define import define, flag
+from cron.definition.define import define
+from cron.definition.options import flag
 from cron.setup import Setup
 from cron.support.errors import Refusal
 from cron.support.files import write_file
@@ -36,10 +37,10 @@ async def rehearse(service: Service, plan: Plan) -> tuple[list[Draft], Setup]:
     for planned, new in zip(plan.planned_jobs, drafts, strict=True):
         # The scripts' check and the files tool's both tell of a missing workdir.
         workdir = new.definition.spec.workdir
-        echoes = [text for text in new.review.refusals if workdir and f"{workdir} is no" in text][
+        echoes = [text for text in new.review.problems if workdir and f"{workdir} is no" in text][
             1:
         ]
-        for text in (each for each in new.review.refusals if each not in echoes):
+        for text in (each for each in new.review.problems if each not in echoes):
             planned.import_notes.refused(text.replace(folder.name, str(service.home.root)))
         for text in new.review.warnings:
             planned.import_notes.differs(text.replace(folder.name, str(service.home.root)))

@@ -107,7 +107,7 @@ async def _obstacles(service: Service, job_id: str) -> list[str]:
     if not job.pause:
         return []
     found = await review(service, job.spec)
-    obstacles = found.refusals + [text for text in found.warnings if _UNUSABLE.search(text)]
+    obstacles = found.problems + [text for text in found.warnings if _UNUSABLE.search(text)]
     try:
         check_resumable(job, service.setup, service.clock.now())
     except Refusal as refusal:

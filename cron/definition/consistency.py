@@ -1,0 +1,80 @@
+"""Whether a job's options make sense together."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from cron.definition.masks import MASK
+from cron.definition.options import flag, option_table
+from cron.definition.spec import SOURCE_OPTIONS, JobSpec
+from cron.definition.template import check_template
+from cron.schedule import Once, Schedule
+from cron.support.errors import Refusal, about_field
+from cron.support.text import is_variable_name, one_line
+from cron.support.urls import is_web_url
+
+# A field, and what is wrong with it.
+Problem = tuple[str, str]
+_UNSET = JobSpec()
+
+
+def check_consistent(spec: JobSpec) -> None:
+    for field, problem in (*_monitor_problems(spec), *_job_problems(spec)):
+        raise Refusal(problem, field=field)
+    with about_field("message"):
+        check_template(spec.message or "")
+
+
+def pointless(spec: JobSpec, schedule: Schedule) -> list[str]:
+    """Warnings for a job that is valid, but cannot do what it seems to be for."""
+    if (
+        spec.first_run == "record"
+        and spec.has_gate
+        and (spec.repeat == 1 or isinstance(schedule, Once))
+    ):
+        return [
+            "This job has only one run, and --first-run record uses it up saving a baseline, so it "
+            "can never report. Give it more runs, or record the baseline now with "
+            "`wakegate cron run`."
+        ]
+    return []
+
+
+def _monitor_problems(spec: JobSpec) -> Iterator[Problem]:
+    sources = [name for name in SOURCE_OPTIONS if getattr(spec, name)]
+    if len(sources) > 1:
+        yield sources[1], f"Give {flag(sources[0])} or {flag(sources[1])}, not both."
+    if spec.no_agent and sources:
+        fix = "For a free message, use --message '{name}: {finding}' in its place."
+        yield "no_agent", f"A monitor cannot be used with --no-agent. {fix}"
+    if spec.monitor_header and not spec.monitor_url:
+        yield "monitor_header", "--monitor-header needs --monitor-url."
+    if spec.monitor_feed and spec.monitor_only == "removed":
+        yield "monitor_only", "--monitor-feed wakes only for added entries."
+    for option in () if sources else option_table():
+        name = option["name"]
+        if (name.startswith("monitor_") or name == "settle") and getattr(spec, name) != getattr(
+            _UNSET, name
+        ):
+            yield name, f"{flag(name)} needs --monitor-url or --monitor-script."
+    if not all(re.fullmatch(r"\s*[\w-]+\s*:[^\r\n]+", h, re.ASCII) for h in spec.monitor_header):
+        fix = "as 'Name: value' or 'Name: ${VAR}'."
+        yield "monitor_header", f"Write --monitor-header on one line, {fix}"
+
+
+def _job_problems(spec: JobSpec) -> Iterator[Problem]:
+    if re.search(r"[\0-\x1f\x7f-\x9f]", spec.name):
+        yield "name", "A name cannot hold control characters."
+    if spec.no_agent and not spec.script and spec.message is None:
+        yield "script", "--no-agent needs a --script, whose output is the message."
+    if spec.workdir and not os.path.isabs(spec.workdir):
+        yield "workdir", "--workdir must be an absolute path."
+    if spec.ping_url and MASK in spec.ping_url:
+        yield "ping_url", f"--ping-url is masked as {MASK}. Give the real one."
+    for name in ("monitor_url", "ping_url"):
+        if (url := getattr(spec, name)) and not is_web_url(url):
+            yield name, f"{flag(name)} must be a whole http:// or https:// URL."
+    variables = [("env", entry.partition("=")[0]) for entry in spec.env]
+    for name, variable in (*variables, ("hook_secret_env", spec.hook_secret_env or "_")):
+        if not is_variable_name(variable):
+            yield name, f"'{one_line(variable, 20)}' is not a variable's name, such as MY_TOKEN."

@@ -1,0 +1,107 @@
+"""A text's lines as a diff compares them. In JSON, a line belongs to the record that it is in."""
+
+import json
+import re
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from cron.formats import FilterError
+from cron.formats.json import canonical
+from cron.support.text import one_line, split_lines
+
+_FIELD = re.compile(r'\s*"([^"]{1,100})": ?(.*?),?\s*')
+_ID = re.compile(r"(?:unique|_)?id|uuid|guid|key|slug|sku", re.I)
+_OTHER_ID = re.compile(r".*(?:_id|Id|ID)|number|code")
+_NAME = re.compile(r"(?:(?:display|full)_?)?name|title|label|headline|subject", re.I)
+_MINIFIED = 200
+
+
+class Lines(Struct, frozen=True):
+    """Two lines are the same line if their `keys` are equal. `places` name each one's record."""
+
+    texts: list[str]
+    keys: Sequence[str]
+    places: Sequence[str] = ()
+
+    def place(self, number: int) -> str:
+        return self.places[number] if self.places else ""
+
+
+class _Record(Struct):
+    """A JSON object or array, by the lines on which it opens and closes."""
+
+    start: int
+    field: str
+    is_object: bool
+    parent: "_Record | None"
+    end: int = 0
+    marks: dict[str, str] = {}
+    identity: str = ""
+    place: str = ""
+
+
+def read_lines(text: str, *, by_value: bool = False) -> Lines:
+    """`by_value` knows a record that has no id or name by its whole content."""
+    texts = split_lines(text)
+    if not texts or texts[0].strip() not in ("[", "{", "[]", "{}"):
+        return Lines(texts, texts)
+    records, owners = _records(texts)
+    bare = [_bare(line) for line in texts]
+    for record in records:
+        _identify(record, bare if by_value else None)
+    keys = [owner.identity + line for owner, line in zip(owners, bare, strict=True)]
+    return Lines(texts, keys, [owner.place for owner in owners])
+
+
+def spread_json(text: str) -> str:
+    """JSON that came as one long line, with a value to a line. Any other text stays as it is."""
+    if len(text) < _MINIFIED or text[0] not in "[{" or "\n" in text.rstrip():
+        return text
+    try:
+        return canonical(json.loads(text))
+    except (ValueError, RecursionError, FilterError):
+        return text
+
+
+def _bare(line: str) -> str:
+    """A neighbour's arrival changes a line's comma or bracket, not its value."""
+    line = line.removesuffix(",")
+    return line[:-1] if line.endswith(("[]", "{}")) else line
+
+
+def _records(texts: list[str]) -> tuple[list[_Record], list[_Record]]:
+    """Every record, outer ones first, and the innermost one of each line."""
+    inner = _Record(0, "", False, None)
+    records, owners = [], []
+    for number, line in enumerate(texts):
+        stripped, field = line.strip(), _FIELD.fullmatch(line[:400])
+        outer = inner
+        if stripped.endswith(("{", "[")):
+            inner = _Record(number, field[1] if field else "", stripped[-1] == "{", outer)
+            records.append(inner)
+        elif field and field[2] not in ("", "null", '""') and field[2][0] not in "[{":
+            inner.marks[field[1]] = field[2]
+        owners.append(outer if field else inner)
+        if stripped.startswith(("}", "]")) and inner.parent:
+            inner.end, inner = number, inner.parent
+    return records, owners
+
+
+def _identify(record: _Record, content: list[str] | None) -> None:
+    parent = record.parent
+    record.identity, record.place = (parent.identity, parent.place) if parent else ("", "")
+    if not parent or not parent.parent:  # The whole document is no record.
+        return
+    own_id, other_id, name = (
+        next((f"{key} {value}" for key, value in record.marks.items() if kind.fullmatch(key)), "")
+        for kind in (_ID, _OTHER_ID, _NAME)
+    )
+    marks = ", ".join(one_line(mark, 120) for mark in (own_id or other_id, name) if mark)
+    words = " ".join(filter(None, (record.field, marks and f"({marks})")))
+    record.place = " > ".join(filter(None, (record.place, words)))
+    identity = record.field
+    if not parent.is_object:
+        whole = "".join(content[record.start : record.end]) if content else ""
+        identity = own_id or other_id + name or whole
+    record.identity = f"{hash((record.identity, identity)):x}"

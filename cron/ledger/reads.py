@@ -1,0 +1,68 @@
+"""What a run's steps read from the store."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from cron.gates import backlog
+from cron.ledger.findings import held_by
+from cron.records.job import Job
+from cron.records.look import Baseline, Report
+from cron.records.run import Run
+from cron.store import Store, Tx
+from cron.support.units import MIB
+
+# Of each source, in one digest. The rest waits for the next tick.
+MAX_REPORTS = 1000
+MAX_REPORTED_CHARACTERS = 2 * MIB
+
+
+def baseline(tx: Tx, job: Job) -> Baseline:
+    watch = job.memory.watch
+    held = next((f.net for f in backlog.ready(held_by(tx, job)) if f.net), None)
+    digests = {
+        each.digest for each in (*watch.snapshots, *((held.start, held.end) if held else ()))
+    }
+    bodies = {digest: body for digest in digests if (body := tx.snapshots.deflated(job.id, digest))}
+    is_whole = held and {held.start.digest, held.end.digest} <= bodies.keys() and watch.seen
+    return Baseline(watch, bodies, held if is_whole else None)
+
+
+def new_reports(tx: Tx, job: Job) -> tuple[list[Report], dict[str, int]]:
+    reports, cursors = [], {}
+    for source in filter(None, map(tx.jobs.get, job.spec.collect_from)):
+        cursors[source.id], room = job.memory.cursors.get(source.id, 0), MAX_REPORTED_CHARACTERS
+        for cursor, run in tx.runs.news_after(source.id, cursors[source.id], MAX_REPORTS):
+            reports.append(report := _report(source, run))
+            cursors[source.id], room = cursor, room - len(report.text)
+            if room <= 0:
+                break
+    return reports, cursors
+
+
+def last_reports(tx: Tx, job: Job) -> list[Report]:
+    job_ids = dict.fromkeys([job.id] * job.spec.continuity + list(job.spec.context_from))
+    found = ((tx.jobs.get(job_id), tx.runs.last_report(job_id)) for job_id in job_ids)
+    return [_report(source, run) for source, run in found if source and run]
+
+
+def _report(source: Job, run: Run) -> Report:
+    is_failure = run.outcome != "ok"
+    return Report(
+        source.name, run.started_at, is_failure, (run.error if is_failure else run.message) or ""
+    )
+
+
+@dataclass(frozen=True)
+class JobNotepad:
+    store: Store
+    job_id: str
+    mask: Callable[[str], str]
+
+    async def all(self) -> dict[str, str]:
+        return await self.store.read(lambda tx: tx.notes.all(self.job_id))
+
+    async def set(self, key: str, value: str) -> None:
+        await self.store.write(lambda tx: tx.notes.set(self.job_id, key, self.mask(value)))
+
+    async def delete(self, key: str) -> bool:
+        return await self.store.write(lambda tx: tx.notes.delete(self.job_id, key))

@@ -1,0 +1,135 @@
+"""The `Ledger` that a real run gets: each of its writes is one transaction of the store."""
+
+import anyio.to_thread
+from msgspec.structs import replace
+
+from cron.definition.settings import RELAY
+from cron.gates import backlog
+from cron.ledger import reads
+from cron.ledger.findings import read_part
+from cron.ledger.finish import ended, finish, releases, with_unread
+from cron.ledger.history import tally, write_output
+from cron.ledger.meter import RunMeter
+from cron.ledger.open_run import OpenRun
+from cron.ledger.verdict import record_verdict
+from cron.ports import Meter, Notepad
+from cron.records.call import Role
+from cron.records.conversation import Prompt
+from cron.records.finding import Findings, Part
+from cron.records.job import Job
+from cron.records.look import Baseline, Look, Report
+from cron.records.reasons import Reason
+from cron.records.result import CANCELLED, RunResult
+from cron.records.run import Run
+from cron.sources.kinds import identity_of
+from cron.store import Event, Tx
+from cron.support.units import KIB
+
+# A file this small is written on the store's thread, straight after the commit, saving a trip.
+_SMALL_FILE = 64 * KIB
+
+
+class StoreLedger(OpenRun):
+    _part: Part | None = None
+    _file_problem: str | None = None
+
+    @property
+    def notepad(self) -> Notepad:
+        return reads.JobNotepad(self.engine.store, self.job.id, self.secrets.mask)
+
+    async def baseline(self) -> Baseline:
+        return await self.engine.store.read(lambda tx: reads.baseline(tx, self.job))
+
+    async def new_reports(self) -> tuple[list[Report], dict[str, int]]:
+        return await self.engine.store.read(lambda tx: reads.new_reports(tx, self.job))
+
+    async def last_reports(self) -> list[Report]:
+        return await self.engine.store.read(lambda tx: reads.last_reports(tx, self.job))
+
+    def meter(self, role: Role, prompt: Prompt) -> Meter:
+        self.detail = replace(self.detail, prompt=prompt.text)
+        return RunMeter(self, role)
+
+    async def record_look(self, look: Look) -> Part | None:
+        self.add(look.trace)
+        self.job, self.run, findings = await self.commit(lambda tx: self._record_look(tx, look))
+        if self.run.outcome:
+            await self._see_file_written()
+            return None
+        return await self._read_part(findings)
+
+    async def finish(self, result: RunResult) -> Run:
+        self._add_result(result)
+        if (part := self._part) and part.unread and releases(result, part):
+            # The commit deletes the only other copy, so this one is on disk first.
+            self.detail = replace(self.detail, unread="\n\n".join(f.text for f in part.unread))
+            if problem := await self._write_file(with_unread(self.job, self.run, part)):
+                self.run = self.run.with_trace((), (problem,))
+                self._part = replace(part, unread=(), rest=(*part.unread, *part.rest))
+        try:
+            self.job, self.run = await self.commit(lambda tx: self._finish(tx, result))
+        finally:
+            self.engine.reservations.close(self.run.id)
+        await self._see_file_written()
+        return self.run
+
+    def _add_result(self, result: RunResult) -> None:
+        self.add(result.trace)
+        if result.relayed:
+            self.run = replace(self.run, spend=replace(self.run.spend, provider=RELAY, model=None))
+
+    async def _read_part(self, findings: Findings) -> Part:
+        ready = backlog.ready(findings)
+        part = await self.engine.store.read(lambda tx: read_part(tx, self.setup, self.job, ready))
+        self._part, self.run = part, replace(self.run, part=part.number, parts=part.total)
+        return part
+
+    def _record_look(self, tx: Tx, look: Look) -> tuple[Job, Run, Findings]:
+        # The job is read again, because it may have been edited while its sources ran.
+        job, claimed, now = tx.jobs.get(self.job.id), self.job, self.engine.clock.now()
+        if job is None or job.live_run != self.run.id:
+            return *self._finish(tx, CANCELLED), ()
+        if look.monitor and identity_of(job.spec) != identity_of(claimed.spec):
+            return *self._finish(tx, RunResult("silent", Reason.SOURCE_EDITED)), ()
+        if look.script and job.memory.state != claimed.memory.state:
+            look = replace(look, script=replace(look.script, state=None))  # `cron state set` wins.
+        decision, job, run = record_verdict(tx, self.setup, job, self.run, look, now)
+        if decision.outcome:
+            return *self._end(tx, job, run, RunResult(decision.outcome, decision.reason)), ()
+        tx.jobs.save(job)
+        tx.runs.checkpoint(run, self.detail)
+        return job, run, decision.findings
+
+    def _finish(self, tx: Tx, result: RunResult) -> tuple[Job, Run]:
+        job = tx.jobs.get(self.job.id)
+        if job and (job.damage or job.live_run == self.run.id):
+            return self._end(tx, job, self.run, result)
+        # The job was removed under it. Only what it spent is still of interest.
+        run = replace(ended(self.run, CANCELLED, self.engine.clock.now()), file=None)
+        tally(tx, self.setup, self.job, run)
+        tx.announce(Event("cron_complete", self.job, run))
+        return self.job, run
+
+    def _end(self, tx: Tx, job: Job, run: Run, result: RunResult) -> tuple[Job, Run]:
+        now = self.engine.clock.now()
+        job, run = finish(tx, self.setup, job, run, self.detail, result, now, self._part)
+
+        def write() -> None:
+            self._file_problem = write_output(self.setup, job, run, self.detail)
+
+        if self._is_small(run):
+            tx.after_commit.append(write)
+        return job, run
+
+    def _is_small(self, run: Run) -> bool:
+        return self.detail.size + len(run.message or "") + len(run.context or "") <= _SMALL_FILE
+
+    async def _write_file(self, run: Run) -> str | None:
+        return await anyio.to_thread.run_sync(write_output, self.setup, self.job, run, self.detail)
+
+    async def _see_file_written(self) -> None:
+        if not self._is_small(self.run):
+            self._file_problem = await self._write_file(self.run)
+        if self._file_problem:
+            self.run = replace(self.run.with_trace((), (self._file_problem,)), file=None)
+            await self.commit(lambda tx: tx.runs.amend(self.run))

@@ -1,0 +1,87 @@
+"""What a tick saw at its sources, on its way from the steps to the gates and the ledger."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from cron.records.finding import Finding, Findings, NetChange
+from cron.records.memory import Snapshot, Watch
+from cron.records.result import RunResult
+from cron.records.run import Trace
+
+
+class Page(Struct, frozen=True):
+    """What a source gave. `url` is the address that answered, less any password."""
+
+    body: bytes
+    content_type: str | None = None
+    etag: str | None = None
+    last_modified: str | None = None
+    url: str | None = None
+
+
+class Baseline(Struct, frozen=True):
+    """What a monitor's new bytes are compared with.
+
+    `bodies` are deflated, by digest. `held` is the net change that is waiting for a wake, if any.
+    """
+
+    watch: Watch
+    bodies: dict[str, bytes]
+    held: NetChange | None = None
+
+
+class MonitorVerdict(Struct, frozen=True):
+    """`watch` replaces the job's once the tick is recorded. Only `changed` opens the gate.
+
+    With `supersedes`, the findings include the held net change, and take its place.
+    """
+
+    status: Literal["changed", "same", "settling"]
+    watch: Watch
+    detail: str
+    found: Findings = ()
+    supersedes: bool = False
+
+
+class Sighting(Struct, frozen=True):
+    """A monitor's bytes, for its history. `deflated` is None if the store has them already."""
+
+    snapshot: Snapshot
+    deflated: bytes | None
+
+
+class Report(Struct, frozen=True):
+    """A report or a failure of another job, for a digest."""
+
+    job_name: str
+    at: float
+    is_failure: bool
+    text: str
+
+
+class Collected(Struct, frozen=True):
+    finding: Finding | None
+    cursors: dict[str, int]
+
+
+class WakeLine(Struct, frozen=True):
+    """`text` is the output less the gate line's control keys. `state` is JSON, if it gave any."""
+
+    text: str
+    closed: bool = False
+    state: str | None = None
+    key: str | None = None
+    urgent: bool = False
+    warning: str | None = None
+
+
+class Look(Struct, frozen=True):
+    """A gate behind a closed one stays None. `failure` is set if a source gave no answer."""
+
+    collected: Collected | None = None
+    monitor: MonitorVerdict | None = None
+    sighting: Sighting | None = None
+    script: WakeLine | None = None
+    failure: RunResult | None = None
+    trace: Trace = Trace()

@@ -1,0 +1,15 @@
+"""The size limit that every source keeps."""
+
+from cron.definition.spec import JobSpec
+from cron.support.errors import SourceError
+from cron.support.units import MIB
+
+
+def max_bytes(spec: JobSpec) -> int:
+    return spec.monitor_max_bytes or 8 * MIB
+
+
+def too_large(limit: int) -> SourceError:
+    return SourceError(
+        f"The source is larger than {limit:,} bytes. Raise --monitor-max-bytes, or watch less."
+    )

@@ -1,0 +1,54 @@
+"""The findings that jobs hold, and their texts."""
+
+import sqlite3
+
+from msgspec.structs import replace
+
+from cron.records.finding import Finding, Findings
+from cron.store.codec import decoder, encode
+
+_decode = decoder(Finding)
+
+
+class FindingRows:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def of_job(self, job_id: str) -> Findings:
+        """In the order in which they are read, and without their texts."""
+        query = "SELECT id, rank, state, record FROM findings WHERE job_id = ? ORDER BY rank"
+        return tuple(
+            replace(_decode(record), id=number, rank=rank, state=state)
+            for number, rank, state, record in self._db.execute(query, (job_id,))
+        )
+
+    def with_text(self, finding: Finding) -> Finding:
+        query = "SELECT text, current FROM finding_texts WHERE id = ?"
+        row = self._db.execute(query, (finding.id,)).fetchone()
+        return replace(finding, text=row[0], current=row[1]) if row else finding
+
+    def save(self, job_id: str, before: Findings, after: Findings) -> Findings:
+        """Writes only what differs. One with no rank goes last. Returns them as `of_job` would."""
+        old = {finding.id: finding for finding in before}
+        last_rank, saved = max((finding.rank for finding in before), default=0), []
+        for finding in after:
+            if not finding.rank:
+                finding = replace(finding, rank=(last_rank := last_rank + 1))
+            if old.pop(finding.id, None) != finding:
+                finding = self._write(job_id, finding)
+            saved.append(finding)
+        self._db.executemany("DELETE FROM findings WHERE id = ?", [(number,) for number in old])
+        return tuple(sorted(saved, key=lambda finding: finding.rank))
+
+    def _write(self, job_id: str, finding: Finding) -> Finding:
+        head = replace(finding, text="", current="")
+        record = encode(replace(head, id=0, rank=0, state="held"))
+        (number,) = self._db.execute(
+            "INSERT INTO findings VALUES (?1, ?2, ?3, ?4, ?5)"
+            " ON CONFLICT DO UPDATE SET rank = ?3, state = ?4, record = ?5 RETURNING id",
+            (finding.id or None, job_id, finding.rank, finding.state, record),
+        ).fetchone()
+        if not finding.id:
+            texts = (number, finding.current, finding.text)
+            self._db.execute("INSERT INTO finding_texts VALUES (?, ?, ?)", texts)
+        return replace(head, id=number)

@@ -1,0 +1,30 @@
+-- Findings become rows, each model call gets one, and a run has a state.
+
+CREATE TABLE findings (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    job_id TEXT NOT NULL REFERENCES jobs ON DELETE CASCADE,
+    rank INTEGER NOT NULL,
+    state TEXT NOT NULL CHECK (state IN ('settling', 'held')),
+    record TEXT NOT NULL
+);
+CREATE INDEX findings_by_job ON findings (job_id, rank);
+
+-- Apart, so that counting a repeat or crossing off a part does not rewrite megabytes.
+CREATE TABLE finding_texts (
+    id INTEGER PRIMARY KEY REFERENCES findings ON DELETE CASCADE,
+    current TEXT NOT NULL,
+    text TEXT NOT NULL
+);
+
+CREATE TABLE calls (
+    run_id TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
+    number INTEGER NOT NULL,
+    role TEXT NOT NULL,
+    record TEXT NOT NULL,
+    PRIMARY KEY (run_id, number)
+) WITHOUT ROWID;
+
+ALTER TABLE runs ADD COLUMN state TEXT NOT NULL DEFAULT 'finished'
+    CHECK (state IN ('checking', 'waking', 'finished'));
+UPDATE runs SET state = iif(instr(record, '"woke":true'), 'waking', 'checking')
+    WHERE outcome IS NULL;

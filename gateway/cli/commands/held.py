@@ -1,0 +1,62 @@
+"""Commands on the findings that a job holds."""
+
+from argparse import Namespace
+
+from cron.support.text import one_line
+from cron.support.units import counted, roughly
+from gateway.cli import screen
+from gateway.cli.command import JOB, Result, arg, command
+from gateway.service.client import Client, Json
+
+
+@command(
+    "cron held",
+    "cron held repo\ncron held repo 12",
+    JOB,
+    arg("id", metavar="ID", type=int, nargs="?", help="print all of this finding"),
+)
+def held(client: Client, args: Namespace) -> Result:
+    """List the findings that a job holds, and why they wait."""
+
+    def show(data: Json) -> None:
+        if args.id is not None:
+            screen.say(data["findings"][0]["text"])
+        elif data["findings"]:
+            _table(data["findings"])
+        else:
+            screen.say("The job holds no findings.")
+
+    return Result(client.get("/api/crons/held", job_id=args.job, id=args.id), show)
+
+
+@command(
+    "cron drop",
+    "cron drop repo\ncron drop repo 12 14",
+    JOB,
+    arg("ids", metavar="ID", type=int, nargs="*", help="from `cron held`; all if none is given"),
+    manages_jobs=True,
+)
+def drop(client: Client, args: Namespace) -> Result:
+    """Discard findings that a job holds, and show which. The history records it."""
+
+    def show(data: Json) -> None:
+        if data["findings"]:
+            _table(data["findings"])
+        screen.say(f"Dropped {counted(data['dropped'], 'finding')}.")
+
+    return Result(client.post("/api/crons/drop", job_id=args.job, ids=args.ids or None), show)
+
+
+def _table(findings: list[Json]) -> None:
+    rows = [
+        (f["id"], f["kind"], f"{f['size']:,}", roughly(f["age"]), f["reason"] or "waking", _gist(f))
+        for f in findings
+    ]
+    screen.table(("ID", "KIND", "SIZE", "AGE", "WHY", "TEXT"), rows)
+
+
+def _gist(finding: Json) -> str:
+    lines = finding["text"].splitlines()
+    if finding["kind"] in ("change", "interim"):
+        lines = [line for line in lines if not line.startswith((" ", "@@", "--- ", "+++ "))]
+    return one_line(" ".join(lines), 60)
