@@ -21,7 +21,7 @@ from cron.support.units import DAY
 # An error that never reads the same twice must not alert on every tick.
 MAX_OPEN_PER_STAGE = 3
 # Their end needs no notice: the next report, or the next run, speaks for itself.
-_END_QUIETLY = ("budget", "run", "stale", "unread", "backlog")
+_END_QUIETLY = ("budget", "run", "stale", "unread", "backlog", "unpriced")
 
 
 class Alerts:
@@ -48,6 +48,8 @@ class Alerts:
             self._tell_urgent_findings()
         if released:
             self._tell_unread(result, released)
+        if who := self._uncapped_model():
+            self._tell_unpriced(*who)
         if self._job.memory.key or "condition" in self._job.troubles:
             self._follow_condition(result)
         return self._job, self._run
@@ -66,6 +68,7 @@ class Alerts:
             "run": result.stage != "run" and result.outcome != "cancelled",
             "stale": result.outcome == "ok",
             "unread": released is not None and not (released.rest or released.unread),
+            "unpriced": result.replied and not self._uncapped_model(),
             "backlog": not backlog.is_full(self._job.memory),
         }.get(stage, False)
 
@@ -145,6 +148,28 @@ class Alerts:
             self._notify("alert", texts.reminder(alert, incident, self._now))
             incident = self._reminded(incident)
         self._save(incident)
+
+    def _uncapped_model(self) -> tuple[str, str] | None:
+        """The model and provider, if the run's calls went past a dollar cap uncounted."""
+        caps = (
+            self._setup.budget.daily_usd,
+            self._setup.budget.monthly_usd,
+            self._job.spec.daily_usd,
+        )
+        return self._run.spend.needs_price if any(cap is not None for cap in caps) else None
+
+    def _tell_unpriced(self, model: str, provider: str) -> None:
+        """Told once for a model, however many jobs that alert to the same channels use it."""
+        channels = self._setup.post.channels(self._job.spec, for_alert=True)
+        cause = " ".join([provider, model, *sorted(channels)])
+        incident = self._incident("unpriced", cause, relapse_window=30 * DAY)
+        text = texts.unpriced(self._job, model, provider)
+        if incident.told_at is None:
+            others = self._tx.incidents.newest(1000, closed_too=False)
+            if not any((i.stage, i.cause) == ("unpriced", cause) for i in others):
+                self._notify("alert", text)
+            incident = replace(incident, told_at=self._now)
+        self._save(replace(incident, count=incident.count + 1, summary=text))
 
     def _follow_condition(self, result: RunResult) -> None:
         """A gate line's `key`. Its reminders and all-clear go where reports go, in their hours."""

@@ -75,6 +75,10 @@ class RunMeter:
         tokens = {"input_tokens": usage.input_tokens, "output_tokens": usage.output_tokens}
         self._add(**tokens, known_usd=cost or 0.0, unmetered_calls=-1, unpriced_calls=cost is None)
         self._update_call(state="settled", cost_usd=cost, **tokens)
+        if usage.needs_price:
+            run = self._record.run
+            who = (run.spend.model or "", run.spend.provider or "")
+            self._record.run = replace(run, spend=replace(run.spend, needs_price=who))
         if cost is not None:
             self._record.correction = Correction(reserved.day, 0, cost - reserved.usd)
 

@@ -8,7 +8,17 @@ from msgspec import Struct
 from cron.support.units import DAY, HOUR
 
 Stage = Literal[
-    "monitor", "script", "model", "task", "budget", "run", "condition", "stale", "unread", "backlog"
+    "monitor",
+    "script",
+    "model",
+    "task",
+    "budget",
+    "run",
+    "condition",
+    "stale",
+    "unread",
+    "backlog",
+    "unpriced",
 ]
 
 REMINDER_GAPS = (HOUR, 6 * HOUR, DAY)

@@ -54,6 +54,8 @@ class Spend(Struct, frozen=True, omit_defaults=True):
     known_usd: float = 0.0
     unmetered_calls: int = 0
     unpriced_calls: int = 0
+    # A hosted model that answered with no price, and its provider.
+    needs_price: tuple[str, str] | None = None
     had_side_effects: bool = False
 
     @property

@@ -105,6 +105,14 @@ def read_in_part(job: Job, findings: Sequence[Finding], setup: Setup) -> str:
     return f"Job '{job.name}' had nothing to report on what its model read. {' '.join(notes)}"
 
 
+def unpriced(job: Job, model: str, provider: str) -> str:
+    return (
+        f"Job '{job.name}' was answered by '{model}', which has no known price, so no dollar cap "
+        f"binds it. Set price = {{ input = …, output = … }} under [providers.{provider}], or "
+        "refresh = true under [prices], then run `wakegate gateway reload`."
+    )
+
+
 def backlog_full(job: Job) -> str:
     return (
         f"It holds {counted(job.memory.held, 'finding')} of {job.memory.held_size:,} characters, "
