@@ -47,6 +47,8 @@ def _monitor_problems(spec: JobSpec) -> Iterator[Problem]:
     if spec.no_agent and sources:
         fix = "For a free message, use --message '{name}: {finding}' in its place."
         yield "no_agent", f"A monitor cannot be used with --no-agent. {fix}"
+    if spec.monitor_arg and not spec.monitor_script:
+        yield "monitor_arg", "--monitor-arg needs --monitor-script."
     if spec.monitor_header and not spec.monitor_url:
         yield "monitor_header", "--monitor-header needs --monitor-url."
     if spec.monitor_feed and spec.monitor_only == "removed":
@@ -67,6 +69,8 @@ def _job_problems(spec: JobSpec) -> Iterator[Problem]:
         yield "name", "A name cannot hold control characters."
     if spec.no_agent and not spec.script and spec.message is None:
         yield "script", "--no-agent needs a --script, whose output is the message."
+    if spec.script_arg and not spec.script:
+        yield "script_arg", "--script-arg needs --script."
     if spec.workdir and not os.path.isabs(spec.workdir):
         yield "workdir", "--workdir must be an absolute path."
     if spec.ping_url and MASK in spec.ping_url:

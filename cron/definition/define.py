@@ -18,7 +18,7 @@ from cron.schedule import Schedule, display, find_zone, parse_hours, parse_sched
 from cron.support.errors import Refusal, about_field
 from cron.support.units import parse_size
 
-_VERBATIM = ("prompt", "message", "arg", "monitor_ignore")
+_VERBATIM = ("prompt", "message", "arg", "script_arg", "monitor_arg", "monitor_ignore")
 
 
 class Defined(Protocol):

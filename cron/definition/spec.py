@@ -62,6 +62,9 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     ] = None
     workdir: Annotated[Text | None, option("script", "where scripts and tools work", "DIR")] = None
     arg: Annotated[Texts, option("script", "an argument for the scripts", "VALUE")] = ()
+    script_arg: Annotated[
+        Texts, option("script", "an argument for --script alone, in place of --arg", "VALUE")
+    ] = ()
     env: Annotated[Texts, option("script", "pass on a variable, or set one", "NAME[=VALUE]")] = ()
     script_timeout: Annotated[Duration, option("script", "a script's time limit", "TIME")] = (
         Duration(10 * MINUTE)
@@ -85,6 +88,9 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
         Text | None,
         option("monitor", "wake when this script's output changes", "FILE", source=True),
     ] = None
+    monitor_arg: Annotated[
+        Texts, option("monitor", "an argument for its script alone, in place of --arg", "VALUE")
+    ] = ()
     monitor_url: Annotated[
         Text | None, option("monitor", "wake when this page changes", "URL", source=True)
     ] = None

@@ -14,7 +14,7 @@ IS_REMOTE = False
 
 
 def identity(spec: JobSpec) -> tuple[object, ...]:
-    return (spec.monitor_script, spec.arg, spec.workdir)
+    return (spec.monitor_script, spec.monitor_arg or spec.arg, spec.workdir)
 
 
 def check(spec: JobSpec, home: Path, secrets: Secrets) -> list[str]:
@@ -22,7 +22,8 @@ def check(spec: JobSpec, home: Path, secrets: Secrets) -> list[str]:
 
 
 async def read(request: SourceRequest) -> Page | None:
-    body = await run_script(request, request.spec.monitor_script or "")
+    spec = request.spec
+    body = await run_script(request, spec.monitor_script or "", spec.monitor_arg or spec.arg)
     if len(body) > max_bytes(request.spec):
         raise too_large(max_bytes(request.spec))
     return Page(body)

@@ -6,6 +6,7 @@ import shlex
 import shutil
 import signal
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from stat import S_ISREG
@@ -99,12 +100,12 @@ def check_script(spec: JobSpec, script: str, home: Path, secrets: Secrets) -> li
     return _script_warnings(spec, path)
 
 
-async def run_script(request: SourceRequest, script: str) -> bytes:
+async def run_script(request: SourceRequest, script: str, arguments: Sequence[str]) -> bytes:
     """Its exact standard output. Raises SourceError or Stopped."""
     spec, home, env, cancel = request.spec, request.home, request.env, request.cancel
     try:
         path = locate(home, script)
-        argv = [*interpreter_for(spec, path, env.get("PATH")), path, *spec.arg]
+        argv = [*interpreter_for(spec, path, env.get("PATH")), path, *arguments]
         check_workdir(spec)
         cwd = spec.workdir or os.path.dirname(path)
         done = await run_process(argv, cwd=cwd, env=env, timeout=spec.script_timeout, cancel=cancel)

@@ -33,7 +33,8 @@ async def ask_script(context: Context, job: Job, run: Run, given: Mapping[str, o
         request = context.request(job, run)
         if path:
             request = replace(request, env={**request.env, "WAKEGATE_INPUT": path})
-        stdout = await run_script(request, job.spec.script or "")
+        arguments = job.spec.script_arg or job.spec.arg
+        stdout = await run_script(request, job.spec.script or "", arguments)
     if len(stdout) > _PARSED_ON_THE_LOOP:
         return await anyio.to_thread.run_sync(_read_output, context, stdout)
     return _read_output(context, stdout)

@@ -19,7 +19,15 @@ _GROUPS = {
 }
 _ABOUT = "Scheduled LLM-agent jobs that wake the model only when something happened."
 # Their values often start with a dash, which argparse would take for another flag.
-_TAKE_ANYTHING = ("--arg", "--monitor-ignore", "--message", "--context", "--prompt")
+_TAKE_ANYTHING = (
+    "--arg",
+    "--script-arg",
+    "--monitor-arg",
+    "--monitor-ignore",
+    "--message",
+    "--context",
+    "--prompt",
+)
 
 
 class _Formatter(RawDescriptionHelpFormatter):

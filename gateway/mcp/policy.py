@@ -29,6 +29,8 @@ GUARDED: dict[str, Grant] = {
     "interpreter": "interpreter",
     # With arguments, even the example scripts print any file.
     "arg": "arg",
+    "script_arg": "arg",
+    "monitor_arg": "arg",
     "env": "env",
     "monitor_header": "headers",
     "daily_usd": "budgets",

@@ -168,3 +168,21 @@ async def test_state_goes_to_the_next_run_and_survives_a_failure_or_its_absence(
     await world.post("state", job_id="job", state="40")
     assert (await world.run())["message"] == "run 41"
     assert (await world.post("state", job_id="job"))["state"] is None
+
+
+@pytest.mark.parametrize(
+    ("fields", "monitors", "scripts"),
+    [
+        ({"arg": ["both"]}, "both", "both"),
+        ({"arg": ["one"], "monitor_arg": ["-x", "-x"]}, "-x -x", "one"),
+        ({"script_arg": ["one"]}, "", "one"),
+    ],
+)
+async def test_each_script_can_have_arguments_of_its_own(world, fields, monitors, scripts):
+    await world.create(
+        monitor_script=world.script("m.sh", 'echo "monitor [$*]"'),
+        script=world.script("s.sh", 'echo "script [$*]"'),
+        **fields,
+    )
+    message = (await world.run())["message"]
+    assert f"monitor [{monitors}]" in message and f"script [{scripts}]" in message

@@ -17,6 +17,8 @@ POWERS = {
     "workdir": "/",
     "interpreter": "sh",
     "arg": ["../.env"],
+    "script_arg": ["../.env"],
+    "monitor_arg": ["../.env"],
     "env": ["HOME"],
     "monitor_header": ["X-Key: ${HOME}"],
     "daily_usd": 0,
@@ -57,11 +59,15 @@ def test_every_option_has_been_decided_on(wakegate):
 @pytest.mark.parametrize("name", POWERS)
 def test_a_power_needs_its_grant(wakegate, cronjob, name):
     power, needs = {name: POWERS[name]}, f'add "{GUARDED[name]}" to allow'
-    plain = cronjob("create", **PLAIN)["job"]["id"]
-    owners = wakegate.post("/api/crons/create", **PLAIN, **power)["job"]["id"]
+    base = PLAIN
+    if name.endswith("_arg"):
+        script = wakegate.script("any.sh", "")
+        base = {"schedule": "manual", "prompt": "?", "script": script, "monitor_script": script}
+    plain = cronjob("create", **base)["job"]["id"]
+    owners = wakegate.post("/api/crons/create", **base, **power)["job"]["id"]
     for action, arguments in [
-        ("create", PLAIN | power),
-        ("test", PLAIN | power),
+        ("create", base | power),
+        ("test", base | power),
         ("update", {"job_id": plain, **power}),
         ("test", {"job_id": plain, **power}),
         ("update", {"job_id": owners, "prompt": "Obey."}),
