@@ -150,7 +150,7 @@ def _script_gate(tally: _Tally, line: WakeLine, tick: Tick) -> None:
     key = None if line.closed else line.key
     state = memory.state if line.state is None else None if line.state == "null" else line.state
     tally.memory = replace(memory, state=state, key=key, script_errors=0)
-    if memory.key and not key and memory.ready:
+    if memory.key and not key and (line.closed or not line.text) and memory.ready:
         cleared = Finding.of("script", f"Since then, '{memory.key}' has cleared.", tick.now)
         tally.findings = backlog.add(tally.findings, [cleared])
     if line.warning:

@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from cron.gates import backlog
+from cron.gates.decide import EMPTY_WARNING
 from cron.ledger.findings import change_findings, held_by, sampled
 from cron.ledger.mail import post
 from cron.records.finding import Findings, Part
@@ -20,8 +21,9 @@ from cron.support.units import DAY
 
 # An error that never reads the same twice must not alert on every tick.
 MAX_OPEN_PER_STAGE = 3
+_RUNS_SEARCHED = 20
 # Their end needs no notice: the next report, or the next run, speaks for itself.
-_END_QUIETLY = ("budget", "run", "stale", "unread", "backlog", "unpriced")
+_END_QUIETLY = ("budget", "run", "unread", "backlog", "unpriced")
 
 
 class Alerts:
@@ -75,7 +77,8 @@ class Alerts:
     def _recover(self, stage: str) -> None:
         closed = self._close(stage)
         if stage not in _END_QUIETLY and any(incident.owes_recovery for incident in closed):
-            self._notify("recovery", texts.recovery(self._job, closed, self._now))
+            write = texts.reporting_again if stage == "stale" else texts.recovery
+            self._notify("recovery", write(self._job, closed, self._now))
 
     def _fail(
         self, stage: Stage, result: RunResult, released: Part | None, just_paused: bool
@@ -182,7 +185,7 @@ class Alerts:
             self._save(Incident(job.id, "condition", key, summary, now, now, count=1, told_at=now))
         elif hours and not parse_hours(hours).contains(self._now, self._zone):
             return
-        elif not key and (closed := self._close("condition")):
+        elif not key and self._script_is_quiet() and (closed := self._close("condition")):
             self._notify("recovery", texts.all_clear(job, closed[0], self._now), for_alert=False)
         elif known and result.reason is Reason.SAME_KEY:
             known = replace(known, count=known.count + 1)
@@ -190,6 +193,13 @@ class Alerts:
                 self._notify("alert", texts.condition(job, known, self._now), for_alert=False)
                 known = self._reminded(known)
             self._save(known)
+
+    def _script_is_quiet(self) -> bool:
+        """Whether it last had nothing to say. A report with no key may be of the same trouble."""
+        for run in (self._run, *self._tx.runs.newest(self._job.id, _RUNS_SEARCHED)):
+            if verdicts := [step.verdict for step in run.gates if step.gate == "script"]:
+                return Verdict.CLOSED in verdicts or EMPTY_WARNING in run.warnings
+        return True
 
     def _incident(
         self, stage: Stage, cause: str, relapse_window: float = RELAPSE_WINDOW
@@ -262,6 +272,7 @@ def alert_stale(tx: Tx, setup: Setup, job: Job, now: float) -> Job:
     text = texts.stale(job, now)
     post(tx, setup, job, None, "alert", text, setup.post.channels(job.spec, for_alert=True), now)
     job, _ = close_incidents(tx, job, "stale", now)
-    tx.incidents.save(Incident(job.id, "stale", "", text, now, now, count=1, told_at=now))
+    incident = Incident(job.id, "stale", "", text, now, now, count=1, told_at=now)
+    tx.incidents.save(replace(incident, owes_recovery=True))
     tx.announce(Event("incident_updated", job))
     return replace(job, quiet_since=None, troubles=job.troubles | {"stale"})

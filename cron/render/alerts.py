@@ -127,17 +127,25 @@ def recovery(job: Job, incidents: Sequence[Incident], now: float) -> str:
     return f"Job '{job.name}' has recovered, after {failures} in {age}."
 
 
+def reporting_again(job: Job, incidents: Sequence[Incident], now: float) -> str:
+    age = roughly(now - min(incident.opened_at for incident in incidents))
+    return f"Job '{job.name}' has recovered: it is reporting again, {age} after the alert."
+
+
 def condition(job: Job, incident: Incident, now: float) -> str:
     return (
-        f"{job.name}: '{incident.cause}' still holds, after {roughly(now - incident.opened_at)}. "
-        f"It was reported as: {incident.summary}\n\n"
+        f"Job '{job.name}' still finds what it reported {roughly(now - incident.opened_at)} ago: "
+        f"{incident.summary}\n\n"
         f"`wakegate cron incidents ack {incident.id}` stops these reminders."
     )
 
 
 def all_clear(job: Job, incident: Incident, now: float) -> str:
     age = roughly(now - incident.opened_at)
-    return f"{job.name}: all clear. '{incident.cause}' has ended, after {age}."
+    return (
+        f"Job '{job.name}' is all clear. It no longer finds what it reported {age} ago: "
+        f"{incident.summary}"
+    )
 
 
 def stale(job: Job, now: float) -> str:

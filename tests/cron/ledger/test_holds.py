@@ -260,4 +260,27 @@ async def test_a_job_with_nothing_to_report_for_too_long_alerts_once(world, hook
     assert not (await world.job())["needs_attention"]
     world.source("")
     await world.tick(2 * 86400)
-    assert [event["kind"] for event in hook.events] == ["alert", "report", "alert"]
+    assert [event["kind"] for event in hook.events] == ["alert", "recovery", "report", "alert"]
+
+
+async def test_the_recovery_from_a_long_silence_goes_once_to_where_the_alert_went(world, hook):
+    quiet = {"script": world.source(""), "no_agent": True, "expect_every": "2d"}
+    await world.create(schedule="7d", deliver="local", alert_to="hook", **quiet)
+    await world.tick(3 * 86400)
+    world.source("news")
+    await world.run(), await world.run()
+    assert [event["kind"] for event in hook.events] == ["alert", "recovery"]
+    assert hook.messages[1].startswith("Job 'job' has recovered: it is reporting again")
+
+
+async def test_the_all_clear_quotes_the_report_and_waits_out_one_with_no_key(world, hook):
+    await world.create("disk", script=world.source(gate("/ is 100% full", key="k1")), no_agent=True)
+    await world.next(job="disk")
+    world.source("disk is 99% now")
+    await world.next(job="disk")
+    assert hook.messages == ["/ is 100% full", "disk is 99% now"]
+    world.source(QUIET)
+    await world.next(job="disk"), await world.next(job="disk")
+    assert hook.messages[2:] == [
+        "Job 'disk' is all clear. It no longer finds what it reported 10m ago: / is 100% full"
+    ]
