@@ -98,6 +98,9 @@ class Clock(Protocol):
 class Post(Protocol):
     def channels(self, spec: JobSpec, *, for_alert: bool) -> list[str]: ...
 
+    def with_source(self, channel: str, report: str, spec: JobSpec) -> str:
+        """The report with its job's name and link, where the channel would show neither."""
+
     def split(self, channel: str, message: str, rest_at: str | None) -> list[str]:
         """The message in parts that the channel takes. Never raises."""
 

@@ -26,7 +26,8 @@ def post(
 ) -> None:
     rest_at = setup.output_file(run) if run else None
     for channel in channels:
-        parts = setup.post.split(channel, text, rest_at)
+        whole = setup.post.with_source(channel, text, job.spec) if kind == "report" else text
+        parts = setup.post.split(channel, whole, rest_at)
         for number, part in enumerate(parts, 1):
             entry = Entry(
                 key=f"msg_{uuid.uuid4().hex}",

@@ -77,6 +77,15 @@ class Directory:
             return "local"
         return self._find(target)[0]
 
+    def kind(self, target: str) -> Kind | None:
+        try:
+            return self._find(target)[1].kind
+        except Refusal:
+            return None
+
+    def has_secret(self, text: str) -> bool:
+        return self._secrets.mask(text) != text
+
     def describe(self) -> list[ChannelInfo]:
         return [self._describe(name) for name in self.names]
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from cron.definition.masks import MASK
 from cron.definition.spec import JobSpec
 from cron.support.errors import Refusal
 from gateway.delivery.directory import Directory
@@ -33,6 +34,16 @@ class Routing:
         if for_alert:
             chosen = spec.alert_to or (self.alerts and self.canonical(self.alerts)) or chosen
         return [name for name in targets(chosen) if name != LOCAL]
+
+    def with_source(self, channel: str, report: str, spec: JobSpec) -> str:
+        if not spec.has_monitor or spec.message is not None or not report.strip():
+            return report
+        kind, url = self.directory.kind(channel), spec.shown_url
+        link = url if url and MASK not in url and not self.directory.has_secret(url) else ""
+        if kind in ("telegram", "slack", "discord"):
+            return f"{spec.name} · {link}\n\n{report}" if link else f"{spec.name}\n\n{report}"
+        # These have the job's name as their title. A webhook has fields of its own.
+        return f"{report}\n\n{link}" if link and kind in ("ntfy", "apprise") else report
 
     def split(self, channel: str, message: str, rest_at: str | None) -> list[str]:
         return self.directory.split(channel, message, rest_at)

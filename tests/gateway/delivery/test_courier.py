@@ -232,3 +232,16 @@ def test_commands_that_run_at_once_send_each_message_once(wakegate):
         with ThreadPoolExecutor() as pool:
             list(pool.map(lambda name: wakegate.cli("cron", "run", name), "abcd"))
     assert sorted(slow.messages) == list("abcd")
+
+
+async def test_a_monitors_report_in_a_chat_names_its_job_and_links_to_the_page(world, hook):
+    with TelegramServer() as chat, LoopbackServer(lambda request: Response(200, "10 EUR")) as site:
+        world.environ.update(chat.env)
+        await world.configure(channels={"chat": chat.table})
+        await world.create("price", monitor_url=f"{site.url}/item", deliver="chat,hook")
+        await world.create("keyed", monitor_url=f"{site.url}/?api_key=abc", deliver="chat")
+        await world.create("own", monitor_url=site.url, deliver="chat", message="{finding}!")
+        for job in ("price", "keyed", "own"):
+            await world.run(job)
+    assert chat.messages == [f"price · {site.url}/item\n\n10 EUR", "keyed\n\n10 EUR", "10 EUR!"]
+    assert hook.messages == ["10 EUR"]
