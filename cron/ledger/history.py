@@ -60,12 +60,13 @@ def _filed(tx: Tx, setup: Setup, job: Job, run: Run, detail: Detail) -> Job:
 
 
 def tally(tx: Tx, setup: Setup, job: Job, run: Run) -> None:
-    spend, wake_usd = run.spend, job.history.wake_usd
-    is_gated = run.outcome in ("silent", "no_change", "held") and not spend.calls
+    spend, wake_usd, day = run.spend, job.history.wake_usd, setup.day(run.started_at)
+    woke = spend.past_screen.calls > 0
+    is_gated = run.outcome in ("silent", "no_change", "held") and not woke
     is_gated = is_gated and run.reason not in _SAVES_NOTHING and setup.calls_model(job.spec)
     amounts = Tally(
         ticks=1,
-        wakes=int(spend.calls > 0),
+        wakes=int(woke),
         model_calls=spend.calls,
         input_tokens=spend.input_tokens,
         output_tokens=spend.output_tokens,
@@ -75,14 +76,17 @@ def tally(tx: Tx, setup: Setup, job: Job, run: Run) -> None:
         saved_usd=(wake_usd or 0.0) * is_gated,
         unpriced_ticks=int(is_gated and wake_usd is None),
     )
-    tx.totals.add(job.id, setup.day(run.started_at), run.outcome or "", amounts)
+    tx.totals.add(job.id, day, run.outcome or "", amounts)
+    for role, share in spend.shares.items():
+        tx.totals.add_share(job.id, day, role, share)
 
 
 def _counted(history: History, run: Run) -> History:
     letter = "k" if run.outcome == "skipped" else (run.outcome or " ")[0]
     recent, is_kept = (history.recent + letter)[-RECENT_TICKS:], not run.is_quiet
-    if run.spend.input_tokens and (cost := run.spend.cost_usd) is not None:
+    if run.spend.calls and run.spend.cost_usd is not None and run.spend.past_screen.input_tokens:
         wakes, mean = history.priced_wakes + 1, history.wake_usd or 0.0
+        cost = run.spend.past_screen.known_usd
         history = replace(history, priced_wakes=wakes, wake_usd=mean + (cost - mean) / wakes)
     return replace(
         history,

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from cron.ledger import budget
 from cron.ledger.budget import Cap, Correction
 from cron.ledger.open_run import OpenRun
-from cron.records.call import Call, Role
+from cron.records.call import Call, Role, Share
 from cron.records.conversation import Identity, OverBudget, ToolCall, Usage
 from cron.records.run import Spend, Trace
 from cron.store import Tx
@@ -106,8 +106,12 @@ class RunMeter:
         self._record.add(Trace(warnings=(text,)))
 
     def _added(self, **amounts: float) -> Spend:
-        spend = self._record.run.spend
-        return replace(spend, **{name: getattr(spend, name) + n for name, n in amounts.items()})
+        old = self._record.run.spend
+        spend = replace(old, **{name: getattr(old, name) + n for name, n in amounts.items()})
+        if self._role is Role.WAKE:
+            return spend
+        share = old.shares.get(self._role, Share()) + (spend.total - old.total)
+        return replace(spend, shares=old.shares | {self._role: share})
 
     def _add(self, **amounts: float) -> None:
         self._record.run = replace(self._record.run, spend=self._added(**amounts))

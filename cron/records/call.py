@@ -4,6 +4,7 @@ from enum import StrEnum, auto
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 
 class Role(StrEnum):
@@ -11,6 +12,23 @@ class Role(StrEnum):
 
     WAKE = auto()
     EXPLAIN = auto()
+    SCREEN = auto()
+
+
+class Share(Struct, frozen=True, omit_defaults=True):
+    """What one role's calls came to. `unknown_calls` gave no usage or no price."""
+
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    known_usd: float = 0.0
+    unknown_calls: int = 0
+
+    def __add__(self, other: "Share") -> "Share":
+        return Share(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
+
+    def __sub__(self, other: "Share") -> "Share":
+        return Share(*(a - b for a, b in zip(astuple(self), astuple(other), strict=True)))
 
 
 class Call(Struct, frozen=True, omit_defaults=True):

@@ -9,6 +9,7 @@ from typing import Literal, Self
 from msgspec import Struct
 from msgspec.structs import asdict, astuple, replace
 
+from cron.records.call import Role, Share
 from cron.records.conversation import ToolCall
 from cron.records.reasons import Reason, Verdict
 
@@ -57,6 +58,18 @@ class Spend(Struct, frozen=True, omit_defaults=True):
     # A hosted model that answered with no price, and its provider.
     needs_price: tuple[str, str] | None = None
     had_side_effects: bool = False
+    # How much of the above went to each role but the wake, which has the rest.
+    shares: dict[Role, Share] = {}
+
+    @property
+    def total(self) -> Share:
+        unknown = self.unmetered_calls + self.unpriced_calls
+        return Share(self.calls, self.input_tokens, self.output_tokens, self.known_usd, unknown)
+
+    @property
+    def past_screen(self) -> Share:
+        """What the job's own model came to, without the judge."""
+        return self.total - self.shares.get(Role.SCREEN, Share())
 
     @property
     def cost_usd(self) -> float | None:

@@ -6,6 +6,8 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import astuple
 
+from cron.records.call import Role, Share
+
 ALL_JOBS = ""
 
 
@@ -31,6 +33,11 @@ _ADD = (
     " ON CONFLICT DO UPDATE SET "
     + ", ".join(f"{name} = {name} + excluded.{name}" for name in _COLUMNS)
 )
+_ADD_SHARE = (
+    "INSERT INTO role_totals VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET "
+    + (", ".join(f"{name} = {name} + excluded.{name}" for name in Share.__struct_fields__))
+)
+_SHARE_SUMS = ", ".join(f"sum({name})" for name in Share.__struct_fields__)
 _SUMS = ", ".join(f"sum({name})" for name in _COLUMNS)
 
 
@@ -40,6 +47,20 @@ class Totals:
 
     def add(self, job_id: str, day: str, outcome: str, tally: Tally) -> None:
         self._db.execute(_ADD, (job_id, day, outcome, *astuple(tally)))
+
+    def add_share(self, job_id: str, day: str, role: Role, share: Share) -> None:
+        """Says how much of what `add` was given went to a role other than the wake."""
+        rows = [(whose, day, role, *astuple(share)) for whose in {job_id, ALL_JOBS}]
+        self._db.executemany(_ADD_SHARE, rows)
+
+    def shares(self, job_id: str | None, since_day: str) -> dict[str, dict[str, Share]]:
+        """By job and then by role, for the same jobs as `by`."""
+        where = "day >= :day" if job_id is None else "job_id = :job AND day >= :day"
+        query = f"SELECT job_id, role, {_SHARE_SUMS} FROM role_totals WHERE {where} GROUP BY 1, 2"
+        found: dict[str, dict[str, Share]] = {}
+        for whose, role, *sums in self._db.execute(query, {"job": job_id, "day": since_day}):
+            found.setdefault(whose, {})[role] = Share(*sums)
+        return found
 
     def by(
         self, column: Literal["job_id", "day", "outcome"], job_id: str | None, since_day: str = ""

@@ -28,3 +28,16 @@ ALTER TABLE runs ADD COLUMN state TEXT NOT NULL DEFAULT 'finished'
     CHECK (state IN ('checking', 'waking', 'finished'));
 UPDATE runs SET state = iif(instr(record, '"woke":true'), 'waking', 'checking')
     WHERE outcome IS NULL;
+
+-- How much of `totals` went to each role. The wake has no rows: its share is the rest.
+CREATE TABLE role_totals (
+    job_id TEXT NOT NULL,
+    day TEXT NOT NULL,
+    role TEXT NOT NULL,
+    calls INTEGER NOT NULL,
+    input_tokens INTEGER NOT NULL,
+    output_tokens INTEGER NOT NULL,
+    known_usd REAL NOT NULL,
+    unknown_calls INTEGER NOT NULL,
+    PRIMARY KEY (job_id, day, role)
+) WITHOUT ROWID;

@@ -207,7 +207,10 @@ def costs(client: Client, args: Namespace) -> Result:
         return [name, *(f"{sums[key]:,}" for key in counts), spent, dollars(sums["saved_usd"])]
 
     def show(data: Json) -> None:
-        rows = [row(job["name"] or f"(removed {job['job_id']})", job) for job in data["jobs"]]
+        named = [(job["name"] or f"(removed {job['job_id']})", job) for job in data["jobs"]]
+        rows = []
+        for name, sums in (*named, ("Total", data["total"])):
+            rows += [row(name, sums), *_role_rows(sums["roles"])]
         header = (
             "JOB",
             "TICKS",
@@ -218,10 +221,20 @@ def costs(client: Client, args: Namespace) -> Result:
             "SPENT",
             "SAVED (ESTIMATE)",
         )
-        screen.table(header, [*rows, row("Total", data["total"])])
+        screen.table(header, rows)
         screen.say(
             f"Since {data['since']}. Each tick that a gate stopped saves one average wake.",
             "dim",
         )
 
     return Result(client.get("/api/crons/costs", job_id=args.job, since=args.since), show)
+
+
+def _role_rows(roles: list[Json]) -> list[list[object]]:
+    """None where every call was a wake."""
+    counts = ("model_calls", "input_tokens", "output_tokens")
+    return [
+        [f"└ {r['role']}", "", "", *(f"{r[key]:,}" for key in counts), dollars(r["cost_usd"]), ""]
+        for r in roles
+        if any(each["role"] != "wake" for each in roles)
+    ]

@@ -2,8 +2,10 @@
 
 import anyio.to_thread
 from msgspec import Struct
+from msgspec.structs import replace
 
 from cron.definition.spec import Text
+from cron.records.call import Role, Share
 from cron.schedule import parse_moment
 from cron.store import Tx
 from cron.store.totals import ALL_JOBS, Tally
@@ -34,6 +36,31 @@ def tally_json(tally: Tally) -> Json:
     }
 
 
+def roles_json(tally: Tally, shares: dict[str, Share]) -> list[Json]:
+    """The tally's calls by what they were for. Roles with no call are left out."""
+    whole = Share(
+        tally.model_calls,
+        tally.input_tokens,
+        tally.output_tokens,
+        tally.cost_usd,
+        tally.unpriced_wakes,
+    )
+    wake = whole - sum(shares.values(), Share())
+    # The tally counts runs of unknown cost, not calls, so these cannot be subtracted.
+    shares = {Role.WAKE: replace(wake, unknown_calls=tally.unpriced_wakes), **shares}
+    return [
+        {
+            "role": role,
+            "model_calls": share.calls,
+            "input_tokens": share.input_tokens,
+            "output_tokens": share.output_tokens,
+            "cost_usd": round(share.known_usd, 9) or (None if share.unknown_calls else 0.0),
+        }
+        for role, share in shares.items()
+        if share.calls
+    ]
+
+
 class Period(Struct):
     job_id: Id | None = None
     since: Text = "30d"
@@ -50,19 +77,21 @@ async def costs(service: Service, query: Period) -> Json:
     def read(tx: Tx) -> Json:
         only = tx.jobs.find(query.job_id) if query.job_id else None
         tallies = tx.totals.by("job_id", only.id if only else None, since)
-        total = tallies.get(only.id if only else ALL_JOBS, Tally())
+        shares = tx.totals.shares(only.id if only else None, since)
+
+        def sums(job_id: str) -> Json:
+            tally = tallies.get(job_id, Tally())
+            return tally_json(tally) | {"roles": roles_json(tally, shares.get(job_id, {}))}
+
+        total = sums(only.id if only else ALL_JOBS)
         names = {job.id: job.name for job in ([only] if only else tx.jobs.all())}
         jobs = [
-            {
-                "job_id": job_id,
-                "name": names.get(job_id),
-                **tally_json(tallies.get(job_id, Tally())),
-            }
+            {"job_id": job_id, "name": names.get(job_id), **sums(job_id)}
             for job_id in dict.fromkeys([*names, *tallies])
             if job_id != ALL_JOBS
         ]
         jobs.sort(key=lambda job: (-(job["cost_usd"] or 0), -job["wakes"]))
-        return {"since": since, "jobs": jobs, "total": tally_json(total), "note": ESTIMATE}
+        return {"since": since, "jobs": jobs, "total": total, "note": ESTIMATE}
 
     return await service.read(read)
 
@@ -76,6 +105,7 @@ async def month(service: Service, query: Nothing) -> Json:
     def read(tx: Tx) -> Json:
         days = tx.totals.by("day", ALL_JOBS, today[:7])
         total = tx.totals.by("job_id", ALL_JOBS, today[:7]).get(ALL_JOBS, Tally())
+        shares = tx.totals.shares(ALL_JOBS, today[:7]).get(ALL_JOBS, {})
         calls, usd = tx.spending.within(ALL_JOBS, today)
         used = {
             "daily_calls": calls,
@@ -85,7 +115,7 @@ async def month(service: Service, query: Nothing) -> Json:
         return {
             "today": today,
             "days": [{"day": day, **tally_json(tally)} for day, tally in sorted(days.items())],
-            "total": tally_json(total),
+            "total": tally_json(total) | {"roles": roles_json(total, shares)},
             "budget": {
                 name: {"used": used[name], "limit": getattr(setup.budget, name)} for name in used
             },
