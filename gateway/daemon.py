@@ -110,7 +110,8 @@ def _clear_scratch(folder: Path) -> None:
 
 
 def _ping_url(service: Service) -> str | None:
-    return service.loaded.config.gateway.ping_url if is_healthy(service) else None
+    is_well = is_healthy(service) and not service.reload_error
+    return service.loaded.config.gateway.ping_url if is_well else None
 
 
 async def _obey(service: Service, signals: AsyncIterator[signal.Signals]) -> None:

@@ -80,7 +80,7 @@ def failed_reload(rig):
         rig.home.config.write_text("timezon = 1")
         rig.process.send_signal(signal.SIGHUP)
 
-    return _is_told(rig, spoil, "reload failed")
+    return _is_told(rig, spoil, "reload failed", exit_code=0)
 
 
 def replaced_database(rig):
@@ -88,7 +88,7 @@ def replaced_database(rig):
         shutil.copy(rig.home.database, rig.folder / "other.db")
         (rig.folder / "other.db").replace(rig.home.database)
 
-    return _is_told(rig, spoil, "was replaced")
+    return _is_told(rig, spoil, "was replaced", exit_code=1)
 
 
 def lost_database(rig):
@@ -102,7 +102,7 @@ def lost_database(rig):
         rig.cli("cron", "list")  # This makes a new, empty database.
 
 
-def _is_told(rig, spoil, words):
+def _is_told(rig, spoil, words, exit_code):
     """On a clock this fast, a healthy gateway pings every three seconds."""
     rig.env["CHAOS_SPEED"] = "20"
     with LoopbackServer(lambda request: Response(200, "OK")) as checks:
@@ -111,9 +111,9 @@ def _is_told(rig, spoil, words):
         if not within(PATIENCE, lambda: checks.requests):
             yield "it never pinged"
         spoil()
-        within(PROMPTLY, lambda: rig.status(PATIENCE)["error"])
+        within(PROMPTLY, lambda: any(map(rig.status(PATIENCE).get, ("error", "reload_error"))))
         status = rig.cli("cron", "status", code=None)
-        if status.returncode != 1 or words not in status.stdout:
+        if status.returncode != exit_code or words not in status.stdout:
             yield f"status said: {status.stdout}"
         pings = len(checks.requests)
         if within(4, lambda: len(checks.requests) > pings):

@@ -62,9 +62,9 @@ def test_a_failed_reload_shows_in_status_until_one_works(wakegate):
     wakegate.start()
     wakegate.home.config.write_text('timezon = "UTC"')
     wakegate.process.send_signal(signal.SIGHUP)
-    eventually(lambda: not wakegate.get("/api/gateway/status")["healthy"])
-    said = wakegate.cli("cron", "status", code=1).stdout
+    eventually(lambda: wakegate.get("/api/gateway/status")["reload_error"])
+    said = wakegate.cli("cron", "status").stdout
     assert "reload failed" in said and "old config" in said and "timezon" in said
     wakegate.configure()
     wakegate.cli("gateway", "reload")
-    wakegate.cli("cron", "status")
+    assert "running and healthy" in wakegate.cli("cron", "status").stdout

@@ -27,6 +27,13 @@ def status(client: Client, args: Namespace) -> Result:
 def _show_status(data: Json) -> None:
     if not data["running"]:
         screen.say("The gateway is not running.", "red")
+    elif data["healthy"] and data.get("reload_error"):
+        screen.say(
+            f"The gateway is running (pid {data['pid']}), but its last reload failed, and the old "
+            f"config is in force. {data['reload_error']} Correct it, then run "
+            "`wakegate gateway reload`.",
+            "red",
+        )
     elif data["healthy"]:
         screen.say(f"The gateway is running and healthy (pid {data['pid']}).", "green")
     else:

@@ -51,6 +51,7 @@ async def status(service: Service, query: Nothing) -> Json:
         "pid": os.getpid() if ticker else None,
         "heartbeat_age_seconds": round(ticker.heartbeat_age, 3) if ticker else None,
         "error": health_error(service),
+        "reload_error": service.reload_error,
         "stopping": service.stopping.is_set(),
         "configured": True,
         "version": __version__,
@@ -67,19 +68,13 @@ async def status(service: Service, query: Nothing) -> Json:
 
 
 def is_healthy(service: Service) -> bool:
-    """The one verdict behind `cron status`, /healthz, the metrics and the dead-man ping."""
+    """Whether jobs fire. A failed reload is no part of it: a restart would then make it worse."""
     is_ticking = service.ticker is not None and service.ticker.is_healthy
     return is_ticking and not service.stopping.is_set() and not health_error(service)
 
 
 def health_error(service: Service) -> str | None:
-    if service.ticker is None:
-        return None
-    reload_failed = service.reload_error and (
-        f"The last reload failed, and the old config is in force. {service.reload_error} "
-        "Correct it, then run `wakegate gateway reload`."
-    )
-    return service.store.fault or service.ticker.error or reload_failed
+    return (service.store.fault or service.ticker.error) if service.ticker else None
 
 
 def restore_note(service: Service) -> str | None:
