@@ -113,7 +113,7 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     monitor_json: Annotated[
         Text | None, option("filter", "keep this JMESPath of a JSON body; '@' is all", "EXPR")
     ] = None
-    monitor_feed: Annotated[bool, option("filter", "wake for new RSS or Atom entries")] = False
+    monitor_feed: Annotated[bool, option("filter", "wake for a feed's new entries")] = False
     monitor_ignore: Annotated[Texts, option("filter", "blank what this matches", "REGEX")] = ()
     monitor_sort: Annotated[bool, option("filter", "ignore the order of lines")] = False
     monitor_only: Annotated[

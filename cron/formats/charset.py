@@ -1,33 +1,57 @@
-"""Decoding a body as its Content-Type header, or else its XML declaration, says."""
+"""Decoding a body in the charset that it declares. Each label means what it does to a browser."""
 
+import codecs
 import re
 
-from cron.support.text import decode
+from cron.support.units import KIB
+
+# An error handler. A byte that cannot be decoded keeps its value, so that it hides no change.
+KEEP_BYTES = "wakegate-keep-bytes"
+
+_HEADER = re.compile(r"""charset\s*=\s*["']?\s*([\w.:-]+)""", re.I | re.A)
+_XML = re.compile(rb"""\s*<\?xml\s[^>]{0,200}?encoding\s*=\s*["']([\w.:-]+)""")
+_META = re.compile(
+    rb"<!--.*?(?:-->|\Z)|<script[\s>].*?(?:</script|\Z)"
+    rb"""|<meta\s[^<>]{0,500}?charset\s*=\s*["']?\s*([\w.:-]+)""",
+    re.I | re.S,
+)
+_HEAD = 64 * KIB
+
+
+def _keep_bytes(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return f"\ufffd{error.object[error.start : error.end].hex()}", error.end
+
+
+codecs.register_error(KEEP_BYTES, _keep_bytes)
 
 
 def declared_charset(content_type: str | None) -> str | None:
-    """None if there is none, or if it names no text encoding."""
-    if not content_type or "charset" not in content_type.lower():
-        return None
-    from email.message import Message
-
-    header = Message()
-    header["content-type"] = content_type
-    try:
-        charset = header.get_content_charset() or ""
-        b"\xff".decode(charset, "replace")
-    except (LookupError, ValueError):
-        return None
-    return charset
+    """None if the header names none that a browser knows."""
+    found = _HEADER.search(content_type or "")
+    return _encoding(found[1]) if found else None
 
 
-def is_xml(raw: bytes) -> bool:
-    return raw.startswith(b"<?xml ")
+def decode_body(raw: bytes, content_type: str | None, *, is_html: bool = False) -> str:
+    """By its BOM, else its header, else its XML declaration or `<meta>` tag, else as UTF-8."""
+    import webencodings
+
+    charset = declared_charset(content_type) or _own_charset(raw, is_html) or "utf-8"
+    text: str = webencodings.decode(raw, charset, KEEP_BYTES)[0]
+    return text
 
 
-def decode_body(raw: bytes, content_type: str | None) -> str:
-    charset = declared_charset(content_type)
-    if not charset and is_xml(raw):
-        declared = re.search(rb"""encoding=["']([\w.-]+)""", raw[:100])
-        charset = declared_charset(f"text/xml; charset={declared[1].decode() if declared else ''}")
-    return raw.decode(charset, "replace").removeprefix("\ufeff") if charset else decode(raw)
+def _own_charset(raw: bytes, is_html: bool) -> str | None:
+    xml = _XML.match(raw)
+    labels = [xml[1]] if xml else _META.findall(raw[:_HEAD]) if is_html else []
+    charset = next(filter(None, (_encoding(label.decode()) for label in labels if label)), None)
+    # A declaration that could be read as ASCII is not in UTF-16, whatever it says.
+    return None if charset and charset.startswith("utf-16") else charset
+
+
+def _encoding(label: str) -> str | None:
+    import webencodings
+
+    name: str | None = webencodings.LABELS.get(label.lower())
+    # The standard reads GBK as GB18030. Its "replacement" would make all bodies read the same.
+    return {"gbk": "gb18030", "replacement": None}.get(name or "", name)

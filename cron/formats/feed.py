@@ -1,15 +1,17 @@
-"""The entries of an RSS or Atom feed."""
+"""The entries of an RSS, Atom or JSON feed."""
 
 import hashlib
 import io
 from collections.abc import Callable
 from typing import Any
+from urllib.parse import urljoin
 
 from msgspec import Struct
 
 from cron.formats import Document, Entry, FilterError, View
-from cron.formats.charset import declared_charset, decode_body
+from cron.formats.charset import decode_body
 from cron.formats.html import html_to_text
+from cron.formats.json_feed import json_feed_entries
 from cron.formats.options import Filters
 from cron.support.text import one_line
 
@@ -38,44 +40,63 @@ def check(filters: Filters) -> None:
 
 
 def read(document: Document, filters: Filters) -> View:
-    entries = [item.entry(filters.blank) for item in read_feed(document.raw, document.content_type)]
+    items = read_feed(document.raw, document.content_type, document.url)
+    entries = [item.entry(filters.blank) for item in items]
     if filters.sort:
         entries.sort(key=lambda entry: entry.text)
     return View("\n\n".join(entry.text for entry in entries), tuple(entries))
 
 
-def read_feed(raw: bytes, content_type: str | None) -> list[Item]:
+def read_feed(raw: bytes, content_type: str | None, url: str | None = None) -> list[Item]:
+    """Links are resolved against `url`, the feed's own address."""
+    source = decode_body(raw, content_type).lstrip()
+    entries = json_feed_entries(source) if source.startswith("{") else _xml_entries(source)
+    if entries is None:
+        raise FilterError(
+            f"--monitor-feed needs RSS or Atom, or a JSON Feed, but the body starts "
+            f"{one_line(source, 60)!r}. Point the monitor at the feed itself."
+        )
+    return [
+        Item(
+            guid=entry.get("id") or "",
+            link=_link(entry, url),
+            title=_readable(entry, "title"),
+            summary=_readable(entry, "summary"),
+        )
+        for entry in entries
+    ]
+
+
+def _xml_entries(source: str) -> list[Any] | None:
     from xml.sax import SAXException
 
     import feedparser
 
-    charset = declared_charset(content_type)
     try:
         feed = feedparser.parse(
-            io.BytesIO(raw),  # bare bytes would be tried as a file name
-            response_headers={"content-type": f"text/xml; charset={charset}"} if charset else None,
+            io.BytesIO(source.encode()),  # bare bytes would be tried as a file name
+            response_headers={"content-type": "text/xml; charset=utf-8"},
             sanitize_html=False,  # only text is kept
             resolve_relative_uris=False,
         )
     except Exception as error:  # on broken input it raises whatever its internals meet
         raise FilterError(f"The feed cannot be read: {one_line(str(error))}") from None
     if not feed.get("version"):
-        start = one_line(decode_body(raw[:200], content_type), 60)
-        raise FilterError(
-            f"--monitor-feed needs RSS or Atom, but the body starts {start!r}. "
-            "Point the monitor at the feed itself."
-        )
+        return None
     if not feed.entries and isinstance(feed.get("bozo_exception"), SAXException):
         raise FilterError(f"The feed is broken XML with no entries: {feed.bozo_exception}")
-    return [
-        Item(
-            guid=entry.get("id") or "",
-            link=one_line(entry.get("link") or "", 2000),
-            title=_readable(entry, "title"),
-            summary=_readable(entry, "summary"),
-        )
-        for entry in feed.entries
-    ]
+    return list(feed.entries)
+
+
+def _link(entry: Any, base: str | None) -> str:
+    link = one_line(entry.get("link") or "", 2000)
+    # With no <link>, the guid stands in for one. It need not be an address at all.
+    if not link or (entry.get("guidislink") and link == entry.get("id") and "/" not in link):
+        return link
+    try:
+        return urljoin(base or "", link)
+    except ValueError:
+        return link
 
 
 def _readable(entry: Any, field: str) -> str:

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from cron.formats import Document, FilterError, View
-from cron.formats.charset import declared_charset, decode_body, is_xml
+from cron.formats.binary import describe_binary
+from cron.formats.charset import decode_body
 from cron.formats.options import Filters
+from cron.formats.xml import cdata_as_text, in_xml, is_xml, parse_xml
 from cron.support.errors import Refusal
 
 if TYPE_CHECKING:
@@ -24,7 +26,7 @@ BLOCKS = CONTAINERS | {
     *("body", "br", "caption", "dd", "dt", "figcaption", "form", "h1", "h2", "h3", "h4", "h5"),
     *("h6", "hr", "legend", "li", "option", "p", "pre", "summary", "table", "title", "tr"),
 }
-_CONTAINER_TAG = re.compile(rf"<(/)?(?:{'|'.join(sorted(CONTAINERS))})[\s>]".encode(), re.I)
+_CONTAINER_TAG = re.compile(rf"<(/)?(?:{'|'.join(sorted(CONTAINERS))})[\s>]", re.I)
 
 
 def check(filters: Filters) -> None:
@@ -33,6 +35,8 @@ def check(filters: Filters) -> None:
 
 
 def read(document: Document, filters: Filters) -> View:
+    if not filters.css and (binary := describe_binary(document.raw, document.content_type)):
+        return View(binary)
     return View(filters.tidy(html_to_text(document.raw, document.content_type, filters.css)))
 
 
@@ -49,9 +53,7 @@ def check_selector(selector: str) -> None:
 
 def html_source(raw: bytes, content_type: str | None) -> str:
     """The markup itself, decoded as the header or else the page declares."""
-    if raw.isascii() or declared_charset(content_type) or is_xml(raw):
-        return decode_body(raw, content_type)
-    return decode_body(_parse(raw, None).raw_html, None)
+    return decode_body(raw, content_type, is_html=True)
 
 
 def html_to_text(raw: bytes, content_type: str | None, selector: str | None = None) -> str:
@@ -76,20 +78,24 @@ def html_to_text(raw: bytes, content_type: str | None, selector: str | None = No
 def _parse(raw: bytes, content_type: str | None) -> "LexborHTMLParser":
     from selectolax.lexbor import LexborHTMLParser
 
+    source = html_source(raw, content_type)
+    if is_xml(source, content_type):
+        if tree := parse_xml(source, MAX_DEPTH):
+            return tree
+        source = cdata_as_text(source)
     # The parser takes quadratic time on deeply nested containers, so measure them first.
     depth = 0
-    for tag in _CONTAINER_TAG.finditer(raw):
+    for tag in _CONTAINER_TAG.finditer(source):
         depth = max(depth - 1, 0) if tag[1] else depth + 1
         if depth > MAX_DEPTH:
             raise _too_deep()
-    told = declared_charset(content_type) or is_xml(raw)
-    source = decode_body(raw, content_type) if told else raw
-    return LexborHTMLParser(source, encoding=True)
+    return LexborHTMLParser(source)
 
 
 def _pieces(root: "LexborNode", visited: set[int]) -> Iterator[str]:
     # Each frame: the children left, the text that closes it, inside a cell, inside <pre>.
     stack = [(iter([root]), "", False, root.tag == "script")]
+    is_data = in_xml(root)  # There, no name has a meaning, and each element is a line.
     while stack:
         children, closing, in_cell, verbatim = stack[-1]
         node = next(children, None)
@@ -102,11 +108,15 @@ def _pieces(root: "LexborNode", visited: set[int]) -> Iterator[str]:
             text = node.text_content or ""
             yield text if verbatim else text.replace("\n", " ")
             continue
-        if tag in UNSEEN and node is not root:
+        if tag in UNSEEN and node is not root and not is_data:
             continue
         if len(stack) > MAX_DEPTH:
             raise _too_deep()
         visited.add(node.mem_id)
+        if is_data:
+            yield "\n"
+            stack.append((node.iter(include_text=True), "\n", False, False))
+            continue
         edge = (" " if in_cell and tag != "tr" else "\n") if tag in BLOCKS else ""
         if tag == "img":
             yield f" {node.attrs.get('alt') or ''} "

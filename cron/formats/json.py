@@ -1,11 +1,12 @@
 """A part of a JSON body, written one way only: sorted keys, and one value per line."""
 
 import json
+import re
 from collections.abc import Callable
 from typing import Any
 
 from cron.formats import Document, FilterError, View
-from cron.formats.charset import declared_charset, decode_body
+from cron.formats.charset import KEEP_BYTES, declared_charset, decode_body
 from cron.formats.options import Filters
 from cron.support.errors import Refusal
 from cron.support.text import one_line
@@ -33,6 +34,11 @@ def check_path(path: str) -> None:
     try:
         nodes: list[Any] = [jmespath.compile(path).parsed]
     except (ValueError, RecursionError) as error:
+        if quoted := _with_keys_quoted(path):
+            raise Refusal(
+                f"--monitor-json {path!r} has a key that JMESPath needs in double quotes. "
+                f"Write '{quoted}'."
+            ) from None
         raise Refusal(
             f"--monitor-json {path!r} is not JMESPath ({one_line(str(error).splitlines()[0])}). "
             "Write it like 'items[].name', with no leading '.' or '$'; '@' is the whole body."
@@ -44,11 +50,35 @@ def check_path(path: str) -> None:
         nodes += [child for child in node["children"] if isinstance(child, dict)]
 
 
+def _with_keys_quoted(path: str) -> str | None:
+    """The path with quotes around keys such as `door-state` or `@id`, if that makes it valid."""
+    import jmespath
+
+    def quote(word: re.Match[str]) -> str:
+        key = word["key"] or ""
+        is_plain = key in ("", "@", "$") or (key.isascii() and key.isidentifier())
+        return word[0] if is_plain else f'"{key}"'
+
+    # Literals, indexes and slices are passed over.
+    words = r"""'[^']*'|"[^"]*"|`[^`]*`|\[[-\d:]+\]|(?P<key>[\w@$#/-]+)"""
+    try:
+        jmespath.compile(quoted := re.sub(words, quote, path))
+    except (ValueError, RecursionError):
+        return None
+    return quoted
+
+
+def json_source(raw: bytes, content_type: str | None) -> str:
+    if declared_charset(content_type):
+        return decode_body(raw, content_type)
+    return raw.decode(json.detect_encoding(raw), KEEP_BYTES)
+
+
 def select(raw: bytes, content_type: str | None, path: str) -> Any:
     import jmespath
 
     try:
-        data = json.loads(decode_body(raw, content_type) if declared_charset(content_type) else raw)
+        data = json.loads(json_source(raw, content_type))
     except RecursionError:
         raise _too_deep() from None
     except ValueError as error:

@@ -1,8 +1,8 @@
 """A body as it is, for a job that names no format."""
 
 from cron.formats import Document, View
+from cron.formats.binary import describe_binary
 from cron.formats.charset import decode_body
-from cron.formats.html import html_source
 from cron.formats.options import Filters
 
 OPTIONS: tuple[str, ...] = ()
@@ -13,5 +13,7 @@ def check(filters: Filters) -> None:
 
 
 def read(document: Document, filters: Filters) -> View:
-    decode = html_source if "html" in (document.content_type or "").lower() else decode_body
-    return View(filters.tidy(decode(document.raw, document.content_type)))
+    raw, kind = document.raw, document.content_type
+    if binary := describe_binary(raw, kind):
+        return View(binary)
+    return View(filters.tidy(decode_body(raw, kind, is_html="html" in (kind or "").lower())))
