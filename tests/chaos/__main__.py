@@ -15,6 +15,7 @@ from tests.chaos.containment import containment
 from tests.chaos.fuzz import fuzz
 from tests.chaos.limits import limits
 from tests.chaos.rig import REPOSITORY
+from tests.chaos.sizes import sizes
 from tests.chaos.soak import GATES, soak
 from tests.chaos.storm import disk_faults, outside_faults, process_faults, storm
 
@@ -55,6 +56,7 @@ PARTS = {
     "outages": outages,
     "kills": kills,
     "disk": disk,
+    "sizes": lambda folder, args: sizes(folder, args.seed, args.changes),
     "fuzz": lambda folder, args: fuzz(args.seed, args.inputs, (8 if args.long else 1) * MIB),
     "limits": lambda folder, args: limits(folder),
     "containment": lambda folder, args: containment(folder),
@@ -69,6 +71,7 @@ _NUMBERS = {
     "seed": (1, 1, "fixes the faults, their order, and the fuzzer's inputs"),
     "kills": (60, 200, "how many times to `kill -9`"),
     "rounds": (1, 3, "how many times to go through the other faults"),
+    "changes": (60, 400, "how many changes of all sizes to make"),
     "ticks": (20_000, 100_000, "the soak's length"),
     "inputs": (3_000, 20_000, "inputs for each parser"),
     "at_once": (3, 3, "parts to run at the same time"),

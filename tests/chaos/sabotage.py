@@ -1,5 +1,7 @@
 """Faults put into the gateway on purpose, by the launcher, to show that the checks can fail."""
 
+from msgspec.structs import replace
+
 from cron import runner
 from cron.ledger import finish
 from cron.ledger.claim import Claimer
@@ -38,6 +40,11 @@ def pay_twice():
         return findings if is_new else after_part(findings, part)
 
     finish.after_part = keep_once
+
+
+def forget_the_rest():
+    after_part = finish.after_part
+    finish.after_part = lambda findings, part: after_part(findings, replace(part, rest=()))
 
 
 def leave_live():
