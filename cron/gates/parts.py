@@ -49,10 +49,11 @@ def after_part(findings: Findings, part: Part) -> Findings:
 
 
 def _count(queue: deque[Finding], limits: Limits, most: int, load: Load) -> int:
+    """Short findings are counted by their size alone, without loading their texts."""
     count = 0
     while queue:
         count += 1
-        _take(queue, limits, most, lambda f: load(f) if f.size > limits.room else f)
+        _take(queue, limits, most, lambda f: load(f) if f.read or f.size > limits.room else f)
     return count
 
 
@@ -67,7 +68,7 @@ def _take(
         finding = finding if finding.text else load(finding)
         text, end = _piece(finding, room)
         shown.append(replace(finding, text=text))
-        room -= len(text) + _OVERHEAD
+        room -= max(len(text), end - finding.read) + _OVERHEAD
         if end < finding.size:
             queue.appendleft(replace(finding, read=end))
             break

@@ -196,6 +196,7 @@ async def test_every_accepted_hook_is_heard_and_a_full_job_pushes_back(world, mo
         await accept_hook(world.service, "job", "late", "one more")
     await world.tick(3600)
     assert re.findall(r"hook-(\d+)\. x{15000}", heard(model)) == [str(n) for n in range(12)]
+    assert re.findall(r"Part (\d+) of 12", heard(model)) == [str(n) for n in range(1, 13)]
 
 
 async def test_a_full_job_stops_looking_says_so_once_and_catches_up(
