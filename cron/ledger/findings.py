@@ -16,7 +16,7 @@ from cron.render.message import raw, shows_findings
 from cron.setup import Setup
 from cron.store import Tx
 from cron.support.errors import Conflict
-from cron.support.text import clip, one_line
+from cron.support.text import clip, gist, one_line
 from cron.support.units import counted
 
 # With no model to pay for, a part is only as small as a message must be.
@@ -88,6 +88,8 @@ def drop_findings(
     if memory.unsettled and not backlog.unsettled(after):  # Or the next tick would find it again.
         memory, after = backlog.stop_settling(memory, after)
     job, _ = save_findings(tx, job, memory, before, after)
-    text = raw(dropped)
-    what = f"{counted(len(dropped), 'finding')} dropped: {one_line(text) or '(empty)'}"
-    return record_action(tx, setup, job, Reason.DROPPED, what, Detail(unread=text), now), dropped
+    summary = one_line("; ".join(gist(finding.text) for finding in dropped if finding.text))
+    what = f"{counted(len(dropped), 'finding')} dropped: {summary or '(empty)'}"
+    return record_action(
+        tx, setup, job, Reason.DROPPED, what, Detail(unread=raw(dropped)), now
+    ), dropped

@@ -56,3 +56,13 @@ def split_lines(text: str) -> list[str]:
 
 def sha256(raw: bytes) -> str:
     return hashlib.sha256(raw).hexdigest()
+
+
+def gist(text: str, limit: int = 200) -> str:
+    """One line of a text or, if it is a diff, of its changed lines."""
+    lines = text[: limit * 100].splitlines()
+    if any(line.startswith("@@ ") for line in lines[:5]):
+        lines = [
+            line for line in lines if line[:1] in ("+", "-") and line[:4] not in ("+++ ", "--- ")
+        ]
+    return one_line(" ".join(lines), limit)

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from cron.support.text import one_line
+from cron.support.text import gist
 from cron.support.units import counted, roughly
 from gateway.cli import screen
 from gateway.cli.command import JOB, Result, arg, command
@@ -49,14 +49,14 @@ def drop(client: Client, args: Namespace) -> Result:
 
 def _table(findings: list[Json]) -> None:
     rows = [
-        (f["id"], f["kind"], f"{f['size']:,}", roughly(f["age"]), f["reason"] or "waking", _gist(f))
+        (
+            f["id"],
+            f["kind"],
+            f"{f['size']:,}",
+            roughly(f["age"]),
+            f["reason"] or "waking",
+            gist(f["text"], 60),
+        )
         for f in findings
     ]
     screen.table(("ID", "KIND", "SIZE", "AGE", "WHY", "TEXT"), rows)
-
-
-def _gist(finding: Json) -> str:
-    lines = finding["text"].splitlines()
-    if finding["kind"] in ("change", "interim"):
-        lines = [line for line in lines if not line.startswith((" ", "@@", "--- ", "+++ "))]
-    return one_line(" ".join(lines), 60)
