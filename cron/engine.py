@@ -26,6 +26,8 @@ class Engine:
     def __init__(self, store: Store, clock: Clock, setup: Setup) -> None:
         self.store, self.clock = store, clock
         self.places, self.reservations = Places(), Reservations()
+        # Set while the gateway's port is not open, so that no heartbeat's ping can arrive.
+        self.is_deaf = False
         self.use(setup)
 
     def use(self, setup: Setup) -> None:

@@ -8,10 +8,10 @@ import anyio.lowlevel
 import structlog
 
 from cron.ledger.claim import Claim, Claimer
-from cron.ledger.recover import follow_clock_back, follow_config, interrupt_orphans
+from cron.ledger.recover import follow_clock_back, follow_config, interrupt_orphans, note_downtime
 from cron.runner import Runner
 from cron.store import Changes, Tx
-from cron.store.uptime import GATEWAY, Gap
+from cron.store.uptime import Gap
 from cron.support.errors import StoreError
 
 HEARTBEAT = 5.0
@@ -53,9 +53,7 @@ class Ticker:
             last_alive = tx.uptime.last_alive() or 0.0
             if last_alive - now > _CLOCK_STEP:
                 follow_clock_back(tx, setup, last_alive - now, now)
-            tx.uptime.add_gap(
-                GATEWAY, Gap(min(last_alive, now), now, "the gateway was not running")
-            )
+            note_downtime(tx, Gap(min(last_alive, now), now, "the gateway was not running"))
             tx.uptime.mark_alive(now)
             follow_config(tx, setup, now)
 
@@ -95,14 +93,13 @@ class Ticker:
             reason = (
                 self.error or "the machine was asleep, the gateway was frozen, or the clock jumped"
             )
-            tx.uptime.add_gap(GATEWAY, Gap(self._wall_at_beat, now, reason))
+            note_downtime(tx, Gap(self._wall_at_beat, now, reason))
         if elapsed - self._swept_at >= self._heartbeat:
             self._swept_at, abandoned = elapsed, set(self._runner.abandoned)
             interrupt_orphans(tx, setup, owner, now, abandoned)
             tx.after_commit.append(lambda: self._runner.abandoned.difference_update(abandoned))
-        claims = Claimer(tx, setup, owner.name, now, min(self.up_since, now)).claim_due(
-            _CLAIMED_AT_ONCE
-        )
+        claimer = Claimer(tx, setup, owner.name, now, min(self.up_since, now), self._engine.is_deaf)
+        claims = claimer.claim_due(_CLAIMED_AT_ONCE)
         # With nothing else to write, this would cost an idle machine an fsync.
         if claims or abs(step) > _CLOCK_STEP or elapsed - self._noted_at >= _NOTE_ALIVE_EVERY:
             self._noted_at = elapsed

@@ -8,7 +8,7 @@ from cron.definition.masks import MASK
 from cron.definition.options import flag, option_table
 from cron.definition.spec import SOURCE_OPTIONS, JobSpec
 from cron.definition.template import check_template
-from cron.schedule import Once, Schedule
+from cron.schedule import Manual, Once, Schedule
 from cron.support.errors import Refusal, about_field
 from cron.support.text import is_variable_name, one_line
 from cron.support.urls import is_web_url
@@ -19,7 +19,11 @@ _UNSET = JobSpec()
 
 
 def check_consistent(spec: JobSpec) -> None:
-    for field, problem in (*_monitor_problems(spec), *_job_problems(spec)):
+    for field, problem in (
+        *_monitor_problems(spec),
+        *_trigger_problems(spec),
+        *_job_problems(spec),
+    ):
         raise Refusal(problem, field=field)
     with about_field("message"):
         check_template(spec.message or "")
@@ -36,6 +40,10 @@ def pointless(spec: JobSpec, schedule: Schedule) -> list[str]:
             "This job has only one run, and --first-run record uses it up saving a baseline, so it "
             "can never report. Give it more runs, or record the baseline now with "
             "`wakegate cron run`."
+        ]
+    if spec.heartbeat and not isinstance(schedule, Manual):
+        return [
+            "--heartbeat keeps its own time, so this schedule only adds quiet ticks. Use manual."
         ]
     return []
 
@@ -64,10 +72,19 @@ def _monitor_problems(spec: JobSpec) -> Iterator[Problem]:
         yield "monitor_header", f"Write --monitor-header on one line, {fix}"
 
 
+def _trigger_problems(spec: JobSpec) -> Iterator[Problem]:
+    if spec.grace and not spec.heartbeat:
+        yield "grace", "--grace needs --heartbeat."
+    if spec.heartbeat and (spec.has_monitor or spec.collect_from):
+        other = "a monitor" if spec.has_monitor else "--collect-from"
+        yield "heartbeat", f"--heartbeat cannot be used with {other}. Make them two jobs."
+
+
 def _job_problems(spec: JobSpec) -> Iterator[Problem]:
     if re.search(r"[\0-\x1f\x7f-\x9f]", spec.name):
         yield "name", "A name cannot hold control characters."
-    if spec.no_agent and not spec.script and spec.message is None:
+    has_own_news = spec.script or spec.heartbeat or spec.runs_after
+    if spec.no_agent and not has_own_news and spec.message is None:
         yield "script", "--no-agent needs a --script, whose output is the message."
     if spec.script_arg and not spec.script:
         yield "script_arg", "--script-arg needs --script."

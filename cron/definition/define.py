@@ -53,6 +53,8 @@ def define(
 ) -> Definition:
     """Fields that are not given stay as in `old`. An empty string or None clears one."""
     spec = with_fields(old.spec if old else JobSpec(), given)
+    if not spec.schedule and (spec.heartbeat or spec.runs_after):
+        spec = replace(spec, schedule="manual")
     if not spec.schedule:
         raise Refusal(
             "A schedule is required, such as 'every 30m', '0 9 * * *' or 'in 2h'.", field="schedule"
@@ -78,6 +80,8 @@ def with_fields(base: JobSpec, given: Mapping[str, Any]) -> JobSpec:
         else:
             with about_field(name):
                 merged[name] = _as_typed(name, value)
+    if base.heartbeat and "heartbeat" not in merged and "grace" not in map(field_name, given):
+        merged.pop("grace", None)
     spec = convert(merged, JobSpec, flag)
 
     def tidied(name: str, tidy: Callable[[Any], object]) -> Any:

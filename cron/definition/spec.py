@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from cron.support.units import MIB, MINUTE, Duration
+from cron.support.units import HOUR, MIB, MINUTE, Duration
 
 _CREDENTIAL = re.compile(
     r"(//[^/:@]*:(?=[^/]*@)|[?&][\w-]*(?:key|token|secret|password)=)(?:[^/@]*(?=@)|[^&#]*)", re.I
@@ -49,6 +49,15 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     ] = None
     hook_secret_env: Annotated[
         Text | None, option("job", "accept POST /hooks/JOB, signed with this variable", "NAME")
+    ] = None
+
+    after: Annotated[Texts, option("trigger", "run when that job has reported", "JOB")] = ()
+    after_failure: Annotated[Texts, option("trigger", "run when that job has failed", "JOB")] = ()
+    heartbeat: Annotated[
+        Duration | None, option("trigger", "expect a ping this often, and wake without one", "TIME")
+    ] = None
+    grace: Annotated[
+        Duration | None, option("trigger", "how late a heartbeat's ping may be", "TIME")
     ] = None
 
     script: Annotated[
@@ -194,13 +203,31 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def has_gate(self) -> bool:
-        return bool(self.script or self.has_monitor or self.collect_from)
+        return bool(self.script or self.has_monitor or self.collect_from or self.heartbeat)
+
+    @property
+    def is_triggered(self) -> bool:
+        """Whether a hook or another job starts its runs, and gives them something to report."""
+        return bool(self.hook_secret_env or self.after or self.after_failure)
+
+    @property
+    def runs_after(self) -> tuple[str, ...]:
+        return self.after + self.after_failure
+
+    @property
+    def ping_grace(self) -> float:
+        """By default a tenth of the heartbeat, from a minute to an hour."""
+        period = self.heartbeat or 0.0
+        return self.grace or min(max(period / 10, min(period, MINUTE)), HOUR)
 
     @property
     def needs_agent(self) -> bool:
-        return not self.no_agent and self.message is None
+        is_bare_heartbeat = self.heartbeat and not (self.prompt or self.skills)
+        return not (self.no_agent or is_bare_heartbeat) and self.message is None
 
 
+# The options that name other jobs. They are stored as ids.
+LINKS = ("context_from", "collect_from", "after", "after_failure")
 SOURCE_OPTIONS = tuple(
     name
     for name, kind in JobSpec.__annotations__.items()

@@ -77,6 +77,8 @@ def decide(spec: JobSpec, memory: Memory, findings: Findings, look: Look, tick: 
 
 def _pass_gates(tally: _Tally, spec: JobSpec, look: Look, tick: Tick) -> None:
     before = tally.memory
+    if look.heartbeat:
+        _heartbeat_gate(tally, look.heartbeat, tick)
     if look.collected:
         _collect_gate(tally, look.collected, tick)
     if look.monitor:
@@ -110,6 +112,16 @@ def _hold_found(tally: _Tally, spec: JobSpec, tick: Tick) -> None:
     found.sort(key=lambda finding: finding.size > spec.max_input)
     found = found or [Finding.of("slot", "", tick.now)]
     tally.findings = backlog.add(findings, (replace(f, file=f.file or tick.file) for f in found))
+
+
+def _heartbeat_gate(tally: _Tally, standing: str, tick: Tick) -> None:
+    """A late or failed ping starts a run of its own, and is that run's context."""
+    if tick.trigger == "heartbeat":
+        tally.steps.append(Step("heartbeat", Verdict.OPEN, one_line(tick.context or "", 160)))
+    elif not tick.context:
+        _close(tally, tick, "heartbeat", standing, Reason.HEARTBEAT_QUIET)
+        if tick.force:
+            tally.found.append(Finding.of("context", standing, tick.now))
 
 
 def _collect_gate(tally: _Tally, collected: Collected, tick: Tick) -> None:

@@ -23,7 +23,7 @@ from cron.support.units import DAY
 MAX_OPEN_PER_STAGE = 3
 _RUNS_SEARCHED = 20
 # Their end needs no notice: the next report, or the next run, speaks for itself.
-_END_QUIETLY = ("budget", "run", "unread", "backlog", "unpriced")
+_END_QUIETLY = ("budget", "run", "unread", "backlog", "unpriced", "queue")
 
 
 class Alerts:
@@ -71,6 +71,7 @@ class Alerts:
             "stale": result.outcome == "ok",
             "unread": released is not None and not (released.rest or released.unread),
             "unpriced": result.replied and not self._uncapped_model(),
+            "queue": not self._job.queued_hooks,
             "backlog": not backlog.is_full(self._job.memory),
         }.get(stage, False)
 

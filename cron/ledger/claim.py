@@ -3,11 +3,13 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cron.gates import holds
+from cron.gates import heartbeat, holds
 from cron.ledger.alerts import alert_stale
 from cron.ledger.findings import stop_settling
 from cron.ledger.finish import finish_from_outside
+from cron.ledger.heartbeat import check_heartbeat
 from cron.ledger.history import file_run
+from cron.ledger.queue import dequeue
 from cron.records.job import Job, Pause
 from cron.records.reasons import Reason
 from cron.records.result import failed
@@ -36,6 +38,7 @@ class Claimer(Struct, frozen=True):
     owner: str
     now: float
     up_since: float = 0.0
+    is_deaf: bool = False
 
     def claim_due(self, limit: int) -> list[Claim]:
         claims = []
@@ -46,7 +49,7 @@ class Claimer(Struct, frozen=True):
                 job, run = self._advance(job)
             except (Refusal, ValueError, OverflowError) as error:
                 self._set_aside(job, str(error))
-                continue
+                break  # Its failure may have changed the jobs that follow it, so read them again.
             if run:
                 claims.append(self.start(job, run))
             else:
@@ -72,9 +75,9 @@ class Claimer(Struct, frozen=True):
                 return job, run
         if job.live_run:
             return job, None
+        job = check_heartbeat(self.tx, self.setup, job, now, is_deaf=self.is_deaf)
         if job.queued_hooks:
-            run = replace(new_run(job.id, "webhook", now), context=self.tx.hooks.take(job.id))
-            return replace(job, queued_hooks=job.queued_hooks - 1), run
+            return dequeue(self.tx, job, now)
         if (release_at := job.memory.release_at) is not None and release_at <= now:
             return self._release(job)
         return job, None
@@ -150,6 +153,7 @@ def resumed(tx: Tx, setup: Setup, job: Job, now: float) -> Job:
     if job.pause:
         tx.uptime.add_gap(job.id, Gap(job.pause.at, now, job.pause.reason))
     memory = replace(holds.release_now(job.memory, now), fruitless_wakes=0)
-    job = replace(job, pause=None, memory=memory, quiet_since=now)
+    beat = job.heartbeat and heartbeat.restarted(job.heartbeat, now)
+    job = replace(job, pause=None, memory=memory, quiet_since=now, heartbeat=beat)
     tx.announce(Event("job_updated", job))
     return job if job.slot is None else job.planned(setup.zone, now)

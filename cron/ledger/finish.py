@@ -8,6 +8,7 @@ from cron.gates import backlog, holds
 from cron.gates.parts import after_part
 from cron.ledger.alerts import Alerts
 from cron.ledger.findings import change_findings
+from cron.ledger.followers import trigger_followers
 from cron.ledger.history import file_run, write_output
 from cron.records.finding import Finding, Part
 from cron.records.job import Job, LastRun, Pause
@@ -58,6 +59,7 @@ def finish(
         job, run = Alerts(tx, setup, job, run, now).tell(result, released, just_paused=gives_up)
     job = file_run(tx, setup, job, run, detail)
     tx.jobs.save(job)
+    trigger_followers(tx, setup, job, run, now)
     return job, run
 
 

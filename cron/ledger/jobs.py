@@ -2,6 +2,7 @@
 
 import secrets
 import shutil
+from collections.abc import Callable
 from functools import partial
 from pathlib import PurePath
 from urllib.parse import urlsplit
@@ -10,10 +11,12 @@ from msgspec.structs import replace
 
 from cron.definition.define import Definition
 from cron.definition.options import flag
-from cron.definition.spec import JobSpec
+from cron.definition.spec import LINKS, JobSpec
 from cron.gates import holds
 from cron.ledger.alerts import close_incidents
 from cron.ledger.findings import change_findings, stop_settling
+from cron.ledger.followers import check_no_circle
+from cron.ledger.heartbeat import follow_edit
 from cron.records.job import History, Job, Pause
 from cron.records.memory import Hold, Memory, Watch
 from cron.records.reasons import Reason
@@ -53,7 +56,10 @@ def add_job(
     spec = new.spec if new.spec.name else replace(new.spec, name=_free_name(tx, new.spec))
     job = Job(job_id, linked(tx, job_id, spec), new.schedule, now, pause=pause, quiet_since=now)
     job = replace(job, history=History(wake_usd=wake_usd)).planned(setup.zone, now)
+    job = follow_edit(tx, job, None, now)
     tx.jobs.add(job)
+    if job.spec.runs_after:
+        tx.followers.set(job.id, job.spec.runs_after)
     tx.after_commit.append(partial(make_folder, setup.output_dir(job_id)))
     tx.announce(Event("job_created", job))
     return job
@@ -80,6 +86,9 @@ def change_job(
     revived = job.slot is None and old.repeat != spec.repeat and not isinstance(job.schedule, Once)
     if moved or rezoned or revived or job.is_used_up:
         job = job.planned(setup.zone, now)
+    if old.runs_after != spec.runs_after:
+        tx.followers.set(job.id, spec.runs_after)
+    job = follow_edit(tx, job, old.heartbeat, now)
     if old.expect_every != spec.expect_every:
         job, _ = close_incidents(tx, replace(job, quiet_since=now), "stale", now)
     if (old.provider, old.model) != (spec.provider, spec.model) or job.history.wake_usd is None:
@@ -119,22 +128,18 @@ def remove_job(tx: Tx, job: Job, now: float) -> list[str]:
     forget_job(tx, job)
     warnings = []
     for other in tx.jobs.mentioning(f'"{job.id}"'):
-        spec = other.spec
-        if job.id in spec.context_from + spec.collect_from:
-            warnings.append(
-                f"Job '{other.name}' read the reports of '{job.name}', and no longer does."
-            )
-            context, collect = (
-                tuple(i for i in ids if i != job.id)
-                for ids in (spec.context_from, spec.collect_from)
-            )
-            other = replace(other, spec=replace(spec, context_from=context, collect_from=collect))
-            if spec.has_gate and not other.spec.has_gate:
-                # With its only gate gone, it would wake the model on every tick.
-                other = replace(
-                    other, pause=Pause(now, f"'{job.name}', which it collects from, was removed")
-                )
-            save_job(tx, other)
+        old = other.spec
+        spec = with_links(old, lambda field, ids: tuple(i for i in ids if i != job.id))
+        if spec == old:
+            continue
+        did = "ran after" if job.id in old.runs_after else "read the reports of"
+        warnings.append(f"Job '{other.name}' {did} '{job.name}', and no longer does.")
+        other = replace(other, spec=spec)
+        if old.has_gate and not spec.has_gate:
+            # With its only gate gone, it would wake the model on every tick.
+            reason = f"'{job.name}', which it collects from, was removed"
+            other = replace(other, pause=Pause(now, reason))
+        save_job(tx, other)
     return warnings
 
 
@@ -150,7 +155,7 @@ def linked(tx: Tx, job_id: str, spec: JobSpec) -> JobSpec:
             f"A job named '{twin.name}' already exists. Choose another --name, or edit it.",
             field="name",
         )
-    if not (spec.context_from or spec.collect_from):
+    if not any(getattr(spec, field) for field in LINKS):
         return spec
 
     def ids(field: str, names: tuple[str, ...]) -> tuple[str, ...]:
@@ -159,15 +164,22 @@ def linked(tx: Tx, job_id: str, spec: JobSpec) -> JobSpec:
         except Refusal as refusal:
             raise Refusal(f"{flag(field)}: {refusal}", field=field) from None
 
-    collect_from = ids("collect_from", spec.collect_from)
-    if job_id in collect_from:
+    def name_of(other_id: str) -> str:
+        return tx.jobs.find(other_id).name
+
+    spec = with_links(spec, ids)
+    check_no_circle(job_id, spec, tx.followers.of_job, name_of)
+    if job_id in spec.collect_from:
         raise Refusal(
             "A job cannot collect from itself. --continuity gives it its last report.",
             field="collect_from",
         )
-    return replace(
-        spec, context_from=ids("context_from", spec.context_from), collect_from=collect_from
-    )
+    return spec
+
+
+def with_links(spec: JobSpec, change: Callable[[str, tuple[str, ...]], tuple[str, ...]]) -> JobSpec:
+    """`change` is given each option that names other jobs, and its value."""
+    return replace(spec, **{field: change(field, getattr(spec, field)) for field in LINKS})
 
 
 def memory_after_edit(memory: Memory, old: JobSpec, spec: JobSpec, now: float) -> Memory:

@@ -6,7 +6,7 @@ from typing import TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cron.gates import holds
+from cron.gates import heartbeat, holds
 from cron.ledger.finish import finish_from_outside
 from cron.records.job import Job
 from cron.records.reasons import Reason
@@ -14,6 +14,7 @@ from cron.records.result import INTERRUPTED
 from cron.schedule import Cron, Interval
 from cron.setup import Setup
 from cron.store import Tx
+from cron.store.uptime import GATEWAY, Gap
 from cron.support.errors import Refusal
 from cron.support.owner import Owner
 
@@ -31,6 +32,15 @@ def interrupt_orphans(
         finish_from_outside(tx, setup, job, live.run, INTERRUPTED, now)
 
 
+def note_downtime(tx: Tx, gap: Gap) -> None:
+    """Nothing could fire in the gap, and no heartbeat's sender is to blame for it."""
+    tx.uptime.add_gap(GATEWAY, gap)
+    for job in tx.jobs.mentioning('"heartbeat":{'):
+        if job.heartbeat:
+            beat = heartbeat.after_downtime(job.heartbeat, job.spec, gap.began_at, gap.ended_at)
+            tx.jobs.save(replace(job, heartbeat=beat))
+
+
 def follow_clock_back(tx: Tx, setup: Setup, seconds: float, now: float) -> None:
     """Intervals and delays are real elapsed time, so they move with the clock."""
     for job in tx.jobs.all():
@@ -39,6 +49,9 @@ def follow_clock_back(tx: Tx, setup: Setup, seconds: float, now: float) -> None:
             memory = holds.release_now(memory, now)  # Its run works the hold out afresh.
         pause = _moved(job.pause, -seconds, "at", "until") if job.pause else None
         job = _moved(replace(job, memory=memory, pause=pause), -seconds, "quiet_since")
+        if job.heartbeat:
+            beat = _moved(job.heartbeat, -seconds, "since", "started_at", "trouble_at", "clear_at")
+            job = replace(job, heartbeat=beat)
         for incident in tx.incidents.of_job(job.id):
             times = ("opened_at", "last_at", "told_at", "closed_at")
             tx.incidents.save(_moved(incident, -seconds, *times))

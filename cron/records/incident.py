@@ -19,6 +19,8 @@ Stage = Literal[
     "unread",
     "backlog",
     "unpriced",
+    "heartbeat",
+    "queue",
 ]
 
 REMINDER_GAPS = (HOUR, 6 * HOUR, DAY)

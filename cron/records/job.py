@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cron.definition.spec import JobSpec
+from cron.records.heartbeat import Heartbeat
 from cron.records.memory import Memory
 from cron.records.run import Outcome
 from cron.schedule import Manual, Once, Schedule, find_zone, first_slot, upcoming
@@ -55,7 +56,9 @@ class Job(Struct, frozen=True, omit_defaults=True):
     completed: int = 0
     pause: Pause | None = None
     live_run: str | None = None
+    # The runs that wait their turn: hooks, other jobs' reports, and a heartbeat's troubles.
     queued_hooks: int = 0
+    heartbeat: Heartbeat | None = None
     # When --expect-every began to count. None once its alert has gone.
     quiet_since: float | None = None
     # The stages that have an open incident.
@@ -102,6 +105,13 @@ class Job(Struct, frozen=True, omit_defaults=True):
         return self.quiet_since + self.spec.expect_every
 
     @property
+    def late_at(self) -> float | None:
+        """When the heartbeat's next ping will be late."""
+        if not self.heartbeat or self.pause:
+            return None
+        return self.heartbeat.late_at(self.spec.heartbeat or 0, self.spec.ping_grace)
+
+    @property
     def is_used_up(self) -> bool:
         return self.spec.repeat is not None and self.completed >= self.spec.repeat
 
@@ -110,7 +120,8 @@ class Job(Struct, frozen=True, omit_defaults=True):
         if self.pause:
             return "paused"
         has_work = self.slot is not None or self.live_run or self.memory.release_at is not None
-        return "scheduled" if has_work or isinstance(self.schedule, Manual) else "completed"
+        is_open_ended = self.heartbeat or self.spec.runs_after or isinstance(self.schedule, Manual)
+        return "scheduled" if has_work or is_open_ended else "completed"
 
     @property
     def due_at(self) -> float | None:
@@ -121,7 +132,8 @@ class Job(Struct, frozen=True, omit_defaults=True):
             # A one-shot has no later slot, so it waits for the live run instead of being skipped.
             return None if isinstance(self.schedule, Once) else self.next_run_at
         hook = 0.0 if self.queued_hooks else None
-        times = (self.next_run_at, self.memory.release_at, self.stale_at, hook)
+        beat = (self.late_at, self.heartbeat.clear_at) if self.heartbeat else ()
+        times = (self.next_run_at, self.memory.release_at, self.stale_at, hook, *beat)
         return min((time for time in times if time is not None), default=None)
 
     def slot_after(self, count: int, default_zone: ZoneInfo, now: float) -> float:

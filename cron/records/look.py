@@ -85,3 +85,5 @@ class Look(Struct, frozen=True):
     script: WakeLine | None = None
     failure: RunResult | None = None
     trace: Trace = Trace()
+    # How the job's heartbeat stands, in words.
+    heartbeat: str | None = None

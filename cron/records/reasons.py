@@ -21,6 +21,7 @@ class Reason(StrEnum):
     FIRST_RUN = auto()
     NOTHING_NEW = auto()
     NOTHING_HELD = auto()
+    HEARTBEAT_QUIET = auto()
     SOURCE_EDITED = auto()
     SILENT_MARKER = auto()
 

@@ -13,12 +13,12 @@ from cron.records.call import Role, Share
 from cron.records.conversation import ToolCall
 from cron.records.reasons import Reason, Verdict
 
-Trigger = Literal["schedule", "manual", "catch_up", "retry", "webhook"]
+Trigger = Literal["schedule", "manual", "catch_up", "retry", "webhook", "after", "heartbeat"]
 Outcome = Literal[
     "ok", "silent", "no_change", "held", "failed", "skipped", "cancelled", "interrupted"
 ]
 MailKind = Literal["report", "alert", "recovery"]
-Gate = Literal["collect", "monitor", "script", "hold", "budget", "model", "reply"]
+Gate = Literal["heartbeat", "collect", "monitor", "script", "hold", "budget", "model", "reply"]
 
 _serial = itertools.count(random.getrandbits(20))
 

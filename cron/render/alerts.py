@@ -121,6 +121,16 @@ def backlog_full(job: Job) -> str:
     )
 
 
+def queue_full(job: Job) -> str:
+    name = shlex.quote(job.name)
+    cure = f"`wakegate cron resume {name}`" if job.pause else f"`wakegate cron why {name}`"
+    return (
+        f"Job '{job.name}' has {counted(job.queued_hooks, 'run')} waiting and holds "
+        f"{counted(job.memory.held, 'finding')}, so it takes no more triggers until there is room. "
+        f"What other jobs report meanwhile is only in their own history. Try {cure}."
+    )
+
+
 def recovery(job: Job, incidents: Sequence[Incident], now: float) -> str:
     age = roughly(now - min(incident.opened_at for incident in incidents))
     failures = counted(sum(incident.count for incident in incidents), "failure")

@@ -12,6 +12,7 @@ from cron.records.reasons import Reason, Verdict
 from cron.records.result import RunResult, failed
 from cron.records.run import Detail, Gate, Run, Step, Trace
 from cron.render.alerts import backlog_full
+from cron.render.heartbeat import standing
 from cron.sources.kinds import source_of
 from cron.steps.collect import collect
 from cron.steps.context import Context
@@ -37,6 +38,10 @@ async def look_at_sources(context: Context, ledger: Ledger) -> Look:
     if backlog.is_full(job.memory) and _would_add_to_backlog(ledger, context.clock.now()):
         held = RunResult("held", Reason.BACKLOG_FULL, error=backlog_full(job), stage="backlog")
         return Look(failure=held)
+    if job.heartbeat:
+        look = Look(heartbeat=standing(job, job.heartbeat, job.zone(context.setup.zone)))
+        if not (run.context or run.force):
+            return look
     if spec.collect_from:
         collected = await collect(context, ledger)
         text = collected.finding.text if collected.finding else None
@@ -69,9 +74,9 @@ async def look_at_sources(context: Context, ledger: Ledger) -> Look:
 
 
 def _would_add_to_backlog(ledger: Ledger, now: float) -> bool:
-    """A hook was promised its place, and a run that can wake will make room."""
+    """A queued run was promised its place, and a run that can wake will make room."""
     hold, run = ledger.job.memory.hold, ledger.run
-    if not hold or run.trigger in ("webhook", "manual"):
+    if not hold or run.trigger in ("webhook", "after", "heartbeat", "manual"):
         return False
     return now < max(hold.not_before, hold.release_at or 0)
 

@@ -1,8 +1,17 @@
-"""Inbound hooks: those that wait for a run, and the ids of those already taken."""
+"""Hooks and other triggers that wait for a run, and the ids of hooks already taken."""
 
 import sqlite3
+from typing import NamedTuple
+
+from cron.records.run import Trigger
 
 REMEMBERED_IDS = 2000
+
+
+class Waiting(NamedTuple):
+    seq: int
+    trigger: Trigger
+    context: str
 
 
 class Hooks:
@@ -13,8 +22,11 @@ class Hooks:
         query = "SELECT 1 FROM hooks WHERE job_id = ? AND delivery_id = ?"
         return self._db.execute(query, (job_id, delivery_id)).fetchone() is not None
 
-    def add(self, job_id: str, delivery_id: str, context: str) -> None:
-        self._db.execute("INSERT INTO hooks VALUES (NULL, ?, ?, ?)", (job_id, delivery_id, context))
+    def add(
+        self, job_id: str, delivery_id: str, context: str, trigger: Trigger = "webhook"
+    ) -> None:
+        values = (job_id, delivery_id, context, trigger)
+        self._db.execute("INSERT INTO hooks VALUES (NULL, ?, ?, ?, ?)", values)
         self._db.execute(
             "DELETE FROM hooks WHERE context IS NULL AND seq IN"
             " (SELECT seq FROM hooks WHERE job_id = ? ORDER BY seq DESC LIMIT -1 OFFSET ?)",
@@ -25,13 +37,18 @@ class Hooks:
         query = "SELECT total(length(CAST(context AS BLOB))) FROM hooks WHERE job_id = ?"
         return int(self._db.execute(query, (job_id,)).fetchone()[0])
 
-    def take(self, job_id: str) -> str | None:
-        """The oldest waiting context."""
+    def peek(self, job_id: str) -> Waiting | None:
+        """The one that has waited longest."""
         row = self._db.execute(
-            "SELECT seq, context FROM hooks WHERE job_id = ? AND context IS NOT NULL"
+            "SELECT seq, kind, context FROM hooks WHERE job_id = ? AND context IS NOT NULL"
             " ORDER BY seq LIMIT 1",
             (job_id,),
         ).fetchone()
-        if row:
-            self._db.execute("UPDATE hooks SET context = NULL WHERE seq = ?", (row[0],))
-        return row[1] if row else None
+        return Waiting(*row) if row else None
+
+    def take(self, waiting: Waiting) -> None:
+        """Only a hook can be sent twice, so only its id is remembered."""
+        if waiting.trigger == "webhook":
+            self._db.execute("UPDATE hooks SET context = NULL WHERE seq = ?", (waiting.seq,))
+        else:
+            self._db.execute("DELETE FROM hooks WHERE seq = ?", (waiting.seq,))

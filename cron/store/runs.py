@@ -96,6 +96,10 @@ class Runs:
     def last_report(self, job_id: str) -> Run | None:
         return self._one("job_id = ? AND is_quiet = 0 AND outcome = 'ok' ORDER BY seq DESC", job_id)
 
+    def last_failure(self, job_id: str) -> Run | None:
+        where = "job_id = ? AND is_quiet = 0 AND outcome IN ('failed', 'interrupted')"
+        return self._one(f"{where} ORDER BY seq DESC", job_id)
+
     def news_after(self, job_id: str, cursor: int, limit: int) -> Iterator[tuple[int, Run]]:
         """Reports and failures, oldest first, each with the cursor that follows it."""
         rows = self._db.execute(

@@ -14,6 +14,7 @@ from cron.store.outbox import Outbox
 from cron.store.runs import Runs
 from cron.store.snapshots import Snapshots
 from cron.store.totals import Spending, Totals
+from cron.store.triggers import Followers, PingKeys
 from cron.store.uptime import Uptime
 
 
@@ -32,6 +33,8 @@ class Tx:
         self.outbox = Outbox(db, self.changes)
         self.notes = Notes(db)
         self.hooks = Hooks(db)
+        self.followers = Followers(db)
+        self.ping_keys = PingKeys(db)
         self.uptime = Uptime(db)
 
     def announce(self, event: Event) -> None:

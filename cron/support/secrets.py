@@ -2,7 +2,10 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from secrets import token_hex
 from urllib.parse import quote
+
+from cron.support.text import sha256
 
 # Shorter values would blank ordinary words and numbers.
 _SHORTEST_SECRET = 6
@@ -14,6 +17,20 @@ _SYSTEMD = (
     "LISTEN_FDNAMES MANAGERPID SYSTEMD_EXEC_PID CREDENTIALS_DIRECTORY MEMORY_PRESSURE_WATCH "
     "MEMORY_PRESSURE_WRITE"
 )
+
+
+# A heartbeat's key is known by its shape, so it is masked wherever it turns up.
+_PING_PREFIX = "wgping_"
+_PING_KEY = re.compile(rf"{_PING_PREFIX}[0-9a-f]{{32}}")
+_PING_KEY_BYTES = re.compile(_PING_KEY.pattern.encode())
+
+
+def new_ping_key() -> str:
+    return _PING_PREFIX + token_hex(16)
+
+
+def _ping_mask(key: bytes) -> str:
+    return f"[redacted:ping-{sha256(key)[:6]}]"
 
 
 def looks_secret(name: str) -> bool:
@@ -59,9 +76,11 @@ class Secrets:
     def mask(self, text: str) -> str:
         for secret, mask in self._masks:
             text = text.replace(secret, mask)
-        return text
+        if _PING_PREFIX not in text:
+            return text
+        return _PING_KEY.sub(lambda key: _ping_mask(key[0].encode()), text)
 
     def mask_bytes(self, raw: bytes) -> bytes:
         for secret, mask in self._masks:
             raw = raw.replace(secret.encode(errors="replace"), mask.encode())
-        return raw
+        return _PING_KEY_BYTES.sub(lambda key: _ping_mask(key[0]).encode(), raw)

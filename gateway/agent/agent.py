@@ -131,7 +131,7 @@ class ModelAgent:
             if failures:
                 wake.meter.warn(f"The fallback '{target.name}' answered. {_joined(failures, wake)}")
             return reply
-        if RELAY in chain[0].settings.fallback and wake.spec.has_gate:
+        if RELAY in chain[0].settings.fallback and (wake.spec.has_gate or wake.spec.runs_after):
             wake.meter.warn(f"The fallback '{RELAY}' answered. {_joined(failures, wake)}")
             return Reply("", relayed=True)
         raise _joined(failures, wake)

@@ -17,6 +17,7 @@ from gateway.api.events import EventStream
 from gateway.api.hooks import Hooks
 from gateway.api.metrics import Metrics
 from gateway.api.openapi import describe_api
+from gateway.api.pings import Pings
 from gateway.panel import operations  # noqa: F401  (registers them)
 from gateway.panel.routes import panel_routes
 from gateway.service.admin.health import is_healthy
@@ -39,6 +40,7 @@ def build_routes(service: Service, events: EventStream, metrics: Metrics) -> lis
         Route("/metrics", metrics.serve),
         Route("/openapi.json", _openapi),
         Route("/hooks/{job:path}", Hooks(service).receive, methods=["POST"]),
+        Route("/ping/{rest:path}", Pings(service).receive, methods=["GET", "POST", "PUT"]),
         *panel_routes(),
     ]
 

@@ -71,8 +71,8 @@ class Guard:
     async def _refusal(self, request: Request) -> Response | None:
         # Not request.url, which is put together from the Host header.
         path, is_read = request.scope["path"], request.method in ("GET", "HEAD")
-        if path.startswith("/hooks/"):
-            return None  # Tunnels bring any Host, and a page cannot forge the signature.
+        if path.startswith(("/hooks/", "/ping/")):
+            return None  # Tunnels bring any Host, and a page cannot forge a signature or a key.
         listed = self._service.loaded.config.gateway.allowed_hosts
         allowed = {site for entry in listed if (site := _site(entry))}
         host = _site(request.headers.get("host", ""))

@@ -125,7 +125,15 @@ def _http_only_paths() -> dict[str, Json]:
         },
         "/signout": {"post": _open("Clear the cookie.", done)},
         "/hooks/{job}": {"post": _hook()},
+        "/ping/{rest}": dict.fromkeys(("get", "post", "put"), _ping()),
     }
+
+
+def _ping() -> Json:
+    replies = {"200": "OK", "400": "An unknown ending", "404": "No heartbeat has that key"}
+    answers = {status: _reply(text, "text/plain") for status, text in replies.items()}
+    where = "the key, alone or with /start, /fail, /log or /EXIT_STATUS"
+    return _open("Ping a heartbeat.", answers) | {"parameters": [_parameter("rest", "path", where)]}
 
 
 def _hook() -> Json:

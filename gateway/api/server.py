@@ -82,6 +82,7 @@ async def serving(service: Service) -> AsyncIterator[None]:
         servers.append(_Server(Guard(app, service, sign_in, address[0]), listener))
         host = _LOOPBACK_FOR.get(address[0], address[0])
         service.panel_url = f"http://{_authority(host, listener.getsockname()[1])}"
+    service.engine.is_deaf = bool(address) and not service.panel_url
     async with anyio.create_task_group() as tasks:
         for server in reversed(servers):  # Once the socket answers, so does TCP.
             tasks.start_soon(server.serve, [server.listener])

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from cron.definition.define import fields_of
 from cron.definition.masks import each_text, masked
-from cron.definition.spec import JobSpec
+from cron.definition.spec import LINKS, JobSpec
 from cron.setup import Setup
 from gateway.jobfile.tables import Fields
 
@@ -21,7 +21,7 @@ def shown_fields(spec: JobSpec, setup: Setup, names: Mapping[str, str]) -> Field
     # Its default follows the config, so a file without it could mean something else tomorrow.
     fields = fields_of(masked(spec)) | {"deliver": spec.deliver}
     fields.pop("name", None)
-    for key in fields.keys() & ("context_from", "collect_from"):
+    for key in fields.keys() & LINKS:
         fields[key] = [names.get(job_id, job_id) for job_id in fields[key]]
     order = sorted(fields, key=lambda key: (*_FIRST, key).index(key))
     return {key: each_text(fields[key], mask) for key in order}

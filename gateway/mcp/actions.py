@@ -15,7 +15,7 @@ from gateway.service.client import Client, Json
 
 _MOST_ROWS, _LONG_TEXT, _SHORT_TEXT = 50, 3000, 300
 _DRY_RUN_TIMEOUT = 3600
-_STANDING = "id name state paused_reason next_run_at last_outcome last_error held"
+_STANDING = "id name state paused_reason next_run_at last_outcome last_error held heartbeat_status"
 _RUN = "id trigger started_at outcome reason message error warnings model_calls cost_usd"
 
 
@@ -136,6 +136,11 @@ class _Actions:
         job = answer["job"] | {"repeat": answer["job"]["repeat"]["times"]}
         set_options = [o["name"] for o in option_table() if job[o["name"]] != o["default"]]
         shown = {name: _cut(job[name], _LONG_TEXT) for name in set_options} | _brief(job)
+        if job["heartbeat"]:
+            shown["ping_address"] = (
+                "It is secret, so you are not shown it. The user gets it with "
+                f"`wakegate cron heartbeat {job['id']}`."
+            )
         shown["editable"] = self._policy.is_editable(job)
         return _reply(answer, job=shown, meaning=answer["meaning"], next=answer["next"])
 

@@ -20,6 +20,7 @@ _OPEN = (
     "on_empty on_error monitor_script monitor_url monitor_max_bytes first_run monitor_css "
     "monitor_text monitor_json monitor_feed monitor_ignore monitor_sort monitor_only cooldown "
     "active_hours settle provider model reasoning_effort timeout silence skills continuity "
+    "after after_failure heartbeat grace "
     "context_from collect_from deliver alert_to message alert_after retry_source expect_every"
 )
 GUARDED: dict[str, Grant] = {

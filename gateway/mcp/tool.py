@@ -24,6 +24,9 @@ judging or summarising.
 monitor_script if it prints a state whose changes matter.
 5. A prompt alone wakes the model on every tick. Keep it for daily or weekly work.
 
+With schedule "manual", `after` acts on another job's reports, and `heartbeat` tells when \
+something outside, such as a backup, has not checked in.
+
 Call `test` with the fields before `create`: it shows what the gates see and the exact prompt, \
 calls no model and stores nothing. Pass any warnings on to the user. `list` finds a job's id, \
 and with job_id shows that job in full. `update` changes only the given fields, and "" clears \

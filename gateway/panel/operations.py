@@ -53,6 +53,10 @@ _ROW = [
     "monitor_url",
     "collect_from",
     "hook_secret_env",
+    "after",
+    "after_failure",
+    "heartbeat",
+    "heartbeat_status",
 ]
 _ROW_OPTIONS = [name for name in _ROW if name in JobSpec.__struct_fields__]
 

@@ -23,7 +23,7 @@ from gateway.service.core import Service
 from gateway.service.delivery import mail  # noqa: F401
 from gateway.service.jobs import apply, duplicate, held, manage, memory, pausing, when  # noqa: F401
 from gateway.service.operation import OPERATIONS
-from gateway.service.runs import control, costs, history, lab, webui, why  # noqa: F401
+from gateway.service.runs import control, costs, heartbeat, history, lab, webui, why  # noqa: F401
 
 _STATUS = {NotFound: 404, Conflict: 409, Overloaded: 429, Unreadable: 500, StoreError: 503}
 

@@ -81,11 +81,23 @@ def job_json(job: Job, setup: Setup, options: Iterable[str] = JobSpec.__struct_f
         "held": memory.held,
         "held_reason": hold.reason if hold else Reason.SETTLING if memory.unsettled else None,
         "held_until": iso(memory.release_at, zone),
+        "heartbeat_status": heartbeat_json(job, zone),
+        "waiting_runs": job.queued_hooks,
         "live_run_id": job.live_run,
         "needs_attention": not job.is_well,
         "recent": [_OUTCOMES[letter] for letter in job.history.recent],
         "answered_by": {"provider": who.provider, "model": who.model} if who else None,
         "profile": None,
+    }
+
+
+def heartbeat_json(job: Job, zone: tzinfo) -> Json | None:
+    if not (beat := job.heartbeat):
+        return None
+    return {
+        "state": beat.state,
+        "last_ping_at": iso(beat.pinged_at, zone),
+        "late_at": iso(job.late_at, zone),
     }
 
 

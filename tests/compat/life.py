@@ -137,6 +137,11 @@ async def _create_jobs(world, feed_url):
     await world.create("done", "in 5m", "", message="Done.")
     await world.create("reminder", "2027-01-09T09:00+02:00", "", message="Remember.")
     await world.create("hooked", "manual", hook_secret_env="HOOK_SECRET")
+    await world.create(
+        "follower", "manual", "", after=["counter"], after_failure=["refused"], no_agent=True
+    )
+    await world.create("backup", "manual", "", heartbeat="30d", grace="2h")
+    await world.post("heartbeat", job_id="backup")
     await world.create("options", "0 9 * * 1-5", paused=True, **_OPTIONS)
     json_source = world.source("{}", "json")
     await world.create("json", "manual", monitor_script=json_source, monitor_json="@")

@@ -66,6 +66,7 @@ class Tour(Visitor):
         headers = {"Authorization": f"Bearer {self.wakegate.home.token.read_text().strip()}"}
         with httpx.Client(base_url=url, headers=headers, trust_env=False, timeout=60) as self.http:
             self.define_jobs()
+            self.expect_a_ping()
             self.watch_a_page()
             self.go_wrong()
             self.catch_a_live_run()
@@ -95,6 +96,11 @@ class Tour(Visitor):
         self.cli("cron show", "nothing", when="it is refused")
         self.cli("cron show", "--nonsense", when="it is misused")
         self.cli("cron pause", "later", when="inside a run", WAKEGATE_RUN_ID="1")
+
+    def expect_a_ping(self):
+        self.cli("cron create", "manual --name backup --heartbeat 1d")
+        self.cli("cron heartbeat", "backup")
+        self.http.get(self.post("heartbeat", job_id="backup")["url"]).raise_for_status()
 
     def watch_a_page(self):
         flags = "--monitor-script page.sh --tools notepad --deliver hook"

@@ -7,6 +7,7 @@ from datetime import tzinfo
 from msgspec import Struct
 
 from cron.lab.recording import runs_newest_first
+from cron.lab.why.triggers import heartbeat, waiting_for
 from cron.lab.why.verdicts import HOLDS, evidence, mail, stuck, verdict
 from cron.records.job import Job
 from cron.records.reasons import Reason, Verdict
@@ -77,7 +78,7 @@ def _now(tx: Tx, asked: Question) -> tuple[list[str], Run | None]:
     job = asked.job
     newest = next(iter(tx.runs.newest(job.id, 1)), None)
     run = tx.runs.get(job.live_run) if job.live_run else tx.runs.latest_finished(job.id) or newest
-    facts = [*_obstacles(asked), *_held(asked)]
+    facts = [*_obstacles(asked), *_held(asked), *heartbeat(job, asked.zone)]
     facts += _about(tx, asked, run) if run else [f"Job '{job.name}' has not run yet."]
     if newest and newest.outcome == "skipped":
         facts.append(verdict(newest, asked.zone))
@@ -92,9 +93,11 @@ def _now(tx: Tx, asked: Question) -> tuple[list[str], Run | None]:
         facts.append(f"With no report by {when}, --expect-every raises an alert.")
     elif "stale" in job.troubles:
         facts.append(f"It has been quiet for longer than --expect-every {job.spec.expect_every}.")
+    facts += waiting_for(tx, job, asked.zone)
+    is_idle = not (job.live_run or job.memory.held or job.heartbeat or job.spec.runs_after)
     if job.next_run_at is not None:
         facts.append(f"Its next slot is {asked.time(job.next_run_at)}.")
-    elif job.state == "scheduled" and not job.live_run and not job.memory.held:
+    elif job.state == "scheduled" and is_idle:
         facts.append("It has no schedule, and runs only when it is started.")
     return facts, run
 

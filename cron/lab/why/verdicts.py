@@ -29,6 +29,7 @@ _QUIET: dict[Reason | None, str] = {
     Reason.FIRST_RUN: "this was the first look, which --first-run record only saves",
     Reason.NOTHING_NEW: "the jobs that it collects from had nothing new",
     Reason.NOTHING_HELD: "nothing was left to release",
+    Reason.HEARTBEAT_QUIET: "its heartbeat had nothing new to report",
     Reason.SOURCE_EDITED: "its source was edited while it was being read",
     Reason.OVERLAP: "the slot was skipped, because the run before it was still going (an overlap)",
 }
@@ -43,6 +44,7 @@ _FAILURES: dict[Reason | None, str] = {
     Reason.BLOCKED_CONFIG: "the configuration does not let it run",
 }
 _OPENED = {
+    "heartbeat": "its heartbeat was late, or signalled a failure",
     "collect": "there were new reports to collect",
     "monitor": "the monitor saw a change",
     "script": "the script opened the gate",
@@ -52,6 +54,8 @@ _TRIGGERS = {
     "catch_up": "The run was late: it caught up after a missed slot.",
     "retry": "The run only released what was held, and read no source.",
     "webhook": "The run was started by a webhook.",
+    "after": "The run was started by the end of another job's run.",
+    "heartbeat": "The run was started by the job's heartbeat.",
 }
 _VERDICTS = {
     Verdict.OPEN: "was open",
@@ -119,6 +123,8 @@ def _cause(run: Run) -> str:
         for s in run.gates
         if s.gate in _OPENED
     ]
+    if run.trigger == "after":
+        opened.insert(0, (run.context or "").partition("\n")[0].removesuffix(":"))
     return " and ".join(opened) or "the job has no gate"
 
 
@@ -131,6 +137,7 @@ def evidence(run: Run, detail: Detail) -> Iterator[str]:
         else:
             yield f"{step.gate.capitalize()}: {step.detail}"
     for label, text in (
+        ("Its context was", run.context),
         ("It collected", detail.collected),
         ("The change was", detail.monitor_diff),
         ("The script printed", detail.script_output),

@@ -41,3 +41,21 @@ CREATE TABLE role_totals (
     unknown_calls INTEGER NOT NULL,
     PRIMARY KEY (job_id, day, role)
 ) WITHOUT ROWID;
+
+-- The hooks' queue also carries other jobs' reports, and a heartbeat's troubles.
+ALTER TABLE hooks ADD COLUMN kind TEXT NOT NULL DEFAULT 'webhook';
+
+-- An index of --after and --after-failure, so that a run's end need not search every job.
+CREATE TABLE followers (
+    job_id TEXT NOT NULL REFERENCES jobs ON DELETE CASCADE,
+    follower_id TEXT NOT NULL REFERENCES jobs ON DELETE CASCADE,
+    PRIMARY KEY (job_id, follower_id)
+) WITHOUT ROWID;
+CREATE INDEX followers_by_follower ON followers (follower_id);
+
+-- The secret in a heartbeat's URL. It is apart from the job, so no copy or export can carry it.
+CREATE TABLE ping_keys (
+    job_id TEXT PRIMARY KEY REFERENCES jobs ON DELETE CASCADE,
+    digest TEXT NOT NULL UNIQUE,
+    key TEXT NOT NULL
+) WITHOUT ROWID;

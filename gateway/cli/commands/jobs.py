@@ -4,6 +4,7 @@ from argparse import Namespace
 
 from gateway.cli import screen
 from gateway.cli.command import JOB, Result, UsageError, arg, command, switch
+from gateway.cli.commands.heartbeat import heartbeat_fields, with_ping_url
 from gateway.cli.flags import fields_given, job_flags, option_table
 from gateway.cli.one_liner import COMMAND, with_command
 from gateway.cli.screen import moment
@@ -11,6 +12,7 @@ from gateway.service.client import Client, Json
 
 _PAUSED = switch("--paused", "do not start it yet")
 _PAUSED_REASON = arg("--paused-reason", metavar="TEXT", help="why it is paused")
+_CURL = "curl -fsS -m 10 --retry 5"
 _JOBS = arg("jobs", metavar="JOB", nargs="*")
 
 
@@ -35,7 +37,7 @@ def create(client: Client, args: Namespace) -> Result:
         raise UsageError("The prompt was given twice. Give PROMPT or --prompt, not both.")
     with with_command(client.home, args, fields) as fields:
         answer = client.post("/api/crons/create", **fields, **_standing(args))
-    return Result(answer, lambda data: _show_saved("Created", data))
+    return Result(with_ping_url(client, answer, fields), lambda data: _show_saved("Created", data))
 
 
 @command(
@@ -59,7 +61,7 @@ def edit(client: Client, args: Namespace) -> Result:
         raise UsageError("Give a flag to change. See `wakegate cron edit --help`.")
     with with_command(client.home, args, fields) as fields:
         answer = client.post("/api/crons/update", job_id=args.job, **fields)
-    return Result(answer, lambda data: _show_saved("Saved", data))
+    return Result(with_ping_url(client, answer, fields), lambda data: _show_saved("Saved", data))
 
 
 def _standing(args: Namespace) -> Json:
@@ -70,6 +72,10 @@ def _show_saved(verb: str, data: Json) -> None:
     job = data["job"]
     screen.say(f"{verb} job '{job['name']}' ({job['id']}).", "bold")
     screen.fields(_timing(data))
+    if url := data.get("heartbeat_url"):
+        screen.say(
+            f"\nHave the sender run this when it succeeds. The URL is secret.\n{_CURL} {url}"
+        )
 
 
 def _timing(data: Json) -> list[tuple[str, object]]:
@@ -80,6 +86,7 @@ def _timing(data: Json) -> list[tuple[str, object]]:
         ("Meaning", data["meaning"]),
         ("State", None if job["state"] == "scheduled" else _state(job)),
         ("If resumed" if job["paused"] else "Next", times),
+        *heartbeat_fields(job["heartbeat_status"], job["timezone"]),
     ]
 
 
@@ -157,6 +164,7 @@ def show_job(client: Client, args: Namespace) -> Result:
                 ("Last error", job["last_error"]),
                 ("Mail", job["last_delivery_error"]),
                 ("Held", _held(job)),
+                ("Waiting runs", job["waiting_runs"] or None),
                 ("Released at", moment(job["held_until"], zone)),
                 ("Answered by", " ".join(filter(None, who.values())) if who else "no model"),
                 *options,

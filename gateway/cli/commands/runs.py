@@ -112,7 +112,14 @@ def _job_or_other(client: Client, word: str, fields: Json) -> Json:
         except Refusal:
             continue
         return {key: word}
-    has_source = fields.keys() & {"script", "monitor_script", "monitor_url", "collect_from"}
+    has_source = fields.keys() & {
+        "script",
+        "monitor_script",
+        "monitor_url",
+        "collect_from",
+        "after",
+        "after_failure",
+    }
     if "prompt" in fields and has_source:
         return {"schedule": word}
     return {"prompt": word} if has_source and " " in word else {"job_id": word}

@@ -58,7 +58,7 @@ async def doctor(service: Service, query: Nothing) -> Json:
         for text in found.warnings:
             (notes if _FOR_INFORMATION.search(text) else problems).append(_split(job, text))
         if job.spec.needs_agent and service.setup.agent.identify(job.spec).provider == RELAY:
-            if not (job.spec.has_gate or job.spec.hook_secret_env):
+            if not (job.spec.has_gate or job.spec.is_triggered):
                 problems.append(_split(job, NOTHING_TO_RELAY))
             elif not job.spec.provider:
                 notes.append(_split(job, RELAYS))

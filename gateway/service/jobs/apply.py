@@ -4,7 +4,7 @@ import anyio.to_thread
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cron.ledger.jobs import add_job, change_job, forget_job, remove_output, unreported
+from cron.ledger.jobs import add_job, change_job, forget_job, remove_output, unreported, with_links
 from cron.records.job import Job, Pause
 from cron.store import Tx
 from cron.support.errors import Conflict, Refusal
@@ -103,6 +103,14 @@ def _commit(tx: Tx, service: Service, plan: Plan) -> list[Job]:
     for job in removed:
         # No job that stays links to it, so remove_job's search of all the others is spared.
         forget_job(tx, job)
+    # Old links go first, or one that is being turned round would look like a circle.
+    for change in plan.changes:
+        if (
+            change.old
+            and change.new
+            and change.old.spec.runs_after != change.new.definition.spec.runs_after
+        ):
+            tx.followers.set(change.job_id, ())
     # Every new job exists before any link is made, so that order and cycles do not matter.
     for step in (_add_unlinked, _update):
         for change in plan.changes:
@@ -122,7 +130,7 @@ def _still(tx: Tx, seen: Job) -> Job:
 def _add_unlinked(tx: Tx, service: Service, change: Change) -> None:
     if change.new and not change.old:
         now, definition = service.clock.now(), change.new.definition
-        spec = replace(definition.spec, context_from=(), collect_from=())
+        spec = with_links(definition.spec, lambda field, ids: ())
         pause = Pause(now, change.paused_reason) if change.pause else None
         unlinked = replace(definition, spec=spec)
         add_job(tx, service.setup, change.job_id, unlinked, now, pause, change.new.wake_usd)

@@ -8,9 +8,10 @@ import anyio.lowlevel
 from msgspec import Struct
 
 from cron.definition.masks import revealed
-from cron.definition.spec import JobSpec
+from cron.definition.spec import LINKS, JobSpec
 from cron.definition.validate import convert
 from cron.ledger.claim import check_resumable
+from cron.ledger.followers import check_no_circle
 from cron.ledger.jobs import new_job_id
 from cron.records.job import Job
 from cron.schedule import Once, display, parse_schedule
@@ -25,7 +26,6 @@ from gateway.service.jobs.apply_errors import at_its_key, in_file_words
 from gateway.service.jobs.manage import Standing
 from gateway.service.jobs.validation import Draft, advice, draft, validated
 
-LINKS = ("context_from", "collect_from")
 _MOST_ERRORS, _MOST_WARNINGS = 10, 30
 
 
@@ -83,7 +83,7 @@ class Planner:
                 errors.append(str(refusal))
                 if len(errors) == _MOST_ERRORS:
                     break
-        if errors := errors or self._links_to_the_past(plan):
+        if errors := errors or self._links_to_the_past(plan) or self._circles(plan):
             raise Refusal("\n".join(errors[:_MOST_ERRORS]))
         plan.unchanged = len(self._tables) - len(plan.changes) - len(self._passed)
         plan.removals, plan.warnings = self.unlisted if self._prune else [], self._warnings()
@@ -198,6 +198,21 @@ class Planner:
             for key in LINKS
             for job_id in self._passed.intersection(getattr(change.new.definition.spec, key))
         ]
+
+    def _circles(self, plan: Plan) -> list[str]:
+        """The first circle of `after` links that the home would have, if any."""
+        changed = {c.job_id: c.new.definition.spec for c in plan.changes if c.new}
+        specs = {job.id: job.spec for job in self._stored.values() if job.id in self._kept}
+        followers: dict[str, list[str]] = defaultdict(list)
+        for job_id, spec in (specs | changed).items():
+            for other in spec.runs_after:
+                followers[other].append(job_id)
+        for job_id, spec in changed.items():
+            try:
+                check_no_circle(job_id, spec, followers.__getitem__, plan.names.__getitem__)
+            except Refusal as refusal:
+                return [str(at_its_key(plan.names[job_id], refusal))]
+        return []
 
     def _warnings(self) -> list[str]:
         """One line for each kind, however many jobs share it."""

@@ -76,7 +76,7 @@ async def draft(
     if setup.calls_model(spec) and not (spec.prompt.strip() or spec.skills):
         raise Refusal(_NO_PROMPT, field="prompt")
     if spec.needs_agent and not (
-        spec.prompt.strip() or spec.has_gate or spec.hook_secret_env or spec.skills
+        spec.prompt.strip() or spec.has_gate or spec.is_triggered or spec.skills
     ):
         raise Refusal(_NO_PROMPT, field="prompt")
     found = await review(service, spec)
@@ -120,7 +120,7 @@ def advice(service: Service, new: Draft) -> list[str]:
     setup, (spec, schedule) = service.setup, (new.definition.spec, new.definition.schedule)
     notes = []
     if spec.needs_agent and setup.agent.identify(spec).provider == RELAY:
-        if not (spec.has_gate or spec.hook_secret_env):
+        if not (spec.has_gate or spec.is_triggered):
             notes.append(NOTHING_TO_RELAY)
         elif not spec.provider:  # With --provider relay, it is what they asked for.
             notes.append(RELAYS)

@@ -10,11 +10,14 @@ from cron.definition.settings import RELAY
 from cron.definition.validate import convert
 from cron.gates import backlog
 from cron.ledger.claim import Claim, Claimer
+from cron.ledger.followers import latest_trigger
 from cron.ledger.jobs import linked, memory_after_edit, new_job_id
 from cron.ledger.recover import interrupt_orphans
+from cron.records.heartbeat import Heartbeat
 from cron.records.job import Job
 from cron.records.reasons import Reason
 from cron.records.run import Run, new_run
+from cron.schedule import Manual
 from cron.store import Tx
 from cron.support.errors import Conflict, NotFound, Overloaded, Refusal
 from cron.support.units import MIB
@@ -72,7 +75,7 @@ async def run_now(service: Service, query: Running) -> Json:
             raise Conflict(PAUSED)
         if live := tx.runs.get(job.live_run or ""):
             return Busy(job, live.started_at), Views(tx, setup).run(live)
-        run = _manual_run(service, job, Extras(query.force, query.context))
+        run = _manual_run(tx, service, job, Extras(query.force, query.context))
         return Claimer(tx, setup, owner.name, now).start(job, run), Views(tx, setup).run(run)
 
     result, run = await service.write(claim)
@@ -84,8 +87,10 @@ async def run_now(service: Service, query: Running) -> Json:
     return answer | {"ok": True, "status": "running"}
 
 
-def _manual_run(service: Service, job: Job, extras: Extras) -> Run:
+def _manual_run(tx: Tx, service: Service, job: Job, extras: Extras) -> Run:
     context = service.setup.secrets_for(job.spec).mask(extras.context).strip() or None
+    if not context and job.spec.runs_after and isinstance(job.schedule, Manual):
+        context = latest_trigger(tx, job.spec)  # Without a report, it would have nothing to act on.
     return replace(
         new_run(job.id, "manual", service.clock.now()), force=extras.force, context=context
     )
@@ -154,7 +159,10 @@ async def test(service: Service, given: Json) -> Json:
     extras = convert({k: v for k in ("force", "context") if (v := given.pop(k, None))}, Extras)
     fields, standing, warnings = sort_input(given)
     job, notes = await _job_to_test(service, fields, standing.job_id)
-    dry = await service.runner.test(Claim(job, _manual_run(service, job, extras)))
+    run = await service.read(lambda tx: _manual_run(tx, service, job, extras))
+    if job.spec.runs_after and not run.context:
+        notes.append("The run has no report of another job to act on. --context TEXT gives it one.")
+    dry = await service.runner.test(Claim(job, run))
     run, detail = dry.run, dry.detail
     ran_script = job.spec.monitor_script or any(step.gate == "script" for step in run.gates)
     return {
@@ -189,7 +197,10 @@ async def _job_to_test(service: Service, fields: Json, job_id: str | None) -> tu
     spec = await service.read(lambda tx: linked(tx, job.id, replace(definition.spec, name="")))
     spec = replace(spec, name=definition.spec.name or "test")
     memory = memory_after_edit(job.memory, job.spec, spec, now)
-    return replace(job, spec=spec, schedule=definition.schedule, memory=memory), notes
+    beat = (job.heartbeat or Heartbeat(now)) if spec.heartbeat else None
+    return replace(
+        job, spec=spec, schedule=definition.schedule, memory=memory, heartbeat=beat
+    ), notes
 
 
 async def accept_hook(service: Service, job_id: str, delivery_id: str, context: str) -> bool:

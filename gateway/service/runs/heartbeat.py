@@ -1,0 +1,61 @@
+"""A heartbeat's secret URL, and the pings that come to it."""
+
+from msgspec import Struct
+
+from cron.ledger.heartbeat import take_ping
+from cron.ledger.jobs import save_job
+from cron.records.heartbeat import Ping
+from cron.store import Tx
+from cron.support.errors import Refusal
+from cron.support.secrets import new_ping_key
+from gateway.service.core import Service
+from gateway.service.operation import Id, Json, operation
+from gateway.service.views import heartbeat_json, zone_shown
+
+PING_PATH = "/ping/"
+_LOCAL_FOR = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
+
+class Asking(Struct):
+    """`new_url` replaces the URL, and the old one stops working."""
+
+    job_id: Id
+    new_url: bool = False
+
+
+@operation("POST", "/api/crons/heartbeat")
+async def heartbeat(service: Service, query: Asking) -> Json:
+    """How the job's heartbeat stands, and its secret ping URL, which no other reply holds."""
+    base, warnings = _address(service)
+
+    def work(tx: Tx) -> Json:
+        job = tx.jobs.find(query.job_id)
+        if not (status := heartbeat_json(job, zone_shown(job, service.setup))):
+            problem = f"Job '{job.name}' has no heartbeat. Give it one, such as --heartbeat 1d."
+            raise Refusal(problem, field="job_id")
+        if query.new_url or not (key := tx.ping_keys.of_job(job.id)):
+            tx.ping_keys.set(job.id, key := new_ping_key())
+        zone = str(zone_shown(job, service.setup))
+        return {"job_id": job.id, "url": f"{base}{PING_PATH}{key}", "timezone": zone, **status}
+
+    return await service.write(work) | {"warnings": warnings + service.warnings}
+
+
+def _address(service: Service) -> tuple[str, list[str]]:
+    """Where pings reach this gateway, and what stands in their way."""
+    if not (address := service.loaded.config.gateway.address):
+        how = f"curl --unix-socket {service.home.socket} URL"
+        return "http://localhost", [f"[gateway] listen is off, so ping it with `{how}`."]
+    host = _LOCAL_FOR.get(address[0], address[0])
+    configured = f"http://{f'[{host}]' if ':' in host else host}:{address[1]}"
+    return service.panel_url or configured, list(filter(None, [service.listener_problem]))
+
+
+async def accept_ping(service: Service, job_id: str, ping: Ping) -> None:
+    """It is on disk when this returns."""
+
+    def work(tx: Tx) -> None:
+        job = tx.jobs.find(job_id)
+        save_job(tx, take_ping(tx, service.setup, job, ping, service.clock.now()))
+
+    await service.write(work)
