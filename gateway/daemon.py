@@ -27,6 +27,7 @@ from gateway.api.token import read_token
 from gateway.config import logs
 from gateway.config.home import Home
 from gateway.delivery.pinger import ping_while_healthy
+from gateway.service.admin.backups import back_up_on_schedule
 from gateway.service.admin.health import is_healthy
 from gateway.service.core import Service, open_service
 from gateway.system.notify import Notifier
@@ -79,6 +80,7 @@ async def serve(service: Service, on_ready: Callable[[Service], None] | None = N
         async with anyio.create_task_group() as ticking:
             ticking.start_soon(ticker.run)
             ticking.start_soon(ping_while_healthy, service.clock, lambda: _ping_url(service))
+            ticking.start_soon(back_up_on_schedule, service)
             notifier.ready(f"Watching {service.home.root}")
             log.info(
                 "started",

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
+from cron.records.incident import GATEWAY_NAME
 from cron.records.job import Job
 from cron.records.run import MailKind, Run
 from cron.setup import Setup
@@ -15,7 +16,7 @@ from cron.store.outbox import Entry
 def post(
     tx: Tx,
     setup: Setup,
-    job: Job,
+    job: Job | None,
     run: Run | None,
     kind: MailKind,
     text: str,
@@ -24,17 +25,20 @@ def post(
     *,
     is_bounce: bool = False,
 ) -> None:
+    """With no job, the message is the gateway's own."""
     rest_at = setup.output_file(run) if run else None
     for channel in channels:
-        whole = setup.post.with_source(channel, text, job.spec) if kind == "report" else text
+        whole = (
+            setup.post.with_source(channel, text, job.spec) if job and kind == "report" else text
+        )
         parts = setup.post.split(channel, whole, rest_at)
         for number, part in enumerate(parts, 1):
             entry = Entry(
                 key=f"msg_{uuid.uuid4().hex}",
                 channel=channel,
                 kind=kind,
-                job_id=job.id,
-                job_name=job.name,
+                job_id=job.id if job else "",
+                job_name=job.name if job else GATEWAY_NAME,
                 run_id=run.id if run else None,
                 text=part,
                 queued_at=now,

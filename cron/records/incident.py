@@ -21,7 +21,11 @@ Stage = Literal[
     "unpriced",
     "heartbeat",
     "queue",
+    "backup",
 ]
+
+# What stands in for a job's name in the gateway's own incidents and mail. Their job id is ''.
+GATEWAY_NAME = "wakegate"
 
 REMINDER_GAPS = (HOUR, 6 * HOUR, DAY)
 RELAPSE_WINDOW = HOUR

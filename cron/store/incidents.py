@@ -20,8 +20,8 @@ class Incidents:
         return next(iter(self._select("id = ?", incident_id)), None)
 
     def of_job(self, job_id: str) -> list[Incident]:
-        """Newest first."""
-        return self._select("job_id = ? ORDER BY id DESC", job_id)
+        """Newest first. The job id '' is the gateway's own."""
+        return self._select("job_id IS ? ORDER BY id DESC", job_id or None)
 
     def newest(self, limit: int, *, closed_too: bool) -> list[Incident]:
         """Open ones first."""
@@ -34,13 +34,14 @@ class Incidents:
         )
 
     def save(self, incident: Incident) -> None:
-        values = (incident.id or None, incident.job_id, incident.is_open, encode(incident))
+        job_id = incident.job_id or None
+        values = (incident.id or None, job_id, incident.is_open, encode(incident))
         self._db.execute("INSERT OR REPLACE INTO incidents VALUES (?, ?, ?, ?)", values)
         if not incident.id:
             self._db.execute(
-                "DELETE FROM incidents WHERE id IN (SELECT id FROM incidents WHERE job_id = ?"
+                "DELETE FROM incidents WHERE id IN (SELECT id FROM incidents WHERE job_id IS ?"
                 " AND NOT is_open ORDER BY id DESC LIMIT -1 OFFSET ?)",
-                (incident.job_id, KEPT_PER_JOB),
+                (job_id, KEPT_PER_JOB),
             )
 
     def _select(self, where: str, *values: object) -> list[Incident]:

@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Callable
 
+from cron.store.backups import Backups
 from cron.store.calls import Calls
 from cron.store.changes import Changes, Event
 from cron.store.findings import FindingRows
@@ -36,6 +37,7 @@ class Tx:
         self.followers = Followers(db)
         self.ping_keys = PingKeys(db)
         self.uptime = Uptime(db)
+        self.backups = Backups(db)
 
     def announce(self, event: Event) -> None:
         self.changes.events.append(event)

@@ -31,8 +31,8 @@ _SECURITY_HEADERS = {
 }
 _OPEN = ("/healthz", "/signin", "/signout")
 _FOREIGN_HOST = (
-    "This gateway does not answer to that Host. Add the name to allowed_hosts under [gateway] in "
-    "config.toml, and run `wakegate gateway reload`."
+    "This gateway does not answer to that Host. Set public_url, or add the name to allowed_hosts, "
+    "under [gateway] in config.toml, and run `wakegate gateway reload`."
 )
 _FOREIGN_ORIGIN = (
     "A page on another origin may not write here. Behind a proxy, add the public name, with its "
@@ -73,7 +73,8 @@ class Guard:
         path, is_read = request.scope["path"], request.method in ("GET", "HEAD")
         if path.startswith(("/hooks/", "/ping/")):
             return None  # Tunnels bring any Host, and a page cannot forge a signature or a key.
-        listed = self._service.loaded.config.gateway.allowed_hosts
+        settings = self._service.loaded.config.gateway
+        listed = (*settings.allowed_hosts, settings.public_base or "")
         allowed = {site for entry in listed if (site := _site(entry))}
         host = _site(request.headers.get("host", ""))
         names = {self._listen_host, request.scope["server"][0], *(site.name for site in allowed)}

@@ -23,6 +23,7 @@ from gateway.api.connection import MAX_CONNECTIONS, BoundedConnection
 from gateway.api.events import EventStream
 from gateway.api.guard import Guard
 from gateway.api.metrics import Metrics
+from gateway.api.prefix import PathPrefix
 from gateway.api.signin import SignIn
 from gateway.api.token import read_token
 from gateway.config.home import Home
@@ -79,7 +80,8 @@ async def serving(service: Service) -> AsyncIterator[None]:
     ):
         sign_in = SignIn(service.home)
         app = build_app(service, [*sign_in.routes(), *routes])
-        servers.append(_Server(Guard(app, service, sign_in, address[0]), listener))
+        guarded = Guard(app, service, sign_in, address[0])
+        servers.append(_Server(PathPrefix(guarded, service), listener))
         host = _LOOPBACK_FOR.get(address[0], address[0])
         service.panel_url = f"http://{_authority(host, listener.getsockname()[1])}"
     service.engine.is_deaf = bool(address) and not service.panel_url

@@ -63,7 +63,7 @@ class SignIn:
         elif "token" not in request.query_params:
             return signin_page(200)
         elif _same(request.query_params["token"], token := await self._token()):
-            response = RedirectResponse("/", 303)
+            response = RedirectResponse("./", 303)
         else:
             return signin_page(401)
         _set_cookie(request, response, *_cookie(token), _COOKIE_SECONDS)
@@ -89,4 +89,7 @@ def _set_cookie(request: Request, response: Response, name: str, value: str, sec
     # Whoever forges these headers only makes their own cookie stricter.
     hints = (request.headers.get(header, "").lower() for header in ("x-forwarded-proto", "origin"))
     is_https = any(hint.startswith("https") for hint in hints)
-    response.set_cookie(name, value, seconds, secure=is_https, httponly=True, samesite="lax")
+    # With no path, a browser takes the folder of the URL that it asked for, prefix and all.
+    response.set_cookie(
+        name, value, seconds, path=None, secure=is_https, httponly=True, samesite="lax"
+    )

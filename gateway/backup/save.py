@@ -35,12 +35,13 @@ from gateway.backup.archive import (
 )
 from gateway.backup.pack import Packer
 from gateway.backup.replacing import check_not_emptier, check_written, is_replaceable
+from gateway.config.backup import FOLDER
 from gateway.config.envfile import parse_dotenv
 from gateway.config.home import Home
 from gateway.config.textfile import read_text
 from gateway.loader import Loaded, load
 
-_DRAFT = ".wakegate-backup-"
+DRAFT = ".wakegate-backup-"
 
 
 class Saved(Struct, frozen=True):
@@ -60,7 +61,7 @@ def save(home: Home, target: Path, *, include_secrets: bool) -> Saved:
     check_sqlite()
     loaded, warnings = _loaded(home)
     try:
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=_DRAFT) as folder:
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=DRAFT) as folder:
             draft, copy, taken_at = Path(folder, "archive"), Path(folder, "state.db"), time.time()
             contents = _snapshot(home, copy)
             warnings += check_not_emptier(home, contents, target, Path(folder, "earlier.db"))
@@ -75,7 +76,7 @@ def save(home: Home, target: Path, *, include_secrets: bool) -> Saved:
             draft.replace(target)
         sync(target.parent)
     except OSError as error:
-        place = error.filename if _DRAFT not in str(error.filename or _DRAFT) else target
+        place = error.filename if DRAFT not in str(error.filename or DRAFT) else target
         raise Refusal(f"No backup was written. {place}: {error.strerror or error}.") from None
     others = packer.passed_over + _strangers(home, target)
     warnings += _notes(packer.withheld, others, [] if include_secrets else exposed)
@@ -163,9 +164,13 @@ def _pack(
 
 def _strangers(home: Home, target: Path) -> list[str]:
     """What else lies in the home. It is not wakegate's, and may be anything."""
-    known = {CONFIG, "cron", *FOLDERS, *SECRET_FILES, home.socket.name, home.lock.name}
+    known = {CONFIG, "cron", *FOLDERS, *SECRET_FILES, home.socket.name, home.lock.name, FOLDER}
     paths = sorted(home.root.iterdir())
-    return [path.name for path in paths if path.name not in known and path.resolve() != target]
+    return [
+        path.name
+        for path in paths
+        if path.name not in known and not target.is_relative_to(path.resolve())
+    ]
 
 
 def _notes(withheld: list[str], others: list[str], exposed: list[str]) -> list[str]:

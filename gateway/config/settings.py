@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from typing import Annotated, Literal
+from urllib.parse import urlsplit
 
 from msgspec import Meta, Struct
 from msgspec.structs import fields, replace
@@ -10,6 +11,7 @@ from msgspec.structs import fields, replace
 from cron.definition.settings import RELAY, Budget, CronSettings, Delays, delays
 from cron.definition.validate import convert
 from cron.support.errors import Refusal, did_you_mean
+from gateway.config.backup import BackupSettings
 from gateway.config.channels import ChannelSettings, check_channels, url_problem
 from gateway.config.chat_agent import ChatAgentSettings
 from gateway.config.providers import (
@@ -22,6 +24,8 @@ from gateway.config.providers import (
 )
 from gateway.config.textfile import parse_toml
 
+_OWN_PATHS = ("api", "assets", "healthz", "hooks", "metrics", "ping", "signin", "signout")
+
 
 class DeliverySettings(Struct, frozen=True, kw_only=True):
     alerts: str | None = None
@@ -31,6 +35,7 @@ class DeliverySettings(Struct, frozen=True, kw_only=True):
 class GatewaySettings(Struct, frozen=True, kw_only=True):
     listen: str = "127.0.0.1:8790"
     allowed_hosts: tuple[str, ...] = ()
+    public_url: str | None = None
     ping_url: str | None = None
     log_format: Literal["auto", "console", "json"] = "auto"
 
@@ -41,6 +46,24 @@ class GatewaySettings(Struct, frozen=True, kw_only=True):
         if text and (not match or int(match[3]) > 65535):
             raise Refusal('gateway.listen must be like "127.0.0.1:8790", or "" for no panel.')
         return (match[1] or match[2] or "127.0.0.1", int(match[3])) if match else None
+
+    @property
+    def public_base(self) -> str | None:
+        """`public_url` with no final slash: where people reach the panel."""
+        return (self.public_url or "").strip().rstrip("/") or None
+
+    @property
+    def path_prefix(self) -> str:
+        return urlsplit(self.public_base or "").path
+
+
+def public_url_problem(url: str) -> str | None:
+    """The end of a sentence that starts with the URL's key or variable."""
+    if url_problem(url) or not re.fullmatch(r"\w+://[^/?#@]+(/[\w~-][\w.~-]*)*/*", url, re.ASCII):
+        return "must be the panel's address, such as https://example.org/wakegate."
+    if (first := urlsplit(url).path.strip("/").partition("/")[0]) in _OWN_PATHS:
+        return f"cannot have a path that starts with /{first}, which the gateway itself uses."
+    return None
 
 
 class Config(Struct, frozen=True, kw_only=True):
@@ -54,6 +77,7 @@ class Config(Struct, frozen=True, kw_only=True):
     channels: dict[str, ChannelSettings] = {}
     delivery: DeliverySettings = DeliverySettings()
     gateway: GatewaySettings = GatewaySettings()
+    backup: BackupSettings = BackupSettings()
     chat_agent: ChatAgentSettings = ChatAgentSettings()
 
 
@@ -90,4 +114,7 @@ def check_config(config: Config, providers: Mapping[str, ProviderSettings]) -> N
         raise Refusal(f"cron.provider: there is no provider '{default}'.{hint}")
     if config.gateway.ping_url and (problem := url_problem(config.gateway.ping_url)):
         raise Refusal(f"gateway.ping_url {problem}")
+    if (base := config.gateway.public_base) and (problem := public_url_problem(base)):
+        raise Refusal(f"gateway.public_url {problem}")
     _ = config.gateway.address
+    config.backup.check()

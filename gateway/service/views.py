@@ -11,7 +11,7 @@ from cron.definition.spec import JobSpec
 from cron.lab.why.verdicts import HOLDS
 from cron.records.call import Call
 from cron.records.finding import Finding
-from cron.records.incident import Incident
+from cron.records.incident import GATEWAY_NAME, Incident
 from cron.records.job import Job
 from cron.records.reasons import Reason
 from cron.records.run import Run
@@ -197,7 +197,7 @@ class Views:
         return {
             "id": incident.id,
             "job_id": incident.job_id,
-            "job_name": name,
+            "job_name": name if incident.job_id else GATEWAY_NAME,
             "timezone": str(zone),
             "state": "closed" if not incident.is_open else "acknowledged" if is_acked else "open",
             "stage": incident.stage,

@@ -3,6 +3,7 @@
 import hmac
 from contextlib import ExitStack, asynccontextmanager
 
+from gateway.service.admin.backups import back_up_if_due
 from tests.compat import fixture
 from tests.support.api import Api
 from tests.support.channels import WebhookServer
@@ -163,6 +164,7 @@ async def _have_a_past(world, outside):
     await world.tick(300)
     await world.post("resume", job_id="steady")
     await world.restart(downtime=1000)
+    await _fail_a_backup(world)
     await world.post("pause", job_id="feed", reason="on holiday", duration="30d")
 
 
@@ -180,3 +182,11 @@ async def _leave_work_owed(world, outside):
     await world.tick(wait=False)
     await until(lambda: len(outside.model.requests) > asked)
     await send_hook(world, "queued")
+
+
+async def _fail_a_backup(world):
+    """Leaves an incident that has no job."""
+    for backup in ({"schedule": "every 1d", "folder": "/dev/null"}, {"schedule": ""}):
+        await world.configure(backup=backup)
+        await back_up_if_due(world.service)
+    await world.service.courier.flush()

@@ -52,6 +52,7 @@ class Tour(Visitor):
             channels={"hook": hook.table, "gone": gone.table},
             cron={"keep_quiet_runs": 1},
             gateway={"listen": "127.0.0.1:0"},
+            backup={"schedule": "every 1d"},
         )
         self.wakegate.home.dotenv.write_text(f"HOOK_SECRET={SECRET}\n")
         self.wakegate.script("same.sh", "echo the same")

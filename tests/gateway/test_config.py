@@ -150,3 +150,11 @@ def test_secrets_are_masked_and_withheld_from_scripts(loaded, tmp_path):
     )
     assert secrets.mask(f"Berlin {tmp_path}") == f"Berlin {tmp_path}"
     assert (secrets.get("BOTH"), secrets.script_env) == ("shell", {"LANG": "C"})
+
+
+@pytest.mark.parametrize(
+    "url", ["example.org", "https://example.org/api", "https://a.org/x?y", "https://a.org//b"]
+)
+async def test_a_public_url_that_cannot_work_is_refused(world, url):
+    with pytest.raises(Refusal, match=r"gateway\.public_url"):
+        await world.configure(gateway={"public_url": url})

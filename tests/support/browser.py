@@ -21,13 +21,13 @@ _PATIENCE = 20_000
 
 
 @asynccontextmanager
-async def chromium():
+async def chromium(*more_flags):
     names = [os.environ.get("CHROMIUM") or "chromium", "chromium-browser"]
     if not (program := next(filter(None, map(shutil.which, names)), None)):
         give_up = pytest.fail if os.environ.get("CI", "").lower() == "true" else pytest.skip
         give_up("The panel's tests need `chromium` on PATH, or its path in $CHROMIUM.")
     # Drawing through an emulated GPU costs more than all the rest of a test.
-    flags = [*_FLAGS, "--disable-gpu", "--disable-software-rasterizer"]
+    flags = [*_FLAGS, "--disable-gpu", "--disable-software-rasterizer", *more_flags]
     expect.set_options(timeout=_PATIENCE)
     async with async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=program, args=flags)

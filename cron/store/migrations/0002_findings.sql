@@ -59,3 +59,17 @@ CREATE TABLE ping_keys (
     digest TEXT NOT NULL UNIQUE,
     key TEXT NOT NULL
 ) WITHOUT ROWID;
+
+-- An incident with no job is the gateway's own. SQLite cannot drop a NOT NULL in place.
+ALTER TABLE incidents RENAME TO old_incidents;
+CREATE TABLE incidents (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    job_id TEXT REFERENCES jobs ON DELETE CASCADE,
+    is_open INTEGER NOT NULL,
+    record TEXT NOT NULL
+);
+UPDATE sqlite_sequence SET name = 'incidents' WHERE name = 'old_incidents';
+INSERT INTO incidents SELECT * FROM old_incidents;
+DROP TABLE old_incidents;
+CREATE INDEX incidents_by_job ON incidents (job_id);
+CREATE INDEX incidents_open ON incidents (is_open, id);

@@ -50,6 +50,7 @@ def _show_status(data: Json) -> None:
         f"{run['job_name']}, since {moment(run['started_at'], run['timezone'])}"
         for run in data["live_runs"]
     ]
+    panel = data.get("public_url") or data["panel_url"]
     incidents, unsent = (
         data["open_incidents"],
         f"{mail['pending']} pending, {mail['failed']} failed",
@@ -73,12 +74,21 @@ def _show_status(data: Json) -> None:
                 "Incidents",
                 f"{incidents} open; see `wakegate cron incidents`" if incidents else None,
             ),
+            ("Backup", _backup(data.get("backup"), data["timezone"])),
             (
                 "Panel",
-                data["panel_url"] and f"{data['panel_url']}; `wakegate panel` gives the link",
+                data["panel_url"] and f"{panel}; `wakegate panel` gives the link",
             ),
         ]
     )
+
+
+def _backup(backup: Json | None, zone: str) -> str | None:
+    if not backup:
+        return None
+    last = f"last at {moment(backup['last_at'], zone)}" if backup["last_at"] else "none yet"
+    then = "failing" if backup["error"] else f"next at {moment(backup['next_at'], zone)}"
+    return f"{last}, in {backup['folder']}; {then}"
 
 
 @command("cron doctor", "cron doctor")

@@ -21,5 +21,5 @@ def panel(client: Client, args: Namespace) -> Result:
             'used (its log says why). Set one, such as listen = "127.0.0.1:8790", under [gateway] '
             f"in {client.home.config}, and restart the gateway."
         )
-    link = sign_in_link(client.home, status["panel_url"])
+    link = sign_in_link(client.home, status.get("public_url") or status["panel_url"])
     return Result({"url": link}, lambda data: screen.say(data["url"]))

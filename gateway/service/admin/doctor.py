@@ -21,6 +21,7 @@ from cron.store import Tx
 from cron.support.errors import Refusal
 from cron.support.text import one_line
 from cron.support.units import counted
+from gateway.backup.incident import WILL_RETRY, open_incident
 from gateway.service.admin.health import restore_note
 from gateway.service.core import NOT_RUNNING, Service
 from gateway.service.jobs.validation import RELAYS, Review, review
@@ -90,6 +91,8 @@ async def _home(service: Service) -> list[Problem]:
     except Refusal as refusal:
         texts.append(f"{refusal} Correct it: the gateway could not start with this file.")
     texts += filter(None, [service.listener_problem, restore_note(service)])
+    if failed := await service.read(open_incident):
+        texts.append(f"The last backup failed. {failed.summary} {WILL_RETRY}")
     texts += await anyio.to_thread.run_sync(service.loaded.network.problems)
     is_shared = (await anyio.Path(service.home.root).stat()).st_mode & stat.S_IXOTH
     if is_shared and await dotenv.exists() and (await dotenv.stat()).st_mode & stat.S_IROTH:

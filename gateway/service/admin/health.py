@@ -5,6 +5,7 @@ import os
 from cron.store import Tx
 from cron.support.errors import Conflict, Refusal, StoreError
 from gateway import __version__
+from gateway.service.admin.backups import backup_status
 from gateway.service.core import Service
 from gateway.service.operation import Json, Nothing, operation
 from gateway.service.views import Views, iso, zone_shown
@@ -37,6 +38,7 @@ async def status(service: Service, query: Nothing) -> Json:
             else None,
             "outbox": tx.outbox.count_unsent(),
             "open_incidents": tx.incidents.count_open(),
+            "backup": backup_status(service, tx),
         }
 
     try:
@@ -59,6 +61,7 @@ async def status(service: Service, query: Nothing) -> Json:
         "timezone": setup.zone.key,
         "started_at": iso(ticker.up_since, setup.zone) if ticker else None,
         "panel_url": service.panel_url,
+        "public_url": service.loaded.config.gateway.public_base,
         **stored,
         "warnings": [
             *service.warnings,

@@ -59,7 +59,7 @@ async def test_a_visitor_gets_the_sign_in_page_under_a_strict_policy(api):
 
 async def test_the_link_signs_in_until_signing_out(api):
     response = await sign_in(api)
-    assert (response.status_code, response.headers["location"]) == (303, "/")
+    assert (response.status_code, response.headers["location"]) == (303, "./")
     cookie = response.headers["set-cookie"]
     assert ("HttpOnly" in cookie, "SameSite=lax" in cookie, "Secure" in cookie) == (
         True,

@@ -1,0 +1,50 @@
+"""The [backup] table: when the gateway backs its home up, and where to."""
+
+import os
+import time
+from pathlib import Path
+from typing import Annotated
+from zoneinfo import ZoneInfo
+
+from msgspec import Meta, Struct
+
+from cron.schedule import Cron, Interval, next_slot, parse_schedule
+from cron.support.errors import Refusal
+from cron.support.units import MINUTE
+
+FOLDER = "backups"
+
+
+class BackupSettings(Struct, frozen=True, kw_only=True):
+    schedule: str | None = None
+    folder: str = FOLDER
+    keep: Annotated[int, Meta(ge=1, le=10_000)] = 7
+    include_secrets: bool = False
+
+    @property
+    def is_on(self) -> bool:
+        return bool((self.schedule or "").strip())
+
+    def place(self, home: Path) -> Path:
+        return home / os.path.expanduser(self.folder.strip() or FOLDER)
+
+    def next_after(self, at: float, zone: ZoneInfo) -> float | None:
+        schedule = parse_schedule(self.schedule or "", zone, at, allow_past=True).schedule
+        is_interval = isinstance(schedule, Interval) and schedule.seconds >= MINUTE
+        if not (is_interval or isinstance(schedule, Cron)):
+            raise Refusal('it must repeat, a minute apart or more, as "daily at 3am" does.')
+        return next_slot(schedule, zone, at)
+
+    def check(self) -> None:
+        if "\0" in self.folder:
+            raise Refusal("backup.folder must be a folder's path.")
+        if not self.is_on:
+            if self.schedule is None and self != BackupSettings():
+                raise Refusal(
+                    'backup.schedule is missing. Add one, such as "daily at 3am", or "" for none.'
+                )
+            return
+        try:
+            self.next_after(time.time(), ZoneInfo("UTC"))
+        except Refusal as refusal:
+            raise Refusal(f"backup.schedule: {refusal}") from None
