@@ -2,7 +2,7 @@
 
 import secrets
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import PurePath
 from urllib.parse import urlsplit
@@ -127,20 +127,25 @@ def remove_job(tx: Tx, job: Job, now: float) -> list[str]:
     """Forgets it, and unlinks the jobs that read its reports. Returns warnings."""
     forget_job(tx, job)
     warnings = []
-    for other in tx.jobs.mentioning(f'"{job.id}"'):
-        old = other.spec
-        spec = with_links(old, lambda field, ids: tuple(i for i in ids if i != job.id))
-        if spec == old:
-            continue
-        did = "ran after" if job.id in old.runs_after else "read the reports of"
+    for old, other in unlinked_from(tx, job, now):
+        did = "ran after" if job.id in old.spec.runs_after else "read the reports of"
         warnings.append(f"Job '{other.name}' {did} '{job.name}', and no longer does.")
-        other = replace(other, spec=spec)
-        if old.has_gate and not spec.has_gate:
-            # With its only gate gone, it would wake the model on every tick.
-            reason = f"'{job.name}', which it collects from, was removed"
-            other = replace(other, pause=Pause(now, reason))
         save_job(tx, other)
     return warnings
+
+
+def unlinked_from(tx: Tx, job: Job, now: float) -> Iterator[tuple[Job, Job]]:
+    """Each job that names this one, as it is and as it would be without it. Saves nothing."""
+    for old in tx.jobs.mentioning(f'"{job.id}"'):
+        spec = with_links(old.spec, lambda field, ids: tuple(i for i in ids if i != job.id))
+        if spec == old.spec or old.id == job.id:
+            continue
+        new = replace(old, spec=spec)
+        if old.spec.has_gate and not spec.has_gate:
+            # With its only gate gone, it would wake the model on every tick.
+            reason = f"'{job.name}', which it collects from, was removed"
+            new = replace(new, pause=Pause(now, reason))
+        yield old, new
 
 
 def remove_output(setup: Setup, job: Job) -> None:

@@ -1,15 +1,18 @@
 """Findings as a person reads them: relayed, in a --message template, or raw in an alert."""
 
 import os
+import re
 from collections.abc import Iterable
 from datetime import tzinfo
 
 from cron.definition.spec import JobSpec
 from cron.definition.template import PLACEHOLDER
 from cron.records.finding import Finding, Findings, Part
-from cron.support.text import fenced, local_time
+from cron.support.text import fenced, local_time, one_line
 
 INTERIM = "While this was held, these lines changed, and then changed again:"
+# A code block's fences, and a diff's headers.
+_SCAFFOLDING = re.compile(r"^(?:`{3,}\w*|--- previous|\+\+\+ current|@@ .* @@)$", re.M)
 
 
 def raw(findings: Iterable[Finding]) -> str:
@@ -26,6 +29,11 @@ def _plain(finding: Finding) -> str:
     elif finding.kind in ("baseline", "current"):
         text = text.strip() or "(the source is empty)"
     return f"{text}\n(seen {finding.times} times)" if text and finding.times > 1 else text
+
+
+def first_words(message: str, length: int = 200) -> str:
+    """A message's first words, for a list."""
+    return one_line(_SCAFFOLDING.sub("", message[: 10 * length]), length)
 
 
 def shows_findings(spec: JobSpec) -> bool:

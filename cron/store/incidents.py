@@ -28,6 +28,12 @@ class Incidents:
         where = "is_open >= ? ORDER BY is_open DESC, id DESC LIMIT ?"
         return self._select(where, not closed_too, limit)
 
+    def most_pressing(self, limit: int, job_id: str | None) -> list[Incident]:
+        """Open ones: those that nobody has acknowledged first, then the newest."""
+        where = "+is_open AND job_id = ?2" if job_id else "is_open = 1"
+        order = "ORDER BY instr(record, '\"acknowledged_at\":') > 0, id DESC LIMIT ?1"
+        return self._select(f"{where} {order}", limit, *filter(None, [job_id]))
+
     def count_open(self) -> int:
         return int(
             self._db.execute("SELECT count(*) FROM incidents WHERE is_open = 1").fetchone()[0]

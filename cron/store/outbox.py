@@ -114,6 +114,20 @@ class Outbox:
         query = "SELECT DISTINCT channel FROM outbox WHERE state = 'pending'"
         return [channel for (channel,) in self._db.execute(query)]
 
+    def unsent_channels(self) -> list[str]:
+        query = "SELECT DISTINCT channel FROM outbox WHERE state IN ('pending', 'failed')"
+        return sorted(channel for (channel,) in self._db.execute(query))
+
+    def pending(self, channel: str, limit: int, job_id: str | None = None) -> list[Entry]:
+        return self._oldest("pending", channel, limit, job_id)
+
+    def failed(self, channel: str, limit: int, job_id: str | None = None) -> list[Entry]:
+        return self._oldest("failed", channel, limit, job_id)
+
+    def count_behind(self, head: Entry) -> int:
+        query = "SELECT count(*) FROM outbox WHERE state = 'pending' AND channel = ? AND id > ?"
+        return int(self._db.execute(query, (head.channel, head.id)).fetchone()[0])
+
     def unsent(self, limit: int, job_id: str | None = None) -> list[Entry]:
         """Oldest first."""
         where = "state IN ('pending', 'failed')" + (" AND job_id = ?2" if job_id else "")
@@ -145,6 +159,12 @@ class Outbox:
     def forget_job(self, job_id: str) -> None:
         query = "DELETE FROM outbox WHERE job_id = ? AND state IN ('sent', 'dropped')"
         self._db.execute(query, (job_id,))
+
+    def _oldest(self, state: str, channel: str, limit: int, job_id: str | None) -> list[Entry]:
+        # With a job, the plus keeps SQLite off the channel's index, whose queue may be long.
+        where = "job_id = ?4 AND +channel = ?2" if job_id else "channel = ?2"
+        values = (state, channel, limit, *filter(None, [job_id]))
+        return self._select(f"state = ?1 AND {where} ORDER BY id LIMIT ?3", *values)
 
     def _first(self, where: str, *values: object) -> Entry | None:
         return next(iter(self._select(f"{where} LIMIT 1", *values)), None)

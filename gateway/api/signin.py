@@ -65,7 +65,7 @@ class SignIn:
         elif _same(request.query_params["token"], token := await self._token()):
             response = RedirectResponse("./", 303)
         else:
-            return signin_page(401)
+            return signin_page(401, after_bad_link=True)
         _set_cookie(request, response, *_cookie(token), _COOKIE_SECONDS)
         return response
 

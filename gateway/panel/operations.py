@@ -1,4 +1,4 @@
-"""What the panel needs beside the other operations: each view in one request, and a copy."""
+"""What the panel needs beside the other operations: each view in one request."""
 
 import itertools
 from datetime import tzinfo
@@ -11,16 +11,19 @@ from msgspec import Meta, Struct
 from cron.definition.options import option_table
 from cron.definition.settings import RELAY
 from cron.definition.spec import JobSpec, Text
-from cron.records.job import State
+from cron.ledger.findings import held_by
+from cron.ledger.jobs import unlinked_from, unreported
+from cron.records.job import Job, State
 from cron.records.run import Run
+from cron.render.message import first_words
 from cron.store import Tx
 from cron.store.totals import Tally
-from cron.support.text import one_line
+from gateway.panel.problems import held_up, problems
 from gateway.panel.reply_html import reply_html
 from gateway.panel.timeline import Stretch, timeline
 from gateway.service.admin.health import status
 from gateway.service.core import Service
-from gateway.service.delivery.mail import Rows, list_incidents, list_outbox
+from gateway.service.jobs.held import listed
 from gateway.service.jobs.manage import show
 from gateway.service.operation import Id, Json, Nothing, OneJob, operation
 from gateway.service.runs.costs import month, tally_json
@@ -78,8 +81,10 @@ async def overview(service: Service, query: OverviewPage) -> Json:
         offset = (query.page - 1) * JOBS_PER_PAGE
         page, total = tx.jobs.page(query.q, query.state, offset, JOBS_PER_PAGE)
         whole = (job_json(job, service.setup, _ROW_OPTIONS) for job in page)
-        rows = [{name: job[name] for name in _ROW} for job in whole]
-        return {"jobs": rows, "total": total, "per_page": JOBS_PER_PAGE}
+        waiting = held_up(tx, [job.id for job in page])
+        rows = [{n: job[n] for n in _ROW} | {"is_held_up": job["id"] in waiting} for job in whole]
+        jobs = {"jobs": rows, "total": total, "per_page": JOBS_PER_PAGE}
+        return jobs | problems(tx, service, query.problems)
 
     gateway = await status(service, Nothing())
     del gateway["live_runs"]
@@ -87,28 +92,50 @@ async def overview(service: Service, query: OverviewPage) -> Json:
         "now": service.clock.now(),
         "status": gateway,
         "month": await month(service, Nothing()),
-        **await _problems(service, Rows(limit=query.problems)),
         **await service.read(read),
     }
 
 
-async def _problems(service: Service, rows: Rows) -> Json:
-    mail = await list_outbox(service, rows)
-    return await list_incidents(service, rows) | {"outbox": mail["outbox"]}
-
-
 @operation("GET", "/api/panel/job")
 async def job_page(service: Service, query: OneJob) -> Json:
-    """One job, with its open incidents, its unsent mail and this month's sums."""
+    """One job, with what it holds, its problems, this month's sums, and the jobs that it names."""
     shown = await show(service, query)
     job_id, now = shown["job"]["id"], service.clock.now()
 
     def read(tx: Tx) -> Json:
+        job = tx.jobs.find(job_id)
         tallies = tx.totals.by("job_id", job_id, service.setup.day(now)[:7])
-        return {"month": tally_json(tallies.get(job_id, Tally()))}
+        return {
+            "job": shown["job"] | {"is_held_up": bool(held_up(tx, [job_id]))},
+            "findings": listed(tx, service, job, held_by(tx, job)),
+            "month": tally_json(tallies.get(job_id, Tally())),
+            "names": _names_of_jobs_in(tx, job),
+            **problems(tx, service, 20, job_id),
+        }
 
-    problems = await _problems(service, Rows(job_id, 20))
-    return shown | problems | await service.read(read) | {"now": now}
+    return shown | await service.read(read) | {"now": now}
+
+
+def _names_of_jobs_in(tx: Tx, job: Job) -> dict[str, str]:
+    values = (getattr(job.spec, o["name"]) for o in option_table() if o["metavar"] == "JOB")
+    ids = (each for value in values if value for each in ([value] if type(value) is str else value))
+    return {other.id: other.name for other in map(tx.jobs.get, ids) if other}
+
+
+@operation("GET", "/api/panel/removal")
+async def removal(service: Service, query: OneJob) -> Json:
+    """What deleting the job would lose, and what it would do to other jobs."""
+
+    def read(tx: Tx) -> Json:
+        job, now = tx.jobs.find(query.job_id), service.clock.now()
+        readers = [
+            {"name": old.name, "would_pause": bool(new.pause and not old.pause)}
+            for old, new in unlinked_from(tx, job, now)
+        ]
+        findings = listed(tx, service, job, held_by(tx, job))
+        return {"unreported": unreported(job), "findings": findings, "readers": readers}
+
+    return await service.read(read)
 
 
 class Timeline(Struct):
@@ -146,7 +173,7 @@ def _has_output(run: Run) -> bool:
 
 
 def _brief(run: Json) -> Json:
-    texts = {name: run[name] and one_line(run[name][:1000], 200) for name in ("message", "error")}
+    texts = {name: run[name] and first_words(run[name]) for name in ("message", "error")}
     return run | texts | {"kind": "run", "notices": ()}
 
 
@@ -189,8 +216,10 @@ async def run_page(service: Service, query: WhichRun) -> Json:
 async def form(service: Service, query: Nothing) -> Json:
     """Every job option, and this home's scripts, channels and defaults to fill them with."""
     channels = (await delivery_options(service, query))["platforms"]
+    who = service.setup.agent.identify(JobSpec())
     return {
         "options": option_table(),
+        "model": None if who.provider == RELAY else who.model or who.provider,
         "scripts": await anyio.to_thread.run_sync(_script_names, service.home.scripts),
         "channels": [each["value"] for each in channels if each["value"] != "origin"],
         "deliver": service.setup.settings.deliver,

@@ -1,14 +1,17 @@
 """Serves the panel's two pages and their assets."""
 
+import functools
 from pathlib import Path
 
 from starlette.requests import Request
-from starlette.responses import FileResponse, Response
+from starlette.responses import FileResponse, HTMLResponse, Response
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
 _HERE = Path(__file__).parent
+_UNCACHED = {"cache-control": "no-store"}
+_BAD_LINK = "This link is not valid. <code>wakegate panel</code> prints a new one."
 
 
 class _Assets(StaticFiles):
@@ -24,13 +27,17 @@ def panel_routes() -> list[BaseRoute]:
     return [Route("/", _index), Mount("/assets", _Assets(directory=_HERE / "assets"))]
 
 
-def signin_page(status: int) -> Response:
-    return _page("signin.html", status)
+def signin_page(status: int, *, after_bad_link: bool = False) -> Response:
+    page = _signin_html()
+    if after_bad_link:
+        page = page.replace(" hidden></p>", f">{_BAD_LINK}</p>")
+    return HTMLResponse(page, status, _UNCACHED)
+
+
+@functools.cache
+def _signin_html() -> str:
+    return (_HERE / "signin.html").read_text()
 
 
 async def _index(request: Request) -> Response:
-    return _page("index.html", 200)
-
-
-def _page(name: str, status: int) -> Response:
-    return FileResponse(_HERE / name, status, headers={"cache-control": "no-store"})
+    return FileResponse(_HERE / "index.html", headers=_UNCACHED)

@@ -7,6 +7,7 @@ import shutil
 from contextlib import asynccontextmanager
 
 import pytest
+from axe_playwright_python.async_playwright import Axe
 from playwright.async_api import async_playwright, expect
 
 # So that it contacts nothing but the gateway.
@@ -18,6 +19,21 @@ _FLAGS = [
     "--no-first-run",
 ]
 _PATIENCE = 20_000
+PHONE = {"width": 360, "height": 740}
+MARKUP = '<img src=x onerror="window.pwned=1"><script>window.pwned=1</script>'
+
+
+def create(gateway, name="job", schedule="manual", **fields):
+    return gateway.post("/api/crons/create", name=name, schedule=schedule, **fields)["job"]
+
+
+def run(gateway, job="job"):
+    started = gateway.post("/api/crons/run", job_id=job)["run"]
+    return gateway.get("/api/crons/wait", run_id=started["id"])["run"]
+
+
+def show(gateway, job="job"):
+    return gateway.get("/api/crons/show", job_id=job)["job"]
 
 
 @asynccontextmanager
@@ -74,3 +90,36 @@ class Panel:
     @property
     def dialog(self):
         return self.page.get_by_role("dialog")
+
+    async def expect_refusal(self, label, text):
+        control = self.page.get_by_label(label, exact=True)
+        await expect(control.locator("..").get_by_role("alert")).to_contain_text(text)
+        await expect(control).to_be_focused()
+        await expect(control).to_be_in_viewport()
+
+    async def tab_to(self, target):
+        """Reaches it as someone with no pointer would."""
+        await expect(target).to_be_visible()
+        for _ in range(150):
+            if await target.evaluate("element => element === document.activeElement"):
+                return
+            await self.page.keyboard.press("Tab")
+        pytest.fail(f"Tab never reached {target}")
+
+    async def check_access(self):
+        """Wide and light, then narrow and dark: it fits, and axe-core finds nothing serious."""
+        page, size = self.page, self.page.viewport_size
+        for viewport, scheme in ((size, "light"), (PHONE, "dark")):
+            await page.set_viewport_size(viewport)
+            await page.emulate_media(color_scheme=scheme, reduced_motion="reduce")
+            assert await page.evaluate("document.documentElement.scrollWidth") <= viewport["width"]
+            # A watched page's frame runs no scripts, axe-core's included.
+            options = {"resultTypes": ["violations"], "iframes": False, "preload": False}
+            found = (await Axe().run(page, options=options)).response["violations"]
+            assert [
+                (each["id"], node["html"], node["failureSummary"])
+                for each in found
+                for node in each["nodes"]
+                if each["impact"] in ("serious", "critical")
+            ] == []
+        await page.set_viewport_size(size)

@@ -53,9 +53,10 @@ class _Around(Struct):
 
     previous: Run | None = None
     following: Run | None = None
-    next_wake: Run | None = None
-    # A drop that came before the next wake.
-    drop: Run | None = None
+    # The first wake or drop after `previous`.
+    end_of_hold: Run | None = None
+    # The runs that began within the moment, oldest first.
+    within: list[Run] = []
 
 
 def explain(tx: Tx, asked: Question) -> Explanation:
@@ -78,10 +79,13 @@ def _now(tx: Tx, asked: Question) -> tuple[list[str], Run | None]:
     job = asked.job
     newest = next(iter(tx.runs.newest(job.id, 1)), None)
     run = tx.runs.get(job.live_run) if job.live_run else tx.runs.latest_finished(job.id) or newest
-    facts = [*_obstacles(asked), *_held(asked), *heartbeat(job, asked.zone)]
-    facts += _about(tx, asked, run) if run else [f"Job '{job.name}' has not run yet."]
+    about = _about(tx, asked, run) if run else [f"Job '{job.name}' has not run yet."]
+    facts = about[:1] if job.live_run else []
+    facts += [*_obstacles(asked), *_held(asked), *heartbeat(job, asked.zone), *about]
     if newest and newest.outcome == "skipped":
         facts.append(verdict(newest, asked.zone))
+    if (last_event := tx.runs.newest(job.id, 1, quiet=False)) and run and run.is_quiet:
+        facts += [verdict(e, asked.zone) for e in last_event if e.reason is Reason.DROPPED]
     if entry := tx.outbox.last_stuck(job.id):
         facts.append(stuck(entry))
     if run and run.outcome != "ok":
@@ -140,7 +144,11 @@ def _then(tx: Tx, asked: Question, at: float) -> tuple[list[str], Run | None]:
     around = _around(tx, job.id, at, asked.precision)
     run = around.previous
     if run and (run.started_at >= at or run.finished_at is None or run.finished_at >= at):
-        return [*_about(tx, asked, run), *_released(asked, run, around)], run
+        about = _about_past(tx, asked, run, around)
+        if others := [other for other in around.within if other is not run]:
+            about[0] += f" It was one of {len(around.within)} runs that began then."
+            about[1:1] = [verdict(other, asked.zone) for other in others]
+        return about, run
     facts = list(_gaps(tx, asked, at))
     late = around.following
     is_late = late and (late.reason is Reason.MISSED or late.trigger == "catch_up")
@@ -156,26 +164,32 @@ def _then(tx: Tx, asked: Question, at: float) -> tuple[list[str], Run | None]:
         return [*facts, unknown if is_pruned else "The job had not run yet."], None
     if job.state == "completed" and late is None:
         facts.append("The job had completed by then, and had no slot left.")
-    about = _about(tx, asked, run)
-    about[0] = f"{'Before that' if facts else 'No run began then. The one before'}: {about[0]}"
-    return [*facts, *about, *_released(asked, run, around)], run
+    lead = "Before that" if facts else "No run began then. The one before"
+    return [*facts, *_about_past(tx, asked, run, around, f"{lead}: ")], run
 
 
 def _around(tx: Tx, job_id: str, at: float, precision: float) -> _Around:
-    """`previous` is the first run within the moment, or else the last one before it."""
-    around = _Around()
+    """`previous` is the most telling run within the moment, or else the last one before it."""
+    around, later = _Around(), []
     for run in runs_newest_first(tx, job_id):
-        if run.started_at >= at + precision:
-            around.following = run
-            if run.woke:
-                around.next_wake, around.drop = run, None
-            elif run.reason is Reason.DROPPED:
-                around.drop = run
-        elif around.previous is None or (run.started_at >= at and run.outcome != "skipped"):
-            around.previous = run
         if run.started_at < at:
+            around.previous = run
             break
+        if run.started_at < at + precision:
+            around.within.insert(0, run)
+        else:
+            around.following = run
+        if run.woke or run.reason is Reason.DROPPED:
+            later.append(run)
+    around.previous = min(around.within, key=_dullness, default=around.previous)
+    since = around.previous.started_at if around.previous else 0
+    ends = [run for run in later if run.started_at >= since and run is not around.previous]
+    around.end_of_hold = ends[-1] if ends else None
     return around
+
+
+def _dullness(run: Run) -> tuple[bool, ...]:
+    return not run.woke, run.is_quiet, run.outcome == "skipped"
 
 
 def _gaps(tx: Tx, asked: Question, at: float) -> Iterator[str]:
@@ -209,12 +223,19 @@ def _span(asked: Question, span: Span) -> str:
     )
 
 
-def _released(asked: Question, run: Run, around: _Around) -> Iterator[str]:
-    if not any(step.verdict is Verdict.HELD for step in run.gates):
-        return
-    if around.drop:
-        yield verdict(around.drop, asked.zone)
-    elif around.next_wake:
-        yield f"The next wake was at {asked.time(around.next_wake.started_at)}."
+def _about_past(tx: Tx, asked: Question, run: Run, around: _Around, lead: str = "") -> list[str]:
+    """If a finding was held at that run, the first sentence says so, and what became of it."""
+    first, *details = _about(tx, asked, run)
+    if not (step := next((s for s in run.gates if s.verdict is Verdict.HELD), None)):
+        return [lead + first, *details]
+    if run.outcome != "held":
+        why = next((text for name, text in HOLDS.items() if f"({name})" in step.detail), None)
+        details.insert(0, lead + first)
+        lead, first = "", f"A finding was being held then, because {why or step.detail}."
+    if not (end := around.end_of_hold):
+        fate = next(_held(asked), "")
+    elif end.woke:
+        fate = f"The next wake was at {asked.time(end.started_at)}."
     else:
-        yield from _held(asked)
+        fate = verdict(end, asked.zone)
+    return [f"{lead}{first} {fate}".strip(), *details]

@@ -1,6 +1,7 @@
 // Chooses the view that the address names, and tells it when the gateway changes.
 //
-// A view is {element, load(), concerns(event)}. It builds its frame once, and `load` fills it in.
+// A view is {element, load(), concerns(event)}, and may have onShown(). It builds its frame once,
+// and `load` fills it in.
 
 import { formView } from "./form/view.js";
 import { jobView } from "./job/view.js";
@@ -8,6 +9,7 @@ import { send } from "./lib/api.js";
 import { h } from "./lib/dom.js";
 import { follow } from "./lib/live.js";
 import { paced } from "./lib/pace.js";
+import { arrive } from "./lib/place.js";
 import { refreshRelativeTimes } from "./lib/time.js";
 import { overview } from "./overview/view.js";
 import { announce } from "./parts/announce.js";
@@ -20,15 +22,17 @@ let onEvent;
 
 function viewFor(hash) {
   const [path, query] = hash.slice(1).split("?");
-  const [, section, id, verb] = path.split("/");
+  const [, section, id, verb, runId] = path.split("/");
   if (section === "new") return formView(null);
   if (section !== "jobs" || !id) return overview(new URLSearchParams(query));
   // The gateway takes a name for an id, so a link can be written by hand.
   const name = new URLSearchParams(`name=${id.replace(/[+&]/g, encodeURIComponent)}`).get("name");
-  return verb === "edit" ? formView(name) : jobView(name);
+  return verb === "edit" ? formView(name) : jobView(name, runId);
 }
 
-function navigate() {
+function navigate(from) {
+  const returnToPlace = arrive(from);
+  let wasShown = false;
   const view = viewFor(location.hash);
   const status = h("div.status", {}, h("p.empty.loading", {}, "Loading…"));
   const load = async () => {
@@ -37,6 +41,11 @@ function navigate() {
       await view.load();
       view.element.hidden = false;
       status.replaceChildren();
+      if (status.isConnected && !wasShown) {
+        wasShown = true;
+        view.onShown?.();
+        returnToPlace();
+      }
     } catch (error) {
       if (error.status === undefined) reportError(error);
       view.element.hidden ||= error.status === 404;
@@ -62,8 +71,8 @@ function failure(error, retry, isWholePage) {
   return h("div.card.centred", {}, empty(title, sentence(error.message)), way);
 }
 
-addEventListener("hashchange", () => {
-  navigate();
+addEventListener("hashchange", (event) => {
+  navigate(event.oldURL);
   scrollTo(0, 0);
   main.focus({ preventScroll: true });
 });

@@ -1,6 +1,7 @@
 // Trades the token for the session cookie.
 
 import { send } from "./lib/api.js";
+import { gatewayUrl } from "./lib/urls.js";
 
 const problem = document.getElementById("problem");
 
@@ -9,7 +10,7 @@ document.getElementById("signin").onsubmit = async (event) => {
   try {
     await send("signin", { token: event.target.token.value.trim() });
     // The address may hold a link's expired code. Its fragment names the view that was wanted.
-    history.replaceState(null, "", `./${location.hash}`);
+    history.replaceState(null, "", gatewayUrl(`./${location.hash}`));
     location.reload();
   } catch (error) {
     problem.textContent = error.message;

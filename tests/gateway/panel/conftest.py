@@ -1,13 +1,14 @@
 import pytest
 import pytest_asyncio
 
+from gateway.panel import operations  # noqa: F401  (registers them)
 from tests.support.browser import Panel, chromium
 from tests.support.channels import free_port
 from tests.support.model import ModelServer
 from tests.support.world import model_config
 
 
-@pytest_asyncio.fixture(scope="module", loop_scope="module")
+@pytest_asyncio.fixture(scope="session", loop_scope="session")
 async def browser():
     async with chromium() as browser:
         yield browser
@@ -26,7 +27,7 @@ def gateway(wakegate, llm):
     return wakegate.start()
 
 
-@pytest_asyncio.fixture(loop_scope="module")
+@pytest_asyncio.fixture(loop_scope="session")
 async def panel(browser, gateway):
     """A tab in UTC. Any script error or policy violation in it fails the test."""
     context = await browser.new_context(timezone_id="UTC")

@@ -8,31 +8,18 @@ import pytest
 from playwright.async_api import expect
 
 from gateway.api.events import PACE
+from tests.support.browser import MARKUP, create, run, show
 from tests.support.channels import WebhookServer
 from tests.support.http import Response
 from tests.support.model import call
 
-pytestmark = pytest.mark.asyncio(loop_scope="module")
+pytestmark = pytest.mark.asyncio(loop_scope="session")
 
-MARKUP = '<img src=x onerror="window.pwned=1"><script>window.pwned=1</script>'
 # A headless browser's tabs are never hidden.
 SET_HIDDEN = """value => {
   Object.defineProperty(document, "hidden", {value, configurable: true});
   document.dispatchEvent(new Event("visibilitychange"));
 }"""
-
-
-def create(gateway, name="job", schedule="manual", **fields):
-    return gateway.post("/api/crons/create", name=name, schedule=schedule, **fields)["job"]
-
-
-def run(gateway, job="job"):
-    started = gateway.post("/api/crons/run", job_id=job)["run"]
-    return gateway.get("/api/crons/wait", run_id=started["id"])["run"]
-
-
-def show(gateway, job="job"):
-    return gateway.get("/api/crons/show", job_id=job)["job"]
 
 
 async def test_create_test_and_run_a_job_and_watch_its_runs(panel, gateway, llm):
@@ -121,6 +108,9 @@ async def test_cancel_pause_edit_duplicate_and_delete(panel, gateway):
     await panel.fill("Resume by itself after", "soon")
     await page.keyboard.press("Enter")
     await expect(panel.dialog.get_by_role("alert")).to_contain_text("soon")
+    await panel.fill("Resume by itself after", "2")
+    await page.keyboard.press("Enter")
+    await panel.expect_refusal("Resume by itself after", "Give a unit, such as 2h")
     await panel.fill("Resume by itself after", "2h")
     await page.keyboard.press("Enter")
     await expect(page.locator(".note", has_text="an outage")).to_contain_text("resumes by itself")
@@ -183,7 +173,9 @@ async def test_a_noise_suggestion_is_applied_in_one_click(panel, gateway):
     assert {look(second) for second in range(10, 16)} == {"ok"}
     await panel.open("/jobs/job")
     await expect(panel.card("Last output").locator(".added")).to_have_text("+Updated 10:15:15")
-    tuning = panel.card("Tuning")
+    page, tuning = panel.page, panel.card("Tuning")
+    await expect(page.locator(".run .gist").first).to_contain_text("+Updated 10:15:15")
+    await expect(page.locator("main")).not_to_contain_text("```")
     await tuning.get_by_text("Backtest other settings").click()
     await panel.fill("Monitor ignore", "Updated.*")
     await panel.press("Replay history")
@@ -193,6 +185,9 @@ async def test_a_noise_suggestion_is_applied_in_one_click(panel, gateway):
     await expect(tuning.locator(".suggestion").first).to_contain_text("1 wake instead of 6")
     await panel.press("Apply", tuning.locator(".suggestion").first)
     await expect(panel.card("Settings")).to_contain_text("Monitor ignore")
+    [applied] = show(gateway)["monitor_ignore"]
+    await expect(page.get_by_label("Monitor ignore", exact=True)).to_have_value(applied)
+    await expect(tuning.locator("form")).not_to_contain_text("not have heard")
     assert [look(20), look(21, price=299)] == ["no_change", "ok"]
 
 
@@ -208,11 +203,13 @@ async def test_an_open_quiet_tick_stays_open_as_its_stretch_grows(panel, gateway
     await expect(page.locator(".nested .run").first).not_to_have_attribute("data-key", run_id)
 
     gateway.script("gate.sh", "echo news")
-    hold = page.locator(".note", has_text="cooling down")
+    hold = page.locator(".note", has_text="Holding")
     await expect(hold).to_contain_text("news")
     await expect(opened).to_have_attribute("data-key", run_id)
     gateway.script("gate.sh", "")
     gateway.post("/api/crons/pause", job_id="job")
+    await expect(hold).to_contain_text("Held until the job is resumed")
+    await expect(hold).not_to_contain_text("next wake")
     await panel.press("Drop", hold)
     await panel.press("Drop", panel.dialog)
     await expect(hold).to_have_count(0)
@@ -291,6 +288,11 @@ async def test_signing_out_and_in(panel, gateway):
     page = panel.page
     await panel.open("/new")
     await panel.press("Sign out")
+    await expect(page.get_by_label("Token")).to_be_visible()
+    await expect(page.get_by_role("alert")).to_have_count(0)
+    await page.goto(f"{panel.root}/signin?token=wrong#/new")
+    await expect(page.get_by_role("alert")).to_contain_text("This link is not valid")
+    await panel.check_access()
     await panel.fill("Token", "wrong")
     await panel.press("Sign in")
     await expect(page.get_by_role("alert")).to_contain_text("not this gateway's token")

@@ -66,8 +66,35 @@ async def test_a_hold_says_when_it_ends_and_later_when_it_did(world, model):
     await world.tick(300)
     await world.tick(120)
     assert "held earlier was released" in (await why(world))[0]
-    summary, details = await why(world, "10:10")
-    assert "cooldown" in summary and "next wake was at 2027-01-08 10:17" in details
+    summary, _ = await why(world, "10:10")
+    assert "cooldown" in summary and "next wake was at 2027-01-08 10:17" in summary
+
+
+async def test_a_quiet_tick_during_a_hold_leads_with_the_hold_and_then_with_its_drop(world):
+    await world.create(monitor_script=world.source(""), cooldown="1h")
+    for text in "abb":
+        await see(world, text)
+    for at in ("10:15", "10:15:30"):
+        world.clock.advance(30)
+        summary, details = await why(world, at)
+        assert summary.startswith("A finding was being held then, because the cooldown")
+        assert "until 2027-01-08 11:05" in summary and "saw no change" in details
+    await world.post("drop", job_id="job")
+    await world.next()
+    for at in ("10:10", "10:15"):
+        assert "10:16:00 UTC, 1 finding dropped" in (await why(world, at))[0]
+    assert "1 finding dropped" in (await why(world))[1]
+
+
+async def test_a_minute_with_several_runs_leads_with_its_wake(world, model):
+    await world.create(schedule="manual", script=world.source(""), on_empty="skip")
+    for text in ("", "news", ""):
+        world.source(text)
+        await world.run()
+        world.clock.advance(10)
+    summary, details = await why(world, "10:00")
+    assert "woke at 2027-01-08 10:00:10" in summary and "one of 3 runs" in summary
+    assert details.count("did not wake") == 2
 
 
 async def test_settling(world):

@@ -1,17 +1,19 @@
-// Creating a job, or editing one.
+// The full form: creating a job, or editing one.
 
 import { get, post } from "../lib/api.js";
 import { h, patch } from "../lib/dom.js";
-import { card, jobUrl, note } from "../parts/basics.js";
-import { toastWarnings, whileBusy } from "../parts/feedback.js";
+import { lastList } from "../lib/place.js";
+import { jobUrl } from "../lib/urls.js";
+import { card } from "../parts/basics.js";
+import { toastWarnings } from "../parts/feedback.js";
 import { dryRun } from "../parts/gates.js";
+import { attempt } from "../parts/refusal.js";
+import { drafts } from "./drafts.js";
 import { fieldSet } from "./fields.js";
 import { hintsFor, layoutOf } from "./layout.js";
 
-// Unsaved changes by job id, so that a look at another view loses nothing.
-const drafts = new Map();
-
-addEventListener("beforeunload", (event) => drafts.size && event.preventDefault());
+export const NEW_JOB = "new job";
+const PAUSED = { name: "paused", shape: "switch", default: false, help: "" };
 
 export function formView(jobId) {
   const element = h("div.narrow");
@@ -19,46 +21,56 @@ export function formView(jobId) {
   async function load() {
     const [home, shown] = await Promise.all([
       get("panel/form"),
-      jobId && get("crons/show", { job_id: jobId }),
+      jobId && get("panel/job", { job_id: jobId }),
     ]);
-    if (!element.firstChild) element.append(form(home, shown?.job));
+    if (!element.firstChild) element.append(form(home, shown ?? {}));
   }
 
   // Once it is drawn, no event touches a form.
   return { element, load, concerns: () => !element.firstChild };
 }
 
-function form(home, job) {
+function form(home, { job, names }) {
   const title = job ? `Edit ${job.name}` : "New job";
-  const back = job ? jobUrl(job.id) : "#/";
-  const fields = fieldSet(home.options, job, hintsFor(home, job));
-  fields.restore(drafts.get(job?.id) ?? {});
+  const key = job?.id ?? NEW_JOB;
+  const fields = fieldSet([...home.options, PAUSED], job, hintsFor(home), names);
+  fields.restore(drafts.get(key) ?? {});
   document.title = `${title} · wakegate`;
 
   const [problem, tested] = [h("div.whole"), h("div", { "aria-live": "polite" })];
-  const paused = h("input", { type: "checkbox" });
-  const submit = h("button.primary", {}, job ? "Save" : "Create job");
   const request = () => ({ job_id: job?.id, ...fields.changes() });
-  const forget = () => void drafts.delete(job?.id);
-
-  function attempt(button, work) {
-    patch(problem);
-    whileBusy(button, work, (error) => patch(problem, refusal(error, home.options, fields)));
-  }
+  const forget = () => void drafts.delete(key);
+  const submit = h("button.primary", {}, job ? "Save" : "Create job");
+  const onclick = (event) => attempt(event.currentTarget, test, problem);
 
   async function save() {
-    const answer = await (job
-      ? post("crons/update", request())
-      : post("crons/create", { ...request(), paused: paused.checked }));
+    const answer = await post(job ? "crons/update" : "crons/create", request());
     forget();
     toastWarnings(answer);
-    location.hash = jobUrl(answer.job.id);
+    // So that Back does not lead to a form that would save it again.
+    location.replace(jobUrl(answer.job.id));
   }
 
   async function test() {
+    const asked = JSON.stringify(request());
     patch(tested);
-    patch(tested, card("Dry run", null, dryRun(await post("crons/test", request()))));
+    const result = await post("crons/test", request());
+    if (asked !== JSON.stringify(request())) return;
+    patch(tested, card("Dry run", null, dryRun(result)));
     tested.scrollIntoView({ block: "start" });
+  }
+
+  function oninput({ target }) {
+    if (!target.name) return;
+    // The verdict was about the form as it stood.
+    patch(tested);
+    if (Object.keys(fields.typed()).length) drafts.set(key, fields.typed());
+    else forget();
+  }
+
+  function onsubmit(event) {
+    event.preventDefault();
+    attempt(submit, save, problem);
   }
 
   const bar = h(
@@ -66,37 +78,14 @@ function form(home, job) {
     {},
     problem,
     submit,
+    h("button", { type: "button", onclick }, "Test gates"),
+    !job && fields.element("paused"),
     h(
-      "button",
-      { type: "button", onclick: (event) => attempt(event.currentTarget, test) },
-      "Test gates",
+      "a.button.plain",
+      { href: job ? jobUrl(job.id) : lastList.address, onclick: forget },
+      "Cancel",
     ),
-    !job && h("label.check", {}, paused, "Start paused"),
-    h("a.button.plain", { href: back, onclick: forget }, "Cancel"),
   );
-  const handlers = {
-    oninput: () =>
-      Object.keys(fields.changes()).length ? drafts.set(job?.id, fields.changes()) : forget(),
-    onsubmit(event) {
-      event.preventDefault();
-      attempt(submit, save);
-    },
-  };
-  return h("form.stack", handlers, h("h1", {}, title), layoutOf(home.options, fields), tested, bar);
-}
-
-// The gateway names a field by its flag. The first that it names is marked and brought into view.
-function refusal(error, options, fields) {
-  const flag = error.message.match(/--[a-z-]+/)?.[0];
-  const culprit = options.find((option) => option.flag === flag);
-  const control = culprit && fields.control(culprit.name);
-  if (control?.value && control.type !== "checkbox") {
-    control.closest("details")?.setAttribute("open", "");
-    control.setAttribute("aria-invalid", "true");
-    control.form.addEventListener("input", () => control.removeAttribute("aria-invalid"), {
-      once: true,
-    });
-    control.focus();
-  }
-  return note("bad", error.message);
+  const parts = [h("h1", {}, title), layoutOf(home, fields), tested, bar];
+  return h("form.stack", { oninput, onsubmit }, parts);
 }

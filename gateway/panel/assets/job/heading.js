@@ -1,35 +1,40 @@
-// The job's name, the things to do with it, and notes on a pause or a hold.
+// The job's name, the things to do with it, and notes on a live run, a pause or a hold.
 
-import { post } from "../lib/api.js";
+import { get, post } from "../lib/api.js";
 import { h, patch } from "../lib/dom.js";
+import { lastList } from "../lib/place.js";
 import { moment, relative } from "../lib/time.js";
-import { counted, gateText, reasonText } from "../lib/words.js";
-import { jobUrl, note, stateBadge, strip } from "../parts/basics.js";
-import { action, ask, openDialog, toast, toastWarnings } from "../parts/feedback.js";
+import { jobUrl } from "../lib/urls.js";
+import { gateText } from "../lib/words.js";
+import { labelled, note, stateBadge, strip } from "../parts/basics.js";
+import { ask, showDialog } from "../parts/dialogs.js";
+import { action, toast, toastWarnings } from "../parts/feedback.js";
 import { dryRun } from "../parts/gates.js";
-import { diff, folded, literal } from "../parts/texts.js";
+import { findingList, holdNote } from "./held.js";
 
-export function heading({ job }, refresh) {
-  const tell = (path, fields) =>
+function teller(job, refresh) {
+  return (path, fields) =>
     post(`crons/${path}`, { job_id: job.id, ...fields })
       .then(toastWarnings)
       .then(refresh);
+}
+
+export function heading({ job }, refresh) {
+  const tell = teller(job, refresh);
   const buttons = [
-    job.live_run_id
-      ? action("Cancel run", () => tell("cancel"), "danger")
-      : action("Run now", () => tell("run"), "primary"),
+    action("Run now", () => tell("run"), "primary", { "aria-disabled": job.live_run_id && "true" }),
     action("Test gates", () => testGates(job)),
     job.paused ? action("Resume", () => tell("resume")) : action("Pause", () => pause(tell)),
     h("a.button", { href: `${jobUrl(job.id)}/edit` }, "Edit"),
     action("Duplicate", () => duplicate(job)),
     action("Delete", () => remove(job), "plain.risky"),
   ];
-  // By position, so that the focus stays put when Run becomes Cancel, or Pause becomes Resume.
+  // By position, so that the focus stays put when Pause becomes Resume.
   buttons.forEach((button, position) => (button.dataset.key = position));
   return h(
     "header.page-head",
     {},
-    h("a.back", { href: "#/" }, "← All jobs"),
+    h("a.back", { href: lastList.address }, "← All jobs"),
     h("div.title", {}, h("h1", {}, job.name), stateBadge(job)),
     h(
       "div.subtitle",
@@ -42,9 +47,13 @@ export function heading({ job }, refresh) {
 }
 
 export function standing({ job, findings }, refresh) {
-  // Every wake holds its findings while it runs, which is no news.
-  const isHolding = job.held > 0 && (job.held_reason || !job.live_run_id);
-  return [job.paused && pauseNote(job), isHolding && holdNote(job, findings, refresh)];
+  const cancel = action("Cancel run", () => teller(job, refresh)("cancel"), "danger");
+  return [
+    job.live_run_id &&
+      h("div.note.running.spread", { "data-key": "live" }, h("p", {}, "A run is going."), cancel),
+    job.paused && pauseNote(job),
+    holdNote(job, findings, refresh),
+  ];
 }
 
 function pauseNote(job) {
@@ -57,45 +66,13 @@ function pauseNote(job) {
   return h("p.note", { "data-key": "pause" }, "Paused ", relative(job.paused_at), reason, until);
 }
 
-function holdNote(job, findings, refresh) {
-  const drop = () =>
-    ask({
-      title: "Drop what is held?",
-      content: h(
-        "p",
-        {},
-        "You will not hear of these findings. The job goes on from what it last saw.",
-      ),
-      verb: "Drop",
-      style: "danger",
-      work: () => post("crons/drop", { job_id: job.id }).then(refresh),
-    });
-  const why = job.held_reason ? `: ${reasonText(job.held_reason)}.` : ".";
-  const until = job.held_until && [
-    " The next wake is on ",
-    moment(job.held_until, job.timezone),
-    ".",
-  ];
-  const texts = findings
-    .filter((each) => each.text)
-    .map((each) => (each.kind === "change" ? diff : literal)(each.text));
-  const line = h("p", {}, `Holding ${counted(job.held, "finding")}`, why, until);
-  return h(
-    "div.note.warn",
-    { "data-key": "hold" },
-    h("div.spread", {}, line, action("Drop", drop)),
-    texts.length > 0 && folded("What is held", h("div.stack", {}, texts)),
-  );
-}
-
 function pause(tell) {
-  const field = (label, name, placeholder) =>
-    h("label.field", {}, label, h("input", { name, placeholder, autocomplete: "off" }));
+  const length = { name: "duration", placeholder: "such as 2h; empty for never" };
   ask({
     title: "Pause this job",
     content: [
-      field("Reason", "reason", "optional"),
-      field("Resume by itself after", "duration", "such as 2h; empty for never"),
+      labelled("Reason", h("input", { name: "reason", placeholder: "optional" })),
+      labelled("Resume by itself after", h("input", { ...length, "data-duration": true })),
     ],
     verb: "Pause",
     work: ({ reason, duration }) =>
@@ -105,18 +82,9 @@ function pause(tell) {
 
 async function testGates(job) {
   const result = h("div", { "aria-live": "polite" }, h("p.muted", {}, "Running the gates…"));
-  const close = h(
-    "div.buttons.end",
-    {},
-    action("Close", () => dialog.close()),
-  );
-  const dialog = openDialog("Dry run", h("div.stack", {}, result, close), "wide");
-  patch(
-    result,
-    await post("crons/test", { job_id: job.id }).then(dryRun, (error) =>
-      note("bad", error.message),
-    ),
-  );
+  showDialog("Dry run", result);
+  const refused = (error) => note("bad", error.message);
+  patch(result, await post("crons/test", { job_id: job.id }).then(dryRun, refused));
 }
 
 async function duplicate(job) {
@@ -126,21 +94,33 @@ async function duplicate(job) {
   location.hash = jobUrl(answer.job.id);
 }
 
-function remove(job) {
+async function remove(job) {
+  const { unreported, findings, readers } = await get("panel/removal", { job_id: job.id });
+  const reader = ({ name, would_pause: wouldPause }) =>
+    h(
+      "p.note.warn",
+      {},
+      h("strong", {}, name),
+      " reads or follows this job, and will no longer.",
+      wouldPause && " It has no other source, so it will be paused.",
+    );
   ask({
     title: "Delete this job?",
-    content: h(
-      "p",
-      {},
-      h("strong", {}, job.name),
-      " goes for good, with its runs and output files.",
-    ),
+    content: [
+      h("p", {}, h("strong", {}, job.name), " goes for good, with its runs and output files."),
+      readers.map(reader),
+      unreported && [
+        note("warn", `It holds ${unreported}, which you will never hear of.`),
+        findingList(findings, job),
+      ],
+    ],
     verb: "Delete",
     style: "danger",
+    size: unreported ? "wide" : "",
     work: async () => {
-      toastWarnings(await post("crons/delete", { job_id: job.id }));
+      await post("crons/delete", { job_id: job.id });
       toast(["Deleted ", job.name, "."]);
-      location.hash = "#/";
+      location.replace(lastList.address);
     },
   });
 }

@@ -6,14 +6,15 @@ import { h, patch } from "../lib/dom.js";
 import { moment } from "../lib/time.js";
 import { counted, number } from "../lib/words.js";
 import { card, note, sentence } from "../parts/basics.js";
-import { action, toast, toastWarnings, whileBusy } from "../parts/feedback.js";
+import { action, toast, toastWarnings } from "../parts/feedback.js";
+import { attempt } from "../parts/refusal.js";
 import { diff, folded, literal, titled } from "../parts/texts.js";
 
 const HOLDS_ONLY = "See what a cooldown or active hours would have done to this job's past wakes.";
 
 export function lab(refresh) {
   const [element, hint, found, trial] = [h("div"), h("div"), h("div.stack"), h("div")];
-  let job, tuned, backtest;
+  let job, tuned;
 
   async function apply(fields) {
     toastWarnings(await post("crons/update", { job_id: job.id, ...fields }));
@@ -43,7 +44,7 @@ export function lab(refresh) {
     const tunable = options.filter(({ group, name }) =>
       isMonitor ? ["filter", "hold"].includes(group) : group === "hold" && name !== "settle",
     );
-    // A suggestion builds on the job's filters, so it is out of date once they change.
+    // A suggestion or a backtest builds on the job's filters, so it goes when they change.
     const settings = JSON.stringify([
       job.monitor_url,
       job.monitor_script,
@@ -52,10 +53,7 @@ export function lab(refresh) {
     if (settings === tuned) return;
     const isFirst = !tuned;
     tuned = settings;
-    if (!backtest?.isInUse()) {
-      backtest = backtestForm(job, tunable, apply);
-      trial.replaceChildren(backtest.element);
-    }
+    trial.replaceChildren(backtestForm(job, tunable, apply));
     again.hidden = !isMonitor;
     if (isFirst)
       element.append(
@@ -118,18 +116,18 @@ function backtestForm(job, options, apply) {
   const fields = fieldSet(options, job);
   const result = h("div.stack", { "aria-live": "polite" });
   const button = h("button", {}, "Replay history");
-  let isApplied = false;
 
   async function replay() {
     const changes = fields.changes();
     const answer = await post("crons/backtest", { job_id: job.id, ...changes });
-    const keep = () => {
-      isApplied = true;
-      return apply(changes);
-    };
+    if (JSON.stringify(changes) !== JSON.stringify(fields.changes())) return;
     const offer =
       Object.keys(changes).length > 0 &&
-      h("div.buttons", {}, action("Apply these settings", keep, "primary"));
+      h(
+        "div.buttons",
+        {},
+        action("Apply these settings", () => apply(changes), "primary"),
+      );
     patch(
       result,
       note("plain", answer.summary),
@@ -141,7 +139,7 @@ function backtestForm(job, options, apply) {
 
   function onsubmit(event) {
     event.preventDefault();
-    whileBusy(button, replay, (error) => patch(result, note("bad", error.message)));
+    attempt(button, replay, result);
   }
 
   const grid = h(
@@ -149,16 +147,8 @@ function backtestForm(job, options, apply) {
     {},
     options.map((option) => fields.element(option.name)),
   );
-  return {
-    element: h(
-      "form.stack",
-      { onsubmit, oninput: () => patch(result) },
-      grid,
-      h("div.buttons", {}, button),
-      result,
-    ),
-    isInUse: () => !isApplied && Object.keys(fields.changes()).length > 0,
-  };
+  const parts = [grid, h("div.buttons", {}, button), result];
+  return h("form.stack", { onsubmit, oninput: () => patch(result) }, parts);
 }
 
 function dropped({ dropped: changes, dropped_more: more, timezone }) {

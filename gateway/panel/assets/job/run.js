@@ -5,7 +5,8 @@ import { h } from "../lib/dom.js";
 import { duration, moment } from "../lib/time.js";
 import { capital, counted, dollars, number } from "../lib/words.js";
 import { facts, note } from "../parts/basics.js";
-import { action, openDialog } from "../parts/feedback.js";
+import { showDialog } from "../parts/dialogs.js";
+import { action } from "../parts/feedback.js";
 import { gatePath, inputs } from "../parts/gates.js";
 import { folded, literal, message, reply, titled } from "../parts/texts.js";
 
@@ -84,16 +85,6 @@ async function showRawFile(run) {
     { href, download: path?.split("/").at(-1) ?? `${run.id}.md` },
     "Download",
   );
-  const buttons = h(
-    "div.buttons.end",
-    {},
-    download,
-    action("Close", () => dialog.close()),
-  );
-  const dialog = openDialog(
-    "Raw file",
-    h("div.stack", {}, h("p.small.muted", {}, path), literal(content), buttons),
-    "wide",
-  );
+  const dialog = showDialog("Raw file", [h("p.small.muted", {}, path), literal(content)], download);
   dialog.addEventListener("close", () => URL.revokeObjectURL(href));
 }

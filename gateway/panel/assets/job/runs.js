@@ -3,9 +3,9 @@
 import { get, newestOnly } from "../lib/api.js";
 import { h, patch } from "../lib/dom.js";
 import { clock, day, moment } from "../lib/time.js";
-import { counted, dollars, number, reasonText, tally } from "../lib/words.js";
+import { capital, counted, dollars, number, reasonText, tally } from "../lib/words.js";
 import { card, empty, note, outcomeBadge } from "../parts/basics.js";
-import { action, toast } from "../parts/feedback.js";
+import { action, toast, toastError } from "../parts/feedback.js";
 import { runBody } from "./run.js";
 
 const STEP = 12;
@@ -17,18 +17,34 @@ export class RunsCard {
   #job;
   #timeline = { entries: [] };
   #limit = STEP;
+  #linked;
   // By run id: {page, error, version}.
   #openRuns = new Map();
   // By a stretch's key: {runs, limit, version}.
   #openStretches = new Map();
 
   #fetchTimeline = newestOnly(() => {
-    const open = this.#timeline.entries
-      .map((entry) => entry.id)
-      .filter((id) => this.#openRuns.has(id));
+    const listed = [this.#linked, ...this.#timeline.entries.map((entry) => entry.id)];
+    const open = listed.filter((id) => this.#openRuns.has(id));
     const keep = open.slice(-MOST_KEPT_OPEN).join();
     return get("panel/timeline", { job_id: this.#job.id, limit: this.#limit, keep });
   });
+
+  // `linked` is the id of a run to open.
+  constructor(linked) {
+    this.#linked = linked;
+    if (linked) this.#openRuns.set(linked, {});
+  }
+
+  showLinked() {
+    if (!this.#linked) return;
+    const summary = this.element.querySelector(
+      `[data-key="${CSS.escape(this.#linked)}"] > summary`,
+    );
+    if (!summary) return toast("That run is no longer kept.", "warn");
+    summary.scrollIntoView({ block: "start" });
+    summary.focus();
+  }
 
   // Gives the id of the run that has the job's last output.
   async show(job) {
@@ -87,7 +103,7 @@ export class RunsCard {
       if (target.open) states.set(key, structuredClone(initial));
       else states.delete(key);
       this.#draw();
-      fill().catch((error) => toast(error.message, "bad"));
+      fill().catch(toastError);
     };
     return { "data-key": key, open: states.has(key), ontoggle };
   }
@@ -144,9 +160,11 @@ const keyOf = (stretch) => `after ${stretch.older}`;
 const countOf = (stretch) => Object.values(stretch.outcomes).reduce((a, b) => a + b);
 
 function runLine(run) {
-  const isUndelivered = run.deliveries.some((each) => each.state !== "sent" && each.error);
+  const unsent = run.deliveries.filter((each) => each.state !== "sent");
   const tags = [
-    isUndelivered && h("span.tag.bad", {}, "not delivered"),
+    unsent.some((each) => each.error)
+      ? h("span.tag.bad", {}, "not delivered")
+      : unsent.length > 0 && h("span.tag.warn", {}, "not delivered yet"),
     run.warnings.length > 0 && h("span.tag.warn", {}, "warning"),
     run.trigger !== "schedule" && h("span.tag", {}, run.trigger.replace("_", "-")),
     run.model_calls > 0 && run.cost_usd > 0 && h("span.cost", {}, dollars(run.cost_usd)),
@@ -156,13 +174,19 @@ function runLine(run) {
     "summary",
     {},
     when,
-    outcomeBadge(run.outcome),
+    isAction(run)
+      ? h("span.badge.silent", {}, capital(reasonText(run.reason)))
+      : outcomeBadge(run.outcome),
     h("span.gist.cut", {}, gist(run)),
     h("span.tags", {}, tags),
   );
 }
 
+// Something that the owner did, such as a drop, is filed as a cancelled run with a reason.
+const isAction = (run) => run.outcome === "cancelled" && run.reason;
+
 function gist(run) {
+  if (isAction(run)) return run.gates.at(-1)?.detail;
   if (run.outcome !== "ok") return run.error ?? reasonText(run.reason) ?? run.gates.at(-1)?.detail;
   // On one line, a reply's headings and emphasis are only clutter.
   return run.model_calls ? run.message.replace(/^#+ |\*\*|`/g, "") : run.message;
@@ -179,13 +203,7 @@ function stretchLine(stretch) {
   );
   const wakes =
     stretch.wakes > 0 && h("span.tag.warn", {}, `${number(stretch.wakes)} woke the model`);
-  return h(
-    "summary",
-    { title: tally(stretch.outcomes) },
-    h("span", {}, counted(countOf(stretch), "quiet tick")),
-    range,
-    wakes,
-  );
+  return h("summary", {}, h("span", {}, counted(countOf(stretch), "quiet tick")), range, wakes);
 }
 
 function stretchFoot(stretch, state, fill) {

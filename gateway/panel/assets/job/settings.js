@@ -2,6 +2,7 @@
 
 import { h } from "../lib/dom.js";
 import { moment, relative } from "../lib/time.js";
+import { jobUrl } from "../lib/urls.js";
 import { counted, dollars, fieldName, number } from "../lib/words.js";
 import { isSet, valueOf } from "../form/fields.js";
 import { card, facts } from "../parts/basics.js";
@@ -34,13 +35,13 @@ export function monthFacts(month) {
   return card("This month", null, rows);
 }
 
-export function settings(job, options) {
+export function settings({ job, names }, options) {
   const set = options.filter(
     (option) => !SHOWN_ELSEWHERE.includes(option.name) && isSet(job, option),
   );
   const who = job.answered_by;
   const rows = facts([
-    ...set.map((option) => [fieldName(option.name), shown(valueOf(job, option))]),
+    ...set.map((option) => [fieldName(option.name), shown(job, option, names)]),
     ["Answered by", who && [who.model, who.provider].filter(Boolean).join(", through ")],
     ["Id", h("code", {}, job.id)],
   ]);
@@ -51,9 +52,12 @@ export function settings(job, options) {
   );
 }
 
-function shown(value) {
+function shown(job, option, names) {
+  const value = valueOf(job, option);
   if (typeof value === "boolean") return value ? "on" : "off";
-  return String(value)
-    .split("\n")
-    .map((line) => h("p", {}, h("code", {}, line)));
+  const one = (text) =>
+    option.metavar === "JOB"
+      ? h("a", { href: jobUrl(text) }, names[text] ?? text)
+      : h("code", {}, text);
+  return value.split("\n").map((line) => h("p", {}, one(line)));
 }

@@ -11,13 +11,13 @@ import { RunsCard } from "./runs.js";
 import { monthFacts, scheduleFacts, settings } from "./settings.js";
 import { whyCard } from "./why.js";
 
-export function jobView(idOrName) {
+export function jobView(idOrName, runId) {
   let id = idOrName;
-  let options, fingerprint;
+  let options, fingerprint, filled;
   const fetchJob = newestOnly(() => get("panel/job", { job_id: id }));
   const [top, side] = [h("div.stack"), h("div.stack")];
   const [output, why, tuning] = [lastOutput(), whyCard(), lab(load)];
-  const runs = new RunsCard();
+  const runs = new RunsCard(runId);
 
   async function load() {
     options ??= (await get("crons/options")).options;
@@ -27,15 +27,15 @@ export function jobView(idOrName) {
     setClock(now);
     // A busy gateway's events do not say whose they are. Most turn out to be another job's.
     const current = JSON.stringify(data);
-    if (current === fingerprint && !runs.hasMailOnItsWay) return;
+    if (current === fingerprint && !runs.hasMailOnItsWay) return filled;
     if (element.isConnected) document.title = `${job.name} · wakegate`;
     patch(top, heading(data, load), standing(data, load), attention(data, load));
-    patch(side, scheduleFacts(data), monthFacts(data.month), settings(job, options));
+    patch(side, scheduleFacts(data), monthFacts(data.month), settings(data, options));
     why.show(job);
     tuning.show(job, options);
     fingerprint = current;
     try {
-      await output.show(job, await runs.show(job));
+      await (filled = runs.show(job).then((last) => output.show(job, last)));
     } catch (error) {
       fingerprint = null;
       throw error;
@@ -52,6 +52,7 @@ export function jobView(idOrName) {
   return {
     element,
     load,
+    onShown: () => runs.showLinked(),
     concerns: (event) => !fingerprint || !event.job_id || event.job_id === id,
   };
 }

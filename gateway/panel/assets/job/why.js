@@ -2,11 +2,12 @@
 
 import { get, newestOnly } from "../lib/api.js";
 import { h, patch } from "../lib/dom.js";
+import { withLabels } from "../lib/words.js";
 import { card, note, sentence } from "../parts/basics.js";
-import { whileBusy } from "../parts/feedback.js";
+import { attempt } from "../parts/refusal.js";
 import { folded, literal } from "../parts/texts.js";
 
-// Explaining a monitor's tick runs its filters again, so a fast job is not explained every tick.
+// Explaining a monitor's tick runs its filters again, so a quick job is not explained every tick.
 const LEAST_GAP = 10_000;
 
 export function whyCard() {
@@ -24,21 +25,23 @@ export function whyCard() {
 
   async function explain() {
     [lastAt, explained] = [performance.now(), standingOf(job)];
-    patch(answer, await fetchWhy().then(explanation, (error) => note("bad", error.message)));
+    patch(answer, explanation(await fetchWhy()));
   }
+
+  const failed = (error) => patch(answer, note("bad", error.message));
 
   function onsubmit(event) {
     event.preventDefault();
     at = input.value.trim();
-    whileBusy(button, explain);
+    attempt(button, explain, answer);
   }
 
   function show(current) {
     job = current;
     clearTimeout(timer);
-    if (at || (job.live_run_id && explained)) return;
+    if (at) return;
     const wait = standingOf(job) === explained ? lastAt + LEAST_GAP - performance.now() : 0;
-    timer = setTimeout(() => element.isConnected && explain(), wait);
+    timer = setTimeout(() => element.isConnected && explain().catch(failed), wait);
   }
 
   const element = card(
@@ -49,11 +52,12 @@ export function whyCard() {
   return { element, show };
 }
 
-const standingOf = (job) => JSON.stringify([job.state, job.last_outcome, job.held]);
+const standingOf = (job) =>
+  JSON.stringify([job.state, job.last_outcome, job.held, job.live_run_id]);
 
 function explanation({ summary, details }) {
   return [
-    h("p", {}, sentence(summary)),
+    h("p", {}, sentence(withLabels(summary))),
     details.length > 0 && folded("Details", h("div.stack.tight", {}, details.map(detail))),
   ];
 }

@@ -1,14 +1,16 @@
-// Calls to the gateway. Paths are relative, so the panel also works under a proxy's prefix.
+// Calls to the gateway.
+
+import { gatewayUrl } from "./urls.js";
 
 const READ_DEADLINE = 20_000;
 // A dry run lasts as long as its script, ten minutes by default.
 const WRITE_DEADLINE = 11 * 60_000;
 
 export class ApiError extends Error {
-  // `status` is 0 when the gateway gave no answer.
-  constructor(message, status) {
+  // `status` is 0 when the gateway gave no answer. `field` is the input at fault, if any is.
+  constructor(message, status, field) {
     super(message);
-    this.status = status;
+    Object.assign(this, { status, field });
   }
 }
 
@@ -21,15 +23,15 @@ export function post(path, body) {
   return send(`api/${path}`, body);
 }
 
-export function send(url, body = {}) {
+export function send(path, body = {}) {
   const headers = { "content-type": "application/json" };
-  return call(url, { method: "POST", headers, body: JSON.stringify(body) }, WRITE_DEADLINE);
+  return call(path, { method: "POST", headers, body: JSON.stringify(body) }, WRITE_DEADLINE);
 }
 
-async function call(url, options, deadline) {
+async function call(path, options, deadline) {
   let response, text;
   try {
-    response = await fetch(url, { ...options, signal: AbortSignal.timeout(deadline) });
+    response = await fetch(gatewayUrl(path), { ...options, signal: AbortSignal.timeout(deadline) });
     text = await response.text();
   } catch {
     throw new ApiError("The gateway did not answer. `wakegate cron status` says if it runs.", 0);
@@ -37,7 +39,8 @@ async function call(url, options, deadline) {
   const isJson = response.headers.get("content-type")?.includes("json");
   const answer = isJson ? JSON.parse(text) : {};
   if (response.ok) return answer;
-  throw new ApiError(answer.error ?? `The server answered ${response.status}.`, response.status);
+  const { error = `The server answered ${response.status}.`, field } = answer;
+  throw new ApiError(error, response.status, field);
 }
 
 // Wraps a request so that a slow answer never replaces a newer one: an overtaken call gives

@@ -3,6 +3,8 @@
 // It is read with fetch because EventSource hides the keep-alive comments, and their absence is
 // the only sign of a gateway that is frozen but still connected.
 
+import { gatewayUrl } from "./urls.js";
+
 const SILENCE_LIMIT = 12_000;
 const RETRY_DELAYS = [250, 500, 1000, 2000, 4000];
 
@@ -43,9 +45,9 @@ async function listen(connection, onState, onChange) {
   };
   try {
     heard();
-    const response = await fetch("api/sessions/events", { signal, cache: "no-store" });
+    const response = await fetch(gatewayUrl("api/sessions/events"), { signal, cache: "no-store" });
     if (!response.ok) return response.status;
-    const status = await (await fetch("api/gateway/status", { signal })).json();
+    const status = await (await fetch(gatewayUrl("api/gateway/status"), { signal })).json();
     onState(status.healthy ? "healthy" : "unhealthy");
     onChange({});
     for await (const line of lines(response.body)) {

@@ -32,11 +32,11 @@ export function clock(iso, { seconds = false } = {}) {
 // Without a `zone`, the caller names it nearby.
 export function moment(iso, zone, options) {
   const text = `${day(iso)}, ${clock(iso, options)}${zone ? ` ${zone}` : ""}`;
-  return h("time", { datetime: iso, title: iso }, text);
+  return h("time", { datetime: iso }, text);
 }
 
 export function relative(iso) {
-  return h("time.relative", { datetime: iso, title: iso }, distance(iso));
+  return h("time.relative", { datetime: iso }, distance(iso));
 }
 
 export function refreshRelativeTimes() {

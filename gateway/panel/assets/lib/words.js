@@ -32,6 +32,8 @@ const FIELDS = {
   env: "Environment",
   script: "Gate script",
   deliver: "Deliver to",
+  skill: "Skills",
+  paused: "Start paused",
 };
 
 export const outcomeName = (outcome) => (outcome ? (OUTCOMES[outcome] ?? outcome) : "Running");
@@ -43,6 +45,13 @@ export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export function fieldName(name) {
   const words = name.replaceAll("_", " ").replace(ACRONYMS, (word) => word.toUpperCase());
   return FIELDS[name] ?? capital(words);
+}
+
+// The gateway names an option by its flag. A command, which is in backticks, stays as it is.
+export function withLabels(text) {
+  return text.replace(/`[^`\n]*`|(?<![^\s(])--([a-z][a-z-]*)/g, (whole, flag) =>
+    flag ? `“${fieldName(flag.replaceAll("-", "_"))}”` : whole,
+  );
 }
 
 export function dollars(amount) {

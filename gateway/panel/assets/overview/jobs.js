@@ -2,8 +2,10 @@
 
 import { h } from "../lib/dom.js";
 import { moment, relative } from "../lib/time.js";
-import { capital, gateText, number } from "../lib/words.js";
-import { empty, jobUrl, legend, sentence, stateBadge, strip } from "../parts/basics.js";
+import { jobUrl } from "../lib/urls.js";
+import { capital, gateText } from "../lib/words.js";
+import { empty, legend, sentence, stateBadge, strip, unfolding } from "../parts/basics.js";
+import { segments } from "../parts/pager.js";
 
 const OUTCOMES = [
   ["no_change", "Quiet"],
@@ -12,21 +14,10 @@ const OUTCOMES = [
   ["failed", "Failed"],
 ];
 
-export function stateFilter({ scheduled, paused, completed }, chosen, go) {
+export function stateFilter({ scheduled, paused, completed }, chosen, choose) {
   const counts = { "": scheduled + paused + completed, scheduled, paused, completed };
-  return Object.entries(counts).map(([state, count]) => {
-    const attributes = {
-      "aria-pressed": String(state === chosen),
-      onclick: () => go({ state, page: 1 }),
-    };
-    return h(
-      "button",
-      attributes,
-      capital(state || "all"),
-      " ",
-      h("span.count", {}, number(count)),
-    );
-  });
+  const choices = Object.entries(counts).map(([state, n]) => [state, capital(state || "all"), n]);
+  return segments(choices, chosen, choose);
 }
 
 export function jobList(jobs) {
@@ -40,15 +31,19 @@ export function jobList(jobs) {
 
 function row(job) {
   const name = h("a.name", { href: jobUrl(job.id) }, job.name);
-  const about = h("p.small.muted.cut", {}, `${job.schedule_display} · ${gateText(job)}`);
+  const about = h(
+    "div.small.muted",
+    {},
+    unfolding(`${job.schedule_display} · ${gateText(job)}`, 80),
+  );
   const [when, detail] = next(job);
   return h(
     "li.job",
     { "data-key": job.id },
-    h("div.who", {}, h("p.cut", {}, name), about),
+    h("div.who", {}, h("p", {}, name), about),
     h("div.state", {}, stateBadge(job)),
     strip(job.recent),
-    h("div.next", {}, h("p.cut", {}, when), h("p.small.muted", {}, detail)),
+    h("div.next", {}, when, h("p.small.muted", {}, detail)),
   );
 }
 
@@ -57,27 +52,11 @@ function next(job) {
   if (job.next_run_at) return [relative(job.next_run_at), moment(job.next_run_at, job.timezone)];
   if (job.paused_until)
     return [["resumes ", relative(job.paused_until)], moment(job.paused_until, job.timezone)];
-  if (job.state === "paused") return [job.paused_reason ?? "until resumed", last];
+  if (job.state === "paused") return [unfolding(job.paused_reason ?? "until resumed", 60), last];
   return [job.state === "completed" ? "no runs left" : "when triggered", last];
 }
 
-export function pager({ total, per_page: size }, page, go) {
-  const turn = (label, to, isPossible) =>
-    h(
-      "button",
-      { "aria-disabled": String(!isPossible), onclick: () => isPossible && go({ page: to }) },
-      label,
-    );
-  const range = `${number((page - 1) * size + 1)}–${number(Math.min(page * size, total))} of ${number(total)}`;
-  const buttons = [
-    turn("Previous", page - 1, page > 1),
-    turn("Next", page + 1, page * size < total),
-  ];
-  const pages =
-    total > size &&
-    h("nav.buttons", { "aria-label": "Pages" }, h("span.small.muted", {}, range), buttons);
-  return total > 0 && h("footer.card-foot", {}, legend(OUTCOMES), pages);
-}
+export const listFoot = (pages) => h("footer.card-foot", {}, legend(OUTCOMES), pages);
 
 export function welcome() {
   const advice =

@@ -3,7 +3,8 @@
 import { h } from "../lib/dom.js";
 import { day, relative } from "../lib/time.js";
 import { counted, dollars, number } from "../lib/words.js";
-import { card, legend } from "../parts/basics.js";
+import { card, legend, table } from "../parts/basics.js";
+import { folded } from "../parts/texts.js";
 
 const BY_DOLLARS = {
   names: ["Spent", "Saved"],
@@ -29,18 +30,14 @@ export function monthCard(month, status) {
     "dl.figures",
     {},
     figure("Spent", dollars(total.cost_usd), counted(total.wakes, "wake") + unpriced),
-    figure(
-      "Saved (est.)",
-      dollars(total.saved_usd),
-      counted(total.gated_ticks, "gated tick"),
-      month.note,
-    ),
+    figure("Saved (est.)", dollars(total.saved_usd), counted(total.gated_ticks, "gated tick")),
     figure(
       "Ticks",
       number(total.ticks),
       total.ticks ? `${share(total.wakes, total.ticks)} woke a model` : "none yet",
     ),
   );
+  const byDay = daysOf(month);
   const left = h(
     "div.stack",
     {},
@@ -50,7 +47,11 @@ export function monthCard(month, status) {
   return card(
     "This month",
     gatewayLine(status),
-    h("div.month", {}, left, chart(month, status.timezone)),
+    h("div.month", {}, left, chart(byDay, month.today, status.timezone)),
+    folded(
+      "Day by day",
+      h("div.stack.tight", {}, dayTable(byDay, month.today), h("p.small.muted", {}, month.note)),
+    ),
   );
 }
 
@@ -59,14 +60,8 @@ function share(part, whole) {
   return percent > 0 && percent < 0.1 ? "under 0.1%" : `${Number(percent.toFixed(1))}%`;
 }
 
-function figure(name, value, detail, title) {
-  return h(
-    "div",
-    { title },
-    h("dt", {}, name),
-    h("dd.big", {}, value),
-    h("dd.small.muted", {}, detail),
-  );
+function figure(name, value, detail) {
+  return h("div", {}, h("dt", {}, name), h("dd.big", {}, value), h("dd.small.muted", {}, detail));
 }
 
 function budget([name, { used, limit }]) {
@@ -88,22 +83,34 @@ function gatewayLine(status) {
   return h("span.small.muted", {}, live, started, `v${status.version}`);
 }
 
-function chart(month, zone) {
+function daysOf(month) {
   const scale = month.total.cost_usd || month.total.saved_usd ? BY_DOLLARS : BY_TICKS;
   const known = new Map(month.days.map((each) => [each.day, each]));
   const days = datesOf(month.today).map((date) => {
     const [low, high] = known.has(date) ? scale.split(known.get(date)) : [0, 0];
     return { date, low, high };
   });
+  return { scale, days };
+}
+
+function dayTable({ scale, days }, today) {
+  const rows = days
+    .filter(({ date, low, high }) => date === today || low || high)
+    .map(({ date, low, high }) => ({ cells: [day(date), scale.show(low), scale.show(high)] }));
+  return table("Day by day", ["Day", ...scale.names], rows.reverse());
+}
+
+function chart({ scale, days }, today, zone) {
   const tallest = Math.max(...days.map(({ low, high }) => low + high));
   const bars = days.map(({ date, low, high }) => {
-    const title = `${day(date)}: ${scale.names[0]} ${scale.show(low)}, ${scale.names[1]} ${scale.show(high)}`;
+    const label = `${day(date)}: ${scale.names[0]} ${scale.show(low)}, ${scale.names[1]} ${scale.show(high)}`;
     const part = (kind, value) =>
       value > 0 && h(`i.${kind}`, { vars: { "--share": value / tallest } });
-    const isAhead = date > month.today;
-    const about = isAhead ? { "aria-hidden": "true" } : { role: "img", title };
+    // A tap shows its values. The keyboard has the table, and is spared a month of stops.
+    const about =
+      date > today ? { "aria-hidden": "true" } : { role: "img", "aria-label": label, tabindex: -1 };
     return h(
-      `div.bar.${date === month.today ? "today" : ""}`,
+      `div.bar.${date === today ? "today" : ""}`,
       about,
       part("saved", high),
       part("spent", low),

@@ -1,12 +1,15 @@
 // The first page: problems, this month's sums, and the jobs.
 
 import { get, newestOnly } from "../lib/api.js";
-import { debounced, h, patch } from "../lib/dom.js";
+import { h, patch } from "../lib/dom.js";
 import { setClock } from "../lib/time.js";
+import { showInAddress } from "../lib/urls.js";
 import { number } from "../lib/words.js";
 import { attention } from "../parts/attention.js";
-import { action, toast } from "../parts/feedback.js";
-import { jobList, pager, stateFilter, welcome } from "./jobs.js";
+import { note } from "../parts/basics.js";
+import { action, toastError } from "../parts/feedback.js";
+import { pager, searchBox } from "../parts/pager.js";
+import { jobList, listFoot, stateFilter, welcome } from "./jobs.js";
 import { monthCard } from "./month.js";
 
 const FEW_PROBLEMS = 4;
@@ -25,22 +28,14 @@ export function overview(address) {
     h("div.segments", { role: "group", "aria-label": "State" }),
     h("div"),
   ];
-  const search = h("input", {
-    type: "search",
-    placeholder: "Search jobs",
-    "aria-label": "Search jobs",
-    value: query.q,
-    maxlength: 200,
-    oninput: debounced(() => search.isConnected && go({ q: search.value.trim(), page: 1 }), 150),
-  });
+  const search = searchBox("Search jobs", query.q, (q) => go({ q, page: 1 }));
   const head = h("header.card-head", {}, h("h2", {}, "Jobs"), filter, search);
   const jobs = h("section.card.flush", { "aria-label": "Jobs" }, head, list);
 
   function go(change) {
     Object.assign(query, change);
-    const given = Object.entries(query).filter(([, value]) => value && value !== 1);
-    history.replaceState(null, "", given.length ? `#/?${new URLSearchParams(given)}` : "#/");
-    return load().catch((error) => toast(error.message, "bad"));
+    showInAddress("#/", query);
+    return load().catch(toastError);
   }
 
   async function load() {
@@ -58,24 +53,26 @@ export function overview(address) {
     jobs.hidden = scheduled + paused + completed === 0;
     patch(
       top,
-      attention(data, load, { withNames: true, footer: moreProblems(data) }),
+      data.status.reload_error &&
+        note("bad", `The old settings still apply. ${data.status.reload_error}`),
+      attention(data, load, { withNames: true, aside: moreProblems(data) }),
       jobs.hidden ? welcome() : monthCard(data.month, data.status),
     );
-    patch(filter, stateFilter(data.status.jobs, query.state, go));
-    patch(list, jobList(data.jobs), pager(data, query.page, go));
+    patch(
+      filter,
+      stateFilter(data.status.jobs, query.state, (state) => go({ state, page: 1 })),
+    );
+    const pages = pager(data, query.page, list, (page) => go({ page }));
+    patch(list, jobList(data.jobs), data.total > 0 && listFoot(pages));
   }
 
-  function moreProblems({ status, incidents, outbox }) {
-    const all = status.open_incidents + status.outbox.pending + status.outbox.failed;
+  function moreProblems({ has_more_problems: hasMore }) {
     const toggle = () => {
       problems = problems === FEW_PROBLEMS ? MANY_PROBLEMS : FEW_PROBLEMS;
       return load();
     };
     if (problems === MANY_PROBLEMS) return action("Show fewer", toggle, "plain");
-    return (
-      all > incidents.length + outbox.length &&
-      action(`Show more of ${number(all)}`, toggle, "plain")
-    );
+    return hasMore && action("Show more", toggle, "plain");
   }
 
   const element = h("div.stack", {}, h("h1.unseen", {}, "Overview"), top, jobs);

@@ -2,7 +2,7 @@
 
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { jobUrl } from "./basics.js";
+import { jobUrl } from "../lib/urls.js";
 import { toast } from "./feedback.js";
 
 const VERBS = { ok: "has a report", failed: "failed" };
@@ -12,7 +12,8 @@ let lastAt = -Infinity;
 
 export async function announce({ reason, outcome, job_id: id }) {
   const isNews = reason === "cron_complete" && id && VERBS[outcome];
-  if (!isNews || location.hash === jobUrl(id) || performance.now() - lastAt < LEAST_GAP) return;
+  if (!isNews || location.hash.startsWith(jobUrl(id)) || performance.now() - lastAt < LEAST_GAP)
+    return;
   lastAt = performance.now();
   const { job } = await get("crons/show", { job_id: id }).catch(() => ({}));
   if (job?.toast_notifications)

@@ -2,76 +2,93 @@
 
 import { post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { relative } from "../lib/time.js";
-import { counted } from "../lib/words.js";
-import { card, jobUrl } from "./basics.js";
-import { action, ask, toast } from "./feedback.js";
+import { moment, relative } from "../lib/time.js";
+import { counted, number } from "../lib/words.js";
+import { card, facts, jobLink, unfolding } from "./basics.js";
+import { ask } from "./dialogs.js";
+import { action, toast } from "./feedback.js";
 
-// Mail that is on its first try is no problem yet.
-export const isStuck = (entry) => entry.state === "failed" || entry.attempts > 0;
-
-export function attention({ incidents, outbox }, refresh, { withNames = false, footer } = {}) {
-  const name = (item) =>
-    withNames && h("a", { href: jobUrl(item.job_id) }, item.job_name ?? "A deleted job");
+export function attention({ incidents, outbox }, refresh, { withNames = false, aside } = {}) {
+  const name = (item) => withNames && jobLink(item);
   const rows = [
     ...incidents.map((incident) => incidentRow(incident, name(incident), refresh)),
-    ...outbox.filter(isStuck).map((entry) => mailRow(entry, name(entry), refresh)),
+    ...outbox.map((entry) => mailRow(entry, name(entry), refresh)),
   ];
-  return rows.length > 0 && card("Needs attention", footer, h("ul.problems", {}, rows));
+  return rows.length > 0 && card("Needs attention", aside, h("ul.problems", {}, rows));
 }
 
-function row(key, tone, name, text, meta, ...buttons) {
-  const body = h(
-    "div.what",
-    {},
-    h("p.clamp", { title: text }, name, name && " ", text),
-    h("p.small.muted", {}, meta),
-  );
+export function problemRow(key, tone, lines, ...buttons) {
+  const body = h("div.what", {}, lines);
   return h(`li.problem.${tone}`, { "data-key": key }, body, h("div.buttons", {}, buttons));
 }
 
 function incidentRow(incident, name, refresh) {
   const isOpen = incident.state === "open";
   const acknowledge = () => post("crons/incidents/ack", { id: incident.id }).then(refresh);
-  const meta = [`${counted(incident.count, "time")} · began `, relative(incident.opened_at)];
-  const button = isOpen
-    ? action("Acknowledge", acknowledge, "", { title: "Stop its reminders" })
-    : h("span.small.muted", {}, "Acknowledged");
-  return row(
+  const meta = [
+    `${counted(incident.count, "time")} · began `,
+    relative(incident.opened_at),
+    isOpen && " · reminds you until it is acknowledged",
+  ];
+  return problemRow(
     `incident ${incident.id}`,
     isOpen ? "failed" : "silent",
-    name,
-    incident.summary,
-    meta,
-    button,
+    [h("p", {}, name), unfolding(incident.summary, 200), h("p.small.muted", {}, meta)],
+    isOpen ? action("Acknowledge", acknowledge) : h("span.small.muted", {}, "Acknowledged"),
   );
 }
 
 function mailRow(entry, name, refresh) {
-  const change = (how) => post(`crons/outbox/${how}`, { ids: [entry.id] }).then(refresh);
-  const retry = () => change("retry").then(() => toast(`Sending it to ${entry.channel} again.`));
-  const drop = () =>
-    ask({
-      title: "Drop this message?",
-      content: h("p", {}, `It will never reach ${entry.channel}. The run's output stays.`),
-      verb: "Drop",
-      style: "danger",
-      work: () => change("drop"),
-    });
-  const next = entry.next_attempt_at ? [" · next try ", relative(entry.next_attempt_at)] : [];
-  const meta = [
-    counted(entry.attempts, "attempt"),
-    entry.state === "failed" ? " · given up" : next,
+  const lines = [
+    h("p", {}, name, name && " ", moment(entry.queued_at, entry.timezone), " ", excerpt(entry)),
+    unfolding(standingOf(entry), 200),
+    h("p.small.muted", {}, progressOf(entry)),
   ];
-  const text = `Not delivered to ${entry.channel}. ${entry.error ?? ""}`;
-  const tone = entry.state === "failed" ? "failed" : "held";
-  return row(
+  return problemRow(
     `mail ${entry.id}`,
-    tone,
-    name,
-    text,
-    meta,
-    action("Retry", retry),
-    action("Drop", drop, "plain"),
+    entry.state === "failed" ? "failed" : "held",
+    lines,
+    entry.error && action("Retry", () => retry(entry).finally(refresh)),
+    action("Drop", () => drop(entry, refresh), "plain"),
   );
+}
+
+const excerpt = (entry) => h("q", {}, entry.preview);
+
+function standingOf({ channel, error, is_trying: isTrying }) {
+  if (isTrying) return `Trying ${channel}…`;
+  if (error) return `Not delivered to ${channel}. ${error}`;
+  return `Not delivered yet: it waits behind a message that ${channel} has not taken.`;
+}
+
+function progressOf({ attempts, state, behind, next_attempt_at: next, is_trying: isTrying }) {
+  return [
+    counted(attempts, "attempt"),
+    state === "failed" && " · given up",
+    next && !isTrying && [" · next try ", relative(next)],
+    behind > 0 && ` · ${number(behind)} more ${behind === 1 ? "is" : "are"} waiting behind it`,
+  ];
+}
+
+async function retry({ id, channel }) {
+  const { tried, state, error } = await post("panel/retry", { id });
+  if (state === "sent") toast(`Sent to ${channel}.`);
+  else if (tried) toast(`Still not delivered to ${channel}. ${error}`, "bad");
+  else if (state === "pending")
+    toast(`It waits its turn behind other mail for ${channel}.`, "warn");
+}
+
+function drop(entry, refresh) {
+  const which = facts([
+    ["Job", entry.job_name],
+    ["Written", moment(entry.queued_at, entry.timezone, { seconds: true })],
+    ["Begins", excerpt(entry)],
+  ]);
+  ask({
+    title: "Drop this message?",
+    content: [which, h("p", {}, `It will never reach ${entry.channel}. The run's output stays.`)],
+    verb: "Drop",
+    style: "danger",
+    work: () => post("crons/outbox/drop", { ids: [entry.id] }).then(refresh),
+  });
 }

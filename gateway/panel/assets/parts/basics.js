@@ -1,11 +1,15 @@
 // Small pieces that every view uses.
 
 import { h } from "../lib/dom.js";
-import { outcomeName, tally } from "../lib/words.js";
+import { jobUrl } from "../lib/urls.js";
+import { outcomeName, tally, withLabels } from "../lib/words.js";
 
 const STRIP_LENGTH = 30;
 
-export const jobUrl = (id) => `#/jobs/${encodeURIComponent(id)}`;
+// What the gateway says of itself belongs to no job.
+export function jobLink({ job_id: id, job_name: name }) {
+  return id ? h("a", { href: jobUrl(id) }, name) : h("strong", {}, name ?? "wakegate");
+}
 
 export function card(title, aside, ...content) {
   const head = h("header.card-head", {}, h("h2", {}, title), aside);
@@ -22,7 +26,22 @@ export function sentence(text) {
 }
 
 export function note(tone, text) {
-  return h(`p.note.${tone}`, { role: tone === "bad" && "alert" }, sentence(text));
+  return h(`p.note.${tone}`, { role: tone === "bad" && "alert" }, sentence(withLabels(text)));
+}
+
+// A long text is cut to its first lines, and opens in place.
+export function unfolding(text, longest) {
+  if (text.length <= longest) return h("p", {}, text);
+  return h("details.unfolding", {}, h("summary", {}, h("span", {}, text)));
+}
+
+// A named control under its label.
+export function labelled(label, control, help) {
+  control.id = `field-${control.name}`;
+  control.autocomplete ||= "off";
+  if (help) control.setAttribute("aria-describedby", `${control.id}-help`);
+  const advice = help && h("p.help", { id: `${control.id}-help` }, help);
+  return h("div.field", {}, h("label", { for: control.id }, label), control, advice);
 }
 
 export function facts(rows) {
@@ -42,6 +61,7 @@ export function stateBadge(job) {
   if (job.live_run_id) return outcomeBadge(null);
   if (job.state === "paused") return h("span.badge.paused", {}, "Paused");
   if (job.needs_attention) return h("span.badge.failed", {}, "Needs attention");
+  if (job.is_held_up) return h("span.badge.held", {}, "Not delivered");
   if (job.held) return h("span.badge.held", {}, `Holding ${job.held}`);
   if (job.state === "completed") return h("span.badge.completed", {}, "Completed");
   return h("span.badge.scheduled", {}, "Scheduled");
@@ -54,7 +74,7 @@ export function strip(recent) {
   const label = recent.length ? `Recent ticks: ${tally(counts)}` : "No ticks yet";
   const unused = Array(Math.max(STRIP_LENGTH - recent.length, 0)).fill("unused");
   const ticks = [...unused, ...recent].map((outcome) => h(`i.tick.${outcome}`));
-  return h("span.strip", { role: "img", "aria-label": label, title: label }, ticks);
+  return h("span.strip", { role: "img", "aria-label": label }, ticks);
 }
 
 export function legend(pairs) {
@@ -62,5 +82,26 @@ export function legend(pairs) {
     "ul.legend",
     {},
     pairs.map(([kind, name]) => h("li", {}, h(`i.key.${kind}`), name)),
+  );
+}
+
+// A row is {cells, key, style}. The table scrolls sideways on its own, so it takes the focus.
+export function table(label, headings, rows) {
+  const head = h(
+    "tr",
+    {},
+    headings.map((each) => h("th", { scope: "col" }, each)),
+  );
+  const body = rows.map(({ cells, key, style = "" }) =>
+    h(
+      `tr.${style}`,
+      { "data-key": key },
+      cells.map((cell) => h("td", {}, cell)),
+    ),
+  );
+  return h(
+    "div.table",
+    { role: "group", "aria-label": label, tabindex: 0 },
+    h("table", {}, h("thead", {}, head), h("tbody", {}, body)),
   );
 }

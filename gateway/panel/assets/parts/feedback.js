@@ -1,13 +1,15 @@
-// Buttons that do something, and how the panel answers: toasts and dialogs.
+// Buttons that do something, and the toasts that answer them.
 
-import { h, patch } from "../lib/dom.js";
-import { note, sentence } from "./basics.js";
+import { noteAction } from "../lib/clicks.js";
+import { h } from "../lib/dom.js";
+import { withLabels } from "../lib/words.js";
+import { sentence } from "./basics.js";
 
 const MOST_TOASTS = 3;
 
 export function toast(content, tone = "plain") {
   const shelf = document.getElementById("toasts");
-  const body = h("span", {}, typeof content === "string" ? sentence(content) : content);
+  const body = h("span", {}, typeof content === "string" ? sentence(withLabels(content)) : content);
   const dismiss = { type: "button", "aria-label": "Dismiss", onclick: () => element.remove() };
   const element = h(`div.toast.${tone}`, {}, body, h("button.plain", dismiss, "×"));
   shelf.append(element);
@@ -19,9 +21,12 @@ export function toastWarnings(answer) {
   for (const warning of answer.warnings ?? []) toast(warning, "warn");
 }
 
+export const toastError = (error) => toast(error.message, "bad");
+
 // Ignores presses until `work` is done. It does not disable the button, which would blur it.
-export async function whileBusy(button, work, onError = (error) => toast(error.message, "bad")) {
-  if (button.hasAttribute("aria-busy")) return;
+export async function whileBusy(button, work, onError = toastError) {
+  if (button.hasAttribute("aria-busy") || button.ariaDisabled === "true") return;
+  noteAction();
   button.setAttribute("aria-busy", "true");
   try {
     await work();
@@ -35,34 +40,4 @@ export async function whileBusy(button, work, onError = (error) => toast(error.m
 export function action(label, work, style = "", attributes = {}) {
   const onclick = (event) => whileBusy(event.currentTarget, work);
   return h(`button.${style}`, { type: "button", onclick, ...attributes }, label);
-}
-
-export function openDialog(title, content, style = "") {
-  const heading = h("h2", { id: "dialog-title" }, title);
-  const attributes = { "aria-labelledby": "dialog-title", onclose: () => dialog.remove() };
-  const dialog = h(`dialog.${style}`, attributes, heading, content);
-  document.body.append(dialog);
-  dialog.showModal();
-  return dialog;
-}
-
-// `work` gets the dialog's fields. A refusal is shown in the dialog, which stays open.
-export function ask({ title, content, verb, style = "primary", work }) {
-  const problem = h("div");
-  const confirm = h(`button.${style}`, {}, verb);
-  const cancel = h("button", { type: "button", onclick: () => dialog.close() }, "Cancel");
-  const onsubmit = (event) => {
-    event.preventDefault();
-    const fields = Object.fromEntries(new FormData(event.target));
-    const finish = () => work(fields).then(() => dialog.close());
-    whileBusy(confirm, finish, (error) => patch(problem, note("bad", error.message)));
-  };
-  const form = h(
-    "form.stack",
-    { onsubmit },
-    content,
-    problem,
-    h("div.buttons.end", {}, cancel, confirm),
-  );
-  const dialog = openDialog(title, form);
 }

@@ -1,6 +1,7 @@
 // The gateway's state in the header, and a banner when the page cannot be trusted.
 
 import { h, patch } from "../lib/dom.js";
+import { gatewayUrl } from "../lib/urls.js";
 import { sentence } from "./basics.js";
 
 const LABELS = {
@@ -32,6 +33,6 @@ function advice(state) {
     );
   }
   // Another tab, so that a form that is half filled in here survives.
-  const link = h("a", { href: ".", target: "_blank" }, "Sign in again");
+  const link = h("a", { href: gatewayUrl("."), target: "_blank" }, "Sign in again");
   return state === "signed-out" && ["You are signed out, so this page is stale. ", link];
 }

@@ -10,36 +10,39 @@ export function literal(text, tone = "") {
 }
 
 export function diff(text) {
-  return coloured(text, () => true);
+  return coloured(linesOf(text).map((line) => [line, kindOf(line)]));
 }
 
-// A message that no model wrote stays as it is. Only a diff that it quotes gets colours.
+// A message that no model wrote stays as it is. Only a diff that it quotes is shown as one.
 export function message(text) {
-  if (!text.includes("```diff\n")) return literal(text);
-  let isInside = false;
-  return coloured(text, (line) =>
-    line.startsWith("```") ? (isInside = line.endsWith("diff")) : isInside,
-  );
+  if (!/^`{3,}diff$/m.test(text)) return literal(text);
+  const rows = [];
+  let fence;
+  for (const line of linesOf(text)) {
+    if (fence && line === fence) fence = null;
+    else if (fence) rows.push([line, kindOf(line)]);
+    else if (!(fence = line.match(/^(`{3,})diff$/)?.[1])) rows.push([line, ""]);
+  }
+  return coloured(rows);
 }
 
-function coloured(text, isDiff) {
-  const lines = text.trimEnd().split("\n");
-  if (lines.length > MOST_COLOURED_LINES) return literal(text);
-  const rows = lines.map((line) =>
-    h(`span.line.${isDiff(line) ? kindOf(line) : ""}`, {}, `${line}\n`),
-  );
-  return h("pre.literal.diff", { tabindex: 0 }, rows);
+const linesOf = (text) => text.trimEnd().split("\n");
+
+function coloured(rows) {
+  if (rows.length > MOST_COLOURED_LINES) return literal(rows.map(([line]) => line).join("\n"));
+  const lines = rows.map(([line, kind]) => h(`span.line.${kind}`, {}, `${line}\n`));
+  return h("pre.literal.diff", { tabindex: 0 }, lines);
 }
 
 function kindOf(line) {
-  if (/^(@@|```|--- previous|\+\+\+ current)/.test(line)) return "mark";
+  if (/^(@@|--- previous|\+\+\+ current)/.test(line)) return "mark";
   return { "+": "added", "-": "removed" }[line[0]] ?? "";
 }
 
 export function reply({ reply: text, reply_html: html }) {
   if (!html) return message(text);
   const element = h("div.markdown");
-  // The only markup that the panel inserts. gateway/service/reply_html.py makes it safe.
+  // The only markup that the panel inserts. gateway/panel/reply_html.py makes it safe.
   element.innerHTML = html;
   return element;
 }

@@ -1,0 +1,29 @@
+// The second half of a double click does nothing. By then the first has often put something else
+// under the pointer: another button, the next row, a dialog.
+
+const MILLISECONDS = 500;
+const PIXELS = 6;
+
+let last, acted;
+
+addEventListener(
+  "click",
+  (event) => {
+    // A click made with a key has no place.
+    if (!event.detail) return void (last = null);
+    const isSecond =
+      last &&
+      last === acted &&
+      event.timeStamp - last.timeStamp < MILLISECONDS &&
+      Math.hypot(event.x - last.x, event.y - last.y) < PIXELS;
+    if (!isSecond) return void (last = event);
+    event.preventDefault();
+    event.stopPropagation();
+  },
+  { capture: true },
+);
+
+// Says that the click being handled does something, and so may not be repeated by accident.
+export function noteAction() {
+  acted = last;
+}

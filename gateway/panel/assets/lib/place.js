@@ -1,0 +1,32 @@
+// Where the reader was in a view, so that Back and a reload return there.
+//
+// The browser cannot do this itself: a view is empty until its data has come.
+
+history.scrollRestoration = "manual";
+
+let key;
+// Where the reader left the list of jobs.
+export let lastList = { address: "#/" };
+
+function leave() {
+  if (!key) return;
+  const link = document.activeElement?.closest("main a")?.getAttribute("href");
+  sessionStorage.setItem(key, JSON.stringify({ top: scrollY, link }));
+}
+
+addEventListener("pagehide", leave);
+
+// Call it before the old view goes. The function that it gives scrolls the new one, once drawn.
+export function arrive(from) {
+  leave();
+  const left = new URL(from ?? location).hash || "#/";
+  if (from && /^#\/(\?|$)/.test(left)) lastList = { address: left, key };
+  const known = history.state?.place ?? (location.hash === lastList.address && lastList.key);
+  key = known || `place ${Math.random()}`;
+  history.replaceState({ place: key }, "");
+  const { top = 0, link } = JSON.parse(sessionStorage.getItem(key)) ?? {};
+  return () => {
+    if (top) scrollTo(0, top);
+    if (link) document.querySelector(`main a[href="${CSS.escape(link)}"]`)?.focus();
+  };
+}

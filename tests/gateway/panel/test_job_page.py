@@ -1,0 +1,87 @@
+"""A job's page in Chromium: live runs, held findings, and deleting."""
+
+import asyncio
+import re
+
+import pytest
+from playwright.async_api import expect
+
+from tests.support.browser import create, run, show
+
+pytestmark = pytest.mark.asyncio(loop_scope="session")
+
+
+def look(gateway, text):
+    gateway.script("page.sh", f"echo {text}")
+    return run(gateway)
+
+
+async def test_a_double_click_starts_one_run_and_why_follows_it(panel, gateway):
+    page = panel.page
+    create(gateway, script=gateway.script("slow.sh", "sleep 100"), no_agent=True)
+    await panel.open("/jobs/job")
+    await expect(panel.card("Why")).to_contain_text("has not run yet")
+    box = await page.get_by_role("button", name="Run now").bounding_box()
+    for _ in range(2):
+        await page.mouse.click(box["x"] + 20, box["y"] + 10)
+        await asyncio.sleep(0.25)
+    await expect(panel.card("Why")).to_contain_text("A run has been going since")
+    [only] = gateway.get("/api/crons/runs")["runs"]
+    assert only["outcome"] is None
+    await panel.press("Cancel run")
+    await expect(panel.card("Why")).to_contain_text("was cancelled")
+
+
+async def test_only_what_was_shown_is_dropped_and_the_history_says_so(panel, gateway):
+    page = panel.page
+    create(gateway, monitor_script=gateway.script("page.sh", ""), prompt="Go.", cooldown="1h")
+    for text in ("apple", "banana"):
+        look(gateway, text)
+    await panel.open("/jobs/job")
+    await panel.press("Drop")
+    await expect(panel.dialog).to_contain_text("+banana")
+    look(gateway, "cherry")
+    await panel.press("Drop", panel.dialog)
+    await expect(panel.dialog).to_contain_text(re.compile(r"\+cherry.*Nothing was dropped", re.S))
+    assert show(gateway)["held"] > 0
+    await panel.check_access()
+    await panel.tab_to(panel.dialog.get_by_role("button", name="Drop"))
+    await page.keyboard.press("Enter")
+    await expect(page.locator(".run").first).to_contain_text(re.compile(r"Dropped.*\+cherry"))
+    assert show(gateway)["held"] == 0
+
+
+async def test_each_held_finding_has_its_own_drop(panel, gateway):
+    create(gateway, script=gateway.script("page.sh", ""), no_agent=True, cooldown="1h")
+    for text in ("sent", "first", "second"):
+        look(gateway, text)
+    await panel.open("/jobs/job")
+    findings = panel.page.locator("main .finding")
+    await panel.press("Drop", findings.first)
+    await panel.press("Drop", panel.dialog)
+    await expect(findings.locator("pre")).to_have_text(["second"])
+
+
+async def test_deleting_says_beforehand_what_else_goes(panel, gateway):
+    create(gateway, script=gateway.script("page.sh", ""), no_agent=True, cooldown="1h")
+    create(gateway, "digest", prompt="Sum up.", collect_from=["job"])
+    for text in ("sent", "unheard"):
+        look(gateway, text)
+    await panel.open("/jobs/digest")
+    await panel.card("Settings").get_by_role("link", name="job", exact=True).click()
+    await expect(panel.page.get_by_role("heading", level=1)).to_have_text("job")
+    await panel.check_access()
+    await panel.press("Delete")
+    await expect(panel.dialog).to_contain_text(
+        re.compile("digest reads.*will be paused.*1 unreported finding.*unheard", re.S)
+    )
+    assert show(gateway, "digest")["state"] == "scheduled"
+
+
+async def test_a_link_opens_its_run_however_old(panel, gateway):
+    create(gateway, script=gateway.script("page.sh", ""), no_agent=True)
+    first, *_ = (look(gateway, f"report {number}") for number in range(15))
+    await panel.open(f"/jobs/job/runs/{first['id']}")
+    opened = panel.page.locator(".run[open]")
+    await expect(opened.locator(".body")).to_contain_text("report 0")
+    await expect(opened).to_be_in_viewport()

@@ -1,0 +1,128 @@
+"""The overview in Chromium: problems, long texts, and finding one's place again."""
+
+import re
+import threading
+
+import pytest
+from playwright.async_api import expect
+
+from tests.support.browser import PHONE, create, run
+from tests.support.channels import WebhookServer
+from tests.support.http import Response
+from tests.support.installed import eventually
+
+pytestmark = pytest.mark.asyncio(loop_scope="session")
+
+
+def connect(gateway, **hooks):
+    tables = {name: hook.table for name, hook in hooks.items()}
+    gateway.configure(channels=tables, delivery={"retry_after": ["1h"]})
+    gateway.post("/api/gateway/reload")
+
+
+async def test_every_failing_channel_is_listed_with_what_waits_behind(panel, gateway):
+    page, rows = panel.page, panel.page.locator(".problem")
+    with WebhookServer() as down, WebhookServer() as gone, WebhookServer() as other:
+        down.fail_with, gone.fail_with, other.fail_with = map(Response, (503, 410, 503))
+        connect(gateway, a=down, b=gone, c=other)
+        for name, channel, times in (("one", "a", 2), ("two", "a", 1), ("three", "c", 1)):
+            create(gateway, name, message=f"News from {name}.", deliver=channel)
+            for _ in range(times):
+                run(gateway, name)
+        create(gateway, "four", message="Refused.", deliver="b")
+        for _ in range(5):
+            run(gateway, "four")
+        await panel.open()
+        await expect(rows).to_contain_text(["to a.", "to b.", "to c.", "to b."])
+        await expect(rows.first).to_contain_text(re.compile(r"[23] more are waiting behind it"))
+        await expect(page.locator(".job", has_text="two").locator(".badge")).to_have_text(
+            "Not delivered"
+        )
+        await panel.press("Drop", rows.first)
+        await expect(panel.dialog).to_contain_text(re.compile(r"one.*\d:\d\d.*News from one"))
+        await panel.check_access()
+        await panel.open("/jobs/two")
+        await expect(rows).to_contain_text(["waits behind a message that a has not taken"])
+        await expect(page.locator(".run")).to_contain_text("not delivered yet")
+
+
+async def test_a_retry_says_that_it_is_trying_and_then_how_it_went(panel, gateway):
+    row, toast, answer = (
+        panel.page.locator(".problem"),
+        panel.page.locator(".toast"),
+        threading.Event(),
+    )
+    with WebhookServer() as hook:
+        hook.fail_with = Response(503)
+        connect(gateway, ops=hook)
+        create(gateway, message="Hello.", deliver="ops")
+        run(gateway)
+        eventually(lambda: gateway.get("/api/crons/outbox")["outbox"][0]["error"])
+        await panel.open()
+        hook.respond = lambda request: answer.wait(60) and Response(502)
+        await panel.press("Retry")
+        await expect(row).to_contain_text("Trying ops…")
+        await expect(row).not_to_contain_text("503")
+        assert await toast.count() == 0
+        answer.set()
+        await expect(toast).to_contain_text(re.compile("Still not delivered to ops.*502"))
+        await expect(row).to_contain_text("502")
+        hook.respond = lambda request: Response(204)
+        await panel.tab_to(row.get_by_role("button", name="Retry"))
+        await panel.page.keyboard.press("Enter")
+        await expect(toast.last).to_contain_text("Sent to ops.")
+        await expect(row).to_have_count(0)
+
+
+async def test_what_is_unacknowledged_comes_first_and_cut_texts_open(panel, gateway):
+    page, rows = panel.page, panel.page.locator(".problem")
+    script = gateway.script("fail.sh", f"echo '{'long ' * 54}end' >&2; exit 1")
+    for number in range(5):
+        run(gateway, create(gateway, f"job {number}", script=script, no_agent=True)["id"])
+    for incident in gateway.get("/api/crons/incidents")["incidents"][:3]:
+        gateway.post("/api/crons/incidents/ack", id=incident["id"])
+    gateway.post("/api/crons/pause", job_id="job 0", reason="because " * 20)
+    await page.set_viewport_size(PHONE)
+    await panel.open()
+    await expect(rows.get_by_role("link")).to_have_text([f"job {n}" for n in (1, 0, 4, 3)])
+    await rows.first.get_by_role("button").dblclick(delay=100)
+    await expect(rows.get_by_role("link")).to_have_text([f"job {n}" for n in (0, 4, 3, 2)])
+
+    is_whole = "text => text.scrollHeight <= text.clientHeight + 1"
+    error, reason = rows.first.locator("summary"), page.locator(".job .next summary")
+    assert not await error.locator("span").evaluate(is_whole)
+    await panel.tab_to(error)
+    await page.keyboard.press("Enter")
+    await reason.click()
+    assert all([await each.locator("span").evaluate(is_whole) for each in (error, reason)])
+
+    today = page.locator(".bar.today")
+    await today.click()
+    await page.mouse.move(0, 0)
+    assert "Free ticks 5" in await today.evaluate("e => getComputedStyle(e, '::after').content")
+    await page.get_by_text("Day by day").click()
+    await expect(page.get_by_role("row").nth(1).get_by_role("cell").last).to_have_text("5")
+    await expect(page.locator("main [title]")).to_have_count(0)
+
+
+async def test_the_list_is_found_again_as_it_was_left(panel, gateway):
+    page, names = panel.page, panel.page.locator(".job .name")
+    for number in range(60):
+        create(gateway, f"job {number:02}", message="Hello.")
+    await panel.open()
+    await page.get_by_role("searchbox").fill("job")
+    await page.wait_for_url(re.compile("q=job"))
+    await panel.press("Next")
+    await expect(names.first).to_have_text("job 25")
+    await expect(names.first).to_be_in_viewport()
+
+    left = page.get_by_role("link", name="job 47")
+    for go_back in (page.go_back, page.get_by_role("link", name="All jobs").click):
+        await left.click()
+        await expect(page.get_by_role("heading", level=1)).to_have_text("job 47")
+        await go_back()
+        await expect(left).to_be_in_viewport()
+        await expect(page.get_by_role("searchbox")).to_have_value("job")
+    await page.reload()
+    await expect(left).to_be_in_viewport()
+    await expect(names.first).not_to_be_in_viewport()
