@@ -5,22 +5,25 @@ import re
 from collections.abc import Iterator
 
 from cron.definition.masks import MASK
+from cron.definition.mutes import KINDS
 from cron.definition.options import flag, option_table
 from cron.definition.spec import SOURCE_OPTIONS, JobSpec
 from cron.definition.template import check_template
 from cron.schedule import Manual, Once, Schedule
-from cron.support.errors import Refusal, about_field
+from cron.support.errors import Refusal, about_field, did_you_mean
 from cron.support.text import is_variable_name, one_line
 from cron.support.urls import is_web_url
 
 # A field, and what is wrong with it.
 Problem = tuple[str, str]
 _UNSET = JobSpec()
+_NEED_A_MONITOR = ("settle", "when", "clear_when", "mute")
 
 
 def check_consistent(spec: JobSpec) -> None:
     for field, problem in (
         *_monitor_problems(spec),
+        *_item_problems(spec),
         *_trigger_problems(spec),
         *_job_problems(spec),
     ):
@@ -63,9 +66,9 @@ def _monitor_problems(spec: JobSpec) -> Iterator[Problem]:
         yield "monitor_only", "--monitor-feed wakes only for added entries."
     for option in () if sources else option_table():
         name = option["name"]
-        if (name.startswith("monitor_") or name == "settle") and getattr(spec, name) != getattr(
-            _UNSET, name
-        ):
+        if (name.startswith("monitor_") or name in _NEED_A_MONITOR) and getattr(
+            spec, name
+        ) != getattr(_UNSET, name):
             yield name, f"{flag(name)} needs --monitor-url or --monitor-script."
     if not all(re.fullmatch(r"\s*[\w-]+\s*:[^\r\n]+", h, re.ASCII) for h in spec.monitor_header):
         fix = "as 'Name: value' or 'Name: ${VAR}'."
@@ -78,6 +81,26 @@ def _trigger_problems(spec: JobSpec) -> Iterator[Problem]:
     if spec.heartbeat and (spec.has_monitor or spec.collect_from):
         other = "a monitor" if spec.has_monitor else "--collect-from"
         yield "heartbeat", f"--heartbeat cannot be used with {other}. Make them two jobs."
+
+
+def _item_problems(spec: JobSpec) -> Iterator[Problem]:
+    for name in ("monitor_id", "monitor_field", "monitor_watch", "monitor_on", "mute"):
+        is_met = spec.tracks_items if name in ("monitor_on", "mute") else spec.has_items
+        if getattr(spec, name) and not is_met:
+            yield name, f"{flag(name)} needs --monitor-items."
+    if spec.monitor_field and not spec.monitor_css:
+        yield "monitor_field", "--monitor-field needs --monitor-css, which selects the items."
+    if spec.clear_when and not spec.when:
+        yield "clear_when", "--clear-when needs --when."
+    if spec.follows_pages and not spec.monitor_url:
+        name = "monitor_next" if spec.monitor_next else "monitor_pages"
+        yield name, f"{flag(name)} needs --monitor-url."
+    if spec.monitor_on and spec.monitor_only:
+        yield "monitor_on", "--monitor-on takes the place of --monitor-only. Keep one."
+    for kind in spec.monitor_on:
+        if kind not in KINDS:
+            problem = f"--monitor-on takes added, changed and removed, not '{one_line(kind, 40)}'."
+            yield "monitor_on", problem + did_you_mean(kind, KINDS)
 
 
 def _job_problems(spec: JobSpec) -> Iterator[Problem]:

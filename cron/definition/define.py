@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from cron.definition.consistency import check_consistent, pointless
 from cron.definition.masks import masked, unmasked
+from cron.definition.mutes import parse_mute
 from cron.definition.options import field_name, flag, options
 from cron.definition.spec import JobSpec
 from cron.definition.validate import bare, convert
@@ -95,6 +96,8 @@ def with_fields(base: JobSpec, given: Mapping[str, Any]) -> JobSpec:
         tz=tidied("tz", lambda tz: find_zone(tz).key),
         workdir=spec.workdir and os.path.normpath(os.path.expanduser(spec.workdir)),
         active_hours=tidied("active_hours", lambda hours: str(parse_hours(hours))),
+        monitor_on=tuple(dict.fromkeys(kind.lower() for kind in spec.monitor_on)),
+        mute=tidied("mute", lambda mutes: tuple(dict.fromkeys(map(parse_mute, mutes)))),
         env=tidied("env", lambda env: unmasked(env, base.env, "=")),
         monitor_header=tidied("monitor_header", lambda h: unmasked(h, base.monitor_header, ":")),
         ping_url=base.ping_url if spec.ping_url == masked(base).ping_url else spec.ping_url,

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from cron.support.units import HOUR, MIB, MINUTE, Duration
+from cron.support.units import DAY, HOUR, MIB, MINUTE, Duration
 
 _CREDENTIAL = re.compile(
     r"(//[^/:@]*:(?=[^/]*@)|[?&][\w-]*(?:key|token|secret|password)=)(?:[^/@]*(?=@)|[^&#]*)", re.I
@@ -41,6 +41,7 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
         None
     )
     repeat: Annotated[Count | None, option("job", "stop after N scheduled runs", "N")] = None
+    max_reports: Annotated[Count | None, option("job", "stop after N reports", "N")] = None
     catch_up: Annotated[
         Literal["once", "skip"], option("job", "after downtime, run once or not at all")
     ] = "once"
@@ -129,6 +130,45 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
         Literal["added", "removed"] | None, option("filter", "wake for one kind of change")
     ] = None
 
+    monitor_items: Annotated[
+        bool, option("items", "compare a list's items, not the text that holds them")
+    ] = False
+    monitor_id: Annotated[
+        Texts, option("items", "the fields that identify an item", "A,B", commas=True)
+    ] = ()
+    monitor_field: Annotated[
+        Texts,
+        option("items", "a field of an HTML item; add @href for an attribute", "NAME=SELECTOR"),
+    ] = ()
+    monitor_watch: Annotated[
+        Texts,
+        option("items", "the fields whose change counts; !A is all but A", "A,B", commas=True),
+    ] = ()
+    monitor_on: Annotated[
+        Texts, option("items", "what wakes: added, changed or removed", "A,B", commas=True)
+    ] = ()
+    monitor_forget: Annotated[
+        Duration, option("items", "an item that is gone this long is new if it returns", "TIME")
+    ] = Duration(90 * DAY)
+    monitor_next: Annotated[
+        Text | None,
+        option("items", "the next page's link: a JMESPath, a selector, or 'header'", "EXPR"),
+    ] = None
+    monitor_pages: Annotated[
+        Annotated[int, Meta(ge=1, le=100)] | None,
+        option("items", "the most pages to follow, if not 10", "N"),
+    ] = None
+    when: Annotated[
+        Text | None, option("items", "wake when this starts to hold, as in 'price < 100'", "EXPR")
+    ] = None
+    clear_when: Annotated[
+        Text | None, option("items", "give the all-clear only once this holds", "EXPR")
+    ] = None
+    mute: Annotated[
+        Annotated[tuple[Text, ...], Meta(max_length=1000)],
+        option("items", "never wake for item:KEY, field:NAME or kind:removed", "WHAT"),
+    ] = ()
+
     cooldown: Annotated[Duration | None, option("hold", "the least time between wakes", "TIME")] = (
         None
     )
@@ -200,6 +240,20 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def shown_url(self) -> str | None:
         """The monitor's URL, less a password or a token in it."""
         return self.monitor_url and _CREDENTIAL.sub(r"\1***", self.monitor_url)
+
+    @property
+    def has_items(self) -> bool:
+        """Whether its monitor reads the source as a list."""
+        return bool(self.monitor_items or self.monitor_feed or self.follows_pages)
+
+    @property
+    def tracks_items(self) -> bool:
+        """Whether it has item rows. A condition on a whole source treats that as one item."""
+        return self.has_items or bool(self.when)
+
+    @property
+    def follows_pages(self) -> bool:
+        return bool(self.monitor_next or self.monitor_pages)
 
     @property
     def has_gate(self) -> bool:

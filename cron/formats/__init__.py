@@ -8,6 +8,7 @@ from typing import Protocol
 from msgspec import Struct
 
 from cron.formats.options import Filters
+from cron.records.item import Item
 from cron.support.errors import WakegateError
 
 
@@ -16,11 +17,16 @@ class FilterError(WakegateError):
 
 
 class Document(Struct, frozen=True):
-    """`url` is where it came from, for its relative links."""
+    """`url` is where it came from, for its relative links.
+
+    In a look at several, `origin` is the URL that it belongs to. `error` says why it is missing.
+    """
 
     raw: bytes
     content_type: str | None = None
     url: str | None = None
+    origin: str = ""
+    error: str | None = None
 
 
 class Entry(Struct, frozen=True):
@@ -36,7 +42,7 @@ class View(Struct, frozen=True):
 
 
 class Format(Protocol):
-    """A module with these three names."""
+    """A module with these four names."""
 
     # The fields of `Filters` that choose this format.
     OPTIONS: tuple[str, ...]
@@ -49,3 +55,6 @@ class Format(Protocol):
 
         Raises FilterError, and nothing else, for a body that does not fit.
         """
+
+    def items(self, document: Document, filters: Filters) -> list[Item]:
+        """The body as a list, with --monitor-ignore applied. Raises FilterError, as `read` does."""

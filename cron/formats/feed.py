@@ -7,25 +7,33 @@ from typing import Any
 from urllib.parse import urljoin
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from cron.formats import Document, Entry, FilterError, View
 from cron.formats.charset import decode_body
 from cron.formats.html import html_to_text
 from cron.formats.json_feed import json_feed_entries
 from cron.formats.options import Filters
+from cron.records.item import Item
 from cron.support.text import one_line
 
 OPTIONS: tuple[str, ...] = ("feed",)
 SUMMARY_LENGTH = 300
 
 
-class Item(Struct, frozen=True):
+class Post(Struct, frozen=True):
     """An entry as published, before anything is ignored."""
 
     guid: str
     link: str
     title: str
     summary: str
+    published: str = ""
+
+    def item(self, blank: Callable[[str], str]) -> Item:
+        guid, link, title, summary, published = (blank(part).strip() for part in astuple(self))
+        fields = {"title": title, "link": link, "summary": summary, "published": published}
+        return Item(fields, key=guid or link or title or summary, title=title, link=link)
 
     def entry(self, blank: Callable[[str], str]) -> Entry:
         names = [self.guid, self.link, self.title, self.summary]
@@ -47,7 +55,13 @@ def read(document: Document, filters: Filters) -> View:
     return View("\n\n".join(entry.text for entry in entries), tuple(entries))
 
 
-def read_feed(raw: bytes, content_type: str | None, url: str | None = None) -> list[Item]:
+def items(document: Document, filters: Filters) -> list[Item]:
+    posts = read_feed(document.raw, document.content_type, document.url)
+    # An entry that a feed lists twice is one entry.
+    return [post.item(filters.blank) for post in dict.fromkeys(posts)]
+
+
+def read_feed(raw: bytes, content_type: str | None, url: str | None = None) -> list[Post]:
     """Links are resolved against `url`, the feed's own address."""
     source = decode_body(raw, content_type).lstrip()
     entries = json_feed_entries(source) if source.startswith("{") else _xml_entries(source)
@@ -57,11 +71,12 @@ def read_feed(raw: bytes, content_type: str | None, url: str | None = None) -> l
             f"{one_line(source, 60)!r}. Point the monitor at the feed itself."
         )
     return [
-        Item(
+        Post(
             guid=entry.get("id") or "",
             link=_link(entry, url),
             title=_readable(entry, "title"),
             summary=_readable(entry, "summary"),
+            published=one_line(str(entry.get("published") or entry.get("updated") or "")),
         )
         for entry in entries
     ]

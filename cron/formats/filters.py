@@ -3,7 +3,9 @@
 import re
 
 from cron.formats import Document, Format, View, feed, html, json, plain
+from cron.formats.bundle import documents
 from cron.formats.options import Filters
+from cron.records.item import Item
 from cron.support.errors import Refusal, about_field
 
 FORMATS: tuple[Format, ...] = (
@@ -17,8 +19,25 @@ def apply_filters(
     raw: bytes, content_type: str | None, filters: Filters, url: str | None = None
 ) -> View:
     """Raises FilterError."""
-    chosen: Format = next(iter(_chosen(filters).values()), plain)
-    return chosen.read(Document(raw, content_type, url), filters)
+    parts = (part for part in documents(raw, content_type, url) if not part.error)
+    views = [_format(filters).read(part, filters) for part in parts]
+    return views[0] if len(views) == 1 else View("\n".join(view.text for view in views))
+
+
+def items_in(document: Document, filters: Filters) -> list[Item]:
+    """Raises FilterError."""
+    return _format(filters).items(document, filters)
+
+
+def as_one_item(document: Document, filters: Filters) -> Item:
+    """All that the filters keep, for a condition on a source that has no items."""
+    if filters.json:
+        return Item({"value": json.selected(document, filters)})
+    return Item({"text": _format(filters).read(document, filters).text.strip()})
+
+
+def _format(filters: Filters) -> Format:
+    return next(iter(_chosen(filters).values()), plain)
 
 
 def check_filters(filters: Filters) -> None:

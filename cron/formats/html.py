@@ -7,9 +7,12 @@ from typing import TYPE_CHECKING
 from cron.formats import Document, FilterError, View
 from cron.formats.binary import describe_binary
 from cron.formats.charset import decode_body
+from cron.formats.html_items import element_items, field_rule, has_container
+from cron.formats.lines import line_items
 from cron.formats.options import Filters
 from cron.formats.xml import cdata_as_text, in_xml, is_xml, parse_xml
-from cron.support.errors import Refusal
+from cron.records.item import Item
+from cron.support.errors import Refusal, about_field
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -32,6 +35,9 @@ _CONTAINER_TAG = re.compile(rf"<(/)?(?:{'|'.join(sorted(CONTAINERS))})[\s>]", re
 def check(filters: Filters) -> None:
     if filters.css:
         check_selector(filters.css)
+    for _, selector, _ in map(field_rule, filters.field):
+        with about_field("monitor_field"):
+            check_selector(selector or "*", "--monitor-field")
 
 
 def read(document: Document, filters: Filters) -> View:
@@ -40,14 +46,23 @@ def read(document: Document, filters: Filters) -> View:
     return View(filters.tidy(html_to_text(document.raw, document.content_type, filters.css)))
 
 
-def check_selector(selector: str) -> None:
+def items(document: Document, filters: Filters) -> list[Item]:
+    if not filters.css:
+        return line_items(read(document, filters).text)
+    page = parse_page(document.raw, document.content_type)
+    if not (nodes := page.css(filters.css)) and not has_container(page, filters.css):
+        raise _matches_nothing(filters.css)
+    return element_items(page, nodes, document.url, filters, _node_text)
+
+
+def check_selector(selector: str, flag: str = "--monitor-css") -> None:
     from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 
     try:
         LexborHTMLParser("<p>").css(selector)
     except (SelectolaxError, ValueError):
         raise Refusal(
-            f"--monitor-css {selector!r} is not a CSS selector. Try one like '#status .price'."
+            f"{flag} {selector!r} is not a CSS selector. Try one like '#status .price'."
         ) from None
 
 
@@ -58,13 +73,10 @@ def html_source(raw: bytes, content_type: str | None) -> str:
 
 def html_to_text(raw: bytes, content_type: str | None, selector: str | None = None) -> str:
     """The whole page, or the elements that the selector matches."""
-    page = _parse(raw, content_type)
+    page = parse_page(raw, content_type)
     nodes = page.css(selector or "html")
     if not nodes:
-        raise FilterError(
-            f"The selector {selector!r} matches nothing. The page may have changed its layout; "
-            "check it, and edit --monitor-css."
-        )
+        raise _matches_nothing(selector)
     visited: set[int] = set()  # a match inside another match is read once
     lines = []
     for node in nodes:
@@ -75,7 +87,7 @@ def html_to_text(raw: bytes, content_type: str | None, selector: str | None = No
     return "\n".join(filter(None, lines))
 
 
-def _parse(raw: bytes, content_type: str | None) -> "LexborHTMLParser":
+def parse_page(raw: bytes, content_type: str | None) -> "LexborHTMLParser":
     from selectolax.lexbor import LexborHTMLParser
 
     source = html_source(raw, content_type)
@@ -90,6 +102,11 @@ def _parse(raw: bytes, content_type: str | None) -> "LexborHTMLParser":
         if depth > MAX_DEPTH:
             raise _too_deep()
     return LexborHTMLParser(source)
+
+
+def _node_text(node: "LexborNode") -> str:
+    text = " ".join("".join(_pieces(node, set())).split())
+    return text or node.attrs.get("content") or node.attrs.get("value") or ""
 
 
 def _pieces(root: "LexborNode", visited: set[int]) -> Iterator[str]:
@@ -130,6 +147,13 @@ def _follows_cell(cell: "LexborNode") -> bool:
     while node is not None and node.tag not in CELLS:
         node = node.prev
     return node is not None
+
+
+def _matches_nothing(selector: str | None) -> FilterError:
+    return FilterError(
+        f"The selector {selector!r} matches nothing. The page may have changed its layout; "
+        "check it, and edit --monitor-css."
+    )
 
 
 def _too_deep() -> FilterError:

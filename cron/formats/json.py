@@ -8,12 +8,15 @@ from typing import Any
 from cron.formats import Document, FilterError, View
 from cron.formats.charset import KEEP_BYTES, declared_charset, decode_body
 from cron.formats.options import Filters
+from cron.records.item import Item
 from cron.support.errors import Refusal
 from cron.support.text import one_line
 
 OPTIONS: tuple[str, ...] = ("json",)
 MAX_DEPTH = 100
 
+# Perhaps half of a surrogate pair. The NULs are there in UTF-16.
+_SURROGATE = re.compile(rb"\\\0*u\0*[dD]")
 _scalar = json.JSONEncoder(ensure_ascii=False).encode
 
 
@@ -25,6 +28,35 @@ def read(document: Document, filters: Filters) -> View:
     value = select(document.raw, document.content_type, filters.json or "@")
     # Items are ordered as they read once blanked, or the noise would shuffle them.
     return View(filters.blank(canonical(value, filters.blank if filters.sort else None)))
+
+
+def items(document: Document, filters: Filters) -> list[Item]:
+    """An array's elements. An object gives a list for each of its arrays, and one other item."""
+    value = selected(document, filters)
+    if isinstance(value, list):
+        return _elements(value, "")
+    if not isinstance(value, dict):
+        return [Item({"value": value}, key="value")]
+    if all(isinstance(inner, dict) for inner in value.values()):
+        return [Item(inner, key=name) for name, inner in value.items()]
+    lists = {name: inner for name, inner in value.items() if isinstance(inner, list)}
+    found = [item for name, inner in lists.items() for item in _elements(inner, name)]
+    # Beside lists, a null is one that is missing.
+    rest = {n: v for n, v in value.items() if n not in lists and not (lists and v is None)}
+    return [*found, Item(rest, key="value")] if rest else found
+
+
+def _elements(values: list[Any], name: str) -> list[Item]:
+    return [Item(value if type(value) is dict else {"value": value}, name) for value in values]
+
+
+def selected(document: Document, filters: Filters) -> Any:
+    """What --monitor-json keeps, as values that can be stored."""
+    value = select(document.raw, document.content_type, filters.json or "@")
+    if _SURROGATE.search(document.raw) or b"NaN" in document.raw or b"Infinity" in document.raw:
+        text = json.dumps(value, ensure_ascii=False).encode(errors="replace")
+        value = json.loads(text, parse_constant=str)
+    return filters.blank_values(value)
 
 
 def check_path(path: str) -> None:

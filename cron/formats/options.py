@@ -1,7 +1,7 @@
 """The options that say how a body is read, and the two that every format shares."""
 
 import re
-from typing import Self
+from typing import Any, Self
 
 from msgspec import Struct
 from msgspec.structs import astuple
@@ -22,6 +22,7 @@ class Filters(Struct, frozen=True, omit_defaults=True):
     feed: bool = False
     ignore: tuple[str, ...] = ()
     sort: bool = False
+    field: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, spec: JobSpec) -> Self:
@@ -47,6 +48,16 @@ class Filters(Struct, frozen=True, omit_defaults=True):
     def blank(self, text: str) -> str:
         """The text less what --monitor-ignore matches."""
         return blank(self.ignore, text)
+
+    def blank_values(self, value: Any) -> Any:
+        """The same for each text inside an item's fields."""
+        if not self.ignore:
+            return value
+        if isinstance(value, dict):
+            return {name: self.blank_values(inner) for name, inner in value.items()}
+        if isinstance(value, list):
+            return [self.blank_values(inner) for inner in value]
+        return self.blank(value).strip() if isinstance(value, str) else value
 
     def tidy(self, text: str) -> str:
         """For a format whose result is lines: blanked, and sorted if --monitor-sort asks."""

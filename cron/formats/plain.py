@@ -3,7 +3,9 @@
 from cron.formats import Document, View
 from cron.formats.binary import describe_binary
 from cron.formats.charset import decode_body
+from cron.formats.lines import line_items
 from cron.formats.options import Filters
+from cron.records.item import Item
 
 OPTIONS: tuple[str, ...] = ()
 
@@ -17,3 +19,7 @@ def read(document: Document, filters: Filters) -> View:
     if binary := describe_binary(raw, kind):
         return View(binary)
     return View(filters.tidy(decode_body(raw, kind, is_html="html" in (kind or "").lower())))
+
+
+def items(document: Document, filters: Filters) -> list[Item]:
+    return line_items(read(document, filters).text)

@@ -11,13 +11,22 @@ from cron.records.run import Trace
 
 
 class Page(Struct, frozen=True):
-    """What a source gave. `url` is the address that answered, less any password."""
+    """What a source gave. `url` is the address that answered, less any password.
+
+    A look at several documents has them as `parts`, and no body. Each part's `origin` names the URL
+    that it belongs to, if the job has several. A part with an `error` makes the look partial.
+    """
 
     body: bytes
     content_type: str | None = None
     etag: str | None = None
     last_modified: str | None = None
     url: str | None = None
+    # From a `Link` header.
+    next_url: str | None = None
+    parts: tuple["Page", ...] = ()
+    origin: str = ""
+    error: str | None = None
 
 
 class Baseline(Struct, frozen=True):

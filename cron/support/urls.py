@@ -1,6 +1,6 @@
 """Web addresses that a user typed."""
 
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
 
 def is_web_url(url: str) -> bool:
@@ -20,3 +20,14 @@ def is_endpoint(url: str) -> bool:
 def host_of(url: str) -> str:
     """The part of a checked URL that is safe to show: its host and port, and no credentials."""
     return urlsplit(url).netloc.rpartition("@")[2]
+
+
+def absolute_link(link: str | None, base: str | None) -> str:
+    """A link on the page at `base`, as an address that can be opened. Empty if it is none."""
+    if not (link := (link or "").strip()):
+        return ""
+    try:
+        whole = urljoin(base or "", link).replace(" ", "%20")
+    except ValueError:
+        return ""
+    return whole if is_endpoint(whole) else ""

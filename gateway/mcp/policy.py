@@ -15,6 +15,8 @@ from gateway.loader import Loaded
 
 # An allowlist: a job option that is in neither table cannot be set through this door.
 _OPEN = (
+    "monitor_items monitor_id monitor_field monitor_watch monitor_on monitor_forget monitor_next "
+    "monitor_pages when clear_when mute max_reports "
     "name schedule prompt tz repeat catch_up jitter script no_agent script_timeout max_input "
     "max_parts "
     "on_empty on_error monitor_script monitor_url monitor_max_bytes first_run monitor_css "

@@ -14,6 +14,7 @@ from cron.definition.settings import RELAY
 from cron.definition.spec import JobSpec
 from cron.formats.filters import check_filters
 from cron.formats.options import Filters
+from cron.gates.items.rules import check_rules
 from cron.records.job import Job
 from cron.schedule import Manual, Once, find_zone, runs_per_month
 from cron.setup import Setup
@@ -163,6 +164,7 @@ def _review_sources(spec: JobSpec, setup: Setup, routing: Routing) -> Review:
     if source := source_of(spec):
         check(source.OPTION, lambda: found.warnings.extend(source.check(spec, home, secrets)))
         check(source.OPTION, lambda: check_filters(Filters.of(spec)))
+        check("when", lambda: check_rules(spec))
     check("workdir", lambda: check_workdir(spec))
     check("deliver", lambda: routing.canonical(spec.deliver))
     check("alert_to", lambda: routing.canonical(spec.alert_to or ""))

@@ -1,0 +1,161 @@
+"""The elements of a page as items. A table row's fields are named by the header."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
+
+from cron.formats.options import Filters
+from cron.formats.xml import in_xml
+from cron.records.item import Fields, Item
+from cron.support.errors import Refusal
+from cron.support.text import one_line
+from cron.support.urls import absolute_link
+
+if TYPE_CHECKING:
+    from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+# A name, a selector (empty for the element itself), and an attribute (empty for the text).
+FieldRule = tuple[str, str, str]
+Text = Callable[["LexborNode"], str]
+_MAX_SPAN = 100
+_HEADINGS = "h1, h2, h3, h4, h5, h6"
+
+
+def field_rule(text: str) -> FieldRule:
+    """From `NAME=SELECTOR` or `NAME=SELECTOR@ATTRIBUTE`. Raises Refusal."""
+    match = re.fullmatch(r"\s*([^=]*?)\s*=\s*(.*?)\s*(?:@\s*([\w:.-]+))?\s*", text, re.DOTALL)
+    if not (match and match[1] and (match[2] or match[3])):
+        raise Refusal(
+            f"--monitor-field '{one_line(text, 60)}' is not NAME=SELECTOR. Write it like "
+            "'price=.price' for text, 'link=a@href' for an attribute, or 'id=@data-id'.",
+            field="monitor_field",
+        )
+    return match[1], "" if match[2] == "." else match[2], (match[3] or "").lower()
+
+
+def element_items(
+    page: "LexborHTMLParser",
+    nodes: list["LexborNode"],
+    url: str | None,
+    filters: Filters,
+    text: Text,
+) -> list[Item]:
+    base_tag = page.css_first("base[href]")
+    base = absolute_link(base_tag.attrs.get("href"), url) if base_tag else ""
+    reader = _Reader(filters, base or url, text)
+    distinct = {node.mem_id: node for node in nodes}
+    return [item for node in distinct.values() if (item := reader.item(node))]
+
+
+def has_container(page: "LexborHTMLParser", selector: str) -> bool:
+    """Whether `ul.news li` found an empty list, and not a page with no such list."""
+    from selectolax.lexbor import SelectolaxError
+
+    container = re.fullmatch(r"([^,]*?[^\s>+~,])[\s>]+[^\s>+~,]+", selector)
+    try:
+        # The parser adds a tbody only to a table that has rows.
+        return bool(container and page.css_first(re.sub(r"[\s>]+tbody$", "", container[1])))
+    except SelectolaxError:  # The cut fell inside brackets.
+        return False
+
+
+class _Reader:
+    def __init__(self, filters: Filters, base: str | None, text: Text) -> None:
+        self._rules, self._base = list(map(field_rule, filters.field)), base
+        self._text, self._blank = text, filters.blank_values
+        self._headers: dict[int, list[str]] = {}
+
+    def item(self, node: "LexborNode") -> Item | None:
+        """None for a header row, and for an element with nothing in it."""
+        if node.tag == "tr" and _is_header(node):
+            return None
+        title, link = "", self._link(node)
+        fields: Fields = self._row(node) if node.tag == "tr" else {}
+        if self._rules:
+            fields |= {name: self._field(node, *rule) for name, *rule in self._rules}
+        elif not fields:
+            fields = self._children(node) if in_xml(node) else {"text": self._text(node)}
+            heading = node.css_first(_HEADINGS)
+            title = self._text(heading) if heading else ""
+        fields, title, link = self._blank([fields, title, link])
+        return Item(fields, title=title, link=link) if link or any(fields.values()) else None
+
+    def _children(self, node: "LexborNode") -> Fields:
+        """An XML element's fields are its attributes and the elements inside it."""
+        inside: dict[str, list[str]] = {}
+        for child in node.iter():
+            inside.setdefault(child.tag or "", []).append(self._text(child))
+        fields = {tag: texts if len(texts) > 1 else texts[0] for tag, texts in inside.items()}
+        return {**node.attributes, **(fields or {"text": self._text(node)})}
+
+    def _field(self, node: "LexborNode", selector: str, attribute: str) -> str | None:
+        found = node.css(selector) if selector else [node]
+        if not attribute:
+            return ", ".join(filter(None, map(self._text, found))) if found else None
+        value = next((n.attrs[attribute] or "" for n in found if attribute in n.attrs), None)
+        if value and attribute in ("href", "src"):
+            return absolute_link(value, self._base) or value
+        return value and value.strip()
+
+    def _link(self, node: "LexborNode") -> str:
+        """A heading's link names the element better than, say, a vote button before it."""
+        named = node.css(f":is({_HEADINGS}) a[href]") if node.tag != "tr" else []
+        anchors = sorted(node.css("a[href]"), key=lambda anchor: not anchor.text(strip=True))
+        targets = (anchor.attrs.get("href") or "" for anchor in (*named, *anchors))
+        links = (absolute_link(t, self._base) for t in targets if not t.startswith("#"))
+        return next(filter(None, links), "")
+
+    def _row(self, row: "LexborNode") -> Fields:
+        table = row.parent
+        while table is not None and table.tag != "table":
+            table = table.parent
+        if table is not None and table.mem_id not in self._headers:
+            self._headers[table.mem_id] = _column_names(table, self._text)
+        names = self._headers[table.mem_id] if table is not None else []
+        return {
+            names[column] if column < len(names) else f"column{column + 1}": self._text(cell)
+            for column, _, cell in _cells(row)
+        }
+
+
+def _column_names(table: "LexborNode", text: Text) -> list[str]:
+    """From the header rows at the table's top. A lower row names the columns of a wider cell."""
+    labels: dict[int, str] = {}
+    taken: dict[int, int] = {}  # The row in which a column that a tall cell covers is free again.
+    rows = (row for part in table.iter() for row in part.iter() if row.tag == "tr")
+    for depth, row in enumerate(rows):
+        if not _is_header(row):
+            break
+        column = 0
+        for _, width, cell in _cells(row):
+            while taken.get(column, 0) > depth:
+                column += 1
+            for covered in range(column, column + width):
+                labels[covered] = one_line(text(cell), 100) or labels.get(covered, "")
+                taken[covered] = depth + _span(cell, "rowspan")
+            column += width
+    names: dict[str, None] = {}
+    for column in range(max(labels, default=-1) + 1):
+        name = labels.get(column) or f"column{column + 1}"
+        names[f"{name} {column + 1}" if name in names else name] = None
+    return list(names)
+
+
+def _cells(row: "LexborNode") -> Iterator[tuple[int, int, "LexborNode"]]:
+    """Each cell, after its first column and its width."""
+    column = 0
+    for cell in row.iter():
+        if cell.tag in ("td", "th"):
+            yield column, (width := _span(cell, "colspan")), cell
+            column += width
+
+
+def _span(cell: "LexborNode", attribute: str) -> int:
+    span = (cell.attrs.get(attribute) or "").strip()[:9]
+    return min(max(int(span), 1), _MAX_SPAN) if span.isdecimal() else 1
+
+
+def _is_header(row: "LexborNode") -> bool:
+    if row.parent is not None and row.parent.tag == "thead":
+        return True
+    return all(cell.tag != "td" for cell in row.iter()) and not row.css_first("th[scope=row]")

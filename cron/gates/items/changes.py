@@ -1,0 +1,193 @@
+"""What happened to each item that differs, and whether it is news."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from cron.gates.items.fields import as_text, flattened, is_among
+from cron.gates.items.pairing import pair
+from cron.gates.items.rules import Rules
+from cron.gates.items.scan import Scan
+from cron.records.item import (
+    ChangeKind,
+    FieldChange,
+    Hidden,
+    Item,
+    ItemChange,
+    ItemMemory,
+    ItemRow,
+    is_content_key,
+)
+from cron.support.text import one_line
+
+_LONGEST_UNWATCHED = 200
+# With fewer, a list that is all new is no sign that it overflowed between two looks.
+_LEAST_OVERFLOW = 3
+
+
+class Outcome(Struct):
+    """`changes` has the hidden ones too. `saved` are the rows to write."""
+
+    memory: ItemMemory
+    changes: list[ItemChange] = []
+    saved: list[ItemRow] = []
+    warnings: list[str] = []
+
+    @property
+    def news(self) -> list[ItemChange]:
+        return [change for change in self.changes if not change.hidden]
+
+
+def compare_rows(
+    rules: Rules, memory: ItemMemory, scan: Scan, rows: Sequence[ItemRow], now: float
+) -> Outcome:
+    """`rows` are at least those of `scan.query`."""
+    horizon = now - rules.spec.monitor_forget
+    remembered = [row for row in rows if row.left_at is None or row.left_at > horizon]
+    pairing = pair(scan, remembered, is_feed=rules.spec.monitor_feed)
+    tracker = _Tracker(rules, memory, now)
+    for row, (digest, item) in pairing.seen:
+        tracker.see(row, digest, item)
+    unread = [row for row in pairing.left if row.item.origin in scan.failed]
+    for row in pairing.left:
+        if row.item.origin not in scan.failed:
+            tracker.lose(row)
+    origins = tuple(dict.fromkeys((*memory.origins, *scan.origins)))
+    outcome = tracker.outcome
+    outcome.memory = ItemMemory(scan.keys, scan.count + len(unread), tracker.last_number, origins)
+    if shared := [key for key in pairing.shared if not is_content_key(key)]:
+        outcome.warnings.append(
+            f"Several items have the key '{one_line(shared[0], 60)}'. They are kept apart by their "
+            "content; --monitor-id can name fields that tell them apart."
+        )
+    arrivals = sum(row is None and i.origin in memory.origins for row, (_, i) in pairing.seen)
+    least = 1 if rules.spec.monitor_next else _LEAST_OVERFLOW
+    if memory.count and arrivals == scan.count >= least:
+        more = "raise --monitor-pages" if rules.spec.monitor_next else "check the key"
+        outcome.warnings.append(
+            f"Every item is new since the last look, so some may have been missed. Look more "
+            f"often, or {more}."
+        )
+    return outcome
+
+
+class _Tracker:
+    def __init__(self, rules: Rules, memory: ItemMemory, now: float) -> None:
+        self._rules, self._origins, self._now = rules, memory.origins, now
+        self.last_number, self.outcome = memory.last_number, Outcome(memory)
+
+    def see(self, before: ItemRow | None, digest: int, item: Item) -> None:
+        rules, now, old = self._rules, self._now, before.item if before else None
+        matches = rules.matches(item, old, bool(before and before.matches))
+        self.last_number += before is None
+        number, first_at = (before.number, before.first_at) if before else (self.last_number, now)
+        row = ItemRow(
+            number, item, digest, first_at, now, matches, None, before.lapsed_at if before else None
+        )
+        if before is None:
+            # A first look only records, but what already meets a condition is worth telling.
+            if item.origin in self._origins or (rules.when and matches):
+                self._note("added", row, None, None if matches else "condition")
+        elif rules.is_event:
+            self._note("changed", row, old, None if matches else "condition")
+        else:
+            row = self._compare(before, row)
+        self.outcome.saved.append(row)
+
+    def lose(self, row: ItemRow) -> None:
+        counted = row.matches and not self._rules.is_event
+        is_news = self._note("removed", row, None, None if counted else "condition")
+        lapsed_at = row.lapsed_at if not counted else None if is_news else self._now
+        self.outcome.saved.append(replace(row, left_at=self._now, lapsed_at=lapsed_at))
+
+    def _compare(self, before: ItemRow, row: ItemRow) -> ItemRow:
+        was_there, old = before.left_at is None, before.item
+        if was_there and before.matches and not row.matches:
+            is_news = self._note("removed", row, old, None)
+            return replace(row, lapsed_at=None if is_news else self._now)
+        if not row.matches:
+            self._note("changed" if was_there else "added", row, old, "condition")
+            return row
+        if not (was_there and before.matches):
+            horizon = self._now - self._rules.spec.monitor_forget
+            if before.lapsed_at is None or before.lapsed_at <= horizon:
+                self._note("added", row, old if was_there else None, None)
+                return replace(row, lapsed_at=None)
+            self._note("added", row, None, "returned")
+        self._note("changed", row, old, None)
+        return replace(row, lapsed_at=None)
+
+    def _note(self, kind: ChangeKind, row: ItemRow, old: Item | None, why: Hidden | None) -> bool:
+        """Returns whether it is news."""
+        rules, item = self._rules, row.item
+        moved = self._differences(old, item) if old else {}
+        if kind == "changed":
+            if not moved:
+                return False
+            why = why or rules.hides(kind, item)
+            # A condition on `old` has said for itself which fields matter.
+            if not (why or rules.is_event) and all(each.hidden for each in moved.values()):
+                why = next(iter(moved.values())).hidden
+            fields = tuple(moved.values())
+        else:
+            why = why or rules.hides(kind, item)
+            fields = tuple(moved.values()) if kind == "removed" else ()
+            fields = fields or self._whole(item, moved, is_gone=kind == "removed")
+        names = (item.key, item.title, item.link, item.list, item.origin)
+        self.outcome.changes.append(ItemChange(kind, row.number, *names, fields, why))
+        return why is None
+
+    def _differences(self, old: Item, new: Item) -> dict[str, FieldChange]:
+        before, after = dict(flattened(old.fields)), dict(flattened(new.fields))
+        pairs = {name: (before.get(name), after.get(name)) for name in (*after, *before)}
+        moved = {name: pair for name, pair in pairs.items() if not _is_same(*pair)}
+        if old.link != new.link and not moved:
+            moved["link"] = old.link, new.link
+        return {name: self._field(name, *values) for name, values in moved.items()}
+
+    def _whole(
+        self, item: Item, moved: dict[str, FieldChange], *, is_gone: bool
+    ) -> tuple[FieldChange, ...]:
+        return tuple(
+            moved.get(name) or self._field(name, *((value, None) if is_gone else (None, value)))
+            for name, value in flattened(item.fields)
+            if value not in (None, "", [], {})
+        )
+
+    def _field(self, name: str, old: Any, new: Any) -> FieldChange:
+        rules = self._rules
+        is_read = rules.when is not None and is_among(name, rules.when.names)
+        hidden = None if is_read and rules.is_event else rules.hides_field(name)
+        # A long row of numbers, such as a polygon, tells a reader nothing unless it was asked for.
+        is_outline = None in (old, new) and not rules.watch and _is_numbers(old or new)
+        if (hidden and not is_read) or is_outline:
+            old, new = shortened(old), shortened(new)
+        return FieldChange(name, old, new, hidden)
+
+
+def shortened(value: Any, limit: int = _LONGEST_UNWATCHED) -> Any:
+    if not isinstance(value, str | list) or len(text := as_text(value)) <= limit:
+        return value
+    return one_line(text, limit)
+
+
+def _is_numbers(value: Any) -> bool:
+    return isinstance(value, list) and all(
+        isinstance(each, int | float) or _is_numbers(each) for each in value[:3]
+    )
+
+
+def _is_same(old: Any, new: Any) -> bool:
+    """Order is never news, but in a row of numbers a place has a meaning."""
+    if old == new:
+        return isinstance(old, bool) == isinstance(new, bool)
+    if isinstance(old, list) and isinstance(new, list) and not _is_numbers(old):
+        return len(old) == len(new) and sorted(map(_canonical, old)) == sorted(map(_canonical, new))
+    return old in (None, {}) and new in (None, {})
+
+
+def _canonical(value: Any) -> bytes:
+    return msgspec.json.encode(value, order="sorted")

@@ -1,0 +1,141 @@
+"""--when and --clear-when: an expression that is true or false of an item."""
+
+import ast
+import re
+import warnings
+from typing import Any
+
+from cron.gates.items.fields import MISSING, field_of
+from cron.gates.items.operators import FUNCTIONS, NULL, OPERATORS
+from cron.records.item import Item
+from cron.support.errors import Refusal
+from cron.support.text import one_line
+
+MAX_DEPTH = 50
+_CONSTANTS = {"true": True, "false": False, "null": NULL, "none": NULL}
+_EXAMPLE = """Write it like 'price < 100' or "'sold out' not in text"."""
+# A field's name in backticks may hold anything. Quoted text is passed over.
+_QUOTED = re.compile(r"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|`([^`]+)`""")
+
+
+class Condition:
+    """`names` are the fields that it reads. Raises Refusal for a bad expression."""
+
+    def __init__(self, text: str) -> None:
+        from simpleeval import SimpleEval
+
+        self.text = text
+        self._reads: list[tuple[bool, str]] = []
+        self._tree = self._checked(self._parse(), 0)
+        if not self._reads:
+            raise self._refusal(f"names no field, so it is always the same. {_EXAMPLE}")
+        self.names = tuple(dict.fromkeys(name for _, name in self._reads))
+        self.uses_old = any(is_old for is_old, _ in self._reads)
+        functions = {name: function for name, (function, _) in FUNCTIONS.items()}
+        self._evaluator = SimpleEval(OPERATORS, functions | {"_list": lambda *each: list(each)})
+
+    def holds(self, item: Item, old: Item | None = None) -> bool:
+        """`old` is the item as it was at the look before."""
+        names = dict(_CONSTANTS)
+        for index, (is_old, name) in enumerate(self._reads):
+            source = old if is_old else item
+            value = field_of(source, name) if source else None
+            names[f"_{index}"] = None if value is MISSING else value
+        self._evaluator.names = names
+        return bool(self._evaluator.eval(self.text, self._tree))
+
+    def _parse(self) -> ast.expr:
+        source = _QUOTED.sub(lambda m: m[1] or f"field({m[2]!r})", self.text.strip())
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")  # A pattern's \d is meant as it is typed.
+                return ast.parse(source.replace("\n", " "), mode="eval").body
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            raise self._refusal(f"is not an expression.{_hint(source)} {_EXAMPLE}") from None
+
+    def _checked(self, node: ast.expr, depth: int) -> ast.expr:
+        """The tree with each field as a numbered name. Anything not listed here is refused."""
+        if depth > MAX_DEPTH:
+            raise self._refusal(f"nests more than {MAX_DEPTH} levels deep.")
+
+        def each(nodes: list[ast.expr]) -> list[ast.expr]:
+            return [self._checked(child, depth + 1) for child in nodes]
+
+        match node:
+            case ast.Constant(None):
+                return ast.Name("null")
+            case ast.Constant(str() | int() | float()):
+                return node
+            case ast.Name(name) if name.lower() in _CONSTANTS:
+                return ast.Name(name.lower())
+            case ast.BoolOp(op, values):
+                return ast.BoolOp(op, each(values))
+            case ast.UnaryOp(op, operand) if type(op) in OPERATORS:
+                return ast.UnaryOp(op, each([operand])[0])
+            case ast.BinOp(left, op, right) if type(op) in OPERATORS:
+                return ast.BinOp(each([left])[0], op, each([right])[0])
+            case ast.Compare(left, ops, rights):
+                return ast.Compare(each([left])[0], ops, each(rights))
+            case ast.List(values) | ast.Tuple(values) | ast.Set(values) if depth:
+                return ast.Call(ast.Name("_list"), each(values), [])
+            case ast.Tuple():
+                raise self._refusal(
+                    "has a stray comma. Write 1000, not 1,000; join tests by 'and'."
+                )
+            case ast.Call(ast.Name(name), arguments, []) if name != "field":
+                return self._call(name, each(arguments))
+            case ast.Call(ast.Attribute(subject, name), arguments, []):
+                return self._call(name, each([subject, *arguments]))
+        return self._field(node)
+
+    def _call(self, name: str, arguments: list[ast.expr]) -> ast.expr:
+        if name not in FUNCTIONS:
+            raise self._refusal(f"calls {name}(). The functions are: {', '.join(FUNCTIONS)}.")
+        if len(arguments) != FUNCTIONS[name][1]:
+            raise self._refusal(f"must give {name}() {FUNCTIONS[name][1]} of its arguments.")
+        if name == "matches":
+            pattern: Any = getattr(arguments[1], "value", None)
+            try:
+                re.compile(pattern)
+            except (re.error, TypeError, OverflowError, RecursionError):
+                raise self._refusal(
+                    "needs a regular expression, in quotes, in matches()."
+                ) from None
+        return ast.Call(ast.Name(name), arguments, [])
+
+    def _field(self, node: ast.expr) -> ast.expr:
+        path = _path(node)
+        if not path:
+            raise self._refusal(f"cannot use {one_line(ast.unparse(node), 40)}. {_EXAMPLE}")
+        is_old = len(path) > 1 and path[0] == "old"
+        self._reads.append((is_old, ".".join(path[is_old:])))
+        return ast.Name(f"_{len(self._reads) - 1}")
+
+    def _refusal(self, problem: str) -> Refusal:
+        return Refusal(f'The condition "{one_line(self.text, 80)}" {problem}')
+
+
+def _path(node: ast.expr) -> list[str]:
+    """The names in `a.b`, `a['b']` or `field('a')`. Empty for anything else."""
+    names: list[str] = []
+    while True:
+        match node:
+            case ast.Name(name) | ast.Call(ast.Name("field"), [ast.Constant(str(name))], []):
+                return [name, *reversed(names)]
+            case ast.Attribute(parent, name) | ast.Subscript(parent, ast.Constant(str(name))):
+                names.append(name)
+                node = parent
+            case _:
+                return []
+
+
+def _hint(source: str) -> str:
+    bare = _QUOTED.sub("''", source)
+    hints = {
+        r"(?<![<>=!])=(?![=<>])": " Equality is ==.",
+        r"&&|\|\||!(?!=)|\b(AND|OR|NOT)\b": " Join tests with and, or and not.",
+        r"[$€£]\d|\d%": " Leave the unit off a number.",
+        r"\bcontains\b": " To look for words, write 'words' in field.",
+        r"\w \w": " Put text in quotes, and write _ for a space in a field's name.",
+    }
+    return next((hint for pattern, hint in hints.items() if re.search(pattern, bare)), "")

@@ -1,0 +1,123 @@
+"""What a condition's operators and functions mean, for values as sources really give them."""
+
+import ast
+import operator
+import re
+from collections.abc import Callable
+from typing import Any
+
+from cron.gates.items.fields import as_number, as_text
+
+Binary = Callable[[Any, Any], Any]
+_DATE = re.compile(r"\d{4}-\d\d(-\d\d|$)")
+
+
+class _Unknown:
+    """What a test of a null gives. It is false, and so is its negation."""
+
+    def __bool__(self) -> bool:
+        return False
+
+
+UNKNOWN = _Unknown()
+# The constant `null`, as opposed to a field that is null.
+NULL = _Unknown()
+
+
+def _is_null(value: Any) -> bool:
+    return value is None or isinstance(value, _Unknown)
+
+
+def _words(value: Any) -> str:
+    return " ".join(as_text(value).split()).casefold()
+
+
+def _equal(left: Any, right: Any) -> Any:
+    if left is NULL or right is NULL:
+        return _is_null(left) and _is_null(right)
+    if _is_null(left) or _is_null(right):
+        return UNKNOWN
+    if type(left) in (int, float) or type(right) in (int, float):
+        return as_number(left) == as_number(right)
+    return _words(left) == _words(right)
+
+
+def _within(part: Any, whole: Any) -> Any:
+    if _is_null(part) or _is_null(whole):
+        return UNKNOWN
+    if isinstance(whole, list | dict):
+        # Such as a label in a list of objects that each have a name.
+        inner = (each.values() if isinstance(each, dict) else [each] for each in whole)
+        return any(_equal(part, value) for values in inner for value in values)
+    return _words(part) in _words(whole)
+
+
+def _not(value: Any) -> Any:
+    return value if value is UNKNOWN else not value
+
+
+def _ordered(compare: Binary) -> Binary:
+    def test(left: Any, right: Any) -> Any:
+        if all(isinstance(side, str) and _DATE.match(side) for side in (left, right)):
+            return compare(left, right)
+        left, right = as_number(left), as_number(right)
+        return UNKNOWN if left is None or right is None else compare(left, right)
+
+    return test
+
+
+def _numeric(function: Callable[..., Any]) -> Callable[..., Any]:
+    def apply(*values: Any) -> Any:
+        numbers = [as_number(value) for value in values]
+        try:
+            return UNKNOWN if None in numbers else function(*numbers)
+        except (ArithmeticError, ValueError):
+            return UNKNOWN
+
+    return apply
+
+
+def _textual(function: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda *values: UNKNOWN if any(map(_is_null, values)) else function(*map(_words, values))
+
+
+def _length(value: Any) -> Any:
+    return len(value) if isinstance(value, str | list | dict) else UNKNOWN
+
+
+def _matches(value: Any, pattern: str) -> Any:
+    return UNKNOWN if _is_null(value) else bool(re.search(pattern, as_text(value), re.IGNORECASE))
+
+
+OPERATORS: dict[type, Callable[..., Any]] = {
+    ast.Eq: _equal,
+    ast.Is: _equal,
+    ast.NotEq: lambda left, right: _not(_equal(left, right)),
+    ast.IsNot: lambda left, right: _not(_equal(left, right)),
+    ast.In: _within,
+    ast.NotIn: lambda part, whole: _not(_within(part, whole)),
+    ast.Not: _not,
+    ast.Lt: _ordered(operator.lt),
+    ast.LtE: _ordered(operator.le),
+    ast.Gt: _ordered(operator.gt),
+    ast.GtE: _ordered(operator.ge),
+    ast.Add: _numeric(operator.add),
+    ast.Sub: _numeric(operator.sub),
+    ast.Mult: _numeric(operator.mul),
+    ast.Div: _numeric(operator.truediv),
+    ast.Mod: _numeric(operator.mod),
+    ast.USub: _numeric(operator.neg),
+}
+# Each function, and how many arguments it takes.
+FUNCTIONS: dict[str, tuple[Callable[..., Any], int]] = {
+    "abs": (_numeric(abs), 1),
+    "round": (_numeric(round), 1),
+    "min": (_numeric(min), 2),
+    "max": (_numeric(max), 2),
+    "number": (_numeric(lambda number: number), 1),
+    "len": (_length, 1),
+    "lower": (_textual(str), 1),
+    "startswith": (_textual(str.startswith), 2),
+    "endswith": (_textual(str.endswith), 2),
+    "matches": (_matches, 2),
+}

@@ -1,0 +1,125 @@
+"""From a body to its items, and to the few of them that differ from what is stored."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from hashlib import blake2b
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from cron.definition.spec import JobSpec
+from cron.formats import Document, FilterError
+from cron.formats.filters import as_one_item, items_in
+from cron.gates.items.fields import require_fields
+from cron.gates.items.keys import Keys, choose_keys, keyed
+from cron.gates.items.rules import Rules
+from cron.records.item import MAX_ITEMS, Item, ItemQuery
+
+# The key of a source that is watched as a whole, by a condition with no items.
+WHOLE = "source"
+_encode = msgspec.json.Encoder(order="sorted").encode
+
+
+class Scan(Struct, frozen=True):
+    """`fresh` are the items that no stored row equals, each with its digest.
+
+    `missing` counts the stored digests that were not seen. `failed` has each origin that could not
+    be read in full, with the reason.
+    """
+
+    fresh: list[tuple[int, Item]]
+    missing: dict[int, int]
+    keys: Keys
+    count: int
+    origins: tuple[str, ...]
+    failed: dict[str, str]
+
+    @property
+    def query(self) -> ItemQuery:
+        digests = {*self.missing, *(digest for digest, _ in self.fresh)}
+        return ItemQuery(tuple(digests), tuple({item.key for _, item in self.fresh}))
+
+
+def read_items(spec: JobSpec, documents: Sequence[Document]) -> tuple[list[Item], Keys]:
+    """Every item, with its key, title and link; and each list's key fields. Raises FilterError."""
+    found = scan(Rules(spec), documents, {}, ())
+    return [item for _, item in found.fresh], found.keys
+
+
+def scan(rules: Rules, documents: Sequence[Document], keys: Keys, stored: Iterable[int]) -> Scan:
+    """`stored` are the digests of the items that were there last. Raises FilterError."""
+    try:
+        pages, failed = _pages(rules, documents)
+        items = [item for _, page in pages for item in page]
+        _check(rules, items, keys, is_partial=bool(failed))
+        keys = choose_keys(items, rules, keys)
+        unseen, fresh, count = Counter(stored), [], 0
+        for document, page in _without_overlap(pages, keys, rules):
+            count += len(page)
+            for item in page:
+                digest = _digest(item, rules.spec.monitor_feed)
+                if left := unseen.get(digest):
+                    unseen[digest] = left - 1
+                else:
+                    fresh.append((digest, keyed(item, keys, rules, document.url)))
+    except RecursionError:
+        raise FilterError("An item nests too deeply to compare. Watch a part of it.") from None
+    origins = tuple(dict.fromkeys(document.origin for document, _ in pages))
+    return Scan(fresh, {d: n for d, n in unseen.items() if n}, keys, count, origins, failed)
+
+
+def _digest(item: Item, is_feed: bool) -> int:
+    """Leaves out a feed's guid, since some feeds make up new ones on every fetch."""
+    content = _encode((item.fields, item.list, item.origin, item.link, "" if is_feed else item.key))
+    return int.from_bytes(blake2b(content, digest_size=8).digest(), signed=True)
+
+
+Pages = list[tuple[Document, list[Item]]]
+
+
+def _pages(rules: Rules, documents: Sequence[Document]) -> tuple[Pages, dict[str, str]]:
+    pages: Pages = []
+    failed = {document.origin: document.error for document in documents if document.error}
+    for document in (each for each in documents if not each.error):
+        try:
+            if rules.spec.has_items:
+                items = items_in(document, rules.filters)
+            else:
+                items = [replace(as_one_item(document, rules.filters), key=WHOLE)]
+        except FilterError as error:
+            failed[document.origin] = str(error)
+            continue
+        origin = document.origin
+        pages.append((document, [replace(i, origin=origin) for i in items] if origin else items))
+    if failed and not pages:
+        raise FilterError(next(iter(failed.values())))
+    return pages, failed
+
+
+def _check(rules: Rules, items: list[Item], keys: Keys, *, is_partial: bool) -> None:
+    if len(items) > MAX_ITEMS:
+        raise FilterError(
+            f"The source has {len(items):,} items, and a job holds at most {MAX_ITEMS:,}. Select "
+            "fewer, or divide them among several jobs."
+        )
+    # The items that have a field may be in the list that is empty, or on the page that failed.
+    if is_partial or keys.keys() - {item.list for item in items}:
+        return
+    require_fields(items, rules.id, "--monitor-id")
+    require_fields(items, rules.watch, "--monitor-watch")
+    for flag, condition in (("--when", rules.when), ("--clear-when", rules.clear_when)):
+        require_fields(items, condition.names if condition else (), flag)
+
+
+def _without_overlap(pages: Pages, keys: Keys, rules: Rules) -> Pages:
+    """An item that moved on while the pages were being fetched is on two of them."""
+    if len(pages) == len({document.origin for document, _ in pages}):
+        return pages
+    seen: dict[tuple[str, str, str], str] = {}
+    kept: Pages = []
+    for document, items in pages:
+        named = [(item, keyed(item, keys, rules)) for item in items]
+        kept.append((document, [i for i, k in named if seen.get(k.identity) != k.title]))
+        seen |= {each.identity: each.title for _, each in named}
+    return kept

@@ -1,0 +1,111 @@
+"""An item is one element of a watched list. A job remembers its items, and how they changed."""
+
+import re
+from typing import Any, Literal
+
+from msgspec import Struct
+
+MAX_ITEMS = 100_000
+
+Fields = dict[str, Any]
+ChangeKind = Literal["added", "changed", "removed"]
+# What kept a change from waking. `returned` is an item that came back after leaving unannounced.
+Hidden = Literal["unwatched", "monitor_on", "mute", "condition", "returned"]
+
+
+class Item(Struct, frozen=True, omit_defaults=True):
+    """A format gives `fields`, as JSON values, and whatever else it knows. The rest is derived.
+
+    `list` names its list, in a body that has several. `origin` names its URL, in a job that has.
+    """
+
+    fields: Fields
+    list: str = ""
+    key: str = ""
+    title: str = ""
+    link: str = ""
+    origin: str = ""
+
+    @property
+    def identity(self) -> tuple[str, str, str]:
+        return self.origin, self.list, self.key
+
+
+def is_content_key(key: str) -> bool:
+    """Whether the key is only a digest of the item, which says nothing to a reader."""
+    return bool(re.fullmatch(r"#[0-9a-f]{12}", key))
+
+
+class ItemRow(Struct, frozen=True):
+    """An item as a job remembers it. `number` is its own for good, as keys can be shared."""
+
+    number: int
+    item: Item
+    digest: int
+    first_at: float
+    changed_at: float
+    # It meets --when, or the job has none.
+    matches: bool = True
+    # When it went from the source. The row stays until --monitor-forget has passed.
+    left_at: float | None = None
+    # When it went, or stopped matching, if nobody was told.
+    lapsed_at: float | None = None
+
+
+class FieldChange(Struct, frozen=True, omit_defaults=True):
+    """`name` is dotted for a nested field. An added item has only `new`, a removed one `old`."""
+
+    name: str
+    old: Any = None
+    new: Any = None
+    hidden: Hidden | None = None
+
+
+class ItemChange(Struct, frozen=True, omit_defaults=True):
+    """What happened to one item in one tick. It is news unless it is `hidden`."""
+
+    kind: ChangeKind
+    number: int
+    key: str
+    title: str = ""
+    link: str = ""
+    list: str = ""
+    origin: str = ""
+    fields: tuple[FieldChange, ...] = ()
+    hidden: Hidden | None = None
+
+
+class ChangeCount(Struct, frozen=True):
+    """How often one kind of change came. `field` is set for `changed`."""
+
+    kind: ChangeKind
+    field: str
+    hidden: Hidden | None
+    count: int
+
+
+class ItemMemory(Struct, frozen=True, omit_defaults=True):
+    """What a job knows of its items, beside their rows."""
+
+    # The key's fields for each list, once chosen. None of them means the whole content.
+    keys: dict[str, tuple[str, ...]] = {}
+    count: int = 0
+    last_number: int = 0
+    # The origins that have been read. The first look at any other only records.
+    origins: tuple[str, ...] = ()
+
+
+class ItemUpdate(Struct, frozen=True):
+    """What a tick writes. `history` is a bounded sample of the changes that `counts` counts."""
+
+    saved: tuple[ItemRow, ...] = ()
+    deleted: tuple[int, ...] = ()
+    history: tuple[ItemChange, ...] = ()
+    counts: tuple[ChangeCount, ...] = ()
+
+
+class ItemQuery(Struct, frozen=True):
+    """The rows that a comparison needs: those with one of these digests, or one of these keys."""
+
+    digests: tuple[int, ...]
+    keys: tuple[str, ...]
