@@ -8,6 +8,7 @@ from cron.records.result import CANCELLED, INTERRUPTED, failed
 from cron.records.run import Run
 from cron.steps.context import Context
 from cron.steps.explain import explained
+from cron.steps.follow_up import follow_up
 from cron.steps.look import look_at_sources
 from cron.steps.wake import wake
 from cron.support.cancel import Stopped
@@ -18,8 +19,9 @@ log = structlog.get_logger()
 async def execute(context: Context, ledger: Ledger) -> Run:
     """Take a claimed run to its end in the ledger, whatever happens on the way."""
     try:
-        look = await look_at_sources(context, ledger)
-        if look.failure:
+        if ledger.run.trigger == "reply":
+            result = await follow_up(context, ledger)
+        elif (look := await look_at_sources(context, ledger)).failure:
             result = await explained(context, ledger, look.failure)
         elif part := await ledger.record_look(look):
             result = await wake(context, ledger, part)

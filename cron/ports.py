@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import Protocol
 
 from cron.definition.spec import JobSpec
+from cron.records.approval import Thread
 from cron.records.call import Role
 from cron.records.conversation import (
     Identity,
     Prompt,
     Reply,
+    SavedConversation,
     Section,
     ToolCall,
     Usage,
@@ -57,9 +59,21 @@ class Notepad(Protocol):
     async def delete(self, key: str) -> bool: ...
 
 
+class Journal(Protocol):
+    """Keeps a wake's conversation."""
+
+    async def save_progress(self, conversation: SavedConversation) -> None:
+        """Commits it around an approved call, so that no retry repeats that. Raises Stopped."""
+
+    def note_end(self, conversation: SavedConversation) -> None: ...
+
+
 @dataclass(frozen=True)
 class Wake:
-    """`env` is what the job's scripts get. Timeouts and cancels arrive as anyio cancellation."""
+    """`env` is what the job's scripts get. Timeouts and cancels arrive as anyio cancellation.
+
+    The model that had the conversation `resume` carries it on. Any other starts from `prompt`.
+    """
 
     spec: JobSpec
     prompt: Prompt
@@ -67,6 +81,8 @@ class Wake:
     secrets: Secrets
     meter: Meter
     notepad: Notepad
+    journal: Journal | None = None
+    resume: SavedConversation | None = None
 
 
 class Agent(Protocol):
@@ -83,7 +99,7 @@ class Agent(Protocol):
         """Dollars for one such call, if known."""
 
     async def answer(self, wake: Wake) -> Reply:
-        """Raises AgentError or OverBudget."""
+        """Raises AgentError, OverBudget or NeedsApproval."""
 
 
 class Clock(Protocol):
@@ -162,6 +178,16 @@ class Ledger(Protocol):
 
     async def record_look(self, look: Look) -> Part | None:
         """Commits the gates' verdict. Returns what to wake for, or None if the run has ended."""
+
+    @property
+    def paused_wake(self) -> SavedConversation | None:
+        """After `record_look`: the conversation about this part that stopped for an approval."""
+
+    async def thread(self) -> Thread:
+        """What a run with the trigger `reply` is to answer. Raises Stopped."""
+
+    async def save_progress(self, conversation: SavedConversation) -> None:
+        """As `Journal.save_progress`."""
 
     def meter(self, role: Role, prompt: Prompt) -> Meter:
         """The account for the calls that answer this prompt."""

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from cron.definition.masks import MASK
 from cron.definition.mutes import KINDS
 from cron.definition.options import flag, option_table
-from cron.definition.spec import SOURCE_OPTIONS, JobSpec
+from cron.definition.spec import SOURCE_OPTIONS, JobSpec, tool_groups
 from cron.definition.template import check_template
 from cron.schedule import Manual, Once, Schedule
 from cron.support.errors import Refusal, about_field, did_you_mean
@@ -111,6 +111,10 @@ def _job_problems(spec: JobSpec) -> Iterator[Problem]:
         yield "script", "--no-agent needs a --script, whose output is the message."
     if spec.script_arg and not spec.script:
         yield "script_arg", "--script-arg needs --script."
+    for name in tool_groups(spec.approve):
+        if name not in tool_groups(spec.tools):
+            fix = "Add it to --tools, or take it out of --approve."
+            yield "approve", f"--approve names '{one_line(name, 60)}', which the job lacks. {fix}"
     if spec.workdir and not os.path.isabs(spec.workdir):
         yield "workdir", "--workdir must be an absolute path."
     if spec.ping_url and MASK in spec.ping_url:

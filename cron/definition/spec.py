@@ -1,6 +1,7 @@
 """A job's definition. Each option is declared here once, for the CLI, API, files and panel."""
 
 import re
+from collections.abc import Iterable
 from operator import attrgetter
 from typing import Annotated, Any, Literal
 
@@ -190,6 +191,12 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     tools: Annotated[
         Texts, option("model", "files, web, shell, notepad or mcp:NAME", "A,B", commas=True)
     ] = ()
+    approve: Annotated[
+        Texts, option("model", "ask you before each call of these tools", "A,B", commas=True)
+    ] = ()
+    approve_timeout: Annotated[
+        Duration, option("model", "no answer within this is a denial", "TIME")
+    ] = Duration(HOUR)
     max_turns: Annotated[
         Annotated[int, Meta(ge=1, le=500)], option("model", "model calls in one wake", "N")
     ] = 20
@@ -282,6 +289,13 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 # The options that name other jobs. They are stored as ids.
 LINKS = ("context_from", "collect_from", "after", "after_failure")
+
+
+def tool_groups(names: Iterable[str]) -> list[str]:
+    """The values of --tools or --approve, in one spelling."""
+    return list(dict.fromkeys(filter(None, (name.replace(" ", "").casefold() for name in names))))
+
+
 SOURCE_OPTIONS = tuple(
     name
     for name, kind in JobSpec.__annotations__.items()

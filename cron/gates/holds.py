@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from cron.definition.spec import JobSpec
 from cron.records.finding import Part
-from cron.records.memory import Batch, Hold, Memory
+from cron.records.memory import Awaited, Batch, Hold, Memory
 from cron.records.reasons import Reason
 from cron.schedule import parse_hours
 from cron.support.units import DAY
@@ -20,8 +20,14 @@ def blocking(
     memory: Memory, spec: JobSpec, zone: ZoneInfo, now: float, *, manual: bool, pressing: bool
 ) -> Hold | None:
     """The hold that keeps the findings from the model just now. `pressing`: forced or urgent."""
+    if (asked := memory.approval) and not asked.is_answered and now < asked.expires_at:
+        return Hold(Reason.APPROVAL, 0, asked.expires_at)
     if memory.hold and now < memory.hold.not_before and not manual:
         return memory.hold
+    if asked:  # That wake has begun, and only goes on.
+        return None
+    if memory.snoozed_until and now < memory.snoozed_until and not pressing:
+        return Hold(Reason.SNOOZED, 0, memory.snoozed_until)
     if pressing or (memory.hold and memory.hold.reason is Reason.NEXT_PART):
         return None
     cool_at = now
@@ -88,6 +94,18 @@ def over_budget(memory: Memory, until: float, *, unsafe_to_repeat: bool) -> Memo
 def until_resumed(memory: Memory, now: float) -> Memory:
     """A paused job is never due, so this release waits for the resume, or finds it already done."""
     return replace(memory, hold=Hold(Reason.PAUSED, 0, now))
+
+
+def until_answered(memory: Memory, approval: Awaited) -> Memory:
+    hold = Hold(Reason.APPROVAL, 0, approval.expires_at)
+    return replace(memory, approval=approval, hold=hold, retries_used=0)
+
+
+def snoozed(memory: Memory, until: float | None, now: float) -> Memory:
+    """With None, a snooze ends now. Any other hold runs its course first."""
+    if memory.hold and memory.hold.reason is Reason.SNOOZED:
+        memory = replace(memory, hold=Hold(Reason.SNOOZED, 0, until or now))
+    return replace(memory, snoozed_until=until)
 
 
 def for_next_slot(memory: Memory, now: float) -> Memory:

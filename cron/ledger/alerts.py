@@ -46,7 +46,9 @@ class Alerts:
             self._fail(result.stage, result, released, just_paused)
         elif result.reason is Reason.BACKOFF:
             self._tell_new_findings()
-        if result.reason is Reason.BUDGET:
+        if result.reason is Reason.BUDGET or (
+            result.reason is Reason.APPROVAL and not self._run.woke
+        ):
             self._tell_urgent_findings()
         if released:
             self._tell_unread(result, released)
@@ -130,7 +132,7 @@ class Alerts:
             self._notify("alert", texts.still_held(self._job, untold, self._setup), carrying=untold)
 
     def _tell_urgent_findings(self) -> None:
-        """A budget keeps them from the model, but not from the owner."""
+        """A budget or an approval keeps them from the model, but not from the owner."""
         if urgent := sampled(self._tx, tuple(f for f in self._held() if f.urgent and not f.told)):
             text = texts.urgent(self._job, urgent, self._setup)
             self._notify("alert", text, carrying=urgent, for_alert=False)
@@ -190,7 +192,7 @@ class Alerts:
             self._notify("recovery", texts.all_clear(job, closed[0], self._now), for_alert=False)
         elif known and result.reason is Reason.SAME_KEY:
             known = replace(known, count=known.count + 1)
-            if known.reminder_is_due(self._now):
+            if known.reminder_is_due(self._now) and (job.memory.snoozed_until or 0) <= self._now:
                 self._notify("alert", texts.condition(job, known, self._now), for_alert=False)
                 known = self._reminded(known)
             self._save(known)

@@ -7,6 +7,7 @@ from cron.gates import heartbeat, holds
 from cron.ledger.alerts import alert_stale
 from cron.ledger.findings import stop_settling
 from cron.ledger.finish import finish_from_outside
+from cron.ledger.follow_ups import next_follow_up
 from cron.ledger.heartbeat import check_heartbeat
 from cron.ledger.history import file_run
 from cron.ledger.queue import dequeue
@@ -76,6 +77,8 @@ class Claimer(Struct, frozen=True):
         if job.live_run:
             return job, None
         job = check_heartbeat(self.tx, self.setup, job, now, is_deaf=self.is_deaf)
+        if job.follow_up_at is not None and job.follow_up_at <= now:
+            return next_follow_up(self.tx, job, now)
         if job.queued_hooks:
             return dequeue(self.tx, job, now)
         if (release_at := job.memory.release_at) is not None and release_at <= now:

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from cron.gates import backlog, holds
 from cron.gates.parts import Limits, next_part
+from cron.ledger import approvals
 from cron.ledger.history import record_action
 from cron.records.finding import Finding, Findings, Part
 from cron.records.job import Job
@@ -88,6 +89,7 @@ def drop_findings(
     if memory.unsettled and not backlog.unsettled(after):  # Or the next tick would find it again.
         memory, after = backlog.stop_settling(memory, after)
     job, _ = save_findings(tx, job, memory, before, after)
+    job = approvals.after_drop(tx, job, gone, now)
     summary = one_line("; ".join(gist(finding.text) for finding in dropped if finding.text))
     what = f"{counted(len(dropped), 'finding')} dropped: {summary or '(empty)'}"
     return record_action(

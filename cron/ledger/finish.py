@@ -6,13 +6,15 @@ from msgspec.structs import replace
 
 from cron.gates import backlog, holds
 from cron.gates.parts import after_part
+from cron.ledger import approvals
 from cron.ledger.alerts import Alerts
 from cron.ledger.findings import change_findings
+from cron.ledger.follow_ups import finish_follow_up
 from cron.ledger.followers import trigger_followers
 from cron.ledger.history import file_run, write_output
 from cron.records.finding import Finding, Part
 from cron.records.job import Job, LastRun, Pause
-from cron.records.memory import Memory
+from cron.records.memory import Awaited, Memory
 from cron.records.reasons import Reason
 from cron.records.result import RunResult
 from cron.records.run import Detail, Run
@@ -36,6 +38,11 @@ def finish(
 ) -> tuple[Job, Run]:
     """`part` is what its wake was shown. The caller has the output file written."""
     run = ended(run, result, now)
+    if run.trigger == "reply":
+        return finish_follow_up(tx, setup, job, run, detail, result, now)
+    job, run = _follow_approvals(tx, setup, job, run, result, part, now)
+    if result.conversation and result.outcome == "ok":
+        tx.conversations.save(run.id, job.id, result.conversation)
     if not run.woke and (result.stage or result.outcome == "cancelled" or _was_edited(result)):
         job, run = _rescued(tx, job, run, result, now)
     released = part if part and releases(result, part) else None
@@ -92,6 +99,24 @@ def with_unread(job: Job, run: Run, part: Part) -> Run:
     if not part.unread:
         return run
     return replace(run.with_trace((), (not_read(job, part),)), unread=part.unread_size)
+
+
+def _follow_approvals(
+    tx: Tx, setup: Setup, job: Job, run: Run, result: RunResult, part: Part | None, now: float
+) -> tuple[Job, Run]:
+    """Closes the approval that the run carried on from, and opens the one that it asks for."""
+    if run.resumes and not approvals.may_resume_again(run, result):
+        if approvals.is_unsafe_to_repeat(tx.approvals.get(run.resumes)):
+            run = replace(run, spend=replace(run.spend, had_side_effects=True))
+        approvals.close(tx, run.resumes, now)
+        job = replace(job, memory=replace(job.memory, approval=None))
+    if not (result.approval and part):
+        return job, run
+    approval, run = approvals.ask(tx, setup, job, run, result.approval, part, now)
+    # A diff that the model has seen is no longer extended: a later change is a finding of its own.
+    job = change_findings(tx, job, lambda held: tuple(replace(f, net=None) for f in held))
+    awaited = Awaited(approval.id, approval.expires_at)
+    return replace(job, memory=holds.until_answered(job.memory, awaited)), run
 
 
 def _was_edited(result: RunResult) -> bool:

@@ -14,7 +14,13 @@ from cron.store.totals import Tally
 from cron.support.files import remove_file, write_file
 
 RECENT_TICKS = 30
-_SAVES_NOTHING = (Reason.BACKOFF, Reason.BUDGET, Reason.PAUSED, Reason.BACKLOG_FULL)
+_SAVES_NOTHING = (
+    Reason.BACKOFF,
+    Reason.BUDGET,
+    Reason.PAUSED,
+    Reason.BACKLOG_FULL,
+    Reason.APPROVAL,
+)
 # A lowered limit is reached over several runs, so that no commit is long.
 _PRUNED_AT_ONCE = 50
 

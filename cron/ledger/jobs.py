@@ -13,6 +13,7 @@ from cron.definition.define import Definition
 from cron.definition.options import flag
 from cron.definition.spec import LINKS, JobSpec
 from cron.gates import holds
+from cron.ledger import approvals
 from cron.ledger.alerts import close_incidents
 from cron.ledger.findings import change_findings, stop_settling
 from cron.ledger.followers import check_no_circle
@@ -80,6 +81,7 @@ def change_job(
     job = replace(
         job, spec=spec, schedule=new.schedule, memory=memory_after_edit(job.memory, old, spec, now)
     )
+    job = approvals.after_edit(tx, job, old, now)
     if moved and job.is_used_up and old.repeat == spec.repeat:
         job = replace(job, completed=0)
     rezoned = isinstance(job.schedule, Cron) and old.tz != spec.tz

@@ -24,6 +24,7 @@ def post(
     now: float,
     *,
     is_bounce: bool = False,
+    reply_to: str | None = None,
 ) -> None:
     """With no job, the message is the gateway's own."""
     rest_at = setup.output_file(run) if run else None
@@ -45,6 +46,7 @@ def post(
                 part=number,
                 parts=len(parts),
                 is_bounce=is_bounce,
+                reply_to=reply_to,
             )
             tx.outbox.add(entry)
 

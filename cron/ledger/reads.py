@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from cron.gates import backlog
 from cron.ledger.findings import held_by
+from cron.records.approval import Thread
 from cron.records.job import Job
 from cron.records.look import Baseline, Report
 from cron.records.run import Run
@@ -43,6 +44,15 @@ def last_reports(tx: Tx, job: Job) -> list[Report]:
     job_ids = dict.fromkeys([job.id] * job.spec.continuity + list(job.spec.context_from))
     found = ((tx.jobs.get(job_id), tx.runs.last_report(job_id)) for job_id in job_ids)
     return [_report(source, run) for source, run in found if source and run]
+
+
+def thread(tx: Tx, run: Run) -> tuple[Thread, int | None] | None:
+    """What the run's follow-up replies to, and the approval at which its answer paused."""
+    if not (follow_up := tx.follow_ups.get(run.follow_up)):
+        return None
+    report, detail = tx.runs.get(follow_up.run_id), tx.runs.detail(follow_up.run_id)
+    said, saved = report.message if report else None, tx.conversations.get(follow_up.run_id)
+    return Thread(follow_up.by, detail.prompt or "", said or "", saved), follow_up.approval
 
 
 def _report(source: Job, run: Run) -> Report:

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from cron.definition.settings import RELAY
 from cron.gates import backlog
-from cron.ledger import reads
+from cron.ledger import approvals, reads
 from cron.ledger.findings import read_part
 from cron.ledger.finish import ended, finish, releases, with_unread
 from cron.ledger.history import tally, write_output
@@ -13,16 +13,18 @@ from cron.ledger.meter import RunMeter
 from cron.ledger.open_run import OpenRun
 from cron.ledger.verdict import record_verdict
 from cron.ports import Meter, Notepad
+from cron.records.approval import PausedWake, Thread
 from cron.records.call import Role
-from cron.records.conversation import Prompt
+from cron.records.conversation import Prompt, SavedConversation
 from cron.records.finding import Findings, Part
 from cron.records.job import Job
 from cron.records.look import Baseline, Look, Report
-from cron.records.reasons import Reason
+from cron.records.reasons import Reason, Verdict
 from cron.records.result import CANCELLED, RunResult
-from cron.records.run import Run
+from cron.records.run import Run, Step
 from cron.sources.kinds import identity_of
 from cron.store import Event, Tx
+from cron.support.cancel import Stopped
 from cron.support.units import KIB
 
 # A file this small is written on the store's thread, straight after the commit, saving a trip.
@@ -30,6 +32,7 @@ _SMALL_FILE = 64 * KIB
 
 
 class StoreLedger(OpenRun):
+    paused_wake: SavedConversation | None = None
     _part: Part | None = None
     _file_problem: str | None = None
 
@@ -56,7 +59,30 @@ class StoreLedger(OpenRun):
         if self.run.outcome:
             await self._see_file_written()
             return None
-        return await self._read_part(findings)
+        paused = (
+            await self._resume(self.job.memory.approval.id) if self.job.memory.approval else None
+        )
+        if not (paused and (part := paused.part)):
+            return await self._read_part(findings)
+        self.paused_wake, self._part = paused.conversation, part
+        self.run = replace(self.run, part=part.number, parts=part.total)
+        return part
+
+    async def thread(self) -> Thread:
+        found = await self.engine.store.read(lambda tx: reads.thread(tx, self.run))
+        if not found:
+            raise Stopped
+        thread, approval_id = found
+        paused = await self._resume(approval_id) if approval_id else None
+        return replace(thread, conversation=paused.conversation) if paused else thread
+
+    async def save_progress(self, conversation: SavedConversation) -> None:
+        def save(tx: Tx) -> bool:
+            tx.runs.checkpoint(self.run, self.detail)
+            return approvals.save_progress(tx, self.run.resumes, conversation)
+
+        if not await self.commit(save):
+            raise Stopped
 
     async def finish(self, result: RunResult) -> Run:
         self._add_result(result)
@@ -72,6 +98,21 @@ class StoreLedger(OpenRun):
             self.engine.reservations.close(self.run.id)
         await self._see_file_written()
         return self.run
+
+    async def _resume(self, approval_id: int) -> PausedWake | None:
+        def resume(tx: Tx) -> tuple[Run, PausedWake | None]:
+            if not (found := approvals.resume(tx, approval_id, self.engine.clock.now())):
+                return self.run, None
+            approval, paused = found
+            by = f" by {approval.answered_by}" if approval.answered_by else ""
+            why = f"the wake went on after approval {approval.id} ({approval.state}{by})"
+            run = self.run.with_trace((Step("hold", Verdict.OPEN, why),), ())
+            run = replace(run, resumes=approval.id)
+            tx.runs.checkpoint(run, self.detail)
+            return run, paused
+
+        self.run, paused = await self.commit(resume)
+        return paused
 
     def _add_result(self, result: RunResult) -> None:
         self.add(result.trace)

@@ -12,6 +12,7 @@ class Role(StrEnum):
 
     WAKE = auto()
     EXPLAIN = auto()
+    FOLLOW_UP = auto()
     SCREEN = auto()
 
 

@@ -60,6 +60,48 @@ class Identity(Struct, frozen=True):
     model: str | None = None
 
 
+class RequestedCall(Struct, frozen=True):
+    """A tool call as the model made it. `arguments` is its text, which may not be valid JSON."""
+
+    id: str
+    name: str
+    arguments: str
+
+
+class SavedConversation(Struct, frozen=True, omit_defaults=True):
+    """A wake's exchange with one model, to carry on later. `messages` are in its API's shape."""
+
+    who: Identity
+    api: str
+    system: str
+    messages: list[dict[str, Any]]
+    # If it stopped in a turn of tool calls: those, and the text and is_error of the ones done.
+    calls: tuple[RequestedCall, ...] = ()
+    results: tuple[tuple[str, bool], ...] = ()
+    turns_left: int = 0
+    # What carries it on: the owner's word on the next call, or a further message.
+    decision: Literal["approved", "denied", "expired"] | None = None
+    next_message: str | None = None
+
+    @property
+    def prompt(self) -> Prompt:
+        return Prompt(self.system, self.messages[0]["content"])
+
+
+class ApprovalRequest(Struct, frozen=True):
+    tool: str
+    shown: str
+    conversation: SavedConversation
+
+
+class NeedsApproval(Exception):
+    """The wake has stopped before a call that --approve names."""
+
+    def __init__(self, request: ApprovalRequest) -> None:
+        super().__init__(request.tool)
+        self.request = request
+
+
 class AgentError(WakegateError):
     """A wake that got no answer.
 

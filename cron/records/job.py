@@ -58,6 +58,8 @@ class Job(Struct, frozen=True, omit_defaults=True):
     live_run: str | None = None
     # The runs that wait their turn: hooks, other jobs' reports, and a heartbeat's troubles.
     queued_hooks: int = 0
+    # When a reply to one of its reports is next due an answer.
+    follow_up_at: float | None = None
     heartbeat: Heartbeat | None = None
     # When --expect-every began to count. None once its alert has gone.
     quiet_since: float | None = None
@@ -102,7 +104,7 @@ class Job(Struct, frozen=True, omit_defaults=True):
     def stale_at(self) -> float | None:
         if not self.spec.expect_every or self.quiet_since is None or self.state != "scheduled":
             return None
-        return self.quiet_since + self.spec.expect_every
+        return max(self.quiet_since, self.memory.snoozed_until or 0) + self.spec.expect_every
 
     @property
     def late_at(self) -> float | None:
@@ -121,6 +123,7 @@ class Job(Struct, frozen=True, omit_defaults=True):
             return "paused"
         has_work = self.slot is not None or self.live_run or self.memory.release_at is not None
         is_open_ended = self.heartbeat or self.spec.runs_after or isinstance(self.schedule, Manual)
+        has_work = has_work or self.follow_up_at is not None
         return "scheduled" if has_work or is_open_ended else "completed"
 
     @property
@@ -130,10 +133,19 @@ class Job(Struct, frozen=True, omit_defaults=True):
             return self.pause.until
         if self.live_run:
             # A one-shot has no later slot, so it waits for the live run instead of being skipped.
-            return None if isinstance(self.schedule, Once) else self.next_run_at
+            # Nor does a reply to a report cost a job its slot.
+            waits = isinstance(self.schedule, Once) or self.follow_up_at is not None
+            return None if waits else self.next_run_at
         hook = 0.0 if self.queued_hooks else None
         beat = (self.late_at, self.heartbeat.clear_at) if self.heartbeat else ()
-        times = (self.next_run_at, self.memory.release_at, self.stale_at, hook, *beat)
+        times = (
+            self.next_run_at,
+            self.memory.release_at,
+            self.stale_at,
+            self.follow_up_at,
+            hook,
+            *beat,
+        )
         return min((time for time in times if time is not None), default=None)
 
     def slot_after(self, count: int, default_zone: ZoneInfo, now: float) -> float:

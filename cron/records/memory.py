@@ -66,6 +66,14 @@ class Batch(Struct, frozen=True, omit_defaults=True):
     most_findings: int | None = None
 
 
+class Awaited(Struct, frozen=True, omit_defaults=True):
+    """The approval at which the wake of the job's findings has paused."""
+
+    id: int
+    expires_at: float
+    is_answered: bool = False
+
+
 class Memory(Struct, frozen=True, omit_defaults=True):
     state: str | None = None
     key: str | None = None
@@ -81,6 +89,8 @@ class Memory(Struct, frozen=True, omit_defaults=True):
 
     hold: Hold | None = None
     batch: Batch | None = None
+    approval: Awaited | None = None
+    snoozed_until: float | None = None
     retries_used: int = 0
     fruitless_wakes: int = 0
     replied_at: float | None = None

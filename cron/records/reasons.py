@@ -34,6 +34,8 @@ class Reason(StrEnum):
     PAUSED = auto()
     NEXT_PART = auto()
     BACKLOG_FULL = auto()
+    SNOOZED = auto()
+    APPROVAL = auto()
 
     # failed
     SCRIPT_ERROR = auto()
@@ -52,3 +54,4 @@ class Reason(StrEnum):
 
     # cancelled
     DROPPED = auto()
+    ACTION = auto()

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from cron.records.conversation import ApprovalRequest, SavedConversation
 from cron.records.incident import Stage
 from cron.records.reasons import Reason
 from cron.records.run import Outcome, Trace
@@ -26,6 +27,10 @@ class RunResult(Struct, frozen=True):
     until: float = 0.0
     # The model was asked about a script error; what it said, if anything.
     explanation: str | None = None
+    # The call that the wake stopped before.
+    approval: ApprovalRequest | None = None
+    # What led to the message, kept for replies to it.
+    conversation: SavedConversation | None = None
     trace: Trace = Trace()
 
 

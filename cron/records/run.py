@@ -13,11 +13,13 @@ from cron.records.call import Role, Share
 from cron.records.conversation import ToolCall
 from cron.records.reasons import Reason, Verdict
 
-Trigger = Literal["schedule", "manual", "catch_up", "retry", "webhook", "after", "heartbeat"]
+Trigger = Literal[
+    "schedule", "manual", "catch_up", "retry", "webhook", "reply", "after", "heartbeat"
+]
 Outcome = Literal[
     "ok", "silent", "no_change", "held", "failed", "skipped", "cancelled", "interrupted"
 ]
-MailKind = Literal["report", "alert", "recovery"]
+MailKind = Literal["report", "alert", "recovery", "approval", "answer"]
 Gate = Literal["heartbeat", "collect", "monitor", "script", "hold", "budget", "model", "reply"]
 
 _serial = itertools.count(random.getrandbits(20))
@@ -28,6 +30,8 @@ class RunState(StrEnum):
 
     CHECKING = auto()
     WAKING = auto()
+    # For a person. It has its outcome, so it is not the job's live run.
+    WAITING = auto()
     FINISHED = auto()
 
 
@@ -108,11 +112,17 @@ class Run(Struct, frozen=True, omit_defaults=True):
     part: int = 1
     parts: int = 1
     unread: int = 0
+    # The approval that it asked for, until that is decided, and the one that it carries on from.
+    awaits: int | None = None
+    resumes: int | None = None
+    # With the trigger `reply`: the follow-up in hand, and the run whose report that was about.
+    follow_up: int | None = None
+    answers: str | None = None
 
     @property
     def state(self) -> RunState:
         if self.outcome:
-            return RunState.FINISHED
+            return RunState.WAITING if self.awaits else RunState.FINISHED
         return RunState.WAKING if self.woke else RunState.CHECKING
 
     @property

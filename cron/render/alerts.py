@@ -78,7 +78,8 @@ def still_held(job: Job, findings: Sequence[Finding], setup: Setup) -> str:
 
 def urgent(job: Job, findings: Sequence[Finding], setup: Setup) -> str:
     found = _carried(job, findings, setup)
-    return f"Job '{job.name}' is over its budget, but this is urgent:\n{found}"
+    why = "waits for an approval" if job.memory.approval else "is over its budget"
+    return f"Job '{job.name}' {why}, but this is urgent:\n{found}"
 
 
 def not_read(job: Job, part: Part) -> str:

@@ -1,17 +1,34 @@
 """Asking the job's model: build the prompt, wait for a place, and read the reply."""
 
+from dataclasses import dataclass
+
 import anyio
 import anyio.to_thread
 from msgspec.structs import replace
 
 from cron.definition.spec import JobSpec, Silence
 from cron.gates.reply import Reading, read_reply, without_reasoning
-from cron.ports import Ledger, Wake
+from cron.ports import Journal, Ledger, Wake
 from cron.records.call import Role
-from cron.records.conversation import Prompt, Reply, Section
+from cron.records.conversation import (
+    AgentError,
+    NeedsApproval,
+    OverBudget,
+    Prompt,
+    Reply,
+    SavedConversation,
+    Section,
+)
+from cron.records.reasons import Reason, Verdict
+from cron.records.result import RunResult, failed
+from cron.records.run import Gate, Step, Trace
 from cron.render.prompt import build_prompt
 from cron.steps.context import Context
-from cron.support.cancel import Stopped
+from cron.support.cancel import Paused, Stopped
+from cron.support.text import one_line
+
+# The ways in which a call can end without a reply, other than by a cancel.
+NO_REPLY = (AgentError, NeedsApproval, OverBudget, Paused, TimeoutError)
 
 
 def compose(context: Context, ledger: Ledger, sections: list[Section]) -> Prompt:
@@ -20,15 +37,45 @@ def compose(context: Context, ledger: Ledger, sections: list[Section]) -> Prompt
     return replace(prompt, user=context.secrets.mask(prompt.user))
 
 
-async def ask(context: Context, ledger: Ledger, spec: JobSpec, role: Role, prompt: Prompt) -> Reply:
-    """Raises AgentError, OverBudget, TimeoutError, Paused or Stopped."""
+async def ask(
+    context: Context,
+    ledger: Ledger,
+    spec: JobSpec,
+    role: Role,
+    prompt: Prompt,
+    journal: Journal | None = None,
+    resume: SavedConversation | None = None,
+) -> Reply:
+    """Raises Stopped, or one of NO_REPLY."""
     agent, env = context.setup.agent, context.environment(ledger.job, ledger.run)
-    wake = Wake(spec, prompt, env, context.secrets, ledger.meter(role, prompt), ledger.notepad)
+    meter = ledger.meter(role, prompt)
+    wake = Wake(spec, prompt, env, context.secrets, meter, ledger.notepad, journal, resume)
     with context.cancel.scope():
         async with context.places.wake(agent.identify(spec).provider):
             with anyio.fail_after(spec.timeout):
                 return await agent.answer(wake)
     raise Stopped
+
+
+@dataclass
+class _Journal:
+    ledger: Ledger
+    whole: SavedConversation | None = None
+
+    async def save_progress(self, conversation: SavedConversation) -> None:
+        await self.ledger.save_progress(conversation)
+
+    def note_end(self, conversation: SavedConversation) -> None:
+        self.whole = conversation
+
+
+async def converse(
+    context: Context, ledger: Ledger, role: Role, prompt: Prompt, resume: SavedConversation | None
+) -> tuple[Reply, SavedConversation | None]:
+    """As `ask`, with the job's tools and approvals. Also gives the conversation, to keep."""
+    journal = _Journal(ledger)
+    reply = await ask(context, ledger, ledger.job.spec, role, prompt, journal, resume)
+    return reply, journal.whole
 
 
 async def read(context: Context, reply: Reply, silence: Silence) -> tuple[str, Reading]:
@@ -39,3 +86,38 @@ async def read(context: Context, reply: Reply, silence: Silence) -> tuple[str, R
         return text, read_reply(text, silence, cut_off=reply.cut_off)
 
     return await anyio.to_thread.run_sync(work)
+
+
+def without_reply(context: Context, spec: JobSpec, error: Exception) -> RunResult:
+    """The run's result, for one of NO_REPLY."""
+    match error:
+        case OverBudget():
+            held = RunResult(
+                "held", Reason.BUDGET, error=str(error), stage="budget", until=error.until
+            )
+            return noted(held, "budget", Verdict.HELD, str(error))
+        case Paused():
+            why = "the job was paused before its model was called"
+            return noted(RunResult("held", Reason.PAUSED), "hold", Verdict.HELD, why)
+        case NeedsApproval(request=request):
+            held = RunResult("held", Reason.APPROVAL, approval=request)
+            why = f"it asks to use {request.tool}: {one_line(request.shown)}"
+            return noted(held, "model", Verdict.HELD, why)
+        case AgentError():
+            return replace(
+                model_failed(Reason(error.reason), context.secrets.mask(str(error))),
+                permanent=error.permanent,
+                overflow=error.overflow,
+                refused=error.refused,
+                until=context.clock.now() + error.retry_after if error.retry_after else 0.0,
+            )
+    took = f"The wake took longer than {spec.timeout}. --timeout sets the limit."
+    return model_failed(Reason.TIMEOUT, took)
+
+
+def model_failed(reason: Reason, error: str) -> RunResult:
+    return noted(failed("model", reason, error), "model", Verdict.ERROR, one_line(error))
+
+
+def noted(result: RunResult, gate: Gate, verdict: Verdict, detail: str) -> RunResult:
+    return replace(result, trace=result.trace + Trace((Step(gate, verdict, detail),)))

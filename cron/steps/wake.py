@@ -5,17 +5,15 @@ from msgspec.structs import replace
 from cron.gates.reply import Reading
 from cron.ports import Ledger
 from cron.records.call import Role
-from cron.records.conversation import AgentError, OverBudget, Prompt, Reply
+from cron.records.conversation import Prompt, Reply
 from cron.records.finding import Part
 from cron.records.reasons import Reason, Verdict
 from cron.records.result import RunResult, failed
-from cron.records.run import Detail, Gate, Step, Trace
+from cron.records.run import Detail, Step, Trace
 from cron.render.message import free_message, shows_findings, with_part_notes
 from cron.render.prompt import finding_sections, recalled_sections
 from cron.steps import model
 from cron.steps.context import Context
-from cron.support.cancel import Paused
-from cron.support.text import one_line
 
 NOTHING_TO_RELAY = (
     "This job has no gate, so the built-in relay has nothing to pass on. Set up a model with "
@@ -25,36 +23,28 @@ NOTHING_TO_RELAY = (
 
 async def wake(context: Context, ledger: Ledger, part: Part) -> RunResult:
     """Raises Stopped."""
-    spec = ledger.job.spec
+    spec, paused = ledger.job.spec, ledger.paused_wake
     is_free = not context.setup.calls_model(spec)
     if is_free and not (context.is_dry and spec.needs_agent):
         return _relay(context, ledger, part)
     try:
-        prompt = await _prompt(context, ledger, part)
+        prompt = paused.prompt if paused else await _prompt(context, ledger, part)
         if is_free:  # A test shows what a model would be sent, were one set up.
             result = _relay(context, ledger, part)
             return replace(result, trace=result.trace + Trace(detail=Detail(prompt=prompt.text)))
-        reply = await model.ask(context, ledger, spec, Role.WAKE, prompt)
-    except OverBudget as cap:
-        held = RunResult("held", Reason.BUDGET, error=str(cap), stage="budget", until=cap.until)
-        return _noted(held, "budget", Verdict.HELD, str(cap))
-    except Paused:
-        held = RunResult("held", Reason.PAUSED)
-        return _noted(held, "hold", Verdict.HELD, "the job was paused before its model was called")
-    except TimeoutError:
-        error = f"The wake took longer than {spec.timeout}. --timeout sets the limit."
-        return _model_failed(Reason.TIMEOUT, error)
-    except AgentError as error:
-        return _agent_failed(context, error)
+        reply, conversation = await model.converse(context, ledger, Role.WAKE, prompt, paused)
+    except model.NO_REPLY as error:
+        return model.without_reply(context, spec, error)
     if reply.relayed:
         result = _relay(context, ledger, part)
         if result.outcome != "ok":  # With no finding to pass on, the prompt is what they asked for.
-            return _model_failed(Reason.MODEL_ERROR, "\n".join(ledger.run.warnings))
+            return model.model_failed(Reason.MODEL_ERROR, "\n".join(ledger.run.warnings))
         return result
     response, reading = await model.read(context, reply, spec.silence)
     result = _from_reply(context, ledger, part, reply, reading)
     warnings = (reading.warning,) if reading.warning else ()
-    return replace(result, trace=result.trace + Trace((), warnings, Detail(response=response)))
+    trace = result.trace + Trace((), warnings, Detail(response=response))
+    return replace(result, conversation=conversation, trace=trace)
 
 
 async def _prompt(context: Context, ledger: Ledger, part: Part) -> Prompt:
@@ -79,7 +69,7 @@ def _relay(context: Context, ledger: Ledger, part: Part) -> RunResult:
     if not spec.needs_agent:
         return result
     how = "relay: no model answers, so the finding is the message"
-    return _noted(replace(result, relayed=True), "model", Verdict.OPEN, how)
+    return model.noted(replace(result, relayed=True), "model", Verdict.OPEN, how)
 
 
 def _from_reply(
@@ -87,7 +77,7 @@ def _from_reply(
 ) -> RunResult:
     if reading.meaning == "empty":
         cause = " It used up max_output_tokens first: raise that." if reply.cut_off else ""
-        result = _model_failed(Reason.EMPTY_RESPONSE, f"The model's reply was empty.{cause}")
+        result = model.model_failed(Reason.EMPTY_RESPONSE, f"The model's reply was empty.{cause}")
         return replace(result, permanent=reply.cut_off)
     if reading.meaning == "failure":
         error = reading.text or "The model says that it could not do the task."
@@ -109,21 +99,3 @@ def _report(context: Context, ledger: Ledger, part: Part, text: str) -> RunResul
     if shows_findings(ledger.job.spec):
         message = with_part_notes(message, part, context.setup.output_file(ledger.run))
     return RunResult("ok", message=message, replied=True)
-
-
-def _agent_failed(context: Context, error: AgentError) -> RunResult:
-    return replace(
-        _model_failed(Reason(error.reason), context.secrets.mask(str(error))),
-        permanent=error.permanent,
-        overflow=error.overflow,
-        refused=error.refused,
-        until=context.clock.now() + error.retry_after if error.retry_after else 0.0,
-    )
-
-
-def _model_failed(reason: Reason, error: str) -> RunResult:
-    return _noted(failed("model", reason, error), "model", Verdict.ERROR, one_line(error))
-
-
-def _noted(result: RunResult, gate: Gate, verdict: Verdict, detail: str) -> RunResult:
-    return replace(result, trace=result.trace + Trace((Step(gate, verdict, detail),)))

@@ -16,6 +16,7 @@ Reason = Literal[
     "job_removed",
     "incident_updated",
     "delivery_updated",
+    "approval_updated",
 ]
 
 

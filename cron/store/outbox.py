@@ -44,6 +44,8 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     is_aside: bool = False
     # The service asked for a wait, which holds for the whole channel.
     is_throttled: bool = False
+    # The chat's own id for the message that this one answers.
+    reply_to: str | None = None
 
 
 _decode = decoder(Entry)

@@ -13,6 +13,10 @@ from cron.support.text import clip
 # A finished run's file has its texts whole. The ledger keeps this much of each.
 _LONGEST_TEXT = 256_000
 
+# An answer to a reply is no report, and neither it nor an owner's action is a tick.
+_NO_ANSWER = "json_extract(record, '$.trigger') != 'reply'"
+_IS_TICK = f"{_NO_ANSWER} AND json_extract(record, '$.reason') IS NOT 'action'"
+
 _run, _detail = decoder(Run), decoder(Detail)
 
 
@@ -56,15 +60,17 @@ class Runs:
         )
 
     def finish(self, run: Run, detail: Detail, stretch: int) -> None:
+        records = encode(run), encode(_clipped(detail))
         self._db.execute(
             "UPDATE runs SET outcome = ?1, is_quiet = ?2, stretch = ?3, owner = NULL, record = ?4,"
-            " detail = ?5, state = 'finished' WHERE id = ?6 AND coalesce(outcome, ?1) = ?1",
-            (run.outcome, run.is_quiet, stretch, encode(run), encode(_clipped(detail)), run.id),
+            " detail = ?5, state = ?7 WHERE id = ?6 AND coalesce(outcome, ?1) = ?1",
+            (run.outcome, run.is_quiet, stretch, *records, run.id, run.state),
         )
 
     def amend(self, run: Run) -> None:
         """For what is learnt only after a run has ended, such as that its file was not written."""
-        self._db.execute("UPDATE runs SET record = ? WHERE id = ?", (encode(run), run.id))
+        query = "UPDATE runs SET state = ?, record = ? WHERE id = ?"
+        self._db.execute(query, (run.state, encode(run), run.id))
 
     def has_slot(self, job_id: str, slot: float) -> bool:
         query = "SELECT 1 FROM runs WHERE job_id = ? AND slot = ?"
@@ -90,11 +96,12 @@ class Runs:
         return [_run(record) for (record,) in rows]
 
     def latest_finished(self, job_id: str, until: float = float("inf")) -> Run | None:
-        where = "job_id = ? AND started_at <= ? AND outcome != 'skipped' ORDER BY seq DESC"
-        return self._one(where, job_id, until)
+        where = f"job_id = ? AND started_at <= ? AND outcome != 'skipped' AND {_IS_TICK}"
+        return self._one(f"{where} ORDER BY seq DESC", job_id, until)
 
     def last_report(self, job_id: str) -> Run | None:
-        return self._one("job_id = ? AND is_quiet = 0 AND outcome = 'ok' ORDER BY seq DESC", job_id)
+        where = f"job_id = ? AND is_quiet = 0 AND outcome = 'ok' AND {_NO_ANSWER}"
+        return self._one(f"{where} ORDER BY seq DESC", job_id)
 
     def last_failure(self, job_id: str) -> Run | None:
         where = "job_id = ? AND is_quiet = 0 AND outcome IN ('failed', 'interrupted')"
@@ -104,7 +111,8 @@ class Runs:
         """Reports and failures, oldest first, each with the cursor that follows it."""
         rows = self._db.execute(
             "SELECT seq, record FROM runs WHERE job_id = ? AND is_quiet = 0 AND seq > ?"
-            " AND outcome IN ('ok', 'failed', 'interrupted') ORDER BY seq LIMIT ?",
+            f" AND outcome IN ('ok', 'failed', 'interrupted') AND {_NO_ANSWER}"
+            " ORDER BY seq LIMIT ?",
             (job_id, cursor, limit),
         )
         return ((seq, _run(record)) for seq, record in rows)

@@ -3,9 +3,11 @@
 import sqlite3
 from collections.abc import Callable
 
+from cron.store.approvals import Approvals
 from cron.store.backups import Backups
 from cron.store.calls import Calls
 from cron.store.changes import Changes, Event
+from cron.store.conversations import Conversations, FollowUps
 from cron.store.findings import FindingRows
 from cron.store.hooks import Hooks
 from cron.store.incidents import Incidents
@@ -27,6 +29,9 @@ class Tx:
         self.runs = Runs(db)
         self.findings = FindingRows(db)
         self.calls = Calls(db)
+        self.approvals = Approvals(db)
+        self.conversations = Conversations(db)
+        self.follow_ups = FollowUps(db)
         self.snapshots = Snapshots(db)
         self.totals = Totals(db)
         self.spending = Spending(db)

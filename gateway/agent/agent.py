@@ -22,6 +22,7 @@ from gateway.agent.providers.base import Target, Tokens
 from gateway.agent.providers.command import ask_command, find_program
 from gateway.agent.providers.request import Caller, open_client
 from gateway.agent.providers.waits import Waits
+from gateway.agent.saving import can_resume
 from gateway.agent.schema import bare_json, with_schema_stated
 from gateway.agent.tools.catalog import Catalog, tool_names
 from gateway.agent.tools.toolbox import Toolbox
@@ -69,6 +70,8 @@ class ModelAgent:
         await self._read_briefing(spec)
         if not spec.needs_agent or not chain:
             return _unused_options(spec)
+        for target in chain:
+            _check_can_ask(target, spec)
         warnings = [text for target in chain for text in await self._check_target(target, spec)]
         if spec.tools and chain[0].settings.api == "command":
             return [*warnings, f"Provider '{chain[0].name}' is a command, so --tools is ignored."]
@@ -113,6 +116,15 @@ class ModelAgent:
         try:
             chain = self._chain(wake.spec)
             self._catalog.check(wake.spec, wake.secrets)
+            for target in chain:
+                _check_can_ask(target, wake.spec)
+            if wake.resume and wake.resume.calls:  # No other model could take those calls' results.
+                chain = [target for target in chain if can_resume(wake.resume, target)]
+                if not chain:
+                    raise Refusal(
+                        "The model that asked for approval is no longer this job's, so that wake "
+                        "cannot go on."
+                    )
         except Refusal as error:
             raise AgentError(str(error), reason="blocked_config") from None
         if not chain:
@@ -213,6 +225,15 @@ def _joined(failures: Sequence[AgentError], wake: Wake) -> AgentError:
         refused=not passing and any(error.refused for error in failures),
         retry_after=min(error.retry_after or 0 for error in passing or failures) or None,
     )
+
+
+def _check_can_ask(target: Target, spec: JobSpec) -> None:
+    if spec.approve and spec.tools and target.settings.api == "command":
+        raise Refusal(
+            f"Provider '{target.name}' is a command with tools of its own, which --approve cannot "
+            "stop. Choose another --provider, or take it out of the fallbacks.",
+            field="approve",
+        )
 
 
 def _no_price(target: Target) -> str:

@@ -1,16 +1,34 @@
 """The tool loop: ask the model, run what it calls, and ask again until it answers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cron.gates.reply import without_reasoning
 from cron.ports import Wake
-from cron.records.conversation import AgentError, OverBudget, Reply
+from cron.records.conversation import (
+    AgentError,
+    ApprovalRequest,
+    NeedsApproval,
+    OverBudget,
+    Reply,
+    SavedConversation,
+)
+from cron.support.errors import Refusal
 from cron.support.units import counted
-from gateway.agent.providers.apis import APIS, better_api
-from gateway.agent.providers.base import Target, Turn
+from gateway.agent.providers.apis import APIS, better_api, resume
+from gateway.agent.providers.base import Call, Result, Target, Turn
+from gateway.agent.providers.conversation import Transcript
 from gateway.agent.providers.failures import ErrorReply
 from gateway.agent.providers.request import Caller
+from gateway.agent.saving import can_be_saved, can_resume, saved
 from gateway.agent.tools.toolbox import Toolbox
+
+MAX_CALLS_A_TURN = 16
+_NOT_APPROVED = {
+    "denied": "Not run: the user denied this call. Do not try it again.",
+    "expired": "Not run: the user did not approve this call in time. Do not try it again.",
+}
+_UNKNOWN = "wakegate stopped as this call ran, so it may or may not have taken effect."
 
 
 @dataclass
@@ -28,7 +46,9 @@ class Loop:
         self._start(target.api)
 
     async def run(self, turns: Turns) -> Reply:
-        """Raises AgentError or OverBudget."""
+        """Raises AgentError, OverBudget or NeedsApproval."""
+        if self._wake.resume and can_resume(self._wake.resume, self._target):
+            await self._carry_on(self._wake.resume, turns)
         said = ""
         while turns.left:
             turn = await self._next_turn()
@@ -37,10 +57,13 @@ class Loop:
             turns.left -= 1
             said = "" if turn.calls else said + turn.text
             if not turn.calls and not turn.paused:
+                # A reply that was cut off is not among the messages.
+                if self._wake.journal and not turn.cut_off and can_be_saved(self.conversation):
+                    self._wake.journal.note_end(saved(self.conversation, self._wake.secrets))
                 return Reply(said, cut_off=turn.cut_off)
             # After the last turn no model would read the results.
             if turn.calls and turns.left:
-                self.conversation.add_results(await self._toolbox.run(turn.calls))
+                await self._use_tools(turn.calls, [], turns)
         # Permanent, because a quick retry would pay for the same loop again.
         limit = counted(self._wake.spec.max_turns, "turn")
         raise self._target.error(
@@ -48,6 +71,56 @@ class Loop:
             "Narrow the prompt, or raise --max-turns.",
             permanent=True,
         )
+
+    async def _carry_on(self, earlier: SavedConversation, turns: Turns) -> None:
+        transcript = Transcript(earlier.api, earlier.system, earlier.messages)
+        effort, calls = self._wake.spec.reasoning_effort, earlier.calls
+        self.conversation = resume(transcript, self._target, self._toolbox.tools, effort)
+        if earlier.next_message:
+            self.conversation.add_user_message(earlier.next_message)
+            return
+        turns.left = earlier.turns_left
+        done = [Result(call, *result) for call, result in zip(calls, earlier.results, strict=False)]
+        if earlier.decision == "approved":
+            done.append(await self._run_approved(calls, done, turns))
+        elif earlier.decision:
+            text = _NOT_APPROVED[earlier.decision]
+            done.append(self._toolbox.record(calls[len(done)], text, is_error=True))
+        await self._use_tools(calls, done, turns)
+
+    async def _run_approved(
+        self, calls: Sequence[Call], done: list[Result], turns: Turns
+    ) -> Result:
+        """Saved first with an unknown result, so that it is not run again whatever stops it."""
+        call, journal, secrets = calls[len(done)], self._wake.journal, self._wake.secrets
+        assert journal, "only a wake with a journal can pause"
+
+        async def save(result: Result) -> None:
+            so_far = saved(self.conversation, secrets, calls, [*done, result], turns.left)
+            await journal.save_progress(so_far)
+
+        await save(Result(call, _UNKNOWN, is_error=True))
+        await save(result := await self._toolbox.run(call, is_approved=True))
+        return result
+
+    async def _use_tools(self, calls: Sequence[Call], done: list[Result], turns: Turns) -> None:
+        """In order, since a later call may depend on an earlier one's effect."""
+        for call in calls[len(done) : MAX_CALLS_A_TURN]:
+            try:
+                shown = self._toolbox.to_approve(call)
+                if shown is not None and not can_be_saved(self.conversation):
+                    raise Refusal("Not run: this conversation is too long to wait for approval.")
+            except Refusal as refusal:
+                done.append(self._toolbox.record(call, str(refusal), is_error=True))
+                continue
+            if shown is not None:
+                paused = saved(self.conversation, self._wake.secrets, calls, done, turns.left)
+                raise NeedsApproval(ApprovalRequest(call.name, shown, paused))
+            done.append(await self._toolbox.run(call))
+        too_many = f"Not run: a turn may make {MAX_CALLS_A_TURN} calls."
+        if surplus := [Result(call, too_many, is_error=True) for call in calls[len(done) :]]:
+            self._wake.meter.warn(f"The model made {len(calls)} tool calls at once. {too_many}")
+        self.conversation.add_results(done + surplus)
 
     def _start(self, api: str) -> None:
         prompt, effort = self._wake.prompt, self._wake.spec.reasoning_effort

@@ -54,6 +54,8 @@ class JobPinger:
 
 
 def _signal(run: Run) -> Signal | None:
+    if run.trigger == "reply" or run.reason == "action":  # Neither shows that the job is ticking.
+        return None
     if run.outcome is None:
         return "start"
     if run.outcome in ("failed", "interrupted") or run.reason in ("backoff", "budget"):

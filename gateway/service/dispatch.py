@@ -21,9 +21,27 @@ from cron.support.errors import (
 from gateway.service.admin import doctor, health, importing  # noqa: F401
 from gateway.service.core import Service
 from gateway.service.delivery import mail  # noqa: F401
-from gateway.service.jobs import apply, duplicate, held, manage, memory, pausing, when  # noqa: F401
+from gateway.service.jobs import (  # noqa: F401
+    apply,
+    duplicate,
+    held,
+    manage,
+    memory,
+    pausing,
+    snooze,
+    when,
+)
 from gateway.service.operation import OPERATIONS
-from gateway.service.runs import control, costs, heartbeat, history, lab, webui, why  # noqa: F401
+from gateway.service.runs import (  # noqa: F401
+    approvals,
+    control,
+    costs,
+    heartbeat,
+    history,
+    lab,
+    webui,
+    why,
+)
 
 _STATUS = {NotFound: 404, Conflict: 409, Overloaded: 429, Unreadable: 500, StoreError: 503}
 

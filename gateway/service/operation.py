@@ -16,6 +16,9 @@ Handler = TypeVar("Handler", bound=Callable[[Service, Any], Awaitable[Json]])
 
 Id = Annotated[str, Meta(min_length=1, max_length=400)]
 Limit = Annotated[int, Meta(ge=1)]
+# Who acts, as the job's history will say it.
+Who = Annotated[str, Meta(min_length=1, max_length=200)]
+OWNER = "the owner"
 MAX_ROWS = 10_000
 
 

@@ -56,6 +56,7 @@ def job_json(job: Job, setup: Setup, options: Iterable[str] = JobSpec.__struct_f
     zone, last, memory, pause = zone_shown(job, setup), job.history.last, job.memory, job.pause
     mask, hold = setup.secrets_for(job.spec).mask, memory.hold
     spec = masked(job.spec)
+    is_snoozed = (memory.snoozed_until or 0) > (last.finished_at if last else 0)
     is_error = last and last.outcome in ("failed", "interrupted")
     who = setup.agent.identify(job.spec) if job.spec.needs_agent else None
     return {
@@ -83,6 +84,8 @@ def job_json(job: Job, setup: Setup, options: Iterable[str] = JobSpec.__struct_f
         "held_until": iso(memory.release_at, zone),
         "heartbeat_status": heartbeat_json(job, zone),
         "waiting_runs": job.queued_hooks,
+        "snoozed_until": iso(memory.snoozed_until, zone) if is_snoozed else None,
+        "approval_id": asked.id if (asked := memory.approval) and not asked.is_answered else None,
         "live_run_id": job.live_run,
         "needs_attention": not job.is_well,
         "recent": [_OUTCOMES[letter] for letter in job.history.recent],

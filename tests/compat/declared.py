@@ -5,7 +5,7 @@ from typing import Literal, get_args
 import msgspec
 from msgspec import inspect
 
-from cron.records import call, finding, incident, job, reasons, run
+from cron.records import approval, call, conversation, finding, incident, job, reasons, run
 from cron.store.changes import Reason
 from cron.store.outbox import Entry, MailState
 from gateway.cli.command import COMMANDS
@@ -22,6 +22,10 @@ RECORDS = {
     ("findings", "record"): finding.Finding,
     ("calls", "record"): call.Call,
     ("incidents", "record"): incident.Incident,
+    ("approvals", "record"): approval.Approval,
+    ("approvals", "wake"): approval.PausedWake,
+    ("conversations", "record"): conversation.SavedConversation,
+    ("follow_ups", "record"): approval.FollowUp,
     ("outbox", "record"): Entry,
 }
 _VOCABULARY = {

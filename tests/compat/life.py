@@ -52,6 +52,7 @@ _OPTIONS = {
     "timeout": "2m",
     "silence": "exact",
     "max_turns": 3,
+    "approve_timeout": "2h",
     "daily_usd": 0.5,
     "daily_calls": 7,
     "skills": ["tone"],
@@ -175,6 +176,7 @@ async def _leave_work_owed(world, outside):
     outside.model.answer = failure(503)
     await world.tick(300)
     outside.down.fail_with = Response(503)
+    await _ask_for_approvals(world, outside)
     await world.run("refused")
     await world.run("unsent")
     outside.model.answer, asked = HANG, len(outside.model.requests)
@@ -190,3 +192,14 @@ async def _fail_a_backup(world):
         await world.configure(backup=backup)
         await back_up_if_due(world.service)
     await world.service.courier.flush()
+
+
+async def _ask_for_approvals(world, outside):
+    """One for a job's findings, and one for a reply to its earlier report."""
+    await world.create("careful", "manual", tools=["shell"], approve=["shell"])
+    outside.model.queue("Careful.", *[call("shell", command="echo approved")] * 2)
+    report = await world.run("careful")
+    await world.post("reply", run_id=report["id"], text="Go on.", channel="hook")
+    await world.tick()
+    await world.run("careful")
+    await world.post("snooze", job_id="careful", duration="1d")

@@ -172,3 +172,12 @@ async def test_the_past_can_still_be_explained(resumed):
     assert "gateway" in (await resumed.get("why", job_id="held", at="10:32"))["summary"]
     replay = await resumed.post("backtest", job_id="held", monitor_ignore=["first|second"])
     assert (replay["wakes_before"], replay["wakes_after"]) == (2, 1)
+
+
+async def test_paused_wakes_go_on_when_they_are_approved(folder, resumed, outside):
+    waiting = (await resumed.get("approvals"))["approvals"]
+    assert len(waiting) == (0 if folder.name == "v1" else 2)
+    for approval in waiting:
+        await resumed.post("approvals/approve", id=approval["id"])
+        await resumed.tick()
+        assert outside.model.tool_results == ["approved"]

@@ -69,6 +69,7 @@ class Tour(Visitor):
             self.define_jobs()
             self.expect_a_ping()
             self.watch_a_page()
+            self.answer_a_wake()
             self.go_wrong()
             self.catch_a_live_run()
             self.read_everything()
@@ -121,6 +122,23 @@ class Tour(Visitor):
         told = json.loads(self.cli("cron test", f"manual Look. {flags}")["script_output"])
         self.names |= {("script variables", name) for name in told["variables"]}
         self.note("file in WAKEGATE_INPUT", told["input"])
+
+    def answer_a_wake(self):
+        self.cli("cron create", "manual Act. --name careful --tools shell --approve shell")
+        self.model.queue(*[call("shell", command="true")] * 3)
+        self.cli("cron run", "careful")
+        for answer in (
+            lambda number: self.cli("cron approvals", f"approve {number}"),
+            lambda number: self.post("approvals/approve", id=number),
+            lambda number: self.post("approvals/deny", id=number),
+        ):
+            eventually(lambda: self.get("approvals")["approvals"])
+            answer(self.cli("cron approvals")["approvals"][0]["id"])
+        [report] = eventually(lambda: [r for r in self.wakegate.runs("careful") if r["message"]])
+        self.post("reply", run_id=report["id"], text="Why?")
+        eventually(lambda: self.wakegate.runs("careful")[-1]["trigger"] == "reply")
+        self.cli("cron snooze", "careful 1h")
+        self.post("snooze", job_id="careful")
 
     def go_wrong(self):
         self.cli("cron create", "manual --name broken --script broken.sh --no-agent --deliver gone")

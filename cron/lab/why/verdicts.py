@@ -21,6 +21,8 @@ HOLDS: dict[Reason | None, str] = {
     Reason.SETTLING: "the source had not held still for --settle ticks",
     Reason.BACKOFF: "an earlier wake had failed, and was waiting for its retry",
     Reason.BUDGET: "a budget was used up",
+    Reason.SNOOZED: "the job was snoozed",
+    Reason.APPROVAL: "a tool call was waiting for approval",
 }
 _QUIET: dict[Reason | None, str] = {
     Reason.WAKE_GATE: 'the script closed the gate with {"wakeAgent": false}',
@@ -53,6 +55,7 @@ _TRIGGERS = {
     "manual": "The run was started by hand.",
     "catch_up": "The run was late: it caught up after a missed slot.",
     "retry": "The run only released what was held, and read no source.",
+    "reply": "The run answered a reply to a report, and read no source.",
     "webhook": "The run was started by a webhook.",
     "after": "The run was started by the end of another job's run.",
     "heartbeat": "The run was started by the job's heartbeat.",
@@ -76,8 +79,12 @@ def verdict(run: Run, zone: tzinfo) -> str:
         return (
             f"The model did not wake for {counted(run.missed_slots, 'missed slot')} from {first}."
         )
-    if run.reason is Reason.DROPPED:
+    if run.reason in (Reason.DROPPED, Reason.ACTION):
         return f"At {at}, {run.gates[0].detail}"
+    if run.reason is Reason.APPROVAL and run.spend.calls + bool(run.resumes):
+        return f"The model woke at {at}, and stopped to ask for approval of a tool call."
+    if run.trigger == "reply" and run.outcome == "ok":
+        return f"The model woke at {at} and answered, because {run.gates[-1].detail}."
     if run.outcome in ("cancelled", "interrupted"):
         cause = ", because its process ended" if run.outcome == "interrupted" else ""
         kept = " What it had found was kept." if run.woke else ""
@@ -114,6 +121,8 @@ def _why_quiet(run: Run) -> str:
 def _cause(run: Run) -> str:
     if any(step.verdict is Verdict.FORCED for step in run.gates):
         return "--force opened a closed gate"
+    if run.resumes:
+        return "the approval that it had waited for was decided"
     if run.part > 1:
         return f"part {run.part} of {run.parts} of the findings was next"
     if any(step.gate == "hold" and step.verdict is Verdict.OPEN for step in run.gates):

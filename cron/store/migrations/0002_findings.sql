@@ -25,7 +25,7 @@ CREATE TABLE calls (
 ) WITHOUT ROWID;
 
 ALTER TABLE runs ADD COLUMN state TEXT NOT NULL DEFAULT 'finished'
-    CHECK (state IN ('checking', 'waking', 'finished'));
+    CHECK (state IN ('checking', 'waking', 'waiting', 'finished'));
 UPDATE runs SET state = iif(instr(record, '"woke":true'), 'waking', 'checking')
     WHERE outcome IS NULL;
 
@@ -73,3 +73,29 @@ INSERT INTO incidents SELECT * FROM old_incidents;
 DROP TABLE old_incidents;
 CREATE INDEX incidents_by_job ON incidents (job_id);
 CREATE INDEX incidents_open ON incidents (is_open, id);
+-- `wake` is the paused conversation, for as long as it can be carried on.
+CREATE TABLE approvals (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    job_id TEXT NOT NULL REFERENCES jobs ON DELETE CASCADE,
+    state TEXT NOT NULL CHECK (state IN ('pending', 'approved', 'denied', 'expired', 'withdrawn')),
+    record TEXT NOT NULL,
+    wake TEXT
+);
+CREATE INDEX approvals_by_job ON approvals (job_id);
+CREATE INDEX approvals_pending ON approvals (id) WHERE state = 'pending';
+
+-- What led to a run's report, for replies to it.
+CREATE TABLE conversations (
+    seq INTEGER PRIMARY KEY,
+    run_id TEXT NOT NULL UNIQUE REFERENCES runs (id) ON DELETE CASCADE,
+    job_id TEXT NOT NULL,
+    record TEXT NOT NULL
+);
+CREATE INDEX conversations_by_job ON conversations (job_id);
+
+CREATE TABLE follow_ups (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    job_id TEXT NOT NULL REFERENCES jobs ON DELETE CASCADE,
+    record TEXT NOT NULL
+);
+CREATE INDEX follow_ups_by_job ON follow_ups (job_id);

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from msgspec import Meta, Struct
 
-from cron.records.conversation import AgentError, Identity
+from cron.records.conversation import AgentError, Identity, RequestedCall
 from cron.support.secrets import Secrets
 from cron.support.text import one_line
 from cron.support.urls import host_of
@@ -144,12 +144,7 @@ class Tokens(Struct, frozen=True):
     model: str | None = None
 
 
-class Call(Struct, frozen=True):
-    """`arguments` is the model's text, which may not be valid JSON."""
-
-    id: str
-    name: str
-    arguments: str
+Call = RequestedCall
 
 
 class Result(Struct, frozen=True):

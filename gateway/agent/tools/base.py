@@ -21,6 +21,7 @@ class Tool(Struct, frozen=True):
     schema: dict[str, Any]
     run: Callable[[dict[str, Any]], Awaitable[str]]
     has_side_effects: bool = False
+    needs_approval: bool = False
 
 
 def tool(

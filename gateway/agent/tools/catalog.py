@@ -6,7 +6,9 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from cron.definition.spec import JobSpec
+from msgspec.structs import replace
+
+from cron.definition.spec import JobSpec, tool_groups
 from cron.ports import Wake
 from cron.support.errors import Refusal, did_you_mean
 from cron.support.secrets import Secrets
@@ -26,8 +28,7 @@ _SHELL_RISK = (
 
 
 def tool_names(spec: JobSpec) -> list[str]:
-    names = (name.replace(" ", "").casefold() for name in spec.tools)
-    return list(dict.fromkeys(filter(None, names)))
+    return tool_groups(spec.tools)
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,7 @@ class Catalog:
         cwd = self.workdir(wake.spec)
         async with AsyncExitStack() as stack:
             for name in tool_names(wake.spec):
+                first = len(tools)
                 match name:
                     case "files":
                         tools += file_tools(Workspace(cwd, self.home), wake.secrets)
@@ -84,6 +86,8 @@ class Catalog:
                         server = self._servers()[name]
                         running = server_tools(server, self.mcp[server], wake, cwd)
                         tools += await stack.enter_async_context(running)
+                if name in tool_groups(wake.spec.approve):
+                    tools[first:] = [replace(each, needs_approval=True) for each in tools[first:]]
             yield tools
 
     def _servers(self) -> dict[str, str]:

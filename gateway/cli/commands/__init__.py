@@ -2,4 +2,4 @@
 
 # isort: skip_file
 from gateway.cli.commands import setup, daemon, jobs, runs, health, lab, held, memory  # noqa: F401
-from gateway.cli.commands import mail, jobfile, panel, importing, backup, doors  # noqa: F401
+from gateway.cli.commands import approvals, mail, jobfile, panel, importing, backup, doors  # noqa: F401

@@ -6,6 +6,7 @@ from cron.support.text import gist
 from cron.support.units import counted, roughly
 from gateway.cli import screen
 from gateway.cli.command import JOB, Result, arg, command
+from gateway.cli.screen import moment
 from gateway.service.client import Client, Json
 
 
@@ -45,6 +46,26 @@ def drop(client: Client, args: Namespace) -> Result:
         screen.say(f"Dropped {counted(data['dropped'], 'finding')}.")
 
     return Result(client.post("/api/crons/drop", job_id=args.job, ids=args.ids or None), show)
+
+
+@command(
+    "cron snooze",
+    "cron snooze repo 8h\ncron snooze repo off",
+    JOB,
+    arg("duration", metavar="TIME", help="such as 1h or 2d; `off` ends a snooze"),
+    manages_jobs=True,
+)
+def snooze(client: Client, args: Namespace) -> Result:
+    """Hold a job's findings for a time. Its gates keep running, and nothing is lost."""
+
+    def show(data: Json) -> None:
+        job = data["job"]
+        until = None if is_off else moment(job["snoozed_until"], job["timezone"])
+        screen.say(f"'{job['name']}' is {f'snoozed until {until}' if until else 'not snoozed'}.")
+
+    is_off = args.duration.strip().lower() == "off"
+    duration = None if is_off else args.duration
+    return Result(client.post("/api/crons/snooze", job_id=args.job, duration=duration), show)
 
 
 def _table(findings: list[Json]) -> None:

@@ -1,0 +1,49 @@
+"""A conversation as it may be stored: bounded, and with no secret in it."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from cron.records.conversation import SavedConversation
+from cron.support.secrets import Secrets
+from cron.support.units import MIB
+from gateway.agent.providers.base import Call, Result, Target
+from gateway.agent.providers.conversation import Conversation
+
+LONGEST_SAVED = MIB
+
+
+def can_be_saved(conversation: Conversation) -> bool:
+    return len(json.dumps(conversation.messages, ensure_ascii=False)) <= LONGEST_SAVED
+
+
+def saved(
+    conversation: Conversation,
+    secrets: Secrets,
+    calls: Sequence[Call] = (),
+    results: Sequence[Result] = (),
+    turns_left: int = 0,
+) -> SavedConversation:
+    def masked(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {masked(key): masked(inner) for key, inner in value.items()}
+        if isinstance(value, list):
+            return list(map(masked, value))
+        is_text = isinstance(value, str)
+        return secrets.mask(value).encode(errors="replace").decode() if is_text else value
+
+    return SavedConversation(
+        conversation.target.identity,
+        conversation.api,
+        masked(conversation.system),
+        masked(conversation.messages),
+        tuple(Call(call.id, masked(call.name), masked(call.arguments)) for call in calls),
+        tuple((result.text, result.is_error) for result in results),
+        turns_left,
+    )
+
+
+def can_resume(conversation: SavedConversation, target: Target) -> bool:
+    """Messages hold ids and signed reasoning that only their own model and API take."""
+    is_same_api = conversation.api == target.api or target.settings.api == "openai"
+    return conversation.who == target.identity and is_same_api
