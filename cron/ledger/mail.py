@@ -1,4 +1,4 @@
-"""Put a message in the outbox, inside the transaction that made it."""
+"""Put a message in the news and the outbox, inside the transaction that made it."""
 
 import uuid
 from collections.abc import Iterable
@@ -27,6 +27,8 @@ def post(
     reply_to: str | None = None,
 ) -> None:
     """With no job, the message is the gateway's own."""
+    by_model = job is not None and kind == "report" and setup.calls_model(job.spec)
+    tx.news.add(job.id if job else "", run.id if run else None, kind, now, text, by_model=by_model)
     rest_at = setup.output_file(run) if run else None
     for channel in channels:
         whole = (

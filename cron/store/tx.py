@@ -12,6 +12,7 @@ from cron.store.findings import FindingRows
 from cron.store.hooks import Hooks
 from cron.store.incidents import Incidents
 from cron.store.jobs import Jobs
+from cron.store.news import News
 from cron.store.notes import Notes
 from cron.store.outbox import Outbox
 from cron.store.runs import Runs
@@ -37,6 +38,7 @@ class Tx:
         self.spending = Spending(db)
         self.incidents = Incidents(db)
         self.outbox = Outbox(db, self.changes)
+        self.news = News(db)
         self.notes = Notes(db)
         self.hooks = Hooks(db)
         self.followers = Followers(db)

@@ -18,7 +18,6 @@ from gateway.api.hooks import Hooks
 from gateway.api.metrics import Metrics
 from gateway.api.openapi import describe_api
 from gateway.api.pings import Pings
-from gateway.panel import operations  # noqa: F401  (registers them)
 from gateway.panel.routes import panel_routes
 from gateway.service.admin.health import is_healthy
 from gateway.service.core import Service
@@ -41,7 +40,7 @@ def build_routes(service: Service, events: EventStream, metrics: Metrics) -> lis
         Route("/openapi.json", _openapi),
         Route("/hooks/{job:path}", Hooks(service).receive, methods=["POST"]),
         Route("/ping/{rest:path}", Pings(service).receive, methods=["GET", "POST", "PUT"]),
-        *panel_routes(),
+        *panel_routes(service),
     ]
 
 

@@ -13,6 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from gateway.api.bodies import error_response
 from gateway.api.signin import CHALLENGE, SignIn
+from gateway.panel.feed import FEED_PATH
 from gateway.panel.routes import signin_page
 from gateway.service.core import Service
 
@@ -29,7 +30,7 @@ _SECURITY_HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
-_OPEN = ("/healthz", "/signin", "/signout")
+_OPEN = ("/healthz", "/signin", "/signout", FEED_PATH)  # The feed checks a token of its own.
 _FOREIGN_HOST = (
     "This gateway does not answer to that Host. Set public_url, or add the name to allowed_hosts, "
     "under [gateway] in config.toml, and run `wakegate gateway reload`."

@@ -112,7 +112,7 @@ def _http_only_paths() -> dict[str, Json]:
     stream = _reply("A `sessions_changed` event after each change", "text/event-stream")
     health = {"200": _reply("Healthy"), "503": _reply("Stalled or stopping")}
     link = {"200": _reply("The sign-in page", "text/html"), "303": {"description": "Signed in"}}
-    done = {"200": _reply("Done")}
+    done, atom = {"200": _reply("Done")}, _reply("An Atom feed", "application/atom+xml")
     return {
         "/api/sessions/events": {"get": _entry("Server-sent events.", {"200": stream})},
         "/metrics": {"get": _entry("Prometheus metrics.", {"200": _reply("Text", "text/plain")})},
@@ -123,9 +123,13 @@ def _http_only_paths() -> dict[str, Json]:
             | {"parameters": [_parameter("token", "query", "the token")]},
             "post": _open("Set the cookie.", done) | _body(token),
         },
+        "/feed.atom": {
+            "get": _entry("Reports and alerts. It takes the feed's token alone.", {"200": atom})
+            | {"parameters": [_parameter("token", "query", "the feed's token")], "security": [{}]}
+        },
         "/signout": {"post": _open("Clear the cookie.", done)},
         "/hooks/{job}": {"post": _hook()},
-        "/ping/{rest}": dict.fromkeys(("get", "post", "put"), _ping()),
+        "/ping/{rest}": {method: _ping() for method in ("get", "post", "put")},
     }
 
 

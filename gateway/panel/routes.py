@@ -1,4 +1,4 @@
-"""Serves the panel's two pages and their assets."""
+"""Serves the panel's two pages, their assets, and its feed."""
 
 import functools
 from pathlib import Path
@@ -8,6 +8,10 @@ from starlette.responses import FileResponse, HTMLResponse, Response
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
+
+from gateway.panel import operations  # noqa: F401  (registers them)
+from gateway.panel.feed import FEED_PATH, serve_feed
+from gateway.service.core import Service
 
 _HERE = Path(__file__).parent
 _UNCACHED = {"cache-control": "no-store"}
@@ -23,8 +27,12 @@ class _Assets(StaticFiles):
         return response
 
 
-def panel_routes() -> list[BaseRoute]:
-    return [Route("/", _index), Mount("/assets", _Assets(directory=_HERE / "assets"))]
+def panel_routes(service: Service) -> list[BaseRoute]:
+    return [
+        Route("/", _index),
+        Route(FEED_PATH, functools.partial(serve_feed, service)),
+        Mount("/assets", _Assets(directory=_HERE / "assets")),
+    ]
 
 
 def signin_page(status: int, *, after_bad_link: bool = False) -> Response:

@@ -99,3 +99,35 @@ CREATE TABLE follow_ups (
     record TEXT NOT NULL
 );
 CREATE INDEX follow_ups_by_job ON follow_ups (job_id);
+
+-- Each report and alert once, for the panel's news page and its feed. `text` is last, so that
+-- reading the other columns does not read it.
+CREATE TABLE news (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    job_id TEXT REFERENCES jobs ON DELETE CASCADE,
+    run_id TEXT,
+    kind TEXT NOT NULL,
+    at REAL NOT NULL,
+    by_model INTEGER NOT NULL,
+    is_read INTEGER NOT NULL,
+    text TEXT NOT NULL
+);
+CREATE INDEX news_by_job ON news (job_id);
+CREATE INDEX news_unread ON news (id) WHERE NOT is_read;
+
+-- What was said before the upgrade counts as read.
+WITH recent AS MATERIALIZED (
+    SELECT seq, id, job_id, started_at, outcome, record FROM runs
+    WHERE NOT is_quiet AND json_valid(record) ORDER BY seq DESC LIMIT 10000
+)
+INSERT INTO news
+SELECT NULL, job_id, id, kind, started_at, by_model, 1, substr(text, 1, 16000) FROM (
+    SELECT seq, id, job_id, started_at, 'report' AS kind,
+        json_extract(record, '$.spend.calls') IS NOT NULL AS by_model,
+        json_extract(record, '$.message') AS text
+    FROM recent WHERE outcome = 'ok'
+    UNION ALL
+    SELECT seq, recent.id, job_id, started_at, json_extract(value, '$.kind'), 0,
+        json_extract(value, '$.text')
+    FROM recent, json_each(record, '$.notices')
+) WHERE text IS NOT NULL AND kind IS NOT NULL ORDER BY seq;

@@ -11,6 +11,8 @@ import { follow } from "./lib/live.js";
 import { paced } from "./lib/pace.js";
 import { arrive } from "./lib/place.js";
 import { refreshRelativeTimes } from "./lib/time.js";
+import { isNews, refreshUnread } from "./news/unread.js";
+import { newsView } from "./news/view.js";
 import { overview } from "./overview/view.js";
 import { announce } from "./parts/announce.js";
 import { empty, sentence } from "./parts/basics.js";
@@ -23,11 +25,18 @@ let onEvent;
 function viewFor(hash) {
   const [path, query] = hash.slice(1).split("?");
   const [, section, id, verb, runId] = path.split("/");
+  markSection(section === "news" ? "news" : "jobs");
+  if (section === "news") return newsView(new URLSearchParams(query));
   if (section === "new") return formView(null);
   if (section !== "jobs" || !id) return overview(new URLSearchParams(query));
   // The gateway takes a name for an id, so a link can be written by hand.
   const name = new URLSearchParams(`name=${id.replace(/[+&]/g, encodeURIComponent)}`).get("name");
   return verb === "edit" ? formView(name) : jobView(name, runId);
+}
+
+function markSection(name) {
+  for (const link of document.querySelectorAll(".top nav a"))
+    link.ariaCurrent = link.dataset.section === name ? "true" : null;
 }
 
 function navigate(from) {
@@ -91,5 +100,6 @@ navigate();
 follow(showHealth, (event) => {
   onEvent(event);
   announce(event);
+  if (isNews(event)) refreshUnread();
 });
 setInterval(refreshRelativeTimes, 5000);

@@ -1,7 +1,7 @@
 import pytest
 import pytest_asyncio
 
-from gateway.panel import operations  # noqa: F401  (registers them)
+from gateway.panel import routes  # noqa: F401  (registers the panel's operations)
 from tests.support.browser import Panel, chromium
 from tests.support.channels import free_port
 from tests.support.model import ModelServer

@@ -15,15 +15,19 @@ export function searchBox(label, value, onSearch) {
   return box;
 }
 
+export function showTopOf(list) {
+  list.tabIndex = -1;
+  list.focus({ preventScroll: true });
+  list.closest(".card").scrollIntoView({ block: "start" });
+}
+
 // `turnTo` draws another page. The reader is then taken to the top of `list`.
 export function pager({ total, per_page: size }, page, list, turnTo) {
   const button = (label, to, isPossible) => {
     const onclick = async () => {
       if (!isPossible) return;
       await turnTo(to);
-      list.tabIndex = -1;
-      list.focus({ preventScroll: true });
-      (list.closest(".card") ?? list).scrollIntoView({ block: "start" });
+      showTopOf(list);
     };
     return h("button", { type: "button", "aria-disabled": String(!isPossible), onclick }, label);
   };

@@ -41,7 +41,7 @@ function kindOf(line) {
 
 export function reply({ reply: text, reply_html: html }) {
   if (!html) return message(text);
-  const element = h("div.markdown");
+  const element = h("div.markdown", { tabindex: 0 });
   // The only markup that the panel inserts. gateway/panel/reply_html.py makes it safe.
   element.innerHTML = html;
   return element;

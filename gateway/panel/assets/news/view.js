@@ -1,0 +1,116 @@
+// What happened, across all jobs, newest first.
+
+import { get, newestOnly, post } from "../lib/api.js";
+import { h, patch } from "../lib/dom.js";
+import { moment, setClock } from "../lib/time.js";
+import { runUrl, showInAddress } from "../lib/urls.js";
+import { capital } from "../lib/words.js";
+import { empty, jobLink } from "../parts/basics.js";
+import { action, toastError } from "../parts/feedback.js";
+import { searchBox, segments, showTopOf } from "../parts/pager.js";
+import { reply } from "../parts/texts.js";
+import { feedDialog } from "./feed.js";
+import { isNews, showUnread } from "./unread.js";
+
+const TONES = { report: "ok", alert: "failed", recovery: "silent" };
+
+export function newsView(address) {
+  // By id and not by page number, so that what arrives meanwhile moves nothing.
+  const query = Object.fromEntries(["q", "show", "before"].map((k) => [k, address.get(k) ?? ""]));
+  const fetchPage = newestOnly(() => get("panel/news", query));
+  const filter = h("div.segments", { role: "group", "aria-label": "Show" });
+  const [buttons, list] = [h("div.buttons"), h("div")];
+  const search = searchBox("Search the news", query.q, (q) => go({ q, before: "" }));
+
+  function go(change) {
+    showInAddress("#/news", Object.assign(query, change));
+    return load().catch(toastError);
+  }
+
+  const mark = (fields) => post("panel/news/mark", fields).then(load);
+
+  async function load() {
+    const data = await fetchPage();
+    if (!list.isConnected) return;
+    document.title = "News · wakegate";
+    setClock(data.now);
+    showUnread(data.unread);
+    const choices = [
+      ["", "All"],
+      ["unread", "Unread", data.unread],
+      ["reports", "Reports"],
+      ["alerts", "Alerts"],
+    ];
+    patch(
+      filter,
+      segments(choices, query.show, (show) => go({ show, before: "" })),
+    );
+    patch(
+      buttons,
+      action("Mark all read", () => mark({ id: data.newest, and_older: true }), "", {
+        "aria-disabled": !data.unread && "true",
+      }),
+      action("Feed", () => feedDialog(data.has_feed, load)),
+    );
+    const rows = data.messages.map((message) => row(message, mark));
+    patch(list, rows.length ? h("ul.news", {}, rows) : nothing(data.newest), foot(data));
+  }
+
+  function foot({ messages, has_more: hasMore }) {
+    const turn = (label, before) => action(label, () => go({ before }).then(() => showTopOf(list)));
+    const turns = [
+      query.before && turn("Newest", ""),
+      hasMore && turn("Older", messages.at(-1).id),
+    ];
+    return turns.some(Boolean) && h("footer.card-foot", {}, h("div.buttons", {}, turns));
+  }
+
+  const element = h(
+    "div.narrow.stack",
+    {},
+    h("div.spread", {}, h("h1", {}, "News"), buttons),
+    h(
+      "section.card.flush",
+      { "aria-label": "Reports and alerts" },
+      h("header.card-head", {}, filter, search),
+      list,
+    ),
+  );
+  return { element, load, concerns: isNews };
+}
+
+function row(message, mark) {
+  const { id, kind, is_read: isRead } = message;
+  const run =
+    message.job_id &&
+    message.run_id &&
+    h(
+      "a.button.plain",
+      {
+        href: runUrl(message.job_id, message.run_id),
+        onclick: () => void mark({ id }).catch(toastError),
+      },
+      "Open the run",
+    );
+  const head = h(
+    "header",
+    {},
+    !isRead && h("span.unread-mark", { role: "img", "aria-label": "Unread" }),
+    h("h2", {}, jobLink(message)),
+    h(`span.badge.${TONES[kind] ?? "held"}`, {}, capital(kind)),
+    h("span.small.muted", {}, moment(message.at, message.timezone)),
+    h(
+      "div.buttons",
+      {},
+      run,
+      action(isRead ? "Mark unread" : "Mark read", () => mark({ id, is_read: !isRead }), "plain"),
+    ),
+  );
+  return h(`li.message.${isRead ? "" : "unread"}`, { "data-key": id }, head, reply(message));
+}
+
+function nothing(hasAny) {
+  return hasAny
+    ? empty("Nothing matches", "Search looks at each message and its job's name.")
+    : empty("No news yet", "Every job's reports and alerts will be here.");
+}

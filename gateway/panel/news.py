@@ -1,0 +1,103 @@
+"""What happened, across all jobs: the panel's list of reports and alerts."""
+
+import functools
+import itertools
+from collections.abc import Callable, Iterator
+from typing import Annotated, Literal
+
+import anyio.to_thread
+from msgspec import Meta, Struct
+
+from cron.definition.spec import Text
+from cron.records.incident import GATEWAY_NAME
+from cron.records.job import Job
+from cron.store import Tx
+from cron.store.news import Message
+from gateway.panel.reply_html import reply_html
+from gateway.service.core import Service
+from gateway.service.delivery.mail import Number
+from gateway.service.operation import Json, Nothing, operation
+from gateway.service.views import iso, zone_shown
+
+PER_PAGE = 25
+
+
+class NewsPage(Struct):
+    """Every word of `q` must be in the text or the job's name. `before` is a message's id."""
+
+    q: Text = ""
+    show: Literal["all", "unread", "reports", "alerts"] = "all"
+    before: Annotated[int, Meta(ge=1, lt=2**62)] | None = None
+
+
+def described(tx: Tx, service: Service, query: NewsPage) -> Iterator[Json]:
+    """The messages that match, newest first."""
+    job_of: Callable[[str], Job | None] = functools.cache(tx.jobs.get)
+    words = query.q.casefold().split()
+    for message in tx.news.newest(unread_only=query.show == "unread"):
+        if not _is_wanted(message, query):
+            continue
+        job = job_of(message.job_id or "")
+        name, zone = job.name if job else GATEWAY_NAME, zone_shown(job, service.setup)
+        searched = f"{name}\n{message.text}".casefold() if words else ""
+        if all(word in searched for word in words):
+            yield {
+                **{key: getattr(message, key) for key in ("id", "job_id", "run_id", "kind")},
+                "job_name": name,
+                "at": iso(message.at, zone),
+                "timezone": str(zone),
+                "is_read": bool(message.is_read),
+                "by_model": bool(message.by_model),
+                "reply": message.text,
+            }
+
+
+def _is_wanted(message: Message, query: NewsPage) -> bool:
+    unwanted = "alerts" if message.kind == "report" else "reports"
+    return query.show != unwanted and (query.before is None or message.id < query.before)
+
+
+@operation("GET", "/api/panel/news")
+async def news(service: Service, query: NewsPage) -> Json:
+    """One page of reports and alerts, newest first."""
+
+    def read(tx: Tx) -> Json:
+        found = list(itertools.islice(described(tx, service, query), PER_PAGE + 1))
+        return {
+            "messages": found[:PER_PAGE],
+            "has_more": len(found) > PER_PAGE,
+            "unread": tx.news.count_unread(),
+            "newest": next((message.id for message in tx.news.newest()), None),
+            "has_feed": tx.news.feed_digest() is not None,
+            "now": service.clock.now(),
+        }
+
+    def add_html(messages: list[Json]) -> None:
+        for each in messages:
+            each["reply_html"] = reply_html(each["reply"]) if each["by_model"] else None
+
+    page = await service.read(read)
+    await anyio.to_thread.run_sync(add_html, page["messages"])
+    return page
+
+
+@operation("GET", "/api/panel/unread")
+async def unread(service: Service, query: Nothing) -> Json:
+    """How many reports and alerts have not been read."""
+    return {"unread": await service.read(lambda tx: tx.news.count_unread())}
+
+
+class Marking(Struct):
+    """With `and_older`, every message up to this one. What came since stays unread."""
+
+    id: Number
+    is_read: bool = True
+    and_older: bool = False
+
+
+@operation("POST", "/api/panel/news/mark")
+async def mark(service: Service, query: Marking) -> Json:
+    """Mark messages as read, or as unread."""
+    first = 0 if query.and_older else query.id
+    await service.write(lambda tx: tx.news.mark(first, query.id, is_read=query.is_read))
+    return await unread(service, Nothing())
