@@ -34,3 +34,4 @@ class Engine:
         """Runs that have begun keep the setup they began with, but for its budget."""
         self.setup = setup
         self.places.resize(setup.settings.max_scripts, setup.settings.max_wakes)
+        self.places.hosts.resize(setup.settings.max_per_host)

@@ -24,6 +24,7 @@ from cron.records.memory import Snapshot
 from cron.records.result import RunResult
 from cron.records.run import Run
 from cron.support.cancel import CancelEvent
+from cron.support.places import Places
 from cron.support.secrets import Secrets
 
 
@@ -125,7 +126,8 @@ class Post(Protocol):
 class SourceRequest:
     """What a source is given for one look. `env` is what the job's scripts get.
 
-    `seen` is the last look, if the source may answer that nothing has changed since.
+    `seen` is the last look, if the source may answer that nothing has changed since. The source
+    holds one of `places.script` while it works.
     """
 
     spec: JobSpec
@@ -133,6 +135,9 @@ class SourceRequest:
     env: Mapping[str, str]
     secrets: Secrets
     cancel: CancelEvent
+    clock: Clock
+    places: Places
+    force: bool = False
     seen: Snapshot | None = None
 
 

@@ -10,7 +10,6 @@ from cron.definition.spec import JobSpec
 from cron.ports import Agent, Post
 from cron.records.run import Run
 from cron.support.secrets import Secrets, looks_secret
-from cron.support.text import VARIABLE
 
 
 @dataclass(frozen=True)
@@ -46,10 +45,10 @@ class Setup:
 
     def secrets_for(self, spec: JobSpec) -> Secrets:
         """The config's secrets, and those that only this job names."""
-        if not (spec.env or spec.monitor_header or spec.hook_secret_env):
+        if not (spec.env or spec.monitor_header or spec.monitor_body or spec.hook_secret_env):
             return self.secrets
         pairs = [entry.partition("=") for entry in spec.env if looks_secret(entry.split("=")[0])]
         values = {name: value for name, is_set, value in pairs if is_set}
         names = [name for name, is_set, _ in pairs if not is_set]
-        names += VARIABLE.findall("\n".join(spec.monitor_header))
+        names += spec.monitor_variables
         return self.secrets.hiding([*names, spec.hook_secret_env or ""], values)

@@ -18,6 +18,8 @@ from cron.support.urls import is_web_url
 Problem = tuple[str, str]
 _UNSET = JobSpec()
 _NEED_A_MONITOR = ("settle", "when", "clear_when", "mute")
+# Those with which servers answer a question. A watcher has no business deleting.
+_METHODS = ("GET", "POST", "PUT", "QUERY", "SEARCH", "PROPFIND", "REPORT")
 
 
 def check_consistent(spec: JobSpec) -> None:
@@ -60,8 +62,7 @@ def _monitor_problems(spec: JobSpec) -> Iterator[Problem]:
         yield "no_agent", f"A monitor cannot be used with --no-agent. {fix}"
     if spec.monitor_arg and not spec.monitor_script:
         yield "monitor_arg", "--monitor-arg needs --monitor-script."
-    if spec.monitor_header and not spec.monitor_url:
-        yield "monitor_header", "--monitor-header needs --monitor-url."
+    yield from _request_problems(spec)
     if spec.monitor_feed and spec.monitor_only == "removed":
         yield "monitor_only", "--monitor-feed wakes only for added entries."
     for option in () if sources else option_table():
@@ -69,7 +70,7 @@ def _monitor_problems(spec: JobSpec) -> Iterator[Problem]:
         if (name.startswith("monitor_") or name in _NEED_A_MONITOR) and getattr(
             spec, name
         ) != getattr(_UNSET, name):
-            yield name, f"{flag(name)} needs --monitor-url or --monitor-script."
+            yield name, f"{flag(name)} needs {' or '.join(map(flag, SOURCE_OPTIONS))}."
     if not all(re.fullmatch(r"\s*[\w-]+\s*:[^\r\n]+", h, re.ASCII) for h in spec.monitor_header):
         fix = "as 'Name: value' or 'Name: ${VAR}'."
         yield "monitor_header", f"Write --monitor-header on one line, {fix}"
@@ -101,6 +102,26 @@ def _item_problems(spec: JobSpec) -> Iterator[Problem]:
         if kind not in KINDS:
             problem = f"--monitor-on takes added, changed and removed, not '{one_line(kind, 40)}'."
             yield "monitor_on", problem + did_you_mean(kind, KINDS)
+
+
+def _request_problems(spec: JobSpec) -> Iterator[Problem]:
+    for name in ("header", "method", "body", "cookies", "wait", "render"):
+        if getattr(spec, f"monitor_{name}") and not spec.monitor_url:
+            yield f"monitor_{name}", f"--monitor-{name} needs --monitor-url."
+    if spec.monitor_method and spec.monitor_method not in _METHODS:
+        yield "monitor_method", f"--monitor-method must be one of {', '.join(_METHODS)}."
+    if spec.monitor_wait and not spec.monitor_render:
+        yield "monitor_wait", "--monitor-wait needs --monitor-render."
+    for name in ("body", "json", "feed") if spec.monitor_render else ():
+        if getattr(spec, f"monitor_{name}"):
+            problem = (
+                f"--monitor-render gives a page's HTML, so it cannot go with --monitor-{name}."
+            )
+            yield "monitor_render", problem
+    if spec.monitor_render and spec.monitor_method not in (None, "GET"):
+        yield "monitor_method", "--monitor-render only loads pages with GET."
+    if spec.monitor_cookies and not os.path.isabs(spec.monitor_cookies):
+        yield "monitor_cookies", "--monitor-cookies must be an absolute path."
 
 
 def _job_problems(spec: JobSpec) -> Iterator[Problem]:

@@ -95,6 +95,9 @@ def with_fields(base: JobSpec, given: Mapping[str, Any]) -> JobSpec:
         prompt=spec.prompt.replace("\r\n", "\n"),
         tz=tidied("tz", lambda tz: find_zone(tz).key),
         workdir=spec.workdir and os.path.normpath(os.path.expanduser(spec.workdir)),
+        monitor_cookies=spec.monitor_cookies and os.path.expanduser(spec.monitor_cookies),
+        monitor_method=spec.monitor_method and spec.monitor_method.upper(),
+        monitor_render=spec.monitor_render or bool(spec.monitor_wait and _waits_anew(given)),
         active_hours=tidied("active_hours", lambda hours: str(parse_hours(hours))),
         monitor_on=tuple(dict.fromkeys(kind.lower() for kind in spec.monitor_on)),
         mute=tidied("mute", lambda mutes: tuple(dict.fromkeys(map(parse_mute, mutes)))),
@@ -105,6 +108,11 @@ def with_fields(base: JobSpec, given: Mapping[str, Any]) -> JobSpec:
         if spec.monitor_url == masked(base).monitor_url
         else spec.monitor_url,
     )
+
+
+def _waits_anew(given: Mapping[str, Any]) -> bool:
+    """--monitor-wait alone is enough to ask for the browser."""
+    return "monitor_render" not in map(field_name, given)
 
 
 def _is_blank(name: str, value: object) -> bool:

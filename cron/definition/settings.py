@@ -21,6 +21,7 @@ class CronSettings(Struct, frozen=True, kw_only=True):
     provider: str = RELAY
     on_empty: OnEmpty = "wake"
     max_scripts: Annotated[int, Meta(ge=1, le=1000)] = 32
+    max_per_host: Annotated[int, Meta(ge=1, le=1000)] = 6
     max_wakes: Annotated[int, Meta(ge=1, le=1000)] = 4
     retry_after: Delays = delays("1m 5m 15m 30m 1h")
     deliver: str = "local"

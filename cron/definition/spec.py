@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
+from cron.support.text import VARIABLE
 from cron.support.units import DAY, HOUR, MIB, MINUTE, Duration
 
 _CREDENTIAL = re.compile(
@@ -105,9 +106,29 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     monitor_url: Annotated[
         Text | None, option("monitor", "wake when this page changes", "URL", source=True)
     ] = None
+    monitor_command: Annotated[
+        Text | None,
+        option("monitor", "wake when this one-liner's output changes", "'SHELL'", source=True),
+    ] = None
     monitor_header: Annotated[
         Texts, option("monitor", "a request header; ${VAR} is filled in", "'NAME: VALUE'")
     ] = ()
+    monitor_method: Annotated[
+        Text | None, option("monitor", "the request's method; POST if it has a body", "METHOD")
+    ] = None
+    monitor_body: Annotated[
+        LongText | None,
+        option("monitor", "send this JSON, GraphQL query or form; ${VAR} is filled in", "TEXT"),
+    ] = None
+    monitor_cookies: Annotated[
+        Text | None, option("monitor", "send the cookies of this cookies.txt", "FILE")
+    ] = None
+    monitor_render: Annotated[
+        bool, option("monitor", "load the page in Chromium, so that its JavaScript runs")
+    ] = False
+    monitor_wait: Annotated[
+        Text | None, option("monitor", "in Chromium, wait for this element", "SELECTOR")
+    ] = None
     monitor_max_bytes: Annotated[
         Annotated[int, Meta(ge=1, le=32 * MIB)] | None,
         option("monitor", "the largest body, if not 8MiB", "SIZE"),
@@ -242,6 +263,11 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def has_monitor(self) -> bool:
         return any(_sources_of(self))
+
+    @property
+    def monitor_variables(self) -> list[str]:
+        """The names that its requests fill in."""
+        return VARIABLE.findall("\n".join((*self.monitor_header, self.monitor_body or "")))
 
     @property
     def shown_url(self) -> str | None:

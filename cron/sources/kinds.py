@@ -2,11 +2,12 @@
 
 from cron.definition.spec import JobSpec
 from cron.ports import Source
-from cron.sources import script, url
+from cron.sources import command, script, url
 
 SOURCES: tuple[Source, ...] = (
     script,
     url,
+    command,
 )
 
 

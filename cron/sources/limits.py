@@ -13,3 +13,9 @@ def too_large(limit: int) -> SourceError:
     return SourceError(
         f"The source is larger than {limit:,} bytes. Raise --monitor-max-bytes, or watch less."
     )
+
+
+def within_limit(body: bytes, spec: JobSpec) -> bytes:
+    if len(body) > max_bytes(spec):
+        raise too_large(max_bytes(spec))
+    return body

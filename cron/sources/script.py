@@ -5,7 +5,7 @@ from pathlib import Path
 from cron.definition.spec import JobSpec
 from cron.ports import SourceRequest
 from cron.records.look import Page
-from cron.sources.limits import max_bytes, too_large
+from cron.sources.limits import within_limit
 from cron.sources.script_runner import check_script, run_script
 from cron.support.secrets import Secrets
 
@@ -23,7 +23,6 @@ def check(spec: JobSpec, home: Path, secrets: Secrets) -> list[str]:
 
 async def read(request: SourceRequest) -> Page | None:
     spec = request.spec
-    body = await run_script(request, spec.monitor_script or "", spec.monitor_arg or spec.arg)
-    if len(body) > max_bytes(request.spec):
-        raise too_large(max_bytes(request.spec))
-    return Page(body)
+    async with request.places.script(request.cancel):
+        body = await run_script(request, spec.monitor_script or "", spec.monitor_arg or spec.arg)
+    return Page(within_limit(body, spec))

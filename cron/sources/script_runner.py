@@ -102,24 +102,41 @@ def check_script(spec: JobSpec, script: str, home: Path, secrets: Secrets) -> li
 
 async def run_script(request: SourceRequest, script: str, arguments: Sequence[str]) -> bytes:
     """Its exact standard output. Raises SourceError or Stopped."""
-    spec, home, env, cancel = request.spec, request.home, request.env, request.cancel
     try:
-        path = locate(home, script)
-        argv = [*interpreter_for(spec, path, env.get("PATH")), path, *arguments]
-        check_workdir(spec)
-        cwd = spec.workdir or os.path.dirname(path)
-        done = await run_process(argv, cwd=cwd, env=env, timeout=spec.script_timeout, cancel=cancel)
+        path = locate(request.home, script)
+        argv = [*interpreter_for(request.spec, path, request.env.get("PATH")), path, *arguments]
     except Refusal as refusal:
         raise SourceError(str(refusal)) from None
     except OSError as error:
         raise SourceError(f"The script could not start: {error}", may_pass=True) from None
+    return await _run(request, argv, os.path.dirname(path), "Script")
+
+
+async def run_command(request: SourceRequest, command: str) -> bytes:
+    """As `run_script`, for a line of bash."""
+    argv = [_bash(request.env.get("PATH")), "-c", command]
+    return await _run(request, argv, f"{request.home}/scripts", "Command")
+
+
+async def _run(request: SourceRequest, argv: list[str], folder: str, noun: str) -> bytes:
+    spec, env, cancel = request.spec, request.env, request.cancel
+    try:
+        check_workdir(spec)
+        cwd = spec.workdir or folder
+        done = await run_process(argv, cwd=cwd, env=env, timeout=spec.script_timeout, cancel=cancel)
+    except Refusal as refusal:
+        raise SourceError(str(refusal)) from None
+    except OSError as error:
+        raise SourceError(f"The {noun.lower()} could not start: {error}", may_pass=True) from None
     if done.ending == "exited" and done.code == 0:
         return done.stdout
     if cancel.why:
         raise Stopped
     stderr = clip(request.secrets.mask(decode(done.stderr)).strip(), _LONGEST_STDERR)
+    if noun == "Command" and done.code == 1 and not stderr:
+        stderr = "If that means no match, as from grep, end the command with `|| true`."
     raise SourceError(
-        f"{_how_it_ended(done, spec)}\n{stderr}".strip(),
+        f"{noun} {_how_it_ended(done, spec)}\n{stderr}".strip(),
         timed_out=done.ending == "timeout",
         may_pass=done.ending != "overflow",
         printed=done.stdout,
@@ -128,9 +145,9 @@ async def run_script(request: SourceRequest, script: str, arguments: Sequence[st
 
 def _how_it_ended(done: Finished, spec: JobSpec) -> str:
     if done.ending == "timeout":
-        return f"Script timed out after {spec.script_timeout}. --script-timeout sets the limit."
+        return f"timed out after {spec.script_timeout}. --script-timeout sets the limit."
     if done.ending == "overflow":
-        return "Script printed more than 8 MiB of output, and was stopped. Have it print less."
+        return "printed more than 8 MiB of output, and was stopped. Have it print less."
     if done.code is not None and done.code < 0:
-        return f"Script exited with code {done.code} ({signal.strsignal(-done.code)})"
-    return f"Script exited with code {done.code}"
+        return f"exited with code {done.code} ({signal.strsignal(-done.code)})"
+    return f"exited with code {done.code}"

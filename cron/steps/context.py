@@ -43,5 +43,5 @@ class Context:
         return env
 
     def request(self, job: Job, run: Run, seen: Snapshot | None = None) -> SourceRequest:
-        env = self.environment(job, run)
-        return SourceRequest(job.spec, self.setup.home, env, self.secrets, self.cancel, seen)
+        env, shared = self.environment(job, run), (self.cancel, self.clock, self.places)
+        return SourceRequest(job.spec, self.setup.home, env, self.secrets, *shared, run.force, seen)

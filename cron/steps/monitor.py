@@ -39,8 +39,7 @@ async def watch(context: Context, ledger: Ledger, source: Source) -> Seen:
     """Raises SourceError or Stopped."""
     job, run, before = ledger.job, ledger.run, ledger.job.memory.watch
     wants_body = run.force or before.settling or before.unverified >= MAX_UNVERIFIED
-    async with context.places.script(context.cancel):
-        page = await source.read(context.request(job, run, None if wants_body else before.seen))
+    page = await source.read(context.request(job, run, None if wants_body else before.seen))
     with context.cancel.scope():
         if page:
             sighting = await anyio.to_thread.run_sync(_pack, context, page, before.seen)

@@ -28,6 +28,10 @@ def use_network(network: Network | None) -> None:
     tls_context.cache_clear()
 
 
+def current_network() -> Network:
+    return _network or Network.of(os.environ.get)
+
+
 @functools.cache
 def _load_httpx() -> None:
     importlib.import_module("cron.support.transport")
@@ -44,7 +48,7 @@ async def new_client(*, trust_env: bool = True) -> "httpx.AsyncClient":
 
     from cron.support.transport import Transport
 
-    transport = Transport(_network or Network.of(os.environ.get), use_proxy=trust_env)
+    transport = Transport(current_network(), use_proxy=trust_env)
     headers = {"User-Agent": "wakegate", "Accept-Encoding": "gzip"}
     return httpx.AsyncClient(transport=transport, timeout=None, headers=headers, trust_env=False)
 
@@ -82,10 +86,14 @@ async def _read_raw(response: "httpx.Response", limit: int) -> bytes:
 
 
 def retry_after(headers: "httpx.Headers", now: float) -> float | None:
+    return retry_after_seconds(headers.get("retry-after", ""), now)
+
+
+def retry_after_seconds(value: str, now: float) -> float | None:
     """The seconds that a Retry-After header, as a number or a date, asks for."""
     from email.utils import parsedate_to_datetime
 
-    value = headers.get("retry-after", "").strip()
+    value = value.strip()
     try:
         is_number = value.replace(".", "", 1).isdecimal()
         return float(value) if is_number else max(parsedate_to_datetime(value).timestamp() - now, 0)

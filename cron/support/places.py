@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 import anyio
 
 from cron.support.cancel import CancelEvent, Stopped
+from cron.support.hosts import Hosts
 
 
 class Places:
@@ -14,6 +15,7 @@ class Places:
     def __init__(self) -> None:
         self._scripts, self._max_wakes = anyio.CapacityLimiter(1), 1
         self._wakes: dict[str, anyio.CapacityLimiter] = {}
+        self.hosts = Hosts()
 
     def resize(self, max_scripts: int, max_wakes: int) -> None:
         self._scripts.total_tokens, self._max_wakes = max_scripts, max_wakes

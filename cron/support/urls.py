@@ -1,6 +1,7 @@
 """Web addresses that a user typed."""
 
-from urllib.parse import urljoin, urlsplit
+from contextlib import suppress
+from urllib.parse import quote, unquote, urljoin, urlsplit
 
 
 def is_web_url(url: str) -> bool:
@@ -31,3 +32,18 @@ def absolute_link(link: str | None, base: str | None) -> str:
     except ValueError:
         return ""
     return whole if is_endpoint(whole) else ""
+
+
+def redirect_note(asked: str | None, answered: str | None) -> str:
+    """A sentence to append to an error, if another page answered. A query may hold a token."""
+    old, new = (_page_of(url or "") for url in (asked, answered))
+    if not (asked and answered) or old.lower().rstrip("/") == new.lower().rstrip("/"):
+        return ""
+    return f" The URL was redirected to {urlsplit(answered).scheme}://{new[:300]}."
+
+
+def _page_of(url: str) -> str:
+    host = host_of(url).removesuffix(":443").removesuffix(":80")
+    with suppress(UnicodeError):
+        host = host.encode("idna").decode()
+    return host + quote(unquote(urlsplit(url).path))

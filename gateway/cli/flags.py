@@ -59,8 +59,9 @@ def fields_given(arguments: Namespace) -> Json:
     fields = {
         k.removeprefix(_PREFIX): v for k, v in vars(arguments).items() if k.startswith(_PREFIX)
     }
-    if fields.get("workdir", "").strip():
-        fields["workdir"] = os.path.abspath(os.path.expanduser(fields["workdir"]))
+    for name in ("workdir", "monitor_cookies", "monitor_path"):
+        if fields.get(name, "").strip():
+            fields[name] = os.path.abspath(os.path.expanduser(fields[name].strip()))
     if "/" in fields.get("interpreter", "") and os.path.isfile(fields["interpreter"]):
         fields["interpreter"] = os.path.abspath(fields["interpreter"])
     return fields

@@ -11,6 +11,8 @@ Grant = Literal[
     "arg",
     "env",
     "headers",
+    "cookies",
+    "commands",
     "budgets",
     "ping_url",
     "hooks",

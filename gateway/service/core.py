@@ -16,6 +16,7 @@ from cron.ledger.recover import follow_config
 from cron.ports import Clock
 from cron.runner import Runner
 from cron.setup import Setup
+from cron.sources.web.browser import shared_browser
 from cron.store import Tx, open_store
 from cron.support.errors import Refusal
 from cron.support.http import use_network
@@ -121,4 +122,5 @@ async def open_service(
                     yield Service(home, loaded, runner, tasks, environ)
                 finally:
                     use_network(None)
+                    shared_browser().close()
                 tasks.cancel_scope.cancel()

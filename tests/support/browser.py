@@ -36,12 +36,17 @@ def show(gateway, job="job"):
     return gateway.get("/api/crons/show", job_id=job)["job"]
 
 
-@asynccontextmanager
-async def chromium(*more_flags):
+def need_chromium():
     names = [os.environ.get("CHROMIUM") or "chromium", "chromium-browser"]
     if not (program := next(filter(None, map(shutil.which, names)), None)):
         give_up = pytest.fail if os.environ.get("CI", "").lower() == "true" else pytest.skip
-        give_up("The panel's tests need `chromium` on PATH, or its path in $CHROMIUM.")
+        give_up("Tests with a browser need `chromium` on PATH, or its path in $CHROMIUM.")
+    return program
+
+
+@asynccontextmanager
+async def chromium(*more_flags):
+    program = need_chromium()
     # Drawing through an emulated GPU costs more than all the rest of a test.
     flags = [*_FLAGS, "--disable-gpu", "--disable-software-rasterizer", *more_flags]
     expect.set_options(timeout=_PATIENCE)

@@ -112,14 +112,9 @@ def _job_or_other(client: Client, word: str, fields: Json) -> Json:
         except Refusal:
             continue
         return {key: word}
-    has_source = fields.keys() & {
-        "script",
-        "monitor_script",
-        "monitor_url",
-        "collect_from",
-        "after",
-        "after_failure",
-    }
+    has_source = any(
+        name.startswith(("script", "collect_from", "monitor_", "after")) for name in fields
+    )
     if "prompt" in fields and has_source:
         return {"schedule": word}
     return {"prompt": word} if has_source and " " in word else {"job_id": word}

@@ -7,7 +7,7 @@ import anyio.to_thread
 from msgspec import Meta, Struct
 
 from cron.definition.options import field_name, option_table, options
-from cron.definition.spec import Text
+from cron.definition.spec import SOURCE_OPTIONS, Text
 from cron.definition.validate import convert
 from cron.gates import backlog
 from cron.ledger.findings import held_by
@@ -148,7 +148,7 @@ async def update(service: Service, given: Json) -> Json:
         old = await service.read(lambda tx: tx.jobs.find(job_id))
         new = await validated(service, _with_skills(fields, standing, old), old)
         if job := await service.write(functools.partial(_commit_edit, service, old, new, standing)):
-            costly = ("schedule", "provider", "script", "monitor_url", "monitor_script", "no_agent")
+            costly = ("schedule", "provider", "script", "no_agent", *SOURCE_OPTIONS)
             notes = advice(service, new) if fields.keys() & costly else []
             notes += (
                 _dropped_variables(old, job) if fields.get("env") not in (None, "", [""]) else []

@@ -164,7 +164,8 @@ async def test(service: Service, given: Json) -> Json:
         notes.append("The run has no report of another job to act on. --context TEXT gives it one.")
     dry = await service.runner.test(Claim(job, run))
     run, detail = dry.run, dry.detail
-    ran_script = job.spec.monitor_script or any(step.gate == "script" for step in run.gates)
+    ran_script = bool(job.spec.monitor_script or job.spec.monitor_command)
+    ran_script = ran_script or any(step.gate == "script" for step in run.gates)
     return {
         "would_wake": dry.would_call_model or (run.spend.provider == RELAY and not run.error),
         "outcome": run.outcome,

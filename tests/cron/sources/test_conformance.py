@@ -1,11 +1,13 @@
 """What every kind of source must do. A new kind adds its stand-in to `STAND_INS`."""
 
+import json
 from contextlib import contextmanager
 
 import pytest
 
 from cron.definition.spec import SOURCE_OPTIONS
 from cron.sources.kinds import SOURCES
+from tests.support.browser import need_chromium
 from tests.support.http import LoopbackServer, Response
 from tests.support.world import status, until
 
@@ -51,7 +53,29 @@ class Url:
         self.server.stop()
 
 
-STAND_INS = {"monitor_script": Script, "monitor_url": Url}
+class Command(Script):
+    def __init__(self, world, name):
+        super().__init__(world, name)
+        self.fields = {"monitor_command": f"bash {name}.sh"}
+
+
+class Rendered(Url):
+    def __init__(self, world, name):
+        need_chromium()
+        super().__init__(world, name)
+        self.fields |= {"monitor_render": True, "monitor_wait": "p"}
+
+    def show(self, text):
+        page = f"<body><script>document.body.innerHTML = '<p>' + {json.dumps(text)}</script>"
+        self.answer = Response(200, page, {"Content-Type": "text/html"})
+
+
+STAND_INS = {
+    "monitor_script": Script,
+    "monitor_url": Url,
+    "monitor_command": Command,
+    "monitor_render": Rendered,
+}
 
 
 @contextmanager
@@ -64,7 +88,7 @@ def stand_in(option, world, name):
         source.close()
 
 
-@pytest.fixture(params=[source.OPTION for source in SOURCES])
+@pytest.fixture(params=[*(source.OPTION for source in SOURCES), "monitor_render"])
 def option(request):
     return request.param
 

@@ -2,10 +2,10 @@ import gzip
 
 import pytest
 
-from cron.definition.spec import JobSpec
-from cron.sources.url import fetch
+from cron.sources.web.cookies import Jar
+from cron.sources.web.fetch import fetch
+from cron.sources.web.request import Message
 from cron.support.errors import SourceError
-from cron.support.secrets import Secrets
 from tests.support.http import LoopbackServer, Response
 from tests.support.world import status
 
@@ -91,7 +91,7 @@ async def test_a_304_is_no_change_and_never_hides_one_that_a_script_error_left(w
 async def test_the_deadline_covers_the_whole_exchange(site):
     site.pages = [site.hang]
     with pytest.raises(SourceError, match="no answer"):
-        await fetch(JobSpec(monitor_url=site.url), Secrets({}), None, deadline=0.2)
+        await fetch(site.url, Message("GET", {}, None), Jar(), 100, deadline=0.2)
 
 
 OLD, NEW = "Fri, 01 Jan 2021 00:00:00 GMT", "Sat, 01 Jan 2022 00:00:00 GMT"

@@ -1,8 +1,10 @@
 import json
+from pathlib import Path
 
 import pytest
 
 from cron.definition.options import options
+from cron.definition.spec import SOURCE_OPTIONS
 from cron.support.clock import SystemClock
 from cron.support.errors import Refusal
 from gateway.loader import load
@@ -21,6 +23,10 @@ POWERS = {
     "monitor_arg": ["../.env"],
     "env": ["HOME"],
     "monitor_header": ["X-Key: ${HOME}"],
+    "monitor_body": "key=${HOME}",
+    "monitor_method": "PUT",
+    "monitor_cookies": str(Path(__file__).with_name("cookies.txt")),
+    "monitor_command": "id",
     "daily_usd": 0,
     "daily_calls": 0,
     "ping_url": "http://localhost/ping",
@@ -63,6 +69,8 @@ def test_a_power_needs_its_grant(wakegate, cronjob, name):
     if name.endswith("_arg"):
         script = wakegate.script("any.sh", "")
         base = {"schedule": "manual", "prompt": "?", "script": script, "monitor_script": script}
+    if name in SOURCE_OPTIONS:
+        base = {"schedule": "manual", "prompt": "?"}
     plain = cronjob("create", **base)["job"]["id"]
     owners = wakegate.post("/api/crons/create", **base, **power)["job"]["id"]
     for action, arguments in [

@@ -1,0 +1,162 @@
+"""One HTTP exchange, bounded in time, redirects and size."""
+
+import time
+from typing import TYPE_CHECKING
+
+import anyio
+
+from cron.records.look import Page
+from cron.records.memory import Snapshot
+from cron.sources.limits import too_large
+from cron.sources.web.cookies import Jar, from_standard, to_standard
+from cron.sources.web.request import Message
+from cron.support.errors import SourceError
+from cron.support.http import BodyTooLarge, new_client, read_body, retry_after
+from cron.support.urls import absolute_link, redirect_note
+
+if TYPE_CHECKING:
+    import httpx
+
+DEADLINE = 30.0
+MAX_REDIRECTS = 5
+
+
+class StatusError(SourceError):
+    """`wait` is the seconds that `answered`, the last address, asked for in a Retry-After."""
+
+    def __init__(self, status: str, asked: str, answered: str, wait: float | None) -> None:
+        code = int(status[:3])
+        super().__init__(
+            f"The URL answered HTTP {status.strip()}.{redirect_note(asked, answered)}",
+            may_pass=code in (408, 425, 429) or code >= 500,
+        )
+        self.status, self.answered, self.wait = status.strip(), answered, wait
+
+
+async def fetch(
+    url: str,
+    message: Message,
+    jar: Jar,
+    limit: int,
+    seen: Snapshot | None = None,
+    deadline: float = DEADLINE,
+) -> Page | None:
+    """None if the server says that `seen` is still current. Raises SourceError."""
+    async with await new_client() as client:
+        import httpx
+
+        cookies = httpx.Cookies(to_standard(jar.cookies))
+        try:
+            with anyio.fail_after(deadline):
+                return await _Exchange(client, cookies, url, message, limit).follow(seen)
+        except TimeoutError:
+            raise SourceError(f"The URL gave no answer in {deadline:g} s.", may_pass=True) from None
+        except BodyTooLarge:
+            raise too_large(limit) from None
+        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+            cause = str(error) or type(error).__name__
+            raise SourceError(f"The URL could not be fetched: {cause}", may_pass=True) from None
+        finally:
+            jar.cookies = from_standard(cookies.jar)
+
+
+class _Exchange:
+    def __init__(
+        self,
+        client: "httpx.AsyncClient",
+        cookies: "httpx.Cookies",
+        url: str,
+        message: Message,
+        limit: int,
+    ) -> None:
+        self._client, self._cookies, self._message, self._limit = client, cookies, message, limit
+        self._first = client.build_request("GET", url).url
+
+    async def follow(self, seen: Snapshot | None) -> Page | None:
+        url, method = self._first, self._message.method
+        for _ in range(MAX_REDIRECTS + 1):
+            address = str(url.copy_with(userinfo=b""))
+            is_known = seen and seen.url == address and method == "GET"
+            conditions = _conditions(seen) if seen and is_known else {}
+            response = await self._client.send(self._request(method, url, conditions), stream=True)
+            try:
+                self._cookies.extract_cookies(response)
+                if response.next_request:
+                    url, method = response.next_request.url, response.next_request.method
+                elif not (response.status_code == 304 and conditions):
+                    return await self._page(response, address)
+                elif seen and _agrees(response.headers, seen):
+                    return None
+                else:
+                    break
+            finally:
+                await response.aclose()
+        else:
+            raise SourceError(
+                f"The URL redirected more than {MAX_REDIRECTS} times. Use its last address."
+            )
+        return await self.follow(None)
+
+    def _request(
+        self, method: str, url: "httpx.URL", conditions: dict[str, str]
+    ) -> "httpx.Request":
+        import httpx
+
+        message, is_own = self._message, _is_same_site(self._first, url)
+        body = message.body if method == message.method else None
+        if body and not is_own:
+            raise SourceError(
+                "--monitor-body is not sent on to another site."
+                f"{redirect_note(str(self._first), str(url))} Use that address."
+            )
+        headers = httpx.Headers(self._client.headers, encoding="utf-8")
+        headers.update(conditions)
+        headers.update(httpx.Headers(message.headers if is_own else {}, encoding="utf-8"))
+        if message.body and not body:
+            headers.pop("content-type", None)
+        request = httpx.Request(method, url, headers=headers, content=body)
+        self._cookies.set_cookie_header(request)
+        return request
+
+    async def _page(self, response: "httpx.Response", address: str) -> Page:
+        sent = response.headers
+        if not response.is_success:
+            status = f"{response.status_code} {response.reason_phrase[:80]}"
+            raise StatusError(status, str(self._first), address, retry_after(sent, _now(sent)))
+        body, kind = await read_body(response, self._limit), sent.get("content-type")
+        following = absolute_link(response.links.get("next", {}).get("url"), address) or None
+        return Page(body, kind, sent.get("etag"), _modified(sent), address, following)
+
+
+def _now(headers: "httpx.Headers") -> float:
+    """By the server's own clock if it says, since ours may differ."""
+    from email.utils import parsedate_to_datetime
+
+    try:
+        return float(parsedate_to_datetime(headers.get("date", "")).timestamp())
+    except (ValueError, OverflowError):
+        return time.time()
+
+
+def _conditions(seen: Snapshot) -> dict[str, str]:
+    pairs = {"If-None-Match": seen.etag, "If-Modified-Since": seen.last_modified}
+    return {name: value for name, value in pairs.items() if value}
+
+
+def _agrees(headers: "httpx.Headers", seen: Snapshot) -> bool:
+    """A server says "not modified since" of an older file too, as after a rollback."""
+    modified = headers.get("last-modified")
+    return not (modified and seen.last_modified) or modified == seen.last_modified
+
+
+def _is_same_site(first: "httpx.URL", url: "httpx.URL") -> bool:
+    is_upgrade = url.scheme == "https" and url.port is None and first.port is None
+    return url.host == first.host and (
+        is_upgrade or (url.scheme, url.port) == (first.scheme, first.port)
+    )
+
+
+def _modified(headers: "httpx.Headers") -> str | None:
+    # Dates have whole seconds, so one from this very second could hide a second change in it.
+    modified: str | None = headers.get("last-modified")
+    return None if modified == headers.get("date") else modified
