@@ -3,6 +3,7 @@
 import structlog
 
 from cron.ports import Ledger
+from cron.records.finding import Part
 from cron.records.reasons import Reason
 from cron.records.result import CANCELLED, INTERRUPTED, failed
 from cron.records.run import Run
@@ -10,6 +11,7 @@ from cron.steps.context import Context
 from cron.steps.explain import explained
 from cron.steps.follow_up import follow_up
 from cron.steps.look import look_at_sources
+from cron.steps.screen import screen
 from cron.steps.wake import wake
 from cron.support.cancel import Stopped
 
@@ -24,7 +26,8 @@ async def execute(context: Context, ledger: Ledger) -> Run:
         elif (look := await look_at_sources(context, ledger)).failure:
             result = await explained(context, ledger, look.failure)
         elif part := await ledger.record_look(look):
-            result = await wake(context, ledger, part)
+            passed = await screen(context, ledger, part)
+            result = await wake(context, ledger, passed) if isinstance(passed, Part) else passed
         else:
             return ledger.run  # Quiet or held, in one commit and at no cost.
     except Stopped:

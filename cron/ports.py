@@ -17,8 +17,9 @@ from cron.records.conversation import (
     ToolCall,
     Usage,
 )
-from cron.records.finding import Part
+from cron.records.finding import Findings, Part
 from cron.records.job import Job
+from cron.records.judgement import Judgement, Screening
 from cron.records.look import Baseline, Look, Page, Report
 from cron.records.memory import Snapshot
 from cron.records.result import RunResult
@@ -193,6 +194,18 @@ class Ledger(Protocol):
 
     async def save_progress(self, conversation: SavedConversation) -> None:
         """As `Journal.save_progress`."""
+
+    async def unscreened(self) -> Findings:
+        """The findings that are ready for a wake and have not met the judge, with their texts."""
+
+    async def judgements(self, keys: list[str]) -> dict[str, Judgement]:
+        """The verdicts that the job already has on these pieces."""
+
+    async def record_judgements(self, judgements: list[Judgement]) -> None:
+        """Commits one reply's verdicts, so that they are never bought again."""
+
+    async def record_screening(self, screened: Screening) -> Part | None:
+        """Commits what the judge left. Returns what to wake for, or None if that is nothing."""
 
     def meter(self, role: Role, prompt: Prompt) -> Meter:
         """The account for the calls that answer this prompt."""

@@ -40,6 +40,21 @@ class Setup:
     def calls_model(self, spec: JobSpec) -> bool:
         return spec.needs_agent and self.agent.identify(spec).provider != RELAY
 
+    def judge_for(self, spec: JobSpec) -> JobSpec:
+        """Who is asked the job's --if, as a job with no tools. Its provider may be the relay."""
+        settings, own = self.settings, self.agent.identify(spec)
+        default = settings.screen_provider or settings.provider
+        provider = default if own.provider == RELAY else own.provider
+        if spec.screen_model or spec.screen_provider:
+            provider, model = spec.screen_provider or provider, spec.screen_model
+        elif settings.screen_model or settings.screen_provider:
+            provider, model = default, settings.screen_model or None
+        else:
+            model = spec.model
+        return JobSpec(
+            name=spec.name, provider=provider, model=model, timeout=spec.timeout, max_turns=1
+        )
+
     def empty_wakes(self, spec: JobSpec) -> bool:
         return (spec.on_empty or self.settings.on_empty) == "wake" and self.calls_model(spec)
 

@@ -50,6 +50,14 @@ def pointless(spec: JobSpec, schedule: Schedule) -> list[str]:
         return [
             "--heartbeat keeps its own time, so this schedule only adds quiet ticks. Use manual."
         ]
+    if spec.screen_if and not (spec.has_gate or spec.is_triggered):
+        return [
+            "--if has nothing to judge, and stops no wake. Give the job a monitor or a --script."
+        ]
+    if (spec.screen_model or spec.screen_provider) and not spec.screen_if:
+        return [
+            "Without --if there is no judge, so --screen-model and --screen-provider do nothing."
+        ]
     return []
 
 

@@ -9,7 +9,13 @@ from msgspec import inspect
 from cron.definition.spec import JobSpec
 from cron.definition.validate import bare, type_of
 
-_ALIASES = {"args": "arg", "skill": "skills", "monitor_headers": "monitor_header"}
+_ALIASES = {
+    "args": "arg",
+    "skill": "skills",
+    "monitor_headers": "monitor_header",
+    "if": "screen_if",
+}
+_FLAGS = {"skills": "--skill", "screen_if": "--if"}
 
 
 _SHAPES = {
@@ -34,7 +40,7 @@ def field_name(key: str) -> str:
 
 
 def flag(name: str) -> str:
-    return "--skill" if name == "skills" else "--" + name.replace("_", "-")
+    return _FLAGS.get(name) or "--" + name.replace("_", "-")
 
 
 @functools.cache

@@ -19,6 +19,8 @@ def delays(text: str) -> tuple[Duration, ...]:
 
 class CronSettings(Struct, frozen=True, kw_only=True):
     provider: str = RELAY
+    screen_provider: str = ""
+    screen_model: str = ""
     on_empty: OnEmpty = "wake"
     max_scripts: Annotated[int, Meta(ge=1, le=1000)] = 32
     max_per_host: Annotated[int, Meta(ge=1, le=1000)] = 6

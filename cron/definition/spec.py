@@ -202,6 +202,16 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
         option("hold", "wake once the source has held still for N ticks", "N"),
     ] = None
 
+    screen_if: Annotated[
+        Text | None, option("screen", "wake only for what a judge finds this true of", "TEXT")
+    ] = None
+    screen_model: Annotated[Text | None, option("screen", "the model that judges --if", "NAME")] = (
+        None
+    )
+    screen_provider: Annotated[Text | None, option("screen", "that model's provider", "NAME")] = (
+        None
+    )
+
     provider: Annotated[Text | None, option("model", "pin a provider", "NAME")] = None
     model: Annotated[Text | None, option("model", "pin a model", "NAME")] = None
     reasoning_effort: Annotated[Effort | None, option("model", "how hard the model thinks")] = None

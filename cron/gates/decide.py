@@ -163,7 +163,9 @@ def _script_gate(tally: _Tally, line: WakeLine, tick: Tick) -> None:
     state = memory.state if line.state is None else None if line.state == "null" else line.state
     tally.memory = replace(memory, state=state, key=key, script_errors=0)
     if memory.key and not key and (line.closed or not line.text) and memory.ready:
-        cleared = Finding.of("script", f"Since then, '{memory.key}' has cleared.", tick.now)
+        cleared = Finding.of(
+            "script", f"Since then, '{memory.key}' has cleared.", tick.now, screened=True
+        )
         tally.findings = backlog.add(tally.findings, [cleared])
     if line.warning:
         tally.warnings.append(line.warning)

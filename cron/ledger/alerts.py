@@ -67,7 +67,7 @@ class Alerts:
             return is_gone or (bool(verdicts) and Verdict.ERROR not in verdicts)
         return {
             "model": result.replied,
-            "budget": result.replied,
+            "budget": result.replied or result.reason is Reason.SCREENED_OUT,
             "task": result.replied and result.stage != "task",
             "run": result.stage != "run" and result.outcome != "cancelled",
             "stale": result.outcome == "ok",

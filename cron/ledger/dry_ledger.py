@@ -6,12 +6,14 @@ from cron.ledger import budget
 from cron.ledger.findings import held_by
 from cron.ledger.finish import ended
 from cron.ledger.meter import RunMeter
+from cron.ledger.screening import after_screening
 from cron.ledger.store_ledger import StoreLedger
 from cron.ledger.verdict import decision_for
 from cron.ports import Meter
 from cron.records.call import Role
 from cron.records.conversation import Identity, OverBudget, Prompt
 from cron.records.finding import Part
+from cron.records.judgement import Screening
 from cron.records.look import Look
 from cron.records.result import RunResult
 from cron.records.run import Run
@@ -43,6 +45,11 @@ class DryLedger(StoreLedger):
         return await self._read_part(
             tuple(replace(f, id=f.id or -n, rank=f.rank or n) for n, f in ranks)
         )
+
+    async def record_screening(self, screened: Screening) -> Part | None:
+        self.add(screened.trace)
+        left = after_screening(self._ready, screened)
+        return await self._read_what_passed(tuple(replace(f, id=f.id or -f.rank) for f in left))
 
     async def finish(self, result: RunResult) -> Run:
         self._add_result(result)

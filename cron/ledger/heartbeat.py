@@ -84,7 +84,7 @@ def _all_clear(tx: Tx, setup: Setup, job: Job, beat: Heartbeat, now: float) -> J
         return replace(job, heartbeat=replace(beat, clear_at=hours.next_opening(now, zone)))
     text = texts.all_clear(job, beat, zone)
     if job.memory.ready:
-        cleared = Finding.of("context", text, now, told=bool(was_told))
+        cleared = Finding.of("context", text, now, told=bool(was_told), screened=True)
         job = change_findings(tx, job, lambda findings: backlog.add(findings, [cleared]))
     if was_told:
         channels = setup.post.channels(job.spec, for_alert=False)

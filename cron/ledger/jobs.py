@@ -33,7 +33,15 @@ from cron.support.units import counted
 MAX_JOBS = 100_000
 # The options whose change may end a hold at once.
 _LIFTS = {
-    Reason.BUDGET: ("daily_usd", "daily_calls", "provider", "model"),
+    Reason.BUDGET: (
+        "daily_usd",
+        "daily_calls",
+        "provider",
+        "model",
+        "screen_if",
+        "screen_model",
+        "screen_provider",
+    ),
     Reason.COOLDOWN: ("cooldown", "active_hours", "tz"),
     Reason.OUTSIDE_HOURS: ("cooldown", "active_hours", "tz"),
 }

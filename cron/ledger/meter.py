@@ -90,7 +90,8 @@ class RunMeter:
 
     async def note_side_effect(self) -> None:
         record = self._record
-        if not record.run.spend.had_side_effects:
+        # A retry of the wake does not ask the judge again, so it repeats nothing of the judge's.
+        if not (record.run.spend.had_side_effects or self._role is Role.SCREEN):
             run = replace(record.run, spend=replace(record.run.spend, had_side_effects=True))
             await record.commit(lambda tx: tx.runs.checkpoint(run, record.detail))
             record.run = run

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from cron.definition.settings import RELAY
 from cron.gates import backlog
-from cron.ledger import approvals, reads
+from cron.ledger import approvals, reads, screening
 from cron.ledger.findings import read_part
 from cron.ledger.finish import ended, finish, releases, with_unread
 from cron.ledger.history import tally, write_output
@@ -18,6 +18,7 @@ from cron.records.call import Role
 from cron.records.conversation import Prompt, SavedConversation
 from cron.records.finding import Findings, Part
 from cron.records.job import Job
+from cron.records.judgement import Judgement, Screening
 from cron.records.look import Baseline, Look, Report
 from cron.records.reasons import Reason, Verdict
 from cron.records.result import CANCELLED, RunResult
@@ -34,6 +35,7 @@ _SMALL_FILE = 64 * KIB
 class StoreLedger(OpenRun):
     paused_wake: SavedConversation | None = None
     _part: Part | None = None
+    _ready: Findings = ()
     _file_problem: str | None = None
 
     @property
@@ -50,7 +52,8 @@ class StoreLedger(OpenRun):
         return await self.engine.store.read(lambda tx: reads.last_reports(tx, self.job))
 
     def meter(self, role: Role, prompt: Prompt) -> Meter:
-        self.detail = replace(self.detail, prompt=prompt.text)
+        field = "screen_prompt" if role is Role.SCREEN else "prompt"
+        self.detail = replace(self.detail, **{field: prompt.text})
         return RunMeter(self, role)
 
     async def record_look(self, look: Look) -> Part | None:
@@ -83,6 +86,34 @@ class StoreLedger(OpenRun):
 
         if not await self.commit(save):
             raise Stopped
+
+    async def unscreened(self) -> Findings:
+        return await self.engine.store.read(lambda tx: screening.unscreened(tx, self._ready))
+
+    async def judgements(self, keys: list[str]) -> dict[str, Judgement]:
+        return await self.engine.store.read(lambda tx: tx.judgements.find(self.job.id, keys))
+
+    async def record_judgements(self, judgements: list[Judgement]) -> None:
+        def record(tx: Tx) -> None:
+            screening.save_judgements(tx, self.job.id, judgements)
+            tx.runs.checkpoint(self.run, self.detail)
+
+        await self.commit(record)
+        self.engine.reservations.close(self.run.id)
+
+    async def record_screening(self, screened: Screening) -> Part | None:
+        def record(tx: Tx) -> tuple[Job, Findings] | None:
+            job = tx.jobs.get(self.job.id)
+            if job is None or job.live_run != self.run.id:
+                return None
+            tx.runs.checkpoint(self.run, self.detail)
+            return screening.record_screening(tx, job, screened)
+
+        self.add(screened.trace)
+        if not (recorded := await self.commit(record)):
+            raise Stopped
+        self.job, findings = recorded
+        return await self._read_what_passed(findings)
 
     async def finish(self, result: RunResult) -> Run:
         self._add_result(result)
@@ -119,8 +150,12 @@ class StoreLedger(OpenRun):
         if result.relayed:
             self.run = replace(self.run, spend=replace(self.run.spend, provider=RELAY, model=None))
 
+    async def _read_what_passed(self, findings: Findings) -> Part | None:
+        self._part, self.run = None, replace(self.run, part=1, parts=1)
+        return await self._read_part(findings) if backlog.ready(findings) else None
+
     async def _read_part(self, findings: Findings) -> Part:
-        ready = backlog.ready(findings)
+        ready = self._ready = backlog.ready(findings)
         part = await self.engine.store.read(lambda tx: read_part(tx, self.setup, self.job, ready))
         self._part, self.run = part, replace(self.run, part=part.number, parts=part.total)
         return part

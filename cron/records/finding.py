@@ -53,6 +53,8 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     parts: int = 0
     # `text` is only some of it, and `file` has the rest.
     cut: bool = False
+    # It has passed the job's --if, or is not to be judged.
+    screened: bool = False
 
     @classmethod
     def of(cls, kind: FindingKind, text: str, at: float, **more: Any) -> Self:

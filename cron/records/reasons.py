@@ -23,6 +23,7 @@ class Reason(StrEnum):
     NOTHING_HELD = auto()
     HEARTBEAT_QUIET = auto()
     SOURCE_EDITED = auto()
+    SCREENED_OUT = auto()
     SILENT_MARKER = auto()
 
     # held

@@ -20,7 +20,9 @@ Outcome = Literal[
     "ok", "silent", "no_change", "held", "failed", "skipped", "cancelled", "interrupted"
 ]
 MailKind = Literal["report", "alert", "recovery", "approval", "answer"]
-Gate = Literal["heartbeat", "collect", "monitor", "script", "hold", "budget", "model", "reply"]
+Gate = Literal[
+    "heartbeat", "collect", "monitor", "script", "hold", "screen", "budget", "model", "reply"
+]
 
 _serial = itertools.count(random.getrandbits(20))
 
@@ -82,7 +84,8 @@ class Spend(Struct, frozen=True, omit_defaults=True):
 
     @property
     def may_have_cost(self) -> bool:
-        return bool(self.unmetered_calls or self.input_tokens or self.output_tokens)
+        wake = self.past_screen
+        return bool(wake.unknown_calls or wake.input_tokens or wake.output_tokens)
 
 
 class Run(Struct, frozen=True, omit_defaults=True):
@@ -147,6 +150,9 @@ class Detail(Struct, frozen=True, omit_defaults=True):
     tool_calls: list[ToolCall] = []
     # The whole of the findings that no model read to the end: past --max-parts, or dropped.
     unread: str | None = None
+    # What the judge was last asked, and its verdicts with their reasons.
+    screen_prompt: str | None = None
+    screened: str | None = None
 
     @property
     def size(self) -> int:

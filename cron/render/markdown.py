@@ -55,6 +55,8 @@ def _sections(run: Run, detail: Detail) -> Iterator[tuple[str, str | None]]:
     yield "Monitor Change", detail.monitor_diff and fenced(detail.monitor_diff, "diff")
     yield "Monitor Output", detail.monitor_output and fenced(detail.monitor_output)
     yield "Script Output", detail.script_output and fenced(detail.script_output)
+    yield "Judge's Prompt", detail.screen_prompt and fenced(detail.screen_prompt)
+    yield "Verdicts", detail.screened and fenced(detail.screened)
     yield "Unread", detail.unread and fenced(detail.unread)
     yield "Prompt", detail.prompt and fenced(detail.prompt)
     calls = (

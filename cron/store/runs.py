@@ -183,7 +183,14 @@ class Runs:
 def _clipped(detail: Detail) -> Detail:
     long = {
         name: clip(text, _LONGEST_TEXT)
-        for name in ("script_output", "monitor_output", "monitor_diff", "collected", "unread")
+        for name in (
+            "script_output",
+            "monitor_output",
+            "monitor_diff",
+            "collected",
+            "unread",
+            "screened",
+        )
         if (text := getattr(detail, name)) and len(text) > _LONGEST_TEXT
     }
     return replace(detail, **long) if long else detail

@@ -12,6 +12,7 @@ from cron.store.findings import FindingRows
 from cron.store.hooks import Hooks
 from cron.store.incidents import Incidents
 from cron.store.jobs import Jobs
+from cron.store.judgements import Judgements
 from cron.store.news import News
 from cron.store.notes import Notes
 from cron.store.outbox import Outbox
@@ -33,6 +34,7 @@ class Tx:
         self.approvals = Approvals(db)
         self.conversations = Conversations(db)
         self.follow_ups = FollowUps(db)
+        self.judgements = Judgements(db)
         self.snapshots = Snapshots(db)
         self.totals = Totals(db)
         self.spending = Spending(db)

@@ -249,7 +249,7 @@ def _unused_options(spec: JobSpec) -> list[str]:
     options = {
         "--tools": spec.tools,
         "--skill": spec.skills,
-        "--model": spec.model,
+        "--model": spec.model and not spec.screen_if,
         "--reasoning-effort": spec.reasoning_effort,
     }
     why = f"The provider is '{RELAY}', which" if spec.needs_agent else "This job"

@@ -120,7 +120,7 @@ class _Actions:
         answer = self._client.post("/api/crons/test", job_id=job and job["id"], **given)
         # A prompt or a message already holds what the gates saw.
         seen = () if answer["prompt"] or answer["message"] else ("script_output", "monitor_output")
-        keys = ("outcome", "reason", "message", "error", "prompt", "gates", *seen)
+        keys = ("outcome", "reason", "message", "error", "prompt", "gates", "screened", *seen)
         return _reply(answer, would_wake=answer["would_wake"], **_picked(answer, keys, _LONG_TEXT))
 
     def do_runs(self) -> Json:

@@ -22,7 +22,7 @@ _OPEN = (
     "on_empty on_error monitor_script monitor_url monitor_max_bytes first_run monitor_css "
     "monitor_text monitor_json monitor_feed monitor_ignore monitor_sort monitor_only cooldown "
     "active_hours settle provider model reasoning_effort timeout silence skills continuity "
-    "after after_failure heartbeat grace "
+    "after after_failure heartbeat grace screen_if screen_model screen_provider "
     "context_from collect_from deliver alert_to message alert_after retry_source expect_every"
 )
 GUARDED: dict[str, Grant] = {
@@ -92,11 +92,12 @@ class Policy:
 
     def _command_behind(self, spec: JobSpec) -> str | None:
         """The provider or fallback that would hand the job's prompt to a program, tools and all."""
-        if not spec.needs_agent:
-            return None
-        first = self._loaded.setup.agent.identify(spec).provider
-        providers = resolve_providers(self._loaded.config.providers)
-        chain = (first, *providers[first].fallback) if first in providers else ()
+        setup, providers = self._loaded.setup, resolve_providers(self._loaded.config.providers)
+        asked = [spec] * spec.needs_agent + [setup.judge_for(spec)] * bool(spec.screen_if)
+        firsts = [
+            name for each in asked if (name := setup.agent.identify(each).provider) in providers
+        ]
+        chain = (name for first in firsts for name in (first, *providers[first].fallback))
         return next((n for n in chain if n in providers and providers[n].api == "command"), None)
 
     def _need(self, grant: Grant, problem: str) -> None:
@@ -109,7 +110,8 @@ class Policy:
 
 def _routes(fields: Fields) -> JobSpec:
     """Who answers and who is told, read exactly as the service will read them."""
-    names = fields.keys() & ("provider", "no_agent", "message", "deliver", "alert_to")
+    who = ("provider", "no_agent", "message", "screen_if", "screen_model", "screen_provider")
+    names = fields.keys() & (*who, "deliver", "alert_to")
     return with_fields(_DEFAULTS, {name: fields[name] for name in names})
 
 

@@ -25,7 +25,8 @@ monitor_script if it prints a state whose changes matter.
 5. A prompt alone wakes the model on every tick. Keep it for daily or weekly work.
 
 With schedule "manual", `after` acts on another job's reports, and `heartbeat` tells when \
-something outside, such as a backup, has not checked in.
+something outside, such as a backup, has not checked in. `screen_if`, such as "it is about \
+a security fix", has a cheap model hide the items and changes that are off the topic.
 
 Call `test` with the fields before `create`: it shows what the gates see and the exact prompt, \
 calls no model and stores nothing. Pass any warnings on to the user. `list` finds a job's id, \

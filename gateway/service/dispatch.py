@@ -39,6 +39,7 @@ from gateway.service.runs import (  # noqa: F401
     heartbeat,
     history,
     lab,
+    screened,
     webui,
     why,
 )

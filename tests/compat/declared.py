@@ -5,7 +5,17 @@ from typing import Literal, get_args
 import msgspec
 from msgspec import inspect
 
-from cron.records import approval, call, conversation, finding, incident, job, reasons, run
+from cron.records import (
+    approval,
+    call,
+    conversation,
+    finding,
+    incident,
+    job,
+    judgement,
+    reasons,
+    run,
+)
 from cron.store.changes import Reason
 from cron.store.outbox import Entry, MailState
 from gateway.cli.command import COMMANDS
@@ -20,6 +30,7 @@ RECORDS = {
     ("runs", "record"): run.Run,
     ("runs", "detail"): run.Detail,
     ("findings", "record"): finding.Finding,
+    ("judgements", "record"): judgement.Judgement,
     ("calls", "record"): call.Call,
     ("incidents", "record"): incident.Incident,
     ("approvals", "record"): approval.Approval,

@@ -8,6 +8,7 @@ from tests.compat import fixture
 from tests.support.api import Api
 from tests.support.channels import WebhookServer
 from tests.support.http import LoopbackServer, Response
+from tests.support.judge import judging
 from tests.support.model import HANG, ModelServer, call, failure
 from tests.support.world import World, merged, model_config, until
 
@@ -153,6 +154,10 @@ async def _have_a_past(world, outside):
     outside.model.queue(call("notepad_set", key="owner", value="the platform team"))
     await world.run("feed")
     await world.run("counter", context="By hand.", force=True)
+    judge = {"screen_if": "it is urgent", "screen_model": "tiny", "screen_provider": "main"}
+    await world.create("judged", "manual", script=world.source("judged: news", "judged"), **judge)
+    outside.model.queue(judging("urgent"))
+    await world.run("judged")
     await world.create("removed", "manual")
     await world.run("removed")
     await world.post("delete", job_id="removed")

@@ -19,6 +19,7 @@ from tests.support.channels import WebhookServer
 from tests.support.clock import FakeClock
 from tests.support.http import Response
 from tests.support.installed import eventually
+from tests.support.judge import judging
 from tests.support.model import ModelServer, call
 from tests.support.world import model_config
 
@@ -68,6 +69,7 @@ class Tour(Visitor):
         with httpx.Client(base_url=url, headers=headers, trust_env=False, timeout=60) as self.http:
             self.define_jobs()
             self.expect_a_ping()
+            self.screen_news()
             self.watch_a_page()
             self.answer_a_wake()
             self.go_wrong()
@@ -103,6 +105,13 @@ class Tour(Visitor):
         self.cli("cron create", "manual --name backup --heartbeat 1d")
         self.cli("cron heartbeat", "backup")
         self.http.get(self.post("heartbeat", job_id="backup")["url"]).raise_for_status()
+
+    def screen_news(self):
+        self.cli("cron create", "manual Look. --name judged --script same.sh --if 'it is new'")
+        self.model.queue(judging("new"))
+        self.cli("cron run", "judged")
+        self.cli("cron screened", "judged")
+        self.get("screened", job_id="judged")
 
     def watch_a_page(self):
         flags = "--monitor-script page.sh --tools notepad --deliver hook"

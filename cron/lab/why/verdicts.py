@@ -32,6 +32,7 @@ _QUIET: dict[Reason | None, str] = {
     Reason.NOTHING_NEW: "the jobs that it collects from had nothing new",
     Reason.NOTHING_HELD: "nothing was left to release",
     Reason.HEARTBEAT_QUIET: "its heartbeat had nothing new to report",
+    Reason.SCREENED_OUT: "the judge found nothing that meets --if",
     Reason.SOURCE_EDITED: "its source was edited while it was being read",
     Reason.OVERLAP: "the slot was skipped, because the run before it was still going (an overlap)",
 }
@@ -99,6 +100,8 @@ def verdict(run: Run, zone: tzinfo) -> str:
         )
     if run.outcome != "ok":
         return f"The model did not wake at {at}: {_why_quiet(run)}."
+    if run.spend.calls and not run.spend.past_screen.calls:
+        return f"Only the judge was asked at {at}: {_cause(run)}, and what passed was reported."
     if run.spend.provider == RELAY:
         how = "the built-in relay passed the finding on as it was"
         return f"No model was called at {at}: {_cause(run)}, and {how}."
@@ -150,6 +153,7 @@ def evidence(run: Run, detail: Detail) -> Iterator[str]:
         ("It collected", detail.collected),
         ("The change was", detail.monitor_diff),
         ("The script printed", detail.script_output),
+        ("The judge's verdicts were", detail.screened),
         ("The model replied", detail.response),
         *((f"It raised this {notice.kind}", notice.text) for notice in run.notices),
     ):

@@ -131,3 +131,15 @@ SELECT NULL, job_id, id, kind, started_at, by_model, 1, substr(text, 1, 16000) F
         json_extract(value, '$.text')
     FROM recent, json_each(record, '$.notices')
 ) WHERE text IS NOT NULL AND kind IS NOT NULL ORDER BY seq;
+
+
+-- The judge's verdicts for --if. `key` is a digest of the question and the piece.
+CREATE TABLE judgements (
+    seq INTEGER PRIMARY KEY,
+    job_id TEXT NOT NULL REFERENCES jobs ON DELETE CASCADE,
+    key TEXT NOT NULL,
+    passed INTEGER NOT NULL,
+    record TEXT NOT NULL,
+    UNIQUE (job_id, key)
+);
+CREATE INDEX judgements_by_job ON judgements (job_id);

@@ -1,11 +1,11 @@
-"""Commands on the findings that a job holds."""
+"""Commands on the findings that a job holds, and those that its judge has hidden."""
 
 from argparse import Namespace
 
 from cron.support.text import gist
 from cron.support.units import counted, roughly
 from gateway.cli import screen
-from gateway.cli.command import JOB, Result, arg, command
+from gateway.cli.command import JOB, Result, arg, command, switch
 from gateway.cli.screen import moment
 from gateway.service.client import Client, Json
 
@@ -66,6 +66,30 @@ def snooze(client: Client, args: Namespace) -> Result:
     is_off = args.duration.strip().lower() == "off"
     duration = None if is_off else args.duration
     return Result(client.post("/api/crons/snooze", job_id=args.job, duration=duration), show)
+
+
+@command(
+    "cron screened",
+    "cron screened news --all",
+    JOB,
+    switch("--all", "what passed, too"),
+    arg("--limit", metavar="N", help="default: 50"),
+)
+def screened(client: Client, args: Namespace) -> Result:
+    """List what the judge of --if has hidden lately, and why."""
+
+    def show(data: Json) -> None:
+        for each in data["judgements"]:
+            verdict = "passed" if each["passed"] else "hidden"
+            screen.say(gist(each["text"], 160), "bold")
+            screen.say(f"  {moment(each['at'], data['timezone'])}, {verdict}: {each['reason']}")
+        if not data["judgements"]:
+            screen.say(
+                "The judge has given no verdict." if args.all else "The judge has hidden nothing."
+            )
+
+    answer = client.get("/api/crons/screened", job_id=args.job, all=args.all, limit=args.limit)
+    return Result(answer, show)
 
 
 def _table(findings: list[Json]) -> None:

@@ -133,6 +133,8 @@ def _show_dry_run(data: Json) -> None:
     screen.section("Monitor output", data["monitor_output"] and data["monitor_output"][:8000])
     screen.section("Monitor change", data["monitor_diff"])
     screen.section("Script output", data["script_output"])
+    screen.section("Verdicts that the judge has given before", data["screened"])
+    screen.section("Judge's prompt", data["screen_prompt"])
     screen.section(
         "Prompt" if data["outcome"] is None else "Prompt, once a model is set up", data["prompt"]
     )

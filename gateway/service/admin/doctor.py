@@ -69,6 +69,7 @@ async def doctor(service: Service, query: Nothing) -> Json:
                 _about(job, f"It is paused{why}.", "`wakegate cron resume {job}` starts it.")
             )
     with_models = [JobSpec(), *(spec for spec in reviews if spec.needs_agent)]
+    with_models += [service.setup.judge_for(spec) for spec in reviews if spec.screen_if]
     for remark in await service.loaded.agent.check_models(with_models):
         (problems if remark.level == "problem" else notes).append(_split(None, remark.text))
     if not service.ticker:

@@ -20,6 +20,7 @@ from cron.schedule import Manual, Once, find_zone, runs_per_month
 from cron.setup import Setup
 from cron.sources.kinds import source_of
 from cron.sources.script_runner import check_script, check_workdir
+from cron.steps.screen import NO_JUDGE
 from cron.steps.wake import NOTHING_TO_RELAY
 from cron.support.errors import Refusal, about_field
 from cron.support.units import counted, dollars
@@ -113,7 +114,20 @@ async def review(service: Service, spec: JobSpec) -> Review:
         found.warnings += await setup.agent.check(spec)
     except Refusal as refusal:
         found.refusals.append(refusal)
+    if spec.screen_if:
+        await _review_judge(setup, spec, found)
     return found
+
+
+async def _review_judge(setup: Setup, spec: JobSpec, found: Review) -> None:
+    judge = setup.judge_for(spec)
+    if not setup.calls_model(judge):
+        found.refusals.append(Refusal(NO_JUDGE, field="screen_if"))
+        return
+    try:
+        found.warnings += [w for w in await setup.agent.check(judge) if w not in found.warnings]
+    except Refusal as refusal:
+        found.refusals.append(Refusal(f"The judge of --if: {refusal}", field="screen_provider"))
 
 
 def advice(service: Service, new: Draft) -> list[str]:

@@ -173,6 +173,8 @@ async def test(service: Service, given: Json) -> Json:
         "message": run.message,
         "error": run.error,
         "prompt": detail.prompt,
+        "screen_prompt": detail.screen_prompt,
+        "screened": detail.screened,
         "parts": run.parts,
         "gates": run.gates,
         "script_output": detail.script_output,

@@ -48,7 +48,8 @@ def _address(service: Service) -> tuple[str, list[str]]:
         return "http://localhost", [f"[gateway] listen is off, so ping it with `{how}`."]
     host = _LOCAL_FOR.get(address[0], address[0])
     configured = f"http://{f'[{host}]' if ':' in host else host}:{address[1]}"
-    return service.panel_url or configured, list(filter(None, [service.listener_problem]))
+    base = service.loaded.config.gateway.public_base or service.panel_url or configured
+    return base, list(filter(None, [service.listener_problem]))
 
 
 async def accept_ping(service: Service, job_id: str, ping: Ping) -> None:

@@ -116,6 +116,24 @@ def test_nor_to_a_program_that_is_the_default(wakegate, cronjob):
             cronjob("update", job_id=free, message=blank)
 
 
+def test_nor_to_a_program_that_judges(wakegate, cronjob):
+    judged = PLAIN | {"message": "{finding}", "screen_if": "it is news"}
+    with pytest.raises(Refusal, match="command_providers"):
+        cronjob("create", **judged, screen_provider="cli")
+    wakegate.configure(cron={"provider": "cli"})
+    with pytest.raises(Refusal, match="command_providers"):
+        cronjob("create", **judged)
+
+
+def test_triggers_can_be_set_but_a_ping_url_is_never_shown(wakegate, cronjob):
+    job_id = cronjob("create", name="nightly", heartbeat="1d")["job"]["id"]
+    follower = cronjob("create", after=["nightly"], message="{finding}")["job"]
+    assert follower["after"] == [job_id] and follower["schedule"] == "manual"
+    assert "wgping_" in wakegate.post("/api/crons/heartbeat", job_id=job_id)["url"]
+    replies = json.dumps([cronjob(action, job_id=job_id) for action in ("list", "test", "run")])
+    assert "wgping_" not in replies and f"wakegate cron heartbeat {job_id}" in replies
+
+
 def test_reports_go_only_to_configured_chats(cronjob):
     assert cronjob("create", **PLAIN, deliver="telegram")["job"]["deliver"] == "telegram"
     for fields in ({"deliver": "local, Telegram :666"}, {"alert_to": ["telegram:666"]}):

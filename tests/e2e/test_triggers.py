@@ -1,0 +1,62 @@
+"""The manual's commands for triggers and screening, as they are printed, against a gateway."""
+
+import re
+import shlex
+from pathlib import Path
+
+import httpx
+import pytest
+
+from tests.support.channels import WebhookServer
+from tests.support.http import LoopbackServer, Response
+from tests.support.installed import eventually
+from tests.support.model import ModelServer
+from tests.support.world import model_config
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+def documented(page, name):
+    """The words of the page's command that creates this job."""
+    text = (DOCS / page).read_text().replace("\\\n", "")
+    [line] = re.findall(rf"^wakegate (cron create .*--name {name} .*)$", text, re.M)
+    return shlex.split(line)
+
+
+@pytest.fixture
+def outside(wakegate):
+    with ModelServer() as model, WebhookServer() as hook:
+        settings = {"cron": {"deliver": "hook"}, "gateway": {"listen": "127.0.0.1:0"}}
+        wakegate.configure(model_config(model), settings, channels={"hook": hook.table})
+        wakegate.start()
+        yield model, hook
+
+
+def test_a_backup_that_did_not_check_in(wakegate, outside):
+    model, hook = outside
+    words = [
+        {"1d": "1s", "2h": "1s"}.get(word, word) for word in documented("triggers.md", "backup")
+    ]
+    url = wakegate.cli(*words).stdout.split()[-1]
+    assert "backup did not check in" in eventually(lambda: hook.messages)[0]
+
+    wakegate.cli("cron", "edit", "backup", "--heartbeat", "1d")
+    assert httpx.get(f"{url}/0", trust_env=False).text == "OK"
+    assert "all clear" in eventually(lambda: hook.messages[1:])[0]
+    assert wakegate.json("cron", "heartbeat", "backup")["url"] == url
+
+    files = [wakegate.log_file, *wakegate.home.root.glob("cron/output/*/*.md")]
+    assert len(files) == 2 and not any("wgping_" in file.read_text() for file in files)
+    assert model.requests == []
+
+
+def test_a_job_that_acts_on_anothers_report(wakegate, outside):
+    model, hook = outside
+    model.answer = "Dear customers, the API is down."
+    with LoopbackServer(lambda _: Response(200, "API: major outage")) as page:
+        flags = ["--name", "status", "--monitor-url", page.url, "--message", "{finding}"]
+        wakegate.cli("cron", "create", "1h", *flags, "--deliver", "local")
+        wakegate.cli(*documented("triggers.md", "note"))
+        wakegate.cli("cron", "run", "status")
+        assert eventually(lambda: hook.messages) == [model.answer]
+    assert "status reported:\nAPI: major outage" in model.prompts[0]
