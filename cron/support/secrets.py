@@ -66,6 +66,10 @@ class Secrets:
         fix = "Add it to .env, then run `wakegate gateway reload`."
         return [f"{name} is not set. {fix}" for name in names if not self.get(name)]
 
+    def with_variables(self, values: Mapping[str, str]) -> "Secrets":
+        """A copy, as if `.env` had these too."""
+        return Secrets(self._environ, {**self._dotenv, **values}, self._hidden)
+
     def hiding(
         self, names: Iterable[str] = (), values: Mapping[str, str] | None = None
     ) -> "Secrets":

@@ -49,7 +49,7 @@ class ChannelSettings(Struct, frozen=True, kw_only=True):
 def check_channels(tables: Mapping[str, ChannelSettings]) -> None:
     seen: dict[str, str] = {}
     for name, settings in tables.items():
-        problem = _name_problem(name, settings.kind) or table_problem(settings)
+        problem = name_problem(name, settings.kind) or table_problem(settings)
         if not problem and (twin := seen.setdefault(name.casefold(), name)) != name:
             problem = f"the name differs from [channels.{twin}] only in letter case. Rename one."
         if problem:
@@ -64,7 +64,7 @@ def table_problem(settings: ChannelSettings) -> str | None:
             continue
         if key not in keys:
             return f"{key} does not belong to kind '{kind}', which takes {', '.join(keys)}."
-        if problem := _value_problem(kind, key, str(value)):
+        if problem := value_problem(kind, key, str(value)):
             return f"{key} {problem}"
     if kind == "telegram":
         missing = settings.chat_id is None
@@ -88,7 +88,7 @@ def url_problem(url: str, kind: Kind = "webhook") -> str | None:
     return None
 
 
-def _name_problem(name: str, kind: Kind) -> str | None:
+def name_problem(name: str, kind: Kind) -> str | None:
     if not re.fullmatch(r"\w[\w.-]{0,63}", name):
         return "a name is up to 64 letters, digits, '_', '-' and '.', with no commas or spaces."
     if name.casefold() in _RESERVED or (name.casefold() == "telegram" and kind != "telegram"):
@@ -96,7 +96,7 @@ def _name_problem(name: str, kind: Kind) -> str | None:
     return None
 
 
-def _value_problem(kind: Kind, key: str, value: str) -> str | None:
+def value_problem(kind: Kind, key: str, value: str) -> str | None:
     if key.endswith("url"):
         return url_problem(value, kind)
     if key.endswith("_env") and (not is_variable_name(value) or value.startswith(_TOKEN_PREFIXES)):

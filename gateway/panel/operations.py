@@ -26,6 +26,7 @@ from gateway.service.core import Service
 from gateway.service.jobs.held import listed
 from gateway.service.jobs.manage import show
 from gateway.service.operation import Id, Json, Nothing, OneJob, operation
+from gateway.service.runs.approvals import Listing, list_approvals
 from gateway.service.runs.costs import month, tally_json
 from gateway.service.runs.history import WhichRun
 from gateway.service.runs.webui import delivery_options
@@ -33,6 +34,8 @@ from gateway.service.views import Views, iso, job_json, zone_shown
 
 JOBS_PER_PAGE = 25
 _SCRIPTS_SHOWN = 200
+# The next come up as these are answered.
+_APPROVALS_SHOWN = 20
 _ROW = [
     "id",
     "name",
@@ -49,6 +52,7 @@ _ROW = [
     "held",
     "held_reason",
     "live_run_id",
+    "approval_id",
     "needs_attention",
     "recent",
     "script",
@@ -92,6 +96,8 @@ async def overview(service: Service, query: OverviewPage) -> Json:
         "now": service.clock.now(),
         "status": gateway,
         "month": await month(service, Nothing()),
+        "has_channels": bool(service.loaded.routing.directory.names),
+        **await list_approvals(service, Listing(limit=_APPROVALS_SHOWN)),
         **await service.read(read),
     }
 
@@ -113,7 +119,8 @@ async def job_page(service: Service, query: OneJob) -> Json:
             **problems(tx, service, 20, job_id),
         }
 
-    return shown | await service.read(read) | {"now": now}
+    waiting = await list_approvals(service, Listing(job_id))
+    return shown | waiting | await service.read(read) | {"now": now}
 
 
 def _names_of_jobs_in(tx: Tx, job: Job) -> dict[str, str]:

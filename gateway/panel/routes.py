@@ -9,7 +9,7 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
-from gateway.panel import operations  # noqa: F401  (registers them)
+from gateway.panel import channels, operations  # noqa: F401  (registers them)
 from gateway.panel.feed import FEED_PATH, serve_feed
 from gateway.service.core import Service
 

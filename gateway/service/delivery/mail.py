@@ -12,6 +12,7 @@ from cron.store import Event, Tx
 from cron.store.outbox import MAX_FAILED, Entry
 from cron.support.errors import NotFound, Refusal
 from gateway.delivery.channel import Mail
+from gateway.delivery.directory import Directory
 from gateway.delivery.routing import LOCAL
 from gateway.service.core import Service
 from gateway.service.operation import MAX_ROWS, Id, Json, Limit, Nothing, operation
@@ -36,11 +37,14 @@ async def test_channel(service: Service, query: Channel) -> Json:
     directory = service.loaded.routing.directory
     if (name := directory.canonical(query.name)) == LOCAL:
         raise Refusal("'local' is the output file alone, so there is nothing to send to.")
-    text = f"This is a test message from wakegate, through the channel '{name}'."
-    await directory.open(name).send(
-        Mail(f"msg_{uuid.uuid4().hex}", "report", "", "test", None, text)
-    )
+    await send_test(directory, name)
     return {"ok": True, "channel": name}
+
+
+async def send_test(directory: Directory, name: str) -> None:
+    text = f"This is a test message from wakegate, through the channel '{name}'."
+    mail = Mail(f"msg_{uuid.uuid4().hex}", "report", "", "test", None, text)
+    await directory.open(name).send(mail)
 
 
 class Rows(Struct):

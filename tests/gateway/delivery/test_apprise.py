@@ -1,25 +1,14 @@
 """Apprise itself, with a real SMTP server."""
 
-import email
-import email.policy
 import socket
 
 import pytest
-from aiosmtpd.controller import Controller
 
 from gateway.delivery.channel import DeliveryError
 from gateway.delivery.channels import apprise
-from tests.support.channels import deliver, free_port
+from tests.support.channels import deliver
 from tests.support.http import LoopbackServer
-
-
-class Inbox:
-    def __init__(self):
-        self.mail, self.answer, self.port = [], "250 OK", free_port()
-
-    async def handle_DATA(self, server, session, envelope):
-        self.mail.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
-        return self.answer
+from tests.support.mail_servers import Inbox
 
 
 def email_table(port):
@@ -29,11 +18,8 @@ def email_table(port):
 
 @pytest.fixture
 def inbox():
-    inbox = Inbox()
-    controller = Controller(inbox, hostname="127.0.0.1", port=inbox.port)
-    controller.start()
-    yield inbox
-    controller.stop()
+    with Inbox() as inbox:
+        yield inbox
 
 
 async def test_a_script_s_text_is_one_plain_email(inbox):

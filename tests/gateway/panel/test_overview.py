@@ -6,10 +6,11 @@ import threading
 import pytest
 from playwright.async_api import expect
 
-from tests.support.browser import PHONE, create, run
+from tests.support.browser import MARKUP, PHONE, create, run
 from tests.support.channels import WebhookServer
 from tests.support.http import Response
 from tests.support.installed import eventually
+from tests.support.model import call
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
@@ -126,3 +127,20 @@ async def test_the_list_is_found_again_as_it_was_left(panel, gateway):
     await page.reload()
     await expect(left).to_be_in_viewport()
     await expect(names.first).not_to_be_in_viewport()
+
+
+async def test_an_approval_waits_at_the_top_and_runs_what_it_showed(panel, gateway, llm, tmp_path):
+    page, command = panel.page, f"echo '{MARKUP}' > proof"
+    llm.queue(call("shell", command=command), "Done.")
+    create(gateway, prompt="Go.", tools="shell", approve="shell", workdir=str(tmp_path))
+    run(gateway)
+    await panel.open()
+    first = page.get_by_role("region").first
+    await expect(first.locator("pre")).to_contain_text(command)
+    await expect(page.locator(".job .badge")).to_have_text("Needs approval")
+    await panel.check_access()
+    assert not (tmp_path / "proof").exists()
+    await panel.tab_to(first.get_by_role("button", name="Approve"))
+    await page.keyboard.press("Enter")
+    await expect(page.locator(".job .badge")).to_have_text("Scheduled")
+    eventually((tmp_path / "proof").exists)

@@ -47,11 +47,13 @@ export function heading({ job }, refresh) {
 }
 
 export function standing({ job, findings }, refresh) {
-  const cancel = action("Cancel run", () => teller(job, refresh)("cancel"), "danger");
+  const tell = teller(job, refresh);
+  const cancel = action("Cancel run", () => tell("cancel"), "danger");
   return [
     job.live_run_id &&
       h("div.note.running.spread", { "data-key": "live" }, h("p", {}, "A run is going."), cancel),
     job.paused && pauseNote(job),
+    job.snoozed_until && snoozeNote(job, () => tell("snooze", { by: "the panel" })),
     holdNote(job, findings, refresh),
   ];
 }
@@ -64,6 +66,11 @@ function pauseNote(job) {
     ".",
   ];
   return h("p.note", { "data-key": "pause" }, "Paused ", relative(job.paused_at), reason, until);
+}
+
+function snoozeNote(job, end) {
+  const text = h("p", {}, "Snoozed until ", moment(job.snoozed_until, job.timezone), ".");
+  return h("div.note.spread", { "data-key": "snooze" }, text, action("End the snooze", end));
 }
 
 function pause(tell) {

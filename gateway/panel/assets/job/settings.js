@@ -1,11 +1,14 @@
 // The facts beside the runs: next times, this month's sums, and the options that are set.
 
+import { post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { moment, relative } from "../lib/time.js";
 import { jobUrl } from "../lib/urls.js";
 import { counted, dollars, fieldName, number } from "../lib/words.js";
 import { isSet, valueOf } from "../form/fields.js";
-import { card, facts } from "../parts/basics.js";
+import { card, facts, note } from "../parts/basics.js";
+import { showDialog } from "../parts/dialogs.js";
+import { action } from "../parts/feedback.js";
 import { literal } from "../parts/texts.js";
 
 const SHOWN_ELSEWHERE = ["name", "schedule", "prompt", "tz", "repeat"];
@@ -21,9 +24,21 @@ export function scheduleFacts({ job, meaning, next }) {
     ["Next", next.length > 0 && times],
     ["Zone", job.timezone],
     ["Done", job.repeat.times && `${number(job.repeat.completed)} of ${number(job.repeat.times)}`],
+    ["Heartbeat", job.heartbeat_status && heartbeat(job)],
     ["Webhook", job.hook_secret_env && h("code", {}, `POST /hooks/${job.id}`)],
   ]);
   return card("Schedule", null, rows);
+}
+
+function heartbeat({ id, heartbeat_status: { state, last_ping_at: last } }) {
+  async function showUrl() {
+    const { url, warnings } = await post("crons/heartbeat", { job_id: id });
+    showDialog("Ping URL", [literal(url), warnings.map((text) => note("warn", text))]);
+  }
+  return [
+    h("p", {}, state, last && [", pinged ", relative(last)]),
+    action("Show its URL", showUrl),
+  ];
 }
 
 export function monthFacts(month) {

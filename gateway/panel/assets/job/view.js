@@ -3,6 +3,7 @@
 import { get, newestOnly } from "../lib/api.js";
 import { h, patch } from "../lib/dom.js";
 import { setClock } from "../lib/time.js";
+import { approvals } from "../parts/approvals.js";
 import { attention } from "../parts/attention.js";
 import { heading, standing } from "./heading.js";
 import { lab } from "./lab.js";
@@ -29,7 +30,13 @@ export function jobView(idOrName, runId) {
     const current = JSON.stringify(data);
     if (current === fingerprint && !runs.hasMailOnItsWay) return filled;
     if (element.isConnected) document.title = `${job.name} · wakegate`;
-    patch(top, heading(data, load), standing(data, load), attention(data, load));
+    patch(
+      top,
+      heading(data, load),
+      approvals(data.approvals, load),
+      standing(data, load),
+      attention(data, load),
+    );
     patch(side, scheduleFacts(data), monthFacts(data.month), settings(data, options));
     why.show(job);
     tuning.show(job, options);

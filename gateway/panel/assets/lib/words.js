@@ -22,6 +22,8 @@ const REASONS = {
   cooldown: "cooling down",
   outside_hours: "outside active hours",
   settling: "waiting for the source to settle",
+  snoozed: "snoozed",
+  approval: "waiting for your approval",
   overlap: "the previous run was still going",
   missed: "its time was missed",
 };
@@ -33,6 +35,7 @@ const FIELDS = {
   script: "Gate script",
   deliver: "Deliver to",
   skill: "Skills",
+  if: "Screen if",
   paused: "Start paused",
 };
 

@@ -5,6 +5,7 @@ import { h, patch } from "../lib/dom.js";
 import { setClock } from "../lib/time.js";
 import { showInAddress } from "../lib/urls.js";
 import { number } from "../lib/words.js";
+import { approvals } from "../parts/approvals.js";
 import { attention } from "../parts/attention.js";
 import { note } from "../parts/basics.js";
 import { action, toastError } from "../parts/feedback.js";
@@ -53,6 +54,7 @@ export function overview(address) {
     jobs.hidden = scheduled + paused + completed === 0;
     patch(
       top,
+      approvals(data.approvals, load),
       data.status.reload_error &&
         note("bad", `The old settings still apply. ${data.status.reload_error}`),
       attention(data, load, { withNames: true, aside: moreProblems(data) }),

@@ -44,6 +44,12 @@ export function labelled(label, control, help) {
   return h("div.field", {}, h("label", { for: control.id }, label), control, advice);
 }
 
+// `choices` are [value, label].
+export function select(attributes, choices, chosen) {
+  const option = ([value, label]) => h("option", { value, selected: value === chosen }, label);
+  return h("select", attributes, choices.map(option));
+}
+
 export function facts(rows) {
   const known = rows.filter((row) => row?.[1]);
   return h(
@@ -60,6 +66,7 @@ export function outcomeBadge(outcome) {
 export function stateBadge(job) {
   if (job.live_run_id) return outcomeBadge(null);
   if (job.state === "paused") return h("span.badge.paused", {}, "Paused");
+  if (job.approval_id) return h("span.badge.held", {}, "Needs approval");
   if (job.needs_attention) return h("span.badge.failed", {}, "Needs attention");
   if (job.is_held_up) return h("span.badge.held", {}, "Not delivered");
   if (job.held) return h("span.badge.held", {}, `Holding ${job.held}`);

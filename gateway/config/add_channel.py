@@ -1,0 +1,78 @@
+"""Adds a channel to config.toml and its secrets to .env: both or neither, keeping every line."""
+
+import os
+import re
+import threading
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+
+from cron.support.errors import Refusal
+from cron.support.files import remove_file, write_file
+from gateway.config.home import Home
+from gateway.config.textfile import read_text
+
+_one_at_a_time = threading.Lock()
+
+
+def add_channel(
+    home: Home,
+    name: str,
+    table: Mapping[str, str],
+    variables: Mapping[str, str],
+    *,
+    as_default: bool,
+    check: Callable[[], object],
+) -> None:
+    """Blocks. If a write fails, or `check` then raises, both files are as they were."""
+    with _one_at_a_time, ExitStack() as undo:
+        config = _with_channel(read_text(home.config), name, table, as_default=as_default)
+        try:
+            # Secrets first: if the process dies in between, an unused variable harms nothing.
+            _replace(home.dotenv, _with_variables(read_text(home.dotenv), variables), undo)
+            _replace(home.config, config, undo)
+        except OSError as error:
+            where = (error.filename or str(home.root)).removesuffix(".tmp")
+            raise Refusal(f"{where} cannot be written: {error.strerror}.") from None
+        check()
+        undo.pop_all()
+
+
+def _with_channel(text: str, name: str, table: Mapping[str, str], *, as_default: bool) -> str:
+    import tomlkit
+
+    document = tomlkit.parse(text.replace("\r\n", "\n"))
+    channels = document.setdefault("channels", tomlkit.table(is_super_table=True))
+    if name in channels:
+        raise Refusal(f"There is already a channel '{name}'. Choose another name.", field="name")
+    channels[name] = dict(table)
+    if as_default:
+        document.setdefault("cron", tomlkit.table())["deliver"] = name
+    return _with_line_ends_of(text, tomlkit.dumps(document))
+
+
+def _with_variables(text: str, variables: Mapping[str, str]) -> str:
+    escaped = {name: re.sub(r"['\\]", r"\\\g<0>", value) for name, value in variables.items()}
+    lines = "".join(f"{name}='{value}'\n" for name, value in escaped.items())
+    return text + _with_line_ends_of(text, "\n" * (text[-1:] not in ("", "\n")) + lines)
+
+
+def _with_line_ends_of(model: str, text: str) -> str:
+    return text.replace("\n", "\r\n") if "\r\n" in model else text
+
+
+def _replace(path: Path, text: str, undo: ExitStack) -> None:
+    """Through a link, and with the file's own mode. A new file is private."""
+    real = os.path.realpath(path)
+    if not os.path.exists(real):
+        write_file(real, text)
+        undo.callback(remove_file, real)
+        return
+    before, mode = Path(real).read_bytes().decode(), os.stat(real).st_mode
+
+    def write(text: str) -> None:
+        write_file(real, text)
+        os.chmod(real, mode)
+
+    write(text)
+    undo.callback(write, before)

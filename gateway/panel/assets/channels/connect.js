@@ -1,0 +1,124 @@
+// Connecting a channel. The gateway saves it only once a test message has gone through.
+
+import { post } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { labelled, select } from "../parts/basics.js";
+import { ask } from "../parts/dialogs.js";
+import { toast } from "../parts/feedback.js";
+
+const SECURITY = [
+  ["starttls", "STARTTLS (port 587)"],
+  ["ssl", "TLS (port 465)"],
+  ["insecure", "None (port 25)"],
+];
+
+const plain = (name, placeholder) =>
+  h("input", { name, placeholder, autocapitalize: "off", spellcheck: "false" });
+const secret = (name) => h("input", { name, type: "password", autocomplete: "new-password" });
+const address = (label, placeholder, help) => labelled(label, plain("url", placeholder), help);
+
+// For each kind: its title, a name to offer, and its fields.
+const KINDS = {
+  ntfy: [
+    "ntfy (phone notifications)",
+    "phone",
+    () => [
+      address(
+        "Topic URL",
+        "https://ntfy.sh/a-long-random-topic",
+        "Subscribe to the same topic in the ntfy app. Whoever guesses it can read it.",
+      ),
+      labelled("Access token", secret("token"), "Only for a protected topic"),
+    ],
+  ],
+  email: [
+    "Email",
+    "mail",
+    () => [
+      labelled("Send to", plain("to", "me@example.org")),
+      labelled("SMTP server", plain("server", "smtp.example.org"), "Add :PORT for another port"),
+      labelled("Encryption", select({ name: "security" }, SECURITY)),
+      labelled("User name", plain("user")),
+      labelled("Password", secret("password")),
+      labelled("Send from", plain("sender"), "If it is not the user name"),
+    ],
+  ],
+  telegram: [
+    "Telegram",
+    "telegram",
+    () => [
+      labelled("Bot token", secret("token"), "From @BotFather"),
+      labelled("Chat id", plain("chat_id", "123456789"), "Send your bot a message first."),
+    ],
+  ],
+  slack: [
+    "Slack",
+    "slack",
+    () =>
+      address(
+        "Webhook URL",
+        "https://hooks.slack.com/services/…",
+        "In your Slack app, under Incoming Webhooks",
+      ),
+  ],
+  discord: [
+    "Discord",
+    "discord",
+    () =>
+      address(
+        "Webhook URL",
+        "https://discord.com/api/webhooks/…",
+        "In the channel's settings, under Integrations",
+      ),
+  ],
+  webhook: [
+    "A webhook",
+    "hook",
+    () => address("Webhook URL", "https://", "Each message is one POST of JSON."),
+  ],
+  apprise: [
+    "Another service, through Apprise",
+    "other",
+    () => address("Apprise URL", "pover://user@token"),
+  ],
+};
+
+// `onConnected` gets the channel's name. `home` is what the gateway says for the form.
+export function connectChannel(home, onConnected) {
+  const fields = h("div.stack");
+  const name = plain("name");
+  const kinds = Object.entries(KINDS).map(([value, [title]]) => [value, title]);
+  const kind = select({ name: "kind", onchange: showFields }, kinds);
+  const isFirst = home.deliver === "local";
+  const asDefault = h("input", { type: "checkbox", name: "as_default", checked: isFirst });
+
+  function showFields() {
+    const [, usualName, make] = KINDS[kind.value];
+    name.defaultValue = usualName;
+    fields.replaceChildren(...[make()].flat());
+  }
+
+  async function work(given) {
+    const { channel } = await post("panel/channel", given);
+    toast(`Connected ${channel}. A test message was sent to it.`);
+    await onConnected(channel);
+  }
+
+  showFields();
+  ask({
+    title: "Connect a channel",
+    content: [
+      labelled("Service", kind),
+      fields,
+      labelled("Channel name", name),
+      h("label.inline", {}, asDefault, "Send new jobs' reports here"),
+      h(
+        "p.help",
+        {},
+        "Addresses and secrets are kept in the gateway's .env, and are not shown again.",
+      ),
+    ],
+    verb: "Send a test and save",
+    work,
+  });
+}
