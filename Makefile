@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 LOWEST := .cache/lowest
 
-.PHONY: run test lint test-lowest test-model bench chaos pins
+.PHONY: run test lint test-lowest test-model test-container bench chaos pins
 
 run: $(READY)
 	@$(BIN)/wakegate demo $(if $(PROVIDER),--provider '$(PROVIDER)') $(if $(MODEL),--model '$(MODEL)') $(if $(BASE_URL),--base-url '$(BASE_URL)')
@@ -27,6 +27,13 @@ test-lowest:
 test-model: $(READY)
 	$(BIN)/pip install --quiet --disable-pip-version-check -r tests/model/requirements.txt
 	$(BIN)/pytest -q -s -m model tests/model
+
+# Needs root, buildah and mmdebstrap, but no container engine or registry.
+test-container: export BUILDAH_ISOLATION = chroot
+test-container: export STORAGE_DRIVER = vfs
+test-container: $(READY)
+	tests/container/build.sh
+	$(BIN)/pytest -q -m container tests/container
 
 bench: $(READY)
 	$(BIN)/python -m tests.bench $(ARGS)

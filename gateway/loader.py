@@ -1,8 +1,10 @@
 """Loads a home: from config.toml and .env to the agent, channels and secrets that runs use."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from cron.ports import Clock
@@ -14,6 +16,7 @@ from cron.support.secrets import Secrets, looks_secret
 from gateway.agent.agent import ModelAgent
 from gateway.config.channels import channel_secrets
 from gateway.config.envfile import parse_dotenv
+from gateway.config.environment import with_environment
 from gateway.config.home import Home
 from gateway.config.providers import (
     ProviderSettings,
@@ -46,17 +49,19 @@ def load(home: Home, clock: Clock, environ: Mapping[str, str] = os.environ) -> L
     sources = read_text(home.config), read_text(home.dotenv)
     dotenv = parse_dotenv(sources[1], home.dotenv)
     token = {home.token.name: text} if (text := read_text(home.token).strip()) else {}
-    try:
+    with _naming(home.config):
         config = parse_config(sources[0])
+    variables = Secrets(environ, dotenv)
+    config = with_environment(config, variables.get)
+    with _naming(home.config):
         providers = resolve_providers(config.providers)
         check_config(config, providers)
         secrets = _secrets(config, providers, environ, dotenv).hiding(values=token)
         routing = Routing(Directory(config.channels, secrets, clock), config.delivery.alerts)
-        routing.check_default("cron.deliver", config.cron.deliver)
+        deliver_key = "WAKEGATE_DELIVER" if variables.get("WAKEGATE_DELIVER") else "cron.deliver"
+        routing.check_default(deliver_key, config.cron.deliver)
         routing.check_default("delivery.alerts", config.delivery.alerts)
         zone = find_zone(config.timezone) if config.timezone else _machine_zone()
-    except Refusal as refusal:
-        raise Refusal(f"{home.config}: {refusal}") from None
     agent = ModelAgent(
         default=config.cron.provider,
         providers=providers,
@@ -69,6 +74,14 @@ def load(home: Home, clock: Clock, environ: Mapping[str, str] = os.environ) -> L
     )
     setup = Setup(home.root, zone, config.cron, config.budget, secrets, agent, routing)
     return Loaded(config, setup, routing, Network.of(secrets.get), sources, agent)
+
+
+@contextmanager
+def _naming(file: Path) -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        raise Refusal(f"{file}: {refusal}") from None
 
 
 def _secrets(
@@ -95,7 +108,7 @@ def _is_plain(name: str, value: str) -> bool:
     is_address = name.upper().endswith("_PROXY") and "@" not in value
     return (
         is_address
-        or name.startswith("TELEGRAM_HOME")
+        or name.startswith(("TELEGRAM_HOME", "WAKEGATE_"))
         or (value.startswith("/") and os.path.exists(value))
     )
 

@@ -46,11 +46,9 @@ def test_an_installed_copy_has_its_migrations_config_examples_and_units(tmp_path
     (wakegate.home.root / "watched.txt").write_text("FAIL: here")
     wakegate.cli("cron", "create", "1h", "--script", "file-watch.sh", "--no-agent")
     assert wakegate.json("cron", "run", "file-watch")["run"]["message"] == "FAIL: here"
-    for folder, packed in (
-        ("deploy", "gateway/bundled/deploy"),
-        ("gateway/panel", "gateway/panel"),
-    ):
-        assert names(ROOT / folder) == names(target / packed)
+    assert names(ROOT / "gateway/panel") == names(target / "gateway/panel")
+    units = {name for name in names(ROOT / "deploy") if name.suffix in (".service", ".plist")}
+    assert units == names(target / "gateway/bundled/deploy")
 
 
 def names(folder):

@@ -90,6 +90,13 @@ def test_the_host_origin_and_token_checks_hold(site, wakegate):
     assert create(origin=site.origin) == 200
 
 
+def test_a_heartbeat_is_pinged_at_its_public_url(site, wakegate):
+    wakegate.post("/api/crons/create", name="nightly", schedule="manual", heartbeat="1d")
+    url = wakegate.post("/api/crons/heartbeat", job_id="nightly")["url"]
+    assert url.startswith(f"{site.url}/ping/")
+    assert site.http.get(url.removeprefix(site.origin)).status_code == 200
+
+
 async def test_a_browser_signs_in_follows_events_writes_and_signs_out(site, wakegate):
     async with chromium(f"--host-resolver-rules=MAP {NAME} 127.0.0.1", "--no-proxy-server") as web:
         context = await web.new_context(ignore_https_errors=True)

@@ -74,10 +74,10 @@ class Installed:
         runs = self.get("/api/crons/runs", job_id=job, limit=10_000)["runs"]
         return [run for run in reversed(runs) if run["outcome"]]
 
-    def start(self, **env):
+    def start(self, *flags, **env):
         with self.log_file.open("a") as log:
             self.process = subprocess.Popen(
-                [*self.program, "gateway", "run"],
+                [*self.program, "gateway", "run", *flags],
                 env=self.env | env,
                 cwd=self.home.root,
                 stdin=subprocess.DEVNULL,

@@ -1,12 +1,17 @@
 """Commands that run and control the gateway."""
 
+import sys
 import time
 from argparse import Namespace
+from typing import TYPE_CHECKING
 
 from cron.support.errors import WakegateError
 from gateway.cli import screen
 from gateway.cli.command import Result, command, switch
 from gateway.service.client import Client, GatewayDown, Json
+
+if TYPE_CHECKING:
+    from gateway.service.core import Service
 
 _SYSTEM = switch("--system", "a system unit, which needs root, in place of your own")
 _STOP_DEADLINE = 40.0
@@ -16,14 +21,29 @@ _STOP_DEADLINE = 40.0
     "gateway run",
     "gateway run",
     switch("--verbose", "log quiet ticks too, as on a terminal"),
+    switch("--init", "set up an empty home first, and print the panel's link"),
     manages_jobs=True,
 )
 def run(client: Client, args: Namespace) -> Result:
     """Run the gateway in the foreground. Ctrl-C stops it."""
     from gateway import daemon
+    from gateway.config.scaffold import Choice, scaffold
 
-    daemon.run(client.home, verbose=args.verbose)
+    # A start that failed on a bad variable has left a config, and Litestream restores no config.
+    is_first = args.init and not (client.home.database.exists() and client.home.config.exists())
+    if args.init and not client.home.config.exists():
+        scaffold(client.home, Choice())
+    daemon.run(client.home, verbose=args.verbose, on_ready=_print_link if is_first else None)
     return Result({"ok": True}, lambda data: None)
+
+
+def _print_link(service: "Service") -> None:
+    from gateway.api.token import sign_in_link
+
+    if service.panel_url:
+        base = service.loaded.config.gateway.public_base or service.panel_url
+        link = sign_in_link(service.home, base)
+        print(f"Open the panel, and keep this link secret: {link}", file=sys.stderr, flush=True)
 
 
 @command("gateway install", "gateway install", _SYSTEM, manages_jobs=True)
