@@ -80,7 +80,8 @@ def batches(pieces: Iterable[Piece], spec: JobSpec) -> list[list[Piece]]:
 def with_ids(batch: list[Piece]) -> dict[str, Piece]:
     """The ids depend on every text, so that no text can name itself or a neighbour."""
     seed = "".join(piece.key for piece in batch)
-    return {f"{n}-{sha256(f'{n}{seed}'.encode())[:4]}": piece for n, piece in enumerate(batch, 1)}
+    # One word each: given `1-ab12`, a small model answers with `ab12`.
+    return {f"{sha256(f'{n}{seed}'.encode())[:4]}{n}": piece for n, piece in enumerate(batch, 1)}
 
 
 def read_answers(reply: str, ids: Iterable[str]) -> list[Answer] | None:

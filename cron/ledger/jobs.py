@@ -116,7 +116,7 @@ def _leave_source(tx: Tx, job: Job, now: float) -> Job:
 
 def unreported(job: Job) -> str | None:
     """What removing the job would discard, in words."""
-    counts = {"unreported finding": job.memory.held, "waiting hook": job.queued_hooks}
+    counts = {"unreported finding": job.memory.held, "waiting run": job.queued_hooks}
     return " and ".join(counted(count, noun) for noun, count in counts.items() if count) or None
 
 

@@ -3,13 +3,17 @@
 from msgspec.structs import replace
 
 from cron.gates import backlog
+from cron.ledger.history import record_action
 from cron.ledger.mail import post
 from cron.records.incident import Incident
 from cron.records.job import Job
-from cron.records.run import Run, Trigger, new_run, new_run_id
+from cron.records.reasons import Reason
+from cron.records.run import Detail, Run, Trigger, new_run, new_run_id
 from cron.render.alerts import queue_full
 from cron.setup import Setup
 from cron.store import Event, Tx
+from cron.support.text import one_line
+from cron.support.units import counted
 
 MAX_WAITING = 1000
 
@@ -37,6 +41,16 @@ def dequeue(tx: Tx, job: Job, now: float) -> tuple[Job, Run | None]:
         context, left = joined, left - 1
     run = replace(new_run(job.id, first.trigger, now), context=context)
     return replace(job, queued_hooks=left), run
+
+
+def drop_waiting(tx: Tx, setup: Setup, job: Job, now: float) -> tuple[Job, int]:
+    """Discards the waiting triggers, and says so in the history. The caller saves the job."""
+    if not (contexts := tx.hooks.take_all_but_hooks(job.id)):
+        return job, 0
+    job = replace(job, queued_hooks=job.queued_hooks - len(contexts))
+    what = f"{counted(len(contexts), 'waiting trigger')} dropped: {one_line(contexts[0])}"
+    detail = Detail(unread="\n\n".join(contexts))
+    return record_action(tx, setup, job, Reason.DROPPED, what, detail, now), len(contexts)
 
 
 def _alert_full(tx: Tx, setup: Setup, job: Job, now: float) -> Job:

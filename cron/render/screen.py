@@ -26,14 +26,19 @@ _RULES = (
 
 
 def judge_prompt(question: str, pieces: Mapping[str, Piece], now: float, zone: tzinfo) -> Prompt:
-    """The owner's words are in the system prompt, and watched text only in fences after it."""
+    """Watched text is only in fences, and the owner's question comes both before and after it."""
     today = f"{datetime.fromtimestamp(now, zone):%A %Y-%m-%d}"
     system = (
         f"You screen news for its reader. Today is {today}. "
         f"A piece passes if this is true of it: {question}\n\n{_RULES}"
     )
     shown = (f"Piece {name}, {p.label}:\n{fenced(p.text)}" for name, p in pieces.items())
-    return Prompt(system, "\n\n".join(shown), _SCHEMA)
+    # Without this, a small model has forgotten the question, and gives every piece one verdict.
+    task = (
+        f"For each of these {len(pieces)} pieces, say in `reason` what it is about. Then set "
+        f"`passes` to true if {question.rstrip('.?')}, and to false if not."
+    )
+    return Prompt(system, "\n\n".join([*shown, task]), _SCHEMA)
 
 
 def verdict_lines(judgements: Iterable[Judgement]) -> str:

@@ -46,6 +46,11 @@ class Hooks:
         ).fetchone()
         return Waiting(*row) if row else None
 
+    def take_all_but_hooks(self, job_id: str) -> list[str]:
+        """Their contexts, oldest first. A hook's sender was promised that it would run."""
+        query = "DELETE FROM hooks WHERE job_id = ? AND kind != 'webhook' RETURNING seq, context"
+        return [context for _, context in sorted(self._db.execute(query, (job_id,)))]
+
     def take(self, waiting: Waiting) -> None:
         """Only a hook can be sent twice, so only its id is remembered."""
         if waiting.trigger == "webhook":

@@ -105,7 +105,7 @@ class Runs:
 
     def last_failure(self, job_id: str) -> Run | None:
         where = "job_id = ? AND is_quiet = 0 AND outcome IN ('failed', 'interrupted')"
-        return self._one(f"{where} ORDER BY seq DESC", job_id)
+        return self._one(f"{where} AND {_NO_ANSWER} ORDER BY seq DESC", job_id)
 
     def news_after(self, job_id: str, cursor: int, limit: int) -> Iterator[tuple[int, Run]]:
         """Reports and failures, oldest first, each with the cursor that follows it."""

@@ -37,3 +37,5 @@ def in_job(job: Job, secrets: Secrets) -> Iterator[str]:
         texts = map(str, value if isinstance(value, list | tuple) else [value])
         if value != shown[key] or any(secrets.mask(text) != text for text in texts):
             yield f"job '{secrets.mask(job.name)}' ({key})"
+    if job.heartbeat:
+        yield f"job '{secrets.mask(job.name)}' (its heartbeat URL)"

@@ -57,6 +57,7 @@ def test_a_job_that_acts_on_anothers_report(wakegate, outside):
         flags = ["--name", "status", "--monitor-url", page.url, "--message", "{finding}"]
         wakegate.cli("cron", "create", "1h", *flags, "--deliver", "local")
         wakegate.cli(*documented("triggers.md", "note"))
+        assert re.search(r"--after +status\n", wakegate.cli("cron", "show", "note").stdout)
         wakegate.cli("cron", "run", "status")
         assert eventually(lambda: hook.messages) == [model.answer]
     assert "status reported:\nAPI: major outage" in model.prompts[0]

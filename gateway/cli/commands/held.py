@@ -43,7 +43,9 @@ def drop(client: Client, args: Namespace) -> Result:
     def show(data: Json) -> None:
         if data["findings"]:
             _table(data["findings"])
-        screen.say(f"Dropped {counted(data['dropped'], 'finding')}.")
+        count = data["dropped_triggers"]
+        also = f" and {counted(count, 'waiting trigger')}" if count else ""
+        screen.say(f"Dropped {counted(data['dropped'], 'finding')}{also}.")
 
     return Result(client.post("/api/crons/drop", job_id=args.job, ids=args.ids or None), show)
 

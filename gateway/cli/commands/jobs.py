@@ -136,7 +136,7 @@ def show_job(client: Client, args: Namespace) -> Result:
     """Show a job: its options, its next times, and what it holds."""
 
     def show(data: Json) -> None:
-        job, zone = data["job"], data["job"]["timezone"]
+        job, zone = _with_names(client, data["job"]), data["job"]["timezone"]
         who, repeat = job["answered_by"], job["repeat"]
         screen.say(f"{job['name']} ({job['id']})", "bold")
         options = [
@@ -174,6 +174,15 @@ def show_job(client: Client, args: Namespace) -> Result:
             screen.section(f"Held since {moment(finding['at'], zone)}", finding["text"])
 
     return Result(client.get("/api/crons/show", job_id=args.job), show)
+
+
+def _with_names(client: Client, job: Json) -> Json:
+    """The job, with names in place of the ids of the jobs that it links to."""
+    links = [option["name"] for option in option_table() if option["metavar"] == "JOB"]
+    return job | {
+        link: [client.get("/api/crons/show", job_id=other)["job"]["name"] for other in job[link]]
+        for link in links
+    }
 
 
 @command(

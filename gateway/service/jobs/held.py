@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from cron.gates.backlog import MAX_FINDINGS
 from cron.ledger.findings import drop_findings, held_by
 from cron.ledger.jobs import save_job
+from cron.ledger.queue import drop_waiting
 from cron.records.finding import Findings
 from cron.records.job import Job
 from cron.store import Tx
@@ -53,7 +54,7 @@ def listed(tx: Tx, service: Service, job: Job, findings: Findings) -> list[Json]
 
 
 class Dropping(Struct):
-    """Without `ids`, all that the job holds."""
+    """Without `ids`, all that the job holds, and the triggers that wait for a run."""
 
     job_id: Id
     ids: Annotated[tuple[int, ...], Meta(max_length=2 * MAX_FINDINGS)] | None = None
@@ -66,9 +67,11 @@ async def drop(service: Service, query: Dropping) -> Json:
     def work(tx: Tx) -> Json:
         setup, now, before = service.setup, service.clock.now(), tx.jobs.find(query.job_id)
         job, dropped = drop_findings(tx, setup, before, query.ids, now)
+        job, triggers = drop_waiting(tx, setup, job, now) if query.ids is None else (job, 0)
         return {
             "ok": True,
             "dropped": len(dropped),
+            "dropped_triggers": triggers,
             "findings": [finding_json(finding, before, setup, now) for finding in dropped],
             "job": job_json(save_job(tx, job), setup),
         }

@@ -83,6 +83,17 @@ async def test_a_paused_follower_keeps_its_triggers(world, model, leader):
     assert await world.runs(copy) == []
 
 
+async def test_waiting_triggers_can_be_dropped(world, model, leader):
+    await world.create(schedule="manual", after=["build"])
+    await report(world, "stale news")
+    dropped = await world.post("drop", job_id="job")
+    await world.tick()
+
+    assert (dropped["dropped_triggers"], dropped["job"]["waiting_runs"]) == (1, 0)
+    assert status(await world.last()) == ("cancelled", "dropped") and model.requests == []
+    assert "stale news" in (await world.get("why", job_id="job"))["summary"]
+
+
 async def test_a_full_queue_alerts_once(world, hook, leader, monkeypatch):
     monkeypatch.setattr(queue, "MAX_WAITING", 2)
     await world.create(schedule="manual", prompt="", after=["build"], no_agent=True)
