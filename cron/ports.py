@@ -18,6 +18,7 @@ from cron.records.conversation import (
     Usage,
 )
 from cron.records.finding import Findings, Part
+from cron.records.item import ItemQuery, ItemRow
 from cron.records.job import Job
 from cron.records.judgement import Judgement, Screening
 from cron.records.look import Baseline, Look, Page, Report
@@ -175,6 +176,15 @@ class Ledger(Protocol):
 
     async def baseline(self) -> Baseline:
         """What the job's monitor has seen, with the bytes."""
+
+    async def item_digests(self) -> list[int]:
+        """Of the job's items that were in its source at the last look."""
+
+    async def item_rows(self, query: ItemQuery | None) -> list[ItemRow]:
+        """With no query, all of them."""
+
+    async def settling_findings(self) -> Findings:
+        """With their item changes."""
 
     async def new_reports(self) -> tuple[list[Report], dict[str, int]]:
         """What --collect-from has not yet seen, oldest first, and the cursors that follow it."""

@@ -29,16 +29,10 @@ class Document(Struct, frozen=True):
     error: str | None = None
 
 
-class Entry(Struct, frozen=True):
-    id: str
-    text: str
-
-
 class View(Struct, frozen=True):
     """What a monitor compares."""
 
     text: str
-    entries: tuple[Entry, ...] = ()
 
 
 class Format(Protocol):

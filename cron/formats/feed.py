@@ -1,6 +1,5 @@
 """The entries of an RSS, Atom or JSON feed."""
 
-import hashlib
 import io
 from collections.abc import Callable
 from typing import Any
@@ -9,7 +8,7 @@ from urllib.parse import urljoin
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from cron.formats import Document, Entry, FilterError, View
+from cron.formats import Document, FilterError, View
 from cron.formats.charset import decode_body
 from cron.formats.html import html_to_text
 from cron.formats.json_feed import json_feed_entries
@@ -35,24 +34,17 @@ class Post(Struct, frozen=True):
         fields = {"title": title, "link": link, "summary": summary, "published": published}
         return Item(fields, key=guid or link or title or summary, title=title, link=link)
 
-    def entry(self, blank: Callable[[str], str]) -> Entry:
-        names = [self.guid, self.link, self.title, self.summary]
-        name = next(filter(None, (blank(name).strip() for name in names)), "")
-        parts = (blank(part).strip() for part in (self.title, self.link, self.summary))
-        text = "\n".join(filter(None, parts)) or name
-        return Entry(hashlib.sha256(name.encode()).hexdigest()[:16], text)
-
 
 def check(filters: Filters) -> None:
     """Its one option is a switch."""
 
 
 def read(document: Document, filters: Filters) -> View:
-    items = read_feed(document.raw, document.content_type, document.url)
-    entries = [item.entry(filters.blank) for item in items]
-    if filters.sort:
-        entries.sort(key=lambda entry: entry.text)
-    return View("\n\n".join(entry.text for entry in entries), tuple(entries))
+    texts = [
+        "\n".join(filter(None, (item.title, item.link, item.fields["summary"]))) or item.key
+        for item in items(document, filters)
+    ]
+    return View("\n\n".join(sorted(texts) if filters.sort else texts))
 
 
 def items(document: Document, filters: Filters) -> list[Item]:

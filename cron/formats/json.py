@@ -59,7 +59,7 @@ def selected(document: Document, filters: Filters) -> Any:
     return filters.blank_values(value)
 
 
-def check_path(path: str) -> None:
+def check_path(path: str, flag: str = "--monitor-json") -> None:
     import jmespath
     from jmespath.functions import Functions
 
@@ -68,17 +68,16 @@ def check_path(path: str) -> None:
     except (ValueError, RecursionError) as error:
         if quoted := _with_keys_quoted(path):
             raise Refusal(
-                f"--monitor-json {path!r} has a key that JMESPath needs in double quotes. "
-                f"Write '{quoted}'."
+                f"{flag} {path!r} has a key that JMESPath needs in double quotes. Write '{quoted}'."
             ) from None
         raise Refusal(
-            f"--monitor-json {path!r} is not JMESPath ({one_line(str(error).splitlines()[0])}). "
+            f"{flag} {path!r} is not JMESPath ({one_line(str(error).splitlines()[0])}). "
             "Write it like 'items[].name', with no leading '.' or '$'; '@' is the whole body."
         ) from None
     while nodes:  # the library would notice an unknown function only on a tick
         node = nodes.pop()
         if node["type"] == "function_expression" and node["value"] not in Functions.FUNCTION_TABLE:
-            raise Refusal(f"--monitor-json {path!r}: JMESPath has no function {node['value']}().")
+            raise Refusal(f"{flag} {path!r}: JMESPath has no function {node['value']}().")
         nodes += [child for child in node["children"] if isinstance(child, dict)]
 
 

@@ -16,7 +16,6 @@ from cron.records.look import Baseline
 from cron.records.memory import Snapshot, Watch
 from cron.support.text import sha256
 
-MAX_KNOWN_ENTRIES = 5000
 # A text of at least this many lines that loses three quarters of them may only be having a blip.
 _BLIP_LINES = 20
 _SAME_TEXT = "\\ The bytes changed, but they read as the same text."
@@ -55,10 +54,6 @@ def compare(
         return Comparison(before, after, previous=kept, current=kept)
     last = reader.earlier(before.seen)
     result = Comparison(before, after, previous=last.view.text, current=text)
-    if spec.monitor_feed:
-        known = {*before.entries, *latest.entries}
-        new = "\n\n".join(entry.text for entry in sight.view.entries if entry.id not in known)
-        return replace(result, found=(Finding.of("entries", new, now),) if new else ())
     return _Differ(spec, reader, now).describe(result, last, sight, baseline.held)
 
 
@@ -87,11 +82,7 @@ class _Reader:
             return _Sight(snapshot, View(""), "")
 
     def watching(self, watch: Watch, sight: _Sight) -> Watch:
-        # Every entry now in the feed, and the latest of those that have left it.
-        listed = [entry.id for entry in sight.view.entries]
-        known = tuple(dict.fromkeys([*listed, *watch.entries]))
-        known = known[: max(MAX_KNOWN_ENTRIES, len(listed))]
-        return Watch(sight.snapshot, sight.digest, self.filters.key, known, None, watch.before_blip)
+        return Watch(sight.snapshot, sight.digest, self.filters.key, before_blip=watch.before_blip)
 
 
 class _Differ:

@@ -134,7 +134,11 @@ def _collect_gate(tally: _Tally, collected: Collected, tick: Tick) -> None:
 
 def _monitor_gate(tally: _Tally, verdict: MonitorVerdict, tick: Tick) -> None:
     tally.memory = replace(tally.memory, watch=verdict.watch)
-    found = _still_settling(backlog.unsettled(tally.findings), verdict.found, tick)
+    waiting = backlog.unsettled(tally.findings)
+    if verdict.items:
+        digests = {finding.digest for finding in verdict.found}
+        waiting = tuple(f for f in waiting if not f.is_itemised or f.digest in digests)
+    found = _still_settling(waiting, verdict.found, tick)
     tally.findings, tally.supersedes = backlog.ready(tally.findings), verdict.supersedes
     if verdict.watch.settling and found:
         tally.findings += found
@@ -145,14 +149,15 @@ def _monitor_gate(tally: _Tally, verdict: MonitorVerdict, tick: Tick) -> None:
     if verdict.status == "changed":
         tally.steps.append(Step("monitor", Verdict.OPEN, verdict.detail))
     else:
-        _close(tally, tick, "monitor", verdict.detail, None)
+        reason = Reason.FIRST_RUN if verdict.status == "recorded" else None
+        _close(tally, tick, "monitor", verdict.detail, reason)
 
 
 def _still_settling(waiting: Findings, found: Findings, tick: Tick) -> Findings:
     """New entries and added lines pile up. A net change is worked out afresh on every tick."""
     digests = {finding.digest for finding in found}
     kept = tuple(finding for finding in waiting if not finding.net or finding.digest in digests)
-    same = {finding.digest for finding in kept if finding.net}
+    same = {finding.digest for finding in kept if finding.net or finding.is_itemised}
     new = (replace(f, state="settling", file=tick.file) for f in found if f.digest not in same)
     return backlog.add(kept, new)
 

@@ -40,7 +40,7 @@ def as_it_stands(spec: JobSpec, comparison: Comparison, now: float) -> Finding:
 
 def accumulates(spec: JobSpec) -> bool:
     """Whether the news is what arrives, which stays news even if it leaves again."""
-    return spec.monitor_feed or spec.monitor_only == "added"
+    return spec.monitor_only == "added"
 
 
 def judge(
@@ -54,12 +54,9 @@ def judge(
     before, after, found = comparison.before, comparison.after, comparison.found
     has_moved, has_news = after.view != before.view, bool(found or unsettled * accumulates(spec))
     if spec.settle and before.seen and (has_moved or before.settling):
-        patience = max(10, 5 * spec.settle)
-        so_far = before.settling or Settling(Watch(), 0, 0, slot_after(patience + 1))
-        still = so_far.still + 1 if so_far.candidate.view == after.view else 0
-        settling = Settling(after, still, so_far.ticks + 1, so_far.deadline)
-        is_overdue = settling.ticks > patience or now >= settling.deadline
-        if still < spec.settle and not (is_overdue and (has_moved or has_news)):
+        is_moving = not before.settling or before.settling.candidate.view != after.view
+        settling, is_overdue = next_settling(spec.settle, before, after, is_moving, now, slot_after)
+        if (still := settling.still) < spec.settle and not (is_overdue and (has_moved or has_news)):
             watch = replace(before if has_moved else after, settling=settling)
             if has_news:
                 detail = f"changed, and has held still for {still} of {spec.settle} ticks"
@@ -73,10 +70,26 @@ def judge(
     return MonitorVerdict("same", after, _why_same(spec, comparison))
 
 
+def next_settling(
+    settle: int,
+    before: Watch,
+    after: Watch,
+    is_moving: bool,
+    now: float,
+    slot_after: Callable[[int], float],
+) -> tuple[Settling, bool]:
+    """One more tick of waiting for the source to hold still, and whether that is too many."""
+    patience = max(10, 5 * settle)
+    so_far = before.settling or Settling(Watch(), 0, 0, slot_after(patience + 1))
+    still = 0 if is_moving else so_far.still + 1
+    settling = Settling(after, still, so_far.ticks + 1, so_far.deadline)
+    return settling, settling.ticks > patience or now >= settling.deadline
+
+
 def _why_same(spec: JobSpec, comparison: Comparison) -> str:
     before, after = comparison.before, comparison.after
     if before.seen and after.seen and before.seen.digest == after.seen.digest:
         return f"the same bytes as before (SHA-256 {before.seen.digest[:12]})"
     if before.view == after.view:
         return "the bytes changed, but not what the filters keep"
-    return "no new entries" if spec.monitor_feed else f"no lines were {spec.monitor_only}"
+    return f"no lines were {spec.monitor_only}"

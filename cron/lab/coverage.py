@@ -13,7 +13,7 @@ class Change(Struct, frozen=True):
     """What differed from the tick before. `tick` is its place in the history.
 
     A source that has a state went from the view `before` to `after`. One that lists events
-    (a script, a feed, --monitor-only) has `marks` instead, by which a wake can be seen to carry it.
+    (a script, items, --monitor-only) has `marks` instead, by which a wake can be seen to carry it.
     """
 
     tick: int
@@ -31,8 +31,9 @@ def changed_lines(diff: str) -> list[str]:
 def marks_of(finding: Finding) -> frozenset[int]:
     if finding.kind == "change":
         return frozenset(map(hash, changed_lines(finding.text)))
-    parts = finding.text.split("\n\n") if finding.kind == "entries" else [finding.text]
-    return frozenset(map(hash, parts))
+    if finding.changes:
+        return frozenset(hash((change.kind, change.number)) for change in finding.changes)
+    return frozenset([hash(finding.text)])
 
 
 def told(

@@ -16,6 +16,7 @@ from cron.gates.diff import unified_diff
 from cron.gates.monitor import Comparison, judge
 from cron.lab.coverage import Change, marks_of, told
 from cron.lab.recording import LONGEST_SAMPLE, PastRun, Recording
+from cron.lab.replay_items import ItemReplay
 from cron.records.finding import Finding, Findings, Part
 from cron.records.job import Job
 from cron.records.look import Baseline, Look, WakeLine
@@ -56,6 +57,10 @@ class _Gates:
             self._decide(Look(), Tick(due, self.zone, "retry", empty_wakes=True))
         return last
 
+    def note_error(self, error: FilterError) -> None:
+        self.result.errors += 1
+        self.result.first_error = self.result.first_error or str(error)
+
     def finish(self) -> Replay:
         self.result.held_until = self.release_before(math.inf)
         return self.result
@@ -91,8 +96,7 @@ class _Monitor:
         try:
             found = self._compare(seen)
         except FilterError as error:
-            gates.result.errors += 1
-            gates.result.first_error = gates.result.first_error or str(error)
+            gates.note_error(error)
             return
         if found.after.view != self.view:
             # With no text of its own, a source that was settling has gone back to how it was.
@@ -114,7 +118,7 @@ class _Monitor:
 
     def _note_change(self, tick: int, at: float, found: Comparison, text: str) -> None:
         spec, finding, untold = self.job.spec, next(iter(found.found), None), self.gates.untold
-        if spec.monitor_feed or spec.monitor_only:
+        if spec.monitor_only:
             if finding:
                 earlier, self.marks = self.marks if untold else frozenset(), marks_of(finding)
                 diff = clip(finding.text, LONGEST_SAMPLE)
@@ -127,9 +131,29 @@ class _Monitor:
         untold.append(Change(tick, at, diff, self.view, found.after.view))
 
 
+class _ItemMonitor:
+    def __init__(self, job: Job, zone: ZoneInfo, recording: Recording) -> None:
+        self.job, self.items = replace(job, completed=0), ItemReplay(job.spec, recording)
+        self.gates = _Gates(job.spec, zone, Memory())
+
+    def observe(self, tick: int, seen: Observation) -> None:
+        gates = self.gates
+        gates.release_before(seen.at)
+        slot_after = partial(self.job.slot_after, default_zone=gates.zone, now=seen.at)
+        try:
+            verdict, change = self.items.observe(
+                tick, seen, gates.memory.watch, gates.findings, slot_after
+            )
+        except FilterError as error:
+            gates.note_error(error)
+            return
+        gates.untold += [change] if change else []
+        gates.tick(Look(monitor=verdict), seen.at)
+
+
 def replay_monitor(job: Job, zone: ZoneInfo, recording: Recording) -> Replay:
     """The oldest observation is taken for the job's first run."""
-    monitor = _Monitor(job, zone, recording)
+    monitor = (_ItemMonitor if job.spec.tracks_items else _Monitor)(job, zone, recording)
     for tick, seen in enumerate(recording.observations):
         monitor.observe(tick, seen)
     return monitor.gates.finish()

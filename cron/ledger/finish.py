@@ -57,6 +57,7 @@ def finish(
         history=replace(job.history, last=last),
         quiet_since=now if result.outcome == "ok" else job.quiet_since,
     )
+    job = _with_reports_counted(job, result, released)
     gives_up = job.memory.fruitless_wakes >= holds.MAX_FRUITLESS_WAKES and not job.pause
     if gives_up:
         job = replace(job, pause=Pause(now, FRUITLESS))
@@ -117,6 +118,17 @@ def _follow_approvals(
     job = change_findings(tx, job, lambda held: tuple(replace(f, net=None) for f in held))
     awaited = Awaited(approval.id, approval.expires_at)
     return replace(job, memory=holds.until_answered(job.memory, awaited)), run
+
+
+def _with_reports_counted(job: Job, result: RunResult, released: Part | None) -> Job:
+    """For --max-reports. The parts of one change are one report, whichever of them spoke."""
+    if not (job.spec.max_reports and released):
+        return job
+    has_spoken = result.outcome == "ok" or (job.is_reporting and released.number > 1)
+    if released.rest:
+        return replace(job, is_reporting=has_spoken)
+    job = replace(job, reports=job.reports + has_spoken, is_reporting=False)
+    return replace(job, slot=None) if job.has_reported_enough else job
 
 
 def _was_edited(result: RunResult) -> bool:

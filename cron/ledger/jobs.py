@@ -86,6 +86,13 @@ def change_job(
     moved = job.schedule != new.schedule
     if identity_of(old) != identity_of(spec):
         job = _leave_source(tx, job, now)
+    elif old.tracks_items and not spec.tracks_items:
+        tx.items.clear(job.id)
+        job = stop_settling(tx, job)
+    if old.max_reports is None or (
+        moved and job.is_used_up and old.max_reports == spec.max_reports
+    ):
+        job = replace(job, reports=0)
     job = replace(
         job, spec=spec, schedule=new.schedule, memory=memory_after_edit(job.memory, old, spec, now)
     )
@@ -93,7 +100,8 @@ def change_job(
     if moved and job.is_used_up and old.repeat == spec.repeat:
         job = replace(job, completed=0)
     rezoned = isinstance(job.schedule, Cron) and old.tz != spec.tz
-    revived = job.slot is None and old.repeat != spec.repeat and not isinstance(job.schedule, Once)
+    is_extended = (old.repeat, old.max_reports) != (spec.repeat, spec.max_reports)
+    revived = job.slot is None and is_extended and not isinstance(job.schedule, Once)
     if moved or rezoned or revived or job.is_used_up:
         job = job.planned(setup.zone, now)
     if old.runs_after != spec.runs_after:
@@ -109,6 +117,7 @@ def change_job(
 def _leave_source(tx: Tx, job: Job, now: float) -> Job:
     """What the old source gave is still reported, but its bytes go, and nothing extends a diff."""
     tx.snapshots.clear(job.id)
+    tx.items.clear(job.id)
     job = stop_settling(tx, job)
     job = change_findings(tx, job, lambda findings: tuple(replace(f, net=None) for f in findings))
     return job if job.memory.hold else replace(job, memory=holds.release_now(job.memory, now))
@@ -200,6 +209,8 @@ def with_links(spec: JobSpec, change: Callable[[str, tuple[str, ...]], tuple[str
 def memory_after_edit(memory: Memory, old: JobSpec, spec: JobSpec, now: float) -> Memory:
     if identity_of(old) != identity_of(spec):
         memory = replace(memory, watch=Watch())
+    elif memory.watch.items and not spec.tracks_items:
+        memory = replace(memory, watch=replace(memory.watch, items=None, entries=()))
     memory = holds.recounted(memory)
     if old.script != spec.script:
         memory = replace(memory, key=None)

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from cron.gates import backlog
 from cron.ledger.findings import held_by
 from cron.records.approval import Thread
+from cron.records.finding import Findings
+from cron.records.item import ItemQuery, ItemRow
 from cron.records.job import Job
 from cron.records.look import Baseline, Report
 from cron.records.run import Run
@@ -26,6 +28,14 @@ def baseline(tx: Tx, job: Job) -> Baseline:
     bodies = {digest: body for digest in digests if (body := tx.snapshots.deflated(job.id, digest))}
     is_whole = held and {held.start.digest, held.end.digest} <= bodies.keys() and watch.seen
     return Baseline(watch, bodies, held if is_whole else None)
+
+
+def item_rows(tx: Tx, job: Job, query: ItemQuery | None) -> list[ItemRow]:
+    return tx.items.find(job.id, query) if query else tx.items.all(job.id)
+
+
+def settling_findings(tx: Tx, job: Job) -> Findings:
+    return tuple(map(tx.findings.with_changes, backlog.unsettled(held_by(tx, job))))
 
 
 def new_reports(tx: Tx, job: Job) -> tuple[list[Report], dict[str, int]]:

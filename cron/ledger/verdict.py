@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from cron.gates.decide import Decision, Tick, decide
 from cron.ledger.findings import held_by, save_findings
 from cron.records.finding import Findings
+from cron.records.item import ItemUpdate
 from cron.records.job import Job
 from cron.records.look import Look
 from cron.records.run import Run
@@ -29,7 +30,7 @@ def decision_for(
 def record_verdict(
     tx: Tx, setup: Setup, job: Job, run: Run, look: Look, now: float
 ) -> tuple[Decision, Job, Run]:
-    """Stores the findings and the monitor's bytes. The caller saves the job and the run."""
+    """Stores the findings, the items and the bytes. The caller saves the job and the run."""
     before = held_by(tx, job)
     decision, run = decision_for(setup, job, run, before, look, now)
     job, findings = save_findings(tx, job, decision.memory, before, decision.findings)
@@ -37,4 +38,15 @@ def record_verdict(
         ends = (each for f in findings if f.net for each in (f.net.start, f.net.end))
         in_use = {snapshot.digest for snapshot in (*job.memory.watch.snapshots, *ends)}
         tx.snapshots.observe(job.id, Observation(now, sighting.snapshot), sighting.deflated, in_use)
+    if look.monitor and look.monitor.items:
+        _record_items(tx, job, run, look.monitor.items, now)
     return replace(decision, findings=findings), job, run
+
+
+def _record_items(tx: Tx, job: Job, run: Run, update: ItemUpdate, now: float) -> None:
+    if update.saved or update.deleted:
+        tx.items.save(job.id, update.saved, update.deleted)
+        tx.items.forget(job.id, now - job.spec.monitor_forget)
+    if update.counts:
+        tx.item_history.add(job.id, run.id, now, update.history)
+        tx.item_history.count(job.id, now, update.counts)

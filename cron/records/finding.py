@@ -5,11 +5,21 @@ from typing import Any, Literal, Self
 
 from msgspec import Struct
 
+from cron.records.item import ItemChange
 from cron.records.memory import Snapshot
 
 # `slot` is the empty finding of a job with no gate. `interim` is what came and went during a hold.
 FindingKind = Literal[
-    "slot", "script", "baseline", "change", "interim", "entries", "current", "context", "digest"
+    "slot",
+    "script",
+    "baseline",
+    "change",
+    "interim",
+    "entries",
+    "items",
+    "current",
+    "context",
+    "digest",
 ]
 FindingState = Literal["settling", "held"]
 
@@ -53,6 +63,9 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     parts: int = 0
     # `text` is only some of it, and `file` has the rest.
     cut: bool = False
+    # What `text` tells of, for a monitor of items. The store loads it only when asked.
+    changes: tuple[ItemChange, ...] = ()
+    is_itemised: bool = False
     # It has passed the job's --if, or is not to be judged.
     screened: bool = False
 

@@ -4,6 +4,7 @@ import re
 from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 MAX_ITEMS = 100_000
 
@@ -73,6 +74,22 @@ class ItemChange(Struct, frozen=True, omit_defaults=True):
     origin: str = ""
     fields: tuple[FieldChange, ...] = ()
     hidden: Hidden | None = None
+    # It has left the source. A removed item may only have stopped meeting --when.
+    is_gone: bool = False
+    # When the item took its old values.
+    since: float | None = None
+
+    def as_json(self) -> dict[str, Any]:
+        """As scripts and the API get it."""
+        return {
+            "kind": self.kind,
+            "item": self.number,
+            "key": self.key,
+            **{name: getattr(self, name) or None for name in ("title", "link", "list", "origin")},
+            "fields": [asdict(field) for field in self.fields],
+            "gone": self.is_gone,
+            "hidden": self.hidden,
+        }
 
 
 class ChangeCount(Struct, frozen=True):
@@ -93,6 +110,10 @@ class ItemMemory(Struct, frozen=True, omit_defaults=True):
     last_number: int = 0
     # The origins that have been read. The first look at any other only records.
     origins: tuple[str, ...] = ()
+    # Digests of the options that chose its keys, its matches and its pages.
+    options: dict[str, str] = {}
+    # A warning for each origin that the last look could not read in full.
+    unread: tuple[str, ...] = ()
 
 
 class ItemUpdate(Struct, frozen=True):

@@ -70,6 +70,9 @@ class Job(Struct, frozen=True, omit_defaults=True):
     history: History = History()
     # Why the stored record could not be read. Such a job is a stand-in that can only be removed.
     damage: str | None = None
+    # Those that count towards --max-reports, and whether one in several parts has begun.
+    reports: int = 0
+    is_reporting: bool = False
 
     @property
     def name(self) -> str:
@@ -115,7 +118,12 @@ class Job(Struct, frozen=True, omit_defaults=True):
 
     @property
     def is_used_up(self) -> bool:
-        return self.spec.repeat is not None and self.completed >= self.spec.repeat
+        has_run = self.spec.repeat is not None and self.completed >= self.spec.repeat
+        return has_run or self.has_reported_enough
+
+    @property
+    def has_reported_enough(self) -> bool:
+        return self.spec.max_reports is not None and self.reports >= self.spec.max_reports
 
     @property
     def state(self) -> State:
@@ -123,6 +131,7 @@ class Job(Struct, frozen=True, omit_defaults=True):
             return "paused"
         has_work = self.slot is not None or self.live_run or self.memory.release_at is not None
         is_open_ended = self.heartbeat or self.spec.runs_after or isinstance(self.schedule, Manual)
+        is_open_ended = is_open_ended and not self.has_reported_enough
         has_work = has_work or self.follow_up_at is not None
         return "scheduled" if has_work or is_open_ended else "completed"
 

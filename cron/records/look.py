@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from cron.records.finding import Finding, Findings, NetChange
+from cron.records.item import ItemUpdate
 from cron.records.memory import Snapshot, Watch
 from cron.records.result import RunResult
 from cron.records.run import Trace
@@ -43,14 +44,16 @@ class Baseline(Struct, frozen=True):
 class MonitorVerdict(Struct, frozen=True):
     """`watch` replaces the job's once the tick is recorded. Only `changed` opens the gate.
 
-    With `supersedes`, the findings include the held net change, and take its place.
+    With `supersedes`, the findings include the held net change, and take its place. With `items`,
+    they include the item changes that were settling. `recorded` is a first look with no news.
     """
 
-    status: Literal["changed", "same", "settling"]
+    status: Literal["changed", "same", "settling", "recorded"]
     watch: Watch
     detail: str
     found: Findings = ()
     supersedes: bool = False
+    items: ItemUpdate | None = None
 
 
 class Sighting(Struct, frozen=True):

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from cron.records.item import ItemMemory
 from cron.records.reasons import Reason
 
 
@@ -32,12 +33,14 @@ class Watch(Struct, frozen=True, omit_defaults=True):
     seen: Snapshot | None = None
     view: str = ""
     filters: str = ""
+    # Entries that had left a feed before its job had item rows.
     entries: tuple[str, ...] = ()
     settling: Settling | None = None
     # What it saw before most of the text vanished, to compare with if the text comes back.
     before_blip: Snapshot | None = None
     # The looks in a row at which the source said "not modified", and sent no body to prove it.
     unverified: int = 0
+    items: ItemMemory | None = None
 
     @property
     def snapshots(self) -> tuple[Snapshot, ...]:

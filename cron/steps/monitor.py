@@ -3,50 +3,49 @@
 import zlib
 
 import anyio.to_thread
-from msgspec import Struct
 from msgspec.structs import replace
 
-from cron.formats import FilterError
+from cron.formats import Document, bundle
 from cron.formats.options import Filters
 from cron.gates.compare import compare
 from cron.gates.monitor import Comparison, as_it_stands, judge
 from cron.ports import Ledger, Source
-from cron.records.look import MonitorVerdict, Page, Sighting
+from cron.records.look import Page, Sighting
 from cron.records.memory import Snapshot
 from cron.records.run import Detail, Trace
 from cron.steps.context import Context
+from cron.steps.filtering import Seen, in_worker
+from cron.steps.items import ItemWatch
+from cron.steps.pages import with_next_pages
 from cron.support.cancel import Stopped
-from cron.support.errors import SourceError
 from cron.support.text import sha256
 from cron.support.units import KIB
-from cron.support.workers import TooSlow, offload
 
-FILTER_DEADLINE = 30.0
 # Servers' validators can lie, so after this many "not modified" answers the body is fetched anyway.
 MAX_UNVERIFIED = 18
 _DIFFED_IN_A_THREAD = 128 * KIB
-
-
-class Seen(Struct, frozen=True):
-    verdict: MonitorVerdict
-    sighting: Sighting
-    # For the job's script, in WAKEGATE_INPUT.
-    script_input: dict[str, object]
-    trace: Trace
 
 
 async def watch(context: Context, ledger: Ledger, source: Source) -> Seen:
     """Raises SourceError or Stopped."""
     job, run, before = ledger.job, ledger.run, ledger.job.memory.watch
     wants_body = run.force or before.settling or before.unverified >= MAX_UNVERIFIED
-    page = await source.read(context.request(job, run, None if wants_body else before.seen))
+    request = context.request(
+        job, run, None if wants_body or job.spec.follows_pages else before.seen
+    )
+    page = await source.read(request)
+    if page and job.spec.follows_pages:
+        page = await with_next_pages(job, source, request, page)
     with context.cancel.scope():
         if page:
             sighting = await anyio.to_thread.run_sync(_pack, context, page, before.seen)
         else:
             sighting = Sighting(before.seen or Snapshot(""), None)
+        unverified = 0 if page else before.unverified + 1
+        if job.spec.tracks_items:
+            return await ItemWatch(context, ledger, sighting).look(unverified)
         comparison = await _compare(context, ledger, sighting)
-        after = replace(comparison.after, unverified=0 if page else before.unverified + 1)
+        after = replace(comparison.after, unverified=unverified)
         return _judged(context, ledger, replace(comparison, after=after), sighting)
     raise Stopped
 
@@ -54,11 +53,20 @@ async def watch(context: Context, ledger: Ledger, source: Source) -> Seen:
 def _pack(context: Context, page: Page, seen: Snapshot | None) -> Sighting:
     # Each secret has a mask of its own, so one giving way to another is still a change.
     body = context.secrets.mask_bytes(page.body)
+    if page.parts:
+        body = bundle.pack(_masked(context, part) for part in page.parts)
+        page = Page(body, bundle.CONTENT_TYPE)
     digest = sha256(body)
     snapshot = Snapshot(
         digest, page.content_type, page.etag, page.last_modified, len(body), page.url
     )
     return Sighting(snapshot, None if seen and seen.digest == digest else zlib.compress(body))
+
+
+def _masked(context: Context, part: Page) -> Document:
+    mask, body = context.secrets.mask, context.secrets.mask_bytes(part.body)
+    url, error = part.url and mask(part.url), part.error and mask(part.error)
+    return Document(body, part.content_type, url, mask(part.origin), error)
 
 
 async def _compare(context: Context, ledger: Ledger, sighting: Sighting) -> Comparison:
@@ -72,15 +80,9 @@ async def _compare(context: Context, ledger: Ledger, sighting: Sighting) -> Comp
         baseline = replace(baseline, bodies=baseline.bodies | {current.digest: sighting.deflated})
     inputs = (job.spec, baseline, current, context.clock.now(), wants_text)
     size = sum(snapshot.size for snapshot in (current, *before.snapshots))
-    try:
-        if filters.active or size > _DIFFED_IN_A_THREAD:
-            return await offload(compare, *inputs, timeout=FILTER_DEADLINE, share=job.id)
-        return await anyio.to_thread.run_sync(compare, *inputs)
-    except FilterError as error:
-        raise SourceError(str(error)) from None
-    except TooSlow as error:
-        fix = "Simplify --monitor-ignore" if job.spec.monitor_ignore else "Watch a smaller source"
-        raise SourceError(f"The source could not be filtered: {error}. {fix}.") from None
+    if filters.active or size > _DIFFED_IN_A_THREAD:
+        return await in_worker(job, compare, *inputs)
+    return await anyio.to_thread.run_sync(compare, *inputs)
 
 
 def _judged(context: Context, ledger: Ledger, comparison: Comparison, sighting: Sighting) -> Seen:

@@ -5,9 +5,10 @@ import sqlite3
 from msgspec.structs import replace
 
 from cron.records.finding import Finding, Findings
+from cron.records.item import ItemChange
 from cron.store.codec import decoder, encode
 
-_decode = decoder(Finding)
+_decode, _decode_changes = decoder(Finding), decoder(tuple[ItemChange, ...])
 
 
 class FindingRows:
@@ -27,6 +28,11 @@ class FindingRows:
         row = self._db.execute(query, (finding.id,)).fetchone()
         return replace(finding, text=row[0], current=row[1]) if row else finding
 
+    def with_changes(self, finding: Finding) -> Finding:
+        query = "SELECT changes FROM finding_changes WHERE id = ?"
+        row = self._db.execute(query, (finding.id,)).fetchone()
+        return replace(finding, changes=_decode_changes(row[0])) if row else finding
+
     def save(self, job_id: str, before: Findings, after: Findings) -> Findings:
         """Writes only what differs. One with no rank goes last. Returns them as `of_job` would."""
         old = {finding.id: finding for finding in before}
@@ -41,7 +47,7 @@ class FindingRows:
         return tuple(sorted(saved, key=lambda finding: finding.rank))
 
     def _write(self, job_id: str, finding: Finding) -> Finding:
-        head = replace(finding, text="", current="")
+        head = replace(finding, text="", current="", changes=())
         record = encode(replace(head, id=0, rank=0, state="held"))
         (number,) = self._db.execute(
             "INSERT INTO findings VALUES (?1, ?2, ?3, ?4, ?5)"
@@ -51,4 +57,7 @@ class FindingRows:
         if not finding.id:
             texts = (number, finding.current, finding.text)
             self._db.execute("INSERT INTO finding_texts VALUES (?, ?, ?)", texts)
+        if finding.changes:
+            changes = (number, encode(finding.changes))
+            self._db.execute("INSERT OR REPLACE INTO finding_changes VALUES (?, ?)", changes)
         return replace(head, id=number)

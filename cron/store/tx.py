@@ -11,6 +11,8 @@ from cron.store.conversations import Conversations, FollowUps
 from cron.store.findings import FindingRows
 from cron.store.hooks import Hooks
 from cron.store.incidents import Incidents
+from cron.store.item_history import ItemHistory
+from cron.store.items import ItemRows
 from cron.store.jobs import Jobs
 from cron.store.judgements import Judgements
 from cron.store.news import News
@@ -30,6 +32,8 @@ class Tx:
         self.jobs = Jobs(db, self.changes)
         self.runs = Runs(db)
         self.findings = FindingRows(db)
+        self.items = ItemRows(db)
+        self.item_history = ItemHistory(db)
         self.calls = Calls(db)
         self.approvals = Approvals(db)
         self.conversations = Conversations(db)

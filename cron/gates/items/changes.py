@@ -1,6 +1,7 @@
 """What happened to each item that differs, and whether it is news."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import count
 from typing import Any
 
 import msgspec
@@ -8,8 +9,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cron.gates.items.fields import as_text, flattened, is_among
-from cron.gates.items.pairing import pair
-from cron.gates.items.rules import Rules
+from cron.gates.items.pairing import Pairing, pair
+from cron.gates.items.rules import Rules, option_digests
 from cron.gates.items.scan import Scan
 from cron.records.item import (
     ChangeKind,
@@ -28,7 +29,7 @@ _LONGEST_UNWATCHED = 200
 _LEAST_OVERFLOW = 3
 
 
-class Outcome(Struct):
+class Outcome(Struct, frozen=True):
     """`changes` has the hidden ones too. `saved` are the rows to write."""
 
     memory: ItemMemory
@@ -48,7 +49,9 @@ def compare_rows(
     horizon = now - rules.spec.monitor_forget
     remembered = [row for row in rows if row.left_at is None or row.left_at > horizon]
     pairing = pair(scan, remembered, is_feed=rules.spec.monitor_feed)
-    tracker = _Tracker(rules, memory, now)
+    # Numbers are given downwards, so that the highest first is the newest first, in source order.
+    last_number = memory.last_number + sum(row is None for row, _ in pairing.seen)
+    tracker = _Tracker(rules, memory, count(last_number, -1), now)
     for row, (digest, item) in pairing.seen:
         tracker.see(row, digest, item)
     unread = [row for row in pairing.left if row.item.origin in scan.failed]
@@ -56,34 +59,47 @@ def compare_rows(
         if row.item.origin not in scan.failed:
             tracker.lose(row)
     origins = tuple(dict.fromkeys((*memory.origins, *scan.origins)))
-    outcome = tracker.outcome
-    outcome.memory = ItemMemory(scan.keys, scan.count + len(unread), tracker.last_number, origins)
+    problems = tuple(
+        f"Not all of {origin or 'the source'} was read, so nothing counts as removed. {error}"
+        for origin, error in scan.failed.items()
+    )
+    total, options = scan.count + len(unread), option_digests(rules.spec)
+    after = ItemMemory(scan.keys, total, last_number, origins, options, problems)
+    return Outcome(
+        after, tracker.changes, tracker.saved, [*_warnings(rules, memory, scan, pairing)]
+    )
+
+
+def _warnings(rules: Rules, memory: ItemMemory, scan: Scan, pairing: Pairing) -> Iterator[str]:
     if shared := [key for key in pairing.shared if not is_content_key(key)]:
-        outcome.warnings.append(
+        yield (
             f"Several items have the key '{one_line(shared[0], 60)}'. They are kept apart by their "
             "content; --monitor-id can name fields that tell them apart."
         )
+    is_paged = rules.spec.follows_pages
     arrivals = sum(row is None and i.origin in memory.origins for row, (_, i) in pairing.seen)
-    least = 1 if rules.spec.monitor_next else _LEAST_OVERFLOW
-    if memory.count and arrivals == scan.count >= least:
-        more = "raise --monitor-pages" if rules.spec.monitor_next else "check the key"
-        outcome.warnings.append(
-            f"Every item is new since the last look, so some may have been missed. Look more "
-            f"often, or {more}."
+    if memory.count and arrivals == scan.count >= (1 if is_paged else _LEAST_OVERFLOW):
+        yield (
+            "Every item is new since the last look, so some may have been missed. Look more "
+            f"often, or {'raise --monitor-pages' if is_paged else 'check the key'}."
         )
-    return outcome
 
 
 class _Tracker:
-    def __init__(self, rules: Rules, memory: ItemMemory, now: float) -> None:
+    def __init__(
+        self, rules: Rules, memory: ItemMemory, numbers: Iterator[int], now: float
+    ) -> None:
         self._rules, self._origins, self._now = rules, memory.origins, now
-        self.last_number, self.outcome = memory.last_number, Outcome(memory)
+        self._numbers = numbers
+        self.changes: list[ItemChange] = []
+        self.saved: list[ItemRow] = []
 
     def see(self, before: ItemRow | None, digest: int, item: Item) -> None:
         rules, now, old = self._rules, self._now, before.item if before else None
         matches = rules.matches(item, old, bool(before and before.matches))
-        self.last_number += before is None
-        number, first_at = (before.number, before.first_at) if before else (self.last_number, now)
+        number, first_at = (
+            (before.number, before.first_at) if before else (next(self._numbers), now)
+        )
         row = ItemRow(
             number, item, digest, first_at, now, matches, None, before.lapsed_at if before else None
         )
@@ -92,38 +108,41 @@ class _Tracker:
             if item.origin in self._origins or (rules.when and matches):
                 self._note("added", row, None, None if matches else "condition")
         elif rules.is_event:
-            self._note("changed", row, old, None if matches else "condition")
+            self._note("changed", row, before, None if matches else "condition")
         else:
             row = self._compare(before, row)
-        self.outcome.saved.append(row)
+        self.saved.append(row)
 
     def lose(self, row: ItemRow) -> None:
         counted = row.matches and not self._rules.is_event
+        row = replace(row, left_at=self._now)
         is_news = self._note("removed", row, None, None if counted else "condition")
         lapsed_at = row.lapsed_at if not counted else None if is_news else self._now
-        self.outcome.saved.append(replace(row, left_at=self._now, lapsed_at=lapsed_at))
+        self.saved.append(replace(row, lapsed_at=lapsed_at))
 
     def _compare(self, before: ItemRow, row: ItemRow) -> ItemRow:
-        was_there, old = before.left_at is None, before.item
+        was_there = before.left_at is None
         if was_there and before.matches and not row.matches:
-            is_news = self._note("removed", row, old, None)
+            is_news = self._note("removed", row, before, None)
             return replace(row, lapsed_at=None if is_news else self._now)
         if not row.matches:
-            self._note("changed" if was_there else "added", row, old, "condition")
+            self._note("changed" if was_there else "added", row, before, "condition")
             return row
         if not (was_there and before.matches):
             horizon = self._now - self._rules.spec.monitor_forget
             if before.lapsed_at is None or before.lapsed_at <= horizon:
-                self._note("added", row, old if was_there else None, None)
+                self._note("added", row, before if was_there else None, None)
                 return replace(row, lapsed_at=None)
             self._note("added", row, None, "returned")
-        self._note("changed", row, old, None)
+        self._note("changed", row, before, None)
         return replace(row, lapsed_at=None)
 
-    def _note(self, kind: ChangeKind, row: ItemRow, old: Item | None, why: Hidden | None) -> bool:
+    def _note(
+        self, kind: ChangeKind, row: ItemRow, before: ItemRow | None, why: Hidden | None
+    ) -> bool:
         """Returns whether it is news."""
         rules, item = self._rules, row.item
-        moved = self._differences(old, item) if old else {}
+        moved = self._differences(before.item, item) if before else {}
         if kind == "changed":
             if not moved:
                 return False
@@ -137,7 +156,17 @@ class _Tracker:
             fields = tuple(moved.values()) if kind == "removed" else ()
             fields = fields or self._whole(item, moved, is_gone=kind == "removed")
         names = (item.key, item.title, item.link, item.list, item.origin)
-        self.outcome.changes.append(ItemChange(kind, row.number, *names, fields, why))
+        self.changes.append(
+            ItemChange(
+                kind,
+                row.number,
+                *names,
+                fields,
+                why,
+                row.left_at is not None,
+                before.changed_at if before else None,
+            )
+        )
         return why is None
 
     def _differences(self, old: Item, new: Item) -> dict[str, FieldChange]:

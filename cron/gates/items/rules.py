@@ -71,6 +71,16 @@ def check_rules(spec: JobSpec) -> None:
 
 def reading_key(spec: JobSpec) -> str:
     """Changes when the stored rows must be read afresh: their fields, keys or conditions."""
-    keys = (spec.monitor_id, spec.monitor_watch, Mutes.of(spec.mute).fields)
-    options = (Filters.of(spec).key, spec.has_items, *keys, spec.when, spec.clear_when)
-    return sha256(repr(options).encode())[:16]
+    return _digest(option_digests(spec), spec.monitor_watch, Mutes.of(spec.mute).fields)
+
+
+def option_digests(spec: JobSpec) -> dict[str, str]:
+    return {
+        "keys": _digest(Filters.of(spec).key, spec.has_items, spec.monitor_id),
+        "matches": _digest(spec.when, spec.clear_when),
+        "pages": _digest(spec.monitor_next, spec.monitor_pages),
+    }
+
+
+def _digest(*options: object) -> str:
+    return sha256(repr(options).encode())[:12]

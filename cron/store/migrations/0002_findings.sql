@@ -143,3 +143,49 @@ CREATE TABLE judgements (
     UNIQUE (job_id, key)
 );
 CREATE INDEX judgements_by_job ON judgements (job_id);
+
+-- A finding of item changes keeps them as data, beside its text.
+CREATE TABLE finding_changes (
+    id INTEGER PRIMARY KEY REFERENCES findings ON DELETE CASCADE,
+    changes TEXT NOT NULL
+);
+
+-- `left_at` is set for an item that has gone from its source. `words` is what a search looks in.
+CREATE TABLE items (
+    job_id TEXT NOT NULL REFERENCES jobs ON DELETE CASCADE,
+    number INTEGER NOT NULL,
+    digest INTEGER NOT NULL,
+    key TEXT NOT NULL,
+    left_at REAL,
+    list TEXT NOT NULL,
+    matches INTEGER NOT NULL,
+    words TEXT NOT NULL,
+    record TEXT NOT NULL,
+    PRIMARY KEY (job_id, number)
+);
+CREATE INDEX items_by_digest ON items (job_id, digest, left_at);
+CREATE INDEX items_by_key ON items (job_id, key);
+CREATE INDEX items_gone ON items (job_id, left_at) WHERE left_at IS NOT NULL;
+
+-- `serial` counts a job's news and its hidden changes apart. `number` is the item's.
+CREATE TABLE item_changes (
+    job_id TEXT NOT NULL REFERENCES jobs ON DELETE CASCADE,
+    is_hidden INTEGER NOT NULL,
+    serial INTEGER NOT NULL,
+    number INTEGER NOT NULL,
+    run_id TEXT NOT NULL,
+    at REAL NOT NULL,
+    record TEXT NOT NULL,
+    PRIMARY KEY (job_id, is_hidden, serial)
+);
+
+-- `day` counts days since the epoch. `hidden` is empty for news.
+CREATE TABLE item_counts (
+    job_id TEXT NOT NULL REFERENCES jobs ON DELETE CASCADE,
+    day INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    field TEXT NOT NULL,
+    hidden TEXT NOT NULL,
+    count INTEGER NOT NULL,
+    PRIMARY KEY (job_id, day, kind, field, hidden)
+) WITHOUT ROWID;

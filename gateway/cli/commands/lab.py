@@ -61,7 +61,7 @@ def _show_suggestion(job: str, suggestion: Json) -> None:
     "cron backtest status-page --monitor-css main --cooldown 1h",
     JOB,
     switch("--all", f"show more than {_DROPPED_SHOWN} of the dropped changes"),
-    job_flags(groups=("filter", "hold")),
+    job_flags(groups=("filter", "items", "hold")),
 )
 def backtest(client: Client, args: Namespace) -> Result:
     """Replay a job's history with other filters or holds. It changes nothing."""

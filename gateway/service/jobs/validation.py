@@ -13,6 +13,7 @@ from cron.definition.options import field_name, flag, options
 from cron.definition.settings import RELAY
 from cron.definition.spec import JobSpec
 from cron.formats.filters import check_filters
+from cron.formats.next_page import check_next
 from cron.formats.options import Filters
 from cron.gates.items.rules import check_rules
 from cron.records.job import Job
@@ -178,6 +179,7 @@ def _review_sources(spec: JobSpec, setup: Setup, routing: Routing) -> Review:
     if source := source_of(spec):
         check(source.OPTION, lambda: found.warnings.extend(source.check(spec, home, secrets)))
         check(source.OPTION, lambda: check_filters(Filters.of(spec)))
+        check("monitor_next", lambda: check_next(spec.monitor_next, Filters.of(spec)))
         check("when", lambda: check_rules(spec))
     check("workdir", lambda: check_workdir(spec))
     check("deliver", lambda: routing.canonical(spec.deliver))

@@ -13,6 +13,7 @@ from cron.definition.options import flag, option_table
 from cron.definition.spec import JobSpec
 from cron.formats.filters import check_filters
 from cron.formats.options import Filters
+from cron.gates.items.rules import check_rules
 from cron.lab.backtest import Trial, backtest
 from cron.lab.recording import PastRun, Recording, past_runs
 from cron.lab.suggest import Suggestion, as_flags, suggest
@@ -38,7 +39,7 @@ async def run_backtest(service: Service, given: Json) -> Json:
     if not standing.job_id:
         raise Refusal("job_id is required.")
     job = await _find(service, standing.job_id)
-    replayable = {o["name"] for o in option_table() if o["group"] in ("filter", "hold")}
+    replayable = {o["name"] for o in option_table() if o["group"] in ("filter", "items", "hold")}
     if ignored := ", ".join(flag(name) for name in fields if name not in replayable):
         warnings.append(f"Only filters and holds are replayed. Ignored: {ignored}.")
     fields = {k: v for k, v in fields.items() if k in replayable and v is not None}
@@ -118,6 +119,7 @@ async def _find(service: Service, job_id: str) -> Job:
 def _edited(service: Service, job: Job, fields: Json) -> JobSpec:
     spec = define(fields, job, service.setup.zone, service.clock.now()).spec
     check_filters(Filters.of(spec))
+    check_rules(spec)
     return spec
 
 

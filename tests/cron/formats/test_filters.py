@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from cron.definition.spec import JobSpec
-from cron.formats import FilterError
-from cron.formats.filters import apply_filters, check_filters
+from cron.formats import Document, FilterError
+from cron.formats.filters import apply_filters, check_filters, items_in
 from cron.formats.html import html_to_text
 from cron.formats.options import Filters
 from cron.support.errors import Refusal
@@ -149,13 +149,16 @@ def test_ignore_keeps_the_rest_of_the_line_and_sort_comes_last():
 def test_an_entry_has_its_title_link_and_summary():
     item = "<title>A &amp; B</title><link>http://x.test/1</link>"
     item += "<description>&lt;p&gt;Hello&lt;/p&gt;</description>"
-    assert view(rss(item), feed=True).entries[0].text == "A & B\nhttp://x.test/1\nHello"
-    assert view(rss(), feed=True).entries == ()
+    assert view(rss(item), feed=True).text == "A & B\nhttp://x.test/1\nHello"
+    assert view(rss(), feed=True).text == ""
 
 
 def test_an_entry_is_known_by_guid_else_link_else_title():
     def ids(*items):
-        return {e.id for e in view(rss(*items), feed=True, ignore=(r"\?s=\d+",)).entries}
+        return {
+            item.key
+            for item in items_in(Document(rss(*items)), Filters(feed=True, ignore=(r"\?s=\d+",)))
+        }
 
     assert len(ids("<guid>1</guid><title>a</title>", "<guid>1</guid><title>b</title>")) == 1
     assert len(ids("<link>http://x.test/?s=1</link>", "<link>http://x.test/?s=2</link>")) == 1

@@ -1,0 +1,138 @@
+"""The heavy half of an item monitor's tick. Each public function runs in a worker.
+
+An ordinary tick is `scan_body`, a read of the few rows that it names, and `compare_scan`. A first
+look, and the first after an edit, is `compare_afresh`, with all the rows.
+"""
+
+import zlib
+from collections.abc import Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from cron.definition.spec import JobSpec
+from cron.formats import Document, FilterError
+from cron.formats.bundle import documents
+from cron.formats.filters import apply_filters
+from cron.formats.options import Filters
+from cron.gates.items.changes import Outcome, compare_rows
+from cron.gates.items.history import count_changes, sample_changes
+from cron.gates.items.keys import Keys
+from cron.gates.items.net import net_changes
+from cron.gates.items.rules import Rules, reading_key
+from cron.gates.items.scan import Scan, scan
+from cron.gates.items.table import ItemTable
+from cron.gates.items.wording import finding_of, is_plain_feed, listing
+from cron.records.finding import Findings
+from cron.records.item import ItemChange, ItemMemory, ItemRow, ItemUpdate
+from cron.records.memory import Snapshot, Watch
+from cron.support.text import sha256
+
+
+class Body(Struct, frozen=True):
+    snapshot: Snapshot
+    deflated: bytes | None
+
+    def documents(self) -> list[Document]:
+        raw = zlib.decompress(self.deflated) if self.deflated else b""
+        return documents(raw, self.snapshot.content_type, self.snapshot.url)
+
+
+class ItemTick(Struct, frozen=True):
+    """`waiting` are the changes that are still settling."""
+
+    spec: JobSpec
+    before: Watch
+    current: Snapshot
+    now: float
+    waiting: tuple[ItemChange, ...] = ()
+
+
+class ItemComparison(Struct, frozen=True):
+    """`found` includes what was waiting. `has_moved` if this tick added to it, or undid some."""
+
+    before: Watch
+    after: Watch
+    found: Findings = ()
+    has_moved: bool = False
+    update: ItemUpdate = ItemUpdate()
+    warnings: tuple[str, ...] = ()
+
+
+def scan_body(spec: JobSpec, body: Body, keys: Keys, digests: Sequence[int]) -> Scan:
+    """Raises FilterError."""
+    return scan(Rules(spec), body.documents(), keys, digests)
+
+
+def compare_scan(tick: ItemTick, found: Scan, rows: Sequence[ItemRow]) -> ItemComparison:
+    memory = tick.before.items or ItemMemory()
+    return conclude(tick, compare_rows(Rules(tick.spec), memory, found, rows, tick.now))
+
+
+def compare_afresh(
+    tick: ItemTick, last: Body | None, body: Body, rows: Sequence[ItemRow]
+) -> ItemComparison:
+    """Raises FilterError."""
+    current = body.documents()
+    table = ItemTable(tick.spec, tick.before.items, rows) if last else ItemTable(tick.spec)
+    if last:
+        table.reread(last.documents(), current, tick.now)
+        # Those that have rows now need not be known by their old ids.
+        listed = {_entry_id(row.item.key) for row in table.rows.values() if tick.before.entries}
+        entries = tuple(each for each in tick.before.entries if each not in listed)
+        tick = replace(tick, before=replace(tick.before, entries=entries))
+    comparison, stored = conclude(tick, table.look(current, tick.now)), {r.number: r for r in rows}
+    saved = tuple(row for number, row in table.rows.items() if stored.get(number) != row)
+    deleted = tuple(stored.keys() - table.rows.keys())
+    return replace(comparison, update=replace(comparison.update, saved=saved, deleted=deleted))
+
+
+def conclude(tick: ItemTick, outcome: Outcome) -> ItemComparison:
+    """From what happened to the items, to the finding, the rows to write and the next watch."""
+    spec, before = tick.spec, tick.before
+    changes, entries = _less_old_entries(outcome.changes, before.entries)
+    news = net_changes(Rules(spec), tick.waiting, changes)
+    return ItemComparison(
+        before,
+        Watch(tick.current, filters=reading_key(spec), entries=entries, items=outcome.memory),
+        (finding_of(spec, news, tick.now),) if news else (),
+        news != list(tick.waiting),
+        ItemUpdate(tuple(outcome.saved), (), sample_changes(changes), count_changes(changes)),
+        tuple(outcome.warnings),
+    )
+
+
+def _less_old_entries(
+    changes: list[ItemChange], entries: tuple[str, ...]
+) -> tuple[list[ItemChange], tuple[str, ...]]:
+    """A feed job from before items knew the entries that had left by these ids alone."""
+    if not entries:
+        return changes, ()
+    known, kept = dict.fromkeys(entries), []
+    for change in changes:
+        if change.kind == "added" and (entry := _entry_id(change.key)) in known:
+            del known[entry]
+            change = replace(change, hidden="returned")
+        kept.append(change)
+    return kept, tuple(known)
+
+
+def _entry_id(key: str) -> str:
+    return sha256(key.encode())[:16]
+
+
+def as_listed(spec: JobSpec, body: Body, keys: Keys, room: int) -> str:
+    """What the monitor sees, for a reader. Raises FilterError."""
+    if is_plain_feed(spec) or not spec.has_items:
+        return as_filtered(spec, body)
+    found = scan(Rules(spec), body.documents(), keys, ())
+    return listing([item for _, item in found.fresh], found.keys, room)
+
+
+def as_filtered(spec: JobSpec, body: Body) -> str:
+    """The body as the filters keep it, or nothing if they do not fit it."""
+    raw, snapshot = zlib.decompress(body.deflated) if body.deflated else b"", body.snapshot
+    try:
+        return apply_filters(raw, snapshot.content_type, Filters.of(spec), snapshot.url).text
+    except FilterError:
+        return ""

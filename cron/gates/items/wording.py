@@ -1,0 +1,141 @@
+"""Items and their changes in words, for a model and for a person. One block an item.
+
+Each value is put on one line, so that a source cannot forge a block or a heading.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from cron.definition.spec import JobSpec
+from cron.gates.excerpt import excerpts
+from cron.gates.items.fields import as_text, flattened
+from cron.gates.items.keys import Keys
+from cron.records.finding import Finding
+from cron.records.item import ChangeCount, FieldChange, Item, ItemChange, is_content_key
+from cron.support.text import one_line
+from cron.support.units import counted
+
+_VERBS = {"added": "New", "changed": "Changed", "removed": "Removed"}
+_CONDITION_VERBS = {"added": "Now matches", "changed": "Changed", "removed": "All clear"}
+_HIDERS = {
+    "unwatched": "--monitor-watch",
+    "monitor_on": "--monitor-on",
+    "mute": "a mute",
+    "condition": "--when",
+    "returned": "having been seen before",
+}
+# Two longer values are shown only around where they differ.
+_LONGEST_PAIR = 600
+_LONGEST_SOURCE = 1000
+
+
+def is_plain_feed(spec: JobSpec) -> bool:
+    """A feed with no item options. Its findings are `entries`, and its first look wakes."""
+    asks_more = spec.monitor_items or spec.when or set(spec.monitor_on) - {"added"}
+    return spec.monitor_feed and not asks_more
+
+
+def finding_of(spec: JobSpec, changes: Sequence[ItemChange], at: float) -> Finding:
+    text = "\n\n".join(describe(spec, change) for change in changes)
+    return Finding.of(
+        "entries" if is_plain_feed(spec) else "items",
+        text,
+        at,
+        changes=(*changes,),
+        is_itemised=True,
+    )
+
+
+def describe(spec: JobSpec, change: ItemChange) -> str:
+    if is_plain_feed(spec):
+        summary = next((field.new for field in change.fields if field.name == "summary"), "")
+        return "\n".join(filter(None, (change.title, change.link, summary))) or _line(change.key)
+    if not spec.has_items:
+        return _of_source(spec, change)
+    title, fields = change.title, [f for f in change.fields if _is_told(change, f)]
+    if change.kind != "changed" and [field.name for field in change.fields] == ["text"]:
+        title, fields = _line(change.fields[0].new or change.fields[0].old), []
+    key = "" if is_content_key(change.key) or change.key == change.link else _line(change.key)
+    notes = [f"key {key}"] * bool(title and key and key != title)
+    notes += [f"in {_line(change.list)}"] * bool(change.list)
+    notes += ["no longer listed"] * bool(spec.when and change.is_gone)
+    verb = (_CONDITION_VERBS if spec.when else _VERBS)[change.kind]
+    heading = f"{verb}: {title or key or 'an item'}" + f" ({', '.join(notes)})" * bool(notes)
+    lines = (_field_line(change, field) for field in fields)
+    return "\n".join(filter(None, (heading, change.link or change.origin, *lines)))
+
+
+def _is_told(change: ItemChange, field: FieldChange) -> bool:
+    if change.kind == "changed":
+        return not field.hidden
+    if _has_moved(change, field):
+        return True
+    if change.is_gone and change.title and not is_content_key(change.key):
+        return False
+    value = _line(field.old if change.is_gone else field.new)
+    return value not in (change.title, change.link, change.key)
+
+
+def _has_moved(change: ItemChange, field: FieldChange) -> bool:
+    return not change.is_gone and (change.kind != "added" or field.old is not None)
+
+
+def _field_line(change: ItemChange, field: FieldChange) -> str:
+    old, new = _line(field.old), _line(field.new)
+    if not _has_moved(change, field):
+        return f"- {_line(field.name)}: {old if change.is_gone else new}"
+    if old == new:  # They differ in type, or in their spaces.
+        old, new = repr(field.old), repr(field.new)
+    if len(old) + len(new) > _LONGEST_PAIR:
+        old, new = excerpts(old, new)
+    return f"- {_line(field.name)}: {old} → {new}"
+
+
+def _of_source(spec: JobSpec, change: ItemChange) -> str:
+    """For a condition on a source as a whole."""
+    condition = _line(spec.when)
+    heading = f"Now true: {condition}"
+    if change.kind == "removed":
+        heading = f"All clear: {condition} no longer holds"
+    lines = [
+        line if _has_moved(change, field) else one_line(line, _LONGEST_SOURCE)
+        for field in change.fields
+        if (line := _field_line(change, field))
+    ]
+    return "\n".join([heading, *lines])
+
+
+def _line(value: Any) -> str:
+    return "(none)" if value is None else " ".join(as_text(value).split()) or "(empty)"
+
+
+def listing(items: Sequence[Item], keys: Keys, room: int) -> str:
+    """The items as they stand, a line each, as far as there is room."""
+    lines = [f"{counted(len(items), 'item')}, {keys_in_words(keys)}."]
+    for item in items:
+        values = flattened(item.fields)
+        line = "; ".join(
+            f"{name}: {one_line(as_text(v), 200)}" for name, v in values if v is not None
+        )
+        if (room := room - len(line) - 3) < 0 and len(lines) > 1:
+            return "\n".join([*lines, f"… and {len(items) - len(lines) + 1:,} more."])
+        lines.append(f"- {line}")
+    return "\n".join(lines)
+
+
+def keys_in_words(keys: Keys) -> str:
+    choices = {name: ", ".join(fields) or "their whole content" for name, fields in keys.items()}
+    if len(set(choices.values())) > 1:
+        return "keyed by " + "; ".join(
+            f"{key} in {name or 'the rest'}" for name, key in choices.items()
+        )
+    return f"keyed by {next(iter(choices.values()))}" if choices else "with no key chosen yet"
+
+
+def counts_in_words(counts: Iterable[ChangeCount]) -> Iterator[str]:
+    """A phrase for each, such as `12 changes of points, by --monitor-watch`."""
+    for each in counts:
+        what = counted(each.count, "new item" if each.kind == "added" else "removed item")
+        if each.kind == "changed":
+            what = f"{counted(each.count, 'change')} of {one_line(each.field, 60)}"
+        yield f"{what}, by {_HIDERS[each.hidden]}" if each.hidden else what

@@ -1,0 +1,37 @@
+"""What a monitor of text and a monitor of items share: their result, and their worker."""
+
+from collections.abc import Callable
+from typing import TypeVar, TypeVarTuple
+
+from msgspec import Struct
+
+from cron.formats import FilterError
+from cron.records.job import Job
+from cron.records.look import MonitorVerdict, Sighting
+from cron.records.run import Trace
+from cron.support.errors import SourceError
+from cron.support.workers import TooSlow, offload
+
+Args = TypeVarTuple("Args")
+Result = TypeVar("Result")
+
+FILTER_DEADLINE = 30.0
+
+
+class Seen(Struct, frozen=True):
+    verdict: MonitorVerdict
+    sighting: Sighting
+    # For the job's script, in WAKEGATE_INPUT.
+    script_input: dict[str, object]
+    trace: Trace
+
+
+async def in_worker(job: Job, function: Callable[[*Args], Result], *args: *Args) -> Result:
+    """Raises SourceError if the filters do not fit the body, or take too long."""
+    try:
+        return await offload(function, *args, timeout=FILTER_DEADLINE, share=job.id)
+    except FilterError as error:
+        raise SourceError(str(error)) from None
+    except TooSlow as error:
+        fix = "Simplify --monitor-ignore" if job.spec.monitor_ignore else "Watch a smaller source"
+        raise SourceError(f"The source could not be filtered: {error}. {fix}.") from None

@@ -1,0 +1,79 @@
+"""Following a list's next-page links, so that its pages make one look."""
+
+import dataclasses
+from urllib.parse import urldefrag, urlsplit
+
+from msgspec.structs import replace
+
+from cron.definition.spec import JobSpec
+from cron.formats import Document
+from cron.formats.next_page import HEADER, next_link
+from cron.ports import Source, SourceRequest
+from cron.records.job import Job
+from cron.records.look import Page
+from cron.sources.limits import max_bytes, too_large
+from cron.steps.filtering import in_worker
+from cron.support.cancel import Stopped
+from cron.support.errors import SourceError
+from cron.support.urls import host_of
+
+DEFAULT_PAGES = 10
+
+
+async def with_next_pages(job: Job, source: Source, request: SourceRequest, first: Page) -> Page:
+    """A page that fails makes the look partial. Raises SourceError or Stopped."""
+    parts: list[Page] = []
+    for start in first.parts or (first,):
+        parts += [start] if start.error else await _follow(job, source, request, start)
+    return Page(b"", parts=tuple(parts))
+
+
+async def _follow(job: Job, source: Source, request: SourceRequest, start: Page) -> list[Page]:
+    spec, pages, asked = job.spec, [start], {start.url}
+    while len(pages) < (spec.monitor_pages or DEFAULT_PAGES):
+        try:
+            url = urldefrag(await _next_url(job, request, pages[-1])).url
+            if not url or url in asked:
+                break
+            asked.add(url)
+            onward = dataclasses.replace(request, spec=_asking_for(url, spec, start), seen=None)
+            page = await source.read(onward) or Page(b"")
+            if sum(len(each.body) for each in (*pages, page)) > max_bytes(spec):
+                raise too_large(max_bytes(spec))
+        except SourceError as error:
+            problem = f"Page {len(pages) + 1}: {error}"
+            if job.memory.watch.seen is None:  # Or all that it holds would later pass for news.
+                raise SourceError(problem, may_pass=error.may_pass) from None
+            return [*pages, Page(b"", origin=start.origin, error=problem)]
+        if page.body == pages[-1].body:  # Some servers give the last page for any later number.
+            break
+        pages.append(replace(page, origin=start.origin))
+    return pages
+
+
+async def _next_url(job: Job, request: SourceRequest, page: Page) -> str:
+    expression = job.spec.monitor_next or HEADER
+    if expression.lower() == HEADER:
+        return page.next_url or ""
+    with request.cancel.scope():
+        document = Document(page.body, page.content_type, page.url)
+        return await in_worker(job, next_link, document, expression) or page.next_url or ""
+    raise Stopped
+
+
+def _asking_for(url: str, spec: JobSpec, start: Page) -> JobSpec:
+    """The page names the link, so it may lead nowhere else, and takes secrets to no other site."""
+    own = start.origin or spec.monitor_url or ""
+    if _site(url) == _site(own):
+        return replace(
+            spec, monitor_url=urlsplit(url)._replace(netloc=urlsplit(own).netloc).geturl()
+        )
+    if _site(url) == _site(start.url or ""):
+        return replace(
+            spec, monitor_url=url, monitor_header=(), monitor_body=None, monitor_method=None
+        )
+    raise SourceError(f"Its link leads to another site, {host_of(url)}, and is not followed.")
+
+
+def _site(url: str) -> tuple[str, str]:
+    return urlsplit(url).scheme, host_of(url).lower()

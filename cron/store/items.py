@@ -1,0 +1,107 @@
+"""The items that jobs remember."""
+
+import sqlite3
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from cron.records.item import MAX_ITEMS, Item, ItemQuery, ItemRow
+from cron.store.codec import decoder, encode
+
+_decode, _decode_digests = decoder(ItemRow), decoder(list[int])
+_SEARCHED = 2000
+_AMONG = "IN (SELECT value FROM json_each(?2))"
+
+
+class ItemFilter(Struct, frozen=True):
+    """Each word of `text` must be in the item. None leaves a part open."""
+
+    text: str = ""
+    list: str | None = None
+    key: str | None = None
+    matches: bool | None = None
+    is_gone: bool | None = False
+
+
+class ItemRows:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def digests(self, job_id: str) -> list[int]:
+        """Of the items that are in the source."""
+        query = "SELECT json_group_array(digest) FROM items WHERE job_id = ? AND left_at IS NULL"
+        return _decode_digests(self._db.execute(query, (job_id,)).fetchone()[0])
+
+    def all(self, job_id: str) -> list[ItemRow]:
+        rows = self._db.execute("SELECT record FROM items WHERE job_id = ?", (job_id,))
+        return [_decode(record) for (record,) in rows]
+
+    def find(self, job_id: str, wanted: ItemQuery) -> list[ItemRow]:
+        records: dict[int, str] = {}
+        for column, values in (("digest", wanted.digests), ("key", wanted.keys)):
+            query = (
+                f"SELECT number, record FROM items INDEXED BY items_by_{column}"
+                f" WHERE job_id = ?1 AND {column} {_AMONG}"
+            )
+            records.update(self._db.execute(query, (job_id, encode(values))))
+        return [*map(_decode, records.values())]
+
+    def get(self, job_id: str, number: int) -> ItemRow | None:
+        query = "SELECT record FROM items WHERE job_id = ? AND number = ?"
+        row = self._db.execute(query, (job_id, number)).fetchone()
+        return _decode(row[0]) if row else None
+
+    def page(
+        self, job_id: str, wanted: ItemFilter, offset: int, limit: int
+    ) -> tuple[list[ItemRow], int]:
+        """The newest first, and how many match."""
+        tests: list[tuple[str, object]] = [
+            ("job_id = ?", job_id),
+            ("(left_at IS NOT NULL) = ?", wanted.is_gone),
+            ("list = ?", wanted.list),
+            ("key = ?", wanted.key),
+            ("matches = ?", wanted.matches),
+            *(("instr(words, ?)", word) for word in wanted.text.casefold().split()[:20]),
+        ]
+        where = " AND ".join(test for test, value in tests if value is not None)
+        values = [value for _, value in tests if value is not None]
+        query = f"SELECT record FROM items WHERE {where} ORDER BY number DESC LIMIT ? OFFSET ?"
+        rows = [_decode(record) for (record,) in self._db.execute(query, (*values, limit, offset))]
+        if len(rows) < limit and (rows or not offset):
+            return rows, offset + len(rows)
+        count = f"SELECT count(*) FROM items WHERE {where}"
+        return rows, self._db.execute(count, values).fetchone()[0]
+
+    def save(self, job_id: str, rows: Iterable[ItemRow], deleted: Iterable[int] = ()) -> None:
+        self._db.executemany(
+            "DELETE FROM items WHERE job_id = ? AND number = ?", ((job_id, n) for n in deleted)
+        )
+        self._db.executemany(
+            "INSERT OR REPLACE INTO items VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            ((job_id, *_columns(row)) for row in sorted(rows, key=lambda row: row.number)),
+        )
+
+    def forget(self, job_id: str, left_before: float) -> None:
+        """Items that left before then, and the longest gone of any more than a job may hold."""
+        self._db.execute(
+            "DELETE FROM items WHERE rowid IN (SELECT rowid FROM items INDEXED BY items_gone"
+            " WHERE job_id = ?1 AND left_at <= ?2 UNION ALL SELECT * FROM (SELECT rowid FROM items"
+            " WHERE job_id = ?1 AND left_at IS NOT NULL ORDER BY left_at DESC LIMIT -1 OFFSET ?3))",
+            (job_id, left_before, MAX_ITEMS),
+        )
+
+    def clear(self, job_id: str) -> None:
+        for table in ("items", "item_changes", "item_counts"):
+            self._db.execute(f"DELETE FROM {table} WHERE job_id = ?", (job_id,))
+
+
+def _columns(row: ItemRow) -> tuple[object, ...]:
+    item = row.item
+    indexed = (row.number, row.digest, item.key, row.left_at, item.list, row.matches)
+    return *indexed, _words(item), encode(row)
+
+
+def _words(item: Item) -> str:
+    """What a search looks in. Each value has a share, so that a long one crowds out no other."""
+    values = (str(value)[:_SEARCHED] for value in item.fields.values() if value is not None)
+    return " ".join((item.key, item.link, *values)).casefold()
