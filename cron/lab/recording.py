@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from cron.definition.spec import JobSpec
 from cron.formats.filters import apply_filters
 from cron.formats.options import Filters
+from cron.gates.items.compare import Body, as_listed
 from cron.records.reasons import Reason, Verdict
 from cron.records.run import Run
 from cron.store import Tx
@@ -50,6 +51,8 @@ class Recording(Struct, frozen=True):
 
 def as_compared(spec: JobSpec, seen: Observation, deflated: bytes, limit: int) -> str:
     """The start and end of what the job's filters keep of an observation. Runs in a worker."""
+    if spec.has_items:
+        return clip(as_listed(spec, Body(seen.snapshot, deflated), {}, limit), limit)
     view = apply_filters(zlib.decompress(deflated), seen.snapshot.content_type, Filters.of(spec))
     return clip(view.text.strip(), limit)
 

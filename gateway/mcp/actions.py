@@ -1,5 +1,6 @@
 """The `cronjob` tool's actions. They block, and their replies are cut to fit a model's context."""
 
+import json
 from collections.abc import Callable, Iterable
 from typing import Annotated, Any
 
@@ -127,6 +128,19 @@ class _Actions:
         limit, job_id = min(self._request.limit or 10, _MOST_ROWS), self._request.job_id.strip()
         runs = self._client.get("/api/crons/runs", job_id=job_id or None, limit=limit)["runs"]
         return {"runs": [_picked(run, ["job_name", *_RUN.split()]) for run in runs]}
+
+    def do_items(self) -> Json:
+        request = self._request
+        page = {"limit": min(request.limit or 20, _MOST_ROWS), "offset": request.offset}
+        answer = self._client.get(
+            "/api/crons/items", job_id=self._job()["id"], q=request.query, **page
+        )
+        items = [
+            _picked(item, ("key", "title", "link", "list", "matches", "muted"))
+            | {"fields": _cut(json.dumps(item["fields"], ensure_ascii=False), 2 * _SHORT_TEXT)}
+            for item in answer["items"]
+        ]
+        return {"items": items, "total": answer["total"], "keyed_by": answer["keyed_by"]}
 
     def _extras(self) -> Json:
         extras = {"force": self._request.force, "context": self._request.context}

@@ -7,7 +7,7 @@ from gateway.mcp.policy import Policy
 from gateway.service.client import Json
 
 NAME = "cronjob"
-ACTIONS = ("create", "list", "update", "pause", "resume", "run", "remove", "test", "runs")
+ACTIONS = ("create", "list", "update", "pause", "resume", "run", "remove", "test", "runs", "items")
 
 _GUIDE = """\
 Create and manage scheduled jobs in wakegate. A job runs later, in a fresh session that knows \
@@ -16,7 +16,9 @@ nothing, so take the first of these that fits:
 
 1. A reminder: schedule "in 20m" and a message. No model.
 2. "Tell me when this page, feed or API changes": monitor_url, narrowed with monitor_css, \
-monitor_json, monitor_feed or monitor_text so that clocks and adverts do not count. With message \
+monitor_json, monitor_feed or monitor_text so that clocks and adverts do not count. Add \
+monitor_items for a list, monitor_on ["added"] for new items only. A `when` of "price < 100" wakes \
+once as it starts to hold. `items` lists what a job has seen. With message \
 "{name}: {finding}" no model is ever called. Give a prompt in its place only if a change needs \
 judging or summarising.
 3. A script already prints the alert, and nothing when all is well: script with no_agent.
@@ -40,9 +42,9 @@ _EXTRAS: Json = {
     "reason": {"type": "string", "description": "pause: why"},
     "force": {"type": "boolean", "description": "run, test: open closed gates"},
     "context": {"type": "string", "description": "run, test: text for this run only"},
-    "query": {"type": "string", "description": "list: only names that contain this"},
-    "limit": {"type": "integer", "description": "list, runs: how many, up to 50"},
-    "offset": {"type": "integer", "description": "list: skip this many"},
+    "query": {"type": "string", "description": "list, items: only those that contain this"},
+    "limit": {"type": "integer", "description": "list, runs, items: how many, up to 50"},
+    "offset": {"type": "integer", "description": "list, items: skip this many"},
 }
 EXTRAS = tuple(_EXTRAS)
 _TYPES: dict[str, Json] = {

@@ -44,6 +44,8 @@ _OPTIONS = {
     "monitor_max_bytes": 1000,
     "first_run": "record",
     "monitor_css": "main",
+    "monitor_next": "a.next",
+    "monitor_pages": 3,
     "monitor_sort": True,
     "monitor_only": "added",
     "active_hours": "22:00-06:00",
@@ -158,6 +160,7 @@ async def _have_a_past(world, outside):
     await world.create("judged", "manual", script=world.source("judged: news", "judged"), **judge)
     outside.model.queue(judging("urgent"))
     await world.run("judged")
+    await _watch_items(world)
     await world.create("removed", "manual")
     await world.run("removed")
     await world.post("delete", job_id="removed")
@@ -172,6 +175,18 @@ async def _have_a_past(world, outside):
     await world.restart(downtime=1000)
     await _fail_a_backup(world)
     await world.post("pause", job_id="feed", reason="on holiday", duration="30d")
+
+
+async def _watch_items(world):
+    """The second change stays held, with its items."""
+    rules = {"monitor_id": "id", "monitor_watch": "price", "monitor_on": "added,removed"}
+    rules |= {"when": "price < 9", "clear_when": "price > 20", "mute": "item:9", "max_reports": 5}
+    rules |= {"monitor_css": "li", "monitor_field": ["id=@id", "price=b"], "monitor_forget": "30d"}
+    source = {"monitor_script": world.source("", "shop"), "monitor_items": True}
+    await world.create("shop", "manual", "", message="{finding}", cooldown="9d", **source, **rules)
+    for page in ("<li id=1><b>8</b><li id=2><b>10</b><li id=3>", "<li id=1><b>7</b><li id=2><b>5"):
+        world.source(page, "shop")
+        await world.run("shop")
 
 
 async def _leave_work_owed(world, outside):

@@ -71,6 +71,7 @@ class Tour(Visitor):
             self.expect_a_ping()
             self.screen_news()
             self.watch_a_page()
+            self.watch_items()
             self.answer_a_wake()
             self.go_wrong()
             self.catch_a_live_run()
@@ -112,6 +113,26 @@ class Tour(Visitor):
         self.cli("cron run", "judged")
         self.cli("cron screened", "judged")
         self.get("screened", job_id="judged")
+
+    def watch_items(self):
+        flags = "--monitor-script page.sh --monitor-items --when 'price < 9' --message {finding}"
+        self.cli("cron create", f"manual --name shop {flags}")
+        for price in (10, 8, 7):
+            (self.wakegate.home.root / "page.txt").write_text(json.dumps({"id": 1, "price": price}))
+            self.cli("cron run", "shop")
+        self.cli("cron items", "shop 1")
+        for name in ("items", "items/history", "items/counts"):
+            self.get(name, job_id="shop")
+        self.get("items/series", job_id="shop", item=1, field="price")
+        self.cli("cron mute", "shop kind:removed")
+        self.cli("cron mute", "shop")
+        self.get("mutes", job_id="shop")
+        self.post("unmute", job_id="shop", mute=["kind:removed"])
+        self.post("mute", job_id="shop", mute=["item:2"])
+        self.cli("cron unmute", "shop item:2")
+        (self.wakegate.home.root / "page.txt").write_text(json.dumps({"id": 3, "price": 1}))
+        told = json.loads(self.cli("cron test", "shop --script tells.py")["script_output"])
+        self.note("file in WAKEGATE_INPUT", told["input"])
 
     def watch_a_page(self):
         flags = "--monitor-script page.sh --tools notepad --deliver hook"

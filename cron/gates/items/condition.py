@@ -5,7 +5,7 @@ import re
 import warnings
 from typing import Any
 
-from cron.gates.items.fields import MISSING, field_of
+from cron.gates.items.fields import MISSING, field_of, folded
 from cron.gates.items.operators import FUNCTIONS, NULL, OPERATORS
 from cron.records.item import Item
 from cron.support.errors import Refusal
@@ -43,6 +43,19 @@ class Condition:
             names[f"_{index}"] = None if value is MISSING else value
         self._evaluator.names = names
         return bool(self._evaluator.eval(self.text, self._tree))
+
+    def limits(self, name: str) -> list[float]:
+        """The numbers that the field is compared with, for drawing beside it."""
+        reads = enumerate(self._reads)
+        mine = {
+            f"_{n}" for n, (is_old, read) in reads if not is_old and folded(read) == folded(name)
+        }
+        tests = (node for node in ast.walk(self._tree) if isinstance(node, ast.Compare))
+        sides = ([test.left, *test.comparators] for test in tests)
+        texts = (
+            ast.unparse(side) for each in sides if mine & {*map(ast.unparse, each)} for side in each
+        )
+        return [float(text) for text in texts if re.fullmatch(r"-?\d+(\.\d+)?", text)]
 
     def _parse(self) -> ast.expr:
         source = _QUOTED.sub(lambda m: m[1] or f"field({m[2]!r})", self.text.strip())

@@ -157,7 +157,9 @@ def test_an_entry_is_known_by_guid_else_link_else_title():
     def ids(*items):
         return {
             item.key
-            for item in items_in(Document(rss(*items)), Filters(feed=True, ignore=(r"\?s=\d+",)))
+            for item in items_in(
+                Document(rss(*items).encode()), Filters(feed=True, ignore=(r"\?s=\d+",))
+            )
         }
 
     assert len(ids("<guid>1</guid><title>a</title>", "<guid>1</guid><title>b</title>")) == 1

@@ -167,7 +167,7 @@ async def test_past_the_last_call_everything_passes(world, model, watch):
     world.source(feed(*(f"logo-{n}." for n in range(203))))
     run = await world.next()
     assert [len(call) for call in judged(model)] == [50] * 4
-    assert "3 pieces passed unjudged" in run["warnings"][0]
+    assert "3 pieces passed unjudged" in run["warnings"][-1]
     assert "logo-202." in wakes(model)[0] and "logo-199." not in wakes(model)[0]
 
 

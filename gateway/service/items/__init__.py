@@ -1,0 +1,1 @@
+"""Operations on the items that jobs remember."""

@@ -1,0 +1,128 @@
+"""Muting an item, a field or a kind of change, and seeing first what that would hide."""
+
+from collections.abc import Callable
+from typing import Annotated
+
+import anyio.to_thread
+from msgspec import Meta, Struct
+from msgspec.structs import asdict
+
+from cron.definition.define import define
+from cron.definition.mutes import parse_mute
+from cron.definition.spec import Text
+from cron.lab.muting import label_of, offers, weighed
+from cron.ledger.history import record_action
+from cron.ledger.jobs import change_job, save_job
+from cron.records.job import Job
+from cron.records.reasons import Reason
+from cron.records.run import Detail
+from cron.store import Tx
+from cron.store.item_history import ChangeFilter, PastChange
+from cron.support.errors import NotFound, about_field, did_you_mean
+from cron.support.text import one_line
+from cron.support.units import DAY
+from gateway.service.core import Service
+from gateway.service.items.reading import LATELY, Days
+from gateway.service.operation import Id, Json, operation
+from gateway.service.views import job_json
+
+# Each is weighed against every recent change, so a job's older mutes are only listed.
+_WEIGHED = 30
+
+
+class Offering(Struct):
+    """With `run_id`, the offers are about that run's news."""
+
+    job_id: Id
+    run_id: Id | None = None
+    days: Days = LATELY
+
+
+@operation("GET", "/api/crons/mutes")
+async def list_mutes(service: Service, query: Offering) -> Json:
+    """What is muted and what could be, each with the changes and wakes that it hides lately."""
+
+    def read(tx: Tx) -> tuple[Job, list[PastChange]]:
+        job = tx.jobs.find(query.job_id)
+        since = service.clock.now() - query.days * DAY
+        return job, tx.item_history.page(job.id, ChangeFilter(since=since))[0]
+
+    def weigh(job: Job, lately: list[PastChange], about: list[PastChange]) -> Json:
+        news = [past for past in lately if not past.change.hidden]
+        mutable = [past for past in lately if past.change.hidden in (None, "mute")]
+        recent = job.spec.mute[-_WEIGHED:]
+        muted = [weighed(m, label_of(m), mutable if m in recent else []) for m in job.spec.mute]
+        offered = offers([past.change for past in about or news], news)
+        return {
+            "job_id": job.id,
+            "days": query.days,
+            "changes": len(news),
+            "wakes": len({past.run_id for past in news}),
+            "muted": [*map(asdict, muted)],
+            "offers": [asdict(offer) for offer in offered if offer.mute not in job.spec.mute],
+        }
+
+    job, lately = await service.read(read)
+    about = await service.read(lambda tx: _news_of(tx, job, query.run_id)) if query.run_id else []
+    return await anyio.to_thread.run_sync(weigh, job, lately, about)
+
+
+def _news_of(tx: Tx, job: Job, run_id: str | None) -> list[PastChange]:
+    """A run that released held findings reported what was found since the report before it."""
+    own, _ = tx.item_history.page(job.id, ChangeFilter(run_id=run_id, is_hidden=False))
+    if own or not (run := tx.runs.get(run_id or "")):
+        return own
+    earlier = (
+        r for r in tx.runs.newest(job.id, 200, run.id) if r.outcome == "ok" and r.part == r.parts
+    )
+    since = next((each.finished_at for each in earlier), None)
+    news, _ = tx.item_history.page(job.id, ChangeFilter(is_hidden=False, since=since))
+    return [past for past in news if past.at <= run.started_at]
+
+
+class Muting(Struct):
+    """Each of `mute` is item:KEY, field:NAME or kind:KIND. `by` goes in the job's history."""
+
+    job_id: Id
+    mute: Annotated[tuple[Text, ...], Meta(min_length=1, max_length=1000)]
+    by: Annotated[str, Meta(max_length=200)] = ""
+
+
+@operation("POST", "/api/crons/mute")
+async def mute(service: Service, query: Muting) -> Json:
+    """Add to the job's mutes. Findings that it already holds stay."""
+    return await _change(service, query, "muted", lambda job, named: [*job.spec.mute, *named])
+
+
+@operation("POST", "/api/crons/unmute")
+async def unmute(service: Service, query: Muting) -> Json:
+    """Take mutes off. What they hid meanwhile wakes nobody."""
+
+    def without(job: Job, named: list[str]) -> list[str]:
+        for each in named:
+            if each not in job.spec.mute:
+                hint = did_you_mean(each, job.spec.mute)
+                raise NotFound(
+                    f"Job '{job.name}' has no mute '{one_line(each, 80)}'.{hint}", field="mute"
+                )
+        return [each for each in job.spec.mute if each not in named]
+
+    return await _change(service, query, "unmuted", without)
+
+
+async def _change(
+    service: Service, query: Muting, verb: str, edit: Callable[[Job, list[str]], list[str]]
+) -> Json:
+    with about_field("mute"):
+        named = [parse_mute(each) for each in query.mute]
+
+    def work(tx: Tx) -> Json:
+        setup, now, old = service.setup, service.clock.now(), tx.jobs.find(query.job_id)
+        new = define({"mute": edit(old, named)}, old, setup.zone, now)
+        job = change_job(tx, setup, old, new, now, old.history.wake_usd)
+        if job.spec != old.spec:
+            what = one_line(f"{verb} {', '.join(named)}") + f", by {query.by}" * bool(query.by)
+            job = save_job(tx, record_action(tx, setup, job, Reason.ACTION, what, Detail(), now))
+        return {"ok": True, "changed": job.spec != old.spec, "job": job_json(job, setup)}
+
+    return await service.write(work)

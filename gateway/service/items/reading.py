@@ -1,0 +1,190 @@
+"""A job's items, each one's history, and what its options hid."""
+
+from datetime import tzinfo
+from typing import Annotated
+
+from msgspec import Meta, Struct
+from msgspec.structs import asdict
+
+from cron.definition.mutes import Mutes, item_mute
+from cron.definition.spec import Text
+from cron.gates.items.condition import Condition
+from cron.gates.items.fields import as_number, field_names, field_of, folded
+from cron.gates.items.wording import counts_in_words, describe, keys_in_words
+from cron.records.item import ItemMemory, ItemRow
+from cron.records.job import Job
+from cron.store import Tx
+from cron.store.item_history import MAX_DAYS, ChangeFilter, PastChange
+from cron.store.items import ItemFilter
+from cron.support.errors import NotFound
+from cron.support.units import DAY
+from gateway.service.core import Service
+from gateway.service.operation import Id, Json, operation
+from gateway.service.views import iso, zone_shown
+
+Offset = Annotated[int, Meta(ge=0, le=10**9)]
+PageSize = Annotated[int, Meta(ge=1, le=1000)]
+Number = Annotated[int, Meta(ge=1, le=2**62)]
+Days = Annotated[int, Meta(ge=1, le=MAX_DAYS)]
+LATELY = 7
+
+
+class Listing(Struct):
+    """Each word of `q` must be in the item. `matching` is about --when.
+
+    `gone` lists the items that have left the source. A `key` finds its items, gone or not.
+    """
+
+    job_id: Id
+    q: Text = ""
+    list: Text | None = None
+    key: Text | None = None
+    matching: bool | None = None
+    gone: bool = False
+    offset: Offset = 0
+    limit: PageSize = 50
+
+
+@operation("GET", "/api/crons/items")
+async def list_items(service: Service, query: Listing) -> Json:
+    """One page of the job's items, the newest first."""
+    is_gone = None if query.key and not query.gone else query.gone
+    wanted = ItemFilter(query.q, query.list, query.key, query.matching, is_gone)
+
+    def read(tx: Tx) -> Json:
+        job = tx.jobs.find(query.job_id)
+        rows, total = tx.items.page(job.id, wanted, query.offset, query.limit)
+        memory, zone = job.memory.watch.items or ItemMemory(), zone_shown(job, service.setup)
+        mutes = Mutes.of(job.spec.mute)
+        return {
+            "job_id": job.id,
+            "has_items": job.spec.tracks_items,
+            "count": memory.count,
+            "keys": [{"list": name or None, "fields": key} for name, key in memory.keys.items()],
+            "keyed_by": keys_in_words(memory.keys),
+            "when": job.spec.when,
+            "fields": field_names([row.item for row in rows]),
+            "items": [_item_json(job, row, mutes, zone) for row in rows],
+            "total": total,
+        }
+
+    return await service.read(read)
+
+
+def _item_json(job: Job, row: ItemRow, mutes: Mutes, zone: tzinfo) -> Json:
+    item = row.item
+    return {
+        "item": row.number,
+        "key": item.key,
+        **{name: getattr(item, name) or None for name in ("title", "link", "list", "origin")},
+        "fields": item.fields,
+        "matches": row.matches if job.spec.when else None,
+        "first_seen_at": iso(row.first_at, zone),
+        "changed_at": iso(row.changed_at, zone),
+        "left_at": iso(row.left_at, zone),
+        "mute": item_mute(item.key, item.list, item.origin),
+        "muted": mutes.has_item(item.key, item.list, item.origin),
+    }
+
+
+class Changes(Struct):
+    """`item` is an item's number. `hidden` keeps the hidden changes, or with false the news."""
+
+    job_id: Id
+    item: Number | None = None
+    run_id: Id | None = None
+    hidden: bool | None = None
+    offset: Offset = 0
+    limit: PageSize = 50
+
+
+@operation("GET", "/api/crons/items/history")
+async def item_history(service: Service, query: Changes) -> Json:
+    """The latest changes of the job's items, or of one item, or in one run. The newest first."""
+    wanted = ChangeFilter(query.item, query.run_id, query.hidden)
+
+    def read(tx: Tx) -> Json:
+        job = tx.jobs.find(query.job_id)
+        changes, total = tx.item_history.page(job.id, wanted, query.offset, query.limit)
+        zone = zone_shown(job, service.setup)
+        shown = [_change_json(job, past, zone) for past in changes]
+        return {"job_id": job.id, "changes": shown, "total": total}
+
+    return await service.read(read)
+
+
+def _change_json(job: Job, past: PastChange, zone: tzinfo) -> Json:
+    change = past.change
+    return change.as_json() | {
+        "at": iso(past.at, zone),
+        "run_id": past.run_id,
+        "text": describe(job.spec, change),
+        "mute": item_mute(change.key, change.list, change.origin),
+    }
+
+
+class Lately(Struct):
+    job_id: Id
+    days: Days = LATELY
+
+
+@operation("GET", "/api/crons/items/counts")
+async def change_counts(service: Service, query: Lately) -> Json:
+    """How often each kind of change came lately, and what hid it, if anything did."""
+
+    def read(tx: Tx) -> Json:
+        job = tx.jobs.find(query.job_id)
+        counts = tx.item_history.counts(job.id, service.clock.now() - query.days * DAY)
+        shown = []
+        for each, text in zip(counts, counts_in_words(counts), strict=True):
+            mute = f"field:{each.field}" if each.field else f"kind:{each.kind}"
+            shown.append(asdict(each) | {"field": each.field or None, "text": text, "mute": mute})
+        return {"job_id": job.id, "days": query.days, "counts": shown}
+
+    return await service.read(read)
+
+
+class Series(Struct):
+    job_id: Id
+    item: Number
+    field: Id
+
+
+@operation("GET", "/api/crons/items/series")
+async def series(service: Service, query: Series) -> Json:
+    """One item's numeric field over time, oldest first, and the limits that --when sets on it."""
+
+    def read(tx: Tx) -> Json:
+        job, now = tx.jobs.find(query.job_id), service.clock.now()
+        if not (row := tx.items.get(job.id, query.item)):
+            raise NotFound(f"Job '{job.name}' has no item {query.item}.", field="item")
+        changes, _ = tx.item_history.page(job.id, ChangeFilter(query.item))
+        points = _points(row, changes[::-1], query.field, now)
+        zone, conditions = zone_shown(job, service.setup), (job.spec.when, job.spec.clear_when)
+        limits = (Condition(text).limits(query.field) for text in conditions if text)
+        return {
+            "job_id": job.id,
+            "item": row.number,
+            "field": query.field,
+            "points": [{"at": iso(at, zone), "value": value} for at, value in points],
+            "limits": [limit for each in limits for limit in each],
+        }
+
+    return await service.read(read)
+
+
+def _points(
+    row: ItemRow, changes: list[PastChange], name: str, now: float
+) -> list[tuple[float, float]]:
+    values: dict[float, object] = {}
+    # An item with one field answers to `number` and `value` too.
+    is_sole = len(row.item.fields) == 1 and name in ("number", "value")
+    for past in changes:
+        for field in past.change.fields:
+            if (is_sole or folded(field.name) == folded(name)) and not past.change.is_gone:
+                if not values and past.change.since is not None:
+                    values[past.change.since] = field.old
+                values[past.at] = field.new
+    latest = field_of(row.item, name)
+    values = (values or {row.changed_at: latest}) | {row.left_at or now: latest}
+    return [(at, n) for at, value in values.items() if (n := as_number(value)) is not None]
