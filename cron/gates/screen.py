@@ -5,6 +5,7 @@ Only a verdict hides a piece. One that has none, for whatever reason, passes.
 
 import re
 from collections.abc import Iterable, Mapping
+from itertools import compress
 
 import msgspec
 from msgspec import Struct
@@ -51,6 +52,8 @@ def _kind(finding: Finding, spec: JobSpec) -> tuple[str, re.Pattern[str] | None]
     """What the judge is told that each piece is, and what lies between two."""
     if finding.kind in ("change", "interim"):
         return "a diff, since undone" if finding.reverted else "a diff", _HUNKS
+    if finding.kind == "items":
+        return "an item", _BLOCKS
     if finding.kind == "entries" or (finding.kind == "baseline" and spec.monitor_feed):
         return "an entry", _BLOCKS
     return ("a report", _REPORTS) if finding.kind == "digest" else ("a text", None)
@@ -97,15 +100,17 @@ def what_is_left(
     finding: Finding, pieces: list[Piece], verdicts: Mapping[str, Judgement], spec: JobSpec
 ) -> Finding | None:
     """The finding less its hidden pieces. With less text it is a new row, in the same place."""
-    kept = [p.text for p in pieces if p.key not in verdicts or verdicts[p.key].passed]
-    if len(kept) == len(pieces):
+    passed = [piece.key not in verdicts or verdicts[piece.key].passed for piece in pieces]
+    if all(passed):
         return replace(finding, screened=True)
-    if not kept:
+    if not (kept := [piece.text for piece in compress(pieces, passed)]):
         return None
     is_diff = _kind(finding, spec)[1] is _HUNKS
     head = _HEADER if is_diff and finding.text.startswith(_HEADER) else ""
     text = head + ("\n" if is_diff else "\n\n").join(kept)
     less = Finding.of(finding.kind, text, finding.at)
+    if len(finding.changes) == len(pieces):  # An item's change is one block of the text.
+        finding = replace(finding, changes=tuple(compress(finding.changes, passed)))
     # The source's text would show the model what was hidden.
     return replace(
         finding, id=0, text=text, size=less.size, digest=less.digest, current="", screened=True

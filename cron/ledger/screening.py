@@ -12,7 +12,9 @@ from cron.store import Tx
 
 def unscreened(tx: Tx, findings: Findings) -> Findings:
     waiting = (finding for finding in backlog.ready(findings) if not finding.screened)
-    return tuple(f if f.text else tx.findings.with_text(f) for f in waiting)
+    return tuple(
+        f if f.text else tx.findings.with_changes(tx.findings.with_text(f)) for f in waiting
+    )
 
 
 def save_judgements(tx: Tx, job_id: str, judgements: Iterable[Judgement]) -> None:

@@ -231,6 +231,35 @@ async def test_changes_while_the_judge_reads(world, model, watch, meanwhile):
     assert not world.service.runner.abandoned
 
 
+async def test_items_are_judged_one_by_one_and_their_changes_stay_in_step(world, model, watch):
+    def listing(*rows):
+        return json.dumps([{"id": n, "title": title, "note": note} for n, title, note in rows])
+
+    first = [(1, "A security hole", "open"), (2, "A logo", "open")]
+    await watch(listing(*first), monitor_items=True, monitor_json="@")
+    model.answer = judging("security", failure(503))
+    fixed = [(n, title, "done\n\nat last") for n, title, _ in first]
+    world.source(listing(*fixed, (3, "A mascot", ""), (4, "More security", "")))
+    await world.next()
+
+    assert [len(call) for call in judged(model)] == [4]
+    assert "open → done" in wakes(model)[0] and "More security" in wakes(model)[0]
+    assert "logo" not in wakes(model)[0] and "mascot" not in wakes(model)[0]
+    job_id = (await world.job())["id"]
+    [held] = await world.service.read(
+        lambda tx: [tx.findings.with_changes(f) for f in tx.findings.of_job(job_id)]
+    )
+    assert sorted(change.key for change in held.changes) == ["1", "4"]
+
+
+async def test_a_feeds_first_look_is_judged_entry_by_entry(world, model):
+    model.answer = judging("security")
+    source = world.source(feed("a new logo", "a security fix"))
+    await world.create(monitor_script=source, monitor_feed=True, screen_if=QUESTION)
+    await world.next()
+    assert "security fix" in wakes(model)[0] and "logo" not in wakes(model)[0]
+
+
 async def test_a_digest_is_judged_report_by_report(world, model):
     model.answer = judging("security")
     await world.create("news", "manual", "", script=world.source(""), no_agent=True)
