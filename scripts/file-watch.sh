@@ -7,7 +7,6 @@ set -euo pipefail
 
 file=${1:-${WATCH_FILE:-${WAKEGATE_HOME:-$HOME/.wakegate}/watched.txt}}
 file=${file/#\~\//$HOME/}
-limit=200
 
 if [[ ! -e $file ]]; then
   echo "$file is missing. Create it, or name another file with --arg." >&2
@@ -19,6 +18,4 @@ fi
 
 # Work on bytes, so that no encoding hides a line. Dropping NULs also reveals FAIL in UTF-16.
 export LC_ALL=C
-tr -d '\000' <"$file" | tr '\r' '\n' | awk -v limit="$limit" '
-  /FAIL/ && ++found <= limit
-  END { if (found > limit) print "... and " found - limit " more" }'
+tr -d '\000' <"$file" | tr '\r' '\n' | awk '/FAIL/'

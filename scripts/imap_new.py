@@ -77,7 +77,7 @@ def summaries(imap: imaplib.IMAP4, uids: list[int]) -> list[str]:
 def summary(raw: bytes) -> str:
     headers = BytesHeaderParser(policy=PLAIN_HEADERS).parsebytes(raw[:16_384])
     sender, subject = headers["From"] or "(no sender)", headers["Subject"] or "(no subject)"
-    return " ".join(f"{sender[:200]}: {subject[:300]}".split())
+    return " ".join(f"{sender}: {subject}".split())
 
 
 def check(imap: imaplib.IMAP4, mailbox: str, state: dict[str, Any]) -> tuple[list[str], int, int]:

@@ -20,7 +20,8 @@ from io import BufferedIOBase
 from pathlib import Path
 from typing import NamedTuple
 
-MAX_LINES, MAX_WIDTH, MAX_CURSORS = 200, 1000, 10
+MAX_CURSORS = 10
+MAX_OUTPUT = 4 * 1024 * 1024  # the rest is left for the next run
 CHUNK = 1024 * 1024  # a longer line is read as several
 
 
@@ -69,34 +70,37 @@ def whole_lines(stream: BufferedIOBase, *, live: bool) -> Iterator[bytes]:
         yield line
 
 
-def read(log: Path, files: list[Path], cursors: list[Cursor], first_run: bool) -> Iterator[bytes]:
-    """Yields the unread lines of each file, and moves `cursors` on."""
+def matching(raw: bytes, pattern: re.Pattern[str]) -> bytes:
+    # A writer that kept its place in a truncated file leaves NULs before its next line.
+    line = raw.lstrip(b"\0").decode("utf-8-sig", errors="replace").rstrip("\r\n")
+    return f"{line}\n".encode() if line.strip() and pattern.search(line) else b""
+
+
+def report(
+    log: Path, files: list[Path], cursors: list[Cursor], pattern: re.Pattern[str] | None
+) -> int:
+    """Prints the unread lines, and moves `cursors` past just those. Returns their size.
+
+    With no pattern, as on the first run, it only finds each file's end.
+    """
     before, elsewhere = list(cursors), {file.stat().st_ino for file in files if file != log}
+    size = 0
     for file in files:
         with gzip.open(file) if file.suffix == ".gz" else file.open("rb") as stream:
-            if first_run:
-                stream.seek(max(stream.seek(0, os.SEEK_END) - CHUNK, 0))
-            else:
+            if pattern:
                 stream.seek(resume(stream, before, elsewhere))
-            yield from whole_lines(stream, live=file == log)
+            else:
+                stream.seek(max(stream.seek(0, os.SEEK_END) - CHUNK, 0))
+            for raw in whole_lines(stream, live=file == log):
+                size += sys.stdout.buffer.write(matching(raw, pattern)) if pattern else 0
+                if size >= MAX_OUTPUT:
+                    break
             inode, offset = os.fstat(stream.fileno()).st_ino, stream.tell()
             others = [cursor for cursor in cursors if cursor.inode != inode]
             cursors[:] = [Cursor(inode, offset, mark(stream, offset)), *others][:MAX_CURSORS]
-
-
-def report(lines: Iterator[bytes], pattern: re.Pattern[str]) -> int:
-    count = 0
-    for raw in lines:
-        # A writer that kept its place in a truncated file leaves NULs before its next line.
-        line = raw.lstrip(b"\0").decode("utf-8-sig", errors="replace").rstrip("\r\n")
-        if line.strip() and pattern.search(line):
-            count += 1
-            if count <= MAX_LINES:
-                cut = " ..." if len(line) > MAX_WIDTH else ""
-                sys.stdout.buffer.write(f"{line[:MAX_WIDTH]}{cut}\n".encode())
-    if count > MAX_LINES:
-        print(f"... and {count - MAX_LINES} more")
-    return count
+        if size >= MAX_OUTPUT:
+            break
+    return size
 
 
 def main() -> None:
@@ -119,10 +123,12 @@ def main() -> None:
     written = log.stat().st_mtime_ns if live else state["written"]
     since = written if first_run else state["written"]
     files = [file for file in old_files if file.stat().st_mtime_ns >= since] + live
-    lines = read(log, files, cursors, first_run)
-    count = report((line for line in lines if not first_run), pattern)
+    size = report(log, files, cursors, None if first_run else pattern)
+    if size >= MAX_OUTPUT:
+        written = since
+        print("... and the next run reads on from here")
     state = {"file": str(log), "written": written, "cursors": cursors}
-    print(json.dumps({"wakeAgent": count > 0, "state": state}))
+    print(json.dumps({"wakeAgent": size > 0, "state": state}))
 
 
 if __name__ == "__main__":

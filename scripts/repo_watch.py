@@ -15,7 +15,6 @@ import re
 import subprocess
 import sys
 
-MAX_COMMITS = 50
 LOG = ("log", "--no-show-signature", "--encoding=UTF-8", "--format=%h %as %an: %s")
 
 
@@ -80,12 +79,12 @@ def newest_commit(remote: str, ref: str, known: str | None) -> str | None:
 
 
 def commits(heading: str, span: str) -> list[str]:
-    count = int(git("rev-list", "--count", span, "--"))
-    if not count:
+    """All of them: the state moves past these, and wakegate reads a long list in parts."""
+    if not (listing := git(*LOG, span, "--")):
         return []
-    lines = [line[:300] for line in git(*LOG, f"-{MAX_COMMITS}", span, "--").split("\n")]
-    more = [f"... and {count - MAX_COMMITS} older"] if count > MAX_COMMITS else []
-    return [f"{count} {heading.format('commit' if count == 1 else 'commits')}:", *lines, *more]
+    lines = listing.split("\n")
+    count = len(lines)
+    return [f"{count} {heading.format('commit' if count == 1 else 'commits')}:", *lines]
 
 
 def changes(old: str | None, new: str | None) -> list[str]:

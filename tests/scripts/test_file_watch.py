@@ -29,9 +29,9 @@ def test_however_the_file_was_saved(job, tmp_path, content):
     assert job("file-watch.sh").tick().output == "FAIL x\n"
 
 
-def test_a_flood_is_counted(job, tmp_path):
+def test_a_flood_is_given_whole(job, tmp_path):
     (tmp_path / "watched.txt").write_text("FAIL\n" * 5000)
-    assert job("file-watch.sh").tick().lines == ["FAIL"] * 200 + ["... and 4800 more"]
+    assert job("file-watch.sh").tick().lines == ["FAIL"] * 5000
 
 
 def test_a_folder_is_an_error(job, tmp_path):

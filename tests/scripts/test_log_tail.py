@@ -129,10 +129,13 @@ def test_other_logs_and_half_made_archives_are_ignored(log, tail):
     assert tail.tick().lines == ["mine"]
 
 
-def test_a_flood_is_cut_and_counted(log, tail):
-    log.write("x" * 5000 + "\n" + "line\n" * 999)
-    lines = tail.tick().lines
-    assert (lines[0], len(lines), lines[-1]) == ("x" * 1000 + " ...", 201, "... and 800 more")
+def test_a_flood_is_given_whole_over_several_runs(log, tail):
+    flood = [f"{number} {'x' * 5000}" for number in range(1000)]
+    log.write("".join(f"{line}\n" for line in flood))
+    log.file.rename(f"{log.file}.1")
+    log.file.write_text("after\n")
+    *first, note = tail.tick().lines
+    assert "next run" in note and first + tail.tick().lines == [*flood, "after"]
 
 
 def test_mistakes_are_named(job, log):

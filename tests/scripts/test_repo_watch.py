@@ -139,12 +139,12 @@ def test_a_vanished_commit(watching, origin):
     assert watch.tick().quiet
 
 
-def test_a_long_list_is_cut_and_counted(watching, origin):
+def test_a_long_list_is_given_whole(watching, origin):
     watch = watching(origin)
     one = "commit refs/heads/main\ncommitter T <t@example.invalid> 1 +0000\ndata 2\nx\n"
     git(origin, "fast-import", "--quiet", stdin=f"{one}from refs/heads/main^0\n{one * 119}")
     lines = watch.tick().lines
-    assert (lines[1], len(lines), lines[-1]) == ("120 new commits:", 53, "... and 70 older")
+    assert (lines[1], len(lines)) == ("120 new commits:", 122)
 
 
 def test_mistakes_are_named(job, clone):
