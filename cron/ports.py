@@ -22,7 +22,7 @@ from cron.records.item import ItemQuery, ItemRow
 from cron.records.job import Job
 from cron.records.judgement import Judgement, Screening
 from cron.records.look import Baseline, Look, Page, Report
-from cron.records.memory import Snapshot
+from cron.records.memory import Snapshot, TailPosition
 from cron.records.result import RunResult
 from cron.records.run import Run
 from cron.support.cancel import CancelEvent
@@ -141,6 +141,7 @@ class SourceRequest:
     places: Places
     force: bool = False
     seen: Snapshot | None = None
+    position: TailPosition | None = None
 
 
 class Source(Protocol):

@@ -16,6 +16,7 @@ import anyio
 import anyio.to_thread
 import structlog
 
+from cron.file_events import FileEvents
 from cron.ports import Clock
 from cron.support.clock import SystemClock
 from cron.support.errors import Refusal, WakegateError
@@ -79,6 +80,7 @@ async def serve(service: Service, on_ready: Callable[[Service], None] | None = N
     async with serving(service):
         async with anyio.create_task_group() as ticking:
             ticking.start_soon(ticker.run)
+            ticking.start_soon(FileEvents(service.runner).run)
             ticking.start_soon(ping_while_healthy, service.clock, lambda: _ping_url(service))
             ticking.start_soon(back_up_on_schedule, service)
             notifier.ready(f"Watching {service.home.root}")

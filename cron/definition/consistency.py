@@ -17,6 +17,11 @@ from cron.support.urls import is_web_url
 # A field, and what is wrong with it.
 Problem = tuple[str, str]
 _UNSET = JobSpec()
+_NOT_FOR_A_TAIL = (
+    *("monitor_css", "monitor_text", "monitor_json", "monitor_feed", "monitor_csv", "monitor_pdf"),
+    *("monitor_price", "monitor_sort", "monitor_require", "monitor_id", "monitor_watch"),
+    *("clear_when", "mute"),
+)
 _NEED_A_MONITOR = ("settle", "when", "clear_when", "mute")
 # Those with which servers answer a question. A watcher has no business deleting.
 _METHODS = ("GET", "POST", "PUT", "QUERY", "SEARCH", "PROPFIND", "REPORT")
@@ -71,6 +76,7 @@ def _monitor_problems(spec: JobSpec) -> Iterator[Problem]:
     if spec.monitor_arg and not spec.monitor_script:
         yield "monitor_arg", "--monitor-arg needs --monitor-script."
     yield from _request_problems(spec)
+    yield from _file_problems(spec)
     if spec.monitor_feed and spec.monitor_only == "removed":
         yield "monitor_only", "--monitor-feed wakes only for added entries."
     for option in () if sources else option_table():
@@ -78,7 +84,7 @@ def _monitor_problems(spec: JobSpec) -> Iterator[Problem]:
         if (name.startswith("monitor_") or name in _NEED_A_MONITOR) and getattr(
             spec, name
         ) != getattr(_UNSET, name):
-            yield name, f"{flag(name)} needs {' or '.join(map(flag, SOURCE_OPTIONS))}."
+            yield name, f"{flag(name)} needs --monitor-url or --monitor-script, or another source."
     if not all(re.fullmatch(r"\s*[\w-]+\s*:[^\r\n]+", h, re.ASCII) for h in spec.monitor_header):
         fix = "as 'Name: value' or 'Name: ${VAR}'."
         yield "monitor_header", f"Write --monitor-header on one line, {fix}"
@@ -95,7 +101,7 @@ def _trigger_problems(spec: JobSpec) -> Iterator[Problem]:
 def _item_problems(spec: JobSpec) -> Iterator[Problem]:
     for name in ("monitor_id", "monitor_field", "monitor_watch", "monitor_on", "mute"):
         is_met = spec.tracks_items if name in ("monitor_on", "mute") else spec.has_items
-        if getattr(spec, name) and not is_met:
+        if getattr(spec, name) and not (is_met or spec.monitor_tail):
             yield name, f"{flag(name)} needs --monitor-items."
     if spec.monitor_field and not spec.monitor_css:
         yield "monitor_field", "--monitor-field needs --monitor-css, which selects the items."
@@ -113,14 +119,14 @@ def _item_problems(spec: JobSpec) -> Iterator[Problem]:
 
 
 def _request_problems(spec: JobSpec) -> Iterator[Problem]:
-    for name in ("header", "method", "body", "cookies", "wait", "render"):
+    for name in ("more_urls", "header", "method", "body", "cookies", "wait", "render"):
         if getattr(spec, f"monitor_{name}") and not spec.monitor_url:
-            yield f"monitor_{name}", f"--monitor-{name} needs --monitor-url."
+            yield f"monitor_{name}", f"{flag(f'monitor_{name}')} needs --monitor-url."
     if spec.monitor_method and spec.monitor_method not in _METHODS:
         yield "monitor_method", f"--monitor-method must be one of {', '.join(_METHODS)}."
     if spec.monitor_wait and not spec.monitor_render:
         yield "monitor_wait", "--monitor-wait needs --monitor-render."
-    for name in ("body", "json", "feed") if spec.monitor_render else ():
+    for name in ("body", "json", "feed", "csv", "pdf") if spec.monitor_render else ():
         if getattr(spec, f"monitor_{name}"):
             problem = (
                 f"--monitor-render gives a page's HTML, so it cannot go with --monitor-{name}."
@@ -128,8 +134,19 @@ def _request_problems(spec: JobSpec) -> Iterator[Problem]:
             yield "monitor_render", problem
     if spec.monitor_render and spec.monitor_method not in (None, "GET"):
         yield "monitor_method", "--monitor-render only loads pages with GET."
-    if spec.monitor_cookies and not os.path.isabs(spec.monitor_cookies):
-        yield "monitor_cookies", "--monitor-cookies must be an absolute path."
+    if not all(map(is_web_url, spec.monitor_more_urls)):
+        yield "monitor_more_urls", "Each --monitor-url must be a whole http:// or https:// URL."
+
+
+def _file_problems(spec: JobSpec) -> Iterator[Problem]:
+    for name in ("monitor_cookies", "monitor_path"):
+        if (path := getattr(spec, name)) and not os.path.isabs(path):
+            yield name, f"{flag(name)} must be an absolute path."
+    if spec.monitor_tail and not spec.monitor_path:
+        yield "monitor_tail", "--monitor-tail needs --monitor-path, which names the log."
+    for name in _NOT_FOR_A_TAIL if spec.monitor_tail else ():
+        if getattr(spec, name):
+            yield name, f"--monitor-tail gives lines as they come, so it cannot use {flag(name)}."
 
 
 def _job_problems(spec: JobSpec) -> Iterator[Problem]:

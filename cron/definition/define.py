@@ -74,8 +74,7 @@ def define(
 
 def with_fields(base: JobSpec, given: Mapping[str, Any]) -> JobSpec:
     merged = fields_of(base)
-    for key, value in given.items():
-        name = field_name(key)
+    for name, value in _with_urls_apart({field_name(k): v for k, v in given.items()}).items():
         if name in options() and _is_blank(name, value):
             merged.pop(name, None)
         else:
@@ -96,6 +95,8 @@ def with_fields(base: JobSpec, given: Mapping[str, Any]) -> JobSpec:
         tz=tidied("tz", lambda tz: find_zone(tz).key),
         workdir=spec.workdir and os.path.normpath(os.path.expanduser(spec.workdir)),
         monitor_cookies=spec.monitor_cookies and os.path.expanduser(spec.monitor_cookies),
+        monitor_path=spec.monitor_path and _tidy_path(spec.monitor_path),
+        monitor_more_urls=tuple(url for url in spec.monitor_more_urls if url != spec.monitor_url),
         monitor_method=spec.monitor_method and spec.monitor_method.upper(),
         monitor_render=spec.monitor_render or bool(spec.monitor_wait and _waits_anew(given)),
         active_hours=tidied("active_hours", lambda hours: str(parse_hours(hours))),
@@ -110,6 +111,22 @@ def with_fields(base: JobSpec, given: Mapping[str, Any]) -> JobSpec:
     )
 
 
+def _with_urls_apart(given: dict[str, Any]) -> dict[str, Any]:
+    """`monitor_url` may be given as a list, of which it keeps the first."""
+    urls = given.get("monitor_url", "kept")
+    if isinstance(urls, list | tuple):
+        more = given.get("monitor_more_urls") or []
+        more = [*urls[1:], *(more if isinstance(more, list | tuple) else [more])]
+        return given | {"monitor_url": next(iter(urls), None), "monitor_more_urls": more}
+    return given if urls else {"monitor_more_urls": None} | given
+
+
+def _tidy_path(path: str) -> str:
+    """A last slash says that it is a folder."""
+    tidy = os.path.normpath(os.path.expanduser(path))
+    return tidy.rstrip("/") + "/" if path.endswith("/") else tidy
+
+
 def _waits_anew(given: Mapping[str, Any]) -> bool:
     """--monitor-wait alone is enough to ask for the browser."""
     return "monitor_render" not in map(field_name, given)
@@ -117,7 +134,8 @@ def _waits_anew(given: Mapping[str, Any]) -> bool:
 
 def _is_blank(name: str, value: object) -> bool:
     if isinstance(value, str):
-        return not value.strip()
+        # An empty --monitor-require has a meaning, so a word clears it.
+        return value.strip().lower() == "auto" if name == "monitor_require" else not value.strip()
     return value is None or value == [""] or (value == [] and name != "retry_source")
 
 
@@ -126,6 +144,8 @@ def _as_typed(name: str, value: Any) -> Any:
     if name not in options():
         return value
     kind = options()[name].type
+    if name == "monitor_require" and value in ("''", '""'):  # As typed where no shell unquotes it.
+        return ""
     if name == "monitor_max_bytes":
         return parse_size(value)
     if name == "env" and isinstance(value, Mapping):

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from cron.definition.spec import JobSpec
+from cron.definition.spec import JobSpec, without_credentials
 from cron.support.errors import Refusal
 from cron.support.text import VARIABLE
 
@@ -15,6 +15,7 @@ Mask = Callable[[str], str]
 
 _REDACTED = re.compile(r"\[redacted:[^\[\]\s]+\]")
 _STARRED_URL = re.compile(r":\*\*\*@|=\*\*\*(?:[&#]|$)")
+URL_OPTIONS = ("monitor_url", "monitor_more_urls")
 
 
 def masked(spec: JobSpec) -> JobSpec:
@@ -31,6 +32,7 @@ def masked(spec: JobSpec) -> JobSpec:
         ping_url=spec.ping_url
         and re.sub(r"(?<=//)(?:[^/]*@)?([^/?]*).*", rf"\1/{MASK}", spec.ping_url),
         monitor_url=spec.shown_url,
+        monitor_more_urls=tuple(map(without_credentials, spec.monitor_more_urls)),
     )
 
 
@@ -50,8 +52,11 @@ def revealed(key: str, value: Any, old: JobSpec, mask: Mask) -> Any:
 
     No other secret is filled in: an edit must not be able to send any of them anywhere.
     """
-    if key == "monitor_url" and _STARRED_URL.search(str(value)):
-        raise Refusal(f"part of it is masked as {MASK}. Give the real URL.")
+    if key in URL_OPTIONS:
+        real = {mask(without_credentials(url)): url for url in old.monitor_urls}
+        if any(_STARRED_URL.search(str(url)) for url in _each(value) if url not in real):
+            raise Refusal(f"part of it is masked as {MASK}. Give the real URL.")
+        value = each_text(value, lambda url: real.get(url, url))
     if not _REDACTED.search(str(value)):
         return value
     stored = getattr(old, key)
@@ -68,6 +73,10 @@ def revealed(key: str, value: Any, old: JobSpec, mask: Mask) -> Any:
         return known[match[0]]
 
     return each_text(value, lambda text: _REDACTED.sub(secret, text))
+
+
+def _each(value: object) -> list[str]:
+    return [str(each) for each in (value if isinstance(value, list | tuple) else [value])]
 
 
 def _secrets_in(text: str, mask: Mask) -> dict[str, str]:

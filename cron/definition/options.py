@@ -57,6 +57,7 @@ def option_table() -> list[dict[str, Any]]:
                 "group": extra["group"],
                 "help": extra["description"],
                 "metavar": extra["metavar"],
+                "repeats": bool(extra.get("repeats")),
                 "shape": _SHAPES.get(type(kind), "text"),
                 "choices": getattr(kind, "values", None),
                 "default": msgspec.json.decode(msgspec.json.encode(field.default, enc_hook=str)),

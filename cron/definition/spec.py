@@ -15,8 +15,13 @@ _CREDENTIAL = re.compile(
 )
 
 
+def without_credentials(url: str) -> str:
+    return _CREDENTIAL.sub(r"\1***", url)
+
+
 def option(group: str, help: str, metavar: str = "", **extra: Any) -> Meta:
-    """`extra` has `commas` if `a,b` is two values, and `source` if it names a monitor's source."""
+    """`extra` has `commas` if `a,b` is two values, `source` if it names a monitor's source, and
+    `repeats` if its flag may be repeated although it holds one value."""
     return Meta(description=help, extra_json_schema={"group": group, "metavar": metavar, **extra})
 
 
@@ -104,8 +109,17 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
         Texts, option("monitor", "an argument for its script alone, in place of --arg", "VALUE")
     ] = ()
     monitor_url: Annotated[
-        Text | None, option("monitor", "wake when this page changes", "URL", source=True)
+        Text | None,
+        option("monitor", "wake when this page changes", "URL", source=True, repeats=True),
     ] = None
+    monitor_more_urls: Annotated[
+        Texts, option("monitor", "a further page, as a repeated --monitor-url gives", "URL")
+    ] = ()
+    monitor_path: Annotated[
+        Text | None,
+        option("monitor", "wake when this file, folder/ or glob changes", "PATH", source=True),
+    ] = None
+    monitor_tail: Annotated[bool, option("monitor", "wake for a log's new lines")] = False
     monitor_command: Annotated[
         Text | None,
         option("monitor", "wake when this one-liner's output changes", "'SHELL'", source=True),
@@ -129,6 +143,10 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     monitor_wait: Annotated[
         Text | None, option("monitor", "in Chromium, wait for this element", "SELECTOR")
     ] = None
+    monitor_require: Annotated[
+        Text | None,
+        option("monitor", "fail without this text; '' guesses nothing, auto guesses", "TEXT"),
+    ] = None
     monitor_max_bytes: Annotated[
         Annotated[int, Meta(ge=1, le=32 * MIB)] | None,
         option("monitor", "the largest body, if not 8MiB", "SIZE"),
@@ -146,6 +164,11 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
         Text | None, option("filter", "keep this JMESPath of a JSON body; '@' is all", "EXPR")
     ] = None
     monitor_feed: Annotated[bool, option("filter", "wake for a feed's new entries")] = False
+    monitor_csv: Annotated[bool, option("filter", "read a table's rows as items")] = False
+    monitor_pdf: Annotated[bool, option("filter", "read a PDF's text")] = False
+    monitor_price: Annotated[
+        bool, option("filter", "read a product's name, price, currency and availability")
+    ] = False
     monitor_ignore: Annotated[Texts, option("filter", "blank what this matches", "REGEX")] = ()
     monitor_sort: Annotated[bool, option("filter", "ignore the order of lines")] = False
     monitor_only: Annotated[
@@ -282,17 +305,29 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def shown_url(self) -> str | None:
         """The monitor's URL, less a password or a token in it."""
-        return self.monitor_url and _CREDENTIAL.sub(r"\1***", self.monitor_url)
+        return self.monitor_url and without_credentials(self.monitor_url)
+
+    @property
+    def monitor_urls(self) -> tuple[str, ...]:
+        return (self.monitor_url, *self.monitor_more_urls) if self.monitor_url else ()
+
+    @property
+    def lists_files(self) -> bool:
+        """Whether it watches the files of a folder or a glob."""
+        path = "" if self.monitor_tail else self.monitor_path or ""
+        return path.endswith("/") or "*" in path or "?" in path
 
     @property
     def has_items(self) -> bool:
         """Whether its monitor reads the source as a list."""
-        return bool(self.monitor_items or self.monitor_feed or self.follows_pages)
+        is_list = self.monitor_feed or self.monitor_csv or self.monitor_price or self.lists_files
+        is_asked = self.monitor_items or self.follows_pages or self.monitor_more_urls
+        return bool(is_list or is_asked) and not self.monitor_tail
 
     @property
     def tracks_items(self) -> bool:
         """Whether it has item rows. A condition on a whole source treats that as one item."""
-        return self.has_items or bool(self.when)
+        return self.has_items or bool(self.when and not self.monitor_tail)
 
     @property
     def follows_pages(self) -> bool:

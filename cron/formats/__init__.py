@@ -30,9 +30,10 @@ class Document(Struct, frozen=True):
 
 
 class View(Struct, frozen=True):
-    """What a monitor compares."""
+    """What a monitor compares. `records` divide the text, if it is that of several elements."""
 
     text: str
+    records: tuple[str, ...] = ()
 
 
 class Format(Protocol):

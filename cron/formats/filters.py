@@ -2,7 +2,7 @@
 
 import re
 
-from cron.formats import Document, Format, View, feed, html, json, plain
+from cron.formats import Document, Format, View, csv, feed, html, json, pdf, plain, price
 from cron.formats.bundle import documents
 from cron.formats.options import Filters
 from cron.records.item import Item
@@ -12,6 +12,9 @@ FORMATS: tuple[Format, ...] = (
     html,
     json,
     feed,
+    csv,
+    pdf,
+    price,
 )
 
 

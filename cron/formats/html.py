@@ -43,7 +43,11 @@ def check(filters: Filters) -> None:
 def read(document: Document, filters: Filters) -> View:
     if not filters.css and (binary := describe_binary(document.raw, document.content_type)):
         return View(binary)
-    return View(filters.tidy(html_to_text(document.raw, document.content_type, filters.css)))
+    texts = _element_texts(document.raw, document.content_type, filters.css)
+    text = filters.tidy("\n".join(texts))
+    records = tuple(filter(None, map(filters.blank, texts))) if filters.css else ()
+    # A sort, or a pattern that spans elements, leaves no lines that are one element's own.
+    return View(text, records if "\n".join(records) == text else ())
 
 
 def items(document: Document, filters: Filters) -> list[Item]:
@@ -73,18 +77,23 @@ def html_source(raw: bytes, content_type: str | None) -> str:
 
 def html_to_text(raw: bytes, content_type: str | None, selector: str | None = None) -> str:
     """The whole page, or the elements that the selector matches."""
+    return "\n".join(_element_texts(raw, content_type, selector))
+
+
+def _element_texts(raw: bytes, content_type: str | None, selector: str | None) -> list[str]:
     page = parse_page(raw, content_type)
     nodes = page.css(selector or "html")
     if not nodes:
         raise _matches_nothing(selector)
     visited: set[int] = set()  # a match inside another match is read once
-    lines = []
+    texts = []
     for node in nodes:
         if node.mem_id not in visited:
             text = "".join(_pieces(node, visited)).strip()
             text = text or node.attrs.get("content") or node.attrs.get("value") or ""
-            lines += [" ".join(line.split()) for line in text.split("\n")]
-    return "\n".join(filter(None, lines))
+            lines = (" ".join(line.split()) for line in text.split("\n"))
+            texts.append("\n".join(filter(None, lines)))
+    return list(filter(None, texts))
 
 
 def parse_page(raw: bytes, content_type: str | None) -> "LexborHTMLParser":

@@ -23,6 +23,9 @@ class Filters(Struct, frozen=True, omit_defaults=True):
     ignore: tuple[str, ...] = ()
     sort: bool = False
     field: tuple[str, ...] = ()
+    csv: bool = False
+    pdf: bool = False
+    price: bool = False
 
     @classmethod
     def of(cls, spec: JobSpec) -> Self:

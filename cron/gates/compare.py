@@ -104,8 +104,10 @@ class _Differ:
             return replace(result, found=self._extended(held, sight), supersedes=True)
         # Lines that are added while the source settles pile up, so each is told of only once.
         latest = before.settling.candidate.seen if before.settling else None
-        known = self._reader.earlier(latest).view.text if latest and self._only == "added" else ""
-        diff = unified_diff(last.view.text, sight.view.text, spec.max_input, self._only, known)
+        known = self._reader.earlier(latest).view if latest and self._only == "added" else View("")
+        old, new = last.view, sight.view
+        records = (old.records, new.records, known.records)
+        diff = unified_diff(old.text, new.text, spec.max_input, self._only, known.text, records)
         diff = diff or ("" if self._only else _SAME_TEXT)
         is_net = not self._only or bool(spec.settle and self._only == "removed")
         change = self._change(diff, sight, last if is_net else None)

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from cron.gates.align import Change, changes
 from cron.gates.excerpt import excerpts
-from cron.gates.lines import Lines, read_lines, spread_json
+from cron.gates.lines import Lines, read_lines, record_lines, spread_json
 from cron.support.text import one_line
 
 Only = Literal["added", "removed"]
@@ -53,17 +53,27 @@ def count_changed(before: str, after: str) -> int:
 
 
 def unified_diff(
-    before: str, after: str, room: int, only: Only | None = None, known: str = ""
+    before: str,
+    after: str,
+    room: int,
+    only: Only | None = None,
+    known: str = "",
+    records: tuple[Sequence[str], Sequence[str], Sequence[str]] | None = None,
 ) -> str:
     """Empty if there is no such change. It is longer than `room` if the changes alone are.
 
-    Lines of the text `known` do not count as added.
+    Lines of the text `known` do not count as added. `records` divide the three texts into HTML
+    elements: a line that passes from one to another has not merely moved.
     """
     if before == after:
         return ""
     old, new = _sides(before, after, by_value=bool(only))
     if only:
         told = Counter(read_lines(spread_json(known), by_value=True).keys)
+        if records and records[0] and records[1]:
+            reference = records[1 if only == "added" else 0]
+            old, new, earlier = (record_lines(each, reference) for each in records)
+            told = Counter(earlier.keys)
         own, other = (new, old) if only == "added" else (old, new)
         surplus = Counter(own.keys) - (Counter(other.keys) | told)
         edits = list(_edits(old, new, *((None, surplus) if own is new else (surplus, None))))

@@ -1,7 +1,8 @@
-"""A text's lines as a diff compares them. In JSON, a line belongs to the record that it is in."""
+"""A text's lines as a diff compares them. A line belongs to the record that it is in."""
 
 import json
 import re
+from collections import defaultdict, deque
 from collections.abc import Sequence
 
 from msgspec import Struct
@@ -52,6 +53,27 @@ def read_lines(text: str, *, by_value: bool = False) -> Lines:
         _identify(record, bare if by_value else None)
     keys = [owner.identity + line for owner, line in zip(owners, bare, strict=True)]
     return Lines(texts, keys, [owner.place for owner in owners])
+
+
+def record_lines(records: Sequence[str], others: Sequence[str]) -> Lines:
+    """The lines of HTML elements. Each element is known as the one of `others` that it is like."""
+    numbers: list[int | None] = [None] * len(records)
+    free = dict(enumerate(others))
+    # The same text, else the same first line, else a line that no other element has.
+    for marks in (lambda text: [text], lambda text: text.split("\n", 1)[:1], None):
+        index: dict[str, deque[int]] = defaultdict(deque)
+        for number, text in free.items():
+            for mark in marks(text) if marks else set(text.split("\n")):
+                index[mark].append(number)
+        for place in (place for place, number in enumerate(numbers) if number is None):
+            own = marks(records[place]) if marks else records[place].split("\n")
+            queues = (index[mark] for mark in own if marks or len(index[mark]) == 1)
+            if (queue := next((q for q in queues if q and q[0] in free), None)) is not None:
+                del free[number := queue.popleft()]
+                numbers[place] = number
+    split = [record.split("\n") for record in records]
+    keys = [f"{n} {line}" for n, lines in zip(numbers, split, strict=True) for line in lines]
+    return Lines([line for lines in split for line in lines], keys)
 
 
 def spread_json(text: str) -> str:

@@ -40,7 +40,7 @@ def as_it_stands(spec: JobSpec, comparison: Comparison, now: float) -> Finding:
 
 def accumulates(spec: JobSpec) -> bool:
     """Whether the news is what arrives, which stays news even if it leaves again."""
-    return spec.monitor_only == "added"
+    return spec.monitor_tail or spec.monitor_only == "added"
 
 
 def judge(

@@ -23,6 +23,7 @@ CALLS_A_PART = 4
 
 _HEADER = "\n".join(HEADER) + "\n"
 _HUNKS = re.compile(r"\n(?=@@ -\d)")
+_LINES = re.compile(r"\n(?=\S)")
 _BLOCKS = re.compile(r"\n\n")
 _REPORTS = re.compile(r"\n\n(?=.{1,200} (?:reported|failed) at \d{4}-.{1,200}:\n)")
 _LINE_NUMBERS = re.compile(r"\A@@ [-+\d, ]+ @@")
@@ -52,6 +53,8 @@ def _kind(finding: Finding, spec: JobSpec) -> tuple[str, re.Pattern[str] | None]
     """What the judge is told that each piece is, and what lies between two."""
     if finding.kind in ("change", "interim"):
         return "a diff, since undone" if finding.reverted else "a diff", _HUNKS
+    if finding.kind == "lines":
+        return "a log's line", _LINES
     if finding.kind == "items":
         return "an item", _BLOCKS
     if finding.kind == "entries" or (finding.kind == "baseline" and spec.monitor_feed):
@@ -107,7 +110,7 @@ def what_is_left(
         return None
     is_diff = _kind(finding, spec)[1] is _HUNKS
     head = _HEADER if is_diff and finding.text.startswith(_HEADER) else ""
-    text = head + ("\n" if is_diff else "\n\n").join(kept)
+    text = head + ("\n" if is_diff or finding.kind == "lines" else "\n\n").join(kept)
     less = Finding.of(finding.kind, text, finding.at)
     if len(finding.changes) == len(pieces):  # An item's change is one block of the text.
         finding = replace(finding, changes=tuple(compress(finding.changes, passed)))

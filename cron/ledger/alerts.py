@@ -22,6 +22,8 @@ from cron.support.units import DAY
 # An error that never reads the same twice must not alert on every tick.
 MAX_OPEN_PER_STAGE = 3
 _RUNS_SEARCHED = 20
+# As many tries as `retry_source` gives a source that fails whole.
+_PARTIAL_LOOKS = 3
 # Their end needs no notice: the next report, or the next run, speaks for itself.
 _END_QUIETLY = ("budget", "run", "unread", "backlog", "unpriced", "queue")
 
@@ -52,6 +54,8 @@ class Alerts:
             self._tell_urgent_findings()
         if released:
             self._tell_unread(result, released)
+        if self._has_looked() and (problems := self._unread_parts()):
+            self._tell_partial(problems)
         if who := self._uncapped_model():
             self._tell_unpriced(*who)
         if self._job.memory.key or "condition" in self._job.troubles:
@@ -73,6 +77,7 @@ class Alerts:
             "stale": result.outcome == "ok",
             "unread": released is not None and not (released.rest or released.unread),
             "unpriced": result.replied and not self._uncapped_model(),
+            "partial": not self._unread_parts(),
             "queue": not self._job.queued_hooks,
             "backlog": not backlog.is_full(self._job.memory),
         }.get(stage, False)
@@ -150,6 +155,28 @@ class Alerts:
         if incident.told_at is None:
             self._notify("alert", alert)
             incident = replace(incident, told_at=self._now)
+        elif incident.reminder_is_due(self._now):
+            self._notify("alert", texts.reminder(alert, incident, self._now))
+            incident = self._reminded(incident)
+        self._save(incident)
+
+    def _has_looked(self) -> bool:
+        return any(s.gate == "monitor" and s.verdict is not Verdict.ERROR for s in self._run.gates)
+
+    def _unread_parts(self) -> tuple[str, ...]:
+        items = self._job.memory.watch.items
+        return items.unread if items else ()
+
+    def _tell_partial(self, problems: tuple[str, ...]) -> None:
+        """A URL or a page that keeps failing beside others fails no run, but is blind."""
+        summary = "\n".join(one_line(problem, 500) for problem in problems[:10])
+        incident = self._incident("partial", "")
+        incident = replace(incident, count=incident.count + 1, summary=one_line(summary, 300))
+        alert = f"Job '{self._job.name}' keeps failing to read a part of its source.\n{summary}"
+        patience = self._job.spec.alert_after or self._setup.settings.alert_after
+        if incident.told_at is None and incident.count >= max(patience, _PARTIAL_LOOKS):
+            self._notify("alert", alert)
+            incident = replace(incident, told_at=self._now, owes_recovery=True)
         elif incident.reminder_is_due(self._now):
             self._notify("alert", texts.reminder(alert, incident, self._now))
             incident = self._reminded(incident)

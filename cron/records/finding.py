@@ -17,6 +17,7 @@ FindingKind = Literal[
     "interim",
     "entries",
     "items",
+    "lines",
     "current",
     "context",
     "digest",

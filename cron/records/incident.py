@@ -19,6 +19,7 @@ Stage = Literal[
     "unread",
     "backlog",
     "unpriced",
+    "partial",
     "heartbeat",
     "queue",
     "backup",

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from cron.records.finding import Finding, Findings, NetChange
 from cron.records.item import ItemUpdate
-from cron.records.memory import Snapshot, Watch
+from cron.records.memory import Snapshot, TailPosition, Watch
 from cron.records.result import RunResult
 from cron.records.run import Trace
 
@@ -28,6 +28,9 @@ class Page(Struct, frozen=True):
     parts: tuple["Page", ...] = ()
     origin: str = ""
     error: str | None = None
+    # Where a log's next look begins.
+    position: TailPosition | None = None
+    warnings: tuple[str, ...] = ()
 
 
 class Baseline(Struct, frozen=True):

@@ -1,5 +1,7 @@
 """What a job's gates remember between ticks. Its findings are rows of their own."""
 
+from typing import Literal
+
 from msgspec import Struct
 
 from cron.records.item import ItemMemory
@@ -27,6 +29,22 @@ class Settling(Struct, frozen=True):
     deadline: float
 
 
+class Cursor(Struct, frozen=True):
+    """How far a log's file has been read. `mark` recognises that text, and `path` a live log."""
+
+    inode: int
+    offset: int
+    mark: str
+    path: str = ""
+
+
+class TailPosition(Struct, frozen=True):
+    """Rotated files that were last written before `written`, in nanoseconds, have been read."""
+
+    cursors: tuple[Cursor, ...]
+    written: int
+
+
 class Watch(Struct, frozen=True, omit_defaults=True):
     """What a monitor last saw. `view` is the digest of `seen` after the filters in `filters`."""
 
@@ -41,6 +59,12 @@ class Watch(Struct, frozen=True, omit_defaults=True):
     # The looks in a row at which the source said "not modified", and sent no body to prove it.
     unverified: int = 0
     items: ItemMemory | None = None
+    # Where --monitor-tail stands. It is stored with the lines that it has moved past.
+    position: TailPosition | None = None
+    # A long text or list had nothing at the last look, which was not yet believed.
+    doubted: bool = False
+    # The filters keep nothing: "always" if they never have kept anything.
+    empty: Literal["now", "always"] | None = None
 
     @property
     def snapshots(self) -> tuple[Snapshot, ...]:

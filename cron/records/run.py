@@ -14,7 +14,7 @@ from cron.records.conversation import ToolCall
 from cron.records.reasons import Reason, Verdict
 
 Trigger = Literal[
-    "schedule", "manual", "catch_up", "retry", "webhook", "reply", "after", "heartbeat"
+    "schedule", "manual", "catch_up", "retry", "webhook", "file", "reply", "after", "heartbeat"
 ]
 Outcome = Literal[
     "ok", "silent", "no_change", "held", "failed", "skipped", "cancelled", "interrupted"

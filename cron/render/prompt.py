@@ -19,6 +19,7 @@ _HEADINGS = {
     "interim": "Earlier Changes",
     "entries": "MONITOR CHANGE DETECTED",
     "items": "MONITOR CHANGE DETECTED",
+    "lines": "New Log Lines",
     "current": "Monitor Output (unchanged)",
     "context": "Run Context",
     "digest": "Collected Reports",

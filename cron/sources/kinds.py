@@ -2,12 +2,13 @@
 
 from cron.definition.spec import JobSpec
 from cron.ports import Source
-from cron.sources import command, script, url
+from cron.sources import command, path, script, url
 
 SOURCES: tuple[Source, ...] = (
     script,
     url,
     command,
+    path,
 )
 
 

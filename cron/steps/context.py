@@ -43,5 +43,15 @@ class Context:
         return env
 
     def request(self, job: Job, run: Run, seen: Snapshot | None = None) -> SourceRequest:
-        env, shared = self.environment(job, run), (self.cancel, self.clock, self.places)
-        return SourceRequest(job.spec, self.setup.home, env, self.secrets, *shared, run.force, seen)
+        return SourceRequest(
+            job.spec,
+            self.setup.home,
+            self.environment(job, run),
+            self.secrets,
+            self.cancel,
+            self.clock,
+            self.places,
+            run.force,
+            seen,
+            job.memory.watch.position,
+        )

@@ -13,13 +13,17 @@ from cron.ports import Ledger, Source
 from cron.records.look import Page, Sighting
 from cron.records.memory import Snapshot
 from cron.records.run import Detail, Trace
+from cron.steps.blindness import minding_emptiness, unless_blind
 from cron.steps.context import Context
 from cron.steps.filtering import Seen, in_worker
 from cron.steps.items import ItemWatch
 from cron.steps.pages import with_next_pages
+from cron.steps.tail import follow
 from cron.support.cancel import Stopped
+from cron.support.errors import SourceError
 from cron.support.text import sha256
 from cron.support.units import KIB
+from cron.support.urls import redirect_note
 
 # Servers' validators can lie, so after this many "not modified" answers the body is fetched anyway.
 MAX_UNVERIFIED = 18
@@ -38,16 +42,35 @@ async def watch(context: Context, ledger: Ledger, source: Source) -> Seen:
         page = await with_next_pages(job, source, request, page)
     with context.cancel.scope():
         if page:
+            page = await unless_blind(ledger, page)
             sighting = await anyio.to_thread.run_sync(_pack, context, page, before.seen)
         else:
             sighting = Sighting(before.seen or Snapshot(""), None)
-        unverified = 0 if page else before.unverified + 1
-        if job.spec.tracks_items:
-            return await ItemWatch(context, ledger, sighting).look(unverified)
+        try:
+            seen = await _look(context, ledger, page, sighting)
+        except SourceError as error:
+            answered = (page.parts or (page,))[0].url if page else None
+            note = (
+                "" if job.spec.monitor_more_urls else redirect_note(job.spec.monitor_url, answered)
+            )
+            raise SourceError(f"{note} {error}".strip()) from None
+        warnings = (w for part in (page.parts or (page,) if page else ()) for w in part.warnings)
+        return replace(seen, trace=Trace(warnings=tuple(warnings)) + seen.trace)
+    raise Stopped
+
+
+async def _look(context: Context, ledger: Ledger, page: Page | None, sighting: Sighting) -> Seen:
+    """With no `page`, the source has said that it is unchanged."""
+    spec, unverified = ledger.job.spec, 0 if page else ledger.job.memory.watch.unverified + 1
+    if page and spec.monitor_tail:
+        return await follow(context, ledger, page, sighting)
+    if spec.tracks_items:
+        seen = await ItemWatch(context, ledger, sighting).look(unverified)
+    else:
         comparison = await _compare(context, ledger, sighting)
         after = replace(comparison.after, unverified=unverified)
-        return _judged(context, ledger, replace(comparison, after=after), sighting)
-    raise Stopped
+        seen = _judged(context, ledger, replace(comparison, after=after), sighting)
+    return await minding_emptiness(ledger, seen)
 
 
 def _pack(context: Context, page: Page, seen: Snapshot | None) -> Sighting:

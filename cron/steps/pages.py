@@ -5,7 +5,7 @@ from urllib.parse import urldefrag, urlsplit
 
 from msgspec.structs import replace
 
-from cron.definition.spec import JobSpec
+from cron.definition.spec import JobSpec, without_credentials
 from cron.formats import Document
 from cron.formats.next_page import HEADER, next_link
 from cron.ports import Source, SourceRequest
@@ -63,7 +63,8 @@ async def _next_url(job: Job, request: SourceRequest, page: Page) -> str:
 
 def _asking_for(url: str, spec: JobSpec, start: Page) -> JobSpec:
     """The page names the link, so it may lead nowhere else, and takes secrets to no other site."""
-    own = start.origin or spec.monitor_url or ""
+    own = next((u for u in spec.monitor_urls if without_credentials(u) == start.origin), None)
+    own, spec = own or start.origin or spec.monitor_url or "", replace(spec, monitor_more_urls=())
     if _site(url) == _site(own):
         return replace(
             spec, monitor_url=urlsplit(url)._replace(netloc=urlsplit(own).netloc).geturl()

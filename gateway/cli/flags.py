@@ -40,15 +40,19 @@ def job_flags(*, groups: Collection[str] = (), without: Collection[str] = ()) ->
                 add_flag(flag, action="store_true", help=option["help"], **shared)
                 add_flag(opposite, action="store_false", help=f"undo {flag}", **shared)
             else:
-                action = "append" if option["shape"] == "list" else "store"
+                action = "append" if _repeats(option) else "store"
                 metavar = option["metavar"] or "|".join(option["choices"])
                 add_flag(flag, action=action, metavar=metavar, help=_help(option), **shared)
 
     return add
 
 
+def _repeats(option: Json) -> bool:
+    return bool(option["shape"] == "list" or option.get("repeats"))
+
+
 def _help(option: Json) -> str:
-    repeats = " (repeatable)" if option["shape"] == "list" else ""
+    repeats = " (repeatable)" if _repeats(option) else ""
     return f"{option['help']}{repeats}" + (
         f" (default: {option['default']})" if option["default"] else ""
     )
@@ -61,7 +65,12 @@ def fields_given(arguments: Namespace) -> Json:
     }
     for name in ("workdir", "monitor_cookies", "monitor_path"):
         if fields.get(name, "").strip():
-            fields[name] = os.path.abspath(os.path.expanduser(fields[name].strip()))
+            typed = fields[name].strip()
+            slash = "/" if name == "monitor_path" and typed.endswith("/") else ""
+            fields[name] = os.path.abspath(os.path.expanduser(typed)) + slash
+    if isinstance(urls := fields.get("monitor_url"), list):
+        fields["monitor_url"] = urls[0]
+        fields["monitor_more_urls"] = urls[1:] + fields.get("monitor_more_urls", [])
     if "/" in fields.get("interpreter", "") and os.path.isfile(fields["interpreter"]):
         fields["interpreter"] = os.path.abspath(fields["interpreter"])
     return fields

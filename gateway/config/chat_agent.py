@@ -13,6 +13,7 @@ Grant = Literal[
     "headers",
     "cookies",
     "commands",
+    "files",
     "budgets",
     "ping_url",
     "hooks",

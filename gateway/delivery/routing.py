@@ -38,7 +38,8 @@ class Routing:
     def with_source(self, channel: str, report: str, spec: JobSpec) -> str:
         if not spec.has_monitor or spec.message is not None or not report.strip():
             return report
-        kind, url = self.directory.kind(channel), spec.shown_url
+        # With several URLs, each item has its own link.
+        kind, url = self.directory.kind(channel), None if spec.monitor_more_urls else spec.shown_url
         link = url if url and MASK not in url and not self.directory.has_secret(url) else ""
         if kind in ("telegram", "slack", "discord"):
             return f"{spec.name} · {link}\n\n{report}" if link else f"{spec.name}\n\n{report}"

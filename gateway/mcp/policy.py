@@ -18,7 +18,8 @@ _OPEN = (
     "monitor_items monitor_id monitor_field monitor_watch monitor_on monitor_forget monitor_next "
     "monitor_pages when clear_when mute max_reports "
     "name schedule prompt tz repeat catch_up jitter script no_agent script_timeout max_input "
-    "max_parts monitor_render monitor_wait "
+    "max_parts monitor_render monitor_wait monitor_more_urls monitor_require monitor_csv "
+    "monitor_pdf monitor_price "
     "on_empty on_error monitor_script monitor_url monitor_max_bytes first_run monitor_css "
     "monitor_text monitor_json monitor_feed monitor_ignore monitor_sort monitor_only cooldown "
     "active_hours settle provider model reasoning_effort timeout silence skills continuity "
@@ -41,6 +42,8 @@ GUARDED: dict[str, Grant] = {
     "monitor_method": "headers",
     "monitor_cookies": "cookies",
     "monitor_command": "commands",
+    "monitor_path": "files",
+    "monitor_tail": "files",
     "daily_usd": "budgets",
     "daily_calls": "budgets",
     "ping_url": "ping_url",

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from cron.support.units import KIB, MIB
 from tests.chaos.probe import Probe
+from tests.support.pdf import pdf
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,26 @@ LIMITS = [
           lambda p, n: p.page("<div>" * n + "text", monitor_text=True)),
     Limit("HTML nesting, closed again", "5,000 elements", 4990, 500_000, "5,000",
           lambda p, n: p.page("<div>" * n + "text" + "</div>" * n, monitor_text=True)),
+    Limit("XML nesting", "5,000 elements", 4990, 1_000_000, "5,000",
+          lambda p, n: p.page("<?xml version='1.0'?>" + "<a>" * n + "text" + "</a>" * n,
+                              monitor_text=True)),
+    Limit("CSV rows", "100,000", 100_000, 1_000_000, "100,000",
+          lambda p, n: p.page("id\n" + "".join(f"{i}\n" for i in range(n)), monitor_csv=True)),
+    Limit("CSV columns", "1,000", 1000, 2_000_000, "1,000",
+          lambda p, n: p.page("a," * n + "\n" + "1," * n, monitor_csv=True)),
+    Limit("PDF pages", "2,000", 2000, 10_000, "2,000",
+          lambda p, n: p.page(pdf(*["Rye"] * n), monitor_pdf=True)),
+    Limit("Command output", "8 MiB", 8 * MIB, 1024 * MIB, "8 MiB",
+          lambda p, n: p.run(monitor_command=_printing(n))),
+    Limit("Watched file", "8 MiB", 8 * MIB, 1024 * MIB, "--monitor-max-bytes", Probe.file),
+    Limit("Files in a watched folder", "100,000", 100_000, 100_001, "100,000", Probe.folder),
+    Limit("Logs that one job follows", "100", 100, 1000, "100 logs",
+          lambda p, n: p.folder(n, monitor_tail=True)),
+    Limit("Cookie file", "8 MiB", 8 * MIB, 64 * MIB, "8 MiB", Probe.cookies),
+    Limit("URLs of one job", "101", 101, 100_000, "100",
+          lambda p, n: p.create(monitor_url=[f"http://127.0.0.1/{i}" for i in range(n)])),
+    Limit("`--monitor-body`", "200,000 characters", 200_000, 16_000_000, "200000",
+          lambda p, n: p.page("ok", monitor_body="x" * n)),
     Limit("Model response", "8 MiB", 8 * MIB - KIB, 64 * MIB, "8 MiB", Probe.reply),
     Limit("Skill file", "128 KiB", 128 * KIB, 64 * MIB, "128 KiB", Probe.skill),
     Limit("Note key", "200 characters", 200, 1_000_000, "200",

@@ -41,7 +41,8 @@ class Probe:
         run = self.rig.post("/api/crons/run", job_id=self.job(**fields), context=context)["run"]
         while run["outcome"] is None:
             run = self.rig.get("/api/crons/wait", run_id=run["id"])["run"]
-        return None if run["outcome"] == "ok" else f"{run['reason']}: {run['error']}"
+        is_well = run["outcome"] == "ok" or run["reason"] == "first_run"
+        return None if is_well else f"{run['reason']}: {run['error']}"
 
     def bash(self, text, option="script", **fields):
         return self.run(**{option: self.rig.script("probe.sh", text)}, **fields)
@@ -58,6 +59,23 @@ class Probe:
         packer, block = zlib.compressobj(1, wbits=31), b"x" * min(size, MIB)
         body = b"".join(packer.compress(block) for _ in range(size // len(block))) + packer.flush()
         return self.page(body, {"Content-Encoding": "gzip"})
+
+    def file(self, size):
+        with (path := self.rig.home.root / "watched.bin").open("wb") as file:
+            file.truncate(size)
+        return self.run(monitor_path=str(path))
+
+    def folder(self, count, **fields):
+        (folder := self.rig.home.root / f"folder-{next(self._numbers)}").mkdir()
+        for number in range(count):
+            (folder / f"file-{number}.log").touch()
+        job = self.job(monitor_path=str(folder), paused=True, **fields)
+        return self.rig.post("/api/crons/test", job_id=job)["error"]
+
+    def cookies(self, size):
+        line = "other.test\tFALSE\t/\tFALSE\t0\tname\t".ljust(127, "v") + "\n"
+        (path := self.rig.home.root / "cookies.txt").write_text(line * (size // 128))
+        return self.page("ok", monitor_cookies=str(path))
 
     def redirects(self, count):
         def respond(request):

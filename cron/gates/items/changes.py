@@ -55,10 +55,14 @@ def compare_rows(
     for row, (digest, item) in pairing.seen:
         tracker.see(row, digest, item)
     unread = [row for row in pairing.left if row.item.origin in scan.failed]
+    # A URL that was taken off the job is forgotten, and its items with it.
+    dropped = set(memory.origins) - {"", *scan.origins, *scan.failed}
     for row in pairing.left:
-        if row.item.origin not in scan.failed:
+        if row.item.origin in dropped:
+            tracker.saved.append(replace(row, left_at=now, lapsed_at=now))
+        elif row.item.origin not in scan.failed:
             tracker.lose(row)
-    origins = tuple(dict.fromkeys((*memory.origins, *scan.origins)))
+    origins = tuple(o for o in dict.fromkeys((*memory.origins, *scan.origins)) if o not in dropped)
     problems = tuple(
         f"Not all of {origin or 'the source'} was read, so nothing counts as removed. {error}"
         for origin, error in scan.failed.items()

@@ -65,7 +65,7 @@ def scan(rules: Rules, documents: Sequence[Document], keys: Keys, stored: Iterab
                     fresh.append((digest, keyed(item, keys, rules, document.url)))
     except RecursionError:
         raise FilterError("An item nests too deeply to compare. Watch a part of it.") from None
-    origins = tuple(dict.fromkeys(document.origin for document, _ in pages))
+    origins = tuple(dict.fromkeys(document.origin for document, _ in pages)) or ("",)
     return Scan(fresh, {d: n for d, n in unseen.items() if n}, keys, count, origins, failed)
 
 

@@ -65,11 +65,11 @@ async def cookie_jar(path: str | None, home: Path, host: str) -> AsyncIterator[J
                     await anyio.to_thread.run_sync(_save, store, exported, jar.cookies)
 
 
-def cookie_warnings(path: str, host: str) -> list[str]:
+def cookie_warnings(path: str, hosts: list[str]) -> list[str]:
     """Blocks. Raises Refusal."""
-    if any(cookie.is_for(host) for cookie in read_cookie_file(path)):
+    if any(cookie.is_for(host) for cookie in read_cookie_file(path) for host in hosts):
         return []
-    return [f"{path} has no cookie for {host}. Sign in there, and export its cookies again."]
+    return [f"{path} has no cookie for {hosts[0]}. Sign in there, and export its cookies again."]
 
 
 def without_cookies(body: bytes, cookies: list[Cookie], host: str) -> bytes:

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from cron.definition.settings import RELAY
 from cron.definition.spec import JobSpec
+from cron.gates.blindness import keeps_nothing
 from cron.ledger.finish import FRUITLESS
 from cron.records.job import Job
 from cron.records.reasons import Reason
@@ -133,6 +134,10 @@ def _ledger(tx: Tx, job: Job) -> Iterator[Problem]:
     if job.delivery_error:
         fix = "Fix the channel, then `wakegate cron outbox retry --all`."
         yield _about(job, f"Its mail is not arriving. {job.delivery_error}", fix)
+    if memory.watch.empty == "always" and job.spec.monitor_require != "":
+        yield _split(job, keeps_nothing(job.spec))
+    for problem in memory.watch.items.unread if memory.watch.items else ():
+        yield _about(job, one_line(problem, 500), "`wakegate cron test {job}` tries it.")
     if "stale" in job.troubles:
         message = f"It has had nothing to report for over {job.spec.expect_every}."
         yield _about(job, message, "`wakegate cron why {job}` shows what its gate sees.")

@@ -1,5 +1,6 @@
 """Check a job's definition against this home: its scripts, channels, model and other jobs."""
 
+import os
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -8,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cron.definition.define import Definition, define
-from cron.definition.masks import revealed
+from cron.definition.masks import URL_OPTIONS, revealed
 from cron.definition.options import field_name, flag, options
 from cron.definition.settings import RELAY
 from cron.definition.spec import JobSpec
@@ -69,7 +70,7 @@ async def draft(
     if deliver == "origin" or (not deliver and not old):
         given["deliver"] = setup.settings.deliver
     definition = await anyio.to_thread.run_sync(
-        lambda: define(given, old, setup.zone, now, allow_past=allow_past)
+        lambda: define(_with_folder_marked(given), old, setup.zone, now, allow_past=allow_past)
     )
     spec = _with_canonical_channels(definition.spec, routing)
     if pins_model and not spec.provider and setup.settings.provider != RELAY:
@@ -197,12 +198,20 @@ def _with_secrets_restored(given: dict[str, Any], old: Job | None, setup: Setup)
         if value and value == shown.get(name):
             continue
         try:
-            is_masked = name in options() and (old or name == "monitor_url")
+            is_masked = name in options() and (old or name in URL_OPTIONS)
             mask = setup.secrets_for(spec).mask
             restored[name] = revealed(name, value, spec, mask) if is_masked else value
         except Refusal as refusal:
             raise Refusal(f"{flag(name)}: {refusal}", field=name) from None
     return restored
+
+
+def _with_folder_marked(given: dict[str, Any]) -> dict[str, Any]:
+    """Blocks. A job's definition tells a folder from a file by its last slash."""
+    path = given.get("monitor_path")
+    if isinstance(path, str) and os.path.isdir(os.path.expanduser(path.strip())):
+        return given | {"monitor_path": f"{path.strip()}/"}
+    return given
 
 
 def _with_canonical_channels(spec: JobSpec, routing: Routing) -> JobSpec:

@@ -130,3 +130,27 @@ def test_a_key_that_needs_quotes_is_shown_with_them(path, cure):
     with pytest.raises(Refusal) as refusal:
         check_filters(Filters(json=path))
     assert cure in str(refusal.value)
+
+
+def loaves(*records):
+    return "".join(f"<div class=loaf><p>{'<p>'.join(r.split())}</div>" for r in records)
+
+
+@pytest.mark.parametrize(
+    ("now", "added"),
+    [
+        (("Rye 5 new", "Oat 0"), ["+5", "+0"]),
+        (("Oat 5", "Rye 0 new"), []),
+        (("Oat 5", "Rye 0"), []),
+        (("0 new", "Oat 5"), []),
+        (("Spelt 5", "Rye 0 new", "Oat 5"), ["+Spelt", "+5"]),
+    ],
+    ids=["swapped", "reordered", "a line less", "its first line less", "one more"],
+)
+async def test_a_value_that_passes_to_another_element_has_not_merely_moved(world, now, added):
+    source = world.source(loaves("Rye 0 new", "Oat 5"))
+    await world.create(monitor_script=source, monitor_css=".loaf", monitor_only="added")
+    await world.run()
+    world.source(loaves(*now))
+    lines = ((await world.run())["message"] or "").splitlines()
+    assert [line for line in lines if line[0] == "+" != line[1]] == added

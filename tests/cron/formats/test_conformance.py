@@ -13,6 +13,7 @@ from cron.formats import FilterError, plain
 from cron.formats.filters import FORMATS, apply_filters, check_filters
 from cron.formats.options import Filters
 from cron.support.errors import Refusal
+from tests.support.pdf import pdf
 
 # By module: the filters that choose it, and a function that writes a body with these words in it.
 SAMPLES = {
@@ -22,6 +23,14 @@ SAMPLES = {
     "feed": (
         Filters(feed=True),
         lambda words: f"<rss><channel><item><title>{words}</title></item></channel></rss>".encode(),
+    ),
+    "csv": (Filters(csv=True), lambda words: f"id,name\n1,{words}\n".encode()),
+    "pdf": (Filters(pdf=True), pdf),
+    "price": (
+        Filters(price=True),
+        lambda w: (
+            f"<meta name=og:title content='{w}'><meta name=og:price:amount content=3>".encode()
+        ),
     ),
 }
 NAMES = [format.__name__.rpartition(".")[2] for format in (plain, *FORMATS)]

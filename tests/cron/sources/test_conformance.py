@@ -1,11 +1,13 @@
 """What every kind of source must do. A new kind adds its stand-in to `STAND_INS`."""
 
 import json
+import os
 from contextlib import contextmanager
 
 import pytest
 
 from cron.definition.spec import SOURCE_OPTIONS
+from cron.sources import path
 from cron.sources.kinds import SOURCES
 from tests.support.browser import need_chromium
 from tests.support.http import LoopbackServer, Response
@@ -59,6 +61,29 @@ class Command(Script):
         self.fields = {"monitor_command": f"bash {name}.sh"}
 
 
+class File:
+    def __init__(self, world, name):
+        self.path = world.home.root / f"{name}.txt"
+        self.fields, self._patch = {"monitor_path": str(self.path)}, pytest.MonkeyPatch()
+
+    def show(self, text):
+        self.path.write_text(text)
+        os.utime(self.path, (0, 0))
+
+    def fail(self):
+        self.path.unlink()
+
+    def hang(self):
+        """As a file that is never left alone, for which a look waits."""
+        asked = []
+        self._patch.setattr(path, "_WAITS", 60)
+        self._patch.setattr(path, "age_of", lambda status: asked.append(status) or 0)
+        return lambda: asked
+
+    def close(self):
+        self._patch.undo()
+
+
 class Rendered(Url):
     def __init__(self, world, name):
         need_chromium()
@@ -74,6 +99,7 @@ STAND_INS = {
     "monitor_script": Script,
     "monitor_url": Url,
     "monitor_command": Command,
+    "monitor_path": File,
     "monitor_render": Rendered,
 }
 

@@ -27,6 +27,8 @@ POWERS = {
     "monitor_method": "PUT",
     "monitor_cookies": str(Path(__file__).with_name("cookies.txt")),
     "monitor_command": "id",
+    "monitor_path": __file__,
+    "monitor_tail": True,
     "daily_usd": 0,
     "daily_calls": 0,
     "ping_url": "http://localhost/ping",
@@ -71,6 +73,8 @@ def test_a_power_needs_its_grant(wakegate, cronjob, name):
         base = {"schedule": "manual", "prompt": "?", "script": script, "monitor_script": script}
     if name in SOURCE_OPTIONS:
         base = {"schedule": "manual", "prompt": "?"}
+    if name == "monitor_tail":
+        base, power = {"schedule": "manual", "prompt": "?"}, power | {"monitor_path": __file__}
     plain = cronjob("create", **base)["job"]["id"]
     owners = wakegate.post("/api/crons/create", **base, **power)["job"]["id"]
     for action, arguments in [

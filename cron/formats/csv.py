@@ -1,0 +1,156 @@
+"""A table's rows as items, from CSV as people and spreadsheets really save it."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import dropwhile, islice, pairwise, zip_longest
+
+from cron.formats import Document, FilterError, View
+from cron.formats.binary import describe_binary
+from cron.formats.charset import decode_body
+from cron.formats.options import Filters
+from cron.records.item import MAX_ITEMS, Item
+from cron.support.text import one_line, with_lf
+from cron.support.units import KIB, MIB
+
+OPTIONS: tuple[str, ...] = ("csv",)
+MAX_COLUMNS = 1000
+MAX_CELLS = 5_000_000
+
+Row = list[str]
+_SEPARATORS = "\t;,|"
+_ONE_COLUMN = "\x1f"
+_SAMPLE_ROWS = 100
+# Of single lines above the table, for each of its rows.
+_MOST_TITLES = 3
+# Excel's own hint, and the comments that data portals put first.
+_PREAMBLE = re.compile(r'(?:\s*"?sep=(.)"?[,;]*\n|\s*#[ #][^\n]*[^\n,;\t|]\n(?=#|\n))*', re.I)
+_END = "\0end"
+
+
+def check(filters: Filters) -> None:
+    """Its one option is a switch."""
+
+
+def read(document: Document, filters: Filters) -> View:
+    rows = (item.fields.items() for item in items(document, filters))
+    lines = [" | ".join(f"{name}: {value}" for name, value in row if value) for row in rows]
+    return View("\n".join(sorted(lines) if filters.sort else lines))
+
+
+def items(document: Document, filters: Filters) -> list[Item]:
+    text, hinted = _text(document)
+    separator = hinted or _separator(text)
+    rows = _below_title(_all_rows(text, separator))
+    if not rows:
+        raise FilterError("--monitor-csv needs a header row, but the file is empty.")
+    width = max(map(len, rows))
+    if width > MAX_COLUMNS or width * len(rows) > MAX_CELLS:
+        raise FilterError(
+            f"The table has more than {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells. "
+            "Watch a smaller export."
+        )
+    has_header = not all(map(_is_figure, filter(None, rows[0])))
+    header = rows.pop(0) if has_header else []
+    names = _names(header, width)
+    # A column with no name is a field only of the rows that fill it.
+    cells = (zip(names, row + [""] * (len(header) - len(row)), strict=False) for row in rows)
+    named = set(names[: len(header)]) - {f"column {n}" for n in range(1, width + 1)}
+    records = ({name: cell for name, cell in row if cell or name in named} for row in cells)
+    return [Item(filters.blank_values(fields)) for fields in records]
+
+
+def _text(document: Document) -> tuple[str, str | None]:
+    """The table's text, and its separator if it names one."""
+    if describe_binary(document.raw, document.content_type):
+        raise FilterError(
+            "--monitor-csv needs text, but this is a binary file, such as a workbook. "
+            "Watch its CSV export."
+        )
+    text = with_lf(decode_body(document.raw, document.content_type))
+    if re.match(r'\s*(?:<(?:!doctype|html|head|body|\?xml)\b|\{\s*"|\[\s*\{)', text, re.I):
+        raise FilterError(
+            f"--monitor-csv needs a table, but the body starts {one_line(text, 60)!r}. "
+            "Point the monitor at the file itself."
+        )
+    preamble = _PREAMBLE.match(text[: 64 * KIB])
+    return (text[preamble.end() :], preamble[1]) if preamble else (text, None)
+
+
+def _reader(text: str, separator: str) -> Iterator[Row]:
+    csv.field_size_limit(33 * MIB)
+    return csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+
+
+def _rows(text: str, separator: str) -> Iterator[Row]:
+    """Those that have anything, less the empty cells at their end."""
+    for cells in _reader(text, separator):
+        row = [cell.strip() for cell in cells]
+        while row and not row[-1]:
+            row.pop()
+        if row:
+            yield row
+
+
+def _all_rows(text: str, separator: str) -> list[Row]:
+    most = MAX_ITEMS + _SAMPLE_ROWS
+    rows = list(islice(_rows(f"{text}\n{_END}", separator), most + 1))
+    if len(rows) > most:
+        raise FilterError(f"The table has more than {MAX_ITEMS:,} rows. Watch a smaller export.")
+    if (last := rows.pop()) != [_END]:
+        raise FilterError(
+            f"A quote is never closed in the row that starts {one_line(last[0], 40)!r}, so the "
+            "rest would read as one cell. The file is cut short or damaged."
+        )
+    return rows
+
+
+def _separator(text: str) -> str:
+    """The one that splits most of the first rows alike, and then into most cells."""
+    fits = {each: _fit(text, each) for each in _SEPARATORS}
+    best = max(fits, key=fits.__getitem__)
+    return best if fits[best][0] else _ONE_COLUMN
+
+
+def _fit(text: str, separator: str) -> tuple[int, int]:
+    rows = _reader(text[: 256 * KIB], separator)
+    sizes = [len(row) for row in islice(filter(any, rows), _SAMPLE_ROWS)]
+    table = list(dropwhile(lambda size: size == 1, sizes))
+    widths = Counter(size for size in table if size > 1)
+    # In a single column, a cell here and there has a comma.
+    if widths.total() * 2 <= len(table) or widths.total() * _MOST_TITLES < len(sizes):
+        return 0, 0
+    return max((count, width) for width, count in widths.items())
+
+
+def _below_title(rows: list[Row]) -> list[Row]:
+    """A title, or a note such as the export's date, is narrower than the table under it."""
+    widths = Counter(map(len, rows[:_SAMPLE_ROWS]))
+    usual = max(widths, key=lambda width: (widths[width] * (width > 1), width), default=0)
+
+    def is_title(row: Row, below: Row) -> bool:
+        filled = [cell for cell in row if cell]
+        if len(row) >= usual:
+            return len(filled) == 1 and usual > 2
+        is_note = row[0].startswith("#") or row[0].endswith(":") or any(map(_is_figure, filled))
+        is_short = len(filled) == 1 or len(filled) * 2 < usual
+        return is_note or is_short or not any(map(_is_figure, below))
+
+    tops = enumerate(pairwise([*rows[:_SAMPLE_ROWS], []]))
+    return rows[next((n for n, (row, below) in tops if not is_title(row, below)), 0) :]
+
+
+def _is_figure(cell: str) -> bool:
+    return bool(re.fullmatch(r"[-+$€£]?\d[\d\s.,:/TZ+%-]*", cell))
+
+
+def _names(header: Row, width: int) -> list[str]:
+    names: dict[str, None] = {}
+    for number, cell in zip_longest(range(1, width + 1), header, fillvalue=""):
+        name = " ".join(str(cell).split()) or f"column {number}"
+        while name in names:
+            name = f"{name} {number}"
+        names[name] = None
+    return list(names)

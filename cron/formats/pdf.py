@@ -1,0 +1,72 @@
+"""A PDF's text, without the dates and ids that change whenever it is made again."""
+
+import io
+import logging
+
+from cron.formats import Document, FilterError, View
+from cron.formats.charset import decode_body
+from cron.formats.lines import line_items
+from cron.formats.options import Filters
+from cron.records.item import Item
+from cron.support.text import one_line, split_lines
+from cron.support.units import KIB, MIB
+
+OPTIONS: tuple[str, ...] = ("pdf",)
+MAX_PAGES = 2000
+MAX_CHARACTERS = 32 * MIB
+
+
+def check(filters: Filters) -> None:
+    """Its one option is a switch."""
+
+
+def read(document: Document, filters: Filters) -> View:
+    if b"%PDF-" not in document.raw[:KIB]:
+        start = one_line(decode_body(document.raw[:200], document.content_type), 60)
+        raise FilterError(
+            f"--monitor-pdf needs a PDF, but the body starts {start!r}. "
+            "Point the monitor at the file itself."
+        )
+    try:
+        text = _text(document.raw)
+    except FilterError:
+        raise
+    except Exception as error:  # on broken input it raises whatever its internals meet
+        cause = one_line(str(error) or type(error).__name__)
+        raise FilterError(f"The PDF is damaged or cut short, and cannot be read: {cause}") from None
+    if not text:
+        raise FilterError(
+            "The PDF has no text, as with a scan. Leave out --monitor-pdf to hear when its bytes "
+            "change, or read it with an OCR program in --monitor-command."
+        )
+    return View(filters.tidy(text))
+
+
+def items(document: Document, filters: Filters) -> list[Item]:
+    return line_items(read(document, filters).text)
+
+
+def _text(raw: bytes) -> str:
+    from pypdf import PdfReader
+
+    logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # It tells of each flaw that it mends.
+    reader = PdfReader(io.BytesIO(raw))
+    # Many are locked only against editing, and open with an empty password.
+    if reader.is_encrypted and not reader.decrypt(""):
+        raise FilterError(
+            "The PDF is locked with a password. Watch an unlocked copy, or leave out "
+            "--monitor-pdf to hear when its bytes change."
+        )
+    too_long = FilterError(
+        f"The PDF has more than {MAX_PAGES:,} pages or {MAX_CHARACTERS:,} characters. "
+        "Leave out --monitor-pdf to hear when its bytes change."
+    )
+    if len(reader.pages) > MAX_PAGES:
+        raise too_long
+    lines, size = [], 0
+    for page in reader.pages:
+        text = page.extract_text()
+        if (size := size + len(text)) > MAX_CHARACTERS:
+            raise too_long
+        lines += [" ".join(line.split()) for line in split_lines(text)]
+    return "\n".join(filter(None, lines)).encode(errors="replace").decode()

@@ -1,0 +1,1 @@
+"""The parts of --monitor-path: finding files, listing them, and following a log. All block."""

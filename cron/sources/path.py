@@ -1,0 +1,144 @@
+"""--monitor-path: a file's content, a folder's files, or the new lines of a log."""
+
+import os
+import stat
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+import anyio
+import anyio.to_thread
+
+from cron.definition.spec import JobSpec
+from cron.formats import bundle
+from cron.formats.options import Filters
+from cron.ports import SourceRequest
+from cron.records.look import Page
+from cron.sources.files.listing import STILL_FOR, age_of, list_files
+from cron.sources.files.pattern import Pattern
+from cron.sources.limits import max_bytes, too_large
+from cron.support.cancel import Stopped
+from cron.support.errors import SourceError
+from cron.support.secrets import Secrets
+
+OPTION = "monitor_path"
+IS_REMOTE = False
+# How often a look waits for files that have just been written.
+_WAITS = 5
+_TYPES = {".html": "text/html", ".htm": "text/html", ".xml": "application/xml"}
+# A thread that a dead network mount has caught may never end, so no second one follows it.
+_stuck: dict[str, threading.Event] = {}
+
+
+def identity(spec: JobSpec) -> tuple[object, ...]:
+    return (spec.monitor_path, spec.monitor_tail, spec.lists_files and Filters.of(spec).parses)
+
+
+def check(spec: JobSpec, home: Path, secrets: Secrets) -> list[str]:
+    pattern = Pattern.of(path := spec.monitor_path or "")
+    needed = path if pattern.is_one_file else pattern.root
+    if os.access(needed, os.R_OK):
+        return []
+    problem = "cannot be read" if os.path.exists(needed) else "does not exist"
+    return [f"{needed} {problem}, so the job fails for now. To wait for a file, watch a glob."]
+
+
+async def read(request: SourceRequest) -> Page | None:
+    """Files are read in a thread, which is left behind if it hangs."""
+    spec, reader, path = request.spec, _Reader(request), request.spec.monitor_path or ""
+    too_slow = SourceError(
+        f"{path} could not be read in {spec.script_timeout}. Check its disk, or raise "
+        "--script-timeout."
+    )
+    if path in _stuck and not _stuck[path].is_set():
+        raise too_slow
+    _stuck.pop(path, None)
+    with request.cancel.scope():
+        async with request.places.script(request.cancel):
+            try:
+                with anyio.fail_after(spec.script_timeout):
+                    return await anyio.to_thread.run_sync(reader.read, abandon_on_cancel=True)
+            except TimeoutError:
+                _stuck[path] = reader.idle
+                raise too_slow from None
+            except OSError as error:
+                where = os.fsencode(error.filename or path)
+                problem = f"{where.decode(errors='replace')} cannot be read: {error.strerror}."
+                raise SourceError(f"{problem} Check --monitor-path.", may_pass=True) from None
+            finally:
+                reader.stopped.set()
+    raise Stopped
+
+
+class _Reader:
+    def __init__(self, request: SourceRequest) -> None:
+        self._spec, self._position = request.spec, request.position
+        self._path, self._limit = request.spec.monitor_path or "", max_bytes(request.spec)
+        self._pattern, self.stopped = Pattern.of(self._path), threading.Event()
+        self.idle = threading.Event()
+        self.idle.set()
+
+    def read(self) -> Page:
+        self.idle.clear()
+        try:
+            return self._tail() if self._spec.monitor_tail else self._contents()
+        finally:
+            self.idle.set()
+
+    def _check_stopped(self) -> None:
+        if self.stopped.is_set():
+            raise Stopped
+
+    def _contents(self) -> Page:
+        files = self._when_still()
+        if self._pattern.is_one_file:
+            return self._file(files[0], self._limit)
+        if not Filters.of(self._spec).parses:
+            listing = list_files(self._path, files, self._check_stopped)
+            if self._spec.monitor_max_bytes and len(listing) > self._limit:
+                raise too_large(self._limit)
+            return Page(listing)
+        parts, room = [], self._limit
+        for file in files:
+            with suppress(FileNotFoundError):
+                parts.append(self._file(file, room))
+                room -= len(parts[-1].body)
+        return (
+            Page(b"", parts=tuple(parts)) if parts else Page(bundle.pack([]), bundle.CONTENT_TYPE)
+        )
+
+    def _when_still(self) -> list[str]:
+        """The files, once none has just been written, or after a few seconds."""
+        files = self._pattern.files(self._check_stopped)
+        for _ in range(_WAITS):
+            youngest = STILL_FOR
+            for file in files:
+                with suppress(FileNotFoundError):
+                    youngest = min(youngest, age_of(os.stat(file)))
+            if youngest >= STILL_FOR or self.stopped.wait(STILL_FOR - youngest + 0.01):
+                break
+            files = self._pattern.files(self._check_stopped)
+        return files
+
+    def _file(self, file: str, room: int) -> Page:
+        mode = os.stat(file).st_mode
+        if not stat.S_ISREG(mode):
+            fix = "End --monitor-path with a /." if stat.S_ISDIR(mode) else "Use --monitor-command."
+            raise SourceError(f"{file} is not a plain file. {fix}")
+        with open(file, "rb") as stream:
+            if len(body := stream.read(room + 1)) > room:
+                raise too_large(self._limit)
+        return Page(body, _TYPES.get(os.path.splitext(file)[1].lower()))
+
+    def _tail(self) -> Page:
+        from cron.sources.files.tail import Tail  # It loads three kinds of compression.
+
+        is_one = self._pattern.is_one_file
+        tail = Tail(self._position, self._limit, names_lines=not is_one)
+        position = tail.read(self._pattern.files(self._check_stopped), must_exist=is_one)
+        if tail.is_behind:
+            tail.warnings.append(
+                f"The log has gained more than {self._limit:,} bytes. The next look reads on. "
+                "Look more often, or raise --monitor-max-bytes."
+            )
+        return Page(bytes(tail.text), position=position, warnings=tuple(tail.warnings))

@@ -1,0 +1,75 @@
+import pytest
+
+from cron.formats import Document, FilterError, csv
+from cron.formats.options import Filters
+
+CLEAN = 'id,name,price\n1,"Rye, dark",3.20\n2,Crème,4\n3,Oat,\n'
+ROWS = [
+    {"id": "1", "name": "Rye, dark", "price": "3.20"},
+    {"id": "2", "name": "Crème", "price": "4"},
+    {"id": "3", "name": "Oat", "price": ""},
+]
+SEMICOLONS = "id;name;price\n1;Rye, dark;3.20\n2;Crème;4\n3;Oat;\n"
+
+
+def rows(body):
+    raw = body.encode() if isinstance(body, str) else body
+    return [item.fields for item in csv.items(Document(raw), Filters(csv=True))]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        CLEAN,
+        CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+        CLEAN.replace("\n", "\r").rstrip(),
+        SEMICOLONS,
+        SEMICOLONS.replace(";", "\t").encode("utf-16"),
+        SEMICOLONS.replace(";", " | "),
+        "sep=;\n" + SEMICOLONS,
+        "\n\n" + CLEAN.replace("\n", "\n,,\n\n"),
+        CLEAN.replace("\n", ",,\n"),
+        CLEAN.replace(',"', ', "').replace("Oat,", "Oat"),
+        "Bread prices\n\n" + CLEAN,
+        "Bread prices,,\nExported,2026-12-26,\n,,\n" + CLEAN,
+        "Bread, by the loaf\n\n" + CLEAN,
+        "Prices, north, south\n" + SEMICOLONS,
+        "# Source: the bakery, its tills, its books\n# Licence: none\n" + CLEAN,
+    ],
+)
+def test_a_table_as_people_save_it(body):
+    assert rows(body) == ROWS
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("name\nRye\nOat, rolled\nSpelt\n", [{"name": n} for n in ("Rye", "Oat, rolled", "Spelt")]),
+        ("a;b\n1,5;2,5\n", [{"a": "1,5", "b": "2,5"}]),
+        ("Title\nid,name\n", []),
+        (",a,a\n1,2,3,4\n", [{"column 1": "1", "a": "2", "a 3": "3", "column 4": "4"}]),
+        ("2026-01-01,3\n", [{"column 1": "2026-01-01", "column 2": "3"}]),
+        ("land,2025,2026\nNorth,1,2\n", [{"land": "North", "2025": "1", "2026": "2"}]),
+        ('#,note\n1,"two\nlines"\n', [{"#": "1", "note": "two\nlines"}]),
+        ("id,note\n1,\n2,\n", [{"id": "1", "note": ""}, {"id": "2", "note": ""}]),
+    ],
+)
+def test_unusual_shapes(body, expected):
+    assert rows(body) == expected
+
+
+@pytest.mark.parametrize(
+    ("body", "said"),
+    [
+        ("", "empty"),
+        ("<!DOCTYPE html><p>Sign in", "needs a table"),
+        (b"PK\x03\x04\x14\0", "workbook"),
+        ('a,b\n1,"Rye\n2,Oat\n', "never closed"),
+        ("a\n" * 200_000, "100,000 rows"),
+        ("a," * 2000, "1,000 columns"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_what_is_no_table_is_an_error(body, said):
+    with pytest.raises(FilterError, match=said):
+        rows(body)

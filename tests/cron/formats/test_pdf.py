@@ -1,0 +1,35 @@
+import pytest
+
+from cron.formats import FilterError
+from cron.formats.filters import apply_filters
+from cron.formats.options import Filters
+from tests.support.pdf import pdf
+
+
+def text_of(raw):
+    return apply_filters(raw, None, Filters(pdf=True)).text
+
+
+def test_only_the_text_counts():
+    edit_locked = {"user_password": "", "owner_password": "owner", "algorithm": "AES-128"}
+    files = (
+        pdf("Rye", "Oat"),
+        pdf("Rye", "", "Oat", made="2027"),
+        pdf("Rye", "Oat", **edit_locked),
+    )
+    assert {text_of(file) for file in files} == {"Rye\nOat"}
+
+
+@pytest.mark.parametrize(
+    ("raw", "said"),
+    [
+        (pdf(""), "no text"),
+        (pdf("Rye", user_password="secret", algorithm="AES-128"), "locked"),
+        (pdf("Rye")[:300], "damaged"),
+        (b"<html>Sign in", "needs a PDF"),
+    ],
+    ids=["scan", "locked", "cut", "page"],
+)
+def test_what_cannot_be_read_says_why(raw, said):
+    with pytest.raises(FilterError, match=said):
+        text_of(raw)

@@ -1,0 +1,70 @@
+import json
+
+import pytest
+
+from cron.formats import Document, FilterError, price
+from cron.formats.options import Filters
+
+OFFER = {"price": "1299.00", "priceCurrency": "EUR", "availability": "https://schema.org/InStock"}
+OVEN = {"@type": "Product", "name": "Oven &amp; tray", "offers": OFFER}
+TERMS = [{"price": 1500, "priceType": "https://schema.org/StrikethroughPrice"}, {"price": 1299}]
+MICRODATA = """<div itemscope itemtype="https://schema.org/Product">
+<p itemprop=brand itemscope><b itemprop=name>Acme</b></p><a itemprop=name href=/>Oven &amp; tray</a>
+<p itemprop=offers itemscope><b itemprop=price>1.299,00 €</b>
+<meta itemprop=priceCurrency content=eur>
+<link itemprop=availability href="http://schema.org/InStock"></p></div>"""
+OPEN_GRAPH = """<meta property=og:title content="Oven &amp; tray">
+<meta property=product:price:amount content="1,299.00"><meta property=og:price:currency content=EUR>
+<meta property=product:availability content="in stock">"""
+
+
+def ld(data):
+    return f'<script type="application/ld+json">{json.dumps(data)}</script>'
+
+
+def offers(page):
+    return [item.fields for item in price.items(Document(page.encode()), Filters(price=True))]
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        ld(OVEN),
+        ld(
+            {
+                "@graph": [
+                    {"@type": "WebSite"},
+                    OVEN | {"offers": {"@id": "#o"}},
+                    OFFER | {"@id": "#o"},
+                ]
+            }
+        ),
+        "<script type='application/ld+json'>{broken</script>" + ld([OVEN]).replace("]<", "];<"),
+        ld(OVEN | {"offers": OFFER | {"price": "", "priceSpecification": TERMS}}),
+        ld(OVEN | {"offers": [OFFER | {"price": 9, "availability": "SoldOut"}, OFFER]}),
+        ld(OVEN | {"offers": {"@type": "AggregateOffer", "lowPrice": 1, "offers": [OFFER]}}),
+        "<h1>Oven & tray</h1>" + ld([OVEN, {"name": "Glove", "offers": {"price": 5}}]),
+        ld(OVEN | {"isRelatedTo": {"name": "Glove", "offers": {"price": 5}}}),
+        MICRODATA,
+        OPEN_GRAPH,
+        ld({"@type": "Product", "name": "Oven"}) + OPEN_GRAPH,
+    ],
+)
+def test_each_way_to_describe_a_product(page):
+    fields = {"name": "Oven & tray", "price": 1299, "currency": "EUR", "availability": "InStock"}
+    assert offers(page) == [fields | {"in_stock": True}]
+
+
+def test_each_variant_is_an_item_and_a_sold_out_zero_is_no_price():
+    gone = {"price": 0, "availability": "OutOfStock"}
+    variants = [{"name": "Large", "offers": OFFER}, {"name": "Small", "offers": gone}]
+    found = offers(ld({"@type": "ProductGroup", "name": "Oven", "hasVariant": variants}))
+    assert [(o["name"], o["price"], o["in_stock"]) for o in found] == [
+        ("Large", 1299, True),
+        ("Small", None, False),
+    ]
+
+
+def test_a_page_with_no_product_names_the_cure():
+    with pytest.raises(FilterError, match="--monitor-css"):
+        offers("<p>Oven: $5</p>")

@@ -1,0 +1,153 @@
+"""A log's tail gives each line once, whatever happens to the log or the gateway."""
+
+import gzip
+import itertools
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from cron.sources.files.tail import Tail
+from tests.support.world import status
+
+
+class Log:
+    """Each write gets a later time, as it would if writes were not microseconds apart."""
+
+    def __init__(self, folder):
+        self.file, self._times, self._turns = Path(folder) / "app.log", itertools.count(1), 0
+        self.write("an old line\n")
+
+    def write(self, text):
+        with self.file.open("a") as file:
+            file.write(text)
+        os.utime(self.file, (next(self._times),) * 2)
+
+    def _next_name(self):
+        self._turns += 1
+        return f"{self.file}.{self._turns}"
+
+    def rename(self):
+        self.file.rename(self._next_name())
+        self.write("")
+
+    def copy_and_truncate(self):
+        shutil.copy2(self.file, self._next_name())
+        os.truncate(self.file, 0)
+        self.write("")
+
+    def compress(self):
+        for file in list(self.file.parent.glob("app.log.*[0-9]")):
+            Path(f"{file}.gz").write_bytes(gzip.compress(file.read_bytes()))
+            shutil.copystat(file, f"{file}.gz")
+            file.unlink()
+
+
+@settings(max_examples=150)
+@given(
+    steps=st.lists(
+        st.sampled_from(["write", "write", "look", "rename", "copy_and_truncate", "compress"]),
+        max_size=25,
+    ),
+    limit=st.sampled_from([20, 10_000]),
+)
+def test_every_line_comes_once_and_in_order(steps, limit):
+    def look():
+        nonlocal position
+        tail = Tail(position, limit, names_lines=False)
+        position = tail.read([str(log.file)], must_exist=True)
+        assert tail.warnings == []
+        return tail.text.decode().splitlines()
+
+    with tempfile.TemporaryDirectory() as folder:
+        log, position, written, heard = Log(folder), None, [], []
+        look()
+        for step in steps:
+            if step == "write":
+                written += [f"line {len(written)}", f"line {len(written) + 1}"]
+                log.write("".join(f"{line}\n" for line in written[-2:]))
+            elif step == "look":
+                heard += look()
+            else:
+                getattr(log, step)()
+        while lines := look():
+            heard += lines
+    assert heard == written
+
+
+@pytest.fixture
+def log(tmp_path):
+    return Log(tmp_path)
+
+
+async def follow(world, log, **fields):
+    await world.create(**{"monitor_path": str(log.file), "monitor_tail": True} | fields)
+    assert (await world.run())["message"] is None
+
+
+async def test_a_repeated_line_is_news_again_and_half_a_line_waits(world, log):
+    await follow(world, log)
+    for _ in range(2):
+        log.write("ERROR oven\n")
+        assert (await world.run())["message"] == "ERROR oven"
+    log.write("ERROR do")
+    assert status(await world.run()) == "no_change"
+    log.write("or\n")
+    assert (await world.run())["message"] == "ERROR door"
+
+
+async def test_a_condition_picks_lines_with_their_stack_traces(world, log):
+    await follow(world, log, when="'ERROR' in text")
+    error = 'ERROR oven\nTraceback (most recent call last):\n  File "a.py"\nValueError: hot'
+    log.write(f"INFO fine\n  indented\n{error}\nINFO fine\n")
+    assert (await world.run())["message"] == error
+    log.write("INFO fine\n")
+    assert status(await world.run()) == "no_change"
+
+
+async def test_a_misspelt_field_fails_and_loses_nothing(world, log):
+    await follow(world, log, when="levle == 'error'")
+    log.write('{"level": "info"}\n' * 30 + '{"level": "error"}\n')
+    assert "Did you mean 'level'" in (await world.run())["error"]
+    await world.edit(when="level == 'error'")
+    assert (await world.run())["message"] == '{"level": "error"}'
+
+
+@pytest.mark.parametrize("hold", [{"cooldown": "1h"}, {"settle": 2}])
+async def test_lines_survive_a_hold_a_rotation_and_a_crash(world, log, hook, hold):
+    await follow(world, log, **hold)
+    for number in range(4):
+        log.write(f"line {number}\n")
+        await world.next()
+        log.rename()
+        await world.restart()
+    for _ in range(3):
+        await world.next(3600)
+    heard = "\n".join(run["message"] or "" for run in await world.runs())
+    assert [heard.count(f"line {number}") for number in range(4)] == [1] * 4
+
+
+async def test_a_failed_script_leaves_the_position(world, log):
+    await follow(world, log, script=world.script("s.sh", "exit 1"))
+    log.write("ERROR oven\n")
+    assert status(await world.run()) == ("failed", "script_error")
+    world.script("s.sh", "echo go")
+    assert "ERROR oven" in (await world.run())["message"]
+
+
+async def test_a_truncation_with_no_copy_is_told(world, log):
+    await follow(world, log)
+    log.file.write_text("a new start, longer than the old log\n")
+    run = await world.run()
+    assert run["message"].startswith("a new start") and "truncated" in run["warnings"][0]
+
+
+async def test_a_glob_follows_each_log_and_new_ones(world, log):
+    await follow(world, log, monitor_path=f"{log.file.parent}/*.log")
+    log.write("one\n")
+    log.file.with_name("new.log").write_text("an old line\n")
+    assert (await world.run())["message"] == "app.log: one\nnew.log: an old line"

@@ -1,0 +1,152 @@
+"""Each recipe that needs no script, typed as the manual has it, against a real gateway."""
+
+import json
+import shlex
+from pathlib import Path
+
+import pytest
+
+from tests.support.browser import need_chromium, run
+from tests.support.http import LoopbackServer, Response
+from tests.support.installed import eventually
+from tests.support.judge import is_screening, judging
+from tests.support.model import ModelServer
+from tests.support.pdf import pdf
+from tests.support.world import model_config
+
+MANUAL = (Path(__file__).parents[2] / "docs" / "recipes.md").read_text()
+HTML = {"Content-Type": "text/html"}
+
+
+@pytest.fixture
+def site():
+    with LoopbackServer(lambda request: server.pages.get(request.path, Response(404))) as server:
+        server.pages = {}
+        yield server
+
+
+@pytest.fixture
+def follow(wakegate, site, tmp_path):
+    """Starts the gateway, and types the recipe with this name."""
+
+    def create(name):
+        line = next(line for line in MANUAL.splitlines() if f" --name {name} " in line)
+        words = shlex.split(line.replace("https://example.com", site.url))
+        wakegate.start().cli(*words[1:], env={"HOME": str(tmp_path)})
+
+    return create
+
+
+def product(price, availability="InStock"):
+    offer = {"price": price, "priceCurrency": "EUR", "availability": availability}
+    data = json.dumps({"@type": "Product", "name": "Oven", "offers": offer})
+    return f'<script type="application/ld+json">{data}</script><h1>Oven</h1>'
+
+
+def app(seats, nonce):
+    return f"<p id=seats></p><script nonce={nonce}>seats.innerText = {seats} + ' seats'</script>"
+
+
+def releases(*names):
+    return json.dumps({"data": {"releases": [{"id": name, "name": name} for name in names]}})
+
+
+# A recipe's name and path; the first body, one with no news, one with news, and its words.
+PAGES = {
+    "price": ("/oven", product(120), product(110), product("99.50"), "99.5"),
+    "stock": ("/oven", product(9, "OutOfStock"), product(8, "OutOfStock"), product(8), "InStock"),
+    "seats": ("/app", app(4, 1), app(4, 2), app(3, 3), "3 seats"),
+    "orders": (
+        "/orders.csv",
+        "id;loaf\n1;Rye\n",
+        "id;loaf\n1;Oat\n",
+        "id;loaf\n2;Spelt\n",
+        "Spelt",
+    ),
+    "terms": ("/terms.pdf", pdf("Fee: 3"), pdf("Fee: 3", made="2027"), pdf("Fee: 4"), "+Fee: 4"),
+    "releases": (
+        "/graphql",
+        releases("a", "b"),
+        releases("b", "a"),
+        releases("v2", "a", "b"),
+        "v2",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_a_page(wakegate, site, follow, name):
+    if name == "seats":
+        need_chromium()
+    path, *bodies, words = PAGES[name]
+    wakegate.home.dotenv.write_text("API_TOKEN=a-private-token\n")
+    follow(name)
+    runs = []
+    for body in bodies:
+        site.pages[path] = Response(200, body, HTML if name == "seats" else {})
+        runs.append(run(wakegate, name))
+    assert [each["outcome"] for each in runs[1:]] == ["no_change", "ok"]
+    assert words in runs[2]["message"]
+    if name == "releases":
+        sent = site.requests[-1]
+        assert (sent.method, sent.json) == ("POST", {"query": "{ releases { id name } }"})
+        assert sent.headers["Authorization"] == "Bearer a-private-token"
+
+
+def heard(wakegate, name):
+    return [each["message"] for each in wakegate.runs(name) if each["outcome"] == "ok"]
+
+
+def test_a_new_file_is_heard_of_without_waiting_for_the_schedule(wakegate, follow, tmp_path):
+    (inbox := tmp_path / "inbox").mkdir()
+    (inbox / "old.txt").write_text("Rye")
+    follow("inbox")
+    eventually(lambda: wakegate.runs("inbox"))
+    (inbox / "scan.pdf.part").write_text("Oat")
+    (inbox / "scan.pdf.part").rename(inbox / "scan.pdf")
+    (message,) = eventually(lambda: heard(wakegate, "inbox"), 60)
+    assert "scan.pdf" in message and "old.txt" not in message and ".part" not in message
+    assert {each["trigger"] for each in wakegate.runs("inbox")} == {"file"}
+    assert wakegate.stop() == 0
+
+
+def test_a_logs_errors_survive_a_crash_and_a_rotation(wakegate, follow, tmp_path):
+    (log := tmp_path / "app.log").write_text("ERROR long ago\n")
+    follow("errors")
+    eventually(lambda: wakegate.runs("errors"))
+    wakegate.kill()
+    with log.open("a") as file:
+        file.write("INFO fine\nERROR oven\n")
+    log.rename(tmp_path / "app.log.1")
+    log.write_text("ERROR door\n")
+    wakegate.start()
+    run(wakegate, "errors")
+    assert heard(wakegate, "errors") == ["ERROR oven\nERROR door"]
+
+
+def test_three_feeds_screened_by_topic(wakegate, site, follow):
+    def publish(*titles):
+        rss = "".join(f"<item><title>A: {title}</title></item>" for title in titles)
+        atom = "".join(
+            f"<entry><id>{n}</id><title>B: {t}</title></entry>" for n, t in enumerate(titles)
+        )
+        items = [{"id": title, "title": f"C: {title}"} for title in titles]
+        site.pages = {
+            "/a.rss": Response(200, f"<rss version='2.0'><channel>{rss}</channel></rss>"),
+            "/b.atom": Response(200, f"<feed xmlns='http://www.w3.org/2005/Atom'>{atom}</feed>"),
+            "/c.json": Response(
+                200, {"version": "https://jsonfeed.org/version/1.1", "items": items}
+            ),
+        }
+
+    with ModelServer(judging("security")) as model:
+        wakegate.configure(model_config(model))
+        follow("security")
+        publish("Hello")
+        run(wakegate, "security")
+        publish("Hello", "A new logo", "A security hole")
+        assert run(wakegate, "security")["outcome"] == "ok"
+    (prompt,) = [
+        p for p, r in zip(model.prompts, model.requests, strict=True) if not is_screening(r)
+    ]
+    assert all(f"{feed}: A security hole" in prompt for feed in "ABC") and "logo" not in prompt
