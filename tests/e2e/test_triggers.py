@@ -10,6 +10,7 @@ import pytest
 from tests.support.channels import WebhookServer
 from tests.support.http import LoopbackServer, Response
 from tests.support.installed import eventually
+from tests.support.judge import judging, pieces_in
 from tests.support.model import ModelServer
 from tests.support.world import model_config
 
@@ -61,3 +62,32 @@ def test_a_job_that_acts_on_anothers_report(wakegate, outside):
         wakegate.cli("cron", "run", "status")
         assert eventually(lambda: hook.messages) == [model.answer]
     assert "status reported:\nAPI: major outage" in model.prompts[0]
+
+
+def test_three_feeds_as_one_job_screened_by_topic(wakegate, outside):
+    model, hook = outside
+    model.answer = judging("Security")
+    titles = {"/releases.xml": ["Security of old"], "/blog.atom": ["Hello"], "/news.rss": ["Hi"]}
+
+    def feed(request):
+        items = "".join(f"<item><title>{title}</title></item>" for title in titles[request.path])
+        return Response(200, f"<rss version='2.0'><channel>{items}</channel></rss>")
+
+    with LoopbackServer(feed) as site:
+        words = documented("screening.md", "security")
+        wakegate.cli(*(re.sub(r"^https://[^/]+", site.url, word) for word in words))
+        wakegate.cli("cron", "run", "security")
+        titles["/releases.xml"].append("Security release 1.2.3")
+        titles["/blog.atom"].append("Our new mascot")
+        titles["/news.rss"].append("Security advisory for the parser")
+        for _ in range(2):
+            wakegate.cli("cron", "run", "security")
+        [message] = eventually(lambda: hook.messages)
+
+    [request] = model.requests
+    assert len(pieces_in(request)) == 3
+    assert "1.2.3" in message and "advisory" in message and "mascot" not in message
+    assert re.search(
+        r"mascot.*\n.*hidden: lacks it", wakegate.cli("cron", "screened", "security").stdout
+    )
+    assert re.search(r"└ screen +1 ", wakegate.cli("cron", "costs").stdout)
