@@ -23,7 +23,8 @@ CALLS_A_PART = 4
 
 _HEADER = "\n".join(HEADER) + "\n"
 _HUNKS = re.compile(r"\n(?=@@ -\d)")
-_LINES = re.compile(r"\n(?=\S)")
+# A stack trace stays with the line above it, down to the line that names the exception.
+_LINES = re.compile(r"\n(?!\s|Caused by: |Traceback \(|[\w.]{0,200}(?:Error|Exception)\b)")
 _BLOCKS = re.compile(r"\n\n")
 _REPORTS = re.compile(r"\n\n(?=.{1,200} (?:reported|failed) at \d{4}-.{1,200}:\n)")
 _LINE_NUMBERS = re.compile(r"\A@@ [-+\d, ]+ @@")

@@ -260,6 +260,20 @@ async def test_a_feeds_first_look_is_judged_entry_by_entry(world, model):
     assert "security fix" in wakes(model)[0] and "logo" not in wakes(model)[0]
 
 
+async def test_a_log_is_judged_line_by_line_with_its_stack_traces(world, model, tmp_path):
+    model.answer = judging("security")
+    (log := tmp_path / "app.log").write_text("started\n")
+    await world.create(
+        monitor_path=str(log), monitor_tail=True, first_run="record", screen_if=QUESTION
+    )
+    await world.next()
+    trace = 'security check failed\nTraceback (most recent call last):\n  File "a.py"\nKeyError: 7'
+    log.write_text(f"started\nlogo served\n{trace}\nmascot served\n")
+    await world.next()
+    assert judged(model) == [["logo served", trace, "mascot served"]]
+    assert trace in wakes(model)[0] and "served" not in wakes(model)[0]
+
+
 async def test_a_digest_is_judged_report_by_report(world, model):
     model.answer = judging("security")
     await world.create("news", "manual", "", script=world.source(""), no_agent=True)
