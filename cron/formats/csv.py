@@ -69,7 +69,7 @@ def _text(document: Document) -> tuple[str, str | None]:
             "--monitor-csv needs text, but this is a binary file, such as a workbook. "
             "Watch its CSV export."
         )
-    text = with_lf(decode_body(document.raw, document.content_type))
+    text = with_lf(decode_body(document.raw, document.content_type)).replace("\xa0", " ")
     if re.match(r'\s*(?:<(?:!doctype|html|head|body|\?xml)\b|\{\s*"|\[\s*\{)', text, re.I):
         raise FilterError(
             f"--monitor-csv needs a table, but the body starts {one_line(text, 60)!r}. "
@@ -87,7 +87,7 @@ def _reader(text: str, separator: str) -> Iterator[Row]:
 def _rows(text: str, separator: str) -> Iterator[Row]:
     """Those that have anything, less the empty cells at their end."""
     for cells in _reader(text, separator):
-        row = [cell.strip() for cell in cells]
+        row = [cell.strip().rstrip("\0") for cell in cells]
         while row and not row[-1]:
             row.pop()
         if row:

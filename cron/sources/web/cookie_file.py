@@ -13,12 +13,7 @@ from cron.support.units import MIB
 
 MAX_BYTES = 8 * MIB
 _HTTP_ONLY = "#HttpOnly_"
-# Pasting turns tabs into spaces. The value may be missing, and may hold spaces itself.
-_LINE = re.compile(
-    r"(\S+)\s+(TRUE|FALSE)\s+(/[^\t]*?)\s+(TRUE|FALSE)\s+(?:(-?\d{1,20})(?:\.\d*)?\s+)?"
-    r"([^\t ]+)(?:\s+(.*))?",
-    re.I,
-)
+_SWITCHES = ("TRUE", "FALSE")
 _EXPORT = "Export the site's cookies again, in the Netscape (cookies.txt) format."
 
 
@@ -62,19 +57,27 @@ def read_cookie_file(path: str) -> list[Cookie]:
     cookies = []
     for number, line in enumerate(split_lines(text), 1):
         line = line.strip().removeprefix(_HTTP_ONLY)
-        if found := not line.startswith("#") and _LINE.fullmatch(line):
-            cookies.append(_cookie(*found.groups()))
-        elif line and not line.startswith("#"):
+        if not line or line.startswith("#"):
+            continue
+        if not (cookie := _cookie(line)):
             raise Refusal(f"Line {number} of {path} is not a cookie's seven columns. {_EXPORT}")
+        cookies.append(cookie)
     if not cookies:
         raise Refusal(f"The cookie file {path} has no cookies. {_EXPORT}")
     return cookies
 
 
-def _cookie(
-    domain: str, shared: str, path: str, secure: str, expires: str | None, name: str, value: str
-) -> Cookie:
+def _cookie(line: str) -> Cookie | None:
+    # Pasting turns tabs into spaces. The value may be missing, and may hold spaces itself.
+    columns = line.split("\t") if line.count("\t") >= 5 else line.split(maxsplit=6)
+    if len(columns) not in (6, 7):
+        return None
+    domain, shared, path, secure, expires, name, value = [*map(str.strip, columns), ""][:7]
+    if not (time := re.fullmatch(r"(?:(-?\d{1,20})(?:\.\d*)?)?", expires, re.A)):
+        return None
+    if shared.upper() not in _SWITCHES or secure.upper() not in _SWITCHES:
+        return None
     dot = "." if domain.startswith(".") or shared.upper() == "TRUE" else ""
     host = re.sub(r"^([^:]+):\d+$", r"\1", domain.lstrip(".").lower())  # wget adds the port.
-    until = max(int(expires or 0), 0) or None
-    return Cookie(dot + host, path, name, value or "", secure.upper() == "TRUE", until)
+    until = max(int(time[1] or 0), 0) or None
+    return Cookie(dot + host, path or "/", name, value, secure.upper() == "TRUE", until)

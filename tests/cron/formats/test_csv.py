@@ -23,6 +23,7 @@ def rows(body):
         CLEAN,
         CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
         CLEAN.replace("\n", "\r").rstrip(),
+        CLEAN.replace(" ", "\xa0").replace("Oat", "Oat\0"),
         SEMICOLONS,
         SEMICOLONS.replace(";", "\t").encode("utf-16"),
         SEMICOLONS.replace(";", " | "),

@@ -9,7 +9,7 @@ FORM = "<form><input name=user><input type=password></form>"
 WALLS = {
     "login form": f"<title>Bakery</title><h1>Bakery</h1>{FORM}",
     "a login form": f"<title>Sign in</title>{FORM}<h1>Bakery</h1><p class=loaf>Rye is in stock</p>",
-    "bot challenge": "<title>Just a moment...</title><script>window._cf_chl_opt={}</script>",
+    "bot challenge": "<title>Just a moment...</title><p hidden>" + "decoy " * 999,
     "a bot challenge": "<html><p>Please verify you are human</p><div class=g-recaptcha></div>",
     "empty answer": "",
 }

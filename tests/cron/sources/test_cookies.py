@@ -34,7 +34,12 @@ def test_a_file_as_people_save_it(tmp_path, saved):
 
 @pytest.mark.parametrize(
     ("text", "said"),
-    [('[{"value": "hush"}]', "JSON"), ("#\nid=hush", "Line 2"), ("#", "no cookies")],
+    [
+        ('[{"value": "hush"}]', "JSON"),
+        ("#\nid=hush", "Line 2"),
+        ("#", "no cookies"),
+        ("a\tTRUE\t/\tTRUE\t4,102\tid\thush", "Line 1"),
+    ],
 )
 def test_another_kind_of_file_is_refused_and_not_quoted(tmp_path, text, said):
     (path := tmp_path / "cookies.txt").write_text(text)
