@@ -15,7 +15,10 @@ _GROUPS = {
     "cron": ("Create, run and inspect jobs.", "cron list"),
     "gateway": ("Run and control the daemon.", "gateway run"),
     "channels": ("Check the delivery channels.", "channels list"),
-    "import": ("Bring jobs from another scheduler.", "import hermes --dry-run"),
+    "import": (
+        "Bring jobs from another scheduler, a page watcher or a feed reader.",
+        "import hermes --dry-run",
+    ),
 }
 _ABOUT = "Scheduled LLM-agent jobs that wake the model only when something happened."
 # Their values often start with a dash, which argparse would take for another flag.

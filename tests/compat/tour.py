@@ -24,6 +24,12 @@ from tests.support.model import ModelServer, call
 from tests.support.world import model_config
 
 HERMES_HOME = Path(__file__).parents[1] / "gateway" / "hermes" / "home"
+SAMPLES = Path(__file__).parents[1] / "gateway" / "importers" / "samples"
+WATCHERS = {
+    "changedetection": "changedetection-0.50",
+    "urlwatch": "urlwatch",
+    "opml": "newsboat.opml",
+}
 SECRET = "a-secret-for-hooks"
 _TELLS = """
 import json, os
@@ -286,6 +292,9 @@ class Tour(Visitor):
         self.cli("cron apply", shlex.quote(str(file)))
         self.post("/api/import/hermes", path=str(HERMES_HOME), dry_run=True)
         self.cli("import hermes", f"{shlex.quote(str(HERMES_HOME))} --dry-run")
+        for program, sample in WATCHERS.items():
+            self.post(f"/api/import/{program}", path=str(SAMPLES / sample), dry_run=True)
+            self.cli(f"import {program}", f"{shlex.quote(str(SAMPLES / sample))} --dry-run")
         archive = shlex.quote(str(self.root / "backup.tar.gz"))
         self.cli("backup", archive)
         self.cli("restore", archive, WAKEGATE_HOME=str(self.root / "restored"))

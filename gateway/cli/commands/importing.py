@@ -1,4 +1,4 @@
-"""Commands that bring jobs from another scheduler."""
+"""Commands that bring jobs from another program."""
 
 import json
 import os
@@ -9,18 +9,25 @@ from cron.support.units import counted
 from gateway.cli import screen
 from gateway.cli.command import Result, arg, command, switch
 from gateway.config.home import Home
-from gateway.hermes.place import find_home
+from gateway.importers.hermes.place import find_home
 from gateway.service.client import Client, Json
 
-_ROUTE = "/api/import/hermes"
 _PATIENCE = 900.0
+_DRY_RUN = switch("--dry-run", "say what would happen, and change nothing")
+_FOR_WATCHES = (
+    _DRY_RUN,
+    switch("--activate", "start the jobs that lost nothing; without this, all arrive paused"),
+    arg("--schedule", metavar="SCHEDULE", help="for every job (default: its own, or every 1h)"),
+    arg("--deliver", metavar="A,B", help="for every job (default: its own, or the config's)"),
+    arg("--prompt", metavar="TEXT", help="have your model read each change, and do this"),
+)
 
 
 @command(
     "import hermes",
     "import hermes --dry-run\nimport hermes ~/.hermes/profiles/work --activate --allow-shell",
     arg("dir", metavar="DIR", nargs="?", help="default: $HERMES_HOME, or ~/.hermes"),
-    switch("--dry-run", "say what would happen, and change nothing"),
+    _DRY_RUN,
     switch("--activate", "start the jobs that Hermes runs; without this, all arrive paused"),
     switch("--allow-shell", "grant the shell tool to jobs that had Hermes's terminal"),
     arg(
@@ -36,13 +43,60 @@ def import_hermes(client: Client, args: Namespace) -> Result:
     """Import the jobs of a Hermes Agent home, which is never changed."""
     given = {key: getattr(args, key) for key in ("dry_run", "activate", "allow_shell", "on_empty")}
     given["path"] = str(find_home(args.dir, client.home))
-    if args.dry_run and not client.home.database.exists():
-        return Result(_without_a_home(client.home, given), _show)
+    return _import(client, "hermes", given)
+
+
+@command(
+    "import changedetection",
+    "import changedetection ./datastore --dry-run\nimport changedetection backup.zip --activate",
+    arg("path", metavar="PATH", help="its datastore folder, or a backup zip"),
+    *_FOR_WATCHES,
+    manages_jobs=True,
+)
+def import_changedetection(client: Client, args: Namespace) -> Result:
+    """Import the watches of changedetection.io, which is never changed."""
+    return _import_watches(client, "changedetection", args)
+
+
+@command(
+    "import urlwatch",
+    "import urlwatch ~/.config/urlwatch/urls.yaml --schedule 'every 30m' --dry-run",
+    arg("path", metavar="FILE", help="its urls.yaml; a urlwatch.yaml beside it is read too"),
+    *_FOR_WATCHES,
+    manages_jobs=True,
+)
+def import_urlwatch(client: Client, args: Namespace) -> Result:
+    """Import the jobs of urlwatch, which is never changed."""
+    return _import_watches(client, "urlwatch", args)
+
+
+@command(
+    "import opml",
+    "import opml feeds.opml --dry-run",
+    arg("path", metavar="FILE", help="a feed reader's export"),
+    *_FOR_WATCHES,
+    manages_jobs=True,
+)
+def import_opml(client: Client, args: Namespace) -> Result:
+    """Import a list of feeds, as a job for each."""
+    return _import_watches(client, "opml", args)
+
+
+def _import_watches(client: Client, program: str, args: Namespace) -> Result:
+    keys = ("dry_run", "activate", "schedule", "deliver", "prompt")
+    path = os.path.abspath(os.path.expanduser(args.path))
+    return _import(client, program, {key: getattr(args, key) for key in keys} | {"path": path})
+
+
+def _import(client: Client, program: str, given: Json) -> Result:
+    route = f"/api/import/{program}"
+    if given["dry_run"] and not client.home.database.exists():
+        return Result(_without_a_home(client.home, route, given), _show)
     client.timeout = _PATIENCE
-    return Result(client.call("POST", _ROUTE, given), _show)
+    return Result(client.call("POST", route, given), _show)
 
 
-def _without_a_home(home: Home, given: Json) -> Json:
+def _without_a_home(home: Home, route: str, given: Json) -> Json:
     """Opening a home makes its folders and database, which a dry run must not."""
     import tempfile
 
@@ -51,7 +105,7 @@ def _without_a_home(home: Home, given: Json) -> Json:
             os.symlink(path, os.path.join(folder, path.name))
         with Client(Home(folder)) as client:
             try:
-                answer = json.dumps(client.call("POST", _ROUTE, given))
+                answer = json.dumps(client.call("POST", route, given))
             except Refusal as refusal:
                 raise Refusal(str(refusal).replace(folder, str(home.root))) from None
     renamed: Json = json.loads(answer.replace(folder, json.dumps(str(home.root))[1:-1]))

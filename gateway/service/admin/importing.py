@@ -1,14 +1,17 @@
-"""Importing another scheduler's jobs."""
+"""Importing another program's jobs. Each importer is loaded on first use."""
 
 import importlib
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 import anyio.to_thread
 from msgspec import Struct
 
-from cron.definition.spec import OnEmpty, Text
+from cron.definition.spec import LongText, OnEmpty, Text
 from cron.support.errors import Refusal
-from gateway.hermes.place import find_home
+from gateway.importers.hermes.place import find_home
 from gateway.service.core import Service
 from gateway.service.operation import Json, operation
 
@@ -26,13 +29,12 @@ class HermesImport(Struct):
 @operation("POST", "/api/import/hermes")
 async def import_hermes(service: Service, query: HermesImport) -> Json:
     """Import a Hermes Agent home, which is only read. Jobs that are already here are skipped."""
-    if not os.path.isabs(query.path):
-        raise Refusal("path must be absolute.")
+    _check_absolute(query.path)
     root = await anyio.to_thread.run_sync(find_home, query.path, service.home)
     await anyio.to_thread.run_sync(importlib.import_module, "gateway.service.admin.hermes.importer")
     from gateway.service.admin.hermes.importer import import_home
 
-    try:
+    with _explaining_os_errors():
         return await import_home(
             service,
             root,
@@ -41,6 +43,64 @@ async def import_hermes(service: Service, query: HermesImport) -> Json:
             allow_shell=query.allow_shell,
             on_empty=query.on_empty,
         )
+
+
+class WatchImport(Struct):
+    """`path` is on the gateway's machine. The last three apply to every new job."""
+
+    path: Text
+    dry_run: bool = False
+    activate: bool = False
+    schedule: Text | None = None
+    deliver: Text | None = None
+    prompt: LongText | None = None
+
+
+@operation("POST", "/api/import/changedetection")
+async def import_changedetection(service: Service, query: WatchImport) -> Json:
+    """Import the watches of a changedetection.io datastore folder or backup zip."""
+    return await _import_watches(service, "changedetection", query)
+
+
+@operation("POST", "/api/import/urlwatch")
+async def import_urlwatch(service: Service, query: WatchImport) -> Json:
+    """Import the jobs of urlwatch's urls.yaml."""
+    return await _import_watches(service, "urlwatch", query)
+
+
+@operation("POST", "/api/import/opml")
+async def import_opml(service: Service, query: WatchImport) -> Json:
+    """Import an OPML list, as a job for each feed."""
+    return await _import_watches(service, "opml", query)
+
+
+async def _import_watches(service: Service, program: str, query: WatchImport) -> Json:
+    _check_absolute(query.path)
+    await anyio.to_thread.run_sync(importlib.import_module, "gateway.service.admin.watches")
+    from gateway.service.admin.watches import import_watches
+
+    shared = {"schedule": query.schedule, "deliver": query.deliver, "prompt": query.prompt}
+    given = {name: value for name, value in shared.items() if value and value.strip()}
+    with _explaining_os_errors():
+        return await import_watches(
+            service,
+            program,
+            Path(query.path),
+            given,
+            dry_run=query.dry_run,
+            activate=query.activate,
+        )
+
+
+def _check_absolute(path: str) -> None:
+    if not os.path.isabs(path) or "\0" in path:
+        raise Refusal("path must be absolute.", field="path")
+
+
+@contextmanager
+def _explaining_os_errors() -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise Refusal(
             f"{error.filename or 'A file'}: {error.strerror or error}. No job was imported. "

@@ -17,8 +17,8 @@ from cron.store import Tx
 from cron.store.snapshots import Observation
 from cron.support.errors import Refusal
 from cron.support.text import clip, local_time, sha256
-from gateway.hermes.plan import PlannedJob
-from gateway.hermes.record import instant
+from gateway.importers.hermes.plan import PlannedJob
+from gateway.importers.hermes.record import instant
 from gateway.service.jobs.validation import Draft
 
 # A later `--activate` resumes the jobs that are paused for this reason, and no others.

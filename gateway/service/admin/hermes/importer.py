@@ -1,10 +1,6 @@
 """One import, top to bottom."""
 
-import fcntl
-import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import anyio.to_thread
@@ -15,12 +11,11 @@ from cron.ledger.claim import check_resumable
 from cron.ledger.jobs import save_job
 from cron.records.job import Job
 from cron.store import Tx
-from cron.support.errors import Conflict, Refusal
-from gateway.config.home import Home
-from gateway.hermes.notes import YOUR_CALL
-from gateway.hermes.plan import Plan
-from gateway.hermes.record import Record
-from gateway.hermes.source import read_home
+from cron.support.errors import Refusal
+from gateway.importers.hermes.plan import Plan
+from gateway.importers.hermes.record import Record
+from gateway.importers.hermes.source import read_home
+from gateway.importers.notes import YOUR_CALL
 from gateway.service.admin.hermes import report
 from gateway.service.admin.hermes.convert import (
     WAITING,
@@ -30,6 +25,7 @@ from gateway.service.admin.hermes.convert import (
     store,
 )
 from gateway.service.admin.hermes.dry_run import rehearse
+from gateway.service.admin.staging import only_import
 from gateway.service.core import Service
 from gateway.service.jobs.pausing import resume_job
 from gateway.service.jobs.validation import review
@@ -49,7 +45,7 @@ async def import_home(
     allow_shell: bool,
     on_empty: OnEmpty,
 ) -> Json:
-    with _alone(service.home):
+    with only_import(service.home):
         now, loaded = service.clock.now(), await service.read_config()
         hermes = await anyio.to_thread.run_sync(read_home, root)
         present = await service.read(lambda tx: {job.id: job.name for job in tx.jobs.all()})
@@ -129,16 +125,3 @@ def _revisit(
         job = on_hermes_grid(job, record.next_run_at, now)
         job = job if dry_run else save_job(tx, job)
     return job, report.of_present(job, record, obstacles)
-
-
-@contextmanager
-def _alone(home: Home) -> Iterator[None]:
-    descriptor = os.open(home.scripts, os.O_RDONLY)
-    try:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise Conflict("Another import is under way. Try again when it has ended.") from None
-        yield
-    finally:
-        os.close(descriptor)

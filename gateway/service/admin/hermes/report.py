@@ -6,7 +6,7 @@ from cron.definition.spec import OnEmpty
 from cron.records.job import Job
 from cron.support.text import one_line
 from cron.support.units import counted
-from gateway.hermes.record import Record
+from gateway.importers.hermes.record import Record
 from gateway.service.admin.hermes.convert import WAITING, ImportedJob
 
 

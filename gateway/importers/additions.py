@@ -17,7 +17,6 @@ from gateway.config.home import Home
 from gateway.config.scaffold import Choice
 from gateway.config.textfile import parse_toml, read_text
 
-_HEADING = "# From `wakegate import hermes`.\n"
 Table = dict[str, Any]
 
 
@@ -31,8 +30,12 @@ def slug(text: str) -> str:
 
 
 class Additions:
-    def __init__(self, home: Home, environ: Mapping[str, str], *, has_jobs: bool) -> None:
-        self._home, self._environ = home, environ
+    """`program` is the word after `wakegate import`."""
+
+    def __init__(
+        self, home: Home, environ: Mapping[str, str], program: str, *, has_jobs: bool
+    ) -> None:
+        self._home, self._environ, self._program = home, environ, program
         self._config = read_text(home.config)
         self._ours: Table = parse_toml(self._config)
         self._dotenv = parse_dotenv(read_text(home.dotenv), home.dotenv)
@@ -48,20 +51,24 @@ class Additions:
         return self._dotenv | self.variables
 
     def get(self, name: str) -> str:
-        return (self._environ.get(name) or self.dotenv.get(name) or "").strip()
+        return (self._environ.get(name) or self._in_dotenv(name)).strip()
+
+    def _in_dotenv(self, name: str) -> str:
+        return self.variables.get(name, self._dotenv.get(name, ""))
 
     def offer(self, name: str, value: str) -> bool:
         """Whether the variable can have this value here. If so, it will."""
         if self.get(name) not in ("", value.strip()):
             return False
         # The gateway may not have this shell's environment.
-        if not self.dotenv.get(name):
+        if not self._in_dotenv(name):
             self.variables[name] = value
         return True
 
     def secret(self, name: str, value: str) -> str:
         """The variable that will hold the value: `name`, unless that has another."""
-        others = numbered(f"HERMES_{name.removeprefix('HERMES_')}", "_")
+        prefix = f"{self._program.upper()}_"
+        others = numbered(prefix + name.removeprefix(prefix), "_")
         return next(each for each in itertools.chain([name], others) if self.offer(each, value))
 
     def existing(self, section: str) -> dict[str, Table]:
@@ -89,7 +96,7 @@ class Additions:
             for section, named in self.tables.items()
             for name, table in named.items()
         )
-        text += _after(text, tables)
+        text += _after(text, tables, self._program)
         try:
             parse_toml(text)
         except Refusal:
@@ -104,7 +111,8 @@ class Additions:
         config = self.config()
         if self.variables:
             lines = "".join(f"{name}={_quoted(value)}\n" for name, value in self.variables.items())
-            _append(self._home.dotenv, _after(read_text(self._home.dotenv), lines), private=True)
+            added = _after(read_text(self._home.dotenv), lines, self._program)
+            _append(self._home.dotenv, added, private=True)
         if self._defaults:
             write_file(os.path.realpath(self._home.config), config)
         elif self.tables:
@@ -123,10 +131,10 @@ class Additions:
         return text
 
 
-def _after(text: str, addition: str) -> str:
+def _after(text: str, addition: str, program: str) -> str:
     """What to append to `text`, with its line ends."""
     gap = "" if not text else "\n" if text.endswith("\n") else "\n\n"
-    whole = f"{gap}{_HEADING}{addition}" if addition else ""
+    whole = f"{gap}# From `wakegate import {program}`.\n{addition}" if addition else ""
     return whole.replace("\n", "\r\n") if "\r\n" in text else whole
 
 

@@ -1,8 +1,8 @@
 """From Hermes's toolsets to tools."""
 
-from gateway.hermes.notes import ImportNotes
-from gateway.hermes.record import Record, names
-from gateway.hermes.source import Hermes
+from gateway.importers.hermes.record import Record, names
+from gateway.importers.hermes.source import Hermes
+from gateway.importers.notes import ImportNotes
 
 _EVERYTHING = ("web", "files", "shell")
 _TOOLS = {

@@ -5,10 +5,10 @@ import re
 from cron.support.urls import is_endpoint
 from gateway.config.channels import TELEGRAM_TOKEN
 from gateway.delivery.routing import LOCAL
-from gateway.hermes.additions import Additions, slug
-from gateway.hermes.notes import ImportNotes
-from gateway.hermes.record import Names, Origin, Record, names
-from gateway.hermes.source import Hermes
+from gateway.importers.additions import Additions, slug
+from gateway.importers.hermes.record import Names, Origin, Record, names
+from gateway.importers.hermes.source import Hermes
+from gateway.importers.notes import ImportNotes
 
 _HOME_CHAT = "TELEGRAM_HOME_CHANNEL"
 _HOME_VARIABLE = re.compile(r"(\w+)_HOME_(?:CHANNEL|ROOM|ADDRESS)")

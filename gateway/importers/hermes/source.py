@@ -13,7 +13,7 @@ from cron.support.text import VARIABLE, with_lf
 from cron.support.units import MIB
 from gateway.config.envfile import BadLine, env_lines
 from gateway.config.textfile import read_text
-from gateway.hermes.record import Record, read_record
+from gateway.importers.hermes.record import Record, read_record
 
 MAX_JOBS = 5000
 _LARGEST_JOBS_FILE = 32 * MIB

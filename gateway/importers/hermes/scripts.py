@@ -11,12 +11,12 @@ from pathlib import Path
 
 from cron.support.text import decode
 from cron.support.units import KIB
-from gateway.hermes.additions import Additions, numbered
-from gateway.hermes.copies import Tree, clashes, read_tree
-from gateway.hermes.notes import ImportNotes
-from gateway.hermes.providers import KEY_VARIABLES
-from gateway.hermes.record import Record
-from gateway.hermes.source import Hermes
+from gateway.importers.additions import Additions, numbered
+from gateway.importers.hermes.copies import Tree, clashes, read_tree
+from gateway.importers.hermes.providers import KEY_VARIABLES
+from gateway.importers.hermes.record import Record
+from gateway.importers.hermes.source import Hermes
+from gateway.importers.notes import ImportNotes
 
 _LONGEST_READ = 512 * KIB
 _CODE = (".py", ".sh", ".bash")

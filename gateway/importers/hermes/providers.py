@@ -10,10 +10,10 @@ from msgspec.structs import replace
 from cron.support.secrets import looks_secret
 from cron.support.text import VARIABLE, is_variable_name
 from cron.support.urls import is_endpoint
-from gateway.hermes.additions import Additions, slug
-from gateway.hermes.notes import ImportNotes
-from gateway.hermes.record import Record
-from gateway.hermes.source import Hermes
+from gateway.importers.additions import Additions, slug
+from gateway.importers.hermes.record import Record
+from gateway.importers.hermes.source import Hermes
+from gateway.importers.notes import ImportNotes
 
 
 class Endpoint(Struct, frozen=True):

@@ -21,9 +21,9 @@ from cron.records.run import Outcome, Run
 from cron.support.files import write_file
 from cron.support.text import clip, decode
 from cron.support.units import MIB, counted
-from gateway.hermes.notes import ImportNotes
-from gateway.hermes.record import Record
-from gateway.hermes.source import Hermes
+from gateway.importers.hermes.record import Record
+from gateway.importers.hermes.source import Hermes
+from gateway.importers.notes import ImportNotes
 
 LARGEST_OUTPUT = 16 * MIB
 # The ledger's share of a report. Its file has the rest.

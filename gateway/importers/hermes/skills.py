@@ -7,11 +7,11 @@ import re
 from pathlib import Path
 
 from cron.support.text import decode
-from gateway.hermes.additions import numbered, slug
-from gateway.hermes.copies import Tree, clashes, read_tree
-from gateway.hermes.notes import ImportNotes
-from gateway.hermes.record import Record, names
-from gateway.hermes.source import Hermes
+from gateway.importers.additions import numbered, slug
+from gateway.importers.hermes.copies import Tree, clashes, read_tree
+from gateway.importers.hermes.record import Record, names
+from gateway.importers.hermes.source import Hermes
+from gateway.importers.notes import ImportNotes
 
 _FILE = Path("SKILL.md")
 _DEPTHS = ("*", "*/*", "*/*/*", "*/*/*/*")

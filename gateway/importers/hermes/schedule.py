@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo
 from cron.schedule import parse_schedule
 from cron.schedule.words import quoted
 from cron.support.errors import Refusal
-from gateway.hermes.notes import ImportNotes
-from gateway.hermes.record import When, instant
+from gateway.importers.hermes.record import When, instant
+from gateway.importers.notes import ImportNotes
 
 _RANGES = ((0, 59), (0, 23), (1, 31), (1, 12), (0, 6))
 _ANY_DAY = ("*/1", "1-31")

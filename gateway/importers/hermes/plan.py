@@ -18,18 +18,18 @@ from cron.support.secrets import Secrets
 from cron.support.text import one_line
 from cron.support.units import HOUR, counted
 from gateway.config.home import Home
-from gateway.hermes import past
-from gateway.hermes.additions import Additions, numbered
-from gateway.hermes.copies import copy_tree
-from gateway.hermes.delivery import Targets
-from gateway.hermes.notes import ImportNotes
-from gateway.hermes.providers import Providers
-from gateway.hermes.record import Record, names
-from gateway.hermes.schedule import schedule_for
-from gateway.hermes.scripts import Scripts
-from gateway.hermes.skills import Skills
-from gateway.hermes.source import Hermes
-from gateway.hermes.tools import tools_for
+from gateway.importers.additions import Additions, numbered
+from gateway.importers.hermes import past
+from gateway.importers.hermes.copies import copy_tree
+from gateway.importers.hermes.delivery import Targets
+from gateway.importers.hermes.providers import Providers
+from gateway.importers.hermes.record import Record, names
+from gateway.importers.hermes.schedule import schedule_for
+from gateway.importers.hermes.scripts import Scripts
+from gateway.importers.hermes.skills import Skills
+from gateway.importers.hermes.source import Hermes
+from gateway.importers.hermes.tools import tools_for
+from gateway.importers.notes import ImportNotes
 from gateway.loader import Loaded
 
 STAND_IN_PROMPT = "Report what was found."
@@ -66,7 +66,7 @@ class Plan:
     ) -> None:
         self.hermes, self._home, self._setup, self._now = hermes, home, loaded.setup, now
         self._allow_shell, self._on_empty = allow_shell, on_empty
-        self.additions = Additions(home, environ, has_jobs=bool(present))
+        self.additions = Additions(home, environ, "hermes", has_jobs=bool(present))
         self.scripts = Scripts(hermes, home.scripts, self.additions)
         self.skills = Skills(hermes, home.skills)
         self.secrets = Secrets({}, hidden=hermes.secrets)

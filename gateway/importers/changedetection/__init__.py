@@ -1,0 +1,1 @@
+"""Reading a changedetection.io datastore."""

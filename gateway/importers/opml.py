@@ -1,0 +1,60 @@
+"""Reading an OPML list of feeds."""
+
+import re
+from pathlib import Path
+from xml.etree import ElementTree
+
+from cron.formats.charset import decode_body
+from cron.support.errors import Refusal
+from cron.support.units import MIB
+from gateway.importers.watch import Found, Watch
+
+MAX_BYTES = 8 * MIB
+# Many readers write a URL's & as it is.
+_BARE_AMPERSAND = re.compile(r"&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[\da-fA-F]+);)")
+_DESCRIPTIVE = {"text", "title", "type", "xmlurl", "htmlurl", "description", "version", "language"}
+
+
+def read(path: Path) -> Found:
+    found, has_folders = Found(), False
+    for element in _parse(path).iter():
+        if _tag(element) != "outline":
+            continue
+        given = {name.rpartition("}")[2]: value.strip() for name, value in element.items()}
+        outline = {name.lower(): value for name, value in given.items()}
+        title = outline.get("title") or outline.get("text") or ""
+        if url := outline.get("xmlurl"):
+            url = re.sub(r"(?i)^feed:(?=https?:)", "", re.sub(r"(?i)^feed://", "http://", url))
+            watch = Watch(url, title, {"monitor_url": url, "monitor_feed": True})
+            for name in (
+                n for n, value in given.items() if value and n.lower() not in _DESCRIPTIVE
+            ):
+                watch.drops(f"The attribute {name}")
+            found.add(watch)
+        elif len(element):
+            has_folders = True
+        else:
+            found.skip(title, "It has no xmlUrl, which is a feed's address.")
+    found.warnings += ["Folders were not carried over: jobs have none."] * has_folders
+    return found
+
+
+def _parse(path: Path) -> ElementTree.Element:
+    with path.open("rb") as file:
+        raw = file.read(MAX_BYTES + 1)
+    if len(raw) > MAX_BYTES:
+        raise Refusal(f"{path} is larger than the limit of {MAX_BYTES // MIB} MiB.")
+    text, fix = decode_body(raw, None), "Export it from your feed reader again."
+    if "<!ENTITY" in text:
+        raise Refusal(f"{path} declares XML entities, which no feed list needs. {fix}")
+    try:
+        root = ElementTree.fromstring(_BARE_AMPERSAND.sub("&amp;", text.strip()))
+    except ElementTree.ParseError as error:
+        raise Refusal(f"{path} is not valid XML: {error}. {fix}") from None
+    if _tag(root) != "opml":
+        raise Refusal(f"{path} is not an OPML list: it does not start with <opml>. {fix}")
+    return root
+
+
+def _tag(element: ElementTree.Element) -> str:
+    return element.tag.rpartition("}")[2].lower()

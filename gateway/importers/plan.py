@@ -1,0 +1,98 @@
+"""From watches to whole jobs: their ids, names, channels and secrets."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import cache
+from typing import Any
+from urllib.parse import urlsplit
+
+from cron.definition.settings import RELAY
+from cron.store.jobs import name_key
+from cron.support.secrets import looks_secret
+from cron.support.text import one_line, sha256
+from cron.support.urls import is_web_url
+from gateway.importers.additions import Additions, numbered, slug
+from gateway.importers.watch import Destination, Found, Watch
+
+_DEFAULTS = {"schedule": "every 1h", "first_run": "record"}
+
+
+def plan_jobs(
+    found: Found,
+    program: str,
+    present: Mapping[str, str],
+    given: Mapping[str, Any],
+    additions: Additions,
+) -> dict[str, Watch]:
+    """By job id. `present` has the names of the home's jobs, whose watches are left as they are."""
+    watches: dict[str, Watch] = {}
+    names, channels = _Names(present), _Channels(program, additions)
+    for watch in found.watches:
+        job_id = sha256(f"{program}:{watch.key}".encode(errors="replace"))[:12]
+        if job_id in watches:
+            found.skip(_title(watch), "It is in the list twice, and the first one counts.")
+            continue
+        watches[job_id] = watch
+        if job_id in present:
+            continue
+        fields = watch.fields = _DEFAULTS | watch.fields | dict(given)
+        fields["name"] = names.take(_title(watch))
+        if "prompt" not in fields:  # As free as it was, whatever the home's default model is.
+            fields["provider"] = RELAY
+        if watch.headers:
+            fields["monitor_header"] = list(_headers(watch, program, additions))
+        if watch.destinations and "deliver" not in fields:
+            fields["deliver"] = ",".join(map(channels.name_of, watch.destinations))
+    return watches
+
+
+class _Names:
+    def __init__(self, present: Mapping[str, str]) -> None:
+        self._taken = {*present, *map(name_key, present.values())}
+        self._candidates = cache(lambda title: numbered(title, " "))
+
+    def take(self, title: str) -> str:
+        name = next(n for n in self._candidates(title) if name_key(n) not in self._taken)
+        self._taken.add(name_key(name))
+        return name
+
+
+class _Channels:
+    def __init__(self, program: str, additions: Additions) -> None:
+        self._program, self._additions = program, additions
+        self._variables = cache(additions.secret)
+
+    def name_of(self, destination: Destination) -> str:
+        name = slug(f"{self._program}-{destination.name}")
+        wanted = _variable(name, destination.secret_key.removesuffix("_env"))
+        variable = self._variables(wanted, destination.secret)
+        table = destination.table | {destination.secret_key: variable}
+        return self._additions.table("channels", name, table)
+
+
+def _title(watch: Watch) -> str:
+    """Without one, the host and path, which leave out a password or a token in the query."""
+    url = _url(watch)
+    fallback = f"{urlsplit(url).hostname}{urlsplit(url).path.rstrip('/')}" if url else "watch"
+    printable = re.sub(r"[\0-\x1f\x7f-\x9f\ud800-\udfff]", " ", watch.title)
+    return one_line(printable.strip() or fallback, 100)
+
+
+def _url(watch: Watch) -> str:
+    url = watch.fields.get("monitor_url", "")
+    return url if is_web_url(url) else ""
+
+
+def _headers(watch: Watch, program: str, additions: Additions) -> Iterator[str]:
+    for name, value in watch.headers.items():
+        if not value.strip():
+            watch.drops(f"The empty header {name}")
+        elif looks_secret(name) or "${" in value:
+            host = slug(urlsplit(_url(watch)).hostname or "")
+            yield f"{name}: ${{{additions.secret(_variable(program, host, name), value.strip())}}}"
+        else:
+            yield f"{name}: {value}"
+
+
+def _variable(*words: str) -> str:
+    return re.sub(r"[^A-Z0-9]+", "_", "_".join(words).upper())

@@ -1,0 +1,1 @@
+"""Reading urlwatch's jobs and config."""

@@ -1,0 +1,65 @@
+"""What each reader of a page watcher or a feed list gives: watches, in this product's options."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from cron.support.errors import Refusal
+from cron.support.text import one_line
+from gateway.importers.notes import ImportNotes
+
+MAX_WATCHES = 10_000
+
+
+class Destination(NamedTuple):
+    """A channel to be. Its `secret` goes in .env, and `secret_key` of its table names that."""
+
+    name: str
+    table: dict[str, str]
+    secret: str
+    secret_key: str = "url_env"
+
+
+@dataclass
+class Watch:
+    """`key` is what the other program knows it by, so that a second import finds it again."""
+
+    key: str
+    title: str
+    fields: dict[str, Any] = field(default_factory=dict)
+    headers: dict[str, str] = field(default_factory=dict)
+    destinations: list[Destination] = field(default_factory=list)
+    is_paused: bool = False
+    notes: ImportNotes = field(default_factory=ImportNotes)
+
+    def ignore(self, pattern: str) -> None:
+        self.fields.setdefault("monitor_ignore", []).append(pattern)
+
+    def drops(self, setting: str, effect: str = "") -> None:
+        """For a setting without which the job still does its work."""
+        self.notes.differs(f"{one_line(setting)} was not carried over. {effect}".strip())
+
+    def needs(self, setting: str, effect: str) -> None:
+        """For one without which it would fetch, or wake for, something else. It stays paused."""
+        self.notes.blocks(f"{one_line(setting)} was not carried over. {effect}", checkable=True)
+
+    def send(self, method: str, body: str | None) -> None:
+        if method.upper() != "GET" or body:
+            self.fields["monitor_method"] = method.upper()
+        if body and "${" in body:
+            self.needs("The request's body", "Here ${NAME} would be filled in from .env.")
+        elif body:
+            self.fields["monitor_body"] = body
+
+
+@dataclass
+class Found:
+    watches: list[Watch] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def add(self, watch: Watch) -> None:
+        if len(self.watches) >= MAX_WATCHES:
+            raise Refusal(f"An import takes up to {MAX_WATCHES:,} watches. Split them up.")
+        self.watches.append(watch)
+
+    def skip(self, what: str, why: str) -> None:
+        self.warnings.append(f"'{one_line(what, 100)}' was not imported. {why}")

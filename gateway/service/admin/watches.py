@@ -1,0 +1,174 @@
+"""One import from a page watcher or a feed list, top to bottom. Only the readers differ."""
+
+import shlex
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import anyio.to_thread
+from msgspec.structs import replace
+
+from cron.definition.options import flag
+from cron.ledger.jobs import add_job, save_job
+from cron.records.job import Job, Pause
+from cron.schedule import Interval, parse_schedule
+from cron.store import Tx
+from cron.support.errors import Refusal, about_field
+from cron.support.text import clip, one_line
+from cron.support.units import counted
+from gateway.importers import opml
+from gateway.importers.additions import Additions
+from gateway.importers.changedetection import watches as changedetection
+from gateway.importers.plan import plan_jobs
+from gateway.importers.urlwatch import jobs as urlwatch
+from gateway.importers.watch import Found, Watch
+from gateway.service.admin.staging import note_review, only_import, salvaged, staged_home
+from gateway.service.core import Service
+from gateway.service.jobs.pausing import resume_job
+from gateway.service.jobs.validation import Draft, draft
+from gateway.service.operation import Json
+from gateway.service.views import job_json
+
+READERS: dict[str, Callable[[Path], Found]] = {
+    "changedetection": changedetection.read,
+    "urlwatch": urlwatch.read,
+    "opml": opml.read,
+}
+# A later `--activate` resumes the jobs that are paused for this reason, and no others.
+WAITING = "Imported, and not yet started."
+_UNREMARKABLE = ("name", "schedule", "monitor_url", "first_run", "provider")
+
+
+class Checked(NamedTuple):
+    watch: Watch
+    draft: Draft
+
+
+async def import_watches(
+    service: Service, program: str, path: Path, given: Json, *, dry_run: bool, activate: bool
+) -> Json:
+    """`given` has the options that every new job takes."""
+    with only_import(service.home):
+        await _check_given(service, given)
+        found = await anyio.to_thread.run_sync(READERS[program], path)
+        names = await service.read(lambda tx: {job.id: job.name for job in tx.jobs.all()})
+        additions = await anyio.to_thread.run_sync(
+            lambda: Additions(service.home, service.environ, program, has_jobs=bool(names))
+        )
+        watches = await anyio.to_thread.run_sync(plan_jobs, found, program, names, given, additions)
+        async with staged_home(service, additions) as staged:
+            new = {
+                job_id: checked
+                for job_id, watch in watches.items()
+                if job_id not in names and (checked := await _check(service, staged, watch, found))
+            }
+        if new and not dry_run:  # The jobs go last, so that none is ever without its channel.
+            await anyio.to_thread.run_sync(additions.write)
+            await service.reload()
+        ids = [job_id for job_id in watches if job_id in new or job_id in names]
+        jobs = await (service.read if dry_run else service.write)(
+            lambda tx: _place(tx, service, ids, new, dry_run=dry_run, activate=activate)
+        )
+    rows = await anyio.to_thread.run_sync(
+        lambda: [job_json(job, staged.setup) | _report(job, new.get(job.id)) for job in jobs]
+    )
+    warnings = found.warnings + _advice(jobs, len(new)) + (service.warnings if activate else [])
+    return {"jobs": rows, "warnings": warnings, "added": additions.summary(), "dry_run": dry_run}
+
+
+async def _check_given(service: Service, given: Json) -> None:
+    """A mistake in these is the command's, not each job's."""
+    with about_field("schedule"):
+        parse_schedule(given.get("schedule", "manual"), service.setup.zone, service.clock.now())
+    with about_field("deliver"):
+        (await service.read_config()).routing.canonical(given.get("deliver", ""))
+
+
+async def _check(service: Service, staged: Service, watch: Watch, found: Found) -> Checked | None:
+    try:
+        new = await draft(staged, watch.fields, None)
+    except Refusal:
+        kept = await anyio.to_thread.run_sync(
+            salvaged, watch.fields, watch.notes, staged.setup.zone, staged.clock.now()
+        )
+        if not kept.keys() & {"monitor_url", "monitor_command"}:
+            found.skip(watch.fields["name"], "It has no whole http:// or https:// URL.")
+            return None
+        new = await draft(staged, kept | {"deliver": watch.fields.get("deliver", "")}, None)
+    note_review(new, watch.notes, staged.home, service.home)
+    return Checked(watch, new)
+
+
+def _place(
+    tx: Tx,
+    service: Service,
+    ids: list[str],
+    new: dict[str, Checked],
+    *,
+    dry_run: bool,
+    activate: bool,
+) -> list[Job]:
+    """Adds the new jobs. One from an earlier import is left alone, unless it waits to start."""
+    jobs, now = [], service.clock.now()
+    for number, job_id in enumerate(ids, 1):
+        if not (each := new.get(job_id)):
+            job = tx.jobs.find(job_id)
+        elif dry_run:
+            definition, pause = each.draft.definition, _pause(each.watch, now)
+            job = Job(job_id, definition.spec, definition.schedule, now, pause=pause)
+            job = job.planned(service.setup.zone, now)
+        else:
+            definition, pause = each.draft.definition, _pause(each.watch, now)
+            job = add_job(tx, service.setup, job_id, definition, now, pause, each.draft.wake_usd)
+        if activate and job.pause and job.pause.reason == WAITING:
+            job = replace(job, pause=None) if dry_run else resume_job(tx, service, job)
+            if isinstance(job.schedule, Interval):  # Baselines are taken at once, a second apart.
+                job = replace(job, slot=round(now + number % job.schedule.seconds, 3))
+            job = job if dry_run else save_job(tx, job)
+        jobs.append(job)
+    return jobs
+
+
+def _pause(watch: Watch, now: float) -> Pause:
+    reasons = ["It was paused before the import."] * watch.is_paused + watch.notes.obstacles
+    return Pause(now, clip("\n".join(reasons), 4000) or WAITING)
+
+
+def _report(job: Job, new: Checked | None) -> Json:
+    resume = f"`wakegate cron resume {shlex.quote(job.name)}`"
+    reason = job.pause.reason if job.pause else None
+    if new and new.watch.notes.obstacles:
+        step = f"Put that right with `wakegate cron edit`, or accept it, and run {resume}."
+    elif reason == WAITING:
+        step = f"Import again with --activate, or run {resume}."
+    else:
+        step = f"It stays paused until {resume}."
+    paused = [f"Paused: {one_line(reason, 400)}"] if reason and reason != WAITING else []
+    fields = new.watch.fields if new else {}
+    brought = [key for key in fields if key not in _UNREMARKABLE and getattr(job.spec, key)]
+    return {
+        "imported": bool(new),
+        "brought": [flag(key) for key in brought],
+        "differences": new.watch.notes.differences if new else paused,
+        "obstacles": new.watch.notes.obstacles if new else [],
+        "next_step": step if job.pause else None,
+    }
+
+
+def _advice(jobs: list[Job], new: int) -> list[str]:
+    told = []
+    if present := len(jobs) - new:
+        told.append(f"Already here, and not imported again: {counted(present, 'job')}.")
+    if local := sum(job.spec.deliver == "local" for job in jobs if new):
+        told.append(
+            f"With no channel, and so reporting only to a file: {counted(local, 'job')}. "
+            "--deliver names one, on the import or on `wakegate cron edit`."
+        )
+    if any(job.pause and job.pause.reason == WAITING for job in jobs):
+        told.append("Jobs arrive paused. To start them, repeat this command with --activate.")
+    elif any(job.state == "scheduled" for job in jobs):
+        told.append(
+            "Each job's first look only saves a baseline. Stop the old program after that, so "
+            "that no change falls between the two."
+        )
+    return told if jobs else ["There is nothing to import."]

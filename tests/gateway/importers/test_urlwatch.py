@@ -1,0 +1,79 @@
+import pytest
+
+from tests.support.world import Refused
+
+PROGRAM = "urlwatch"
+
+
+@pytest.fixture
+def urls(samples):
+    return samples / "urlwatch" / "urls.yaml"
+
+
+@pytest.mark.parametrize(
+    ("job", "edits", "expected"),
+    [
+        ("Kettle", [("10:00", "11:00"), ("Basket: 0", "1"), ("Sold out", "Few left")], [0, 0, 1]),
+        ("Status", [('"time":1', '"time":2'), ('"up"', '"down"')], [0, 1]),
+        ("Prices", [("Sold out", "Few"), ("49.00 EUR", ""), ("Few", "9 EUR")], [0, 0, 1]),
+    ],
+)
+async def test_a_job_wakes_for_what_it_did(imported, wakes, urls, job, edits, expected):
+    await imported(PROGRAM, urls, activate=True)
+    assert await wakes(job, *edits) == expected
+
+
+async def test_its_request_command_and_reporter_work(world, site, imported, wakes, urls):
+    await imported(PROGRAM, urls, activate=True)
+    await wakes("Status", ('"up"', '"down"'))
+    fetch, _, message = site.requests
+    assert (fetch.method, fetch.body) == ("POST", b"all=1&q=a+b")
+    assert fetch.headers["Content-Type"] == "application/x-www-form-urlencoded"
+    assert fetch.headers["Cookie"] == "session=sample-cookie-456"
+    assert fetch.headers["X-Api-Key"] == "sample-key-123"
+    assert message.path == "/slack" and b"down" in message.body
+    await world.edit("Greeting", first_run="wake")
+    assert "HELLO" in (await world.run("Greeting"))["message"]
+
+
+async def test_what_is_lost_is_named(imported, urls):
+    extra = "---\nname: Links\nurl: http://127.0.0.1/\nssl_no_verify: true\n"
+    urls.write_text(f"{urls.read_text()}{extra}filter: [css: a, grep: href]\n---\nname: None\n")
+    answer = await imported(PROGRAM, urls, activate=True)
+    jobs, warnings = answer["jobs"], " ".join(answer["warnings"])
+    paused = {name for name, job in jobs.items() if job["state"] == "paused"}
+    assert paused == {"Links", "Rendered", "Without ads"}
+    assert "shellpipe" in str(jobs["Without ads"]["obstacles"])
+    assert all(word in str(jobs["Links"]["obstacles"]) for word in ("ssl_no_verify", "grep `href`"))
+    assert all(word in str(jobs["Prices"]["differences"]) for word in ("timeout", "ignore_conn"))
+    assert "The reporter shell" in warnings and "It has no url" in warnings
+    rendered = jobs["Rendered"]
+    assert (rendered["monitor_wait"], rendered["monitor_css"]) == ("#product", ".stock")
+
+
+async def test_each_telegram_chat_becomes_a_channel(world, imported, urls):
+    config = "report: {telegram: {enabled: true, bot_token: '1:abcdefg', chat_id: [11, '-22']}}"
+    urls.with_name("urlwatch.yaml").write_text(config)
+    job = (await imported(PROGRAM, urls))["jobs"]["Kettle"]
+    tables = [world.service.loaded.config.channels[name] for name in job["deliver"].split(",")]
+    assert [table.chat_id for table in tables] == ["11", "-22"]
+    assert {world.service.setup.secrets.get(table.token_env) for table in tables} == {"1:abcdefg"}
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("url: http://a.example\nurl: http://b.example\n", "line 2: a key is there twice"),
+        ("name: a\n\turl: http://a.example\n", "line 2: not valid YAML"),
+        ("name: a\nfilter:\n- css:\xa0p\n", "line 3: it has a non-breaking space"),
+        ("http://a.example\n", "line 1: a job is lines such as"),
+        ("url: !!python/object:os.system a\n", "not valid YAML"),
+        ("url: " + "[" * 5000, "not valid YAML"),
+    ],
+    ids=lambda text: text[:20],
+)
+async def test_a_bad_file_is_refused_whole(world, imported, urls, text, cause):
+    urls.write_text(text)
+    with pytest.raises(Refused, match=cause):
+        await imported(PROGRAM, urls)
+    assert not world.home.dotenv.exists()
