@@ -18,7 +18,7 @@ from cron.records.conversation import (
     Usage,
 )
 from cron.records.finding import Findings, Part
-from cron.records.item import ItemQuery, ItemRow
+from cron.records.item import ItemQuery
 from cron.records.job import Job
 from cron.records.judgement import Judgement, Screening
 from cron.records.look import Baseline, Look, Page, Report
@@ -181,8 +181,8 @@ class Ledger(Protocol):
     async def item_digests(self) -> list[int]:
         """Of the job's items that were in its source at the last look."""
 
-    async def item_rows(self, query: ItemQuery | None) -> list[ItemRow]:
-        """With no query, all of them."""
+    async def item_rows(self, query: ItemQuery | None) -> list[str]:
+        """Each is an ItemRow as JSON, for a worker to decode. With no query, all of them."""
 
     async def settling_findings(self) -> Findings:
         """With their item changes."""

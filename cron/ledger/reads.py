@@ -7,7 +7,7 @@ from cron.gates import backlog
 from cron.ledger.findings import held_by
 from cron.records.approval import Thread
 from cron.records.finding import Findings
-from cron.records.item import ItemQuery, ItemRow
+from cron.records.item import ItemQuery
 from cron.records.job import Job
 from cron.records.look import Baseline, Report
 from cron.records.run import Run
@@ -30,7 +30,7 @@ def baseline(tx: Tx, job: Job) -> Baseline:
     return Baseline(watch, bodies, held if is_whole else None)
 
 
-def item_rows(tx: Tx, job: Job, query: ItemQuery | None) -> list[ItemRow]:
+def item_rows(tx: Tx, job: Job, query: ItemQuery | None) -> list[str]:
     return tx.items.find(job.id, query) if query else tx.items.all(job.id)
 
 

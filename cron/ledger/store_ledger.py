@@ -17,7 +17,7 @@ from cron.records.approval import PausedWake, Thread
 from cron.records.call import Role
 from cron.records.conversation import Prompt, SavedConversation
 from cron.records.finding import Findings, Part
-from cron.records.item import ItemQuery, ItemRow
+from cron.records.item import ItemQuery
 from cron.records.job import Job
 from cron.records.judgement import Judgement, Screening
 from cron.records.look import Baseline, Look, Report
@@ -49,7 +49,7 @@ class StoreLedger(OpenRun):
     async def item_digests(self) -> list[int]:
         return await self.engine.store.read(lambda tx: tx.items.digests(self.job.id))
 
-    async def item_rows(self, query: ItemQuery | None) -> list[ItemRow]:
+    async def item_rows(self, query: ItemQuery | None) -> list[str]:
         return await self.engine.store.read(lambda tx: reads.item_rows(tx, self.job, query))
 
     async def settling_findings(self) -> Findings:

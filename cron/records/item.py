@@ -3,10 +3,12 @@
 import re
 from typing import Any, Literal
 
+import msgspec
 from msgspec import Struct
 from msgspec.structs import asdict
 
 MAX_ITEMS = 100_000
+_SEARCHED = 2000
 
 Fields = dict[str, Any]
 ChangeKind = Literal["added", "changed", "removed"]
@@ -14,7 +16,7 @@ ChangeKind = Literal["added", "changed", "removed"]
 Hidden = Literal["unwatched", "monitor_on", "mute", "condition", "returned"]
 
 
-class Item(Struct, frozen=True, omit_defaults=True):
+class Item(Struct, frozen=True, omit_defaults=True, gc=False):
     """A format gives `fields`, as JSON values, and whatever else it knows. The rest is derived.
 
     `list` names its list, in a body that has several. `origin` names its URL, in a job that has.
@@ -37,7 +39,7 @@ def is_content_key(key: str) -> bool:
     return bool(re.fullmatch(r"#[0-9a-f]{12}", key))
 
 
-class ItemRow(Struct, frozen=True):
+class ItemRow(Struct, frozen=True, gc=False):
     """An item as a job remembers it. `number` is its own for good, as keys can be shared."""
 
     number: int
@@ -52,8 +54,21 @@ class ItemRow(Struct, frozen=True):
     # When it went, or stopped matching, if nobody was told.
     lapsed_at: float | None = None
 
+    def encoded(self) -> "EncodedRow":
+        item = self.item
+        # Each value has a share of what is searched, so that a long one crowds out no other.
+        values = [str(value)[:_SEARCHED] for value in item.fields.values() if value is not None]
+        words = " ".join([item.key, item.link, *values]).casefold()
+        indexed = (self.number, self.digest, item.key, self.left_at, item.list, self.matches)
+        return *indexed, words, msgspec.json.encode(self).decode()
 
-class FieldChange(Struct, frozen=True, omit_defaults=True):
+
+# The columns of the items table. Rows travel encoded between the store and a worker, so that
+# 100,000 of them cost the event loop and the store's threads little.
+EncodedRow = tuple[int, int, str, float | None, str, bool, str, str]
+
+
+class FieldChange(Struct, frozen=True, omit_defaults=True, gc=False):
     """`name` is dotted for a nested field. An added item has only `new`, a removed one `old`."""
 
     name: str
@@ -62,7 +77,7 @@ class FieldChange(Struct, frozen=True, omit_defaults=True):
     hidden: Hidden | None = None
 
 
-class ItemChange(Struct, frozen=True, omit_defaults=True):
+class ItemChange(Struct, frozen=True, omit_defaults=True, gc=False):
     """What happened to one item in one tick. It is news unless it is `hidden`."""
 
     kind: ChangeKind
@@ -119,7 +134,7 @@ class ItemMemory(Struct, frozen=True, omit_defaults=True):
 class ItemUpdate(Struct, frozen=True):
     """What a tick writes. `history` is a bounded sample of the changes that `counts` counts."""
 
-    saved: tuple[ItemRow, ...] = ()
+    saved: tuple[EncodedRow, ...] = ()
     deleted: tuple[int, ...] = ()
     history: tuple[ItemChange, ...] = ()
     counts: tuple[ChangeCount, ...] = ()

@@ -72,8 +72,8 @@ class ItemWatch:
             found = (finding_of(spec, tick.waiting, tick.now),) if tick.waiting else ()
             return ItemComparison(before, replace(before, seen=tick.current), found)
         body, digests = await self._body(tick.current), await ledger.item_digests()
-        scan = await self._work(scan_body, spec, body, before.items.keys, digests)
-        return await self._work(compare_scan, tick, scan, await ledger.item_rows(scan.query))
+        scan, query = await self._work(scan_body, spec, body, before.items.keys, digests)
+        return await self._work(compare_scan, tick, scan, await ledger.item_rows(query))
 
     async def _with_texts(
         self, verdict: MonitorVerdict, now: float

@@ -5,11 +5,10 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from cron.records.item import MAX_ITEMS, Item, ItemQuery, ItemRow
+from cron.records.item import MAX_ITEMS, EncodedRow, ItemQuery, ItemRow
 from cron.store.codec import decoder, encode
 
 _decode, _decode_digests = decoder(ItemRow), decoder(list[int])
-_SEARCHED = 2000
 _AMONG = "IN (SELECT value FROM json_each(?2))"
 
 
@@ -32,11 +31,12 @@ class ItemRows:
         query = "SELECT json_group_array(digest) FROM items WHERE job_id = ? AND left_at IS NULL"
         return _decode_digests(self._db.execute(query, (job_id,)).fetchone()[0])
 
-    def all(self, job_id: str) -> list[ItemRow]:
+    def all(self, job_id: str) -> list[str]:
+        """Each is an ItemRow as JSON."""
         rows = self._db.execute("SELECT record FROM items WHERE job_id = ?", (job_id,))
-        return [_decode(record) for (record,) in rows]
+        return [record for (record,) in rows]
 
-    def find(self, job_id: str, wanted: ItemQuery) -> list[ItemRow]:
+    def find(self, job_id: str, wanted: ItemQuery) -> list[str]:
         records: dict[int, str] = {}
         for column, values in (("digest", wanted.digests), ("key", wanted.keys)):
             query = (
@@ -44,7 +44,7 @@ class ItemRows:
                 f" WHERE job_id = ?1 AND {column} {_AMONG}"
             )
             records.update(self._db.execute(query, (job_id, encode(values))))
-        return [*map(_decode, records.values())]
+        return list(records.values())
 
     def get(self, job_id: str, number: int) -> ItemRow | None:
         query = "SELECT record FROM items WHERE job_id = ? AND number = ?"
@@ -72,13 +72,13 @@ class ItemRows:
         count = f"SELECT count(*) FROM items WHERE {where}"
         return rows, self._db.execute(count, values).fetchone()[0]
 
-    def save(self, job_id: str, rows: Iterable[ItemRow], deleted: Iterable[int] = ()) -> None:
+    def save(self, job_id: str, rows: Iterable[EncodedRow], deleted: Iterable[int] = ()) -> None:
         self._db.executemany(
             "DELETE FROM items WHERE job_id = ? AND number = ?", ((job_id, n) for n in deleted)
         )
         self._db.executemany(
             "INSERT OR REPLACE INTO items VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            ((job_id, *_columns(row)) for row in sorted(rows, key=lambda row: row.number)),
+            ((job_id, *row) for row in sorted(rows)),
         )
 
     def forget(self, job_id: str, left_before: float) -> None:
@@ -93,15 +93,3 @@ class ItemRows:
     def clear(self, job_id: str) -> None:
         for table in ("items", "item_changes", "item_counts"):
             self._db.execute(f"DELETE FROM {table} WHERE job_id = ?", (job_id,))
-
-
-def _columns(row: ItemRow) -> tuple[object, ...]:
-    item = row.item
-    indexed = (row.number, row.digest, item.key, row.left_at, item.list, row.matches)
-    return *indexed, _words(item), encode(row)
-
-
-def _words(item: Item) -> str:
-    """What a search looks in. Each value has a share, so that a long one crowds out no other."""
-    values = (str(value)[:_SEARCHED] for value in item.fields.values() if value is not None)
-    return " ".join((item.key, item.link, *values)).casefold()

@@ -1,7 +1,10 @@
 """Web addresses that a user typed."""
 
+import re
 from contextlib import suppress
 from urllib.parse import quote, unquote, urljoin, urlsplit
+
+_PLAIN_LINK = re.compile(r"https?://[a-z0-9.-]+(/[!-~]*)?")
 
 
 def is_web_url(url: str) -> bool:
@@ -27,6 +30,8 @@ def absolute_link(link: str | None, base: str | None) -> str:
     """A link on the page at `base`, as an address that can be opened. Empty if it is none."""
     if not (link := (link or "").strip()):
         return ""
+    if _PLAIN_LINK.fullmatch(link):  # Most are, and a list may have 100,000.
+        return link
     try:
         whole = urljoin(base or "", link).replace(" ", "%20")
     except ValueError:

@@ -12,7 +12,7 @@ import structlog
 
 from tests.bench import machine
 from tests.bench.contenders.lineup import Lineup
-from tests.bench.parts import burst, cli, idle, latency, scale
+from tests.bench.parts import burst, cli, idle, items, latency, scale
 from tests.bench.plan import QUICK, Plan
 from tests.bench.report import Unsound, progress
 
@@ -30,6 +30,7 @@ PARTS = {
     "idle": idle.measure,
     "cli": cli.measure,
     "scale": scale.measure,
+    "items": items.measure,
     "economy": economy,
 }
 

@@ -23,6 +23,7 @@ class Plan:
     idle_seconds: int = 62
     calls_per_repeat: int = 5
     ledger_rows: int = 1_000_000
+    items: int = 100_000
 
 
 QUICK = Plan(
@@ -36,4 +37,5 @@ QUICK = Plan(
     idle_seconds=11,
     calls_per_repeat=2,
     ledger_rows=50_000,
+    items=5000,
 )

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from cron.gates.items.fields import as_text, flattened, is_among
 from cron.gates.items.pairing import Pairing, pair
 from cron.gates.items.rules import Rules, option_digests
-from cron.gates.items.scan import Scan
+from cron.gates.items.scan import Scan, digest_of
 from cron.records.item import (
     ChangeKind,
     FieldChange,
@@ -119,7 +119,8 @@ class _Tracker:
 
     def lose(self, row: ItemRow) -> None:
         counted = row.matches and not self._rules.is_event
-        row = replace(row, left_at=self._now)
+        digest = digest_of(row.item) if self._rules.spec.monitor_feed else row.digest
+        row = replace(row, left_at=self._now, digest=digest)
         is_news = self._note("removed", row, None, None if counted else "condition")
         lapsed_at = row.lapsed_at if not counted else None if is_news else self._now
         self.saved.append(replace(row, lapsed_at=lapsed_at))
@@ -175,8 +176,11 @@ class _Tracker:
 
     def _differences(self, old: Item, new: Item) -> dict[str, FieldChange]:
         before, after = dict(flattened(old.fields)), dict(flattened(new.fields))
-        pairs = {name: (before.get(name), after.get(name)) for name in (*after, *before)}
-        moved = {name: pair for name, pair in pairs.items() if not _is_same(*pair)}
+        moved = {
+            name: (before.get(name), after.get(name))
+            for name in after | before
+            if not _is_same(before.get(name), after.get(name))
+        }
         if old.link != new.link and not moved:
             moved["link"] = old.link, new.link
         return {name: self._field(name, *values) for name, values in moved.items()}
@@ -216,7 +220,7 @@ def _is_numbers(value: Any) -> bool:
 def _is_same(old: Any, new: Any) -> bool:
     """Order is never news, but in a row of numbers a place has a meaning."""
     if old == new:
-        return isinstance(old, bool) == isinstance(new, bool)
+        return type(old) is type(new) or bool not in (type(old), type(new))
     if isinstance(old, list) and isinstance(new, list) and not _is_numbers(old):
         return len(old) == len(new) and sorted(map(_canonical, old)) == sorted(map(_canonical, new))
     return old in (None, {}) and new in (None, {})

@@ -5,8 +5,9 @@ look, and the first after an edit, is `compare_afresh`, with all the rows.
 """
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
+import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -24,9 +25,11 @@ from cron.gates.items.scan import Scan, scan
 from cron.gates.items.table import ItemTable
 from cron.gates.items.wording import finding_of, is_plain_feed, listing
 from cron.records.finding import Findings
-from cron.records.item import ItemChange, ItemMemory, ItemRow, ItemUpdate
+from cron.records.item import ItemChange, ItemMemory, ItemQuery, ItemRow, ItemUpdate
 from cron.records.memory import Snapshot, Watch
 from cron.support.text import sha256
+
+_decode_row = msgspec.json.Decoder(ItemRow).decode
 
 
 class Body(Struct, frozen=True):
@@ -59,21 +62,26 @@ class ItemComparison(Struct, frozen=True):
     warnings: tuple[str, ...] = ()
 
 
-def scan_body(spec: JobSpec, body: Body, keys: Keys, digests: Sequence[int]) -> Scan:
-    """Raises FilterError."""
-    return scan(Rules(spec), body.documents(), keys, digests)
+def scan_body(
+    spec: JobSpec, body: Body, keys: Keys, digests: Sequence[int]
+) -> tuple[bytes, ItemQuery]:
+    """The Scan, encoded for `compare_scan`, and the rows that it needs. Raises FilterError."""
+    found = scan(Rules(spec), body.documents(), keys, digests)
+    return msgspec.json.encode(found), found.query
 
 
-def compare_scan(tick: ItemTick, found: Scan, rows: Sequence[ItemRow]) -> ItemComparison:
+def compare_scan(tick: ItemTick, scanned: bytes, records: Sequence[str]) -> ItemComparison:
+    found, rows = msgspec.json.decode(scanned, type=Scan), [*map(_decode_row, records)]
     memory = tick.before.items or ItemMemory()
-    return conclude(tick, compare_rows(Rules(tick.spec), memory, found, rows, tick.now))
+    outcome = compare_rows(Rules(tick.spec), memory, found, rows, tick.now)
+    return conclude(tick, outcome, outcome.saved)
 
 
 def compare_afresh(
-    tick: ItemTick, last: Body | None, body: Body, rows: Sequence[ItemRow]
+    tick: ItemTick, last: Body | None, body: Body, records: Sequence[str]
 ) -> ItemComparison:
     """Raises FilterError."""
-    current = body.documents()
+    current, rows = body.documents(), [*map(_decode_row, records)]
     table = ItemTable(tick.spec, tick.before.items, rows) if last else ItemTable(tick.spec)
     if last:
         table.reread(last.documents(), current, tick.now)
@@ -81,23 +89,25 @@ def compare_afresh(
         listed = {_entry_id(row.item.key) for row in table.rows.values() if tick.before.entries}
         entries = tuple(each for each in tick.before.entries if each not in listed)
         tick = replace(tick, before=replace(tick.before, entries=entries))
-    comparison, stored = conclude(tick, table.look(current, tick.now)), {r.number: r for r in rows}
-    saved = tuple(row for number, row in table.rows.items() if stored.get(number) != row)
-    deleted = tuple(stored.keys() - table.rows.keys())
-    return replace(comparison, update=replace(comparison.update, saved=saved, deleted=deleted))
+    outcome, stored = table.look(current, tick.now), {row.number: row for row in rows}
+    saved = (row for number, row in table.rows.items() if stored.get(number) != row)
+    return conclude(tick, outcome, saved, stored.keys() - table.rows.keys())
 
 
-def conclude(tick: ItemTick, outcome: Outcome) -> ItemComparison:
+def conclude(
+    tick: ItemTick, outcome: Outcome, saved: Iterable[ItemRow] = (), deleted: Iterable[int] = ()
+) -> ItemComparison:
     """From what happened to the items, to the finding, the rows to write and the next watch."""
     spec, before = tick.spec, tick.before
     changes, entries = _less_old_entries(outcome.changes, before.entries)
     news = net_changes(Rules(spec), tick.waiting, changes)
+    rows = tuple(row.encoded() for row in saved)
     return ItemComparison(
         before,
         Watch(tick.current, filters=reading_key(spec), entries=entries, items=outcome.memory),
         (finding_of(spec, news, tick.now),) if news else (),
         news != list(tick.waiting),
-        ItemUpdate(tuple(outcome.saved), (), sample_changes(changes), count_changes(changes)),
+        ItemUpdate(rows, tuple(deleted), sample_changes(changes), count_changes(changes)),
         tuple(outcome.warnings),
     )
 

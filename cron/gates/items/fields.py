@@ -101,6 +101,8 @@ def _has(item: Item, name: str) -> bool:
 def as_text(value: Any) -> str:
     if isinstance(value, str):
         return value
+    if type(value) is int:
+        return str(value)
     if isinstance(value, list):
         return ", ".join(
             f"({as_text(v)})" if isinstance(v, list | dict) else as_text(v) for v in value

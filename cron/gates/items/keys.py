@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from cron.gates.items.fields import MISSING, as_text, field_of, flattened, folded, value_at
+from cron.gates.items.fields import MISSING, as_text, field_of, flattened, folded
 from cron.gates.items.rules import Rules
 from cron.records.item import Item
 from cron.support.text import one_line
@@ -74,16 +74,15 @@ def _content_key(content: Any) -> str:
 def keyed(item: Item, keys: Keys, rules: Rules, base: str | None = None) -> Item:
     """The item with its key, title and link. `base` is the address that it came from."""
     names = keys.get(item.list, ())
-    links = (value_at(item.fields, name) for name in _LINK_NAMES)
-    found = (absolute_link(link, base) for link in links if isinstance(link, str) and "/" in link)
-    link = next(filter(None, found), item.link)
-    title = one_line(item.title or _title(item, names), LONGEST_TITLE)
+    texts = {folded(n): v for n, v in flattened(item.fields) if isinstance(v, str) and v.strip()}
+    links = (absolute_link(texts[n], base) for n in _LINK_NAMES if "/" in texts.get(n, ""))
+    title = one_line(item.title or _title(texts, names), LONGEST_TITLE)
+    link = next(filter(None, links), item.link)
     return Item(item.fields, item.list, key_of(item, names, rules), title, link, item.origin)
 
 
-def _title(item: Item, key_names: Sequence[str]) -> str:
+def _title(texts: dict[str, str], key_names: Sequence[str]) -> str:
     """A field with a usual name, or else the first that has words in it."""
-    texts = {folded(n): v for n, v in flattened(item.fields) if isinstance(v, str) and v.strip()}
     for usual in _TITLE_NAMES:
         if usual in texts:
             return texts[usual]

@@ -86,6 +86,7 @@ def _length(value: Any) -> Any:
 
 
 def _matches(value: Any, pattern: str) -> Any:
+    pattern = pattern.replace("\b", r"\b")  # In quotes, a word's edge reads as a backspace.
     return UNKNOWN if _is_null(value) else bool(re.search(pattern, as_text(value), re.IGNORECASE))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Sequence
 
 from msgspec import Struct
 
-from cron.gates.items.scan import Scan
+from cron.gates.items.scan import Scan, digest_of
 from cron.records.item import Item, ItemRow
 
 Fresh = tuple[int, Item]
@@ -41,7 +41,7 @@ def pair(scan: Scan, rows: Sequence[ItemRow], *, is_feed: bool) -> Pairing:
     matcher = _Matcher(free, scan.fresh)
     matcher.match(lambda digest, item: (digest, item.key))
     if is_feed:  # Under a new guid, an entry with the same link, words and date.
-        matcher.match(lambda digest, i: digest if i.link or i.fields.get("published") else None)
+        matcher.match(lambda _, i: digest_of(i) if i.link or i.fields.get("published") else None)
     matcher.match(lambda _, item: item.identity if item.identity not in shared else None)
     matcher.match(lambda _, item: (item.identity, item.title, item.link, _words(item, is_feed)))
     matcher.match(lambda _, item: (item.identity, item.title, _words(item, is_feed)))

@@ -34,10 +34,12 @@ class Scan(Struct, frozen=True):
     count: int
     origins: tuple[str, ...]
     failed: dict[str, str]
+    # A feed's entry may return under a new guid, so a row that has left is found by its content.
+    contents: tuple[int, ...] = ()
 
     @property
     def query(self) -> ItemQuery:
-        digests = {*self.missing, *(digest for digest, _ in self.fresh)}
+        digests = {*self.missing, *self.contents, *(digest for digest, _ in self.fresh)}
         return ItemQuery(tuple(digests), tuple({item.key for _, item in self.fresh}))
 
 
@@ -58,7 +60,7 @@ def scan(rules: Rules, documents: Sequence[Document], keys: Keys, stored: Iterab
         for document, page in _without_overlap(pages, keys, rules):
             count += len(page)
             for item in page:
-                digest = _digest(item, rules.spec.monitor_feed)
+                digest = digest_of(item, item.key)
                 if left := unseen.get(digest):
                     unseen[digest] = left - 1
                 else:
@@ -66,12 +68,15 @@ def scan(rules: Rules, documents: Sequence[Document], keys: Keys, stored: Iterab
     except RecursionError:
         raise FilterError("An item nests too deeply to compare. Watch a part of it.") from None
     origins = tuple(dict.fromkeys(document.origin for document, _ in pages)) or ("",)
-    return Scan(fresh, {d: n for d, n in unseen.items() if n}, keys, count, origins, failed)
+    contents = tuple(digest_of(item) for _, item in fresh) if rules.spec.monitor_feed else ()
+    return Scan(
+        fresh, {d: n for d, n in unseen.items() if n}, keys, count, origins, failed, contents
+    )
 
 
-def _digest(item: Item, is_feed: bool) -> int:
-    """Leaves out a feed's guid, since some feeds make up new ones on every fetch."""
-    content = _encode((item.fields, item.list, item.origin, item.link, "" if is_feed else item.key))
+def digest_of(item: Item, key: str = "") -> int:
+    """`key` is the one that its format gave, if any."""
+    content = _encode((item.fields, item.list, item.origin, item.link, key))
     return int.from_bytes(blake2b(content, digest_size=8).digest(), signed=True)
 
 

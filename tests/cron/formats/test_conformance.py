@@ -3,14 +3,15 @@
 import json
 from contextlib import suppress
 
+import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from cron.definition.options import options
-from cron.formats import FilterError, plain
-from cron.formats.filters import FORMATS, apply_filters, check_filters
+from cron.formats import Document, FilterError, plain
+from cron.formats.filters import FORMATS, apply_filters, check_filters, items_in
 from cron.formats.options import Filters
 from cron.support.errors import Refusal
 from tests.support.pdf import pdf
@@ -52,6 +53,15 @@ def test_the_same_bytes_read_the_same_and_other_words_do_not(filters, body):
 
 
 @each_format
+def test_it_gives_items_that_can_be_stored(filters, body):
+    filters = replace(filters, ignore=(r"\d\d:\d\d",))
+    bodies = map(body, ("Crème at 09:00", "Crème at 09:05", "Rye"))
+    early, late, other = (items_in(Document(raw), filters) for raw in bodies)
+    assert early == late != other
+    assert "Crème" in msgspec.json.encode(early).decode()
+
+
+@each_format
 def test_it_blanks_what_is_ignored(filters, body):
     filters = replace(filters, ignore=(r"\d\d:\d\d",))
     early, late = (apply_filters(body(f"Rye at {at}"), None, filters) for at in ("09:00", "09:05"))
@@ -68,6 +78,9 @@ def test_a_damaged_body_gives_text_or_a_filter_error(filters, body, junk, place,
         apply_filters(
             whole[:at] + junk + (b"" if is_cut else whole[at:]), None, filters
         ).text.encode()
+    with suppress(FilterError):
+        damaged = Document(whole[:at] + junk + (b"" if is_cut else whole[at:]))
+        msgspec.json.encode(items_in(damaged, filters))
 
 
 @pytest.mark.parametrize("name", sorted(set(NAMES) - {"plain", "json"}))

@@ -1,0 +1,231 @@
+import json
+from itertools import pairwise
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from cron.definition.spec import JobSpec
+from cron.formats import Document, FilterError
+from cron.gates.items.scan import read_items
+from cron.gates.items.table import ItemTable
+from cron.gates.items.wording import describe
+from cron.support.units import DAY
+
+
+class Watcher:
+    def __init__(self, first, **options):
+        options = {"monitor_json": "@"} | options if not isinstance(first, str) else options
+        self.spec, self.now = JobSpec(monitor_items=True, **options), 1000.0
+        self.table = ItemTable(self.spec)
+        self.first = self.sees(first)
+
+    def sees(self, body, after=60):
+        """Each piece of news as its kind and its title or key."""
+        self.now += after
+        raw = body if isinstance(body, str) else json.dumps(body)
+        self.outcome = self.table.look([Document(raw.encode(), url="https://x.test/a/")], self.now)
+        return [f"{change.kind} {change.title or change.key}" for change in self.outcome.news]
+
+    @property
+    def text(self):
+        return "\n\n".join(describe(self.spec, change) for change in self.outcome.news)
+
+
+def items_of(body, **options):
+    spec = JobSpec(monitor_items=True, **options)
+    return read_items(spec, [Document(body.encode(), url="https://x.test/a/")])
+
+
+def outage(customers, number=1):
+    return [{"id": number, "out": customers}]
+
+
+@pytest.mark.parametrize(
+    ("rows", "key"),
+    [
+        ([{"url": "a", "id": 1}, {"url": "b", "id": 2}], ("id",)),
+        ([{"url": "a", "id": 1}, {"url": "b", "id": 1}], ("url",)),
+        ([{"UniqueId": "a"}], ("UniqueId",)),
+        ([{"regionId": 1, "id": None}], ()),
+    ],
+)
+def test_the_default_key_is_a_unique_field_with_a_usual_name(rows, key):
+    assert items_of(json.dumps(rows), monitor_json="@")[1] == {"": key}
+
+
+def test_the_key_stays_and_items_that_share_it_are_kept_apart():
+    rye, oat = {"id": 1, "name": "Rye", "n": 0}, {"id": 1, "name": "Oat", "n": 0}
+    watcher = Watcher([rye])
+    assert watcher.sees([oat, rye]) == ["added Oat"]
+    assert "Several items have the key '1'" in watcher.outcome.warnings[0]
+    assert watcher.sees([rye, oat]) == []
+    assert watcher.sees([rye | {"n": 1}, oat | {"n": 1}]) == ["changed Rye", "changed Oat"]
+    assert watcher.sees([rye | {"n": 1}, oat | {"name": "Corn"}]) == ["added Corn", "removed Oat"]
+
+
+def test_a_repeated_line_is_counted():
+    watcher = Watcher("start\nerror\n")
+    assert watcher.sees("\ufeff error\r\n\r\nstart\r\n") == []
+    assert watcher.sees("start\nerror\nerror\n") == ["added error"]
+    assert watcher.text == "New: error"
+
+
+def test_without_a_key_the_watched_fields_are_the_key():
+    watcher = Watcher([{"name": "Rye", "votes": 1}], monitor_watch=("name",))
+    assert watcher.sees([{"name": "Rye", "votes": 2}]) == []
+
+
+def test_an_object_gives_named_lists_or_keyed_values():
+    watcher = Watcher({"up": [{"id": 1}], "down": [], "state": "fine"})
+    news = watcher.sees({"up": [], "down": [{"id": 1}], "state": "bad"})
+    assert news == ["added 1", "changed bad", "removed 1"]
+    assert "New: 1 (in down)" in watcher.text
+    prices = Watcher({"rye": {"eur": {"now": 1}}})
+    assert prices.sees({"rye": {"eur": {"now": 2}}}) == ["changed rye"]
+    assert prices.text == "Changed: rye\n- eur.now: 1 → 2"
+
+
+def test_order_and_spelling_of_values_are_no_change():
+    watcher = Watcher('{"id": 1, "tags": ["a", "b"], "n": 1, "score": [1, 2]}')
+    assert watcher.sees('{"n": 1.0, "id": 1, "tags": ["b", "a"], "score": [1, 2], "x": null}') == []
+    assert watcher.sees('{"id": 1, "tags": ["a", "b"], "n": true, "score": [2, 1]}')
+    assert watcher.text == "Changed: 1\n- n: 1 → true\n- score: 1, 2 → 2, 1"
+
+
+def test_an_item_that_comes_back_is_news_only_if_its_leaving_was_or_long_ago():
+    every, added = Watcher("a\nb"), Watcher("a\nb", monitor_on=("added",))
+    assert (every.sees("a"), every.sees("a\nb")) == (["removed b"], ["added b"])
+    assert (added.sees("a"), added.sees("a\nb", 89 * DAY)) == ([], [])
+    assert (added.sees("a"), added.sees("a\nb", 91 * DAY)) == ([], ["added b"])
+
+
+def test_an_item_that_changed_while_it_was_away_is_a_change():
+    watcher = Watcher(outage(1), monitor_on=("added", "changed"))
+    assert (watcher.sees([]), watcher.sees(outage(2))) == ([], ["changed 1"])
+
+
+def test_a_condition_adds_once_and_gives_an_all_clear():
+    watcher = Watcher(outage(1500) + outage(5, 2), when="out >= 1000")
+    assert watcher.first == ["added 1"]
+    assert watcher.sees(outage(2000)) == []
+    watcher.sees(outage(900))
+    assert watcher.text == "All clear: 1\n- out: 2000 → 900"
+    assert watcher.sees(outage(1000)) == ["added 1"]
+    assert watcher.sees([]) == ["removed 1"]
+    assert watcher.text.startswith("All clear: 1 (no longer listed)")
+
+
+def test_with_no_all_clear_an_item_that_hovers_is_told_of_once():
+    watcher = Watcher(outage(1), when="out >= 1000", monitor_on=("added",))
+    assert [watcher.sees(outage(n)) for n in (1000, 999, 1001)] == [["added 1"], [], []]
+
+
+def test_clear_when_alone_ends_a_condition():
+    watcher = Watcher(outage(1), when="out >= 1000", clear_when="out < 500")
+    news = [watcher.sees(outage(n)) for n in (1000, 900, 1100, 400, 900)]
+    assert news == [["added 1"], [], [], ["removed 1"], []]
+
+
+def test_a_condition_on_old_wakes_each_time_it_is_true():
+    watcher = Watcher(outage(100), when="out < old.out * 0.9")
+    news = [watcher.sees(outage(n)) for n in (80, 60, 59, 100)]
+    assert news == [["changed 1"], ["changed 1"], [], []]
+    assert watcher.first == watcher.sees(outage(1, 2)) == []
+
+
+def test_a_new_item_has_its_watched_fields_whole_and_the_others_short():
+    watcher = Watcher([], monitor_watch=("body",))
+    watcher.sees([{"id": 1, "body": "b" * 900, "notes": "n" * 900}])
+    assert "b" * 900 in watcher.text and "n" * 199 + "…" in watcher.text
+
+
+def test_an_optional_field_is_no_error_but_an_unknown_one_is():
+    assert Watcher([{"id": 1}, {"id": 2, "n": None}], when="n > 1").first == []
+    assert Watcher([], when="n > 1").first == []
+    with pytest.raises(FilterError, match=r"--monitor-id names the field 'sku'.*fields are: id"):
+        Watcher([{"id": 1}], monitor_id=("sku",))
+
+
+@pytest.mark.parametrize(
+    "body", ['[{"a": "\\ud800"}]', '[{"a": NaN}]', '[{"a": 1e999}]', f'[{{"a": {10**40}}}]']
+)
+def test_values_that_only_some_parsers_take_are_steady(body):
+    watcher = Watcher(body, monitor_json="@")
+    assert watcher.sees(body + " ") == []
+    assert watcher.sees('[{"a": 1}]')
+
+
+def test_rows_are_named_by_the_header_and_link_where_they_point():
+    page = """<table><tr><th rowspan=2>Loaf<th colspan=2>Price<tr><th>Small<th>Large
+    <tr><td><a href="#x"></a><a href="rye">Rye</a><td>$1<td>$2<td>new</table>"""
+    [item], _ = items_of(page, monitor_css="tr")
+    assert item.fields == {"Loaf": "Rye", "Small": "$1", "Large": "$2", "column4": "new"}
+    assert (item.title, item.link) == ("Rye", "https://x.test/a/rye")
+
+
+def test_fields_of_an_element_are_text_or_attributes():
+    page = '<li data-id=7><h2>Rye</h2><b>$1</b><a href="/rye">More</a>'
+    rules = ("id=@data-id", "name=h2", "price = b", "url=a@href", "note=i")
+    [item], _ = items_of(page, monitor_css="li", monitor_field=rules)
+    assert list(item.fields.values()) == ["7", "Rye", "$1", "https://x.test/rye", None]
+    assert item.key == "7"
+
+
+def test_an_xml_element_has_its_children_as_fields():
+    sitemap = "<?xml version='1.0'?><urlset><url><loc>https://x.test/1</loc></url></urlset>"
+    assert items_of(sitemap, monitor_css="url")[0][0].key == "https://x.test/1"
+
+
+def test_an_empty_list_is_no_error_but_a_missing_one_is():
+    assert items_of("<table id=t><thead><tr><th>A</table>", monitor_css="#t tbody tr")[0] == []
+    with pytest.raises(FilterError, match="matches nothing"):
+        items_of("<p>Sign in", monitor_css="#t tbody tr")
+
+
+def feed(*entries):
+    body = "".join(
+        f"<item><guid isPermaLink='false'>{guid}</guid><title>{title}</title>"
+        f"<pubDate>{day} May 2026 09:00 GMT</pubDate></item>"
+        for guid, title, day in entries
+    )
+    return f"<rss version='2.0'><channel>{body}</channel></rss>"
+
+
+def test_entries_that_share_a_guid_are_different_entries():
+    rye, spelt, oat, corn = (("bakery", name, 3) for name in ("Rye", "Spelt", "Oat", "Corn"))
+    watcher = Watcher(feed(rye, spelt), monitor_feed=True)
+    assert watcher.sees(feed(oat, rye, spelt)) == ["added Oat"]
+    assert watcher.sees(feed(spelt, oat)) == watcher.sees(feed(rye)) == []
+    assert watcher.sees(feed(corn)) == ["added Corn"]
+
+
+def test_a_title_that_recurs_is_news_but_a_new_guid_alone_or_an_edit_is_not():
+    watcher = Watcher(feed((41, "Oven down", 3)), monitor_feed=True)
+    assert watcher.sees(feed((42, "Oven down", 8))) == ["added Oven down"]
+    assert watcher.sees(feed((43, "Oven down", 8))) == []
+    assert watcher.sees(feed((43, "Oven is down", 8))) == []
+
+
+def test_guids_that_are_random_make_nothing_new():
+    watcher = Watcher(feed(("a", "Rye", 1), ("b", "Spelt", 2)), monitor_feed=True)
+    assert watcher.sees(feed(("c", "Oat", 3), ("d", "Rye", 1), ("e", "Spelt", 2))) == ["added Oat"]
+    assert watcher.sees(feed(("f", "Oat", 3))) == watcher.sees(feed(("g", "Rye", 1))) == []
+
+
+_ROWS = st.lists(
+    st.fixed_dictionaries({"id": st.integers(0, 3), "n": st.integers(0, 2)}), max_size=6
+)
+
+
+@settings(max_examples=150)
+@given(looks=st.lists(_ROWS, min_size=2, max_size=6))
+def test_the_rows_mirror_the_source_and_only_a_difference_is_news(looks):
+    def plain(rows):
+        return sorted((row["id"], row["n"]) for row in rows)
+
+    watcher = Watcher(looks[0], monitor_id=("id",))
+    for last, rows in pairwise(looks):
+        assert bool(watcher.sees(rows)) == (plain(rows) != plain(last))
+        kept = [row.item.fields for row in watcher.table.rows.values() if row.left_at is None]
+        assert plain(kept) == plain(rows)
