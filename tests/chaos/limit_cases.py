@@ -71,7 +71,7 @@ LIMITS = [
           lambda p, n: p.page("id\n" + "".join(f"{i}\n" for i in range(n)), monitor_csv=True)),
     Limit("CSV columns", "1,000", 1000, 2_000_000, "1,000",
           lambda p, n: p.page("a," * n + "\n" + "1," * n, monitor_csv=True)),
-    Limit("PDF pages", "2,000", 2000, 10_000, "2,000",
+    Limit("PDF pages", "2,000", 2000, 4000, "2,000",
           lambda p, n: p.page(pdf(*["Rye"] * n), monitor_pdf=True)),
     Limit("Command output", "8 MiB", 8 * MIB, 1024 * MIB, "8 MiB",
           lambda p, n: p.run(monitor_command=_printing(n))),

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import zlib
 
 from cron.support.units import MIB
@@ -66,8 +67,9 @@ class Probe:
         return self.run(monitor_path=str(path))
 
     def folder(self, count, **fields):
-        (folder := self.rig.home.root / f"folder-{next(self._numbers)}").mkdir()
-        for number in range(count):
+        """It is filled up to `count`, so that the time of a refusal is not that of filling it."""
+        (folder := self.rig.home.root / f"folder-{len(fields)}").mkdir(exist_ok=True)
+        for number in range(len(os.listdir(folder)), count):
             (folder / f"file-{number}.log").touch()
         job = self.job(monitor_path=str(folder), paused=True, **fields)
         return self.rig.post("/api/crons/test", job_id=job)["error"]

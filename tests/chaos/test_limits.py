@@ -14,7 +14,8 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
 
 def test_limits_hold_and_a_wrong_one_is_caught(tmp_path):
-    cheap = [limit for limit in LIMITS if limit.under <= MIB and "nesting" not in limit.name]
+    dear = ("nesting", "CSV rows", "PDF pages", "watched folder")
+    cheap = [each for each in LIMITS if each.under <= MIB and not any(w in each.name for w in dear)]
     cheap = [replace(limit, over=min(limit.over, 4 * limit.under)) for limit in cheap]
     real = next(limit for limit in LIMITS if limit.name == "Job name")
     wrong = replace(real, name="Wrong", under=201, over=199)

@@ -58,6 +58,7 @@ _TRIGGERS = {
     "retry": "The run only released what was held, and read no source.",
     "reply": "The run answered a reply to a report, and read no source.",
     "webhook": "The run was started by a webhook.",
+    "file": "The run was started by the watch on its files, ahead of the schedule.",
     "after": "The run was started by the end of another job's run.",
     "heartbeat": "The run was started by the job's heartbeat.",
 }

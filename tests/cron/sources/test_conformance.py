@@ -2,6 +2,8 @@
 
 import json
 import os
+import subprocess
+import sys
 from contextlib import contextmanager
 
 import pytest
@@ -179,3 +181,9 @@ async def test_another_of_its_kind_starts_a_new_baseline(world, option, source):
     with stand_in(option, world, "two") as other:
         await world.edit(**other.fields)
         assert "first look" in (await world.run())["gates"][0]["detail"]
+
+
+def test_an_idle_gateway_loads_no_library_of_a_source_or_a_format():
+    heavy = {"playwright", "watchfiles", "pypdf", "price_parser", "webencodings", "selectolax"}
+    code = f"import sys, gateway.daemon; print(sorted({heavy} & set(sys.modules)))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
