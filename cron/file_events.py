@@ -96,7 +96,11 @@ class FileEvents:
         def listen(paths: list[str], is_deep: bool) -> None:
             from watchfiles import watch
 
-            options: dict[str, Any] = {"debounce": 400, "ignore_permission_denied": True}
+            options: dict[str, Any] = {
+                "debounce": 400,
+                "step": 200,
+                "ignore_permission_denied": True,
+            }
             try:
                 for batch in watch(
                     *paths, watch_filter=None, recursive=is_deep, stop_event=stop, **options

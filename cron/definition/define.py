@@ -129,7 +129,7 @@ def _tidy_path(path: str) -> str:
 
 def _waits_anew(given: Mapping[str, Any]) -> bool:
     """--monitor-wait alone is enough to ask for the browser."""
-    return "monitor_render" not in map(field_name, given)
+    return all(value is None for key, value in given.items() if field_name(key) == "monitor_render")
 
 
 def _is_blank(name: str, value: object) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from html import unescape
 from typing import TYPE_CHECKING, Any
 
+from cron.definition.spec import without_credentials
 from cron.formats import Document, FilterError, View
 from cron.formats.html import parse_page
 from cron.formats.options import Filters
@@ -47,8 +48,11 @@ def items(document: Document, filters: Filters) -> list[Item]:
             "--monitor-price found no product in the page's JSON-LD, microdata or OpenGraph. Add "
             "--monitor-render if it needs JavaScript, or select the price with --monitor-css."
         )
+    link = (
+        document.url if document.url and without_credentials(document.url) == document.url else ""
+    )
     return [
-        Item(filters.blank_values(fields), key=filters.blank(key), link=document.url or "")
+        Item(filters.blank_values(fields), key=filters.blank(key), link=link)
         for key, fields in offers.items()
     ]
 

@@ -53,6 +53,8 @@ def compare(
         kept = text if wants_text or before.settling else None
         return Comparison(before, after, previous=kept, current=kept)
     last = reader.earlier(before.seen)
+    if last.digest == sight.digest:  # An older release read the same bytes differently.
+        return Comparison(replace(before, view=after.view), after, previous=text, current=text)
     result = Comparison(before, after, previous=last.view.text, current=text)
     return _Differ(spec, reader, now).describe(result, last, sight, baseline.held)
 

@@ -5,19 +5,22 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import anyio
+import anyio.to_thread
 from msgspec.structs import replace
 
 from cron.definition.spec import JobSpec, without_credentials
+from cron.formats.options import Filters
 from cron.ports import SourceRequest
 from cron.records.look import Page
 from cron.records.memory import Snapshot
-from cron.sources.limits import max_bytes
+from cron.sources.limits import max_bytes, too_large
 from cron.sources.web.browser import browser_warnings, page_place, render
 from cron.sources.web.cookies import Jar, cookie_jar, cookie_warnings, without_cookies
 from cron.sources.web.fetch import StatusError, fetch
 from cron.sources.web.request import message_of, message_warnings
 from cron.support.cancel import Stopped
-from cron.support.errors import SourceError, about_field
+from cron.support.errors import SourceError, Unreadable, about_field
+from cron.support.inflate import GZIP_MAGIC, BodyTooLarge, inflate
 from cron.support.secrets import Secrets
 from cron.support.units import MIB, MINUTE
 from cron.support.urls import host_of
@@ -122,9 +125,21 @@ async def _load(request: SourceRequest, url: str, jar: Jar, seen: Snapshot | Non
         page: Page | None = await render(url, message, jar, spec, request.secrets)
     else:
         page = await fetch(url, message, jar, max_bytes(spec), seen)
+    if page and page.body.startswith(GZIP_MAGIC) and Filters.of(spec).parses:
+        page = await anyio.to_thread.run_sync(_unpacked, page, max_bytes(spec))
     if page and spec.monitor_cookies:
         return replace(page, body=without_cookies(page.body, [*sent, *jar.cookies], _name(url)))
     return page
+
+
+def _unpacked(page: Page, limit: int) -> Page:
+    """A file such as sitemap.xml.gz comes packed, with no Content-Encoding."""
+    try:
+        return replace(page, body=inflate(page.body, limit), content_type=None)
+    except BodyTooLarge:
+        raise too_large(limit) from None
+    except Unreadable as error:
+        raise SourceError(f"The URL could not be read: {error}.", may_pass=True) from None
 
 
 def _check_rest(request: SourceRequest, url: str) -> None:

@@ -69,9 +69,9 @@ async def minding_emptiness(ledger: Ledger, seen: Seen) -> Seen:
         return Seen(verdict, seen.sighting, {}, Trace(warnings=(f"{_DOUBT.capitalize()}.",)))
     watch = replace(seen.verdict.watch, doubted=False, empty=None)
     if is_empty and _should_have_text(spec, seen.sighting.snapshot):
-        watch = replace(watch, empty=before.empty or ("now" if before.seen else "always"))
-        if before.filters != watch.filters:
-            watch = replace(watch, empty="always")
+        had_text = before.seen and before.view != _NOTHING
+        since = before.empty or ("now" if had_text else "always")
+        watch = replace(watch, empty=since if before.filters == watch.filters else "always")
         seen = replace(seen, trace=seen.trace + Trace(warnings=(blindness.keeps_nothing(spec),)))
     return replace(seen, verdict=replace(seen.verdict, watch=watch))
 

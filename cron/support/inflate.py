@@ -9,7 +9,7 @@ _ZLIB_CODINGS = ("gzip", "x-gzip", "deflate")
 # Any other word, such as "utf-8" or "none", is a server's slip, which browsers ignore too.
 _OTHER_CODINGS = "br zstd compress x-compress dcb dcz aes128gcm exi pack200-gzip bzip2 xz lzma lz4"
 _MOST_LAYERS = 3
-_GZIP_MAGIC = b"\x1f\x8b"
+GZIP_MAGIC = b"\x1f\x8b"
 # zlib copies what follows a member's end, so many small members need a small step.
 _STEP = 16 * KIB
 
@@ -49,13 +49,13 @@ def inflate(packed: bytes, limit: int) -> bytes:
         # As for gzip itself, padding may come between members, and anything after the last.
         while (step := packed[at : at + _STEP]).startswith(b"\0"):
             at += len(step) - len(step.lstrip(b"\0"))
-        if not packed.startswith(_GZIP_MAGIC, at):
+        if not packed.startswith(GZIP_MAGIC, at):
             break
     return bytes(body)
 
 
 def _window(start: bytes) -> int:
-    if start == _GZIP_MAGIC:
+    if start == GZIP_MAGIC:
         return zlib.MAX_WBITS | 16
     is_zlib = start[0] & 0x0F == zlib.DEFLATED and int.from_bytes(start) % 31 == 0
     return zlib.MAX_WBITS if is_zlib else -zlib.MAX_WBITS

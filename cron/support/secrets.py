@@ -1,5 +1,6 @@
 """The variables a gateway knows, and which of them must never be shown."""
 
+import codecs
 import re
 from collections.abc import Iterable, Mapping
 from secrets import token_hex
@@ -87,4 +88,6 @@ class Secrets:
     def mask_bytes(self, raw: bytes) -> bytes:
         for secret, mask in self._masks:
             raw = raw.replace(secret.encode(errors="replace"), mask.encode())
+            if raw.startswith(codecs.BOM_UTF16_LE):  # As Windows saves "Unicode text".
+                raw = raw.replace(secret.encode("utf-16-le", "replace"), mask.encode("utf-16-le"))
         return _PING_KEY_BYTES.sub(lambda key: _ping_mask(key[0]).encode(), raw)

@@ -11,6 +11,7 @@ from gateway.cli.screen import moment
 from gateway.service.client import Client, Json
 
 _PAUSED = switch("--paused", "do not start it yet")
+_SHOWN_AS = {"True": "on", "''": "''"}
 _PAUSED_REASON = arg("--paused-reason", metavar="TEXT", help="why it is paused")
 _CURL = "curl -fsS -m 10 --retry 5"
 _JOBS = arg("jobs", metavar="JOB", nargs="*")
@@ -142,7 +143,7 @@ def show_job(client: Client, args: Namespace) -> Result:
         options = [
             (
                 option["flag"],
-                "\n".join(value) if isinstance(value, list) else "on" if value is True else value,
+                "\n".join(value) if isinstance(value, list) else _SHOWN_AS.get(repr(value), value),
             )
             for option in option_table()
             if option["name"] not in ("name", "schedule", "repeat")

@@ -74,3 +74,13 @@ def test_unusual_shapes(body, expected):
 def test_what_is_no_table_is_an_error(body, said):
     with pytest.raises(FilterError, match=said):
         rows(body)
+
+
+async def test_a_secret_is_masked_in_a_utf16_file(world):
+    world.home.dotenv.write_text("API_TOKEN=hunter2-hunter2")
+    await world.configure()
+    source = world.source("note\nhunter2-hunter2\n".encode("utf-16"))
+    await world.create(monitor_script=source, monitor_csv=True)
+    await world.run()
+    shown = str(await world.get("items", job_id="job"))
+    assert "[redacted:API_TOKEN]" in shown and "hunter2" not in shown

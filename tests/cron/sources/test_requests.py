@@ -1,5 +1,6 @@
 """What a monitor sends beyond a plain GET, and how it treats the host."""
 
+import gzip
 import threading
 from email.utils import formatdate
 from urllib.parse import parse_qs
@@ -108,6 +109,24 @@ async def test_a_slow_host_gets_few_requests_and_holds_up_no_other(world):
         release.set()
         await world.tick()
         assert len(slow.requests) == 6
+
+
+async def test_a_packed_sitemap_is_read(world, site):
+    sitemap = b"<?xml version='1.0'?><urlset><url><loc>/rye</loc></url></urlset>"
+    site.pages = [Response(200, gzip.compress(sitemap), {"Content-Type": "application/gzip"})]
+    await world.create(monitor_url=site.url, monitor_css="loc")
+    assert (await world.run())["message"] == "/rye"
+
+
+async def test_a_job_file_that_uses_the_short_forms_applies_twice(world):
+    text = """[jobs.job]
+    schedule = "1h"
+    monitor_url = ["http://127.0.0.1/a?token=hush", "http://127.0.0.1/b?token=hush"]
+    monitor_wait = "p"
+    monitor_require = ''
+    """
+    await world.post("apply", toml=text)
+    assert (await world.post("apply", toml=text))["unchanged"] == 1
 
 
 async def test_a_command_that_finds_no_match_is_told_the_cure(world):
