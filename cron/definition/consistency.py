@@ -41,13 +41,10 @@ def check_consistent(spec: JobSpec) -> None:
 
 def pointless(spec: JobSpec, schedule: Schedule) -> list[str]:
     """Warnings for a job that is valid, but cannot do what it seems to be for."""
-    if (
-        spec.first_run == "record"
-        and spec.has_gate
-        and (spec.repeat == 1 or isinstance(schedule, Once))
-    ):
+    only_records = spec.first_run == "record" or (spec.monitor_items and not spec.when)
+    if only_records and spec.has_gate and (spec.repeat == 1 or isinstance(schedule, Once)):
         return [
-            "This job has only one run, and --first-run record uses it up saving a baseline, so it "
+            "This job has only one run, and its first look uses it up saving a baseline, so it "
             "can never report. Give it more runs, or record the baseline now with "
             "`wakegate cron run`."
         ]

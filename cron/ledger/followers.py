@@ -21,7 +21,7 @@ def trigger_followers(tx: Tx, setup: Setup, job: Job, run: Run, now: float) -> N
         return
     for follower in filter(None, map(tx.jobs.get, tx.followers.of_job(job.id))):
         has_begun = not (follower.pause and follower.pause.at <= follower.created_at)
-        if has_begun and _follows(follower.spec, run):
+        if has_begun and not follower.has_reported_enough and _follows(follower.spec, run):
             follower = enqueue(tx, setup, follower, "after", _context(job, run), now)
             tx.jobs.save(follower)
             tx.announce(Event("job_updated", follower))

@@ -8,6 +8,7 @@ import msgspec
 
 from cron.definition.masks import masked
 from cron.definition.spec import JobSpec
+from cron.gates.items.wording import keys_in_words
 from cron.lab.why.verdicts import HOLDS
 from cron.records.call import Call
 from cron.records.finding import Finding
@@ -82,6 +83,8 @@ def job_json(job: Job, setup: Setup, options: Iterable[str] = JobSpec.__struct_f
         "held": memory.held,
         "held_reason": hold.reason if hold else Reason.SETTLING if memory.unsettled else None,
         "held_until": iso(memory.release_at, zone),
+        "item_status": _item_status(job),
+        "reports": job.reports,
         "heartbeat_status": heartbeat_json(job, zone),
         "waiting_runs": job.queued_hooks,
         "snoozed_until": iso(memory.snoozed_until, zone) if is_snoozed else None,
@@ -92,6 +95,12 @@ def job_json(job: Job, setup: Setup, options: Iterable[str] = JobSpec.__struct_f
         "answered_by": {"provider": who.provider, "model": who.model} if who else None,
         "profile": None,
     }
+
+
+def _item_status(job: Job) -> Json | None:
+    if not (job.spec.has_items and (items := job.memory.watch.items)):
+        return None
+    return {"count": items.count, "keyed_by": keys_in_words(items.keys)}
 
 
 def heartbeat_json(job: Job, zone: tzinfo) -> Json | None:

@@ -188,9 +188,12 @@ class _Tracker:
     def _whole(
         self, item: Item, moved: dict[str, FieldChange], *, is_gone: bool
     ) -> tuple[FieldChange, ...]:
+        """What the condition reads comes first."""
+        read = self._rules.when.names if self._rules.when else ()
+        values = sorted(flattened(item.fields), key=lambda field: not is_among(field[0], read))
         return tuple(
             moved.get(name) or self._field(name, *((value, None) if is_gone else (None, value)))
-            for name, value in flattened(item.fields)
+            for name, value in values
             if value not in (None, "", [], {})
         )
 

@@ -56,6 +56,7 @@ def scan(rules: Rules, documents: Sequence[Document], keys: Keys, stored: Iterab
         items = [item for _, page in pages for item in page]
         _check(rules, items, keys, is_partial=bool(failed))
         keys = choose_keys(items, rules, keys)
+        _check_keys(rules, keys)
         unseen, fresh, count = Counter(stored), [], 0
         for document, page in _without_overlap(pages, keys, rules):
             count += len(page)
@@ -115,6 +116,17 @@ def _check(rules: Rules, items: list[Item], keys: Keys, *, is_partial: bool) -> 
     require_fields(items, rules.watch, "--monitor-watch")
     for flag, condition in (("--when", rules.when), ("--clear-when", rules.clear_when)):
         require_fields(items, condition.names if condition else (), flag)
+
+
+def _check_keys(rules: Rules, keys: Keys) -> None:
+    needs_key = rules.is_event or rules.on == ("changed",)
+    if needs_key and keys and not any(keys.values()):
+        flag = "A --when on `old`" if rules.is_event else "--monitor-on changed"
+        raise FilterError(
+            f"{flag} would never wake: the items have no key, so an edited one counts as new. Name "
+            "the fields that identify an item with --monitor-id or, for a single value, use --when "
+            "without --monitor-items."
+        )
 
 
 def _without_overlap(pages: Pages, keys: Keys, rules: Rules) -> Pages:

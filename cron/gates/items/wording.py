@@ -22,8 +22,9 @@ _HIDERS = {
     "monitor_on": "--monitor-on",
     "mute": "a mute",
     "condition": "--when",
-    "returned": "having been seen before",
+    "returned": "--monitor-forget",
 }
+_KEY_WORDS = {(): "their whole content", ("key",): "their own key"}
 # Two longer values are shown only around where they differ.
 _LONGEST_PAIR = 600
 _LONGEST_SOURCE = 1000
@@ -124,7 +125,7 @@ def listing(items: Sequence[Item], keys: Keys, room: int) -> str:
 
 
 def keys_in_words(keys: Keys) -> str:
-    choices = {name: ", ".join(fields) or "their whole content" for name, fields in keys.items()}
+    choices = {name: _KEY_WORDS.get(fields, ", ".join(fields)) for name, fields in keys.items()}
     if len(set(choices.values())) > 1:
         return "keyed by " + "; ".join(
             f"{key} in {name or 'the rest'}" for name, key in choices.items()

@@ -115,6 +115,8 @@ def _obstacles(asked: Question) -> Iterator[str]:
         resume = f"`wakegate cron resume {shlex.quote(job.name)}`"
         end = resume if pause.until is None else asked.time(pause.until)
         yield f"The job has been paused since {asked.time(pause.at)}{reason}, until {end}."
+    elif job.has_reported_enough:
+        yield f"The job has completed, after the {counted(job.reports, 'report')} of --max-reports."
     elif job.state == "completed":
         yield f"The job has completed, after {counted(job.completed, 'run')}, and has no slot left."
     if asked.outage and job.state != "completed":

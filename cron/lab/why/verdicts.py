@@ -28,7 +28,7 @@ _QUIET: dict[Reason | None, str] = {
     Reason.WAKE_GATE: 'the script closed the gate with {"wakeAgent": false}',
     Reason.EMPTY_OUTPUT: "the script printed nothing",
     Reason.SAME_KEY: "the script gave the same key as before, a condition already reported",
-    Reason.FIRST_RUN: "this was the first look, which --first-run record only saves",
+    Reason.FIRST_RUN: "this was the first look, which only saves what is there",
     Reason.NOTHING_NEW: "the jobs that it collects from had nothing new",
     Reason.NOTHING_HELD: "nothing was left to release",
     Reason.HEARTBEAT_QUIET: "its heartbeat had nothing new to report",

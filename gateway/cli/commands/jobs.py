@@ -164,6 +164,11 @@ def show_job(client: Client, args: Namespace) -> Result:
                 ),
                 ("Last error", job["last_error"]),
                 ("Mail", job["last_delivery_error"]),
+                (
+                    "Items",
+                    (items := job["item_status"]) and f"{items['count']:,}, {items['keyed_by']}",
+                ),
+                ("Reports", job["max_reports"] and f"{job['reports']} of {job['max_reports']}"),
                 ("Held", _held(job)),
                 ("Waiting runs", job["waiting_runs"] or None),
                 ("Released at", moment(job["held_until"], zone)),

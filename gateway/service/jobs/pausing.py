@@ -67,7 +67,8 @@ async def resume(service: Service, query: Several) -> Json:
                     raise
                 warnings.append(str(refusal))
             if job.state == "completed":
-                warnings.append(f"'{job.name}' has no runs left. Edit its --schedule or --repeat.")
+                cure = "--max-reports" if job.has_reported_enough else "--schedule or --repeat"
+                warnings.append(f"'{job.name}' has no runs left. Edit its {cure}.")
         return jobs, warnings
 
     return await _listed(service, *await service.write(work))

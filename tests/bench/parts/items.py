@@ -22,7 +22,10 @@ def measure(plan, lineup):
     sizes = (plan.items // 10, plan.items)
     small, large = (asyncio.run(_measure(count, plan.repeat * 3)) for count in sizes)
     rows = [
-        [name, *(figure(times[name], "" if name == _ROWS else "ms") for times in (small, large))]
+        [
+            name,
+            *(figure(times[name], "rows" if name == _ROWS else "ms") for times in (small, large)),
+        ]
         for name in small
     ]
     return section(

@@ -134,6 +134,12 @@ def test_a_condition_on_old_wakes_each_time_it_is_true():
     assert watcher.first == watcher.sees(outage(1, 2)) == []
 
 
+@pytest.mark.parametrize("options", [{"when": "n < old.n"}, {"monitor_on": ("changed",)}])
+def test_options_that_could_never_wake_without_a_key_are_an_error(options):
+    with pytest.raises(FilterError, match="would never wake"):
+        Watcher([{"n": 1}], **options)
+
+
 def test_a_new_item_has_its_watched_fields_whole_and_the_others_short():
     watcher = Watcher([], monitor_watch=("body",))
     watcher.sees([{"id": 1, "body": "b" * 900, "notes": "n" * 900}])

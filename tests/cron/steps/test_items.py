@@ -1,7 +1,11 @@
 import json
 
 import pytest
+from msgspec.structs import replace
 
+from cron.formats.options import Filters
+from cron.records.memory import Watch
+from cron.support.text import sha256
 from tests.support.http import LoopbackServer, Response
 from tests.support.model import failure
 from tests.support.world import Refused, status
@@ -262,3 +266,40 @@ async def test_a_link_to_another_site_is_not_followed(world, pages):
         run = await follow(world, pages, monitor_next="next")
         assert "leads to another site" in run["error"]
         assert not other.requests
+
+
+async def test_a_feed_stored_before_items_wakes_nobody_for_what_it_knew(world):
+    def feed(*titles):
+        entries = "".join(
+            f"<item><guid isPermaLink='0'>{t}</guid><title>{t}</title></item>" for t in titles
+        )
+        return f"<rss version='2.0'><channel>{entries}</channel></rss>"
+
+    def as_it_was_stored(tx):
+        job = tx.jobs.find("job")
+        known = tuple(sha256(guid)[:16] for guid in (b"Rye", b"Spelt"))
+        watch = Watch(job.memory.watch.seen, "view", Filters.of(job.spec).key, known)
+        tx.jobs.save(replace(job, memory=replace(job.memory, watch=watch)))
+        tx.items.clear(job.id)
+
+    source = world.source(feed("Spelt"))
+    await world.create(monitor_script=source, monitor_feed=True, message="{finding}")
+    await world.next()
+    await world.service.write(as_it_was_stored)
+    assert await sees(world, feed("Spelt")) == QUIET
+    assert await sees(world, feed("Oat", "Rye", "Spelt")) == "Oat"
+
+
+async def test_unchanged_bytes_are_not_parsed(world, watch, monkeypatch):
+    await watch([story(1)])
+    monkeypatch.setattr("cron.steps.filtering.offload", None)
+    assert await sees(world, [story(1)]) == QUIET
+
+
+async def test_a_job_that_has_reported_enough_follows_no_other(world):
+    await world.create("first", "manual", message="Done.")
+    await world.create("job", "manual", after="first", message="{finding}", max_reports=1)
+    for _ in range(2):
+        await world.run("first")
+        await world.tick()
+    assert (len(await world.runs()), (await world.job())["state"]) == (1, "completed")
