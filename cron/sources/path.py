@@ -23,7 +23,7 @@ from cron.support.secrets import Secrets
 
 OPTION = "monitor_path"
 IS_REMOTE = False
-# How often a look waits for files that have just been written.
+# How often a look waits for files that have just been written, or are being rotated.
 _WAITS = 5
 _TYPES = {".html": "text/html", ".htm": "text/html", ".xml": "application/xml"}
 # A thread that a dead network mount has caught may never end, so no second one follows it.
@@ -131,11 +131,17 @@ class _Reader:
         return Page(body, _TYPES.get(os.path.splitext(file)[1].lower()))
 
     def _tail(self) -> Page:
-        from cron.sources.files.tail import Tail  # It loads three kinds of compression.
+        from cron.sources.files.tail import Rotating, Tail  # It loads three kinds of compression.
 
         is_one = self._pattern.is_one_file
-        tail = Tail(self._position, self._limit, names_lines=not is_one)
-        position = tail.read(self._pattern.files(self._check_stopped), must_exist=is_one)
+        for tries_left in reversed(range(_WAITS)):
+            tail = Tail(self._position, self._limit, names_lines=not is_one)
+            try:
+                position = tail.read(self._pattern.files(self._check_stopped), must_exist=is_one)
+                break
+            except Rotating:
+                if not tries_left or self.stopped.wait(0.2):
+                    raise
         if tail.is_behind:
             tail.warnings.append(
                 f"The log has gained more than {self._limit:,} bytes. The next look reads on. "

@@ -5,6 +5,7 @@ import gzip
 import lzma
 import os
 import re
+import stat
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -26,6 +27,14 @@ _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, "
 _PACKED = r"(?:\.(?:gz|bz2|xz))?"
 
 
+Statuses = dict[str, os.stat_result]
+
+
+class Rotating(SourceError):
+    def __init__(self) -> None:
+        super().__init__("The log was rotated each time that it was being read.", may_pass=True)
+
+
 class Tail:
     """One look. `read` fills `text` with at most `limit` bytes, and returns the new position."""
 
@@ -38,10 +47,7 @@ class Tail:
 
     def read(self, logs: list[str], *, must_exist: bool) -> TailPosition:
         """Raises SourceError or OSError."""
-        live = _statuses([log for log in logs if not log.endswith(tuple(_OPENERS))])
-        # Just after a rotation, the new log may not be there yet.
-        gone = [cursor.path for cursor in self._old if cursor.path]
-        rotated = _statuses(self._rotated(list(dict.fromkeys([*logs, *gone]))))
+        live, rotated = self._find(logs)
         if must_exist and not live and not (rotated and self._before):
             raise SourceError(f"{logs[0]} is missing, or is no plain file. Check --monitor-path.")
         written = max((status.st_mtime_ns for status in live.values()), default=0)
@@ -57,7 +63,16 @@ class Tail:
             for file in sorted(files, key=lambda file: files[file].st_mtime_ns):
                 if not self.is_behind:
                     self._read_file(file, taken, is_live=files is live)
+        # A file that took another's name meanwhile would have been passed over.
+        if _inodes(live, rotated) != _inodes(*self._find(logs)):
+            raise Rotating
         return self._position(since if self.is_behind or not live else written, live)
+
+    def _find(self, logs: list[str]) -> tuple[Statuses, Statuses]:
+        """The live logs, and the rotated files. Just after a rotation, a log may be missing."""
+        live = _statuses([log for log in logs if not log.endswith(tuple(_OPENERS))])
+        gone = [cursor.path for cursor in self._old if cursor.path]
+        return live, _statuses(self._rotated(list(dict.fromkeys([*logs, *gone]))))
 
     def _rotated(self, logs: list[str]) -> list[str]:
         """The files beside the logs that have a rotated name, or that were once read."""
@@ -124,7 +139,7 @@ class Tail:
             if line := line.lstrip(b"\0"):
                 self.text += label + line + (b"" if is_whole else b"\n")
 
-    def _position(self, written: int, live: dict[str, os.stat_result]) -> TailPosition:
+    def _position(self, written: int, live: Statuses) -> TailPosition:
         read = {cursor.inode for cursor in self._new}
         spare = []
         for cursor in self._old:
@@ -147,7 +162,7 @@ def _opened(file: str) -> Iterator[IO[bytes]]:
         with _OPENERS.get(os.path.splitext(file)[1], open)(file, "rb") as stream:
             yield stream
     except FileNotFoundError:
-        raise SourceError(f"{file} was rotated while it was being read.", may_pass=True) from None
+        raise Rotating from None
     except (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile) as error:
         raise SourceError(f"{file} is damaged ({error}). Move it away.") from None
 
@@ -159,8 +174,16 @@ def _rotated_names(name: str) -> str:
     return rf"{whole}[._-](?:\d[\d._T-]*|old|bak)|{stem}(?:{dated}){suffix}"
 
 
-def _statuses(files: list[str]) -> dict[str, os.stat_result]:
-    return {file: os.stat(file) for file in files if os.path.isfile(file)}
+def _statuses(files: list[str]) -> Statuses:
+    found = {}
+    for file in files:
+        with suppress(FileNotFoundError):
+            found[file] = os.stat(file)
+    return {file: status for file, status in found.items() if stat.S_ISREG(status.st_mode)}
+
+
+def _inodes(*groups: Statuses) -> dict[str, int]:
+    return {file: status.st_ino for group in groups for file, status in group.items()}
 
 
 def _mark(stream: IO[bytes], offset: int) -> str:

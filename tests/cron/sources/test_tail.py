@@ -151,3 +151,23 @@ async def test_a_glob_follows_each_log_and_new_ones(world, log):
     log.write("one\n")
     log.file.with_name("new.log").write_text("an old line\n")
     assert (await world.run())["message"] == "app.log: one\nnew.log: an old line"
+
+
+async def test_a_rotation_in_the_middle_of_a_look_loses_nothing(world, log, monkeypatch):
+    def shift():
+        for old, new in ((".1", ".2"), ("", ".1")):
+            if os.path.exists(f"{log.file}{old}"):
+                os.rename(f"{log.file}{old}", f"{log.file}{new}")
+
+    def rotate_then_read(*args, **more):
+        monkeypatch.undo()
+        shift()
+        log.write("three\n")
+        Tail._read_file(*args, **more)
+
+    await follow(world, log)
+    log.write("one\n")
+    shift()
+    log.write("two\n")
+    monkeypatch.setattr(Tail, "_read_file", rotate_then_read)
+    assert (await world.run())["message"] == "one\ntwo\nthree"
