@@ -36,7 +36,8 @@ class Routing:
         return [name for name in targets(chosen) if name != LOCAL]
 
     def with_source(self, channel: str, report: str, spec: JobSpec) -> str:
-        if not spec.has_monitor or spec.message is not None or not report.strip():
+        is_bare = (spec.message or "").strip().lower() == "{finding}"
+        if not (spec.needs_agent or is_bare) or not report.strip():  # The owner worded it.
             return report
         # With several URLs, each item has its own link.
         kind, url = self.directory.kind(channel), None if spec.monitor_more_urls else spec.shown_url

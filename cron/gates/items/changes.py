@@ -15,6 +15,7 @@ from cron.gates.items.scan import Scan, digest_of
 from cron.records.item import (
     ChangeKind,
     FieldChange,
+    Fields,
     Hidden,
     Item,
     ItemChange,
@@ -175,7 +176,7 @@ class _Tracker:
         return why is None
 
     def _differences(self, old: Item, new: Item) -> dict[str, FieldChange]:
-        before, after = dict(flattened(old.fields)), dict(flattened(new.fields))
+        before, after = _unlike(old.fields, new.fields), _unlike(new.fields, old.fields)
         moved = {
             name: (before.get(name), after.get(name))
             for name in after | before
@@ -206,6 +207,16 @@ class _Tracker:
         if (hidden and not is_read) or is_outline:
             old, new = shortened(old), shortened(new)
         return FieldChange(name, old, new, hidden)
+
+
+def _unlike(fields: Fields, others: Fields) -> Fields:
+    """The fields that may differ from the others, flattened. Most are plainly the same."""
+    unlike = {
+        name: value
+        for name, value in fields.items()
+        if value != (other := others.get(name)) or type(value) is not type(other)
+    }
+    return dict(flattened(unlike))
 
 
 def shortened(value: Any, limit: int = _LONGEST_UNWATCHED) -> Any:

@@ -5,7 +5,7 @@ look, and the first after an edit, is `compare_afresh`, with all the rows.
 """
 
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
 from msgspec import Struct
@@ -90,8 +90,20 @@ def compare_afresh(
         entries = tuple(each for each in tick.before.entries if each not in listed)
         tick = replace(tick, before=replace(tick.before, entries=entries))
     outcome, stored = table.look(current, tick.now), {row.number: row for row in rows}
+    outcome.warnings.extend(_format_warnings(tick.spec, current, outcome))
     saved = (row for number, row in table.rows.items() if stored.get(number) != row)
     return conclude(tick, outcome, saved, stored.keys() - table.rows.keys())
+
+
+def _format_warnings(spec: JobSpec, current: list[Document], outcome: Outcome) -> Iterator[str]:
+    """The lines of JSON or of markup are seldom the items that were meant."""
+    if not spec.monitor_items or Filters.of(spec).parses:
+        return
+    if all(list(row.item.fields) == ["text"] for row in outcome.saved):
+        kinds = " ".join(document.content_type or "" for document in current).lower()
+        for kind, flag in (("json", "--monitor-json"), ("html", "--monitor-css")):
+            if kind in kinds and outcome.saved:
+                yield f"Each line of this {kind.upper()} is an item. {flag} selects a list in it."
 
 
 def conclude(

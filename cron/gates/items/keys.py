@@ -59,7 +59,9 @@ def key_of(item: Item, names: Sequence[str], rules: Rules) -> str:
         key = item.key
     else:
         values = [field_of(item, name) for name in names]
-        texts = ["" if value is None or value is MISSING else as_text(value) for value in values]
+        texts = [
+            "" if value is None or value is MISSING else as_text(value).strip() for value in values
+        ]
         key = ", ".join(texts) if any(texts) else ""
     if not key:
         content = {name: v for name, v in flattened(item.fields) if not rules.hides_field(name)}

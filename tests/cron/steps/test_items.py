@@ -303,3 +303,11 @@ async def test_a_job_that_has_reported_enough_follows_no_other(world):
         await world.run("first")
         await world.tick()
     assert (len(await world.runs()), (await world.job())["state"]) == (1, "completed")
+
+
+async def test_json_that_is_read_as_lines_gets_a_warning(world):
+    with LoopbackServer(
+        lambda _: Response(200, "[1]", {"Content-Type": "application/json"})
+    ) as site:
+        await world.create(monitor_url=site.url, monitor_items=True, message="{finding}")
+        assert "--monitor-json selects a list" in (await world.next())["warnings"][0]

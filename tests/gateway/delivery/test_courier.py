@@ -245,3 +245,15 @@ async def test_a_monitors_report_in_a_chat_names_its_job_and_links_to_the_page(w
             await world.run(job)
     assert chat.messages == [f"price · {site.url}/item\n\n10 EUR", "keyed\n\n10 EUR", "10 EUR!"]
     assert hook.messages == ["10 EUR"]
+
+
+async def test_a_chat_names_the_job_unless_its_owner_worded_the_message(world):
+    with TelegramServer() as chat:
+        world.environ.update(chat.env)
+        await world.configure(channels={"chat": chat.table})
+        gate = {"script": world.source("Full."), "deliver": "chat"}
+        jobs = {"disk": {}, "bare": {"message": "{finding}"}, "own": {"no_agent": True}}
+        for name, fields in jobs.items():
+            await world.create(name, **gate, **fields)
+            await world.run(name)
+    assert chat.messages == ["disk\n\nFull.", "bare\n\nFull.", "Full."]
