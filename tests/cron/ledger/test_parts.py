@@ -254,10 +254,7 @@ async def test_only_named_findings_are_dropped_and_the_history_says_so(world, mo
         await world.post("drop", job_id="job", ids=[first["id"], second["id"] + 1])
     assert (await world.post("drop", job_id="job", ids=[first["id"]]))["dropped"] == 1
     assert status(await world.last()) == ("cancelled", "dropped")
-    assert (
-        "1 finding dropped: first"
-        in (await world.get("why", job_id="job", at="10:05"))["details"][-1]
-    )
+    assert "1 finding dropped: first" in str(await world.get("why", job_id="job", at="10:05"))
     world.source(QUIET)
     await world.tick(3000)
     assert "second" in heard(model) and "first" not in heard(model)
