@@ -44,6 +44,14 @@ def fields_of(spec: JobSpec) -> dict[str, Any]:
     return {name: given[name] for name in given if getattr(spec, name) != fields[name].default}
 
 
+def edits_between(old: JobSpec, new: JobSpec) -> dict[str, Any]:
+    """The fields that an edit must give to turn one into the other."""
+    before, after = fields_of(old), fields_of(new)
+    cleared = {name: False if before[name] is True else "" for name in before if name not in after}
+    changed = {name: value for name, value in after.items() if value != before.get(name)}
+    return {n: list(v) if isinstance(v, tuple) else v for n, v in (changed | cleared).items()}
+
+
 def define(
     given: Mapping[str, Any],
     old: Defined | None,

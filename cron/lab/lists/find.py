@@ -1,0 +1,152 @@
+"""The ways to read a body, each tried through the reader that a real tick uses."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, cast, get_args
+
+from msgspec import Struct
+
+from cron.definition.spec import JobSpec
+from cron.formats import Document, FilterError
+from cron.formats.html import parse_page
+from cron.formats.json import select
+from cron.gates.items.fields import field_of
+from cron.gates.items.keys import Keys
+from cron.gates.items.scan import read_items
+from cron.lab.lists.candidate import Candidate
+from cron.lab.lists.html_lists import html_lists
+from cron.lab.lists.json_lists import all_json, json_lists
+from cron.lab.lists.keys import find_key
+from cron.lab.lists.kinds import Kind, kind_of
+from cron.lab.lists.options import read_as
+from cron.records.item import Item
+from cron.support.errors import Refusal
+
+# Scores: above an array of bare values, and about that of five cards with a heading each.
+_PLAIN_VALUES, _LARGE_LIST = 1.5, 1000
+
+
+class Found(Struct, frozen=True):
+    """A candidate, with its items at the newest look. Its options name any unusual key."""
+
+    candidate: Candidate
+    items: list[Item]
+    keys: Keys
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return self.candidate.options
+
+    @property
+    def size(self) -> int:
+        """The characters of its items' text."""
+        return sum(len(str(field_of(item, "text"))) for item in self.items)
+
+
+def lists_in(spec: JobSpec, look: list[Document], kind: Kind | None = None) -> list[Found]:
+    """Within what the job's own format keeps: its lists, and then the ways to read all of it."""
+    document = next((each for each in look if not each.error), Document(b""))
+    try:
+        tried = [
+            try_out(c, spec, [look])
+            for c in _candidates(kind or kind_for(spec, document), document, spec)
+        ]
+    except FilterError:
+        return []
+    return [found for found in tried if found]
+
+
+def kind_for(spec: JobSpec, document: Document) -> Kind:
+    """What the job's format says, or else what the body looks like."""
+    for name in get_args(Kind):
+        if name != "text" and getattr(spec, f"monitor_{name}", None):
+            return cast(Kind, name)
+    kind = kind_of(document)
+    is_page = spec.monitor_css or spec.monitor_text or spec.monitor_price
+    return "html" if is_page and kind != "xml" else kind
+
+
+def _candidates(kind: Kind, document: Document, spec: JobSpec) -> Iterator[Candidate]:
+    if kind == "json":
+        path = spec.monitor_json or "@"
+        value = select(document.raw, document.content_type, path)
+        lists, whole = json_lists(value, path), all_json(value, path)
+        yield from lists
+        if all(each.options != whole.options for each in lists):
+            yield whole
+    elif kind in ("html", "xml"):
+        yield from html_lists(parse_page(document.raw, document.content_type), spec.monitor_css)
+        if not spec.monitor_css:
+            yield _whole("Every line of text", monitor_text=True, monitor_items=True)
+    elif kind == "feed":
+        yield Candidate("The feed's entries", {"monitor_feed": True}, 1)
+    elif kind == "csv":
+        yield Candidate("The table's rows", {"monitor_csv": True}, 1)
+    elif kind == "pdf":
+        yield _whole("Every line of text", monitor_pdf=True, monitor_items=True)
+    else:
+        yield _whole("Every line", monitor_items=True)
+
+
+def content_lists(found: Sequence[Found]) -> list[Found]:
+    """Those that are plainly a part of what the source is for, the likeliest first."""
+    whole = max((each.size for each in found), default=0)
+    whole -= sum(each.size for each in found if each.candidate.is_furniture)
+
+    def is_content(each: Found) -> bool:
+        if "monitor_css" not in each.options:
+            return each.candidate.score > _PLAIN_VALUES or "monitor_json" not in each.options
+        is_large = each.candidate.score >= _LARGE_LIST or each.size >= 0.4 * whole
+        return is_large and not each.candidate.is_furniture
+
+    return [each for each in found if each.candidate.score and is_content(each)]
+
+
+def main_list(found: Sequence[Found]) -> Found | None:
+    """The list that the source is about, if one stands well above the others."""
+    first, second, *_ = [*content_lists(found), None, None]
+    is_clear = first and (not second or first.candidate.score >= 2.5 * second.candidate.score)
+    return first if is_clear else None
+
+
+def _whole(name: str, **options: object) -> Candidate:
+    return Candidate(name, options, 0)
+
+
+def try_out(candidate: Candidate, spec: JobSpec, looks: Sequence[list[Document]]) -> Found | None:
+    """None if it cannot read the newest look. `looks` are oldest first."""
+    try:
+        reading = read_as(spec, candidate.options)
+        items, keys = read_items(reading, looks[-1])
+    except (FilterError, Refusal):
+        return None
+    if not reading.has_items or reading.monitor_id:
+        return Found(candidate, items, keys)
+    history = [*(items_or_none(reading, look) or [] for look in looks[:-1]), items]
+    if not (key := _better_key(history, keys)):
+        return Found(candidate, items, keys)
+    options = candidate.options | {"monitor_id": list(key)}
+    keyed = Candidate(candidate.name, options, candidate.score, candidate.is_furniture)
+    return Found(keyed, *read_items(read_as(spec, options), looks[-1]))
+
+
+def items_or_none(spec: JobSpec, look: list[Document]) -> list[Item] | None:
+    try:
+        return read_items(spec, look)[0]
+    except FilterError:
+        return None
+
+
+def _better_key(history: list[list[Item]], usual: Keys) -> tuple[str, ...]:
+    """One --monitor-id serves every list that has its fields, so it must suit each of them."""
+    lists = {
+        name: [[item for item in items if item.list == name] for items in history]
+        for name, key in usual.items()
+        if key != ("key",)
+    }
+    wanted = {name: find_key(looks) for name, looks in lists.items()}
+    by_size = sorted(lists, key=lambda name: -len(lists[name][-1]))
+    for key in (wanted[name] for name in by_size if wanted[name] not in ((), usual[name])):
+        others = (item for item in history[-1] if wanted.get(item.list, key) not in (key, ()))
+        if not any(name in item.fields for item in others for name in key):
+            return key
+    return ()

@@ -1,0 +1,86 @@
+"""What a field's name and values say of it, and what a wish says of a field."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from cron.lab.noise.tokens import AGO_FORMS, KINDS
+
+_ENGAGEMENT = (
+    r"(?:up|down)?votes?|points?|comments?|replies|descendants|likes?|views?|visits|hits|ups|downs"
+    r"|stars?|stargazers|watchers|forks|followers|subscribers|shares|reactions|downloads|score"
+    r"|favou?rites|retweets|reblogs|karma|upvote ratio"
+)
+_COUNTER = re.compile(rf"(?:^| )(?:{_ENGAGEMENT})(?: count| total)?$")
+_PLACE = re.compile(r"(?:^| )(?:rank|position|(?:sort|display) order|row(?: number)?)$")
+_STAMP = re.compile(
+    r"updated?|modified|refreshed|checked|fetched|generated|retrieved|scraped|timestamp|edit"
+    r"|\b(?:last seen|as of|now|server time|pushed)\b"
+)
+_TOKEN = re.compile(r"(?:^| )(?:nonce|token|etag|csrf|cursor|(?:request|trace) id|took|uptime)$")
+_OUTLINE = re.compile(r"(?:^| )(?:polygons?|geom|geometry|coordinates|rings|bbox)(?: |$)")
+_AGE = re.compile("|".join(AGO_FORMS))
+_TIME = re.compile(rf"{KINDS['time']}|[12]\d{{9}}(?:\d{{3}})?(?:\.\d+)?|/Date\(\d+")
+_AMOUNT = re.compile(r"\W*\d[\d.,]*\s?[kKmM]?\W*(?:\w+)?")
+_COUNTED = re.compile(rf"\d[kKmM]?\s(?:{_ENGAGEMENT})\b", re.I)
+_NEW = re.compile(r"\b(?:new|newly|added|appears?|joins?|posted|published)\b", re.I)
+_MORE_THAN_NEW = re.compile(
+    r"\d|\b(?:chang|updat|edit|remov|gone|leav|disappear|drop|fall|ris|reach|above|below|over"
+    r"|under|status|state|clos|open|resolv|end|back|stock|price|move|differ|version|record)",
+    re.I,
+)
+_FILLER = {
+    *("tell", "about", "each", "when", "what", "that", "this", "with", "once", "list", "listed"),
+    *("there", "every", "from", "gets", "only", "page", "which", "know", "new", "the", "and"),
+    *("any", "all", "are", "for", "its", "has", "num", "say", "let"),
+}
+
+
+def words(name: str) -> list[str]:
+    """`numCustomersOut` is num, customers, out."""
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*", name)]
+
+
+def mentions(wish: str, name: str) -> bool:
+    """Whether the wish has a word of this name, in any inflection."""
+
+    def stems(text: str) -> set[str]:
+        telling = (word for word in words(text) if len(word) > 2 and word not in _FILLER)
+        return {re.sub(r"(?:ies|ing|ed|es|[sey])$", "", word)[:7] or word for word in telling}
+
+    return bool(stems(wish[:4000]) & stems(name))
+
+
+def asks_only_for_new(wish: str) -> bool:
+    return bool(_NEW.search(wish)) and not _MORE_THAN_NEW.search(wish)
+
+
+def noise_kind(name: str, values: Sequence[Any], *, has_links: bool) -> str | None:
+    """What the field is, if it is of a kind that changes without anything having happened.
+
+    Points and scores count readers only on things that can be read, which `has_links` tells.
+    """
+    label, present = " ".join(words(name)), [v for v in values if v not in (None, "", [])]
+    texts = [str(value)[:200] for value in present if not isinstance(value, bool | list | dict)]
+
+    def mostly(pattern: re.Pattern[str], whole: bool = True) -> bool:
+        matches = map(pattern.fullmatch if whole else pattern.search, texts)
+        return bool(texts) and sum(map(bool, matches)) >= 0.7 * len(present)
+
+    if mostly(_AGE):
+        return "an age"
+    if _STAMP.search(label) and mostly(_TIME, whole=False) and max(map(len, texts)) < 50:
+        return "a time of last update"
+    if has_links and mostly(_AMOUNT) and (_COUNTER.search(label) or mostly(_COUNTED, whole=False)):
+        return "a count of readers' reactions"
+    if _PLACE.search(label) and mostly(_AMOUNT):
+        return "a place in the list"
+    if _OUTLINE.search(label) and present and not texts:
+        return "an outline on a map"
+    return "a token" if _TOKEN.search(label) else None
+
+
+def has_running_noise(texts: Sequence[Any]) -> bool:
+    """Whether most of these texts have an age or a count of reactions somewhere in them."""
+    noisy = sum(bool(_AGE.search(text) or _COUNTED.search(text)) for text in map(str, texts))
+    return 2 * noisy > len(texts)

@@ -1,0 +1,22 @@
+"""The job options that say how a source is read, and putting others in their place."""
+
+from typing import Any
+
+from cron.definition.define import with_fields
+from cron.definition.spec import JobSpec
+from cron.formats.options import Filters
+
+# They choose a format, and with it what is an item.
+FORMAT_OPTIONS = tuple(
+    f"monitor_{name}" for name in Filters.__struct_fields__ if name not in ("ignore", "sort")
+)
+# They name that format's fields, or its kinds of change.
+ITEM_OPTIONS = (
+    *("monitor_items", "monitor_id", "monitor_watch", "monitor_on", "monitor_only"),
+    *("when", "clear_when", "mute"),
+)
+
+
+def read_as(spec: JobSpec, options: dict[str, Any]) -> JobSpec:
+    """The job with this format in place of its own, and nothing that depended on the old one."""
+    return with_fields(spec, dict.fromkeys((*FORMAT_OPTIONS, *ITEM_OPTIONS)) | options)
