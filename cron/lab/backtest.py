@@ -28,6 +28,14 @@ class Dropped(Struct, frozen=True):
     alike: int
 
 
+class Load(Struct, frozen=True):
+    """What a history's changes came to: wakes, their findings' characters, and failed ticks."""
+
+    wakes: int
+    characters: int
+    errors: int
+
+
 class Trial(Struct, frozen=True):
     """`observations` were replayed, of `stored`. `dropped` is the head of `dropped_count`."""
 
@@ -40,6 +48,8 @@ class Trial(Struct, frozen=True):
     held_until: float | None
     errors: int
     first_error: str | None
+    before: Load
+    after: Load
 
 
 def backtest(
@@ -48,6 +58,7 @@ def backtest(
     """A trial for each of `specs`, against the job's own."""
     if isinstance(history, Recording):
         affordable = MAX_REPLAYED_BYTES // max(map(_slowness, [job.spec, *specs]))
+        affordable //= max(len(specs) // 2, 1)
         stored, history = len(history.observations), history.newest(affordable, at_least=2)
         count = len(history.observations)
     else:
@@ -81,6 +92,10 @@ def _trial(count: int, stored: int, before: Replay, after: Replay) -> Trial:
         after.held_until,
         after.errors,
         after.first_error,
+        *(
+            Load(each.wakes - each.opening_wakes, each.characters, each.errors)
+            for each in (before, after)
+        ),
     )
 
 

@@ -29,6 +29,9 @@ class Replay(Struct):
     """`wakes` includes the one that `held_until` says was still to come when the history ended."""
 
     wakes: int = 0
+    # The wakes for the first look, which is no change, and what all later wakes were shown.
+    opening_wakes: int = 0
+    characters: int = 0
     heard: list[Change] = []
     held_until: float | None = None
     errors: int = 0
@@ -76,6 +79,8 @@ class _Gates:
             self.result.heard += told(changes, findings, was_settling=bool(self.spec.settle))
             self.untold = [change for change in self.untold if change.at > newest]
             self.result.wakes += 1
+            size = sum(len(finding.text) for finding in findings)
+            self.result.characters += min(size, self.spec.max_input * self.spec.max_parts)
             self.findings = backlog.unsettled(self.findings)
             memory = backlog.summarised(self.memory, self.findings)
             self.memory = holds.after_release(memory, Part(findings), tick.now, replied=True)
@@ -156,6 +161,9 @@ def replay_monitor(job: Job, zone: ZoneInfo, recording: Recording) -> Replay:
     monitor = (_ItemMonitor if job.spec.tracks_items else _Monitor)(job, zone, recording)
     for tick, seen in enumerate(recording.observations):
         monitor.observe(tick, seen)
+        if not tick:
+            result = monitor.gates.result
+            result.opening_wakes, result.characters = result.wakes, 0
     return monitor.gates.finish()
 
 

@@ -1,54 +1,104 @@
-"""The noise finder's proposals, as edits to a job."""
+"""Edits that would make a job wake less: its lists first, and then the noise in its text."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import asdict
 
 from cron.definition.options import flag
 from cron.definition.spec import JobSpec
-from cron.formats.options import Filters
+from cron.lab.backtest import Load, Trial
 from cron.lab.recording import Recording
+
+# With as many wakes as before, an edit saves something if it sends the model this share or less.
+_SHORTER = 0.75
+_NARROW_WAKES = 0.6
 
 
 class Suggestion(Struct, frozen=True):
-    """`fields` is empty when the advice is to leave the job as it is."""
+    """One that `is_safe` hides no new item or row, and nothing that looks like what is watched."""
 
+    name: str
     fields: dict[str, Any]
     why: str
     hides: list[str]
+    is_safe: bool
+    # It watches one list and nothing around it, which only a large saving is worth.
+    is_narrow: bool = False
 
 
-def suggest(spec: JobSpec, recording: Recording) -> list[Suggestion]:
-    """The recommendation first. Runs in a worker, so the gateway never loads the finder."""
-    from cron.lab.noise import find_noise
-    from cron.lab.noise.sample import MAX_BYTES, MAX_TICKS, MIN_TICKS
+class Change(Struct, frozen=True):
+    """One kind of change in a list: how often it came, and on how many ticks."""
 
-    sample = recording.newest(MAX_BYTES, MIN_TICKS).observations[-MAX_TICKS:]
-    distinct = {seen.snapshot.digest: seen for seen in sample}
-    inflated = {digest: recording.raw(seen) for digest, seen in distinct.items()}
-    bodies = [inflated[seen.snapshot.digest] for seen in sample]
-    suggestions = []
-    for proposal in find_noise(bodies, sample[-1].snapshot.content_type, Filters.of(spec)):
-        wanted = {f"monitor_{name}": value for name, value in asdict(proposal.filters).items()}
-        wanted["monitor_only"] = proposal.only or spec.monitor_only
-        fields = {
-            name: list(value) if isinstance(value, tuple) else value
-            for name, value in wanted.items()
-            if value != getattr(spec, name)
-        }
-        suggestions.append(Suggestion(fields, proposal.why, proposal.hides))
-    return suggestions
+    kind: str
+    field: str | None
+    count: int
+    ticks: int
+    example: str
+
+
+class ListSummary(Struct, frozen=True):
+    name: str
+    count: int
+    key: list[str]
+    changes: list[Change]
+
+
+class Advice(Struct, frozen=True):
+    """`suggestions` are safest first. `note` says why a value that keeps changing is left in."""
+
+    lists: list[ListSummary] = []
+    suggestions: list[Suggestion] = []
+    note: str = ""
+
+
+def suggest(spec: JobSpec, recording: Recording) -> Advice:
+    """Runs in a worker, so the gateway never loads the finder."""
+    from cron.lab.noise.advice import advise
+
+    return advise(spec, recording)
+
+
+def _is_quieter(load: Load, other: Load) -> bool:
+    is_shorter = load.characters < _SHORTER * other.characters
+    return load.wakes < other.wakes or (load.wakes == other.wakes and is_shorter)
+
+
+def shortlist(
+    tried: list[tuple[Suggestion, Trial]],
+) -> tuple[list[tuple[Suggestion, Trial]], Suggestion | None]:
+    """Those that improve on every safer one, and the quietest of them that is safe."""
+    kept: list[tuple[Suggestion, Trial]] = []
+    best, fewest = None, tried[0][1].before.wakes if tried else 0
+    for suggestion, trial in sorted(tried, key=lambda pair: not pair[0].is_safe):
+        # A failed tick wakes nobody, which is no saving.
+        if trial.after.errors > trial.before.errors + trial.observations // 5:
+            continue
+        to_beat = (trial.before, *(safer.after for _, safer in kept))
+        gains = all(_is_quieter(trial.after, load) for load in to_beat)
+        is_first_of_new = "monitor_on" in suggestion.fields and not any(
+            "monitor_on" in safer.fields for safer, _ in kept
+        )
+        if gains or is_first_of_new:
+            kept.append((suggestion, trial))
+        is_worth = not suggestion.is_narrow or trial.after.wakes <= _NARROW_WAKES * fewest
+        if gains and suggestion.is_safe and is_worth:
+            best, fewest = suggestion, trial.after.wakes
+    return kept, best
 
 
 def as_flags(fields: dict[str, Any]) -> list[str]:
     """The words that make `cron edit` set these fields."""
-    words = []
-    for name, value in fields.items():
-        if isinstance(value, bool):
-            words.append(flag(name if value else f"no_{name}"))
-            continue
-        for item in value if isinstance(value, list) else [value]:
-            # On its own, a value that starts with a dash would be read as a flag.
-            words += [f"{flag(name)}={item}"] if item.startswith("-") else [flag(name), item]
-    return words
+    return [word for name, value in fields.items() for word in _words(name, value)]
+
+
+def _words(name: str, value: Any) -> Iterator[str]:
+    if isinstance(value, bool):
+        yield flag(name if value else f"no_{name}")
+        return
+    values = [str(each) for each in value] if isinstance(value, list) else [str(value or "")]
+    if name in ("monitor_id", "monitor_on", "monitor_watch"):
+        values = [",".join(values)]
+    for item in values or [""]:
+        # On its own, a value that starts with a dash would be read as a flag.
+        yield from [f"{flag(name)}={item}"] if item.startswith("-") else [flag(name), item]

@@ -26,6 +26,12 @@ def headline(job: Job, tried: JobSpec | None, trial: Trial, saved_usd: float | N
     return f"{wakes} instead of {trial.wakes_before:,} in {span}{money}."
 
 
+def shorter(trial: Trial) -> str:
+    """A sentence to follow the headline, if the findings would be of another size."""
+    before, after = trial.before.characters, trial.after.characters
+    return f" {after:,} characters of changes instead of {before:,}." * (before != after)
+
+
 def caveats(job: Job, trial: Trial, zone: tzinfo) -> Iterator[str]:
     if trial.held_until is not None:
         when = local_time(trial.held_until, zone)

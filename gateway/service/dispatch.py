@@ -40,6 +40,7 @@ from gateway.service.runs import (  # noqa: F401
     heartbeat,
     history,
     lab,
+    noise,
     screened,
     webui,
     why,

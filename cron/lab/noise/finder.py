@@ -9,8 +9,9 @@ from msgspec.structs import replace
 
 from cron.formats.options import Filters
 from cron.gates.diff import Only, has_change
-from cron.lab.noise.logs import find_routine_lines
+from cron.lab.noise.logs import find_routine_lines, is_log
 from cron.lab.noise.rotation import find_rotating_text
+from cron.lab.noise.rows import NO_ROWS, Rows
 from cron.lab.noise.rule import Rule, habitual, without
 from cron.lab.noise.sample import Sample, guess_format
 from cron.lab.noise.tokens import STATUS_WORD
@@ -33,6 +34,8 @@ class Proposal(Struct, frozen=True):
     only: Only | None
     why: str
     hides: list[str]
+    # It may hide what is being watched, so it is never applied unread.
+    is_bold: bool = False
 
 
 class _Plan(Struct, frozen=True):
@@ -44,16 +47,19 @@ class _Plan(Struct, frozen=True):
     wakes: list[bool]  # for each tick after the first
 
 
-def find_noise(bodies: list[bytes], content_type: str | None, current: Filters) -> list[Proposal]:
+def find_noise(
+    bodies: list[bytes], content_type: str | None, current: Filters, rows: Rows = NO_ROWS
+) -> list[Proposal]:
     """The recommended filters first, then alternatives. Nothing, if there is no noise.
 
     If all that keeps changing looks like the thing being watched, the recommendation is `current`.
+    It hides none of `rows`.
     """
     present = Sample.read(bodies, content_type, current)
     before = present.wakes(current, None)
     if not habitual(sum(before), len(before), 0.1):
         return []
-    plan, *others = _plans(present, sum(before))
+    plan, *others = _plans(present, sum(before), rows)
     saved = sum(before) - sum(plan.wakes)
     # A few patterns are worth having even if every tick of the sample had real news too.
     helps = 0 < len(plan.rules) < MAX_RULES or habitual(saved, len(before), SHARE)
@@ -63,9 +69,9 @@ def find_noise(bodies: list[bytes], content_type: str | None, current: Filters) 
         plan = _Plan(present, current, None, [], plan.watched, before)
     proposals = [_explain(choice, present) for choice in (plan, *others)]
     if plan.watched:
-        bold = _plan(plan.sample if helps else _formatted(present), hide_watched=True)
+        bold = _plan(plan.sample if helps else _formatted(present), None)
         if sum(bold.wakes) < sum(plan.wakes):
-            proposals.append(_explain(bold, present))
+            proposals.append(replace(_explain(bold, present), is_bold=True))
     return proposals
 
 
@@ -80,41 +86,51 @@ def _formatted(present: Sample) -> Sample:
     return sample if len(sample.bodies) >= max(0.8 * len(present.bodies), 3) else present
 
 
-def _plans(present: Sample, wakes_now: int) -> list[_Plan]:
+def _plans(present: Sample, wakes_now: int, rows: Rows) -> list[_Plan]:
     sample = _formatted(present)
-    plan = _plan(sample, hide_watched=False)
+    plan = _plan(sample, rows)
     if sample is not present and sample.filters.text and sample.bodies == present.bodies:
-        markup = _markup_plan(present, plan)
+        markup = _markup_plan(present, plan, rows)
         if markup and sum(markup.wakes) < wakes_now:
             return [markup, plan]
     return [plan]
 
 
-def _markup_plan(present: Sample, readable: _Plan) -> _Plan | None:
+def _markup_plan(present: Sample, readable: _Plan, rows: Rows) -> _Plan | None:
     """Stay with the markup if the sample has a real change that shows nowhere else."""
     if max(map(len, present.bodies)) > 256 * 1024:
         return None
-    markup = _plan(present, hide_watched=False)
+    pairs = zip(pairwise(map(_tags, present.texts)), readable.wakes, strict=True)
+    if all(woke or old == new for (old, new), woke in pairs):
+        return None
+    markup = _plan(present, rows)
     unseen = [n for n, woke in enumerate(markup.wakes) if woke and not readable.wakes[n]]
     if markup.only or not unseen or len(unseen) > SHARE * len(markup.wakes) + 1:
         return None
-    tags = [
-        sorted(re.findall(r"<(?!script|link|meta|input)\w[^<>]*", text))
-        for text in without(markup.rules, present.texts)
-    ]
+    tags = [_tags(text) for text in without(markup.rules, present.texts)]
     return markup if any(tags[n] != tags[n + 1] for n in unseen) else None
 
 
-def _plan(sample: Sample, *, hide_watched: bool) -> _Plan:
-    filters, texts = sample.filters, sample.texts
+def _tags(markup: str) -> list[str]:
+    return sorted(re.findall(r"<(?!script|link|meta|input)\w[^<>]*", markup))
+
+
+def _plan(sample: Sample, rows: Rows | None) -> _Plan:
+    """Without `rows` to keep, it hides all that it can, the watched values too."""
+    filters, texts, hide_watched = sample.filters, sample.texts, rows is None
     routine = None if filters.json or filters.feed else find_routine_lines(texts)
+    if rows is not None and routine is not None and not is_log(texts[-1]):
+        routine = None  # its new lines are rows
     rules = list(routine or [])
     texts = without(rules, texts)
     if routine is None and not filters.feed:
         rotating = find_rotating_text(texts)
+        rotating = rows.sparing(rotating, sample.bodies, texts) if rows else rotating
         rules, texts = rotating, without(rotating, texts)
     values, watched = find_values(texts, hide_watched=hide_watched)
-    rules += values
+    spared = rows.sparing(values, sample.bodies, texts) if rows and routine is None else values
+    watched += [rule.samples[-1] for rule in values if rule not in spared]
+    rules += spared
     if not hide_watched and routine is None and _blinds(sample, rules):
         watched += [one_line(sample.texts[-1], 80)]
         rules = [] if filters.feed else [rule for rule in rules if rule.what == "a time"]

@@ -22,6 +22,12 @@ BEFORE_STATUS = re.compile(
 )
 TROUBLE_LEVEL = re.compile(rf"\b(?:{TROUBLE.upper()})|(?i:(?:level|severity)\W+(?:{TROUBLE}))")
 
+# A level, a request, or a program and its process id.
+LOG_MARK = re.compile(
+    r"\b(?:TRACE|DEBUG|INFO|NOTICE|WARN(?:ING)?|ERROR)\b|(?i:\W(?:level|lvl|severity)\W|\[info\])"
+    r"|\b(?:GET|POST|PUT|HEAD|PATCH|DELETE) /|\w\[\d+\]:"
+)
+
 
 class _Line(NamedTuple):
     tick: int
@@ -57,6 +63,12 @@ def find_routine_lines(texts: list[str]) -> list[Rule] | None:
                 shown = samples(line.text for line in hidden)
                 rules.append(Rule(pattern, f"routine lines like '{shown[-1]}'", shown, True))
     return rules[:MAX_RULES]
+
+
+def is_log(text: str) -> bool:
+    """A table also gains lines that are all alike, but each of those is news."""
+    lines = text.rstrip("\n").split("\n")[-200:]
+    return 3 * sum(bool(LOG_MARK.search(line[:MAX_LINE])) for line in lines) >= len(lines)
 
 
 def _arrivals(pages: list[list[str]]) -> list[list[str]] | None:

@@ -5,50 +5,96 @@ from argparse import Namespace
 
 from cron.support.units import counted
 from gateway.cli import screen
-from gateway.cli.command import JOB, Result, arg, command, switch
+from gateway.cli.command import JOB, Result, UsageError, arg, command, switch
 from gateway.cli.flags import fields_given, job_flags
 from gateway.service.client import Client, Json, refuse_inside_a_run
 
 # Longer than the gateway's own deadlines together, so that its explanation arrives.
 _PATIENCE = 200.0
-_DROPPED_SHOWN = 5
+_DROPPED_SHOWN, _KINDS_SHOWN, _HIDES_SHOWN = 5, 10, 15
 
 
 @command(
     "cron noise",
-    "cron noise status-page --apply",
-    JOB,
-    switch("--apply", "save the recommended filters"),
+    "cron noise status-page --apply\ncron noise status-page --apply 3",
+    arg("job", metavar="JOB", nargs="?", help="an id, or a name in any letter case"),
+    arg(
+        "--apply",
+        metavar="N",
+        nargs="?",
+        const=True,
+        default=False,
+        help="save proposal N, or the recommended one",
+    ),
 )
 def noise(client: Client, args: Namespace) -> Result:
-    """Find what changes on nearly every tick, and propose filters that hide it."""
-    if args.apply:
+    """Find a job's lists and what keeps changing in them, and propose filters that wake less."""
+    job, apply = _job_and_number(args)
+    if apply:
         refuse_inside_a_run()
 
     def show(data: Json) -> None:
+        for found in data["lists"]:
+            _show_list(found)
         if data["note"]:
             screen.say(data["note"] + "\n" * bool(data["suggestions"]))
         for suggestion in data["suggestions"]:
-            _show_suggestion(args.job, suggestion)
+            _show_suggestion(job, suggestion)
         if data["applied"]:
-            screen.say("The recommended filters are saved.", "green")
-        elif args.apply:
-            screen.say("Nothing was changed.")
+            which = "The recommended filters" if apply is True else f"The filters of {apply}"
+            screen.say(f"{which} are saved.", "green")
         elif any(suggestion["recommended"] for suggestion in data["suggestions"]):
-            screen.say("Nothing was changed. --apply saves the recommended filters.")
+            screen.say(
+                "Nothing was changed. --apply saves the recommended filters, --apply N others."
+            )
+        elif data["suggestions"] or apply:
+            screen.say("Nothing was changed." + " --apply N saves one." * bool(data["suggestions"]))
 
     client.timeout = _PATIENCE
-    return Result(client.post("/api/crons/noise", job_id=args.job, apply=args.apply), show)
+    return Result(client.post("/api/crons/noise", job_id=job, apply=apply), show)
+
+
+def _job_and_number(args: Namespace) -> tuple[str, bool | int]:
+    """In `--apply JOB`, the word after the flag is the job."""
+    if args.job is None and isinstance(args.apply, str):
+        return args.apply, True
+    if args.job is None:
+        raise UsageError("Give the JOB. See `wakegate cron noise --help`.")
+    if isinstance(args.apply, str) and not (args.apply.isdecimal() and int(args.apply[:9]) > 0):
+        raise UsageError("--apply takes a proposal's number, or nothing for the recommended one.")
+    return args.job, int(args.apply[:9]) if isinstance(args.apply, str) else args.apply
+
+
+def _show_list(found: Json) -> None:
+    if not found["changes"]:
+        return
+    key = ", ".join(found["key"]) or "their whole content"
+    screen.say(f"{found['name']}: {counted(found['count'], 'item')}, keyed by {key}", "bold")
+    names = {"added": "new item", "removed": "removed item"}
+    rows = (
+        [c["field"] or names[c["kind"]], f"{c['count']:,}", f"{c['ticks']:,}", c["example"]]
+        for c in found["changes"][:_KINDS_SHOWN]
+    )
+    screen.table(("CHANGE", "TIMES", "TICKS", "SUCH AS"), rows)
+    if (more := len(found["changes"]) - _KINDS_SHOWN) > 0:
+        screen.say(f"… and {counted(more, 'rarer field')}", "dim")
+    screen.say()
 
 
 def _show_suggestion(job: str, suggestion: Json) -> None:
     rank = "Recommended" if suggestion["recommended"] else "Alternative"
-    screen.say(f"{rank}: {suggestion['summary']}", "bold")
-    screen.say(f"  {suggestion['why']}\n")
-    for sample in suggestion["hides"]:
-        screen.say(f"  - {sample}")
+    screen.say(f"{suggestion['number']}. {suggestion['name']}", "bold")
+    screen.say(f"  {rank}: {suggestion['summary']}\n  {suggestion['why']}")
+    hides, more = suggestion["hides"][:_HIDES_SHOWN], len(suggestion["hides"]) - _HIDES_SHOWN
+    if hides:
+        screen.say("".join(f"\n  - {line}" for line in hides + [f"and {more} more"] * (more > 0)))
+    show_flags(job, suggestion["flags"])
+
+
+def show_flags(job: str, flags: list[str]) -> None:
+    """As a command to paste."""
     lines = [f"wakegate cron edit {shlex.quote(job)}"]
-    for word in suggestion["flags"]:
+    for word in flags:
         if word.startswith("--"):
             lines.append(shlex.quote(word))
         else:
@@ -69,25 +115,28 @@ def backtest(client: Client, args: Namespace) -> Result:
 
     def show(data: Json) -> None:
         screen.say(data["summary"], "bold")
-        total = len(data["dropped"]) + data["dropped_more"]
-        if not total:
-            if fields and data["observations"]:
-                screen.say("No change would have been dropped.")
-            return
-        screen.say(
-            f"You would not have heard of {counted(total, 'change')}, the rarest kind first:"
-        )
-        shown = data["dropped"] if args.all else _one_of_each_kind(data["dropped"], total)
-        for change in shown:
-            alike = f" (one of {change['alike']:,} alike)" if change["alike"] > 1 else ""
-            screen.say(f"\n{screen.moment(change['at'], data['timezone'])}{alike}", "bold")
-            screen.say("  " + change["diff"].replace("\n", "\n  "))
-        if total > len(shown):
-            hint = "" if args.all else f" --all shows {len(data['dropped'])}."
-            screen.say(f"\n… and {total - len(shown):,} more.{hint}")
+        if fields:
+            show_dropped(data, show_all=args.all)
 
     client.timeout = _PATIENCE
     return Result(client.post("/api/crons/backtest", job_id=args.job, **fields), show)
+
+
+def show_dropped(data: Json, *, show_all: bool) -> None:
+    total = len(data["dropped"]) + data["dropped_more"]
+    if not total:
+        if data["observations"]:
+            screen.say("No change would have been dropped.")
+        return
+    screen.say(f"You would not have heard of {counted(total, 'change')}, the rarest kind first:")
+    shown = data["dropped"] if show_all else _one_of_each_kind(data["dropped"], total)
+    for change in shown:
+        alike = f" (one of {change['alike']:,} alike)" if change["alike"] > 1 else ""
+        screen.say(f"\n{screen.moment(change['at'], data['timezone'])}{alike}", "bold")
+        screen.say("  " + change["diff"].replace("\n", "\n  "))
+    if total > len(shown):
+        hint = "" if show_all else f" `cron backtest --all` shows {len(data['dropped'])}."
+        screen.say(f"\n… and {total - len(shown):,} more.{hint}")
 
 
 def _one_of_each_kind(dropped: list[Json], total: int) -> list[Json]:

@@ -1,5 +1,10 @@
+import json
+import random
+
+import pytest
+
 from cron.lab.suggest import as_flags
-from tests.support.world import status
+from tests.support.world import Refused, status
 
 
 def page(minute, state="open"):
@@ -64,3 +69,86 @@ def test_a_pattern_that_starts_with_a_dash_stays_a_value():
         "--monitor-ignore",
         "a b",
     ]
+
+
+def stories(tick):
+    """One is new on every fifth tick, and the points of all rise on every tick."""
+    ids = range(tick // 5, tick // 5 + 6)
+    rows = [{"id": n, "title": f"Story {n}", "url": f"https://a.example/{n}"} for n in ids]
+    return [row | {"points": tick * 3 + row["id"], "stock": tick // 2} for row in rows]
+
+
+async def test_a_list_gets_counts_and_numbered_proposals_from_safest_to_quietest(world):
+    await watch(world, [json.dumps(stories(tick)) for tick in range(16)])
+    answer = await world.post("noise", job_id="job")
+    [found] = answer["lists"]
+    counts = {change["field"] or change["kind"]: change["ticks"] for change in found["changes"]}
+    assert (found["key"], counts) == (["id"], {"added": 3, "removed": 3, "points": 15, "stock": 7})
+    offered = answer["suggestions"]
+    assert [each["number"] for each in offered] == list(range(1, len(offered) + 1))
+    [best] = [each for each in offered if each["recommended"]]
+    assert best["fields"]["mute"] == ["field:points"] and best["wakes_after"] == 9
+    assert offered[-1]["name"].startswith("New items only") and offered[-1]["wakes_after"] == 3
+    assert any("of stock" in line for line in offered[-1]["hides"])
+
+    with pytest.raises(Refused, match="no proposal 9"):
+        await world.post("noise", job_id="job", apply=9)
+    await world.post("noise", job_id="job", apply=len(offered))
+    world.source(json.dumps(stories(19)))
+    assert status(await world.next()) == "no_change"
+    world.source(json.dumps(stories(20)))
+    assert "New: Story 9" in (await world.next())["message"]
+
+
+async def test_a_field_that_the_prompt_names_is_left_in(world):
+    await watch(world, [json.dumps(stories(tick)) for tick in range(8)], prompt="Mind the points.")
+    await world.post("noise", job_id="job", apply=True)
+    assert (await world.job())["mute"] == []
+
+
+def title(n):
+    words = "storm bridge council market school harbour railway garden museum festival clinic"
+    return " ".join(random.Random(n).sample(words.split(), 5)).capitalize() + f" no{'xyz'[n % 3]}"
+
+
+def quake(n):
+    return f"2026-03-{1 + n // 24:02} {n % 24:02}:10", f"{n * 7 % 50 / 10}", f"{100 + n * 13}"
+
+
+LISTINGS = {
+    "headlines that all turn over": lambda tick: (
+        "<html><h1>News</h1><ul>"
+        + "".join(f'<li><a href="/{n}">{title(n)}</a>' for n in range(tick * 4, tick * 4 + 4))
+        + "</ul><p>About us",
+        title(tick * 4 + 3),
+    ),
+    "rows that are only numbers": lambda tick: (
+        "<html><table><tr><th>Time<th>Size<th>Depth"
+        + "".join("<tr><td>" + "<td>".join(quake(n)) for n in range(tick + 8, tick, -1)),
+        quake(tick + 8)[2],
+    ),
+    "lines that are all alike": lambda tick: (
+        "".join(" ".join(quake(n)) + " km\n" for n in range(tick + 9)),
+        quake(tick + 8)[2],
+    ),
+    "a short list of lines that scrolls": lambda tick: (
+        "Latest\n" + "".join(f"{title(n)}\n" for n in range(tick * 2 + 3, tick * 2, -1)) + "End\n",
+        title(tick * 2 + 3),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", LISTINGS)
+async def test_plain_apply_never_hides_a_new_row(world, name):
+    await watch(world, [LISTINGS[name](tick)[0] for tick in range(15)])
+    await world.post("noise", job_id="job", apply=True)
+    for tick in range(15, 18):
+        body, news = LISTINGS[name](tick)
+        world.source(body)
+        assert news in (await world.next())["message"]
+
+
+async def test_what_saves_nothing_is_not_applied(world):
+    await watch(world, [json.dumps(stories(0))] * 6)
+    answer = await world.post("noise", job_id="job", apply=True)
+    assert not answer["applied"] and not (await world.job())["monitor_items"]

@@ -1,0 +1,167 @@
+"""From a job's history to suggestions: find its lists, count their changes, and propose edits."""
+
+from collections.abc import Iterator
+from statistics import median
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from cron.definition.define import edits_between, with_fields
+from cron.definition.spec import JobSpec
+from cron.formats import Document, FilterError
+from cron.formats.bundle import documents
+from cron.formats.options import Filters
+from cron.gates.items.fields import field_names, field_of
+from cron.gates.items.scan import read_items
+from cron.lab.lists.candidate import Candidate
+from cron.lab.lists.find import Found, content_lists, lists_in, main_list, try_out
+from cron.lab.lists.options import read_as
+from cron.lab.noise.activity import Activity, activity_of
+from cron.lab.noise.finder import Proposal, find_noise
+from cron.lab.noise.quieter import steps
+from cron.lab.noise.rows import Rows, squashed
+from cron.lab.noise.sample import MAX_BYTES, MAX_TICKS, MIN_TICKS
+from cron.lab.recording import Recording
+from cron.lab.suggest import Advice, Change, ListSummary, Suggestion
+
+_LISTS_FOLLOWED, _LOOKS_FOR_A_KEY = 4, 20
+_WHOLE_ROW = 30  # characters, from which a line can be understood without its neighbours
+
+Looks = list[list[Document]]
+
+
+class _Followed(Struct, frozen=True):
+    """A list, the job as it would be to read it, and what the list did."""
+
+    found: Found
+    spec: JobSpec
+    activity: Activity
+
+
+def advise(spec: JobSpec, recording: Recording) -> Advice:
+    sample = recording.newest(MAX_BYTES, MIN_TICKS).observations[-MAX_TICKS:]
+    distinct = {seen.snapshot.digest: seen for seen in sample}
+    inflated = {digest: recording.raw(seen) for digest, seen in distinct.items()}
+    bodies = [inflated[seen.snapshot.digest] for seen in sample]
+    looks = [
+        documents(body, seen.snapshot.content_type, seen.snapshot.url)
+        for body, seen in zip(bodies, sample, strict=True)
+    ]
+    found = _own_list(spec, looks) if spec.tracks_items else lists_in(spec, looks[-1])
+    lists = [_follow(spec, each, looks) for each in content_lists(found)[:_LISTS_FOLLOWED]]
+    rows = _rows(lists, bodies)
+    proposals = find_noise(bodies, sample[-1].snapshot.content_type, Filters.of(spec), rows)
+    suggestions = [_as_suggestion(spec, proposal) for proposal in proposals]
+    note = suggestions[0].why if suggestions and not suggestions[0].fields else ""
+    # Patterns are made for one format's text, so they carry over only within it.
+    is_text = [p for p in proposals if not (p.is_bold or p.filters.json or p.filters.feed)]
+    patterns = {"monitor_ignore": list(is_text[-1].filters.ignore)} if is_text else {}
+    hides = [line for line in is_text[-1].hides if not line.startswith("--")] if is_text else []
+    for followed, caution in _to_propose(spec, found, lists, looks, patterns):
+        suggestions += _for_list(spec, followed, caution, hides)
+    return Advice([*map(_summary, lists)], [each for each in suggestions if each.fields], note)
+
+
+def _own_list(spec: JobSpec, looks: Looks) -> list[Found]:
+    try:
+        own = Candidate("The job's items", {}, 1)
+        return [Found(own, *read_items(spec, looks[-1]))] if spec.has_items else []
+    except FilterError:
+        return []
+
+
+def _follow(
+    spec: JobSpec, found: Found, looks: Looks, more: dict[str, Any] | None = None
+) -> _Followed:
+    """The key is chosen again, now by the whole history."""
+    if found.options:
+        options = {name: value for name, value in found.options.items() if name != "monitor_id"}
+        plain = Candidate(found.candidate.name, options, found.candidate.score)
+        found = try_out(plain, spec, looks[-_LOOKS_FOR_A_KEY:]) or found
+        only = {"monitor_only": spec.monitor_only, "monitor_sort": False}
+        spec = read_as(spec, found.options | only)
+    spec = with_fields(spec, more or {})
+    return _Followed(found, spec, activity_of(spec, looks))
+
+
+def _rows(lists: list[_Followed], bodies: list[bytes]) -> Rows:
+    lasting = [each for each in lists if not each.activity.takes_turns]
+    arrivals: dict[bytes, list[tuple[str, ...]]] = {}
+    for each in lasting:
+        for tick, marks in each.activity.arrivals.items():
+            arrivals.setdefault(bodies[tick], []).extend(marks[:100])
+    items = [item for each in lasting for item in each.found.items]
+    names = {name for each in lasting for name in field_names(each.found.items)}
+    text = "".join(squashed(str(field_of(item, "text"))) for item in items)
+    return Rows(arrivals, frozenset(name.rpartition(".")[2] for name in names), text)
+
+
+def _to_propose(
+    spec: JobSpec, found: list[Found], lists: list[_Followed], looks: Looks, more: dict[str, Any]
+) -> Iterator[tuple[_Followed, str]]:
+    """All of the source as items, and then its main list alone. Each with its risk, if any."""
+    whole = next((each for each in found if not each.candidate.score), None)
+    is_lines = whole is not None and "monitor_json" not in whole.options
+    if whole and (lists or is_lines):
+        followed = _follow(spec, whole, looks, more if is_lines else {})
+        if not is_lines or _has_whole_rows(followed):
+            yield followed, ""
+        if not is_lines and len(whole.items) >= len(lists[0].found.items):
+            return
+    if not lists or (whole and is_lines and not main_list(found)):
+        return
+    first = _follow(spec, lists[0].found, looks, more) if more else lists[0]
+    others = [each for each in found if each.candidate.score and not each.candidate.is_furniture]
+    # Another list may gain a row that the history has not seen.
+    is_alone = all(each.size < 0.05 * others[0].size for each in others[1:]) and not lists[1:]
+    caution = "nothing outside this list is seen." if whole or len(found) > 1 else ""
+    is_fair = not caution or (is_alone and is_lines and first.activity.arrivals)
+    yield first, caution.capitalize() if is_fair else f"Careful: {caution}"
+
+
+def _has_whole_rows(followed: _Followed) -> bool:
+    """Lines make good items if the new ones say what they are about. `Degraded` alone does not."""
+    lengths = [len(row[0]) for rows in followed.activity.arrivals.values() for row in rows if row]
+    return bool(lengths) and median(lengths) >= _WHOLE_ROW
+
+
+def _for_list(
+    spec: JobSpec, followed: _Followed, caution: str, hides: list[str]
+) -> Iterator[Suggestion]:
+    has_patterns = followed.spec.monitor_ignore != spec.monitor_ignore
+    for step in steps(followed.spec, followed.found, followed.activity):
+        fields = edits_between(spec, with_fields(followed.spec, step.fields))
+        name = step.name
+        if followed.found.options:
+            name += f", in: {followed.found.candidate.name}"
+        is_safe = step.is_safe and not caution.startswith("Careful")
+        why = f"{step.why} {caution}".strip()
+        hidden = [*hides * has_patterns, *step.hides]
+        yield Suggestion(name, fields, why, hidden, is_safe, is_narrow=bool(caution))
+
+
+def _as_suggestion(spec: JobSpec, proposal: Proposal) -> Suggestion:
+    wanted = {f"monitor_{name}": value for name, value in asdict(proposal.filters).items()}
+    wanted["monitor_only"] = proposal.only or spec.monitor_only
+    if spec.tracks_items:  # which have no order, and their own kinds of change
+        wanted |= {"monitor_sort": spec.monitor_sort, "monitor_only": spec.monitor_only}
+    fields = {
+        name: list(value) if isinstance(value, tuple) else value
+        for name, value in wanted.items()
+        if value != getattr(spec, name)
+    }
+    name = "Without all that keeps changing" if proposal.is_bold else "Without the noise"
+    return Suggestion(name, fields, proposal.why, proposal.hides, not proposal.is_bold)
+
+
+def _summary(followed: _Followed) -> ListSummary:
+    changes = []
+    for name, kind in followed.activity.kinds.items():
+        what, _, field = name.partition(":")
+        counts = (kind.count, len(kind.ticks), kind.example)
+        changes.append(Change("changed" if field else what, field or None, *counts))
+    changes.sort(key=lambda change: (change.kind == "changed", -change.count))
+    found = followed.found
+    key = list(dict.fromkeys(name for names in found.keys.values() for name in names))
+    return ListSummary(found.candidate.name, len(found.items), key, changes[:40])

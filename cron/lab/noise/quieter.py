@@ -1,0 +1,103 @@
+"""Ways to wake less for a list, from the safest to the quietest."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from cron.definition.spec import JobSpec
+from cron.gates.items.rules import wakes_on
+from cron.lab.lists.find import Found
+from cron.lab.lists.meaning import asks_only_for_new, mentions, noise_kind, words
+from cron.lab.noise.activity import Activity, Kind
+from cron.lab.noise.rule import often
+from cron.lab.noise.verdict import WATCHED_LABEL
+from cron.support.units import counted
+
+BUSY = 0.25  # of ticks on which a field changes
+_MUTED_AT_ONCE = 100
+
+
+class Step(Struct, frozen=True):
+    """`fields` go on top of the options that select the list."""
+
+    name: str
+    fields: dict[str, Any]
+    why: str
+    hides: list[str]
+    is_safe: bool
+
+
+def steps(spec: JobSpec, found: Found, activity: Activity) -> Iterator[Step]:
+    """`spec` reads the list. No step hides a new item."""
+    fields = dict(list(activity.fields.items())[:_MUTED_AT_ONCE])
+    has_links = any(item.link for item in found.items)
+    kinds = {n: noise_kind(n, kind.values, has_links=has_links) for n, kind in fields.items()}
+    noise = {name: what for name, what in kinds.items() if what}
+    noise = {n: what for n, what in noise.items() if _is_spare(spec, found, activity, n, noise)}
+    why = "Wakes for each new, removed or changed item, and never for their order."
+    if noise:
+        why += f" Ignores {', '.join(f'{name} ({what})' for name, what in noise.items())}."
+    yield _muting("Every real change", spec, list(noise), why, activity, is_safe=True)
+
+    busy = [n for n, kind in fields.items() if often(len(kind.ticks), activity.ticks, BUSY)]
+    if busy := [name for name in busy if name not in noise]:
+        is_safe = asks_only_for_new(spec.prompt) and not any(
+            _may_be_news(spec, name, fields[name]) for name in busy
+        )
+        why = f"Also ignores the fields that change most often: {', '.join(busy)}. " + (
+            "The job's prompt asks only for new items."
+            if is_safe
+            else "Careful: if one of them is what you are watching, this hides it."
+        )
+        yield _muting("Without the busy fields", spec, [*noise, *busy], why, activity, is_safe)
+
+    if wakes_on(spec) != ("added",):
+        others = [name for name in activity.kinds if name != "added"]
+        why = "Wakes only when an item is new. No change to a known item is told, nor its leaving."
+        changes = {"monitor_on": ["added"], "monitor_only": ""}
+        yield Step("New items only", changes, why, _hidden(others, activity), False)
+
+
+def _is_spare(
+    spec: JobSpec, found: Found, activity: Activity, name: str, noise: dict[str, str]
+) -> bool:
+    """A time of last update is news if it is rare, or all that an item has beside its key."""
+    if mentions(spec.prompt, name) and not noise[name].startswith("a time"):
+        return False
+    if not noise[name].startswith("a time"):
+        return True
+    others = {n for item in found.items[:100] for n in item.fields} - {*noise}
+    others -= {field for key in found.keys.values() for field in key}
+    ticks = activity.fields[name].ticks
+    explained = {t for n, kind in activity.kinds.items() if n[6:] not in noise for t in kind.ticks}
+    is_habit = often(len(ticks), activity.ticks, 0.6) and not mentions(spec.prompt, name)
+    return bool(others) and (is_habit or (len(ticks) > 2 and ticks <= explained))
+
+
+def _may_be_news(spec: JobSpec, name: str, kind: Kind) -> bool:
+    """A field that holds records is a list of its own, and may gain an item."""
+    holds_records = any(
+        isinstance(value, list) and any(isinstance(each, dict) for each in value)
+        for value in kind.values
+    )
+    is_telling = WATCHED_LABEL.search(" ".join(words(name))) or name in ("text", "title", "value")
+    return holds_records or bool(is_telling) or mentions(spec.prompt, name)
+
+
+def _muting(
+    name: str, spec: JobSpec, fields: list[str], why: str, activity: Activity, is_safe: bool
+) -> Step:
+    mutes = [f"field:{field}" for field in fields]
+    changes = {"mute": [*spec.mute, *mutes]} if mutes else {}
+    return Step(name, changes, why, _hidden(mutes, activity), is_safe)
+
+
+def _hidden(names: list[str], activity: Activity) -> list[str]:
+    def line(name: str, kind: Kind) -> str:
+        if field := name.partition(":")[2]:
+            return f"hides {counted(kind.count, 'change')} of {field}, such as {kind.example}"
+        return f"hides {counted(kind.count, 'removed item')}, such as {kind.example!r}"
+
+    by_count = sorted(names, key=lambda name: -activity.kinds[name].count)
+    return [line(name, activity.kinds[name]) for name in by_count]
