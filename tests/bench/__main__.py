@@ -7,12 +7,13 @@ import signal
 import sys
 import time
 import traceback
+from pathlib import Path
 
 import structlog
 
 from tests.bench import machine
 from tests.bench.contenders.lineup import Lineup
-from tests.bench.parts import burst, cli, idle, items, latency, scale
+from tests.bench.parts import burst, cli, idle, items, latency, recordings, scale
 from tests.bench.plan import QUICK, Plan
 from tests.bench.report import Unsound, progress
 
@@ -20,7 +21,7 @@ from tests.bench.report import Unsound, progress
 def economy(plan, lineup):
     from tests.bench.economy import report
 
-    return f"## Wake economy\n\n{report()}"
+    return f"## Synthetic noise\n\n{report()}"
 
 
 PARTS = {
@@ -31,6 +32,7 @@ PARTS = {
     "cli": cli.measure,
     "scale": scale.measure,
     "items": items.measure,
+    "recordings": recordings.measure,
     "economy": economy,
 }
 
@@ -40,6 +42,8 @@ def arguments():
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)}; default all")
     parser.add_argument("--repeat", type=int, metavar="N", help="rounds for each contender")
     parser.add_argument("--quick", action="store_true", help="small sizes, to try the harness")
+    parser.add_argument("--recordings", type=Path, metavar="DIR", help="sources to replay")
+    parser.add_argument("--flags", type=Path, metavar="FILE", help="each recording's job flags")
     args = parser.parse_intermixed_args()
     if unknown := [name for name in args.parts if name not in PARTS]:
         parser.error(f"there is no part '{unknown[0]}'. Choose from {', '.join(PARTS)}.")
@@ -54,7 +58,12 @@ def main():
     """Exits 1 if a part could not be measured. A missed target is a result, not an error."""
     args, has_failed = arguments(), False
     plan = QUICK if args.quick else Plan()
-    plan = dataclasses.replace(plan, repeat=args.repeat or plan.repeat)
+    plan = dataclasses.replace(
+        plan,
+        repeat=args.repeat or plan.repeat,
+        recordings=args.recordings,
+        recording_flags=args.flags or plan.recording_flags,
+    )
     # Standard output is the report alone, and a TERM must still stop the daemons.
     structlog.configure(logger_factory=structlog.PrintLoggerFactory(sys.stderr))
     signal.signal(signal.SIGTERM, signal.default_int_handler)

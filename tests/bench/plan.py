@@ -1,6 +1,9 @@
 """How much work each part does."""
 
 from dataclasses import dataclass
+from pathlib import Path
+
+RECORDING_FLAGS = Path(__file__).with_name("recording_flags.toml")
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,9 @@ class Plan:
     calls_per_repeat: int = 5
     ledger_rows: int = 1_000_000
     items: int = 100_000
+    # A folder of recorded sources, and the file that gives each one its flags.
+    recordings: Path | None = None
+    recording_flags: Path = RECORDING_FLAGS
 
 
 QUICK = Plan(
