@@ -14,6 +14,7 @@ class Role(StrEnum):
     EXPLAIN = auto()
     FOLLOW_UP = auto()
     SCREEN = auto()
+    SETUP = auto()
 
 
 class Share(Struct, frozen=True, omit_defaults=True):

@@ -73,7 +73,9 @@ def _from_ledger(tx: Tx) -> list[_Figure]:
     def total(column: str) -> float:
         return float(sum(getattr(tally, column) for tally in tallies.values()))
 
-    runs = dict.fromkeys(get_args(Outcome), 0) | {key: it.ticks for key, it in tallies.items()}
+    runs = dict.fromkeys(get_args(Outcome), 0) | {
+        key: it.ticks for key, it in tallies.items() if key
+    }
     tokens = {"input": total("input_tokens"), "output": total("output_tokens")}
     jobs = tx.jobs.count_by_state()
     troubled = jobs.pop("troubled")

@@ -11,6 +11,7 @@ from gateway import __version__
 from gateway.service.jobs.manage import Standing
 from gateway.service.operation import OPERATIONS, Json, Operation
 from gateway.service.runs.control import Extras
+from gateway.service.runs.watch.new import Watching
 
 _JSON = "application/json"
 _OBJECT = {"type": "object"}
@@ -81,6 +82,8 @@ def _job_input(path: str) -> Json:
     parts: list[type[msgspec.Struct]] = [JobSpec, Standing]
     if path == "/api/crons/test":
         parts.append(Extras)
+    if path == "/api/crons/watch":
+        parts.append(Watching)
     properties = {}
     for part in parts:
         for field in msgspec.structs.fields(part):

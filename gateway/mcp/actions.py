@@ -16,6 +16,7 @@ from gateway.service.client import Client, Json
 
 _MOST_ROWS, _LONG_TEXT, _SHORT_TEXT = 50, 3000, 300
 _DRY_RUN_TIMEOUT = 3600
+_BLANKS: tuple[object, ...] = ("", [], False)
 _STANDING = "id name state paused_reason next_run_at last_outcome last_error held heartbeat_status"
 _RUN = "id trigger started_at outcome reason message error warnings model_calls cost_usd"
 
@@ -29,6 +30,9 @@ class Request(Struct, frozen=True):
     query: str = ""
     limit: Annotated[int, Meta(ge=0)] = 0
     offset: Annotated[int, Meta(ge=0)] = 0
+    wish: str = ""
+    list_number: Annotated[int, Meta(ge=0)] = 0
+    save: bool = False
 
 
 def act(client: Client, policy: Policy, arguments: Json) -> Json:
@@ -39,8 +43,8 @@ def act(client: Client, policy: Policy, arguments: Json) -> Json:
         raise Refusal(f"action must be one of {', '.join(ACTIONS)}.{did_you_mean(action, ACTIONS)}")
     request = convert({name: given.pop(name) for name in EXTRAS if name in given}, Request)
     # Some models fill in every field of a schema. Only an edit can mean something by a blank.
-    unused = [name for name, value in given.items() if value not in ("", [], False)]
-    if unused and action not in ("create", "update", "test"):
+    unused = [name for name, value in given.items() if value not in _BLANKS]
+    if unused and action not in ("create", "update", "test", "watch"):
         raise Refusal(f"`{action}` does not take {one_line(unused[0], 60)}. Use `update` for that.")
     perform: Callable[[], Json] = getattr(_Actions(client, policy, request, given), f"do_{action}")
     return {key: value for key, value in perform().items() if key != "warnings" or value}
@@ -71,6 +75,28 @@ class _Actions:
         return self._described(
             self._client.post("/api/crons/update", job_id=job["id"], **self._fields)
         )
+
+    def do_watch(self) -> Json:
+        self._policy.check_fields(self._fields, None)
+        request, given = self._request, {k: v for k, v in self._fields.items() if v not in _BLANKS}
+        given |= {"wish": request.wish, "list": request.list_number or None, "create": request.save}
+        given |= {"paused": True, "paused_reason": request.reason} if request.paused else {}
+        self._client.timeout = _DRY_RUN_TIMEOUT
+        answer = self._client.post("/api/crons/watch", **given, public_only=True)
+        lists = [_picked(each, ("number", "name", "count", "key")) for each in answer["lists"]]
+        found = {"lists": lists, "list_number": answer["list"], "feeds": answer["feeds"]}
+        chosen = {name: value for name, value in answer["fields"].items() if name not in given}
+        found |= {"chosen_fields": chosen, **_sampled(answer)}
+        return found | (self._described(answer) if request.save else _reply(answer))
+
+    def do_tune(self) -> Json:
+        job, request = self._job(), self._request
+        self._policy.check_job(job)
+        self._client.timeout = _DRY_RUN_TIMEOUT
+        given = {"wish": request.wish, "apply": request.save, "public_only": True}
+        answer = self._client.post("/api/crons/tune", job_id=job["id"], **given)
+        found = {"fields": answer["fields"], "saved": answer["applied"], **_sampled(answer)}
+        return _reply(answer, **found, backtest=answer["backtest"]["summary"])
 
     def do_list(self) -> Json:
         request = self._request
@@ -161,6 +187,14 @@ class _Actions:
 
 def _reply(answer: Json, /, **reply: Any) -> Json:
     return reply | {"warnings": _cut(answer["warnings"], _LONG_TEXT)}
+
+
+def _sampled(answer: Json) -> Json:
+    preview = answer["preview"]
+    rows = [_picked(row, ("key", "title", "link", "matches")) for row in preview["rows"][:5]]
+    names = [one_line(column["name"], 60) for column in preview["columns"]]
+    counts = {"items": preview["count"], "matching": preview["matching"]}
+    return counts | {"item_fields": names, "sample": rows, "chosen_by": answer["chosen_by"]}
 
 
 def _brief(job: Json) -> Json:

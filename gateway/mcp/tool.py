@@ -7,7 +7,10 @@ from gateway.mcp.policy import Policy
 from gateway.service.client import Json
 
 NAME = "cronjob"
-ACTIONS = ("create", "list", "update", "pause", "resume", "run", "remove", "test", "runs", "items")
+ACTIONS = (
+    *("create", "list", "update", "pause", "resume", "run", "remove", "test", "runs", "items"),
+    *("watch", "tune"),
+)
 
 _GUIDE = """\
 Create and manage scheduled jobs in wakegate. A job runs later, in a fresh session that knows \
@@ -15,8 +18,10 @@ nothing of this chat, so its prompt must stand alone. Each model wake costs mone
 nothing, so take the first of these that fits:
 
 1. A reminder: schedule "in 20m" and a message. No model.
-2. "Tell me when this page, feed or API changes": monitor_url, narrowed with monitor_css, \
-monitor_json, monitor_feed or monitor_text so that clocks and adverts do not count. There are \
+2. "Tell me when this page, feed or API changes": `watch` with monitor_url and the user's wish \
+finds its items and chooses the filters, and `tune` does so for a job. By hand: monitor_url, \
+narrowed with monitor_css, monitor_json, monitor_feed or monitor_text so that clocks and adverts \
+do not count. There are \
 monitor_price for a shop, monitor_csv and monitor_pdf, and monitor_render for JavaScript. Add \
 monitor_items for a list, monitor_on ["added"] for new items only. A `when` of "price < 100" wakes \
 once as it starts to hold. `items` lists what a job has seen. With message \
@@ -45,6 +50,9 @@ _EXTRAS: Json = {
     "context": {"type": "string", "description": "run, test: text for this run only"},
     "query": {"type": "string", "description": "list, items: only those that contain this"},
     "limit": {"type": "integer", "description": "list, runs, items: how many, up to 50"},
+    "wish": {"type": "string", "description": "watch, tune: what the user wants to hear about"},
+    "list_number": {"type": "integer", "description": "watch: use this one of the lists found"},
+    "save": {"type": "boolean", "description": "watch, tune: save it; otherwise it is only shown"},
     "offset": {"type": "integer", "description": "list, items: skip this many"},
 }
 EXTRAS = tuple(_EXTRAS)

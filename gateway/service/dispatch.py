@@ -42,6 +42,7 @@ from gateway.service.runs import (  # noqa: F401
     lab,
     noise,
     screened,
+    watch,
     webui,
     why,
 )

@@ -17,7 +17,7 @@ from tests.compat.declared import is_promised
 from tests.compat.visitor import Visitor
 from tests.support.channels import WebhookServer
 from tests.support.clock import FakeClock
-from tests.support.http import Response
+from tests.support.http import LoopbackServer, Response
 from tests.support.installed import eventually
 from tests.support.judge import judging
 from tests.support.model import ModelServer, call
@@ -59,6 +59,7 @@ class Tour(Visitor):
             channels={"hook": hook.table, "gone": gone.table},
             cron={"keep_quiet_runs": 1},
             gateway={"listen": "127.0.0.1:0"},
+            web={"allow": ["127.0.0.1"]},
             backup={"schedule": "every 1d"},
         )
         self.wakegate.home.dotenv.write_text(f"HOOK_SECRET={SECRET}\n")
@@ -85,7 +86,8 @@ class Tour(Visitor):
             self.tend_mail()
             self.remember()
             self.use_plain_http()
-            self.be_a_chat_agent()
+            with LoopbackServer(lambda request: Response(200, [{"id": 1}])) as site:
+                self.be_a_chat_agent(site)
             self.move_jobs()
             self.stop()
 
@@ -151,6 +153,10 @@ class Tour(Visitor):
             self.get("wait", run_id=self.post("run", job_id="page")["run"]["id"])
         self.cli("cron noise", "page")
         self.post("noise", job_id="page")
+        self.cli("cron tune", "page --no-model")
+        self.post("tune", job_id="page", ask_model=False)
+        self.cli("watch", "--monitor-script page.sh --yes --paused")
+        self.post("watch", monitor_script="page.sh")
         self.cli("cron backtest", "page --monitor-ignore '[0-9]+'")
         self.post("backtest", job_id="page", monitor_ignore=["[0-9]+"])
         self.note("webhook body", eventually(lambda: self.hook.events)[0])
@@ -271,13 +277,14 @@ class Tour(Visitor):
                 if line.startswith(("data:", ": keepalive")):
                     self.wakegate.post("/api/crons/run", job_id="later")
 
-    def be_a_chat_agent(self):
+    def be_a_chat_agent(self, site):
         policy = Policy(load(self.wakegate.home, FakeClock(), {}))
         arguments = input_schema(policy)["properties"]
         self.names |= {(f"arguments of MCP {NAME}", name) for name in arguments}
         self.names |= {(f"actions of MCP {NAME}", name) for name in arguments["action"]["enum"]}
         made = {"name": "asked", "schedule": "every 1d", "message": "Hello"}
         given = {"create": made, "update": {"job_id": "asked", "message": "Hi"}, "list": {}}
+        given |= {"watch": {"monitor_url": site.url}, "tune": {"job_id": "watch"}}
         with Client(self.wakegate.home) as client:
             for action in sorted(arguments["action"]["enum"], key=lambda name: name == "remove"):
                 fields = given.get(action, {"job_id": "asked"})

@@ -13,6 +13,7 @@ from msgspec import Struct
 from cron.formats import FilterError
 from cron.formats.charset import decode_body
 from cron.formats.html import html_source, html_to_text
+from cron.records.look import Page
 from cron.support.errors import Refusal
 from cron.support.http import BodyTooLarge, new_client, read_body
 from cron.support.secrets import Secrets
@@ -70,6 +71,19 @@ def web_tool(settings: WebSettings, resolver: Resolver, secrets: Secrets) -> Too
 
 
 async def _fetch(address: str, settings: WebSettings, resolver: Resolver) -> str:
+    page = await fetch_public(address, settings, resolver)
+    try:
+        return await _as_text(page)
+    except FilterError:
+        raise Refusal("The page's HTML is nested too deeply to read.") from None
+    except TooSlow as error:
+        raise Refusal(f"The page cannot be fetched: {error}") from None
+
+
+async def fetch_public(
+    address: str, settings: WebSettings, resolver: Resolver = resolve, limit: int = MAX_BODY
+) -> Page:
+    """One GET, in which each address, after a redirect too, must be allowed. Raises Refusal."""
     await (await new_client(trust_env=False)).aclose()  # loads httpx off the loop
     import httpx
 
@@ -77,17 +91,18 @@ async def _fetch(address: str, settings: WebSettings, resolver: Resolver) -> str
         with anyio.fail_after(_TIMEOUT):
             url = httpx.URL(address if "://" in address else f"https://{address}")
             for _ in range(_MAX_REDIRECTS + 1):
-                response, body = await _get(url, await _checked(url, settings, resolver))
+                response, body = await _get(url, await _checked(url, settings, resolver), limit)
+                if response.is_success:
+                    shown = str(url.copy_with(userinfo=b""))
+                    return Page(body, response.headers.get("content-type"), url=shown)
                 if not response.has_redirect_location:
-                    return await _as_text(response, body, str(url))
+                    raise Refusal(f"The server answered HTTP {response.status_code}.")
                 url = url.join(response.headers["location"])
     except TimeoutError:
         raise Refusal(f"The page took more than {_TIMEOUT} s.") from None
-    except FilterError:
-        raise Refusal("The page's HTML is nested too deeply to read.") from None
     except BodyTooLarge:
-        raise Refusal("The page is over 4 MiB.") from None
-    except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError, TooSlow) as error:
+        raise Refusal(f"The page is over {limit / MIB:.3g} MiB.") from None
+    except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError) as error:
         raise Refusal(f"The page cannot be fetched: {str(error) or repr(error)}") from None
     raise Refusal(f"The page redirects more than {_MAX_REDIRECTS} times.")
 
@@ -106,7 +121,9 @@ async def _checked(url: "httpx.URL", settings: WebSettings, resolver: Resolver) 
     return addresses
 
 
-async def _get(url: "httpx.URL", addresses: Sequence[str]) -> tuple["httpx.Response", bytes]:
+async def _get(
+    url: "httpx.URL", addresses: Sequence[str], limit: int
+) -> tuple["httpx.Response", bytes]:
     """Connects to a checked address, since a second look-up could give another.
 
     For the same reason no proxy is used. A fresh client shares no connection between names.
@@ -124,17 +141,15 @@ async def _get(url: "httpx.URL", addresses: Sequence[str]) -> tuple["httpx.Respo
                 timeout=httpx.Timeout(None, connect=_CONNECT_TIMEOUT),
             ) as response,
         ):
-            return response, await read_body(response, MAX_BODY) if response.is_success else b""
+            return response, await read_body(response, limit) if response.is_success else b""
     except (httpx.ConnectError, httpx.ConnectTimeout):
         if len(addresses) == 1:
             raise
-    return await _get(url, addresses[1:])
+    return await _get(url, addresses[1:], limit)
 
 
-async def _as_text(response: "httpx.Response", body: bytes, url: str) -> str:
-    kind = response.headers.get("content-type", "").lower()
-    if not response.is_success:
-        raise Refusal(f"The server answered HTTP {response.status_code}.")
+async def _as_text(page: Page) -> str:
+    body, kind, url = page.body, (page.content_type or "").lower(), page.url or ""
     if b"\0" in body[:1024] and "utf-16" not in kind:
         raise Refusal(f"The page is not text ({one_line(kind) or 'no content type'}).")
     if "html" in kind:

@@ -10,9 +10,9 @@ from gateway.cli.one_liner import COMMAND, with_command
 from gateway.cli.screen import moment
 from gateway.service.client import Client, Json
 
-_PAUSED = switch("--paused", "do not start it yet")
+PAUSED = switch("--paused", "do not start it yet")
+PAUSED_REASON = arg("--paused-reason", metavar="TEXT", help="why it is paused")
 _SHOWN_AS = {"True": "on", "''": "''"}
-_PAUSED_REASON = arg("--paused-reason", metavar="TEXT", help="why it is paused")
 _CURL = "curl -fsS -m 10 --retry 5"
 _JOBS = arg("jobs", metavar="JOB", nargs="*")
 
@@ -24,8 +24,8 @@ _JOBS = arg("jobs", metavar="JOB", nargs="*")
     'cron create "in 20m" --message Pizza',
     arg("schedule", metavar="SCHEDULE", help="'every 30m', '0 9 * * 1-5', 'in 2h' or 'manual'"),
     arg("prompt", metavar="PROMPT", nargs="?", help="what the model is asked on a wake"),
-    _PAUSED,
-    _PAUSED_REASON,
+    PAUSED,
+    PAUSED_REASON,
     COMMAND,
     job_flags(without=("schedule",)),
     aliases=("cron add",),
@@ -37,16 +37,16 @@ def create(client: Client, args: Namespace) -> Result:
     if args.prompt not in (None, fields["prompt"]):
         raise UsageError("The prompt was given twice. Give PROMPT or --prompt, not both.")
     with with_command(client.home, args, fields) as fields:
-        answer = client.post("/api/crons/create", **fields, **_standing(args))
-    return Result(with_ping_url(client, answer, fields), lambda data: _show_saved("Created", data))
+        answer = client.post("/api/crons/create", **fields, **standing(args))
+    return Result(with_ping_url(client, answer, fields), lambda data: show_saved("Created", data))
 
 
 @command(
     "cron edit",
     'cron edit repo --schedule "every 5m" --cooldown 1h --deliver ""',
     JOB,
-    _PAUSED,
-    _PAUSED_REASON,
+    PAUSED,
+    PAUSED_REASON,
     COMMAND,
     arg("--add-skill", metavar="NAME", action="append", help="load this skill too"),
     arg("--remove-skill", metavar="NAME", action="append", help="stop loading this skill"),
@@ -56,20 +56,20 @@ def create(client: Client, args: Namespace) -> Result:
 )
 def edit(client: Client, args: Namespace) -> Result:
     """Change a job. An empty string clears a field, and the other fields stay."""
-    fields = ({"skills": ""} if args.clear_skills else {}) | fields_given(args) | _standing(args)
+    fields = ({"skills": ""} if args.clear_skills else {}) | fields_given(args) | standing(args)
     fields |= {"add_skill": args.add_skill, "remove_skill": args.remove_skill}
     if args.command is None and all(value is None for value in fields.values()):
         raise UsageError("Give a flag to change. See `wakegate cron edit --help`.")
     with with_command(client.home, args, fields) as fields:
         answer = client.post("/api/crons/update", job_id=args.job, **fields)
-    return Result(with_ping_url(client, answer, fields), lambda data: _show_saved("Saved", data))
+    return Result(with_ping_url(client, answer, fields), lambda data: show_saved("Saved", data))
 
 
-def _standing(args: Namespace) -> Json:
+def standing(args: Namespace) -> Json:
     return {"paused": args.paused or None, "paused_reason": args.paused_reason}
 
 
-def _show_saved(verb: str, data: Json) -> None:
+def show_saved(verb: str, data: Json) -> None:
     job = data["job"]
     screen.say(f"{verb} job '{job['name']}' ({job['id']}).", "bold")
     screen.fields(_timing(data))

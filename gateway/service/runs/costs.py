@@ -5,6 +5,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cron.definition.spec import Text
+from cron.ledger.setup_meter import NO_JOB_YET
 from cron.records.call import Role, Share
 from cron.schedule import parse_moment
 from cron.store import Tx
@@ -85,6 +86,7 @@ async def costs(service: Service, query: Period) -> Json:
 
         total = sums(only.id if only else ALL_JOBS)
         names = {job.id: job.name for job in ([only] if only else tx.jobs.all())}
+        names |= {NO_JOB_YET: "(new watches)"} if NO_JOB_YET in tallies else {}
         jobs = [
             {"job_id": job_id, "name": names.get(job_id), **sums(job_id)}
             for job_id in dict.fromkeys([*names, *tallies])

@@ -11,6 +11,7 @@ from gateway.loader import load
 from gateway.mcp.actions import act
 from gateway.mcp.policy import GUARDED, Policy
 from gateway.service.client import Client
+from tests.support.http import LoopbackServer, Response
 from tests.support.installed import Installed
 
 POWERS = {
@@ -164,3 +165,18 @@ def test_replies_are_small(wakegate, cronjob):
 def test_a_wrong_call_is_explained(cronjob, action, arguments, error):
     with pytest.raises(Refusal, match=error):
         cronjob(action, **arguments)
+
+
+def test_watch_and_tune_keep_to_the_web_rules_and_the_grants(wakegate, cronjob):
+    with LoopbackServer(lambda request: Response(200, [{"id": 1, "price": 5}])) as site:
+        with pytest.raises(Refusal, match="loopback, private"):
+            cronjob("watch", monitor_url=site.url)
+        with pytest.raises(Refusal, match="may not set monitor_command"):
+            cronjob("watch", monitor_command="echo hello")
+        assert not site.requests
+        wakegate.configure(web={"allow": ["127.0.0.1"]})
+        wakegate.post("/api/gateway/reload")
+        made = cronjob("watch", monitor_url=site.url, name="prices", save=True, paused=True)
+        assert made["item_fields"] == ["id", "price"] and made["job"]["monitor_items"]
+        tuned = cronjob("tune", job_id="prices", wish="Under $10", save=True)
+        assert tuned["saved"] and tuned["fields"] == {"when": "price < 10"}

@@ -1,0 +1,167 @@
+"""The ways to watch a source, and the one that suits it best, with no model. Runs in a worker."""
+
+import re
+from typing import Any
+
+from cron.definition.define import fields_of
+from cron.definition.spec import JobSpec
+from cron.formats import Document, FilterError
+from cron.formats.html import check_selector, parse_page
+from cron.gates.items.condition import Condition
+from cron.gates.items.fields import MISSING, field_of
+from cron.gates.items.scan import read_items
+from cron.gates.walls import new_wall
+from cron.lab.lists.candidate import Candidate
+from cron.lab.lists.find import Found, content_lists, kind_for, lists_in, main_list, try_out
+from cron.lab.lists.html_lists import list_around
+from cron.lab.lists.kinds import Kind, kind_of, title_and_feeds
+from cron.lab.lists.meaning import asks_only_for_new, mentions
+from cron.lab.lists.options import FORMAT_OPTIONS, read_as
+from cron.lab.noise.logs import is_log
+from cron.lab.watch.preview import columns_of, key_fields, row_of
+from cron.lab.watch.usual import usual_options
+from cron.lab.watch.views import Feed, Reading, Survey
+from cron.support.errors import Refusal
+
+_ROWS_SHOWN = 10
+_BARE = 150  # characters, as in a title and "Loading…"
+_ABOUT_BUYING = re.compile(r"price|cheap|cost|stock|availab|sale|discount|[$€£¥]", re.I)
+_AS_ONE_TEXT: dict[Kind, dict[str, Any]] = {
+    "html": {"monitor_text": True},
+    "xml": {"monitor_text": True},
+    "json": {"monitor_json": "@"},
+    "pdf": {"monitor_pdf": True},
+    "text": {},
+}
+
+Look = list[Document]
+
+
+def survey(spec: JobSpec, look: Look, wish: str, point: str | None, is_new: bool) -> Survey:
+    """`spec` has the options that were given. `point` is the selector of a part of the page.
+
+    Raises FilterError or Refusal.
+    """
+    document = next((each for each in look if not each.error), Document(b""))
+    kind, bare = kind_for(spec, document), read_as(spec, {})
+    is_page = kind == "html" or (spec.monitor_feed and kind_of(document) == "html")
+    title, feeds = title_and_feeds(document) if is_page else ("", {})
+    if spec.monitor_feed and feeds:
+        raise Refusal(f"That is a page. Its feed is {next(iter(feeds))}", field="monitor_url")
+    chosen = _pointed_at(point, bare, look) if point else _as_given(spec, look)
+    if spec.lists_files or spec.monitor_tail:  # the source has its own items
+        found = [best := chosen or _of_a_path(spec, look)]
+    elif chosen and kind not in _AS_ONE_TEXT:  # which can be read in one way only
+        found = [best := chosen]
+    else:
+        found, best = _readings(bare, kind, look, wish, may_tail=is_new)
+        if is_new:
+            best = next((each for each in (best, *found) if _has_named_fields(spec, each)), best)
+        # An existing job that has selected a part of its source has said what it is about.
+        if chosen and (is_new or spec.monitor_css or spec.monitor_json not in (None, "@")):
+            best = chosen
+        if chosen and all(each.options != chosen.options for each in found):
+            found.insert(0, chosen)
+    place = next(n for n, each in enumerate(found) if each.options == best.options)
+    readings = [_reading(spec, each, wish) for each in found]
+    wall = new_wall(document, None, spec.monitor_url or "") if kind == "html" else None
+    is_bare = kind == "html" and b"<script" in document.raw and found[-1].size < _BARE
+    named = [Feed(*feed) for feed in feeds.items()]
+    return Survey(kind, title, named, readings, place, is_bare, wall.kind if wall else None)
+
+
+def _readings(
+    spec: JobSpec, kind: Kind, look: Look, wish: str, *, may_tail: bool
+) -> tuple[list[Found], Found]:
+    """All of them, and the best."""
+
+    def attempt(name: str, options: dict[str, Any] | None) -> Found | None:
+        return None if options is None else try_out(Candidate(name, options, 0), spec, [look])
+
+    lists = lists_in(spec, look, kind)
+    product = attempt("Price and availability", {"monitor_price": True}) if kind == "html" else None
+    text = attempt("The whole of it, as one text", _AS_ONE_TEXT.get(kind))
+    if not (found := [each for each in (*lists, product, text) if each]):
+        # A body of this kind that its format cannot read: the format says why.
+        read_items(read_as(spec, _AS_ONE_TEXT.get(kind, {f"monitor_{kind}": True})), look)
+        raise FilterError("Nothing in the source can be watched. Give a format's flag.")
+    if may_tail and spec.monitor_path and kind == "text" and lists:
+        ending = look[0].raw[-100_000:].decode(errors="replace")
+        if spec.monitor_path.endswith(".log") or is_log(ending):
+            tail = Found(
+                Candidate("The log's new lines", {"monitor_tail": True}, 0), lists[0].items, {}
+            )
+            return [tail, *found], tail
+    if product and (_ABOUT_BUYING.search(wish) or not main_list(lists)):
+        return found, product
+    best = _best_of_json(lists, wish) if kind == "json" else _best_of_text(lists, text, wish)
+    return found, best or found[0]
+
+
+def _has_named_fields(spec: JobSpec, found: Found) -> bool:
+    names = [*spec.monitor_id, *(name for name in spec.monitor_watch if name[0] != "!")]
+    names += Condition(spec.when).names if spec.when else ()
+    return all(any(field_of(item, name) is not MISSING for item in found.items) for name in names)
+
+
+def _best_of_json(lists: list[Found], wish: str) -> Found | None:
+    """One list only if it is plainly the one that is meant, since the rest would go unseen."""
+    whole = next((each for each in lists if not each.candidate.score), None)
+    arrays = [each for each in lists if each is not whole]
+    named = [each for each in arrays if mentions(wish, each.candidate.name.split(".")[-1])]
+    if len(named) == 1:
+        return named[0]
+    # An empty list may be the one that matters, as with a status page's incidents.
+    is_open = len(named) > 1 or any(not each.items for each in arrays)
+    return (None if is_open else main_list(lists)) or whole
+
+
+def _best_of_text(lists: list[Found], text: Found | None, wish: str) -> Found | None:
+    """Without a list, a diff says more than single lines do."""
+    lines = next((each for each in lists if not each.candidate.score), None)
+    is_listing = content_lists(lists) or asks_only_for_new(wish) or not (text and text.options)
+    return main_list(lists) or (lines if is_listing else text)
+
+
+def _of_a_path(spec: JobSpec, look: Look) -> Found:
+    if spec.monitor_tail:
+        return Found(Candidate("The log's new lines", {}, 1), [], {})
+    return Found(Candidate("The files", {}, 1), *read_items(read_as(spec, {}), look))
+
+
+def _as_given(spec: JobSpec, look: Look) -> Found | None:
+    """The format that was asked for, as items if it holds several. Raises FilterError."""
+    given = fields_of(spec)
+    if not (options := {name: given[name] for name in FORMAT_OPTIONS if name in given}):
+        return None
+    options |= {name: given[name] for name in ("monitor_items", "monitor_id") if name in given}
+    if spec.monitor_field or spec.monitor_id:
+        options["monitor_items"] = True
+    if not read_as(spec, options).has_items and (spec.monitor_css or spec.monitor_json):
+        listed = try_out(Candidate("As given", options | {"monitor_items": True}, 1), spec, [look])
+        # One element, or one JSON value that is no array, is better told as a text.
+        if listed and (
+            len(listed.items) != 1 or (spec.monitor_json and listed.items[0].key != "value")
+        ):
+            return listed
+    candidate = Candidate("As given", options, 1)
+    found = try_out(candidate, spec, [look])
+    return found or Found(candidate, *read_items(read_as(spec, options), look))
+
+
+def _pointed_at(point: str, spec: JobSpec, look: Look) -> Found:
+    check_selector(point, "point")
+    page = parse_page(look[0].raw, look[0].content_type)
+    candidate = list_around(page, element) if (element := page.css_first(point)) else None
+    if not (found := candidate and try_out(candidate, spec, [look])) or not found.items:
+        raise Refusal("That part of the page has no text to watch. Pick another.", field="point")
+    return found
+
+
+def _reading(spec: JobSpec, found: Found, wish: str) -> Reading:
+    columns, items, key = columns_of(found.items), found.items, key_fields(found.keys)
+    read = read_as(spec, found.options)
+    usual = usual_options(wish, items, columns, key) if read.has_items else {}
+    rows = [row_of(item) for item in items[:_ROWS_SHOWN]]
+    name, usual = found.candidate.name, {} if read.monitor_feed else usual
+    return Reading(name, len(items), key, found.options, usual, columns, rows, read.has_items)

@@ -1,0 +1,65 @@
+"""What rules can tell from a list and a wish: the kinds of change that count, and a limit."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from cron.gates.items.fields import as_number
+from cron.lab.lists.meaning import asks_only_for_new, has_running_noise, mentions, noise_kind
+from cron.lab.watch.views import Column
+from cron.records.item import Item
+
+_COMPARISONS = {
+    ">=": r"reach(?:es)?|hits?|at least",
+    ">": r"over|above|more than|exceeds?",
+    "<": r"under|below|less than|fewer than|cheaper than",
+    "<=": r"at most",
+}
+_LIMIT = re.compile(
+    rf"\b(?P<words>{'|'.join(_COMPARISONS.values())}) (?P<currency>[$€£¥]?)"
+    r"(?P<amount>-?\d(?:[\d.,]*\d)?)(?![\w%]|[.,]\d| ?(?:%|per ?cent|thousand|million|billion))",
+    re.I,
+)
+# A negation, a choice or a difference is more than a plain limit.
+_NOT_PLAIN = re.compile(r"\b(?:no|not|never|unless|except|or|by)\b|n't", re.I)
+
+
+def usual_options(
+    wish: str, items: Sequence[Item], columns: list[Column], key: list[str]
+) -> dict[str, Any]:
+    if when := _limit(wish, columns):
+        return {"when": when} | ({"monitor_on": ["added"]} if _wants_no_all_clear(wish) else {})
+    usual: dict[str, Any] = {"monitor_on": ["added"]} if asks_only_for_new(wish) else {}
+    if usual and key:  # No field's change counts anyway.
+        return usual
+    has_links = any(item.link for item in items)
+    noise = [c.name for c in columns if noise_kind(c.name, c.values, has_links=has_links)]
+    texts = [item.fields["text"] for item in items[:100] if "text" in item.fields]
+    noise += ["text"] * has_running_noise(texts)
+    noise = [name for name in dict.fromkeys(noise) if not mentions(wish, name)]
+    # With nothing else to change, a time of last update is the news.
+    if noise and {column.name for column in columns} - {*noise, *key}:
+        usual["mute"] = [f"field:{name}" for name in noise]
+    return usual
+
+
+def _wants_no_all_clear(wish: str) -> bool:
+    return bool(re.search(r"\b(?:once|new)\b", wish, re.I))
+
+
+def _limit(wish: str, columns: list[Column]) -> str | None:
+    """From one comparison in the wish, if just one numeric field can be meant."""
+    limits = list(_LIMIT.finditer(wish))
+    if len(limits) != 1 or _NOT_PLAIN.search(wish):
+        return None
+    numeric = [column.name for column in columns if column.kind == "number"]
+    about = f"{wish} price" if limits[0]["currency"] else wish
+    named = [name for name in numeric if mentions(about, name)]
+    named = [name for name in named if not re.search(r"(?:_id|Id|ID|\bid)$|`", name)]
+    if len(named) != 1:
+        return None
+    sign = next(
+        s for s, words in _COMPARISONS.items() if re.fullmatch(words, limits[0]["words"], re.I)
+    )
+    field = named[0] if re.fullmatch(r"[A-Za-z_][\w.]*", named[0]) else f"`{named[0]}`"
+    return f"{field} {sign} {as_number(limits[0]['amount'])}"

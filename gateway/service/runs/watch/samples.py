@@ -1,0 +1,115 @@
+"""One look at a source, outside any run. It is kept a while, to try more flags on."""
+
+import secrets
+
+import anyio
+import anyio.to_thread
+from anyio.lowlevel import RunVar
+from msgspec import Struct
+
+from cron.definition.options import flag
+from cron.definition.spec import JobSpec
+from cron.formats import Document, bundle
+from cron.records.job import Job
+from cron.records.look import Page
+from cron.records.run import new_run
+from cron.sources.kinds import identity_of, source_of
+from cron.sources.limits import max_bytes
+from cron.steps.context import Context
+from cron.support.cancel import CancelEvent
+from cron.support.errors import Refusal, SourceError
+from cron.support.units import MINUTE
+from gateway.agent.tools.web import fetch_public
+from gateway.service.core import Service
+
+KEPT_FOR = 10 * MINUTE
+MAX_KEPT = 4
+# These would reach addresses, or send requests, that the check of one plain GET does not cover.
+_NOT_PUBLIC = (
+    "monitor_render",
+    "monitor_more_urls",
+    "monitor_method",
+    "monitor_body",
+    "monitor_header",
+    "monitor_cookies",
+)
+
+_kept: RunVar[dict[str, "Sample"]] = RunVar("watch_samples")
+
+
+class Sample(Struct, frozen=True):
+    """`source` is what it is a look at, and under which rules. Secrets in it are masked."""
+
+    id: str
+    source: tuple[object, ...]
+    look: list[Document]
+
+
+def kept(sample_id: str | None) -> Sample | None:
+    return _kept.get({}).get(sample_id or "")
+
+
+async def sample_of(
+    service: Service, job: Job, sample_id: str | None = None, *, public_only: bool = False
+) -> Sample:
+    """The kept sample if it is of this source, or else a new one. Raises Refusal."""
+    source = (*identity_of(job.spec), public_only)
+    if (sample := kept(sample_id)) and sample.source == source:
+        return sample
+    page = await (_read_public(service, job.spec) if public_only else _read(service, job))
+    look = await anyio.to_thread.run_sync(_documents, service, job.spec, page)
+    samples = _kept.get(None) or {}
+    _kept.set(samples)
+    sample = Sample(secrets.token_hex(12), source, look)
+    samples[sample.id] = sample
+    if len(samples) > MAX_KEPT:
+        del samples[next(iter(samples))]
+    service.tasks.start_soon(_forget, samples, sample.id)
+    return sample
+
+
+async def _forget(samples: dict[str, Sample], sample_id: str) -> None:
+    await anyio.sleep(KEPT_FOR)
+    samples.pop(sample_id, None)
+
+
+async def _read(service: Service, job: Job) -> Page:
+    setup, source = service.setup, source_of(job.spec)
+    if not source:
+        raise Refusal("Give the URL to watch.", field="monitor_url")
+    secrets, places = setup.secrets_for(job.spec), service.engine.places
+    context = Context(setup, service.clock, places, secrets, CancelEvent(), is_dry=True)
+    try:
+        page = await source.read(
+            context.request(job, new_run(job.id, "manual", service.clock.now()))
+        )
+    except SourceError as error:
+        raise Refusal(secrets.mask(str(error)), field=source.OPTION) from None
+    assert page is not None  # only a source that was shown its last look may answer None
+    return page
+
+
+async def _read_public(service: Service, spec: JobSpec) -> Page:
+    if not spec.monitor_url:
+        raise Refusal("Give the URL to watch.", field="monitor_url")
+    for name in (name for name in _NOT_PUBLIC if getattr(spec, name)):
+        raise Refusal(f"{flag(name)} cannot be used here. Use `wakegate watch`.", field=name)
+    try:
+        return await fetch_public(
+            spec.monitor_url, service.loaded.config.web, limit=max_bytes(spec)
+        )
+    except Refusal as refusal:
+        raise Refusal(refusal, field="monitor_url") from None
+
+
+def _documents(service: Service, spec: JobSpec, page: Page) -> list[Document]:
+    hidden = service.setup.secrets_for(spec)
+
+    def masked(part: Page) -> Document:
+        url, error = part.url and hidden.mask(part.url), part.error and hidden.mask(part.error)
+        body = hidden.mask_bytes(part.body)
+        return Document(body, part.content_type, url, hidden.mask(part.origin), error)
+
+    if page.content_type == bundle.CONTENT_TYPE:
+        return bundle.documents(page.body, page.content_type)
+    return [masked(part) for part in page.parts or (page,)]

@@ -1,0 +1,131 @@
+import json
+import random
+
+import pytest
+
+from cron.definition.spec import JobSpec
+from cron.formats import Document
+from cron.gates.items.scan import read_items
+from cron.lab.lists.find import lists_in, main_list
+from cron.lab.lists.keys import find_key
+from cron.lab.lists.options import read_as
+from cron.lab.watch.survey import survey
+from cron.records.item import Item
+
+SPEC = JobSpec(monitor_url="https://shop.example/")
+NAMES = ["Red kettle", "Frying pan", "Stock pot", "Bread knife", "Pepper mill", "Salad bowl"]
+MENU = "".join(f'<li><a href="/{n}">A section of the site, number {n}</a>' for n in range(30))
+
+
+def look(body):
+    text = body if isinstance(body, str) else json.dumps(body)
+    return [Document(text.encode(), None, SPEC.monitor_url)]
+
+
+def items(options, body):
+    return read_items(read_as(SPEC, options), look(body))[0]
+
+
+def shop(names, state="plenty"):
+    def card(n, name):
+        classes = f"css-1x9z8k {state} col-md-4 {'odd' if n % 2 else 'even'}"
+        inside = f'<h3><a href="/p/{name[:3]}">{name}</a></h3><b class="price">${len(name)}.00</b>'
+        return f'<div class="{classes}">{inside}<button>Add to basket</button></div>'
+
+    cards = [card(n, name) for n, name in enumerate(names)]
+    rows = "".join(f'<div class="row">{"".join(cards[n : n + 3])}</div>' for n in (0, 3, 6))
+    return f"<html><nav><ul>{MENU}</ul></nav><main><h1>Shop</h1>{rows}</main>"
+
+
+def test_cards_in_a_grid_are_one_list_whatever_their_order_or_state():
+    found = main_list(lists_in(SPEC, look(shop(NAMES))))
+    assert [item.title for item in found.items] == NAMES
+    assert (found.items[0].key, found.items[0].fields["price"]) == (
+        "https://shop.example/p/Red",
+        "$10.00",
+    )
+    later = random.Random(1).sample([*NAMES, "Tea towel"], 7)
+    assert [item.title for item in items(found.options, shop(later, "sold-out"))] == later
+
+
+def test_pointing_at_a_part_of_a_card_gives_its_siblings():
+    found = survey(SPEC, look(shop(NAMES)), "", ".row:nth-of-type(2) .price", True)
+    assert found.readings[found.best].count == len(NAMES)
+
+
+def test_tables_with_other_headers_are_other_lists():
+    def table(header, names):
+        rows = "".join(
+            f'<tr class="{"ab"[n % 2]}"><td>{name}<td>{n}' for n, name in enumerate(names)
+        )
+        return f"<h2>{header}s</h2><table><tr><th>{header}<th>Count{rows}</table>"
+
+    found = lists_in(SPEC, look(f"<html>{table('Tool', NAMES)}{table('Town', ['Ayr', 'Ely'])}"))
+    assert [(f.candidate.name, len(f.items), f.keys[""]) for f in found[:2]] == [
+        ("Tools", 6, ("Tool",)),
+        ("Towns", 2, ("Town",)),
+    ]
+
+
+def test_a_sitemaps_children_are_its_fields():
+    urls = "".join(
+        f"<url><loc>https://a.example/{n}</loc><lastmod>1</lastmod></url>" for n in range(9)
+    )
+    [found, *_] = lists_in(SPEC, look(f'<?xml version="1.0"?><urlset>{urls}</urlset>'))
+    assert found.items[2].fields == {"loc": "https://a.example/2", "lastmod": "1"}
+
+
+RECORDS = [{"id": n, "name": name, "size": 1} for n, name in enumerate(NAMES)]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        RECORDS,
+        {"tags": ["a", "b"], "odd key": {"hits": RECORDS}},
+        {"features": [{"type": "Feature", "properties": record} for record in RECORDS]},
+        {"groups": [{"rows": RECORDS[:2]}, {"rows": RECORDS[2:]}]},
+        {"byId": {f"k{record['id']}": record for record in RECORDS}},
+    ],
+)
+def test_a_json_list_is_found_wherever_it_is(body):
+    found = lists_in(SPEC, look(body))
+    assert RECORDS in [[item.fields for item in each.items] for each in found]
+
+
+def test_everything_includes_lists_and_values_that_come_later():
+    def body(alerts, **more):
+        return {"data": {"rows": RECORDS, "alerts": alerts, "open": True}, **more}
+
+    whole = lists_in(SPEC, look(body([])))[-1]
+    later = items(whole.options, body([{"id": "x"}], notices=[{"id": "y"}], note="Hello"))
+    assert [(item.list, item.key) for item in later if item.list != "data.rows"] == [
+        ("notices", "y"),
+        ("data.alerts", "x"),
+        ("", "value"),
+    ]
+    assert later[-1].fields["note"] == "Hello" and later[-1].fields["data"]["open"]
+
+
+def test_a_key_that_is_given_out_anew_loses_to_one_that_lasts():
+    def rows(seed):
+        names = random.Random(seed).sample(NAMES, 6)
+        return [
+            Item({"id": 50 + n, "name": name, "size": len(name)}) for n, name in enumerate(names)
+        ]
+
+    assert find_key([rows(0)]) == ("id",)
+    assert find_key([rows(seed) for seed in range(5)]) == ("name",)
+
+
+def test_a_measure_is_no_key_but_a_pair_of_names_can_be():
+    assert find_key([[Item({"price": n, "status": f"s{n}"}) for n in range(5)]]) == ()
+    pairs = [Item({"city": city, "date": day, "seats": 1}) for city in "AB" for day in "xy"]
+    assert find_key([pairs]) == ("city", "date")
+
+
+@pytest.mark.parametrize(
+    "body", ["", "[]", "{}", "null", "<html>", "[[1, 2], [3]]", "<ul><li><li>"]
+)
+def test_an_empty_or_odd_body_still_has_a_reading(body):
+    assert survey(SPEC, look(body), "", None, True).readings
