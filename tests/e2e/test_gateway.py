@@ -176,7 +176,11 @@ def test_the_demo_ticks_wakes_stops_and_carries_on(wakegate, tmp_path):
             )
         eventually(lambda: "quiet_tick" in log.read_text())
         assert "relay" in log.read_text()
-        watched = Path(log.read_text().split(">> ")[1].split()[0])
+        outages, _, watched = (Path(s.split()[0]) for s in log.read_text().split(">> ")[1:4])
+        assert ("--when 'Customers >= 1000'" in log.read_text()) == (not start)
+        outages.write_text(f"{outages.read_text()}Lane {start}, 25\nTown {start}, 2400\n")
+        eventually(lambda start=start: f"Now matches: Town {start}" in log.read_text())
+        assert log.read_text().count("Now matches") == 1
         watched.write_text(news)
         eventually(lambda news=news: f"| +{news}" in log.read_text())
         assert ("| -FAIL: first" in log.read_text()) == bool(start)

@@ -60,7 +60,7 @@ def _check_model(home: Home) -> list[str]:
 
 @command("demo", "demo --provider ollama --model qwen3:8b", *_MODEL, manages_jobs=True)
 def demo(client: Client, args: Namespace) -> Result:
-    """Watch a file and this folder's git repository, in a home of its own: ./.demo."""
+    """Watch a local page, a file and this git repository, in a home of its own: ./.demo."""
     from gateway.cli.demo import run_demo
     from gateway.config.scaffold import Choice
 
