@@ -25,6 +25,7 @@ from cron.ticker import HEARTBEAT, Ticker
 from gateway import __version__
 from gateway.api.server import serving
 from gateway.api.token import read_token
+from gateway.chat.door import Door
 from gateway.config import logs
 from gateway.config.home import Home
 from gateway.delivery.pinger import ping_while_healthy
@@ -81,6 +82,7 @@ async def serve(service: Service, on_ready: Callable[[Service], None] | None = N
         async with anyio.create_task_group() as ticking:
             ticking.start_soon(ticker.run)
             ticking.start_soon(FileEvents(service.runner).run)
+            ticking.start_soon(Door(service).run)
             ticking.start_soon(ping_while_healthy, service.clock, lambda: _ping_url(service))
             ticking.start_soon(back_up_on_schedule, service)
             notifier.ready(f"Watching {service.home.root}")

@@ -25,10 +25,14 @@ def post(
     *,
     is_bounce: bool = False,
     reply_to: str | None = None,
+    buttons: tuple[tuple[str, str], ...] = (),
 ) -> None:
     """With no job, the message is the gateway's own."""
     by_model = job is not None and kind == "report" and setup.calls_model(job.spec)
-    tx.news.add(job.id if job else "", run.id if run else None, kind, now, text, by_model=by_model)
+    if job or kind != "answer":  # What a chat says to a tap is no news.
+        tx.news.add(
+            job.id if job else "", run.id if run else None, kind, now, text, by_model=by_model
+        )
     rest_at = setup.output_file(run) if run else None
     for channel in channels:
         whole = (
@@ -49,6 +53,7 @@ def post(
                 parts=len(parts),
                 is_bounce=is_bounce,
                 reply_to=reply_to,
+                buttons=buttons if number == len(parts) else (),
             )
             tx.outbox.add(entry)
 

@@ -46,6 +46,10 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     is_throttled: bool = False
     # The chat's own id for the message that this one answers.
     reply_to: str | None = None
+    # The label and token of each. A report, an alert or an approval gets its own as it is sent.
+    buttons: tuple[tuple[str, str], ...] = ()
+    # The chat's own id for it, once it is sent.
+    message_id: str | None = None
 
 
 _decode = decoder(Entry)

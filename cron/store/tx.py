@@ -7,6 +7,7 @@ from cron.store.approvals import Approvals
 from cron.store.backups import Backups
 from cron.store.calls import Calls
 from cron.store.changes import Changes, Event
+from cron.store.chat import Buttons, Inbox, SentMessages
 from cron.store.conversations import Conversations, FollowUps
 from cron.store.findings import FindingRows
 from cron.store.hooks import Hooks
@@ -45,6 +46,9 @@ class Tx:
         self.incidents = Incidents(db)
         self.outbox = Outbox(db, self.changes)
         self.news = News(db)
+        self.buttons = Buttons(db)
+        self.sent_messages = SentMessages(db)
+        self.inbox = Inbox(db)
         self.notes = Notes(db)
         self.hooks = Hooks(db)
         self.followers = Followers(db)

@@ -32,6 +32,11 @@ class Account(Struct, frozen=True):
             raise DeliveryError(f"{name} holds characters that no token has. Correct it, {RELOAD}.")
         return token
 
+    def chat_id(self) -> str | int:
+        if self.settings.chat_id is None:
+            raise DeliveryError("chat_id is missing. `wakegate channels pair NAME` finds it.")
+        return self.settings.chat_id
+
     def url(self) -> str:
         name = self.settings.url_env
         url = self.variable(name) if name else self.settings.url or ""

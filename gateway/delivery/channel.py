@@ -7,6 +7,8 @@ from msgspec import Struct
 from cron.records.run import MailKind
 from cron.support.errors import WakegateError
 
+LINK_LABEL = "Open in wakegate"
+
 
 class Mail(Struct, frozen=True):
     """One part of a message. `id` stays the same on every attempt."""
@@ -17,6 +19,11 @@ class Mail(Struct, frozen=True):
     job_name: str
     run_id: str | None
     message: str
+    # The label and token of each, on a channel that listens. On any other, a link to the panel.
+    buttons: tuple[tuple[str, str], ...] = ()
+    link: str | None = None
+    # The chat's own id for the message that this one answers.
+    reply_to: str | None = None
 
 
 class DeliveryError(WakegateError):
@@ -30,5 +37,8 @@ class DeliveryError(WakegateError):
 
 
 class Channel(Protocol):
-    async def send(self, mail: Mail) -> None:
-        """One attempt, with its own deadline. Raises only DeliveryError."""
+    async def send(self, mail: Mail) -> str | None:
+        """One attempt, with its own deadline. Raises only DeliveryError.
+
+        Returns the chat's id for the message, if replies to it can be heard.
+        """

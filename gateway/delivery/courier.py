@@ -21,6 +21,7 @@ from cron.support.locks import try_lock
 from gateway.config.home import Home
 from gateway.config.settings import Config
 from gateway.delivery import retries
+from gateway.delivery.buttons import offer, usual_choices
 from gateway.delivery.channel import DeliveryError, Mail
 from gateway.delivery.retries import GIVE_UP_AFTER
 from gateway.delivery.routing import Routing
@@ -128,11 +129,13 @@ class Courier:
 
     async def _attempt(self, entry: Entry, *, is_extra: bool) -> Entry:
         loaded, failure = self._loaded(), None
-        mail = Mail(entry.key, entry.kind, entry.job_id, entry.job_name, entry.run_id, entry.text)
         try:
-            await loaded.routing.directory.open(entry.channel).send(mail)
+            channel = loaded.routing.directory.open(entry.channel)
+            entry = replace(entry, message_id=await channel.send(await self._mail(entry, loaded)))
         except DeliveryError as error:
             failure = error
+        except StoreError as error:
+            failure = DeliveryError(str(error))
         except Exception as error:  # One message that cannot be rendered must not block the rest.
             log.exception("send_crashed", channel=entry.channel)
             failure = DeliveryError(
@@ -146,6 +149,21 @@ class Courier:
                 "delivery_failed", channel=entry.channel, state=entry.state, error=entry.error
             )
         return entry
+
+    async def _mail(self, entry: Entry, loaded: Loaded) -> Mail:
+        """A message's last part has its buttons or, where nothing listens, a link to the panel."""
+        buttons, link, base = entry.buttons, None, loaded.config.gateway.public_base
+        settings, now = loaded.routing.directory.listening.get(entry.channel), self._clock.now()
+        if entry.part == entry.parts and entry.job_id:
+            if settings and entry.kind != "answer":
+                buttons = await self._store.write(
+                    lambda tx: offer(tx, entry.channel, settings, usual_choices(tx, entry), now)
+                )
+            elif base and not settings:
+                run = f"/runs/{entry.run_id}" if entry.run_id else ""
+                link = f"{base}/#/jobs/{entry.job_id}{run}"
+        about = (entry.kind, entry.job_id, entry.job_name, entry.run_id)
+        return Mail(entry.key, *about, entry.text, buttons, link, entry.reply_to)
 
     async def _save(self, entry: Entry, passed: Entry | None) -> None:
         """`passed` is the head, if this entry was a probe."""
@@ -181,6 +199,8 @@ def _record(tx: Tx, entry: Entry, passed: Entry | None, loaded: Loaded) -> None:
         return
     is_news = entry.state == "failed" and not tx.outbox.is_known_dead(entry)
     tx.outbox.save(entry)
+    if entry.message_id and entry.run_id and entry.channel in loaded.routing.directory.listening:
+        tx.sent_messages.add(entry.channel, entry.message_id, entry.run_id)
     if passed:
         if (head := tx.outbox.get(passed.id)) and head.state == "pending":
             tx.outbox.save(retries.after_probe(head, entry, loaded.config.delivery.retry_after[0]))

@@ -18,8 +18,9 @@ from gateway.config.channels import (
     url_problem,
 )
 from gateway.delivery.account import RELOAD, Account
+from gateway.delivery.attachments import FEW_PARTS, LONGEST_FILE, TakesFiles, WithAttachments
 from gateway.delivery.channel import Channel, DeliveryError
-from gateway.delivery.channels import apprise, discord, ntfy, slack, telegram, webhook
+from gateway.delivery.channels import apprise, discord, ntfy, slack, slack_bot, telegram, webhook
 from gateway.delivery.split import Limit, clip_whole, split
 
 _HOME_CHAT = "TELEGRAM_HOME_CHANNEL"
@@ -40,6 +41,12 @@ _CHANNELS: dict[Kind, Callable[[Account], _Described]] = {
     "webhook": webhook.Webhook,
     "apprise": apprise.Apprise,
 }
+_TAKE_FILES: dict[Kind, Callable[[Account], TakesFiles]] = {
+    "telegram": telegram.Telegram,
+    "discord": discord.Discord,
+    "slack": slack_bot.SlackBot,
+    "ntfy": ntfy.Ntfy,
+}
 _LIMITS: dict[Kind, Limit] = {
     "telegram": telegram.LIMIT,
     "discord": discord.LIMIT,
@@ -54,6 +61,7 @@ class ChannelInfo(Struct, frozen=True):
     kind: str
     destination: str
     problem: str | None
+    listens: bool
 
 
 class Directory:
@@ -63,6 +71,7 @@ class Directory:
         self._tables, self._clock = tables, clock
         self._secrets = secrets.hiding(values=channel_secrets(tables, secrets))
         self._by_folded = {name.casefold(): name for name in tables}
+        self.listening = {name: settings for name, settings in tables.items() if settings.listen}
 
     @property
     def names(self) -> list[str]:
@@ -77,11 +86,21 @@ class Directory:
             return "local"
         return self._find(target)[0]
 
-    def kind(self, target: str) -> Kind | None:
+    def settings(self, target: str) -> ChannelSettings | None:
         try:
-            return self._find(target)[1].kind
+            return self._find(target)[1]
         except Refusal:
             return None
+
+    def kind(self, target: str) -> Kind | None:
+        return settings.kind if (settings := self.settings(target)) else None
+
+    def account(self, settings: ChannelSettings) -> Account:
+        return Account(settings, self._secrets, self._clock)
+
+    def default_bot(self) -> ChannelSettings:
+        """The Telegram bot that the variables alone describe."""
+        return ChannelSettings(kind="telegram", base_url=self._secrets.get(_TELEGRAM_SERVER))
 
     def has_secret(self, text: str) -> bool:
         return self._secrets.mask(text) != text
@@ -98,7 +117,9 @@ class Directory:
         if settings.kind == "webhook":
             return [clip_whole(message, webhook.MAX_CHARACTERS, rest_at)]
         is_email = apprise.is_email(settings.url or self._secrets.get(settings.url_env or "") or "")
-        return split(message, apprise.EMAIL_LIMIT if is_email else _LIMITS[settings.kind], rest_at)
+        parts = split(message, apprise.EMAIL_LIMIT if is_email else _limit(settings), rest_at)
+        is_file = settings.attaches and len(parts) > FEW_PARTS
+        return [clip_whole(message, LONGEST_FILE, rest_at)] if is_file else parts
 
     def open(self, target: str) -> Channel:
         """Raises a DeliveryError, never permanent, if the channel or a variable is missing."""
@@ -109,14 +130,19 @@ class Directory:
             settings = self._find(target)[1]
         except Refusal as refusal:
             raise DeliveryError(str(refusal)) from None
-        return _CHANNELS[settings.kind](Account(settings, self._secrets, self._clock))
+        account = self.account(settings)
+        if settings.attaches:
+            return WithAttachments(_TAKE_FILES[settings.kind](account), _limit(settings))
+        return (slack_bot.SlackBot if settings.is_slack_bot else _CHANNELS[settings.kind])(account)
 
     def _describe(self, name: str) -> ChannelInfo:
         kind = self._tables[name].kind if name in self._tables else "telegram"
         try:
-            return ChannelInfo(name, kind, self._open(name).destination, None)
+            return ChannelInfo(
+                name, kind, self._open(name).destination, None, name in self.listening
+            )
         except DeliveryError as error:
-            return ChannelInfo(name, kind, "", str(error))
+            return ChannelInfo(name, kind, "", str(error), name in self.listening)
 
     def _find(self, target: str) -> tuple[str, ChannelSettings]:
         first, *address = (piece.strip() for piece in target.casefold().split(":"))
@@ -138,7 +164,7 @@ class Directory:
         if "telegram" in self._by_folded:
             bot = self._tables[self._by_folded["telegram"]]
         elif self._secrets.get(TELEGRAM_TOKEN):
-            bot = ChannelSettings(kind="telegram", base_url=self._secrets.get(_TELEGRAM_SERVER))
+            bot = self.default_bot()
             if bot.base_url and (problem := url_problem(bot.base_url)):
                 raise Refusal(f"{_TELEGRAM_SERVER} {problem}")
         else:
@@ -153,7 +179,11 @@ class Directory:
                 f"to .env, {RELOAD}."
             )
         chat, _, thread = written.partition(":")
-        settings = structs.replace(bot, chat_id=chat, thread_id=thread or None)
+        settings = structs.replace(bot, chat_id=chat, thread_id=thread or None, listen=None)
         if problem := table_problem(settings):
             raise Refusal(f"In {source}, {problem}")
         return settings
+
+
+def _limit(settings: ChannelSettings) -> Limit:
+    return slack_bot.LIMIT if settings.is_slack_bot else _LIMITS[settings.kind]

@@ -38,16 +38,42 @@ class Exchange(Struct, frozen=True):
     service: str
     secrets: Secrets
     clock: Clock
+    max_reply: int = _MAX_REPLY
 
     async def post_json(
-        self, url: str, payload: object, headers: Mapping[str, str] | None = None
+        self,
+        url: str,
+        payload: object,
+        headers: Mapping[str, str] | None = None,
+        deadline: float | None = None,
     ) -> Reply:
         headers = {"Content-Type": "application/json", **(headers or {})}
-        return await self.post(url, to_json(payload), headers)
+        return await self.post(url, to_json(payload), headers, deadline)
 
-    async def post(self, url: str, body: bytes, headers: Mapping[str, str]) -> Reply:
+    async def post_file(
+        self,
+        url: str,
+        fields: Mapping[str, str],
+        file: tuple[str, str, str],
+        headers: Mapping[str, str] | None = None,
+    ) -> Reply:
+        """A multipart form. `file` is its field, its name and its text."""
+        await (await new_client()).aclose()  # Loads httpx off the loop.
+        import httpx
+
+        field, name, text = file
+        files = {field: (name, text.encode(errors="replace"), "text/plain; charset=utf-8")}
+        form = httpx.Request("POST", "/", data=fields, files=files)
+        headers = {"Content-Type": form.headers["Content-Type"], **(headers or {})}
+        return await self.post(url, form.read(), headers)
+
+    async def post(
+        self, url: str, body: bytes, headers: Mapping[str, str], deadline: float | None = None
+    ) -> Reply:
         """Redirects are not followed: they would drop the body, or take it elsewhere."""
-        return await self._bounded(url, self._request("POST", url, body, headers), DEADLINE)
+        return await self._bounded(
+            url, self._request("POST", url, body, headers), deadline or DEADLINE
+        )
 
     async def get(self, url: str, deadline: float) -> Reply:
         return await self._bounded(url, self._request("GET", url, b"", {}), deadline)
@@ -73,7 +99,7 @@ class Exchange(Struct, frozen=True):
             client.stream(method, url, content=body, headers=headers) as response,
         ):
             try:
-                text = decode(await read_body(response, _MAX_REPLY))
+                text = decode(await read_body(response, self.max_reply))
             except BodyTooLarge:
                 text = "(a very long reply)"
         wait = retry_after(response.headers, self.clock.now())

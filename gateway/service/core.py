@@ -1,5 +1,6 @@
 """A home, opened: its config, store, runner and courier. With a ticker it is a gateway."""
 
+import copy
 import os
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
@@ -24,6 +25,7 @@ from cron.support.owner import Owner
 from cron.ticker import Ticker
 from gateway.config.home import Home
 from gateway.delivery.courier import Courier
+from gateway.delivery.listening import Listening
 from gateway.delivery.pinger import JobPinger
 from gateway.loader import Loaded, load
 
@@ -51,6 +53,8 @@ class Service:
     reload_error: str | None = None
     # When the database was last found deleted, and put back.
     restored_at: float | None = None
+    listening: Listening = field(default_factory=Listening)
+    _with_each_write: Callable[[Tx], None] | None = None
     stopping: anyio.Event = field(default_factory=anyio.Event)
 
     def __post_init__(self) -> None:
@@ -84,7 +88,20 @@ class Service:
         return await self.store.read(query)
 
     async def write(self, work: Callable[[Tx], Result]) -> Result:
-        return await self.store.write(work)
+        if not (first := self._with_each_write):
+            return await self.store.write(work)
+
+        def both(tx: Tx) -> Result:
+            first(tx)
+            return work(tx)
+
+        return await self.store.write(both)
+
+    def also_writing(self, work: Callable[[Tx], None]) -> "Service":
+        """For a door that must record a request in the very commit of the operation's one write."""
+        view = copy.copy(self)
+        view._with_each_write = work
+        return view
 
     async def read_config(self) -> Loaded:
         return await anyio.to_thread.run_sync(load, self.home, self.clock, self.environ)
@@ -98,6 +115,7 @@ class Service:
             raise
         use_network(self.loaded.network)
         self.engine.use(self.setup)
+        self.listening.announce_change()
         await self.write(lambda tx: follow_config(tx, self.setup, self.clock.now()))
         log.info("config_reloaded")
 

@@ -20,7 +20,7 @@ from cron.support.errors import (
 )
 from gateway.service.admin import doctor, health, importing  # noqa: F401
 from gateway.service.core import Service
-from gateway.service.delivery import mail  # noqa: F401
+from gateway.service.delivery import mail, pairing  # noqa: F401
 from gateway.service.items import muting, reading  # noqa: F401
 from gateway.service.jobs import (  # noqa: F401
     apply,

@@ -15,6 +15,7 @@ from cron.records.run import Run
 from cron.store import Tx
 from cron.store.runs import Span
 from cron.store.uptime import GATEWAY
+from cron.support.errors import NotFound
 from cron.support.text import local_time
 from cron.support.units import counted
 
@@ -62,6 +63,14 @@ class _Around(Struct):
 def explain(tx: Tx, asked: Question) -> Explanation:
     facts, run = _now(tx, asked) if asked.at is None else _then(tx, asked, asked.at)
     summary, *details = dict.fromkeys(facts)
+    return Explanation(summary, details, run)
+
+
+def explain_run(tx: Tx, asked: Question, run_id: str) -> Explanation:
+    """Raises NotFound."""
+    if not (run := tx.runs.get(run_id)) or run.job_id != asked.job.id:
+        raise NotFound(f"Job '{asked.job.name}' no longer has that run.", field="run_id")
+    summary, *details = _about(tx, asked, run)
     return Explanation(summary, details, run)
 
 

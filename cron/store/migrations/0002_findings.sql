@@ -189,3 +189,35 @@ CREATE TABLE item_counts (
     count INTEGER NOT NULL,
     PRIMARY KEY (job_id, day, kind, field, hidden)
 ) WITHOUT ROWID;
+
+-- `menu` is shared by buttons that exclude each other. Any other button has its token there.
+CREATE TABLE buttons (
+    seq INTEGER PRIMARY KEY,
+    token TEXT NOT NULL UNIQUE,
+    menu TEXT NOT NULL,
+    is_used INTEGER NOT NULL,
+    record TEXT NOT NULL
+);
+CREATE INDEX buttons_by_menu ON buttons (menu);
+
+CREATE TABLE sent_messages (
+    seq INTEGER PRIMARY KEY,
+    channel TEXT NOT NULL,
+    message_id TEXT NOT NULL,
+    run_id TEXT NOT NULL,
+    UNIQUE (channel, message_id)
+);
+
+-- Taps and messages from chats. An answered one stays, so that its redelivery is known.
+CREATE TABLE inbox (
+    id INTEGER PRIMARY KEY,
+    channel TEXT NOT NULL,
+    key TEXT NOT NULL,
+    at REAL NOT NULL,
+    state TEXT NOT NULL CHECK (state IN ('new', 'acted', 'answered')),
+    is_costly INTEGER NOT NULL,
+    record TEXT NOT NULL,
+    UNIQUE (channel, key)
+);
+CREATE INDEX inbox_by_time ON inbox (channel, at);
+CREATE INDEX inbox_unanswered ON inbox (id) WHERE state != 'answered';

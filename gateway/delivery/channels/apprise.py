@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import anyio.to_thread
+from msgspec.structs import replace
 
 from cron.support.network import VARIABLES
 from cron.support.process import run_process
@@ -39,6 +40,8 @@ class Apprise:
         self.destination = self._url.partition("://")[0] + "://…"
 
     async def send(self, mail: Mail) -> None:
+        if mail.link:
+            mail = replace(mail, message=f"{mail.message}\n\n{mail.link}")
         body, body_format = await anyio.to_thread.run_sync(_body, mail.message, is_email(self._url))
         request = {
             "url": self._url,

@@ -8,7 +8,8 @@ import anyio.to_thread
 from cron.support.urls import host_of
 from gateway import __version__
 from gateway.delivery.account import Account
-from gateway.delivery.channel import Mail
+from gateway.delivery.channel import LINK_LABEL, Mail
+from gateway.delivery.exchange import Reply
 from gateway.delivery.markdown import parse
 from gateway.delivery.render import Dialect, backtick_block, render
 from gateway.delivery.split import Limit, utf16_size
@@ -26,6 +27,7 @@ _ACTIVE = re.compile(
     | ~(?=~) | (?<=~)~ | \|(?=\|) | (?<=\|)\|""",
     re.VERBOSE,
 )
+_LONGEST_LINK = 512
 _FIXES = {
     401: "Copy the webhook's whole URL again from the channel's Integrations settings.",
     404: "The webhook is gone: make a new one in the channel's Integrations settings.",
@@ -61,8 +63,22 @@ class Discord:
 
     async def send(self, mail: Mail) -> None:
         content = await anyio.to_thread.run_sync(to_content, mail.message)
-        payload = {"content": content, "allowed_mentions": {"parse": []}}
-        reply = await self._exchange.post_json(self._url, payload, _HEADERS)
+        payload: dict[str, object] = {"content": content, "allowed_mentions": {"parse": []}}
+        url = self._url
+        if mail.link and len(mail.link) <= _LONGEST_LINK:
+            button = {"type": 2, "style": 5, "label": LINK_LABEL, "url": mail.link}
+            payload["components"] = [{"type": 1, "components": [button]}]
+            url += "&with_components=true"  # Or they are dropped without a word.
+        reply = await self._exchange.post_json(url, payload, _HEADERS)
+        if reply.status == 400 and payload.pop("components", None):  # A link that it does not take.
+            reply = await self._exchange.post_json(self._url, payload, _HEADERS)
+        self._check(reply)
+
+    async def send_file(self, mail: Mail, name: str) -> None:
+        file = ("files[0]", name, mail.message)
+        self._check(await self._exchange.post_file(self._url, {}, file, _HEADERS))
+
+    def _check(self, reply: Reply) -> None:
         if not (reply.status == 204 or (reply.ok and "id" in reply.fields)):
             said, wait = reply.fields.get("message"), reply.fields.get("retry_after")
             raise self._exchange.failure(reply, said, fix=_FIXES.get(reply.status), wait=wait)

@@ -1,6 +1,7 @@
 """An ntfy topic. The body is always the message as written; the title is the job's name."""
 
 import base64
+import json
 import re
 from collections.abc import Iterable
 from urllib.parse import urlsplit
@@ -10,7 +11,7 @@ import anyio.to_thread
 from cron.support.text import one_line
 from cron.support.urls import host_of
 from gateway.delivery.account import Account
-from gateway.delivery.channel import Mail
+from gateway.delivery.channel import LINK_LABEL, Mail
 from gateway.delivery.markdown import Line, Span, Table, has_markup, parse
 from gateway.delivery.split import Limit, utf8_size
 
@@ -21,20 +22,43 @@ LIMIT = Limit(4095, utf8_size)
 _SWALLOWED = re.compile(r"<[A-Za-z/!?]|\\[^\w\s]|&#?\w+;|\*\S|(?<![^\W_])_|~~")
 
 
+class Topics:
+    """`replies` is where a button posts. Every subscriber can read it, so it has no credentials."""
+
+    def __init__(self, account: Account) -> None:
+        url, variable = urlsplit(account.url()), account.settings.token_env
+        folder, _, topic = url.path.rstrip("/").rpartition("/")
+        replies = f"{folder}/{account.settings.reply_topic or topic[:56] + '-replies'}"
+        self.messages = url._replace(path=f"{folder}/{topic}").geturl()
+        self.stream = url._replace(path=f"{replies}/json").geturl()
+        self.replies = f"{url.scheme}://{url.netloc.rpartition('@')[2]}{replies}"
+        self.login = {"Authorization": f"Bearer {account.token(variable)}"} if variable else {}
+
+
 class Ntfy:
     def __init__(self, account: Account) -> None:
-        url = urlsplit(account.url())
-        self._url = url._replace(path=url.path.rstrip("/")).geturl()
-        self._exchange = account.exchange("ntfy")
-        variable = account.settings.token_env
-        self._login = {"Authorization": f"Bearer {account.token(variable)}"} if variable else {}
-        self.destination = host_of(self._url)
+        self._topics, self._exchange = Topics(account), account.exchange("ntfy")
+        self.destination = host_of(self._topics.messages)
 
     async def send(self, mail: Mail) -> None:
-        headers = self._login | {"X-Title": _header(one_line(mail.job_name, 100))}
+        headers = {}
         if await anyio.to_thread.run_sync(is_safe_as_markdown, mail.message):
             headers["X-Markdown"] = "yes"
-        reply = await self._exchange.post(self._url, mail.message.encode(errors="replace"), headers)
+        actions = [
+            {"action": "http", "label": label, "url": self._topics.replies, "body": token}
+            for label, token in mail.buttons
+        ]
+        actions += [{"action": "view", "label": LINK_LABEL, "url": mail.link}] if mail.link else []
+        await self._publish(mail, headers | ({"X-Actions": json.dumps(actions)} if actions else {}))
+
+    async def send_file(self, mail: Mail, name: str) -> None:
+        # Quietly, as its summary follows.
+        await self._publish(mail, {"X-Filename": name, "X-Priority": "low"})
+
+    async def _publish(self, mail: Mail, headers: dict[str, str]) -> None:
+        headers = self._topics.login | {"X-Title": _header(one_line(mail.job_name, 100))} | headers
+        body = mail.message.encode(errors="replace")
+        reply = await self._exchange.post(self._topics.messages, body, headers)
         if not (reply.ok and reply.fields.get("event") == "message"):
             is_denied = reply.status in (401, 403)
             fix = "Set token_env to a token that may write to this topic." if is_denied else None

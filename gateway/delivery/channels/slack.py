@@ -7,7 +7,7 @@ import anyio.to_thread
 
 from cron.support.urls import host_of
 from gateway.delivery.account import Account
-from gateway.delivery.channel import Mail
+from gateway.delivery.channel import LINK_LABEL, Mail
 from gateway.delivery.markdown import has_markup, parse
 from gateway.delivery.render import Dialect, backtick_block, render
 from gateway.delivery.split import Limit, utf16_size
@@ -57,16 +57,22 @@ class Slack:
         self.destination = host_of(self._url)
 
     async def send(self, mail: Mail) -> None:
-        payload = await anyio.to_thread.run_sync(to_payload, mail.message)
+        payload = await anyio.to_thread.run_sync(to_payload, with_link(mail, LIMIT))
         reply = await self._exchange.post_json(self._url, payload)
         if not (reply.ok and (reply.text == "ok" or reply.fields.get("ok") is True)):
             said = str(reply.fields.get("error") or reply.text)
             raise self._exchange.failure(reply, said, fix=_FIXES.get(said))
 
 
-def to_payload(message: str) -> dict[str, object]:
+def with_link(mail: Mail, limit: Limit) -> str:
+    """A part that is already full goes without."""
+    linked = f"{mail.message}\n\n[{LINK_LABEL}]({mail.link})"
+    return linked if mail.link and limit.fits(linked) else mail.message
+
+
+def to_payload(message: str, limit: Limit = LIMIT) -> dict[str, object]:
     if has_markup(blocks := parse(message)):
-        text = render(blocks, _DIALECT, spare=LIMIT.most - LIMIT.size(message))
-        if utf16_size(text) <= LIMIT.most:
+        text = render(blocks, _DIALECT, spare=limit.most - limit.size(message))
+        if utf16_size(text) <= limit.most:
             return {"text": text, "mrkdwn": True}
     return {"text": _escape(message), "mrkdwn": False}

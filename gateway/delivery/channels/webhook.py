@@ -3,14 +3,13 @@
 import base64
 import hmac
 
-from msgspec import structs
-
 from cron.support.urls import host_of
 from gateway.delivery.account import RELOAD, Account
 from gateway.delivery.channel import DeliveryError, Mail
 from gateway.delivery.exchange import Reply, to_json
 
 MAX_CHARACTERS = 250_000
+_FIELDS = ("id", "kind", "job_id", "job_name", "run_id", "message")
 
 
 class Webhook:
@@ -22,7 +21,9 @@ class Webhook:
         self.destination = host_of(self._url)
 
     async def send(self, mail: Mail) -> None:
-        body, timestamp = to_json(structs.asdict(mail)), str(int(self._clock.now()))
+        event = {name: getattr(mail, name) for name in _FIELDS}
+        event |= {"link": mail.link} if mail.link else {}
+        body, timestamp = to_json(event), str(int(self._clock.now()))
         headers = {
             "Content-Type": "application/json",
             "webhook-id": mail.id,

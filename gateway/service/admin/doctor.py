@@ -96,6 +96,7 @@ async def _home(service: Service) -> list[Problem]:
     if failed := await service.read(open_incident):
         texts.append(f"The last backup failed. {failed.summary} {WILL_RETRY}")
     texts += await anyio.to_thread.run_sync(service.loaded.network.problems)
+    texts += service.listening.warnings
     is_shared = (await anyio.Path(service.home.root).stat()).st_mode & stat.S_IXOTH
     if is_shared and await dotenv.exists() and (await dotenv.stat()).st_mode & stat.S_IROTH:
         texts.append(f"Every user can read {dotenv}. Run `chmod 600 {shlex.quote(str(dotenv))}`.")

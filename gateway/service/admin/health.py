@@ -65,6 +65,7 @@ async def status(service: Service, query: Nothing) -> Json:
         **stored,
         "warnings": [
             *service.warnings,
+            *service.listening.warnings,
             *filter(None, [service.listener_problem, restore_note(service)]),
         ],
     }

@@ -11,7 +11,7 @@ from msgspec import Struct
 from cron.definition.spec import Text
 from cron.formats import FilterError
 from cron.lab.recording import as_compared
-from cron.lab.why import Explanation, Question, explain
+from cron.lab.why import Explanation, Question, explain, explain_run
 from cron.lab.why.hidden import hidden_lately
 from cron.lab.why.verdicts import LONGEST_QUOTE
 from cron.records.job import Job
@@ -32,10 +32,14 @@ _QUOTE_DEADLINE = 10.0
 
 
 class Why(Struct):
-    """`at` is a past time, in the job's zone unless it has an offset. Empty means now."""
+    """`at` is a past time, in the job's zone unless it has an offset. Empty means now.
+
+    `run_id` asks about that run instead.
+    """
 
     job_id: Id
     at: Text = ""
+    run_id: Id | None = None
 
 
 @operation("GET", "/api/crons/why")
@@ -48,7 +52,8 @@ async def why(service: Service, query: Why) -> Json:
     precision = MINUTE if to_the_minute and not re.search(r"\d:\d\d:\d\d", query.at) else 1
 
     def read(tx: Tx) -> tuple[Explanation, Json | None]:
-        found = explain(tx, Question(tx.jobs.find(job.id), zone, at, precision, _outage(service)))
+        asked = Question(tx.jobs.find(job.id), zone, at, precision, _outage(service))
+        found = explain_run(tx, asked, query.run_id) if query.run_id else explain(tx, asked)
         return found, Views(tx, service.setup).run(found.run) if found.run else None
 
     found, run = await service.read(read)

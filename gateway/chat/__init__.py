@@ -1,0 +1,1 @@
+"""The chat door: taps, replies and commands from a channel, turned into service operations."""

@@ -1,0 +1,1 @@
+"""One file for each service that can be heard without a public address."""
