@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from cron.records.chat import Action, Received
 from cron.support.errors import StoreError, WakegateError, did_you_mean
 from cron.support.text import one_line
-from gateway.chat import actions, commands
+from gateway.chat import actions, commands, muting, watching
 from gateway.chat.inbox import may_answer
 from gateway.chat.turn import STALE, Turn
 from gateway.service import dispatch  # noqa: F401  (importing it registers the operations)
@@ -26,6 +26,11 @@ _TAPS: dict[str, Callable[[Turn, Action], Awaitable[None]]] = {
     "resume": actions.resume,
     "approve": actions.decide,
     "deny": actions.decide,
+    "less": muting.less,
+    "mute": muting.mute,
+    "unmute": muting.mute,
+    "watch": watching.create,
+    "cancel": watching.cancel,
 }
 _COMMANDS: dict[str, Callable[[Turn, str], Awaitable[None]]] = {
     "status": commands.status,
@@ -36,6 +41,7 @@ _COMMANDS: dict[str, Callable[[Turn, str], Awaitable[None]]] = {
     "resume": commands.on_job(actions.resume),
     "snooze": commands.on_job(actions.snooze_menu),
     "costs": commands.costs,
+    "watch": watching.watch,
     "help": commands.show_help,
     "start": commands.show_help,
 }

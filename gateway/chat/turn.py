@@ -58,8 +58,8 @@ class Turn:
         """An operation that changes nothing. A path with no leading slash is under /api/crons/."""
         return await self._call(self.service, "GET", path, given)
 
-    async def preview(self, path: str, /, **given: Any) -> Json:
-        """A POST that is safe to repeat."""
+    async def post(self, path: str, /, **given: Any) -> Json:
+        """A POST that is safe to repeat, or to lose in a crash."""
         return await self._call(self.service, "POST", path, given)
 
     async def act(self, path: str, did: str, /, *, log_in: str | None = None, **given: Any) -> Json:
@@ -70,10 +70,7 @@ class Turn:
         acted = replace(self.item, state="acted", did=did)
 
         def mark(tx: Tx) -> None:
-            if button := self.button:
-                if (current := tx.buttons.get(button.token)) is None or current.is_used:
-                    raise Conflict(STALE)
-                tx.buttons.use(button)
+            self._use_button(tx)
             tx.inbox.save(acted)
             if log_in:
                 self.log(tx, log_in, did)
@@ -81,6 +78,17 @@ class Turn:
         result = await self._call(self.service.also_writing(mark), "POST", path, given)
         self.has_closed_menu = bool(self.button and self.button.menu)
         return result
+
+    async def close_menu(self) -> None:
+        """For the choice that does nothing."""
+        await self.service.write(self._use_button)
+        self.has_closed_menu = True
+
+    def _use_button(self, tx: Tx) -> None:
+        if self.button:
+            if (current := tx.buttons.get(self.button.token)) is None or current.is_used:
+                raise Conflict(STALE)
+            tx.buttons.use(self.button)
 
     def log(self, tx: Tx, job_id: str, did: str) -> None:
         job, setup, now = tx.jobs.find(job_id), self.service.setup, self.service.clock.now()

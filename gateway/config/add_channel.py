@@ -1,4 +1,4 @@
-"""Adds a channel to config.toml and its secrets to .env: both or neither, keeping every line."""
+"""Adds a channel or a pairing to config.toml, and secrets to .env: whole, keeping every line."""
 
 import os
 import re
@@ -9,8 +9,11 @@ from pathlib import Path
 
 from cron.support.errors import Refusal
 from cron.support.files import remove_file, write_file
+from gateway.config.channels import ChannelSettings
 from gateway.config.home import Home
 from gateway.config.textfile import read_text
+
+_PAIRED_KEYS = ("kind", "token_env", "base_url", "chat_id", "thread_id", "listen")
 
 _one_at_a_time = threading.Lock()
 
@@ -36,6 +39,31 @@ def add_channel(
             raise Refusal(f"{where} cannot be written: {error.strerror}.") from None
         check()
         undo.pop_all()
+
+
+def save_pairing(home: Home, name: str, paired: ChannelSettings, check: Callable[[], object]) -> None:
+    """Blocks. Adds the channel's table if there is none. Raises Refusal, with the lines to add."""
+    import tomlkit
+
+    keys = {key: value for key in _PAIRED_KEYS if (value := getattr(paired, key))}
+    keys["allow_users"] = list(paired.allow_users)
+    try:
+        with _one_at_a_time, ExitStack() as undo:
+            document = tomlkit.parse((text := read_text(home.config)).replace("\r\n", "\n"))
+            channels = document.setdefault("channels", tomlkit.table(is_super_table=True))
+            table = channels.setdefault(name, tomlkit.table())
+            spelled = {key.lower().replace("-", "_"): key for key in table}
+            for key, value in keys.items():
+                if table.get(spelled.get(key, key)) != value:
+                    table[spelled.get(key, key)] = value
+            _replace(home.config, _with_line_ends_of(text, tomlkit.dumps(document)), undo)
+            check()
+            undo.pop_all()
+    except (OSError, ValueError, Refusal) as error:
+        raise Refusal(
+            f"{home.config} could not be changed ({error}). Put this in it, then run "
+            f"`wakegate gateway reload`:\n{tomlkit.dumps({'channels': {name: keys}})}"
+        ) from None
 
 
 def _with_channel(text: str, name: str, table: Mapping[str, str], *, as_default: bool) -> str:

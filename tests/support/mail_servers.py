@@ -17,12 +17,15 @@ from tests.support.installed import eventually
 
 
 @contextmanager
-def ntfy_topic(folder):
+def ntfy_topic(folder, attachments=False):
     """Gives a topic's URL. The test is skipped if `ntfy` is not on PATH."""
     if not shutil.which("ntfy"):
         pytest.skip("ntfy is not installed")
     address = f"127.0.0.1:{free_port()}"
-    (config := folder / "server.yml").write_text(f"listen-http: '{address}'\n")
+    settings = f"listen-http: '{address}'\nvisitor-request-limit-exempt-hosts: 127.0.0.1\n"
+    if attachments:
+        settings += f"base-url: 'http://{address}'\nattachment-cache-dir: '{folder}/files'\n"
+    (config := folder / "server.yml").write_text(settings)
 
     def is_up():
         with suppress(httpx.ConnectError):

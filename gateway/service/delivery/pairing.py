@@ -1,6 +1,7 @@
 """Pairing: a one-time code, sent to a channel's bot, gives the chat's id and the sender's."""
 
 import secrets
+from functools import partial
 from typing import Literal
 
 import anyio
@@ -12,7 +13,7 @@ from cron.ledger.mail import post
 from cron.records.chat import Update
 from cron.support.errors import Conflict, NotFound, Overloaded, Refusal
 from cron.support.units import MINUTE
-from gateway.config.add_user import add_user
+from gateway.config.add_channel import save_pairing
 from gateway.config.channels import (
     SLACK_BOT_TOKEN,
     TELEGRAM_TOKEN,
@@ -20,6 +21,7 @@ from gateway.config.channels import (
     check_channels,
 )
 from gateway.delivery.listening import Pairing
+from gateway.loader import load
 from gateway.service.core import Service
 from gateway.service.operation import Id, Json, operation
 
@@ -126,7 +128,8 @@ async def complete_pairing(service: Service, name: str, pairing: Pairing, found:
                 f"The code came from chat {found.chat}, but '{name}' is chat {old.chat_id}. Pair "
                 "again from there, or remove its chat_id to move it."
             )
-        await anyio.to_thread.run_sync(add_user, service.home.config, name, paired)
+        check = partial(load, service.home, service.clock, service.environ)
+        await anyio.to_thread.run_sync(save_pairing, service.home, name, paired, check)
         await service.reload()
         now = service.clock.now()
         await service.write(
