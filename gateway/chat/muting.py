@@ -27,7 +27,9 @@ async def less(turn: Turn, action: Action) -> None:
         hides = f"{counted(offer['changes'], 'change')} and {counted(offer['wakes'], 'wake')}"
         lines.append(f"{number}. {offer['label']}: {hides}")
         given = {"mute": offer["mute"], "label": offer["label"]}
-        choices.append(Choice(f"{number}. {offer['label']}", Action("mute", action.job_id, None, given)))
+        choices.append(
+            Choice(f"{number}. {offer['label']}", Action("mute", action.job_id, None, given))
+        )
     if has_more:
         choices.append(Choice("More", replace(action, given={"start": start + len(shown)})))
     had = f"{counted(found['changes'], 'change')} and {counted(found['wakes'], 'wake')}"
@@ -45,8 +47,12 @@ def _mixed(offers: list[Json]) -> list[Json]:
 async def mute(turn: Turn, action: Action) -> None:
     """Also its Undo, whose verb is `unmute`."""
     named, did = action.given["mute"], f"{action.verb}d"
-    done = await turn.act(action.verb, f"{did} {named}", job_id=action.job_id, mute=[named], by=turn.who)
+    done = await turn.act(
+        action.verb, f"{did} {named}", job_id=action.job_id, mute=[named], by=turn.who
+    )
     is_undoable = action.verb == "mute" and done["changed"]
     undo = [Choice("Undo", replace(action, verb="unmute"), turn.menu)] if is_undoable else []
     state = did if done["changed"] else f"already {did}"
-    await turn.say(f"In '{done['job']['name']}', this is {state}:\n{fenced(action.given['label'])}", undo)
+    await turn.say(
+        f"In '{done['job']['name']}', this is {state}:\n{fenced(action.given['label'])}", undo
+    )

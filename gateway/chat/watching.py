@@ -43,7 +43,9 @@ def _described(found: Json) -> str:
     lines.append(f"The job '{fields['name']}' would look {fields['schedule']}")
     lines[-1] += f", with:\n{fenced(shlex.join(found['flags']))}" if found["flags"] else "."
     is_free = cost["wake_usd"] == 0
-    lines.append("Reports are free." if is_free else f"A report costs: {dollars(cost['wake_usd'])}.")
+    lines.append(
+        "Reports are free." if is_free else f"A report costs: {dollars(cost['wake_usd'])}."
+    )
     return "\n".join(lines + found["warnings"])
 
 

@@ -41,7 +41,9 @@ def add_channel(
         undo.pop_all()
 
 
-def save_pairing(home: Home, name: str, paired: ChannelSettings, check: Callable[[], object]) -> None:
+def save_pairing(
+    home: Home, name: str, paired: ChannelSettings, check: Callable[[], object]
+) -> None:
     """Blocks. Adds the channel's table if there is none. Raises Refusal, with the lines to add."""
     import tomlkit
 

@@ -18,6 +18,7 @@ from tests.chaos.rig import REPOSITORY
 from tests.chaos.sizes import sizes
 from tests.chaos.soak import GATES, soak
 from tests.chaos.storm import disk_faults, outside_faults, process_faults, storm
+from tests.chaos.taps import taps
 
 # In a mount namespace of its own, which nothing else sees and which goes when it ends.
 _ON_A_SMALL_DISK = [
@@ -55,6 +56,7 @@ PARTS = {
     "soak": soak_part,
     "outages": outages,
     "kills": kills,
+    "taps": lambda folder, args: taps(folder, args.seed, args.kills),
     "disk": disk,
     "sizes": lambda folder, args: sizes(folder, args.seed, args.changes),
     "fuzz": lambda folder, args: fuzz(args.seed, args.inputs, (8 if args.long else 1) * MIB),

@@ -8,6 +8,7 @@ from msgspec import inspect
 from cron.records import (
     approval,
     call,
+    chat,
     conversation,
     finding,
     incident,
@@ -40,6 +41,8 @@ RECORDS = {
     ("approvals", "wake"): approval.PausedWake,
     ("conversations", "record"): conversation.SavedConversation,
     ("follow_ups", "record"): approval.FollowUp,
+    ("buttons", "record"): chat.Button,
+    ("inbox", "record"): chat.Received,
     ("outbox", "record"): Entry,
 }
 _VOCABULARY = {

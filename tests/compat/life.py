@@ -3,10 +3,13 @@
 import hmac
 from contextlib import ExitStack, asynccontextmanager
 
+from cron.records.chat import Update
+from gateway.chat.inbox import admit
 from gateway.service.admin.backups import back_up_if_due
 from tests.compat import fixture
 from tests.support.api import Api
 from tests.support.channels import WebhookServer
+from tests.support.chats import TelegramChat
 from tests.support.http import LoopbackServer, Response
 from tests.support.judge import judging
 from tests.support.model import HANG, ModelServer, call, failure
@@ -197,6 +200,7 @@ async def _leave_work_owed(world, outside):
     await world.tick(300)
     outside.down.fail_with = Response(503)
     await _ask_for_approvals(world, outside)
+    await _leave_a_tap(world)
     await world.run("refused")
     await world.run("unsent")
     outside.model.answer, asked = HANG, len(outside.model.requests)
@@ -223,3 +227,15 @@ async def _ask_for_approvals(world, outside):
     await world.tick()
     await world.run("careful")
     await world.post("snooze", job_id="careful", duration="1d")
+
+
+async def _leave_a_tap(world):
+    """It is stored, and not yet answered."""
+    with TelegramChat() as chat:
+        with world.home.dotenv.open("a") as dotenv:
+            dotenv.write(f"TELEGRAM_BOT_TOKEN={chat.token}\n")
+        await world.configure(channels={"phone": chat.table})
+        await world.create("tapped", "manual", "", message="Tap.", deliver="phone")
+        await world.run("tapped")
+        tap = Update("tap 1", chat.chat_id, chat.user, token=chat.sent[0].buttons["Snooze"])
+        assert await admit(world.service, ["phone"], tap)

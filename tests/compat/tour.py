@@ -16,6 +16,7 @@ from gateway.service.client import Client
 from tests.compat.declared import is_promised
 from tests.compat.visitor import Visitor
 from tests.support.channels import WebhookServer
+from tests.support.chats import TelegramChat
 from tests.support.clock import FakeClock
 from tests.support.http import LoopbackServer, Response
 from tests.support.installed import eventually
@@ -84,6 +85,7 @@ class Tour(Visitor):
             self.catch_a_live_run()
             self.read_everything()
             self.tend_mail()
+            self.pair()
             self.remember()
             self.use_plain_http()
             with LoopbackServer(lambda request: Response(200, [{"id": 1}])) as site:
@@ -235,6 +237,18 @@ class Tour(Visitor):
         incident = self.cli("cron incidents")["incidents"][0]["id"]
         self.cli("cron incidents", f"ack {incident}")
         self.post("incidents/ack", id=incident)
+
+    def pair(self):
+        self.cli("channels pair", "hook", when="it is refused")
+        with TelegramChat() as chat:
+            with self.wakegate.home.dotenv.open("a") as dotenv:
+                dotenv.write(f"PAIRED_TOKEN={chat.token}\n")
+            table = {"kind": "telegram", "token_env": "PAIRED_TOKEN", "base_url": chat.url}
+            self.wakegate.configure(channels={"paired": table})
+            chat.write(self.post("/api/channels/pair", name="paired")["send"])
+            eventually(
+                lambda: self.get("/api/channels/pair", name="paired")["paired"] and chat.sent
+            )
 
     def remember(self):
         for action in ("set 1", "show", "clear"):

@@ -88,7 +88,9 @@ class TelegramChat(TelegramServer):
             return self._send(request)
         if method == "sendDocument":
             head = f"Content-Type: {request.headers['Content-Type']}\r\n\r\n".encode()
-            [file] = [p for p in email.message_from_bytes(head + request.body).walk() if p.get_filename()]
+            [file] = [
+                p for p in email.message_from_bytes(head + request.body).walk() if p.get_filename()
+            ]
             self.files.append(file.get_payload(decode=True).decode())
         elif method == "answerCallbackQuery":
             self.answered.append(request.json["callback_query_id"])
@@ -101,7 +103,9 @@ class TelegramChat(TelegramServer):
 
     def _send(self, request):
         body = request.json
-        keys = [key for row in body.get("reply_markup", {}).get("inline_keyboard", ()) for key in row]
+        keys = [
+            key for row in body.get("reply_markup", {}).get("inline_keyboard", ()) for key in row
+        ]
         if any(len(key.get("callback_data", "").encode()) > 64 for key in keys):
             return self.error(400, "Bad Request: BUTTON_DATA_INVALID")
         if any("//localhost" in key.get("url", "") for key in keys):
@@ -145,7 +149,7 @@ class TelegramChat(TelegramServer):
 class SlackChat(LoopbackServer):
     """The Web API and Socket Mode. An envelope goes to one connection, and waits in `unacked`.
 
-    Those that are unacknowledged are sent again to a new connection, as Slack retries events.
+    An unacknowledged event is sent again to a new connection. A tap or a command never is.
     """
 
     user, chat_id = "U0ADA", "C0OPS"
@@ -199,6 +203,11 @@ class SlackChat(LoopbackServer):
     def redeliver(self):
         self._push(*self._last, retry_attempt=1)
 
+    def failed_taps(self):
+        """Those that their user has seen fail since the last call."""
+        failed = [key for key, each in self.unacked.items() if each["type"] == "interactive"]
+        return [self.unacked.pop(key) for key in failed]
+
     def tell(self, **frame):
         self.sockets[-1].send(json.dumps(frame))
 
@@ -225,7 +234,8 @@ class SlackChat(LoopbackServer):
                     self.connections += 1
                     self.tell(type="hello", num_connections=len(self.sockets))
                     for envelope in list(self.unacked.values()):
-                        self.tell(**envelope)
+                        if envelope["type"] == "events_api":
+                            self.tell(**envelope | {"retry_attempt": 1})
                 for frame in connection:
                     self.unacked.pop(json.loads(frame)["envelope_id"], None)
             finally:
@@ -274,7 +284,10 @@ class SlackChat(LoopbackServer):
         return {"upload_url": f"{self.url}/upload", "file_id": "F1"}
 
     def _files_completeUploadExternal(self, given):
-        if json.loads(given["files"])[0]["id"] != "F1" or len(self._uploaded.encode()) != self._length:
+        if (
+            json.loads(given["files"])[0]["id"] != "F1"
+            or len(self._uploaded.encode()) != self._length
+        ):
             return {"error": "file_not_found"}
         self.files.append(self._uploaded)
         return {"files": [{"id": "F1"}]}
@@ -296,7 +309,10 @@ class NtfyPhone:
         pass  # The stream ends with the server.
 
     def _subscribe(self):
-        with suppress(httpx.HTTPError), self._http.stream("GET", f"{self.topic}/json?since=all") as events:
+        with (
+            suppress(httpx.HTTPError),
+            self._http.stream("GET", f"{self.topic}/json?since=all") as events,
+        ):
             for event in map(json.loads, events.iter_lines()):
                 if "attachment" in event:
                     self.files.append(self._http.get(event["attachment"]["url"]).text)

@@ -16,7 +16,7 @@ class Phone:
         self.world, self.chat, self._read = world, chat, 0
 
     def open(self):
-        service = self.world.service
+        service, self._connections = self.world.service, getattr(self.chat, "connections", 0)
         self._tasks = [asyncio.create_task(part.run()) for part in (Door(service), service.courier)]
 
     async def close(self):
@@ -36,11 +36,18 @@ class Phone:
         self._read += 1
         return self.chat.sent[self._read - 1]
 
+    async def connected(self):
+        """Slack keeps no tap or command for an app that is away."""
+        if isinstance(self.chat, SlackChat):
+            await until(lambda: self.chat.connections > self._connections)
+
     async def tap(self, message, label):
+        await self.connected()
         self.chat.tap(message, label)
         return await self.next()
 
     async def write(self, text, **how):
+        await self.connected()
         self.chat.write(text, **how)
         return await self.next()
 
@@ -62,7 +69,9 @@ def chat(request, tmp_path):
             topic = stack.enter_context(ntfy_topic(tmp_path, attachments=True))
             yield stack.enter_context(NtfyPhone(topic))
         else:
-            yield stack.enter_context({"telegram": TelegramChat, "slack": SlackChat}[request.param]())
+            yield stack.enter_context(
+                {"telegram": TelegramChat, "slack": SlackChat}[request.param]()
+            )
 
 
 @pytest.fixture

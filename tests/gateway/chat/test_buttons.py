@@ -60,7 +60,9 @@ async def test_less_like_this_mutes_and_undoes(world, phone):
     def page(points):
         return world.source(json.dumps([{"id": 1, "title": "A story", "points": points}]))
 
-    await world.create(monitor_script=page(1), monitor_items=True, first_run="record")
+    await world.create(
+        monitor_script=page(1), monitor_json="@", monitor_items=True, first_run="record"
+    )
     await world.run()
     for points in (2, 3):
         page(points)

@@ -33,6 +33,7 @@ async def warnings(world):
 @typed
 async def test_strangers_and_other_chats_get_nothing(world, phone, chat):
     await world.create(message="Hello")
+    await phone.connected()
     report, is_slack = await phone.report(), isinstance(chat, SlackChat)
     for who in ({"user": "U0EVE" if is_slack else "666"}, {"chat": "C0ELSE" if is_slack else "5"}):
         chat.tap(report, "Why", **who)
@@ -66,6 +67,7 @@ async def test_a_redelivery_acts_once(world, phone, chat):
     await phone.write("/pause job")
     chat.redeliver()
     await phone.restart()
+    await phone.connected()
     chat.redeliver()
     assert "paused" in (await phone.write("/jobs")).text
     assert len(chat.sent) == 2 and len(await phone.actions()) == 1
@@ -83,7 +85,8 @@ async def test_an_update_is_not_acknowledged_until_it_is_stored(world, phone, ch
         real(self, item)
 
     monkeypatch.setattr(Inbox, "add", fails_at_first)
-    assert "is paused" in (await phone.write("/pause job")).text and len(tries) == 2
+    command = "!pause job" if isinstance(chat, SlackChat) else "/pause job"
+    assert "is paused" in (await phone.write(command)).text and len(tries) == 2
 
 
 @on("telegram")
@@ -194,7 +197,9 @@ async def test_pairing_finds_the_ids_and_saves_them(world, phone, chat):
     state = await world.get("/api/channels/pair", name="phone")
     assert (state["paired"], state["chat_id"], state["user_id"]) == (True, chat.chat_id, chat.user)
     chat.write(started["send"], user="U0EVE" if isinstance(chat, SlackChat) else "666")
-    assert "no jobs" in (await phone.write("/jobs")).text
+    assert (
+        "no jobs" in (await phone.write("!jobs" if isinstance(chat, SlackChat) else "/jobs")).text
+    )
     saved = tomllib.loads(world.home.config.read_text())["channels"]["phone"]
     assert saved == unpaired | {"chat_id": chat.chat_id, "listen": True, "allow_users": [chat.user]}
 
@@ -212,7 +217,9 @@ async def test_a_code_expires_and_cannot_move_a_channel(world, phone, chat):
     assert world.service.loaded.config.channels["phone"].allow_users == (chat.user,)
 
 
-@pytest.mark.parametrize("base, has_link", [("https://example.org/w/", True), ("http://localhost", False)])
+@pytest.mark.parametrize(
+    "base, has_link", [("https://example.org/w/", True), ("http://localhost", False)]
+)
 async def test_a_channel_that_does_not_listen_links_to_the_run(world, hook, base, has_link):
     with TelegramChat() as chat:
         world.environ.update(chat.env)
