@@ -13,7 +13,7 @@ import structlog
 
 from tests.bench import machine
 from tests.bench.contenders.lineup import Lineup
-from tests.bench.parts import burst, cli, idle, items, latency, recordings, scale
+from tests.bench.parts import burst, chat, cli, idle, items, latency, recordings, scale
 from tests.bench.plan import QUICK, Plan
 from tests.bench.report import Unsound, progress
 
@@ -29,6 +29,7 @@ PARTS = {
     "latency": latency.undisturbed,
     "disturbed": latency.disturbed,
     "idle": idle.measure,
+    "chat": chat.measure,
     "cli": cli.measure,
     "scale": scale.measure,
     "items": items.measure,

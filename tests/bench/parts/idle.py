@@ -22,7 +22,7 @@ def measure(plan, lineup):
         ]
         if peer := lineup.hermes(plan.hermes_jobs):
             daemons.append(("Hermes", peer.stored, stack.enter_context(peer.gateway())))
-        usage = _watch([process for *_, process in daemons], plan.idle_seconds)
+        usage = usage_of([process for *_, process in daemons], plan.idle_seconds)
         status = fresh.get("/api/gateway/status")
         is_working = status["healthy"] and status["jobs"]["scheduled"] == stored
         require(is_working, f"The idle gateway was not minding its jobs: {status}")
@@ -42,7 +42,7 @@ def measure(plan, lineup):
     )
 
 
-def _watch(processes, seconds):
+def usage_of(processes, seconds):
     """Each one's megabytes, and percentage of a core."""
     time.sleep(_SETTLE)
     before = {process.pid: cpu_seconds(process.pid) for process in processes}
