@@ -1,6 +1,6 @@
 """The protocols that a run is written against. The gateway supplies the agent and the post."""
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -124,6 +124,10 @@ class Post(Protocol):
         """The message in parts that the channel takes. Never raises."""
 
 
+# Fetches a URL, up to a size, if the config allows every address on the way. Raises Refusal.
+PublicFetch = Callable[[str, int], Awaitable[Page]]
+
+
 @dataclass(frozen=True)
 class SourceRequest:
     """What a source is given for one look. `env` is what the job's scripts get.
@@ -142,6 +146,7 @@ class SourceRequest:
     force: bool = False
     seen: Snapshot | None = None
     position: TailPosition | None = None
+    fetch_public: PublicFetch | None = None
 
 
 class Source(Protocol):

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from cron.definition.settings import RELAY, Budget, CronSettings
 from cron.definition.spec import JobSpec
-from cron.ports import Agent, Post
+from cron.ports import Agent, Post, PublicFetch
 from cron.records.run import Run
 from cron.support.secrets import Secrets, looks_secret
 
@@ -21,6 +21,7 @@ class Setup:
     secrets: Secrets
     agent: Agent
     post: Post
+    fetch_public: PublicFetch
 
     @property
     def scratch(self) -> Path:

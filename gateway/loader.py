@@ -8,12 +8,14 @@ from pathlib import Path
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from cron.ports import Clock
+from cron.records.look import Page
 from cron.schedule import find_zone
 from cron.setup import Setup
 from cron.support.errors import Refusal
 from cron.support.network import Network
 from cron.support.secrets import Secrets, looks_secret
 from gateway.agent.agent import ModelAgent
+from gateway.agent.tools.web import fetch_public
 from gateway.config.channels import channel_secrets
 from gateway.config.envfile import parse_dotenv
 from gateway.config.environment import with_environment
@@ -72,7 +74,11 @@ def load(home: Home, clock: Clock, environ: Mapping[str, str] = os.environ) -> L
         clock=clock,
         price_list=config.prices,
     )
-    setup = Setup(home.root, zone, config.cron, config.budget, secrets, agent, routing)
+
+    async def fetch(url: str, limit: int) -> Page:
+        return await fetch_public(url, config.web, limit=limit)
+
+    setup = Setup(home.root, zone, config.cron, config.budget, secrets, agent, routing, fetch)
     return Loaded(config, setup, routing, Network.of(secrets.get), sources, agent)
 
 

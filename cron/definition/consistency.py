@@ -121,6 +121,12 @@ def _request_problems(spec: JobSpec) -> Iterator[Problem]:
             yield f"monitor_{name}", f"{flag(f'monitor_{name}')} needs --monitor-url."
     if spec.monitor_method and spec.monitor_method not in _METHODS:
         yield "monitor_method", f"--monitor-method must be one of {', '.join(_METHODS)}."
+    for name in ("render", "method", "body", "header", "cookies") if spec.monitor_public else ():
+        if getattr(spec, f"monitor_{name}"):
+            problem = (
+                f"--monitor-public makes one plain GET, so it cannot go with --monitor-{name}."
+            )
+            yield "monitor_public", f"{problem} --no-monitor-public turns it off."
     if spec.monitor_wait and not spec.monitor_render:
         yield "monitor_wait", "--monitor-wait needs --monitor-render."
     for name in ("body", "json", "feed", "csv", "pdf") if spec.monitor_render else ():

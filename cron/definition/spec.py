@@ -137,6 +137,9 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     monitor_cookies: Annotated[
         Text | None, option("monitor", "send the cookies of this cookies.txt", "FILE")
     ] = None
+    monitor_public: Annotated[
+        bool, option("monitor", "refuse private addresses that [web] does not allow")
+    ] = False
     monitor_render: Annotated[
         bool, option("monitor", "load the page in Chromium, so that its JavaScript runs")
     ] = False

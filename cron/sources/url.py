@@ -19,7 +19,7 @@ from cron.sources.web.cookies import Jar, cookie_jar, cookie_warnings, without_c
 from cron.sources.web.fetch import StatusError, fetch
 from cron.sources.web.request import message_of, message_warnings
 from cron.support.cancel import Stopped
-from cron.support.errors import SourceError, Unreadable, about_field
+from cron.support.errors import Refusal, SourceError, Unreadable, about_field
 from cron.support.inflate import GZIP_MAGIC, BodyTooLarge, inflate
 from cron.support.secrets import Secrets
 from cron.support.units import MIB, MINUTE
@@ -123,6 +123,8 @@ async def _load(request: SourceRequest, url: str, jar: Jar, seen: Snapshot | Non
     spec, message, sent = request.spec, message_of(request.spec, request.secrets), jar.cookies
     if spec.monitor_render:
         page: Page | None = await render(url, message, jar, spec, request.secrets)
+    elif spec.monitor_public:
+        page = await _load_public(request, url)
     else:
         page = await fetch(url, message, jar, max_bytes(spec), seen)
     if page and page.body.startswith(GZIP_MAGIC) and Filters.of(spec).parses:
@@ -130,6 +132,14 @@ async def _load(request: SourceRequest, url: str, jar: Jar, seen: Snapshot | Non
     if page and spec.monitor_cookies:
         return replace(page, body=without_cookies(page.body, [*sent, *jar.cookies], _name(url)))
     return page
+
+
+async def _load_public(request: SourceRequest, url: str) -> Page:
+    assert request.fetch_public, "a job's request always has it"
+    try:
+        return await request.fetch_public(url, max_bytes(request.spec))
+    except Refusal as refusal:
+        raise SourceError(str(refusal), may_pass=True) from None
 
 
 def _unpacked(page: Page, limit: int) -> Page:

@@ -54,4 +54,5 @@ class Context:
             run.force,
             seen,
             job.memory.watch.position,
+            self.setup.fetch_public,
         )

@@ -40,7 +40,8 @@ class _Asked(Struct, frozen=True):
 async def screen(context: Context, ledger: Ledger, part: Part) -> Part | RunResult:
     """The part to wake for or, if nothing is to wake, how the run ends. Raises Stopped."""
     spec = ledger.job.spec
-    if not spec.screen_if or not (findings := await ledger.unscreened()):
+    # A wake that goes on after an approval has had its part screened, and must keep it.
+    if not spec.screen_if or ledger.paused_wake or not (findings := await ledger.unscreened()):
         return part
     pieces = await anyio.to_thread.run_sync(
         lambda: {f.id: [] if ledger.run.force else pieces_of(f, spec) for f in findings}

@@ -21,7 +21,9 @@ async def watch(turn: Turn, words: str) -> None:
     if "${" in url:
         raise Refusal("A URL from a chat cannot name a variable. Use `wakegate watch`.")
     await turn.charge()
-    asked = {"url": url, "wish": "".join(wish), "deliver": turn.channel, "public_only": True}
+    asked: Json = {"url": url, "wish": "".join(wish), "deliver": turn.channel}
+    # For this look, and for each of the job's: a public page may later redirect elsewhere.
+    asked |= {"public_only": True, "monitor_public": True}
     found, until = await turn.post("watch", **asked), turn.service.clock.now() + DAY
     choices = [
         Choice("Watch it", Action("watch", given=found["fields"]), turn.menu, until),

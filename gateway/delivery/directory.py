@@ -61,7 +61,7 @@ class ChannelInfo(Struct, frozen=True):
     kind: str
     destination: str
     problem: str | None
-    listens: bool
+    listens: bool = False
 
 
 class Directory:

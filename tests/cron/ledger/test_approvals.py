@@ -125,6 +125,19 @@ async def test_a_crash_during_the_call_does_not_run_it_again(world, model, marks
     assert count(marks) == 1 and "may or may not" in model.tool_results[0]
 
 
+async def test_a_later_finding_is_screened_only_after_the_waiting_wake(world, model, marks, mark):
+    await world.create(script=world.source("one"), tools=["shell"], approve=["shell"])
+    model.queue(mark)
+    await world.run()
+    await world.edit(screen_if="it matters")
+    world.source("two")
+    await world.run()
+    await world.post("approvals/approve", id=1)
+    await world.tick()
+    assert count(marks) == 1 and "two" not in str(model.requests[1].json)
+    assert "two" in str(model.requests[2].json) and "it matters" in str(model.requests[2].json)
+
+
 async def test_a_waiting_wake_keeps_no_place(world, model, mark):
     await world.configure(cron={"max_wakes": 1})
     await asked(world, model, mark)

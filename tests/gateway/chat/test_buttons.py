@@ -169,3 +169,6 @@ async def test_watch_shows_what_it_found_and_waits_for_a_tap(world, phone):
         stories.append({"id": 9, "title": "Story 9"})
         await world.tick(900)
         assert "Story 9" in (await phone.next()).text
+        await world.configure(web={"allow": []}, cron={"retry_source": []})
+        asked = len(site.requests)
+        assert "private" in (await world.run(job["id"]))["error"] and len(site.requests) == asked
