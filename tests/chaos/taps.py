@@ -63,22 +63,26 @@ class Rounds:
             self.told[name] = messages[-1]["content"]
             return f"Finished {name}."
         self.first_turns[name] += 1
-        return call("shell", command=f"echo {name} >> {self.marks}; sleep 0.02; echo ran")
+        return call("shell", command=f"echo {name} >> {self.marks}; sleep 0.1; echo ran")
 
     def play(self, name, channel):
         chat, job = self.chats[channel], {"name": name, "schedule": "manual", "prompt": name}
         tools = {"tools": ["shell"], "approve": ["shell"]}
         self.wakegate.post("/api/crons/create", **job, **tools, deliver=channel)
         self.wakegate.post("/api/crons/run", job_id=name)
-        self._tap_and_kill(chat, message_with(chat, f"{name} >>", "Approve"), "Approve")
+        # Every other kill waits for the command to begin, however slow the machine is.
+        began = (lambda: name in self.marks.read_text().split()) if self.kills % 2 else None
+        self._tap_and_kill(chat, message_with(chat, f"{name} >>", "Approve"), "Approve", began)
         report = message_with(chat, f"Finished {name}.", "Snooze")
         self._tap_and_kill(chat, report, "Snooze")
         self._tap_and_kill(chat, message_with(chat, f"'{name}'", "1 hour"), "1 hour")
 
-    def _tap_and_kill(self, chat, message, label):
+    def _tap_and_kill(self, chat, message, label, after=None):
         if is_slack := isinstance(chat, SlackChat):
             eventually(lambda: chat.sockets)
         chat.tap(message, label)
+        if after:
+            eventually(after)
         time.sleep(self.chance.uniform(0, self.chance.choice(_WINDOWS)))
         self.wakegate.kill()
         self.kills += 1
@@ -109,7 +113,7 @@ def _report(rounds, histories, ran):
     unsure = [name for name in histories if "may or may not" in rounds.told[name]]
     lead = (
         f"{rounds.kills} taps on {', '.join(rounds.chats)}, each followed by `kill -9` within "
-        f"{_WINDOWS[-1]} s. Of {len(histories)} approved commands, {len(ran)} ran, and "
+        f"{_WINDOWS[-1]} s of it or of its command's start. Of {len(histories)} approved commands, {len(ran)} ran, and "
         f"{len(unsure)} were cut off by a kill. Slack showed {rounds.tapped_again} taps as failed, "
         "which were made again."
     )

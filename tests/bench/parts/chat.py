@@ -49,7 +49,7 @@ def measure(plan, lineup):
 
 def _snooze(wakegate, channel, chat, count):
     waits = []
-    for job in (f"{channel}-{number}" for number in range(count)):
+    for job in (f"{channel}-{serial}" for serial in range(count)):
         wakegate.post(
             "/api/crons/create", name=job, schedule="manual", message=job, deliver=channel
         )
