@@ -113,7 +113,8 @@ def _report(rounds, histories, ran):
     unsure = [name for name in histories if "may or may not" in rounds.told[name]]
     lead = (
         f"{rounds.kills} taps on {', '.join(rounds.chats)}, each followed by `kill -9` within "
-        f"{_WINDOWS[-1]} s of it or of its command's start. Of {len(histories)} approved commands, {len(ran)} ran, and "
+        f"{_WINDOWS[-1]} s of it or of its command's start. "
+        f"Of {len(histories)} approved commands, {len(ran)} ran, and "
         f"{len(unsure)} were cut off by a kill. Slack showed {rounds.tapped_again} taps as failed, "
         "which were made again."
     )
