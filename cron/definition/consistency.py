@@ -20,7 +20,7 @@ _UNSET = JobSpec()
 _NOT_FOR_A_TAIL = (
     *("monitor_css", "monitor_text", "monitor_json", "monitor_feed", "monitor_csv", "monitor_pdf"),
     *("monitor_price", "monitor_sort", "monitor_require", "monitor_id", "monitor_watch"),
-    *("clear_when", "mute"),
+    *("monitor_exclude", "clear_when", "mute"),
 )
 _NEED_A_MONITOR = ("settle", "when", "clear_when", "mute")
 # Those with which servers answer a question. A watcher has no business deleting.

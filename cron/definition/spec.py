@@ -163,6 +163,9 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
         Text | None, option("filter", "keep the text of these HTML elements", "SELECTOR")
     ] = None
     monitor_text: Annotated[bool, option("filter", "turn HTML into readable text")] = False
+    monitor_exclude: Annotated[
+        Texts, option("filter", "leave these HTML elements out", "SELECTOR")
+    ] = ()
     monitor_json: Annotated[
         Text | None, option("filter", "keep this JMESPath of a JSON body; '@' is all", "EXPR")
     ] = None

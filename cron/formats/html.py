@@ -17,7 +17,7 @@ from cron.support.errors import Refusal, about_field
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-OPTIONS: tuple[str, ...] = ("css", "text")
+OPTIONS: tuple[str, ...] = ("css", "text", "exclude")
 MAX_DEPTH = 5000
 UNSEEN = {"script", "style", "template", "noscript", "iframe", "-comment"}
 CELLS = {"td", "th"}
@@ -35,6 +35,9 @@ _CONTAINER_TAG = re.compile(rf"<(/)?(?:{'|'.join(sorted(CONTAINERS))})[\s>]", re
 def check(filters: Filters) -> None:
     if filters.css:
         check_selector(filters.css)
+    for selector in filters.exclude:
+        with about_field("monitor_exclude"):
+            check_selector(selector, "--monitor-exclude")
     for _, selector, _ in map(field_rule, filters.field):
         with about_field("monitor_field"):
             check_selector(selector or "*", "--monitor-field")
@@ -43,7 +46,7 @@ def check(filters: Filters) -> None:
 def read(document: Document, filters: Filters) -> View:
     if not filters.css and (binary := describe_binary(document.raw, document.content_type)):
         return View(binary)
-    texts = _element_texts(document.raw, document.content_type, filters.css)
+    texts = _element_texts(_without_excluded(document, filters), filters.css)
     text = filters.tidy("\n".join(texts))
     records = tuple(filter(None, map(filters.blank, texts))) if filters.css else ()
     # A sort, or a pattern that spans elements, leaves no lines that are one element's own.
@@ -53,7 +56,7 @@ def read(document: Document, filters: Filters) -> View:
 def items(document: Document, filters: Filters) -> list[Item]:
     if not filters.css:
         return line_items(read(document, filters).text)
-    page = parse_page(document.raw, document.content_type)
+    page = _without_excluded(document, filters)
     if not (nodes := page.css(filters.css)) and not has_container(page, filters.css):
         raise _matches_nothing(filters.css)
     return element_items(page, nodes, document.url, filters, _node_text)
@@ -77,11 +80,19 @@ def html_source(raw: bytes, content_type: str | None) -> str:
 
 def html_to_text(raw: bytes, content_type: str | None, selector: str | None = None) -> str:
     """The whole page, or the elements that the selector matches."""
-    return "\n".join(_element_texts(raw, content_type, selector))
+    return "\n".join(_element_texts(parse_page(raw, content_type), selector))
 
 
-def _element_texts(raw: bytes, content_type: str | None, selector: str | None) -> list[str]:
-    page = parse_page(raw, content_type)
+def _without_excluded(document: Document, filters: Filters) -> "LexborHTMLParser":
+    page = parse_page(document.raw, document.content_type)
+    # All are found first, so that one selector's removals do not change what the next matches.
+    for node in [node for selector in filters.exclude for node in page.css(selector)]:
+        if node.tag != "html":
+            node.decompose(recursive=False)
+    return page
+
+
+def _element_texts(page: "LexborHTMLParser", selector: str | None) -> list[str]:
     nodes = page.css(selector or "html")
     if not nodes:
         raise _matches_nothing(selector)

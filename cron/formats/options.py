@@ -26,6 +26,7 @@ class Filters(Struct, frozen=True, omit_defaults=True):
     csv: bool = False
     pdf: bool = False
     price: bool = False
+    exclude: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, spec: JobSpec) -> Self:

@@ -19,7 +19,7 @@ _OPEN = (
     "monitor_pages when clear_when mute max_reports "
     "name schedule prompt tz repeat catch_up jitter script no_agent script_timeout max_input "
     "max_parts monitor_render monitor_wait monitor_more_urls monitor_require monitor_csv "
-    "monitor_pdf monitor_price "
+    "monitor_exclude monitor_pdf monitor_price "
     "on_empty on_error monitor_script monitor_url monitor_max_bytes first_run monitor_css "
     "monitor_text monitor_json monitor_feed monitor_ignore monitor_sort monitor_only cooldown "
     "active_hours settle provider model reasoning_effort timeout silence skills continuity "

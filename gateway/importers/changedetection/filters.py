@@ -34,7 +34,12 @@ def carry_filters(watch: Watch, entry: Entry) -> None:
     if entry.url.startswith("source:") and "monitor_css" in watch.fields:
         watch.needs("source:", "The selected elements' text is compared, and not their markup.")
     for selector in entry.subtractive_selectors:
-        watch.needs(f"subtractive_selectors `{selector}`", _WIDER)
+        xpath = re.fullmatch(r"xpath1?:(.*)|(/.*)", selector, re.S)
+        ours = css_of_xpath(xpath[1] or xpath[2] or "") if xpath else selector
+        if ours and watch.fields.keys() & {"monitor_css", "monitor_text"}:
+            watch.fields.setdefault("monitor_exclude", []).append(ours)
+        else:
+            watch.needs(f"subtractive_selectors `{selector}`", _WIDER)
     _keep_lines(watch, entry)
     if entry.sort_text_alphabetically:
         watch.fields["monitor_sort"] = True

@@ -85,7 +85,10 @@ def _format(watch: Watch, kind: str, value: str, options: Options) -> bool:
         outer = fields.get("monitor_css")
         fields["monitor_css"] = f":is({outer}) :is({selector})" if outer else selector
         fields |= {"monitor_text": True} if value.endswith("text()") else {}
-        for name in sorted(options.keys() - _HARMLESS_OPTIONS):
+        if excluded := options.get("exclude") and _selector(kind, str(options["exclude"])):
+            fields.setdefault("monitor_exclude", []).append(excluded)
+        carried = {"exclude"} if excluded else set()
+        for name in sorted(options.keys() - _HARMLESS_OPTIONS - carried):
             watch.needs(f"The option {name} of the filter {kind}", _WIDER)
     else:
         return False

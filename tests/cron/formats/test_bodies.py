@@ -154,3 +154,26 @@ async def test_a_value_that_passes_to_another_element_has_not_merely_moved(world
     world.source(loaves(*now))
     lines = ((await world.run())["message"] or "").splitlines()
     assert [line for line in lines if line[0] == "+" != line[1]] == added
+
+
+@pytest.mark.parametrize(
+    ("filters", "text"),
+    [
+        ({"exclude": ("nav", ".ad, .ad b", "b", ".absent")}, "Rye\nOat"),
+        ({"exclude": ("li:first-child",) * 2, "css": "li"}, "Oat"),
+        ({"exclude": ("*",)}, ""),
+    ],
+)
+def test_excluded_elements_are_left_out(filters, text):
+    page = "<nav>Menu</nav><ul><li>Rye <i class=ad>Buy <b>now</b></i><li>Oat</ul>"
+    assert text_of(page, **filters) == text
+
+
+async def test_an_excluded_element_is_no_part_of_an_item(world):
+    source = world.source("<li>Rye <i>3 views</i>")
+    fields = {"monitor_css": "li", "monitor_exclude": "i", "monitor_items": True}
+    await world.create(monitor_script=source, **fields)
+    await world.run()
+    world.source("<li>Rye <i>4 views</i><li>Oat <i>1 view</i>")
+    message = (await world.run())["message"]
+    assert "Oat" in message and "view" not in message and "Rye" not in message

@@ -75,7 +75,7 @@ async def test_what_is_lost_is_named_and_keeps_its_job_paused(imported, datastor
     assert "following-sibling" in said["Odd XPath"]
     assert "browser_steps" in said["Rendered"] and "webdriver_delay" in said["Rendered"]
     assert "a_new_setting" in said["Cheap"] and "post://…" in said["Cheap"]
-    assert "`.ad`" in said["Whole page"] and "`nav`" in said["Whole page"]
+    assert sorted(jobs["Whole page"]["monitor_exclude"]) == [".ad", "nav"]
     assert "choice of days" in said["Office hours"]
     assert said["Kettle"] == said["Status"] == "" and "hush" not in json.dumps(answer)
     assert not [text for text in answer["warnings"] if "carried over" in text]

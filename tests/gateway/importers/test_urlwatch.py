@@ -43,6 +43,7 @@ async def test_what_is_lost_is_named(imported, urls):
     jobs, warnings = answer["jobs"], " ".join(answer["warnings"])
     paused = {name for name, job in jobs.items() if job["state"] == "paused"}
     assert paused == {"Links", "Rendered", "Without ads"}
+    assert jobs["Without ads"]["monitor_exclude"] == [".ad"]
     assert "shellpipe" in str(jobs["Without ads"]["obstacles"])
     assert all(word in str(jobs["Links"]["obstacles"]) for word in ("ssl_no_verify", "grep `href`"))
     assert all(word in str(jobs["Prices"]["differences"]) for word in ("timeout", "ignore_conn"))
