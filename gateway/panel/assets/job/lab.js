@@ -40,14 +40,14 @@ export function lab(refresh) {
 
   function show(current, options) {
     job = current;
-    const isMonitor = Boolean(job.monitor_url || job.monitor_script);
+    const sources = [job.monitor_url, job.monitor_script, job.monitor_path, job.monitor_command];
+    const isMonitor = sources.some(Boolean);
     const tunable = options.filter(({ group, name }) =>
       isMonitor ? ["filter", "hold"].includes(group) : group === "hold" && name !== "settle",
     );
     // A suggestion or a backtest builds on the job's filters, so it goes when they change.
     const settings = JSON.stringify([
-      job.monitor_url,
-      job.monitor_script,
+      sources,
       tunable.map((option) => valueOf(job, option)),
     ]);
     if (settings === tuned) return;
