@@ -10,7 +10,8 @@ from msgspec import Meta, Struct
 
 from cron.definition.options import option_table
 from cron.definition.settings import RELAY
-from cron.definition.spec import JobSpec, Text
+from cron.definition.spec import SOURCE_OPTIONS, JobSpec, Text
+from cron.gates.items.condition import Condition
 from cron.ledger.findings import held_by
 from cron.ledger.jobs import unlinked_from, unreported
 from cron.records.job import Job, State
@@ -23,6 +24,7 @@ from gateway.panel.reply_html import reply_html
 from gateway.panel.timeline import Stretch, timeline
 from gateway.service.admin.health import status
 from gateway.service.core import Service
+from gateway.service.items.reading import Changes, item_history
 from gateway.service.jobs.held import listed
 from gateway.service.jobs.manage import show
 from gateway.service.operation import Id, Json, Nothing, OneJob, operation
@@ -56,8 +58,8 @@ _ROW = [
     "needs_attention",
     "recent",
     "script",
-    "monitor_script",
-    "monitor_url",
+    *SOURCE_OPTIONS,
+    "monitor_more_urls",
     "collect_from",
     "hook_secret_env",
     "after",
@@ -86,7 +88,7 @@ async def overview(service: Service, query: OverviewPage) -> Json:
         page, total = tx.jobs.page(query.q, query.state, offset, JOBS_PER_PAGE)
         whole = (job_json(job, service.setup, _ROW_OPTIONS) for job in page)
         waiting = held_up(tx, [job.id for job in page])
-        rows = [{n: job[n] for n in _ROW} | {"is_held_up": job["id"] in waiting} for job in whole]
+        rows = [_marked({name: job[name] for name in _ROW}, waiting) for job in whole]
         jobs = {"jobs": rows, "total": total, "per_page": JOBS_PER_PAGE}
         return jobs | problems(tx, service, query.problems)
 
@@ -96,10 +98,15 @@ async def overview(service: Service, query: OverviewPage) -> Json:
         "now": service.clock.now(),
         "status": gateway,
         "month": await month(service, Nothing()),
-        "has_channels": bool(service.loaded.routing.directory.names),
+        "channels": service.loaded.routing.directory.names,
         **await list_approvals(service, Listing(limit=_APPROVALS_SHOWN)),
         **await service.read(read),
     }
+
+
+def _marked(job: Json, waiting: set[str]) -> Json:
+    source = next((job[name] for name in SOURCE_OPTIONS if job[name]), None)
+    return job | {"source": source, "is_held_up": job["id"] in waiting}
 
 
 @operation("GET", "/api/panel/job")
@@ -110,9 +117,14 @@ async def job_page(service: Service, query: OneJob) -> Json:
 
     def read(tx: Tx) -> Json:
         job = tx.jobs.find(job_id)
+        items = {
+            "has_items": job.spec.tracks_items,
+            "has_list": job.spec.has_items,
+            "named_fields": _named_fields(job.spec),
+        }
         tallies = tx.totals.by("job_id", job_id, service.setup.day(now)[:7])
         return {
-            "job": shown["job"] | {"is_held_up": bool(held_up(tx, [job_id]))},
+            "job": _marked(shown["job"], held_up(tx, [job_id])) | items,
             "findings": listed(tx, service, job, held_by(tx, job)),
             "month": tally_json(tallies.get(job_id, Tally())),
             "names": _names_of_jobs_in(tx, job),
@@ -121,6 +133,13 @@ async def job_page(service: Service, query: OneJob) -> Json:
 
     waiting = await list_approvals(service, Listing(job_id))
     return shown | waiting | await service.read(read) | {"now": now}
+
+
+def _named_fields(spec: JobSpec) -> list[str]:
+    """The items' fields that the job's options are about."""
+    conditions = (Condition(text).names for text in (spec.when, spec.clear_when) if text)
+    watched = (name for name in spec.monitor_watch if not name.startswith("!"))
+    return list(itertools.chain(*conditions, watched))
 
 
 def _names_of_jobs_in(tx: Tx, job: Job) -> dict[str, str]:
@@ -216,7 +235,8 @@ async def run_page(service: Service, query: WhichRun) -> Json:
     shown = await service.read(read)
     is_markdown = shown["by_model"] and shown["reply"]
     html = await anyio.to_thread.run_sync(reply_html, shown["reply"]) if is_markdown else None
-    return shown | {"reply_html": html}
+    its_news = Changes(shown["run"]["job_id"], run_id=shown["run"]["id"], hidden=False)
+    return shown | {"reply_html": html, "items": await item_history(service, its_news)}
 
 
 @operation("GET", "/api/panel/form")

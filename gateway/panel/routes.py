@@ -11,6 +11,7 @@ from starlette.types import Scope
 
 from gateway.panel import channels, operations  # noqa: F401  (registers them)
 from gateway.panel.feed import FEED_PATH, serve_feed
+from gateway.panel.watch.pointing import serve_page
 from gateway.service.core import Service
 
 _HERE = Path(__file__).parent
@@ -31,6 +32,7 @@ def panel_routes(service: Service) -> list[BaseRoute]:
     return [
         Route("/", _index),
         Route(FEED_PATH, functools.partial(serve_feed, service)),
+        Route("/watched-page", serve_page),
         Mount("/assets", _Assets(directory=_HERE / "assets")),
     ]
 

@@ -18,6 +18,8 @@ import { announce } from "./parts/announce.js";
 import { empty, sentence } from "./parts/basics.js";
 import { action, whileBusy } from "./parts/feedback.js";
 import { showHealth } from "./parts/health.js";
+import { forget } from "./watch/draft.js";
+import { watchView } from "./watch/view.js";
 
 const main = document.getElementById("main");
 let onEvent;
@@ -27,6 +29,7 @@ function viewFor(hash) {
   const [, section, id, verb, runId] = path.split("/");
   markSection(section === "news" ? "news" : "jobs");
   if (section === "news") return newsView(new URLSearchParams(query));
+  if (section === "watch") return watchView();
   if (section === "new") return formView(null);
   if (section !== "jobs" || !id) return overview(new URLSearchParams(query));
   // The gateway takes a name for an id, so a link can be written by hand.
@@ -94,7 +97,11 @@ addEventListener("keydown", (event) => {
 });
 
 document.getElementById("signout").onclick = (event) =>
-  whileBusy(event.currentTarget, () => send("signout").then(() => location.reload()));
+  whileBusy(event.currentTarget, () =>
+    send("signout")
+      .then(forget)
+      .then(() => location.reload()),
+  );
 
 navigate();
 follow(showHealth, (event) => {

@@ -4,6 +4,7 @@ import pytest_asyncio
 from gateway.panel import routes  # noqa: F401  (registers the panel's operations)
 from tests.support.browser import Panel, chromium
 from tests.support.channels import free_port
+from tests.support.http import LoopbackServer, Response
 from tests.support.model import ModelServer
 from tests.support.world import model_config
 
@@ -36,3 +37,15 @@ async def panel(browser, gateway):
     await context.close()
     assert panel.problems == []
     assert [url for url in panel.requests if not url.startswith(panel.root)] == []
+
+
+@pytest.fixture
+def site():
+    """A source. Set its `body`: text is served as HTML, and anything else as JSON."""
+
+    def respond(request):
+        kind = "text/html" if isinstance(server.body, str) else "application/json"
+        return Response(200, server.body, {"Content-Type": kind})
+
+    with LoopbackServer(respond) as server:
+        yield server

@@ -7,11 +7,12 @@ const LONG = ["prompt", "message"];
 
 // An option's value as a control holds it: a boolean, or text with a list's items on lines.
 // `names` gives the name of each job whose id the options hold.
-export function valueOf(job, { name, shape, metavar }, names = {}) {
+export function valueOf(job, { name, shape, metavar, default: preset }, names = {}) {
   const value =
     name === "schedule" ? job.schedule_display : name === "repeat" ? job.repeat?.times : job[name];
   if (shape === "switch") return Boolean(value);
-  if (name === "retry_source" && value?.length === 0) return "none";
+  // Empty is a value of its own where an option's default is to be unset.
+  if (preset === null && value?.length === 0) return shape === "list" ? "none" : "''";
   const values = [value ?? ""].flat();
   return values.map((each) => (metavar === "JOB" && names[each]) || each).join("\n");
 }

@@ -8,9 +8,13 @@ import { searchBox } from "../parts/pager.js";
 // A group that is not here goes by its own name.
 const TITLES = {
   job: "Repeats, catch-up and webhook",
+  trigger: "After other jobs, and heartbeats",
   script: "Scripts",
-  filter: "Noise filters",
+  monitor: "Other sources, and how to fetch",
+  filter: "Formats and noise filters",
+  items: "Items and conditions",
   hold: "Holding a wake",
+  screen: "A cheap judge before the model",
   model: "Model, tools and budget",
   memory: "Memory and other jobs",
   delivery: "Messages and alerts",

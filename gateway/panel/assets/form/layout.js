@@ -24,6 +24,7 @@ export function hintsFor(home) {
       note: !home.model && NO_MODEL,
     },
     deliver: { whenEmpty: home.deliver, suggestions: home.channels },
+    monitor_require: { whenEmpty: "auto" },
     alert_to: { suggestions: home.channels },
   };
 }

@@ -4,6 +4,7 @@ import { get, post } from "../lib/api.js";
 import { h, patch } from "../lib/dom.js";
 import { lastList } from "../lib/place.js";
 import { jobUrl } from "../lib/urls.js";
+import { learnFlags } from "../lib/words.js";
 import { card } from "../parts/basics.js";
 import { toastWarnings } from "../parts/feedback.js";
 import { dryRun } from "../parts/gates.js";
@@ -23,6 +24,7 @@ export function formView(jobId) {
       get("panel/form"),
       jobId && get("panel/job", { job_id: jobId }),
     ]);
+    learnFlags(home.options);
     if (!element.firstChild) element.append(form(home, shown ?? {}));
   }
 

@@ -6,9 +6,8 @@ import { moment } from "../lib/time.js";
 import { counted, reasonText } from "../lib/words.js";
 import { ask } from "../parts/dialogs.js";
 import { action } from "../parts/feedback.js";
-import { diff, folded, literal } from "../parts/texts.js";
+import { diff, fewFirst, literal } from "../parts/texts.js";
 
-const FEW = 5;
 const CHANGED =
   "Nothing was dropped: that changed while you were reading it. This is what is held now.";
 
@@ -28,12 +27,6 @@ export function holdNote(job, findings, refresh) {
 
 export function findingList(findings, job) {
   return fewFirst(findings.map((each) => findingRow(each, job)));
-}
-
-function fewFirst(rows) {
-  const list = (some) => h("ul.stack.tight", {}, some);
-  const rest = rows.slice(FEW);
-  return [list(rows.slice(0, FEW)), rest.length > 0 && folded(`${rest.length} more`, list(rest))];
 }
 
 function fate(job) {

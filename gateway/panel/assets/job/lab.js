@@ -43,7 +43,9 @@ export function lab(refresh) {
     const sources = [job.monitor_url, job.monitor_script, job.monitor_path, job.monitor_command];
     const isMonitor = sources.some(Boolean);
     const tunable = options.filter(({ group, name }) =>
-      isMonitor ? ["filter", "hold"].includes(group) : group === "hold" && name !== "settle",
+      isMonitor
+        ? ["filter", "items", "hold"].includes(group)
+        : group === "hold" && name !== "settle",
     );
     // A suggestion or a backtest builds on the job's filters, so it goes when they change.
     const settings = JSON.stringify([

@@ -1,5 +1,6 @@
 // An opened run: the reply first, then how it came about.
 
+import { changeList } from "../items/change.js";
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { duration, moment } from "../lib/time.js";
@@ -10,14 +11,21 @@ import { action } from "../parts/feedback.js";
 import { gatePath, inputs } from "../parts/gates.js";
 import { folded, literal, message, reply, titled } from "../parts/texts.js";
 
-export function runBody(page) {
+export function runBody(page, job, openItem) {
   const { run, detail } = page;
+  const { changes, total } = page.items;
   return [
     page.reply && titled(page.by_model ? "Reply" : "Message", reply(page)),
     run.error && titled("Error", literal(run.error, run.outcome === "held" ? "" : "bad")),
     run.warnings.map((warning) => note("warn", warning)),
     gatePath(run.gates),
-    inputs(detail),
+    changes.length > 0 &&
+      titled("What changed", [
+        changeList(changes, job, openItem),
+        total > changes.length &&
+          h("p.small.muted", {}, `And ${number(total - changes.length)} more.`),
+      ]),
+    inputs(changes.length ? { ...detail, monitor_diff: null } : detail),
     toolCalls(detail.tool_calls ?? []),
     run.notices.length > 0 &&
       folded(

@@ -18,6 +18,7 @@ export class RunsCard {
   #timeline = { entries: [] };
   #limit = STEP;
   #linked;
+  #openItem;
   // By run id: {page, error, version}.
   #openRuns = new Map();
   // By a stretch's key: {runs, limit, version}.
@@ -31,7 +32,8 @@ export class RunsCard {
   });
 
   // `linked` is the id of a run to open.
-  constructor(linked) {
+  constructor(linked, openItem) {
+    this.#openItem = openItem;
     this.#linked = linked;
     if (linked) this.#openRuns.set(linked, {});
   }
@@ -111,7 +113,9 @@ export class RunsCard {
   #runRow(run) {
     const state = this.#openRuns.get(run.id);
     const waiting = state?.error ? note("bad", state.error.message) : h("p.muted", {}, "Loading…");
-    const body = state && h("div.body", {}, state.page ? runBody(state.page) : waiting);
+    const body =
+      state &&
+      h("div.body", {}, state.page ? runBody(state.page, this.#job, this.#openItem) : waiting);
     return h(
       "details.run",
       this.#tracked(this.#openRuns, run.id, {}, () => this.#fillRun(run)),
@@ -175,7 +179,7 @@ function runLine(run) {
     {},
     when,
     isAction(run)
-      ? h("span.badge.silent", {}, capital(reasonText(run.reason)))
+      ? h("span.badge.silent", {}, capital(run.reason === "action" ? "by hand" : run.reason))
       : outcomeBadge(run.outcome),
     h("span.gist.cut", {}, gist(run)),
     h("span.tags", {}, tags),

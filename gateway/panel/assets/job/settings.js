@@ -11,7 +11,7 @@ import { showDialog } from "../parts/dialogs.js";
 import { action } from "../parts/feedback.js";
 import { literal } from "../parts/texts.js";
 
-const SHOWN_ELSEWHERE = ["name", "schedule", "prompt", "tz", "repeat"];
+const SHOWN_ELSEWHERE = ["name", "schedule", "prompt", "tz", "repeat", "mute"];
 
 export function scheduleFacts({ job, meaning, next }) {
   const times =

@@ -1,8 +1,12 @@
-// One job: where it stands, what it last said, its runs, and the lab.
+// One job: where it stands, its items, what it last said, its runs, and the lab.
 
+import { changesCard, itemsCard } from "../items/cards.js";
+import { hiddenCard } from "../items/hidden.js";
+import { showItem } from "../items/item.js";
 import { get, newestOnly } from "../lib/api.js";
 import { h, patch } from "../lib/dom.js";
 import { setClock } from "../lib/time.js";
+import { learnFlags } from "../lib/words.js";
 import { approvals } from "../parts/approvals.js";
 import { attention } from "../parts/attention.js";
 import { heading, standing } from "./heading.js";
@@ -13,22 +17,33 @@ import { monthFacts, scheduleFacts, settings } from "./settings.js";
 import { whyCard } from "./why.js";
 
 export function jobView(idOrName, runId) {
-  let id = idOrName;
-  let options, fingerprint, filled;
-  const fetchJob = newestOnly(() => get("panel/job", { job_id: id }));
-  const [top, side] = [h("div.stack"), h("div.stack")];
+  let job, options, fingerprint, filled;
+  const fetchJob = newestOnly(() => get("panel/job", { job_id: job?.id ?? idOrName }));
+  const fetchHidden = newestOnly(() => hiddenCard(job, load));
+  const openItem = (which) => showItem(job, which, load);
+  const [top, hidden, side] = [h("div.stack"), h("div"), h("div.stack")];
   const [output, why, tuning] = [lastOutput(), whyCard(), lab(load)];
-  const runs = new RunsCard(runId);
+  const itemCards = [changesCard(openItem), itemsCard(openItem)];
+  const runs = new RunsCard(runId, openItem);
 
   async function load() {
     options ??= (await get("crons/options")).options;
+    learnFlags(options);
     const { now, ...data } = await fetchJob();
-    const { job } = data;
-    id = job.id;
+    job = data.job;
     setClock(now);
     // A busy gateway's events do not say whose they are. Most turn out to be another job's.
     const current = JSON.stringify(data);
     if (current === fingerprint && !runs.hasMailOnItsWay) return filled;
+    draw(data);
+    fingerprint = current;
+    await (filled = fill()).catch((error) => {
+      fingerprint = null;
+      throw error;
+    });
+  }
+
+  function draw(data) {
     if (element.isConnected) document.title = `${job.name} · wakegate`;
     patch(
       top,
@@ -40,26 +55,28 @@ export function jobView(idOrName, runId) {
     patch(side, scheduleFacts(data), monthFacts(data.month), settings(data, options));
     why.show(job);
     tuning.show(job, options);
-    fingerprint = current;
-    try {
-      await (filled = runs.show(job).then((last) => output.show(job, last)));
-    } catch (error) {
-      fingerprint = null;
-      throw error;
-    }
   }
 
+  // The cards that ask for their own data.
+  const fill = () =>
+    Promise.all([
+      runs.show(job).then((last) => output.show(job, last)),
+      fetchHidden().then((card) => patch(hidden, card)),
+      ...itemCards.map((card) => (job.has_items ? card.show(job) : (card.element.hidden = true))),
+    ]);
+
+  const cards = [...itemCards, output, runs, tuning].map((card) => card.element);
   const columns = h(
     "div.columns",
     {},
-    h("div.stack", {}, output.element, runs.element, tuning.element),
-    h("div.stack", {}, why.element, tuning.hint, side),
+    h("div.stack", {}, cards),
+    h("div.stack", {}, why.element, tuning.hint, hidden, side),
   );
   const element = h("div.stack", {}, top, columns);
   return {
     element,
     load,
     onShown: () => runs.showLinked(),
-    concerns: (event) => !fingerprint || !event.job_id || event.job_id === id,
+    concerns: (event) => !fingerprint || !event.job_id || event.job_id === job.id,
   };
 }

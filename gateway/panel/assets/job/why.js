@@ -2,7 +2,6 @@
 
 import { get, newestOnly } from "../lib/api.js";
 import { h, patch } from "../lib/dom.js";
-import { withLabels } from "../lib/words.js";
 import { card, note, sentence } from "../parts/basics.js";
 import { attempt } from "../parts/refusal.js";
 import { folded, literal } from "../parts/texts.js";
@@ -57,7 +56,7 @@ const standingOf = (job) =>
 
 function explanation({ summary, details }) {
   return [
-    h("p", {}, sentence(withLabels(summary))),
+    h("p", {}, sentence(summary)),
     details.length > 0 && folded("Details", h("div.stack.tight", {}, details.map(detail))),
   ];
 }

@@ -1,11 +1,15 @@
 // Building and updating the page. Strings always become text nodes, never markup.
 
-const HANDLERS = ["onclick", "ontoggle"];
+const HANDLERS = ["onclick", "ontoggle", "onchange"];
+const DRAWN = ["svg", "path"];
+const SVG = "http://www.w3.org/2000/svg";
 
 export function h(tag, attributes, ...children) {
   const [name, ...classes] = tag.split(".");
-  const element = document.createElement(name);
-  if (classes.length) element.className = classes.filter(Boolean).join(" ");
+  const element = DRAWN.includes(name)
+    ? document.createElementNS(SVG, name)
+    : document.createElement(name);
+  element.classList.add(...classes.filter(Boolean));
   for (const [key, value] of Object.entries(attributes ?? {})) {
     if (key.startsWith("on")) element[key] = value;
     else if (key === "vars")

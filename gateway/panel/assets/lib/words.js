@@ -22,20 +22,20 @@ const REASONS = {
   cooldown: "cooling down",
   outside_hours: "outside active hours",
   settling: "waiting for the source to settle",
+  screened_out: "the judge hid it",
+  heartbeat_quiet: "the heartbeat is on time",
   snoozed: "snoozed",
   approval: "waiting for your approval",
   overlap: "the previous run was still going",
   missed: "its time was missed",
 };
-const ACRONYMS = /\b(url|css|json|usd)\b/g;
+const ACRONYMS = /\b(urls?|css|csv|pdf|json|usd)\b/g;
 const FIELDS = {
   tz: "Time zone",
   arg: "Arguments",
   env: "Environment",
   script: "Gate script",
   deliver: "Deliver to",
-  skill: "Skills",
-  if: "Screen if",
   paused: "Start paused",
 };
 
@@ -46,15 +46,21 @@ export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ?
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 export function fieldName(name) {
-  const words = name.replaceAll("_", " ").replace(ACRONYMS, (word) => word.toUpperCase());
+  const words = name
+    .replaceAll("_", " ")
+    .replace(ACRONYMS, (word) => word.toUpperCase().replace("URLS", "URLs"));
   return FIELDS[name] ?? capital(words);
+}
+
+const labels = new Map();
+
+export function learnFlags(options) {
+  for (const { flag, name } of options) labels.set(flag, `“${fieldName(name)}”`);
 }
 
 // The gateway names an option by its flag. A command, which is in backticks, stays as it is.
 export function withLabels(text) {
-  return text.replace(/`[^`\n]*`|(?<![^\s(])--([a-z][a-z-]*)/g, (whole, flag) =>
-    flag ? `“${fieldName(flag.replaceAll("-", "_"))}”` : whole,
-  );
+  return text.replace(/`[^`\n]*`|(?<![^\s(])--[a-z-]+/g, (found) => labels.get(found) ?? found);
 }
 
 export function dollars(amount) {
@@ -73,10 +79,16 @@ export function tally(counts) {
 }
 
 export function gateText(job) {
-  const page = job.monitor_url?.replace(/^https?:\/\//, "");
+  const [more, leaders] = [
+    job.monitor_more_urls.length,
+    new Set([...job.after, ...job.after_failure]).size,
+  ];
+  const source = job.source?.replace(/^https?:\/\//, "");
   const gates = [
+    leaders && `after ${counted(leaders, "job")}`,
+    job.heartbeat && `expects a ping every ${job.heartbeat}`,
     job.collect_from.length && `digest of ${counted(job.collect_from.length, "job")}`,
-    (page ?? job.monitor_script) && `watches ${page ?? job.monitor_script}`,
+    source && `watches ${source}${more ? ` and ${number(more)} more` : ""}`,
     job.script,
   ].filter(Boolean);
   return gates.join(", then ") || (job.hook_secret_env ? "webhook" : "no gate");

@@ -4,7 +4,7 @@ import { h } from "../lib/dom.js";
 import { moment, relative } from "../lib/time.js";
 import { jobUrl } from "../lib/urls.js";
 import { capital, gateText } from "../lib/words.js";
-import { empty, legend, sentence, stateBadge, strip, unfolding } from "../parts/basics.js";
+import { empty, legend, stateBadge, strip, unfolding } from "../parts/basics.js";
 import { segments } from "../parts/pager.js";
 
 const OUTCOMES = [
@@ -57,11 +57,3 @@ function next(job) {
 }
 
 export const listFoot = (pages) => h("footer.card-foot", {}, legend(OUTCOMES), pages);
-
-export function welcome() {
-  const advice =
-    "A job looks at a page or runs a script on a schedule, and wakes the model only when " +
-    "something happened. Jobs made with `wakegate cron create` appear here too.";
-  const button = h("a.button.primary", { href: "#/new" }, "Create the first job");
-  return h("section.card.centred", {}, empty("No jobs yet", sentence(advice)), button);
-}

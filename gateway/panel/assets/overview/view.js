@@ -10,8 +10,9 @@ import { attention } from "../parts/attention.js";
 import { note } from "../parts/basics.js";
 import { action, toastError } from "../parts/feedback.js";
 import { pager, searchBox } from "../parts/pager.js";
-import { jobList, listFoot, stateFilter, welcome } from "./jobs.js";
+import { jobList, listFoot, stateFilter } from "./jobs.js";
 import { monthCard } from "./month.js";
+import { channelLine, welcome } from "./welcome.js";
 
 const FEW_PROBLEMS = 4;
 const MANY_PROBLEMS = 200;
@@ -29,6 +30,7 @@ export function overview(address) {
     h("div.segments", { role: "group", "aria-label": "State" }),
     h("div"),
   ];
+  const [first, foot] = [welcome(load), h("div")];
   const search = searchBox("Search jobs", query.q, (q) => go({ q, page: 1 }));
   const head = h("header.card-head", {}, h("h2", {}, "Jobs"), filter, search);
   const jobs = h("section.card.flush", { "aria-label": "Jobs" }, head, list);
@@ -52,13 +54,16 @@ export function overview(address) {
     const { scheduled, paused, completed, troubled } = data.status.jobs;
     document.title = troubled ? `(${number(troubled)}) wakegate` : "wakegate";
     jobs.hidden = scheduled + paused + completed === 0;
+    first.element.hidden = !jobs.hidden;
+    first.show(data.channels);
+    patch(foot, !jobs.hidden && channelLine(data.channels, load));
     patch(
       top,
       approvals(data.approvals, load),
       data.status.reload_error &&
         note("bad", `The old settings still apply. ${data.status.reload_error}`),
       attention(data, load, { withNames: true, aside: moreProblems(data) }),
-      jobs.hidden ? welcome() : monthCard(data.month, data.status),
+      !jobs.hidden && monthCard(data.month, data.status),
     );
     patch(
       filter,
@@ -77,6 +82,14 @@ export function overview(address) {
     return hasMore && action("Show more", toggle, "plain");
   }
 
-  const element = h("div.stack", {}, h("h1.unseen", {}, "Overview"), top, jobs);
+  const element = h(
+    "div.stack",
+    {},
+    h("h1.unseen", {}, "Overview"),
+    top,
+    first.element,
+    jobs,
+    foot,
+  );
   return { element, load, concerns: () => true };
 }

@@ -6,6 +6,8 @@ import { outcomeName, tally, withLabels } from "../lib/words.js";
 
 const STRIP_LENGTH = 30;
 
+let controls = 0;
+
 // What the gateway says of itself belongs to no job.
 export function jobLink({ job_id: id, job_name: name }) {
   return id ? h("a", { href: jobUrl(id) }, name) : h("strong", {}, name ?? "wakegate");
@@ -37,7 +39,7 @@ export function unfolding(text, longest) {
 
 // A named control under its label.
 export function labelled(label, control, help) {
-  control.id = `field-${control.name}`;
+  control.id = `control-${++controls}`;
   control.autocomplete ||= "off";
   if (help) control.setAttribute("aria-describedby", `${control.id}-help`);
   const advice = help && h("p.help", { id: `${control.id}-help` }, help);

@@ -19,6 +19,7 @@ export function toast(content, tone = "plain") {
 
 export function toastWarnings(answer) {
   for (const warning of answer.warnings ?? []) toast(warning, "warn");
+  return answer;
 }
 
 export const toastError = (error) => toast(error.message, "bad");

@@ -25,6 +25,8 @@ export function inputs(detail, { open = false } = {}) {
     detail.script_output && folded("Script output", literal(detail.script_output), open),
     detail.monitor_output && folded("Monitor output", literal(detail.monitor_output)),
     detail.collected && folded("Collected reports", literal(detail.collected)),
+    detail.screened && folded("The judge's verdicts", literal(detail.screened)),
+    detail.screen_prompt && folded("What the judge was asked", literal(detail.screen_prompt)),
     detail.prompt && folded("Prompt", literal(detail.prompt), open),
   ];
 }

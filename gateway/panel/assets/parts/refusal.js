@@ -13,13 +13,21 @@ export function attempt(button, work, elsewhere) {
     requireUnits(form);
     return work();
   };
+  clearRefusals(form, elsewhere);
+  return whileBusy(button, checked, (error) => reveal(showRefusal(form, error, elsewhere)));
+}
+
+export function clearRefusals(form, elsewhere) {
   for (const control of form.querySelectorAll("[aria-invalid]")) unmark(control);
   patch(elsewhere);
-  return whileBusy(button, checked, (error) => {
-    const control = error.field && form.elements.namedItem(error.field);
-    if (control?.closest?.(".field")) mark(control, error.message);
-    else patch(elsewhere, note("bad", error.message));
-  });
+}
+
+// Gives the control that it marked, if any. The focus stays where it is.
+export function showRefusal(form, error, elsewhere) {
+  const control = error.field && form.elements.namedItem(error.field);
+  if (!control?.closest?.(".field")) return patch(elsewhere, note("bad", error.message));
+  mark(control, error.message);
+  return control;
 }
 
 // The gateway takes a bare number for seconds, which nobody means in a form.
@@ -33,24 +41,21 @@ function requireUnits(form) {
 function mark(control, message) {
   const id = `${control.id}-refusal`;
   // Beside its field, a message need not begin with the field's name.
-  const text = capital(
-    withLabels(
-      message.replace(/^(--[\w-]+|\w+): /, (lead, name) =>
-        name.startsWith("--") || name === control.name ? "" : lead,
-      ),
-    ),
-  );
-  const field = control.closest(".field");
-  field.append(h("p.refusal", { id, role: "alert" }, sentence(text)));
-  for (let outer = field; outer; outer = outer.parentElement) {
-    if (outer.matches("details")) outer.open = true;
-    outer.hidden = false;
-  }
+  const text = message.replace(new RegExp(`^(--[\\w-]+|${control.name}): `), "");
+  const refusal = h("p.refusal", { id, role: "alert" }, sentence(capital(withLabels(text))));
+  control.closest(".field").append(refusal);
   control.setAttribute("aria-invalid", "true");
   control.setAttribute("aria-errormessage", id);
   control.addEventListener("input", () => unmark(control), { once: true });
-  control.focus({ preventScroll: true });
-  field.scrollIntoView({ block: "center" });
+}
+
+function reveal(control) {
+  for (let outer = control; outer; outer = outer.parentElement) {
+    if (outer.matches("details")) outer.open = true;
+    outer.hidden = false;
+  }
+  control?.focus({ preventScroll: true });
+  control?.closest(".field").scrollIntoView({ block: "center" });
 }
 
 function unmark(control) {

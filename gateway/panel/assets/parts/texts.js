@@ -4,6 +4,7 @@ import { h } from "../lib/dom.js";
 
 // A line of a diff is an element, and a page with very many of them is slow.
 const MOST_COLOURED_LINES = 3000;
+const FEW_ROWS = 5;
 
 export function literal(text, tone = "") {
   return h(`pre.literal.${tone}`, { tabindex: 0 }, text);
@@ -53,4 +54,14 @@ export function titled(title, content) {
 
 export function folded(title, content, open = false) {
   return h("details.fold", { "data-key": title, open }, h("summary", {}, title), content);
+}
+
+// A list whose later rows are folded away.
+export function fewFirst(rows) {
+  const list = (some) => h("ul.stack.tight", {}, some);
+  const rest = rows.slice(FEW_ROWS);
+  return [
+    list(rows.slice(0, FEW_ROWS)),
+    rest.length > 0 && folded(`${rest.length} more`, list(rest)),
+  ];
 }

@@ -1,0 +1,125 @@
+// A job's news as items, and the items that it has now.
+
+import { get, newestOnly } from "../lib/api.js";
+import { h, patch } from "../lib/dom.js";
+import { empty, table } from "../parts/basics.js";
+import { toastError } from "../parts/feedback.js";
+import { pager, searchBox, segments } from "../parts/pager.js";
+import { changeList } from "./change.js";
+import { fieldChart } from "./chart.js";
+import { columnsOf, cut, titleOf } from "./values.js";
+
+const CHANGES_PER_PAGE = 6;
+const ITEMS_PER_PAGE = 10;
+const COLUMNS = 3;
+
+// A card with a filter and pages. `request` gets {job_id, offset, limit} and the state, and `draw`
+// gives the filter's choices and the content.
+function pagedCard(title, size, request, draw, searchLabel) {
+  const state = { view: "", q: "", page: 1 };
+  const [filter, list] = [
+    h("div.segments", { role: "group", "aria-label": `Which ${title}` }),
+    h("div"),
+  ];
+  const search = searchLabel && searchBox(searchLabel, "", (q) => go({ q, page: 1 }));
+  const head = h("header.card-head", {}, h("h2", {}, title), filter, search);
+  const element = h("section.card.paged", { "aria-label": title, hidden: true }, head, list);
+  const fetchPage = newestOnly(() =>
+    request({ job_id: job.id, offset: (state.page - 1) * size, limit: size }, state),
+  );
+  let job;
+
+  function go(change) {
+    Object.assign(state, change);
+    return show(job).catch(toastError);
+  }
+
+  async function show(current) {
+    job = current;
+    const data = await fetchPage();
+    const lastPage = Math.max(Math.ceil(data.total / size), 1);
+    if (state.page > lastPage) return go({ page: lastPage });
+    const { choices, content } = await draw(data, job, state);
+    const pages = pager({ total: data.total, per_page: size }, state.page, list, (page) =>
+      go({ page }),
+    );
+    patch(
+      filter,
+      segments(choices, state.view, (view) => go({ view, page: 1 })),
+    );
+    patch(list, content, pages && h("footer.card-foot", {}, pages));
+    element.hidden = false;
+  }
+
+  return { element, show };
+}
+
+export function changesCard(open) {
+  const request = (page, { view }) =>
+    get("crons/items/history", { ...page, hidden: view === "hidden" });
+  const draw = ({ changes }, job, { view }) => ({
+    choices: [
+      ["", "News"],
+      ["hidden", "Hidden"],
+    ],
+    content: changes.length
+      ? changeList(changes, job, open)
+      : empty(
+          view ? "Nothing was hidden" : "No news yet",
+          "Added, changed and removed items will be here.",
+        ),
+  });
+  return pagedCard("Changes", CHANGES_PER_PAGE, request, draw);
+}
+
+export function itemsCard(open) {
+  const chart = fieldChart();
+  const request = (page, { view, q }) =>
+    get("crons/items", {
+      ...page,
+      q,
+      gone: view === "gone",
+      matching: view === "matching" || null,
+    });
+
+  async function draw({ items, count, keyed_by: keyedBy }, job, { q, view }) {
+    // A job that watches one thing, such as a price, has its chart on its page.
+    chart.element.hidden = !(count === 1 && items.length === 1 && !view);
+    if (!chart.element.hidden) await chart.show(job, items[0]);
+    const none =
+      q || view || job.last_run_at
+        ? empty("No item matches")
+        : empty("Not read yet", "The first run records what is there.");
+    return {
+      choices: [
+        ["", "Present", count],
+        job.when && ["matching", "Matching"],
+        ["gone", "Gone"],
+      ].filter(Boolean),
+      content: items.length
+        ? [
+            itemTable(items, job, open),
+            job.has_list && h("p.small.muted.keyed", {}, `Items are ${keyedBy}.`),
+          ]
+        : none,
+    };
+  }
+
+  const card = pagedCard("Items", ITEMS_PER_PAGE, request, draw, "Search items");
+  card.element.firstChild.after(chart.element);
+  return card;
+}
+
+function itemTable(items, job, open) {
+  const { columns, cells } = columnsOf(items, job.named_fields, COLUMNS);
+  const rows = items.map((item, i) => {
+    const name = [
+      h("button.link", { type: "button", onclick: () => open(item) }, cut(titleOf(item), 120)),
+      item.list && h("span.tag", {}, item.list),
+      item.matches && h("span.tag.good", {}, "matches"),
+      item.muted && h("span.tag", {}, "muted"),
+    ];
+    return { key: item.item, style: item.matches ? "matching" : "", cells: [name, ...cells[i]] };
+  });
+  return table("Table of items", ["Item", ...columns], rows);
+}

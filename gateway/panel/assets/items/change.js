@@ -1,0 +1,70 @@
+// One change of one item: added, removed, or each field's old → new.
+
+import { h } from "../lib/dom.js";
+import { moment } from "../lib/time.js";
+import { folded } from "../parts/texts.js";
+import { asText, sourceLink, titleOf } from "./values.js";
+
+const FEW_FIELDS = 4;
+const VERBS = { added: "Added", changed: "Changed", removed: "Removed" };
+const CONDITION_VERBS = { added: "Now matches", changed: "Changed", removed: "All clear" };
+export const HIDERS = {
+  unwatched: "not a watched field",
+  monitor_on: "not a kind that wakes",
+  mute: "muted",
+  condition: "does not meet the condition",
+  returned: "seen before",
+};
+
+// `open` shows an item. Without it, the list is that of one item, and does not name it.
+export function changeList(changes, job, open) {
+  return h(
+    "ul.changes",
+    {},
+    changes.map((change) => row(change, job, open)),
+  );
+}
+
+function row(change, job, open) {
+  const { kind, hidden } = change;
+  const verbs = job.when && !hidden ? CONDITION_VERBS : VERBS;
+  const head = h(
+    "div.change-head",
+    {},
+    h(`span.badge.${kind}`, {}, verbs[kind]),
+    open && h("button.link", { type: "button", onclick: () => open(change) }, titleOf(change)),
+    change.list && h("span.tag", {}, change.list),
+    hidden && h("span.tag", {}, HIDERS[hidden] ?? hidden),
+    h("span.small.muted", {}, moment(change.at)),
+  );
+  const key = `${change.run_id} ${change.item} ${kind}`;
+  return h(
+    "li.change",
+    { "data-key": key },
+    head,
+    open && sourceLink(change.link),
+    fieldLines(change),
+  );
+}
+
+function fieldLines(change) {
+  const hasMoved = ({ old }) => !change.gone && (change.kind !== "added" || old != null);
+  const told = change.fields.filter((field) => {
+    const value = change.gone ? field.old : field.new;
+    return hasMoved(field) || (value != null && ![change.title, change.link].includes(value));
+  });
+  // What counted as news goes before what came with it.
+  told.sort((a, b) => Boolean(a.hidden) - Boolean(b.hidden) || hasMoved(b) - hasMoved(a));
+  const lines = told.map((field) => [
+    h("dt", {}, field.name),
+    hasMoved(field)
+      ? h("dd", {}, h("del", {}, asText(field.old)), " → ", h("ins", {}, asText(field.new)))
+      : h("dd", {}, asText(change.gone ? field.old : field.new)),
+  ]);
+  const list = (some) => some.length > 0 && h("dl.facts", {}, some);
+  const rest = lines.slice(FEW_FIELDS + (lines.length === FEW_FIELDS + 1));
+  return [
+    list(lines.slice(0, lines.length - rest.length)),
+    rest.length > 0 && folded(`${rest.length} more fields`, list(rest)),
+  ];
+}

@@ -1,0 +1,51 @@
+// An empty home's first steps, and the line about channels that stays afterwards.
+
+import { connectChannel } from "../channels/connect.js";
+import { get } from "../lib/api.js";
+import { h, patch } from "../lib/dom.js";
+import { card, sentence } from "../parts/basics.js";
+import { action } from "../parts/feedback.js";
+import { watchBox } from "../watch/box.js";
+
+const ABOUT =
+  "A job looks at a page or runs a script on a schedule, and tells you only when something " +
+  "happened. Jobs made with `wakegate cron create` appear here too.";
+
+const connectButton = (refresh, style) =>
+  action("Connect a channel", async () => connectChannel(await get("panel/form"), refresh), style);
+
+// It is built once, because it is typed in.
+export function welcome(refresh) {
+  const box = watchBox(() => (location.hash = "#/watch"));
+  const channel = h("div");
+  const other = h(
+    "p.small.muted",
+    {},
+    "For a script or a reminder: ",
+    h("a", { href: "#/new" }, "create the first job"),
+    " with the full form.",
+  );
+  const element = h(
+    "div.narrow.stack.welcome",
+    { hidden: true },
+    h("div", {}, h("h2", {}, "No jobs yet"), h("p.muted", {}, sentence(ABOUT))),
+    card("1. Watch something", null, h("div.stack", {}, box.element, other)),
+    card("2. Choose where to hear of it", null, channel),
+  );
+
+  function show(channels) {
+    const text = channels.length
+      ? `Connected: ${channels.join(", ")}.`
+      : "Your phone, email or a chat. Until then, reports are on the News page.";
+    patch(channel, h("div.spread", {}, h("p", {}, text), connectButton(refresh, "")));
+  }
+
+  return { element, show };
+}
+
+export function channelLine(channels, refresh) {
+  const text = channels.length
+    ? `Channels: ${channels.join(", ")}`
+    : "No channel yet, so reports stay in this panel.";
+  return h("div.buttons.small.muted", {}, h("p", {}, text), connectButton(refresh, ""));
+}

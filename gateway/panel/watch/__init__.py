@@ -1,0 +1,1 @@
+"""Setting up a watch by looking at its source."""
