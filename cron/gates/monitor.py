@@ -6,6 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cron.definition.spec import JobSpec
+from cron.formats.options import Filters
 from cron.records.finding import Finding, Findings
 from cron.records.look import MonitorVerdict
 from cron.records.memory import Settling, Watch
@@ -36,6 +37,11 @@ def sample(text: str, spec: JobSpec) -> str:
 def as_it_stands(spec: JobSpec, comparison: Comparison, now: float) -> Finding:
     """What a forced run shows when nothing has changed."""
     return Finding.of("current", sample(comparison.current or "", spec), now)
+
+
+def view_of(spec: JobSpec) -> tuple[object, ...]:
+    """What decides which of a source's changes are news. A diff holds for one view alone."""
+    return (Filters.of(spec).key, spec.monitor_only, spec.tracks_items)
 
 
 def accumulates(spec: JobSpec) -> bool:

@@ -13,6 +13,7 @@ from cron.definition.define import Definition
 from cron.definition.options import flag
 from cron.definition.spec import LINKS, JobSpec
 from cron.gates import holds
+from cron.gates.monitor import view_of
 from cron.ledger import approvals
 from cron.ledger.alerts import close_incidents
 from cron.ledger.findings import change_findings, stop_settling
@@ -85,10 +86,12 @@ def change_job(
         return job
     moved = job.schedule != new.schedule
     if identity_of(old) != identity_of(spec):
-        job = _leave_source(tx, job, now)
+        tx.snapshots.clear(job.id)
+        tx.items.clear(job.id)
     elif old.tracks_items and not spec.tracks_items:
         tx.items.clear(job.id)
-        job = stop_settling(tx, job)
+    if looks_differ(old, spec):
+        job = _keep_as_found(tx, job, now)
     if old.max_reports is None or (
         moved and job.is_used_up and old.max_reports == spec.max_reports
     ):
@@ -114,10 +117,13 @@ def change_job(
     return save_job(tx, job)
 
 
-def _leave_source(tx: Tx, job: Job, now: float) -> Job:
-    """What the old source gave is still reported, but its bytes go, and nothing extends a diff."""
-    tx.snapshots.clear(job.id)
-    tx.items.clear(job.id)
+def looks_differ(old: JobSpec, new: JobSpec) -> bool:
+    """Whether an edit gives the monitor another source, or another view of it."""
+    return identity_of(old) != identity_of(new) or view_of(old) != view_of(new)
+
+
+def _keep_as_found(tx: Tx, job: Job, now: float) -> Job:
+    """No later diff may take the place of these findings, since it might not show them."""
     job = stop_settling(tx, job)
     job = change_findings(tx, job, lambda findings: tuple(replace(f, net=None) for f in findings))
     return job if job.memory.hold else replace(job, memory=holds.release_now(job.memory, now))

@@ -9,6 +9,7 @@ from cron.ledger import approvals, reads, screening
 from cron.ledger.findings import read_part
 from cron.ledger.finish import ended, finish, releases, with_unread
 from cron.ledger.history import tally, write_output
+from cron.ledger.jobs import looks_differ
 from cron.ledger.meter import RunMeter
 from cron.ledger.open_run import OpenRun
 from cron.ledger.verdict import record_verdict
@@ -24,7 +25,6 @@ from cron.records.look import Baseline, Look, Report
 from cron.records.reasons import Reason, Verdict
 from cron.records.result import CANCELLED, RunResult
 from cron.records.run import Run, Step
-from cron.sources.kinds import identity_of
 from cron.store import Event, Tx
 from cron.support.cancel import Stopped
 from cron.support.units import KIB
@@ -175,7 +175,7 @@ class StoreLedger(OpenRun):
         job, claimed, now = tx.jobs.get(self.job.id), self.job, self.engine.clock.now()
         if job is None or job.live_run != self.run.id:
             return *self._finish(tx, CANCELLED), ()
-        if look.monitor and identity_of(job.spec) != identity_of(claimed.spec):
+        if look.monitor and job.spec != claimed.spec and looks_differ(claimed.spec, job.spec):
             return *self._finish(tx, RunResult("silent", Reason.SOURCE_EDITED)), ()
         if look.script and job.memory.state != claimed.memory.state:
             look = replace(look, script=replace(look.script, state=None))  # `cron state set` wins.
