@@ -40,12 +40,18 @@ def after_part(findings: Findings, part: Part) -> Findings:
     """What is still held once the part has been answered, or the owner has been told of it."""
     rest = {finding.id: finding for finding in part.rest}
     done = {finding.id for finding in (*part.shown, *part.unread)} - rest.keys()
-    return tuple(
-        # A diff that is being read is no longer extended, so no part is bought twice.
-        replace(f, read=rest[f.id].read, parts=rest[f.id].parts, net=None) if f.id in rest else f
-        for f in findings
-        if f.id not in done
-    )
+    shown, left, has_later_news = {finding.id: finding for finding in part.shown}, [], False
+    for finding in findings:
+        if finding.id in shown and has_later_news and finding.kind != "slot":
+            # It came again after other news while its wake waited, so it is news once more.
+            left.append(replace(finding, times=max(finding.times - shown[finding.id].times, 1)))
+        elif begun := rest.get(finding.id):
+            # A diff that is being read is no longer extended, so no part is bought twice.
+            left.append(replace(finding, read=begun.read, parts=begun.parts, net=None))
+        elif finding.id not in done:
+            left.append(finding)
+            has_later_news |= finding.state == "held" and finding.rank > part.through
+    return tuple(left)
 
 
 def _count(queue: deque[Finding], limits: Limits, most: int, load: Load) -> int:
