@@ -49,13 +49,16 @@ def after_release(memory: Memory, part: Part, now: float, *, replied: bool) -> M
         return replace(memory, hold=hold, batch=None, retries_used=0)
     most = memory.batch.most_findings if memory.batch else None
     batch = Batch(part.through, part.number, part.total, most)
+    if replied and most == 1:  # The search for a refused finding has gone as far as it can.
+        batch = Batch(part.through, part.number)
     return replace(memory, hold=Hold(Reason.NEXT_PART, 0, now), batch=batch, retries_used=0)
 
 
-def after_refusal(memory: Memory, part: Part, now: float) -> Memory:
+def after_refusal(memory: Memory, part: Part, now: float, *, unsafe_to_repeat: bool) -> Memory:
     """Several findings were refused together, so half as many are offered next."""
     batch = Batch(part.through, part.number - 1, 0, len(part.shown) // 2)
-    return replace(memory, hold=Hold(Reason.NEXT_PART, 0, now), batch=batch)
+    hold = Hold(Reason.BACKOFF, 0, None) if unsafe_to_repeat else Hold(Reason.NEXT_PART, 0, now)
+    return replace(memory, hold=hold, batch=batch)
 
 
 def recounted(memory: Memory) -> Memory:

@@ -63,8 +63,10 @@ def finish(
         job = replace(job, pause=Pause(now, FRUITLESS))
     has_news = result.outcome in ("ok", "held") or result.stage or job.troubles or job.memory.key
     # After a refusal of several findings, the alert waits until it is known which one it was.
-    if (has_news or released) and (released or not result.refused):
-        job, run = Alerts(tx, setup, job, run, now).tell(result, released, just_paused=gives_up)
+    is_narrowing = result.refused and not (released or run.spend.had_side_effects)
+    if (has_news or released) and not is_narrowing:
+        told = result if released else replace(result, refused=False)  # They will be tried again.
+        job, run = Alerts(tx, setup, job, run, now).tell(told, released, just_paused=gives_up)
     job = file_run(tx, setup, job, run, detail)
     tx.jobs.save(job)
     trigger_followers(tx, setup, job, run, now)
@@ -163,8 +165,8 @@ def _remember(
         return holds.over_budget(memory, result.until, unsafe_to_repeat=unsafe)
     if result.reason is Reason.PAUSED:
         return holds.until_resumed(memory, now)
-    if part and result.refused and not unsafe:
-        return holds.after_refusal(memory, part, now)
+    if part and result.refused:
+        return holds.after_refusal(memory, part, now, unsafe_to_repeat=unsafe)
     if not result.stage:
         return memory
     return holds.after_failure(
