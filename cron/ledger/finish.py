@@ -143,7 +143,8 @@ def _rescued(tx: Tx, job: Job, run: Run, result: RunResult, now: float) -> tuple
         return job, run
     lost = Finding.of("context" if run.context else "slot", run.context or "", now, file=run.file)
     job = change_findings(tx, job, lambda findings: backlog.add(findings, [lost]))
-    memory = holds.for_next_slot(job.memory, now)
+    is_planned = job.memory.hold and job.memory.hold.release_at is not None
+    memory = job.memory if is_planned else holds.for_next_slot(job.memory, now)
     return replace(job, memory=memory), replace(run, woke=result.stage == "run")
 
 
