@@ -105,6 +105,9 @@ class Alerts:
         is_last_chance = job.due_at is None and job.state == "completed"
         is_due = in_a_row >= patience or result.outcome != "failed" or is_last_chance
         has_news = just_paused or bool(result.explanation) or self._is_last_word(incident, released)
+        if released:  # Once other findings have been told, an earlier one is news again.
+            for other in (*self._open("model"), *self._open("task")):
+                self._tx.incidents.save(replace(other, carried=""))
         if has_news or (is_due and incident.told_at is None):
             self._notify("alert", alert, carrying=findings)
             incident = replace(
@@ -293,7 +296,7 @@ def close_incidents(tx: Tx, job: Job, stage: str, now: float) -> tuple[Job, list
     """Returns them as they were while open."""
     closed = [i for i in tx.incidents.of_job(job.id) if i.is_open and i.stage == stage]
     for incident in closed:
-        tx.incidents.save(replace(incident, closed_at=now, owes_recovery=False))
+        tx.incidents.save(replace(incident, closed_at=now, owes_recovery=False, carried=""))
     return replace(job, troubles=job.troubles - {stage}), closed
 
 
