@@ -1,4 +1,4 @@
-# Adds a continuous copy of the database to compose.yaml. docs/litestream.md explains it.
+# Adds a continuous copy of the database to compose.yaml. docs/how-to/litestream.md explains it.
 # From this folder: docker compose -f compose.yaml -f compose.litestream.yaml up -d
 
 x-litestream: &litestream

@@ -1,5 +1,5 @@
 # From this folder: docker compose up -d && docker compose logs wakegate
-# Settings go in a file named .env beside this one. docs/container.md explains them.
+# Settings go in a file named .env beside this one. docs/how-to/container.md explains them.
 name: wakegate
 
 services:

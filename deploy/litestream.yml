@@ -1,4 +1,4 @@
-# For Litestream 0.5, which fills in the variables. docs/litestream.md explains it.
+# For Litestream 0.5, which fills in the variables. docs/how-to/litestream.md explains it.
 snapshot:
   interval: 24h
   retention: 168h

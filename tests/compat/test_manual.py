@@ -16,7 +16,7 @@ from tests.compat.declared import is_promised, parser_of
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-COMMANDS_PAGE = (ROOT / "docs" / "commands.md").read_text()
+COMMANDS_PAGE = (ROOT / "docs/reference/commands.md").read_text()
 
 
 def rows_naming(words):
@@ -56,7 +56,7 @@ def test_every_field_of_a_job_is_described():
 
 
 def test_every_route_is_listed():
-    page = (ROOT / "docs" / "api.md").read_text().replace("`GET` (root)", "`GET /api/crons`")
+    page = (ROOT / "docs/reference/api.md").read_text().replace("`GET` (root)", "`GET /api/crons`")
     listed = set(re.findall(r"`(GET|POST) (/[\w/-]+)`", page))
     listed |= {(method, f"/api/crons{path}") for method, path in listed}
     assert [route for route in OPERATIONS if is_promised(route[1]) and route not in listed] == []

@@ -18,7 +18,7 @@ from tests.support.channels import free_port
 from tests.support.installed import eventually
 
 NGINX = shutil.which("nginx") or shutil.which("/usr/sbin/nginx")
-MANUAL = (Path(__file__).parents[2] / "docs" / "proxy.md").read_text()
+MANUAL = (Path(__file__).parents[2] / "docs/how-to/proxy.md").read_text()
 NAME = "example.org"
 
 pytestmark = pytest.mark.skipif(not NGINX, reason="nginx is not installed")

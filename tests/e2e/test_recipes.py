@@ -14,7 +14,7 @@ from tests.support.model import ModelServer
 from tests.support.pdf import pdf
 from tests.support.world import model_config
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "recipes.md").read_text()
+MANUAL = (Path(__file__).parents[2] / "docs/how-to/recipes.md").read_text()
 HTML = {"Content-Type": "text/html"}
 
 

@@ -14,7 +14,7 @@ from tests.support.judge import judging, pieces_in
 from tests.support.model import ModelServer
 from tests.support.world import model_config
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = Path(__file__).parents[2] / "docs/how-to"
 
 
 def documented(page, name):

@@ -54,7 +54,7 @@ def test_the_manual_names_every_key():
         for field in kind.fields if isinstance(kind, inspect.StructType) else ():
             yield from (field.name, *keys(field.type))
 
-    page = (Path(__file__).parents[2] / "docs/config.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference/config.md").read_text()
     assert [key for key in keys(type_of(Config)) if not re.search(rf"`\[?{key}\b", page)] == []
 
 

@@ -11,7 +11,7 @@ HAVE_DEFAULTS = {"file-watch.sh", "repo_watch.py", "disk_check.py"}
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_each_has_a_usage_header_and_a_recipe(name):
     assert f"Usage: {name}" in (bundled("scripts") / name).read_text()
-    assert f"script {name}" in (Path(__file__).parents[2] / "docs/recipes.md").read_text()
+    assert f"script {name}" in (Path(__file__).parents[2] / "docs/how-to/recipes.md").read_text()
 
 
 @pytest.mark.parametrize("name", sorted(set(EXAMPLES) - HAVE_DEFAULTS))
