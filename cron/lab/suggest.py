@@ -10,8 +10,9 @@ from cron.definition.spec import JobSpec
 from cron.lab.backtest import Load, Trial
 from cron.lab.recording import Recording
 
-# With as many wakes as before, an edit saves something if it sends the model this share or less.
-_SHORTER = 0.75
+# With as many wakes as before, an edit saves something if it sends the model less than this
+# share of the characters, and this many fewer a wake.
+_SHORTER, _SHORTER_BY = 0.75, 300
 _NARROW_WAKES = 0.6
 
 
@@ -60,7 +61,8 @@ def suggest(spec: JobSpec, recording: Recording) -> Advice:
 
 
 def _is_quieter(load: Load, other: Load) -> bool:
-    is_shorter = load.characters < _SHORTER * other.characters
+    most = min(_SHORTER * other.characters, other.characters - _SHORTER_BY * load.wakes)
+    is_shorter = load.characters < most
     return load.wakes < other.wakes or (load.wakes == other.wakes and is_shorter)
 
 

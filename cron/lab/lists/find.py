@@ -1,5 +1,6 @@
 """The ways to read a body, each tried through the reader that a real tick uses."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any, cast, get_args
 
@@ -95,7 +96,12 @@ def content_lists(found: Sequence[Found]) -> list[Found]:
     def is_content(each: Found) -> bool:
         if "monitor_css" not in each.options:
             return each.candidate.score > _PLAIN_VALUES or "monitor_json" not in each.options
-        is_large = each.candidate.score >= _LARGE_LIST or each.size >= 0.4 * whole
+        # The blocks of a small page are siblings too, but they are no rows, and have no titles.
+        fields = each.options.get("monitor_field", [""])
+        has_rows = re.search(r"\b(?:tr|li)\b[^ ]*$", each.options["monitor_css"]) or fields[
+            0
+        ].startswith(("title=", "loc="))
+        is_large = each.candidate.score >= _LARGE_LIST or (has_rows and each.size >= 0.4 * whole)
         return is_large and not each.candidate.is_furniture
 
     return [each for each in found if each.candidate.score and is_content(each)]

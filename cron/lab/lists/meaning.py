@@ -6,6 +6,9 @@ from typing import Any
 
 from cron.lab.noise.tokens import AGO_FORMS, KINDS
 
+# These kinds may also be news, so only a history can show them to be noise.
+STAMP, GAUGE, ENVELOPE = "a time of last update", "a machine's load", "a detail of the response"
+
 _ENGAGEMENT = (
     r"(?:up|down)?votes?|points?|comments?|replies|descendants|likes?|views?|visits|hits|ups|downs"
     r"|stars?|stargazers|watchers|forks|followers|subscribers|shares|reactions|downloads|score"
@@ -18,6 +21,8 @@ _STAMP = re.compile(
     r"|\b(?:last seen|as of|now|server time|pushed)\b"
 )
 _TOKEN = re.compile(r"(?:^| )(?:nonce|token|etag|csrf|cursor|(?:request|trace) id|took|uptime)$")
+_GAUGE = re.compile(r"(?:^| )(?:cpu|load|latency|rtt|ping|response time|elapsed)(?: ms| avg)?$")
+_ENVELOPE = re.compile(r"_?(?:meta|debug)\.")
 _OUTLINE = re.compile(r"(?:^| )(?:polygons?|geom|geometry|coordinates|rings|bbox)(?: |$)")
 _AGE = re.compile("|".join(AGO_FORMS))
 _TIME = re.compile(rf"{KINDS['time']}|[12]\d{{9}}(?:\d{{3}})?(?:\.\d+)?|/Date\(\d+")
@@ -70,13 +75,17 @@ def noise_kind(name: str, values: Sequence[Any], *, has_links: bool) -> str | No
     if mostly(_AGE):
         return "an age"
     if _STAMP.search(label) and mostly(_TIME, whole=False) and max(map(len, texts)) < 50:
-        return "a time of last update"
+        return STAMP
     if has_links and mostly(_AMOUNT) and (_COUNTER.search(label) or mostly(_COUNTED, whole=False)):
         return "a count of readers' reactions"
     if _PLACE.search(label) and mostly(_AMOUNT):
         return "a place in the list"
     if _OUTLINE.search(label) and present and not texts:
         return "an outline on a map"
+    if _GAUGE.search(label) and mostly(_AMOUNT):
+        return GAUGE
+    if _ENVELOPE.match(name):
+        return ENVELOPE
     return "a token" if _TOKEN.search(label) else None
 
 

@@ -49,6 +49,8 @@ def advise(spec: JobSpec, recording: Recording) -> Advice:
         for body, seen in zip(bodies, sample, strict=True)
     ]
     found = _own_list(spec, looks) if spec.tracks_items else lists_in(spec, looks[-1])
+    if not spec.tracks_items:  # A feed is read as entries already, by the search for noise.
+        found = [each for each in found if "monitor_feed" not in each.options]
     lists = [_follow(spec, each, looks) for each in content_lists(found)[:_LISTS_FOLLOWED]]
     rows = _rows(lists, bodies)
     proposals = find_noise(bodies, sample[-1].snapshot.content_type, Filters.of(spec), rows)
@@ -58,7 +60,8 @@ def advise(spec: JobSpec, recording: Recording) -> Advice:
     is_text = [p for p in proposals if not (p.is_bold or p.filters.json or p.filters.feed)]
     patterns = {"monitor_ignore": list(is_text[-1].filters.ignore)} if is_text else {}
     hides = [line for line in is_text[-1].hides if not line.startswith("--")] if is_text else []
-    for followed, caution in _to_propose(spec, found, lists, looks, patterns):
+    is_log = any(proposal.only for proposal in is_text)  # whose old lines are meant to go
+    for followed, caution in () if is_log else _to_propose(spec, found, lists, looks, patterns):
         suggestions += _for_list(spec, followed, caution, hides)
     return Advice([*map(_summary, lists)], [each for each in suggestions if each.fields], note)
 
@@ -86,7 +89,7 @@ def _follow(
 
 
 def _rows(lists: list[_Followed], bodies: list[bytes]) -> Rows:
-    lasting = [each for each in lists if not each.activity.takes_turns]
+    lasting = [each for each in lists if not (each.activity.takes_turns or each.spec.monitor_feed)]
     arrivals: dict[bytes, list[tuple[str, ...]]] = {}
     for each in lasting:
         for tick, marks in each.activity.arrivals.items():

@@ -8,7 +8,15 @@ from msgspec import Struct
 from cron.definition.spec import JobSpec
 from cron.gates.items.rules import wakes_on
 from cron.lab.lists.find import Found
-from cron.lab.lists.meaning import asks_only_for_new, mentions, noise_kind, words
+from cron.lab.lists.meaning import (
+    ENVELOPE,
+    GAUGE,
+    STAMP,
+    asks_only_for_new,
+    mentions,
+    noise_kind,
+    words,
+)
 from cron.lab.noise.activity import Activity, Kind
 from cron.lab.noise.rule import often
 from cron.lab.noise.verdict import WATCHED_LABEL
@@ -63,10 +71,10 @@ def _is_spare(
     spec: JobSpec, found: Found, activity: Activity, name: str, noise: dict[str, str]
 ) -> bool:
     """A time of last update is news if it is rare, or all that an item has beside its key."""
-    if mentions(spec.prompt, name) and not noise[name].startswith("a time"):
-        return False
-    if not noise[name].startswith("a time"):
-        return True
+    if noise[name] != STAMP:
+        is_habit = often(len(activity.fields[name].ticks), activity.ticks)
+        needs_habit = noise[name] in (GAUGE, ENVELOPE)
+        return (is_habit or not needs_habit) and not mentions(spec.prompt, name)
     others = {n for item in found.items[:100] for n in item.fields} - {*noise}
     others -= {field for key in found.keys.values() for field in key}
     ticks = activity.fields[name].ticks

@@ -5,7 +5,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from cron.gates.items.fields import as_number
-from cron.lab.lists.meaning import asks_only_for_new, has_running_noise, mentions, noise_kind
+from cron.lab.lists.meaning import (
+    ENVELOPE,
+    GAUGE,
+    asks_only_for_new,
+    has_running_noise,
+    mentions,
+    noise_kind,
+)
 from cron.lab.watch.views import Column
 from cron.records.item import Item
 
@@ -33,7 +40,8 @@ def usual_options(
     if usual and key:  # No field's change counts anyway.
         return usual
     has_links = any(item.link for item in items)
-    noise = [c.name for c in columns if noise_kind(c.name, c.values, has_links=has_links)]
+    kinds = {c.name: noise_kind(c.name, c.values, has_links=has_links) for c in columns}
+    noise = [name for name, kind in kinds.items() if kind not in (None, GAUGE, ENVELOPE)]
     texts = [item.fields["text"] for item in items[:100] if "text" in item.fields]
     noise += ["text"] * has_running_noise(texts)
     noise = [name for name in dict.fromkeys(noise) if not mentions(wish, name)]
