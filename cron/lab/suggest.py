@@ -72,16 +72,17 @@ def shortlist(
     """Those that improve on every safer one, and the quietest of them that is safe."""
     kept: list[tuple[Suggestion, Trial]] = []
     best, fewest = None, tried[0][1].before.wakes if tried else 0
+    loads = [
+        (trial.after.wakes, n) for n, (s, trial) in enumerate(tried) if "monitor_on" in s.fields
+    ]
+    new_only = tried[min(loads)[1]][0] if loads else None
     for suggestion, trial in sorted(tried, key=lambda pair: not pair[0].is_safe):
         # A failed tick wakes nobody, which is no saving.
         if trial.after.errors > trial.before.errors + trial.observations // 5:
             continue
         to_beat = (trial.before, *(safer.after for _, safer in kept))
         gains = all(_is_quieter(trial.after, load) for load in to_beat)
-        is_first_of_new = "monitor_on" in suggestion.fields and not any(
-            "monitor_on" in safer.fields for safer, _ in kept
-        )
-        if gains or is_first_of_new:
+        if gains or suggestion is new_only:
             kept.append((suggestion, trial))
         is_worth = not suggestion.is_narrow or trial.after.wakes <= _NARROW_WAKES * fewest
         if gains and suggestion.is_safe and is_worth:

@@ -5,6 +5,8 @@ from typing import Any
 from msgspec import Struct
 
 MAX_LISTS = 12
+# The --monitor-field that holds all of a card.
+WHOLE_TEXT = "text=."
 
 
 class Candidate(Struct, frozen=True):

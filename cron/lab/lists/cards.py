@@ -40,6 +40,8 @@ def card_fields(cards: list[LexborNode]) -> list[str]:
     fields = {"title": title} if title else {}
     if link := _link(sample, title):
         fields["link"] = link
+    if attribute := _id_attribute(cards):
+        fields["id"] = f"@{attribute}"
     shown = [texts[title]] if title else []
     # The shortest first, so that a wrapper round several parts gives way to them.
     for part in sorted(texts, key=lambda part: (sum(map(len, texts[part])), not _name(part))):
@@ -48,7 +50,7 @@ def card_fields(cards: list[LexborNode]) -> list[str]:
         if name and name not in fields and not is_label and not _repeats(found, shown):
             fields[name] = part
             shown.append(found)
-    order = ["title", "link", *(_name(part) for part in texts)]
+    order = ["title", "link", "id", *(_name(part) for part in texts)]
     named = sorted(fields, key=order.index)[:MAX_FIELDS]
     return [f"{name}={fields[name]}" for name in named]
 
@@ -100,6 +102,17 @@ def _link(cards: list[LexborNode], title: str | None) -> str | None:
         real = {link for link in links if link and not link.startswith(("#", "javascript:"))}
         if len(real) >= 0.8 * len(cards):
             return f"{selector}@href"
+    return None
+
+
+def _id_attribute(cards: list[LexborNode]) -> str | None:
+    """One that holds a record's long number. Small numbers may only count the cards."""
+    for name in (name for name in cards[0].attrs if re.fullmatch(r"(?:data-[\w-]*)?id", name)):
+        values = [card.attrs.get(name) or "" for card in cards]
+        numbers = [re.fullmatch(r"[A-Za-z_-]*(\d{4,20})", value) for value in values]
+        distinct = sorted({int(number[1]) for number in numbers if number})
+        if len(distinct) == len(cards) and distinct[-1] - distinct[0] >= len(cards):
+            return name
     return None
 
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from cron.formats.xml import in_xml
-from cron.lab.lists.candidate import MAX_LISTS, Candidate
+from cron.lab.lists.candidate import MAX_LISTS, WHOLE_TEXT, Candidate
 from cron.lab.lists.cards import card_fields, text_of
 from cron.lab.lists.selectors import (
     ancestors,
@@ -186,7 +186,7 @@ def _candidate(run: _Run, selector: str) -> Candidate:
     # A table's cells are fields already.
     if not _has_header(run.rows[0]) and (fields := card_fields(run.rows)):
         # With the whole text, so that what no card has today, such as "Sold out", is still seen.
-        options["monitor_field"] = fields if in_xml(run.rows[0]) else [*fields, "text=."]
+        options["monitor_field"] = fields if in_xml(run.rows[0]) else [*fields, WHOLE_TEXT]
     return Candidate(_name(run.rows[0]) or selector, options, run.score, run.is_furniture)
 
 

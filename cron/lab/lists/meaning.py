@@ -27,6 +27,7 @@ _OUTLINE = re.compile(r"(?:^| )(?:polygons?|geom|geometry|coordinates|rings|bbox
 _AGE = re.compile("|".join(AGO_FORMS))
 _TIME = re.compile(rf"{KINDS['time']}|[12]\d{{9}}(?:\d{{3}})?(?:\.\d+)?|/Date\(\d+")
 _AMOUNT = re.compile(r"\W*\d[\d.,]*\s?[kKmM]?\W*(?:\w+)?")
+_ORDINAL = re.compile(r"\d{1,3}\.")
 _COUNTED = re.compile(rf"\d[kKmM]?\s(?:{_ENGAGEMENT})\b", re.I)
 _NEW = re.compile(r"\b(?:new|newly|added|appears?|joins?|posted|published)\b", re.I)
 _MORE_THAN_NEW = re.compile(
@@ -78,7 +79,7 @@ def noise_kind(name: str, values: Sequence[Any], *, has_links: bool) -> str | No
         return STAMP
     if has_links and mostly(_AMOUNT) and (_COUNTER.search(label) or mostly(_COUNTED, whole=False)):
         return "a count of readers' reactions"
-    if _PLACE.search(label) and mostly(_AMOUNT):
+    if (_PLACE.search(label) and mostly(_AMOUNT)) or mostly(_ORDINAL):
         return "a place in the list"
     if _OUTLINE.search(label) and present and not texts:
         return "an outline on a map"

@@ -1,5 +1,6 @@
 """CSS selectors that fit an element's siblings, and still fit when the rows change or move."""
 
+import random
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -67,8 +68,9 @@ def shape(node: LexborNode) -> Shape:
 
 
 def spread(nodes: list[LexborNode]) -> list[LexborNode]:
-    """Enough of them to judge by, from first to last."""
-    return nodes[:: len(nodes) // _JUDGED + 1]
+    """Enough of them to judge by, from first to last. Every nth could miss rows that alternate."""
+    places = random.Random(0).sample(range(len(nodes)), min(len(nodes), _JUDGED))
+    return [nodes[place] for place in sorted(places)]
 
 
 def usual_shape(nodes: list[LexborNode]) -> Shape:

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from cron.definition.spec import JobSpec
 from cron.gates.items.rules import wakes_on
+from cron.lab.lists.candidate import WHOLE_TEXT
 from cron.lab.lists.find import Found
 from cron.lab.lists.meaning import (
     ENVELOPE,
@@ -43,6 +44,8 @@ def steps(spec: JobSpec, found: Found, activity: Activity) -> Iterator[Step]:
     kinds = {n: noise_kind(n, kind.values, has_links=has_links) for n, kind in fields.items()}
     noise = {name: what for name, what in kinds.items() if what}
     noise = {n: what for n, what in noise.items() if _is_spare(spec, found, activity, n, noise)}
+    if noise and WHOLE_TEXT in spec.monitor_field and _repeats_noise(fields, noise):
+        noise["text"] = "the whole card, which holds those"
     why = "Wakes for each new, removed or changed item, and never for their order."
     if noise:
         why += f" Ignores {', '.join(f'{name} ({what})' for name, what in noise.items())}."
@@ -81,6 +84,12 @@ def _is_spare(
     explained = {t for n, kind in activity.kinds.items() if n[6:] not in noise for t in kind.ticks}
     is_habit = often(len(ticks), activity.ticks, 0.6) and not mentions(spec.prompt, name)
     return bool(others) and (is_habit or (len(ticks) > 2 and ticks <= explained))
+
+
+def _repeats_noise(fields: dict[str, Kind], noise: dict[str, str]) -> bool:
+    """Whether a card's whole text changed only when one of its fields did."""
+    explained = {tick for name, kind in fields.items() if name != "text" for tick in kind.ticks}
+    return "text" in fields and "text" not in noise and fields["text"].ticks <= explained
 
 
 def _may_be_news(spec: JobSpec, name: str, kind: Kind) -> bool:

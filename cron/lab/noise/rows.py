@@ -35,7 +35,8 @@ class Rows(Struct, frozen=True):
         for body, text, rest in zip(bodies, texts, left, strict=True):
             for marks in self.arrivals.get(body, ()):
                 shown = [mark for mark in marks if mark in text]
-                if shown and lost(rest.count(mark) < text.count(mark) for mark in shown):
+                gone = (rest.count(m) < text.count(m) and not _outlives(rule, m) for m in shown)
+                if shown and lost(gone):
                     return True
         if not rule.doubtful:
             return False
@@ -50,6 +51,12 @@ class Rows(Struct, frozen=True):
 
 
 NO_ROWS = Rows()
+
+
+def _outlives(rule: Rule, mark: str) -> bool:
+    """Whether a title keeps words of its own once its age or its count has gone."""
+    rest = re.sub(rule.pattern, "", mark)
+    return not rule.doubtful and rest != mark and len(re.findall(r"[^\W\d]", rest)) >= 8
 
 
 def squashed(text: str) -> str:

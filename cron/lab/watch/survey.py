@@ -11,7 +11,7 @@ from cron.gates.items.condition import Condition
 from cron.gates.items.fields import MISSING, field_of
 from cron.gates.items.scan import read_items
 from cron.gates.walls import new_wall
-from cron.lab.lists.candidate import Candidate
+from cron.lab.lists.candidate import WHOLE_TEXT, Candidate
 from cron.lab.lists.find import Found, content_lists, kind_for, lists_in, main_list, try_out
 from cron.lab.lists.html_lists import list_around
 from cron.lab.lists.kinds import Kind, kind_of, title_and_feeds
@@ -161,7 +161,11 @@ def _pointed_at(point: str, spec: JobSpec, look: Look) -> Found:
 def _reading(spec: JobSpec, found: Found, wish: str) -> Reading:
     columns, items, key = columns_of(found.items), found.items, key_fields(found.keys)
     read = read_as(spec, found.options)
-    usual = usual_options(wish, items, columns, key) if read.has_items else {}
+    usual = (
+        usual_options(wish, items, columns, key, is_card=WHOLE_TEXT in read.monitor_field)
+        if read.has_items
+        else {}
+    )
     rows = [row_of(item) for item in items[:_ROWS_SHOWN]]
     name, usual = found.candidate.name, {} if read.monitor_feed else usual
     return Reading(name, len(items), key, found.options, usual, columns, rows, read.has_items)

@@ -32,7 +32,7 @@ _NOT_PLAIN = re.compile(r"\b(?:no|not|never|unless|except|or|by)\b|n't", re.I)
 
 
 def usual_options(
-    wish: str, items: Sequence[Item], columns: list[Column], key: list[str]
+    wish: str, items: Sequence[Item], columns: list[Column], key: list[str], *, is_card: bool
 ) -> dict[str, Any]:
     if when := _limit(wish, columns):
         return {"when": when} | ({"monitor_on": ["added"]} if _wants_no_all_clear(wish) else {})
@@ -42,8 +42,9 @@ def usual_options(
     has_links = any(item.link for item in items)
     kinds = {c.name: noise_kind(c.name, c.values, has_links=has_links) for c in columns}
     noise = [name for name, kind in kinds.items() if kind not in (None, GAUGE, ENVELOPE)]
-    texts = [item.fields["text"] for item in items[:100] if "text" in item.fields]
-    noise += ["text"] * has_running_noise(texts)
+    texts = [item.fields["text"] for item in items[:100] if is_card]
+    # A card's whole text holds its other fields, and so their noise.
+    noise += ["text"] * bool(texts and (noise or has_running_noise(texts)))
     noise = [name for name in dict.fromkeys(noise) if not mentions(wish, name)]
     # With nothing else to change, a time of last update is the news.
     if noise and {column.name for column in columns} - {*noise, *key}:

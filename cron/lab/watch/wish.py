@@ -11,6 +11,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
+from cron.lab.lists.meaning import asks_only_for_new, mentions
 from cron.lab.watch.views import Column, Reading, Survey
 from cron.records.conversation import Prompt
 from cron.support.errors import Refusal
@@ -107,6 +108,9 @@ def read_answer(reply: str, wish: str, readings: list[Reading]) -> Choice:
         raise Refusal(f"list must be from 1 to {len(readings)}.")
     reading, when = readings[answer.list - 1], (answer.when or "").strip()
     on = [kind for kind in ("added", "changed", "removed") if kind in answer.on]
+    if asks_only_for_new(wish):
+        # Small models make conditions up from the sample, and each would hide some new items.
+        on, when = ["added"], when if mentions(wish, when) else ""
     is_list = reading.has_items
     watch = list(dict.fromkeys(answer.watch)) if is_list and "changed" in on else []
     fields = {

@@ -17,7 +17,7 @@ from gateway.cli.one_liner import COMMAND, with_command
 from gateway.service.client import Client, Json
 
 # A fetch, two answers of a slow model, and a backtest.
-PATIENCE = 900.0
+PATIENCE = 1500.0
 _ROWS, _COLUMNS, _CELL, _OTHER_LISTS = 6, 4, 32, 5
 _WISH = arg("wish", metavar="WISH", nargs="?", help="what you want to hear about, in a sentence")
 _CHOICES = (

@@ -67,6 +67,17 @@ def test_tables_with_other_headers_are_other_lists():
     ]
 
 
+def test_an_item_of_several_rows_is_its_titled_row():
+    def story(n):
+        title = f'<td>{n + 1}.<td class="title"><a href="/{n}">The story with the number {n}</a>'
+        return f'<tr class="thing">{title}<tr><td><small><b>{n} points</b></small><tr class="gap">'
+
+    found = survey(SPEC, look(f"<html><table>{''.join(map(story, range(30)))}"), "", None, True)
+    best = found.readings[found.best]
+    assert (best.count, best.key) == (30, ["link"])
+    assert best.usual["mute"] == ["field:column1", "field:text"]
+
+
 def test_a_sitemaps_children_are_its_fields():
     urls = "".join(
         f"<url><loc>https://a.example/{n}</loc><lastmod>1</lastmod></url>" for n in range(9)

@@ -114,6 +114,13 @@ async def test_a_steered_answer_can_set_only_filters(world, model, site):
     assert stopping["fields"]["max_reports"] == 1
 
 
+async def test_a_condition_that_the_wish_gives_no_ground_for_is_dropped(world, model, site):
+    model.queue(*[answer(when="'Area 1' in area", on=["changed"])] * 2)
+    fields = (await world.post("watch", url=site.url, wish="Each new outage"))["fields"]
+    assert "when" not in fields and fields["monitor_on"] == ["added"]
+    assert (await world.post("watch", url=site.url, wish="New ones in my area"))["fields"]["when"]
+
+
 async def test_given_flags_win_and_a_bad_one_costs_nothing(world, model, site):
     model.queue(answer(when="customers > 500", clear_when="customers < 9", on=["removed"]))
     fields = (await world.post("watch", url=site.url, wish=WISH, when="customers < 20"))["fields"]

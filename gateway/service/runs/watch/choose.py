@@ -27,7 +27,6 @@ Args = TypeVarTuple("Args")
 Result = TypeVar("Result")
 
 READ_DEADLINE = 30.0
-ANSWER_DEADLINE = 300.0
 _TRIES = 2
 
 
@@ -96,7 +95,7 @@ async def by_model(
         try:
             reply = await _ask(service, job.spec, prompt, meter)
         except (AgentError, OverBudget, TimeoutError) as error:
-            problem = str(error) or f"It gave no answer in {ANSWER_DEADLINE:g} s."
+            problem = str(error) or f"It gave no answer in {job.spec.timeout}."
             break
         try:
             choice = wishes.read_answer(reply, wish, readings)
@@ -128,6 +127,6 @@ async def _ask(service: Service, spec: JobSpec, prompt: Prompt, meter: SetupMete
     agent, secrets = service.setup.agent, service.setup.secrets_for(spec)
     prompt = Prompt(prompt.system, secrets.mask(prompt.user), prompt.schema)
     wake = Wake(asking(spec), prompt, secrets.script_env, secrets, meter, _NoNotes())
-    with anyio.fail_after(ANSWER_DEADLINE):
+    with anyio.fail_after(spec.timeout):
         async with service.engine.places.wake(agent.identify(spec).provider):
             return (await agent.answer(wake)).text
