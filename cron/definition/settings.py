@@ -19,21 +19,37 @@ def delays(text: str) -> tuple[Duration, ...]:
 
 class CronSettings(Struct, frozen=True, kw_only=True):
     provider: str = RELAY
+    """Who answers a wake. `relay` calls no model: the finding is the message."""
     screen_provider: str = ""
+    """The provider of the judge of `--if`. By default, `provider`."""
     screen_model: str = ""
+    """The judge of `--if`. By default, the job's own model."""
     on_empty: OnEmpty = "wake"
+    """Whether a script that prints nothing wakes the model."""
     max_scripts: Annotated[int, Meta(ge=1, le=1000)] = 32
+    """Scripts and fetches at once."""
     max_per_host: Annotated[int, Meta(ge=1, le=1000)] = 6
+    """Monitors' requests at once to one host and port."""
     max_wakes: Annotated[int, Meta(ge=1, le=1000)] = 4
+    """Wakes at once on each provider."""
     retry_after: Delays = delays("1m 5m 15m 30m 1h")
+    """The delays before each retry of a failed wake."""
     deliver: str = "local"
+    """The channels of a job created without `--deliver`. Existing jobs keep theirs."""
     retry_source: Delays = delays("30s 2m")
+    """The delays before a failed `--monitor-url` is tried again."""
     alert_after: Count = 1
+    """Failures in a row before an alert."""
     keep_quiet_runs: Count = 200
+    """Quiet runs kept for each job."""
     keep_runs: Count = 1000
+    """Other runs kept for each job."""
 
 
 class Budget(Struct, frozen=True, kw_only=True):
     daily_usd: Dollars = 10.0
+    """Dollars a day."""
     monthly_usd: Dollars | None = None
+    """Dollars a calendar month."""
     daily_calls: Annotated[int, Meta(ge=0)] = 2000
+    """Model calls a day."""

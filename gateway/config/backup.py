@@ -17,9 +17,13 @@ FOLDER = "backups"
 
 class BackupSettings(Struct, frozen=True, kw_only=True):
     schedule: str | None = None
+    """Any schedule that repeats, a minute apart or more, in the config's `timezone`."""
     folder: str = FOLDER
+    """Where the backups go. A relative path is inside the home."""
     keep: Annotated[int, Meta(ge=1, le=10_000)] = 7
+    """How many backups to keep."""
     include_secrets: bool = False
+    """Also save `.env` and the panel's token."""
 
     @property
     def is_on(self) -> bool:

@@ -34,19 +34,34 @@ _TOKEN_PREFIXES = ("whsec_", "tk_")
 
 class ChannelSettings(Struct, frozen=True, kw_only=True):
     kind: Kind
+    """The service."""
     url: str | None = None
+    """Where messages are sent. Telegram and a Slack bot have none."""
     url_env: str | None = None
+    """The variable that holds the URL, in place of `url`."""
     token_env: str | None = None
+    """The variable that holds the bot's or the ntfy topic's token. A bot's is by default
+    `TELEGRAM_BOT_TOKEN` or `SLACK_BOT_TOKEN`."""
     secret_env: str | None = None
+    """The variable that holds a webhook's signing secret."""
     chat_id: str | int | None = None
+    """The chat that a Telegram or Slack bot writes to."""
     thread_id: str | int | None = None
+    """A Telegram topic, or a Discord thread."""
     base_url: str | None = None
+    """Another server for a bot's API, such as your own Telegram Bot API server."""
     app_token_env: str | None = None
+    """The variable that holds Slack's app-level token. By default, `SLACK_APP_TOKEN`."""
     reply_topic: str | None = None
+    """Where ntfy's taps go. By default, the topic with `-replies` added."""
     listen: bool | None = None
+    """`true` takes taps, replies and commands, on Telegram, Slack or ntfy."""
     allow_users: Annotated[tuple[str, ...], Meta(max_length=1000)] = ()
+    """The ids of those who may answer. To listen, Telegram and Slack need at least one."""
     requests_per_hour: Annotated[int, Meta(ge=0, le=3600)] | None = None
+    """Runs, replies and watches an hour, which are what can cost money. By default, 20."""
     attach: bool | None = None
+    """Send a message of more than three parts as its start and a file. By default, as `listen`."""
 
     def __post_init__(self) -> None:
         """Pasted values come with spaces around them, and an empty one means unset."""

@@ -26,3 +26,4 @@ class ChatAgentSettings(Struct, frozen=True, kw_only=True):
     """What a client of `wakegate mcp` may do beyond the safe fields."""
 
     allow: tuple[Grant, ...] = ()
+    """The powers that are granted."""

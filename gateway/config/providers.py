@@ -23,16 +23,20 @@ class Price(Struct, frozen=True, kw_only=True):
     """Dollars per million tokens."""
 
     input: PerMillion
+    """Tokens sent."""
     output: PerMillion
+    """Tokens of the reply."""
     cached_input: PerMillion | None = None
+    """Tokens read from the provider's cache."""
     cache_write: PerMillion | None = None
+    """Tokens written to the provider's cache."""
 
 
 class PriceListSettings(Struct, frozen=True, kw_only=True):
-    """`refresh` fetches genai-prices' current list, from `url` if that is set."""
-
     refresh: bool = False
+    """Fetch genai-prices' current list, in place of the bundled one."""
     url: str | None = None
+    """A mirror of that list."""
 
     def __post_init__(self) -> None:
         if self.url is not None and not is_endpoint(self.url):
@@ -43,29 +47,46 @@ class ProviderSettings(Struct, frozen=True, kw_only=True):
     """None is "not set": it follows the preset of the same name, or the API's default."""
 
     api: Literal["openai", "chat", "responses", "ollama", "anthropic", "command"] | None = None
+    """What the server speaks. By default `openai`, or `command` if `command` is set."""
     base_url: str | None = None
+    """A bare host gets `/v1`, or on Azure `/openai/v1`. Redirects are not followed."""
     model: str | None = None
+    """Required, unless each job has `--model`."""
     api_key_env: str | None = None
+    """The variable that holds the key, in the environment or `.env`. `""` drops a preset's."""
     max_output_tokens: Annotated[int, Meta(ge=1, le=1_000_000)] | None = None
+    """The limit of one reply, reasoning included. The default depends on the model."""
     context_tokens: Annotated[int, Meta(ge=256, le=100_000_000)] | None = None
+    """The context that Ollama loads the model with. By default, the server's."""
     token_limit_field: Literal["max_tokens", "max_completion_tokens"] | None = None
+    """The output limit's name in chat completions. By default, it depends on the host."""
     anthropic_version: str = "2026-10-21"
+    """Sent to Anthropic's API. A proxy may need `2023-06-01`."""
     command: tuple[str, ...] = ()
+    """A program and its arguments, which answers in place of a server."""
     fallback: tuple[str, ...] = ()
+    """The providers to try, in order, when this one fails."""
     price: Price | None = None
+    """What its models cost. By default, the price is looked up."""
     timeout: Duration | None = None
+    """One request's time limit. By default 3m, or for a command the job's `--script-timeout`."""
 
 
 class McpSettings(Struct, frozen=True, kw_only=True):
-    """`${VAR}` in an `env` value is filled in. An empty `tools` offers all of the server's."""
-
     command: str | tuple[str, ...] = ()
+    """A stdio server. It starts in `--workdir`, or else in your home folder."""
     args: tuple[str, ...] = ()
+    """That command's arguments."""
     env: dict[str, str] = {}
+    """Its variables. `${VAR}` is filled in from the environment or `.env`."""
     url: str | None = None
+    """A Streamable HTTP server, in place of `command`."""
     token_env: str | None = None
+    """The variable that holds its bearer token. OAuth is not supported."""
     tools: tuple[str, ...] = ()
+    """Offer only these of its tools. By default all, up to 128."""
     timeout: Duration = Duration(MINUTE)
+    """The time limit for starting, and for each call."""
 
     @property
     def argv(self) -> tuple[str, ...]:
@@ -79,10 +100,10 @@ class McpSettings(Struct, frozen=True, kw_only=True):
 
 
 class WebSettings(Struct, frozen=True, kw_only=True):
-    """`allow` lists host names, addresses and networks that may be fetched though not public."""
-
     allow_private: bool = False
+    """Permit every address that is not public."""
     allow: tuple[str, ...] = ()
+    """Host names, addresses and networks that may be fetched though they are not public."""
 
     def __post_init__(self) -> None:
         for entry in self.allow:

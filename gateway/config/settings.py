@@ -29,15 +29,22 @@ _OWN_PATHS = ("api", "assets", "healthz", "hooks", "metrics", "ping", "signin", 
 
 class DeliverySettings(Struct, frozen=True, kw_only=True):
     alerts: str | None = None
+    """The channels for failures, for jobs without `--alert-to`. By default, each job's own."""
     retry_after: Annotated[Delays, Meta(min_length=1)] = delays("5s 30s 2m 10m 1h")
+    """The delays between attempts to send. The last one repeats."""
 
 
 class GatewaySettings(Struct, frozen=True, kw_only=True):
     listen: str = "127.0.0.1:8790"
+    """Where the panel and the API are served. `""` turns them off; port 0 takes a free one."""
     allowed_hosts: tuple[str, ...] = ()
+    """More host names by which the gateway is reached."""
     public_url: str | None = None
+    """The address at which people reach the panel behind a proxy. It may have a path."""
     ping_url: str | None = None
+    """A Healthchecks-style URL, pinged each minute while the gateway is healthy."""
     log_format: Literal["auto", "console", "json"] = "auto"
+    """`auto` is `console` on a terminal, and `json` elsewhere."""
 
     @property
     def address(self) -> tuple[str, int] | None:
@@ -68,6 +75,7 @@ def public_url_problem(url: str) -> str | None:
 
 class Config(Struct, frozen=True, kw_only=True):
     timezone: str | None = None
+    """The zone of budget days, and of jobs without `--tz`. By default, the machine's."""
     cron: CronSettings = CronSettings()
     budget: Budget = Budget()
     providers: dict[str, ProviderSettings] = {}
