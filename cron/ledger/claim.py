@@ -4,12 +4,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cron.gates import heartbeat, holds
-from cron.ledger.alerts import alert_stale
 from cron.ledger.findings import stop_settling
 from cron.ledger.finish import finish_from_outside
 from cron.ledger.follow_ups import next_follow_up
 from cron.ledger.heartbeat import check_heartbeat
 from cron.ledger.history import file_run
+from cron.ledger.notifier import alert_stale
 from cron.ledger.queue import dequeue
 from cron.records.job import Job, Pause
 from cron.records.reasons import Reason

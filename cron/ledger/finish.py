@@ -7,11 +7,12 @@ from msgspec.structs import replace
 from cron.gates import backlog, holds
 from cron.gates.parts import after_part
 from cron.ledger import approvals
-from cron.ledger.alerts import Alerts
+from cron.ledger.alerts import tell
 from cron.ledger.findings import change_findings
 from cron.ledger.follow_ups import finish_follow_up
 from cron.ledger.followers import trigger_followers
 from cron.ledger.history import file_run, write_output
+from cron.ledger.notifier import Notifier
 from cron.records.finding import Finding, Part
 from cron.records.job import Job, LastRun, Pause
 from cron.records.memory import Awaited, Memory
@@ -66,7 +67,7 @@ def finish(
     is_narrowing = result.refused and not (released or run.spend.had_side_effects)
     if (has_news or released) and not is_narrowing:
         told = result if released else replace(result, refused=False)  # They will be tried again.
-        job, run = Alerts(tx, setup, job, run, now).tell(told, released, just_paused=gives_up)
+        job, run = tell(Notifier(tx, setup, job, run, now), told, released, just_paused=gives_up)
     job = file_run(tx, setup, job, run, detail)
     tx.jobs.save(job)
     trigger_followers(tx, setup, job, run, now)

@@ -15,10 +15,10 @@ from cron.definition.spec import LINKS, JobSpec
 from cron.gates import holds
 from cron.gates.monitor import view_of
 from cron.ledger import approvals
-from cron.ledger.alerts import close_incidents
 from cron.ledger.findings import change_findings, stop_settling
 from cron.ledger.followers import check_no_circle
 from cron.ledger.heartbeat import follow_edit
+from cron.ledger.notifier import close_incidents
 from cron.records.job import History, Job, Pause
 from cron.records.memory import Hold, Memory, Watch
 from cron.records.reasons import Reason

@@ -1,0 +1,94 @@
+"""A job's incidents, and the notices about them that a finished run posts."""
+
+from msgspec.structs import replace
+
+from cron.ledger.findings import change_findings
+from cron.ledger.mail import post
+from cron.records.finding import Findings
+from cron.records.incident import RELAPSE_WINDOW, Incident, Stage
+from cron.records.job import Job
+from cron.records.run import MailKind, Notice, Run
+from cron.render import alerts as texts
+from cron.setup import Setup
+from cron.store import Event, Tx
+
+# An error that never reads the same twice must not alert on every tick.
+MAX_OPEN_PER_STAGE = 3
+
+
+class Notifier:
+    """Lives for one transaction. `job` and `run` follow what it does; the caller saves them."""
+
+    def __init__(self, tx: Tx, setup: Setup, job: Job, run: Run, now: float) -> None:
+        self.tx, self.setup, self.job, self.run, self.now = tx, setup, job, run, now
+        self.zone = job.shown_zone(setup.zone)
+
+    def incident(
+        self, stage: Stage, cause: str, relapse_window: float = RELAPSE_WINDOW
+    ) -> Incident:
+        """The open incident with this cause, one that has relapsed, or a new one."""
+        now = self.now
+        for incident in self.tx.incidents.of_job(self.job.id):
+            is_recent = incident.closed_at is None or now - incident.closed_at < relapse_window
+            if (incident.stage, incident.cause) == (stage, cause) and is_recent:
+                # One that was never told starts its count towards --alert-after again.
+                count = incident.count if incident.is_open or incident.told_at else 0
+                return replace(incident, closed_at=None, count=count)
+        if len(already_open := self.open_incidents(stage)) >= MAX_OPEN_PER_STAGE:
+            return already_open[0]
+        return Incident(self.job.id, stage, cause, "", now, now)
+
+    def open_incidents(self, stage: str) -> list[Incident]:
+        return [i for i in self.tx.incidents.of_job(self.job.id) if i.is_open and i.stage == stage]
+
+    def reminded(self, incident: Incident) -> Incident:
+        reminders = incident.reminders + 1
+        return replace(incident, told_at=self.now, reminders=reminders, owes_recovery=True)
+
+    def save(self, incident: Incident) -> None:
+        self.tx.incidents.save(replace(incident, last_at=self.now))
+        self.job = replace(self.job, troubles=self.job.troubles | {incident.stage})
+
+    def close(self, stage: str) -> list[Incident]:
+        self.job, closed = close_incidents(self.tx, self.job, stage, self.now)
+        return closed
+
+    def notify(
+        self,
+        kind: MailKind,
+        text: str,
+        *,
+        carrying: Findings = (),
+        for_alert: bool = True,
+    ) -> None:
+        self.post(kind, text, for_alert=for_alert)
+        self.run = replace(self.run, notices=(*self.run.notices, Notice(kind, text)))
+        if ids := {finding.id for finding in carrying}:
+            self.job = change_findings(
+                self.tx,
+                self.job,
+                lambda held: tuple(replace(f, told=True) if f.id in ids else f for f in held),
+            )
+
+    def post(self, kind: MailKind, text: str, *, for_alert: bool) -> None:
+        channels = self.setup.post.channels(self.job.spec, for_alert=for_alert)
+        post(self.tx, self.setup, self.job, self.run, kind, text, channels, self.now)
+
+
+def close_incidents(tx: Tx, job: Job, stage: str, now: float) -> tuple[Job, list[Incident]]:
+    """Returns them as they were while open."""
+    closed = [i for i in tx.incidents.of_job(job.id) if i.is_open and i.stage == stage]
+    for incident in closed:
+        tx.incidents.save(replace(incident, closed_at=now, owes_recovery=False, carried=""))
+    return replace(job, troubles=job.troubles - {stage}), closed
+
+
+def alert_stale(tx: Tx, setup: Setup, job: Job, now: float) -> Job:
+    """--expect-every has run out. It alerts once, and counts again from the next report."""
+    text = texts.stale(job, now)
+    post(tx, setup, job, None, "alert", text, setup.post.channels(job.spec, for_alert=True), now)
+    job, _ = close_incidents(tx, job, "stale", now)
+    incident = Incident(job.id, "stale", "", text, now, now, count=1, told_at=now)
+    tx.incidents.save(replace(incident, owes_recovery=True))
+    tx.announce(Event("incident_updated", job))
+    return replace(job, quiet_since=None, troubles=job.troubles | {"stale"})
