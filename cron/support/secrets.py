@@ -1,8 +1,10 @@
 """The variables a gateway knows, and which of them must never be shown."""
 
 import codecs
+import json
 import re
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from secrets import token_hex
 from urllib.parse import quote
 
@@ -13,6 +15,7 @@ _SHORTEST_SECRET = 6
 _SECRET_NAME = re.compile(
     r"KEY(?!WORD)|TOKEN|SECRET|PASS|CREDENTIAL|AUTH(?!OR(?!I))|COOKIE|WEBHOOK|DSN", re.I
 )
+_SIGN = re.compile(r"[^A-Za-z0-9_-]")
 _SYSTEMD = (
     "NOTIFY_SOCKET WATCHDOG_USEC WATCHDOG_PID INVOCATION_ID JOURNAL_STREAM LISTEN_FDS LISTEN_PID "
     "LISTEN_FDNAMES MANAGERPID SYSTEMD_EXEC_PID CREDENTIALS_DIRECTORY MEMORY_PRESSURE_WATCH "
@@ -24,6 +27,22 @@ _SYSTEMD = (
 _PING_PREFIX = "wgping_"
 _PING_KEY = re.compile(rf"{_PING_PREFIX}[0-9a-f]{{32}}")
 _PING_KEY_BYTES = re.compile(_PING_KEY.pattern.encode())
+
+
+@lru_cache(maxsize=1024)
+def _escaped(secret: str) -> re.Pattern[bytes]:
+    """Matches the secret with any of its signs escaped, as JSON, HTML, XML or a URL might."""
+    from html.entities import html5
+
+    def spellings(sign: re.Match[str]) -> str:
+        char, code = sign[0], ord(sign[0])
+        in_json = f"\\u{code:04x}" if code < 0x10000 else json.dumps(char)[1:-1]
+        names = (f"&{name}" for name, value in html5.items() if value == char and ";" in name)
+        fixed = (in_json, f"\\{char}", quote(char, safe="", errors="replace"), *names)
+        escapes = "|".join((*map(re.escape, fixed), f"&#0*{code};", f"&#x0*{code:x};"))
+        return f"(?:(?i:{escapes})|{re.escape(char)})"
+
+    return re.compile(_SIGN.sub(spellings, secret).encode(errors="replace"))
 
 
 def new_ping_key() -> str:
@@ -86,8 +105,12 @@ class Secrets:
         return _PING_KEY.sub(lambda key: _ping_mask(key[0].encode()), text)
 
     def mask_bytes(self, raw: bytes) -> bytes:
+        """A format will decode the body, so escaped spellings are masked too."""
         for secret, mask in self._masks:
             raw = raw.replace(secret.encode(errors="replace"), mask.encode())
+            *_, longest = words = sorted(_SIGN.split(secret), key=len)
+            if len(words) > 1 and longest.encode() in raw:
+                raw = mask.encode().join(_escaped(secret).split(raw))
             if raw.startswith(codecs.BOM_UTF16_LE):  # As Windows saves "Unicode text".
                 raw = raw.replace(secret.encode("utf-16-le", "replace"), mask.encode("utf-16-le"))
         return _PING_KEY_BYTES.sub(lambda key: _ping_mask(key[0]).encode(), raw)

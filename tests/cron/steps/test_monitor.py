@@ -203,3 +203,22 @@ async def test_the_history_is_bounded_and_keeps_the_baseline(world, monkeypatch)
     job_id = (await world.job())["id"]
     assert len(await world.service.read(lambda tx: tx.snapshots.history(job_id))) == 5
     assert "-0\n+11" in (await world.run(force=True))["message"]
+
+
+@pytest.mark.parametrize(
+    ("body", "filters"),
+    [
+        (r'{"key": "k3y\/hush\u0026\u00E9+9"}', {"monitor_json": "@"}),
+        (r'[{"id": 1, "key": "k3y\/hush&é+9"}]', {"monitor_json": "@", "monitor_items": True}),
+        ("<p>k3y&#x2F;hush&amp;&eacute;&#43;9</p>", {"monitor_css": "p"}),
+        ("https://example.org/?key=k3y/hush%26%c3%a9%2B9", {}),
+    ],
+)
+async def test_an_escaped_secret_is_masked_before_it_is_decoded(world, model, body, filters):
+    (world.home.root / ".env").write_text("API_KEY='k3y/hush&é+9'\n", encoding="utf-8")
+    await world.configure()
+    await watching(world, "<p>A</p>" if "monitor_css" in filters else "[]", **filters)
+    await sees(world, body)
+    files = "".join(path.read_text() for path in world.home.root.rglob("*.md"))
+    assert "[redacted:API_KEY]" in model.prompts[0] and "[redacted:API_KEY]" in files
+    assert "hush" not in files
