@@ -9,7 +9,7 @@ from cron.ledger.finish import finish_from_outside
 from cron.ledger.follow_ups import next_follow_up
 from cron.ledger.heartbeat import check_heartbeat
 from cron.ledger.history import file_run
-from cron.ledger.notifier import alert_stale
+from cron.ledger.incidents import alert_stale
 from cron.ledger.queue import dequeue
 from cron.records.job import Job, Pause
 from cron.records.reasons import Reason

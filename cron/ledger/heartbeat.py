@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from cron.gates import backlog, heartbeat
 from cron.ledger.findings import change_findings, held_by
+from cron.ledger.incidents import close_incidents
 from cron.ledger.mail import post
-from cron.ledger.notifier import close_incidents
 from cron.ledger.queue import enqueue
 from cron.records.finding import Finding
 from cron.records.heartbeat import Heartbeat, Ping, Trouble

@@ -1,9 +1,10 @@
-"""File a finished run: its row, its markdown, its share of the totals, and retention."""
+"""File a finished run: its row, its markdown, and its share of the totals."""
 
 from functools import partial
 
 from msgspec.structs import replace
 
+from cron.ledger.retention import pruned
 from cron.records.job import History, Job
 from cron.records.reasons import Reason, Verdict
 from cron.records.run import Detail, Run, Step, new_run
@@ -11,7 +12,7 @@ from cron.render.markdown import render
 from cron.setup import Setup
 from cron.store import Event, Tx
 from cron.store.totals import Tally
-from cron.support.files import remove_file, write_file
+from cron.support.files import write_file
 
 RECENT_TICKS = 30
 _SAVES_NOTHING = (
@@ -21,8 +22,6 @@ _SAVES_NOTHING = (
     Reason.BACKLOG_FULL,
     Reason.APPROVAL,
 )
-# A lowered limit is reached over several runs, so that no commit is long.
-_PRUNED_AT_ONCE = 50
 
 
 def file_run(tx: Tx, setup: Setup, job: Job, run: Run, detail: Detail) -> Job:
@@ -60,7 +59,7 @@ def write_output(setup: Setup, job: Job, run: Run, detail: Detail) -> str | None
 def _filed(tx: Tx, setup: Setup, job: Job, run: Run, detail: Detail) -> Job:
     history = _counted(job.history, run)
     tx.runs.finish(run, detail, history.stretch)
-    job = replace(job, history=_pruned(tx, setup, run, history))
+    job = replace(job, history=pruned(tx, setup, job, run, history))
     tx.announce(Event("cron_complete", job, run))
     return job
 
@@ -101,20 +100,3 @@ def _counted(history: History, run: Run) -> History:
         kept_rows=history.kept_rows + is_kept,
         stretch=history.stretch + is_kept,
     )
-
-
-def _pruned(tx: Tx, setup: Setup, latest: Run, history: History) -> History:
-    settings, job_id, gone = setup.settings, latest.job_id, []
-    if (excess := history.quiet_rows - settings.keep_quiet_runs) > 0:
-        gone = tx.runs.fold_oldest_quiet(job_id, min(excess, _PRUNED_AT_ONCE))
-        history = replace(history, quiet_rows=history.quiet_rows - len(gone))
-    if (excess := history.kept_rows - settings.keep_runs) > 0 and not latest.is_quiet:
-        oldest_kept = history.stretch - settings.keep_runs + 1
-        deleted = tx.runs.delete_oldest_kept(job_id, min(excess, _PRUNED_AT_ONCE), oldest_kept)
-        history = replace(history, kept_rows=history.kept_rows - len(deleted))
-        for run in deleted:
-            tx.outbox.forget_run(run.id)
-        gone += deleted
-    for path in filter(None, map(setup.output_file, gone)):
-        tx.after_commit.append(partial(remove_file, path))
-    return history

@@ -18,7 +18,7 @@ from cron.ledger import approvals
 from cron.ledger.findings import change_findings, stop_settling
 from cron.ledger.followers import check_no_circle
 from cron.ledger.heartbeat import follow_edit
-from cron.ledger.notifier import close_incidents
+from cron.ledger.incidents import close_incidents
 from cron.records.job import History, Job, Pause
 from cron.records.memory import Hold, Memory, Watch
 from cron.records.reasons import Reason

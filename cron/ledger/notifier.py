@@ -3,14 +3,14 @@
 from msgspec.structs import replace
 
 from cron.ledger.findings import change_findings
+from cron.ledger.incidents import close_incidents
 from cron.ledger.mail import post
 from cron.records.finding import Findings
 from cron.records.incident import RELAPSE_WINDOW, Incident, Stage
 from cron.records.job import Job
 from cron.records.run import MailKind, Notice, Run
-from cron.render import alerts as texts
 from cron.setup import Setup
-from cron.store import Event, Tx
+from cron.store import Tx
 
 # An error that never reads the same twice must not alert on every tick.
 MAX_OPEN_PER_STAGE = 3
@@ -73,22 +73,3 @@ class Notifier:
     def post(self, kind: MailKind, text: str, *, for_alert: bool) -> None:
         channels = self.setup.post.channels(self.job.spec, for_alert=for_alert)
         post(self.tx, self.setup, self.job, self.run, kind, text, channels, self.now)
-
-
-def close_incidents(tx: Tx, job: Job, stage: str, now: float) -> tuple[Job, list[Incident]]:
-    """Returns them as they were while open."""
-    closed = [i for i in tx.incidents.of_job(job.id) if i.is_open and i.stage == stage]
-    for incident in closed:
-        tx.incidents.save(replace(incident, closed_at=now, owes_recovery=False, carried=""))
-    return replace(job, troubles=job.troubles - {stage}), closed
-
-
-def alert_stale(tx: Tx, setup: Setup, job: Job, now: float) -> Job:
-    """--expect-every has run out. It alerts once, and counts again from the next report."""
-    text = texts.stale(job, now)
-    post(tx, setup, job, None, "alert", text, setup.post.channels(job.spec, for_alert=True), now)
-    job, _ = close_incidents(tx, job, "stale", now)
-    incident = Incident(job.id, "stale", "", text, now, now, count=1, told_at=now)
-    tx.incidents.save(replace(incident, owes_recovery=True))
-    tx.announce(Event("incident_updated", job))
-    return replace(job, quiet_since=None, troubles=job.troubles | {"stale"})

@@ -4,14 +4,13 @@ from msgspec.structs import replace
 
 from cron.gates import backlog
 from cron.ledger.history import record_action
-from cron.ledger.mail import post
-from cron.records.incident import Incident
+from cron.ledger.incidents import alert_once
 from cron.records.job import Job
 from cron.records.reasons import Reason
 from cron.records.run import Detail, Run, Trigger, new_run, new_run_id
 from cron.render.alerts import queue_full
 from cron.setup import Setup
-from cron.store import Event, Tx
+from cron.store import Tx
 from cron.support.text import one_line
 from cron.support.units import counted
 
@@ -22,7 +21,7 @@ def enqueue(tx: Tx, setup: Setup, job: Job, trigger: Trigger, context: str, now:
     """For triggers whose sender cannot be asked to come back later. The caller saves the job."""
     is_full = backlog.is_full(job.memory, job.queued_hooks, tx.hooks.waiting_size(job.id))
     if is_full or job.queued_hooks >= MAX_WAITING:
-        return _alert_full(tx, setup, job, now)
+        return alert_once(tx, setup, job, "queue", queue_full(job), now)
     tx.hooks.add(job.id, new_run_id(now), setup.secrets_for(job.spec).mask(context), trigger)
     return replace(job, queued_hooks=job.queued_hooks + 1)
 
@@ -51,13 +50,3 @@ def drop_waiting(tx: Tx, setup: Setup, job: Job, now: float) -> tuple[Job, int]:
     what = f"{counted(len(contexts), 'waiting trigger')} dropped: {one_line(contexts[0])}"
     detail = Detail(unread="\n\n".join(contexts))
     return record_action(tx, setup, job, Reason.DROPPED, what, detail, now), len(contexts)
-
-
-def _alert_full(tx: Tx, setup: Setup, job: Job, now: float) -> Job:
-    if "queue" in job.troubles:
-        return job
-    text = queue_full(job)
-    post(tx, setup, job, None, "alert", text, setup.post.channels(job.spec, for_alert=True), now)
-    tx.incidents.save(Incident(job.id, "queue", "", text, now, now, count=1, told_at=now))
-    tx.announce(Event("incident_updated", job))
-    return replace(job, troubles=job.troubles | {"queue"})

@@ -15,7 +15,7 @@ from cron.store import Store, Tx
 from cron.support.units import MIB
 
 # Of each source, in one digest. The rest waits for the next tick.
-MAX_REPORTS = 1000
+MAX_REPORTS = 10_000
 MAX_REPORTED_CHARACTERS = 2 * MIB
 
 

@@ -132,6 +132,15 @@ def queue_full(job: Job) -> str:
     )
 
 
+def digest_behind(digest: Job, source: Job) -> str:
+    name = shlex.quote(digest.name)
+    cure = f"Try `wakegate cron resume {name}`" if digest.pause else "Run it more often"
+    return (
+        f"Job '{digest.name}' is so far behind with the reports of '{source.name}' that the oldest "
+        f"are being deleted before it has read them. {cure}, or raise [cron] keep_runs."
+    )
+
+
 def recovery(job: Job, incidents: Sequence[Incident], now: float) -> str:
     age = roughly(now - min(incident.opened_at for incident in incidents))
     failures = counted(sum(incident.count for incident in incidents), "failure")

@@ -90,6 +90,16 @@ class Jobs:
         rows = self._db.execute("SELECT id FROM jobs WHERE instr(record, ?)", (text,)).fetchall()
         return filter(None, (self.get(job_id) for (job_id,) in rows))
 
+    def collecting_from(self, job_id: str) -> list[Job]:
+        """The digests of this job."""
+        rows = self._db.execute(
+            "SELECT id FROM jobs INDEXED BY jobs_collecting"
+            """ WHERE instr(record, '"collect_from":[') AND instr(record, ?)""",
+            (job_id,),
+        ).fetchall()
+        jobs = filter(None, (self.get(other_id) for (other_id,) in rows))
+        return [job for job in jobs if job_id in job.spec.collect_from]
+
     def count_by_state(self) -> dict[str, int]:
         """Most jobs are scheduled and well, so those are not visited but left over."""
         query = (

@@ -15,6 +15,7 @@ _LONGEST_TEXT = 256_000
 
 # An answer to a reply is no report, and neither it nor an owner's action is a tick.
 _NO_ANSWER = "json_extract(record, '$.trigger') != 'reply'"
+_IS_NEWS = "outcome IN ('ok', 'failed', 'interrupted')"
 _IS_TICK = f"{_NO_ANSWER} AND json_extract(record, '$.reason') IS NOT 'action'"
 
 _run, _detail = decoder(Run), decoder(Detail)
@@ -111,11 +112,15 @@ class Runs:
         """Reports and failures, oldest first, each with the cursor that follows it."""
         rows = self._db.execute(
             "SELECT seq, record FROM runs WHERE job_id = ? AND is_quiet = 0 AND seq > ?"
-            f" AND outcome IN ('ok', 'failed', 'interrupted') AND {_NO_ANSWER}"
+            f" AND {_IS_NEWS} AND {_NO_ANSWER}"
             " ORDER BY seq LIMIT ?",
             (job_id, cursor, limit),
         )
         return ((seq, _run(record)) for seq, record in rows)
+
+    def count_news_after(self, job_id: str, cursor: int) -> int:
+        query = "SELECT count(*) FROM runs WHERE job_id = ? AND is_quiet = 0 AND seq > ?"
+        return int(self._db.execute(f"{query} AND {_IS_NEWS}", (job_id, cursor)).fetchone()[0])
 
     def warned(self, job_id: str, limit: int) -> list[Run]:
         """The newest runs that have warnings."""
@@ -157,15 +162,17 @@ class Runs:
         )
         return [run for _, run in folded]
 
-    def delete_oldest_kept(self, job_id: str, count: int, before_stretch: int) -> list[Run]:
-        """Spares the last report, and any run whose mail is unsent."""
+    def delete_oldest_kept(
+        self, job_id: str, count: int, before_stretch: int, cursor: int | None
+    ) -> list[Run]:
+        """Spares the last report, any run whose mail is unsent, and the news after `cursor`."""
         report = self.last_report(job_id)
         rows = self._db.execute(
             "DELETE FROM runs WHERE seq IN (SELECT seq FROM runs WHERE job_id = ? AND is_quiet = 0"
             " AND outcome IS NOT NULL AND stretch < ? AND id != ? AND NOT EXISTS (SELECT 1 FROM"
             " outbox WHERE run_id = runs.id AND +state IN ('pending', 'failed'))"
-            " ORDER BY seq LIMIT ?) RETURNING record",
-            (job_id, before_stretch, report.id if report else "", count),
+            f" AND (seq > ? AND {_IS_NEWS}) IS NOT 1 ORDER BY seq LIMIT ?) RETURNING record",
+            (job_id, before_stretch, report.id if report else "", cursor, count),
         ).fetchall()
         query = "DELETE FROM spans WHERE job_id = ? AND stretch < ?"
         self._db.execute(query, (job_id, before_stretch))

@@ -221,3 +221,6 @@ CREATE TABLE inbox (
 );
 CREATE INDEX inbox_by_time ON inbox (channel, at);
 CREATE INDEX inbox_unanswered ON inbox (id) WHERE state != 'answered';
+
+-- So that retention finds a job's digests without searching every job.
+CREATE INDEX jobs_collecting ON jobs (id) WHERE instr(record, '"collect_from":[');

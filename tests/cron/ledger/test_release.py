@@ -2,6 +2,7 @@
 
 import pytest
 
+from cron.ledger import retention
 from gateway.service.runs.control import accept_hook
 from tests.cron.ledger.test_parts import CONTENT_FILTER, QUIET, heard, lines
 from tests.cron.steps.test_monitor import sees, watching
@@ -125,3 +126,27 @@ async def test_half_a_surrogate_pair_is_stored_and_read(world, model, kind):
         await watching(world, '[{"id": 1}]', monitor_json="@", monitor_items=kind == "items")
         world.source('[{"id": 1}, {"id": 2, "name": "\\ud83d news"}]')
     assert status(await world.next()) == "ok" and " news" in heard(model)
+
+
+async def reporting(world, count):
+    await world.configure(cron={"keep_runs": 2})
+    await world.create("source", "manual", script=world.source(""), no_agent=True)
+    await world.create(schedule="manual", collect_from=["source"])
+    for text in lines("report", count).split():
+        world.source(text)
+        await world.run("source")
+
+
+async def test_retention_spares_the_reports_that_a_digest_has_not_read(world, model):
+    await reporting(world, 6)
+    await world.run()
+    assert heard(model).count("report-") == 6
+    await world.run("source")
+    assert len(await world.runs("source")) == 2
+
+
+async def test_a_digest_that_is_too_far_behind_says_so_once(world, model, hook, monkeypatch):
+    monkeypatch.setattr(retention, "MAX_SPARED", 2)
+    await reporting(world, 10)
+    (alert,) = alerts(hook)
+    assert "'job' is so far behind" in alert and len(await world.runs("source")) <= 4
