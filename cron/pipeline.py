@@ -26,6 +26,7 @@ async def execute(context: Context, ledger: Ledger) -> Run:
         elif (look := await look_at_sources(context, ledger)).failure:
             result = await explained(context, ledger, look.failure)
         elif part := await ledger.record_look(look):
+            del look  # It may be megabytes, and a wake may be long.
             passed = await screen(context, ledger, part)
             result = await wake(context, ledger, passed) if isinstance(passed, Part) else passed
         else:

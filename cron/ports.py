@@ -26,6 +26,7 @@ from cron.records.memory import Snapshot, TailPosition
 from cron.records.result import RunResult
 from cron.records.run import Run
 from cron.support.cancel import CancelEvent
+from cron.support.memory import Room
 from cron.support.places import Places
 from cron.support.secrets import Secrets
 
@@ -133,7 +134,8 @@ class SourceRequest:
     """What a source is given for one look. `env` is what the job's scripts get.
 
     `seen` is the last look, if the source may answer that nothing has changed since. The source
-    holds one of `places.script` while it works.
+    holds one of `places.script` while it works, and brings a body into memory through `room`.
+    What it gives must be no older than the time `due`.
     """
 
     spec: JobSpec
@@ -143,6 +145,8 @@ class SourceRequest:
     cancel: CancelEvent
     clock: Clock
     places: Places
+    room: Room
+    due: float
     force: bool = False
     seen: Snapshot | None = None
     position: TailPosition | None = None

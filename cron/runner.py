@@ -34,7 +34,10 @@ class Runner:
     async def test(self, claim: Claim) -> DryLedger:
         """Executes a run that was never claimed, up to its first model call, and stores nothing."""
         ledger = DryLedger(self.engine, claim, CancelEvent())
-        await execute(self._context(ledger, is_dry=True), ledger)
+        try:
+            await execute(self._context(ledger, is_dry=True), ledger)
+        finally:
+            ledger.room.release()
         return ledger
 
     def cancel(self, run_id: str) -> None:
@@ -66,7 +69,9 @@ class Runner:
 
     def _context(self, ledger: StoreLedger, *, is_dry: bool = False) -> Context:
         clock, places = self.engine.clock, self.engine.places
-        return Context(ledger.setup, clock, places, ledger.secrets, ledger.cancel, is_dry)
+        return Context(
+            ledger.setup, clock, places, ledger.secrets, ledger.cancel, ledger.room, is_dry
+        )
 
     async def _execute(self, ledger: StoreLedger) -> None:
         run_id = ledger.run.id
@@ -76,6 +81,7 @@ class Runner:
             log.exception("run_not_recorded", job=ledger.job.name, run=run_id)
             self.abandoned.add(run_id)
         finally:
+            ledger.room.release()
             del self.live[run_id]
             if waiter := self._waiters.pop(run_id, None):
                 waiter.set()

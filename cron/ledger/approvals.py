@@ -58,8 +58,6 @@ def ask(
         had_side_effects=run.spend.had_side_effects or is_unsafe_to_repeat(earlier),
         follow_up=run.follow_up,
     )
-    if part:  # What --max-parts gives up on can be megabytes, and still has its row.
-        part = replace(part, unread=tuple(replace(f, text="") for f in part.unread))
     approval = tx.approvals.add(approval, PausedWake(request.conversation, part))
     text = texts.question(job, approval, job.shown_zone(setup.zone))
     channels = [follow_up.channel] if follow_up and follow_up.channel else []
@@ -101,8 +99,6 @@ def resume(tx: Tx, approval_id: int | None, now: float) -> tuple[Approval, Pause
     conversation, part = wake.conversation, wake.part
     if not approval.is_used and approval.state in ("approved", "denied", "expired"):
         conversation = replace(conversation, decision=approval.state)
-    if part:
-        part = replace(part, unread=tuple(map(tx.findings.with_text, part.unread)))
     return approval, PausedWake(conversation, part)
 
 

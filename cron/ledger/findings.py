@@ -57,6 +57,12 @@ def read_part(tx: Tx, setup: Setup, job: Job, findings: Findings) -> Part:
     return next_part(findings, job.memory.batch, limits, tx.findings.with_text)
 
 
+def without_spare_texts(part: Part) -> Part:
+    """What it does not show can be megabytes, and still has its rows."""
+    rest, unread = (tuple(replace(f, text="") for f in each) for each in (part.rest, part.unread))
+    return replace(part, rest=rest, unread=unread)
+
+
 def sampled(tx: Tx, findings: Findings, room: int = LONGEST_SAMPLE) -> Findings:
     """The first findings with their unread text, the last perhaps cut. The rest have none."""
     shown: list[Finding] = []

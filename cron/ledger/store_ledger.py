@@ -1,12 +1,14 @@
 """The `Ledger` that a real run gets: each of its writes is one transaction of the store."""
 
+from collections.abc import Awaitable, Callable
+
 import anyio.to_thread
 from msgspec.structs import replace
 
 from cron.definition.settings import RELAY
 from cron.gates import backlog
 from cron.ledger import approvals, reads, screening
-from cron.ledger.findings import read_part
+from cron.ledger.findings import read_part, without_spare_texts
 from cron.ledger.finish import ended, finish, releases, with_unread
 from cron.ledger.history import tally, write_output
 from cron.ledger.jobs import looks_differ
@@ -27,10 +29,14 @@ from cron.records.result import CANCELLED, RunResult
 from cron.records.run import Run, Step
 from cron.store import Event, Tx
 from cron.support.cancel import Stopped
+from cron.support.text import clip
 from cron.support.units import KIB
 
 # A file this small is written on the store's thread, straight after the commit, saving a trip.
 _SMALL_FILE = 64 * KIB
+# What a run keeps in memory of each of these texts while it waits for a model.
+_KEPT_IN_A_WAKE = 32 * KIB
+_SOURCES_TEXTS = ("monitor_output", "monitor_diff", "script_output", "collected")
 
 
 class StoreLedger(OpenRun):
@@ -38,6 +44,7 @@ class StoreLedger(OpenRun):
     _part: Part | None = None
     _ready: Findings = ()
     _file_problem: str | None = None
+    _take_back: Callable[[], Awaitable[dict[str, str]]] | None = None
 
     @property
     def notepad(self) -> Notepad:
@@ -72,6 +79,8 @@ class StoreLedger(OpenRun):
         if self.run.outcome:
             await self._see_file_written()
             return None
+        if self.setup.calls_model(self.job.spec) or self.job.spec.screen_if:
+            await self._set_texts_aside()
         paused = (
             await self._resume(self.job.memory.approval.id) if self.job.memory.approval else None
         )
@@ -126,10 +135,12 @@ class StoreLedger(OpenRun):
         return await self._read_what_passed(findings)
 
     async def finish(self, result: RunResult) -> Run:
+        if self._take_back:
+            self.detail = replace(self.detail, **await self._take_back())
         self._add_result(result)
         if (part := self._part) and part.unread and releases(result, part):
             # The commit deletes the only other copy, so this one is on disk first.
-            self.detail = replace(self.detail, unread="\n\n".join(f.text for f in part.unread))
+            self.detail = replace(self.detail, unread=await self._text_of(part.unread))
             if problem := await self._write_file(with_unread(self.job, self.run, part)):
                 self.run = self.run.with_trace((), (problem,))
                 self._part = replace(part, unread=(), rest=(*part.unread, *part.rest))
@@ -139,6 +150,19 @@ class StoreLedger(OpenRun):
             self.engine.reservations.close(self.run.id)
         await self._see_file_written()
         return self.run
+
+    async def _set_texts_aside(self) -> None:
+        """Only the output file needs the whole of them. If the gateway dies, the row has some."""
+        texts = {name: getattr(self.detail, name) or "" for name in _SOURCES_TEXTS}
+        long = {name: text for name, text in texts.items() if len(text) > _KEPT_IN_A_WAKE}
+        self._take_back = await self.room.set_aside(long, sum(map(len, long.values())))
+        self.detail = replace(self.detail, **{n: clip(long[n], _KEPT_IN_A_WAKE) for n in long})
+
+    async def _text_of(self, findings: Findings) -> str:
+        await self.room.cover(sum(finding.size for finding in findings))
+        return await self.engine.store.read(
+            lambda tx: "\n\n".join(tx.findings.with_text(f).text for f in findings)
+        )
 
     async def _resume(self, approval_id: int) -> PausedWake | None:
         def resume(tx: Tx) -> tuple[Run, PausedWake | None]:
@@ -166,7 +190,9 @@ class StoreLedger(OpenRun):
 
     async def _read_part(self, findings: Findings) -> Part:
         ready = self._ready = backlog.ready(findings)
-        part = await self.engine.store.read(lambda tx: read_part(tx, self.setup, self.job, ready))
+        part = await self.engine.store.read(
+            lambda tx: without_spare_texts(read_part(tx, self.setup, self.job, ready))
+        )
         self._part, self.run = part, replace(self.run, part=part.number, parts=part.total)
         return part
 

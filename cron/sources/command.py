@@ -5,7 +5,7 @@ from pathlib import Path
 from cron.definition.spec import JobSpec
 from cron.ports import SourceRequest
 from cron.records.look import Page
-from cron.sources.limits import within_limit
+from cron.sources.limits import output_of
 from cron.sources.script_runner import run_command
 from cron.support.secrets import Secrets
 
@@ -22,6 +22,5 @@ def check(spec: JobSpec, home: Path, secrets: Secrets) -> list[str]:
 
 
 async def read(request: SourceRequest) -> Page | None:
-    async with request.places.script(request.cancel):
-        body = await run_command(request, request.spec.monitor_command or "")
-    return Page(within_limit(body, request.spec))
+    command = request.spec.monitor_command or ""
+    return await output_of(request, lambda into: run_command(request, command, into))

@@ -1,7 +1,13 @@
-"""The size limit that every source keeps."""
+"""The limits that every source keeps: on its size, and on memory."""
+
+from collections.abc import Awaitable, Callable
 
 from cron.definition.spec import JobSpec
+from cron.ports import SourceRequest
+from cron.records.look import Page
+from cron.support.cancel import Stopped
 from cron.support.errors import SourceError
+from cron.support.spool import Spool
 from cron.support.units import MIB
 
 
@@ -15,7 +21,15 @@ def too_large(limit: int) -> SourceError:
     )
 
 
-def within_limit(body: bytes, spec: JobSpec) -> bytes:
-    if len(body) > max_bytes(spec):
-        raise too_large(max_bytes(spec))
-    return body
+async def output_of(request: SourceRequest, run: Callable[[Spool], Awaitable[object]]) -> Page:
+    """What a program prints into a spool, once there is room. Raises SourceError or Stopped."""
+    output, limit = request.room.spool(), max_bytes(request.spec)
+    async with request.places.script(request.cancel):
+        await run(output)
+        if output.size > limit:
+            raise too_large(limit)
+        with request.cancel.scope():
+            await request.room.push_back(output)
+    with request.cancel.scope():
+        return Page(await request.room.load(output))
+    raise Stopped

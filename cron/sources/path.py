@@ -20,6 +20,7 @@ from cron.sources.limits import max_bytes, too_large
 from cron.support.cancel import Stopped
 from cron.support.errors import SourceError
 from cron.support.secrets import Secrets
+from cron.support.spool import IN_MEMORY
 
 OPTION = "monitor_path"
 IS_REMOTE = False
@@ -43,9 +44,27 @@ def check(spec: JobSpec, home: Path, secrets: Secrets) -> list[str]:
     return [f"{needed} {problem}, so the job fails for now. To wait for a file, watch a glob."]
 
 
+class _NeedsRoom(Exception):
+    """Raised before reading more bytes than the run has room for."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+
+
 async def read(request: SourceRequest) -> Page | None:
+    with request.cancel.scope():
+        try:
+            return await _read(request, IN_MEMORY)
+        except _NeedsRoom as need:
+            size = need.size
+        await request.room.cover(size)
+        return await _read(request, None)
+    raise Stopped
+
+
+async def _read(request: SourceRequest, most: int | None) -> Page:
     """Files are read in a thread, which is left behind if it hangs."""
-    spec, reader, path = request.spec, _Reader(request), request.spec.monitor_path or ""
+    spec, reader, path = request.spec, _Reader(request, most), request.spec.monitor_path or ""
     too_slow = SourceError(
         f"{path} could not be read in {spec.script_timeout}. Check its disk, or raise "
         "--script-timeout."
@@ -71,8 +90,8 @@ async def read(request: SourceRequest) -> Page | None:
 
 
 class _Reader:
-    def __init__(self, request: SourceRequest) -> None:
-        self._spec, self._position = request.spec, request.position
+    def __init__(self, request: SourceRequest, most: int | None) -> None:
+        self._spec, self._position, self._most = request.spec, request.position, most
         self._path, self._limit = request.spec.monitor_path or "", max_bytes(request.spec)
         self._pattern, self.stopped = Pattern.of(self._path), threading.Event()
         self.idle = threading.Event()
@@ -91,6 +110,8 @@ class _Reader:
 
     def _contents(self) -> Page:
         files = self._when_still()
+        if self._pattern.is_one_file or Filters.of(self._spec).parses:
+            self._check_room(files)
         if self._pattern.is_one_file:
             return self._file(files[0], self._limit)
         if not Filters.of(self._spec).parses:
@@ -106,6 +127,14 @@ class _Reader:
         return (
             Page(b"", parts=tuple(parts)) if parts else Page(bundle.pack([]), bundle.CONTENT_TYPE)
         )
+
+    def _check_room(self, files: list[str]) -> None:
+        size = 0
+        for file in files:
+            with suppress(FileNotFoundError):
+                size += os.stat(file).st_size
+        if self._most is not None and size > self._most:
+            raise _NeedsRoom(min(size, self._limit))
 
     def _when_still(self) -> list[str]:
         """The files, once none has just been written, or after a few seconds."""

@@ -5,7 +5,7 @@ from pathlib import Path
 from cron.definition.spec import JobSpec
 from cron.ports import SourceRequest
 from cron.records.look import Page
-from cron.sources.limits import within_limit
+from cron.sources.limits import output_of
 from cron.sources.script_runner import check_script, run_script
 from cron.support.secrets import Secrets
 
@@ -23,6 +23,5 @@ def check(spec: JobSpec, home: Path, secrets: Secrets) -> list[str]:
 
 async def read(request: SourceRequest) -> Page | None:
     spec = request.spec
-    async with request.places.script(request.cancel):
-        body = await run_script(request, spec.monitor_script or "", spec.monitor_arg or spec.arg)
-    return Page(within_limit(body, spec))
+    script, arguments = spec.monitor_script or "", spec.monitor_arg or spec.arg
+    return await output_of(request, lambda into: run_script(request, script, arguments, into))

@@ -17,6 +17,7 @@ from cron.support.cancel import Stopped
 from cron.support.errors import Refusal, SourceError, about_field, did_you_mean
 from cron.support.process import Finished, run_process
 from cron.support.secrets import Secrets
+from cron.support.spool import IN_MEMORY, Spool
 from cron.support.text import clip, decode
 
 _SHELL_SUFFIXES = (".sh", ".bash")
@@ -100,8 +101,10 @@ def check_script(spec: JobSpec, script: str, home: Path, secrets: Secrets) -> li
     return _script_warnings(spec, path)
 
 
-async def run_script(request: SourceRequest, script: str, arguments: Sequence[str]) -> bytes:
-    """Its exact standard output. Raises SourceError or Stopped."""
+async def run_script(
+    request: SourceRequest, script: str, arguments: Sequence[str], into: Spool | None = None
+) -> bytes:
+    """Its exact standard output, unless that goes `into` a spool. Raises SourceError or Stopped."""
     try:
         path = locate(request.home, script)
         argv = [*interpreter_for(request.spec, path, request.env.get("PATH")), path, *arguments]
@@ -109,21 +112,25 @@ async def run_script(request: SourceRequest, script: str, arguments: Sequence[st
         raise SourceError(str(refusal)) from None
     except OSError as error:
         raise SourceError(f"The script could not start: {error}", may_pass=True) from None
-    return await _run(request, argv, os.path.dirname(path), "Script")
+    return await _run(request, argv, os.path.dirname(path), "Script", into)
 
 
-async def run_command(request: SourceRequest, command: str) -> bytes:
+async def run_command(request: SourceRequest, command: str, into: Spool) -> bytes:
     """As `run_script`, for a line of bash."""
     argv = [_bash(request.env.get("PATH")), "-c", command]
-    return await _run(request, argv, f"{request.home}/scripts", "Command")
+    return await _run(request, argv, f"{request.home}/scripts", "Command", into)
 
 
-async def _run(request: SourceRequest, argv: list[str], folder: str, noun: str) -> bytes:
+async def _run(
+    request: SourceRequest, argv: list[str], folder: str, noun: str, into: Spool | None
+) -> bytes:
     spec, env, cancel = request.spec, request.env, request.cancel
     try:
         check_workdir(spec)
         cwd = spec.workdir or folder
-        done = await run_process(argv, cwd=cwd, env=env, timeout=spec.script_timeout, cancel=cancel)
+        done = await run_process(
+            argv, cwd=cwd, env=env, timeout=spec.script_timeout, cancel=cancel, into=into
+        )
     except Refusal as refusal:
         raise SourceError(str(refusal)) from None
     except OSError as error:
@@ -139,7 +146,7 @@ async def _run(request: SourceRequest, argv: list[str], folder: str, noun: str) 
         f"{noun} {_how_it_ended(done, spec)}\n{stderr}".strip(),
         timed_out=done.ending == "timeout",
         may_pass=done.ending != "overflow",
-        printed=done.stdout,
+        printed=await into.read(most=IN_MEMORY) if into else done.stdout,
     )
 
 

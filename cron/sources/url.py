@@ -1,27 +1,30 @@
 """--monitor-url: a page, fetched or rendered, with politeness to its host."""
 
 import math
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import anyio
-import anyio.to_thread
 from msgspec.structs import replace
 
 from cron.definition.spec import JobSpec, without_credentials
-from cron.formats.options import Filters
 from cron.ports import SourceRequest
 from cron.records.look import Page
 from cron.records.memory import Snapshot
-from cron.sources.limits import max_bytes, too_large
+from cron.sources.limits import max_bytes
 from cron.sources.web.browser import browser_warnings, page_place, render
+from cron.sources.web.cookie_file import Cookie
 from cron.sources.web.cookies import Jar, cookie_jar, cookie_warnings, without_cookies
-from cron.sources.web.fetch import StatusError, fetch
-from cron.sources.web.request import message_of, message_warnings
+from cron.sources.web.fetch import Download, StatusError, fetch
+from cron.sources.web.request import Message, message_of, message_warnings
+from cron.sources.web.sharing import Flight, Flights
+from cron.sources.web.unpack import loaded
 from cron.support.cancel import Stopped
-from cron.support.errors import Refusal, SourceError, Unreadable, about_field
-from cron.support.inflate import GZIP_MAGIC, BodyTooLarge, inflate
+from cron.support.errors import Refusal, SourceError, about_field
 from cron.support.secrets import Secrets
+from cron.support.spool import Spool
 from cron.support.units import MIB, MINUTE
 from cron.support.urls import host_of
 
@@ -31,6 +34,7 @@ IS_REMOTE = True
 _SHORT_REST = 5 * MINUTE
 _ROOM_FOR_SEVERAL = 32 * MIB
 _ERRORS_SHOWN = 10
+_flights = Flights[Download | None]()
 
 
 def identity(spec: JobSpec) -> tuple[object, ...]:
@@ -99,6 +103,37 @@ async def _read_several(request: SourceRequest) -> Page:
 
 
 async def _read_one(request: SourceRequest, url: str, seen: Snapshot | None) -> Page | None:
+    spec, cookies = request.spec, list[Cookie]()
+    message = message_of(spec, request.secrets)
+
+    async def send(flight: Flight[Download | None]) -> Download | None:
+        async with _place(request, url) as jar:
+            flight.sent_at = request.clock.now()
+            cookies.extend(jar.cookies)
+            download = await _download(request, url, message, jar, seen)
+            cookies.extend(jar.cookies)
+            return download
+
+    if spec.monitor_cookies or spec.monitor_render:  # Each visit may change what the next sends.
+        download = await send(Flight())
+    else:
+        validators = None
+        if seen and (seen.etag or seen.last_modified):
+            validators = (seen.url, seen.etag, seen.last_modified)
+        sent = (url, message.method, tuple(message.headers.items()), message.body, validators)
+        rules = request.fetch_public if spec.monitor_public else None
+        key = (request.places, *sent, rules, max_bytes(spec), request.force)
+        download = await _flights.share(key, request.due, send)
+    if not download:
+        return None
+    page = await loaded(download, request.room, spec)
+    if spec.monitor_cookies:
+        return replace(page, body=without_cookies(page.body, cookies, _name(url)))
+    return page
+
+
+@asynccontextmanager
+async def _place(request: SourceRequest, url: str) -> AsyncIterator[Jar]:
     """The place that every job needs is taken last, so a slow host holds up only its own jobs."""
     spec, hosts = request.spec, request.places.hosts
     async with (
@@ -110,7 +145,7 @@ async def _read_one(request: SourceRequest, url: str, seen: Snapshot | None) -> 
         if not request.force:
             _check_rest(request, url)
         try:
-            return await _load(request, url, jar, seen)
+            yield jar
         except StatusError as error:
             if error.wait:
                 for address in (url, error.answered):
@@ -119,19 +154,24 @@ async def _read_one(request: SourceRequest, url: str, seen: Snapshot | None) -> 
             raise
 
 
-async def _load(request: SourceRequest, url: str, jar: Jar, seen: Snapshot | None) -> Page | None:
-    spec, message, sent = request.spec, message_of(request.spec, request.secrets), jar.cookies
+async def _download(
+    request: SourceRequest, url: str, message: Message, jar: Jar, seen: Snapshot | None
+) -> Download | None:
+    spec, body = request.spec, request.room.spool()
     if spec.monitor_render:
-        page: Page | None = await render(url, message, jar, spec, request.secrets)
+        page = await render(url, message, jar, spec, request.secrets)
+        download: Download | None = await _spooled(page, body)
     elif spec.monitor_public:
-        page = await _load_public(request, url)
+        download = await _spooled(await _load_public(request, url), body)
     else:
-        page = await fetch(url, message, jar, max_bytes(spec), seen)
-    if page and page.body.startswith(GZIP_MAGIC) and Filters.of(spec).parses:
-        page = await anyio.to_thread.run_sync(_unpacked, page, max_bytes(spec))
-    if page and spec.monitor_cookies:
-        return replace(page, body=without_cookies(page.body, [*sent, *jar.cookies], _name(url)))
-    return page
+        download = await fetch(url, message, jar, max_bytes(spec), body, seen)
+    await request.room.push_back(body)
+    return download
+
+
+async def _spooled(page: Page, into: Spool) -> Download:
+    await into.write(page.body)
+    return Download(replace(page, body=b""), into)
 
 
 async def _load_public(request: SourceRequest, url: str) -> Page:
@@ -140,16 +180,6 @@ async def _load_public(request: SourceRequest, url: str) -> Page:
         return await request.fetch_public(url, max_bytes(request.spec))
     except Refusal as refusal:
         raise SourceError(str(refusal), may_pass=True) from None
-
-
-def _unpacked(page: Page, limit: int) -> Page:
-    """A file such as sitemap.xml.gz comes packed, with no Content-Encoding."""
-    try:
-        return replace(page, body=inflate(page.body, limit), content_type=None)
-    except BodyTooLarge:
-        raise too_large(limit) from None
-    except Unreadable as error:
-        raise SourceError(f"The URL could not be read: {error}.", may_pass=True) from None
 
 
 def _check_rest(request: SourceRequest, url: str) -> None:

@@ -10,6 +10,7 @@ from cron.records.memory import Snapshot
 from cron.records.run import Run
 from cron.setup import Setup
 from cron.support.cancel import CancelEvent
+from cron.support.memory import Room
 from cron.support.places import Places
 from cron.support.secrets import Secrets
 
@@ -25,6 +26,7 @@ class Context:
     places: Places
     secrets: Secrets
     cancel: CancelEvent
+    room: Room
     is_dry: bool = False
 
     def environment(self, job: Job, run: Run) -> dict[str, str]:
@@ -43,6 +45,7 @@ class Context:
         return env
 
     def request(self, job: Job, run: Run, seen: Snapshot | None = None) -> SourceRequest:
+        slot = run.scheduled_for if run.trigger == "schedule" else None
         return SourceRequest(
             job.spec,
             self.setup.home,
@@ -51,6 +54,8 @@ class Context:
             self.cancel,
             self.clock,
             self.places,
+            self.room,
+            slot or run.started_at,
             run.force,
             seen,
             job.memory.watch.position,

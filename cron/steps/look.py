@@ -17,9 +17,10 @@ from cron.sources.kinds import source_of
 from cron.steps.collect import collect
 from cron.steps.context import Context
 from cron.steps.monitor import watch
-from cron.steps.script import ask_script
+from cron.steps.script import ask_script, script_input
 from cron.support.cancel import Stopped
 from cron.support.errors import SourceError
+from cron.support.spool import Spool
 from cron.support.text import decode, one_line
 
 Answer = TypeVar("Answer")
@@ -62,15 +63,31 @@ async def look_at_sources(context: Context, ledger: Ledger) -> Look:
         if not (seen.verdict.status == "changed" or run.force):
             return look
         given = seen.script_input | given
-    if spec.script:
-        delays = _delays(spec.retry_source or (), run)
-        line, look = await _retried(
-            context, look, "script", delays, lambda: ask_script(context, job, run, given)
-        )
-        if line:
-            printed = Trace(detail=Detail(script_output=line.text or None))
-            look = replace(look, script=line, trace=look.trace + printed)
-    return look
+        del seen
+    if not spec.script:
+        return look
+    # A script may take long, so what the monitor saw waits for it outside memory.
+    spool = await script_input(context, given) if given else None
+    take_back = await context.room.set_aside(look, context.room.size)
+    del look, given
+    asked = await _script_look(context, ledger, spool)
+    return _joined(await take_back(), asked)
+
+
+async def _script_look(context: Context, ledger: Ledger, given: Spool | None) -> Look:
+    job, run = ledger.job, ledger.run
+    delays = _delays(job.spec.retry_source or (), run)
+    line, look = await _retried(
+        context, Look(), "script", delays, lambda: ask_script(context, job, run, given)
+    )
+    printed = Trace(detail=Detail(script_output=line.text or None)) if line else Trace()
+    return replace(look, script=line, trace=look.trace + printed)
+
+
+def _joined(look: Look, asked: Look) -> Look:
+    if asked.failure:
+        return Look(failure=replace(asked.failure, trace=look.trace + asked.failure.trace))
+    return replace(look, script=asked.script, trace=look.trace + asked.trace)
 
 
 def _would_add_to_backlog(ledger: Ledger, now: float) -> bool:
@@ -97,6 +114,7 @@ async def _retried(
         try:
             return await ask(), look
         except SourceError as error:
+            context.room.release()
             text = context.secrets.mask(str(error))
             if context.cancel.why:
                 raise Stopped from None

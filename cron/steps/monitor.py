@@ -42,6 +42,9 @@ async def watch(context: Context, ledger: Ledger, source: Source) -> Seen:
         page = await with_next_pages(job, source, request, page)
     with context.cancel.scope():
         if page:
+            # The bodies that it is compared with need room too.
+            sizes = (each.size for each in before.snapshots)
+            await context.room.cover(max(_size(page), *sizes, 0))
             page = await unless_blind(ledger, page)
             sighting = await anyio.to_thread.run_sync(_pack, context, page, before.seen)
         else:
@@ -71,6 +74,10 @@ async def _look(context: Context, ledger: Ledger, page: Page | None, sighting: S
         after = replace(comparison.after, unverified=unverified)
         seen = _judged(context, ledger, replace(comparison, after=after), sighting)
     return await minding_emptiness(ledger, seen)
+
+
+def _size(page: Page) -> int:
+    return sum(len(part.body) for part in page.parts or (page,))
 
 
 def _pack(context: Context, page: Page, seen: Snapshot | None) -> Sighting:

@@ -18,13 +18,25 @@ from cron.records.run import Run
 from cron.sources.script_runner import run_script
 from cron.steps.context import Context
 from cron.support.errors import Refusal, SourceError
+from cron.support.spool import Spool
 from cron.support.text import decode
 from cron.support.units import KIB
 
 _PARSED_ON_THE_LOOP = 64 * KIB
 
 
-async def ask_script(context: Context, job: Job, run: Run, given: Mapping[str, object]) -> WakeLine:
+async def script_input(context: Context, given: Mapping[str, object]) -> Spool:
+    spool = context.room.spool()
+    await spool.write(await anyio.to_thread.run_sync(_as_json, given))
+    return spool
+
+
+def _as_json(given: Mapping[str, object]) -> bytes:
+    # Unlike `dumps`, this lets go of the GIL between values.
+    return "".join(json.JSONEncoder().iterencode(given)).encode("ascii")
+
+
+async def ask_script(context: Context, job: Job, run: Run, given: Spool | None) -> WakeLine:
     """`given` reaches the script as the file in WAKEGATE_INPUT. Raises SourceError or Stopped."""
     async with (
         context.places.script(context.cancel),
@@ -48,13 +60,13 @@ def _read_output(context: Context, stdout: bytes) -> WakeLine:
 
 
 @asynccontextmanager
-async def _input_file(folder: Path, run: Run, content: Mapping[str, object]) -> AsyncIterator[str]:
+async def _input_file(folder: Path, run: Run, content: Spool) -> AsyncIterator[str]:
     def write() -> Path:
         folder.mkdir(exist_ok=True)
         descriptor, name = tempfile.mkstemp(".json", f"{run.id}-", folder)
         try:
-            with open(descriptor, "w", encoding="ascii") as file:
-                json.dump(content, file)
+            with open(descriptor, "wb") as file:
+                content.copy_to(file)
         except OSError:
             os.unlink(name)
             raise

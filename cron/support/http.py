@@ -11,6 +11,7 @@ from cron.support.errors import Unreadable
 from cron.support.inflate import BodyTooLarge as BodyTooLarge
 from cron.support.inflate import inflate, layers
 from cron.support.network import Network, tls_context
+from cron.support.spool import Spool
 from cron.support.units import KIB
 
 if TYPE_CHECKING:
@@ -62,18 +63,38 @@ async def read_body(response: "httpx.Response", limit: int) -> bytes:
 
     try:
         count = layers(response.headers.get("content-encoding", ""))
-        # What cannot be compressed comes out a little larger.
-        packed_limit = limit + limit // 8 + KIB
-        body = await _read_raw(response, packed_limit if count else limit)
-        for left in reversed(range(count)):
-            most = packed_limit if left else limit
-            if len(body) > _INFLATED_IN_A_THREAD:
-                body = await anyio.to_thread.run_sync(inflate, body, most)
-            else:
-                body = inflate(body, most)
+        body = await _read_raw(response, _packed_limit(limit, count))
+        return await unpacked(body, count, limit)
     except Unreadable as error:
         raise httpx.DecodingError(str(error)) from None
+
+
+async def spool_body(response: "httpx.Response", limit: int, into: Spool) -> int:
+    """Writes the body as it was sent, and returns its layers of compression.
+
+    Raises BodyTooLarge, Unreadable or httpx.HTTPError.
+    """
+    count = layers(response.headers.get("content-encoding", ""))
+    async for chunk in response.aiter_raw():
+        await into.write(chunk)
+        if into.size > _packed_limit(limit, count):
+            raise BodyTooLarge
+    return count
+
+
+async def unpacked(body: bytes, count: int, limit: int) -> bytes:
+    """Undoes that many layers of compression. Raises BodyTooLarge or Unreadable."""
+    for left in reversed(range(count)):
+        if len(body) > _INFLATED_IN_A_THREAD:
+            body = await anyio.to_thread.run_sync(inflate, body, _packed_limit(limit, left))
+        else:
+            body = inflate(body, _packed_limit(limit, left))
     return body
+
+
+def _packed_limit(limit: int, count: int) -> int:
+    """What cannot be compressed comes out a little larger."""
+    return limit + limit // 8 + KIB if count else limit
 
 
 async def _read_raw(response: "httpx.Response", limit: int) -> bytes:

@@ -7,6 +7,7 @@ import anyio
 
 from cron.support.cancel import CancelEvent, Stopped
 from cron.support.hosts import Hosts
+from cron.support.memory import MemoryBudget
 
 
 class Places:
@@ -15,7 +16,7 @@ class Places:
     def __init__(self) -> None:
         self._scripts, self._max_wakes = anyio.CapacityLimiter(1), 1
         self._wakes: dict[str, anyio.CapacityLimiter] = {}
-        self.hosts = Hosts()
+        self.hosts, self.memory = Hosts(), MemoryBudget()
 
     def resize(self, max_scripts: int, max_wakes: int) -> None:
         self._scripts.total_tokens, self._max_wakes = max_scripts, max_wakes

@@ -16,6 +16,7 @@ from msgspec import Struct
 
 from cron.support.cancel import CancelEvent
 from cron.support.reaper import anonymous_file, reaper
+from cron.support.spool import Spool
 from cron.support.units import KIB, MIB
 
 MAX_OUTPUT = 8 * MIB
@@ -47,15 +48,17 @@ async def run_process(
     cancel: CancelEvent | None = None,
     stdin: bytes | None = None,
     max_output: int = MAX_OUTPUT,
+    into: Spool | None = None,
 ) -> Finished:
     """Run to the end, keeping what was printed. Raises OSError if it cannot start.
 
-    A timeout, the cancel event, too much output or a cancelled scope ends the whole group.
+    A timeout, the cancel event, too much output or a cancelled scope ends the whole group. With
+    `into`, standard output goes there.
     """
     loop = asyncio.get_running_loop()
     with anyio.CancelScope(shield=True):
         started = await loop.run_in_executor(SPAWNERS, _spawn, argv, cwd, env, stdin)
-    child = _Child(loop, *started, max_output)
+    child = _Child(loop, *started, max_output, into)
     timer = loop.call_later(timeout, child.end, "timeout")
     try:
         with (cancel or CancelEvent()).calling(lambda: child.end("cancelled")):
@@ -130,8 +133,10 @@ class _Child:
         out: int,
         err: int,
         max_output: int,
+        into: Spool | None,
     ) -> None:
-        self._loop, self._process, self._out = loop, process, out
+        self._loop, self._process, self._out, self._into = loop, process, out, into
+        self._is_paused = False
         self._room = {out: max_output, err: MAX_OUTPUT}
         self._stdout, self._stderr = bytearray(), bytearray()
         self.ending: StopCause | None = None
@@ -168,12 +173,26 @@ class _Child:
             self._close(pipe)
             return
         if pipe == self._out:
-            self._stdout += data[: max(self._room[pipe], 0)]
+            self._keep(data[: max(self._room[pipe], 0)])
         else:
             self._stderr = (self._stderr + data)[-_STDERR_KEPT:]
         self._room[pipe] -= len(data)
         if self._room[pipe] < 0:
             self.end("overflow")
+
+    def _keep(self, data: bytes) -> None:
+        if not self._into:
+            self._stdout += data
+        # After the exit there is only a moment to read the rest, so nothing waits for the disk.
+        elif (writing := self._into.add(data)) and not self._exited.is_set():
+            self._is_paused = True
+            self._loop.remove_reader(self._out)
+            writing.add_done_callback(self._read_on)
+
+    def _read_on(self, _: object = None) -> None:
+        if self._is_paused and self._out in self._room:
+            self._is_paused = False
+            self._loop.add_reader(self._out, self._read, self._out)
 
     def _close(self, pipe: int) -> None:
         self._loop.remove_reader(pipe)
@@ -184,6 +203,7 @@ class _Child:
 
     def _exit(self) -> None:
         self._exited.set()
+        self._read_on()
         self.end("exited")
 
 

@@ -8,7 +8,7 @@ import statistics
 import subprocess
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tests.bench.environments import CACHE
@@ -51,6 +51,26 @@ def cpu_seconds(pid):
     """User and system time of all its threads, to the nearest CPU_TICK."""
     after_name = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
     return (int(after_name[11]) + int(after_name[12])) * CPU_TICK
+
+
+def tree_usage(root):
+    """CPU seconds and resident MB of a process and all below it, with the CPU of ended children."""
+    seconds = megabytes = 0.0
+    for pid in _tree(root):
+        with suppress(OSError):
+            fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+            seconds += sum(map(int, fields[11:15])) * CPU_TICK
+            megabytes += int(fields[21]) * os.sysconf("SC_PAGESIZE") / 1e6
+    return seconds, megabytes
+
+
+def _tree(pid):
+    children = []
+    with suppress(OSError):
+        for thread in os.listdir(f"/proc/{pid}/task"):
+            with suppress(OSError):
+                children += Path(f"/proc/{pid}/task/{thread}/children").read_text().split()
+    return [pid, *(each for child in children for each in _tree(int(child)))]
 
 
 def describe():

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from cron.support.workers import CORES
+from tests.chaos.crowd import MOST_MEGABYTES, crowd
 from tests.chaos.report import Report
 from tests.chaos.rig import PATIENCE, Rig, within
 from tests.support.channels import WebhookServer
@@ -172,6 +173,7 @@ CASES = {
     "A failed reload shows in status, and stops the ping": failed_reload,
     "A replaced database shows in status, and stops the ping": replaced_database,
     "A good backup survives a lost database": lost_database,
+    f"120 monitors of 5 MB, all due at once, stay under {MOST_MEGABYTES} MB": crowd,
 }
 
 

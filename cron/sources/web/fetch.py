@@ -4,14 +4,16 @@ import time
 from typing import TYPE_CHECKING
 
 import anyio
+from msgspec import Struct
 
 from cron.records.look import Page
 from cron.records.memory import Snapshot
 from cron.sources.limits import too_large
 from cron.sources.web.cookies import Jar, from_standard, to_standard
 from cron.sources.web.request import Message
-from cron.support.errors import SourceError
-from cron.support.http import BodyTooLarge, new_client, read_body, retry_after
+from cron.support.errors import SourceError, Unreadable
+from cron.support.http import BodyTooLarge, new_client, retry_after, spool_body
+from cron.support.spool import Spool
 from cron.support.urls import absolute_link, redirect_note
 
 if TYPE_CHECKING:
@@ -33,14 +35,23 @@ class StatusError(SourceError):
         self.status, self.answered, self.wait = status.strip(), answered, wait
 
 
+class Download(Struct, frozen=True):
+    """A page whose body is still in a spool, under that many layers of compression."""
+
+    head: Page
+    body: Spool
+    layers: int = 0
+
+
 async def fetch(
     url: str,
     message: Message,
     jar: Jar,
     limit: int,
+    into: Spool,
     seen: Snapshot | None = None,
     deadline: float = DEADLINE,
-) -> Page | None:
+) -> Download | None:
     """None if the server says that `seen` is still current. Raises SourceError."""
     async with await new_client() as client:
         import httpx
@@ -48,12 +59,12 @@ async def fetch(
         cookies = httpx.Cookies(to_standard(jar.cookies))
         try:
             with anyio.fail_after(deadline):
-                return await _Exchange(client, cookies, url, message, limit).follow(seen)
+                return await _Exchange(client, cookies, url, message, limit, into).follow(seen)
         except TimeoutError:
             raise SourceError(f"The URL gave no answer in {deadline:g} s.", may_pass=True) from None
         except BodyTooLarge:
             raise too_large(limit) from None
-        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError, Unreadable) as error:
             cause = str(error) or type(error).__name__
             raise SourceError(f"The URL could not be fetched: {cause}", may_pass=True) from None
         finally:
@@ -68,11 +79,12 @@ class _Exchange:
         url: str,
         message: Message,
         limit: int,
+        into: Spool,
     ) -> None:
         self._client, self._cookies, self._message, self._limit = client, cookies, message, limit
-        self._first = client.build_request("GET", url).url
+        self._first, self._into = client.build_request("GET", url).url, into
 
-    async def follow(self, seen: Snapshot | None) -> Page | None:
+    async def follow(self, seen: Snapshot | None) -> Download | None:
         url, method = self._first, self._message.method
         for _ in range(MAX_REDIRECTS + 1):
             address = str(url.copy_with(userinfo=b""))
@@ -118,14 +130,15 @@ class _Exchange:
         self._cookies.set_cookie_header(request)
         return request
 
-    async def _page(self, response: "httpx.Response", address: str) -> Page:
+    async def _page(self, response: "httpx.Response", address: str) -> Download:
         sent = response.headers
         if not response.is_success:
             status = f"{response.status_code} {response.reason_phrase[:80]}"
             raise StatusError(status, str(self._first), address, retry_after(sent, _now(sent)))
-        body, kind = await read_body(response, self._limit), sent.get("content-type")
+        layers, kind = await spool_body(response, self._limit, self._into), sent.get("content-type")
         following = absolute_link(response.links.get("next", {}).get("url"), address) or None
-        return Page(body, kind, sent.get("etag"), _modified(sent), address, following)
+        head = Page(b"", kind, sent.get("etag"), _modified(sent), address, following)
+        return Download(head, self._into, layers)
 
 
 def _now(headers: "httpx.Headers") -> float:

@@ -6,6 +6,7 @@ from cron.sources.web.cookies import Jar
 from cron.sources.web.fetch import fetch
 from cron.sources.web.request import Message
 from cron.support.errors import SourceError
+from cron.support.spool import Spool
 from tests.support.http import LoopbackServer, Response
 from tests.support.world import status
 
@@ -88,10 +89,10 @@ async def test_a_304_is_no_change_and_never_hides_one_that_a_script_error_left(w
     assert [r.headers["If-None-Match"] for r in site.requests] == [None, '"a"', '"a"', '"a"']
 
 
-async def test_the_deadline_covers_the_whole_exchange(site):
+async def test_the_deadline_covers_the_whole_exchange(site, tmp_path):
     site.pages = [site.hang]
     with pytest.raises(SourceError, match="no answer"):
-        await fetch(site.url, Message("GET", {}, None), Jar(), 100, deadline=0.2)
+        await fetch(site.url, Message("GET", {}, None), Jar(), 100, Spool(tmp_path), deadline=0.2)
 
 
 OLD, NEW = "Fri, 01 Jan 2021 00:00:00 GMT", "Sat, 01 Jan 2022 00:00:00 GMT"

@@ -18,6 +18,7 @@ from cron.sources.limits import max_bytes
 from cron.steps.context import Context
 from cron.support.cancel import CancelEvent
 from cron.support.errors import Refusal, SourceError
+from cron.support.memory import Room
 from cron.support.units import MINUTE
 from gateway.agent.tools.web import fetch_public
 from gateway.service.core import Service
@@ -78,13 +79,16 @@ async def _read(service: Service, job: Job) -> Page:
     if not source:
         raise Refusal("Give the URL to watch.", field="monitor_url")
     secrets, places = setup.secrets_for(job.spec), service.engine.places
-    context = Context(setup, service.clock, places, secrets, CancelEvent(), is_dry=True)
+    room = Room(places.memory, setup.scratch)
+    context = Context(setup, service.clock, places, secrets, CancelEvent(), room, is_dry=True)
     try:
         page = await source.read(
             context.request(job, new_run(job.id, "manual", service.clock.now()))
         )
     except SourceError as error:
         raise Refusal(secrets.mask(str(error)), field=source.OPTION) from None
+    finally:
+        room.release()
     assert page is not None  # only a source that was shown its last look may answer None
     return page
 
