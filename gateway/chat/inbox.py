@@ -17,7 +17,7 @@ MOST_A_MINUTE = 60
 _LONGEST_TEXT = 16_000
 _TOO_FAST = (
     f"That is over {MOST_A_MINUTE} taps and messages in a minute. Further ones are ignored until "
-    "the minute has passed."
+    "they slow down."
 )
 
 
@@ -66,9 +66,9 @@ def _store(tx: Tx, service: Service, item: Received) -> bool:
     recent = tx.inbox.count_since(item.channel, item.at - MINUTE, item.at)
     if recent == MOST_A_MINUTE:
         post(tx, service.setup, None, None, "answer", _TOO_FAST, [item.channel], item.at)
-        tx.inbox.add(replace(item, state="answered"))
-    elif recent < MOST_A_MINUTE:
-        tx.inbox.add(item)
+    # One that is ignored is remembered too, or its redelivery would act long afterwards.
+    ignored = replace(item, state="answered", update=replace(item.update, text=""))
+    tx.inbox.add(item if recent < MOST_A_MINUTE else ignored)
     return recent < MOST_A_MINUTE
 
 

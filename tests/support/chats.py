@@ -86,6 +86,8 @@ class TelegramChat(TelegramServer):
             return self._poll(request.json)
         if method == "sendMessage":
             return self._send(request)
+        if method == "getMe":
+            return Response(200, {"ok": True, "result": {"id": 1, "username": "OurBot"}})
         if method == "sendDocument":
             head = f"Content-Type: {request.headers['Content-Type']}\r\n\r\n".encode()
             [file] = [

@@ -1,5 +1,6 @@
 """Telegram, by long polling."""
 
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -18,6 +19,7 @@ from gateway.delivery.channels.telegram import TelegramApi
 _POLL = 50
 _AT_ONCE = 50
 _ANSWER_WITHIN = 5.0
+_NAMES_A_BOT = re.compile(r"\s*/\w+@(\w+)")
 
 log = structlog.get_logger()
 
@@ -59,7 +61,7 @@ class _Update(Struct):
 class TelegramListener:
     def __init__(self, account: Account) -> None:
         self._api = TelegramApi(account)
-        self.address = (self._api.url,)
+        self.address, self._name = (self._api.url,), ""
 
     async def listen(self, receiver: Receiver) -> None:
         # The first poll does not wait, so that a token is known to work at once.
@@ -71,7 +73,7 @@ class TelegramListener:
                 for update in filter(None, map(_parsed, updates)):
                     if press := update.callback_query:
                         answers.start_soon(self._stop_spinner, press.id)
-                    if found := _as_update(update):
+                    if (found := _as_update(update)) and await self._is_for_us(found.text):
                         await receiver.receive(found)
             # An offset is sent only once: after a quiet week, ids start again at random.
             offset, wait = updates[-1]["update_id"] + 1 if updates else None, _POLL
@@ -102,6 +104,17 @@ class TelegramListener:
         if not (reply.ok and isinstance(updates := reply.fields.get("result"), list)):
             raise self._api.failure(reply)
         return [u for u in updates if isinstance(u, dict) and isinstance(u.get("update_id"), int)]
+
+    async def _is_for_us(self, text: str) -> bool:
+        """In a group, a command may name the bot that it is meant for."""
+        if not (named := _NAMES_A_BOT.match(text)):
+            return True
+        if not self._name:
+            reply = await self._api.call("getMe", {})
+            if not (reply.ok and isinstance(bot := reply.fields.get("result"), dict)):
+                raise self._api.failure(reply)
+            self._name = str(bot.get("username"))
+        return named[1].casefold() == self._name.casefold()
 
     async def _stop_spinner(self, press_id: str) -> None:
         """This is no acknowledgement: only the next poll is. A late one is refused, to no harm."""

@@ -44,6 +44,13 @@ async def test_strangers_and_other_chats_get_nothing(world, phone, chat):
     assert len(chat.sent) == 2 and not (await world.job())["paused"]
 
 
+@on("telegram")
+async def test_a_command_for_another_bot_is_left_to_it(world, phone, chat):
+    await world.create()
+    chat.write("/pause@TheirBot job")
+    assert (await phone.write("/jobs@ourbot")).text == "job: every 5m"
+
+
 @on("ntfy")
 async def test_ntfy_acts_only_on_its_own_tokens_and_ignores_a_replay(world, phone, chat):
     await world.create(schedule="manual", message="Hello")
