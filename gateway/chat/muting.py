@@ -25,7 +25,8 @@ async def less(turn: Turn, action: Action) -> None:
     lines, choices = [], []
     for number, offer in enumerate(shown, start + 1):
         hides = f"{counted(offer['changes'], 'change')} and {counted(offer['wakes'], 'wake')}"
-        lines.append(f"{number}. {offer['label']}: {hides}")
+        is_all = offer["changes"] == found["changes"] > 1
+        lines.append(f"{number}. {offer['label']}: {hides}" + ", which is everything" * is_all)
         given = {"mute": offer["mute"], "label": offer["label"]}
         choices.append(
             Choice(f"{number}. {offer['label']}", Action("mute", action.job_id, None, given))

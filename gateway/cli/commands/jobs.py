@@ -171,6 +171,7 @@ def show_job(client: Client, args: Namespace) -> Result:
                 ("Reports", job["max_reports"] and f"{job['reports']} of {job['max_reports']}"),
                 ("Held", _held(job)),
                 ("Waiting runs", job["waiting_runs"] or None),
+                ("Snoozed until", moment(job["snoozed_until"], zone)),
                 ("Released at", moment(job["held_until"], zone)),
                 ("Answered by", " ".join(filter(None, who.values())) if who else "no model"),
                 *options,

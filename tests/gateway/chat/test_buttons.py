@@ -69,7 +69,7 @@ async def test_less_like_this_mutes_and_undoes(world, phone):
         report = await phone.report()
     menu = await phone.tap(report, "Less like this")
     assert list(menu.buttons) == ["1. A story", "2. changes of points", "3. changed items"]
-    assert "changes of points: 2 changes and 2 wakes" in menu.text
+    assert "changes of points: 2 changes and 2 wakes, which is everything" in menu.text
     muted = await phone.tap(menu, "2. changes of points")
     page(4)
     assert (await world.run())["message"] is None
