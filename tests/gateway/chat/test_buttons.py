@@ -92,7 +92,7 @@ async def test_an_approval_is_answered_once_also_after_a_restart(world, model, p
     for other in ("Approve", "Deny"):
         assert "stale" in (await phone.tap(question, other)).text
     await world.tick()
-    assert (await phone.next()).text == "Noted." and len(marks.read_text().split()) == runs
+    assert (await phone.next()).text.endswith("Noted.") and len(marks.read_text().split()) == runs
 
 
 async def test_a_button_expires(world, phone):

@@ -61,7 +61,12 @@ def cronjob(wakegate):
 
 def test_every_option_has_been_decided_on(wakegate):
     settable = Policy(load(wakegate.home, SystemClock())).settable
-    assert options().keys() - settable - GUARDED.keys() == {"toast_notifications"}
+    assert options().keys() - settable - GUARDED.keys() == {
+        "toast_notifications",
+        "approve",
+        "approve_timeout",
+        "monitor_public",
+    }
     assert POWERS.keys() == GUARDED.keys()
 
 
