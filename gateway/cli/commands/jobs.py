@@ -124,7 +124,7 @@ def list_jobs(client: Client, args: Namespace) -> Result:
 
     def show(data: Json) -> None:
         if not data["jobs"]:
-            screen.say("There are no jobs yet. See `wakegate cron create --help`.")
+            screen.say("There are no jobs yet. `wakegate watch URL` sets one up.")
             return
         header = ("ID", "NAME", "SCHEDULE", "STATE", "NEXT RUN", "LAST", "NOTES")
         screen.table(header, map(row, data["jobs"]), status=3)

@@ -34,7 +34,7 @@ def init(client: Client, args: Namespace) -> Result:
         screen.say(f"The home is {data['home']}.", "bold")
         for verb in ("written", "kept"):
             screen.fields([(verb.title(), ", ".join(data[verb]))])
-        screen.say("Next: `wakegate gateway run`, then `wakegate cron create --help`.")
+        screen.say("Next: `wakegate gateway run`, then `wakegate watch URL`.")
 
     names = {
         verb: [str(p.relative_to(client.home.root)) for p in getattr(done, verb)]

@@ -36,7 +36,7 @@ def measure(plan, lineup):
         [
             at_least("Against APScheduler", ratio(ours, rates["APScheduler"]), 1.2, "×"),
             at_least(
-                f"Against the best bare spawning ({bare[best]})", ratio(ours, rates[best]), 0.7, "×"
+                f"Against the best bare spawning ({bare[best]})", ratio(ours, rates[best]), 0.8, "×"
             ),
         ],
     )

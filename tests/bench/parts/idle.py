@@ -38,7 +38,7 @@ def measure(plan, lineup):
         f"{plan.idle_seconds} s, which resolves {CPU_TICK / plan.idle_seconds:.3%} of a core. "
         "Memory is the resident set at the end, in millions of bytes.",
         table(["Contender", "Jobs", "Memory", "Share of a core"], rows),
-        [at_most("Memory", memory, 65, " MB"), at_most("Share of a core", cpu, 0.1, "%")],
+        [at_most("Memory", memory, 55, " MB"), at_most("Share of a core", cpu, 0.1, "%")],
     )
 
 
