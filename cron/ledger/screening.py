@@ -24,7 +24,10 @@ def save_judgements(tx: Tx, job_id: str, judgements: Iterable[Judgement]) -> Non
 
 def after_screening(findings: Findings, screening: Screening) -> Findings:
     """One that was dropped while the judge read it is not among `findings`, and stays gone."""
-    return tuple(filter(None, (screening.left.get(f.id, f) for f in findings)))
+    left = tuple(filter(None, (screening.left.get(f.id, f) for f in findings)))
+    if len(left) < len(findings) and not any(f.size for f in backlog.ready(left)):
+        return backlog.unsettled(left)  # A script's empty output, beside what was hidden.
+    return left
 
 
 def record_screening(tx: Tx, job: Job, screening: Screening) -> tuple[Job, Findings]:

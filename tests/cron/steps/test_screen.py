@@ -306,3 +306,10 @@ async def test_a_job_file_takes_either_spelling(world, model):
     await world.post("apply", toml=file)
     assert 'screen_if = "news"' in (await world.get("export"))["toml"]
     assert (await world.post("apply", toml=file))["unchanged"] == 1
+
+
+async def test_a_script_that_printed_nothing_does_not_wake_for_a_hidden_change(world, model, watch):
+    await watch(script=world.script("gate.sh", "true"))
+    world.source(feed("old", "a new logo"))
+    assert status(await world.next()) == ("silent", "screened_out")
+    assert not wakes(model) and (await world.job())["held"] == 0
