@@ -8,7 +8,7 @@ from cron.gates import backlog, holds
 from cron.gates.parts import after_part
 from cron.ledger import approvals
 from cron.ledger.alerts import tell
-from cron.ledger.findings import change_findings
+from cron.ledger.findings import change_findings, held_by
 from cron.ledger.follow_ups import finish_follow_up
 from cron.ledger.followers import trigger_followers
 from cron.ledger.history import file_run, write_output
@@ -120,7 +120,12 @@ def _follow_approvals(
     # A diff that the model has seen is no longer extended: a later change is a finding of its own.
     job = change_findings(tx, job, lambda held: tuple(replace(f, net=None) for f in held))
     awaited = Awaited(approval.id, approval.expires_at)
-    return replace(job, memory=holds.until_answered(job.memory, awaited)), run
+    job = replace(job, memory=holds.until_answered(job.memory, awaited))
+    left = held_by(tx, job)
+    if {finding.id for finding in part.shown} <= {finding.id for finding in left}:
+        return job, run
+    job = approvals.withdraw(tx, job, now)  # What it asks about was dropped during the wake.
+    return replace(job, memory=backlog.summarised(job.memory, left)), replace(run, awaits=None)
 
 
 def _with_reports_counted(job: Job, result: RunResult, released: Part | None) -> Job:

@@ -1,5 +1,7 @@
 """The rule of release where it meets edits, repeats, refusals, approvals and retention."""
 
+import threading
+
 import pytest
 
 from cron.ledger import retention
@@ -7,7 +9,7 @@ from gateway.service.runs.control import accept_hook
 from tests.cron.ledger.test_parts import CONTENT_FILTER, QUIET, heard, lines
 from tests.cron.steps.test_monitor import sees, watching
 from tests.support.model import call
-from tests.support.world import status
+from tests.support.world import status, until
 
 NIGHT = {"active_hours": "11:00-12:00"}
 
@@ -150,3 +152,18 @@ async def test_a_digest_that_is_too_far_behind_says_so_once(world, model, hook, 
     await reporting(world, 10)
     (alert,) = alerts(hook)
     assert "'job' is so far behind" in alert and len(await world.runs("source")) <= 4
+
+
+async def test_a_finding_dropped_during_its_wake_leaves_no_approval_behind(world, model):
+    await world.create(script=world.source("first"), tools=["shell"], approve=["shell"])
+    is_dropped = threading.Event()
+    model.answer = lambda request: is_dropped.wait(20) and call("shell", command="true")
+    await world.tick(300, wait=False)
+    await until(lambda: model.requests)
+    await world.post("drop", job_id="job")
+    is_dropped.set()
+    await world.tick()
+    assert not (await world.get("approvals"))["approvals"]
+    model.answer = lambda request: "Reported."
+    world.source("second")
+    assert status(await world.next()) == "ok" and "first" not in model.prompts[-1]
