@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 LOWEST := .cache/lowest
 
-.PHONY: run test lint test-lowest test-model test-container bench chaos pins
+.PHONY: run test lint test-lowest test-model test-container bench chaos docs pins
 
 run: $(READY)
 	@$(BIN)/wakegate demo $(if $(PROVIDER),--provider '$(PROVIDER)') $(if $(MODEL),--model '$(MODEL)') $(if $(BASE_URL),--base-url '$(BASE_URL)')
@@ -40,6 +40,9 @@ bench: $(READY)
 
 chaos: $(READY)
 	$(BIN)/python -m tests.chaos $(ARGS)
+
+docs: $(READY)
+	$(BIN)/python -m tests.manual
 
 # Needs uv. The result names no package index.
 pins:

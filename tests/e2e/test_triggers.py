@@ -36,7 +36,7 @@ def outside(wakegate):
 def test_a_backup_that_did_not_check_in(wakegate, outside):
     model, hook = outside
     words = [
-        {"1d": "1s", "2h": "1s"}.get(word, word) for word in documented("triggers.md", "backup")
+        {"1d": "1s", "2h": "1s"}.get(word, word) for word in documented("heartbeats.md", "backup")
     ]
     url = wakegate.cli(*words).stdout.split()[-1]
     assert "backup did not check in" in eventually(lambda: hook.messages)[0]

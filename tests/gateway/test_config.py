@@ -1,11 +1,8 @@
 import re
-from pathlib import Path
 
 import pytest
-from msgspec import inspect
 
 from cron.definition.spec import JobSpec
-from cron.definition.validate import bare, type_of
 from cron.support.errors import Refusal
 from cron.support.units import MIB
 from gateway.config.bundle import bundled
@@ -46,16 +43,6 @@ def test_the_example_is_the_defaults_and_parses_with_every_key_switched_on(loade
     assert (config.cron, config.budget.daily_usd) == (Config().cron, Config().budget.daily_usd)
     assert config.providers["main"].price.output == 2 and config.channels["ops"].kind == "telegram"
     assert config.chat_agent.allow == ("arg",) and config.mcp["wiki"].token_env == "WIKI_TOKEN"
-
-
-def test_the_manual_names_every_key():
-    def keys(kind):
-        kind = bare(kind.value_type if isinstance(kind, inspect.DictType) else kind)
-        for field in kind.fields if isinstance(kind, inspect.StructType) else ():
-            yield from (field.name, *keys(field.type))
-
-    page = (Path(__file__).parents[2] / "docs/reference/config.md").read_text()
-    assert [key for key in keys(type_of(Config)) if not re.search(rf"`\[?{key}\b", page)] == []
 
 
 @pytest.mark.parametrize(

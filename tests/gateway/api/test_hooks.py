@@ -15,7 +15,7 @@ from gateway.service.runs import control
 
 SECRET = "whsec_" + base64.b64encode(b"twenty-four bytes of key!").decode()
 BODY = b'{"type": "invoice.paid", "amount": 3}'
-MANUAL = Path(__file__).parents[3] / "docs/reference/api.md"
+MANUAL = Path(__file__).parents[3] / "docs/how-to/hooks.md"
 
 
 def github(body=BODY, delivery="one", event="push", secret=SECRET):

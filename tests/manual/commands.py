@@ -1,0 +1,62 @@
+"""Every command, from its own parser."""
+
+from gateway.cli.command import COMMANDS
+from gateway.cli.parser import whole_parser
+from tests.compat.declared import parser_of
+from tests.manual import replies
+from tests.manual.markdown import code, either, prose, sections
+
+# By the module of gateway/cli/commands/ that declares the command.
+_TITLES = {
+    **dict.fromkeys(("watch", "jobs", "heartbeat", "jobfile"), "Making and changing jobs"),
+    **dict.fromkeys(("runs", "lab"), "Running and explaining them"),
+    **dict.fromkeys(("items", "held", "approvals", "memory"), "What a job holds and remembers"),
+    **dict.fromkeys(("health", "mail"), "Health and delivery"),
+    **dict.fromkeys(("setup", "daemon", "panel", "doors", "backup"), "The gateway and the home"),
+    "importing": "Importing",
+}
+
+
+def commands():
+    root, order = whole_parser(), list(_TITLES)
+    listed = sorted(COMMANDS, key=lambda command: order.index(_module(command)))
+    entries = ((_module(each), _entry(each, parser_of(each.words, root))) for each in listed)
+    return sections(_TITLES, entries)
+
+
+def _module(command):
+    return command.run.__module__.rpartition(".")[2]
+
+
+def _entry(command, parser):
+    actions = [action for action in parser._actions if action.dest not in ("help", "json")]
+    own = [action for action in actions if not action.dest.startswith("field_")]
+    usage = " ".join([command.words, *(_usage(each) for each in own if not each.option_strings)])
+    about = [prose(command.help)]
+    if command.aliases:
+        about.append(f"Also written {either(command.aliases)}.")
+    if own != actions:
+        which = "" if any(each.dest == "field_name" for each in actions) else " that a replay uses"
+        about.append(f"It takes the [job options](job-options.md){which}.")
+    # What JOB means is said once, above the commands.
+    described = [action for action in own if action.help and action.metavar != "JOB"]
+    lines = [f"- {code(_name(action))}: {prose(action.help)}" for action in described]
+    if fields := replies.names(command.words):
+        lines.append(f"- `--json` gives {code(', '.join(fields))}")
+    return "\n\n".join(filter(None, (f"### {code(usage)}", " ".join(about), "\n".join(lines))))
+
+
+def _value(action):
+    return action.metavar or "|".join(action.choices or ())
+
+
+def _usage(argument):
+    forms = {None: "{}", "?": "[{}]", "*": "[{}…]", "+": "{}…"}
+    return forms[argument.nargs].format(_value(argument))
+
+
+def _name(action):
+    if not action.option_strings:
+        return _value(action)
+    value = f"[{_value(action)}]" if action.nargs == "?" else _value(action)
+    return f"{action.option_strings[0]} {value}".strip()

@@ -1,0 +1,38 @@
+"""Markdown from the code's own help texts."""
+
+import re
+
+# Flags, and what Markdown would read as a link or as mathematics.
+_LITERAL = re.compile(r"`[^`]*`|(?<![\w-])--[a-z][\w-]*|\$\{\w+\}|\$\w+|\[\w+\]|\{\w+\}")
+
+
+def code(text):
+    return f"`{text}`"
+
+
+def prose(text):
+    return _LITERAL.sub(lambda match: code(match[0].strip("`")), " ".join((text or "").split()))
+
+
+def sentence(text):
+    text = prose(text)
+    return text[:1].upper() + text[1:] + "." * (not text.endswith("."))
+
+
+def either(values):
+    *others, last = map(code, values)
+    return f"{', '.join(others)} or {last}" if others else last
+
+
+def table(head, rows):
+    lines = [" | ".join(cell.replace("|", r"\|") for cell in row) for row in (head, *rows)]
+    lines.insert(1, " | ".join(["---"] * len(head)))
+    return "\n".join(f"| {line} |" for line in lines)
+
+
+def sections(titles, entries):
+    """`entries` are (a key of `titles`, text). They come out in the order of `titles`."""
+    found = {title: [] for title in titles.values()}
+    for key, text in entries:
+        found[titles[key]].append(text)
+    return "\n\n".join(part for title, texts in found.items() for part in (f"## {title}", *texts))

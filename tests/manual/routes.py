@@ -1,0 +1,45 @@
+"""Every promised route, from its operation's docstring and input type."""
+
+from msgspec import structs
+
+from gateway.service.operation import OPERATIONS, Json, OneJob
+from tests.compat.declared import is_promised
+from tests.manual import replies
+from tests.manual.markdown import code, prose, sections
+
+# By the folder of gateway/service/ that declares the route.
+_TITLES = {
+    "jobs": "Jobs",
+    "runs": "Runs",
+    "items": "Items",
+    "delivery": "Delivery",
+    "admin": "The gateway",
+}
+
+
+def routes():
+    promised = [each for each in OPERATIONS.values() if is_promised(each.path)]
+    promised.sort(key=lambda operation: (operation.path, operation.method))
+    entries = ((each.handler.__module__.split(".")[2], _entry(each)) for each in promised)
+    return sections(_TITLES, entries)
+
+
+def _entry(operation):
+    route, given = f"{operation.method} {operation.path}", operation.input_type
+    about, lines = prose(operation.handler.__doc__), []
+    if given == Json:
+        lines.append("- Takes [a job's fields](#a-jobs-fields).")
+    elif fields := structs.fields(given):
+        note = "" if given is OneJob else prose(given.__doc__)
+        lines.append(f"- Takes {', '.join(map(_input, fields))}. {note}".strip())
+    if replies.names(route):
+        lines.append(f"- Gives {code(replies.shape(route))}")
+    return "\n\n".join(filter(None, (f"### {code(route)}", about, "\n".join(lines))))
+
+
+def _input(field):
+    if field.required:
+        return f"**{code(field.name)}**"
+    if field.default and isinstance(field.default, str | int | float):
+        return f"{code(field.name)} ({str(field.default).lower()})"
+    return code(field.name)
