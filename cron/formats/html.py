@@ -1,7 +1,6 @@
 """HTML as readable text: a block per line, and a table row on one line."""
 
 import re
-from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from cron.formats import Document, FilterError, View
@@ -100,7 +99,7 @@ def _element_texts(page: "LexborHTMLParser", selector: str | None) -> list[str]:
     texts = []
     for node in nodes:
         if node.mem_id not in visited:
-            text = "".join(_pieces(node, visited)).strip()
+            text = _text(node, visited if len(nodes) > 1 else None).strip()
             text = text or node.attrs.get("content") or node.attrs.get("value") or ""
             lines = (" ".join(line.split()) for line in text.split("\n"))
             texts.append("\n".join(filter(None, lines)))
@@ -116,50 +115,61 @@ def parse_page(raw: bytes, content_type: str | None) -> "LexborHTMLParser":
             return tree
         source = cdata_as_text(source)
     # The parser takes quadratic time on deeply nested containers, so measure them first.
+    if source.count("<") - source.count("</") > MAX_DEPTH:
+        _check_depth(source)
+    return LexborHTMLParser(source)
+
+
+def _check_depth(source: str) -> None:
     depth = 0
     for tag in _CONTAINER_TAG.finditer(source):
         depth = max(depth - 1, 0) if tag[1] else depth + 1
         if depth > MAX_DEPTH:
             raise _too_deep()
-    return LexborHTMLParser(source)
 
 
 def _node_text(node: "LexborNode") -> str:
-    text = " ".join("".join(_pieces(node, set())).split())
+    text = " ".join(_text(node).split())
     return text or node.attrs.get("content") or node.attrs.get("value") or ""
 
 
-def _pieces(root: "LexborNode", visited: set[int]) -> Iterator[str]:
-    # Each frame: the children left, the text that closes it, inside a cell, inside <pre>.
-    stack = [(iter([root]), "", False, root.tag == "script")]
-    is_data = in_xml(root)  # There, no name has a meaning, and each element is a line.
-    while stack:
-        children, closing, in_cell, verbatim = stack[-1]
-        node = next(children, None)
+def _text(root: "LexborNode", visited: set[int] | None = None) -> str:
+    """Notes each element in `visited`. A page check spends most of its time in this loop."""
+    pieces: list[str] = []
+    add, is_data = pieces.append, in_xml(root)  # In XML no name has a meaning.
+    # For each open element: its next sibling, the text that closes it, and the two flags outside.
+    stack: list[tuple[LexborNode | None, str, bool, bool]] = []
+    node: LexborNode | None = root
+    in_cell, verbatim = False, root.tag == "script"
+    while node is not None or stack:
         if node is None:
-            stack.pop()
-            yield closing
-            continue
-        tag = node.tag
-        if tag == "-text":
-            text = node.text_content or ""
-            yield text if verbatim else text.replace("\n", " ")
-            continue
-        if tag in UNSEEN and node is not root and not is_data:
-            continue
-        if len(stack) > MAX_DEPTH:
-            raise _too_deep()
-        visited.add(node.mem_id)
-        if is_data:
-            yield "\n"
-            stack.append((node.iter(include_text=True), "\n", False, False))
-            continue
-        edge = (" " if in_cell and tag != "tr" else "\n") if tag in BLOCKS else ""
-        if tag == "img":
-            yield f" {node.attrs.get('alt') or ''} "
-        yield " | " if tag in CELLS and node is not root and _follows_cell(node) else edge
-        inside = node.iter(include_text=True)
-        stack.append((inside, edge, in_cell or tag in CELLS, verbatim or tag == "pre"))
+            node, edge, in_cell, verbatim = stack.pop()
+            add(edge)
+        elif (tag := node.tag) == "-text":
+            text, node = node.text_content or "", node.next
+            add(text if verbatim else text.replace("\n", " "))
+        elif tag in UNSEEN and stack and not is_data:
+            node = node.next
+        else:
+            if len(stack) >= MAX_DEPTH:
+                raise _too_deep()
+            if visited is not None:
+                visited.add(node.mem_id)
+            edge = (" " if in_cell and tag != "tr" else "\n") if tag in BLOCKS else ""
+            stack.append(
+                (node.next if stack else None, "\n" if is_data else edge, in_cell, verbatim)
+            )
+            if is_data:
+                edge, verbatim = "\n", False
+            elif tag in CELLS:
+                edge, in_cell = " | " if node is not root and _follows_cell(node) else "", True
+            elif tag == "img":
+                edge = f" {node.attrs.get('alt') or ''} "
+            elif tag == "pre":
+                verbatim = True
+            add(edge)
+            node = node.first_child
+    return "".join(pieces)
 
 
 def _follows_cell(cell: "LexborNode") -> bool:

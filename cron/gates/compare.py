@@ -2,6 +2,7 @@
 
 import zlib
 
+import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -18,6 +19,7 @@ from cron.support.text import sha256
 
 # A text of at least this many lines that loses three quarters of them may only be having a blip.
 _BLIP_LINES = 20
+_LONGEST_PACKED = 1_000_000
 _SAME_TEXT = "\\ The bytes changed, but they read as the same text."
 _BACK_AFTER_BLIP = "\\ The source had lost most of its text, and is back."
 
@@ -38,7 +40,20 @@ def compare(
     spec: JobSpec, baseline: Baseline, current: Snapshot, now: float, wants_text: bool
 ) -> Comparison:
     """`baseline` has the current bytes too. Raises FilterError if the filters do not fit them."""
-    reader, before = _Reader(spec, baseline), baseline.watch
+    reader = _Reader(spec, baseline)
+    comparison = _compare(spec, reader, baseline, current, now, wants_text)
+    return replace(comparison, view=reader.packed(current))
+
+
+def _compare(
+    spec: JobSpec,
+    reader: "_Reader",
+    baseline: Baseline,
+    current: Snapshot,
+    now: float,
+    wants_text: bool,
+) -> Comparison:
+    before = baseline.watch
     if before.seen and before.filters != reader.filters.key:
         # The baseline as the new filters see it, so that an edit neither wakes nor hides.
         refiltered = reader.watching(before, reader.earlier(before.seen))
@@ -65,6 +80,19 @@ class _Reader:
     def __init__(self, spec: JobSpec, baseline: Baseline) -> None:
         self.filters, self._bodies = Filters.of(spec), baseline.bodies
         self._sights: dict[str, _Sight] = {}
+        if baseline.view and (seen := baseline.watch.seen):
+            view = msgspec.msgpack.decode(zlib.decompress(baseline.view), type=View)
+            self._sights[seen.digest] = _Sight(seen, view, baseline.watch.view)
+
+    def packed(self, snapshot: Snapshot) -> bytes | None:
+        """The view, where unpacking it is quicker than filtering the body again."""
+        view = self.sight(snapshot).view
+        if not self.filters.parses or len(view.text) > _LONGEST_PACKED:
+            return None
+        try:
+            return zlib.compress(msgspec.msgpack.encode(view), 1)
+        except UnicodeError:  # JSON can spell half of a surrogate pair.
+            return None
 
     def sight(self, snapshot: Snapshot) -> _Sight:
         if snapshot.digest not in self._sights:

@@ -27,6 +27,8 @@ class Comparison(Struct, frozen=True):
     supersedes: bool = False
     previous: str | None = None
     current: str | None = None
+    # For the next look's `Baseline.view`.
+    view: bytes | None = None
 
 
 def sample(text: str, spec: JobSpec) -> str:

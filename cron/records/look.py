@@ -37,11 +37,13 @@ class Baseline(Struct, frozen=True):
     """What a monitor's new bytes are compared with.
 
     `bodies` are deflated, by digest. `held` is the net change that is waiting for a wake, if any.
+    `view` is `watch.seen` as the job's filters read it, packed, if that is still at hand.
     """
 
     watch: Watch
     bodies: dict[str, bytes]
     held: NetChange | None = None
+    view: bytes | None = None
 
 
 class MonitorVerdict(Struct, frozen=True):

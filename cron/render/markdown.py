@@ -10,11 +10,11 @@ from cron.support.text import fenced, local_time
 from cron.support.units import dollars
 
 # Readers find sections by a line's start, inside code fences too, so quoted ones are escaped.
-_POSING = re.compile(
-    r"^(?= {0,3}#+[ \t]*(?:Response|Prompt|Error|Script Output|Cron Job|Tool Calls|Gates|Notices))",
-    re.M | re.I,
+_HEADING = re.compile(
+    r"#[ \t]*(?i:Response|Prompt|Error|Script Output|Cron Job|Tool Calls|Gates|Notices)"
 )
-_LINE_BREAKS = re.compile(r"\r\n|[\r\v\f\x1c-\x1e\x85\u2028\u2029]")
+_POSING = re.compile(rf"^(?= {{0,3}}#*{_HEADING.pattern})", re.M)
+_LINE_BREAKS = ("\r\n", *"\r\v\f\x1c\x1d\x1e\x85\u2028\u2029")
 
 
 def render(job: Job, run: Run, detail: Detail, zone: tzinfo) -> str:
@@ -26,7 +26,9 @@ def render(job: Job, run: Run, detail: Detail, zone: tzinfo) -> str:
 
 
 def _quoted(text: str) -> str:
-    return _POSING.sub(r"\\", _LINE_BREAKS.sub("\n", text))
+    for mark in _LINE_BREAKS:
+        text = text.replace(mark, "\n")
+    return _POSING.sub(r"\\", text) if _HEADING.search(text) else text  # The search is quicker.
 
 
 def _header(job: Job, run: Run, zone: tzinfo) -> Iterator[tuple[str, str]]:

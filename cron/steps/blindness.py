@@ -17,7 +17,7 @@ from cron.support.text import sha256
 from cron.support.units import KIB
 from cron.support.urls import redirect_note
 
-_CHECKED_ON_THE_LOOP = 32 * KIB
+_CHECKED_ON_THE_LOOP = 128 * KIB
 _NOTHING = sha256(b"")
 _DOUBT = "the source suddenly has nothing, which is believed only if the next look agrees"
 

@@ -19,6 +19,7 @@ from cron.steps.filtering import Seen, in_worker
 from cron.steps.items import ItemWatch
 from cron.steps.pages import with_next_pages
 from cron.steps.tail import follow
+from cron.steps.views import views
 from cron.support.cancel import Stopped
 from cron.support.errors import SourceError
 from cron.support.text import sha256
@@ -28,6 +29,9 @@ from cron.support.urls import redirect_note
 # Servers' validators can lie, so after this many "not modified" answers the body is fetched anyway.
 MAX_UNVERIFIED = 18
 _DIFFED_IN_A_THREAD = 128 * KIB
+_HASHED_ON_THE_LOOP = 256 * KIB
+# A third of the default level's time, for a sixth more bytes.
+_COMPRESSION = 1
 
 
 async def watch(context: Context, ledger: Ledger, source: Source) -> Seen:
@@ -45,8 +49,7 @@ async def watch(context: Context, ledger: Ledger, source: Source) -> Seen:
             # The bodies that it is compared with need room too.
             sizes = (each.size for each in before.snapshots)
             await context.room.cover(max(_size(page), *sizes, 0))
-            page = await unless_blind(ledger, page)
-            sighting = await anyio.to_thread.run_sync(_pack, context, page, before.seen)
+            page, sighting = await _sight(context, ledger, page)
         else:
             sighting = Sighting(before.seen or Snapshot(""), None)
         try:
@@ -76,6 +79,23 @@ async def _look(context: Context, ledger: Ledger, page: Page | None, sighting: S
     return await minding_emptiness(ledger, seen)
 
 
+async def _sight(context: Context, ledger: Ledger, page: Page) -> tuple[Page, Sighting]:
+    """Bytes that are as before, from the same address, are not read for signs of a wall again."""
+    spec, seen = ledger.job.spec, ledger.job.memory.watch.seen
+    is_like = seen and not page.parts and (page.url, len(page.body)) == (seen.url, seen.size)
+    if (
+        is_like
+        and seen
+        and seen.size <= _HASHED_ON_THE_LOOP
+        and not (spec.monitor_require or spec.monitor_body)
+    ):
+        snapshot = _snapshot(page, context.secrets.mask_bytes(page.body))
+        if snapshot.digest == seen.digest:
+            return page, Sighting(snapshot, None)
+    page = await unless_blind(ledger, page)
+    return page, await anyio.to_thread.run_sync(_pack, context, page, seen)
+
+
 def _size(page: Page) -> int:
     return sum(len(part.body) for part in page.parts or (page,))
 
@@ -86,11 +106,14 @@ def _pack(context: Context, page: Page, seen: Snapshot | None) -> Sighting:
     if page.parts:
         body = bundle.pack(_masked(context, part) for part in page.parts)
         page = Page(body, bundle.CONTENT_TYPE)
-    digest = sha256(body)
-    snapshot = Snapshot(
-        digest, page.content_type, page.etag, page.last_modified, len(body), page.url
-    )
-    return Sighting(snapshot, None if seen and seen.digest == digest else zlib.compress(body))
+    snapshot = _snapshot(page, body)
+    is_stored = seen and seen.digest == snapshot.digest
+    return Sighting(snapshot, None if is_stored else zlib.compress(body, _COMPRESSION))
+
+
+def _snapshot(page: Page, body: bytes) -> Snapshot:
+    kind = page.content_type
+    return Snapshot(sha256(body), kind, page.etag, page.last_modified, len(body), page.url)
 
 
 def _masked(context: Context, part: Page) -> Document:
@@ -108,10 +131,15 @@ async def _compare(context: Context, ledger: Ledger, sighting: Sighting) -> Comp
     baseline = await ledger.baseline()
     if sighting.deflated:
         baseline = replace(baseline, bodies=baseline.bodies | {current.digest: sighting.deflated})
+    if before.filters == filters.key:
+        baseline = replace(baseline, view=views.of(job.id, before))
     inputs = (job.spec, baseline, current, context.clock.now(), wants_text)
     size = sum(snapshot.size for snapshot in (current, *before.snapshots))
     if filters.active or size > _DIFFED_IN_A_THREAD:
-        return await in_worker(job, compare, *inputs)
+        comparison = await in_worker(job, compare, *inputs)
+        if not context.is_dry:
+            views.keep(job.id, comparison.after, comparison.view)
+        return comparison
     return await anyio.to_thread.run_sync(compare, *inputs)
 
 

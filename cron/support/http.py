@@ -3,6 +3,7 @@
 import functools
 import importlib
 import os
+import sys
 from typing import TYPE_CHECKING
 
 import anyio.to_thread
@@ -35,6 +36,8 @@ def current_network() -> Network:
 
 @functools.cache
 def _load_httpx() -> None:
+    # Its command line would load click, rich and pygments wherever they are installed: 8 MB.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     importlib.import_module("cron.support.transport")
 
 

@@ -39,7 +39,7 @@ def one_line(text: str, limit: int = 200) -> str:
 
 def fenced(text: str, language: str = "") -> str:
     """A Markdown code block that the text cannot close."""
-    longest = max(map(len, re.findall(r"`{3,}", text)), default=2)
+    longest = max(map(len, re.findall(r"````*", text)), default=2)
     fence = "`" * (longest + 1)
     return f"{fence}{language}\n{text}\n{fence}"
 

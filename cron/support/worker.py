@@ -68,8 +68,8 @@ class Worker:
         if low_priority:
             with suppress(OSError):
                 os.setpriority(os.PRIO_PROCESS, self._process.pid, _NICENESS)
-        await loop.sock_sendall(self._socket, LENGTH.pack(len(request)))
-        await loop.sock_sendall(self._socket, request)
+        # In one piece, so that the worker wakes once.
+        await loop.sock_sendall(self._socket, LENGTH.pack(len(request)) + request)
         (size,), (memory,) = LENGTH.iter_unpack(await self._read(2 * LENGTH.size))
         result, error = pickle.loads(await self._read(size))
         # Only root could raise its priority again.

@@ -20,8 +20,7 @@ def main() -> None:
         while header := calls.read(LENGTH.size):
             reply = _answer(calls.read(*LENGTH.unpack(header)))
             signal.setitimer(signal.ITIMER_REAL, 0)
-            replies.write(LENGTH.pack(len(reply)) + LENGTH.pack(_memory()))
-            replies.write(reply)
+            replies.write(LENGTH.pack(len(reply)) + LENGTH.pack(_memory()) + reply)
             replies.flush()
             del reply
 

@@ -13,7 +13,7 @@ import structlog
 
 from tests.bench import machine
 from tests.bench.contenders.lineup import Lineup
-from tests.bench.parts import burst, chat, cli, idle, items, latency, recordings, scale
+from tests.bench.parts import burst, chat, cli, idle, items, latency, pages, recordings, scale
 from tests.bench.plan import QUICK, Plan
 from tests.bench.report import Unsound, progress
 
@@ -32,6 +32,7 @@ PARTS = {
     "chat": chat.measure,
     "cli": cli.measure,
     "scale": scale.measure,
+    "pages": pages.measure,
     "items": items.measure,
     "recordings": recordings.measure,
     "economy": economy,
@@ -43,6 +44,7 @@ def arguments():
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)}; default all")
     parser.add_argument("--repeat", type=int, metavar="N", help="rounds for each contender")
     parser.add_argument("--quick", action="store_true", help="small sizes, to try the harness")
+    parser.add_argument("--pages", type=Path, metavar="DIR", help="real pages to check")
     parser.add_argument("--recordings", type=Path, metavar="DIR", help="sources to replay")
     parser.add_argument("--flags", type=Path, metavar="FILE", help="each recording's job flags")
     args = parser.parse_intermixed_args()
@@ -62,6 +64,7 @@ def main():
     plan = dataclasses.replace(
         plan,
         repeat=args.repeat or plan.repeat,
+        pages=args.pages,
         recordings=args.recordings,
         recording_flags=args.flags or plan.recording_flags,
     )

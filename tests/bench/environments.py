@@ -13,6 +13,7 @@ from tests.bench.report import Unsound, progress
 ROOT = Path(__file__).resolve().parents[2]
 CACHE = ROOT / ".cache" / "bench"
 APSCHEDULER, HERMES = "apscheduler==3.11.3", "hermes-agent==0.19.0"
+CHANGEDETECTION = "changedetection.io==0.60.10"
 
 
 @functools.cache
@@ -42,6 +43,11 @@ def apscheduler():
 @functools.cache
 def hermes():
     return _installed("hermes", [HERMES], HERMES) / "bin"
+
+
+@functools.cache
+def changedetection():
+    return _installed("changedetection", [CHANGEDETECTION], CHANGEDETECTION) / "bin"
 
 
 def _installed(name, requirements, recipe):

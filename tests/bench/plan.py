@@ -27,6 +27,11 @@ class Plan:
     calls_per_repeat: int = 5
     ledger_rows: int = 1_000_000
     items: int = 100_000
+    watches: int = 100
+    # changedetection.io takes most of a second for each changed page.
+    peer_watches: int = 24
+    # A folder of real pages, in place of the generated ones.
+    pages: Path | None = None
     # A folder of recorded sources, and the file that gives each one its flags.
     recordings: Path | None = None
     recording_flags: Path = RECORDING_FLAGS
@@ -44,4 +49,6 @@ QUICK = Plan(
     calls_per_repeat=2,
     ledger_rows=50_000,
     items=5000,
+    watches=20,
+    peer_watches=4,
 )

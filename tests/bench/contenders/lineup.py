@@ -15,19 +15,19 @@ class Lineup:
 
     def wakegate(self, stored):
         program = environments.wakegate() / "wakegate"
-        return Wakegate(self._new_folder(), stored, self._concurrency, program)
+        return Wakegate(self.new_folder(), stored, self._concurrency, program)
 
     def apscheduler(self, stored):
-        return APScheduler(self._new_folder(), stored, self._concurrency)
+        return APScheduler(self.new_folder(), stored, self._concurrency)
 
     def hermes(self, stored):
         """None where it cannot be kept off the network."""
         if hermes.can_run():
-            return hermes.Hermes(self._new_folder(), stored, self._concurrency)
+            return hermes.Hermes(self.new_folder(), stored, self._concurrency)
         return None
 
     def bare_burst(self, method, count):
-        return spawning.burst(self._new_folder(), method, count, self._concurrency)
+        return spawning.burst(self.new_folder(), method, count, self._concurrency)
 
-    def _new_folder(self):
+    def new_folder(self):
         return Path(tempfile.mkdtemp(dir=self.folder))

@@ -21,7 +21,7 @@ class Wakegate(Installed):
     def __init__(self, folder, stored, concurrency, program):
         super().__init__(folder, [str(program)])
         self.env = plain_env(folder) | {"WAKEGATE_HOME": str(folder)}
-        self.probe, self.stored, self.port = Probe(self.home.scripts), stored, _free_port()
+        self.probe, self.stored, self.port = Probe(self.home.scripts), stored, free_port()
         self.configure(
             cron={"max_scripts": concurrency}, gateway={"listen": f"127.0.0.1:{self.port}"}
         )
@@ -93,6 +93,6 @@ class Wakegate(Installed):
         return sqlite3.connect(f"{self.home.database.as_uri()}?mode=ro", uri=True)
 
 
-def _free_port():
+def free_port():
     with socket.create_server(("127.0.0.1", 0)) as server:
         return server.getsockname()[1]

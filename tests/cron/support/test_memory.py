@@ -1,0 +1,162 @@
+"""Bodies in flight draw on one budget, and waiting for it costs no fetch its deadline."""
+
+import asyncio
+import gc
+import gzip
+import threading
+import tracemalloc
+
+import pytest
+
+from cron.sources import url
+from cron.support import memory
+from cron.support.errors import SourceError
+from cron.support.memory import MemoryBudget, Room
+from cron.support.spool import Spool
+from cron.support.units import MIB
+from tests.support.http import LoopbackServer, Response
+from tests.support.model import ModelServer
+from tests.support.world import model_config, status, until
+
+LARGE = b"a line of a large page\n" * 90_000
+RELAYED = {"prompt": "", "message": "{finding}"}
+
+
+@pytest.fixture
+def budget(world, monkeypatch):
+    monkeypatch.setattr(memory, "PATIENCE", 3600)
+    return world.service.engine.places.memory
+
+
+async def taken(budget, folder, size=memory.LARGE_LANE):
+    await (room := Room(budget, folder)).cover(size)
+    return room
+
+
+async def start(world, name, **fields):
+    await world.create(name, "manual", **fields)
+    return (await world.post("run", job_id=name))["run"]["id"]
+
+
+async def ended(world, run_id):
+    return (await world.get("wait", run_id=run_id))["run"]
+
+
+def kept_megabytes():
+    gc.collect()
+    return tracemalloc.get_traced_memory()[0] / MIB
+
+
+async def test_large_bodies_wait_outside_memory_and_hold_up_no_small_one(world, budget, tmp_path):
+    packed = Response(200, gzip.compress(LARGE), {"Content-Encoding": "gzip"})
+    pages = {"/large": Response(200, LARGE), "/packed": packed, "/small": Response(200, "A")}
+    await world.configure(cron={"max_scripts": 1, "max_per_host": 1})
+    with LoopbackServer(lambda request: pages[request.path]) as site:
+        sources = [
+            *({"monitor_url": site.url + path} for path in ("/large", "/packed")),
+            {"monitor_script": world.source(LARGE)},
+            {"monitor_command": "cat source.txt"},
+            {"monitor_path": str(world.home.scripts / "source.txt")},
+        ]
+        await start(world, "warm", monitor_url=f"{site.url}/small", **RELAYED)
+        blocker = await taken(budget, tmp_path)
+        tracemalloc.start()
+        try:
+            runs = [await start(world, f"j{n}", **s, **RELAYED) for n, s in enumerate(sources)]
+            await until(lambda: len(budget.large._queue) == len(sources), 60)
+            small = await start(world, "small", monitor_url=f"{site.url}/small", **RELAYED)
+            assert status(await ended(world, small)) == "ok"
+            assert not any(t for t in tracemalloc.take_snapshot().traces if t.size > MIB)
+        finally:
+            tracemalloc.stop()
+        blocker.release()
+        assert [status(await ended(world, run)) for run in runs] == ["ok"] * len(sources)
+    assert budget.used == 0
+
+
+async def test_the_fetch_is_over_before_the_wait_for_room(world, budget, tmp_path, monkeypatch):
+    fetched, fetch = [], url.fetch
+
+    async def noted(*given):
+        fetched.append(await fetch(*given))
+        return fetched[0]
+
+    monkeypatch.setattr(url, "fetch", noted)
+    with LoopbackServer(lambda request: Response(200, LARGE)) as site:
+        blocker = await taken(budget, tmp_path)
+        run = await start(world, "job", monitor_url=site.url, **RELAYED)
+        await until(lambda: budget.large._queue)
+    assert fetched[0].body.size == len(LARGE)
+    await world.post("cancel", job_id="job")
+    assert status(await ended(world, run)) == "cancelled"
+    blocker.release()
+    assert budget.used == 0
+
+
+async def test_a_download_that_stalls_holds_no_room(world, budget):
+    stalled = threading.Event()
+
+    def stall(connection):
+        connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 8000000\r\n\r\n" + LARGE * 3)
+        stalled.set()
+        site.hang(connection)
+
+    with LoopbackServer(lambda r: stall if r.path == "/slow" else Response(200, LARGE * 3)) as site:
+        await start(world, "slow", monitor_url=f"{site.url}/slow", **RELAYED)
+        await until(stalled.is_set)
+        assert budget.used == 0
+        quick = await start(world, "quick", monitor_url=site.url, **RELAYED)
+        assert status(await ended(world, quick)) == "ok"
+        await world.post("cancel", job_id="slow")
+
+
+@pytest.mark.parametrize("waits_for", ["model", "script"])
+async def test_a_long_wait_keeps_no_body_and_loses_no_text(world, budget, waits_for):
+    go, asked = world.home.scripts / "go", world.home.scripts / "asked"
+    wait = 'touch asked; until [ -e go ]; do sleep 0.05; done; wc -c < "$WAKEGATE_INPUT"'
+    script = {"script": world.script("wait.sh", wait)} if waits_for == "script" else {}
+    with ModelServer() as model:
+        await world.configure(model_config(model))
+        await world.create(monitor_script=world.source("old\n"), max_parts=1, **script)
+        go.touch()
+        await world.run()
+        go.unlink(), asked.unlink(missing_ok=True)
+        await world.configure(cron={"max_wakes": 1})
+        world.source(b"".join(b"line %d of a page\n" % n for n in range(100_000)) + b"the end")
+        places = world.service.engine.places.wake("main")
+        async with places:
+            tracemalloc.start()
+            try:
+                run = (await world.post("run", job_id="job"))["run"]["id"]
+                await until(
+                    asked.exists if script else lambda: places.statistics().tasks_waiting, 90
+                )
+                await world.runs()  # The store's threads keep their last result until the next.
+                await world.post("notepad/set", job_id="job", key="a", value="b")
+                assert (budget.used, kept_megabytes() < 1) == (0, True)
+            finally:
+                tracemalloc.stop()
+                go.touch()
+        assert status(await ended(world, run)) == "ok"
+    file = max(world.home.output.glob("*/*.md"), key=lambda path: path.stat().st_size).read_text()
+    assert "\nline 50000 of a page\n" in file.partition("## Monitor Output")[2]
+    assert "\n+line 50000 of a page\n" in file.partition("## Unread")[2]
+
+
+async def test_a_large_body_that_takes_long_makes_way(tmp_path, monkeypatch):
+    monkeypatch.setattr(memory, "PATIENCE", 0)
+    budget = MemoryBudget()
+    rooms = [await asyncio.wait_for(taken(budget, tmp_path), 20) for _ in range(2)]
+    assert budget.used == 2 * memory.LARGE_LANE
+    assert not budget.large.take_now(memory.SMALL + 1)
+    for room in rooms:
+        room.release()
+    assert budget.used == 0
+
+
+async def test_a_disk_that_takes_nothing_is_an_error_or_keeps_the_value_in_memory(tmp_path):
+    room = Room(MemoryBudget(), missing := tmp_path / "no" / "folder")
+    await (spool := Spool(missing)).write(LARGE)
+    with pytest.raises(SourceError, match="could not be kept"):
+        await room.load(spool)
+    assert await (await room.set_aside(LARGE, len(LARGE)))() == LARGE
