@@ -20,7 +20,8 @@ _TITLES = {
 def commands():
     root, order = whole_parser(), list(_TITLES)
     listed = sorted(COMMANDS, key=lambda command: order.index(_module(command)))
-    entries = ((_module(each), _entry(each, parser_of(each.words, root))) for each in listed)
+    told = {}
+    entries = [(_module(each), _entry(each, parser_of(each.words, root), told)) for each in listed]
     return sections(_TITLES, entries)
 
 
@@ -28,7 +29,7 @@ def _module(command):
     return command.run.__module__.rpartition(".")[2]
 
 
-def _entry(command, parser):
+def _entry(command, parser, told):
     actions = [action for action in parser._actions if action.dest not in ("help", "json")]
     own = [action for action in actions if not action.dest.startswith("field_")]
     usage = " ".join([command.words, *(_usage(each) for each in own if not each.option_strings)])
@@ -40,10 +41,22 @@ def _entry(command, parser):
         about.append(f"It takes the [job options](job-options.md){which}.")
     # What JOB means is said once, above the commands.
     described = [action for action in own if action.help and action.metavar != "JOB"]
-    lines = [f"- {code(_name(action))}: {prose(action.help)}" for action in described]
-    if fields := replies.names(command.words):
+    lines = _arguments(command, described, told)
+    if fields := [name for name in replies.names(command.words) if name != "error"]:
         lines.append(f"- `--json` gives {code(', '.join(fields))}")
     return "\n\n".join(filter(None, (f"### {code(usage)}", " ".join(about), "\n".join(lines))))
+
+
+def _arguments(command, actions, told):
+    """`told` has the command that first described each argument, so that none is told twice."""
+    lines, shared = [], {}
+    for action in actions:
+        first = told.setdefault((_name(action), action.help), command.words)
+        if first == command.words:
+            lines.append(f"- {code(_name(action))}: {prose(action.help)}")
+        else:
+            shared.setdefault(first, []).append(code(_name(action)))
+    return lines + [f"- {', '.join(names)}: as for {code(to)}" for to, names in shared.items()]
 
 
 def _value(action):

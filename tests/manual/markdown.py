@@ -14,11 +14,6 @@ def prose(text):
     return _LITERAL.sub(lambda match: code(match[0].strip("`")), " ".join((text or "").split()))
 
 
-def sentence(text):
-    text = prose(text)
-    return text[:1].upper() + text[1:] + "." * (not text.endswith("."))
-
-
 def either(values):
     *others, last = map(code, values)
     return f"{', '.join(others)} or {last}" if others else last

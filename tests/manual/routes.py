@@ -21,7 +21,7 @@ def routes():
     promised = [each for each in OPERATIONS.values() if is_promised(each.path)]
     promised.sort(key=lambda operation: (operation.path, operation.method))
     entries = ((each.handler.__module__.split(".")[2], _entry(each)) for each in promised)
-    return sections(_TITLES, entries)
+    return f"{sections(_TITLES, entries)}\n\n## Shared shapes\n\n{replies.shared_shapes()}"
 
 
 def _entry(operation):

@@ -4,33 +4,40 @@ import ast
 import json
 from inspect import getsource
 from itertools import pairwise
+from typing import Literal, get_args, get_origin
 
 from msgspec import inspect
 
 from cron.definition.options import option_table, options
+from cron.definition.settings import CronSettings
+from cron.definition.spec import JobSpec
 from cron.definition.validate import bare, type_of
+from cron.support.units import MIB
 from gateway.config.settings import Config
-from tests.manual.markdown import code, either, prose, sentence, table
+from tests.manual.markdown import code, either, prose, table
 
-# A bound above this only guards against nonsense.
-_LARGEST_USEFUL = 100_000_000
+# So large a bound only guards against nonsense.
+_NO_REAL_LIMIT = 1_000_000_000
 
 
 def option_group(group):
-    rows = []
-    for option in option_table():
-        if option["group"] == group:
-            value = option["metavar"] or "|".join(option["choices"] or ())
-            repeats = " …" * (option["shape"] == "list" or option["repeats"])
-            default = option["default"]
-            rows.append(
-                (
-                    code(f"{option['flag']} {value}".strip()) + repeats,
-                    "on" if default is True else code(default) if default else "",
-                    sentence(option["help"]) + _bound(options()[option["name"]].type),
-                )
-            )
+    rows = [_option_row(option) for option in option_table() if option["group"] == group]
     return table(("Flag", "Default", "Meaning"), rows)
+
+
+def _option_row(option):
+    name, default = option["name"], option["default"]
+    value = option["metavar"] or "|".join(_choices(JobSpec.__annotations__[name]))
+    flag = code(f"{option['flag']} {value}".strip())
+    if option["shape"] == "list" or option["repeats"]:
+        flag += " …"
+    # An option that shares its name with a key of [cron] follows that key.
+    if name in CronSettings.__struct_fields__:
+        default = f"[cron] {name}"
+    meaning = prose(option["help"])
+    if most := _most(options()[name].type):
+        meaning += f"; at most {most // MIB} MiB" if value == "SIZE" else f"; at most {most:,}"
+    return flag, "on" if default is True else code(default) if default else "", meaning
 
 
 def config_tables(name="", record=None):
@@ -48,7 +55,11 @@ def config_table(name=""):
     for field in record.fields:
         if name or not _table_of(field):
             assert field.name in meanings, f"Put a docstring under {record.cls}'s {field.name}."
-            meaning = prose(meanings[field.name]) + _choices(field.type) + _bound(field.type)
+            meaning = prose(meanings[field.name])
+            if isinstance(bare(field.type), inspect.LiteralType):
+                meaning += f" Takes {either(_choices(record.cls.__annotations__[field.name]))}."
+            if most := _most(field.type):
+                meaning += f" At most {most:,}."
             rows.append((code(field.name), _default(field), meaning))
     return table(("Key", "Default", "Meaning"), rows)
 
@@ -84,11 +95,14 @@ def _toml(value):
     return json.dumps(value if isinstance(value, int) else str(value))
 
 
-def _choices(kind):
+def _choices(annotation):
+    """In the order of the declaration, which msgspec does not keep."""
+    if get_origin(annotation) is Literal:
+        return get_args(annotation)
+    return [choice for inner in get_args(annotation) for choice in _choices(inner)]
+
+
+def _most(kind):
     kind = bare(kind)
-    return f" One of {either(kind.values)}." if isinstance(kind, inspect.LiteralType) else ""
-
-
-def _bound(kind):
-    most = getattr(bare(kind), "le", None)
-    return f" At most {most:,.0f}." if most and most <= _LARGEST_USEFUL else ""
+    is_bounded = isinstance(kind, inspect.IntType) and kind.le and kind.le < _NO_REAL_LIMIT
+    return kind.le if is_bounded else None
