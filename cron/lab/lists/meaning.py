@@ -4,7 +4,9 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from cron.gates.items.fields import field_names
 from cron.lab.noise.tokens import AGO_FORMS, KINDS
+from cron.records.item import Item
 
 # These kinds may also be news, so only a history can show them to be noise.
 STAMP, GAUGE, ENVELOPE = "a time of last update", "a machine's load", "a detail of the response"
@@ -88,6 +90,12 @@ def noise_kind(name: str, values: Sequence[Any], *, has_links: bool) -> str | No
     if _ENVELOPE.match(name):
         return ENVELOPE
     return "a token" if _TOKEN.search(label) else None
+
+
+def beside_lists(items: Sequence[Item]) -> set[str]:
+    """The fields of a body that are in none of its named lists. They describe the response."""
+    listed = field_names([item for item in items if item.list])
+    return set(field_names([item for item in items if not item.list] if listed else [])) - {*listed}
 
 
 def has_running_noise(texts: Sequence[Any]) -> bool:

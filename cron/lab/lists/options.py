@@ -8,7 +8,9 @@ from cron.formats.options import Filters
 
 # They choose a format, and with it what is an item.
 FORMAT_OPTIONS = tuple(
-    f"monitor_{name}" for name in Filters.__struct_fields__ if name not in ("ignore", "sort")
+    f"monitor_{name}"
+    for name in Filters.__struct_fields__
+    if name not in ("ignore", "sort", "exclude")
 )
 # They name that format's fields, or its kinds of change.
 ITEM_OPTIONS = (
@@ -19,4 +21,7 @@ ITEM_OPTIONS = (
 
 def read_as(spec: JobSpec, options: dict[str, Any]) -> JobSpec:
     """The job with this format in place of its own, and nothing that depended on the old one."""
-    return with_fields(spec, dict.fromkeys((*FORMAT_OPTIONS, *ITEM_OPTIONS)) | options)
+    cleared = dict.fromkeys((*FORMAT_OPTIONS, *ITEM_OPTIONS))
+    if options.keys() & {*FORMAT_OPTIONS} - {"monitor_css", "monitor_text", "monitor_field"}:
+        cleared["monitor_exclude"] = None  # which only HTML has
+    return with_fields(spec, cleared | options)

@@ -14,6 +14,7 @@ from cron.lab.lists.meaning import (
     GAUGE,
     STAMP,
     asks_only_for_new,
+    beside_lists,
     mentions,
     noise_kind,
     words,
@@ -82,7 +83,8 @@ def _is_spare(
     others -= {field for key in found.keys.values() for field in key}
     ticks = activity.fields[name].ticks
     explained = {t for n, kind in activity.kinds.items() if n[6:] not in noise for t in kind.ticks}
-    is_habit = often(len(ticks), activity.ticks, 0.6) and not mentions(spec.prompt, name)
+    is_named = mentions(spec.prompt, name) and name not in beside_lists(found.items)
+    is_habit = often(len(ticks), activity.ticks, 0.6) and not is_named
     return bool(others) and (is_habit or (len(ticks) > 2 and ticks <= explained))
 
 

@@ -79,7 +79,8 @@ def _readings(
         return None if options is None else try_out(Candidate(name, options, 0), spec, [look])
 
     lists = lists_in(spec, look, kind)
-    product = attempt("Price and availability", {"monitor_price": True}) if kind == "html" else None
+    may_sell = kind == "html" and not spec.monitor_exclude
+    product = attempt("Price and availability", {"monitor_price": True} if may_sell else None)
     text = attempt("The whole of it, as one text", _AS_ONE_TEXT.get(kind))
     if not (found := [each for each in (*lists, product, text) if each]):
         # A body of this kind that its format cannot read: the format says why.

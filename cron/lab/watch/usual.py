@@ -8,7 +8,9 @@ from cron.gates.items.fields import as_number
 from cron.lab.lists.meaning import (
     ENVELOPE,
     GAUGE,
+    STAMP,
     asks_only_for_new,
+    beside_lists,
     has_running_noise,
     mentions,
     noise_kind,
@@ -17,7 +19,7 @@ from cron.lab.watch.views import Column
 from cron.records.item import Item
 
 _COMPARISONS = {
-    ">=": r"reach(?:es)?|hits?|at least",
+    ">=": r"reach(?:es)?|hits?|pass(?:es)?|at least",
     ">": r"over|above|more than|exceeds?",
     "<": r"under|below|less than|fewer than|cheaper than",
     "<=": r"at most",
@@ -45,7 +47,8 @@ def usual_options(
     texts = [item.fields["text"] for item in items[:100] if is_card]
     # A card's whole text holds its other fields, and so their noise.
     noise += ["text"] * bool(texts and (noise or has_running_noise(texts)))
-    noise = [name for name in dict.fromkeys(noise) if not mentions(wish, name)]
+    stamps = {name for name in beside_lists(items) if kinds.get(name) == STAMP}
+    noise = [name for name in dict.fromkeys(noise) if name in stamps or not mentions(wish, name)]
     # With nothing else to change, a time of last update is the news.
     if noise and {column.name for column in columns} - {*noise, *key}:
         usual["mute"] = [f"field:{name}" for name in noise]

@@ -142,13 +142,27 @@ async def test_a_public_fetch_refuses_private_addresses_after_a_redirect_too(wor
     assert not site.requests
     await world.configure(web={"allow": ["localhost"]})
     by_name = f"http://localhost:{site.port}"
-    assert (await world.post("watch", url=by_name, public_only=True))["preview"]["count"] == 3
+    found = await world.post("watch", url=by_name, public_only=True, monitor_public=False)
+    assert found["preview"]["count"] == 3 and found["fields"]["monitor_public"]
     site.page = Response(302, headers={"Location": f"{site.url}/inside"})
     with pytest.raises(Refused, match="loopback, private"):
         await world.post("watch", url=by_name, public_only=True)
     assert "/inside" not in [request.path for request in site.requests]
-    with pytest.raises(Refused, match="cannot be used here"):
+    with pytest.raises(Refused, match="--monitor-header"):
         await world.post("watch", url=by_name, public_only=True, monitor_header="A: b")
+
+
+async def test_the_responses_own_clock_is_muted_though_the_wish_speaks_of_updates(world, site):
+    rows = [{"id": 1, "state": "up", "updated": "2026-01-01"}]
+    site.page.body = {"page": {"updated": "2026-01-01T10:00:00Z"}, "parts": rows, "alerts": []}
+    found = await world.post("watch", url=site.url, wish="Any update")
+    assert found["flags"][1:] == ["@", "--monitor-items", "--mute", "field:page.updated"]
+
+
+async def test_what_is_excluded_stays_excluded(world, site):
+    site.page = Response(200, "<html><p>Open today<aside>An advert</aside>")
+    found = await world.post("watch", url=site.url, monitor_exclude="aside")
+    assert found["preview"]["rows"][0]["fields"] == {"text": "Open today"}
 
 
 PRODUCT = {"@type": "Product", "name": "Kettle", "offers": {"price": "120", "priceCurrency": "USD"}}

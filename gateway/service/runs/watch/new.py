@@ -14,7 +14,7 @@ from cron.definition.define import with_fields
 from cron.definition.options import field_name, option_table
 from cron.definition.spec import JobSpec, Text
 from cron.definition.validate import convert
-from cron.formats.options import Filters
+from cron.lab.lists.options import FORMAT_OPTIONS
 from cron.lab.suggest import as_flags
 from cron.lab.watch.tasks import survey
 from cron.lab.watch.views import Survey
@@ -99,6 +99,8 @@ def filter_options() -> list[str]:
 async def _with_defaults(service: Service, query: Watching, fields: Json) -> Json:
     source = {"monitor_url": _whole_url(query.url)} if query.url else {}
     fields = {"schedule": SCHEDULE, "prompt": query.wish or PROMPT} | source | fields
+    if query.public_only and fields.get("monitor_url"):
+        fields["monitor_public"] = True
     if fields.get("name"):
         return fields
     base = _name_for(await anyio.to_thread.run_sync(with_fields, JobSpec(), fields))
@@ -136,7 +138,7 @@ async def _to_sample(service: Service, fields: Json) -> Job:
 
 
 async def _surveyed(service: Service, query: Watching, job: Job) -> tuple[Sample, Survey]:
-    sample = await sample_of(service, job, query.sample_id, public_only=query.public_only)
+    sample = await sample_of(service, job, query.sample_id)
     found = await in_worker(survey, job.spec, sample.look, query.wish, query.point, True)
     if query.list and query.list > len(found.readings):
         raise Refusal(f"There are only {len(found.readings)} lists.", field="list")
@@ -144,12 +146,14 @@ async def _surveyed(service: Service, query: Watching, job: Job) -> tuple[Sample
 
 
 def _needs_browser(query: Watching, fields: Json, found: Survey) -> bool:
-    is_open = "monitor_url" in fields and "monitor_render" not in fields and not query.public_only
+    is_open = "monitor_url" in fields and "monitor_render" not in fields
     return found.is_bare and is_open and not query.sample_id
 
 
 def _is_fixed(query: Watching, job: Job) -> bool:
-    return bool(query.list or query.point or Filters.of(job.spec).parses)
+    return bool(
+        query.list or query.point or any(getattr(job.spec, name) for name in FORMAT_OPTIONS)
+    )
 
 
 async def _choose(

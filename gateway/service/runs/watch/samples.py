@@ -7,33 +7,21 @@ import anyio.to_thread
 from anyio.lowlevel import RunVar
 from msgspec import Struct
 
-from cron.definition.options import flag
 from cron.definition.spec import JobSpec
 from cron.formats import Document, bundle
 from cron.records.job import Job
 from cron.records.look import Page
 from cron.records.run import new_run
 from cron.sources.kinds import identity_of, source_of
-from cron.sources.limits import max_bytes
 from cron.steps.context import Context
 from cron.support.cancel import CancelEvent
 from cron.support.errors import Refusal, SourceError
 from cron.support.memory import Room
 from cron.support.units import MINUTE
-from gateway.agent.tools.web import fetch_public
 from gateway.service.core import Service
 
 KEPT_FOR = 10 * MINUTE
 MAX_KEPT = 4
-# These would reach addresses, or send requests, that the check of one plain GET does not cover.
-_NOT_PUBLIC = (
-    "monitor_render",
-    "monitor_more_urls",
-    "monitor_method",
-    "monitor_body",
-    "monitor_header",
-    "monitor_cookies",
-)
 
 _kept: RunVar[dict[str, "Sample"]] = RunVar("watch_samples")
 
@@ -50,14 +38,12 @@ def kept(sample_id: str | None) -> Sample | None:
     return _kept.get({}).get(sample_id or "")
 
 
-async def sample_of(
-    service: Service, job: Job, sample_id: str | None = None, *, public_only: bool = False
-) -> Sample:
+async def sample_of(service: Service, job: Job, sample_id: str | None = None) -> Sample:
     """The kept sample if it is of this source, or else a new one. Raises Refusal."""
-    source = (*identity_of(job.spec), public_only)
+    source = (*identity_of(job.spec), job.spec.monitor_public)
     if (sample := kept(sample_id)) and sample.source == source:
         return sample
-    page = await (_read_public(service, job.spec) if public_only else _read(service, job))
+    page = await _read(service, job)
     look = await anyio.to_thread.run_sync(_documents, service, job.spec, page)
     samples = _kept.get(None) or {}
     _kept.set(samples)
@@ -91,19 +77,6 @@ async def _read(service: Service, job: Job) -> Page:
         room.release()
     assert page is not None  # only a source that was shown its last look may answer None
     return page
-
-
-async def _read_public(service: Service, spec: JobSpec) -> Page:
-    if not spec.monitor_url:
-        raise Refusal("Give the URL to watch.", field="monitor_url")
-    for name in (name for name in _NOT_PUBLIC if getattr(spec, name)):
-        raise Refusal(f"{flag(name)} cannot be used here. Use `wakegate watch`.", field=name)
-    try:
-        return await fetch_public(
-            spec.monitor_url, service.loaded.config.web, limit=max_bytes(spec)
-        )
-    except Refusal as refusal:
-        raise Refusal(refusal, field="monitor_url") from None
 
 
 def _documents(service: Service, spec: JobSpec, page: Page) -> list[Document]:

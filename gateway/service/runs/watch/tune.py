@@ -4,6 +4,7 @@ import zlib
 
 import anyio.to_thread
 from msgspec import Struct
+from msgspec.structs import replace
 
 from cron.definition.define import edits_between
 from cron.definition.spec import JobSpec, Text
@@ -87,4 +88,5 @@ async def _newest_look(service: Service, job: Job, *, public_only: bool) -> list
     if seen and (deflated := await service.read(read)):
         raw = await anyio.to_thread.run_sync(zlib.decompress, deflated)
         return documents(raw, seen.content_type, seen.url)
-    return (await sample_of(service, job, public_only=public_only)).look
+    spec = replace(job.spec, monitor_public=public_only or job.spec.monitor_public)
+    return (await sample_of(service, replace(job, spec=spec))).look
