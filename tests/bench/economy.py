@@ -201,7 +201,7 @@ def report() -> str:
             "tick shows a word, or pair of words, that changed with it.",
             "Sources that the noise finder was developed against:",
             table([source for source in sources if source.name in SOURCES]),
-            "Held-out sources, written after it and not tuned to:",
+            "Sources written after its search for patterns:",
             table([source for source in sources if source.name in HELD_OUT]),
         ]
     )

@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.http import LoopbackServer, Response
 from tests.support.model import failure
+from tests.support.pdf import pdf
 from tests.support.world import Refused, status
 
 WISH = "Tell me about big ones"
@@ -184,6 +185,7 @@ RSS = "<rss version='2.0'><channel><item><title>One</title><guid>1</guid></item>
         ),
         ('{"id": 1}\n{"id": 2}\n', "--monitor-items"),
         ('{"temperature": 20}', "--monitor-json @ --monitor-items"),
+        pytest.param(pdf("Opening hours"), "--monitor-pdf", id="pdf"),
         ("<html><p>Tickets are not yet on sale.", "--monitor-text"),
     ],
 )
