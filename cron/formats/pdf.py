@@ -12,6 +12,8 @@ from cron.support.text import one_line, split_lines
 from cron.support.units import KIB, MIB
 
 OPTIONS: tuple[str, ...] = ("pdf",)
+# Marks a body that is a PDF's text, already taken out.
+TEXT_TYPE = "text/x-wakegate-pdf"
 MAX_PAGES = 2000
 MAX_CHARACTERS = 32 * MIB
 
@@ -21,6 +23,13 @@ def check(filters: Filters) -> None:
 
 
 def read(document: Document, filters: Filters) -> View:
+    return View(filters.tidy(text_of(document)))
+
+
+def text_of(document: Document) -> str:
+    """Raises FilterError."""
+    if document.content_type == TEXT_TYPE:
+        return document.raw.decode(errors="replace")
     if b"%PDF-" not in document.raw[:KIB]:
         start = one_line(decode_body(document.raw[:200], document.content_type), 60)
         raise FilterError(
@@ -39,7 +48,7 @@ def read(document: Document, filters: Filters) -> View:
             "The PDF has no text, as with a scan. Leave out --monitor-pdf to hear when its bytes "
             "change, or read it with an OCR program in --monitor-command."
         )
-    return View(filters.tidy(text))
+    return text
 
 
 def items(document: Document, filters: Filters) -> list[Item]:

@@ -18,6 +18,7 @@ from cron.steps.context import Context
 from cron.steps.filtering import Seen, in_worker
 from cron.steps.items import ItemWatch
 from cron.steps.pages import with_next_pages
+from cron.steps.pdf_secrets import without_secrets
 from cron.steps.tail import follow
 from cron.steps.views import views
 from cron.support.cancel import Stopped
@@ -53,6 +54,9 @@ async def watch(context: Context, ledger: Ledger, source: Source) -> Seen:
         else:
             sighting = Sighting(before.seen or Snapshot(""), None)
         try:
+            if page and sighting.deflated and job.spec.monitor_pdf and context.secrets.hides_any:
+                page = await without_secrets(job, context.secrets, page)
+                sighting = await anyio.to_thread.run_sync(_pack, context, page, before.seen)
             seen = await _look(context, ledger, page, sighting)
         except SourceError as error:
             answered = (page.parts or (page,))[0].url if page else None

@@ -97,6 +97,10 @@ class Secrets:
         more = {name: value for name in names if (value := self.get(name))} | dict(values or {})
         return Secrets(self._environ, self._dotenv, {**self._hidden, **more}) if more else self
 
+    @property
+    def hides_any(self) -> bool:
+        return bool(self._masks)
+
     def mask(self, text: str) -> str:
         for secret, mask in self._masks:
             text = text.replace(secret, mask)

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.model import failure
+from tests.support.pdf import pdf
 from tests.support.world import status, until
 
 
@@ -222,3 +223,14 @@ async def test_an_escaped_secret_is_masked_before_it_is_decoded(world, model, bo
     files = "".join(path.read_text() for path in world.home.root.rglob("*.md"))
     assert "[redacted:API_KEY]" in model.prompts[0] and "[redacted:API_KEY]" in files
     assert "hush" not in files
+
+
+@pytest.mark.parametrize("as_items", [False, True])
+async def test_a_secret_in_a_pdf_is_masked_before_it_is_stored(world, model, as_items):
+    (world.home.root / ".env").write_text("API_KEY=hush-hush-9\n")
+    await world.configure()
+    await watching(world, pdf("Notice"), monitor_pdf=True, monitor_items=as_items)
+    locked = pdf("Notice", "Use hush-hush-9 now", user_password="", owner_password="owner")
+    assert [await sees(world, locked), await sees(world, locked)] == ["ok", "no_change"]
+    files = "".join(path.read_text() for path in world.home.root.rglob("*.md"))
+    assert "Use [redacted:API_KEY] now" in files and "hush" not in files
