@@ -52,6 +52,8 @@ class RunMeter:
             job = tx.jobs.get(run.job_id)
             if not job or job.live_run != run.id:
                 return Stopped()
+            if run.woke and not job.memory.ready:  # All that it woke for has been dropped.
+                return Stopped()
             if job.pause and job.pause != record.pause_at_start:
                 return Paused()
             if cap := budget.cap_reached(tx, self._engine.setup, job, now, worst_usd):

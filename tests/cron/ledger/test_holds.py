@@ -103,7 +103,7 @@ async def test_findings_dropped_during_their_wake_leave_no_hold(world, model):
 
     loop, model.answer = asyncio.get_running_loop(), drop_meanwhile
     await world.create(schedule="manual", tools=["notepad"], daily_calls=1)
-    assert status(await world.run()) == ("held", "budget")
+    assert status(await world.run()) == "cancelled"
     await world.tick(86400)
     assert status(await world.last()) == ("cancelled", "dropped")
     assert (await world.job())["held_reason"] is None

@@ -167,3 +167,20 @@ async def test_a_finding_dropped_during_its_wake_leaves_no_approval_behind(world
     model.answer = lambda request: "Reported."
     world.source("second")
     assert status(await world.next()) == "ok" and "first" not in model.prompts[-1]
+
+
+async def test_a_finding_dropped_while_its_wake_waits_for_a_place_is_not_bought(world, model):
+    await world.configure(cron={"max_wakes": 1})
+    await world.create("slow", "manual")
+    await world.create(script=world.source("unwanted"))
+    is_dropped = threading.Event()
+    model.answer = lambda request: is_dropped.wait(20) and "Reported."
+    await world.post("run", job_id="slow")
+    await until(lambda: model.requests)
+    await world.tick(300, wait=False)
+    while not (await world.job())["held"]:
+        await world.tick(wait=False)
+    await world.post("drop", job_id="job")
+    is_dropped.set()
+    await world.tick()
+    assert len(model.requests) == 1 and (await world.runs())[0]["outcome"] == "cancelled"
