@@ -26,7 +26,7 @@ SMALL = 1 * MIB
 # Bytes of bodies in each lane. Parsing one takes up to twenty times its size.
 SMALL_LANE, LARGE_LANE, LONG_LANE = 16 * MIB, 8 * MIB, 8 * MIB
 # Seconds after which a large body moves to the long lane, so that a slow filter stalls no others.
-PATIENCE = 5.0
+PATIENCE = 10.0
 # With this much waiting on disk for a lane, its sources are read more slowly.
 _MOST_WAITING, _MOST_WAITING_BYTES, _LONGEST_PUSH_BACK = 1000, 1024 * MIB, 30.0
 _NOT_WORTH_A_FILE = 32 * KIB

@@ -11,6 +11,7 @@ from typing import Any
 
 import anyio
 
+from cron.support.allocator import WORKER_ENV
 from cron.support.process import SPAWNERS
 from cron.support.reaper import reaper
 from cron.support.units import MIB
@@ -18,7 +19,7 @@ from cron.support.worker_main import LENGTH
 
 IDLE_SECONDS = 20.0
 # Python seldom hands memory back, so a worker that has grown past this is replaced.
-_LARGEST = 64 * MIB
+_LARGEST = 56 * MIB
 _NICENESS = 10
 _PROGRAM = (
     "import sys; sys.path[:] = sys.argv[1:]; from cron.support.worker_main import main; main()"
@@ -44,6 +45,7 @@ class Worker:
                 stdout=DEVNULL,
                 stderr=DEVNULL,
                 cwd="/",
+                env=WORKER_ENV | os.environ,
                 start_new_session=True,
             )
         reaper.add(self._process.pid)
