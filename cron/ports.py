@@ -26,6 +26,7 @@ from cron.records.memory import Snapshot, TailPosition
 from cron.records.result import RunResult
 from cron.records.run import Run
 from cron.support.cancel import CancelEvent
+from cron.support.http import BodyReader
 from cron.support.memory import Room
 from cron.support.places import Places
 from cron.support.secrets import Secrets
@@ -126,7 +127,7 @@ class Post(Protocol):
 
 
 # Fetches a URL, up to a size, if the config allows every address on the way. Raises Refusal.
-PublicFetch = Callable[[str, int], Awaitable[Page]]
+PublicFetch = Callable[[str, int, BodyReader], Awaitable[Page]]
 
 
 @dataclass(frozen=True)

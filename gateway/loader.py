@@ -12,6 +12,7 @@ from cron.records.look import Page
 from cron.schedule import find_zone
 from cron.setup import Setup
 from cron.support.errors import Refusal
+from cron.support.http import BodyReader
 from cron.support.network import Network
 from cron.support.secrets import Secrets, looks_secret
 from gateway.agent.agent import ModelAgent
@@ -75,8 +76,8 @@ def load(home: Home, clock: Clock, environ: Mapping[str, str] = os.environ) -> L
         price_list=config.prices,
     )
 
-    async def fetch(url: str, limit: int) -> Page:
-        return await fetch_public(url, config.web, limit=limit)
+    async def fetch(url: str, limit: int, read: BodyReader) -> Page:
+        return await fetch_public(url, config.web, limit=limit, read=read)
 
     setup = Setup(home.root, zone, config.cron, config.budget, secrets, agent, routing, fetch)
     return Loaded(config, setup, routing, Network.of(secrets.get), sources, agent)

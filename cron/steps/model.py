@@ -50,6 +50,7 @@ async def ask(
     agent, env = context.setup.agent, context.environment(ledger.job, ledger.run)
     meter = ledger.meter(role, prompt)
     wake = Wake(spec, prompt, env, context.secrets, meter, ledger.notepad, journal, resume)
+    context.room.release()  # No body may wait behind a model.
     with context.cancel.scope():
         async with context.places.wake(agent.identify(spec).provider):
             with anyio.fail_after(spec.timeout):

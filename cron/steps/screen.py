@@ -19,7 +19,8 @@ from cron.records.run import Detail, Step, Trace
 from cron.render.screen import judge_prompt, verdict_lines
 from cron.steps import model
 from cron.steps.context import Context
-from cron.support.cancel import Paused
+from cron.support.cancel import Paused, Stopped
+from cron.support.memory import SMALL
 from cron.support.text import clip, one_line
 from cron.support.units import counted
 
@@ -41,7 +42,25 @@ async def screen(context: Context, ledger: Ledger, part: Part) -> Part | RunResu
     """The part to wake for or, if nothing is to wake, how the run ends. Raises Stopped."""
     spec = ledger.job.spec
     # A wake that goes on after an approval has had its part screened, and must keep it.
-    if not spec.screen_if or ledger.paused_wake or not (findings := await ledger.unscreened()):
+    if not spec.screen_if or ledger.paused_wake:
+        return part
+    if sum(finding.size for finding in (*part.shown, *part.rest, *part.unread)) <= SMALL:
+        return await _screen(context, ledger, part)
+    judge = context.setup.agent.identify(context.setup.judge_for(spec))
+    turn = context.places.large_screening(judge.provider)
+    with context.cancel.scope() as waiting:
+        await turn.acquire()
+    if waiting.cancelled_caught:
+        raise Stopped
+    try:
+        return await _screen(context, ledger, part)
+    finally:
+        turn.release()
+
+
+async def _screen(context: Context, ledger: Ledger, part: Part) -> Part | RunResult:
+    spec = ledger.job.spec
+    if not (findings := await ledger.unscreened()):
         return part
     pieces = await anyio.to_thread.run_sync(
         lambda: {f.id: [] if ledger.run.force else pieces_of(f, spec) for f in findings}
@@ -61,7 +80,7 @@ async def screen(context: Context, ledger: Ledger, part: Part) -> Part | RunResu
     trace = _account(context, ledger, len(distinct), verdicts, calls, asked.problem)
     now, run_id = context.clock.now(), ledger.run.id
     reused = tuple(replace(j, at=now, run_id=run_id, times=j.times + 1) for j in known.values())
-    rest = await ledger.record_screening(Screening(spec.screen_if, left, reused, trace))
+    rest = await ledger.record_screening(Screening(spec.screen_if or "", left, reused, trace))
     return rest or RunResult("silent", Reason.SCREENED_OUT)
 
 

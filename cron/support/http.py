@@ -4,6 +4,7 @@ import functools
 import importlib
 import os
 import sys
+from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
 import anyio.to_thread
@@ -17,6 +18,9 @@ from cron.support.units import KIB
 
 if TYPE_CHECKING:
     import httpx
+
+# Reads a streamed response's body, up to a size.
+BodyReader = Callable[["httpx.Response", int], Awaitable[bytes]]
 
 _INFLATED_IN_A_THREAD = 16 * KIB
 

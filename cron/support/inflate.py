@@ -44,6 +44,7 @@ def inflate(packed: bytes, limit: int) -> bytes:
             except zlib.error as error:
                 raise Unreadable(f"the compressed body is damaged ({error})") from None
             if len(body) > limit:
+                del body  # The traceback would keep it until the next collection.
                 raise BodyTooLarge
             at += len(step) - len(inflater.unused_data)
         # As for gzip itself, padding may come between members, and anything after the last.

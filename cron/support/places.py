@@ -16,6 +16,7 @@ class Places:
     def __init__(self) -> None:
         self._scripts, self._max_wakes = anyio.CapacityLimiter(1), 1
         self._wakes: dict[str, anyio.CapacityLimiter] = {}
+        self._large_screenings: dict[str, anyio.Semaphore] = {}
         self.hosts, self.memory = Hosts(), MemoryBudget()
 
     def resize(self, max_scripts: int, max_wakes: int) -> None:
@@ -27,6 +28,10 @@ class Places:
         if provider not in self._wakes:
             self._wakes[provider] = anyio.CapacityLimiter(self._max_wakes)
         return self._wakes[provider]
+
+    def large_screening(self, provider: str) -> anyio.Semaphore:
+        """Findings are in memory while they are judged, so those of megabytes take turns."""
+        return self._large_screenings.setdefault(provider, anyio.Semaphore(1))
 
     @asynccontextmanager
     async def script(self, cancel: CancelEvent) -> AsyncIterator[None]:

@@ -30,7 +30,7 @@ def wakegate():
     for source, target in (
         {name: name for name in wheel["packages"]} | wheel["force-include"]
     ).items():
-        shutil.copytree(ROOT / source, site / target, ignore=shutil.ignore_patterns("__pycache__"))
+        _copy(ROOT / source, site / target)
     _run(folder / "bin/python", "-m", "compileall", "-q", *(site / p for p in wheel["packages"]))
     return folder / "bin"
 
@@ -48,6 +48,14 @@ def hermes():
 @functools.cache
 def changedetection():
     return _installed("changedetection", [CHANGEDETECTION], CHANGEDETECTION) / "bin"
+
+
+def _copy(source, target):
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if source.is_dir():
+        shutil.copytree(source, target, ignore=shutil.ignore_patterns("__pycache__"))
+    else:
+        shutil.copy(source, target)
 
 
 def _installed(name, requirements, recipe):

@@ -15,7 +15,7 @@ from cron.formats.charset import decode_body
 from cron.formats.html import html_source, html_to_text
 from cron.records.look import Page
 from cron.support.errors import Refusal
-from cron.support.http import BodyTooLarge, new_client, read_body
+from cron.support.http import BodyReader, BodyTooLarge, new_client, read_body
 from cron.support.secrets import Secrets
 from cron.support.text import one_line
 from cron.support.units import MIB
@@ -81,7 +81,11 @@ async def _fetch(address: str, settings: WebSettings, resolver: Resolver) -> str
 
 
 async def fetch_public(
-    address: str, settings: WebSettings, resolver: Resolver = resolve, limit: int = MAX_BODY
+    address: str,
+    settings: WebSettings,
+    resolver: Resolver = resolve,
+    limit: int = MAX_BODY,
+    read: BodyReader = read_body,
 ) -> Page:
     """One GET, in which each address, after a redirect too, must be allowed. Raises Refusal."""
     await (await new_client(trust_env=False)).aclose()  # loads httpx off the loop
@@ -91,7 +95,8 @@ async def fetch_public(
         with anyio.fail_after(_TIMEOUT):
             url = httpx.URL(address if "://" in address else f"https://{address}")
             for _ in range(_MAX_REDIRECTS + 1):
-                response, body = await _get(url, await _checked(url, settings, resolver), limit)
+                addresses = await _checked(url, settings, resolver)
+                response, body = await _get(url, addresses, limit, read)
                 if response.is_success:
                     shown = str(url.copy_with(userinfo=b""))
                     return Page(body, response.headers.get("content-type"), url=shown)
@@ -122,7 +127,7 @@ async def _checked(url: "httpx.URL", settings: WebSettings, resolver: Resolver) 
 
 
 async def _get(
-    url: "httpx.URL", addresses: Sequence[str], limit: int
+    url: "httpx.URL", addresses: Sequence[str], limit: int, read: BodyReader
 ) -> tuple["httpx.Response", bytes]:
     """Connects to a checked address, since a second look-up could give another.
 
@@ -141,11 +146,11 @@ async def _get(
                 timeout=httpx.Timeout(None, connect=_CONNECT_TIMEOUT),
             ) as response,
         ):
-            return response, await read_body(response, limit) if response.is_success else b""
+            return response, await read(response, limit) if response.is_success else b""
     except (httpx.ConnectError, httpx.ConnectTimeout):
         if len(addresses) == 1:
             raise
-    return await _get(url, addresses[1:], limit)
+    return await _get(url, addresses[1:], limit, read)
 
 
 async def _as_text(page: Page) -> str:

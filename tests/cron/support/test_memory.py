@@ -8,7 +8,7 @@ import tracemalloc
 
 import pytest
 
-from cron.sources import url
+from cron.sources.web import page
 from cron.support import memory
 from cron.support.errors import SourceError
 from cron.support.memory import MemoryBudget, Room
@@ -50,10 +50,11 @@ def kept_megabytes():
 async def test_large_bodies_wait_outside_memory_and_hold_up_no_small_one(world, budget, tmp_path):
     packed = Response(200, gzip.compress(LARGE), {"Content-Encoding": "gzip"})
     pages = {"/large": Response(200, LARGE), "/packed": packed, "/small": Response(200, "A")}
-    await world.configure(cron={"max_scripts": 1, "max_per_host": 1})
+    await world.configure(cron={"max_scripts": 1, "max_per_host": 1}, web={"allow_private": True})
     with LoopbackServer(lambda request: pages[request.path]) as site:
         sources = [
             *({"monitor_url": site.url + path} for path in ("/large", "/packed")),
+            {"monitor_url": f"{site.url}/large", "monitor_public": True},
             {"monitor_script": world.source(LARGE)},
             {"monitor_command": "cat source.txt"},
             {"monitor_path": str(world.home.scripts / "source.txt")},
@@ -66,7 +67,7 @@ async def test_large_bodies_wait_outside_memory_and_hold_up_no_small_one(world, 
             await until(lambda: len(budget.large._queue) == len(sources), 60)
             small = await start(world, "small", monitor_url=f"{site.url}/small", **RELAYED)
             assert status(await ended(world, small)) == "ok"
-            assert not any(t for t in tracemalloc.take_snapshot().traces if t.size > MIB)
+            assert not [t for t in tracemalloc.take_snapshot().traces if t.size > MIB]
         finally:
             tracemalloc.stop()
         blocker.release()
@@ -75,13 +76,13 @@ async def test_large_bodies_wait_outside_memory_and_hold_up_no_small_one(world, 
 
 
 async def test_the_fetch_is_over_before_the_wait_for_room(world, budget, tmp_path, monkeypatch):
-    fetched, fetch = [], url.fetch
+    fetched, fetch = [], page.fetch
 
     async def noted(*given):
         fetched.append(await fetch(*given))
         return fetched[0]
 
-    monkeypatch.setattr(url, "fetch", noted)
+    monkeypatch.setattr(page, "fetch", noted)
     with LoopbackServer(lambda request: Response(200, LARGE)) as site:
         blocker = await taken(budget, tmp_path)
         run = await start(world, "job", monitor_url=site.url, **RELAYED)

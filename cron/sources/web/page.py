@@ -1,0 +1,137 @@
+"""Reading one URL: take a turn at its host, download it, and bring it into memory."""
+
+import math
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from msgspec.structs import replace
+
+from cron.ports import SourceRequest
+from cron.records.look import Page
+from cron.records.memory import Snapshot
+from cron.sources.limits import max_bytes
+from cron.sources.web.browser import page_place, render
+from cron.sources.web.cookie_file import Cookie
+from cron.sources.web.cookies import Jar, cookie_jar, without_cookies
+from cron.sources.web.fetch import Download, StatusError, fetch
+from cron.sources.web.request import Message, message_of
+from cron.sources.web.sharing import Flight, Flights
+from cron.sources.web.unpack import loaded
+from cron.support.errors import Refusal, SourceError, Unreadable
+from cron.support.http import spool_body
+from cron.support.spool import Spool
+from cron.support.units import MINUTE
+from cron.support.urls import host_of
+
+if TYPE_CHECKING:
+    import httpx
+
+# A longer Retry-After is left to later ticks, and not waited out by `retry_source`.
+_SHORT_REST = 5 * MINUTE
+_flights = Flights[Download | None]()
+
+
+async def read_page(request: SourceRequest, url: str, seen: Snapshot | None) -> Page | None:
+    spec, cookies = request.spec, list[Cookie]()
+    message = message_of(spec, request.secrets)
+
+    async def send(flight: Flight[Download | None]) -> Download | None:
+        async with _place(request, url) as jar:
+            flight.sent_at = request.clock.now()
+            cookies.extend(jar.cookies)
+            download = await _download(request, url, message, jar, seen)
+            cookies.extend(jar.cookies)
+            return download
+
+    if spec.monitor_cookies or spec.monitor_render:  # Each visit may change what the next sends.
+        download = await send(Flight())
+    else:
+        validators = None
+        if seen and (seen.etag or seen.last_modified):
+            validators = (seen.url, seen.etag, seen.last_modified)
+        sent = (url, message.method, tuple(message.headers.items()), message.body, validators)
+        rules = request.fetch_public if spec.monitor_public else None
+        key = (request.places, *sent, rules, max_bytes(spec), request.force)
+        download = await _flights.share(key, request.due, send)
+    if not download:
+        return None
+    page = await loaded(download, request.room, spec)
+    if spec.monitor_cookies:
+        return replace(page, body=without_cookies(page.body, cookies, host_name(url)))
+    return page
+
+
+@asynccontextmanager
+async def _place(request: SourceRequest, url: str) -> AsyncIterator[Jar]:
+    """The place that every job needs is taken last, so a slow host holds up only its own jobs."""
+    spec, hosts = request.spec, request.places.hosts
+    async with (
+        cookie_jar(spec.monitor_cookies, request.home, host_name(url)) as jar,
+        hosts.turn(host_key(url)),
+        page_place(spec),
+        request.places.script(request.cancel),
+    ):
+        if not request.force:
+            _check_rest(request, url)
+        try:
+            yield jar
+        except StatusError as error:
+            if error.wait:
+                for address in (url, error.answered):
+                    hosts.rest(
+                        host_key(address), error.wait, error.status, request.clock.monotonic()
+                    )
+                _check_rest(request, url)
+            raise
+
+
+async def _download(
+    request: SourceRequest, url: str, message: Message, jar: Jar, seen: Snapshot | None
+) -> Download | None:
+    spec, body = request.spec, request.room.spool()
+    if spec.monitor_render:
+        page = await render(url, message, jar, spec, request.secrets)
+        await body.write(page.body)
+        download: Download | None = Download(replace(page, body=b""), body)
+    elif spec.monitor_public:
+        download = await _download_public(request, url, body)
+    else:
+        download = await fetch(url, message, jar, max_bytes(spec), body, seen)
+    await request.room.push_back(body)
+    return download
+
+
+async def _download_public(request: SourceRequest, url: str, into: Spool) -> Download:
+    layers = 0
+
+    async def to_spool(response: "httpx.Response", limit: int) -> bytes:
+        nonlocal layers
+        layers = await spool_body(response, limit, into)
+        return b""
+
+    assert request.fetch_public, "a job's request always has it"
+    try:
+        head = await request.fetch_public(url, max_bytes(request.spec), to_spool)
+    except (Refusal, Unreadable) as error:
+        raise SourceError(str(error), may_pass=True) from None
+    return Download(head, into, layers)
+
+
+def _check_rest(request: SourceRequest, url: str) -> None:
+    left, status = request.places.hosts.resting(host_key(url), request.clock.monotonic())
+    if left:
+        raise SourceError(
+            f"{host_of(url)} answered HTTP {status} with a Retry-After, so no job asks it again "
+            f"for {math.ceil(left / MINUTE)} min. If this recurs, check it less often.",
+            may_pass=left <= _SHORT_REST,
+        )
+
+
+def host_name(url: str) -> str:
+    return urlsplit(url).hostname or ""
+
+
+def host_key(url: str) -> str:
+    return host_of(url).lower()
