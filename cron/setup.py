@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -23,7 +24,7 @@ class Setup:
     post: Post
     fetch_public: PublicFetch
 
-    @property
+    @cached_property
     def scratch(self) -> Path:
         """Scripts' input files, which a crash may leave behind."""
         return self.home / "cron" / "tmp"

@@ -66,7 +66,7 @@ def _filed(tx: Tx, setup: Setup, job: Job, run: Run, detail: Detail) -> Job:
 
 def tally(tx: Tx, setup: Setup, job: Job, run: Run) -> None:
     spend, wake_usd, day = run.spend, job.history.wake_usd, setup.day(run.started_at)
-    woke = spend.past_screen.calls > 0
+    woke = spend.calls > 0 and spend.past_screen.calls > 0
     is_gated = run.outcome in ("silent", "no_change", "held") and not woke
     is_gated = is_gated and run.reason not in _SAVES_NOTHING and setup.calls_model(job.spec)
     amounts = Tally(

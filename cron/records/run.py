@@ -156,12 +156,19 @@ class Detail(Struct, frozen=True, omit_defaults=True):
 
     @property
     def size(self) -> int:
+        if self == _NO_DETAIL:
+            return 0
         calls = sum(len(call.arguments) + len(call.result) for call in self.tool_calls)
         return calls + sum(len(text) for text in astuple(self) if isinstance(text, str))
 
     def updated(self, newer: "Detail") -> Self:
+        if newer == _NO_DETAIL:
+            return self
         given = asdict(newer)
         return replace(self, **{name: value for name, value in given.items() if value})
+
+
+_NO_DETAIL = Detail()
 
 
 class Trace(Struct, frozen=True):

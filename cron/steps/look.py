@@ -66,6 +66,8 @@ async def look_at_sources(context: Context, ledger: Ledger) -> Look:
         del seen
     if not spec.script:
         return look
+    if not (given or look.collected or look.heartbeat):
+        return await _script_look(context, ledger, None)
     # A script may take long, so what the monitor saw waits for it outside memory.
     spool = await script_input(context, given) if given else None
     take_back = await context.room.set_aside(look, context.room.size)

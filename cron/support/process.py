@@ -1,6 +1,7 @@
 """One child process in its own group, bounded in time and output."""
 
 import asyncio
+import functools
 import os
 import signal
 import sys
@@ -8,7 +9,7 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from subprocess import DEVNULL, Popen
+from subprocess import Popen
 from typing import Literal
 
 import anyio
@@ -90,7 +91,7 @@ def _spawn(
         reaper.prepare()
         process = Popen(
             [_encoded(word) for word in argv],
-            stdin=DEVNULL if stdin is None else theirs[2],
+            stdin=_no_input() if stdin is None else theirs[2],
             stdout=theirs[0],
             stderr=theirs[1],
             cwd=cwd,
@@ -105,6 +106,11 @@ def _spawn(
         for descriptor in theirs:
             os.close(descriptor)
     return process, ours[0], ours[1]
+
+
+@functools.cache
+def _no_input() -> int:
+    return os.open(os.devnull, os.O_RDWR)
 
 
 def _encoded(text: str) -> bytes:
