@@ -6,7 +6,7 @@ import warnings
 from typing import Any
 
 from cron.gates.items.fields import MISSING, field_of, folded
-from cron.gates.items.operators import FUNCTIONS, NULL, OPERATORS
+from cron.gates.items.operators import FUNCTIONS, NULL, OPERATORS, as_switch
 from cron.records.item import Item
 from cron.support.errors import Refusal
 from cron.support.text import one_line
@@ -26,13 +26,14 @@ class Condition:
 
         self.text = text
         self._reads: list[tuple[bool, str]] = []
-        self._tree = self._checked(self._parse(), 0)
+        self._tree = _switch(self._checked(self._parse(), 0))
         if not self._reads:
             raise self._refusal(f"names no field, so it is always the same. {_EXAMPLE}")
         self.names = tuple(dict.fromkeys(name for _, name in self._reads))
         self.uses_old = any(is_old for is_old, _ in self._reads)
         functions = {name: function for name, (function, _) in FUNCTIONS.items()}
-        self._evaluator = SimpleEval(OPERATORS, functions | {"_list": lambda *each: list(each)})
+        functions |= {"_list": lambda *each: list(each), "_switch": as_switch}
+        self._evaluator = SimpleEval(OPERATORS, functions)
 
     def holds(self, item: Item, old: Item | None = None) -> bool:
         """`old` is the item as it was at the look before."""
@@ -82,7 +83,9 @@ class Condition:
             case ast.Name(name) if name.lower() in _CONSTANTS:
                 return ast.Name(name.lower())
             case ast.BoolOp(op, values):
-                return ast.BoolOp(op, each(values))
+                return ast.BoolOp(op, [*map(_switch, each(values))])
+            case ast.UnaryOp(ast.Not() as op, operand):
+                return ast.UnaryOp(op, _switch(each([operand])[0]))
             case ast.UnaryOp(op, operand) if type(op) in OPERATORS:
                 return ast.UnaryOp(op, each([operand])[0])
             case ast.BinOp(left, op, right) if type(op) in OPERATORS:
@@ -126,6 +129,11 @@ class Condition:
 
     def _refusal(self, problem: str) -> Refusal:
         return Refusal(f'The condition "{one_line(self.text, 80)}" {problem}')
+
+
+def _switch(node: ast.expr) -> ast.expr:
+    """A field that stands alone as a test is read as a switch."""
+    return ast.Call(ast.Name("_switch"), [node], []) if isinstance(node, ast.Name) else node
 
 
 def _path(node: ast.expr) -> list[str]:

@@ -17,7 +17,9 @@ _NUMBER = re.compile(
     r"(?P<minus>(?<!\w)[-−][$€£¥]?)?"
     r"(?P<digits>\d{1,3}(?:[ \u00a0\u202f'’]\d{3}(?!\d))+(?:[.,]\d+)?|\d+(?:[.,]\d+)*|(?<!\w)\.\d+)"
     r"(?P<exponent>[eE][-+]?\d{1,2}\b)?"
+    r"(?P<scale>(?:[kKM]|bn|\s(?i:thousand|million|billion))\b)?"
 )
+_POWERS = {"k": 3, "thousand": 3, "m": 6, "million": 6, "bn": 9, "billion": 9}
 
 
 @functools.lru_cache(maxsize=4096)
@@ -115,7 +117,7 @@ def as_text(value: Any) -> str:
 
 
 def as_number(value: Any) -> float | None:
-    """A number, or the first one in a text, such as `$1,299.00` or `1.299,00 €`."""
+    """A number, or the first one in a text, such as `$1,299.00`, `1.299,00 €` or `1.2k`."""
     if isinstance(value, int | float):
         return value
     if not (isinstance(value, str) and (match := _NUMBER.search(value))):
@@ -128,4 +130,6 @@ def as_number(value: Any) -> float | None:
     is_whole = not marks or is_grouped or marks.count(marks[-1]) > 1
     text = "".join(groups) + ("" if is_whole else ".") + last + (match["exponent"] or "")
     number = int(text) if text.isdecimal() and len(text) < 100 else float(text)
+    if match["scale"]:
+        number = round(number * 10 ** _POWERS.get(match["scale"].strip().casefold(), 0), 6)
     return -number if match["minus"] else number

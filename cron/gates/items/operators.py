@@ -6,10 +6,11 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from cron.gates.items.dates import iso_dates, unix_time
 from cron.gates.items.fields import as_number, as_text
 
 Binary = Callable[[Any, Any], Any]
-_DATE = re.compile(r"\d{4}-\d\d(-\d\d|$)")
+_OFF = {"false", "no", "n", "off", "0"}
 
 
 class _Unknown:
@@ -38,7 +39,8 @@ def _equal(left: Any, right: Any) -> Any:
     if _is_null(left) or _is_null(right):
         return UNKNOWN
     if type(left) in (int, float) or type(right) in (int, float):
-        return as_number(left) == as_number(right)
+        numbers = as_number(left), as_number(right)
+        return UNKNOWN if None in numbers else numbers[0] == numbers[1]
     return _words(left) == _words(right)
 
 
@@ -52,14 +54,24 @@ def _within(part: Any, whole: Any) -> Any:
     return _words(part) in _words(whole)
 
 
+def as_switch(value: Any) -> Any:
+    """A table's cells are text, so there a switch that is off is a word."""
+    return False if isinstance(value, str) and _words(value) in _OFF else value
+
+
 def _not(value: Any) -> Any:
     return value if value is UNKNOWN else not value
 
 
 def _ordered(compare: Binary) -> Binary:
     def test(left: Any, right: Any) -> Any:
-        if all(isinstance(side, str) and _DATE.match(side) for side in (left, right)):
-            return compare(left, right)
+        firsts, seconds = iso_dates(left), iso_dates(right)
+        if firsts or seconds:
+            firsts, seconds = firsts or unix_time(left), seconds or unix_time(right)
+            if firsts and seconds:  # Either reading will do, so that no match is lost.
+                return any(compare(first, second) for first in firsts for second in seconds)
+            if isinstance(left, str) and isinstance(right, str):
+                return UNKNOWN
         left, right = as_number(left), as_number(right)
         return UNKNOWN if left is None or right is None else compare(left, right)
 

@@ -56,6 +56,7 @@ def test_it_holds(text):
         "'x' not in eta",
         "eta + 1 < 5",
         "name > 3",
+        "name != 3",
         "name != 3 and name > 0",
         "price / 0 > 1",
         "price < old.price",
@@ -110,4 +111,48 @@ def test_a_bad_condition_is_refused_in_words(text, words):
     ],
 )
 def test_numbers_are_read_out_of_text(text, number):
+    assert as_number(text) == number
+
+
+@pytest.mark.parametrize(
+    "day",
+    [
+        "Sat, 26 Dec 2026 10:00:00 GMT",
+        "Due December 26th, 2026",
+        "26-Dec-2026",
+        "26.12.2026",
+        "12/26/2026 9:30 PM",
+        "26/12/2026",
+        "2026/12/26",
+        1798279200,
+        1798279200000,
+    ],
+)
+def test_a_date_is_ordered_however_it_is_spelled(day):
+    item = Item({"day": day})
+    assert Condition("'2026-12-26' <= day < '2026-12-27'").holds(item)
+    assert not Condition("day < '2026-12-26' or day >= '2026-12-27'").holds(item)
+
+
+def test_an_unclear_date_matches_by_either_reading_and_other_text_by_none():
+    for month in ("03", "04"):
+        in_month = Condition(f"'2027-{month}-01' < day < '2027-{month}-09'")
+        assert in_month.holds(Item({"day": "03/04/2027"}))
+    for text in ("in 3 days", "31/31/2027"):
+        assert not Condition("day < '2027-01-01'").holds(Item({"day": text}))
+
+
+@pytest.mark.parametrize(("cell", "is_on"), [("FALSE", False), ("no", False), ("Yes", True)])
+def test_a_switch_may_be_a_word(cell, is_on):
+    item = Item({"in_stock": cell, "price": "3"})
+    assert Condition("in_stock").holds(item) is is_on
+    assert Condition("price < 5 and in_stock").holds(item) is is_on
+    assert Condition("not in_stock").holds(item) is not is_on
+
+
+@pytest.mark.parametrize(
+    ("text", "number"),
+    [("1.1k stars", 1100), ("$3M", 3e6), ("2.5 Million", 2.5e6), ("5km", 5), ("5m ago", 5)],
+)
+def test_a_number_may_be_shortened(text, number):
     assert as_number(text) == number
