@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 # A name, a selector (empty for the element itself), and an attribute (empty for the text).
 FieldRule = tuple[str, str, str]
 Text = Callable[["LexborNode"], str]
-_MAX_SPAN = 100
+Cells = list[tuple[int, int, "LexborNode"]]
+_MAX_SPAN, _MAX_HEIGHT = 100, 65534
 _HEADINGS = "h1, h2, h3, h4, h5, h6"
 
 
@@ -64,6 +65,7 @@ class _Reader:
         self._rules, self._base = list(map(field_rule, filters.field)), base
         self._text, self._blank = text, filters.blank_values
         self._headers: dict[int, list[str]] = {}
+        self._laid_out: dict[int, dict[int, Cells]] = {}
 
     def item(self, node: "LexborNode") -> Item | None:
         """None for a header row, and for an element with nothing in it."""
@@ -112,10 +114,33 @@ class _Reader:
         if table is not None and table.mem_id not in self._headers:
             self._headers[table.mem_id] = _column_names(table, self._text)
         names = self._headers[table.mem_id] if table is not None else []
+        group = row.parent or row
+        if group.mem_id not in self._laid_out:
+            self._laid_out[group.mem_id] = _lay_out(group) if group.css_first("[rowspan]") else {}
+        cells = self._laid_out[group.mem_id].get(row.mem_id)
         return {
             names[column] if column < len(names) else f"column{column + 1}": self._text(cell)
-            for column, _, cell in _cells(row)
+            for column, _, cell in cells or _cells(row)
         }
+
+
+def _lay_out(group: "LexborNode") -> dict[int, Cells]:
+    """The cells of each row, with the tall ones that reach down into it from above."""
+    rows: dict[int, Cells] = {}
+    tall: list[tuple[int, int, int, LexborNode]] = []  # Each after the row where it ends.
+    for depth, row in enumerate(each for each in group.iter() if each.tag == "tr"):
+        tall = [each for each in tall if each[0] > depth][:_MAX_SPAN]
+        cells = [each[1:] for each in tall]
+        covered = {start: width for start, width, _ in cells}
+        column = 0
+        for _, width, cell in _cells(row):
+            while column in covered:
+                column += covered[column]
+            cells.append((column, width, cell))
+            tall.append((depth + _span(cell, "rowspan", _MAX_HEIGHT), column, width, cell))
+            column += width
+        rows[row.mem_id] = sorted(cells, key=lambda each: each[0])
+    return rows
 
 
 def _column_names(table: "LexborNode", text: Text) -> list[str]:
@@ -150,9 +175,9 @@ def _cells(row: "LexborNode") -> Iterator[tuple[int, int, "LexborNode"]]:
             column += width
 
 
-def _span(cell: "LexborNode", attribute: str) -> int:
+def _span(cell: "LexborNode", attribute: str, most: int = _MAX_SPAN) -> int:
     span = (cell.attrs.get(attribute) or "").strip()[:9]
-    return min(max(int(span), 1), _MAX_SPAN) if span.isdecimal() else 1
+    return min(max(int(span), 1), most) if span.isdecimal() else 1
 
 
 def _is_header(row: "LexborNode") -> bool:

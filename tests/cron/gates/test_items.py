@@ -170,6 +170,16 @@ def test_rows_are_named_by_the_header_and_link_where_they_point():
     assert (item.title, item.link) == ("Rye", "https://x.test/a/rye")
 
 
+def test_a_tall_cell_belongs_to_each_row_that_it_spans():
+    page = """<table><tr><th>Region<th>Town<th>Crew<th>Out
+    <tr><td rowspan=3>North<td>Ash<td rowspan=2>A<td>5<tr><td>Elm<td>2,000
+    <tr><td>Oak<td>B<td>7<tr><td>South<td>Yew<td>C<td>9</table>"""
+    items, _ = items_of(page, monitor_css="tr")
+    assert items[1].fields == {"Region": "North", "Town": "Elm", "Crew": "A", "Out": "2,000"}
+    assert [item.fields["Region"] for item in items] == ["North", "North", "North", "South"]
+    assert [item.fields["Out"] for item in items] == ["5", "2,000", "7", "9"]
+
+
 def test_fields_of_an_element_are_text_or_attributes():
     page = '<li data-id=7><h2>Rye</h2><b>$1</b><a href="/rye">More</a>'
     rules = ("id=@data-id", "name=h2", "price = b", "url=a@href", "note=i")
