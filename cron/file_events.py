@@ -14,7 +14,7 @@ import anyio
 import anyio.to_thread
 import structlog
 
-from cron.ledger.claim import Claim, Claimer
+from cron.ledger.runs.claim import Claim, Claimer
 from cron.records.job import Job
 from cron.records.run import new_run
 from cron.runner import Runner

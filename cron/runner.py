@@ -5,9 +5,9 @@ import structlog
 from anyio.abc import TaskGroup
 
 from cron.engine import Engine
-from cron.ledger.claim import Claim
-from cron.ledger.dry_ledger import DryLedger
-from cron.ledger.store_ledger import StoreLedger
+from cron.ledger.runs.claim import Claim
+from cron.ledger.runs.dry_ledger import DryLedger
+from cron.ledger.runs.store_ledger import StoreLedger
 from cron.pipeline import execute
 from cron.steps.context import Context
 from cron.support.cancel import CancelEvent

@@ -7,8 +7,13 @@ import anyio
 import anyio.lowlevel
 import structlog
 
-from cron.ledger.claim import Claim, Claimer
-from cron.ledger.recover import follow_clock_back, follow_config, interrupt_orphans, note_downtime
+from cron.ledger.runs.claim import Claim, Claimer
+from cron.ledger.runs.recover import (
+    follow_clock_back,
+    follow_config,
+    interrupt_orphans,
+    note_downtime,
+)
 from cron.runner import Runner
 from cron.store import Changes, Tx
 from cron.store.uptime import Gap

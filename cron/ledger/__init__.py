@@ -1,1 +1,1 @@
-"""What each transaction does: claim, record a verdict, finish, recover. The SQL is the store's."""
+"""What each transaction does. Start with `runs`. The SQL is the store's."""

@@ -16,9 +16,9 @@ from cron.gates import holds
 from cron.gates.monitor import view_of
 from cron.ledger import approvals
 from cron.ledger.findings import change_findings, stop_settling
-from cron.ledger.followers import check_no_circle
-from cron.ledger.heartbeat import follow_edit
 from cron.ledger.incidents import close_incidents
+from cron.ledger.triggers.followers import check_no_circle
+from cron.ledger.triggers.heartbeat import follow_edit
 from cron.records.job import History, Job, Pause
 from cron.records.memory import Hold, Memory, Watch
 from cron.records.reasons import Reason

@@ -13,7 +13,7 @@ import structlog
 from anyio.abc import TaskGroup
 
 from cron.engine import Engine
-from cron.ledger.recover import follow_config
+from cron.ledger.runs.recover import follow_config
 from cron.ports import Clock
 from cron.runner import Runner
 from cron.setup import Setup

@@ -3,8 +3,8 @@
 from msgspec.structs import replace
 
 from cron import runner
-from cron.ledger import finish
-from cron.ledger.claim import Claimer
+from cron.ledger.runs import finish
+from cron.ledger.runs.claim import Claimer
 from cron.steps import script
 from cron.store.outbox import Outbox
 

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from cron.definition.settings import RELAY
 from cron.definition.spec import JobSpec
 from cron.gates.blindness import keeps_nothing
-from cron.ledger.finish import FRUITLESS
+from cron.ledger.runs.finish import FRUITLESS
 from cron.records.job import Job
 from cron.records.reasons import Reason
 from cron.records.run import Run

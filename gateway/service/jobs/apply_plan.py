@@ -10,9 +10,9 @@ from msgspec import Struct
 from cron.definition.masks import revealed
 from cron.definition.spec import LINKS, JobSpec
 from cron.definition.validate import convert
-from cron.ledger.claim import check_resumable
-from cron.ledger.followers import check_no_circle
 from cron.ledger.jobs import new_job_id
+from cron.ledger.runs.claim import check_resumable
+from cron.ledger.triggers.followers import check_no_circle
 from cron.records.job import Job
 from cron.schedule import Once, display, parse_schedule
 from cron.schedule.parse import PAST_GRACE

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from cron.gates.backlog import MAX_FINDINGS
 from cron.ledger.findings import drop_findings, held_by
 from cron.ledger.jobs import save_job
-from cron.ledger.queue import drop_waiting
+from cron.ledger.triggers.queue import drop_waiting
 from cron.records.finding import Findings
 from cron.records.job import Job
 from cron.store import Tx

@@ -5,8 +5,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cron.definition.spec import Text
-from cron.ledger.claim import check_resumable, resumed
 from cron.ledger.jobs import save_job
+from cron.ledger.runs.claim import check_resumable, resumed
 from cron.records.job import Job, Pause, State
 from cron.store import Tx
 from cron.support.errors import Refusal

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from cron.definition.settings import RELAY
 from cron.definition.validate import convert
 from cron.gates import backlog
-from cron.ledger.claim import Claim, Claimer
-from cron.ledger.followers import latest_trigger
 from cron.ledger.jobs import linked, memory_after_edit, new_job_id
-from cron.ledger.recover import interrupt_orphans
+from cron.ledger.runs.claim import Claim, Claimer
+from cron.ledger.runs.recover import interrupt_orphans
+from cron.ledger.triggers.followers import latest_trigger
 from cron.records.heartbeat import Heartbeat
 from cron.records.job import Job
 from cron.records.reasons import Reason

@@ -2,8 +2,8 @@
 
 from msgspec import Struct
 
-from cron.ledger.heartbeat import take_ping
 from cron.ledger.jobs import save_job
+from cron.ledger.triggers.heartbeat import take_ping
 from cron.records.heartbeat import Ping
 from cron.store import Tx
 from cron.support.errors import Refusal

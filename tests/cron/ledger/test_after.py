@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from cron.ledger import queue
+from cron.ledger.triggers import queue
 from tests.support.model import HANG
 from tests.support.world import Refused, status, until
 

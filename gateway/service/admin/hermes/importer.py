@@ -7,8 +7,8 @@ import anyio.to_thread
 from msgspec.structs import replace
 
 from cron.definition.spec import OnEmpty
-from cron.ledger.claim import check_resumable
 from cron.ledger.jobs import save_job
+from cron.ledger.runs.claim import check_resumable
 from cron.records.job import Job
 from cron.store import Tx
 from cron.support.errors import Refusal

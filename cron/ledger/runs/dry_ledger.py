@@ -4,11 +4,11 @@ from msgspec.structs import replace
 
 from cron.ledger import budget
 from cron.ledger.findings import held_by
-from cron.ledger.finish import ended
-from cron.ledger.meter import RunMeter
-from cron.ledger.screening import after_screening
-from cron.ledger.store_ledger import StoreLedger
-from cron.ledger.verdict import decision_for
+from cron.ledger.runs.finish import ended
+from cron.ledger.runs.meter import RunMeter
+from cron.ledger.runs.screening import after_screening
+from cron.ledger.runs.store_ledger import StoreLedger
+from cron.ledger.runs.verdict import decision_for
 from cron.ports import Meter
 from cron.records.call import Role
 from cron.records.conversation import Identity, OverBudget, Prompt

@@ -7,12 +7,12 @@ from msgspec.structs import replace
 from cron.gates import backlog, holds
 from cron.gates.parts import after_part
 from cron.ledger import approvals
-from cron.ledger.alerts import tell
+from cron.ledger.alerts.notifier import Notifier
+from cron.ledger.alerts.run_end import tell
 from cron.ledger.findings import change_findings, held_by
 from cron.ledger.follow_ups import finish_follow_up
-from cron.ledger.followers import trigger_followers
 from cron.ledger.history import file_run, write_output
-from cron.ledger.notifier import Notifier
+from cron.ledger.triggers.followers import trigger_followers
 from cron.records.finding import Finding, Part
 from cron.records.job import Job, LastRun, Pause
 from cron.records.memory import Awaited, Memory

@@ -7,14 +7,15 @@ from msgspec.structs import replace
 
 from cron.definition.settings import RELAY
 from cron.gates import backlog
-from cron.ledger import approvals, reads, screening
+from cron.ledger import approvals
 from cron.ledger.findings import read_part, without_spare_texts
-from cron.ledger.finish import ended, finish, releases, with_unread
 from cron.ledger.history import tally, write_output
 from cron.ledger.jobs import looks_differ
-from cron.ledger.meter import RunMeter
-from cron.ledger.open_run import OpenRun
-from cron.ledger.verdict import record_verdict
+from cron.ledger.runs import reads, screening
+from cron.ledger.runs.finish import ended, finish, releases, with_unread
+from cron.ledger.runs.meter import RunMeter
+from cron.ledger.runs.open_run import OpenRun
+from cron.ledger.runs.verdict import record_verdict
 from cron.ports import Meter, Notepad
 from cron.records.approval import PausedWake, Thread
 from cron.records.call import Role

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from cron.gates.decide import EMPTY_WARNING
-from cron.ledger.notifier import Notifier
+from cron.ledger.alerts.notifier import Notifier
 from cron.records.incident import Incident
 from cron.records.reasons import Reason, Verdict
 from cron.records.result import RunResult

@@ -5,12 +5,12 @@ from msgspec.structs import replace
 
 from cron.gates import heartbeat, holds
 from cron.ledger.findings import stop_settling
-from cron.ledger.finish import finish_from_outside
 from cron.ledger.follow_ups import next_follow_up
-from cron.ledger.heartbeat import check_heartbeat
 from cron.ledger.history import file_run
 from cron.ledger.incidents import alert_stale
-from cron.ledger.queue import dequeue
+from cron.ledger.runs.finish import finish_from_outside
+from cron.ledger.triggers.heartbeat import check_heartbeat
+from cron.ledger.triggers.queue import dequeue
 from cron.records.job import Job, Pause
 from cron.records.reasons import Reason
 from cron.records.result import failed

@@ -7,7 +7,7 @@ import structlog
 
 from cron.engine import Engine
 from cron.ledger import budget
-from cron.ledger.claim import Claim
+from cron.ledger.runs.claim import Claim
 from cron.records.call import Call
 from cron.records.run import Detail, Trace
 from cron.store import Tx

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from cron.ledger.notifier import Notifier
+from cron.ledger.alerts.notifier import Notifier
 from cron.records.finding import Part
 from cron.records.result import RunResult
 from cron.render import alerts as texts

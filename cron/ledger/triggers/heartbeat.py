@@ -9,7 +9,7 @@ from cron.gates import backlog, heartbeat
 from cron.ledger.findings import change_findings, held_by
 from cron.ledger.incidents import close_incidents
 from cron.ledger.mail import post
-from cron.ledger.queue import enqueue
+from cron.ledger.triggers.queue import enqueue
 from cron.records.finding import Finding
 from cron.records.heartbeat import Heartbeat, Ping, Trouble
 from cron.records.incident import Incident

@@ -1,16 +1,16 @@
 """Who is told what when a run ends: its report, and one alert and one recovery per incident."""
 
 from cron.gates import backlog
-from cron.ledger.blind_spots import (
+from cron.ledger.alerts.blind_spots import (
     tell_partial,
     tell_unpriced,
     tell_unread,
     uncapped_model,
     unread_parts,
 )
-from cron.ledger.conditions import follow_condition
-from cron.ledger.failures import tell_failure, tell_new_findings, tell_urgent_findings
-from cron.ledger.notifier import Notifier
+from cron.ledger.alerts.conditions import follow_condition
+from cron.ledger.alerts.failures import tell_failure, tell_new_findings, tell_urgent_findings
+from cron.ledger.alerts.notifier import Notifier
 from cron.records.finding import Part
 from cron.records.job import Job
 from cron.records.reasons import Reason, Verdict

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from cron.ledger import budget
 from cron.ledger.budget import Cap, Correction
-from cron.ledger.open_run import OpenRun
+from cron.ledger.runs.open_run import OpenRun
 from cron.records.call import Call, Role, Share
 from cron.records.conversation import Identity, OverBudget, ToolCall, Usage
 from cron.records.run import Spend, Trace

@@ -3,8 +3,8 @@
 from msgspec.structs import replace
 
 from cron.gates import backlog
+from cron.ledger.alerts.notifier import Notifier
 from cron.ledger.findings import held_by, sampled
-from cron.ledger.notifier import Notifier
 from cron.records.finding import Findings, Part
 from cron.records.incident import Incident, Stage, cause_of
 from cron.records.result import RunResult

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cron.gates import heartbeat, holds
-from cron.ledger.finish import finish_from_outside
+from cron.ledger.runs.finish import finish_from_outside
 from cron.records.job import Job
 from cron.records.reasons import Reason
 from cron.records.result import INTERRUPTED

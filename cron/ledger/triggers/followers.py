@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 
 from cron.definition.options import flag
 from cron.definition.spec import JobSpec
-from cron.ledger.queue import enqueue
+from cron.ledger.triggers.queue import enqueue
 from cron.records.job import Job
 from cron.records.run import Run
 from cron.setup import Setup

@@ -1,0 +1,1 @@
+"""What a finished run posts: its report, alerts and recoveries. Start with `run_end`."""
