@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from cron.lab.suggest import as_flags
+from cron.lab.advice.suggest import as_flags
 from tests.support.world import Refused, status
 
 

@@ -14,8 +14,8 @@ from cron.definition.define import with_fields
 from cron.definition.options import field_name, option_table
 from cron.definition.spec import JobSpec, Text
 from cron.definition.validate import convert
+from cron.lab.advice.suggest import as_flags
 from cron.lab.lists.options import FORMAT_OPTIONS
-from cron.lab.suggest import as_flags
 from cron.lab.watch.tasks import survey
 from cron.lab.watch.views import Survey
 from cron.ledger.setup_meter import NO_JOB_YET

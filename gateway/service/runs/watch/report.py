@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import msgspec
 
 from cron.definition.spec import JobSpec
-from cron.lab.suggest import as_flags
+from cron.lab.advice.suggest import as_flags
 from cron.lab.watch.views import Preview, Survey
 from cron.records.finding import Finding
 from cron.render.message import free_message

@@ -10,8 +10,8 @@ from cron.definition.define import edits_between
 from cron.definition.spec import JobSpec, Text
 from cron.formats import Document
 from cron.formats.bundle import documents
+from cron.lab.advice.suggest import as_flags
 from cron.lab.lists.options import read_as
-from cron.lab.suggest import as_flags
 from cron.lab.watch.tasks import survey
 from cron.records.job import Job
 from cron.store import Tx

@@ -14,16 +14,16 @@ from cron.formats.bundle import documents
 from cron.formats.options import Filters
 from cron.gates.items.fields import field_names, field_of
 from cron.gates.items.scan import read_items
+from cron.lab.advice.activity import Activity, activity_of
+from cron.lab.advice.quieter import steps
+from cron.lab.advice.suggest import Advice, Change, ListSummary, Suggestion
 from cron.lab.lists.candidate import Candidate
 from cron.lab.lists.find import Found, content_lists, lists_in, main_list, try_out
 from cron.lab.lists.options import read_as
-from cron.lab.noise.activity import Activity, activity_of
 from cron.lab.noise.finder import Proposal, find_noise
-from cron.lab.noise.quieter import steps
 from cron.lab.noise.rows import Rows, squashed
 from cron.lab.noise.sample import MAX_BYTES, MAX_TICKS, MIN_TICKS
 from cron.lab.recording import Recording
-from cron.lab.suggest import Advice, Change, ListSummary, Suggestion
 
 _LISTS_FOLLOWED, _LOOKS_FOR_A_KEY = 4, 20
 _WHOLE_ROW = 30  # characters, from which a line can be understood without its neighbours

@@ -55,7 +55,7 @@ class Advice(Struct, frozen=True):
 
 def suggest(spec: JobSpec, recording: Recording) -> Advice:
     """Runs in a worker, so the gateway never loads the finder."""
-    from cron.lab.noise.advice import advise
+    from cron.lab.advice.advise import advise
 
     return advise(spec, recording)
 

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from cron.definition.spec import JobSpec
 from cron.gates.items.rules import wakes_on
+from cron.lab.advice.activity import Activity, Kind
 from cron.lab.lists.candidate import WHOLE_TEXT
 from cron.lab.lists.find import Found
 from cron.lab.lists.meaning import (
@@ -19,7 +20,6 @@ from cron.lab.lists.meaning import (
     noise_kind,
     words,
 )
-from cron.lab.noise.activity import Activity, Kind
 from cron.lab.noise.rule import often
 from cron.lab.noise.verdict import WATCHED_LABEL
 from cron.support.units import counted
