@@ -10,10 +10,12 @@ from tests.manual.markdown import code, prose, sections
 # By the folder of gateway/service/ that declares the route.
 _TITLES = {
     "jobs": "Jobs",
+    "jobfile": "Jobs",
     "runs": "Runs",
     "items": "Items",
     "delivery": "Delivery",
     "admin": "The gateway",
+    "imports": "The gateway",
 }
 
 

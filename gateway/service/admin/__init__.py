@@ -1,1 +1,1 @@
-"""Operations on the gateway and its home: status, doctor and imports."""
+"""Operations on the gateway and its home: status, doctor and scheduled backups."""

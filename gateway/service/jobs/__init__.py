@@ -1,1 +1,1 @@
-"""Operations on jobs: defining, pausing and applying them, and what they remember."""
+"""Operations on jobs: defining and pausing them, and what they remember."""

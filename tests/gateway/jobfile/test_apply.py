@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gateway.jobfile.tables import read_tables, write_tables
-from gateway.service.jobs.apply_plan import Planner
+from gateway.service.jobfile.plan import Planner
 from tests.support.world import Refused, World
 
 SECRET = "sk-live-0123456789abcdef"

@@ -22,7 +22,7 @@ from cron.support.units import DAY, counted
 from gateway.jobfile.shown import shown_fields, shown_name
 from gateway.jobfile.tables import PAUSE_KEYS, Fields, about
 from gateway.service.core import Service
-from gateway.service.jobs.apply_errors import at_its_key, in_file_words
+from gateway.service.jobfile.errors import at_its_key, in_file_words
 from gateway.service.jobs.manage import Standing
 from gateway.service.jobs.validation import Draft, advice, draft, validated
 

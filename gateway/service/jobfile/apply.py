@@ -12,8 +12,8 @@ from cron.support.units import counted
 from gateway.jobfile.shown import shown_fields, shown_name
 from gateway.jobfile.tables import about, read_tables, write_tables
 from gateway.service.core import Service
-from gateway.service.jobs.apply_diff import describe
-from gateway.service.jobs.apply_plan import Change, Plan, Planner
+from gateway.service.jobfile.diff import describe
+from gateway.service.jobfile.plan import Change, Plan, Planner
 from gateway.service.jobs.pausing import paused, resume_job
 from gateway.service.operation import Json, Nothing, operation
 

@@ -22,8 +22,8 @@ from gateway.importers.changedetection import watches as changedetection
 from gateway.importers.plan import plan_jobs
 from gateway.importers.urlwatch import jobs as urlwatch
 from gateway.importers.watch import Found, Watch
-from gateway.service.admin.staging import note_review, only_import, salvaged, staged_home
 from gateway.service.core import Service
+from gateway.service.imports.staging import note_review, only_import, salvaged, staged_home
 from gateway.service.jobs.pausing import resume_job
 from gateway.service.jobs.validation import Draft, draft
 from gateway.service.operation import Json

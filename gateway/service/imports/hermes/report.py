@@ -7,7 +7,7 @@ from cron.records.job import Job
 from cron.support.text import one_line
 from cron.support.units import counted
 from gateway.importers.hermes.record import Record
-from gateway.service.admin.hermes.convert import WAITING, ImportedJob
+from gateway.service.imports.hermes.convert import WAITING, ImportedJob
 
 
 def of_arrival(imported: ImportedJob) -> dict[str, object]:

@@ -1,4 +1,4 @@
-"""The checks speak of flags, or only of a value. A file's reader needs the key."""
+"""Refusals reworded for a jobs file: they name its keys, where the checks name flags."""
 
 import re
 

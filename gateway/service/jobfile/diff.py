@@ -10,7 +10,7 @@ from cron.definition.spec import JobSpec
 from cron.setup import Setup
 from gateway.jobfile.shown import shown_fields
 from gateway.jobfile.tables import Fields, lines
-from gateway.service.jobs.apply_plan import Change, Plan
+from gateway.service.jobfile.plan import Change, Plan
 
 # Matching lines up takes quadratic time at worst, so a longer text is shown whole.
 _MOST_LINES_MATCHED = 1000

@@ -11,8 +11,8 @@ from cron.support.errors import Refusal
 from gateway.config.home import Home
 from gateway.importers.hermes.copies import copy_tree
 from gateway.importers.hermes.plan import STAND_IN_PROMPT, Plan, PlannedJob
-from gateway.service.admin.staging import note_review, salvaged, staged_home
 from gateway.service.core import Service
+from gateway.service.imports.staging import note_review, salvaged, staged_home
 from gateway.service.jobs.validation import Draft, draft
 
 _SKILL = Path("SKILL.md")

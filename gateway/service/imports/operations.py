@@ -31,8 +31,10 @@ async def import_hermes(service: Service, query: HermesImport) -> Json:
     """Import a Hermes Agent home, which is only read. Jobs that are already here are skipped."""
     _check_absolute(query.path)
     root = await anyio.to_thread.run_sync(find_home, query.path, service.home)
-    await anyio.to_thread.run_sync(importlib.import_module, "gateway.service.admin.hermes.importer")
-    from gateway.service.admin.hermes.importer import import_home
+    await anyio.to_thread.run_sync(
+        importlib.import_module, "gateway.service.imports.hermes.importer"
+    )
+    from gateway.service.imports.hermes.importer import import_home
 
     with _explaining_os_errors():
         return await import_home(
@@ -76,8 +78,8 @@ async def import_opml(service: Service, query: WatchImport) -> Json:
 
 async def _import_watches(service: Service, program: str, query: WatchImport) -> Json:
     _check_absolute(query.path)
-    await anyio.to_thread.run_sync(importlib.import_module, "gateway.service.admin.watches")
-    from gateway.service.admin.watches import import_watches
+    await anyio.to_thread.run_sync(importlib.import_module, "gateway.service.imports.watches")
+    from gateway.service.imports.watches import import_watches
 
     shared = {"schedule": query.schedule, "deliver": query.deliver, "prompt": query.prompt}
     given = {name: value for name, value in shared.items() if value and value.strip()}

@@ -16,17 +16,17 @@ from gateway.importers.hermes.plan import Plan
 from gateway.importers.hermes.record import Record
 from gateway.importers.hermes.source import read_home
 from gateway.importers.notes import YOUR_CALL
-from gateway.service.admin.hermes import report
-from gateway.service.admin.hermes.convert import (
+from gateway.service.core import Service
+from gateway.service.imports.hermes import report
+from gateway.service.imports.hermes.convert import (
     WAITING,
     ImportedJob,
     convert_job,
     on_hermes_grid,
     store,
 )
-from gateway.service.admin.hermes.dry_run import rehearse
-from gateway.service.admin.staging import only_import
-from gateway.service.core import Service
+from gateway.service.imports.hermes.dry_run import rehearse
+from gateway.service.imports.staging import only_import
 from gateway.service.jobs.pausing import resume_job
 from gateway.service.jobs.validation import review
 from gateway.service.operation import Json

@@ -1,0 +1,1 @@
+"""Operations that import other programs' jobs. `gateway.importers` reads their files."""
