@@ -17,15 +17,15 @@ from cron.support.secrets import Secrets
 from gateway.agent.briefing import read_briefing
 from gateway.agent.listing import Remark, check_model
 from gateway.agent.loop import Loop, Turns
-from gateway.agent.prices import Prices
 from gateway.agent.providers.base import Target, Tokens
 from gateway.agent.providers.command import ask_command, find_program
+from gateway.agent.providers.prices import Prices
 from gateway.agent.providers.request import Caller, open_client
 from gateway.agent.providers.waits import Waits
 from gateway.agent.saving import can_resume
 from gateway.agent.schema import bare_json, with_schema_stated
+from gateway.agent.toolbox import Toolbox
 from gateway.agent.tools.catalog import Catalog, tool_names
-from gateway.agent.tools.toolbox import Toolbox
 from gateway.agent.tools.web import Resolver, resolve
 from gateway.config.providers import (
     McpSettings,

@@ -21,7 +21,7 @@ from gateway.agent.providers.conversation import Transcript
 from gateway.agent.providers.failures import ErrorReply
 from gateway.agent.providers.request import Caller
 from gateway.agent.saving import can_be_saved, can_resume, saved
-from gateway.agent.tools.toolbox import Toolbox
+from gateway.agent.toolbox import Toolbox
 
 MAX_CALLS_A_TURN = 16
 _NOT_APPROVED = {

@@ -15,10 +15,10 @@ from cron.records.conversation import AgentError, Usage
 from cron.support.http import BodyTooLarge, new_client, read_body, retry_after
 from cron.support.text import decode, one_line
 from cron.support.units import MIB, MINUTE, Duration, roughly
-from gateway.agent.prices import Prices
 from gateway.agent.providers.base import Target, Turn
 from gateway.agent.providers.conversation import Conversation
 from gateway.agent.providers.failures import NoReply, RequestError, error_in, judge
+from gateway.agent.providers.prices import Prices
 
 if TYPE_CHECKING:
     import httpx

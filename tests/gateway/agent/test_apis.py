@@ -6,10 +6,10 @@ import msgspec
 import pytest
 
 from cron.records.conversation import AgentError, Prompt, Reply
-from gateway.agent.prices import Prices
 from gateway.agent.providers.apis import APIS, resume
 from gateway.agent.providers.base import Result, Target
 from gateway.agent.providers.conversation import Transcript
+from gateway.agent.providers.prices import Prices
 from gateway.agent.providers.request import Caller, open_client
 from gateway.config.providers import PriceListSettings, ProviderSettings
 from tests.support.agent import PROMPT
