@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from cron.records.reasons import Reason
 from cron.support.errors import WakegateError
 
 
@@ -114,7 +115,7 @@ class AgentError(WakegateError):
         self,
         message: str,
         *,
-        reason: Literal["model_error", "blocked_config"] = "model_error",
+        reason: Literal[Reason.MODEL_ERROR, Reason.BLOCKED_CONFIG] = Reason.MODEL_ERROR,
         permanent: bool = False,
         overflow: bool = False,
         refused: bool = False,
@@ -123,7 +124,7 @@ class AgentError(WakegateError):
         super().__init__(message)
         self.reason, self.overflow = reason, overflow
         self.refused, self.retry_after = refused, retry_after
-        self.permanent = permanent or reason == "blocked_config"
+        self.permanent = permanent or reason is Reason.BLOCKED_CONFIG
 
 
 class OverBudget(WakegateError):

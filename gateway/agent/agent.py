@@ -12,6 +12,7 @@ from cron.definition.settings import RELAY
 from cron.definition.spec import JobSpec
 from cron.ports import Clock, Wake
 from cron.records.conversation import AgentError, Identity, Reply, Section
+from cron.records.reasons import Reason
 from cron.support.errors import Refusal, did_you_mean
 from cron.support.secrets import Secrets
 from gateway.agent.briefing import read_briefing
@@ -97,7 +98,7 @@ class ModelAgent:
         try:
             return await self._read_briefing(spec)
         except Refusal as error:
-            raise AgentError(str(error), reason="blocked_config") from None
+            raise AgentError(str(error), reason=Reason.BLOCKED_CONFIG) from None
 
     async def price(self, spec: JobSpec, input_tokens: int, output_tokens: int) -> float | None:
         who = self.identify(spec)
@@ -126,7 +127,7 @@ class ModelAgent:
                         "cannot go on."
                     )
         except Refusal as error:
-            raise AgentError(str(error), reason="blocked_config") from None
+            raise AgentError(str(error), reason=Reason.BLOCKED_CONFIG) from None
         if not chain:
             return Reply("", relayed=True)
         toolbox, turns = Toolbox(wake), Turns(wake.spec.max_turns)
@@ -162,14 +163,14 @@ class ModelAgent:
 
     async def _ask(self, target: Target, wake: Wake, toolbox: Toolbox, turns: Turns) -> Reply:
         if obstacles := target.obstacles(wake.secrets):
-            raise AgentError(" ".join(obstacles), reason="blocked_config")
+            raise AgentError(" ".join(obstacles), reason=Reason.BLOCKED_CONFIG)
         if target.settings.api != "command":
             return await self._converse(target, wake, toolbox, turns)
         try:
             return await ask_command(target, wake, self._catalog.workdir(wake.spec))
         except AgentError as error:
             # Only a command that never started has certainly done nothing.
-            toolbox.had_side_effect = error.reason != "blocked_config"
+            toolbox.had_side_effect = error.reason is not Reason.BLOCKED_CONFIG
             raise
 
     async def _converse(self, target: Target, wake: Wake, toolbox: Toolbox, turns: Turns) -> Reply:
@@ -214,12 +215,12 @@ class ModelAgent:
 
 def _joined(failures: Sequence[AgentError], wake: Wake) -> AgentError:
     """One error for the chain: it can pass by itself if any provider's can."""
-    is_config = all(error.reason == "blocked_config" for error in failures)
+    is_config = all(error.reason is Reason.BLOCKED_CONFIG for error in failures)
     overflow = all(error.overflow for error in failures)
     passing = [error for error in failures if not (error.permanent or error.overflow)]
     return AgentError(
         wake.secrets.mask("\n".join(map(str, failures))),
-        reason="blocked_config" if is_config else "model_error",
+        reason=Reason.BLOCKED_CONFIG if is_config else Reason.MODEL_ERROR,
         permanent=not overflow and not passing,
         overflow=overflow,
         refused=not passing and any(error.refused for error in failures),

@@ -8,6 +8,7 @@ import structlog
 from anyio.abc import TaskGroup
 
 from cron.ports import Clock
+from cron.records.reasons import Reason
 from cron.records.run import Run
 from cron.store import Changes
 from cron.support.units import MINUTE
@@ -54,10 +55,11 @@ class JobPinger:
 
 
 def _signal(run: Run) -> Signal | None:
-    if run.trigger == "reply" or run.reason == "action":  # Neither shows that the job is ticking.
+    # Neither shows that the job is ticking.
+    if run.trigger == "reply" or run.reason is Reason.ACTION:
         return None
     if run.outcome is None:
         return "start"
-    if run.outcome in ("failed", "interrupted") or run.reason in ("backoff", "budget"):
+    if run.outcome in ("failed", "interrupted") or run.reason in (Reason.BACKOFF, Reason.BUDGET):
         return "fail"
     return None if run.outcome == "skipped" else "success"

@@ -9,6 +9,7 @@ import anyio.to_thread
 
 from cron.ports import Wake
 from cron.records.conversation import AgentError, Reply
+from cron.records.reasons import Reason
 from cron.support.process import run_process
 from cron.support.text import clip, decode
 from cron.support.units import Duration
@@ -63,5 +64,5 @@ def _cannot_start(target: Target, why: str) -> AgentError:
     return AgentError(
         f"Provider '{target.name}' could not start {target.settings.command[0]}: {why}. "
         f"Check providers.{target.name}.command, and give a full path.",
-        reason="blocked_config",
+        reason=Reason.BLOCKED_CONFIG,
     )

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from cron.ports import Clock, Wake
 from cron.records.conversation import AgentError, Usage
+from cron.records.reasons import Reason
 from cron.support.http import BodyTooLarge, new_client, read_body, retry_after
 from cron.support.text import decode, one_line
 from cron.support.units import MIB, MINUTE, Duration, roughly
@@ -40,7 +41,7 @@ async def open_client() -> "httpx.AsyncClient":
     except (OSError, ValueError, ImportError) as error:
         raise AgentError(
             f"No request can be made: {error}. Check the proxy and SSL_CERT_* variables.",
-            reason="blocked_config",
+            reason=Reason.BLOCKED_CONFIG,
         ) from None
 
 

@@ -5,6 +5,7 @@ from typing import Literal
 
 from cron.definition.spec import Effort
 from cron.records.conversation import AgentError
+from cron.records.reasons import Reason
 from gateway.agent.providers.base import Json, Target
 
 Form = Literal["disabled", "adaptive", "budget"]
@@ -41,7 +42,7 @@ def fields(target: Target, form: Form, effort: Effort, max_tokens: int) -> Json:
         raise AgentError(
             f"'{target.model}' needs over {_SMALLEST_BUDGET:,} tokens to think. Raise "
             f"providers.{target.name}.max_output_tokens, or drop --reasoning-effort.",
-            reason="blocked_config",
+            reason=Reason.BLOCKED_CONFIG,
         )
     # A quarter is left for the answer.
     budget = min(_BUDGETS.get(effort, max_tokens), max_tokens * 3 // 4)

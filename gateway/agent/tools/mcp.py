@@ -16,6 +16,7 @@ import msgspec
 
 from cron.ports import Wake
 from cron.records.conversation import AgentError
+from cron.records.reasons import Reason
 from cron.support.errors import Refusal, did_you_mean
 from cron.support.secrets import Secrets, looks_secret
 from cron.support.text import decode, one_line
@@ -46,7 +47,7 @@ async def server_tools(
 ) -> AsyncIterator[list[Tool]]:
     """Raises AgentError if the server does not come up."""
     if missing := missing_variables(name, settings, wake.secrets):
-        raise AgentError(" ".join(missing), reason="blocked_config")
+        raise AgentError(" ".join(missing), reason=Reason.BLOCKED_CONFIG)
     await anyio.to_thread.run_sync(importlib.import_module, "mcp")
     server = _Server(name, settings, wake, cwd)
     try:
@@ -103,9 +104,9 @@ class _Server:
             self._failure = AgentError(
                 f"MCP server '{self._name}' failed: {self._describe(cause)}. "
                 f"Check [mcp.{self._name}]. {self._mask(said)[-500:]}".strip(),
-                reason="blocked_config"
+                reason=Reason.BLOCKED_CONFIG
                 if is_config or self._status in (401, 403)
-                else "model_error",
+                else Reason.MODEL_ERROR,
             )
             self._ready.set()
         finally:
