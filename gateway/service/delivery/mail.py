@@ -36,7 +36,9 @@ async def test_channel(service: Service, query: Channel) -> Json:
     """Send a test message now, past the outbox."""
     directory = service.loaded.routing.directory
     if (name := directory.canonical(query.name)) == LOCAL:
-        raise Refusal("'local' is the output file alone, so there is nothing to send to.")
+        raise Refusal(
+            "'local' is the output file alone, so there is nothing to send to.", field="name"
+        )
     await send_test(directory, name)
     return {"ok": True, "channel": name}
 
@@ -93,7 +95,7 @@ async def drop_mail(service: Service, query: Entries) -> Json:
 
 async def _change(service: Service, query: Entries, change: Callable[[Entry], Entry]) -> Json:
     if not (query.ids or query.all):
-        raise Refusal("Give the ids that `wakegate cron outbox` lists, or --all.")
+        raise Refusal("Give the ids that `wakegate cron outbox` lists, or --all.", field="ids")
 
     def unsent(tx: Tx, entry_id: int) -> Entry:
         if (entry := tx.outbox.get(entry_id)) and entry.state in ("pending", "failed"):

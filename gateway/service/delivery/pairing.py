@@ -75,7 +75,9 @@ def _channel(service: Service, query: NewPairing) -> tuple[str, ChannelSettings]
             settings = directory.default_bot()
         check_channels({name: settings})
     if settings.kind == "ntfy":
-        raise Refusal(f"ntfy needs no pairing. Set listen = true under [channels.{name}].")
+        raise Refusal(
+            f"ntfy needs no pairing. Set listen = true under [channels.{name}].", field="name"
+        )
     if settings.kind != "telegram" and not settings.is_slack_bot:
         raise Refusal(
             f"Channel '{name}' can only send. Pair a Telegram bot, or a Slack app that has a bot "

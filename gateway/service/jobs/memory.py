@@ -35,7 +35,7 @@ async def set_state(service: Service, query: NewState) -> Json:
         json.dumps(value, allow_nan=False)
     except (ValueError, RecursionError) as error:
         raise Refusal(
-            f"""The state is not JSON ({error}). Write it like '{{"seen": 5}}'."""
+            f"""The state is not JSON ({error}). Write it like '{{"seen": 5}}'.""", field="state"
         ) from None
     state = None if value is None else encode_state(value)
 
@@ -93,6 +93,6 @@ async def set_note(service: Service, query: Note) -> Json:
 async def delete_note(service: Service, query: Key) -> Json:
     """Delete a note. `deleted` is false if there was none."""
     if (key := query.key) is None:
-        raise Refusal("key is required.")
+        raise Refusal("key is required.", field="key")
     deleted = await service.write(lambda tx: tx.notes.delete(tx.jobs.find(query.job_id).id, key))
     return {"ok": True, "key": key, "deleted": deleted}

@@ -34,7 +34,7 @@ async def run_backtest(service: Service, given: Json) -> Json:
     """Replay `job_id`'s history with these filter and hold fields. Nothing is changed."""
     fields, standing, warnings = sort_input(given)
     if not standing.job_id:
-        raise Refusal("job_id is required.")
+        raise Refusal("job_id is required.", field="job_id")
     job = await find_job(service, standing.job_id)
     replayable = {o["name"] for o in option_table() if o["group"] in ("filter", "items", "hold")}
     if ignored := ", ".join(flag(name) for name in fields if name not in replayable):

@@ -156,7 +156,9 @@ async def delivery_options(service: Service, query: Nothing) -> Json:
 
 async def _job_id(service: Service, given: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9_-][A-Za-z0-9_.-]{0,63}", given):
-        raise Refusal("job_id must be a job's id: up to 64 letters, digits, '_', '-' and '.'.")
+        raise Refusal(
+            "job_id must be a job's id: up to 64 letters, digits, '_', '-' and '.'.", field="job_id"
+        )
     job = await service.read(lambda tx: tx.jobs.lookup(given))
     return job.id if job else given
 
@@ -178,7 +180,7 @@ def _files(folder: str) -> list[tuple[str, os.stat_result]]:
 def _read_inside(folder: str, name: str) -> str:
     path = os.path.realpath(os.path.join(folder, name))
     if os.path.dirname(path) != os.path.realpath(folder):
-        raise Refusal("filename must name a file in the job's output folder.")
+        raise Refusal("filename must name a file in the job's output folder.", field="filename")
     try:
         text = read_output(path) if os.path.isfile(path) else None
     except OSError as error:

@@ -20,7 +20,7 @@ from cron.records.run import Run
 from cron.schedule import parse_moment
 from cron.store import Tx
 from cron.store.snapshots import Observation
-from cron.support.errors import Refusal
+from cron.support.errors import Refusal, about_field
 from cron.support.text import local_time
 from cron.support.units import MINUTE
 from cron.support.workers import TooSlow, offload
@@ -72,10 +72,12 @@ def _past_time(service: Service, text: str, zone: tzinfo) -> float | None:
         return None
     now = service.clock.now()
     home = zone if isinstance(zone, ZoneInfo) else service.setup.zone
-    at = parse_moment(text, home, now, prefer_past=True)
+    with about_field("at"):
+        at = parse_moment(text, home, now, prefer_past=True)
     if at > now:
         raise Refusal(
-            f"{local_time(at, zone)} is in the future. Give a past time, or none for the present."
+            f"{local_time(at, zone)} is in the future. Give a past time, or none for the present.",
+            field="at",
         )
     return at
 
