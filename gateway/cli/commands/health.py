@@ -25,6 +25,12 @@ def status(client: Client, args: Namespace) -> Result:
 
 
 def _show_status(data: Json) -> None:
+    _show_health(data)
+    if "jobs" in data:
+        screen.fields(_status_fields(data))
+
+
+def _show_health(data: Json) -> None:
     if not data["running"]:
         screen.say("The gateway is not running.", "red")
     elif data["healthy"] and data.get("reload_error"):
@@ -41,46 +47,28 @@ def _show_status(data: Json) -> None:
             "It is stopping." if data["stopping"] else "Its ticker has stalled."
         )
         screen.say(f"The gateway is running, but NOT healthy. {cause}", "red")
-    if "jobs" not in data:
-        return
-    age, due, jobs, mail = (
-        data[key] for key in ("heartbeat_age_seconds", "next_due", "jobs", "outbox")
-    )
+
+
+def _status_fields(data: Json) -> list[tuple[str, str | None]]:
+    age, due, mail = data["heartbeat_age_seconds"], data["next_due"], data["outbox"]
+    jobs = [f"{data['jobs'][state]} {state}" for state in ("scheduled", "paused", "completed")]
     live = [
         f"{run['job_name']}, since {moment(run['started_at'], run['timezone'])}"
         for run in data["live_runs"]
     ]
-    panel = data.get("public_url") or data["panel_url"]
-    incidents, unsent = (
-        data["open_incidents"],
-        f"{mail['pending']} pending, {mail['failed']} failed",
-    )
-    screen.fields(
-        [
-            ("Heartbeat", None if age is None else f"{age:.1f} s ago"),
-            (
-                "Jobs",
-                ", ".join(
-                    f"{jobs[state]} {state}" for state in ("scheduled", "paused", "completed")
-                ),
-            ),
-            ("Live runs", "\n".join(live) or "none"),
-            (
-                "Next due",
-                f"{due['name']}, at {moment(due['at'], due['timezone'])}" if due else "nothing",
-            ),
-            ("Outbox", f"{unsent}; see `wakegate cron outbox`" if any(mail.values()) else None),
-            (
-                "Incidents",
-                f"{incidents} open; see `wakegate cron incidents`" if incidents else None,
-            ),
-            ("Backup", _backup(data.get("backup"), data["timezone"])),
-            (
-                "Panel",
-                data["panel_url"] and f"{panel}; `wakegate panel` gives the link",
-            ),
-        ]
-    )
+    next_due = f"{due['name']}, at {moment(due['at'], due['timezone'])}" if due else "nothing"
+    unsent = f"{mail['pending']} pending, {mail['failed']} failed"
+    incidents, panel = data["open_incidents"], data.get("public_url") or data["panel_url"]
+    return [
+        ("Heartbeat", None if age is None else f"{age:.1f} s ago"),
+        ("Jobs", ", ".join(jobs)),
+        ("Live runs", "\n".join(live) or "none"),
+        ("Next due", next_due),
+        ("Outbox", f"{unsent}; see `wakegate cron outbox`" if any(mail.values()) else None),
+        ("Incidents", f"{incidents} open; see `wakegate cron incidents`" if incidents else None),
+        ("Backup", _backup(data.get("backup"), data["timezone"])),
+        ("Panel", data["panel_url"] and f"{panel}; `wakegate panel` gives the link"),
+    ]
 
 
 def _backup(backup: Json | None, zone: str) -> str | None:

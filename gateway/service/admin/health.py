@@ -17,32 +17,8 @@ _LIVE_RUNS_SHOWN = 50
 async def status(service: Service, query: Nothing) -> Json:
     """The ticker's heartbeat, live runs, the next due job, and what needs attention."""
     ticker, setup = service.ticker, service.setup
-
-    def read(tx: Tx) -> Json:
-        due, recorded, me = tx.jobs.next_due(), tx.runs.live(), service.runner.owner
-        alive = set(filter(me.is_alive, {each.owner for each in recorded}))
-        live = [each for each in recorded if each.owner in alive]
-        job = tx.jobs.get(due[0]) if due else None
-        zone = zone_shown(job, setup)
-        return {
-            "jobs": tx.jobs.count_by_state(),
-            "live_runs": [Views(tx, setup).run(each.run) for each in live[:_LIVE_RUNS_SHOWN]],
-            "live_run_count": len(live),
-            "next_due": {
-                "job_id": job.id,
-                "name": job.name,
-                "at": iso(due[1] or service.clock.now(), zone),
-                "timezone": str(zone),
-            }
-            if due and job
-            else None,
-            "outbox": tx.outbox.count_unsent(),
-            "open_incidents": tx.incidents.count_open(),
-            "backup": backup_status(service, tx),
-        }
-
     try:
-        stored = await service.read(read)
+        stored = await service.read(lambda tx: _stored_status(service, tx))
     except StoreError:
         if not service.store.fault:
             raise
@@ -68,6 +44,31 @@ async def status(service: Service, query: Nothing) -> Json:
             *service.listening.warnings,
             *filter(None, [service.listener_problem, restore_note(service)]),
         ],
+    }
+
+
+def _stored_status(service: Service, tx: Tx) -> Json:
+    setup = service.setup
+    due, recorded, me = tx.jobs.next_due(), tx.runs.live(), service.runner.owner
+    alive = set(filter(me.is_alive, {each.owner for each in recorded}))
+    live = [each for each in recorded if each.owner in alive]
+    job = tx.jobs.get(due[0]) if due else None
+    zone = zone_shown(job, setup)
+    return {
+        "jobs": tx.jobs.count_by_state(),
+        "live_runs": [Views(tx, setup).run(each.run) for each in live[:_LIVE_RUNS_SHOWN]],
+        "live_run_count": len(live),
+        "next_due": {
+            "job_id": job.id,
+            "name": job.name,
+            "at": iso(due[1] or service.clock.now(), zone),
+            "timezone": str(zone),
+        }
+        if due and job
+        else None,
+        "outbox": tx.outbox.count_unsent(),
+        "open_incidents": tx.incidents.count_open(),
+        "backup": backup_status(service, tx),
     }
 
 
