@@ -13,6 +13,8 @@ _COLOURS = {
     **dict.fromkeys(("silent", "no_change", "closed", "completed"), "dim"),
     "running": "cyan",
 }
+# By reason. The ledger files what an owner did as a `cancelled` run, though none was cancelled.
+_ACTIONS = {"action": "by hand", "dropped": "dropped"}
 
 
 def colour_of(status: str) -> str | None:
@@ -79,4 +81,6 @@ def moment(iso: str | None, zone: str | None = None) -> str | None:
 
 
 def status_of(run: dict[str, object]) -> str:
+    if action := _ACTIONS.get(str(run["reason"])):
+        return action
     return f"{run['outcome'] or 'running'}" + (f" ({run['reason']})" if run["reason"] else "")

@@ -30,6 +30,15 @@ def cli(wakegate, monkeypatch, capsys):
     return call
 
 
+def test_a_snooze_is_listed_as_done_by_hand_and_keeps_its_outcome_in_json(cli):
+    cli("cron", "create", "1h", "--name", "tea", "--message", "Tea", "--deliver", "local")
+    cli("cron", "snooze", "tea", "2h")
+    listed = cli("cron", "runs", "tea")
+    assert "by hand" in listed and "cancelled" not in listed
+    [run] = cli("cron", "runs", "tea", "--json")["runs"]
+    assert (run["outcome"], run["reason"]) == ("cancelled", "action")
+
+
 def test_the_file_watcher_as_a_new_user_sets_it_up(wakegate, cli):
     cli("init")
     watched = wakegate.home.root / "watched.txt"
