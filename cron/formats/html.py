@@ -101,7 +101,7 @@ def _element_texts(page: "LexborHTMLParser", selector: str | None) -> list[str]:
         if node.mem_id not in visited:
             text = _text(node, visited if len(nodes) > 1 else None).strip()
             text = text or node.attrs.get("content") or node.attrs.get("value") or ""
-            lines = (" ".join(line.split()) for line in text.split("\n"))
+            lines = map(" ".join, map(str.split, text.split("\n")))
             texts.append("\n".join(filter(None, lines)))
     return list(filter(None, texts))
 

@@ -83,7 +83,8 @@ def unified_diff(
         edits = [_Edit(c, range(*c[:2]), range(*c[2:])) for c in changes(old.keys, new.keys)]
     head = [*HEADER, *([] if only else _line_end_notes(before, after, same_lines=not edits))]
     # With `only`, a neighbour may be a hidden change, which must not pass for context.
-    for layout in (_Layout(0, False),) if only else _LAYOUTS:
+    layouts = (_Layout(0, False),) if only else _LAYOUTS
+    for layout in layouts if _least_size(old, new, edits) <= room else ():
         if diff := _joined_within(chain(head, _Drawing(old, new, layout).rows(edits)), room):
             return diff
     drawing = _Drawing(old, new, _Layout(0, False) if only else _FOR_PARTS, news_first=True)
@@ -103,6 +104,15 @@ def _sides(before: str, after: str, *, by_value: bool) -> tuple[Lines, Lines]:
     # If only spacing or the order of keys changed, the texts themselves show it.
     old, new = spread if by_value or spread[0] != spread[1] else (before, after)
     return read_lines(old, by_value=by_value), read_lines(new, by_value=by_value)
+
+
+def _least_size(old: Lines, new: Lines, edits: list[_Edit]) -> int:
+    """What every layout shows: the changed lines that are too short to be elided."""
+    sizes = chain(
+        (len(old.texts[number]) for edit in edits for number in edit.removed),
+        (len(new.texts[number]) for edit in edits for number in edit.added),
+    )
+    return sum(size for size in sizes if size <= _LONG_LINE)
 
 
 def _joined_within(rows: Iterable[str], room: int) -> str | None:

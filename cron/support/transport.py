@@ -4,7 +4,7 @@ import logging
 import ssl
 
 import anyio.to_thread
-import httpcore  # noqa: F401  (httpx would import it later, on the loop)
+import httpcore  # httpx would import it later, on the loop
 import httpx
 
 from cron.support.errors import Refusal
@@ -12,6 +12,9 @@ from cron.support.network import Network, tls_context
 
 # Plain HTTP needs no certificates, and so does not wait for them to load. It trusts nobody.
 _NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
+# Each read has a fixed cost, and at httpcore's 64 KiB an ordinary page takes four.
+httpcore.AsyncHTTP11Connection.READ_NUM_BYTES = 256 * 1024
 
 # At INFO httpx logs whole URLs, and some of ours hold tokens.
 for _name in ("httpx", "httpcore"):

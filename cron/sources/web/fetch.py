@@ -81,18 +81,21 @@ class _Exchange:
         limit: int,
         into: Spool,
     ) -> None:
+        import httpx
+
         self._client, self._cookies, self._message, self._limit = client, cookies, message, limit
-        self._first, self._into = client.build_request("GET", url).url, into
+        self._first, self._into = httpx.URL(url), into
 
     async def follow(self, seen: Snapshot | None) -> Download | None:
         url, method = self._first, self._message.method
         for _ in range(MAX_REDIRECTS + 1):
-            address = str(url.copy_with(userinfo=b""))
+            address = str(url.copy_with(userinfo=b"") if url.userinfo else url)
             is_known = seen and seen.url == address and method == "GET"
             conditions = _conditions(seen) if seen and is_known else {}
             response = await self._client.send(self._request(method, url, conditions), stream=True)
             try:
-                self._cookies.extract_cookies(response)
+                if "set-cookie" in response.headers:
+                    self._cookies.extract_cookies(response)
                 if response.next_request:
                     url, method = response.next_request.url, response.next_request.method
                 elif not (response.status_code == 304 and conditions):
@@ -127,7 +130,8 @@ class _Exchange:
         if message.body and not body:
             headers.pop("content-type", None)
         request = httpx.Request(method, url, headers=headers, content=body)
-        self._cookies.set_cookie_header(request)
+        if self._cookies:
+            self._cookies.set_cookie_header(request)
         return request
 
     async def _page(self, response: "httpx.Response", address: str) -> Download:
