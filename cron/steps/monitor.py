@@ -57,6 +57,8 @@ async def watch(context: Context, ledger: Ledger, source: Source) -> Seen:
             if page and sighting.deflated and job.spec.monitor_pdf and context.secrets.hides_any:
                 page = await without_secrets(job, context.secrets, page)
                 sighting = await anyio.to_thread.run_sync(_pack, context, page, before.seen)
+            if page and not job.spec.monitor_tail:  # The sighting has the bytes, packed.
+                page = _without_body(page)
             seen = await _look(context, ledger, page, sighting)
         except SourceError as error:
             answered = (page.parts or (page,))[0].url if page else None
@@ -86,18 +88,18 @@ async def _look(context: Context, ledger: Ledger, page: Page | None, sighting: S
 async def _sight(context: Context, ledger: Ledger, page: Page) -> tuple[Page, Sighting]:
     """Bytes that are as before, from the same address, are not read for signs of a wall again."""
     spec, seen = ledger.job.spec, ledger.job.memory.watch.seen
-    is_like = seen and not page.parts and (page.url, len(page.body)) == (seen.url, seen.size)
-    if (
-        is_like
-        and seen
-        and seen.size <= _HASHED_ON_THE_LOOP
-        and not (spec.monitor_require or spec.monitor_body)
-    ):
+    has_own_check = spec.monitor_require or spec.monitor_body
+    is_quick = not (has_own_check or page.parts) and len(page.body) <= _HASHED_ON_THE_LOOP
+    if is_quick and seen and (page.url, len(page.body)) == (seen.url, seen.size):
         snapshot = _snapshot(page, context.secrets.mask_bytes(page.body))
         if snapshot.digest == seen.digest:
             return page, Sighting(snapshot, None)
     page = await unless_blind(ledger, page)
     return page, await anyio.to_thread.run_sync(_pack, context, page, seen)
+
+
+def _without_body(page: Page) -> Page:
+    return replace(page, body=b"", parts=tuple(map(_without_body, page.parts)))
 
 
 def _size(page: Page) -> int:

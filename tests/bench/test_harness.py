@@ -2,12 +2,16 @@
 
 import sqlite3
 import sys
-from contextlib import closing
+import tempfile
+from contextlib import closing, contextmanager
+from pathlib import Path
 
 import pytest
 
-from tests.bench import seed
+from tests.bench import page_samples, seed
 from tests.bench.contenders.wakegate import Wakegate
+from tests.bench.contenders.watchers import WakegateWatcher
+from tests.bench.parts.pages import costs_of
 from tests.bench.report import Unsound, at_least, at_most, interleaved, percentile
 from tests.support.installed import PROGRAM
 
@@ -51,6 +55,17 @@ def test_the_gateway_reads_a_grown_ledger_as_its_own(tmp_path):
         runs = gateway.runs(seed.job_id(2))
     assert [(run["job_id"], run["outcome"]) for run in runs] == [(seed.job_id(2), "silent")] * 4
     assert execute(gateway, "SELECT count(DISTINCT id) FROM runs") == [(13,)]
+
+
+def test_page_checks_count_only_if_each_change_was_seen(tmp_path):
+    @contextmanager
+    def contender(lineup, urls):
+        with Wakegate(Path(tempfile.mkdtemp(dir=tmp_path)), 0, 4, PROGRAM) as gateway:
+            yield WakegateWatcher(gateway, urls)
+
+    first, second, *_ = page_samples.generated()[1]
+    with pytest.raises(Unsound, match="0 changes were seen of 2"):
+        costs_of(contender, None, [[first, second, second + b"<!-- -->"]], 2)
 
 
 def test_contenders_take_turns_at_going_first():
