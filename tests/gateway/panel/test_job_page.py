@@ -85,3 +85,14 @@ async def test_a_link_opens_its_run_however_old(panel, gateway):
     opened = panel.page.locator(".run[open]")
     await expect(opened.locator(".body")).to_contain_text("report 0")
     await expect(opened).to_be_in_viewport()
+
+
+async def test_leaving_a_page_ends_its_search_for_noise(panel, gateway):
+    """Otherwise six visits to a slow job would use up the browser's connections."""
+    page = panel.page
+    create(gateway, monitor_script=gateway.script("page.sh", ""), prompt="Go.")
+    await page.route("**/crons/noise", lambda route: None)
+    await panel.open("/jobs/job")
+    await expect(panel.card("Tuning")).to_contain_text("Looking for noise")
+    async with page.expect_event("requestfailed", lambda request: "/noise" in request.url):
+        await page.get_by_role("link", name="All jobs").click()

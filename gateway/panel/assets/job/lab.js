@@ -12,6 +12,14 @@ import { diff, folded, literal, titled } from "../parts/texts.js";
 
 const HOLDS_ONLY = "See what a cooldown or active hours would have done to this job's past wakes.";
 
+const ON_REQUEST =
+  "With this many items, looking for noise takes a while. Press “Look again” to start.";
+const MOST_ITEMS_UNASKED = 5000;
+
+// A search can take minutes, and a browser has only six connections, so there is one at most.
+let searching;
+addEventListener("hashchange", () => searching?.abort());
+
 export function lab(refresh) {
   const [element, hint, found, trial] = [h("div"), h("div"), h("div.stack"), h("div")];
   let job, tuned;
@@ -23,11 +31,14 @@ export function lab(refresh) {
   }
 
   async function search() {
-    const asked = tuned;
+    searching?.abort();
+    const { signal } = (searching = new AbortController());
     patch(found, h("p.muted", {}, "Looking for noise in this job's history…"));
     patch(hint);
-    const answer = await post("crons/noise", { job_id: job.id }).catch((error) => ({ error }));
-    if (asked !== tuned) return;
+    const answer = await post("crons/noise", { job_id: job.id }, signal).catch((error) => ({
+      error,
+    }));
+    if (signal.aborted) return;
     patch(found, answer.error ? note("bad", answer.error.message) : suggestions(answer, apply));
     patch(
       hint,
@@ -40,18 +51,14 @@ export function lab(refresh) {
 
   function show(current, options) {
     job = current;
-    const sources = [job.monitor_url, job.monitor_script, job.monitor_path, job.monitor_command];
-    const isMonitor = sources.some(Boolean);
+    const isMonitor = Boolean(job.source);
     const tunable = options.filter(({ group, name }) =>
       isMonitor
         ? ["filter", "items", "hold"].includes(group)
         : group === "hold" && name !== "settle",
     );
     // A suggestion or a backtest builds on the job's filters, so it goes when they change.
-    const settings = JSON.stringify([
-      sources,
-      tunable.map((option) => valueOf(job, option)),
-    ]);
+    const settings = JSON.stringify([job.source, tunable.map((option) => valueOf(job, option))]);
     if (settings === tuned) return;
     const isFirst = !tuned;
     tuned = settings;
@@ -61,8 +68,10 @@ export function lab(refresh) {
       element.append(
         card("Tuning", again, h("div.stack", {}, found, folded("Backtest other settings", trial))),
       );
-    if (isMonitor) search();
-    else patch(found, h("p.muted", {}, HOLDS_ONLY));
+    if (isMonitor && !(job.item_status?.count > MOST_ITEMS_UNASKED)) return void search();
+    searching?.abort();
+    patch(hint);
+    patch(found, h("p.muted", {}, isMonitor ? ON_REQUEST : HOLDS_ONLY));
   }
 
   const again = action("Look again", search, "plain");

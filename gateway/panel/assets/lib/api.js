@@ -19,19 +19,24 @@ export function get(path, query = {}) {
   return call(`api/${path}?${new URLSearchParams(given)}`, {}, READ_DEADLINE);
 }
 
-export function post(path, body) {
-  return send(`api/${path}`, body);
+export function post(path, body, signal) {
+  return send(`api/${path}`, body, signal);
 }
 
-export function send(path, body = {}) {
+export function send(path, body = {}, signal) {
   const headers = { "content-type": "application/json" };
-  return call(path, { method: "POST", headers, body: JSON.stringify(body) }, WRITE_DEADLINE);
+  return call(
+    path,
+    { method: "POST", headers, body: JSON.stringify(body), signal },
+    WRITE_DEADLINE,
+  );
 }
 
 async function call(path, options, deadline) {
+  const signal = AbortSignal.any([AbortSignal.timeout(deadline), options.signal ?? []].flat());
   let response, text;
   try {
-    response = await fetch(gatewayUrl(path), { ...options, signal: AbortSignal.timeout(deadline) });
+    response = await fetch(gatewayUrl(path), { ...options, signal });
     text = await response.text();
   } catch {
     throw new ApiError("The gateway did not answer. `wakegate cron status` says if it runs.", 0);

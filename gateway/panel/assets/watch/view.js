@@ -57,8 +57,10 @@ function stepsForm(home, lookAt) {
   const submit = h("button.primary", {}, "Start watching");
 
   async function refresh() {
+    const asked = JSON.stringify(settings());
     const preview = await fetchPreview().catch((error) => ({ error }));
-    if (!element.isConnected) return;
+    // An answer to older settings would untick what has been ticked since.
+    if (!element.isConnected || asked !== JSON.stringify(settings())) return;
     clearRefusals(element, problem);
     element.classList.toggle("outdated", Boolean(preview.error));
     if (preview.error) return showRefusal(element, preview.error, problem);
