@@ -102,3 +102,20 @@ async def test_what_the_judge_hid_is_shown_with_its_reason(panel, gateway, llm):
     await expect(panel.card("What it hides")).to_contain_text(
         re.compile("by the judge.*a typo.*lacks it")
     )
+
+
+async def test_a_single_price_has_its_chart_on_the_jobs_page(panel, gateway, site):
+    pages = [f"<p>Now only <b>${price}</b></p>" for price in (120, 110)]
+    watch(
+        gateway,
+        site,
+        *pages,
+        monitor_json="",
+        monitor_items=False,
+        monitor_css="p",
+        when="number < 100",
+    )
+    await panel.open("/jobs/job")
+    await expect(panel.card("Items").get_by_role("img")).to_have_accessible_name(
+        "number went from 120 to 110; limit 100"
+    )

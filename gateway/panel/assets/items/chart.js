@@ -43,16 +43,15 @@ export function fieldChart() {
 
 // The likeliest first: one that the condition names, then one that has changed.
 function numericFields(job, item, moved) {
-  const rank = (name) => (isAmong(name, job.named_fields) ? 0 : moved.includes(name) ? 1 : 2);
   const all = flattened(item.fields);
+  // An item's only field also answers to these names, and a limit goes by the name that it uses.
+  const alias = all.length === 1 && ["number", "value"].find((n) => job.named_fields.includes(n));
+  if (alias) return [alias];
+  const rank = (name) => (isAmong(name, job.named_fields) ? 0 : moved.includes(name) ? 1 : 2);
   const isWanted = ([name, value]) =>
-    isAmount(value)
-      ? !/id$/i.test(name)
-      : /\d/.test(value) && (rank(name) === 0 || (job.when && all.length === 1));
-  return all
-    .filter(isWanted)
-    .map(([name]) => name)
-    .sort((a, b) => rank(a) - rank(b));
+    rank(name) === 0 ? /\d/.test(value) : isAmount(value) && !/id$/i.test(name);
+  const names = all.filter(isWanted).map(([name]) => name);
+  return names.sort((a, b) => rank(a) - rank(b));
 }
 
 function plot({ field, points, limits }) {
