@@ -9,7 +9,7 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
-from gateway.panel import channels, operations  # noqa: F401  (registers them)
+from gateway.panel import channels, form, job_page  # noqa: F401  (registers their operations)
 from gateway.panel.feed import FEED_PATH, serve_feed
 from gateway.panel.watch.pointing import serve_page
 from gateway.service.core import Service

@@ -31,7 +31,7 @@ export const cut = (text, longest) => (text.length > longest ? `${text.slice(0, 
 // A number, or an amount such as $1,299.00 or 12 left. Not a date, a version or a sentence.
 export const isAmount = (value) =>
   typeof value === "number" ||
-  (typeof value === "string" && /^\D{0,20}\d[\d,.\s]*\D{0,20}$/.test(value) && !/\/\//.test(value));
+  (typeof value === "string" && /^[A-Z]{0,3}[^\p{L}\d]{0,3}\d[\d,.\s]*\D{0,20}$/u.test(value));
 
 // The source chose this address, so only the web's own kinds become a link.
 export function sourceLink(link) {

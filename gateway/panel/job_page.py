@@ -1,8 +1,7 @@
-"""What the panel needs beside the other operations: each view in one request."""
+"""What a job's page reads: the job, its timeline, one run, and what deleting it would do."""
 
 import itertools
 from datetime import tzinfo
-from pathlib import Path
 from typing import Annotated
 
 import anyio.to_thread
@@ -10,103 +9,28 @@ from msgspec import Meta, Struct
 
 from cron.definition.options import option_table
 from cron.definition.settings import RELAY
-from cron.definition.spec import SOURCE_OPTIONS, JobSpec, Text
+from cron.definition.spec import JobSpec, Text
 from cron.gates.items.condition import Condition
 from cron.ledger.findings import held_by
 from cron.ledger.jobs import unlinked_from, unreported
-from cron.records.job import Job, State
+from cron.records.job import Job
 from cron.records.run import Run
 from cron.render.message import first_words
 from cron.store import Tx
 from cron.store.totals import Tally
+from gateway.panel.overview import marked
 from gateway.panel.problems import held_up, problems
 from gateway.panel.reply_html import reply_html
 from gateway.panel.timeline import Stretch, timeline
-from gateway.service.admin.health import status
 from gateway.service.core import Service
 from gateway.service.items.reading import Changes, item_history
 from gateway.service.jobs.held import listed
 from gateway.service.jobs.manage import show
-from gateway.service.operation import Id, Json, Nothing, OneJob, operation
+from gateway.service.operation import Id, Json, OneJob, operation
 from gateway.service.runs.approvals import Listing, list_approvals
-from gateway.service.runs.costs import month, tally_json
+from gateway.service.runs.costs import tally_json
 from gateway.service.runs.history import WhichRun
-from gateway.service.runs.webui import delivery_options
-from gateway.service.views import Views, iso, job_json, zone_shown
-
-JOBS_PER_PAGE = 25
-_SCRIPTS_SHOWN = 200
-# The next come up as these are answered.
-_APPROVALS_SHOWN = 20
-_ROW = [
-    "id",
-    "name",
-    "state",
-    "schedule_display",
-    "timezone",
-    "next_run_at",
-    "last_run_at",
-    "last_outcome",
-    "last_error",
-    "last_delivery_error",
-    "paused_reason",
-    "paused_until",
-    "held",
-    "held_reason",
-    "live_run_id",
-    "approval_id",
-    "needs_attention",
-    "recent",
-    "script",
-    *SOURCE_OPTIONS,
-    "monitor_more_urls",
-    "collect_from",
-    "hook_secret_env",
-    "after",
-    "after_failure",
-    "heartbeat",
-    "heartbeat_status",
-]
-_ROW_OPTIONS = [name for name in _ROW if name in JobSpec.__struct_fields__]
-
-
-class OverviewPage(Struct):
-    """`problems` is how many incidents, and how many unsent messages, to list."""
-
-    q: Text = ""
-    state: State | None = None
-    page: Annotated[int, Meta(ge=1, le=10**6)] = 1
-    problems: Annotated[int, Meta(ge=1, le=500)] = 4
-
-
-@operation("GET", "/api/panel/overview")
-async def overview(service: Service, query: OverviewPage) -> Json:
-    """The gateway's status, this month's sums, the first problems, and one page of jobs."""
-
-    def read(tx: Tx) -> Json:
-        offset = (query.page - 1) * JOBS_PER_PAGE
-        page, total = tx.jobs.page(query.q, query.state, offset, JOBS_PER_PAGE)
-        whole = (job_json(job, service.setup, _ROW_OPTIONS) for job in page)
-        waiting = held_up(tx, [job.id for job in page])
-        rows = [_marked({name: job[name] for name in _ROW}, waiting) for job in whole]
-        jobs = {"jobs": rows, "total": total, "per_page": JOBS_PER_PAGE}
-        return jobs | problems(tx, service, query.problems)
-
-    gateway = await status(service, Nothing())
-    del gateway["live_runs"]
-    return {
-        "now": service.clock.now(),
-        "status": gateway,
-        "month": await month(service, Nothing()),
-        "channels": service.loaded.routing.directory.names,
-        **await list_approvals(service, Listing(limit=_APPROVALS_SHOWN)),
-        **await service.read(read),
-    }
-
-
-def _marked(job: Json, waiting: set[str]) -> Json:
-    source = next((job[name] for name in SOURCE_OPTIONS if job[name]), None)
-    return job | {"source": source, "is_held_up": job["id"] in waiting}
+from gateway.service.views import Views, iso, zone_shown
 
 
 @operation("GET", "/api/panel/job")
@@ -124,7 +48,7 @@ async def job_page(service: Service, query: OneJob) -> Json:
         }
         tallies = tx.totals.by("job_id", job_id, service.setup.day(now)[:7])
         return {
-            "job": _marked(shown["job"], held_up(tx, [job_id])) | items,
+            "job": marked(shown["job"], held_up(tx, [job_id])) | items,
             "findings": listed(tx, service, job, held_by(tx, job)),
             "month": tally_json(tallies.get(job_id, Tally())),
             "names": _names_of_jobs_in(tx, job),
@@ -237,23 +161,3 @@ async def run_page(service: Service, query: WhichRun) -> Json:
     html = await anyio.to_thread.run_sync(reply_html, shown["reply"]) if is_markdown else None
     its_news = Changes(shown["run"]["job_id"], run_id=shown["run"]["id"], hidden=False)
     return shown | {"reply_html": html, "items": await item_history(service, its_news)}
-
-
-@operation("GET", "/api/panel/form")
-async def form(service: Service, query: Nothing) -> Json:
-    """Every job option, and this home's scripts, channels and defaults to fill them with."""
-    channels = (await delivery_options(service, query))["platforms"]
-    who = service.setup.agent.identify(JobSpec())
-    return {
-        "options": option_table(),
-        "model": None if who.provider == RELAY else who.model or who.provider,
-        "scripts": await anyio.to_thread.run_sync(_script_names, service.home.scripts),
-        "channels": [each["value"] for each in channels if each["value"] != "origin"],
-        "deliver": service.setup.settings.deliver,
-        "timezone": service.setup.zone.key,
-    }
-
-
-def _script_names(folder: Path) -> list[str]:
-    files = (path.name for path in folder.glob("[!.]*") if path.is_file())
-    return sorted(name for name in itertools.islice(files, _SCRIPTS_SHOWN) if name.isprintable())

@@ -1,0 +1,90 @@
+"""The panel's first page, in one request."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from cron.definition.spec import SOURCE_OPTIONS, JobSpec, Text
+from cron.records.job import State
+from cron.store import Tx
+from gateway.panel.problems import held_up, problems
+from gateway.service.admin.health import status
+from gateway.service.core import Service
+from gateway.service.operation import Json, Nothing, operation
+from gateway.service.runs.approvals import Listing, list_approvals
+from gateway.service.runs.costs import month
+from gateway.service.views import job_json
+
+JOBS_PER_PAGE = 25
+# The next come up as these are answered.
+_APPROVALS_SHOWN = 20
+_ROW = [
+    "id",
+    "name",
+    "state",
+    "schedule_display",
+    "timezone",
+    "next_run_at",
+    "last_run_at",
+    "last_outcome",
+    "last_error",
+    "last_delivery_error",
+    "paused_reason",
+    "paused_until",
+    "held",
+    "held_reason",
+    "live_run_id",
+    "approval_id",
+    "needs_attention",
+    "recent",
+    "script",
+    *SOURCE_OPTIONS,
+    "monitor_more_urls",
+    "collect_from",
+    "hook_secret_env",
+    "after",
+    "after_failure",
+    "heartbeat",
+    "heartbeat_status",
+]
+_ROW_OPTIONS = [name for name in _ROW if name in JobSpec.__struct_fields__]
+
+
+class OverviewPage(Struct):
+    """`problems` is how many incidents, and how many unsent messages, to list."""
+
+    q: Text = ""
+    state: State | None = None
+    page: Annotated[int, Meta(ge=1, le=10**6)] = 1
+    problems: Annotated[int, Meta(ge=1, le=500)] = 4
+
+
+@operation("GET", "/api/panel/overview")
+async def overview(service: Service, query: OverviewPage) -> Json:
+    """The gateway's status, this month's sums, the first problems, and one page of jobs."""
+
+    def read(tx: Tx) -> Json:
+        offset = (query.page - 1) * JOBS_PER_PAGE
+        page, total = tx.jobs.page(query.q, query.state, offset, JOBS_PER_PAGE)
+        whole = (job_json(job, service.setup, _ROW_OPTIONS) for job in page)
+        waiting = held_up(tx, [job.id for job in page])
+        rows = [marked({name: job[name] for name in _ROW}, waiting) for job in whole]
+        jobs = {"jobs": rows, "total": total, "per_page": JOBS_PER_PAGE}
+        return jobs | problems(tx, service, query.problems)
+
+    gateway = await status(service, Nothing())
+    del gateway["live_runs"]
+    return {
+        "now": service.clock.now(),
+        "status": gateway,
+        "month": await month(service, Nothing()),
+        "channels": service.loaded.routing.directory.names,
+        **await list_approvals(service, Listing(limit=_APPROVALS_SHOWN)),
+        **await service.read(read),
+    }
+
+
+def marked(job: Json, waiting: set[str]) -> Json:
+    """The job with its source of whatever kind, and whether it is among those with mail held up."""
+    source = next((job[name] for name in SOURCE_OPTIONS if job[name]), None)
+    return job | {"source": source, "is_held_up": job["id"] in waiting}
