@@ -62,6 +62,8 @@ def kind_for(spec: JobSpec, document: Document) -> Kind:
         if name != "text" and getattr(spec, f"monitor_{name}", None):
             return cast(Kind, name)
     kind = kind_of(document)
+    if kind == "text" and (spec.monitor_path or "").lower().endswith((".csv", ".tsv")):
+        return "csv"
     is_page = spec.monitor_css or spec.monitor_text or spec.monitor_price or spec.monitor_exclude
     return "html" if is_page and kind != "xml" else kind
 

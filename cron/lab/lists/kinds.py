@@ -3,6 +3,7 @@
 import json
 import re
 from typing import Literal
+from urllib.parse import urlsplit
 
 from cron.formats import Document
 from cron.formats.charset import decode_body
@@ -15,6 +16,7 @@ Kind = Literal["json", "feed", "html", "xml", "csv", "pdf", "text"]
 _HTML = re.compile(r"<(?:!doctype html|html|head|body|div|table|p|ul|h1)[\s>]", re.I)
 _FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/feed+json")
 _MAX_FEEDS = 5
+_START = 4000  # characters
 
 
 def kind_of(document: Document) -> Kind:
@@ -23,7 +25,7 @@ def kind_of(document: Document) -> Kind:
     if document.raw.lstrip()[:5] == b"%PDF-":
         return "pdf"
     text = decode_body(document.raw, document.content_type).lstrip()
-    start = text[:4000]
+    start = text[:_START]
     if start.startswith(("{", "[")) and _is_json(text):
         return "feed" if re.search(r'"version"\s*:\s*"[^"]*jsonfeed\.org', text) else "json"
     if start.startswith("<") and re.search(r"<(?:rss|feed|rdf:rdf)[\s>]", start, re.I):
@@ -32,7 +34,9 @@ def kind_of(document: Document) -> Kind:
         return "html"
     if start.startswith("<") and (start.startswith("<?xml") or "xml" in label or "xmlns" in start):
         return "xml"
-    return "csv" if "csv" in label or "tab-separated" in label or _is_table(start) else "text"
+    is_named = urlsplit(document.url or "").path.lower().endswith((".csv", ".tsv"))
+    is_labelled = "csv" in label or "tab-separated" in label
+    return "csv" if is_named or is_labelled or _is_table(start) else "text"
 
 
 def _is_json(text: str) -> bool:
@@ -45,7 +49,8 @@ def _is_json(text: str) -> bool:
 
 def _is_table(start: str) -> bool:
     """Lines with the same number of one separator, below a header that has no values in it."""
-    lines = [re.sub(r'"[^"]*"', "x", line) for line in start.splitlines()[:-1] if line.strip()]
+    whole = start.splitlines()[: -1 if len(start) == _START else None]
+    lines = [re.sub(r'"[^"]*"', "x", line) for line in whole if line.strip()]
     for separator in ",;\t" if len(lines) > 2 and not start.startswith("{") else "":
         width, names = lines[0].count(separator), lines[0].split(separator)
         is_header = all(re.match(r"\s*(?:[^\W\d]|$)", name) and len(name) < 60 for name in names)

@@ -31,6 +31,8 @@ _LIMIT = re.compile(
 )
 # A negation, a choice or a difference is more than a plain limit.
 _NOT_PLAIN = re.compile(r"\b(?:no|not|never|unless|except|or|by)\b|n't", re.I)
+_IN_STOCK = re.compile(r"\b(?:in stock|restocked|available again)\b", re.I)
+_MORE_THAN_STOCK = re.compile(rf"{_NOT_PLAIN.pattern}|\band\b|price|cheap|\d", re.I)
 
 
 def usual_options(
@@ -38,6 +40,9 @@ def usual_options(
 ) -> dict[str, Any]:
     if when := _limit(wish, columns):
         return {"when": when} | ({"monitor_on": ["added"]} if _wants_no_all_clear(wish) else {})
+    has_stock = any(column.name == "in_stock" for column in columns)
+    if has_stock and _IN_STOCK.search(wish) and not _MORE_THAN_STOCK.search(wish):
+        return {"when": "in_stock"}
     usual: dict[str, Any] = {"monitor_on": ["added"]} if asks_only_for_new(wish) else {}
     if usual and key:  # No field's change counts anyway.
         return usual

@@ -140,3 +140,25 @@ def test_a_measure_is_no_key_but_a_pair_of_names_can_be():
 )
 def test_an_empty_or_odd_body_still_has_a_reading(body):
     assert survey(SPEC, look(body), "", None, True).readings
+
+
+@pytest.mark.parametrize(
+    ("source", "body"),
+    [
+        ({"monitor_path": "/data/out.CSV"}, "Outages\n\nArea;Customers\nMill;2400\n"),
+        ({"monitor_url": "https://x.test/out.csv?v=2"}, "Area,Customers\nMill,2400\n"),
+        ({"monitor_url": "https://x.test/out"}, "Area,Customers\nMill,2400\nQuay,3\n"),
+    ],
+)
+def test_a_small_table_is_read_as_csv(source, body):
+    document = Document(body.encode(), "text/plain", source.get("monitor_url"))
+    assert survey(JobSpec(**source), [document], "", None, True).format == "csv"
+
+
+def test_a_shell_that_states_its_product_needs_no_browser_and_stock_is_a_condition():
+    offer = {"@type": "Offer", "price": "5", "availability": "OutOfStock"}
+    data = json.dumps({"@type": "Product", "name": "Kettle", "offers": offer})
+    page = f'<html><h1>Kettle</h1><script type="application/ld+json">{data}</script>'
+    found = survey(SPEC, look(page), "Tell me when it is back in stock", None, True)
+    assert not found.is_bare
+    assert found.readings[found.best].usual == {"when": "in_stock"}
