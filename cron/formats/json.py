@@ -33,8 +33,8 @@ def read(document: Document, filters: Filters) -> View:
 def items(document: Document, filters: Filters) -> list[Item]:
     """An array's elements. An object gives a list for each of its arrays, and one other item."""
     value = selected(document, filters)
-    if isinstance(value, list):
-        return _elements(value, "")
+    if value is None or isinstance(value, list):  # Many APIs give null for an empty list.
+        return _elements(value or [], "")
     if not isinstance(value, dict):
         return [Item({"value": value}, key="value")]
     if all(isinstance(inner, dict) for inner in value.values()):

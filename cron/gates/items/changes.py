@@ -76,6 +76,7 @@ def compare_rows(
 
 
 def _warnings(rules: Rules, memory: ItemMemory, scan: Scan, pairing: Pairing) -> Iterator[str]:
+    yield from scan.warnings
     if shared := [key for key in pairing.shared if not is_content_key(key)]:
         yield (
             f"Several items have the key '{one_line(shared[0], 60)}'. They are kept apart by their "
@@ -202,11 +203,30 @@ class _Tracker:
         rules = self._rules
         is_read = rules.when is not None and is_among(name, rules.when.names)
         hidden = None if is_read and rules.is_event else rules.hides_field(name)
+        if not (hidden or is_read) and isinstance(old, list) and isinstance(new, list):
+            hidden = _hides_inside(rules, name, old, new)
         # A long row of numbers, such as a polygon, tells a reader nothing unless it was asked for.
         is_outline = None in (old, new) and not rules.watch and _is_numbers(old or new)
         if (hidden and not is_read) or is_outline:
             old, new = shortened(old), shortened(new)
         return FieldChange(name, old, new, hidden)
+
+
+def _hides_inside(rules: Rules, name: str, old: list[Any], new: list[Any]) -> Hidden | None:
+    """What hides a list's change, if it is all in fields such as `assets.downloads`."""
+    reasons: list[Hidden] = []
+
+    def watched(value: Any, path: str) -> Any:
+        if isinstance(value, list):
+            return [watched(each, path) for each in value]
+        if not isinstance(value, dict):
+            return value
+        hiders = {own: rules.hides_field(f"{path}.{own}") for own in value}
+        reasons.extend(filter(None, hiders.values()))
+        return {own: watched(value[own], f"{path}.{own}") for own in value if not hiders[own]}
+
+    before, after = watched(old, name), watched(new, name)
+    return reasons[0] if reasons and _is_same(before, after) else None
 
 
 def _unlike(fields: Fields, others: Fields) -> Fields:

@@ -90,13 +90,26 @@ def compare_afresh(
         entries = tuple(each for each in tick.before.entries if each not in listed)
         tick = replace(tick, before=replace(tick.before, entries=entries))
     outcome, stored = table.look(current, tick.now), {row.number: row for row in rows}
+    if not last:
+        _require_all_pages(tick.spec, current)
     outcome.warnings.extend(_format_warnings(tick.spec, current, outcome))
     saved = (row for number, row in table.rows.items() if stored.get(number) != row)
     return conclude(tick, outcome, saved, stored.keys() - table.rows.keys())
 
 
+def _require_all_pages(spec: JobSpec, current: list[Document]) -> None:
+    """What a first look misses of a list would later pass for news. Raises FilterError."""
+    if spec.follows_pages:
+        found = scan(Rules(spec), current, {}, ())
+        for origin in found.failed.keys() & found.origins:
+            raise FilterError(f"One of the list's pages cannot be read. {found.failed[origin]}")
+
+
 def _format_warnings(spec: JobSpec, current: list[Document], outcome: Outcome) -> Iterator[str]:
-    """The lines of JSON or of markup are seldom the items that were meant."""
+    """Signs, at a first look or after an edit, that the flags do not say what was meant."""
+    is_one_page = len(current) == len({document.origin for document in current})
+    if spec.follows_pages and spec.monitor_pages != 1 and is_one_page:
+        yield "No link to a next page was found. If the list has more pages, check --monitor-next."
     if not spec.monitor_items or Filters.of(spec).parses:
         return
     if all(list(row.item.fields) == ["text"] for row in outcome.saved):

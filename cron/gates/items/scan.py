@@ -1,7 +1,7 @@
 """From a body to its items, and to the few of them that differ from what is stored."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from hashlib import blake2b
 
 import msgspec
@@ -11,10 +11,12 @@ from msgspec.structs import replace
 from cron.definition.spec import JobSpec
 from cron.formats import Document, FilterError
 from cron.formats.filters import as_one_item, items_in
-from cron.gates.items.fields import require_fields
+from cron.formats.html_items import field_rule
+from cron.gates.items.fields import MISSING, as_text, field_of, is_among, require_fields
 from cron.gates.items.keys import Keys, choose_keys, keyed
 from cron.gates.items.rules import Rules
 from cron.records.item import MAX_ITEMS, Item, ItemQuery
+from cron.support.text import one_line
 
 # The key of a source that is watched as a whole, by a condition with no items.
 WHOLE = "source"
@@ -36,6 +38,7 @@ class Scan(Struct, frozen=True):
     failed: dict[str, str]
     # A feed's entry may return under a new guid, so a row that has left is found by its content.
     contents: tuple[int, ...] = ()
+    warnings: tuple[str, ...] = ()
 
     @property
     def query(self) -> ItemQuery:
@@ -52,7 +55,7 @@ def read_items(spec: JobSpec, documents: Sequence[Document]) -> tuple[list[Item]
 def scan(rules: Rules, documents: Sequence[Document], keys: Keys, stored: Iterable[int]) -> Scan:
     """`stored` are the digests of the items that were there last. Raises FilterError."""
     try:
-        pages, failed = _pages(rules, documents)
+        pages, failed = _pages(rules, documents, keys)
         items = [item for _, page in pages for item in page]
         _check(rules, items, keys, is_partial=bool(failed))
         keys = choose_keys(items, rules, keys)
@@ -70,9 +73,8 @@ def scan(rules: Rules, documents: Sequence[Document], keys: Keys, stored: Iterab
         raise FilterError("An item nests too deeply to compare. Watch a part of it.") from None
     origins = tuple(dict.fromkeys(document.origin for document, _ in pages)) or ("",)
     contents = tuple(digest_of(item) for _, item in fresh) if rules.spec.monitor_feed else ()
-    return Scan(
-        fresh, {d: n for d, n in unseen.items() if n}, keys, count, origins, failed, contents
-    )
+    missing, warnings = {d: n for d, n in unseen.items() if n}, (*_blind_fields(rules, items),)
+    return Scan(fresh, missing, keys, count, origins, failed, contents, warnings)
 
 
 def digest_of(item: Item, key: str = "") -> int:
@@ -84,13 +86,14 @@ def digest_of(item: Item, key: str = "") -> int:
 Pages = list[tuple[Document, list[Item]]]
 
 
-def _pages(rules: Rules, documents: Sequence[Document]) -> tuple[Pages, dict[str, str]]:
+def _pages(rules: Rules, documents: Sequence[Document], keys: Keys) -> tuple[Pages, dict[str, str]]:
     pages: Pages = []
     failed = {document.origin: document.error for document in documents if document.error}
     for document in (each for each in documents if not each.error):
         try:
             if rules.spec.has_items:
                 items = items_in(document, rules.filters)
+                _check_still_a_list(rules, items, keys)
             else:
                 items = [replace(as_one_item(document, rules.filters), key=WHOLE)]
         except FilterError as error:
@@ -101,6 +104,28 @@ def _pages(rules: Rules, documents: Sequence[Document]) -> tuple[Pages, dict[str
     if failed and not pages:
         raise FilterError(next(iter(failed.values())))
     return pages, failed
+
+
+def _check_still_a_list(rules: Rules, items: list[Item], keys: Keys) -> None:
+    """An API may answer 200 with an error in place of its array. That removes nothing."""
+    names = keys.get("", ())
+    is_lone_value = rules.filters.json and len(items) == 1 and items[0].key == "value"
+    if is_lone_value and names and all(field_of(items[0], name) is MISSING for name in names):
+        raise FilterError(
+            f"The source gave a list, and now gives {one_line(as_text(items[0].fields), 120)!r}. "
+            "If it has changed for good, edit --monitor-json."
+        )
+
+
+def _blind_fields(rules: Rules, items: list[Item]) -> Iterator[str]:
+    """A badge may be on no item today, so a selector that finds nothing is only a warning."""
+    needed = (*rules.id, *rules.watch, *(rules.when.names if rules.when else ()))
+    for name, _, _ in map(field_rule, rules.filters.field if items else ()):
+        if is_among(name, needed) and all(item.fields.get(name) is None for item in items):
+            yield (
+                f"--monitor-field '{one_line(name, 60)}' finds nothing in any item, so the monitor "
+                "may be blind. Check its selector against the page."
+            )
 
 
 def _check(rules: Rules, items: list[Item], keys: Keys, *, is_partial: bool) -> None:

@@ -245,3 +245,36 @@ def test_the_rows_mirror_the_source_and_only_a_difference_is_news(looks):
         assert bool(watcher.sees(rows)) == (plain(rows) != plain(last))
         kept = [row.item.fields for row in watcher.table.rows.values() if row.left_at is None]
         assert plain(kept) == plain(rows)
+
+
+def test_null_is_an_empty_list():
+    watcher = Watcher({"outages": None}, monitor_json="outages", when="out > 5")
+    assert watcher.sees({"outages": outage(9)}) == ["added 1"]
+    assert watcher.sees({"outages": None}) == ["removed 1"]
+
+
+def test_an_error_in_place_of_the_array_removes_nothing():
+    watcher = Watcher(outage(9))
+    with pytest.raises(FilterError, match="now gives 'error: rate limited'"):
+        watcher.sees({"error": "rate limited"})
+    assert watcher.sees(outage(9)) == []
+
+
+def test_an_unwatched_field_may_be_inside_a_list():
+    def release(*downloads):
+        return [{"id": 1, "assets": [{"name": n, "downloads": d} for n, d in enumerate(downloads)]}]
+
+    watcher = Watcher(release(1), monitor_watch=("!assets.downloads",))
+    assert watcher.sees(release(2)) == []
+    assert [change.hidden for change in watcher.outcome.changes] == ["unwatched"]
+    assert watcher.sees(release(3, 0)) == ["changed 1"]
+
+
+def test_a_needed_field_whose_selector_finds_nothing_is_warned_of():
+    fields = ("id=h2", "price=.price", "badge=.sale")
+    page = "<li><h2>Rye</h2><b class={}>$9</b>".format
+    watcher = Watcher(page("price"), monitor_css="li", monitor_field=fields, when="price < 5")
+    assert watcher.outcome.warnings == []
+    watcher.sees(page("cost"))
+    [warning] = watcher.outcome.warnings
+    assert "'price' finds nothing" in warning

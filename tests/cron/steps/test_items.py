@@ -204,11 +204,12 @@ class Pages(LoopbackServer):
     """A list in pages of two, linked both in the body and in a header."""
 
     numbers, broken, elsewhere = range(1, 6), None, ""
+    failure = Response(500)
 
     def respond(self, request):
         page = int(request.path.partition("=")[2] or 0)
         if page == self.broken:
-            return Response(500)
+            return self.failure
         numbers = list(self.numbers)
         link = f"{self.elsewhere}/?page={page + 1}" if numbers[2 * page + 2 :] else None
         body = {"stories": [*map(story, numbers[2 * page : 2 * page + 2])], "next": link}
@@ -244,6 +245,18 @@ async def test_a_page_that_fails_removes_nothing_and_hides_nothing(world, pages)
     assert (await world.next())["warnings"] == run["warnings"]
     pages.broken = None
     assert (await world.next())["message"] == "Removed: Story 5 (key 5)\nhttps://x.test/5"
+
+
+async def test_a_first_look_needs_every_page_to_fit(world, pages):
+    pages.broken, pages.failure = 1, Response(200, '{"error": "slow down"}')
+    assert "pages cannot be read" in (await follow(world, pages, monitor_next="next"))["error"]
+    pages.broken = None
+    assert "first look: 5 items" in (await world.next())["gates"][0]["detail"]
+
+
+async def test_a_next_link_that_is_not_found_is_warned_of(world, pages):
+    pages.numbers = range(2)
+    assert "No link to a next" in (await follow(world, pages, monitor_next="nxt"))["warnings"][0]
 
 
 async def test_following_more_pages_or_fewer_wakes_nobody(world, pages):
