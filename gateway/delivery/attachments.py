@@ -8,7 +8,7 @@ import structlog
 from msgspec.structs import replace
 
 from gateway.delivery.channel import Channel, DeliveryError, Mail
-from gateway.delivery.split import Limit, split
+from gateway.delivery.text.split import Limit, split
 
 FEW_PARTS = 3
 LONGEST_FILE = 1_000_000

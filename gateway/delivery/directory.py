@@ -21,7 +21,7 @@ from gateway.delivery.account import RELOAD, Account
 from gateway.delivery.attachments import FEW_PARTS, LONGEST_FILE, TakesFiles, WithAttachments
 from gateway.delivery.channel import Channel, DeliveryError
 from gateway.delivery.channels import apprise, discord, ntfy, slack, slack_bot, telegram, webhook
-from gateway.delivery.split import Limit, clip_whole, split
+from gateway.delivery.text.split import Limit, clip_whole, split
 
 _HOME_CHAT = "TELEGRAM_HOME_CHANNEL"
 _TELEGRAM_SERVER = "TELEGRAM_BASE_URL"

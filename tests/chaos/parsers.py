@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from cron.gates.reply import read_reply, without_reasoning
 from cron.gates.wake_line import MAX_STATE, read_wake_line
 from cron.support.errors import Refusal
-from gateway.delivery.split import MAX_PARTS, split
+from gateway.delivery.text.split import MAX_PARTS, split
 from tests.cron.schedule import test_any_text as schedules
 from tests.gateway.delivery import test_split as splitting
 

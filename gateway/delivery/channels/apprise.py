@@ -18,9 +18,9 @@ from cron.support.units import MIB
 from gateway.delivery.account import Account
 from gateway.delivery.channel import DeliveryError, Mail
 from gateway.delivery.exchange import to_json
-from gateway.delivery.markdown import has_markup, parse
-from gateway.delivery.render import HTML, ZERO_WIDTH_SPACE, render
-from gateway.delivery.split import Limit
+from gateway.delivery.text.markdown import has_markup, parse
+from gateway.delivery.text.render import HTML, ZERO_WIDTH_SPACE, render
+from gateway.delivery.text.split import Limit
 
 DEADLINE = 60.0
 EMAIL_LIMIT = Limit(30_000, len)

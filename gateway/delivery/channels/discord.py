@@ -10,9 +10,9 @@ from gateway import __version__
 from gateway.delivery.account import Account
 from gateway.delivery.channel import LINK_LABEL, Mail
 from gateway.delivery.exchange import Reply
-from gateway.delivery.markdown import parse
-from gateway.delivery.render import Dialect, backtick_block, render
-from gateway.delivery.split import Limit, utf16_size
+from gateway.delivery.text.markdown import parse
+from gateway.delivery.text.render import Dialect, backtick_block, render
+from gateway.delivery.text.split import Limit, utf16_size
 
 LIMIT = Limit(2000, lambda text: utf16_size(text) + sum(map(text.count, "\\*_~|`")))
 

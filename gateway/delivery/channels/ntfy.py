@@ -12,8 +12,8 @@ from cron.support.text import one_line
 from cron.support.urls import host_of
 from gateway.delivery.account import Account
 from gateway.delivery.channel import LINK_LABEL, Mail
-from gateway.delivery.markdown import Line, Span, Table, has_markup, parse
-from gateway.delivery.split import Limit, utf8_size
+from gateway.delivery.text.markdown import Line, Span, Table, has_markup, parse
+from gateway.delivery.text.split import Limit, utf8_size
 
 # At 4,096 bytes the body already becomes an attachment.
 LIMIT = Limit(4095, utf8_size)

@@ -8,9 +8,9 @@ import anyio.to_thread
 from cron.support.urls import host_of
 from gateway.delivery.account import Account
 from gateway.delivery.channel import LINK_LABEL, Mail
-from gateway.delivery.markdown import has_markup, parse
-from gateway.delivery.render import Dialect, backtick_block, render
-from gateway.delivery.split import Limit, utf16_size
+from gateway.delivery.text.markdown import has_markup, parse
+from gateway.delivery.text.render import Dialect, backtick_block, render
+from gateway.delivery.text.split import Limit, utf16_size
 
 _LOOSE_MARK = re.compile(r"(?<![^\W_])[*_~]|[*_~](?![^\W_])")
 _NEW_WEBHOOK = "Make a new incoming webhook in the Slack app's settings."

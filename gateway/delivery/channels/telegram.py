@@ -10,9 +10,9 @@ from cron.support.units import MIB
 from gateway.delivery.account import Account
 from gateway.delivery.channel import LINK_LABEL, DeliveryError, Mail
 from gateway.delivery.exchange import Reply
-from gateway.delivery.markdown import parse
-from gateway.delivery.render import HTML, ZERO_WIDTH_SPACE, render
-from gateway.delivery.split import Limit, utf16_size
+from gateway.delivery.text.markdown import parse
+from gateway.delivery.text.render import HTML, ZERO_WIDTH_SPACE, render
+from gateway.delivery.text.split import Limit, utf16_size
 
 # Telegram keeps 100 entities, such as links and bold words, and drops the rest without an error.
 _MOST_ENTITIES = 100

@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gateway.delivery.channels import discord, ntfy, slack, telegram
-from gateway.delivery.markdown import has_markup, parse
-from gateway.delivery.split import split, utf16_size
+from gateway.delivery.text.markdown import has_markup, parse
+from gateway.delivery.text.split import split, utf16_size
 from tests.support.channels import TelegramServer
 
 PLAIN = [

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gateway.delivery.channels import apprise, discord, ntfy, slack, telegram
-from gateway.delivery.fences import fence_after
-from gateway.delivery.split import Limit, split, utf16_size
+from gateway.delivery.text.fences import fence_after
+from gateway.delivery.text.split import Limit, split, utf16_size
 
 SMALL = Limit(200, utf16_size)
 LIMITS = [telegram.LIMIT, discord.LIMIT, slack.LIMIT, ntfy.LIMIT, apprise.LIMIT]

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
-from gateway.delivery.fences import fenced_lines
+from gateway.delivery.text.fences import fenced_lines
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt

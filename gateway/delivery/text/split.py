@@ -8,7 +8,7 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from cron.support.text import one_line
-from gateway.delivery.fences import fence_after, fenced_lines
+from gateway.delivery.text.fences import fence_after, fenced_lines
 
 MAX_PARTS = 10
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 from msgspec import Struct, structs
 
-from gateway.delivery.markdown import Block, Code, Line, Span, Table
+from gateway.delivery.text.markdown import Block, Code, Line, Span, Table
 
 ZERO_WIDTH_SPACE = "\u200b"
 
