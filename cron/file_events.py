@@ -45,7 +45,7 @@ class FileEvents:
         self._jobs_changed, self._heard = anyio.Event(), anyio.Event()
 
     async def run(self) -> None:
-        self._engine.store.listeners.append(self._hear_jobs)
+        self._engine.store.listeners.append(self._on_changes)
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(self._start_ticks)
             while True:
@@ -55,7 +55,7 @@ class FileEvents:
                     log.exception("file_events_failed")
                     await anyio.sleep(_CHECK_FOLDERS_EVERY)
 
-    def _hear_jobs(self, changes: Changes) -> None:
+    def _on_changes(self, changes: Changes) -> None:
         for event in changes.events:
             if event.job and event.reason.startswith("job_"):
                 path = None if event.reason == "job_removed" else _watched_path(event.job)

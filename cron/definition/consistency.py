@@ -39,7 +39,7 @@ def check_consistent(spec: JobSpec) -> None:
         check_template(spec.message or "")
 
 
-def pointless(spec: JobSpec, schedule: Schedule) -> list[str]:
+def option_warnings(spec: JobSpec, schedule: Schedule) -> list[str]:
     """Warnings for a job that is valid, but cannot do what it seems to be for."""
     only_records = spec.first_run == "record" or (spec.monitor_items and not spec.when)
     if only_records and spec.has_gate and (spec.repeat == 1 or isinstance(schedule, Once)):

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct, inspect
 from msgspec.structs import replace
 
-from cron.definition.consistency import check_consistent, pointless
+from cron.definition.consistency import check_consistent, option_warnings
 from cron.definition.masks import masked, unmasked
 from cron.definition.mutes import parse_mute
 from cron.definition.options import field_name, flag, options
@@ -71,12 +71,12 @@ def define(
     check_consistent(spec)
     if old and spec.schedule == old.spec.schedule:
         return Definition(
-            spec, old.schedule, [] if spec == old.spec else pointless(spec, old.schedule)
+            spec, old.schedule, [] if spec == old.spec else option_warnings(spec, old.schedule)
         )
     with about_field("schedule"):
         zone = find_zone(spec.tz) if spec.tz else zone
         parsed = parse_schedule(spec.schedule, zone, now, allow_past=allow_past)
-    warnings = parsed.warnings + pointless(spec, parsed.schedule)
+    warnings = parsed.warnings + option_warnings(spec, parsed.schedule)
     return Definition(replace(spec, schedule=display(parsed.schedule)), parsed.schedule, warnings)
 
 

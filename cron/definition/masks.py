@@ -47,7 +47,7 @@ def unmasked(entries: tuple[str, ...], before: tuple[str, ...], separator: str) 
     return tuple(restored)
 
 
-def revealed(key: str, value: Any, old: JobSpec, mask: Mask) -> Any:
+def unmask_value(key: str, value: Any, old: JobSpec, mask: Mask) -> Any:
     """An edited value, with the secrets that the same key of the same job already held.
 
     No other secret is filled in: an edit must not be able to send any of them anywhere.

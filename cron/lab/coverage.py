@@ -36,7 +36,7 @@ def marks_of(finding: Finding) -> frozenset[int]:
     return frozenset([hash(finding.text)])
 
 
-def told(
+def changes_covered(
     changes: Sequence[Change], findings: Sequence[Finding], *, was_settling: bool
 ) -> list[Change]:
     if any(change.marks for change in changes):

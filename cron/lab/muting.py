@@ -36,7 +36,7 @@ def offers(about: Sequence[ItemChange], lately: Sequence[PastChange]) -> list[Of
         [mute for mute, _ in counts.most_common() if mute.startswith(f"{what}:")][:most]
         for what, most in _OFFERED.items()
     )
-    return [weighed(mute, labels[mute], lately) for mutes in chosen for mute in mutes]
+    return [offer_for(mute, labels[mute], lately) for mutes in chosen for mute in mutes]
 
 
 def _mutes_for(change: ItemChange) -> Iterator[tuple[str, str]]:
@@ -55,7 +55,7 @@ def label_of(mute: str) -> str:
     return f"changes of {one_line(name, 60)}" if what == "field" else one_line(name, 60)
 
 
-def weighed(mute: str, label: str, lately: Sequence[PastChange]) -> Offer:
+def offer_for(mute: str, label: str, lately: Sequence[PastChange]) -> Offer:
     """`lately` are changes that were news, or that only a mute hid."""
     mutes, by_run = Mutes.of([mute]), defaultdict(list)
     for past in lately:

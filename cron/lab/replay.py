@@ -14,7 +14,7 @@ from cron.gates.compare import compare
 from cron.gates.decide import Tick, decide
 from cron.gates.diff import unified_diff
 from cron.gates.monitor import Comparison, judge
-from cron.lab.coverage import Change, marks_of, told
+from cron.lab.coverage import Change, changes_covered, marks_of
 from cron.lab.recording import LONGEST_SAMPLE, PastRun, Recording
 from cron.lab.replay_items import ItemReplay
 from cron.records.finding import Finding, Findings, Part
@@ -76,7 +76,9 @@ class _Gates:
             # A later change that is still settling is no part of this wake.
             newest = max(finding.at for finding in findings)
             changes = [change for change in self.untold if change.at <= newest]
-            self.result.heard += told(changes, findings, was_settling=bool(self.spec.settle))
+            self.result.heard += changes_covered(
+                changes, findings, was_settling=bool(self.spec.settle)
+            )
             self.untold = [change for change in self.untold if change.at > newest]
             self.result.wakes += 1
             size = sum(len(finding.text) for finding in findings)

@@ -8,7 +8,7 @@ from msgspec import Struct
 from cron.records.job import Job
 from cron.records.run import Run
 
-Reason = Literal[
+EventReason = Literal[
     "cron_start",
     "cron_complete",
     "job_created",
@@ -21,7 +21,7 @@ Reason = Literal[
 
 
 class Event(Struct, frozen=True):
-    reason: Reason
+    reason: EventReason
     job: Job | None = None
     run: Run | None = None
 

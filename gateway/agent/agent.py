@@ -16,7 +16,7 @@ from cron.records.reasons import Reason
 from cron.support.errors import Refusal, did_you_mean
 from cron.support.secrets import Secrets
 from gateway.agent.briefing import read_briefing
-from gateway.agent.listing import Remark, check_model
+from gateway.agent.listing import ModelWarning, check_model
 from gateway.agent.loop import Loop, Turns
 from gateway.agent.providers.base import Target, Tokens
 from gateway.agent.providers.command import ask_command, find_program
@@ -78,13 +78,13 @@ class ModelAgent:
             return [*warnings, f"Provider '{chain[0].name}' is a command, so --tools is ignored."]
         return warnings + tool_warnings
 
-    async def check_models(self, specs: Iterable[JobSpec]) -> list[Remark]:
+    async def check_models(self, specs: Iterable[JobSpec]) -> list[ModelWarning]:
         """What providers' own lists say of the models that these jobs use, fallbacks included."""
         targets: dict[Identity, Target] = {}
         for spec in specs:
             with suppress(Refusal):  # `check` reports an unknown provider.
                 targets |= {target.identity: target for target in self._chain(spec)}
-        found: dict[Identity, Remark | None] = dict.fromkeys(targets)
+        found: dict[Identity, ModelWarning | None] = dict.fromkeys(targets)
 
         async def check(target: Target) -> None:
             found[target.identity] = await check_model(target, self._secrets, self._clock.now())

@@ -23,7 +23,7 @@ _NOTICE = 30 * DAY
 _T = TypeVar("_T")
 
 
-class Remark(Struct, frozen=True):
+class ModelWarning(Struct, frozen=True):
     """A `problem` needs action, and a `note` is worth knowing. The last sentence is the fix."""
 
     level: Literal["problem", "note"]
@@ -49,7 +49,7 @@ class _Unanswered(Exception):
     pass
 
 
-async def check_model(target: Target, secrets: Secrets, now: float) -> Remark | None:
+async def check_model(target: Target, secrets: Secrets, now: float) -> ModelWarning | None:
     """None if all is well, or there is no list to go by. Azure's lists no deployments."""
     if target.api == "command" or target.is_azure or target.obstacles(secrets):
         return None
@@ -58,21 +58,21 @@ async def check_model(target: Target, secrets: Secrets, now: float) -> Remark | 
             return await _look_up(target, secrets, now)
     except (_Unanswered, TimeoutError) as error:
         cause = one_line(secrets.mask(str(error)), 200) or f"no answer in {TIMEOUT}s"
-        return Remark(
+        return ModelWarning(
             "note",
             f"'{target.model}' could not be checked with provider '{target.name}' ({cause}). "
             f"See that {target.host} is up, then run `wakegate cron doctor`.",
         )
 
 
-async def _look_up(target: Target, secrets: Secrets, now: float) -> Remark | None:
+async def _look_up(target: Target, secrets: Secrets, now: float) -> ModelWarning | None:
     name = target.model or ""
     status, document = await _get(target, secrets, "/models")
     # OpenAI also answers 401 to a good key that is restricted to calling models.
     if status == 401 and "scope" not in str(document):
         variable = target.settings.api_key_env
         fix = f"Correct {variable} in .env" if variable else "Set api_key_env in its table"
-        return Remark(
+        return ModelWarning(
             "problem",
             f"Provider '{target.name}' refuses {'its key' if variable else 'calls with no key'} "
             f"(HTTP 401). {fix}, then run `wakegate gateway reload`.",
@@ -99,31 +99,31 @@ def _is_named(target: Target, listed: str, name: str) -> bool:
     return listed in (name, plain, f"models/{name}")
 
 
-def _unlisted(target: Target, models: list[_Model]) -> Remark:
+def _unlisted(target: Target, models: list[_Model]) -> ModelWarning:
     name = target.model or ""
     hint = did_you_mean(name, (one_line(model.id, 100) for model in models))
     fix = f"Run `ollama pull {name}`, or name" if target.is_ollama else "Name"
-    return Remark(
+    return ModelWarning(
         "problem",
         f"Provider '{target.name}' does not list '{name}', which may be retired or misspelt."
         f"{hint} {fix} another with --model or under [providers.{target.name}].",
     )
 
 
-def _retirement(target: Target, model: _Model, now: float) -> Remark | None:
+def _retirement(target: Target, model: _Model, now: float) -> ModelWarning | None:
     end = _date(model.shutdown_date or model.expiration_date or model.retires_at)
     fix = f"Name another with --model or under [providers.{target.name}]."
     who = f"Provider '{target.name}'"
     if model.lifecycle == "retired":
-        return Remark("problem", f"{who} has retired '{target.model}'. {fix}")
+        return ModelWarning("problem", f"{who} has retired '{target.model}'. {fix}")
     if end is None:
         is_deprecated = model.lifecycle == "deprecated"
         text = f"{who} has deprecated '{target.model}'. {fix}"
-        return Remark("note", text) if is_deprecated else None
+        return ModelWarning("note", text) if is_deprecated else None
     left = end.timestamp() - now
     verb = "shuts down" if left > 0 else "was to shut down"
     text = f"{who} {verb} '{target.model}' on {end.date()}. {fix}"
-    return Remark("problem" if left < _NOTICE else "note", text)
+    return ModelWarning("problem" if left < _NOTICE else "note", text)
 
 
 def _date(value: Any) -> datetime | None:

@@ -9,7 +9,7 @@ from msgspec import Struct
 from starlette.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
-from cron.store.changes import Changes, Event, Reason
+from cron.store.changes import Changes, Event, EventReason
 from gateway.api.bodies import error_response
 
 MAX_STREAMS = 64
@@ -24,7 +24,7 @@ class _News(Struct, frozen=True):
     """One event, or several in one. An id on which they differ is _SEVERAL."""
 
     version: int
-    reason: Reason
+    reason: EventReason
     job_id: str
     run_id: str | None
     outcome: str | None

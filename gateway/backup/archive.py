@@ -71,6 +71,6 @@ def sync(path: Path) -> None:
         os.close(descriptor)
 
 
-def some(names: list[str]) -> str:
+def first_ten(names: list[str]) -> str:
     more = f" and {len(names) - 10:,} more" if len(names) > 10 else ""
     return ", ".join(names[:10]) + more

@@ -26,8 +26,8 @@ from gateway.backup.archive import (
     Contents,
     Manifest,
     check_database,
+    first_ten,
     read_manifest,
-    some,
     sync,
 )
 from gateway.config.home import Home
@@ -152,7 +152,7 @@ def _move_in(folder: Path, root: Path) -> None:
 def _missing(home: Home, manifest: Manifest) -> list[str]:
     warnings = []
     if manifest.variables:
-        names = some(list(manifest.variables))
+        names = first_ten(list(manifest.variables))
         warnings.append(f"The backup left out .env. Put {names} in {home.dotenv}.")
     try:
         load(home, SystemClock())

@@ -30,7 +30,7 @@ from gateway.backup.archive import (
     Contents,
     Manifest,
     check_database,
-    some,
+    first_ten,
     sync,
 )
 from gateway.backup.pack import Packer
@@ -183,4 +183,4 @@ def _notes(withheld: list[str], others: list[str], exposed: list[str]) -> list[s
             "without them: {}. Keep the file private.",
         ),
     )
-    return [text.format(some(names)) for names, text in notes if names]
+    return [text.format(first_ten(names)) for names, text in notes if names]

@@ -18,7 +18,7 @@ from cron.records import (
     reasons,
     run,
 )
-from cron.store.changes import Reason
+from cron.store.changes import EventReason
 from cron.store.outbox import Entry, MailState
 from gateway.cli.command import COMMANDS
 from gateway.cli.parser import whole_parser
@@ -58,7 +58,7 @@ _VOCABULARY = {
     "incident stages": incident.Stage,
     "mail kinds": run.MailKind,
     "mail states": MailState,
-    "event reasons": Reason,
+    "event reasons": EventReason,
 }
 
 

@@ -41,7 +41,7 @@ def numbers(slot: Slot) -> list[float]:
     return [float(match[0]) if match else 1 for match in found]
 
 
-def rising(slot: Slot) -> bool:
+def never_falls(slot: Slot) -> bool:
     return all(a <= b for a, b in pairwise(numbers(slot)))
 
 
@@ -83,13 +83,13 @@ def _judge_number(slot: Slot) -> Verdict | None:
     noisy = NOISY_LABEL.search(name)
     if money or (WATCHED_LABEL.search(name) and not noisy) or _http_codes(slot):
         return "watched" if often(changes, slot.chances) else None
-    if TROUBLE_WORD.search(name) and rising(slot):
+    if TROUBLE_WORD.search(name) and never_falls(slot):
         return "watched" if often(changes, slot.chances) else None
     if re.fullmatch(r"total \S+", line):  # `ls -l` adds up the sizes below it
         return "noise" if often(changes, slot.chances, 0.1) else None
     if noisy and not WATCHED_LABEL.search(name):
         return "noise" if often(changes, slot.chances, 0.3) or _regular(slot) else None
-    counts_up = changes >= 7 and rising(slot)
+    counts_up = changes >= 7 and never_falls(slot)
     return "doubtful" if often(changes, slot.chances, 0.35 if counts_up else 0.6) else None
 
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from cron.lab.recording import runs_newest_first
 from cron.lab.why.triggers import heartbeat, waiting_for
-from cron.lab.why.verdicts import HOLDS, evidence, mail, stuck, verdict
+from cron.lab.why.verdicts import HOLDS, evidence, mail, stuck_mail, verdict
 from cron.records.job import Job
 from cron.records.reasons import Reason, Verdict
 from cron.records.run import Run
@@ -96,7 +96,7 @@ def _now(tx: Tx, asked: Question) -> tuple[list[str], Run | None]:
     if (last_event := tx.runs.newest(job.id, 1, quiet=False)) and run and run.is_quiet:
         facts += [verdict(e, asked.zone) for e in last_event if e.reason is Reason.DROPPED]
     if entry := tx.outbox.last_stuck(job.id):
-        facts.append(stuck(entry))
+        facts.append(stuck_mail(entry))
     if run and run.outcome != "ok":
         report = tx.runs.last_report(job.id)
         last = f"Its last report was at {asked.time(report.started_at)}." if report else None
@@ -192,14 +192,15 @@ def _around(tx: Tx, job_id: str, at: float, precision: float) -> _Around:
             around.following = run
         if run.woke or run.reason is Reason.DROPPED:
             later.append(run)
-    around.previous = min(around.within, key=_dullness, default=around.previous)
+    around.previous = min(around.within, key=_rank, default=around.previous)
     since = around.previous.started_at if around.previous else 0
     ends = [run for run in later if run.started_at >= since and run is not around.previous]
     around.end_of_hold = ends[-1] if ends else None
     return around
 
 
-def _dullness(run: Run) -> tuple[bool, ...]:
+def _rank(run: Run) -> tuple[bool, ...]:
+    """Of the runs near a moment, a wake explains the most, and a quiet tick the least."""
     return not run.woke, run.is_quiet, run.outcome == "skipped"
 
 

@@ -172,12 +172,12 @@ def mail(entries: list[Entry]) -> Iterator[str]:
         elif unsent.state == "dropped":
             yield f"Its message to {channel} was dropped from the outbox."
         elif unsent.error:
-            yield stuck(unsent)
+            yield stuck_mail(unsent)
         else:
             yield f"Its message to {channel} is waiting in the outbox."
 
 
-def stuck(entry: Entry) -> str:
+def stuck_mail(entry: Entry) -> str:
     plan = "will be tried again" if entry.state == "pending" else "has been given up on"
     return (
         f"A message to {entry.channel} is stuck in the outbox after "

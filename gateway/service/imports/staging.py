@@ -74,7 +74,7 @@ def note_review(new: Draft, notes: ImportNotes, stage: Home, home: Home) -> None
         notes.differs(text.replace(str(stage.root), str(home.root)))
 
 
-def salvaged(
+def valid_fields(
     fields: Mapping[str, Any], notes: ImportNotes, zone: ZoneInfo, now: float
 ) -> dict[str, Any]:
     """As many of the fields as make sense together. Each of the rest is an obstacle."""

@@ -23,7 +23,7 @@ from gateway.importers.plan import plan_jobs
 from gateway.importers.urlwatch import jobs as urlwatch
 from gateway.importers.watch import Found, Watch
 from gateway.service.core import Service
-from gateway.service.imports.staging import note_review, only_import, salvaged, staged_home
+from gateway.service.imports.staging import note_review, only_import, staged_home, valid_fields
 from gateway.service.jobs.pausing import resume_job
 from gateway.service.jobs.validation import Draft, draft
 from gateway.service.operation import Json
@@ -89,7 +89,7 @@ async def _check(service: Service, staged: Service, watch: Watch, found: Found) 
         new = await draft(staged, watch.fields, None)
     except Refusal:
         kept = await anyio.to_thread.run_sync(
-            salvaged, watch.fields, watch.notes, staged.setup.zone, staged.clock.now()
+            valid_fields, watch.fields, watch.notes, staged.setup.zone, staged.clock.now()
         )
         if not kept.keys() & {"monitor_url", "monitor_command"}:
             found.skip(watch.fields["name"], "It has no whole http:// or https:// URL.")

@@ -10,7 +10,7 @@ from msgspec.structs import asdict
 from cron.definition.define import define
 from cron.definition.mutes import parse_mute
 from cron.definition.spec import Text
-from cron.lab.muting import label_of, offers, weighed
+from cron.lab.muting import label_of, offer_for, offers
 from cron.ledger.history import record_action
 from cron.ledger.jobs import change_job, save_job
 from cron.records.job import Job
@@ -51,7 +51,7 @@ async def list_mutes(service: Service, query: Offering) -> Json:
         news = [past for past in lately if not past.change.hidden]
         mutable = [past for past in lately if past.change.hidden in (None, "mute")]
         recent = job.spec.mute[-_WEIGHED:]
-        muted = [weighed(m, label_of(m), mutable if m in recent else []) for m in job.spec.mute]
+        muted = [offer_for(m, label_of(m), mutable if m in recent else []) for m in job.spec.mute]
         offered = offers([past.change for past in about or news], news)
         return {
             "job_id": job.id,

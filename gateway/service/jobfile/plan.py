@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import anyio.lowlevel
 from msgspec import Struct
 
-from cron.definition.masks import revealed
+from cron.definition.masks import unmask_value
 from cron.definition.spec import LINKS, JobSpec
 from cron.definition.validate import convert
 from cron.ledger.jobs import new_job_id
@@ -128,7 +128,7 @@ class Planner:
                 # Even a link that reads the same may lead to a job that is to be pruned.
                 ids = self._linked(name, key, value) if key in LINKS else None
                 if key not in PAUSE_KEYS and value != shown.get(key):
-                    differences[key] = ids or revealed(key, value, spec, mask)
+                    differences[key] = ids or unmask_value(key, value, spec, mask)
             except Refusal as refusal:
                 raise about(name, key, refusal) from None
         if old and self._would_slide(differences.get("schedule"), old):

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cron.definition.define import Definition, define
-from cron.definition.masks import URL_OPTIONS, revealed
+from cron.definition.masks import URL_OPTIONS, unmask_value
 from cron.definition.options import field_name, flag, options
 from cron.definition.settings import RELAY
 from cron.definition.spec import JobSpec
@@ -200,7 +200,7 @@ def _with_secrets_restored(given: dict[str, Any], old: Job | None, setup: Setup)
         try:
             is_masked = name in options() and (old or name in URL_OPTIONS)
             mask = setup.secrets_for(spec).mask
-            restored[name] = revealed(name, value, spec, mask) if is_masked else value
+            restored[name] = unmask_value(name, value, spec, mask) if is_masked else value
         except Refusal as refusal:
             raise Refusal(f"{flag(name)}: {refusal}", field=name) from None
     return restored

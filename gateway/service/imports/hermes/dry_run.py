@@ -12,7 +12,7 @@ from gateway.config.home import Home
 from gateway.importers.hermes.copies import copy_tree
 from gateway.importers.hermes.plan import STAND_IN_PROMPT, Plan, PlannedJob
 from gateway.service.core import Service
-from gateway.service.imports.staging import note_review, salvaged, staged_home
+from gateway.service.imports.staging import note_review, staged_home, valid_fields
 from gateway.service.jobs.validation import Draft, draft
 
 _SKILL = Path("SKILL.md")
@@ -43,7 +43,7 @@ async def _draft(service: Service, planned: PlannedJob) -> Draft:
         return await draft(service, planned.fields, None, allow_past=True)
     except Refusal:
         kept = await anyio.to_thread.run_sync(
-            salvaged, planned.fields, planned.import_notes, planned.zone, service.clock.now()
+            valid_fields, planned.fields, planned.import_notes, planned.zone, service.clock.now()
         )
     if not (kept.get("no_agent") or kept.get("prompt", "").strip()):
         kept["prompt"] = STAND_IN_PROMPT
