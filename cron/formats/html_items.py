@@ -118,10 +118,12 @@ class _Reader:
         if group.mem_id not in self._laid_out:
             self._laid_out[group.mem_id] = _lay_out(group) if group.css_first("[rowspan]") else {}
         cells = self._laid_out[group.mem_id].get(row.mem_id)
-        return {
+        fields: Fields = {
             names[column] if column < len(names) else f"column{column + 1}": self._text(cell)
             for column, _, cell in cells or _cells(row)
         }
+        # A row such as "No outages" spans the table, whose other columns are still there.
+        return fields | dict.fromkeys(names[1:]) if list(fields) == names[:1] else fields
 
 
 def _lay_out(group: "LexborNode") -> dict[int, Cells]:
@@ -183,4 +185,7 @@ def _span(cell: "LexborNode", attribute: str, most: int = _MAX_SPAN) -> int:
 def _is_header(row: "LexborNode") -> bool:
     if row.parent is not None and row.parent.tag == "thead":
         return True
-    return all(cell.tag != "td" for cell in row.iter()) and not row.css_first("th[scope=row]")
+    cells = list(row.iter())
+    if len(cells) > 1 and not cells[0].text(strip=True) and not cells[0].css_first("img, a"):
+        del cells[0]  # The empty corner above a column of row headings.
+    return all(cell.tag != "td" for cell in cells) and not row.css_first("th[scope=row]")

@@ -37,8 +37,11 @@ def items(document: Document, filters: Filters) -> list[Item]:
         return _elements(value or [], "")
     if not isinstance(value, dict):
         return [Item({"value": value}, key="value")]
-    if all(isinstance(inner, dict) for inner in value.values()):
-        return [Item(inner, key=name) for name, inner in value.items()]
+    objects = {name: inner for name, inner in value.items() if isinstance(inner, dict)}
+    # Among several objects, a null is one that is missing.
+    nulls = sum(inner is None for inner in value.values()) if len(objects) > 1 else 0
+    if len(objects) + nulls == len(value):
+        return [Item(inner, key=name) for name, inner in objects.items()]
     lists = {name: inner for name, inner in value.items() if isinstance(inner, list)}
     found = [item for name, inner in lists.items() for item in _elements(inner, name)]
     # Beside lists, a null is one that is missing.

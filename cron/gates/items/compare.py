@@ -110,10 +110,14 @@ def _format_warnings(spec: JobSpec, current: list[Document], outcome: Outcome) -
     is_one_page = len(current) == len({document.origin for document in current})
     if spec.follows_pages and spec.monitor_pages != 1 and is_one_page:
         yield "No link to a next page was found. If the list has more pages, check --monitor-next."
-    if not spec.monitor_items or Filters.of(spec).parses:
+    if Filters.of(spec).parses:
+        return
+    kinds = " ".join(document.content_type or "" for document in current).lower()
+    if not spec.has_items and "html" in kinds:
+        yield "--when reads this page's markup. With --monitor-text it reads the page's words."
+    if not spec.monitor_items:
         return
     if all(list(row.item.fields) == ["text"] for row in outcome.saved):
-        kinds = " ".join(document.content_type or "" for document in current).lower()
         for kind, flag in (("json", "--monitor-json"), ("html", "--monitor-css")):
             if kind in kinds and outcome.saved:
                 yield f"Each line of this {kind.upper()} is an item. {flag} selects a list in it."

@@ -81,9 +81,12 @@ def require_fields(items: Sequence[Item], names: Iterable[str], flag: str) -> No
             real = field_names(items)
             more = ", …" if len(real) > _LISTED_NAMES else "."
             listed = ", ".join(one_line(each, 60) for each in real[:_LISTED_NAMES])
+            hint = did_you_mean(name, real[:1000])
+            if flag.endswith("when") and not hint:
+                hint = " If you meant text, put it in quotes."
             raise FilterError(
                 f"{flag} names the field '{one_line(name, 60)}', which no item has."
-                f"{did_you_mean(name, real[:1000])} The fields are: {listed}{more}"
+                f"{hint} The fields are: {listed}{more}"
             )
 
 

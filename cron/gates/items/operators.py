@@ -10,6 +10,8 @@ from cron.gates.items.dates import iso_dates, unix_time
 from cron.gates.items.fields import as_number, as_text
 
 Binary = Callable[[Any, Any], Any]
+_VERSION = re.compile(r"[vV]?\d{1,12}(?:\.\d{1,12}){0,3}(?!\d)")
+_PLAIN_VERSION = re.compile(r"[vV].*|(?!\d+(?:\.\d{3})+$)\d+(?:\.\d+){2,}")
 _OFF = {"false", "no", "n", "off", "0"}
 
 
@@ -72,10 +74,21 @@ def _ordered(compare: Binary) -> Binary:
                 return any(compare(first, second) for first in firsts for second in seconds)
             if isinstance(left, str) and isinstance(right, str):
                 return UNKNOWN
+        if versions := _versions(left, right):
+            return compare(*versions)
         left, right = as_number(left), as_number(right)
         return UNKNOWN if left is None or right is None else compare(left, right)
 
     return test
+
+
+def _versions(*sides: Any) -> list[list[int]]:
+    """The parts of each, if both can be versions and one plainly is. `1.299.000` is a number."""
+    found = [_VERSION.match(side) for side in sides if isinstance(side, str)]
+    texts = [match[0] for match in found if match]
+    if len(texts) < len(sides) or not any(map(_PLAIN_VERSION.fullmatch, texts)):
+        return []
+    return [[*map(int, text.lstrip("vV").split(".")), 0, 0, 0][:4] for text in texts]
 
 
 def _numeric(function: Callable[..., Any]) -> Callable[..., Any]:

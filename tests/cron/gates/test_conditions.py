@@ -156,3 +156,15 @@ def test_a_switch_may_be_a_word(cell, is_on):
 )
 def test_a_number_may_be_shortened(text, number):
     assert as_number(text) == number
+
+
+@pytest.mark.parametrize(
+    ("tag", "is_later"),
+    [("1.9.0", False), ("v1.10", True), ("2.0.1-rc1", True), ("2.1", True), ("1.2.300", False)],
+)
+def test_versions_are_ordered_part_by_part(tag, is_later):
+    assert Condition("tag >= '1.10.0'").holds(Item({"tag": tag})) is is_later
+
+
+def test_a_number_with_points_between_its_thousands_is_no_version():
+    assert Condition("a > b").holds(Item({"a": "1.299.000 €", "b": "999 €"}))

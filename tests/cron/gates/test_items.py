@@ -278,3 +278,25 @@ def test_a_needed_field_whose_selector_finds_nothing_is_warned_of():
     watcher.sees(page("cost"))
     [warning] = watcher.outcome.warnings
     assert "'price' finds nothing" in warning
+
+
+def test_a_row_that_says_the_table_is_empty_gives_the_all_clear():
+    page = "<table><tr><th>Area<th>Out<tr>{}</table>".format
+    watcher = Watcher(page("<td>Mill<td>5"), monitor_css="tr", when="out > 1")
+    assert watcher.sees(page("<td colspan=2>No outages")) == ["removed Mill"]
+
+
+def test_a_header_may_have_an_empty_corner():
+    page = "<table><tr><td><th>Out<tr><th>Mill<td>5<tr><th>Quay<td></table>"
+    items, _ = items_of(page, monitor_css="tr")
+    assert [item.fields["Out"] for item in items] == ["5", ""]
+
+
+def test_a_null_among_named_objects_removes_only_that_one():
+    watcher = Watcher({name: {"name": name} for name in "abc"})
+    assert watcher.sees({"a": {"name": "a"}, "b": None, "c": {"name": "c"}}) == ["removed b"]
+
+
+def test_text_that_lacks_its_quotes_is_pointed_out():
+    with pytest.raises(FilterError, match="put it in quotes"):
+        Watcher([{"state": "shut"}], when="state == open")

@@ -200,6 +200,17 @@ async def test_a_test_shows_the_items_and_stores_nothing(world, watch):
     assert (await world.next())["message"] == dry["message"]
 
 
+class Tickets(LoopbackServer):
+    def respond(self, request):
+        return Response(200, "<p>Sold <b>out</b>", {"Content-Type": "text/html"})
+
+
+async def test_a_condition_on_raw_markup_is_warned_of(world):
+    with Tickets() as site:
+        await world.create(message="{finding}", monitor_url=site.url, when="'buy' in text")
+        assert "--monitor-text" in (await world.next())["warnings"][0]
+
+
 class Pages(LoopbackServer):
     """A list in pages of two, linked both in the body and in a header."""
 
