@@ -9,9 +9,9 @@ from cron.definition.spec import JobSpec
 from cron.support.units import Duration
 from gateway import __version__
 from gateway.service.jobs.manage import Standing
+from gateway.service.lab.watch.new import Watching
 from gateway.service.operation import OPERATIONS, Json, Operation
 from gateway.service.runs.control import Extras
-from gateway.service.runs.watch.new import Watching
 
 _JSON = "application/json"
 _OBJECT = {"type": "object"}

@@ -33,6 +33,7 @@ from gateway.service.jobs import (  # noqa: F401
     snooze,
     when,
 )
+from gateway.service.lab import backtest, noise, watch, why  # noqa: F401
 from gateway.service.operation import OPERATIONS
 from gateway.service.runs import (  # noqa: F401
     approvals,
@@ -40,12 +41,8 @@ from gateway.service.runs import (  # noqa: F401
     costs,
     heartbeat,
     history,
-    lab,
-    noise,
     screened,
-    watch,
     webui,
-    why,
 )
 
 _STATUS = {NotFound: 404, Conflict: 409, Overloaded: 429, Unreadable: 500, StoreError: 503}

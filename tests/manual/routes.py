@@ -12,6 +12,7 @@ _TITLES = {
     "jobs": "Jobs",
     "jobfile": "Jobs",
     "runs": "Runs",
+    "lab": "Runs",
     "items": "Items",
     "delivery": "Delivery",
     "admin": "The gateway",

@@ -12,10 +12,10 @@ from cron.support.errors import NotFound, Refusal
 from gateway.panel.watch import inert
 from gateway.panel.watch.steps import list_json
 from gateway.service.core import Service
+from gateway.service.lab.watch.choose import in_worker
+from gateway.service.lab.watch.new import watch
+from gateway.service.lab.watch.samples import kept
 from gateway.service.operation import Json, operation
-from gateway.service.runs.watch.choose import in_worker
-from gateway.service.runs.watch.new import watch
-from gateway.service.runs.watch.samples import kept
 
 # The frame may show text and use the panel's stylesheet. It may not run, load or send anything.
 _INERT = {

@@ -14,12 +14,12 @@ from gateway.panel.watch.conditions import Tests, expression
 from gateway.service.core import Service
 from gateway.service.jobs import manage
 from gateway.service.jobs.validation import validated
+from gateway.service.lab.watch.choose import tried
+from gateway.service.lab.watch.new import PROMPT, filter_options, watch
+from gateway.service.lab.watch.report import outlook
+from gateway.service.lab.watch.samples import sample_of
 from gateway.service.operation import Json, operation
 from gateway.service.runs.control import Running, run_now
-from gateway.service.runs.watch.choose import tried
-from gateway.service.runs.watch.new import PROMPT, filter_options, watch
-from gateway.service.runs.watch.report import outlook
-from gateway.service.runs.watch.samples import sample_of
 
 _ROWS_OF_A_LIST = 3
 _ADD_ONE = "press “Add a condition”"

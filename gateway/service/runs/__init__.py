@@ -1,1 +1,1 @@
-"""Operations on runs: starting them, reading the ledger, and explaining it."""
+"""Operations on runs: starting them, approving their tool calls, and reading the ledger."""

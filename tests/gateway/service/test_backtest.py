@@ -4,7 +4,7 @@ import random
 import pytest
 
 from cron.lab import backtest
-from gateway.service.runs import lab
+from gateway.service.lab import backtest as lab
 from tests.support.world import Refused
 
 CLOCK = r"\d\d:\d\d"

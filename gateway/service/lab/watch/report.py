@@ -13,9 +13,9 @@ from cron.render.message import free_message
 from cron.schedule import find_zone, runs_per_month
 from gateway.service.core import Service
 from gateway.service.jobs.validation import Draft
+from gateway.service.lab.watch.choose import Chosen
+from gateway.service.lab.watch.samples import Sample
 from gateway.service.operation import Json
-from gateway.service.runs.watch.choose import Chosen
-from gateway.service.runs.watch.samples import Sample
 
 
 def described(

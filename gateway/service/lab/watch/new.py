@@ -25,12 +25,12 @@ from cron.support.errors import Refusal
 from gateway.service.core import Service
 from gateway.service.jobs import manage
 from gateway.service.jobs.validation import advice, validated
+from gateway.service.lab.watch.choose import Chosen, asking, by_model, by_rules, in_worker, tried
+from gateway.service.lab.watch.report import cautions_about, described
+from gateway.service.lab.watch.report import outlook as outlook
+from gateway.service.lab.watch.samples import Sample, sample_of
 from gateway.service.operation import Json, operation
 from gateway.service.runs.control import Running, run_now
-from gateway.service.runs.watch.choose import Chosen, asking, by_model, by_rules, in_worker, tried
-from gateway.service.runs.watch.report import cautions_about, described
-from gateway.service.runs.watch.report import outlook as outlook
-from gateway.service.runs.watch.samples import Sample, sample_of
 
 SCHEDULE = "every 15m"
 PROMPT = "Say briefly what is new or has changed."

@@ -13,8 +13,8 @@ from cron.records.job import Job
 from cron.support.errors import Refusal
 from cron.support.workers import TooSlow, offload
 from gateway.service.core import Service
+from gateway.service.lab.backtest import find_job, save_filters, saved_by, trials_of, turn
 from gateway.service.operation import Id, Json, operation
-from gateway.service.runs.lab import find_job, save_filters, saved_by, trials_of, turn
 from gateway.service.views import zone_shown
 
 FINDER_DEADLINE = 60.0

@@ -17,10 +17,10 @@ from cron.records.job import Job
 from cron.store import Tx
 from cron.support.errors import Refusal
 from gateway.service.core import Service
+from gateway.service.lab.backtest import find_job, run_backtest, save_filters
+from gateway.service.lab.watch.choose import asking, by_model, by_rules, in_worker, tried
+from gateway.service.lab.watch.samples import sample_of
 from gateway.service.operation import Id, Json, operation
-from gateway.service.runs.lab import find_job, run_backtest, save_filters
-from gateway.service.runs.watch.choose import asking, by_model, by_rules, in_worker, tried
-from gateway.service.runs.watch.samples import sample_of
 
 
 class Tuning(Struct):
