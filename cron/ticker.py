@@ -16,7 +16,7 @@ from cron.ledger.runs.recover import (
 )
 from cron.runner import Runner
 from cron.store import Changes, Tx
-from cron.store.uptime import Gap
+from cron.store.tables.uptime import Gap
 from cron.support.errors import StoreError
 
 HEARTBEAT = 5.0

@@ -8,7 +8,7 @@ from msgspec import Struct
 from cron.definition.mutes import Mutes, item_mute
 from cron.gates.items.fields import is_among
 from cron.records.item import ItemChange, is_content_key
-from cron.store.item_history import PastChange
+from cron.store.tables.item_history import PastChange
 from cron.support.text import one_line
 
 _OFFERED = {"item": 10, "field": 10, "kind": 3}

@@ -14,7 +14,7 @@ from cron.gates.items.compare import Body, as_listed
 from cron.records.reasons import Reason, Verdict
 from cron.records.run import Run
 from cron.store import Tx
-from cron.store.snapshots import MAX_OBSERVATIONS, Observation
+from cron.store.tables.snapshots import MAX_OBSERVATIONS, Observation
 from cron.support.text import clip
 
 LONGEST_SAMPLE = 2000

@@ -21,7 +21,7 @@ from cron.records.finding import Finding, Findings, Part
 from cron.records.job import Job
 from cron.records.look import Baseline, Look, WakeLine
 from cron.records.memory import Memory
-from cron.store.snapshots import Observation
+from cron.store.tables.snapshots import Observation
 from cron.support.text import clip
 
 

@@ -15,7 +15,7 @@ from cron.lab.recording import LONGEST_SAMPLE, Recording
 from cron.records.finding import Finding, Findings
 from cron.records.look import MonitorVerdict
 from cron.records.memory import Watch
-from cron.store.snapshots import Observation
+from cron.store.tables.snapshots import Observation
 from cron.support.text import clip
 
 

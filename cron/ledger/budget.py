@@ -8,7 +8,7 @@ from msgspec import Struct
 from cron.records.job import Job
 from cron.setup import Setup
 from cron.store import Tx
-from cron.store.totals import ALL_JOBS
+from cron.store.tables.totals import ALL_JOBS
 from cron.support.units import dollars
 
 

@@ -11,7 +11,7 @@ from cron.records.run import Detail, Run, Step, new_run
 from cron.render.markdown import render
 from cron.setup import Setup
 from cron.store import Event, Tx
-from cron.store.totals import Tally
+from cron.store.tables.totals import Tally
 from cron.support.files import write_file
 
 RECENT_TICKS = 30

@@ -10,7 +10,7 @@ from cron.records.job import Job
 from cron.records.run import MailKind, Run
 from cron.setup import Setup
 from cron.store import Event, Tx
-from cron.store.outbox import Entry
+from cron.store.tables.outbox import Entry
 
 
 def post(

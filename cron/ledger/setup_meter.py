@@ -9,7 +9,7 @@ from cron.records.call import Role, Share
 from cron.records.conversation import Identity, OverBudget, ToolCall, Usage
 from cron.records.job import Job
 from cron.store import Tx
-from cron.store.totals import Tally
+from cron.store.tables.totals import Tally
 
 # Stands for a job's id in the totals, for calls that are made before there is a job.
 NO_JOB_YET = "set-up"

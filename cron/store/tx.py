@@ -3,27 +3,27 @@
 import sqlite3
 from collections.abc import Callable
 
-from cron.store.approvals import Approvals
-from cron.store.backups import Backups
-from cron.store.calls import Calls
 from cron.store.changes import Changes, Event
-from cron.store.chat import Buttons, Inbox, SentMessages
-from cron.store.conversations import Conversations, FollowUps
-from cron.store.findings import FindingRows
-from cron.store.hooks import Hooks
-from cron.store.incidents import Incidents
-from cron.store.item_history import ItemHistory
-from cron.store.items import ItemRows
-from cron.store.jobs import Jobs
-from cron.store.judgements import Judgements
-from cron.store.news import News
-from cron.store.notes import Notes
-from cron.store.outbox import Outbox
-from cron.store.runs import Runs
-from cron.store.snapshots import Snapshots
-from cron.store.totals import Spending, Totals
-from cron.store.triggers import Followers, PingKeys
-from cron.store.uptime import Uptime
+from cron.store.tables.approvals import Approvals
+from cron.store.tables.backups import Backups
+from cron.store.tables.calls import Calls
+from cron.store.tables.chat import Buttons, Inbox, SentMessages
+from cron.store.tables.conversations import Conversations, FollowUps
+from cron.store.tables.findings import FindingRows
+from cron.store.tables.hooks import Hooks
+from cron.store.tables.incidents import Incidents
+from cron.store.tables.item_history import ItemHistory
+from cron.store.tables.items import ItemRows
+from cron.store.tables.jobs import Jobs
+from cron.store.tables.judgements import Judgements
+from cron.store.tables.news import News
+from cron.store.tables.notes import Notes
+from cron.store.tables.outbox import Outbox
+from cron.store.tables.runs import Runs
+from cron.store.tables.snapshots import Snapshots
+from cron.store.tables.totals import Spending, Totals
+from cron.store.tables.triggers import Followers, PingKeys
+from cron.store.tables.uptime import Uptime
 
 
 class Tx:

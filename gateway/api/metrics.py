@@ -13,7 +13,7 @@ from starlette.responses import Response
 
 from cron.records.run import Outcome
 from cron.store import Changes, Tx
-from cron.store.totals import ALL_JOBS
+from cron.store.tables.totals import ALL_JOBS
 from gateway.service.admin.health import is_healthy
 from gateway.service.core import Service
 

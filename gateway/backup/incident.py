@@ -8,7 +8,7 @@ from cron.records.incident import Incident
 from cron.records.run import MailKind
 from cron.render.alerts import reminder
 from cron.store import Event, Tx
-from cron.store.uptime import GATEWAY
+from cron.store.tables.uptime import GATEWAY
 from cron.support.text import one_line
 from cron.support.units import MINUTE, counted, roughly
 from gateway.loader import Loaded

@@ -15,7 +15,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from cron.store.backups import LastBackup
+from cron.store.tables.backups import LastBackup
 from cron.support.errors import Refusal, WakegateError
 from cron.support.units import DAY
 from gateway.config.backup import BackupSettings

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from cron.records.chat import Action, Button
 from cron.records.job import Job
 from cron.store import Tx
-from cron.store.outbox import Entry
+from cron.store.tables.outbox import Entry
 from cron.support.text import one_line
 from cron.support.units import DAY
 from gateway.config.channels import ChannelSettings

@@ -15,7 +15,7 @@ from cron.ledger.mail import note_delivery, post
 from cron.records.job import Job
 from cron.setup import Setup
 from cron.store import Changes, Tx
-from cron.store.outbox import Entry
+from cron.store.tables.outbox import Entry
 from cron.support.errors import StoreError
 from cron.support.locks import try_lock
 from gateway.config.home import Home

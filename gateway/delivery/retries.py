@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from cron.ledger.mail import note_delivery
 from cron.store import Tx
-from cron.store.outbox import Entry
+from cron.store.tables.outbox import Entry
 from cron.support.units import DAY
 from gateway.delivery.channel import DeliveryError
 

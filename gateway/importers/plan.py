@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from cron.definition.settings import RELAY
-from cron.store.jobs import name_key
+from cron.store.tables.jobs import name_key
 from cron.support.secrets import looks_secret
 from cron.support.text import one_line, sha256
 from cron.support.urls import is_web_url

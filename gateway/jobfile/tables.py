@@ -8,7 +8,7 @@ from typing import Any
 import tomli_w
 
 from cron.definition.options import field_name, options
-from cron.store.jobs import name_key
+from cron.store.tables.jobs import name_key
 from cron.support.errors import Refusal, did_you_mean
 from cron.support.text import one_line
 from gateway.config.textfile import parse_toml

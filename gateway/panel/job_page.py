@@ -17,7 +17,7 @@ from cron.records.job import Job
 from cron.records.run import Run
 from cron.render.message import first_words
 from cron.store import Tx
-from cron.store.totals import Tally
+from cron.store.tables.totals import Tally
 from gateway.panel.overview import marked
 from gateway.panel.problems import held_up, problems
 from gateway.panel.reply_html import reply_html

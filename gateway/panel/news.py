@@ -12,7 +12,7 @@ from cron.definition.spec import Text
 from cron.records.incident import GATEWAY_NAME
 from cron.records.job import Job
 from cron.store import Tx
-from cron.store.news import Message
+from cron.store.tables.news import Message
 from gateway.panel.reply_html import reply_html
 from gateway.service.core import Service
 from gateway.service.delivery.mail import Number

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from cron.render.message import first_words
 from cron.store import Changes, Tx
-from cron.store.outbox import Entry
+from cron.store.tables.outbox import Entry
 from gateway.delivery.retries import next_up
 from gateway.service.core import Service
 from gateway.service.delivery.mail import Entries, Number, retry_mail

@@ -8,7 +8,7 @@ from msgspec import Struct, field
 
 from cron.records.run import Run
 from cron.store import Tx
-from cron.store.runs import Span
+from cron.store.tables.runs import Span
 
 _PAGE = 100
 _MOST_ROWS_READ = 5000

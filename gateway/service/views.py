@@ -19,7 +19,7 @@ from cron.records.run import Run
 from cron.schedule import Cron, Interval, Once, zone_of
 from cron.setup import Setup
 from cron.store import Tx
-from cron.store.outbox import Entry
+from cron.store.tables.outbox import Entry
 from cron.support.errors import Refusal
 from cron.support.text import one_line
 from cron.support.units import Duration

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from cron.definition.define import define
 from cron.ledger.history import RECENT_TICKS
 from cron.ledger.jobs import add_job
-from cron.store.totals import Tally
+from cron.store.tables.totals import Tally
 from cron.support.clock import SystemClock
 from gateway.service.core import open_service
 from tests.bench.probe import SCRIPT, label

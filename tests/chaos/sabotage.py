@@ -6,7 +6,7 @@ from cron import runner
 from cron.ledger.runs import finish
 from cron.ledger.runs.claim import Claimer
 from cron.steps import script
-from cron.store.outbox import Outbox
+from cron.store.tables.outbox import Outbox
 
 _LEAKED = []
 

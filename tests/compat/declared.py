@@ -19,7 +19,7 @@ from cron.records import (
     run,
 )
 from cron.store.changes import EventReason
-from cron.store.outbox import Entry, MailState
+from cron.store.tables.outbox import Entry, MailState
 from gateway.cli.command import COMMANDS
 from gateway.cli.parser import whole_parser
 from gateway.config.settings import Config

@@ -14,7 +14,7 @@ from cron.lab.replay import replay_monitor
 from cron.records.job import Job
 from cron.records.memory import Snapshot
 from cron.schedule import Manual
-from cron.store.snapshots import Observation
+from cron.store.tables.snapshots import Observation
 from cron.support.text import sha256
 
 

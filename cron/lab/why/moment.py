@@ -13,8 +13,8 @@ from cron.records.job import Job
 from cron.records.reasons import Reason, Verdict
 from cron.records.run import Run
 from cron.store import Tx
-from cron.store.runs import Span
-from cron.store.uptime import GATEWAY
+from cron.store.tables.runs import Span
+from cron.store.tables.uptime import GATEWAY
 from cron.support.errors import NotFound
 from cron.support.text import local_time
 from cron.support.units import counted

@@ -6,7 +6,7 @@ from datetime import tzinfo
 from cron.definition.settings import RELAY
 from cron.records.reasons import Reason, Verdict
 from cron.records.run import Detail, Run
-from cron.store.outbox import Entry
+from cron.store.tables.outbox import Entry
 from cron.support.text import clip, local_time, one_line
 from cron.support.units import counted
 

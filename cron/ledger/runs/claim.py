@@ -18,7 +18,7 @@ from cron.records.run import Detail, Run, Trigger, new_run
 from cron.schedule import PAST_GRACE, Once, is_fixed_time, next_slot, slots_due
 from cron.setup import Setup
 from cron.store import Event, Tx
-from cron.store.uptime import Gap
+from cron.store.tables.uptime import Gap
 from cron.support.errors import Refusal
 from cron.support.text import local_time
 

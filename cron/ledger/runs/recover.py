@@ -14,7 +14,7 @@ from cron.records.result import INTERRUPTED
 from cron.schedule import Cron, Interval
 from cron.setup import Setup
 from cron.store import Tx
-from cron.store.uptime import GATEWAY, Gap
+from cron.store.tables.uptime import GATEWAY, Gap
 from cron.support.errors import Refusal
 from cron.support.owner import Owner
 

@@ -11,7 +11,7 @@ from cron.records.look import Look
 from cron.records.run import Run
 from cron.setup import Setup
 from cron.store import Tx
-from cron.store.snapshots import Observation
+from cron.store.tables.snapshots import Observation
 
 
 def decision_for(

@@ -12,7 +12,7 @@ import tzlocal
 
 from cron.definition.spec import OnEmpty
 from cron.schedule import find_zone
-from cron.store.jobs import name_key
+from cron.store.tables.jobs import name_key
 from cron.support.errors import Refusal
 from cron.support.secrets import Secrets
 from cron.support.text import one_line

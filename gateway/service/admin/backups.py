@@ -7,7 +7,7 @@ import msgspec
 import structlog
 
 from cron.store import Tx
-from cron.store.backups import LastBackup
+from cron.store.tables.backups import LastBackup
 from cron.support.errors import Refusal, StoreError
 from cron.support.process import run_process
 from cron.support.units import HOUR, MINUTE

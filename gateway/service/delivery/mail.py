@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from cron.ledger.mail import note_delivery
 from cron.store import Event, Tx
-from cron.store.outbox import MAX_FAILED, Entry
+from cron.store.tables.outbox import MAX_FAILED, Entry
 from cron.support.errors import NotFound, Refusal
 from gateway.delivery.channel import Mail
 from gateway.delivery.directory import Directory

@@ -17,7 +17,7 @@ from cron.records.job import Job
 from cron.records.reasons import Reason
 from cron.records.run import Detail
 from cron.store import Tx
-from cron.store.item_history import ChangeFilter, PastChange
+from cron.store.tables.item_history import ChangeFilter, PastChange
 from cron.support.errors import NotFound, about_field, did_you_mean
 from cron.support.text import one_line
 from cron.support.units import DAY

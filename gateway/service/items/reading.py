@@ -14,8 +14,8 @@ from cron.gates.items.wording import counts_in_words, describe, keys_in_words
 from cron.records.item import ItemMemory, ItemRow
 from cron.records.job import Job
 from cron.store import Tx
-from cron.store.item_history import MAX_DAYS, ChangeFilter, PastChange
-from cron.store.items import ItemFilter
+from cron.store.tables.item_history import MAX_DAYS, ChangeFilter, PastChange
+from cron.store.tables.items import ItemFilter
 from cron.support.errors import NotFound
 from cron.support.units import DAY
 from gateway.service.core import Service

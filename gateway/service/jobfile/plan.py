@@ -16,7 +16,7 @@ from cron.ledger.triggers.followers import check_no_circle
 from cron.records.job import Job
 from cron.schedule import Once, display, parse_schedule
 from cron.schedule.parse import PAST_GRACE
-from cron.store.jobs import name_key
+from cron.store.tables.jobs import name_key
 from cron.support.errors import Refusal, did_you_mean
 from cron.support.units import DAY, counted
 from gateway.jobfile.shown import shown_fields, shown_name

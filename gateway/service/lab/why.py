@@ -19,7 +19,7 @@ from cron.records.reasons import Verdict
 from cron.records.run import Run
 from cron.schedule import parse_moment
 from cron.store import Tx
-from cron.store.snapshots import Observation
+from cron.store.tables.snapshots import Observation
 from cron.support.errors import Refusal, about_field
 from cron.support.text import local_time
 from cron.support.units import MINUTE

@@ -9,7 +9,7 @@ from cron.ledger.setup_meter import NO_JOB_YET
 from cron.records.call import Role, Share
 from cron.schedule import parse_moment
 from cron.store import Tx
-from cron.store.totals import ALL_JOBS, Tally
+from cron.store.tables.totals import ALL_JOBS, Tally
 from gateway.service.core import Service
 from gateway.service.operation import Id, Json, Nothing, operation
 

@@ -197,7 +197,7 @@ async def test_a_settling_change_needs_no_slot_to_be_released(world):
 
 
 async def test_the_history_is_bounded_and_keeps_the_baseline(world, monkeypatch):
-    monkeypatch.setattr("cron.store.snapshots.MAX_OBSERVATIONS", 5)
+    monkeypatch.setattr("cron.store.tables.snapshots.MAX_OBSERVATIONS", 5)
     await watching(world, cooldown="1d")
     for number in range(12):
         await sees(world, f"{number}\n")

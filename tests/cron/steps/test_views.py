@@ -2,7 +2,7 @@
 
 from cron.records.memory import Snapshot, Watch
 from cron.steps import views
-from cron.store.snapshots import Snapshots
+from cron.store.tables.snapshots import Snapshots
 
 
 async def test_the_old_body_is_not_read_again_unless_the_filters_have_changed(world, monkeypatch):

@@ -11,7 +11,7 @@ from slack_sdk.models.blocks import Block
 from slack_sdk.socket_mode import SocketModeClient
 from slack_sdk.socket_mode.response import SocketModeResponse
 
-from cron.store.chat import Inbox
+from cron.store.tables.chat import Inbox
 from gateway.chat import inbox
 from gateway.chat.turn import Turn
 from tests.support.chats import SlackChat, TelegramChat

@@ -3,7 +3,7 @@
 import feedparser
 import pytest
 
-from cron.store import news
+from cron.store.tables import news
 from gateway.config.home import Home
 from gateway.service.core import open_service
 from tests.compat import fixture

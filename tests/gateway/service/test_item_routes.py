@@ -3,7 +3,7 @@ import json
 import pytest
 
 from cron.gates.items import history
-from cron.store import item_history
+from cron.store.tables import item_history
 from tests.support.world import Refused
 
 

@@ -14,7 +14,7 @@ from cron.records.run import Detail
 from cron.schedule import PAST_GRACE, Interval, Once
 from cron.setup import Setup
 from cron.store import Tx
-from cron.store.snapshots import Observation
+from cron.store.tables.snapshots import Observation
 from cron.support.errors import Refusal
 from cron.support.text import clip, local_time, sha256
 from gateway.importers.hermes.plan import PlannedJob
