@@ -52,7 +52,7 @@ class Standing(Struct):
 _READ_ONLY = (
     "id schedule_display timezone state paused_at paused_until created_at next_run_at last_run_at "
     "last_status last_outcome last_error last_delivery_error held held_reason held_until "
-    "item_status reports heartbeat_status waiting_runs "
+    "item_status reports heartbeat_status waiting_runs snoozed_until approval_id "
     "live_run_id needs_attention recent answered_by owner_profile read_only"
 )
 
