@@ -117,8 +117,9 @@ class FileEvents:
                 threading.Thread(target=listen, args=(paths, is_deep), name="files").start()
 
     def _note(self, job_id: str, path: str, delay: float) -> None:
-        due = self._due.setdefault(job_id, {})
-        due[path if len(due) < _MOST_WRITES or path in due else ""] = anyio.current_time() + delay
+        # A thread's callback has no task, and anyio's clock may refuse to work without one.
+        due, now = self._due.setdefault(job_id, {}), asyncio.get_running_loop().time()
+        due[path if len(due) < _MOST_WRITES or path in due else ""] = now + delay
         self._heard.set()
 
     async def _start_ticks(self) -> None:
