@@ -6,6 +6,7 @@ The feed and the model are stand-ins. Installing is left to tests/e2e/test_packa
 import os
 import re
 import subprocess
+import time
 from pathlib import Path
 
 import httpx
@@ -86,6 +87,20 @@ def reader(tmp_path, ntfy, model):
         reader.wakegate.kill()
 
 
+def wait_for_items(wakegate, count):
+    """Unlike a reader, this test can change the file before the gateway listens for its events."""
+
+    def is_noticed():
+        if wakegate.get("/api/crons/items", job_id="outages")["count"] == count:
+            return True
+        if time.time() - file.stat().st_mtime > 10:
+            file.touch()
+        return False
+
+    file = Path(wakegate.env["HOME"], "outages.csv")
+    eventually(is_noticed, seconds=60)
+
+
 def test_the_tutorial_ends_with_messages_on_a_phone(reader, ntfy, model):
     def notification(number):
         return eventually(lambda: published(topic)[number - 1 :], seconds=60)[0]
@@ -104,7 +119,7 @@ def test_the_tutorial_ends_with_messages_on_a_phone(reader, ntfy, model):
     eventually(lambda: wakegate.runs("outages"))
 
     reader.types()
-    eventually(lambda: wakegate.get("/api/crons/items", job_id="outages")["count"] == 4)
+    wait_for_items(wakegate, 4)
     printed = reader.types()
     assert all(piece in printed for piece in re.split(r"\s*…\s*", reader.reads())), printed
 
