@@ -107,11 +107,13 @@ class _Search:
             if hits and any(mark in hit for hit in hits):
                 scored.append((-len(hits) if len(hits) >= 3 else 0, rank, pattern))
         best, most = None, wanted // 3
+        # The ticks that have the slot come first, so a pattern that misses it is dropped early.
+        ticks = sorted(range(len(self.texts)), key=lambda n: mark not in self.masks[n])
         for *_, pattern in sorted(scored):
             covered = 0
-            for other in range(len(self.texts)):
-                hits = self._hits(pattern, other, slot)
-                if hits is None:
+            for done, other in enumerate(ticks):
+                can_win = covered + max(wanted - done, 0) > most
+                if not can_win or (hits := self._hits(pattern, other, slot)) is None:
                     break
                 covered += sum(h.count(mark) for h in hits) == self.masks[other].count(mark) > 0
             else:
