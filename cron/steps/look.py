@@ -16,7 +16,7 @@ from cron.render.heartbeat import standing
 from cron.sources.kinds import source_of
 from cron.steps.collect import collect
 from cron.steps.context import Context
-from cron.steps.monitor import watch
+from cron.steps.monitor.watch import watch
 from cron.steps.script import ask_script, script_input
 from cron.support.cancel import Stopped
 from cron.support.errors import SourceError

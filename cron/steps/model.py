@@ -96,14 +96,14 @@ def without_reply(context: Context, spec: JobSpec, error: Exception) -> RunResul
             held = RunResult(
                 "held", Reason.BUDGET, error=str(error), stage="budget", until=error.until
             )
-            return noted(held, "budget", Verdict.HELD, str(error))
+            return with_step(held, "budget", Verdict.HELD, str(error))
         case Paused():
             why = "the job was paused before its model was called"
-            return noted(RunResult("held", Reason.PAUSED), "hold", Verdict.HELD, why)
+            return with_step(RunResult("held", Reason.PAUSED), "hold", Verdict.HELD, why)
         case NeedsApproval(request=request):
             held = RunResult("held", Reason.APPROVAL, approval=request)
             why = f"it asks to use {request.tool}: {one_line(request.shown)}"
-            return noted(held, "model", Verdict.HELD, why)
+            return with_step(held, "model", Verdict.HELD, why)
         case AgentError():
             return replace(
                 model_failed(Reason(error.reason), context.secrets.mask(str(error))),
@@ -117,8 +117,8 @@ def without_reply(context: Context, spec: JobSpec, error: Exception) -> RunResul
 
 
 def model_failed(reason: Reason, error: str) -> RunResult:
-    return noted(failed("model", reason, error), "model", Verdict.ERROR, one_line(error))
+    return with_step(failed("model", reason, error), "model", Verdict.ERROR, one_line(error))
 
 
-def noted(result: RunResult, gate: Gate, verdict: Verdict, detail: str) -> RunResult:
+def with_step(result: RunResult, gate: Gate, verdict: Verdict, detail: str) -> RunResult:
     return replace(result, trace=result.trace + Trace((Step(gate, verdict, detail),)))

@@ -69,7 +69,7 @@ def _relay(context: Context, ledger: Ledger, part: Part) -> RunResult:
     if not spec.needs_agent:
         return result
     how = "relay: no model answers, so the finding is the message"
-    return model.noted(replace(result, relayed=True), "model", Verdict.OPEN, how)
+    return model.with_step(replace(result, relayed=True), "model", Verdict.OPEN, how)
 
 
 def _from_reply(

@@ -316,7 +316,7 @@ async def test_a_feed_stored_before_items_wakes_nobody_for_what_it_knew(world):
 
 async def test_unchanged_bytes_are_not_parsed(world, watch, monkeypatch):
     await watch([story(1)])
-    monkeypatch.setattr("cron.steps.filtering.offload", None)
+    monkeypatch.setattr("cron.steps.monitor.filtering.offload", None)
     assert await sees(world, [story(1)]) == QUIET
 
 

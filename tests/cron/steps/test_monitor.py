@@ -139,7 +139,7 @@ async def test_a_selector_that_stops_matching_is_an_error(world):
 
 
 async def test_a_pattern_that_never_ends_fails_its_own_run_alone(world, monkeypatch):
-    monkeypatch.setattr("cron.steps.filtering.FILTER_DEADLINE", 1.0)
+    monkeypatch.setattr("cron.steps.monitor.filtering.FILTER_DEADLINE", 1.0)
     await world.create(monitor_script=world.source("a" * 50 + "!"), monitor_ignore=["(a+)+$"])
     await world.create("other", message="Still here")
     await world.tick(300)

@@ -1,7 +1,7 @@
 """A change is compared with the view in memory only while that is the baseline's own."""
 
 from cron.records.memory import Snapshot, Watch
-from cron.steps import views
+from cron.steps.monitor import views
 from cron.store.tables.snapshots import Snapshots
 
 

@@ -12,7 +12,7 @@ from cron.ports import Source, SourceRequest
 from cron.records.job import Job
 from cron.records.look import Page
 from cron.sources.limits import max_bytes, too_large
-from cron.steps.filtering import in_worker
+from cron.steps.monitor.filtering import in_worker
 from cron.support.cancel import Stopped
 from cron.support.errors import SourceError
 from cron.support.urls import host_of

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from cron.formats import Document, pdf
 from cron.records.job import Job
 from cron.records.look import Page
-from cron.steps.filtering import in_worker
+from cron.steps.monitor.filtering import in_worker
 from cron.support.secrets import Secrets
 
 

@@ -10,7 +10,7 @@ from cron.records.look import Page, Sighting
 from cron.records.memory import Watch
 from cron.records.run import Detail, Trace
 from cron.steps.context import Context
-from cron.steps.filtering import Seen, in_worker
+from cron.steps.monitor.filtering import Seen, in_worker
 from cron.support.text import sha256
 from cron.support.units import counted
 

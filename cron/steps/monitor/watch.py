@@ -13,14 +13,14 @@ from cron.ports import Ledger, Source
 from cron.records.look import Page, Sighting
 from cron.records.memory import Snapshot
 from cron.records.run import Detail, Trace
-from cron.steps.blindness import minding_emptiness, unless_blind
 from cron.steps.context import Context
-from cron.steps.filtering import Seen, in_worker
-from cron.steps.items import ItemWatch
-from cron.steps.pages import with_next_pages
-from cron.steps.pdf_secrets import without_secrets
-from cron.steps.tail import follow
-from cron.steps.views import views
+from cron.steps.monitor.blindness import minding_emptiness, unless_blind
+from cron.steps.monitor.filtering import Seen, in_worker
+from cron.steps.monitor.items import ItemWatch
+from cron.steps.monitor.pages import with_next_pages
+from cron.steps.monitor.pdf_secrets import without_secrets
+from cron.steps.monitor.tail import follow
+from cron.steps.monitor.views import views
 from cron.support.cancel import Stopped
 from cron.support.errors import SourceError
 from cron.support.text import sha256

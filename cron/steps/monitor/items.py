@@ -25,7 +25,7 @@ from cron.records.look import MonitorVerdict, Sighting
 from cron.records.memory import Snapshot
 from cron.records.run import Detail, Trace
 from cron.steps.context import Context
-from cron.steps.filtering import Seen, in_worker
+from cron.steps.monitor.filtering import Seen, in_worker
 
 Args = TypeVarTuple("Args")
 Result = TypeVar("Result")

@@ -11,7 +11,7 @@ from cron.ports import Ledger
 from cron.records.look import MonitorVerdict, Page
 from cron.records.memory import Snapshot, Watch
 from cron.records.run import Trace
-from cron.steps.filtering import Seen, in_worker
+from cron.steps.monitor.filtering import Seen, in_worker
 from cron.support.errors import SourceError
 from cron.support.text import sha256
 from cron.support.units import KIB

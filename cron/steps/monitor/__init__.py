@@ -1,0 +1,1 @@
+"""A monitor's step. Start with `watch`, which calls the rest."""
