@@ -12,7 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cron.definition.spec import JobSpec
-from cron.gates.diff import HEADER
+from cron.gates.text.diff import HEADER
 from cron.records.finding import Finding
 from cron.records.judgement import KEPT_JUDGEMENTS, Judgement, Piece
 from cron.support.text import sha256

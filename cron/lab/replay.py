@@ -10,10 +10,10 @@ from msgspec.structs import replace
 from cron.definition.spec import JobSpec
 from cron.formats import FilterError
 from cron.gates import backlog, holds
-from cron.gates.compare import compare
 from cron.gates.decide import Tick, decide
-from cron.gates.diff import unified_diff
 from cron.gates.monitor import Comparison, judge
+from cron.gates.text.compare import compare
+from cron.gates.text.diff import unified_diff
 from cron.lab.coverage import Change, changes_covered, marks_of
 from cron.lab.recording import LONGEST_SAMPLE, PastRun, Recording
 from cron.lab.replay_items import ItemReplay

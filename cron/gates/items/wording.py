@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from cron.definition.spec import JobSpec
-from cron.gates.excerpt import excerpts
 from cron.gates.items.fields import as_text, flattened
 from cron.gates.items.keys import Keys
+from cron.gates.text.excerpt import excerpts
 from cron.records.finding import Finding
 from cron.records.item import ChangeCount, FieldChange, Item, ItemChange, is_content_key
 from cron.support.text import one_line

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cron.formats.options import Filters
-from cron.gates.diff import Only, has_change
+from cron.gates.text.diff import Only, has_change
 from cron.lab.noise.logs import find_routine_lines, is_log
 from cron.lab.noise.rotation import find_rotating_text
 from cron.lab.noise.rows import NO_ROWS, Rows

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from itertools import pairwise
 from typing import NamedTuple
 
-from cron.gates.align import changes
+from cron.gates.text.align import changes
 from cron.lab.noise.rule import Rule, either, literal, often, samples, spaced
 from cron.lab.noise.shapes import value_patterns
 from cron.lab.noise.tokens import TROUBLE, TROUBLE_WORD, Token, skeleton, tokenize

@@ -13,7 +13,7 @@ from cron.formats.feed import read_feed
 from cron.formats.filters import apply_filters
 from cron.formats.json import canonical, select
 from cron.formats.options import Filters, blank
-from cron.gates.diff import Only, has_change
+from cron.gates.text.diff import Only, has_change
 from cron.lab.noise.slots import steady_lines
 from cron.support.text import split_lines, with_lf
 from cron.support.units import MIB

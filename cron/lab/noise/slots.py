@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
-from cron.gates.align import changes, common_ends
+from cron.gates.text.align import changes, common_ends
 from cron.lab.noise.rule import habitual
 from cron.lab.noise.tokens import Token, skeleton, tokenize
 

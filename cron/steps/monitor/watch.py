@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from cron.formats import Document, bundle
 from cron.formats.options import Filters
-from cron.gates.compare import compare
 from cron.gates.monitor import Comparison, as_it_stands, judge
+from cron.gates.text.compare import compare
 from cron.ports import Ledger, Source
 from cron.records.look import Page, Sighting
 from cron.records.memory import Snapshot

@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cron.formats.json import canonical
-from cron.gates import diff as diffs
-from cron.gates.align import changes
-from cron.gates.diff import has_change, interim_diff
+from cron.gates.text import diff as diffs
+from cron.gates.text.align import changes
+from cron.gates.text.diff import has_change, interim_diff
 
 
 def unified_diff(before, after, only=None, room=4000):

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby
 from typing import Literal, NamedTuple
 
-from cron.gates.align import Change, changes
-from cron.gates.excerpt import excerpts
-from cron.gates.lines import Lines, read_lines, record_lines, spread_json
+from cron.gates.text.align import Change, changes
+from cron.gates.text.excerpt import excerpts
+from cron.gates.text.lines import Lines, read_lines, record_lines, spread_json
 from cron.support.text import one_line
 
 Only = Literal["added", "removed"]

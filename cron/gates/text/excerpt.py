@@ -3,7 +3,7 @@
 import re
 from itertools import accumulate
 
-from cron.gates.align import changes, common_ends
+from cron.gates.text.align import changes, common_ends
 
 Span = tuple[int, int]
 

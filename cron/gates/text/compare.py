@@ -10,8 +10,8 @@ from cron.definition.spec import JobSpec
 from cron.formats import FilterError, View
 from cron.formats.filters import apply_filters
 from cron.formats.options import Filters
-from cron.gates.diff import Only, count_changed, interim_diff, unified_diff
 from cron.gates.monitor import Comparison, sample
+from cron.gates.text.diff import Only, count_changed, interim_diff, unified_diff
 from cron.records.finding import Finding, Findings, NetChange
 from cron.records.look import Baseline
 from cron.records.memory import Snapshot, Watch

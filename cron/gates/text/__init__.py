@@ -1,0 +1,1 @@
+"""Comparing a source as text. Pure. Start with `compare`."""
