@@ -24,6 +24,8 @@ MAX_OUTPUT = 8 * MIB
 _STDERR_KEPT = 64 * KIB
 _TERM_GRACE = 2.0
 _PIPE_GRACE = 0.2
+# Most scripts are over by then, and the end of their standard output is all that need be watched.
+_WATCH_ALL_AFTER = 0.15
 _LOCALE = sys.getfilesystemencoding()
 
 StopCause = Literal["exited", "timeout", "cancelled", "overflow"]
@@ -147,9 +149,9 @@ class _Child:
         self._stdout, self._stderr = bytearray(), bytearray()
         self.ending: StopCause | None = None
         self.ended, self._exited, self.drained = asyncio.Event(), asyncio.Event(), asyncio.Event()
-        for pipe in self._room:
-            loop.add_reader(pipe, self._read, pipe)
-        _on_exit(loop, process, self._exit)
+        self._err = err
+        self._later: asyncio.TimerHandle | None = loop.call_later(_WATCH_ALL_AFTER, self._watch_all)
+        loop.add_reader(out, self._read, out)
 
     def end(self, ending: StopCause) -> None:
         if self.ending is None or ending == "overflow":
@@ -157,6 +159,7 @@ class _Child:
         self.ended.set()
 
     async def end_group(self) -> None:
+        self._watch_all()
         for signal_number, grace in ((signal.SIGTERM, _TERM_GRACE), (signal.SIGKILL, _PIPE_GRACE)):
             # macOS answers EPERM for a group of zombies.
             with suppress(ProcessLookupError, PermissionError):
@@ -174,9 +177,26 @@ class _Child:
         ending, code = self.ending or "cancelled", self._process.returncode
         return Finished(ending, code, bytes(self._stdout), bytes(self._stderr))
 
+    def _watch_all(self) -> None:
+        """Also watches standard error and the exit, unless both are already there to take."""
+        if not self._later:
+            return
+        self._later.cancel()
+        self._later = None
+        os.set_blocking(self._err, False)
+        with suppress(BlockingIOError):
+            self._read(self._err)
+        if self._err in self._room:
+            self._loop.add_reader(self._err, self._read, self._err)
+        if self._process.poll() is None:
+            _on_exit(self._loop, self._process, self._exit)
+        else:
+            self._exit()
+
     def _read(self, pipe: int) -> None:
         if not (data := os.read(pipe, 64 * KIB)):
             self._close(pipe)
+            self._watch_all()
             return
         if pipe == self._out:
             self._keep(data[: max(self._room[pipe], 0)])
