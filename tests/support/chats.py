@@ -304,7 +304,9 @@ class NtfyPhone:
         self._http = httpx.Client(verify=False, trust_env=False, timeout=None)
 
     def __enter__(self):
+        self._is_open = threading.Event()
         threading.Thread(target=self._subscribe, daemon=True).start()
+        assert self._is_open.wait(60)
         return self
 
     def __exit__(self, *exc_info):
@@ -316,6 +318,7 @@ class NtfyPhone:
             self._http.stream("GET", f"{self.topic}/json?since=all") as events,
         ):
             for event in map(json.loads, events.iter_lines()):
+                self._is_open.set()
                 if "attachment" in event:
                     self.files.append(self._http.get(event["attachment"]["url"]).text)
                 elif event["event"] == "message":

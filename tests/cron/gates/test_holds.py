@@ -69,7 +69,7 @@ class HeldWakes(RuleBasedStateMachine):
             memory = backlog.summarised(memory, self.findings)
             self.memory = holds.after_release(memory, part, self.now, replied=answer == "reply")
         elif answer == "refused":
-            self.memory = holds.after_refusal(memory, part, self.now)
+            self.memory = holds.after_refusal(memory, part, self.now, unsafe_to_repeat=False)
         elif answer == "budget":
             self.memory = holds.over_budget(memory, self.now + 7200, unsafe_to_repeat=False)
         elif answer == "cancel":
