@@ -74,16 +74,22 @@ function kindTicks({ on, job }, set) {
 // ticking names the only ones to watch.
 function fieldTicks({ preview, unwatched }, set) {
   const watch = draft.options.monitor_watch;
-  const isOnly = watch && !watch.some((name) => name[0] === "!");
+  const isOnly = () => draft.options.monitor_watch?.every((name) => name[0] !== "!");
   const all = preview.columns.map(({ name }) => name);
   // The ticks now say it all, so the mutes that the gateway suggested go.
   const watchOnly = (names) => set({ monitor_watch: names, mute: null });
   const without = (chosen) =>
     all.filter((name) => !chosen.includes(name)).map((name) => `!${name}`);
   const onchange = (chosen) =>
-    watchOnly(isOnly ? chosen : chosen.length < all.length ? without(chosen) : null);
+    watchOnly(isOnly() ? chosen : chosen.length < all.length ? without(chosen) : null);
+  // The boxes follow at once, so that a tick made before the next preview counts from them.
+  const setAll = (event, value) => {
+    for (const box of event.target.closest("fieldset").querySelectorAll("input"))
+      box.checked = value === null;
+    watchOnly(value);
+  };
   const preset = (label, value) =>
-    h("button.chip", { type: "button", "data-key": label, onclick: () => watchOnly(value) }, label);
+    h("button.chip", { type: "button", "data-key": label, onclick: (e) => setAll(e, value) }, label);
   const choices = all.map((name) => [name, name, watch?.length !== 0 && !unwatched.includes(name)]);
   return ticks(
     "Fields whose change counts",
