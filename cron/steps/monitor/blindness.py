@@ -19,6 +19,7 @@ from cron.support.urls import redirect_note
 
 _CHECKED_ON_THE_LOOP = 128 * KIB
 _NOTHING = sha256(b"")
+_NO_TEXT = "the page has no text yet, so the condition was not tried"
 _DOUBT = "the source suddenly has nothing, which is believed only if the next look agrees"
 
 
@@ -67,6 +68,10 @@ async def minding_emptiness(ledger: Ledger, seen: Seen) -> Seen:
     if has_emptied and not (before.doubted or spec.settle or ledger.run.force):
         verdict = MonitorVerdict("same", replace(before, doubted=True), _DOUBT)
         return Seen(verdict, seen.sighting, {}, Trace(warnings=(f"{_DOUBT.capitalize()}.",)))
+    if is_empty and spec.when and spec.monitor_text and not (spec.monitor_css or before.seen):
+        # A page with no text at all would meet a condition such as `'sold out' not in text`.
+        verdict = MonitorVerdict("same", replace(before, empty="always"), _NO_TEXT)
+        return Seen(verdict, seen.sighting, {}, Trace(warnings=(blindness.keeps_nothing(spec),)))
     watch = replace(seen.verdict.watch, doubted=False, empty=None)
     if is_empty and _should_have_text(spec, seen.sighting.snapshot):
         had_text = before.seen and before.view != _NOTHING

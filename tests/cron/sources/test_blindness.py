@@ -131,3 +131,9 @@ async def test_a_filter_that_keeps_nothing_is_warned_of(world, site, shell, more
 async def test_an_empty_json_list_is_a_value(world, site, items):
     await world.create(monitor_url=site.url, monitor_json="@", monitor_items=items)
     assert (await after(world, site, "[]"))["warnings"] == []
+
+
+async def test_a_page_with_no_text_does_not_meet_a_condition_on_what_is_absent(world, site):
+    await world.create(monitor_url=site.url, monitor_text=True, when="'sold out' not in text")
+    assert status(await after(world, site, '<div id="app"></div>')) == "no_change"
+    assert status(await after(world, site, PAGE)) == "ok"
