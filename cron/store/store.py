@@ -36,6 +36,8 @@ _PRAGMAS = """
     PRAGMA wal_autocheckpoint = 4096;
     PRAGMA journal_size_limit = 20971520;
 """
+# Each commit empties the reader's cache, so a large one would only keep what a scan left behind.
+_READER_PRAGMAS = "PRAGMA query_only = ON; PRAGMA cache_size = -256;"
 
 log = structlog.get_logger()
 
@@ -167,7 +169,7 @@ class Store:
         self._writer, self._reader = self._connections
         await self._writer.run(lambda db: migrate(db, self._path))
         await self._writer.run(lambda db: db.executescript(_PRAGMAS))
-        await self._reader.run(lambda db: db.executescript("PRAGMA query_only = ON"))
+        await self._reader.run(lambda db: db.executescript(_READER_PRAGMAS))
         await self._writer.run(self._guard.remember)
         self._is_open.set()
 
