@@ -83,6 +83,7 @@ def news(prompt, last_prompt):
         return set(words(prompt))
     diff = re.search(r"^(`{3,})diff\n(.*?)\n\1$", prompt, re.M | re.S)
     shown = set(words("\n".join(changed_lines(diff[2])))) if diff else set()
+    shown |= set(words("\n".join(re.findall(r"^- .* → .*", prompt, re.M))))  # An item's fields.
     return shown if diff and "[…" not in diff[2] else shown | moved(last_prompt, prompt)
 
 
