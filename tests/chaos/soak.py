@@ -51,7 +51,7 @@ _NOISE = {
 def soak(folder, ticks, jobs=GATES + MONITORS, keep=100, sabotage=()):
     counter, began = folder / "ticks", time.monotonic()
     counter.touch()
-    rig, samples = Rig(folder, sabotage=sabotage, speed=_SPEED), []
+    rig, samples = Rig(folder, sabotage=["keep_little_news", *sabotage], speed=_SPEED), []
     with rig, ModelServer() as model, LoopbackServer(lambda request: Response()) as channel:
         model.requests = channel.requests = deque(maxlen=1)
         rig.configure(
@@ -71,7 +71,8 @@ def soak(folder, ticks, jobs=GATES + MONITORS, keep=100, sabotage=()):
     lead = (
         f"{len(jobs)} jobs, most of them quiet, with reports, model calls and failures among them. "
         f"The gateway's clock ran {_SPEED} times as fast, each job kept {keep} quiet and {keep} "
-        f"other runs, and it took {time.monotonic() - began:.0f} s. A tick is a script that ran. "
+        f"other runs, the news kept 100 messages, and "
+        f"it took {time.monotonic() - began:.0f} s. A tick is a script that ran. "
         "A skipped slot has a row and no file, so the checks of files and disk count it as one."
     )
     table = [tuple(samples[0]), *(tuple(sample.values()) for sample in samples)]
