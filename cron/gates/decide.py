@@ -64,6 +64,9 @@ def decide(spec: JobSpec, memory: Memory, findings: Findings, look: Look, tick: 
         pressing = tick.force or any(finding.urgent for finding in findings)
         manual = tick.trigger == "manual"
         hold = holds.blocking(memory, spec, tick.zone, tick.now, manual=manual, pressing=pressing)
+        if hold and hold.release_at is None and tick.trigger not in ("schedule", "catch_up"):
+            # No retry is left, and no later event may come, so this one's turn is kept for it.
+            hold = replace(hold, release_at=hold.not_before)
         memory = replace(memory, hold=hold)
         if hold is None:
             if tally.quiet or tick.trigger == "retry":

@@ -50,7 +50,9 @@ def tell_failure(
 
 
 def tell_new_findings(notifier: Notifier) -> None:
-    if any(incident.told_at is not None for incident in notifier.open_incidents("model")):
+    """While a failed or interrupted wake waits for its retry."""
+    incidents = (*notifier.open_incidents("model"), *notifier.open_incidents("run"))
+    if any(incident.told_at is not None for incident in incidents):
         _tell_untold(notifier, _held(notifier))
 
 

@@ -280,3 +280,18 @@ async def test_pruning_says_what_it_discards(world, dry_run):
 async def test_a_job_whose_only_run_would_just_record_is_warned_of(world, fields):
     given = {"schedule": "5m", "monitor_script": world.source("A"), "first_run": "record"}
     assert "can never report" in (await world.post("create", **given | fields))["warnings"][0]
+
+
+async def test_a_hook_that_comes_after_the_last_retry_needs_no_later_one(world, model):
+    await world.configure(cron={"retry_after": ["1m"]})
+    model.answer = failure(500)
+    await world.create(schedule="manual")
+    await accept_hook(world.service, "job", "1", "the first")
+    await world.tick()
+    await world.tick(60)
+    assert (await world.job())["held_until"] is None
+    await accept_hook(world.service, "job", "2", "the second")
+    assert status(await world.next(0)) == ("held", "backoff")
+    model.answer = "Reported."
+    assert status(await world.next(60)) == "ok"
+    assert "the first" in model.prompts[-1] and "the second" in model.prompts[-1]
