@@ -109,6 +109,10 @@ def _stored(rig):
     with closing(sqlite3.connect(rig.home.database)) as db:
         tables = db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
         rows = sum(db.execute(f"SELECT count(*) FROM {name}").fetchone()[0] for (name,) in tables)
+        # A job's first skipped slot adds a total and a span, whenever the machine's load causes it.
+        for name in ("totals", "spans"):
+            query = f"SELECT count(DISTINCT job_id) FROM {name} WHERE outcome = 'skipped'"
+            rows -= db.execute(query).fetchone()[0]
         (skipped,) = db.execute("SELECT count(*) FROM runs WHERE outcome = 'skipped'").fetchone()
     return {
         "Rows": rows,
