@@ -13,6 +13,8 @@ from tests.bench.report import progress, require
 from tests.support.installed import Installed
 
 _PATIENCE = 120
+# A run's file is written just after its row is committed.
+_FILE_PATIENCE = 5
 
 
 class Wakegate(Installed):
@@ -85,6 +87,9 @@ class Wakegate(Installed):
                 run = json.loads(row[0])
                 require(run.get("outcome") == "silent", f"Job {job} was not silent: {run}")
                 file = self.home.output / run["job_id"] / run.get("file", "")
+                deadline = time.monotonic() + _FILE_PATIENCE
+                while not file.is_file() and time.monotonic() < deadline:
+                    time.sleep(0.01)
                 is_filed = file.is_file() and run["id"] in file.read_text()
                 require(is_filed, f"Job {job} has no file for its run.")
         return Round(due, self.probe.starts(list(due)), ended)
