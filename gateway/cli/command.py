@@ -28,7 +28,8 @@ class Command(NamedTuple):
     manages_jobs: bool
 
 
-COMMANDS: list[Command] = []
+# By name, from the modules that have been imported so far.
+DECLARED: dict[str, Command] = {}
 Run = Callable[[Client, Namespace], Result]
 
 
@@ -42,9 +43,8 @@ def command(
     """The function's docstring is the command's help."""
 
     def register(run: Run) -> Run:
-        COMMANDS.append(
-            Command(words, run.__doc__ or "", example, arguments, run, aliases, manages_jobs)
-        )
+        help = run.__doc__ or ""
+        DECLARED[words] = Command(words, help, example, arguments, run, aliases, manages_jobs)
         return run
 
     return register

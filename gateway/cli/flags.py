@@ -2,10 +2,9 @@
 
 import os
 from argparse import SUPPRESS, ArgumentParser, Namespace
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Set
 
 from cron.support.errors import WakegateError
-from gateway.cli.command import Arguments
 from gateway.config.home import Home
 from gateway.service.client import Client, Json
 
@@ -15,36 +14,44 @@ _PREFIX = "field_"
 def option_table() -> list[Json]:
     """Asking a running gateway is several times quicker than importing the declarations."""
     try:
-        return list(Client(Home()).call_gateway("GET", "/api/crons/options", {}, 1)["options"])
+        return list(Client(Home()).call_gateway("GET", "/api/crons/options", {}, 5)["options"])
     except (WakegateError, OSError):
         from cron.definition.options import option_table
 
         return option_table()
 
 
-def job_flags(*, groups: Collection[str] = (), without: Collection[str] = ()) -> Arguments:
-    def add(parser: ArgumentParser) -> None:
+class JobFlags:
+    """A command's flags for the job options: all of them, or those of some `groups`."""
+
+    def __init__(self, *, groups: Collection[str] = (), without: Collection[str] = ()) -> None:
+        self._groups, self._without = groups, without
+
+    def __call__(self, parser: ArgumentParser, only: Set[str] | None = None) -> None:
         sections = {}
         for option in option_table():
-            name, flag, group = option["name"], option["flag"], option["group"]
-            if name in without or (groups and group not in groups):
+            group = option["group"]
+            if option["name"] in self._without or (self._groups and group not in self._groups):
                 continue
-            if group not in sections:
-                sections[group] = parser.add_argument_group(group)
-            add_flag, shared = (
-                sections[group].add_argument,
-                {"dest": _PREFIX + name, "default": SUPPRESS},
-            )
-            if option["shape"] == "switch":
-                opposite = f"--{flag[5:]}" if flag.startswith("--no-") else f"--no-{flag[2:]}"
-                add_flag(flag, action="store_true", help=option["help"], **shared)
-                add_flag(opposite, action="store_false", help=f"undo {flag}", **shared)
-            else:
-                action = "append" if _repeats(option) else "store"
-                metavar = option["metavar"] or "|".join(option["choices"])
-                add_flag(flag, action=action, metavar=metavar, help=_help(option), **shared)
+            if only is None or only & {option["flag"], _opposite(option["flag"])}:
+                if group not in sections:
+                    sections[group] = parser.add_argument_group(group)
+                _add_flag(sections[group].add_argument, option)
 
-    return add
+
+def _add_flag(add: Callable[..., object], option: Json) -> None:
+    flag, shared = option["flag"], {"dest": _PREFIX + option["name"], "default": SUPPRESS}
+    if option["shape"] == "switch":
+        add(flag, action="store_true", help=option["help"], **shared)
+        add(_opposite(flag), action="store_false", help=f"undo {flag}", **shared)
+    else:
+        action = "append" if _repeats(option) else "store"
+        metavar = option["metavar"] or "|".join(option["choices"])
+        add(flag, action=action, metavar=metavar, help=_help(option), **shared)
+
+
+def _opposite(flag: str) -> str:
+    return f"--{flag[5:]}" if flag.startswith("--no-") else f"--no-{flag[2:]}"
 
 
 def _repeats(option: Json) -> bool:

@@ -3,12 +3,14 @@
 import os
 import sys
 from argparse import Action, ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from collections.abc import Set
 from typing import Any, NoReturn
 
 from cron.support.errors import did_you_mean
 from gateway import __version__
-from gateway.cli import commands  # noqa: F401  (importing it registers them)
-from gateway.cli.command import COMMANDS, Command, UsageError
+from gateway.cli.command import Command, UsageError
+from gateway.cli.commands import all_commands, find_command
+from gateway.cli.flags import JobFlags
 from gateway.cli.help import shorten, topic_asked
 
 _GROUPS = {
@@ -59,55 +61,61 @@ class _Parser(ArgumentParser):
         super().__init__(prog, formatter_class=_Formatter, **options)
 
     def error(self, message: str) -> NoReturn:
-        unknown = message.partition("unrecognized arguments: ")[2].split(" ")[0]
-        hint = did_you_mean(unknown, self._option_string_actions) if unknown[:1] == "-" else ""
-        if unknown and not unknown.startswith("-"):
-            hint = " Put quotes around a schedule or a prompt."
-        raise UsageError(f"{message}.{hint} See `{self.prog} --help`.")
+        raise self.usage_error(f"{message}.")
+
+    def usage_error(self, sentences: str) -> UsageError:
+        return UsageError(f"{sentences} See `{self.prog} --help`.")
 
 
 def parse(argv: list[str]) -> tuple[Command, Namespace]:
     """Raises UsageError, and exits for --help and --version."""
     words = [word for word in argv[:3] if word != "--json"]
-    for command in COMMANDS:
-        for name in (command.words, *command.aliases):
-            if words[: name.count(" ") + 1] == name.split():
-                rest = list(argv)
-                for word in name.split():
-                    rest.remove(word)
-                return command, _arguments(command, _joined(rest))
-    raise _no_such_command(words)
+    if not (command := find_command(words)):
+        raise _no_such_command(words)
+    rest = list(argv)
+    for word in words[: len(command.words.split())]:
+        rest.remove(word)
+    return command, _arguments(command, _with_values_attached(rest))
 
 
 def _arguments(command: Command, words: list[str]) -> Namespace:
-    parser = _Parser(f"wakegate {command.words}", allow_abbrev=False)
-    for action in (None, "store"):
-        parser.register("action", action, _StoreOnce)
-    _fill(parser, command)
     if (topic := topic_asked(words)) is not None:
+        parser = _parser_for(command)
         shorten(parser, topic)
         parser.print_help()
         parser.exit()
-    # Python 3.11 formats the usage on every intermixed parse, unless it has one.
-    parser.usage = ""
-    return parser.parse_intermixed_args(words)
+    # Adding all hundred job flags would take longer than the gateway does to answer.
+    parser = _parser_for(command, only={word.partition("=")[0] for word in words})
+    parser.usage = ""  # Without one, Python 3.11 formats it on every intermixed parse.
+    arguments, unknown = parser.parse_known_intermixed_args(words)
+    if unknown:
+        hint = " Put quotes around a schedule or a prompt."
+        if unknown[0].startswith("-"):
+            hint = did_you_mean(unknown[0], _parser_for(command)._option_string_actions)
+        raise parser.usage_error(f"unrecognized arguments: {' '.join(unknown)}.{hint}")
+    return arguments
+
+
+def _parser_for(command: Command, only: Set[str] | None = None) -> _Parser:
+    parser = _Parser(f"wakegate {command.words}", allow_abbrev=False)
+    for action in (None, "store"):
+        parser.register("action", action, _StoreOnce)
+    _fill(parser, command, only)
+    return parser
 
 
 def _no_such_command(words: list[str]) -> UsageError:
     group = words[:1] if words and words[0] in _GROUPS else []
     word = (words[len(group) :] or ["--help"])[0]
     if word in ("-h", "--help", "--version", "help"):
+        flag = "--help" if word == "help" else word
         try:
-            whole_parser(with_arguments=False).parse_args(
-                [*group, word.replace("help", "--help", word == "help")]
-            )
+            whole_parser(with_arguments=False).parse_args([*group, flag])
         except SystemExit:
             sys.exit(2 if words == group else 0)
-    names = [
-        c.words.split()[len(group)] for c in COMMANDS if c.words.split()[: len(group)] == group
-    ]
-    hint = did_you_mean(word, names)
-    if not group and any(command.words == f"cron {word}" for command in COMMANDS):
+    names = [command.words.split() for command in all_commands()]
+    hint = did_you_mean(word, [name[len(group)] for name in names if name[: len(group)] == group])
+    if not group and ["cron", word] in names:
         hint = f" Did you mean 'cron {word}'?"
     return UsageError(
         f"There is no command '{word}'.{hint} See `{' '.join(['wakegate', *group])} --help`."
@@ -120,7 +128,7 @@ def whole_parser(*, with_arguments: bool = True) -> ArgumentParser:
     )
     root.add_argument("--version", action="version", version=f"wakegate {__version__}")
     levels = {"": root.add_subparsers(metavar="COMMAND")}
-    for command in COMMANDS:
+    for command in all_commands():
         group, _, name = command.words.rpartition(" ")
         if group not in levels:
             parent = _describe(
@@ -134,11 +142,15 @@ def whole_parser(*, with_arguments: bool = True) -> ArgumentParser:
     return root
 
 
-def _fill(parser: ArgumentParser, command: Command) -> ArgumentParser:
+def _fill(parser: ArgumentParser, command: Command, only: Set[str] | None = None) -> None:
+    """With `only`, the job flags that are not in it are left out."""
     parser.add_argument("--json", action="store_true", help="print one JSON document")
     for add in command.arguments:
-        add(parser)
-    return _describe(parser, command.help, command.example)
+        if isinstance(add, JobFlags):
+            add(parser, only)
+        else:
+            add(parser)
+    _describe(parser, command.help, command.example)
 
 
 def _describe(parser: ArgumentParser, about: str, example: str) -> ArgumentParser:
@@ -147,7 +159,8 @@ def _describe(parser: ArgumentParser, about: str, example: str) -> ArgumentParse
     return parser
 
 
-def _joined(argv: list[str]) -> list[str]:
+def _with_values_attached(argv: list[str]) -> list[str]:
+    """`--arg -x` becomes `--arg=-x`."""
     joined: list[str] = []
     for word in argv:
         if joined and joined[-1] in _TAKE_ANYTHING and word.startswith("-"):

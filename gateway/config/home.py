@@ -3,28 +3,46 @@
 import os
 from collections.abc import Callable
 from contextlib import chdir
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 from cron.support.errors import Refusal
 from cron.support.locks import is_locked
 
+if TYPE_CHECKING:
+    from pathlib import Path
+
+_SOCKET = "gateway.sock"
 _LONGEST_SOCKET_PATH = 103
 
 
+class _Inside:
+    """A path in the home. It is made on use, since importing pathlib is a tenth of a command."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __get__(self, home: "Home", owner: type) -> "Path":
+        from pathlib import Path
+
+        return Path(home.folder, self._name)
+
+
 class Home:
+    root = _Inside("")
+    config = _Inside("config.toml")
+    dotenv = _Inside(".env")
+    scripts = _Inside("scripts")
+    skills = _Inside("skills")
+    database = _Inside("cron/state.db")
+    output = _Inside("cron/output")
+    owners = _Inside("cron/owners")
+    socket = _Inside(_SOCKET)
+    lock = _Inside("gateway.lock")
+    token = _Inside("gateway.token")
+
     def __init__(self, root: str | os.PathLike[str] | None = None) -> None:
         named = root or os.environ.get("WAKEGATE_HOME", "").strip() or "~/.wakegate"
-        self.root = Path(os.path.abspath(os.path.expanduser(named)))
-        self.config = self.root / "config.toml"
-        self.dotenv = self.root / ".env"
-        self.scripts = self.root / "scripts"
-        self.skills = self.root / "skills"
-        self.database = self.root / "cron" / "state.db"
-        self.output = self.root / "cron" / "output"
-        self.owners = self.root / "cron" / "owners"
-        self.socket = self.root / "gateway.sock"
-        self.lock = self.root / "gateway.lock"
-        self.token = self.root / "gateway.token"
+        self.folder = os.path.abspath(os.path.expanduser(named))
 
     def create(self) -> None:
         try:
@@ -39,11 +57,12 @@ class Home:
 
     def at_socket(self, use: Callable[[str], None]) -> None:
         """Calls `bind` or `connect` with a path that fits, however deep the home is."""
-        if len(os.fsencode(self.socket)) <= _LONGEST_SOCKET_PATH:
-            use(str(self.socket))
+        path = os.path.join(self.folder, _SOCKET)
+        if len(os.fsencode(path)) <= _LONGEST_SOCKET_PATH:
+            use(path)
         else:
-            with chdir(self.root):
-                use(self.socket.name)
+            with chdir(self.folder):
+                use(_SOCKET)
 
     def gateway_pid(self) -> int | None:
         """The pid that the last gateway to start wrote down."""

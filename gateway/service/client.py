@@ -6,7 +6,6 @@ import os
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from typing import Any, Self
-from urllib.parse import urlencode
 
 from cron.support.errors import Refusal, WakegateError
 from gateway.config.home import Home
@@ -84,7 +83,7 @@ class Client:
         # HTTP/1.0 ends its reply by closing, so this needs no http.client, whose import alone
         # takes a third of a command's time.
         body = json.dumps(given).encode() if method == "POST" else b""
-        target = path if body else f"{path}?{urlencode(given, errors='replace')}"
+        target = _with_query(path, given) if given and not body else path
         head = (
             f"{method} {target} HTTP/1.0\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n"
         )
@@ -97,6 +96,12 @@ class Client:
                 raise Refusal("The request is larger than the gateway takes (20 MiB).") from None
             reply = b"".join(iter(lambda: connection.recv(1 << 20), b""))
         return int(reply[9:12]), reply.partition(b"\r\n\r\n")[2]
+
+
+def _with_query(path: str, given: Json) -> str:
+    from urllib.parse import urlencode
+
+    return f"{path}?{urlencode(given, errors='replace')}"
 
 
 def _present(given: Json) -> Json:

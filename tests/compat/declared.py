@@ -20,7 +20,7 @@ from cron.records import (
 )
 from cron.store.changes import EventReason
 from cron.store.tables.outbox import Entry, MailState
-from gateway.cli.command import COMMANDS
+from gateway.cli.commands import all_commands
 from gateway.cli.parser import whole_parser
 from gateway.config.settings import Config
 from gateway.service import dispatch  # noqa: F401  (importing it registers the operations)
@@ -84,7 +84,7 @@ def parser_of(words, root):
 def _commands():
     root = whole_parser()
     yield from (("flags of wakegate", flag) for flag in root._option_string_actions)
-    for command in COMMANDS:
+    for command in all_commands():
         yield "commands", command.words
         yield from ((f"aliases of {command.words}", alias) for alias in command.aliases)
         for action in parser_of(command.words, root)._actions:

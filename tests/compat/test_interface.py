@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from gateway.cli.command import COMMANDS
+from gateway.cli.commands import all_commands
 from gateway.service.operation import OPERATIONS
 from tests.compat import snapshot
 from tests.compat.declared import declared_names, is_promised
@@ -22,7 +22,7 @@ def test_the_interface_is_the_promised_one(tmp_path):
 
 
 def test_the_snapshot_has_a_reply_of_every_command_and_route():
-    wanted = {command.words for command in COMMANDS} - NOT_TOURED
+    wanted = {command.words for command in all_commands()} - NOT_TOURED
     wanted |= {f"{method} {path}" for method, path in OPERATIONS if is_promised(path)}
     have = {place.removeprefix("reply of ") for place, _ in snapshot.read(INTERFACE)}
     assert not wanted - have, f"Use these in tour.py, then run `{snapshot.ADD}`."

@@ -1,6 +1,6 @@
 """Every command, from its own parser."""
 
-from gateway.cli.command import COMMANDS
+from gateway.cli.commands import all_commands
 from gateway.cli.parser import whole_parser
 from tests.compat.declared import parser_of
 from tests.manual import replies
@@ -8,18 +8,20 @@ from tests.manual.markdown import code, either, prose, sections
 
 # By the module of gateway/cli/commands/ that declares the command.
 _TITLES = {
-    **dict.fromkeys(("watch", "jobs", "heartbeat", "jobfile"), "Making and changing jobs"),
-    **dict.fromkeys(("runs", "lab"), "Running and explaining them"),
+    **dict.fromkeys(
+        ("watch", "manage", "listing", "heartbeat", "jobfile"), "Making and changing jobs"
+    ),
+    **dict.fromkeys(("control", "history", "explain"), "Running and explaining them"),
     **dict.fromkeys(("items", "held", "approvals", "memory"), "What a job holds and remembers"),
-    **dict.fromkeys(("health", "mail"), "Health and delivery"),
-    **dict.fromkeys(("setup", "daemon", "panel", "doors", "backup"), "The gateway and the home"),
+    **dict.fromkeys(("health", "outbox", "channels"), "Health and delivery"),
+    **dict.fromkeys(("setup", "daemon", "doors", "backup"), "The gateway and the home"),
     "importing": "Importing",
 }
 
 
 def commands():
     root, order = whole_parser(), list(_TITLES)
-    listed = sorted(COMMANDS, key=lambda command: order.index(_module(command)))
+    listed = sorted(all_commands(), key=lambda command: order.index(_module(command)))
     told = {}
     entries = [(_module(each), _entry(each, parser_of(each.words, root), told)) for each in listed]
     return sections(_TITLES, entries)

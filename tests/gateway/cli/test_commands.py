@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from gateway import __version__
-from gateway.cli.command import COMMANDS
+from gateway.cli.commands import all_commands
+from gateway.cli.commands.admin import health
 from gateway.cli.main import run
 from gateway.cli.parser import parse
 from tests.support.channels import WebhookServer
@@ -20,6 +21,7 @@ from tests.support.installed import eventually
 def cli(wakegate, monkeypatch, capsys):
     """Commands in this process, which is quicker, against a real gateway."""
     monkeypatch.setenv("WAKEGATE_HOME", str(wakegate.home.root))
+    monkeypatch.setattr(health, "_FROZEN_AFTER", 60)
     wakegate.start()
 
     def call(*words, code=0):
@@ -83,13 +85,16 @@ def test_every_other_command_prints_for_people(wakegate, cli):
         ("notepad 日本 list", "k"),
         ("edit 日本 --no-agent --continuity", "Saved"),
         ("run 日本 --no-wait", "running"),
+    ):
+        assert expected in cli("cron", *words.split())
+    eventually(lambda: wakegate.runs("日本"))
+    for words, expected in (
         ("pause --all --for 2h --reason lunch", "lunch"),
         ("drop 日本", "Dropped 0 findings"),
         ("costs", "ESTIMATE"),
         ("outbox", "empty"),
     ):
         assert expected in cli("cron", *words.split())
-    eventually(lambda: wakegate.runs("日本"))
     assert "code 1" in cli("cron", "incidents")
     assert "no more reminders" in cli("cron", "incidents", "ack", "1")
     job = cli("cron", "edit", "日本", "--agent", "--no-continuity", "--arg", "", "--json")["job"]
@@ -173,7 +178,11 @@ def test_output_cannot_drive_the_terminal_and_colour_is_for_terminals_only(wakeg
     parent, child = pty.openpty()
     env = {name: value for name, value in wakegate.env.items() if name != "NO_COLOR"}
     subprocess.run([*wakegate.program, "cron", "runs"], env=env, stdout=child, check=True)
-    assert b"\x1b[32mok" in os.read(parent, 65536)
+    os.write(child, b"END")
+    printed = b""
+    while not printed.endswith(b"END"):
+        printed += os.read(parent, 65536)
+    assert b"\x1b[32mok" in printed
     os.close(parent), os.close(child)
 
 
@@ -215,7 +224,7 @@ def test_init_overwrites_nothing_of_yours(wakegate, cli, monkeypatch):
 
 
 def test_every_command_has_help_with_an_example_that_parses(cli, capsys):
-    for command in COMMANDS:
+    for command in all_commands():
         with pytest.raises(SystemExit, match="0"):
             run([*command.words.split(), "--help"])
         assert f"example:\n  wakegate {command.words}" in capsys.readouterr().out
@@ -228,4 +237,5 @@ def test_version_and_a_light_start(wakegate, cli):
     trace = wakegate.cli(
         "cron", "create", "1h", "--message", "x", env={"PYTHONPROFILEIMPORTTIME": "1"}
     ).stderr
-    assert not {"msgspec", "anyio", "asyncio", "httpx", "ssl"} & set(trace.split())
+    heavy = {"msgspec", "anyio", "asyncio", "httpx", "ssl", "hashlib", "datetime"}
+    assert "gateway.cli.main" in trace and not heavy & set(trace.split())

@@ -3,8 +3,7 @@ import subprocess
 
 import pytest
 
-from gateway.cli import commands  # noqa: F401  (importing it registers them)
-from gateway.cli.command import COMMANDS
+from gateway.cli.commands import all_commands
 
 _ASK = """
 source "$1"; shift
@@ -42,6 +41,6 @@ def test_bash_completes_commands_flags_choices_and_files(wakegate, tmp_path):
 @pytest.mark.parametrize("shell", ["zsh", "fish"])
 def test_other_shells_get_every_command(wakegate, shell):
     script = wakegate.cli("completion", shell).stdout
-    assert all(command.words.split()[-1] in script for command in COMMANDS)
+    assert all(command.words.split()[-1] in script for command in all_commands())
     if shutil.which(shell):
         subprocess.run([shell, "-n"], input=script, text=True, check=True, timeout=30)

@@ -1,10 +1,14 @@
+import importlib
+import pkgutil
 import re
 import shlex
 
 import pytest
 
 from cron.definition.options import option_table
-from gateway.cli.command import UsageError
+from gateway.cli import commands
+from gateway.cli.command import DECLARED, UsageError
+from gateway.cli.commands import all_commands
 from gateway.cli.flags import fields_given
 from gateway.cli.parser import parse
 
@@ -62,3 +66,19 @@ def test_help_finds_flags_by_a_word(help_of):
     assert "--ping-url" in flags_in(help_of("cron create --help healthchecks"))
     assert flags_in(help_of("cron create --help --jitter")) == {"--jitter"}
     assert help_of("cron create --help zzz") == help_of("cron create --help")
+
+
+def test_every_declared_command_is_listed_and_found_by_each_of_its_names():
+    for module in pkgutil.walk_packages(commands.__path__, f"{commands.__name__}."):
+        importlib.import_module(module.name)
+    assert {command.words for command in all_commands()} == DECLARED.keys()
+    for command in all_commands():
+        assert command.run.__module__.endswith(commands._MODULES[command.words])
+        for name in (command.words, *command.aliases):
+            assert commands.find_command(name.split()) is command
+
+
+def test_a_flag_is_known_with_its_value_attached_and_by_its_opposite():
+    _, args = parse(shlex.split("cron edit job --cooldown=1h --agent --no-continuity --arg -x"))
+    given = {"cooldown": "1h", "no_agent": False, "continuity": False, "arg": ["-x"]}
+    assert fields_given(args) == given

@@ -1,11 +1,36 @@
-"""The command that signs a browser in to the panel."""
+"""Commands that connect other programs: a chat agent, the shell and a browser."""
 
+import sys
 from argparse import Namespace
 
 from cron.support.errors import Refusal
 from gateway.cli import screen
-from gateway.cli.command import Result, command
+from gateway.cli.command import Result, arg, command
 from gateway.service.client import Client
+
+
+@command("mcp", "mcp")
+def mcp(client: Client, args: Namespace) -> Result:
+    """Serve the cronjob tool to a chat agent, over MCP on standard input and output.
+
+    Give this command to the agent as a stdio server. [chat_agent] in config.toml sets its limits.
+    """
+    from gateway.mcp.server import serve
+
+    serve(client.home)
+    sys.exit(0)  # Standard output is the protocol's, even with --json.
+
+
+@command(
+    "completion",
+    "completion bash > ~/.local/share/bash-completion/completions/wakegate",
+    arg("shell", type=str.lower, choices=("bash", "zsh", "fish", "tcsh")),
+)
+def completion(client: Client, args: Namespace) -> Result:
+    """Print a shell's completion script."""
+    from gateway.cli.completion import completion_script
+
+    return Result({"script": completion_script(args.shell)}, lambda data: print(data["script"]))
 
 
 # The link can manage jobs, and a run's output goes to models and chats.

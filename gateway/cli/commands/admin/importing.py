@@ -12,7 +12,7 @@ from gateway.config.home import Home
 from gateway.importers.hermes.place import find_home
 from gateway.service.client import Client, Json
 
-_PATIENCE = 900.0
+_TIMEOUT = 900.0
 _DRY_RUN = switch("--dry-run", "say what would happen, and change nothing")
 _FOR_WATCHES = (
     _DRY_RUN,
@@ -92,7 +92,7 @@ def _import(client: Client, program: str, given: Json) -> Result:
     route = f"/api/import/{program}"
     if given["dry_run"] and not client.home.database.exists():
         return Result(_without_a_home(client.home, route, given), _show)
-    client.timeout = _PATIENCE
+    client.timeout = _TIMEOUT
     return Result(client.call("POST", route, given), _show)
 
 

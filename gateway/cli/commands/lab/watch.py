@@ -10,14 +10,14 @@ from cron.support.text import one_line
 from cron.support.units import counted, dollars
 from gateway.cli import screen
 from gateway.cli.command import JOB, Result, UsageError, arg, command, switch
-from gateway.cli.commands.jobs import PAUSED, PAUSED_REASON, show_saved, standing
-from gateway.cli.commands.lab import show_dropped, show_flags
-from gateway.cli.flags import fields_given, job_flags
+from gateway.cli.commands.jobs.manage import PAUSED, PAUSED_REASON, show_saved, standing
+from gateway.cli.commands.lab.explain import show_dropped, show_flags
+from gateway.cli.flags import JobFlags, fields_given
 from gateway.cli.one_liner import COMMAND, with_command
 from gateway.service.client import Client, Json
 
 # A fetch, two answers of a slow model, and a backtest.
-PATIENCE = 1500.0
+SETUP_TIMEOUT = 1500.0
 _ROWS, _COLUMNS, _CELL, _OTHER_LISTS = 6, 4, 32, 5
 _WISH = arg("wish", metavar="WISH", nargs="?", help="what you want to hear about, in a sentence")
 _CHOICES = (
@@ -39,7 +39,7 @@ _CHOICES = (
     PAUSED,
     PAUSED_REASON,
     COMMAND,
-    job_flags(),
+    JobFlags(),
     manages_jobs=True,
 )
 def watch(client: Client, args: Namespace) -> Result:
@@ -50,7 +50,7 @@ def watch(client: Client, args: Namespace) -> Result:
         raise UsageError("Give --every or --schedule, not both.")
     if args.every:
         given["schedule"] = f"every {args.every.strip().removeprefix('every ')}"
-    client.timeout = PATIENCE
+    client.timeout = SETUP_TIMEOUT
     found = client.post("/api/crons/watch", **given)
     while (answer := _answer(args, found, "Create the job?")) == "feed":
         given |= {"url": found["feeds"][0]["url"], "list": None}
@@ -77,7 +77,7 @@ def watch(client: Client, args: Namespace) -> Result:
 def tune(client: Client, args: Namespace) -> Result:
     """Choose a job's filters from a wish, or from its prompt, and replay its history with them."""
     _check_choices(args)
-    client.timeout = PATIENCE
+    client.timeout = SETUP_TIMEOUT
     given = {"job_id": args.job, "wish": args.wish, "ask_model": not args.no_model}
     found = client.post("/api/crons/tune", **given)
     if not found["fields"]:

@@ -44,7 +44,7 @@ def apply(client: Client, args: Namespace) -> Result:
         text = read_typed(file, source, _LARGEST_FILE)
     switches = {name: getattr(args, name) for name in ("dry_run", "prune", "paused", "force")}
     client.timeout = _APPLY_TIMEOUT
-    client.get("/api/crons/options")  # So that a fault in the home is not at_its_key on the file.
+    client.get("/api/crons/options")  # So that a fault in the home is not blamed on the file.
     try:
         return Result(client.post("/api/crons/apply", toml=text, **switches), _show_changes)
     except Refusal as refusal:

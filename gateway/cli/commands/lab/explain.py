@@ -6,11 +6,11 @@ from argparse import Namespace
 from cron.support.units import counted
 from gateway.cli import screen
 from gateway.cli.command import JOB, Result, UsageError, arg, command, switch
-from gateway.cli.flags import fields_given, job_flags
+from gateway.cli.flags import JobFlags, fields_given
 from gateway.service.client import Client, Json, refuse_inside_a_run
 
 # Longer than the gateway's own deadlines together, so that its explanation arrives.
-_PATIENCE = 200.0
+_TIMEOUT = 200.0
 _DROPPED_SHOWN, _KINDS_SHOWN, _HIDES_SHOWN = 5, 10, 15
 
 
@@ -50,7 +50,7 @@ def noise(client: Client, args: Namespace) -> Result:
         elif data["suggestions"] or apply:
             screen.say("Nothing was changed." + " --apply N saves one." * bool(data["suggestions"]))
 
-    client.timeout = _PATIENCE
+    client.timeout = _TIMEOUT
     return Result(client.post("/api/crons/noise", job_id=job, apply=apply), show)
 
 
@@ -107,7 +107,7 @@ def show_flags(job: str, flags: list[str]) -> None:
     "cron backtest status-page --monitor-css main --cooldown 1h",
     JOB,
     switch("--all", f"show more than {_DROPPED_SHOWN} of the dropped changes"),
-    job_flags(groups=("filter", "items", "hold")),
+    JobFlags(groups=("filter", "items", "hold")),
 )
 def backtest(client: Client, args: Namespace) -> Result:
     """Replay a job's history with other filters or holds. It changes nothing."""
@@ -118,7 +118,7 @@ def backtest(client: Client, args: Namespace) -> Result:
         if fields:
             show_dropped(data, show_all=args.all)
 
-    client.timeout = _PATIENCE
+    client.timeout = _TIMEOUT
     return Result(client.post("/api/crons/backtest", job_id=args.job, **fields), show)
 
 

@@ -1,0 +1,1 @@
+"""Commands on channels, the outbox and incidents."""

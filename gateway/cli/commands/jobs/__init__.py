@@ -1,0 +1,1 @@
+"""Commands that define jobs, and on what a job holds and remembers."""

@@ -1,0 +1,128 @@
+"""Commands that show jobs, and what a schedule means."""
+
+from argparse import Namespace
+
+from gateway.cli import screen
+from gateway.cli.command import JOB, Result, arg, command, switch
+from gateway.cli.commands.jobs.manage import timing_fields
+from gateway.cli.flags import option_table
+from gateway.cli.screen import moment
+from gateway.service.client import Client, Json
+
+_SHOWN_AS = {"True": "on", "''": "''"}
+
+
+def _held(job: Json) -> str | None:
+    return f"{job['held']} held ({job['held_reason'] or 'waking'})" if job["held"] else None
+
+
+@command(
+    "cron list", "cron list", switch("--all", "accepted for habit: all jobs are always listed")
+)
+def list_jobs(client: Client, args: Namespace) -> Result:
+    """List the jobs, paused and finished ones too."""
+
+    def row(job: Json) -> list[object]:
+        mail = job["last_delivery_error"] and f"mail stuck: {job['last_delivery_error']}"
+        notes = "; ".join(filter(None, (job["paused_reason"], _held(job), mail, job["last_error"])))
+        state = "running" if job["live_run_id"] else job["state"]
+        due = moment(job["next_run_at"], job["timezone"])
+        return [
+            job["id"],
+            job["name"],
+            job["schedule_display"],
+            state,
+            due,
+            job["last_outcome"],
+            notes,
+        ]
+
+    def show(data: Json) -> None:
+        if not data["jobs"]:
+            screen.say("There are no jobs yet. `wakegate watch URL` sets one up.")
+            return
+        header = ("ID", "NAME", "SCHEDULE", "STATE", "NEXT RUN", "LAST", "NOTES")
+        screen.table(header, map(row, data["jobs"]), status=3)
+
+    return Result(client.get("/api/crons"), show)
+
+
+@command("cron show", "cron show repo", JOB)
+def show_job(client: Client, args: Namespace) -> Result:
+    """Show a job: its options, its next times, and what it holds."""
+
+    def show(data: Json) -> None:
+        job, zone = _with_names(client, data["job"]), data["job"]["timezone"]
+        who, repeat = job["answered_by"], job["repeat"]
+        screen.say(f"{job['name']} ({job['id']})", "bold")
+        options = [
+            (
+                option["flag"],
+                "\n".join(value) if isinstance(value, list) else _SHOWN_AS.get(repr(value), value),
+            )
+            for option in option_table()
+            if option["name"] not in ("name", "schedule", "repeat")
+            and (value := job[option["name"]]) != option["default"]
+        ]
+        screen.fields(
+            [
+                *timing_fields(data),
+                (
+                    "Slots run",
+                    f"{repeat['completed']}"
+                    + (f" of {repeat['times']}" if repeat["times"] else ""),
+                ),
+                (
+                    "Last run",
+                    job["last_run_at"]
+                    and f"{moment(job['last_run_at'], zone)}, {job['last_outcome']}",
+                ),
+                ("Last error", job["last_error"]),
+                ("Mail", job["last_delivery_error"]),
+                (
+                    "Items",
+                    (items := job["item_status"]) and f"{items['count']:,}, {items['keyed_by']}",
+                ),
+                ("Reports", job["max_reports"] and f"{job['reports']} of {job['max_reports']}"),
+                ("Held", _held(job)),
+                ("Waiting runs", job["waiting_runs"] or None),
+                ("Snoozed until", moment(job["snoozed_until"], zone)),
+                ("Released at", moment(job["held_until"], zone)),
+                ("Answered by", " ".join(filter(None, who.values())) if who else "no model"),
+                *options,
+            ]
+        )
+        for finding in data["findings"]:
+            screen.section(f"Held since {moment(finding['at'], zone)}", finding["text"])
+
+    return Result(client.get("/api/crons/show", job_id=args.job), show)
+
+
+def _with_names(client: Client, job: Json) -> Json:
+    """The job, with names in place of the ids of the jobs that it links to."""
+    links = [option["name"] for option in option_table() if option["metavar"] == "JOB"]
+    return job | {
+        link: [client.get("/api/crons/show", job_id=other)["job"]["name"] for other in job[link]]
+        for link in links
+    }
+
+
+@command(
+    "cron when",
+    'cron when "weekdays at 9am" --tz Europe/Berlin',
+    arg("schedule", metavar="SCHEDULE"),
+    arg("--tz", metavar="ZONE", help="default: the config's zone"),
+    arg("--from", dest="start", metavar="TIME", help="default: now; with no offset, in that zone"),
+    arg("--count", metavar="N", help="default: 3"),
+)
+def when(client: Client, args: Namespace) -> Result:
+    """Explain a schedule, and show its next times."""
+
+    def show(data: Json) -> None:
+        times = "\n".join(f"{moment(time)} {time[-6:]}" for time in data["next"])
+        screen.fields(
+            [("Schedule", data["display"]), ("Meaning", data["meaning"]), ("Next", times)]
+        )
+
+    query = {"schedule": args.schedule, "tz": args.tz, "start": args.start, "count": args.count}
+    return Result(client.get("/api/crons/when", **query), show)

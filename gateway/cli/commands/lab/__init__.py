@@ -1,0 +1,1 @@
+"""Commands that choose a job's filters, and explain its history."""

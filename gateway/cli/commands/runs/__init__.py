@@ -1,0 +1,1 @@
+"""Commands that start runs, read the ledger and answer approvals."""
