@@ -89,6 +89,11 @@ def after_failure(
     return replace(memory, hold=hold, retries_used=step + 1, fruitless_wakes=fruitless)
 
 
+def has_given_up(memory: Memory) -> bool:
+    """So many wakes in a row gave no reply that the job pauses itself, until it is resumed."""
+    return memory.fruitless_wakes >= MAX_FRUITLESS_WAKES
+
+
 def over_budget(memory: Memory, until: float, *, unsafe_to_repeat: bool) -> Memory:
     release_at = None if unsafe_to_repeat else until
     return replace(memory, hold=Hold(Reason.BUDGET, until, release_at, not unsafe_to_repeat))
