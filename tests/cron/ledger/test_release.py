@@ -7,7 +7,7 @@ import pytest
 from cron.ledger import retention
 from gateway.service.runs.control import accept_hook
 from tests.cron.ledger.test_parts import CONTENT_FILTER, QUIET, heard, lines
-from tests.cron.steps.test_monitor import sees, watching
+from tests.cron.steps.monitor.test_watch import sees, watching
 from tests.support.model import call
 from tests.support.world import status, until
 
