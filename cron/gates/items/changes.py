@@ -2,20 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import count
-from typing import Any
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cron.gates.items.fields import as_text, flattened, is_among
+from cron.gates.items.differences import all_fields, changed_fields
 from cron.gates.items.pairing import Pairing, pair
 from cron.gates.items.rules import Rules, option_digests
 from cron.gates.items.scan import Scan, digest_of
 from cron.records.item import (
     ChangeKind,
-    FieldChange,
-    Fields,
     Hidden,
     Item,
     ItemChange,
@@ -25,13 +21,12 @@ from cron.records.item import (
 )
 from cron.support.text import one_line
 
-_LONGEST_UNWATCHED = 200
 # With fewer, a list that is all new is no sign that it overflowed between two looks.
 _LEAST_OVERFLOW = 3
 
 
 class Outcome(Struct, frozen=True):
-    """`changes` has the hidden ones too. `saved` are the rows to write."""
+    """What one look did to a job's items: `changes`, hidden ones too, and the rows to write."""
 
     memory: ItemMemory
     changes: list[ItemChange] = []
@@ -92,6 +87,8 @@ def _warnings(rules: Rules, memory: ItemMemory, scan: Scan, pairing: Pairing) ->
 
 
 class _Tracker:
+    """Collects the changes and the new rows, as it is shown each item that differs."""
+
     def __init__(
         self, rules: Rules, memory: ItemMemory, numbers: Iterator[int], now: float
     ) -> None:
@@ -149,7 +146,7 @@ class _Tracker:
     ) -> bool:
         """Returns whether it is news."""
         rules, item = self._rules, row.item
-        moved = self._differences(before.item, item) if before else {}
+        moved = changed_fields(rules, before.item, item) if before else {}
         if kind == "changed":
             if not moved:
                 return False
@@ -161,7 +158,7 @@ class _Tracker:
         else:
             why = why or rules.hides(kind, item)
             fields = tuple(moved.values()) if kind == "removed" else ()
-            fields = fields or self._whole(item, moved, is_gone=kind == "removed")
+            fields = fields or all_fields(rules, item, moved, is_gone=kind == "removed")
         names = (item.key, item.title, item.link, item.list, item.origin)
         self.changes.append(
             ItemChange(
@@ -175,90 +172,3 @@ class _Tracker:
             )
         )
         return why is None
-
-    def _differences(self, old: Item, new: Item) -> dict[str, FieldChange]:
-        before, after = _unlike(old.fields, new.fields), _unlike(new.fields, old.fields)
-        moved = {
-            name: (before.get(name), after.get(name))
-            for name in after | before
-            if not _is_same(before.get(name), after.get(name))
-        }
-        if old.link != new.link and not moved:
-            moved["link"] = old.link, new.link
-        return {name: self._field(name, *values) for name, values in moved.items()}
-
-    def _whole(
-        self, item: Item, moved: dict[str, FieldChange], *, is_gone: bool
-    ) -> tuple[FieldChange, ...]:
-        """What the condition reads comes first."""
-        read = self._rules.when.names if self._rules.when else ()
-        values = sorted(flattened(item.fields), key=lambda field: not is_among(field[0], read))
-        return tuple(
-            moved.get(name) or self._field(name, *((value, None) if is_gone else (None, value)))
-            for name, value in values
-            if value not in (None, "", [], {})
-        )
-
-    def _field(self, name: str, old: Any, new: Any) -> FieldChange:
-        rules = self._rules
-        is_read = rules.when is not None and is_among(name, rules.when.names)
-        hidden = None if is_read and rules.is_event else rules.hides_field(name)
-        if not (hidden or is_read) and isinstance(old, list) and isinstance(new, list):
-            hidden = _hides_inside(rules, name, old, new)
-        # A long row of numbers, such as a polygon, tells a reader nothing unless it was asked for.
-        is_outline = None in (old, new) and not rules.watch and _is_numbers(old or new)
-        if (hidden and not is_read) or is_outline:
-            old, new = shortened(old), shortened(new)
-        return FieldChange(name, old, new, hidden)
-
-
-def _hides_inside(rules: Rules, name: str, old: list[Any], new: list[Any]) -> Hidden | None:
-    """What hides a list's change, if it is all in fields such as `assets.downloads`."""
-    reasons: list[Hidden] = []
-
-    def watched(value: Any, path: str) -> Any:
-        if isinstance(value, list):
-            return [watched(each, path) for each in value]
-        if not isinstance(value, dict):
-            return value
-        hiders = {own: rules.hides_field(f"{path}.{own}") for own in value}
-        reasons.extend(filter(None, hiders.values()))
-        return {own: watched(value[own], f"{path}.{own}") for own in value if not hiders[own]}
-
-    before, after = watched(old, name), watched(new, name)
-    return reasons[0] if reasons and _is_same(before, after) else None
-
-
-def _unlike(fields: Fields, others: Fields) -> Fields:
-    """The fields that may differ from the others, flattened. Most are plainly the same."""
-    unlike = {
-        name: value
-        for name, value in fields.items()
-        if value != (other := others.get(name)) or type(value) is not type(other)
-    }
-    return dict(flattened(unlike))
-
-
-def shortened(value: Any, limit: int = _LONGEST_UNWATCHED) -> Any:
-    if not isinstance(value, str | list) or len(text := as_text(value)) <= limit:
-        return value
-    return one_line(text, limit)
-
-
-def _is_numbers(value: Any) -> bool:
-    return isinstance(value, list) and all(
-        isinstance(each, int | float) or _is_numbers(each) for each in value[:3]
-    )
-
-
-def _is_same(old: Any, new: Any) -> bool:
-    """Order is never news, but in a row of numbers a place has a meaning."""
-    if old == new:
-        return type(old) is type(new) or bool not in (type(old), type(new))
-    if isinstance(old, list) and isinstance(new, list) and not _is_numbers(old):
-        return len(old) == len(new) and sorted(map(_canonical, old)) == sorted(map(_canonical, new))
-    return old in (None, {}) and new in (None, {})
-
-
-def _canonical(value: Any) -> bytes:
-    return msgspec.json.encode(value, order="sorted")

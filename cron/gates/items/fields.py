@@ -119,6 +119,13 @@ def as_text(value: Any) -> str:
     return json.dumps(value)
 
 
+def shortened(value: Any, limit: int = 200) -> Any:
+    """The value itself or, if it is a long text or list, its start."""
+    if not isinstance(value, str | list) or len(text := as_text(value)) <= limit:
+        return value
+    return one_line(text, limit)
+
+
 def as_number(value: Any) -> float | None:
     """A number, or the first one in a text, such as `$1,299.00`, `1.299,00 €` or `1.2k`."""
     if isinstance(value, int | float):

@@ -6,7 +6,7 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from cron.gates.items.changes import shortened
+from cron.gates.items.fields import shortened
 from cron.records.item import ChangeCount, ChangeKind, Hidden, ItemChange
 
 MAX_NEWS_KEPT = 1000

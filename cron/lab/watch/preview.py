@@ -8,8 +8,7 @@ from msgspec.structs import replace
 
 from cron.definition.spec import JobSpec
 from cron.formats import Document
-from cron.gates.items.changes import shortened
-from cron.gates.items.fields import as_number, as_text, field_names, flattened, is_among
+from cron.gates.items.fields import as_number, as_text, field_names, flattened, is_among, shortened
 from cron.gates.items.keys import Keys
 from cron.gates.items.rules import Rules
 from cron.gates.items.scan import read_items
