@@ -39,7 +39,7 @@ def is_content_key(key: str) -> bool:
     return bool(re.fullmatch(r"#[0-9a-f]{12}", key))
 
 
-class ItemRow(Struct, frozen=True, gc=False):
+class ItemRow(Struct, frozen=True, omit_defaults=True, gc=False):
     """An item as a job remembers it. `number` is its own for good, as keys can be shared."""
 
     number: int
@@ -53,6 +53,8 @@ class ItemRow(Struct, frozen=True, gc=False):
     left_at: float | None = None
     # When it went, or stopped matching, if nobody was told.
     lapsed_at: float | None = None
+    # For `old` in a condition: the last value of each field that has none just now.
+    last_values: Fields | None = None
 
     def encoded(self) -> "EncodedRow":
         item = self.item

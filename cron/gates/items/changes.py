@@ -6,12 +6,16 @@ from itertools import count
 from msgspec import Struct
 from msgspec.structs import replace
 
+from cron.gates.items.condition import Condition
 from cron.gates.items.differences import all_fields, changed_fields
+from cron.gates.items.fields import field_of, is_among
+from cron.gates.items.last_values import last_values
 from cron.gates.items.pairing import Pairing, pair
 from cron.gates.items.rules import Rules, option_digests
 from cron.gates.items.scan import Scan, digest_of
 from cron.records.item import (
     ChangeKind,
+    FieldChange,
     Hidden,
     Item,
     ItemChange,
@@ -110,8 +114,8 @@ class _Tracker:
             # A first look only records, but what already meets a condition is worth telling.
             if item.origin in self._origins or (rules.when and matches):
                 self._note("added", row, None, None if matches else "condition")
-        elif rules.is_event:
-            self._note("changed", row, before, None if matches else "condition")
+        elif rules.when and rules.is_event:
+            row = self._test_change(rules.when, before, row)
         else:
             row = self._compare(before, row)
         self.saved.append(row)
@@ -123,6 +127,19 @@ class _Tracker:
         is_news = self._note("removed", row, None, None if counted else "condition")
         lapsed_at = row.lapsed_at if not counted else None if is_news else self._now
         self.saved.append(replace(row, lapsed_at=lapsed_at))
+
+    def _test_change(self, when: Condition, before: ItemRow, row: ItemRow) -> ItemRow:
+        """For a condition on `old`."""
+        item, last = row.item, last_values(when, before, row.item)
+        if not row.matches and last.back and when.holds(item, before.item, last.back):
+            row = replace(row, matches=True)
+            moved = changed_fields(self._rules, before.item, item)
+            moved = {name: each for name, each in moved.items() if not is_among(name, last.back)}
+            moved |= {n: FieldChange(n, old, field_of(item, n)) for n, old in last.back.items()}
+            self._note("changed", row, before, None, moved)
+        else:
+            self._note("changed", row, before, None if row.matches else "condition")
+        return replace(row, last_values=last.missing or None)
 
     def _compare(self, before: ItemRow, row: ItemRow) -> ItemRow:
         was_there = before.left_at is None
@@ -142,11 +159,16 @@ class _Tracker:
         return replace(row, lapsed_at=None)
 
     def _note(
-        self, kind: ChangeKind, row: ItemRow, before: ItemRow | None, why: Hidden | None
+        self,
+        kind: ChangeKind,
+        row: ItemRow,
+        before: ItemRow | None,
+        why: Hidden | None,
+        moved: dict[str, FieldChange] | None = None,
     ) -> bool:
-        """Returns whether it is news."""
+        """Records a change. It is news, and this returns True, unless `why` or a rule hides it."""
         rules, item = self._rules, row.item
-        moved = changed_fields(rules, before.item, item) if before else {}
+        moved = moved or (changed_fields(rules, before.item, item) if before else {})
         if kind == "changed":
             if not moved:
                 return False

@@ -3,16 +3,18 @@
 import ast
 import re
 import warnings
+from collections.abc import Iterator
 from typing import Any
 
-from cron.gates.items.fields import MISSING, field_of, folded
+from cron.gates.items.fields import MISSING, as_number, field_of, folded
 from cron.gates.items.operators import FUNCTIONS, NULL, OPERATORS, as_switch
-from cron.records.item import Item
+from cron.records.item import Fields, Item
 from cron.support.errors import Refusal
 from cron.support.text import one_line
 
 MAX_DEPTH = 50
 _CONSTANTS = {"true": True, "false": False, "null": NULL, "none": NULL}
+_ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 _EXAMPLE = """Write it like 'price < 100' or "'sold out' not in text"."""
 # A field's name in backticks may hold anything. Quoted text is passed over.
 _QUOTED = re.compile(r"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|`([^`]+)`""")
@@ -30,20 +32,29 @@ class Condition:
         if not self._reads:
             raise self._refusal(f"names no field, so it is always the same. {_EXAMPLE}")
         self.names = tuple(dict.fromkeys(name for _, name in self._reads))
-        self.uses_old = any(is_old for is_old, _ in self._reads)
+        self.old_names = tuple(dict.fromkeys(name for is_old, name in self._reads if is_old))
+        self._numeric = {self._reads[index][1] for index in _numeric_reads(self._tree)}
         functions = {name: function for name, (function, _) in FUNCTIONS.items()}
         functions |= {"_list": lambda *each: list(each), "_switch": as_switch}
         self._evaluator = SimpleEval(OPERATORS, functions)
 
-    def holds(self, item: Item, old: Item | None = None) -> bool:
-        """`old` is the item as it was at the look before."""
+    def holds(self, item: Item, old: Item | None = None, old_values: Fields | None = None) -> bool:
+        """`old` is the item at the look before. `old_values` take the place of some of its own."""
         names = dict(_CONSTANTS)
         for index, (is_old, name) in enumerate(self._reads):
             source = old if is_old else item
             value = field_of(source, name) if source else None
+            if is_old and old_values:
+                value = old_values.get(name, value)
             names[f"_{index}"] = None if value is MISSING else value
         self._evaluator.names = names
         return bool(self._evaluator.eval(self.text, self._tree))
+
+    def can_use(self, name: str, value: Any) -> bool:
+        """Whether this is a value of the field. Where a number is needed, `Sold out` is none."""
+        if name in self._numeric and isinstance(value, str):
+            return as_number(value) is not None
+        return value not in (None, MISSING, "")
 
     def limits(self, name: str) -> list[float]:
         """The numbers that the field is compared with, for drawing beside it."""
@@ -129,6 +140,15 @@ class Condition:
 
     def _refusal(self, problem: str) -> Refusal:
         return Refusal(f'The condition "{one_line(self.text, 80)}" {problem}')
+
+
+def _numeric_reads(tree: ast.expr) -> Iterator[int]:
+    """The numbers of the fields that are calculated with, or compared by size."""
+    for node in ast.walk(tree):
+        is_ordered = isinstance(node, ast.Compare) and isinstance(node.ops[0], _ORDERINGS)
+        if is_ordered or isinstance(node, ast.BinOp):
+            names = (each.id for each in ast.walk(node) if isinstance(each, ast.Name))
+            yield from (int(name[1:]) for name in names if name[1:].isdecimal())
 
 
 def _switch(node: ast.expr) -> ast.expr:

@@ -23,7 +23,7 @@ class Rules:
         with about_field("clear_when"):
             self.clear_when = Condition(spec.clear_when) if spec.clear_when else None
         # A condition on `old` is about a change, so it has no state to start or stop.
-        self.is_event = bool(self.when and self.when.uses_old)
+        self.is_event = bool(self.when and self.when.old_names)
         self.on = wakes_on(spec)
         self._hidden_fields: dict[str, Hidden | None] = {}
 

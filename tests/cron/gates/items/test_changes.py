@@ -127,6 +127,31 @@ def test_clear_when_alone_ends_a_condition():
     assert news == [["added 1"], [], [], ["removed 1"], []]
 
 
+@pytest.mark.parametrize("gap", [{"price": None}, {"price": ""}, {"price": "Sold out"}, {}])
+def test_old_looks_across_looks_that_have_no_value(gap):
+    def shop(**fields):
+        return [{"id": 1, **fields}, {"id": 2, "price": 5}]
+
+    watcher = Watcher(shop(price=1299), when="price < old.price * 0.9")
+    assert watcher.sees(shop(**gap)) == watcher.sees(shop(**gap, views=1)) == []
+    watcher.sees(shop(price=999, views=1))
+    assert watcher.text == "Changed: 1\n- price: 1299 → 999"
+    assert watcher.sees(shop(**gap)) == watcher.sees(shop(price=990)) == []
+
+
+@pytest.mark.parametrize(
+    ("when", "values", "wakes"),
+    [
+        ("out != old.out", ["error 500", "ok", None, "ok", None, "down"], [1, 0, 0, 0, 1]),
+        ("out > 0 and old.out == null", [5, None, 5, 6], [0, 1, 0]),
+        ("out == null and old.out != null", [5, None, "", None], [1, 0, 1]),
+    ],
+)
+def test_a_gap_wakes_only_for_what_the_condition_asks(when, values, wakes):
+    watcher = Watcher(outage(values[0]), when=when)
+    assert [len(watcher.sees(outage(value))) for value in values[1:]] == wakes
+
+
 def test_a_condition_on_old_wakes_each_time_it_is_true():
     watcher = Watcher(outage(100), when="out < old.out * 0.9")
     news = [watcher.sees(outage(n)) for n in (80, 60, 59, 100)]

@@ -164,6 +164,15 @@ async def test_a_condition_on_a_whole_page_and_a_job_that_then_stops(world):
     assert (await world.job())["state"] == "completed"
 
 
+async def test_a_price_that_falls_while_a_page_has_none_is_told_after_a_restart(world):
+    page = {"monitor_script": world.source("<p>$1,299</p>"), "monitor_text": True}
+    await world.create(when="number < old.number * 0.9", message="{finding}", **page)
+    await world.next()
+    assert await sees(world, "<p>Unavailable</p>") == QUIET
+    await world.restart()
+    assert (await sees(world, "<p>$999</p>")).endswith("- number: 1299 → 999")
+
+
 async def test_the_parts_of_one_change_are_one_report(world, model, watch):
     await watch([], message=None, max_input=100, max_reports=2)
     await sees(world, [story(n) for n in range(6)])
