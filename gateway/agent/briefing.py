@@ -1,4 +1,4 @@
-"""Standing instructions that join a prompt: skills, and the workdir's AGENTS.md. Blocking IO."""
+"""Controls instructions that join a prompt: skills, and the workdir's AGENTS.md. Blocking IO."""
 
 import os
 import re

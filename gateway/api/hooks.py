@@ -17,7 +17,7 @@ from cron.support.units import MIB, MINUTE
 from gateway.api.bodies import error_response, read_body
 from gateway.api.signatures import Delivery, verified
 from gateway.service.core import Service
-from gateway.service.runs.control import accept_hook
+from gateway.service.runs.hooks import accept_hook
 
 MAX_BODY = MIB
 _CLOCK_TOLERANCE = 5 * MINUTE

@@ -8,7 +8,7 @@ import msgspec
 from cron.definition.spec import JobSpec
 from cron.support.units import Duration
 from gateway import __version__
-from gateway.service.jobs.manage import Standing
+from gateway.service.jobs.manage import Controls
 from gateway.service.lab.watch.new import Watching
 from gateway.service.operation import OPERATIONS, Json, Operation
 from gateway.service.runs.control import Extras
@@ -79,7 +79,7 @@ def _operation(operation: Operation, schemas: Json) -> Json:
 
 def _job_input(path: str) -> Json:
     """Without defaults: a generated client would send them, and so reset fields on an update."""
-    parts: list[type[msgspec.Struct]] = [JobSpec, Standing]
+    parts: list[type[msgspec.Struct]] = [JobSpec, Controls]
     if path == "/api/crons/test":
         parts.append(Extras)
     if path == "/api/crons/watch":

@@ -1,8 +1,10 @@
 """What a backup holds: a manifest first, the home's files by their own paths, the database last."""
 
+import gzip
 import os
 import sqlite3
 import tarfile
+import zlib
 from contextlib import closing
 from pathlib import Path
 
@@ -18,6 +20,9 @@ MANIFEST = "wakegate-backup.json"
 CONFIG, DATABASE, OUTPUT = "config.toml", "cron/state.db", "cron/output"
 FOLDERS = ("scripts", "skills")
 SECRET_FILES = (".env", "gateway.token")
+
+# What reading a damaged archive raises.
+DAMAGE = (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, sqlite3.Error)
 
 
 class Manifest(Struct, frozen=True):

@@ -1,32 +1,30 @@
 """Checks that keep a good backup from being replaced by a worse one."""
 
-import gzip
 import shutil
-import sqlite3
 import tarfile
-import zlib
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
 from cron.support.errors import Refusal
 from cron.support.units import MIB, counted
-from gateway.backup.archive import DATABASE, Contents, check_database, read_manifest
+from gateway.backup.archive import DAMAGE, DATABASE, Contents, check_database, read_manifest
 from gateway.config.home import Home
-
-_UNREADABLE = (tarfile.TarError, EOFError, zlib.error, gzip.BadGzipFile)
 
 
 def is_replaceable(path: Path) -> bool:
     if not path.is_file():
         return False
-    with suppress(*_UNREADABLE), tarfile.open(path, "r:gz") as archive:
+    with suppress(*DAMAGE), tarfile.open(path, "r:gz") as archive:
         return read_manifest(archive) is not None
     return path.stat().st_size == 0
 
 
 def check_not_emptier(home: Home, contents: Contents, target: Path, scratch: Path) -> list[str]:
-    """Any command makes a new, empty database in place of a lost one. Returns warnings."""
+    """Refuses to replace a backup of jobs with one of none, as after a lost database.
+
+    Returns warnings.
+    """
     is_missing = not home.database.exists()
     lack = f"The database {home.database} " + ("is missing" if is_missing else "has no jobs")
     if not contents.jobs and target.exists() and (earlier := _jobs_in(target, scratch)):
@@ -40,7 +38,7 @@ def check_not_emptier(home: Home, contents: Contents, target: Path, scratch: Pat
 
 def _jobs_in(backup: Path, scratch: Path) -> int:
     """Zero for a backup that could not be restored."""
-    with suppress(*_UNREADABLE, sqlite3.Error), tarfile.open(backup, "r:gz") as archive:
+    with suppress(*DAMAGE), tarfile.open(backup, "r:gz") as archive:
         if file := _database_in(archive):
             with scratch.open("wb") as unpacked:
                 shutil.copyfileobj(file, unpacked)
@@ -50,7 +48,7 @@ def _jobs_in(backup: Path, scratch: Path) -> int:
 
 def check_written(draft: Path, copy: Path) -> None:
     """Reads the archive back: the database in it must be the one that was checked."""
-    with suppress(*_UNREADABLE), tarfile.open(draft, "r:gz") as archive, copy.open("rb") as checked:
+    with suppress(*DAMAGE), tarfile.open(draft, "r:gz") as archive, copy.open("rb") as checked:
         if file := _database_in(archive):
             while (block := checked.read(MIB)) == file.read(MIB):
                 if not block:

@@ -3,10 +3,8 @@
 import gzip
 import os
 import shutil
-import sqlite3
 import tarfile
 import tempfile
-import zlib
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
@@ -18,6 +16,7 @@ from cron.support.text import one_line
 from cron.support.units import MIB
 from gateway.backup.archive import (
     CONFIG,
+    DAMAGE,
     DATABASE,
     FOLDERS,
     FORMAT,
@@ -33,7 +32,6 @@ from gateway.backup.archive import (
 from gateway.config.home import Home
 from gateway.loader import load
 
-_DAMAGE = (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, sqlite3.Error)
 _NOT_A_BACKUP = "It is not a file that `wakegate backup` made."
 
 
@@ -56,7 +54,7 @@ def restore(home: Home, source: Path) -> Restored:
             manifest, contents = _unpack(source.expanduser(), Path(folder))
             home.root.chmod(0o700)
             _move_in(Path(folder), home.root)
-    except (Refusal, OSError, *_DAMAGE) as error:
+    except (Refusal, OSError, *DAMAGE) as error:
         if is_new:
             with suppress(OSError):
                 home.root.rmdir()
@@ -67,7 +65,7 @@ def restore(home: Home, source: Path) -> Restored:
 
 
 def _cause(error: Exception) -> str:
-    if isinstance(error, _DAMAGE):
+    if isinstance(error, DAMAGE):
         return f"It is damaged or cut short ({error}). Try an earlier backup."
     if isinstance(error, OSError):
         return f"{error.filename or 'The home'}: {error.strerror or error}."

@@ -1,7 +1,7 @@
 """One scheduled backup: written, checked, and the oldest ones deleted.
 
 The gateway runs this as a program, so that a hung disk or a large database costs it nothing.
-It reads an `Order` on standard input, and prints the file's path, or exits 1 with the cause.
+It reads a `BackupRequest` on standard input, and prints the file's path, or exits 1 with the cause.
 """
 
 import os
@@ -22,7 +22,7 @@ from gateway.config.backup import BackupSettings
 from gateway.config.home import Home
 
 
-class Order(Struct, frozen=True):
+class BackupRequest(Struct, frozen=True):
     home: str
     settings: BackupSettings
     series: str
@@ -30,22 +30,23 @@ class Order(Struct, frozen=True):
     last: LastBackup | None
 
 
-def back_up(order: Order) -> Path:
+def back_up(request: BackupRequest) -> Path:
     """Raises WakegateError or OSError."""
+    # Imported here, since the gateway loads this module only for its request.
     from gateway.backup.save import DRAFT, save
 
-    home = Home(order.home)
-    folder = order.settings.place(home.root)
-    _make_folder(folder, order.last)
+    home = Home(request.home)
+    folder = request.settings.place(home.root)
+    _make_folder(folder, request.last)
     for draft in folder.glob(f"{DRAFT}*"):  # Left by a backup that was killed.
         with suppress(OSError):
             if draft.stat().st_mtime < time.time() - DAY:
                 shutil.rmtree(draft)
-    taken = datetime.fromtimestamp(order.now, UTC)
-    target = folder / f"wakegate-{taken:%Y-%m-%dT%H%M%SZ}-{order.series}.tar.gz"
-    save(home, target, include_secrets=order.settings.include_secrets)
-    earlier = set(folder.glob(f"wakegate-????-??-??T??????Z-{order.series}.tar.gz")) - {target}
-    for path in sorted(earlier, reverse=True)[order.settings.keep - 1 :]:
+    taken = datetime.fromtimestamp(request.now, UTC)
+    target = folder / f"wakegate-{taken:%Y-%m-%dT%H%M%SZ}-{request.series}.tar.gz"
+    save(home, target, include_secrets=request.settings.include_secrets)
+    earlier = set(folder.glob(f"wakegate-????-??-??T??????Z-{request.series}.tar.gz")) - {target}
+    for path in sorted(earlier, reverse=True)[request.settings.keep - 1 :]:
         path.unlink(missing_ok=True)
     return target
 
@@ -60,7 +61,7 @@ def _make_folder(folder: Path, last: LastBackup | None) -> None:
 def main() -> None:
     os.nice(5)
     try:
-        print(back_up(msgspec.json.decode(sys.stdin.buffer.read(), type=Order)))
+        print(back_up(msgspec.json.decode(sys.stdin.buffer.read(), type=BackupRequest)))
     except WakegateError as error:
         sys.exit(str(error))
     except OSError as error:

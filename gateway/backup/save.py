@@ -78,7 +78,7 @@ def save(home: Home, target: Path, *, include_secrets: bool) -> Saved:
     except OSError as error:
         place = error.filename if DRAFT not in str(error.filename or DRAFT) else target
         raise Refusal(f"No backup was written. {place}: {error.strerror or error}.") from None
-    others = packer.passed_over + _strangers(home, target)
+    others = packer.passed_over + _other_files(home, target)
     warnings += _notes(packer.withheld, others, [] if include_secrets else exposed)
     size, left_out = target.stat().st_size, packer.withheld + others
     return Saved(
@@ -162,7 +162,7 @@ def _pack(
     return packer.with_secrets + keys
 
 
-def _strangers(home: Home, target: Path) -> list[str]:
+def _other_files(home: Home, target: Path) -> list[str]:
     """What else lies in the home. It is not wakegate's, and may be anything."""
     known = {CONFIG, "cron", *FOLDERS, *SECRET_FILES, home.socket.name, home.lock.name, FOLDER}
     paths = sorted(home.root.iterdir())

@@ -1,15 +1,13 @@
 """Adds a channel or a pairing to config.toml, and secrets to .env: whole, keeping every line."""
 
-import os
-import re
 import threading
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
-from pathlib import Path
 
 from cron.support.errors import Refusal
-from cron.support.files import remove_file, write_file
 from gateway.config.channels import ChannelSettings
+from gateway.config.editing import rewrite, with_line_ends_of
+from gateway.config.envfile import format_dotenv
 from gateway.config.home import Home
 from gateway.config.textfile import read_text
 
@@ -32,8 +30,8 @@ def add_channel(
         config = _with_channel(read_text(home.config), name, table, as_default=as_default)
         try:
             # Secrets first: if the process dies in between, an unused variable harms nothing.
-            _replace(home.dotenv, _with_variables(read_text(home.dotenv), variables), undo)
-            _replace(home.config, config, undo)
+            rewrite(home.dotenv, _with_variables(read_text(home.dotenv), variables), undo)
+            rewrite(home.config, config, undo)
         except OSError as error:
             where = (error.filename or str(home.root)).removesuffix(".tmp")
             raise Refusal(f"{where} cannot be written: {error.strerror}.") from None
@@ -58,7 +56,7 @@ def save_pairing(
             for key, value in keys.items():
                 if table.get(spelled.get(key, key)) != value:
                     table[spelled.get(key, key)] = value
-            _replace(home.config, _with_line_ends_of(text, tomlkit.dumps(document)), undo)
+            rewrite(home.config, with_line_ends_of(text, tomlkit.dumps(document)), undo)
             check()
             undo.pop_all()
     except (OSError, ValueError, Refusal) as error:
@@ -78,31 +76,9 @@ def _with_channel(text: str, name: str, table: Mapping[str, str], *, as_default:
     channels[name] = dict(table)
     if as_default:
         document.setdefault("cron", tomlkit.table())["deliver"] = name
-    return _with_line_ends_of(text, tomlkit.dumps(document))
+    return with_line_ends_of(text, tomlkit.dumps(document))
 
 
 def _with_variables(text: str, variables: Mapping[str, str]) -> str:
-    escaped = {name: re.sub(r"['\\]", r"\\\g<0>", value) for name, value in variables.items()}
-    lines = "".join(f"{name}='{value}'\n" for name, value in escaped.items())
-    return text + _with_line_ends_of(text, "\n" * (text[-1:] not in ("", "\n")) + lines)
-
-
-def _with_line_ends_of(model: str, text: str) -> str:
-    return text.replace("\n", "\r\n") if "\r\n" in model else text
-
-
-def _replace(path: Path, text: str, undo: ExitStack) -> None:
-    """Through a link, and with the file's own mode. A new file is private."""
-    real = os.path.realpath(path)
-    if not os.path.exists(real):
-        write_file(real, text)
-        undo.callback(remove_file, real)
-        return
-    before, mode = Path(real).read_bytes().decode(), os.stat(real).st_mode
-
-    def write(text: str) -> None:
-        write_file(real, text)
-        os.chmod(real, mode)
-
-    write(text)
-    undo.callback(write, before)
+    lines = format_dotenv(variables)
+    return text + with_line_ends_of(text, "\n" * (text[-1:] not in ("", "\n")) + lines)

@@ -1,11 +1,10 @@
 """Adds a default provider to a config that its owner has edited, keeping every other line."""
 
-import os
 from pathlib import Path
 
 from cron.definition.settings import RELAY
 from cron.support.errors import Refusal
-from cron.support.files import write_file
+from gateway.config.editing import rewrite, with_line_ends_of
 from gateway.config.providers import resolve_providers
 from gateway.config.settings import parse_config
 from gateway.config.textfile import read_text
@@ -29,10 +28,7 @@ def add_provider(path: Path, name: str, keys: dict[str, str]) -> bool | None:
         resolve_providers(parse_config(edited).providers)
     except (Refusal, ValueError):  # A broken config is for its owner to mend first.
         return None
-    real = os.path.realpath(path)
-    mode = os.stat(real).st_mode
-    write_file(real, edited)
-    os.chmod(real, mode)
+    rewrite(path, edited)
     return True
 
 
@@ -50,5 +46,4 @@ def _edited(text: str, name: str, keys: dict[str, str]) -> str:
         providers[name].update(keys)
     else:
         providers[name] = keys
-    edited = tomlkit.dumps(document)
-    return edited.replace("\n", "\r\n") if "\r\n" in text else edited
+    return with_line_ends_of(text, tomlkit.dumps(document))

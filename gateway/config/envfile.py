@@ -1,7 +1,8 @@
 """The NAME=value lines of a .env file."""
 
 import io
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from dotenv.parser import parse_stream
@@ -39,3 +40,14 @@ def parse_dotenv(text: str, path: Path) -> dict[str, str]:
             raise Refusal(f"{path}, line {line.number}: {fix}.")
         values[line.name] = line.value
     return values
+
+
+def format_dotenv(values: Mapping[str, str]) -> str:
+    return "".join(f"{name}={_quoted(value)}\n" for name, value in values.items())
+
+
+def _quoted(value: str) -> str:
+    if re.fullmatch(r"[^\s#'\"]+", value):
+        return value
+    escapes = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r"}
+    return f'"{value.translate(str.maketrans(escapes))}"'

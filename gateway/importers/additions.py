@@ -11,8 +11,8 @@ import tomli_w
 
 from cron.definition.settings import RELAY
 from cron.support.errors import Refusal
-from cron.support.files import write_file
-from gateway.config.envfile import parse_dotenv
+from gateway.config.editing import rewrite, with_line_ends_of
+from gateway.config.envfile import format_dotenv, parse_dotenv
 from gateway.config.home import Home
 from gateway.config.scaffold import Choice
 from gateway.config.textfile import parse_toml, read_text
@@ -110,11 +110,11 @@ class Additions:
         """The variables go first, as the tables need them."""
         config = self.config()
         if self.variables:
-            lines = "".join(f"{name}={_quoted(value)}\n" for name, value in self.variables.items())
+            lines = format_dotenv(self.variables)
             added = _after(read_text(self._home.dotenv), lines, self._program)
             _append(self._home.dotenv, added, private=True)
         if self._defaults:
-            write_file(os.path.realpath(self._home.config), config)
+            rewrite(self._home.config, config)
         elif self.tables:
             _append(self._home.config, config.removeprefix(self._config), private=False)
 
@@ -135,14 +135,7 @@ def _after(text: str, addition: str, program: str) -> str:
     """What to append to `text`, with its line ends."""
     gap = "" if not text else "\n" if text.endswith("\n") else "\n\n"
     whole = f"{gap}# From `wakegate import {program}`.\n{addition}" if addition else ""
-    return whole.replace("\n", "\r\n") if "\r\n" in text else whole
-
-
-def _quoted(value: str) -> str:
-    if re.fullmatch(r"[^\s#'\"]+", value):
-        return value
-    escapes = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r"}
-    return f'"{value.translate(str.maketrans(escapes))}"'
+    return with_line_ends_of(text, whole)
 
 
 def _append(path: Path, text: str, *, private: bool) -> None:

@@ -1,1 +1,1 @@
-"""Jobs as a TOML file: its text, its secrets, and what applying it would change."""
+"""Jobs as a TOML file: its text, what it shows of a job, and the wording of its errors."""

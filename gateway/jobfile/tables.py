@@ -12,6 +12,7 @@ from cron.store.tables.jobs import name_key
 from cron.support.errors import Refusal, did_you_mean
 from cron.support.text import one_line
 from gateway.config.textfile import parse_toml
+from gateway.jobfile.wording import job_refusal
 
 Fields = dict[str, Any]
 
@@ -64,23 +65,21 @@ def read_tables(text: str) -> dict[str, Fields]:
     return jobs
 
 
-def about(name: str, key: str | None, problem: object) -> Refusal:
-    return Refusal(f"Job '{one_line(name, 80)}'{f', {key}' if key else ''}: {problem}", field=key)
-
-
 def _fields(name: str, table: object) -> Fields:
     if not name or not isinstance(table, dict):
-        raise about(name, None, "each job needs a table with its name, such as [jobs.disk].")
+        raise job_refusal(name, None, "each job needs a table with its name, such as [jobs.disk].")
     fields: Fields = {}
     for typed, value in table.items():
         key = field_name(typed)
         if key not in options() and key not in PAUSE_KEYS:
-            raise about(name, one_line(typed, 60), _unknown(name, typed, value))
+            raise job_refusal(name, one_line(typed, 60), _unknown(name, typed, value))
         if key in fields:
-            raise about(name, key, "it is given twice, in two spellings. Keep one.")
+            raise job_refusal(name, key, "it is given twice, in two spellings. Keep one.")
         fields[key] = value.isoformat() if isinstance(value, date | time) else value
     if name_key(str(fields.pop("name", name))) != name_key(name):
-        raise about(name, "name", "it differs from the table's, which names the job. Remove it.")
+        raise job_refusal(
+            name, "name", "it differs from the table's, which names the job. Remove it."
+        )
     return fields
 
 

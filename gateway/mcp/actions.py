@@ -17,7 +17,7 @@ from gateway.service.client import Client, Json
 _MOST_ROWS, _LONG_TEXT, _SHORT_TEXT = 50, 3000, 300
 _DRY_RUN_TIMEOUT = 3600
 _BLANKS: tuple[object, ...] = ("", [], False)
-_STANDING = "id name state paused_reason next_run_at last_outcome last_error held heartbeat_status"
+_BRIEF = "id name state paused_reason next_run_at last_outcome last_error held heartbeat_status"
 _RUN = "id trigger started_at outcome reason message error warnings model_calls cost_usd"
 
 
@@ -62,8 +62,8 @@ class _Actions:
 
     def do_create(self) -> Json:
         self._policy.check_fields(self._fields, None)
-        standing = {"paused": self._request.paused or None, "paused_reason": self._request.reason}
-        given = self._fields | (standing if self._request.paused else {})
+        pause = {"paused": self._request.paused or None, "paused_reason": self._request.reason}
+        given = self._fields | (pause if self._request.paused else {})
         return self._described(self._client.post("/api/crons/create", **given))
 
     def do_update(self) -> Json:
@@ -198,7 +198,7 @@ def _sampled(answer: Json) -> Json:
 
 
 def _brief(job: Json) -> Json:
-    return _picked(job, _STANDING.split()) | {"schedule": job["schedule_display"]}
+    return _picked(job, _BRIEF.split()) | {"schedule": job["schedule_display"]}
 
 
 def _picked(record: Json, keys: Iterable[str], limit: int = _SHORT_TEXT) -> Json:

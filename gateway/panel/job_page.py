@@ -24,10 +24,10 @@ from gateway.panel.reply_html import reply_html
 from gateway.panel.timeline import Stretch, timeline
 from gateway.service.core import Service
 from gateway.service.items.reading import Changes, item_history
-from gateway.service.jobs.held import listed
+from gateway.service.jobs.held import findings_json
 from gateway.service.jobs.manage import show
-from gateway.service.operation import Id, Json, OneJob, operation
-from gateway.service.runs.approvals import Listing, list_approvals
+from gateway.service.operation import Id, Json, OneJob, RowQuery, operation
+from gateway.service.runs.approvals import list_approvals
 from gateway.service.runs.costs import tally_json
 from gateway.service.runs.history import WhichRun
 from gateway.service.views import Views, iso, zone_shown
@@ -49,13 +49,13 @@ async def job_page(service: Service, query: OneJob) -> Json:
         tallies = tx.totals.by("job_id", job_id, service.setup.day(now)[:7])
         return {
             "job": marked(shown["job"], held_up(tx, [job_id])) | items,
-            "findings": listed(tx, service, job, held_by(tx, job)),
+            "findings": findings_json(tx, service, job, held_by(tx, job)),
             "month": tally_json(tallies.get(job_id, Tally())),
             "names": _names_of_jobs_in(tx, job),
             **problems(tx, service, 20, job_id),
         }
 
-    waiting = await list_approvals(service, Listing(job_id))
+    waiting = await list_approvals(service, RowQuery(job_id))
     return shown | waiting | await service.read(read) | {"now": now}
 
 
@@ -82,7 +82,7 @@ async def removal(service: Service, query: OneJob) -> Json:
             {"name": old.name, "would_pause": bool(new.pause and not old.pause)}
             for old, new in unlinked_from(tx, job, now)
         ]
-        findings = listed(tx, service, job, held_by(tx, job))
+        findings = findings_json(tx, service, job, held_by(tx, job))
         return {"unreported": unreported(job), "findings": findings, "readers": readers}
 
     return await service.read(read)

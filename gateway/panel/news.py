@@ -15,8 +15,7 @@ from cron.store import Tx
 from cron.store.tables.news import Message
 from gateway.panel.reply_html import reply_html
 from gateway.service.core import Service
-from gateway.service.delivery.mail import Number
-from gateway.service.operation import Json, Nothing, operation
+from gateway.service.operation import Json, Nothing, RowId, operation
 from gateway.service.views import iso, zone_shown
 
 PER_PAGE = 25
@@ -90,7 +89,7 @@ async def unread(service: Service, query: Nothing) -> Json:
 class Marking(Struct):
     """With `and_older`, every message up to this one. What came since stays unread."""
 
-    id: Number
+    id: RowId
     is_read: bool = True
     and_older: bool = False
 

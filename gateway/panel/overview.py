@@ -10,8 +10,8 @@ from cron.store import Tx
 from gateway.panel.problems import held_up, problems
 from gateway.service.admin.health import status
 from gateway.service.core import Service
-from gateway.service.operation import Json, Nothing, operation
-from gateway.service.runs.approvals import Listing, list_approvals
+from gateway.service.operation import Json, Nothing, RowQuery, operation
+from gateway.service.runs.approvals import list_approvals
 from gateway.service.runs.costs import month
 from gateway.service.views import job_json
 
@@ -79,7 +79,7 @@ async def overview(service: Service, query: OverviewPage) -> Json:
         "status": gateway,
         "month": await month(service, Nothing()),
         "channels": service.loaded.routing.directory.names,
-        **await list_approvals(service, Listing(limit=_APPROVALS_SHOWN)),
+        **await list_approvals(service, RowQuery(limit=_APPROVALS_SHOWN)),
         **await service.read(read),
     }
 

@@ -11,8 +11,8 @@ from cron.store import Changes, Tx
 from cron.store.tables.outbox import Entry
 from gateway.delivery.retries import next_up
 from gateway.service.core import Service
-from gateway.service.delivery.mail import Entries, Number, retry_mail
-from gateway.service.operation import Json, operation
+from gateway.service.delivery.mail import Entries, retry_mail
+from gateway.service.operation import Json, RowId, operation
 from gateway.service.views import Views
 
 # A little longer than the slowest channel's own deadline.
@@ -63,7 +63,7 @@ def _mail_row(tx: Tx, service: Service, views: Views, entry: Entry) -> Json:
 
 
 class OneEntry(Struct):
-    id: Number
+    id: RowId
 
 
 @operation("POST", "/api/panel/retry")

@@ -67,9 +67,7 @@ async def dispatch(
         field = error.field if isinstance(error, Refusal) else None
     except Exception as error:
         log.exception("operation_crashed", path=path)
-        status, text = (
-            500,
-            f"wakegate failed inside ({type(error).__name__}: {error}). See its log.",
-        )
+        status = 500
+        text = f"wakegate failed inside ({type(error).__name__}: {error}). See its log."
     text = service.setup.secrets.mask(text).encode(errors="replace").decode()
     return status, msgspec.json.encode({"error": text} | ({"field": field} if field else {}))

@@ -15,7 +15,9 @@ Method = Literal["GET", "POST"]
 Handler = TypeVar("Handler", bound=Callable[[Service, Any], Awaitable[Json]])
 
 Id = Annotated[str, Meta(min_length=1, max_length=400)]
+RowId = Annotated[int, Meta(ge=1, lt=2**62)]
 Limit = Annotated[int, Meta(ge=1)]
+Offset = Annotated[int, Meta(ge=0, le=10**9)]
 # Who acts, as the job's history will say it.
 Who = Annotated[str, Meta(min_length=1, max_length=200)]
 OWNER = "the owner"
@@ -30,6 +32,12 @@ class OneJob(Struct):
     """`job_id` is an id, or a name in any letter case."""
 
     job_id: Id
+
+
+class RowQuery(Struct):
+    job_id: Id | None = None
+    limit: Limit = 200
+    all: bool = False
 
 
 @dataclass(frozen=True)

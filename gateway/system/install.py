@@ -14,7 +14,7 @@ from cron.support.errors import Refusal
 from gateway.config.home import Home
 from gateway.loader import load
 from gateway.system import launchd, systemd
-from gateway.system.service import Service, describe
+from gateway.system.spec import ServiceSpec, describe
 
 
 def install(home: Path, *, system: bool) -> list[str]:
@@ -41,7 +41,7 @@ def _on_macos() -> bool:
     return platform.system() == "Darwin"
 
 
-def _service(home: Path, system: bool, verb: str) -> Service:
+def _service(home: Path, system: bool, verb: str) -> ServiceSpec:
     if platform.system() not in ("Linux", "Darwin"):
         raise Refusal(
             f"wakegate knows systemd and launchd, and {platform.system()} has neither. "
@@ -70,7 +70,7 @@ def _check_startable(home: Home) -> None:
         raise Refusal(f"{refusal} The service has been left as it was.") from None
 
 
-def _check_owner(service: Service) -> None:
+def _check_owner(service: ServiceSpec) -> None:
     try:
         owner = service.home.stat().st_uid
     except FileNotFoundError:

@@ -5,16 +5,17 @@ from html import escape
 from pathlib import Path
 
 from cron.support.errors import Refusal
-from gateway.system.service import Service, ask, remove, require, to_type
+from gateway.system.manager import require, run_manager, to_type
+from gateway.system.spec import ServiceSpec, remove
 
 _UNLOAD_SECONDS = 50  # just over the agent's ExitTimeOut
 
 
-def service_file(service: Service) -> Path:
+def service_file(service: ServiceSpec) -> Path:
     return service.file_in(service.user_home / "Library/LaunchAgents", ".plist")
 
 
-def install(service: Service, plist: Path) -> list[str]:
+def install(service: ServiceSpec, plist: Path) -> list[str]:
     log = service.user_home / "Library/Logs" / f"{plist.stem}.log"
     service.write(
         plist,
@@ -40,21 +41,21 @@ def install(service: Service, plist: Path) -> list[str]:
     return [wrote, f"Started {plist.stem}; it runs while you are logged in. Its log: {log}"]
 
 
-def uninstall(service: Service, plist: Path) -> list[str]:
+def uninstall(service: ServiceSpec, plist: Path) -> list[str]:
     _unload(f"gui/{service.uid}/{plist.stem}")
     remove(plist)
     return [f"Removed {plist}; the agent is not running."]
 
 
 def _is_loaded(target: str) -> bool:
-    return ask(["launchctl", "print", target], timeout=10).ok
+    return run_manager(["launchctl", "print", target], timeout=10).ok
 
 
 def _unload(target: str) -> None:
     """`bootout` returns before the agent has gone, and `bootstrap` fails until it has."""
     if not _is_loaded(target):
         return
-    answer = ask(["launchctl", "bootout", target])
+    answer = run_manager(["launchctl", "bootout", target])
     deadline = time.monotonic() + _UNLOAD_SECONDS
     while _is_loaded(target):
         if time.monotonic() > deadline:

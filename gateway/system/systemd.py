@@ -4,19 +4,20 @@ import os
 import re
 from pathlib import Path
 
-from gateway.system.service import Service, ask, remove, require, sudo_user, to_type
+from gateway.system.manager import require, run_manager, to_type
+from gateway.system.spec import ServiceSpec, remove, sudo_user
 
 SYSTEM_UNITS = Path("/etc/systemd/system")
 
 
-def service_file(service: Service) -> Path:
+def service_file(service: ServiceSpec) -> Path:
     config = Path(os.environ.get("XDG_CONFIG_HOME", ""))
     if not config.is_absolute():
         config = service.user_home / ".config"
     return service.file_in(SYSTEM_UNITS if service.system else config / "systemd/user", ".service")
 
 
-def install(service: Service, unit: Path) -> list[str]:
+def install(service: ServiceSpec, unit: Path) -> list[str]:
     service.write(
         unit,
         "system.service" if service.system else "user.service",
@@ -49,7 +50,7 @@ def install(service: Service, unit: Path) -> list[str]:
     return lines
 
 
-def uninstall(service: Service, unit: Path) -> list[str]:
+def uninstall(service: ServiceSpec, unit: Path) -> list[str]:
     reload = _systemctl(service, "daemon-reload")
     stop = _systemctl(service, "stop", unit.name)
     if not _manager_answers(service):
@@ -57,7 +58,7 @@ def uninstall(service: Service, unit: Path) -> list[str]:
         advice = "systemd does not answer here. If the service is still running, run:"
         return [f"Removed {unit}.", advice, *to_type(stop, reload)]
     # A unit that was never enabled can be unknown to the manager, which then cannot stop it.
-    state = ask(_systemctl(service, "show", "--property=LoadState", "--value", unit.name))
+    state = run_manager(_systemctl(service, "show", "--property=LoadState", "--value", unit.name))
     if state.text != "not-found":
         for step in (stop, _systemctl(service, "disable", unit.name)):
             require(step, f"{unit} stays installed.")
@@ -66,19 +67,19 @@ def uninstall(service: Service, unit: Path) -> list[str]:
     return [f"Stopped {unit.name} and removed {unit}."]
 
 
-def _remove_files(service: Service, unit: Path) -> None:
+def _remove_files(service: ServiceSpec, unit: Path) -> None:
     target = "multi-user" if service.system else "default"
     remove(unit.parent / f"{target}.target.wants" / unit.name)
     remove(unit)
 
 
-def _systemctl(service: Service, *arguments: str) -> list[str]:
+def _systemctl(service: ServiceSpec, *arguments: str) -> list[str]:
     return ["systemctl", *([] if service.system else ["--user"]), *arguments]
 
 
-def _manager_answers(service: Service) -> bool:
+def _manager_answers(service: ServiceSpec) -> bool:
     # In a chroot, systemctl ignores the request, prints nothing and exits 0.
-    answer = ask(_systemctl(service, "show", "--property=Version"), timeout=10)
+    answer = run_manager(_systemctl(service, "show", "--property=Version"), timeout=10)
     return answer.ok and bool(answer.text)
 
 

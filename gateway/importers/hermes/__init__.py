@@ -1,1 +1,1 @@
-"""Importing a Hermes Agent home: read it, plan, rehearse the plan, and only then write."""
+"""Reading a Hermes Agent home, and planning what its jobs become here."""

@@ -76,7 +76,7 @@ class Plan:
         self._ids = {*present, *(job.id for job in hermes.jobs)}
         self._names = set(map(name_key, present.values()))
         self._zone_name = hermes.variable("HERMES_TIMEZONE") or hermes.text("timezone")
-        self.planned_jobs = [self._arrival(job) for job in hermes.jobs if job.id not in present]
+        self.planned_jobs = [self._planned_job(job) for job in hermes.jobs if job.id not in present]
 
     def write_files(self) -> None:
         """Each step can be repeated, so an import that is cut short is finished by the next."""
@@ -99,7 +99,7 @@ class Plan:
             ],
         }
 
-    def _arrival(self, job: Record) -> PlannedJob:
+    def _planned_job(self, job: Record) -> PlannedJob:
         import_notes, folder = ImportNotes(), past.output_folder(self.hermes, job.id)
         zone, notes = self._zone(job, import_notes), self._notepads.get(job.id, {})
         if self._zone_name and not job.timezone:

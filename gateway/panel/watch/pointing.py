@@ -14,7 +14,7 @@ from gateway.panel.watch.steps import list_json
 from gateway.service.core import Service
 from gateway.service.lab.watch.choose import in_worker
 from gateway.service.lab.watch.new import watch
-from gateway.service.lab.watch.samples import kept
+from gateway.service.lab.watch.samples import kept_sample
 from gateway.service.operation import Json, operation
 
 # The frame may show text and use the panel's stylesheet. It may not run, load or send anything.
@@ -28,7 +28,7 @@ _INERT = {
 
 
 def _document(sample_id: str | None) -> Document:
-    if not (sample := kept(sample_id)):
+    if not (sample := kept_sample(sample_id)):
         raise NotFound("This copy of the page has expired. Press “Look at it” for a new one.")
     return sample.look[0]
 

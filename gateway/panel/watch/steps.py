@@ -14,9 +14,9 @@ from gateway.panel.watch.conditions import Tests, expression
 from gateway.service.core import Service
 from gateway.service.jobs import manage
 from gateway.service.jobs.validation import validated
-from gateway.service.lab.watch.choose import tried
+from gateway.service.lab.watch.choose import checked_preview
 from gateway.service.lab.watch.new import PROMPT, filter_options, watch
-from gateway.service.lab.watch.report import outlook
+from gateway.service.lab.watch.report import forecast
 from gateway.service.lab.watch.samples import sample_of
 from gateway.service.operation import Json, operation
 from gateway.service.runs.control import Running, run_now
@@ -119,8 +119,8 @@ async def preview(service: Service, query: Settings) -> Json:
     spec = draft.definition.spec
     job = Job(NO_JOB_YET, spec, draft.definition.schedule, service.clock.now())
     sample = await sample_of(service, job, query.sample_id)
-    shown, rules = await tried(spec, sample.look), Rules(spec)
-    seen = outlook(service, draft, shown.message or _as_a_diff(shown))
+    shown, rules = await checked_preview(spec, sample.look), Rules(spec)
+    seen = forecast(service, draft, shown.message or _as_a_diff(shown))
     return seen | {
         "sample_id": sample.id,
         "job": fields,

@@ -47,9 +47,11 @@ async def back_up_if_due(service: Service) -> float:
 async def _back_up(service: Service, now: float) -> None:
     loaded = service.loaded
     series, last = await service.write(lambda tx: (tx.backups.series(), tx.backups.last()))
-    order = rotation.Order(str(service.home.root), loaded.config.backup, series, now, last)
+    request = rotation.BackupRequest(
+        str(service.home.root), loaded.config.backup, series, now, last
+    )
     try:
-        file = await _in_a_process(service, order)
+        file = await _in_a_process(service, request)
     except Refusal as refusal:
         error = loaded.setup.secrets.mask(str(refusal))
         log.error("backup_failed", error=error)
@@ -66,7 +68,7 @@ async def _back_up(service: Service, now: float) -> None:
     log.info("backup_saved", file=file)
 
 
-async def _in_a_process(service: Service, order: rotation.Order) -> str:
+async def _in_a_process(service: Service, request: rotation.BackupRequest) -> str:
     """The new file's path. Raises Refusal."""
     try:
         done = await run_process(
@@ -74,7 +76,7 @@ async def _in_a_process(service: Service, order: rotation.Order) -> str:
             cwd="/",
             env=service.environ,
             timeout=HOUR,
-            stdin=msgspec.json.encode(order),
+            stdin=msgspec.json.encode(request),
         )
     except OSError as error:
         raise Refusal(f"Its process could not start: {error.strerror}.") from None
@@ -101,11 +103,8 @@ def backup_status(service: Service, tx: Tx) -> Json | None:
 
 
 def _due_at(service: Service, tx: Tx, now: float) -> float:
-    settings, last, failed = (
-        service.loaded.config.backup,
-        tx.backups.last(),
-        incident.open_incident(tx),
-    )
+    settings = service.loaded.config.backup
+    last, failed = tx.backups.last(), incident.open_incident(tx)
     if not settings.is_on:  # By a reload, during the last backup.
         return math.inf
     tried_at = failed.last_at if failed else last.at if last else None

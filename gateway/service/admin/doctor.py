@@ -25,7 +25,7 @@ from cron.support.units import counted
 from gateway.backup.incident import WILL_RETRY, open_incident
 from gateway.service.admin.health import restore_note
 from gateway.service.core import NOT_RUNNING, Service
-from gateway.service.jobs.validation import RELAYS, Review, review
+from gateway.service.jobs.validation import USES_RELAY, Review, review
 from gateway.service.operation import Json, Nothing, operation
 
 # This many changes in a row, with no quiet tick between them, look like noise.
@@ -45,41 +45,41 @@ class Problem(Struct, frozen=True):
 @operation("GET", "/api/crons/doctor")
 async def doctor(service: Service, query: Nothing) -> Json:
     """`problems` need action. `notes` are worth knowing, and need none."""
-    problems = await _home(service)
+    problems = await _home_problems(service)
     notes: list[Problem] = []
     reviews: dict[JobSpec, Review] = {}
     for job, in_ledger in await service.read(
-        lambda tx: [(j, list(_ledger(tx, j))) for j in tx.jobs.all()]
+        lambda tx: [(j, list(_ledger_problems(tx, j))) for j in tx.jobs.all()]
     ):
         problems += in_ledger
         if job.state == "completed" or job.damage:
             continue
         key = replace(job.spec, name="", schedule="", prompt="")
         found = reviews[key] = reviews.get(key) or await review(service, job.spec)
-        problems += [_split(job, text) for text in found.problems]
+        problems += [_from_text(job, text) for text in found.problems]
         for text in found.warnings:
-            (notes if _FOR_INFORMATION.search(text) else problems).append(_split(job, text))
+            (notes if _FOR_INFORMATION.search(text) else problems).append(_from_text(job, text))
         if job.spec.needs_agent and service.setup.agent.identify(job.spec).provider == RELAY:
             if not (job.spec.has_gate or job.spec.is_triggered):
-                problems.append(_split(job, NOTHING_TO_RELAY))
+                problems.append(_from_text(job, NOTHING_TO_RELAY))
             elif not job.spec.provider:
-                notes.append(_split(job, RELAYS))
+                notes.append(_from_text(job, USES_RELAY))
         if job.pause and job.pause.reason != FRUITLESS:
             why = f": {job.pause.reason.rstrip('.')}" if job.pause.reason else ""
             notes.append(
-                _about(job, f"It is paused{why}.", "`wakegate cron resume {job}` starts it.")
+                _problem(job, f"It is paused{why}.", "`wakegate cron resume {job}` starts it.")
             )
     with_models = [JobSpec(), *(spec for spec in reviews if spec.needs_agent)]
     with_models += [service.setup.judge_for(spec) for spec in reviews if spec.screen_if]
     for remark in await service.loaded.agent.check_models(with_models):
-        (problems if remark.level == "problem" else notes).append(_split(None, remark.text))
+        (problems if remark.level == "problem" else notes).append(_from_text(None, remark.text))
     if not service.ticker:
         counts = await service.read(lambda tx: tx.jobs.count_by_state())
-        (problems if counts["scheduled"] else notes).insert(0, _split(None, NOT_RUNNING))
+        (problems if counts["scheduled"] else notes).insert(0, _from_text(None, NOT_RUNNING))
     return {"problems": problems, "notes": notes}
 
 
-async def _home(service: Service) -> list[Problem]:
+async def _home_problems(service: Service) -> list[Problem]:
     texts, ticker, dotenv = [], service.ticker, anyio.Path(service.home.dotenv)
     if ticker and not ticker.is_healthy:
         texts.append(
@@ -104,16 +104,16 @@ async def _home(service: Service) -> list[Problem]:
     texts += [
         f"Channel '{channel.name}': {channel.problem}" for channel in channels if channel.problem
     ]
-    return [_split(None, text) for text in texts]
+    return [_from_text(None, text) for text in texts]
 
 
-def _ledger(tx: Tx, job: Job) -> Iterator[Problem]:
+def _ledger_problems(tx: Tx, job: Job) -> Iterator[Problem]:
     last, memory = job.history.last, job.memory
     if job.damage:
-        yield _about(job, job.damage, "`wakegate cron remove {job}`, or restore a backup.")
+        yield _problem(job, job.damage, "`wakegate cron remove {job}`, or restore a backup.")
         return
     if job.pause and job.pause.reason == FRUITLESS:
-        yield _about(
+        yield _problem(
             job,
             f"It paused itself: {FRUITLESS}.",
             "Fix the model, then `wakegate cron resume {job}`.",
@@ -123,7 +123,7 @@ def _ledger(tx: Tx, job: Job) -> Iterator[Problem]:
         fix = (
             "`wakegate cron output {job}` shows it, and `wakegate cron test {job}` tries the gates."
         )
-        yield _about(job, f"{message}: {one_line(last.error or '', 300)}", fix)
+        yield _problem(job, f"{message}: {one_line(last.error or '', 300)}", fix)
     if memory.hold and memory.hold.reason in (Reason.BACKOFF, Reason.BUDGET):
         first = (
             "Raise the cap"
@@ -131,36 +131,36 @@ def _ledger(tx: Tx, job: Job) -> Iterator[Problem]:
             else "`wakegate cron run {job}` tries now"
         )
         message = f"It holds {counted(memory.held, 'finding')} ({memory.hold.reason})."
-        yield _about(job, message, first + "; `wakegate cron drop {job}` discards them.")
+        yield _problem(job, message, first + "; `wakegate cron drop {job}` discards them.")
     if job.delivery_error:
         fix = "Fix the channel, then `wakegate cron outbox retry --all`."
-        yield _about(job, f"Its mail is not arriving. {job.delivery_error}", fix)
+        yield _problem(job, f"Its mail is not arriving. {job.delivery_error}", fix)
     if memory.watch.empty == "always" and job.spec.monitor_require != "":
-        yield _split(job, keeps_nothing(job.spec))
+        yield _from_text(job, keeps_nothing(job.spec))
     for problem in memory.watch.items.unread if memory.watch.items else ():
-        yield _about(job, one_line(problem, 500), "`wakegate cron test {job}` tries it.")
+        yield _problem(job, one_line(problem, 500), "`wakegate cron test {job}` tries it.")
     if "stale" in job.troubles:
         message = f"It has had nothing to report for over {job.spec.expect_every}."
-        yield _about(job, message, "`wakegate cron why {job}` shows what its gate sees.")
+        yield _problem(job, message, "`wakegate cron why {job}` shows what its gate sees.")
     if job.history.recent and job.state != "completed":
-        yield from _habits(tx, job)
+        yield from _recent_run_problems(tx, job)
 
 
-def _habits(tx: Tx, job: Job) -> Iterator[Problem]:
+def _recent_run_problems(tx: Tx, job: Job) -> Iterator[Problem]:
     recent = [run for run in tx.runs.newest(job.id, 20) if run.outcome]
     if sum(run.reason is Reason.OVERLAP for run in recent) >= _OVERLAPS:
         fix = "Give it a longer --schedule, or a shorter --script-timeout."
-        yield _about(job, "Its runs outlast its interval, so slots are being skipped.", fix)
+        yield _problem(job, "Its runs outlast its interval, so slots are being skipped.", fix)
     report = tx.runs.last_report(job.id)
     for warning in report.warnings if report else ():
         if warning.startswith("The fallback"):
-            yield _about(job, warning, "Fix the first provider, then `wakegate cron run {job}`.")
+            yield _problem(job, warning, "Fix the first provider, then `wakegate cron run {job}`.")
     looks = [step for run in recent for step in run.gates if step.gate == "monitor"][:_NOISY_STREAK]
     if len(looks) == _NOISY_STREAK and all(step.verdict in ("open", "held") for step in looks):
         message = (
             f"Its source changed on each of the last {_NOISY_STREAK} ticks, which may be noise."
         )
-        yield _about(job, message, "`wakegate cron noise {job}` proposes filters.")
+        yield _problem(job, message, "`wakegate cron noise {job}` proposes filters.")
     # A script's mistake stands until it runs without it. A swallowed reply was never seen at all.
     latest = next((run for run in recent if _ran_script(run)), None)
     texts = [text for text in latest.warnings if "wakeAgent" in text] if latest else []
@@ -168,21 +168,23 @@ def _habits(tx: Tx, job: Job) -> Iterator[Problem]:
         texts += [
             t for run in tx.runs.warned(job.id, 20) for t in run.warnings if "swallowed" in t
         ][:3]
-    yield from (_split(job, text) for text in dict.fromkeys(texts))
+    yield from (_from_text(job, text) for text in dict.fromkeys(texts))
 
 
 def _ran_script(run: Run) -> bool:
     return any(step.gate == "script" for step in run.gates)
 
 
-def _about(job: Job, message: str, fix: str) -> Problem:
+def _problem(job: Job, message: str, fix: str) -> Problem:
     return Problem(job.id, job.name, message, fix.replace("{job}", shlex.quote(job.name)))
 
 
-def _split(job: Job | None, text: str) -> Problem:
+def _from_text(job: Job | None, text: str) -> Problem:
     """Refusals and warnings end in a sentence that gives the fix."""
     message, _, fix = text.rpartition(". ")
-    message, fix = (
-        (f"{message}.", fix) if message else (text, "Change it with `wakegate cron edit`.")
-    )
+    if job:
+        otherwise = "Change it with `wakegate cron edit`."
+    else:
+        otherwise = "Correct it, then run `wakegate cron doctor` again."
+    message, fix = (f"{message}.", fix) if message else (text, otherwise)
     return Problem(job.id if job else None, job.name if job else None, message, fix)

@@ -2,9 +2,8 @@
 
 import uuid
 from collections.abc import Callable
-from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Struct
 from msgspec.structs import replace
 
 from cron.ledger.mail import note_delivery
@@ -15,10 +14,8 @@ from gateway.delivery.channel import Mail
 from gateway.delivery.directory import Directory
 from gateway.delivery.routing import LOCAL
 from gateway.service.core import Service
-from gateway.service.operation import MAX_ROWS, Id, Json, Limit, Nothing, operation
+from gateway.service.operation import MAX_ROWS, Id, Json, Nothing, RowId, RowQuery, operation
 from gateway.service.views import Views
-
-Number = Annotated[int, Meta(ge=1, lt=2**62)]
 
 
 @operation("GET", "/api/channels")
@@ -49,14 +46,8 @@ async def send_test(directory: Directory, name: str) -> None:
     await directory.open(name).send(mail)
 
 
-class Rows(Struct):
-    job_id: Id | None = None
-    limit: Limit = 200
-    all: bool = False
-
-
 @operation("GET", "/api/crons/outbox")
-async def list_outbox(service: Service, query: Rows) -> Json:
+async def list_outbox(service: Service, query: RowQuery) -> Json:
     """Mail that is pending or has failed, oldest first."""
 
     def read(tx: Tx) -> Json:
@@ -71,7 +62,7 @@ async def list_outbox(service: Service, query: Rows) -> Json:
 
 
 class Entries(Struct):
-    ids: tuple[Number, ...] = ()
+    ids: tuple[RowId, ...] = ()
     all: bool = False
 
 
@@ -116,22 +107,23 @@ async def _change(service: Service, query: Entries, change: Callable[[Entry], En
 
 
 @operation("GET", "/api/crons/incidents")
-async def list_incidents(service: Service, query: Rows) -> Json:
+async def list_incidents(service: Service, query: RowQuery) -> Json:
     """Open incidents, newest first; with `all`, closed ones too."""
 
     def read(tx: Tx) -> Json:
+        limit = min(query.limit, MAX_ROWS)
         if query.job_id:
             own = tx.incidents.of_job(tx.jobs.find(query.job_id).id)
-            incidents = [incident for incident in own if query.all or incident.is_open]
+            incidents = [incident for incident in own if query.all or incident.is_open][:limit]
         else:
-            incidents = tx.incidents.newest(min(query.limit, MAX_ROWS), closed_too=query.all)
+            incidents = tx.incidents.newest(limit, closed_too=query.all)
         return {"incidents": list(map(Views(tx, service.setup).incident, incidents))}
 
     return await service.read(read)
 
 
 class OneIncident(Struct):
-    id: Number
+    id: RowId
 
 
 @operation("POST", "/api/crons/incidents/ack")

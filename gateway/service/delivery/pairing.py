@@ -84,8 +84,9 @@ def _channel(service: Service, query: NewPairing) -> tuple[str, ChannelSettings]
             "token in place of a webhook.",
             field="name",
         )
-    if unset := service.setup.secrets.unset(settings.token_variables(listening=True)):
-        raise Refusal(unset[0].replace("run `wakegate gateway reload`", "pair again"))
+    for variable in settings.token_variables(listening=True):
+        if not service.setup.secrets.get(variable):
+            raise Refusal(f"{variable} is not set. Add it to .env, then pair again.")
     return name, settings
 
 

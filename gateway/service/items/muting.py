@@ -30,7 +30,7 @@ from gateway.service.views import job_json
 _WEIGHED = 30
 
 
-class Offering(Struct):
+class MuteQuery(Struct):
     """With `run_id`, the offers are about that run's news."""
 
     job_id: Id
@@ -39,7 +39,7 @@ class Offering(Struct):
 
 
 @operation("GET", "/api/crons/mutes")
-async def list_mutes(service: Service, query: Offering) -> Json:
+async def list_mutes(service: Service, query: MuteQuery) -> Json:
     """What is muted and what could be, each with the changes and wakes that it hides lately."""
 
     def read(tx: Tx) -> tuple[Job, list[PastChange]]:

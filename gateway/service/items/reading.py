@@ -19,17 +19,15 @@ from cron.store.tables.items import ItemFilter
 from cron.support.errors import NotFound
 from cron.support.units import DAY
 from gateway.service.core import Service
-from gateway.service.operation import Id, Json, operation
+from gateway.service.operation import Id, Json, Offset, RowId, operation
 from gateway.service.views import iso, zone_shown
 
-Offset = Annotated[int, Meta(ge=0, le=10**9)]
 PageSize = Annotated[int, Meta(ge=1, le=1000)]
-Number = Annotated[int, Meta(ge=1, le=2**62)]
 Days = Annotated[int, Meta(ge=1, le=MAX_DAYS)]
 LATELY = 7
 
 
-class Listing(Struct):
+class ItemQuery(Struct):
     """Each word of `q` must be in the item. `matching` is about --when.
 
     `gone` lists the items that have left the source. A `key` finds its items, gone or not.
@@ -46,7 +44,7 @@ class Listing(Struct):
 
 
 @operation("GET", "/api/crons/items")
-async def list_items(service: Service, query: Listing) -> Json:
+async def list_items(service: Service, query: ItemQuery) -> Json:
     """One page of the job's items, the newest first."""
     is_gone = None if query.key and not query.gone else query.gone
     wanted = ItemFilter(query.q, query.list, query.key, query.matching, is_gone)
@@ -91,7 +89,7 @@ class Changes(Struct):
     """`item` is an item's number. `hidden` keeps the hidden changes, or with false the news."""
 
     job_id: Id
-    item: Number | None = None
+    item: RowId | None = None
     run_id: Id | None = None
     hidden: bool | None = None
     offset: Offset = 0
@@ -123,13 +121,13 @@ def _change_json(job: Job, past: PastChange, zone: tzinfo) -> Json:
     }
 
 
-class Lately(Struct):
+class CountQuery(Struct):
     job_id: Id
     days: Days = LATELY
 
 
 @operation("GET", "/api/crons/items/counts")
-async def change_counts(service: Service, query: Lately) -> Json:
+async def change_counts(service: Service, query: CountQuery) -> Json:
     """How often each kind of change came lately, and what hid it, if anything did."""
 
     def read(tx: Tx) -> Json:
@@ -146,7 +144,7 @@ async def change_counts(service: Service, query: Lately) -> Json:
 
 class Series(Struct):
     job_id: Id
-    item: Number
+    item: RowId
     field: Id
 
 

@@ -10,11 +10,12 @@ from cron.store import Tx
 from cron.support.errors import Conflict, Refusal
 from cron.support.units import counted
 from gateway.jobfile.shown import shown_fields, shown_name
-from gateway.jobfile.tables import about, read_tables, write_tables
+from gateway.jobfile.tables import read_tables, write_tables
+from gateway.jobfile.wording import job_refusal
 from gateway.service.core import Service
 from gateway.service.jobfile.diff import describe
 from gateway.service.jobfile.plan import Change, Plan, Planner
-from gateway.service.jobs.pausing import paused, resume_job
+from gateway.service.jobs.pausing import pause_job, resume_job
 from gateway.service.operation import Json, Nothing, operation
 
 
@@ -99,7 +100,7 @@ async def _planned(service: Service, query: Applying) -> Plan:
 
 def _commit(tx: Tx, service: Service, plan: Plan) -> list[Job]:
     """Returns the jobs that it removed."""
-    removed = [_still(tx, job) for job in plan.removals]
+    removed = [_unchanged(tx, job) for job in plan.removals]
     for job in removed:
         # No job that stays links to it, so remove_job's search of all the others is spared.
         forget_job(tx, job)
@@ -117,11 +118,11 @@ def _commit(tx: Tx, service: Service, plan: Plan) -> list[Job]:
             try:
                 step(tx, service, change)
             except Refusal as refusal:
-                raise type(refusal)(about(change.name, None, refusal)) from None
+                raise type(refusal)(job_refusal(change.name, None, refusal)) from None
     return removed
 
 
-def _still(tx: Tx, seen: Job) -> Job:
+def _unchanged(tx: Tx, seen: Job) -> Job:
     if not (job := tx.jobs.get(seen.id)) or job.spec != seen.spec:
         raise Conflict(f"Someone else changed '{seen.name}' meanwhile. Apply the file again.")
     return job
@@ -137,12 +138,12 @@ def _add_unlinked(tx: Tx, service: Service, change: Change) -> None:
 
 
 def _update(tx: Tx, service: Service, change: Change) -> None:
-    job = _still(tx, change.old) if change.old else tx.jobs.find(change.job_id)
+    job = _unchanged(tx, change.old) if change.old else tx.jobs.find(change.job_id)
     now = service.clock.now()
     if new := change.new:
         job = change_job(tx, service.setup, job, new.definition, now, new.wake_usd)
     if change.pause and not job.pause:
-        paused(tx, job, now, change.paused_reason, None)
+        pause_job(tx, job, now, change.paused_reason, None)
     elif change.pause is False:
         resume_job(tx, service, job)
 

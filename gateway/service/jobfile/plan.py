@@ -20,10 +20,10 @@ from cron.store.tables.jobs import name_key
 from cron.support.errors import Refusal, did_you_mean
 from cron.support.units import DAY, counted
 from gateway.jobfile.shown import shown_fields, shown_name
-from gateway.jobfile.tables import PAUSE_KEYS, Fields, about
+from gateway.jobfile.tables import PAUSE_KEYS, Fields
+from gateway.jobfile.wording import in_file_words, job_refusal, reworded
 from gateway.service.core import Service
-from gateway.service.jobfile.errors import at_its_key, in_file_words
-from gateway.service.jobs.manage import Standing
+from gateway.service.jobs.manage import Controls
 from gateway.service.jobs.validation import Draft, advice, draft, validated
 
 _MOST_ERRORS, _MOST_WARNINGS = 10, 30
@@ -51,7 +51,7 @@ class Plan:
 
 
 class Planner:
-    """Making one blocks, for as long as the home has jobs."""
+    """Compares a file's tables with the stored jobs. Building one blocks."""
 
     def __init__(
         self, service: Service, jobs: list[Job], tables: Mapping[str, Fields], *, prune: bool
@@ -92,22 +92,22 @@ class Planner:
     async def _change(self, name: str, table: Fields) -> Change | None:
         old, job_id = self._stored.get(name_key(name)), self._ids[name_key(name)]
         if old and old.damage:
-            raise about(name, None, old.damage)
+            raise job_refusal(name, None, old.damage)
         if name.lower() in self._names and name.lower() != job_id:
-            raise about(name, None, "its name is another job's id. Choose another.")
+            raise job_refusal(name, None, "its name is another job's id. Choose another.")
         new = await self._draft(name, self._differences(name, table, old), old)
         if new and not old and self._has_passed(new):
             self._notes["its time has passed, so it is not created."].append(name)
             self._passed.add(job_id)
             return None
         try:
-            standing = convert({key: table[key] for key in PAUSE_KEYS if key in table}, Standing)
-            pause = standing.wants_pause
+            controls = convert({key: table[key] for key in PAUSE_KEYS if key in table}, Controls)
+            pause = controls.wants_pause
             is_moved = old and new and new.definition.schedule != old.schedule
             if pause is False and old and old.pause and not is_moved:
                 check_resumable(old, self._setup, self._now)
         except Refusal as refusal:
-            raise about(name, "paused", str(refusal).removeprefix("paused: ")) from None
+            raise reworded(name, Refusal(refusal, field=refusal.field or "paused")) from None
         if pause == bool(old and old.pause):
             pause = None
         if new:
@@ -115,7 +115,7 @@ class Planner:
                 self._notes[in_file_words(text)].append(name)
         elif pause is None:
             return None
-        return Change(job_id, name, old, new, pause, standing.paused_reason)
+        return Change(job_id, name, old, new, pause, controls.paused_reason)
 
     def _differences(self, name: str, table: Fields, old: Job | None) -> Fields:
         """The keys that do not read as an export would. The rest keep their stored values."""
@@ -130,7 +130,7 @@ class Planner:
                 if key not in PAUSE_KEYS and value != shown.get(key):
                     differences[key] = ids or unmask_value(key, value, spec, mask)
             except Refusal as refusal:
-                raise about(name, key, refusal) from None
+                raise job_refusal(name, key, refusal) from None
         if old and self._would_slide(differences.get("schedule"), old):
             del differences["schedule"]
             self._notes[
@@ -164,7 +164,7 @@ class Planner:
                 parse_schedule(schedule, self._setup.zone, now, allow_past=True).schedule
                 for now in (self._now, self._now + 4 * 365.25 * DAY)
             )
-        except Refusal:  # Vetting will name it.
+        except Refusal:  # Validation will name it.
             return False
         return today != later
 
@@ -182,7 +182,7 @@ class Planner:
             if new.review.refusals or is_moved_back:
                 new = await validated(self._service, fields, old)
         except Refusal as refusal:
-            raise at_its_key(name, refusal) from None
+            raise reworded(name, refusal) from None
         return new
 
     def _has_passed(self, new: Draft) -> bool:
@@ -192,7 +192,7 @@ class Planner:
     def _links_to_the_past(self, plan: Plan) -> list[str]:
         problem = "its time has passed, so it is not created. Remove it from this list."
         return [
-            str(about(change.name, key, f"'{plan.names[job_id]}': {problem}"))
+            str(job_refusal(change.name, key, f"'{plan.names[job_id]}': {problem}"))
             for change in plan.changes
             if change.new
             for key in LINKS
@@ -211,7 +211,7 @@ class Planner:
             try:
                 check_no_circle(job_id, spec, followers.__getitem__, plan.names.__getitem__)
             except Refusal as refusal:
-                return [str(at_its_key(plan.names[job_id], refusal))]
+                return [str(reworded(plan.names[job_id], refusal))]
         return []
 
     def _warnings(self) -> list[str]:

@@ -38,7 +38,7 @@ async def held(service: Service, query: Held) -> Json:
         job = tx.jobs.find(query.job_id)
         findings = held_by(tx, job)
         if query.id is None:
-            return {"job_id": job.id, "findings": listed(tx, service, job, findings)}
+            return {"job_id": job.id, "findings": findings_json(tx, service, job, findings)}
         if not (one := [tx.findings.with_text(f) for f in findings if f.id == query.id]):
             raise NotFound(f"Job '{job.name}' holds no finding {query.id}.", field="id")
         shown = finding_json(one[0], job, service.setup, service.clock.now())
@@ -47,7 +47,7 @@ async def held(service: Service, query: Held) -> Json:
     return await service.read(read)
 
 
-def listed(tx: Tx, service: Service, job: Job, findings: Findings) -> list[Json]:
+def findings_json(tx: Tx, service: Service, job: Job, findings: Findings) -> list[Json]:
     share, now = max(_LISTED // max(len(findings), 1), _LEAST_SHOWN), service.clock.now()
     texts = (replace(f, text=clip(tx.findings.with_text(f).text, share)) for f in findings)
     return [finding_json(finding, job, service.setup, now) for finding in texts]

@@ -13,24 +13,21 @@ from cron.gates import backlog
 from cron.ledger.findings import held_by
 from cron.ledger.jobs import add_job, change_job, new_job_id, remove_job, remove_output, unreported
 from cron.records.job import Job, Pause, State
-from cron.schedule import (
-    explain,
-    next_slot,
-)
+from cron.schedule import explain, next_slot
 from cron.store import Tx
 from cron.support.errors import Conflict, Refusal, did_you_mean
 from cron.support.text import one_line
 from gateway.service.core import Service
-from gateway.service.jobs.held import listed
-from gateway.service.jobs.pausing import paused, resume_job
+from gateway.service.jobs.held import findings_json
+from gateway.service.jobs.pausing import pause_job, resume_job
 from gateway.service.jobs.validation import Draft, advice, validated
-from gateway.service.operation import Id, Json, Limit, Nothing, OneJob, operation
+from gateway.service.operation import Id, Json, Limit, Nothing, Offset, OneJob, operation
 from gateway.service.views import encoded, iso, job_json, zone_shown
 
 _EDIT_TRIES = 3
 
 
-class Standing(Struct):
+class Controls(Struct):
     """What `create` and `update` take beside the job's options."""
 
     job_id: Id | None = None
@@ -43,9 +40,12 @@ class Standing(Struct):
 
     @property
     def wants_pause(self) -> bool | None:
+        """None if the request does not say."""
         if self.paused or self.enabled is False:
             return True
-        return bool(self.paused_reason) or None if self.paused is self.enabled is None else False
+        if self.paused is None and self.enabled is None:
+            return True if self.paused_reason else None
+        return False
 
 
 # A client may send a job back as it read it.
@@ -57,21 +57,21 @@ _READ_ONLY = (
 )
 
 
-def sort_input(given: Json) -> tuple[Json, Standing, list[str]]:
+def split_input(given: Json) -> tuple[Json, Controls, list[str]]:
     """The job's options, the rest, and a warning for each key that is neither."""
     fields: Json = {}
-    standing: Json = {}
+    controls: Json = {}
     warnings: list[str] = []
     for key, value in given.items():
         name = field_name(key)
         if name in options():
             inner = {"schedule": "expression", "repeat": "times"}.get(name)
             fields[name] = value.get(inner) if inner and isinstance(value, dict) else value
-        elif name in Standing.__struct_fields__:
-            standing |= {} if value in (None, "") else {name: value}
+        elif name in Controls.__struct_fields__:
+            controls |= {} if value in (None, "") else {name: value}
         elif name not in _READ_ONLY.split() and len(warnings) < 10:
             warnings.append(f"'{one_line(key, 60)}' was ignored.{did_you_mean(name, options())}")
-    rest = convert(standing, Standing)
+    rest = convert(controls, Controls)
     if rest.profile not in (None, "default"):
         raise Refusal(
             "wakegate has no profiles. Leave `profile` out, or use another home.", field="profile"
@@ -79,18 +79,18 @@ def sort_input(given: Json) -> tuple[Json, Standing, list[str]]:
     return fields, rest, warnings
 
 
-class Listing(Struct):
+class JobQuery(Struct):
     """With `limit`, one page: jobs that need attention first. `q` searches names."""
 
     q: Text = ""
     state: State | None = None
-    offset: Annotated[int, Meta(ge=0, le=10**9)] = 0
+    offset: Offset = 0
     limit: Annotated[Limit, Meta(le=10**9)] | None = None
     all_profiles: str = ""
 
 
 @operation("GET", "/api/crons")
-async def list_jobs(service: Service, query: Listing) -> Json:
+async def list_jobs(service: Service, query: JobQuery) -> Json:
     """The jobs, paused and finished ones included."""
 
     def read(tx: Tx) -> Json:
@@ -119,7 +119,7 @@ async def show(service: Service, query: OneJob) -> Json:
 
     def read(tx: Tx) -> tuple[Job, list[Json]]:
         job = tx.jobs.find(query.job_id)
-        return job, listed(tx, service, job, backlog.ready(held_by(tx, job)))
+        return job, findings_json(tx, service, job, backlog.ready(held_by(tx, job)))
 
     job, findings = await service.read(read)
     return _described(service, job, []) | {"findings": findings}
@@ -128,9 +128,9 @@ async def show(service: Service, query: OneJob) -> Json:
 @operation("POST", "/api/crons/create")
 async def create(service: Service, given: Json) -> Json:
     """Create a job from its fields. `paused` or `enabled: false` creates it paused."""
-    fields, standing, warnings = sort_input(given)
+    fields, controls, warnings = split_input(given)
     new, job_id, now = await validated(service, fields, None), new_job_id(), service.clock.now()
-    pause = Pause(now, standing.paused_reason) if standing.wants_pause else None
+    pause = Pause(now, controls.paused_reason) if controls.wants_pause else None
     job = await service.write(
         lambda tx: add_job(tx, service.setup, job_id, new.definition, now, pause, new.wake_usd)
     )
@@ -140,31 +140,32 @@ async def create(service: Service, given: Json) -> Json:
 @operation("POST", "/api/crons/update")
 async def update(service: Service, given: Json) -> Json:
     """Change the given fields of `job_id`. An empty string clears one; the others stay."""
-    fields, standing, warnings = sort_input(given)
+    fields, controls, warnings = split_input(given)
     fields = {k: v for k, v in fields.items() if v is not None or k in ("model", "provider")}
-    if not (job_id := standing.job_id):
+    if not (job_id := controls.job_id):
         raise Refusal("job_id is required.", field="job_id")
     for _ in range(_EDIT_TRIES):
         old = await service.read(lambda tx: tx.jobs.find(job_id))
-        new = await validated(service, _with_skills(fields, standing, old), old)
-        if job := await service.write(functools.partial(_commit_edit, service, old, new, standing)):
+        new = await validated(service, _with_skills(fields, controls, old), old)
+        if job := await service.write(functools.partial(_commit_edit, service, old, new, controls)):
             costly = ("schedule", "provider", "script", "no_agent", *SOURCE_OPTIONS)
             notes = advice(service, new) if fields.keys() & costly else []
-            notes += (
-                _dropped_variables(old, job) if fields.get("env") not in (None, "", [""]) else []
-            )
+            if fields.get("env") not in (None, "", [""]):
+                notes += _dropped_variables(old, job)
             return _described(service, job, warnings + new.review.warnings + notes)
     raise Conflict("Someone else keeps editing this job. Try again.")
 
 
-def _commit_edit(service: Service, old: Job, new: Draft, standing: Standing, tx: Tx) -> Job | None:
+def _commit_edit(service: Service, old: Job, new: Draft, controls: Controls, tx: Tx) -> Job | None:
     job, now = tx.jobs.find(old.id), service.clock.now()
     if job.spec != old.spec:
         return None
     job = change_job(tx, service.setup, job, new.definition, now, new.wake_usd)
-    if standing.wants_pause:
-        return paused(tx, job, now, standing.paused_reason, job.pause.until if job.pause else None)
-    return job if standing.wants_pause is None else resume_job(tx, service, job)
+    if controls.wants_pause:
+        return pause_job(
+            tx, job, now, controls.paused_reason, job.pause.until if job.pause else None
+        )
+    return job if controls.wants_pause is None else resume_job(tx, service, job)
 
 
 def _dropped_variables(old: Job, new: Job) -> list[str]:
@@ -173,17 +174,17 @@ def _dropped_variables(old: Job, new: Job) -> list[str]:
     return [f"--env replaces the list, so {gone} is gone. 'NAME=***' keeps one."] if gone else []
 
 
-def _with_skills(fields: Json, standing: Standing, old: Job) -> Json:
-    if not (standing.add_skill or standing.remove_skill):
+def _with_skills(fields: Json, controls: Controls, old: Job) -> Json:
+    if not (controls.add_skill or controls.remove_skill):
         return fields
     skills = fields.get("skills", old.spec.skills) or ()
     skills = [skills] if isinstance(skills, str) else list(skills)
-    if absent := [name for name in standing.remove_skill if name not in skills]:
+    if absent := [name for name in controls.remove_skill if name not in skills]:
         raise Refusal(
             f"The job has no skill '{absent[0]}'.{did_you_mean(absent[0], skills)}", field="skills"
         )
-    kept = [name for name in skills if name not in standing.remove_skill]
-    return fields | {"skills": [*kept, *standing.add_skill]}
+    kept = [name for name in skills if name not in controls.remove_skill]
+    return fields | {"skills": [*kept, *controls.add_skill]}
 
 
 @operation("POST", "/api/crons/delete")

@@ -16,7 +16,7 @@ from gateway.service.operation import Id, Json, operation
 from gateway.service.views import encoded, job_json
 
 
-class Several(Struct):
+class JobSelection(Struct):
     job_id: Id | None = None
     job_ids: tuple[Id, ...] = ()
     all: bool = False
@@ -29,7 +29,7 @@ class Several(Struct):
         return list({job.id: job for job in map(tx.jobs.find, named)}.values())
 
 
-class Pausing(Several):
+class Pausing(JobSelection):
     reason: Text | None = None
     duration: Duration | None = None
 
@@ -41,7 +41,7 @@ async def pause(service: Service, query: Pausing) -> Json:
     until = now + query.duration if query.duration else None
     jobs = await service.write(
         lambda tx: [
-            paused(tx, job, now, query.reason, until) for job in query.jobs(tx, "scheduled")
+            pause_job(tx, job, now, query.reason, until) for job in query.jobs(tx, "scheduled")
         ]
     )
     warnings = [
@@ -54,7 +54,7 @@ async def pause(service: Service, query: Pausing) -> Json:
 
 
 @operation("POST", "/api/crons/resume")
-async def resume(service: Service, query: Several) -> Json:
+async def resume(service: Service, query: JobSelection) -> Json:
     """Resume jobs. Their next time is computed from now, with no backlog."""
 
     def work(tx: Tx) -> tuple[list[Job], list[str]]:
@@ -74,7 +74,7 @@ async def resume(service: Service, query: Several) -> Json:
     return await _listed(service, *await service.write(work))
 
 
-def paused(tx: Tx, job: Job, now: float, reason: str | None, until: float | None) -> Job:
+def pause_job(tx: Tx, job: Job, now: float, reason: str | None, until: float | None) -> Job:
     before = job.pause or Pause(now)
     return save_job(tx, replace(job, pause=Pause(before.at, reason or before.reason, until)))
 

@@ -30,9 +30,13 @@ from gateway.delivery.routing import LOCAL, Routing
 from gateway.service.core import Service
 from gateway.service.views import job_json
 
-RELAYS = (
+USES_RELAY = (
     "No model is set up for this job, so it uses the built-in relay: what its gate finds is sent "
     "as it is. `wakegate init --provider openai --model NAME` sets one up."
+)
+_NO_PROMPT = (
+    "A prompt is required: what should the model do on a wake? A job that calls no model takes "
+    "--no-agent with a --script, or a --message."
 )
 # A guess at a wake's size, until the job has had a real one.
 _PREAMBLE_TOKENS, _FINDING_TOKENS, _REPLY_TOKENS = 100, 500, 200
@@ -77,12 +81,10 @@ async def draft(
         # A model's name means nothing to another provider, so pinning one pins both.
         kept = old.spec.provider if old and old.spec.model == spec.model else None
         spec = replace(spec, provider=kept or setup.settings.provider)
-    if setup.calls_model(spec) and not (spec.prompt.strip() or spec.skills):
+    can_relay = (spec.has_gate or spec.is_triggered) and not setup.calls_model(spec)
+    if spec.needs_agent and not (spec.prompt.strip() or spec.skills or can_relay):
         raise Refusal(_NO_PROMPT, field="prompt")
-    if spec.needs_agent and not (
-        spec.prompt.strip() or spec.has_gate or spec.is_triggered or spec.skills
-    ):
-        raise Refusal(_NO_PROMPT, field="prompt")
+
     found = await review(service, spec)
     found.warnings[:0] = definition.warnings
     wake_usd = None
@@ -90,12 +92,6 @@ async def draft(
         tokens = _PREAMBLE_TOKENS + len(spec.prompt) // 4 + _FINDING_TOKENS * spec.has_gate
         wake_usd = await setup.agent.price(spec, tokens, _REPLY_TOKENS)
     return Draft(replace(definition, spec=spec), found, wake_usd)
-
-
-_NO_PROMPT = (
-    "A prompt is required: what should the model do on a wake? A job that calls no model takes "
-    "--no-agent with a --script, or a --message."
-)
 
 
 async def validated(service: Service, given: Mapping[str, Any], old: Job | None) -> Draft:
@@ -134,13 +130,13 @@ async def _review_judge(setup: Setup, spec: JobSpec, found: Review) -> None:
 
 def advice(service: Service, new: Draft) -> list[str]:
     """What is worth knowing about a new job that works as it is."""
-    setup, (spec, schedule) = service.setup, (new.definition.spec, new.definition.schedule)
+    setup, spec, schedule = service.setup, new.definition.spec, new.definition.schedule
     notes = []
     if spec.needs_agent and setup.agent.identify(spec).provider == RELAY:
         if not (spec.has_gate or spec.is_triggered):
             notes.append(NOTHING_TO_RELAY)
         elif not spec.provider:  # With --provider relay, it is what they asked for.
-            notes.append(RELAYS)
+            notes.append(USES_RELAY)
     elif spec.needs_agent and not spec.has_gate and not isinstance(schedule, Once | Manual):
         zone = find_zone(spec.tz) if spec.tz else setup.zone
         calls = runs_per_month(schedule, zone, service.clock.now())

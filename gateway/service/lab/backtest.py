@@ -20,28 +20,28 @@ from cron.records.job import Job
 from cron.support.errors import Conflict, Overloaded, Refusal
 from cron.support.workers import TooSlow, offload
 from gateway.service.core import Service
-from gateway.service.jobs.manage import sort_input, update
+from gateway.service.jobs.manage import split_input, update
 from gateway.service.operation import Json, operation
 from gateway.service.views import iso, zone_shown
 
 QUEUE_DEADLINE = REPLAY_DEADLINE = 60.0
 
-_bench: RunVar[anyio.Semaphore] = RunVar("lab_bench")
+_lock: RunVar[anyio.Semaphore] = RunVar("lab_lock")
 
 
 @operation("POST", "/api/crons/backtest")
 async def run_backtest(service: Service, given: Json) -> Json:
     """Replay `job_id`'s history with these filter and hold fields. Nothing is changed."""
-    fields, standing, warnings = sort_input(given)
-    if not standing.job_id:
+    fields, controls, warnings = split_input(given)
+    if not controls.job_id:
         raise Refusal("job_id is required.", field="job_id")
-    job = await find_job(service, standing.job_id)
+    job = await find_job(service, controls.job_id)
     replayable = {o["name"] for o in option_table() if o["group"] in ("filter", "items", "hold")}
     if ignored := ", ".join(flag(name) for name in fields if name not in replayable):
         warnings.append(f"Only filters and holds are replayed. Ignored: {ignored}.")
     fields = {k: v for k, v in fields.items() if k in replayable and v is not None}
     spec = await anyio.to_thread.run_sync(_edited, service, job, fields)
-    async with turn():
+    async with one_at_a_time():
         read = Recording.read if spec.has_monitor else past_runs
         history = await service.read(lambda tx: read(tx, job.id))
         [trial] = await trials_of(service, job, history, [spec])
@@ -83,19 +83,19 @@ def _edited(service: Service, job: Job, fields: Json) -> JobSpec:
 
 
 @asynccontextmanager
-async def turn() -> AsyncIterator[None]:
+async def one_at_a_time() -> AsyncIterator[None]:
     """One experiment at a time, so that monitors keep the other workers."""
-    bench = _bench.get(None) or anyio.Semaphore(1)
-    _bench.set(bench)
+    lock = _lock.get(None) or anyio.Semaphore(1)
+    _lock.set(lock)
     try:
         with anyio.fail_after(QUEUE_DEADLINE):
-            await bench.acquire()
+            await lock.acquire()
     except TimeoutError:
         raise Overloaded("Other backtests are still running. Try again in a minute.") from None
     try:
         yield
     finally:
-        bench.release()
+        lock.release()
 
 
 async def trials_of(

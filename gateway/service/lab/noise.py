@@ -13,7 +13,7 @@ from cron.records.job import Job
 from cron.support.errors import Refusal
 from cron.support.workers import TooSlow, offload
 from gateway.service.core import Service
-from gateway.service.lab.backtest import find_job, save_filters, saved_by, trials_of, turn
+from gateway.service.lab.backtest import find_job, one_at_a_time, save_filters, saved_by, trials_of
 from gateway.service.operation import Id, Json, operation
 from gateway.service.views import zone_shown
 
@@ -34,7 +34,7 @@ class NoiseQuery(Struct):
 async def noise(service: Service, query: NoiseQuery) -> Json:
     """Propose filters that wake less, from the safest to the quietest. `apply` saves one."""
     job = await find_job(service, query.job_id)
-    async with turn():
+    async with one_at_a_time():
         recording = await service.read(lambda tx: Recording.read(tx, job.id))
         count = len(recording.observations)
         advice = await _advice(job, recording) if count >= FEWEST_OBSERVATIONS else Advice()

@@ -12,7 +12,7 @@ from cron.records.approval import Approval, ApprovalState, FollowUp
 from cron.store import Tx
 from cron.support.errors import Conflict, NotFound, Refusal
 from gateway.service.core import Service
-from gateway.service.operation import MAX_ROWS, OWNER, Id, Json, Limit, Who, operation
+from gateway.service.operation import MAX_ROWS, OWNER, Id, Json, RowId, RowQuery, Who, operation
 from gateway.service.views import iso, zone_shown
 
 
@@ -36,14 +36,8 @@ def approval_json(tx: Tx, service: Service, approval: Approval) -> Json:
     }
 
 
-class Listing(Struct):
-    job_id: Id | None = None
-    limit: Limit = 200
-    all: bool = False
-
-
 @operation("GET", "/api/crons/approvals")
-async def list_approvals(service: Service, query: Listing) -> Json:
+async def list_approvals(service: Service, query: RowQuery) -> Json:
     """Tool calls that wait for approval, newest first; with `all`, answered ones too."""
 
     def read(tx: Tx) -> Json:
@@ -56,7 +50,7 @@ async def list_approvals(service: Service, query: Listing) -> Json:
 
 
 class Answer(Struct):
-    id: Annotated[int, Meta(ge=1, lt=2**62)]
+    id: RowId
     by: Who = OWNER
 
 

@@ -1,4 +1,4 @@
-"""Starting, rehearsing, awaiting and cancelling runs."""
+"""Starting, dry-running, awaiting and cancelling runs."""
 
 from typing import Annotated
 
@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from cron.definition.settings import RELAY
 from cron.definition.validate import convert
-from cron.gates import backlog
 from cron.ledger.jobs import linked, memory_after_edit, new_job_id
 from cron.ledger.runs.claim import Claim, Claimer
 from cron.ledger.runs.recover import interrupt_orphans
@@ -19,10 +18,10 @@ from cron.records.reasons import Reason
 from cron.records.run import Run, new_run
 from cron.schedule import Manual
 from cron.store import Tx
-from cron.support.errors import Conflict, NotFound, Overloaded, Refusal
+from cron.support.errors import Conflict, NotFound, Refusal
 from cron.support.units import MIB
 from gateway.service.core import Service
-from gateway.service.jobs.manage import sort_input
+from gateway.service.jobs.manage import split_input
 from gateway.service.jobs.validation import advice, validated
 from gateway.service.operation import Id, Json, OneJob, operation
 from gateway.service.views import Views
@@ -32,7 +31,6 @@ REALLY_RAN = (
     "The script really ran. One that keeps its own state, outside WAKEGATE_STATE, may have used "
     "up a finding."
 )
-MAX_QUEUED_HOOKS = 100
 _LONGEST_WAIT = 20.0
 _FOREIGN_POLL = 0.1
 
@@ -157,8 +155,8 @@ async def cancel(service: Service, query: OneJob) -> Json:
 async def test(service: Service, given: Json) -> Json:
     """A dry run of `job_id`, a job's fields, or both. It calls no model and stores nothing."""
     extras = convert({k: v for k in ("force", "context") if (v := given.pop(k, None))}, Extras)
-    fields, standing, warnings = sort_input(given)
-    job, notes = await _job_to_test(service, fields, standing.job_id)
+    fields, controls, warnings = split_input(given)
+    job, notes = await _job_to_test(service, fields, controls.job_id)
     run = await service.read(lambda tx: _manual_run(tx, service, job, extras))
     if job.spec.runs_after and not run.context:
         notes.append("The run has no report of another job to act on. --context TEXT gives it one.")
@@ -191,39 +189,11 @@ async def _job_to_test(service: Service, fields: Json, job_id: str | None) -> tu
     new = await validated(
         service, fields if old else fields | {"schedule": fields.get("schedule") or "manual"}, old
     )
-    notes, definition, now = (
-        new.review.warnings + advice(service, new),
-        new.definition,
-        service.clock.now(),
-    )
+    definition, now = new.definition, service.clock.now()
     job = old or Job(new_job_id(), definition.spec, definition.schedule, now)
     spec = await service.read(lambda tx: linked(tx, job.id, replace(definition.spec, name="")))
     spec = replace(spec, name=definition.spec.name or "test")
     memory = memory_after_edit(job.memory, job.spec, spec, now)
     beat = (job.heartbeat or Heartbeat(now)) if spec.heartbeat else None
-    return replace(
-        job, spec=spec, schedule=definition.schedule, memory=memory, heartbeat=beat
-    ), notes
-
-
-async def accept_hook(service: Service, job_id: str, delivery_id: str, context: str) -> bool:
-    """Queues a run, on disk, for a hook whose signature has passed. False for a repeated id."""
-
-    def queue(tx: Tx) -> bool:
-        job = tx.jobs.find(job_id)
-        if job.state != "scheduled":
-            raise Conflict(PAUSED)
-        if tx.hooks.has_seen(job.id, delivery_id):
-            return False
-        if job.queued_hooks >= MAX_QUEUED_HOOKS:
-            raise Overloaded(
-                f"{MAX_QUEUED_HOOKS} hooks are waiting for this job. Send it again later."
-            )
-        # Each waiting hook may become a finding, and a hook that is accepted is never dropped.
-        if backlog.is_full(job.memory, job.queued_hooks, tx.hooks.waiting_size(job.id)):
-            raise Overloaded("This job holds as many findings as it can. Send it again later.")
-        tx.hooks.add(job.id, delivery_id, service.setup.secrets_for(job.spec).mask(context))
-        tx.jobs.save(replace(job, queued_hooks=job.queued_hooks + 1))
-        return True
-
-    return await service.write(queue)
+    job = replace(job, spec=spec, schedule=definition.schedule, memory=memory, heartbeat=beat)
+    return job, new.review.warnings + advice(service, new)

@@ -16,7 +16,7 @@ PING_PATH = "/ping/"
 _LOCAL_FOR = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
-class Asking(Struct):
+class HeartbeatQuery(Struct):
     """`new_url` replaces the URL, and the old one stops working."""
 
     job_id: Id
@@ -24,7 +24,7 @@ class Asking(Struct):
 
 
 @operation("POST", "/api/crons/heartbeat")
-async def heartbeat(service: Service, query: Asking) -> Json:
+async def heartbeat(service: Service, query: HeartbeatQuery) -> Json:
     """How the job's heartbeat stands, and its secret ping URL, which no other reply holds."""
     base, warnings = _address(service)
 

@@ -7,7 +7,7 @@ import pytest
 
 from cron.gates import backlog
 from cron.support.errors import Overloaded
-from gateway.service.runs.control import accept_hook
+from gateway.service.runs.hooks import accept_hook
 from tests.cron.steps.monitor.test_watch import watching
 from tests.support.model import failure
 from tests.support.world import Refused, status

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from cron.ledger import retention
-from gateway.service.runs.control import accept_hook
+from gateway.service.runs.hooks import accept_hook
 from tests.cron.ledger.test_parts import CONTENT_FILTER, QUIET, heard, lines
 from tests.cron.steps.monitor.test_watch import sees, watching
 from tests.support.model import call

@@ -11,7 +11,7 @@ from standardwebhooks import Webhook
 from structlog.testing import capture_logs
 
 from gateway.api.signatures import verified
-from gateway.service.runs import control
+from gateway.service.runs import hooks
 
 SECRET = "whsec_" + base64.b64encode(b"twenty-four bytes of key!").decode()
 BODY = b'{"type": "invoice.paid", "amount": 3}'
@@ -164,7 +164,7 @@ async def test_the_limit_is_one_mib(send, world):
 
 
 async def test_a_bounded_number_wait_behind_a_live_run(send, world, waiting_script, monkeypatch):
-    monkeypatch.setattr(control, "MAX_QUEUED_HOOKS", 3)
+    monkeypatch.setattr(hooks, "MAX_QUEUED_HOOKS", 3)
     await world.edit(script="wait.sh")
     await send(github(delivery="0"))
     await world.tick(wait=False)

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from gateway.config import add_channel
+from gateway.config import editing
 from tests.support.channels import NtfyServer, WebhookServer
 from tests.support.http import Response
 from tests.support.mail_servers import Inbox
@@ -81,7 +81,7 @@ async def test_a_bad_value_is_refused_without_being_quoted(world, hook, fields, 
 async def test_nothing_is_saved_if_the_test_or_the_second_write_fails(world, monkeypatch, dotenv):
     if dotenv:
         world.home.dotenv.write_text(dotenv)
-    before, write_file = files(world), add_channel.write_file
+    before, write_file = files(world), editing.write_file
 
     def disk_fills(path, text):
         if path.endswith("config.toml"):
@@ -93,7 +93,7 @@ async def test_nothing_is_saved_if_the_test_or_the_second_write_fails(world, mon
         with pytest.raises(Refused, match="nothing was saved"):
             await connect(world, **hook.table)
         hook.fail_with = None
-        monkeypatch.setattr(add_channel, "write_file", disk_fills)
+        monkeypatch.setattr(editing, "write_file", disk_fills)
         with pytest.raises(Refused, match=r"config\.toml cannot be written"):
             await connect(world, **hook.table)
     assert files(world) == before and (await world.get("/api/channels"))["channels"] == []

@@ -36,7 +36,7 @@ def create(client: Client, args: Namespace) -> Result:
     if args.prompt not in (None, fields["prompt"]):
         raise UsageError("The prompt was given twice. Give PROMPT or --prompt, not both.")
     with with_command(client.home, args, fields) as fields:
-        answer = client.post("/api/crons/create", **fields, **standing(args))
+        answer = client.post("/api/crons/create", **fields, **pause_fields(args))
     return Result(with_ping_url(client, answer, fields), lambda data: show_saved("Created", data))
 
 
@@ -55,7 +55,7 @@ def create(client: Client, args: Namespace) -> Result:
 )
 def edit(client: Client, args: Namespace) -> Result:
     """Change a job. An empty string clears a field, and the other fields stay."""
-    fields = ({"skills": ""} if args.clear_skills else {}) | fields_given(args) | standing(args)
+    fields = ({"skills": ""} if args.clear_skills else {}) | fields_given(args) | pause_fields(args)
     fields |= {"add_skill": args.add_skill, "remove_skill": args.remove_skill}
     if args.command is None and all(value is None for value in fields.values()):
         raise UsageError("Give a flag to change. See `wakegate cron edit --help`.")
@@ -64,7 +64,7 @@ def edit(client: Client, args: Namespace) -> Result:
     return Result(with_ping_url(client, answer, fields), lambda data: show_saved("Saved", data))
 
 
-def standing(args: Namespace) -> Json:
+def pause_fields(args: Namespace) -> Json:
     return {"paused": args.paused or None, "paused_reason": args.paused_reason}
 
 

@@ -10,7 +10,7 @@ from cron.support.text import one_line
 from cron.support.units import counted, dollars
 from gateway.cli import screen
 from gateway.cli.command import JOB, Result, UsageError, arg, command, switch
-from gateway.cli.commands.jobs.manage import PAUSED, PAUSED_REASON, show_saved, standing
+from gateway.cli.commands.jobs.manage import PAUSED, PAUSED_REASON, pause_fields, show_saved
 from gateway.cli.commands.lab.explain import show_dropped, show_flags
 from gateway.cli.flags import JobFlags, fields_given
 from gateway.cli.one_liner import COMMAND, with_command
@@ -59,7 +59,7 @@ def watch(client: Client, args: Namespace) -> Result:
     if answer == "no":
         return _result(args, found, told, lambda: _not_saved(args, "No job was created."))
     with with_command(client.home, args, found["fields"]) as fields:
-        created = client.post("/api/crons/create", **fields, **standing(args))
+        created = client.post("/api/crons/create", **fields, **pause_fields(args))
     if not created["job"]["paused"]:  # so that what changes before its first slot is news
         client.post("/api/crons/run", job_id=created["job"]["id"])
     found |= created | {"warnings": [*dict.fromkeys(found["warnings"] + created["warnings"])]}
@@ -192,7 +192,7 @@ def _show_items(name: str, preview: Json, *, has_condition: bool) -> None:
     matching = f" {preview['matching']:,} now meet the condition (*)." * has_condition
     screen.say(f"{name}{count}.{matching}", "bold")
     rows = preview["rows"][:_ROWS]
-    names = _telling_columns(preview, rows)
+    names = _best_columns(preview, rows)
     cells = (
         ["*" * row["matches"]] * has_condition
         + [
@@ -207,7 +207,7 @@ def _show_items(name: str, preview: Json, *, has_condition: bool) -> None:
         screen.say(f"… and {preview['count'] - len(rows):,} more", "dim")
 
 
-def _telling_columns(preview: Json, rows: list[Json]) -> list[str]:
+def _best_columns(preview: Json, rows: list[Json]) -> list[str]:
     """The key, the title, what the flags name, and then the first that differ from row to row."""
 
     def rank(column: Json) -> int:
@@ -217,8 +217,8 @@ def _telling_columns(preview: Json, rows: list[Json]) -> list[str]:
             return 0
         if name in preview["named"] and column["kind"] != "other":
             return 1
-        is_telling = len(column["values"]) > 1 and not name.endswith(("Id", "ID", "_id"))
-        return 2 if is_telling else 3
+        varies = len(column["values"]) > 1 and not name.endswith(("Id", "ID", "_id"))
+        return 2 if varies else 3
 
     kept = {column["name"] for column in sorted(preview["columns"], key=rank)[:_COLUMNS]}
     return [column["name"] for column in preview["columns"] if column["name"] in kept]

@@ -1,4 +1,4 @@
-"""A planned job, once checked, as a stored one: its standing, its memory and its ledger rows."""
+"""A planned job, once checked, as a stored one: its state, its memory and its ledger rows."""
 
 import zlib
 from dataclasses import dataclass

@@ -18,7 +18,7 @@ from gateway.service.jobs.validation import Draft, draft
 _SKILL = Path("SKILL.md")
 
 
-async def rehearse(service: Service, plan: Plan) -> tuple[list[Draft], Setup]:
+async def check_jobs(service: Service, plan: Plan) -> tuple[list[Draft], Setup]:
     """A draft for each planned job, whose notes get what the checks found. Raises Refusal."""
     copy_files = partial(_copy_files, service.home, plan)
     async with staged_home(service, plan.additions, copy_files) as staged:

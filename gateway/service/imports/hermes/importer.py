@@ -25,7 +25,7 @@ from gateway.service.imports.hermes.convert import (
     on_hermes_grid,
     store,
 )
-from gateway.service.imports.hermes.dry_run import rehearse
+from gateway.service.imports.hermes.dry_run import check_jobs
 from gateway.service.imports.staging import only_import
 from gateway.service.jobs.pausing import resume_job
 from gateway.service.jobs.validation import review
@@ -61,7 +61,7 @@ async def import_home(
                 on_empty=on_empty,
             )
         )
-        drafts, setup = await rehearse(service, plan)
+        drafts, setup = await check_jobs(service, plan)
         imported_jobs, added, warnings = await anyio.to_thread.run_sync(
             lambda: (
                 [
@@ -78,7 +78,7 @@ async def import_home(
         rows = await (service.read if dry_run else service.write)(
             lambda tx: [_revisit(tx, service, *each, activate, dry_run) for each in known]
         )
-    rows += [(each.job, report.of_arrival(each)) for each in imported_jobs]
+    rows += [(each.job, report.of_new_job(each)) for each in imported_jobs]
     order = {record.id: number for number, record in enumerate(hermes.jobs)}
     rows.sort(key=lambda row: order[row[0].id])
     jobs = await anyio.to_thread.run_sync(lambda: [job_json(j, setup) | told for j, told in rows])
@@ -124,4 +124,4 @@ def _revisit(
             job = resume_job(tx, service, job)
         job = on_hermes_grid(job, record.next_run_at, now)
         job = job if dry_run else save_job(tx, job)
-    return job, report.of_present(job, record, obstacles)
+    return job, report.of_known_job(job, record, obstacles)

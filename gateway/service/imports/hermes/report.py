@@ -10,7 +10,7 @@ from gateway.importers.hermes.record import Record
 from gateway.service.imports.hermes.convert import WAITING, ImportedJob
 
 
-def of_arrival(imported: ImportedJob) -> dict[str, object]:
+def of_new_job(imported: ImportedJob) -> dict[str, object]:
     job, import_notes = imported.job, imported.planned.import_notes
     return {
         "imported": True,
@@ -21,7 +21,7 @@ def of_arrival(imported: ImportedJob) -> dict[str, object]:
     }
 
 
-def of_present(job: Job, record: Record, obstacles: list[str]) -> dict[str, object]:
+def of_known_job(job: Job, record: Record, obstacles: list[str]) -> dict[str, object]:
     has_changed = not record.no_agent and record.prompt.strip() not in (job.spec.prompt.strip(), "")
     changed = "Its prompt in Hermes is another. Remove the job and import again to take that one."
     reason = job.pause.reason if job.pause else None

@@ -65,8 +65,8 @@ async def in_worker(function: Callable[[*Args], Result], *args: *Args) -> Result
         raise Refusal(f"The source could not be read: {error}. {fix}.") from None
 
 
-async def tried(spec: JobSpec, look: list[Document]) -> Preview:
-    """Raises Refusal."""
+async def checked_preview(spec: JobSpec, look: list[Document]) -> Preview:
+    """What these options make of the source. Raises Refusal."""
     check_consistent(spec)
     return await in_worker(preview, spec, look)
 
@@ -100,7 +100,7 @@ async def by_model(
         try:
             choice = wishes.read_answer(reply, wish, readings)
             fields = choice.reading.fields | choice.fields
-            await tried(applied(fields), look)
+            await checked_preview(applied(fields), look)
         except Refusal as refusal:
             problem, prompt = str(refusal), wishes.repair(asked, reply, str(refusal))
         else:
@@ -117,8 +117,8 @@ async def by_model(
     return chosen
 
 
-def asking(spec: JobSpec) -> JobSpec:
-    """The job as far as a set-up call goes: its model, even if its own wakes call none."""
+def setup_spec(spec: JobSpec) -> JobSpec:
+    """The options for a set-up call: the job's model, even if its own wakes call none."""
     names = ("provider", "model", "reasoning_effort")
     return with_fields(JobSpec(), {name: getattr(spec, name) for name in names})
 
@@ -126,7 +126,7 @@ def asking(spec: JobSpec) -> JobSpec:
 async def _ask(service: Service, spec: JobSpec, prompt: Prompt, meter: SetupMeter) -> str:
     agent, secrets = service.setup.agent, service.setup.secrets_for(spec)
     prompt = Prompt(prompt.system, secrets.mask(prompt.user), prompt.schema)
-    wake = Wake(asking(spec), prompt, secrets.script_env, secrets, meter, _NoNotes())
+    wake = Wake(setup_spec(spec), prompt, secrets.script_env, secrets, meter, _NoNotes())
     with anyio.fail_after(spec.timeout):
         async with service.engine.places.wake(agent.identify(spec).provider):
             return (await agent.answer(wake)).text

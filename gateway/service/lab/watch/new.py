@@ -25,9 +25,15 @@ from cron.support.errors import Refusal
 from gateway.service.core import Service
 from gateway.service.jobs import manage
 from gateway.service.jobs.validation import advice, validated
-from gateway.service.lab.watch.choose import Chosen, asking, by_model, by_rules, in_worker, tried
-from gateway.service.lab.watch.report import cautions_about, described
-from gateway.service.lab.watch.report import outlook as outlook
+from gateway.service.lab.watch.choose import (
+    Chosen,
+    by_model,
+    by_rules,
+    checked_preview,
+    in_worker,
+    setup_spec,
+)
+from gateway.service.lab.watch.report import cautions_about, survey_json
 from gateway.service.lab.watch.samples import Sample, sample_of
 from gateway.service.operation import Json, operation
 from gateway.service.runs.control import Running, run_now
@@ -56,7 +62,7 @@ class Watching(Struct):
 async def watch(service: Service, given: Json) -> Json:
     """Fetch a source, find its lists, and choose the flags for `wish`. `create` saves the job."""
     own = {k: v for k in Watching.__struct_fields__ if (v := given.pop(k, None)) not in (None, "")}
-    query, (fields, standing, warnings) = convert(own, Watching), manage.sort_input(given)
+    query, (fields, controls, warnings) = convert(own, Watching), manage.split_input(given)
     fields = await _with_defaults(
         service, query, {k: v for k, v in fields.items() if v is not None}
     )
@@ -71,11 +77,11 @@ async def watch(service: Service, given: Json) -> Json:
     fields = _merged(chosen.fields, fields)
     draft = await validated(service, fields, None)
     spec = draft.definition.spec
-    shown = await tried(spec, sample.look)
+    shown = await checked_preview(spec, sample.look)
     cautions = [*chosen.warnings, *cautions_about(query.wish, spec, shown, found, chosen)]
     warnings += cautions
     shown_options = ("monitor_render", "monitor_tail", *filter_options())
-    answer = described(service, sample, found, chosen, draft, shown) | {
+    answer = survey_json(service, sample, found, chosen, draft, shown) | {
         "chosen_by": "model" if chosen.by_model else "you" if _is_fixed(query, job) else "rules",
         "fields": fields,
         "flags": as_flags({name: fields[name] for name in shown_options if name in fields}),
@@ -85,9 +91,9 @@ async def watch(service: Service, given: Json) -> Json:
     }
     if not query.create:
         return answer
-    pause = {"paused": standing.wants_pause, "paused_reason": standing.paused_reason}
+    pause = {"paused": controls.wants_pause, "paused_reason": controls.paused_reason}
     created = await manage.create(service, fields | pause)
-    if not standing.wants_pause:  # so that what changes before its first slot is news
+    if not controls.wants_pause:  # so that what changes before its first slot is news
         await run_now(service, Running(created["job"]["id"]))
     return answer | created | {"warnings": warnings + created["warnings"]}
 
@@ -159,14 +165,14 @@ def _is_fixed(query: Watching, job: Job) -> bool:
 async def _choose(
     service: Service, query: Watching, job: Job, fields: Json, sample: Sample, found: Survey
 ) -> Chosen:
-    if not (query.wish and query.ask_model and service.setup.calls_model(asking(job.spec))):
+    if not (query.wish and query.ask_model and service.setup.calls_model(setup_spec(job.spec))):
         return by_rules(found)
 
     def applied(chosen: Json) -> JobSpec:
         return with_fields(JobSpec(), _merged(chosen, fields))
 
     # A fault in the given flags is not the model's to repair.
-    await tried(applied(by_rules(found).fields), sample.look)
+    await checked_preview(applied(by_rules(found).fields), sample.look)
     is_fixed = _is_fixed(query, job)
     return await by_model(service, job, query.wish, found, sample.look, applied, is_fixed=is_fixed)
 

@@ -18,14 +18,14 @@ from gateway.service.lab.watch.samples import Sample
 from gateway.service.operation import Json
 
 
-def described(
+def survey_json(
     service: Service, sample: Sample, found: Survey, chosen: Chosen, draft: Draft, shown: Preview
 ) -> Json:
     lists = [
         {"number": number, **msgspec.to_builtins(each), "flags": as_flags(each.fields)}
         for number, each in enumerate(found.readings, 1)
     ]
-    ahead = outlook(service, draft, shown.message)
+    ahead = forecast(service, draft, shown.message)
     ahead["cost"] |= {"setup_calls": chosen.calls, "setup_usd": chosen.cost_usd}
     return ahead | {
         "sample_id": sample.id,
@@ -39,7 +39,7 @@ def described(
     }
 
 
-def outlook(service: Service, draft: Draft, news: str) -> Json:
+def forecast(service: Service, draft: Draft, news: str) -> Json:
     """The `message` that this news would be with no model to word it, and the job's `cost`."""
     setup, now, spec = service.setup, service.clock.now(), draft.definition.spec
     zone = find_zone(spec.tz) if spec.tz else setup.zone

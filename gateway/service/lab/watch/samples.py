@@ -34,14 +34,14 @@ class Sample(Struct, frozen=True):
     look: list[Document]
 
 
-def kept(sample_id: str | None) -> Sample | None:
+def kept_sample(sample_id: str | None) -> Sample | None:
     return _kept.get({}).get(sample_id or "")
 
 
 async def sample_of(service: Service, job: Job, sample_id: str | None = None) -> Sample:
     """The kept sample if it is of this source, or else a new one. Raises Refusal."""
     source = (*identity_of(job.spec), job.spec.monitor_public)
-    if (sample := kept(sample_id)) and sample.source == source:
+    if (sample := kept_sample(sample_id)) and sample.source == source:
         return sample
     page = await _read(service, job)
     look = await anyio.to_thread.run_sync(_documents, service, job.spec, page)

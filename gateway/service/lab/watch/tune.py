@@ -18,7 +18,13 @@ from cron.store import Tx
 from cron.support.errors import Refusal
 from gateway.service.core import Service
 from gateway.service.lab.backtest import find_job, run_backtest, save_filters
-from gateway.service.lab.watch.choose import asking, by_model, by_rules, in_worker, tried
+from gateway.service.lab.watch.choose import (
+    by_model,
+    by_rules,
+    checked_preview,
+    in_worker,
+    setup_spec,
+)
 from gateway.service.lab.watch.samples import sample_of
 from gateway.service.operation import Id, Json, operation
 
@@ -48,7 +54,7 @@ async def tune(service: Service, query: Tuning) -> Json:
     def applied(fields: Json) -> JobSpec:
         return read_as(spec, fields)
 
-    if wish.strip() and query.ask_model and service.setup.calls_model(asking(spec)):
+    if wish.strip() and query.ask_model and service.setup.calls_model(setup_spec(spec)):
         chosen = await by_model(service, job, wish, found, look, applied, is_fixed=False)
     else:
         chosen = by_rules(found)
@@ -57,7 +63,7 @@ async def tune(service: Service, query: Tuning) -> Json:
         spec.when or spec.monitor_watch or spec.monitor_on or spec.mute
     )
     new = spec if keeps else applied(chosen.fields)
-    shown, fields = await tried(new, look), edits_between(spec, new)
+    shown, fields = await checked_preview(new, look), edits_between(spec, new)
     backtest = await run_backtest(service, {"job_id": job.id} | _replayed(fields))
     warnings = chosen.warnings + (
         await save_filters(service, job, fields) if query.apply and fields else []

@@ -1,13 +1,10 @@
-"""What a service runs and as whom, and the chores that both service managers share."""
+"""What a service runs and as whom, and the file that tells a service manager so."""
 
 import hashlib
 import os
 import pwd
 import re
-import shlex
-import subprocess
 import sys
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from string import Template
@@ -15,15 +12,12 @@ from string import Template
 from msgspec import Struct
 
 from cron.support.errors import Refusal
-from cron.support.text import one_line
 from gateway.config.bundle import bundled
 
-# A restart waits for the old gateway to stop (45 s at most) and the new one to start (90 s).
-_MANAGER_TIMEOUT = 150
 _UNWRITABLE = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 
 
-class Service(Struct, frozen=True):
+class ServiceSpec(Struct, frozen=True):
     home: Path
     user: str
     uid: int
@@ -74,7 +68,7 @@ class Service(Struct, frozen=True):
             raise Refusal(f"Cannot write {file}: {error.strerror}.") from None
 
 
-def describe(home: Path, *, system: bool) -> Service:
+def describe(home: Path, *, system: bool) -> ServiceSpec:
     invoker = sudo_user()
     if invoker and not system:
         raise Refusal(f"Under sudo this would be root's service, not {invoker}'s. Leave out sudo.")
@@ -88,7 +82,7 @@ def describe(home: Path, *, system: bool) -> Service:
     if invoker and not os.environ.get("WAKEGATE_HOME") and home == Path.home() / ".wakegate":
         home = user_home / ".wakegate"  # sudo pointed ~ at root's folder
     folders = [folder for folder in os.get_exec_path() if os.path.isabs(folder)]
-    return Service(
+    return ServiceSpec(
         home=home.resolve(),
         user=account.pw_name,
         uid=account.pw_uid,
@@ -110,37 +104,3 @@ def remove(file: Path) -> None:
         file.unlink(missing_ok=True)
     except OSError as error:
         raise Refusal(f"Cannot remove {file}: {error.strerror}.") from None
-
-
-class Answer(Struct, frozen=True):
-    ok: bool
-    text: str
-
-
-def ask(command: Sequence[str], timeout: float = _MANAGER_TIMEOUT) -> Answer:
-    """Run a service manager's command: its output if it worked, otherwise why not."""
-    try:
-        done = subprocess.run(
-            command,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            errors="replace",
-            timeout=timeout,
-        )
-    except OSError as error:
-        return Answer(False, f"{command[0]}: {error.strerror}")
-    except subprocess.TimeoutExpired:
-        return Answer(False, f"no answer in {timeout:g} s")
-    if done.returncode:
-        return Answer(False, one_line(done.stderr, 400) or f"exit code {done.returncode}")
-    return Answer(True, done.stdout.strip())
-
-
-def require(command: Sequence[str], advice: str) -> None:
-    answer = ask(command)
-    if not answer.ok:
-        raise Refusal(f"`{shlex.join(command)}` failed: {answer.text}\n{advice}")
-
-
-def to_type(*commands: Sequence[str]) -> list[str]:
-    return [f"  {shlex.join(command)}" for command in commands]

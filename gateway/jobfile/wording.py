@@ -4,9 +4,13 @@ import re
 
 from cron.definition.options import field_name, options
 from cron.support.errors import Refusal
-from gateway.jobfile.tables import about
+from cron.support.text import one_line
 
 _FLAG = re.compile(r"(?<![\w'-])--([a-z][a-z-]*)")
+
+
+def job_refusal(name: str, key: str | None, problem: object) -> Refusal:
+    return Refusal(f"Job '{one_line(name, 80)}'{f', {key}' if key else ''}: {problem}", field=key)
 
 
 def in_file_words(text: str) -> str:
@@ -19,6 +23,7 @@ def in_file_words(text: str) -> str:
     return _FLAG.sub(key, text)
 
 
-def at_its_key(name: str, refusal: Refusal) -> Refusal:
+def reworded(name: str, refusal: Refusal) -> Refusal:
+    """A refusal from the usual checks, under its job and key, with the key said only once."""
     text = in_file_words(str(refusal))
-    return about(name, refusal.field, text.removeprefix(f"{refusal.field}: "))
+    return job_refusal(name, refusal.field, text.removeprefix(f"{refusal.field}: "))
