@@ -24,7 +24,7 @@ from tests.support.judge import judging
 from tests.support.model import ModelServer, call
 from tests.support.world import model_config
 
-HERMES_HOME = Path(__file__).parents[1] / "gateway" / "hermes" / "home"
+HERMES_HOME = Path(__file__).parents[1] / "gateway/importers/hermes/home"
 SAMPLES = Path(__file__).parents[1] / "gateway" / "importers" / "samples"
 WATCHERS = {
     "changedetection": "changedetection-0.50",

@@ -5,12 +5,14 @@ from tests.support.http import LoopbackServer, Response
 
 def test_an_outage_is_one_condition_whatever_its_cause(job):
     with LoopbackServer(lambda _: Response(200, "all good")) as server:
-        watch = job("http_health.py", f"{server.url}/health?token=s3cret", "--timeout=1", "good")
+        watch = job("http_health.py", f"{server.url}/health?token=s3cret", "good")
         assert watch.tick().quiet
         ticks = []
-        for response in (Response(503), Response(200, "maintenance"), server.hang):
+        for response in (Response(503), Response(200, "maintenance")):
             server.respond = lambda _, response=response: response
             ticks.append(watch.tick())
+        server.respond = lambda _: server.hang
+        ticks.append(job("http_health.py", "--timeout=1", *watch.args).tick())
     ticks.append(watch.tick())
     for tick, cause in zip(ticks, ["HTTP 503", "not contain", "timed out", "refused"], strict=True):
         assert cause in tick.report and "s3cret" not in tick.output

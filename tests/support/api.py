@@ -11,7 +11,14 @@ from gateway.api.server import serving
 from gateway.api.token import read_token
 
 # Loading the trust store takes longer than most tests, and nothing here is TLS.
-_Client = partial(httpx.AsyncClient, verify=False, trust_env=False, timeout=20)
+# An idle connection is let go well before the server, at 5 s, could close it under a request.
+_Client = partial(
+    httpx.AsyncClient,
+    verify=False,
+    trust_env=False,
+    timeout=20,
+    limits=httpx.Limits(keepalive_expiry=1),
+)
 
 
 class Api:

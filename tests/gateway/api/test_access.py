@@ -1,5 +1,6 @@
 import asyncio
 import socket
+from contextlib import closing
 
 import pytest
 
@@ -158,6 +159,11 @@ async def test_writes_from_another_origin_are_refused(api, world):
         assert await status(headers) == 200
 
 
+def authorized(api, path):
+    headers = f"Host: localhost\r\nAuthorization: Bearer {api.token}"
+    return f"GET {path} HTTP/1.1\r\n{headers}\r\n\r\n".encode()
+
+
 @pytest.fixture
 def connect(api):
     writers = []
@@ -187,12 +193,20 @@ async def test_idle_connections_lock_out_neither_a_user_nor_the_socket(
         assert await events.next("job_created")
 
 
-async def test_a_head_that_never_ends_is_dropped_but_a_stream_is_not(api, connect, monkeypatch):
-    monkeypatch.setattr(connection, "PATIENCE", 0.4)
-    async with api.events() as events, asyncio.timeout(20):
-        assert await (await connect(b"GET / HTTP/1.1\r\nHost: loc")).read() == b""
-        await api.post("/create", **JOB)
-        assert await events.next("job_created")
+async def test_a_head_that_never_ends_is_dropped_but_a_stream_is_not(
+    api, world, connect, monkeypatch
+):
+    monkeypatch.setattr(connection, "PATIENCE", 1)
+    # Sent before the loop can accept it, so that no slowness makes this head late.
+    client = socket.create_connection(("127.0.0.1", api.port), 20)
+    client.sendall(authorized(api, "/api/sessions/events"))
+    stream, writer = await asyncio.open_connection(sock=client)
+    with closing(writer):
+        async with asyncio.timeout(60):
+            await stream.readuntil(b"\r\n\r\n")
+            assert await (await connect(b"GET / HTTP/1.1\r\nHost: loc")).read() == b""
+            await world.create()
+            await stream.readuntil(b"job_created")
 
 
 async def test_a_huge_head_is_refused(connect):
@@ -201,7 +215,7 @@ async def test_a_huge_head_is_refused(connect):
 
 
 async def test_a_client_that_stops_reading_is_dropped(api, world, monkeypatch):
-    monkeypatch.setattr(connection, "PATIENCE", 0.2)
+    monkeypatch.setattr(connection, "PATIENCE", 1)
     (world.home.output / "job").mkdir()
     (world.home.output / "job" / "big.md").write_text("x" * (size := 16 * 2**20))
     dropped, lose = asyncio.Event(), connection.BoundedConnection.connection_lost
@@ -209,9 +223,6 @@ async def test_a_client_that_stops_reading_is_dropped(api, world, monkeypatch):
         connection.BoundedConnection, "connection_lost", lambda *args: (lose(*args), dropped.set())
     )
     with socket.create_connection(("127.0.0.1", api.port), 20) as client:
-        client.sendall(
-            "GET /api/crons/run?job_id=job&filename=big.md HTTP/1.1\r\nHost: localhost\r\n"
-            f"Authorization: Bearer {api.token}\r\n\r\n".encode()
-        )
+        client.sendall(authorized(api, "/api/crons/run?job_id=job&filename=big.md"))
         await asyncio.wait_for(dropped.wait(), 20)
         assert 0 < len(client.makefile("rb").read()) < size

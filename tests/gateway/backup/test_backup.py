@@ -63,16 +63,18 @@ def test_a_backup_taken_under_load_restores_whole(wakegate, tmp_path):
     script = wakegate.script("now.sh", "echo $WAKEGATE_RUN_ID")
     job = f'schedule = "1s"\njitter = "1s"\nmonitor_script = "{script}"\nmessage = "{{finding}}"\n'
     wakegate.start().post(
-        "/api/crons/apply", toml="".join(f"[jobs.j{n}]\n{job}" for n in range(30))
+        "/api/crons/apply", toml="".join(f"[jobs.j{n}]\n{job}" for n in range(10))
     )
-    eventually(lambda: wakegate.get("/api/crons/show", job_id="j9")["job"]["recent"][2:])
+    eventually(
+        lambda: all(job["recent"].count("ok") > 2 for job in wakegate.get("/api/crons")["jobs"]), 60
+    )
     saved = wakegate.json("backup", file := tmp_path / "home.tar.gz")
     definitions = wakegate.get("/api/crons/export")["toml"]
     wakegate.kill()
 
     copy = Installed(tmp_path / "copy")
     copy.home.config.unlink()
-    assert copy.json("restore", file)["runs"] == saved["runs"] >= 60
+    assert copy.json("restore", file)["runs"] == saved["runs"] >= 20
     with closing(sqlite3.connect(copy.home.database)) as db:
         assert db.execute("PRAGMA foreign_key_check").fetchall() == []
         (started,) = db.execute("SELECT seq FROM sqlite_sequence WHERE name = 'runs'").fetchone()

@@ -4,8 +4,9 @@ import pwd
 import re
 import shlex
 import shutil
+import signal
 import subprocess
-import sys
+from functools import partial
 
 import pytest
 
@@ -79,7 +80,8 @@ def test_the_unit_supervises_and_leaves_scripts_their_tools(machine, as_root, sy
     breaks_sudo = r"^(NoNewPriv|Private|Restrict|SystemCall|Lock|MemoryDeny|Protect(?!System))"
     assert not re.search(breaks_sudo, unit.read_text(), re.MULTILINE)
 
-    with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as main:
+    heed = partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)  # Under nohup it is ignored.
+    with subprocess.Popen(["/bin/cat"], stdin=subprocess.PIPE, preexec_fn=heed) as main:
         *reload, pid = argv_of(settings["Command Line"][1])
         assert pid == "$MAINPID"
         subprocess.run([*reload, str(main.pid)], check=True)
