@@ -2,6 +2,8 @@
 the sync one leaves a loop running that breaks later async tests in the same process.
 """
 
+import asyncio
+import itertools
 import os
 import shutil
 from contextlib import asynccontextmanager
@@ -20,6 +22,7 @@ _FLAGS = [
 ]
 _PATIENCE = 20_000
 PHONE = {"width": 360, "height": 740}
+ADDRESS, WISH = "Address of a page, a feed or an API", "What you want to hear about"
 MARKUP = '<img src=x onerror="window.pwned=1"><script>window.pwned=1</script>'
 
 
@@ -34,6 +37,13 @@ def run(gateway, job="job"):
 
 def show(gateway, job="job"):
     return gateway.get("/api/crons/show", job_id=job)["job"]
+
+
+async def look_at(panel, url, wish=""):
+    await panel.fill(ADDRESS, url)
+    await panel.fill(WISH, wish)
+    await panel.page.keyboard.press("Enter")
+    await expect(panel.card("3. Check it")).to_contain_text("Written by")
 
 
 def need_chromium():
@@ -86,7 +96,38 @@ class Panel:
     def card(self, title):
         return self.page.get_by_role("region", name=title, exact=True)
 
+    async def settle(self):
+        """A busy button ignores a press, and a preview that comes in mid-click moves it."""
+        await expect(self.page.locator("[aria-busy]")).to_have_count(0)
+
+    async def stop_timers(self):
+        """After `page.clock.install()`. The time given must not have passed when it arrives."""
+        now = await self.page.evaluate("Date.now() / 1000")
+        await self.page.clock.set_fixed_time(now)
+        await self.page.clock.pause_at(now)
+
+    @asynccontextmanager
+    async def holding(self, path):
+        """Holds back the answer to the next such call until the block ends, and lets the page
+        take it in. The function that it gives waits until the gateway has answered.
+        """
+        calls, held = itertools.count(), asyncio.get_running_loop().create_future()
+
+        async def hold(route):
+            if next(calls):
+                await route.fallback()
+            else:
+                held.set_result((route, await route.fetch()))
+
+        await self.page.route(f"**/api/{path}", hold)
+        yield lambda: asyncio.wait_for(held, _PATIENCE / 1000)
+        route, response = held.result()
+        async with self.page.expect_event("requestfinished", lambda each: each == route.request):
+            await route.fulfill(response=response)
+        await self.page.evaluate("fetch('api/gateway/status').then((answer) => answer.text())")
+
     async def press(self, label, within=None):
+        await self.settle()
         await (within or self.page).get_by_role("button", name=label, exact=True).click()
 
     async def fill(self, label, text):
@@ -105,6 +146,7 @@ class Panel:
     async def tab_to(self, target):
         """Reaches it as someone with no pointer would."""
         await expect(target).to_be_visible()
+        await self.settle()
         for _ in range(150):
             if await target.evaluate("element => element === document.activeElement"):
                 return
@@ -114,6 +156,7 @@ class Panel:
     async def check_access(self):
         """Wide and light, then narrow and dark: it fits, and axe-core finds nothing serious."""
         page, size = self.page, self.page.viewport_size
+        await self.settle()
         for viewport, scheme in ((size, "light"), (PHONE, "dark")):
             await page.set_viewport_size(viewport)
             await page.emulate_media(color_scheme=scheme, reduced_motion="reduce")

@@ -18,7 +18,7 @@ import { announce } from "./parts/announce.js";
 import { empty, sentence } from "./parts/basics.js";
 import { action, whileBusy } from "./parts/feedback.js";
 import { showHealth } from "./parts/health.js";
-import { forget } from "./watch/draft.js";
+import { currentDraft } from "./watch/draft.js";
 import { watchView } from "./watch/view.js";
 
 const main = document.getElementById("main");
@@ -97,11 +97,11 @@ addEventListener("keydown", (event) => {
 });
 
 document.getElementById("signout").onclick = (event) =>
-  whileBusy(event.currentTarget, () =>
-    send("signout")
-      .then(forget)
-      .then(() => location.reload()),
-  );
+  whileBusy(event.currentTarget, async () => {
+    await send("signout");
+    currentDraft().forget();
+    location.reload();
+  });
 
 navigate();
 follow(showHealth, (event) => {

@@ -155,6 +155,7 @@ async def test_mail_that_failed_is_shown_and_can_be_retried(panel, gateway):
         await panel.open("/jobs/job")
         await panel.press("Run now")
         await expect(panel.page.locator(".run")).to_contain_text("not delivered")
+        await expect(panel.card("Needs attention")).to_contain_text("given up")
         await panel.page.locator(".run > summary").click()
         hook.fail_with = None
         await panel.press("Retry")
@@ -195,8 +196,9 @@ async def test_an_open_quiet_tick_stays_open_as_its_stretch_grows(panel, gateway
     page, script = panel.page, gateway.script("gate.sh", "echo '{\"wakeAgent\": false}'")
     create(gateway, schedule="every 1s", script=script, no_agent=True, cooldown="1h")
     await panel.open("/jobs/job")
-    await page.locator(".quiet > summary").click()
-    await page.locator(".nested .run > summary").first.click()
+    await page.locator(".quiet > summary").last.click()
+    # On a slow machine some ticks are skipped, and those have met no gate.
+    await page.locator(".nested .run > summary", has_text="said not to wake").first.click()
     opened = page.locator(".nested .run[open]")
     await expect(opened.locator(".step")).to_contain_text("wakeAgent is false")
     run_id = await opened.get_attribute("data-key")
@@ -245,13 +247,15 @@ async def test_only_its_own_events_refresh_a_job_and_never_in_a_flood(panel, gat
     def refreshes():
         return sum("/api/panel/job" in url for url in panel.requests)
 
+    while refreshes() < 2:  # One as the view opens, and one as the event stream connects.
+        await page.wait_for_timeout(20)
     before = refreshes()
     run(gateway, "other")
     await expect(page.locator(".toast")).to_contain_text("other has a report")
     assert refreshes() == before
 
     # With the page's timers stopped, the gap between two refreshes never ends.
-    await page.clock.pause_at(await page.evaluate("Date.now() / 1000 + 5"))
+    await panel.stop_timers()
     for _ in range(4):
         run(gateway)
         await asyncio.sleep(PACE)

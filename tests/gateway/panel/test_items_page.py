@@ -89,6 +89,7 @@ async def test_one_click_mutes_a_kind_of_change_and_one_brings_it_back(panel, ga
     await panel.press("Hidden", panel.card("Changes"))
     await expect(panel.card("Changes")).to_contain_text("1 → 2")
     await panel.press("Unmute field:views")
+    await expect(hidden).not_to_contain_text("field:views")
     await panel.press("Report removed items")
     await expect(panel.card("Settings")).to_contain_text("removed")
     assert look(3) == "ok"

@@ -25,11 +25,13 @@ async def test_reading_searching_and_subscribing_by_keyboard(panel, gateway, llm
     await expect(messages.locator("strong")).to_have_text(["Two"])
     await panel.check_access()
 
+    await expect(unread).to_have_text("3")
     await panel.tab_to(messages.first.get_by_role("button", name="Mark read"))
     await page.keyboard.press("Enter")
     await expect(unread).to_have_text("2")
     await page.keyboard.press("/")
     await page.keyboard.type("two ORDERS")
+    await page.wait_for_url("**?q=two+ORDERS")
     await expect(messages).to_have_count(1)
     await panel.tab_to(messages.get_by_role("link", name="Open the run"))
     await page.keyboard.press("Enter")

@@ -6,13 +6,11 @@ import re
 import pytest
 from playwright.async_api import expect
 
-from tests.support.browser import MARKUP, PHONE, run, show
+from tests.support.browser import ADDRESS, MARKUP, PHONE, WISH, look_at, run, show
 from tests.support.installed import eventually
 from tests.support.mail_servers import Inbox, ntfy_topic, published
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
-
-ADDRESS, WISH = "Address of a page, a feed or an API", "What you want to hear about"
 
 
 def outages(*sizes):
@@ -39,13 +37,6 @@ def shop(site, *names):
 def without_a_model(gateway):
     gateway.configure(cron={"provider": "relay"})
     gateway.post("/api/gateway/reload")
-
-
-async def look_at(panel, url, wish=""):
-    await panel.fill(ADDRESS, url)
-    await panel.fill(WISH, wish)
-    await panel.page.keyboard.press("Enter")
-    await expect(panel.card("3. Check it")).to_contain_text("Written by")
 
 
 async def start(panel, gateway, name="job"):
@@ -86,6 +77,7 @@ async def test_from_an_empty_home_to_a_phone_by_keyboard_alone(panel, gateway, s
         await panel.check_access()
         await press("Start watching")
         await expect(panel.card("Changes")).to_contain_text("Town 1")
+        eventually(lambda: gateway.runs("127.0.0.1"))
         site.body = outages(1000, 1600, 30)
         run(gateway, "127.0.0.1")
         eventually(lambda: len(published(topic)) == 3)

@@ -2,7 +2,7 @@
 
 import { get, post } from "../lib/api.js";
 import { h, patch } from "../lib/dom.js";
-import { lastList } from "../lib/place.js";
+import { ifStillHere, lastList } from "../lib/place.js";
 import { jobUrl } from "../lib/urls.js";
 import { learnFlags } from "../lib/words.js";
 import { card } from "../parts/basics.js";
@@ -25,7 +25,7 @@ export function formView(jobId) {
       jobId && get("panel/job", { job_id: jobId }),
     ]);
     learnFlags(home.options);
-    if (!element.firstChild) element.append(form(home, shown ?? {}));
+    if (element.isConnected && !element.firstChild) element.append(form(home, shown ?? {}));
   }
 
   // Once it is drawn, no event touches a form.
@@ -45,13 +45,14 @@ function form(home, { job, names }) {
   const submit = h("button.primary", {}, job ? "Save" : "Create job");
   const onclick = (event) => attempt(event.currentTarget, test, problem);
 
-  async function save() {
+  async function store() {
     const answer = await post(job ? "crons/update" : "crons/create", request());
     forget();
-    toastWarnings(answer);
-    // So that Back does not lead to a form that would save it again.
-    location.replace(jobUrl(answer.job.id));
+    return toastWarnings(answer).job;
   }
+
+  // It replaces the address, so that Back does not lead to a form that would save it again.
+  const save = () => ifStillHere(store(), ({ id }) => location.replace(jobUrl(id)));
 
   async function test() {
     const asked = JSON.stringify(request());

@@ -39,7 +39,7 @@ function pagedCard(title, size, request, draw, searchLabel) {
     const data = await fetchPage();
     const lastPage = Math.max(Math.ceil(data.total / size), 1);
     if (state.page > lastPage) return go({ page: lastPage });
-    const { choices, content } = await draw(data, job, state);
+    const { choices, content } = draw(data, job, state);
     const pages = pager({ total: data.total, per_page: size }, state.page, list, (page) =>
       go({ page }),
     );
@@ -82,10 +82,10 @@ export function itemsCard(open) {
       matching: view === "matching" || null,
     });
 
-  async function draw({ items, count, keyed_by: keyedBy }, job, { q, view }) {
+  function draw({ items, count, keyed_by: keyedBy }, job, { q, view }) {
     // A job that watches one thing, such as a price, has its chart on its page.
     chart.element.hidden = !(count === 1 && items.length === 1 && !view);
-    if (!chart.element.hidden) await chart.show(job, items[0]);
+    if (!chart.element.hidden) chart.show(job, items[0]).catch(toastError);
     const none =
       q || view || job.last_run_at
         ? empty("No item matches")

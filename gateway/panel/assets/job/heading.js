@@ -2,7 +2,7 @@
 
 import { get, post } from "../lib/api.js";
 import { h, patch } from "../lib/dom.js";
-import { lastList } from "../lib/place.js";
+import { ifStillHere, lastList } from "../lib/place.js";
 import { moment, relative } from "../lib/time.js";
 import { jobUrl } from "../lib/urls.js";
 import { gateText } from "../lib/words.js";
@@ -94,15 +94,20 @@ async function testGates(job) {
   patch(result, await post("crons/test", { job_id: job.id }).then(dryRun, refused));
 }
 
-async function duplicate(job) {
-  const answer = await post("crons/duplicate", { job_id: job.id });
-  toast("This is the copy. It is paused until you resume it.");
-  toastWarnings(answer);
-  location.hash = jobUrl(answer.job.id);
+function duplicate(job) {
+  const copying = post("crons/duplicate", { job_id: job.id }).then((answer) => {
+    toast(["The copy is ", answer.job.name, ". It is paused until you resume it."]);
+    return toastWarnings(answer).job;
+  });
+  return ifStillHere(copying, (copy) => (location.hash = jobUrl(copy.id)));
 }
 
-async function remove(job) {
-  const { unreported, findings, readers } = await get("panel/removal", { job_id: job.id });
+function remove(job) {
+  const asking = get("panel/removal", { job_id: job.id });
+  return ifStillHere(asking, (losses) => confirmRemoval(job, losses));
+}
+
+function confirmRemoval(job, { unreported, findings, readers }) {
   const reader = ({ name, would_pause: wouldPause }) =>
     h(
       "p.note.warn",
@@ -124,10 +129,11 @@ async function remove(job) {
     verb: "Delete",
     style: "danger",
     size: unreported ? "wide" : "",
-    work: async () => {
-      await post("crons/delete", { job_id: job.id });
-      toast(["Deleted ", job.name, "."]);
-      location.replace(lastList.address);
+    work: () => {
+      const deleting = post("crons/delete", { job_id: job.id }).then(() =>
+        toast(["Deleted ", job.name, "."]),
+      );
+      return ifStillHere(deleting, () => location.replace(lastList.address));
     },
   });
 }

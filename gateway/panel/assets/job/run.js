@@ -3,6 +3,7 @@
 import { changeList } from "../items/change.js";
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
+import { ifStillHere } from "../lib/place.js";
 import { duration, moment } from "../lib/time.js";
 import { capital, counted, dollars, number } from "../lib/words.js";
 import { facts, note } from "../parts/basics.js";
@@ -41,7 +42,7 @@ export function runBody(page, job, openItem) {
       h(
         "div.buttons",
         {},
-        action("Raw file", () => showRawFile(run)),
+        action("Raw file", () => ifStillHere(fetchRawFile(run), (file) => showRawFile(run, file))),
       ),
   ];
 }
@@ -82,11 +83,9 @@ function delivery({ channel, state, attempts, error }) {
   return h("p", {}, `${channel} `, h(`span.tag.${tone}`, {}, state), tries, error && `: ${error}`);
 }
 
-async function showRawFile(run) {
-  const { content, output_file: path } = await get("crons/markdown", {
-    job_id: run.job_id,
-    run_id: run.id,
-  });
+const fetchRawFile = (run) => get("crons/markdown", { job_id: run.job_id, run_id: run.id });
+
+function showRawFile(run, { content, output_file: path }) {
   const href = URL.createObjectURL(new Blob([content], { type: "text/markdown" }));
   const download = h(
     "a.button",

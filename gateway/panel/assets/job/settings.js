@@ -2,6 +2,7 @@
 
 import { post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
+import { ifStillHere } from "../lib/place.js";
 import { moment, relative } from "../lib/time.js";
 import { jobUrl } from "../lib/urls.js";
 import { counted, dollars, fieldName, number } from "../lib/words.js";
@@ -31,10 +32,10 @@ export function scheduleFacts({ job, meaning, next }) {
 }
 
 function heartbeat({ id, heartbeat_status: { state, last_ping_at: last } }) {
-  async function showUrl() {
-    const { url, warnings } = await post("crons/heartbeat", { job_id: id });
-    showDialog("Ping URL", [literal(url), warnings.map((text) => note("warn", text))]);
-  }
+  const showUrl = () =>
+    ifStillHere(post("crons/heartbeat", { job_id: id }), ({ url, warnings }) =>
+      showDialog("Ping URL", [literal(url), warnings.map((text) => note("warn", text))]),
+    );
   return [
     h("p", {}, state, last && [", pinged ", relative(last)]),
     action("Show its URL", showUrl),

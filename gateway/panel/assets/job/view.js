@@ -30,6 +30,7 @@ export function jobView(idOrName, runId) {
     options ??= (await get("crons/options")).options;
     learnFlags(options);
     const { now, ...data } = await fetchJob();
+    if (!element.isConnected) return;
     job = data.job;
     setClock(now);
     // A busy gateway's events do not say whose they are. Most turn out to be another job's.
@@ -44,7 +45,7 @@ export function jobView(idOrName, runId) {
   }
 
   function draw(data) {
-    if (element.isConnected) document.title = `${job.name} · wakegate`;
+    document.title = `${job.name} · wakegate`;
     patch(
       top,
       heading(data, load),

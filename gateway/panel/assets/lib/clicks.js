@@ -6,16 +6,17 @@ const PIXELS = 6;
 
 let last, acted;
 
+// The system counts a slow double click by its owner's setting, but not always a double tap.
+const isNearLast = (event) =>
+  event.timeStamp - last.timeStamp < MILLISECONDS &&
+  Math.hypot(event.x - last.x, event.y - last.y) < PIXELS;
+
 addEventListener(
   "click",
   (event) => {
     // A click made with a key has no place.
     if (!event.detail) return void (last = null);
-    const isSecond =
-      last &&
-      last === acted &&
-      event.timeStamp - last.timeStamp < MILLISECONDS &&
-      Math.hypot(event.x - last.x, event.y - last.y) < PIXELS;
+    const isSecond = last && last === acted && (event.detail === 2 || isNearLast(event));
     if (!isSecond) return void (last = event);
     event.preventDefault();
     event.stopPropagation();

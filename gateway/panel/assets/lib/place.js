@@ -1,6 +1,8 @@
-// Where the reader was in a view, so that Back and a reload return there.
+// Where the reader is, and was in each view, so that Back and a reload return there.
 //
 // The browser cannot do this itself: a view is empty until its data has come.
+
+import { currentPath } from "./urls.js";
 
 history.scrollRestoration = "manual";
 
@@ -15,6 +17,13 @@ function leave() {
 }
 
 addEventListener("pagehide", leave);
+
+// Gives the answer to `then`, unless the reader has gone elsewhere while it was awaited.
+export async function ifStillHere(request, then) {
+  const path = currentPath();
+  const answer = await request;
+  if (currentPath() === path) return then(answer);
+}
 
 // Call it before the old view goes. The function that it gives scrolls the new one, once drawn.
 export function arrive(from) {

@@ -5,6 +5,7 @@ import { h, patch } from "../lib/dom.js";
 import { gatewayUrl } from "../lib/urls.js";
 import { labelled } from "../parts/basics.js";
 import { showDialog } from "../parts/dialogs.js";
+import { toastError } from "../parts/feedback.js";
 import { attempt } from "../parts/refusal.js";
 
 const ABOUT =
@@ -18,9 +19,10 @@ export function feedDialog(isOn, refresh) {
   function button(label, on, style) {
     async function work() {
       const { path } = await post("panel/feed", { on });
+      // The page learns of it first, so that this dialog is right if it is opened again.
+      await refresh().catch(toastError);
       draw(on, path);
       (body.querySelector("input") ?? body.querySelector("button")).focus();
-      await refresh();
     }
     const onclick = (event) => attempt(event.currentTarget, work, problem);
     return h(`button.${style}`, { type: "button", onclick }, label);

@@ -27,14 +27,17 @@ export function newsView(address) {
     return load().catch(toastError);
   }
 
-  const mark = (fields) => post("panel/news/mark", fields).then(load);
+  async function mark(fields) {
+    await post("panel/news/mark", fields);
+    showUnread();
+    await load();
+  }
 
   async function load() {
     const data = await fetchPage();
     if (!list.isConnected) return;
     document.title = "News · wakegate";
     setClock(data.now);
-    showUnread(data.unread);
     const choices = [
       ["", "All"],
       ["unread", "Unread", data.unread],

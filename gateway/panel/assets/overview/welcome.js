@@ -3,6 +3,7 @@
 import { connectChannel } from "../channels/connect.js";
 import { get } from "../lib/api.js";
 import { h, patch } from "../lib/dom.js";
+import { ifStillHere } from "../lib/place.js";
 import { card, sentence } from "../parts/basics.js";
 import { action } from "../parts/feedback.js";
 import { watchBox } from "../watch/box.js";
@@ -11,8 +12,10 @@ const ABOUT =
   "A job looks at a page or runs a script on a schedule, and tells you only when something " +
   "happened. Jobs made with `wakegate cron create` appear here too.";
 
-const connectButton = (refresh, style) =>
-  action("Connect a channel", async () => connectChannel(await get("panel/form"), refresh), style);
+const connectButton = (refresh) =>
+  action("Connect a channel", () =>
+    ifStillHere(get("panel/form"), (home) => connectChannel(home, refresh)),
+  );
 
 // It is built once, because it is typed in.
 export function welcome(refresh) {
@@ -37,7 +40,7 @@ export function welcome(refresh) {
     const text = channels.length
       ? `Connected: ${channels.join(", ")}.`
       : "Your phone, email or a chat. Until then, reports are on the News page.";
-    patch(channel, h("div.spread", {}, h("p", {}, text), connectButton(refresh, "")));
+    patch(channel, h("div.spread", {}, h("p", {}, text), connectButton(refresh)));
   }
 
   return { element, show };
@@ -47,5 +50,5 @@ export function channelLine(channels, refresh) {
   const text = channels.length
     ? `Channels: ${channels.join(", ")}`
     : "No channel yet, so reports stay in this panel.";
-  return h("div.buttons.small.muted", {}, h("p", {}, text), connectButton(refresh, ""));
+  return h("div.buttons.small.muted", {}, h("p", {}, text), connectButton(refresh));
 }

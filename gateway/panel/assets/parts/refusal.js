@@ -4,7 +4,7 @@ import { ApiError } from "../lib/api.js";
 import { h, patch } from "../lib/dom.js";
 import { capital, withLabels } from "../lib/words.js";
 import { note, sentence } from "./basics.js";
-import { whileBusy } from "./feedback.js";
+import { toastError, whileBusy } from "./feedback.js";
 
 // `elsewhere` gets a refusal that is about none of the form's fields.
 export function attempt(button, work, elsewhere) {
@@ -14,7 +14,9 @@ export function attempt(button, work, elsewhere) {
     return work();
   };
   clearRefusals(form, elsewhere);
-  return whileBusy(button, checked, (error) => reveal(showRefusal(form, error, elsewhere)));
+  const refused = (error) =>
+    form.isConnected ? reveal(showRefusal(form, error, elsewhere)) : toastError(error);
+  return whileBusy(button, checked, refused);
 }
 
 export function clearRefusals(form, elsewhere) {

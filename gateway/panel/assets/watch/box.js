@@ -4,10 +4,11 @@ import { post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { labelled } from "../parts/basics.js";
 import { attempt } from "../parts/refusal.js";
-import { draft, keep } from "./draft.js";
+import { currentDraft, startDraft } from "./draft.js";
 
 // `onFound` is called once the draft has the source. `look` takes another address.
 export function watchBox(onFound) {
+  const draft = currentDraft();
   const exact = { inputmode: "url", autocapitalize: "off", spellcheck: "false" };
   const url = h("input", { ...exact, name: "url", placeholder: "https://", value: draft.url });
   const wish = h("input", {
@@ -17,16 +18,18 @@ export function watchBox(onFound) {
   });
   const [button, problem] = [h("button.primary", {}, "Look at it"), h("div.whole")];
   const typed = () => ({ url: url.value.trim(), wish: wish.value.trim() });
+  const keepTyped = () => currentDraft().keep(typed());
 
   async function fetchSource() {
     const { options, job, ...source } = await post("panel/watch/look", typed());
-    keep({ source, options, job, tests: [] });
-    if (element.isConnected) await onFound();
+    if (!element.isConnected) return;
+    startDraft({ ...typed(), source, options, job, tests: [] });
+    await onFound();
   }
 
   function look(address = url.value) {
     url.value = address;
-    keep(typed());
+    keepTyped();
     return attempt(button, fetchSource, problem);
   }
 
@@ -37,7 +40,7 @@ export function watchBox(onFound) {
 
   const element = h(
     "form.watch-box",
-    { onsubmit, oninput: () => keep(typed()) },
+    { onsubmit, oninput: keepTyped },
     labelled("Address of a page, a feed or an API", url),
     labelled("What you want to hear about", wish),
     button,

@@ -2,7 +2,6 @@
 
 import { h, patch } from "../lib/dom.js";
 import { labelled, select } from "../parts/basics.js";
-import { draft, keep } from "./draft.js";
 
 const MOST_TESTS = 10;
 const COMPARISONS = [
@@ -20,13 +19,18 @@ const COMPARISONS = [
 const NEED_NO_VALUE = ["rises", "falls"];
 
 // `fields` are the list's: {name, kind, values}.
-export function conditionRows(fields, onChange) {
+export function conditionRows(draft, fields, onChange) {
   const element = h("div.stack.tight");
 
   function change(changes, focus) {
-    keep(changes);
+    draft.keep(changes);
     draw();
     element.querySelector(focus)?.focus();
+    onChange();
+  }
+
+  function onEdit() {
+    draft.keep({});
     onChange();
   }
 
@@ -55,7 +59,7 @@ export function conditionRows(fields, onChange) {
         remove({ options: { ...options, when: "", clear_when: "" } }),
       );
     const rows = tests.map((test, i) =>
-      row(test, i, fields, onChange, remove({ tests: tests.toSpliced(i, 1) })),
+      row(test, i, fields, onEdit, remove({ tests: tests.toSpliced(i, 1) })),
     );
     const more =
       fields.length > 0 &&
@@ -89,7 +93,6 @@ function row(test, number, fields, onChange, remove) {
 
   function oninput() {
     Object.assign(test, { field: field.value, comparison: comparison.value, value: value.value });
-    keep({});
     fit();
     onChange();
   }

@@ -6,20 +6,19 @@ import { counted } from "../lib/words.js";
 import { card, table } from "../parts/basics.js";
 import { action } from "../parts/feedback.js";
 import { folded } from "../parts/texts.js";
-import { draft, keep } from "./draft.js";
 import { pointer } from "./pointer.js";
 
 const FEW_LISTS = 3;
 const COLUMNS = 3;
 
 // `lookAt` starts again from another address.
-export function listsCard(onChange, lookAt) {
+export function listsCard(draft, onChange, lookAt) {
   const { source } = draft;
   const choices = h("div.stack.tight", { role: "radiogroup", "aria-label": "Lists" });
-  const page = source.format === "html" && pointer(add);
+  const page = source.format === "html" && pointer(draft, add);
 
   function choose(index) {
-    keep({
+    draft.keep({
       source: { ...draft.source, chosen: index },
       options: draft.source.lists[index].options,
       tests: [],
@@ -30,7 +29,7 @@ export function listsCard(onChange, lookAt) {
   function add(pointed) {
     const others = draft.source.lists.filter((each) => !each.is_pointed);
     const lists = [...pointed.map((list) => ({ ...list, is_pointed: true })), ...others];
-    keep({ source: { ...draft.source, lists } });
+    draft.keep({ source: { ...draft.source, lists } });
     choose(0);
     draw();
   }

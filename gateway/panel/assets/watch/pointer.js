@@ -6,7 +6,6 @@ import { gatewayUrl } from "../lib/urls.js";
 import { counted } from "../lib/words.js";
 import { note } from "../parts/basics.js";
 import { folded } from "../parts/texts.js";
-import { draft } from "./draft.js";
 
 const HOW =
   "Click one of the things to watch, or move with the arrow keys and press Enter. The page is shown without its styles and pictures.";
@@ -20,11 +19,12 @@ const STEPS = {
 };
 
 // `onPoint` gets the ways to watch the part: with its siblings, and alone.
-export function pointer(onPoint) {
+export function pointer(draft, onPoint) {
   const frame = h("iframe.page", {
     title: "The watched page",
     sandbox: "allow-same-origin",
-    onload: listen,
+    hidden: true,
+    onload: () => copy && listen(),
   });
   const status = h("div", { role: "status" });
   const element = folded(
@@ -69,7 +69,7 @@ export function pointer(onPoint) {
       );
       onPoint(lists);
     } catch (error) {
-      patch(status, note("bad", error.message));
+      if (asked === part) patch(status, note("bad", error.message));
     }
   }
 
@@ -90,6 +90,8 @@ export function pointer(onPoint) {
       parts[at].scrollIntoView({ block: "nearest" });
       patch(status, h("p.cut", {}, parts[at].textContent.slice(0, 200)));
     });
+    // Only now, so that no click on it goes unheard.
+    frame.hidden = false;
     markedBy = null;
     mark();
   }

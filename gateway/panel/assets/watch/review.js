@@ -6,12 +6,11 @@ import { counted, dollars } from "../lib/words.js";
 import { card, facts, labelled, note, select } from "../parts/basics.js";
 import { action } from "../parts/feedback.js";
 import { message, titled } from "../parts/texts.js";
-import { draft, keep } from "./draft.js";
 
 const SCHEDULES = ["every 5m", "every 15m", "every 1h", "every 6h", "every day 9am"];
 const NOWHERE = "No channel: only this panel";
 
-export function reviewCard(home, onChange) {
+export function reviewCard(draft, home, onChange) {
   const { job } = draft;
   const name = h("input", { name: "name", value: job.name });
   const schedule = h("input", { name: "schedule", value: job.schedule, list: "schedules" });
@@ -24,7 +23,7 @@ export function reviewCard(home, onChange) {
   const outlook = h("div.stack");
 
   function oninput() {
-    keep({
+    draft.keep({
       job: {
         name: name.value,
         schedule: schedule.value,

@@ -5,7 +5,6 @@ import { h, patch } from "../lib/dom.js";
 import { counted, number } from "../lib/words.js";
 import { card, table } from "../parts/basics.js";
 import { conditionRows } from "./condition.js";
-import { draft, keep } from "./draft.js";
 
 const COLUMNS = 5;
 const KINDS = { added: "is added", changed: "changes", removed: "is removed" };
@@ -15,13 +14,13 @@ const CONDITION_KINDS = {
   removed: "stops matching",
 };
 
-export function rulesCard(onChange) {
+export function rulesCard(draft, onChange) {
   const [condition, kinds, watched, tables] = [h("div"), h("div"), h("div"), h("div")];
   const summary = h("p", { role: "status" });
   let list;
 
   function set(options) {
-    keep({ options: { ...draft.options, ...options } });
+    draft.keep({ options: { ...draft.options, ...options } });
     onChange();
   }
 
@@ -29,10 +28,10 @@ export function rulesCard(onChange) {
     const { preview, has_list: hasList, on } = answer;
     // The rows are being typed in, so they are made anew only for another list.
     if (list !== (list = draft.source.lists[draft.source.chosen]))
-      condition.replaceChildren(conditionRows(preview.columns, onChange));
+      condition.replaceChildren(conditionRows(draft, preview.columns, onChange));
     const hasKinds = (hasList || answer.job.when) && !answer.is_event;
     patch(kinds, hasKinds && kindTicks(answer, set));
-    patch(watched, hasKinds && hasList && on.includes("changed") && fieldTicks(answer, set));
+    patch(watched, hasKinds && hasList && on.includes("changed") && fieldTicks(draft, answer, set));
     for (const box of element.querySelectorAll("[type=checkbox]")) box.checked = box.defaultChecked;
     patch(summary, summaryOf(answer));
     patch(tables, itemTable(answer));
@@ -72,7 +71,7 @@ function kindTicks({ on, job }, set) {
 
 // Unticking leaves a field out, so one that the source gains later is still watched. After None,
 // ticking names the only ones to watch.
-function fieldTicks({ preview, unwatched }, set) {
+function fieldTicks(draft, { preview, unwatched }, set) {
   const watch = draft.options.monitor_watch;
   const isOnly = () => draft.options.monitor_watch?.every((name) => name[0] !== "!");
   const all = preview.columns.map(({ name }) => name);

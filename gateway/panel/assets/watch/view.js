@@ -4,22 +4,21 @@ import { drafts } from "../form/drafts.js";
 import { NEW_JOB } from "../form/view.js";
 import { get, newestOnly, post } from "../lib/api.js";
 import { debounced, h } from "../lib/dom.js";
+import { ifStillHere } from "../lib/place.js";
 import { jobUrl } from "../lib/urls.js";
 import { dollars, learnFlags } from "../lib/words.js";
 import { note } from "../parts/basics.js";
 import { attempt, clearRefusals, showRefusal } from "../parts/refusal.js";
 import { watchBox } from "./box.js";
-import { draft, forget, keep } from "./draft.js";
+import { currentDraft } from "./draft.js";
 import { listsCard } from "./lists.js";
 import { reviewCard } from "./review.js";
 import { rulesCard } from "./rules.js";
 
-function settings() {
+function settingsOf(draft) {
   const { url, wish, render, sample_id } = draft.source;
   return { url, wish, render, sample_id, options: draft.options, tests: draft.tests, ...draft.job };
 }
-
-const fetchPreview = newestOnly(() => post("panel/watch/preview", settings()));
 
 export function watchView() {
   const steps = h("div");
@@ -27,17 +26,18 @@ export function watchView() {
   let home;
 
   async function showSteps() {
-    const form = stepsForm(home, box.look);
+    const form = stepsForm(currentDraft(), home, box.look);
     steps.replaceChildren(form.element);
     await form.refresh();
   }
 
   async function load() {
     document.title = "New watch · wakegate";
+    const found = await get("panel/form");
+    // Loads can overlap. A second form would replace the one that is being typed in.
     if (home) return;
-    home = await get("panel/form");
-    learnFlags(home.options);
-    if (draft.source) await showSteps();
+    learnFlags((home = found).options);
+    if (currentDraft().source) await showSteps();
   }
 
   const element = h(
@@ -50,38 +50,57 @@ export function watchView() {
   return { element, load, concerns: () => !home };
 }
 
-function stepsForm(home, lookAt) {
-  const problem = h("div.pinned");
-  const changed = debounced(() => element.isConnected && refresh(), 120);
-  const cards = [listsCard(changed, lookAt), rulesCard(changed), reviewCard(home, changed)];
-  const submit = h("button.primary", {}, "Start watching");
+function stepsForm(draft, home, lookAt) {
+  const settings = () => settingsOf(draft);
+  const fetchPreview = newestOnly(() => post("panel/watch/preview", settings()));
+  const refreshSoon = debounced(() => element.isConnected && refresh(), 120);
+  const cards = [
+    listsCard(draft, changed, lookAt),
+    rulesCard(draft, changed),
+    reviewCard(draft, home, changed),
+  ];
+  const [problem, submit] = [h("div.pinned"), h("button.primary", {}, "Start watching")];
+  // Until the next change, what saving was refused for stays, whatever a preview says.
+  let isSubmitted = false;
+
+  function changed() {
+    isSubmitted = false;
+    element.ariaBusy = "true";
+    refreshSoon();
+  }
 
   async function refresh() {
     const asked = JSON.stringify(settings());
+    element.ariaBusy = "true";
     const preview = await fetchPreview().catch((error) => ({ error }));
     // An answer to older settings would untick what has been ticked since.
     if (!element.isConnected || asked !== JSON.stringify(settings())) return;
-    clearRefusals(element, problem);
+    element.ariaBusy = null;
     element.classList.toggle("outdated", Boolean(preview.error));
-    if (preview.error) return showRefusal(element, preview.error, problem);
+    if (!isSubmitted) clearRefusals(element, problem);
+    if (preview.error) return isSubmitted || showRefusal(element, preview.error, problem);
     // The gateway fetches the source again once its copy has expired.
-    keep({ source: { ...draft.source, sample_id: preview.sample_id } });
+    draft.keep({ source: { ...draft.source, sample_id: preview.sample_id } });
     for (const card of cards) card.show(preview);
   }
 
-  async function save() {
+  async function create() {
     const { job } = await post("panel/watch/save", settings());
-    forget();
-    location.replace(jobUrl(job.id));
+    draft.forget();
+    return job;
   }
 
-  async function toFullForm() {
-    drafts.set(NEW_JOB, (await fetchPreview()).job);
-    location.hash = "#/new";
-  }
+  const save = () => ifStillHere(create(), (job) => location.replace(jobUrl(job.id)));
+
+  const toFullForm = () =>
+    ifStillHere(fetchPreview(), ({ job }) => {
+      drafts.set(NEW_JOB, job);
+      location.hash = "#/new";
+    });
 
   function onsubmit(event) {
     event.preventDefault();
+    isSubmitted = true;
     attempt(submit, save, problem);
   }
 
