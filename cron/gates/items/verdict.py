@@ -45,9 +45,8 @@ def _detail(spec: JobSpec, comparison: ItemComparison) -> str:
     kinds = Counter(change.kind for finding in comparison.found for change in finding.changes)
     news = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items())
     hidden = [count for count in comparison.update.counts if count.hidden]
-    hid = "; ".join(counts_in_words(hidden[:_KINDS_NAMED])) + "; and more" * (
-        len(hidden) > _KINDS_NAMED
-    )
+    more = ["and more"] if hidden[_KINDS_NAMED:] else []
+    hid = "; ".join([*counts_in_words(hidden[:_KINDS_NAMED]), *more])
     memory = after.items or ItemMemory()
     if not before.seen:
         if not spec.has_items:
@@ -64,4 +63,4 @@ def _detail(spec: JobSpec, comparison: ItemComparison) -> str:
         return f"the same bytes as before (SHA-256 {before.seen.digest[:12]})"
     if not hid:
         return "the bytes changed, but not what the filters keep"
-    return f"{'no new entries' if spec.monitor_feed else 'no news'}. Hidden: {hid}"
+    return f"no new entries. Hidden: {hid}" if spec.monitor_feed else f"the filters hid {hid}"

@@ -20,7 +20,7 @@ from cron.support.text import local_time
 from cron.support.units import counted
 
 _FOLDED = {
-    "no_change": "the monitor saw no change",
+    "no_change": "the monitor saw no change, or its filters hid it",
     "silent": "a gate was closed, or the model replied with silence",
     "held": "a change was still settling",
     "skipped": "the slot was skipped",

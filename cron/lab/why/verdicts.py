@@ -118,7 +118,9 @@ def _why_quiet(run: Run) -> str:
     if run.outcome == "held":
         return f"its finding was held, because {HOLDS.get(reason, reason)}"
     if run.outcome == "no_change":
-        return "the monitor saw no change"
+        # The gate's own words tell a source that stood still from a change that was filtered out.
+        saw = next((f": {step.detail}" for step in run.gates if step.gate == "monitor"), "")
+        return f"the monitor had nothing to report{saw}"
     return _QUIET.get(reason, str(reason))
 
 

@@ -30,4 +30,4 @@ def test_from_a_noisy_page_to_a_quiet_monitor(wakegate):
 
     wakegate.stop()
     shown = wakegate.cli("cron", "why", "my page").stdout
-    assert shown.startswith("The gateway is not running") and "saw no change" in shown
+    assert shown.startswith("The gateway is not running") and "nothing to report" in shown

@@ -22,9 +22,8 @@ async def test_a_monitors_ticks_are_explained_with_their_input(world, model):
     changed = await see(world, "shut 2")
     await see(world, "shut 3")
     summary, details = await why(world)
-    assert (
-        "did not wake at 2027-01-08 10:15:00 UTC" in summary and "not what the filters" in details
-    )
+    assert "did not wake at 2027-01-08 10:15:00 UTC" in summary
+    assert summary.endswith("the bytes changed, but not what the filters keep.")
     assert "present filters:\nshut" in details and "next slot is 2027-01-08 10:20" in details
     summary, details = await why(world, "10:10")
     assert "woke" in summary and "the monitor saw a change" in summary and "+shut" in details
@@ -78,7 +77,7 @@ async def test_a_quiet_tick_during_a_hold_leads_with_the_hold_and_then_with_its_
         world.clock.advance(30)
         summary, details = await why(world, at)
         assert summary.startswith("A finding was being held then, because the cooldown")
-        assert "until 2027-01-08 11:05" in summary and "saw no change" in details
+        assert "until 2027-01-08 11:05" in summary and "the same bytes" in details
     await world.post("drop", job_id="job")
     await world.next()
     for at in ("10:10", "10:15"):
@@ -160,7 +159,7 @@ async def test_between_ticks_and_in_a_folded_span(world):
     for _ in range(7):
         await world.tick(10)
     assert "nothing to report in 4 runs" in (await why(world, "10:00:30"))[0]
-    assert "10:01:00 UTC: the monitor saw no change" in (await why(world, "10:01:05"))[0]
+    assert "10:01:00 UTC: the monitor had nothing to report" in (await why(world, "10:01:05"))[0]
     assert "had not run yet" in (await why(world, "10:00:05"))[0]
 
 
@@ -178,3 +177,11 @@ async def test_stuck_mail(world, model, hook):
     await world.next()
     summary, details = await why(world)
     assert "has not reached hook" in summary and "stuck in the outbox" in details
+
+
+async def test_the_first_sentence_names_what_hid_a_change_of_items(world):
+    items = {"monitor_json": "@", "monitor_items": True, "monitor_on": "added"}
+    await world.create(monitor_script=world.source(""), **items)
+    for votes in (1, 2):
+        await see(world, f'[{{"id": 1, "votes": {votes}}}]')
+    assert (await why(world))[0].endswith("the filters hid 1 change of votes, by --monitor-on.")
