@@ -5,10 +5,7 @@ This only makes a tick sooner. If the system gives no events, the schedule finds
 
 import asyncio
 import math
-import os
-import threading
 from contextlib import suppress
-from typing import Any
 
 import anyio
 import anyio.to_thread
@@ -19,8 +16,8 @@ from cron.records.job import Job
 from cron.records.run import new_run
 from cron.runner import Runner
 from cron.schedule import Once
+from cron.sources.files.events import Folders, Listener, find_folders
 from cron.sources.files.listing import STILL_FOR
-from cron.sources.files.pattern import Pattern
 from cron.store import Changes, Tx
 from cron.support.errors import StoreError
 
@@ -31,15 +28,11 @@ _MOST_WRITES = 1000
 
 log = structlog.get_logger()
 
-# A folder's real path, its inode, and whether its subfolders count.
-Folder = tuple[str, int, bool]
-
 
 class FileEvents:
     def __init__(self, runner: Runner) -> None:
         self._runner, self._engine = runner, runner.engine
         self._paths: dict[str, str] = {}
-        self._patterns: list[tuple[str, Pattern]] = []
         # For each job, when each of its files will have been quiet for long enough.
         self._due: dict[str, dict[str, float]] = {}
         self._jobs_changed, self._heard = anyio.Event(), anyio.Event()
@@ -70,51 +63,26 @@ class FileEvents:
         if not self._paths:
             await self._jobs_changed.wait()
             return
-        self._patterns, folders = await self._find_folders()
-        for job in (job for job in jobs if job.id in self._paths.keys() - before):
-            # A first look at these only records, so it must come before the first change.
-            if (job.spec.lists_files or job.spec.monitor_tail) and not job.memory.watch.seen:
+        for job in jobs:
+            if job.id in self._paths and job.id not in before and _needs_baseline(job):
                 self._note(job.id, "", 0)
-        self._listen(folders, stop := threading.Event())
+        folders, loop = await self._find_folders(), asyncio.get_running_loop()
+        listener = Listener(
+            folders,
+            {job.id: job.history.last.at if job.history.last else job.created_at for job in jobs},
+            self._engine.setup.home,
+            lambda job_id, path: loop.call_soon_threadsafe(self._note, job_id, path, QUIET),
+        )
         try:
-            while not self._jobs_changed.is_set() and (await self._find_folders())[1] == folders:
+            listener.start()
+            while not self._jobs_changed.is_set() and await self._find_folders() == folders:
                 with anyio.move_on_after(_CHECK_FOLDERS_EVERY):
                     await self._jobs_changed.wait()
         finally:
-            stop.set()
+            listener.stop()
 
-    async def _find_folders(self) -> tuple[list[tuple[str, Pattern]], set[Folder]]:
-        return await anyio.to_thread.run_sync(_folders, self._paths, abandon_on_cancel=True)
-
-    def _listen(self, folders: set[Folder], stop: threading.Event) -> None:
-        """In threads, since the system needs a walk of each deep folder before it can begin."""
-        loop, patterns = asyncio.get_running_loop(), self._patterns
-        # A job that watches the home must not be woken by its own runs.
-        home = os.path.realpath(self._engine.setup.home)
-        ours = (f"{home}/cron/", f"{home}/gateway.")
-
-        def listen(paths: list[str], is_deep: bool) -> None:
-            from watchfiles import watch
-
-            options: dict[str, Any] = {
-                "debounce": 400,
-                "step": 200,
-                "ignore_permission_denied": True,
-            }
-            try:
-                for batch in watch(
-                    *paths, watch_filter=None, recursive=is_deep, stop_event=stop, **options
-                ):
-                    for path in {path for _, path in batch if not path.startswith(ours)}:
-                        for job_id in {job for job, pattern in patterns if pattern.covers(path)}:
-                            loop.call_soon_threadsafe(self._note, job_id, path, QUIET)
-            except Exception as error:
-                if not stop.is_set():
-                    log.warning("file_events_unavailable", error=f"{error}. Schedules still apply.")
-
-        for is_deep in (False, True):
-            if paths := [path for path, _, deep in folders if deep is is_deep]:
-                threading.Thread(target=listen, args=(paths, is_deep), name="files").start()
+    async def _find_folders(self) -> Folders:
+        return await anyio.to_thread.run_sync(find_folders, self._paths, abandon_on_cancel=True)
 
     def _note(self, job_id: str, path: str, delay: float) -> None:
         # A thread's callback has no task, and anyio's clock may refuse to work without one.
@@ -151,19 +119,13 @@ class FileEvents:
         return False
 
 
+def _needs_baseline(job: Job) -> bool:
+    """A first look that only records must come before the first change, or it would swallow it."""
+    spec = job.spec
+    only_records = spec.tracks_items or spec.monitor_tail or spec.first_run == "record"
+    return only_records and not job.memory.watch.seen
+
+
 def _watched_path(job: Job) -> str | None:
     is_active = job.state == "scheduled" and not isinstance(job.schedule, Once)
     return job.spec.monitor_path if is_active and not job.is_used_up else None
-
-
-def _folders(paths: dict[str, str]) -> tuple[list[tuple[str, Pattern]], set[Folder]]:
-    """Blocks. Events name real paths, and a link's target may be in another folder."""
-    patterns, folders = [], set()
-    for job_id, path in paths.items():
-        typed = Pattern.of(path)
-        own = Pattern(os.path.realpath(typed.root), typed.parts, typed.is_one_file)
-        for pattern in {own, Pattern.of(os.path.realpath(path))} if own.is_one_file else {own}:
-            patterns.append((job_id, pattern))
-            with suppress(OSError):
-                folders.add((pattern.root, os.stat(pattern.root).st_ino, len(pattern.parts) > 1))
-    return patterns, folders

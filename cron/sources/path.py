@@ -96,6 +96,8 @@ class _Reader:
         self._pattern, self.stopped = Pattern.of(self._path), threading.Event()
         self.idle = threading.Event()
         self.idle.set()
+        # A first look that waited would take what changes meanwhile for the baseline.
+        self._waits = _WAITS if request.seen or request.spec.settle else 0
 
     def read(self) -> Page:
         self.idle.clear()
@@ -139,7 +141,7 @@ class _Reader:
     def _when_still(self) -> list[str]:
         """The files, once none has just been written, or after a few seconds."""
         files = self._pattern.files(self._check_stopped)
-        for _ in range(_WAITS):
+        for _ in range(self._waits):
             youngest = STILL_FOR
             for file in files:
                 with suppress(FileNotFoundError):

@@ -1,0 +1,61 @@
+"""A file's change starts a tick, also one that came while nothing was listening."""
+
+import asyncio
+import time
+from contextlib import asynccontextmanager, suppress
+
+import pytest
+
+from cron.file_events import FileEvents
+
+
+@pytest.fixture
+def folder(world, tmp_path):
+    world.clock.step(time.time() - world.clock.now())  # Files have real times.
+    (tmp_path / "inbox").mkdir()
+    return tmp_path / "inbox"
+
+
+@asynccontextmanager
+async def listening(world):
+    task = asyncio.create_task(FileEvents(world.service.runner).run())
+    try:
+        yield
+    finally:
+        task.cancel()
+        with suppress(asyncio.CancelledError):
+            await task
+
+
+async def first_run_with(world, field):
+    async with asyncio.timeout(90):
+        while not (runs := [run for run in await world.runs() if run[field]]):
+            await asyncio.sleep(0.05)
+    return runs[0]
+
+
+@pytest.mark.parametrize(
+    ("path", "change", "told"),
+    [
+        ("a.txt", lambda folder: (folder / "a.txt").write_text("oat"), "+oat"),
+        ("", lambda folder: (folder / "b.txt").write_text("oat"), "New: b.txt"),
+        ("", lambda folder: (folder / "a.txt").unlink(), "Removed: a.txt"),
+    ],
+)
+async def test_a_change_before_the_listening_began_is_found(world, folder, path, change, told):
+    (folder / "a.txt").write_text("rye")
+    await world.create(monitor_path=f"{folder}/{path}", message="{finding}", first_run="record")
+    await world.run()
+    change(folder)
+    async with listening(world):
+        run = await first_run_with(world, "message")
+    assert run["trigger"] == "file" and told in run["message"]
+
+
+@pytest.mark.parametrize("fields", [{"monitor_csv": True}, {"first_run": "record"}])
+async def test_a_first_look_that_only_records_is_taken_at_once(world, folder, fields):
+    (file := folder / "a.csv").write_text("id,name\n1,Rye\n")
+    world.clock.step(3600)  # So that the file is older than the job.
+    async with listening(world):
+        await world.create(monitor_path=str(file), message="{finding}", **fields)
+        assert (await first_run_with(world, "outcome"))["reason"] == "first_run"
