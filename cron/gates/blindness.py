@@ -6,6 +6,8 @@ import zlib
 from contextlib import suppress
 from html import unescape
 
+from msgspec.structs import replace
+
 from cron.definition.spec import JobSpec
 from cron.formats import Document, FilterError
 from cron.formats.bundle import documents
@@ -14,7 +16,8 @@ from cron.formats.filters import apply_filters
 from cron.formats.html import html_to_text
 from cron.formats.options import Filters
 from cron.gates.walls import CHALLENGE, LOGIN, may_be_wall, new_wall
-from cron.records.memory import Snapshot
+from cron.records.look import MonitorVerdict
+from cron.records.memory import Snapshot, Watch
 from cron.support.text import one_line
 
 # A text or a list of this size is not believed at once when it suddenly has nothing.
@@ -25,6 +28,7 @@ _CURES = {
     LOGIN: "Sign in with a browser, and give its cookies with --monitor-cookies.",
     CHALLENGE: "Check it less often, try --monitor-render, or watch the site's feed or API.",
 }
+DOUBT = "the source suddenly has nothing, which is believed only if the next look agrees"
 FIRST_LOOK_AT_LOGIN = f"The page seems to be {LOGIN}. {_CURES[LOGIN]}"
 
 
@@ -73,6 +77,16 @@ def has_nothing(text: str) -> bool:
 def has_emptied(previous: str, current: str) -> bool:
     is_long = len(previous) >= LONG_CHARACTERS or len(previous.splitlines()) >= LONG_LINES
     return is_long and has_nothing(current) and not has_nothing(previous)
+
+
+def needs_second_look(spec: JobSpec, before: Watch) -> bool:
+    """Whether a source that has emptied is doubted. --settle waits for a second look already."""
+    return not (before.doubted or spec.settle or spec.monitor_require == "")
+
+
+def doubt(before: Watch) -> MonitorVerdict:
+    """The verdict on the first look that has nothing. The baseline stays."""
+    return MonitorVerdict("same", replace(before, doubted=True), DOUBT)
 
 
 def keeps_nothing(spec: JobSpec) -> str:

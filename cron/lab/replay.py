@@ -11,18 +11,14 @@ from cron.definition.spec import JobSpec
 from cron.formats import FilterError
 from cron.gates import backlog, holds
 from cron.gates.decide import Tick, decide
-from cron.gates.monitor import Comparison, judge
-from cron.gates.text.compare import compare
-from cron.gates.text.diff import unified_diff
 from cron.lab.coverage import Change, changes_covered, marks_of
-from cron.lab.recording import LONGEST_SAMPLE, PastRun, Recording
+from cron.lab.recording import PastRun, Recording
 from cron.lab.replay_items import ItemReplay
+from cron.lab.replay_text import TextReplay
 from cron.records.finding import Finding, Findings, Part
 from cron.records.job import Job
-from cron.records.look import Baseline, Look, WakeLine
+from cron.records.look import Look, WakeLine
 from cron.records.memory import Memory
-from cron.store.tables.snapshots import Observation
-from cron.support.text import clip
 
 
 class Replay(Struct):
@@ -88,85 +84,26 @@ class _Gates:
             self.memory = holds.after_release(memory, Part(findings), tick.now, replied=True)
 
 
-class _Monitor:
-    def __init__(self, job: Job, zone: ZoneInfo, recording: Recording) -> None:
-        # The slots that --repeat has used up by now were still ahead then.
-        self.job, self.recording = replace(job, completed=0), recording
-        self.gates = _Gates(job.spec, zone, Memory())
-        # The last tick's view and text, and the text that the gate compared them with.
-        self.view = self.text = self.settled = ""
-        self.marks: frozenset[int] = frozenset()
-
-    def observe(self, tick: int, seen: Observation) -> None:
-        gates = self.gates
+def replay_monitor(job: Job, zone: ZoneInfo, recording: Recording) -> Replay:
+    """The oldest observation is taken for the job's first run."""
+    # The slots that --repeat has used up by now were still ahead then.
+    job, gates = replace(job, completed=0), _Gates(job.spec, zone, Memory())
+    monitor = (ItemReplay if job.spec.tracks_items else TextReplay)(job.spec, recording)
+    for number, seen in enumerate(recording.observations):
         gates.release_before(seen.at)
+        slot_after = partial(job.slot_after, default_zone=zone, now=seen.at)
         try:
-            found = self._compare(seen)
-        except FilterError as error:
-            gates.note_error(error)
-            return
-        if found.after.view != self.view:
-            # With no text of its own, a source that was settling has gone back to how it was.
-            text = self.settled if found.current is None else found.current
-            if found.before.seen:
-                self._note_change(tick, seen.at, found, text)
-            self.view, self.text, self.settled = found.after.view, text, found.previous or ""
-        slot_after = partial(self.job.slot_after, default_zone=gates.zone, now=seen.at)
-        verdict = judge(gates.spec, found, gates.memory.unsettled, seen.at, slot_after)
-        gates.tick(Look(monitor=verdict), seen.at)
-
-    def _compare(self, seen: Observation) -> Comparison:
-        watch = self.gates.memory.watch
-        if watch.seen and watch.seen.digest == seen.snapshot.digest and not watch.settling:
-            return Comparison(watch, watch)
-        # With no held diff to extend, each change is described on its own.
-        baseline = Baseline(watch, self.recording.deflated)
-        return compare(self.job.spec, baseline, seen.snapshot, seen.at, wants_text=False)
-
-    def _note_change(self, tick: int, at: float, found: Comparison, text: str) -> None:
-        spec, finding, untold = self.job.spec, next(iter(found.found), None), self.gates.untold
-        if spec.monitor_only:
-            if finding:
-                earlier, self.marks = self.marks if untold else frozenset(), marks_of(finding)
-                diff = clip(finding.text, LONGEST_SAMPLE)
-                untold.append(Change(tick, at, diff, marks=self.marks - earlier or self.marks))
-            return
-        if finding and not found.before.settling:
-            diff = clip(finding.text, LONGEST_SAMPLE)
-        else:  # While the source settles, a finding spans several ticks.
-            diff = clip(unified_diff(self.text, text, LONGEST_SAMPLE), LONGEST_SAMPLE)
-        untold.append(Change(tick, at, diff, self.view, found.after.view))
-
-
-class _ItemMonitor:
-    def __init__(self, job: Job, zone: ZoneInfo, recording: Recording) -> None:
-        self.job, self.items = replace(job, completed=0), ItemReplay(job.spec, recording)
-        self.gates = _Gates(job.spec, zone, Memory())
-
-    def observe(self, tick: int, seen: Observation) -> None:
-        gates = self.gates
-        gates.release_before(seen.at)
-        slot_after = partial(self.job.slot_after, default_zone=gates.zone, now=seen.at)
-        try:
-            verdict, change = self.items.observe(
-                tick, seen, gates.memory.watch, gates.findings, slot_after
+            verdict, change = monitor.observe(
+                number, seen, gates.memory.watch, gates.findings, slot_after
             )
         except FilterError as error:
             gates.note_error(error)
-            return
+            continue
         gates.untold += [change] if change else []
         gates.tick(Look(monitor=verdict), seen.at)
-
-
-def replay_monitor(job: Job, zone: ZoneInfo, recording: Recording) -> Replay:
-    """The oldest observation is taken for the job's first run."""
-    monitor = (_ItemMonitor if job.spec.tracks_items else _Monitor)(job, zone, recording)
-    for tick, seen in enumerate(recording.observations):
-        monitor.observe(tick, seen)
-        if not tick:
-            result = monitor.gates.result
-            result.opening_wakes, result.characters = result.wakes, 0
-    return monitor.gates.finish()
+        if not number:
+            gates.result.opening_wakes, gates.result.characters = gates.result.wakes, 0
+    return gates.finish()
 
 
 def replay_runs(job: Job, zone: ZoneInfo, runs: list[PastRun]) -> Replay:

@@ -41,6 +41,8 @@ def caveats(job: Job, trial: Trial, zone: tzinfo) -> Iterator[str]:
         yield f"The filters would have failed on {failures}: {trial.first_error}"
     if trial.observations < trial.stored:
         yield f"The source is large, so only the newest of {trial.stored:,} stored were replayed."
+    if job.spec.screen_if and trial.observations:
+        yield "--if is not replayed, as that would call a model: every change counts as passing it."
     if job.spec.script and job.spec.has_monitor:
         yield "The script is not replayed: every change that passes the monitor counts as a wake."
     elif job.spec.script and trial.observations:

@@ -203,3 +203,18 @@ async def test_a_history_that_inflates_past_the_bound_is_replayed_from_its_newes
     answer = await replay(world)
     assert (answer["observations"], answer["wakes_before"]) == (4, 3)
     assert "newest of 6 stored" in answer["summary"]
+
+
+@pytest.mark.parametrize(
+    "fields", [{}, {"monitor_items": True}, {"monitor_sort": True, "when": "'row' not in text"}]
+)
+async def test_one_empty_look_is_doubted_as_a_real_tick_doubts_it(world, fields):
+    rows = "".join(f"row {n}\n" for n in range(12))
+    await watch(world, [rows, "", rows, "", ""], first_run="record", message="News", **fields)
+    assert [run["outcome"] for run in await world.runs()][1:] == [*["no_change"] * 3, "ok"]
+    assert wakes(await replay(world)) == (1, 1)
+
+
+async def test_it_says_that_the_judge_is_not_asked(world, model):
+    await watch(world, ["a"], first_run="record", screen_if="it is about rye")
+    assert "--if is not replayed" in (await replay(world))["summary"]
