@@ -20,6 +20,7 @@ class Document(Struct, frozen=True):
     """`url` is where it came from, for its relative links.
 
     In a look at several, `origin` is the URL that it belongs to. `error` says why it is missing.
+    A page that `has_more` is the last that --monitor-pages allows, and links to another.
     """
 
     raw: bytes
@@ -27,6 +28,7 @@ class Document(Struct, frozen=True):
     url: str | None = None
     origin: str = ""
     error: str | None = None
+    has_more: bool = False
 
 
 class View(Struct, frozen=True):

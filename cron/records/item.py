@@ -12,8 +12,9 @@ _SEARCHED = 2000
 
 Fields = dict[str, Any]
 ChangeKind = Literal["added", "changed", "removed"]
-# What kept a change from waking. `returned` is an item that came back after leaving unannounced.
-Hidden = Literal["unwatched", "monitor_on", "mute", "condition", "returned"]
+# What kept a change from waking. `returned` is an item that came back after leaving unannounced,
+# and `pages` one that was pushed past the last page that is read.
+Hidden = Literal["unwatched", "monitor_on", "mute", "condition", "returned", "pages"]
 
 
 class Item(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -131,6 +132,8 @@ class ItemMemory(Struct, frozen=True, omit_defaults=True):
     options: dict[str, str] = {}
     # A warning for each origin that the last look could not read in full.
     unread: tuple[str, ...] = ()
+    # For each origin of a job that follows pages: the digests of its last items, in order.
+    last_items: dict[str, tuple[int, ...]] = {}
 
 
 class ItemUpdate(Struct, frozen=True):

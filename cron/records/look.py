@@ -25,6 +25,8 @@ class Page(Struct, frozen=True):
     url: str | None = None
     # From a `Link` header.
     next_url: str | None = None
+    # It is the last page that --monitor-pages allows, and links to another.
+    has_more: bool = False
     parts: tuple["Page", ...] = ()
     origin: str = ""
     error: str | None = None

@@ -1,7 +1,7 @@
 """What happened to each item that differs, and whether it is news."""
 
 from collections.abc import Iterator, Sequence
-from itertools import count
+from itertools import count, takewhile
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -57,21 +57,35 @@ def compare_rows(
     unread = [row for row in pairing.left if row.item.origin in scan.failed]
     # A URL that was taken off the job is forgotten, and its items with it.
     dropped = set(memory.origins) - {"", *scan.origins, *scan.failed}
+    pushed = _pushed_out(memory, scan, pairing.left)
     for row in pairing.left:
         if row.item.origin in dropped:
-            tracker.saved.append(replace(row, left_at=now, lapsed_at=now))
+            tracker.forget(row)
         elif row.item.origin not in scan.failed:
-            tracker.lose(row)
+            tracker.remove(row, "pages" if row.number in pushed else None)
     origins = tuple(o for o in dict.fromkeys((*memory.origins, *scan.origins)) if o not in dropped)
     problems = tuple(
         f"Not all of {origin or 'the source'} was read, so nothing counts as removed. {error}"
         for origin, error in scan.failed.items()
     )
     total, options = scan.count + len(unread), option_digests(rules.spec)
-    after = ItemMemory(scan.keys, total, last_number, origins, options, problems)
+    last = scan.last_items | {o: end for o, end in memory.last_items.items() if o in scan.failed}
+    after = ItemMemory(scan.keys, total, last_number, origins, options, problems, last)
     return Outcome(
         after, tracker.changes, tracker.saved, [*_warnings(rules, memory, scan, pairing)]
     )
+
+
+def _pushed_out(memory: ItemMemory, scan: Scan, left: list[ItemRow]) -> set[int]:
+    """The rows that stood after all that are still there, and so may be on a page not read."""
+    pushed: set[int] = set()
+    for origin in scan.with_more:
+        gone = {row.digest: row.number for row in left if row.item.origin == origin}
+        last = memory.last_items.get(origin, ())
+        end = [gone[digest] for digest in takewhile(gone.__contains__, reversed(last))]
+        # If all whose order is known have gone, so may those before them.
+        pushed.update(end if len(end) < len(last) else gone.values())
+    return pushed
 
 
 def _warnings(rules: Rules, memory: ItemMemory, scan: Scan, pairing: Pairing) -> Iterator[str]:
@@ -120,11 +134,15 @@ class _Tracker:
             row = self._compare(before, row)
         self.saved.append(row)
 
-    def lose(self, row: ItemRow) -> None:
+    def forget(self, row: ItemRow) -> None:
+        lapsed_at = self._now if row.matches else row.lapsed_at
+        self.saved.append(replace(row, left_at=self._now, lapsed_at=lapsed_at))
+
+    def remove(self, row: ItemRow, why: Hidden | None) -> None:
         counted = row.matches and not self._rules.is_event
         digest = digest_of(row.item) if self._rules.spec.monitor_feed else row.digest
         row = replace(row, left_at=self._now, digest=digest)
-        is_news = self._note("removed", row, None, None if counted else "condition")
+        is_news = self._note("removed", row, None, why if counted else "condition")
         lapsed_at = row.lapsed_at if not counted else None if is_news else self._now
         self.saved.append(replace(row, lapsed_at=lapsed_at))
 

@@ -20,6 +20,8 @@ from cron.support.text import one_line
 
 # The key of a source that is watched as a whole, by a condition with no items.
 WHOLE = "source"
+# How many of a paged list's last items are remembered in their order.
+_LAST_ITEMS = 200
 _encode = msgspec.json.Encoder(order="sorted").encode
 
 
@@ -39,6 +41,9 @@ class Scan(Struct, frozen=True):
     # A feed's entry may return under a new guid, so a row that has left is found by its content.
     contents: tuple[int, ...] = ()
     warnings: tuple[str, ...] = ()
+    # As in ItemMemory, and the origins that have more pages than were read.
+    last_items: dict[str, tuple[int, ...]] = {}
+    with_more: tuple[str, ...] = ()
 
     @property
     def query(self) -> ItemQuery:
@@ -61,7 +66,8 @@ def scan(rules: Rules, documents: Sequence[Document], keys: Keys, stored: Iterab
         keys = choose_keys(items, rules, keys)
         _check_keys(rules, keys)
         unseen, fresh, count = Counter(stored), [], 0
-        for document, page in _without_overlap(pages, keys, rules):
+        pages = _without_overlap(pages, keys, rules)
+        for document, page in pages:
             count += len(page)
             for item in page:
                 digest = digest_of(item, item.key)
@@ -74,7 +80,9 @@ def scan(rules: Rules, documents: Sequence[Document], keys: Keys, stored: Iterab
     origins = tuple(dict.fromkeys(document.origin for document, _ in pages)) or ("",)
     contents = tuple(digest_of(item) for _, item in fresh) if rules.spec.monitor_feed else ()
     missing, warnings = {d: n for d, n in unseen.items() if n}, (*_blind_fields(rules, items),)
-    return Scan(fresh, missing, keys, count, origins, failed, contents, warnings)
+    last = _last_items(pages) if rules.spec.follows_pages else {}
+    with_more = tuple(document.origin for document, _ in pages if document.has_more)
+    return Scan(fresh, missing, keys, count, origins, failed, contents, warnings, last, with_more)
 
 
 def digest_of(item: Item, key: str = "") -> int:
@@ -104,6 +112,13 @@ def _pages(rules: Rules, documents: Sequence[Document], keys: Keys) -> tuple[Pag
     if failed and not pages:
         raise FilterError(next(iter(failed.values())))
     return pages, failed
+
+
+def _last_items(pages: Pages) -> dict[str, tuple[int, ...]]:
+    last: dict[str, list[Item]] = {}
+    for document, items in pages:
+        last[document.origin] = [*last.get(document.origin, ()), *items][-_LAST_ITEMS:]
+    return {origin: tuple(digest_of(i, i.key) for i in items) for origin, items in last.items()}
 
 
 def _check_still_a_list(rules: Rules, items: list[Item], keys: Keys) -> None:

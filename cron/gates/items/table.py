@@ -1,8 +1,10 @@
 """A job's items in memory: for a first look, for edited options, and for replaying a history."""
 
 import contextlib
+import copy
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import Self
 
 from msgspec.structs import replace
 
@@ -24,6 +26,11 @@ class ItemTable:
     ) -> None:
         self.rules, self.memory = Rules(spec), memory or ItemMemory()
         self.rows = {row.number: row for row in rows}
+
+    def copy(self) -> Self:
+        twin = copy.copy(self)
+        twin.rows = self.rows.copy()
+        return twin
 
     def look(self, documents: Sequence[Document], now: float) -> Outcome:
         """Raises FilterError, and is then unchanged."""
@@ -64,7 +71,9 @@ class ItemTable:
                 row, item=item, digest=digest, matches=matches, left_at=None
             )
         origins = tuple(dict.fromkeys((*self.memory.origins, *found.origins)))
-        self.memory = ItemMemory(found.keys, found.count, number, origins, options)
+        self.memory = ItemMemory(
+            found.keys, found.count, number, origins, options, last_items=found.last_items
+        )
 
 
 def _as_many_pages(last: Sequence[Document], current: Sequence[Document]) -> list[Document]:

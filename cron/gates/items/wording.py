@@ -23,6 +23,7 @@ _HIDERS = {
     "mute": "a mute",
     "condition": "--when",
     "returned": "--monitor-forget",
+    "pages": "--monitor-pages",
 }
 _KEY_WORDS = {(): "their whole content", ("key",): "their own key"}
 # Two longer values are shown only around where they differ.

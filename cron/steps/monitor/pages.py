@@ -30,11 +30,13 @@ async def with_next_pages(job: Job, source: Source, request: SourceRequest, firs
 
 async def _follow(job: Job, source: Source, request: SourceRequest, start: Page) -> list[Page]:
     spec, pages, asked = job.spec, [start], {start.url}
-    while len(pages) < (spec.monitor_pages or DEFAULT_PAGES):
+    while True:
         try:
             url = urldefrag(await _next_url(job, request, pages[-1])).url
             if not url or url in asked:
                 break
+            if len(pages) == (spec.monitor_pages or DEFAULT_PAGES):
+                return [*pages[:-1], replace(pages[-1], has_more=True)]
             asked.add(url)
             onward = dataclasses.replace(request, spec=_asking_for(url, spec, start), seen=None)
             page = await source.read(onward) or Page(b"")

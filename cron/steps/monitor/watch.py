@@ -125,7 +125,7 @@ def _snapshot(page: Page, body: bytes) -> Snapshot:
 def _masked(context: Context, part: Page) -> Document:
     mask, body = context.secrets.mask, context.secrets.mask_bytes(part.body)
     url, error = part.url and mask(part.url), part.error and mask(part.error)
-    return Document(body, part.content_type, url, mask(part.origin), error)
+    return Document(body, part.content_type, url, mask(part.origin), error, part.has_more)
 
 
 async def _compare(context: Context, ledger: Ledger, sighting: Sighting) -> Comparison:

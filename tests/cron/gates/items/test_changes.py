@@ -325,3 +325,18 @@ def test_a_null_among_named_objects_removes_only_that_one():
 def test_text_that_lacks_its_quotes_is_pointed_out():
     with pytest.raises(FilterError, match="put it in quotes"):
         Watcher([{"state": "shut"}], when="state == open")
+
+
+def test_an_item_pushed_past_the_last_page_is_not_removed():
+    table = ItemTable(JobSpec(monitor_items=True, monitor_pages=2))
+
+    def sees(letters, has_more=True):
+        first, second = ("\n".join(page).encode() for page in (letters[:2], letters[2:]))
+        news = table.look([Document(first), Document(second, has_more=has_more)], 1).news
+        return [f"{change.kind} {change.title}" for change in news]
+
+    sees("dcba")
+    assert sees("edcb") == ["added e"]
+    assert sees("ecba") == ["removed d"]
+    assert sees("gfeb") == ["added g", "added f", "removed c"]
+    assert sees("gfe", has_more=False) == ["removed b"]

@@ -256,6 +256,15 @@ async def test_an_item_that_moves_between_pages_is_not_news(world, pages, link):
     assert (await world.next())["message"] == "New: Story 0 (key 0)\nhttps://x.test/0"
 
 
+@pytest.mark.parametrize("link", ["next", "header"])
+async def test_an_item_pushed_past_the_last_page_read_is_not_removed(world, pages, link):
+    await follow(world, pages, monitor_next=link, monitor_pages=2)
+    pages.numbers = range(6)
+    assert (await world.next())["message"] == "New: Story 0 (key 0)\nhttps://x.test/0"
+    pages.numbers = [0, 2, 3, 4, 5]
+    assert (await world.next())["message"] == "Removed: Story 1 (key 1)\nhttps://x.test/1"
+
+
 async def test_a_page_that_fails_removes_nothing_and_hides_nothing(world, pages):
     await follow(world, pages, monitor_next="next")
     pages.numbers, pages.broken = [0, 1, 2, 3, 4], 1
