@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from cron.formats import Document, FilterError, View
 from cron.formats.binary import describe_binary
 from cron.formats.charset import decode_body
+from cron.formats.digits import separator_before
 from cron.formats.html_items import element_items, field_rule, has_container
 from cron.formats.lines import line_items
 from cron.formats.options import Filters
@@ -58,7 +59,7 @@ def items(document: Document, filters: Filters) -> list[Item]:
     page = _without_excluded(document, filters)
     if not (nodes := page.css(filters.css)) and not has_container(page, filters.css):
         raise _matches_nothing(filters.css)
-    return element_items(page, nodes, document.url, filters, _node_text)
+    return element_items(page, nodes, document.url, filters, node_text)
 
 
 def check_selector(selector: str, flag: str = "--monitor-css") -> None:
@@ -128,7 +129,7 @@ def _check_depth(source: str) -> None:
             raise _too_deep()
 
 
-def _node_text(node: "LexborNode") -> str:
+def node_text(node: "LexborNode") -> str:
     text = " ".join(_text(node).split())
     return text or node.attrs.get("content") or node.attrs.get("value") or ""
 
@@ -146,8 +147,10 @@ def _text(root: "LexborNode", visited: set[int] | None = None) -> str:
             node, edge, in_cell, verbatim = stack.pop()
             add(edge)
         elif (tag := node.tag) == "-text":
-            text, node = node.text_content or "", node.next
+            if (text := node.text_content or "")[:1].isdecimal():
+                add(separator_before(node, pieces))
             add(text if verbatim else text.replace("\n", " "))
+            node = node.next
         elif tag in UNSEEN and stack and not is_data:
             node = node.next
         else:

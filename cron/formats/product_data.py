@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from cron.formats.html import node_text
+
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -100,4 +102,4 @@ def _value(node: "LexborNode", name: str) -> str | None:
         return content
     own = None if name == "name" else node.attrs.get("href") or node.attrs.get("value")
     # The space marks it as written for people, for whom 1.299 may be over a thousand.
-    return own or f" {node.text()}"
+    return own or f" {node_text(node) if name.lower().endswith('price') else node.text()}"

@@ -1,0 +1,38 @@
+"""Digits that a page sets apart by style alone, as in `$1,299<sup>99</sup>`, are not one number."""
+
+import re
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from selectolax.lexbor import LexborNode
+
+_CURRENCY = r"[$€£¥₹]|\b(?:USD|EUR|GBP|CHF|kr|zł|Kč)\b"
+_WHOLE_AMOUNT = re.compile(
+    rf"(?:(?P<currency>{_CURRENCY})\s?|(?<![\d.,]))(?:\d{{1,3}}(?:(?P<mark>[.,])\d{{3}})+|\d+)\Z"
+)
+_CENTS = re.compile(r"\d\d(?![.,]?\d)")
+_CENTS_CLASS = re.compile(r"cents?\b|fraction|decimal", re.I)
+_PIECES_READ = 12
+
+
+def separator_before(node: "LexborNode", pieces: list[str]) -> str:
+    """What belongs between the text so far and this text node, which starts with a digit.
+
+    Cents get a decimal mark. Any other raised number, such as a power or a footnote, gets `^`.
+    """
+    before = "".join(pieces[-_PIECES_READ:])[-40:]
+    if not before[-1:].isdecimal() or (parent := node.parent) is None:
+        return ""
+    amount = _WHOLE_AMOUNT.search(before)
+    if amount and _CENTS.match(text := node.text_content or ""):
+        after = text[2:] + _next(node)
+        has_currency = amount["currency"] or re.match(rf"\s*(?:{_CURRENCY})", after)
+        if has_currency or _CENTS_CLASS.search(parent.attrs.get("class") or ""):
+            return "," if amount["mark"] == "." else "."
+    return "^" if "sup" in (parent.tag, parent.parent and parent.parent.tag) else ""
+
+
+def _next(node: "LexborNode") -> str:
+    """The start of the text that follows."""
+    following = node.next or (node.parent and node.parent.next)
+    return following.text()[:10] if following else ""
