@@ -1,5 +1,6 @@
 """What the user is told about one imported job."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 # Ends an obstacle that a later import cannot check, and so repeats until the job is resumed.
@@ -11,24 +12,23 @@ class ImportNotes:
     differences: list[str] = field(default_factory=list)
     # Each says why the job cannot work as it did, and the fix. A job that has one stays paused.
     obstacles: list[str] = field(default_factory=list)
-    _explained: list[str] = field(default_factory=list)
+    _explained: set[str] = field(default_factory=set)
 
     def differs(self, text: str) -> None:
         if text not in self.differences:
             self.differences.append(text)
 
-    def blocks(self, text: str, *, missing: str | None = None, checkable: bool = False) -> None:
-        """`missing` names a script, skill, channel or provider that this home will lack.
+    def blocks(self, text: str, *, explains: Collection[str] = (), checkable: bool = False) -> None:
+        """`explains` has the options whose script, skill, channel or provider this home lacks.
 
         Such an obstacle is `checkable`: the usual checks find it for as long as it lasts.
         """
-        text = text if missing or checkable else f"{text} {YOUR_CALL}"
+        text = text if explains or checkable else f"{text} {YOUR_CALL}"
         if text not in self.obstacles:
             self.obstacles.append(text)
-        if missing:
-            self._explained.append(f"'{missing}'")
+        self._explained.update(explains)
 
-    def refused(self, refusal: str) -> None:
+    def refused(self, option: str | None, text: str) -> None:
         """A refusal from the usual checks, unless an obstacle already says it better."""
-        if not any(name in refusal for name in self._explained):
-            self.blocks(refusal, checkable=True)
+        if option not in self._explained:
+            self.blocks(text, checkable=True)

@@ -40,7 +40,7 @@ class Watch:
 
     def needs(self, setting: str, effect: str) -> None:
         """For one without which it would fetch, or wake for, something else. It stays paused."""
-        self.notes.blocks(f"{one_line(setting)} was not carried over. {effect}", checkable=True)
+        self.notes.blocks(f"{one_line(setting)} was not carried over. {effect}")
 
     def send(self, method: str, body: str | None) -> None:
         if method.upper() != "GET" or body:

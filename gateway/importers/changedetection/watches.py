@@ -149,6 +149,7 @@ def _model(watch: Watch, entry: Entry, tags: list[Entry]) -> None:
 def _notify(watch: Watch, entry: Entry, tags: list[Entry], shared: Globals) -> None:
     if entry.notification_muted or shared.all_muted:
         watch.fields["deliver"] = "local"
+        watch.notes.differs("Its notifications were muted, so it has no channel of its own.")
         return
     lists = [each.notification_urls for each in (entry, *tags) if not each.notification_muted]
     for url in map(str.strip, next(filter(None, lists), shared.notification_urls)):

@@ -66,7 +66,7 @@ class Targets:
                 f"Its {platform} target cannot be set up from Hermes's settings. Add "
                 f'[channels.{name}] with kind = "{kind}" to config.toml, or choose another with '
                 "`wakegate cron edit JOB --deliver`.",
-                missing=name,
+                explains=("deliver", "alert_to"),
             )
         return name
 

@@ -87,7 +87,7 @@ class Providers:
         label = "hermes" if is_default else f"hermes-{slug(name) or 'custom'}"
         if not endpoint or _has_credential(endpoint.url):
             if label not in self._additions.existing("providers"):
-                import_notes.blocks(_unusable(name, label, endpoint), missing=label)
+                import_notes.blocks(_unusable(name, label, endpoint), explains=["provider"])
             return {"provider": label, "model": job.model or model}
         table = self._table(endpoint, _native(name, model), import_notes)
         label = self._additions.table("providers", label, table)

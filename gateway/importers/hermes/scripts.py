@@ -55,10 +55,10 @@ class Scripts:
             if not script:
                 continue
             if not (inside := self._find(script)):
-                fields[key] = name = os.path.basename(script.rstrip("/")) or "script"
+                fields[key] = os.path.basename(script.rstrip("/")) or "script"
                 import_notes.blocks(
                     f"Its script '{script}' is not in Hermes's scripts/. Put it in scripts/ here.",
-                    missing=name,
+                    explains=[key],
                 )
                 continue
             self.used.add(inside)

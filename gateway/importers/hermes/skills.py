@@ -35,7 +35,7 @@ class Skills:
                 import_notes.blocks(
                     f"Its skill '{name}' is not in Hermes's skills/. Write "
                     f"skills/{plain}/SKILL.md, or `wakegate cron edit JOB --remove-skill {plain}`.",
-                    missing=plain,
+                    explains=["skills"],
                 )
             return plain
         own_name = (file.parent.name if file.name == _FILE.name else file.stem).replace(",", "-")

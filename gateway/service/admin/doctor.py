@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from cron.definition.settings import RELAY
 from cron.definition.spec import JobSpec
 from cron.gates.blindness import keeps_nothing
+from cron.gates.holds import has_given_up
 from cron.ledger.runs.finish import FRUITLESS
 from cron.records.job import Job
 from cron.records.reasons import Reason
@@ -64,7 +65,7 @@ async def doctor(service: Service, query: Nothing) -> Json:
                 problems.append(_from_text(job, NOTHING_TO_RELAY))
             elif not job.spec.provider:
                 notes.append(_from_text(job, USES_RELAY))
-        if job.pause and job.pause.reason != FRUITLESS:
+        if job.pause and not has_given_up(job.memory):
             why = f": {job.pause.reason.rstrip('.')}" if job.pause.reason else ""
             notes.append(
                 _problem(job, f"It is paused{why}.", "`wakegate cron resume {job}` starts it.")
@@ -112,7 +113,7 @@ def _ledger_problems(tx: Tx, job: Job) -> Iterator[Problem]:
     if job.damage:
         yield _problem(job, job.damage, "`wakegate cron remove {job}`, or restore a backup.")
         return
-    if job.pause and job.pause.reason == FRUITLESS:
+    if job.pause and has_given_up(memory):
         yield _problem(
             job,
             f"It paused itself: {FRUITLESS}.",

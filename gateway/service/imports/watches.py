@@ -1,6 +1,5 @@
 """One import from a page watcher or a feed list, top to bottom. Only the readers differ."""
 
-import shlex
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -8,14 +7,13 @@ from typing import NamedTuple
 import anyio.to_thread
 from msgspec.structs import replace
 
-from cron.definition.options import flag
 from cron.ledger.jobs import add_job, save_job
 from cron.records.job import Job, Pause
-from cron.schedule import Interval, parse_schedule
+from cron.schedule import Cron, Interval, parse_schedule
 from cron.store import Tx
 from cron.support.errors import Refusal, about_field
-from cron.support.text import clip, one_line
-from cron.support.units import counted
+from cron.support.text import clip
+from cron.support.units import HOUR
 from gateway.importers import opml
 from gateway.importers.additions import Additions
 from gateway.importers.changedetection import watches as changedetection
@@ -23,7 +21,9 @@ from gateway.importers.plan import plan_jobs
 from gateway.importers.urlwatch import jobs as urlwatch
 from gateway.importers.watch import Found, Watch
 from gateway.service.core import Service
-from gateway.service.imports.staging import note_review, only_import, staged_home, valid_fields
+from gateway.service.imports import watch_report as report
+from gateway.service.imports.obstacles import note_review, remaining_obstacles, valid_fields
+from gateway.service.imports.staging import only_import, staged_home
 from gateway.service.jobs.pausing import resume_job
 from gateway.service.jobs.validation import Draft, draft
 from gateway.service.operation import Json
@@ -34,9 +34,6 @@ READERS: dict[str, Callable[[Path], Found]] = {
     "urlwatch": urlwatch.read,
     "opml": opml.read,
 }
-# A later `--activate` resumes the jobs that are paused for this reason, and no others.
-WAITING = "Imported, and not yet started."
-_UNREMARKABLE = ("name", "schedule", "monitor_url", "first_run", "provider")
 
 
 class Checked(NamedTuple):
@@ -69,11 +66,20 @@ async def import_watches(
         jobs = await (service.read if dry_run else service.write)(
             lambda tx: _place(tx, service, ids, new, dry_run=dry_run, activate=activate)
         )
+    told = [await _told(service, job, new.get(job.id)) for job in jobs]
     rows = await anyio.to_thread.run_sync(
-        lambda: [job_json(job, staged.setup) | _report(job, new.get(job.id)) for job in jobs]
+        lambda: [job_json(job, staged.setup) | each for job, each in zip(jobs, told, strict=True)]
     )
-    warnings = found.warnings + _advice(jobs, len(new)) + (service.warnings if activate else [])
+    warnings = found.warnings + report.advice(jobs, [job for job in jobs if job.id in new])
+    warnings += service.warnings if activate else []
     return {"jobs": rows, "warnings": warnings, "added": additions.summary(), "dry_run": dry_run}
+
+
+async def _told(service: Service, job: Job, new: Checked | None) -> Json:
+    if new:
+        return report.of_new_job(job, new.watch)
+    obstacles = [] if report.is_waiting(job) else await remaining_obstacles(service, job)
+    return report.of_known_job(job, obstacles)
 
 
 async def _check_given(service: Service, given: Json) -> None:
@@ -120,55 +126,22 @@ def _place(
         else:
             definition, pause = each.draft.definition, _pause(each.watch, now)
             job = add_job(tx, service.setup, job_id, definition, now, pause, each.draft.wake_usd)
-        if activate and job.pause and job.pause.reason == WAITING:
+        if activate and report.is_waiting(job):
             job = replace(job, pause=None) if dry_run else resume_job(tx, service, job)
-            if isinstance(job.schedule, Interval):  # Baselines are taken at once, a second apart.
-                job = replace(job, slot=round(now + number % job.schedule.seconds, 3))
+            job = _looking_soon(job, now, number)
             job = job if dry_run else save_job(tx, job)
         jobs.append(job)
     return jobs
 
 
+def _looking_soon(job: Job, now: float, number: int) -> Job:
+    """Baselines are taken at once, a second apart, since a change before them is not reported."""
+    if not isinstance(job.schedule, Interval | Cron):
+        return job
+    period = job.schedule.seconds if isinstance(job.schedule, Interval) else HOUR
+    return replace(job, slot=round(now + number % period, 3))
+
+
 def _pause(watch: Watch, now: float) -> Pause:
     reasons = ["It was paused before the import."] * watch.is_paused + watch.notes.obstacles
-    return Pause(now, clip("\n".join(reasons), 4000) or WAITING)
-
-
-def _report(job: Job, new: Checked | None) -> Json:
-    resume = f"`wakegate cron resume {shlex.quote(job.name)}`"
-    reason = job.pause.reason if job.pause else None
-    if new and new.watch.notes.obstacles:
-        step = f"Put that right with `wakegate cron edit`, or accept it, and run {resume}."
-    elif reason == WAITING:
-        step = f"Import again with --activate, or run {resume}."
-    else:
-        step = f"It stays paused until {resume}."
-    paused = [f"Paused: {one_line(reason, 400)}"] if reason and reason != WAITING else []
-    fields = new.watch.fields if new else {}
-    brought = [key for key in fields if key not in _UNREMARKABLE and getattr(job.spec, key)]
-    return {
-        "imported": bool(new),
-        "brought": [flag(key) for key in brought],
-        "differences": new.watch.notes.differences if new else paused,
-        "obstacles": new.watch.notes.obstacles if new else [],
-        "next_step": step if job.pause else None,
-    }
-
-
-def _advice(jobs: list[Job], new: int) -> list[str]:
-    told = []
-    if present := len(jobs) - new:
-        told.append(f"Already here, and not imported again: {counted(present, 'job')}.")
-    if local := sum(job.spec.deliver == "local" for job in jobs if new):
-        told.append(
-            f"With no channel, and so reporting only to a file: {counted(local, 'job')}. "
-            "--deliver names one, on the import or on `wakegate cron edit`."
-        )
-    if any(job.pause and job.pause.reason == WAITING for job in jobs):
-        told.append("Jobs arrive paused. To start them, repeat this command with --activate.")
-    elif any(job.state == "scheduled" for job in jobs):
-        told.append(
-            "Each job's first look only saves a baseline. Stop the old program after that, so "
-            "that no change falls between the two."
-        )
-    return told if jobs else ["There is nothing to import."]
+    return Pause(now, clip("\n".join(reasons), 4000) or report.WAITING)

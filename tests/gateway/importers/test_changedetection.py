@@ -126,3 +126,33 @@ async def test_what_is_no_datastore_is_refused(imported, samples):
     ):
         with pytest.raises(Refused, match=cause):
             await imported(PROGRAM, samples / name)
+
+
+async def test_importing_again_says_what_is_still_to_fix(world, imported, datastore):
+    first = (await imported(PROGRAM, datastore))["jobs"]
+    again = (await imported(PROGRAM, datastore, activate=True))["jobs"]
+    for name in ("Odd XPath", "Rendered", "Whole page"):
+        assert again[name]["obstacles"] == first[name]["obstacles"] != []
+        assert again[name]["differences"] == []
+    await world.edit("Whole page", screen_if="")
+    await world.post("resume", job_id="Odd XPath")
+    jobs = (await imported(PROGRAM, datastore))["jobs"]
+    assert [name for name in jobs if jobs[name]["obstacles"]] == ["Rendered"]
+
+
+@pytest.mark.parametrize("schedule", [None, "sundays at 9am"])
+async def test_baselines_are_announced_taken_at_once_and_free(
+    world, model, hook, imported, datastore, schedule
+):
+    options = {"schedule": schedule, "prompt": "Summarise.", "deliver": "hook"}
+    for more in ({"dry_run": True}, {}, {"activate": True}):
+        answer = await imported(PROGRAM, datastore, **options, **more)
+        assert "a change from before it is not reported" in answer["warnings"][-1]
+    await world.tick(12)
+    started = [name for name, job in answer["jobs"].items() if job["state"] == "scheduled"]
+    assert len(started) == 10 and "Whole page" in started
+    for name in started:
+        assert [run["reason"] for run in await world.runs(name)] == ["first_run"]
+    assert (model.requests, hook.messages) == ([], [])
+    if schedule:
+        assert (await world.job("Kettle"))["next_run_at"] == "2027-01-10T09:00:00+00:00"

@@ -12,7 +12,8 @@ from gateway.config.home import Home
 from gateway.importers.hermes.copies import copy_tree
 from gateway.importers.hermes.plan import STAND_IN_PROMPT, Plan, PlannedJob
 from gateway.service.core import Service
-from gateway.service.imports.staging import note_review, staged_home, valid_fields
+from gateway.service.imports.obstacles import note_review, valid_fields
+from gateway.service.imports.staging import staged_home
 from gateway.service.jobs.validation import Draft, draft
 
 _SKILL = Path("SKILL.md")

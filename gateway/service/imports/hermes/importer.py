@@ -1,6 +1,6 @@
-"""One import, top to bottom."""
+"""One import from Hermes, top to bottom."""
 
-import re
+from functools import partial
 from pathlib import Path
 
 import anyio.to_thread
@@ -8,14 +8,11 @@ from msgspec.structs import replace
 
 from cron.definition.spec import OnEmpty
 from cron.ledger.jobs import save_job
-from cron.ledger.runs.claim import check_resumable
 from cron.records.job import Job
 from cron.store import Tx
-from cron.support.errors import Refusal
 from gateway.importers.hermes.plan import Plan
 from gateway.importers.hermes.record import Record
 from gateway.importers.hermes.source import read_home
-from gateway.importers.notes import YOUR_CALL
 from gateway.service.core import Service
 from gateway.service.imports.hermes import report
 from gateway.service.imports.hermes.convert import (
@@ -26,14 +23,11 @@ from gateway.service.imports.hermes.convert import (
     store,
 )
 from gateway.service.imports.hermes.dry_run import check_jobs
+from gateway.service.imports.obstacles import remaining_obstacles
 from gateway.service.imports.staging import only_import
 from gateway.service.jobs.pausing import resume_job
-from gateway.service.jobs.validation import review
 from gateway.service.operation import Json
 from gateway.service.views import job_json
-
-# A provider that cannot be called is only a warning when a job is saved.
-_UNUSABLE = re.compile(r"^Provider .* has no (key|model)")
 
 
 async def import_home(
@@ -46,35 +40,25 @@ async def import_home(
     on_empty: OnEmpty,
 ) -> Json:
     with only_import(service.home):
-        now, loaded = service.clock.now(), await service.read_config()
-        hermes = await anyio.to_thread.run_sync(read_home, root)
-        present = await service.read(lambda tx: {job.id: job.name for job in tx.jobs.all()})
-        plan = await anyio.to_thread.run_sync(
-            lambda: Plan(
-                hermes,
-                service.home,
-                loaded,
-                service.environ,
-                present,
-                now,
-                allow_shell=allow_shell,
-                on_empty=on_empty,
-            )
-        )
+        now = service.clock.now()
+        present = await service.read(lambda tx: {job.id: job for job in tx.jobs.all()})
+        plan = await _plan(service, root, present, allow_shell=allow_shell, on_empty=on_empty)
+        hermes = plan.hermes
         drafts, setup = await check_jobs(service, plan)
-        imported_jobs, added, warnings = await anyio.to_thread.run_sync(
-            lambda: (
-                [
-                    convert_job(*pair, now, activate=activate)
-                    for pair in zip(plan.planned_jobs, drafts, strict=True)
-                ],
-                plan.added(),
-                hermes.warnings + (plan.left_behind() if plan.planned_jobs else []),
-            )
+        pairs = zip(plan.planned_jobs, drafts, strict=True)
+        imported_jobs = await anyio.to_thread.run_sync(
+            lambda: [convert_job(*pair, now, activate=activate) for pair in pairs]
         )
+        added = await anyio.to_thread.run_sync(plan.added)
+        left_behind = await anyio.to_thread.run_sync(plan.left_behind) if imported_jobs else []
+        warnings = hermes.warnings + left_behind
         if imported_jobs and not dry_run:
             warnings += await _write(service, plan, imported_jobs, now)
-        known = [(r, await _obstacles(service, r.id)) for r in hermes.jobs if r.id in present]
+        known = [
+            (record, await remaining_obstacles(service, present[record.id]))
+            for record in hermes.jobs
+            if record.id in present
+        ]
         rows = await (service.read if dry_run else service.write)(
             lambda tx: [_revisit(tx, service, *each, activate, dry_run) for each in known]
         )
@@ -88,6 +72,15 @@ async def import_home(
     return {"jobs": jobs, "warnings": warnings, "added": added, "dry_run": dry_run}
 
 
+async def _plan(
+    service: Service, root: Path, present: dict[str, Job], *, allow_shell: bool, on_empty: OnEmpty
+) -> Plan:
+    hermes, loaded = await anyio.to_thread.run_sync(read_home, root), await service.read_config()
+    names, now = {job.id: job.name for job in present.values()}, service.clock.now()
+    plan = partial(Plan, hermes, service.home, loaded, service.environ, names, now)
+    return await anyio.to_thread.run_sync(lambda: plan(allow_shell=allow_shell, on_empty=on_empty))
+
+
 async def _write(
     service: Service, plan: Plan, imported_jobs: list[ImportedJob], now: float
 ) -> list[str]:
@@ -95,21 +88,6 @@ async def _write(
     await anyio.to_thread.run_sync(plan.write_files)
     await service.reload()
     return await service.write(lambda tx: store(tx, service.setup, imported_jobs, now))
-
-
-async def _obstacles(service: Service, job_id: str) -> list[str]:
-    """What still keeps a paused job from an earlier import from working."""
-    job = await service.read(lambda tx: tx.jobs.find(job_id))
-    if not job.pause:
-        return []
-    found = await review(service, job.spec)
-    obstacles = found.problems + [text for text in found.warnings if _UNUSABLE.search(text)]
-    try:
-        check_resumable(job, service.setup, service.clock.now())
-    except Refusal as refusal:
-        obstacles.append(str(refusal))
-    obstacles += [line for line in (job.pause.reason or "").split("\n") if line.endswith(YOUR_CALL)]
-    return list(dict.fromkeys(obstacles))
 
 
 def _revisit(
