@@ -16,11 +16,11 @@ from gateway.delivery.directory import Directory
 from tests.support.http import LoopbackServer, Response
 
 
-async def deliver(table, env, message, job_name="repo"):
+async def deliver(table, env, message, job_name="repo", kind="report"):
     """Split a message for the channel that a table describes, and send each part once."""
     directory = Directory({"it": ChannelSettings(**table)}, Secrets(env), SystemClock())
     for number, part in enumerate(directory.split("it", message, "/out/run.md")):
-        await directory.open("it").send(Mail(f"m{number}", "report", "j", job_name, "r", part))
+        await directory.open("it").send(Mail(f"m{number}", kind, "j", job_name, "r", part))
 
 
 def free_port():

@@ -29,6 +29,7 @@ LIMIT = Limit(4000, lambda text: len(text) + text.count("@") + text.count("<"))
 
 _SENDER = str(Path(__file__).with_name("apprise_sender.py"))
 _UNUSABLE_URL = 3
+_TYPES = {"alert": "failure", "recovery": "success", "approval": "warning"}
 _PING = re.compile(r"@(?=(?:everyone|here|channel|all|room)\b)|<(?=[!@])", re.I)
 
 
@@ -48,7 +49,7 @@ class Apprise:
             "title": one_line(mail.job_name, 100),
             "body": body,
             "format": body_format,
-            "type": {"report": "info", "alert": "failure", "recovery": "success"}[mail.kind],
+            "type": _TYPES.get(mail.kind, "info"),
         }
         try:
             # -P keeps this folder off the import path, where this file would hide the library.

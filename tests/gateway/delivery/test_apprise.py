@@ -1,9 +1,11 @@
 """Apprise itself, with a real SMTP server."""
 
 import socket
+from typing import get_args
 
 import pytest
 
+from cron.records.run import MailKind
 from gateway.delivery.channel import DeliveryError
 from gateway.delivery.channels import apprise
 from tests.support.channels import deliver
@@ -33,6 +35,12 @@ async def test_a_script_s_text_is_one_plain_email(inbox):
 async def test_markdown_becomes_html(inbox):
     await deliver(email_table(inbox.port), {}, "**Two** <script>\nnext")
     assert "<b>Two</b> &lt;script&gt;<br>next" in inbox.mail[0].get_body(["html"]).get_content()
+
+
+@pytest.mark.parametrize("kind", get_args(MailKind))
+async def test_every_kind_of_mail_is_sent(inbox, kind):
+    await deliver(email_table(inbox.port), {}, "hello", kind=kind)
+    assert len(inbox.mail) == 1
 
 
 async def test_a_refusal_is_no_success(inbox):
