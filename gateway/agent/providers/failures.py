@@ -30,6 +30,11 @@ _REFUSED = re.compile(
     r"|Content Exists Risk|data_?inspection_?failed|considered high risk|unsafe or sensitive",
     re.I,
 )
+# In order: Ollama; OpenRouter, under HTTP 404; vLLM; llama.cpp, under HTTP 500.
+_NO_TOOLS = re.compile(
+    r"does not support tools|support tool use|--enable-auto-tool-choice|requires --jinja", re.I
+)
+_NO_THINKING = re.compile(r"does not support thinking|think value .{1,20} is not supported", re.I)
 _TOKEN_LIMIT = re.compile(r"max_(completion_|output_|new_)?tokens|in the (completion|output)", re.I)
 _RETRY_DELAY = re.compile(r"""retryDelay\\*["']: ?\\*["'](\d{1,9}(?:\.\d+)?)s""")
 _LONGEST_WAIT = 1e7
@@ -76,7 +81,7 @@ def error_in(document: Any) -> Any:
     return None
 
 
-def judge(
+def classify(
     target: Target, status: int, error: Any, headers: Mapping[str, str], wait: float | None
 ) -> ErrorReply:
     """`error` is the body's error, or else the body's text. Secrets in it are already masked."""
@@ -98,6 +103,9 @@ def judge(
         other = larger if target.api == "ollama" else "use a model with a larger context"
         found = reply(f"Lower --max-input, or {other}.")
         found.overflow = True
+    elif fix := _missing_ability(details):
+        found = reply(fix)
+        found.permanent = True
     elif _may_pass(code, headers):
         found = reply()
         found.is_transient = True
@@ -141,6 +149,14 @@ def _is_refusal(code: int, error: Any, details: str) -> bool:
     """A 403 that is not an API's own error may be a firewall's page about its content filter."""
     may_be = code < 300 or code in (400, 422, 451) or (code == 403 and isinstance(error, dict))
     return may_be and bool(_REFUSED.search(details))
+
+
+def _missing_ability(details: str) -> str:
+    if _NO_TOOLS.search(details):
+        return "Use a model and a server that can call tools, or take --tools off the job."
+    if _NO_THINKING.search(details):
+        return "Use a model that can reason, or take --reasoning-effort off the job."
+    return ""
 
 
 def _may_pass(code: int, headers: Mapping[str, str]) -> bool:

@@ -18,7 +18,7 @@ from cron.support.text import decode, one_line
 from cron.support.units import MIB, MINUTE, Duration, roughly
 from gateway.agent.providers.base import Target, Turn
 from gateway.agent.providers.conversation import Conversation
-from gateway.agent.providers.failures import NoReply, RequestError, error_in, judge
+from gateway.agent.providers.failures import NoReply, RequestError, classify, error_in
 from gateway.agent.providers.prices import Prices
 
 if TYPE_CHECKING:
@@ -90,7 +90,7 @@ class Caller:
             masked = self._secrets.mask(text)
             error = error_in(parse_json(masked)) or masked
             wait = _asked_wait(response.headers, self._clock.now())
-            raise judge(self._target, response.status_code, error, response.headers, wait)
+            raise classify(self._target, response.status_code, error, response.headers, wait)
         try:
             return conversation.read_turn(document)
         except msgspec.ValidationError as error:

@@ -67,6 +67,22 @@ async def test_a_bad_setting_is_no_refusal(rig, model, response):
 
 
 @pytest.mark.parametrize(
+    ("response", "flag"),
+    [
+        (Response(400, {"error": "library/gemma3:4b does not support tools"}), "--tools"),
+        (failure(404, "No endpoints found that support tool use."), "--tools"),
+        (failure(400, '"auto" tool choice requires --enable-auto-tool-choice'), "--tools"),
+        (failure(500, "tools param requires --jinja flag"), "--tools"),
+        (Response(400, {"error": '"gemma3:4b" does not support thinking'}), "--reasoning-effort"),
+    ],
+)
+async def test_a_model_that_lacks_an_ability_is_not_asked_again(rig, model, response, flag):
+    model.answer = response
+    error = await error_of(rig)
+    assert error.permanent and f"take {flag} off" in str(error) and len(model.requests) == 1
+
+
+@pytest.mark.parametrize(
     ("second", "refused"), [(FILTERED, True), (failure(401), True), (failure(503), False)]
 )
 async def test_a_chain_refuses_only_if_no_fallback_may_yet_answer(rig, model, second, refused):
