@@ -71,8 +71,11 @@ async def jobs(turn: Turn, words: str) -> None:
 
 def _standing(job: Json) -> str:
     facts = [job["schedule_display"] if job["state"] == "scheduled" else job["state"]]
-    facts += [f"last run {job['last_outcome']}"] if job["last_outcome"] else []
-    facts += [f"{job['held']} held ({job['held_reason']})"] if job["held_reason"] else []
+    outcome, why_held = (
+        (job[name] or "").replace("_", " ") for name in ("last_outcome", "held_reason")
+    )
+    facts += [f"last run: {outcome}"] if outcome else []
+    facts += [f"{job['held']} held ({why_held})"] if why_held else []
     facts += [f"snoozed until {moment(job['snoozed_until'])}"] if job["snoozed_until"] else []
     return ", ".join(facts + ["needs attention"] * job["needs_attention"])
 

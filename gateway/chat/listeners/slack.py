@@ -184,5 +184,11 @@ def _command(payload: Json) -> Update:
 
 
 def _plain(text: str) -> str:
-    """As it was typed. Slack wraps whatever looks like an address, such as a job named a.com."""
-    return html.unescape(_LINK.sub(lambda link: link[2] or link[1], text))
+    """The text without Slack's escapes, and with each link as its address."""
+    return html.unescape(_LINK.sub(_address, text))
+
+
+def _address(link: re.Match[str]) -> str:
+    """Slack makes a link of a job named a.com, which must stay so. Any other label hides a URL."""
+    url, label = link[1], link[2]
+    return label if url in (f"http://{label}", f"mailto:{label}") else url

@@ -15,7 +15,7 @@ from cron.store.tables.chat import Inbox
 from gateway.chat import inbox
 from gateway.chat.turn import Turn
 from tests.support.chats import SlackChat, TelegramChat
-from tests.support.http import Response
+from tests.support.http import LoopbackServer, Response
 from tests.support.world import Refused, until
 
 
@@ -49,6 +49,16 @@ async def test_a_command_for_another_bot_is_left_to_it(world, phone, chat):
     await world.create()
     chat.write("/pause@TheirBot job")
     assert (await phone.write("/jobs@ourbot")).text == "job: every 5m"
+
+
+@on("slack")
+async def test_a_slack_link_is_read_as_its_address_unless_slack_made_it_up(world, phone):
+    await world.create("a.com")
+    assert "'a.com' is paused" in (await phone.write("!pause <http://a.com|a.com>")).text
+    await world.configure(web={"allow": ["127.0.0.1"]})
+    with LoopbackServer(lambda request: Response(200, [{"id": 1}, {"id": 2}])) as site:
+        await phone.write(f"!watch <{site.url}/list?a=1&amp;b=2|this list> new rows")
+    assert [request.path for request in site.requests] == ["/list?a=1&b=2"]
 
 
 @on("ntfy")
