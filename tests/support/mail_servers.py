@@ -28,7 +28,7 @@ def ntfy_topic(folder, attachments=False):
     (config := folder / "server.yml").write_text(settings)
 
     def is_up():
-        with suppress(httpx.ConnectError):
+        with suppress(httpx.TransportError):
             return httpx.get(f"http://{address}/v1/health", verify=False)
 
     with subprocess.Popen(["ntfy", "serve", "--config", config]) as server:
@@ -41,7 +41,8 @@ def ntfy_topic(folder, attachments=False):
 
 def published(topic):
     """The topic's events, oldest first."""
-    return list(map(json.loads, httpx.get(f"{topic}/json?poll=1", verify=False).text.splitlines()))
+    events = httpx.get(f"{topic}/json?poll=1", verify=False, timeout=30)
+    return list(map(json.loads, events.text.splitlines()))
 
 
 class Inbox:
@@ -61,7 +62,11 @@ class Inbox:
     def __enter__(self):
         guard = {"authenticator": self._authenticate, "auth_require_tls": False}
         self._controller = Controller(
-            self, hostname="127.0.0.1", port=self.port, **(guard if self._login else {})
+            self,
+            hostname="127.0.0.1",
+            port=self.port,
+            ready_timeout=30,
+            **(guard if self._login else {}),
         )
         self._controller.start()
         return self

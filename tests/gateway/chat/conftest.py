@@ -20,6 +20,14 @@ class Phone:
         self._tasks = [asyncio.create_task(part.run()) for part in (Door(service), service.courier)]
 
     async def close(self):
+        """Between two steps. A message that was sent but not yet recorded would be sent again."""
+        async with asyncio.timeout(30):
+            await self.world.service.courier.wind_down()
+        await self.cancel()
+        # Slack would take a connection that it has not yet seen end for a rival's.
+        await until(lambda: not getattr(self.chat, "sockets", ()))
+
+    async def cancel(self):
         for task in self._tasks:
             task.cancel()
             with suppress(asyncio.CancelledError):
@@ -81,4 +89,4 @@ async def phone(world, chat):
     phone = Phone(world, chat)
     phone.open()
     yield phone
-    await phone.close()
+    await phone.cancel()

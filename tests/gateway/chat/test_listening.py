@@ -144,6 +144,8 @@ async def test_rates_are_bounded_and_say_so(world, phone, chat, monkeypatch):
 @typed
 async def test_listening_outlasts_errors_and_obeys_a_429(world, phone, chat):
     await phone.write("/jobs")
+    # A poll that is still on its way would take the first fault with it.
+    await until(lambda: not getattr(chat, "pending", ()))
     await phone.close()
     limited = Response(429, {"ok": False, "parameters": {"retry_after": 7}}, {"Retry-After": "7"})
     chat.poll_faults += [limited, lambda socket: socket.close(), Response(502, "<html>")]
@@ -253,7 +255,6 @@ async def test_slacks_own_client_works_with_the_stand_in_and_accepts_our_blocks(
     await world.create(message="Hello")
     report = await phone.report()
     await phone.close()
-    await until(lambda: not chat.sockets)
     blocks = [Block.parse(block) for block in chat._blocks[report.id]]
     assert [block.to_dict()["type"] for block in blocks] == ["section", "actions"]  # It validates.
     web, heard = WebClient(chat.bot_token, base_url=f"{chat.url}/api/"), threading.Event()
@@ -271,6 +272,7 @@ async def test_slacks_own_client_works_with_the_stand_in_and_accepts_our_blocks(
     client.socket_mode_request_listeners.append(acknowledge)
     try:
         client.connect()
+        await until(lambda: chat.sockets)
         chat.tap(report, "Why")
         await until(lambda: heard.is_set() and not chat.unacked)
     finally:
