@@ -9,7 +9,7 @@ import anyio.lowlevel
 import anyio.to_thread
 
 from cron.definition.settings import RELAY
-from cron.definition.spec import JobSpec
+from cron.definition.spec import JobSpec, tool_groups
 from cron.ports import Clock, Wake
 from cron.records.conversation import AgentError, Identity, Reply, Section
 from cron.records.reasons import Reason
@@ -26,7 +26,7 @@ from gateway.agent.providers.waits import Waits
 from gateway.agent.saving import can_resume
 from gateway.agent.schema import bare_json, with_schema_stated
 from gateway.agent.toolbox import Toolbox
-from gateway.agent.tools.catalog import Catalog, tool_names
+from gateway.agent.tools.catalog import Catalog
 from gateway.agent.tools.web import Resolver, resolve
 from gateway.config.providers import (
     McpSettings,
@@ -72,8 +72,8 @@ class ModelAgent:
         if not spec.needs_agent or not chain:
             return _unused_options(spec)
         for target in chain:
-            _check_can_ask(target, spec)
-        warnings = [text for target in chain for text in await self._check_target(target, spec)]
+            _check_approvals_work(target, spec)
+        warnings = [text for target in chain for text in await self._target_warnings(target, spec)]
         if spec.tools and chain[0].settings.api == "command":
             return [*warnings, f"Provider '{chain[0].name}' is a command, so --tools is ignored."]
         return warnings + tool_warnings
@@ -118,7 +118,7 @@ class ModelAgent:
             chain = self._chain(wake.spec)
             self._catalog.check(wake.spec, wake.secrets)
             for target in chain:
-                _check_can_ask(target, wake.spec)
+                _check_approvals_work(target, wake.spec)
             if wake.resume and wake.resume.calls:  # No other model could take those calls' results.
                 chain = [target for target in chain if can_resume(wake.resume, target)]
                 if not chain:
@@ -142,14 +142,16 @@ class ModelAgent:
                     break
                 continue
             if failures:
-                wake.meter.warn(f"The fallback '{target.name}' answered. {_joined(failures, wake)}")
+                wake.meter.warn(
+                    f"The fallback '{target.name}' answered. {_chain_error(failures, wake)}"
+                )
             return reply
         if RELAY in chain[0].settings.fallback and (wake.spec.has_gate or wake.spec.runs_after):
-            wake.meter.warn(f"The fallback '{RELAY}' answered. {_joined(failures, wake)}")
+            wake.meter.warn(f"The fallback '{RELAY}' answered. {_chain_error(failures, wake)}")
             return Reply("", relayed=True)
-        raise _joined(failures, wake)
+        raise _chain_error(failures, wake)
 
-    async def _check_target(self, target: Target, spec: JobSpec) -> list[str]:
+    async def _target_warnings(self, target: Target, spec: JobSpec) -> list[str]:
         warnings, is_command = target.obstacles(self._secrets), target.settings.api == "command"
         if is_command:
             try:
@@ -205,7 +207,7 @@ class ModelAgent:
         return [first, *(Target(name, providers[name], providers[name].model) for name in names)]
 
     async def _read_briefing(self, spec: JobSpec) -> list[Section]:
-        has_files = "files" in tool_names(spec)
+        has_files = "files" in tool_groups(spec.tools)
         if not spec.skills and not has_files:
             return []
         return await anyio.to_thread.run_sync(
@@ -213,7 +215,7 @@ class ModelAgent:
         )
 
 
-def _joined(failures: Sequence[AgentError], wake: Wake) -> AgentError:
+def _chain_error(failures: Sequence[AgentError], wake: Wake) -> AgentError:
     """One error for the chain: it can pass by itself if any provider's can."""
     is_config = all(error.reason is Reason.BLOCKED_CONFIG for error in failures)
     overflow = all(error.overflow for error in failures)
@@ -228,7 +230,7 @@ def _joined(failures: Sequence[AgentError], wake: Wake) -> AgentError:
     )
 
 
-def _check_can_ask(target: Target, spec: JobSpec) -> None:
+def _check_approvals_work(target: Target, spec: JobSpec) -> None:
     if spec.approve and spec.tools and target.settings.api == "command":
         raise Refusal(
             f"Provider '{target.name}' is a command with tools of its own, which --approve cannot "

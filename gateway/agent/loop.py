@@ -48,12 +48,12 @@ class Loop:
     async def run(self, turns: Turns) -> Reply:
         """Raises AgentError, OverBudget or NeedsApproval."""
         if self._wake.resume and can_resume(self._wake.resume, self._target):
-            await self._carry_on(self._wake.resume, turns)
+            await self._resume(self._wake.resume, turns)
         said = ""
         while turns.left:
             turn = await self._next_turn()
-            if not said and _is_used_up(turn):
-                turn = await self._again_with_more_room()
+            if not said and _has_no_room_to_answer(turn):
+                turn = await self._retry_with_higher_limit()
             turns.left -= 1
             said = "" if turn.calls else said + turn.text
             if not turn.calls and not turn.paused:
@@ -72,7 +72,7 @@ class Loop:
             permanent=True,
         )
 
-    async def _carry_on(self, earlier: SavedConversation, turns: Turns) -> None:
+    async def _resume(self, earlier: SavedConversation, turns: Turns) -> None:
         transcript = Transcript(earlier.api, earlier.system, earlier.messages)
         effort, calls = self._wake.spec.reasoning_effort, earlier.calls
         self.conversation = resume(transcript, self._target, self._toolbox.tools, effort)
@@ -144,14 +144,14 @@ class Loop:
                 elif not self.conversation.adapt(error):
                     raise
 
-    async def _again_with_more_room(self) -> Turn:
-        """A reply that is all reasoning would be the same again, so it is never bought twice."""
+    async def _retry_with_higher_limit(self) -> Turn:
+        """Asks again after a reply that was all reasoning. At the same limit it would recur."""
         limit, obstacle = self.conversation.limit, ""
         spent = limit.tokens
         try:
             if limit.widen():
                 turn, spent = await self._next_turn(), limit.tokens
-                if not _is_used_up(turn):
+                if not _has_no_room_to_answer(turn):
                     return turn
         except (OverBudget, ErrorReply) as error:
             if isinstance(error, ErrorReply) and error.is_transient:
@@ -166,5 +166,5 @@ class Loop:
         )
 
 
-def _is_used_up(turn: Turn) -> bool:
+def _has_no_room_to_answer(turn: Turn) -> bool:
     return turn.cut_off and not without_reasoning(turn.text).strip()

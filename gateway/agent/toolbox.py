@@ -22,7 +22,7 @@ class Toolbox:
     def __init__(self, wake: Wake) -> None:
         self.tools: Sequence[Tool] = ()
         self.had_side_effect = False
-        self._meter, self._secrets, self._is_noted = wake.meter, wake.secrets, False
+        self._meter, self._secrets, self._is_side_effect_stored = wake.meter, wake.secrets, False
 
     def to_approve(self, call: Call) -> str | None:
         """What to show of a call that needs approval. Raises Refusal if it could not run anyway."""
@@ -59,9 +59,9 @@ class Toolbox:
             raise Refusal(f"There is no tool '{one_line(call.name)}'. You have: {names}.")
         arguments = _arguments(call.arguments)
         # The journal already keeps a retry from repeating an approved call.
-        if tool.has_side_effects and not (self._is_noted or is_approved):
+        if tool.has_side_effects and not (self._is_side_effect_stored or is_approved):
             await self._meter.note_side_effect()
-            self._is_noted = True
+            self._is_side_effect_stored = True
         self.had_side_effect |= tool.has_side_effects
         return await tool.run(arguments)
 

@@ -63,7 +63,7 @@ class Connection:
         return self._clock.monotonic() < self._rival_until
 
     def _fail(self, error: BaseException) -> float:
-        """The seconds that the service asked to be left alone."""
+        """Reports a failure if it is a lasting one. Returns the wait that the service asked for."""
         while isinstance(error, ExceptionGroup):
             error = error.exceptions[0]
         self._failures += 1

@@ -38,7 +38,7 @@ class Door:
         self._service = service
         self._connections: dict[tuple[str, ...], tuple[Connection, anyio.CancelScope]] = {}
         self._has_updates = anyio.Event()
-        self._in_hand: set[int] = set()
+        self._being_answered: set[int] = set()
 
     async def run(self) -> None:
         listening = self._service.listening
@@ -88,14 +88,14 @@ class Door:
 
     async def _empty_inbox(self, tasks: TaskGroup) -> None:
         while True:
-            self._has_updates, busy = anyio.Event(), set(self._in_hand)
+            self._has_updates, busy = anyio.Event(), set(self._being_answered)
             try:
                 waiting = await self._service.read(lambda tx: tx.inbox.unanswered())
             except StoreError:
                 await anyio.sleep(_STORE_RETRY)
                 continue
             for item in (item for item in waiting if item.id not in busy):
-                self._in_hand.add(item.id)
+                self._being_answered.add(item.id)
                 tasks.start_soon(self._answer, item, done := anyio.Event())
                 with anyio.move_on_after(_IN_ORDER_FOR):
                     await done.wait()
@@ -112,7 +112,7 @@ class Door:
         except Exception:
             log.exception("update_crashed", channel=item.channel)
         finally:
-            self._in_hand.discard(item.id)
+            self._being_answered.discard(item.id)
             done.set()
         for connection, _ in list(self._connections.values()):
             if turn and turn.has_closed_menu and item.channel in connection.names:

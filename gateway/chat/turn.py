@@ -80,7 +80,7 @@ class Turn:
         return result
 
     async def close_menu(self) -> None:
-        """For the choice that does nothing."""
+        """Uses up the tapped menu with no action, as Cancel does."""
         await self.service.write(self._use_button)
         self.has_closed_menu = True
 
@@ -111,8 +111,8 @@ class Turn:
 
     async def say(self, text: str, choices: Sequence[Choice] = ()) -> None:
         """Ends the turn, with a message unless `text` is empty."""
-        service, now = self.service, self.service.clock.now()
-        text, under = service.setup.secrets.mask(text), self.update.answer_under
+        setup, now = self.service.setup, self.service.clock.now()
+        text, under = setup.secrets.mask(text), self.update.answer_under
         answered = replace(self.item, state="answered", update=replace(self.update, text=""))
 
         def work(tx: Tx) -> None:
@@ -121,20 +121,9 @@ class Turn:
                 tx.buttons.use(self.button)
             buttons = offer(tx, self.channel, self.settings, choices, now)
             to = [self.channel] if text else []
-            post(
-                tx,
-                service.setup,
-                None,
-                None,
-                "answer",
-                text,
-                to,
-                now,
-                reply_to=under,
-                buttons=buttons,
-            )
+            post(tx, setup, None, None, "answer", text, to, now, reply_to=under, buttons=buttons)
 
-        await service.write(work)
+        await self.service.write(work)
         self._on_answered()
 
     async def _call(self, service: Service, method: str, path: str, given: Json) -> Json:

@@ -18,8 +18,6 @@ log = structlog.get_logger()
 
 
 class TakesFiles(Channel, Protocol):
-    destination: str
-
     async def send_file(self, mail: Mail, name: str) -> None:
         """The mail's message, as a file. Raises only DeliveryError."""
 

@@ -56,7 +56,7 @@ def usual_choices(tx: Tx, entry: Entry) -> list[Choice]:
         less = [choice("Less like this", "less")] if job.spec.tracks_items else []
         return [choice("Snooze", "snooze_menu"), *less, choice("Why", "why")]
     if entry.kind == "alert":
-        incident = _incident_told(tx, job, entry)
+        incident = _incident_of_alert(tx, job, entry)
         ack = [choice("Acknowledge", "acknowledge", id=incident)] if incident else []
         return [*ack, choice("Retry", "run"), choice("Pause", "pause"), choice("Why", "why")]
     run = tx.runs.get(entry.run_id or "")
@@ -69,7 +69,7 @@ def usual_choices(tx: Tx, entry: Entry) -> list[Choice]:
     return []
 
 
-def _incident_told(tx: Tx, job: Job, entry: Entry) -> int | None:
+def _incident_of_alert(tx: Tx, job: Job, entry: Entry) -> int | None:
     """The open incident whose alert was raised nearest to this one."""
     told = {
         incident.id: abs(incident.told_at - entry.queued_at)

@@ -37,6 +37,9 @@ class DeliveryError(WakegateError):
 
 
 class Channel(Protocol):
+    # Where it sends to, with no secret in it.
+    destination: str
+
     async def send(self, mail: Mail) -> str | None:
         """One attempt, with its own deadline. Raises only DeliveryError.
 

@@ -61,7 +61,7 @@ class Courier:
             while True:
                 nudges = self._nudges
                 await self._start_channels(tasks, until=None)
-                await self._nap(_LOOK_EVERY, nudges)
+                await self._sleep_unless_nudged(_LOOK_EVERY, nudges)
 
     async def flush(self, timeout: float = 60) -> None:
         """Sends what is due now, and returns. For a command that runs with the gateway down.
@@ -101,7 +101,7 @@ class Courier:
                 if not is_mine:
                     await anyio.sleep(_LOCK_POLL)
                 elif wait and until is None:
-                    await self._nap(min(wait, _LOOK_EVERY), nudges)
+                    await self._sleep_unless_nudged(min(wait, _LOOK_EVERY), nudges)
                 elif wait != 0 and nudges == self._nudges:
                     return
         except Exception:
@@ -177,7 +177,7 @@ class Courier:
                 log.error("delivery_not_recorded", error=str(error))
             await self._clock.sleep(_STORE_RETRY)
 
-    async def _nap(self, seconds: float, nudges: int) -> None:
+    async def _sleep_unless_nudged(self, seconds: float, nudges: int) -> None:
         if nudges == self._nudges:
             with anyio.CancelScope() as nap:
                 self._naps.add(nap)

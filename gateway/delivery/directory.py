@@ -1,7 +1,6 @@
 """From the names in --deliver to the channels behind them."""
 
 from collections.abc import Callable, Mapping
-from typing import Protocol
 
 from msgspec import Struct, structs
 
@@ -29,11 +28,7 @@ _TELEGRAM_SERVER = "TELEGRAM_BASE_URL"
 _UNKNOWN_CHARACTERS = 1000
 
 
-class _Described(Channel, Protocol):
-    destination: str
-
-
-_CHANNELS: dict[Kind, Callable[[Account], _Described]] = {
+_CHANNELS: dict[Kind, Callable[[Account], Channel]] = {
     "telegram": telegram.Telegram,
     "discord": discord.Discord,
     "slack": slack.Slack,
@@ -123,9 +118,6 @@ class Directory:
 
     def open(self, target: str) -> Channel:
         """Raises a DeliveryError, never permanent, if the channel or a variable is missing."""
-        return self._open(target)
-
-    def _open(self, target: str) -> _Described:
         try:
             settings = self._find(target)[1]
         except Refusal as refusal:
@@ -138,11 +130,10 @@ class Directory:
     def _describe(self, name: str) -> ChannelInfo:
         kind = self._tables[name].kind if name in self._tables else "telegram"
         try:
-            return ChannelInfo(
-                name, kind, self._open(name).destination, None, name in self.listening
-            )
+            destination, problem = self.open(name).destination, None
         except DeliveryError as error:
-            return ChannelInfo(name, kind, "", str(error), name in self.listening)
+            destination, problem = "", str(error)
+        return ChannelInfo(name, kind, destination, problem, name in self.listening)
 
     def _find(self, target: str) -> tuple[str, ChannelSettings]:
         first, *address = (piece.strip() for piece in target.casefold().split(":"))

@@ -18,7 +18,7 @@ from cron.definition.validate import convert
 from cron.render.message import first_words
 from cron.store import Tx
 from cron.support.text import sha256
-from gateway.panel.news import NewsPage, described
+from gateway.panel.news import NewsPage, matching_messages
 from gateway.panel.reply_html import reply_html
 from gateway.service.core import Service
 from gateway.service.operation import Json, operation
@@ -50,7 +50,7 @@ async def serve_feed(service: Service, request: Request) -> Response:
         if not hmac.compare_digest(digest, tx.news.feed_digest() or ""):
             raise HTTPException(401, _NO_TOKEN)
         query = convert({key: given[key] for key in ("q", "show") if key in given}, NewsPage)
-        return list(itertools.islice(described(tx, service, query), ENTRIES))
+        return list(itertools.islice(matching_messages(tx, service, query), ENTRIES))
 
     messages = await service.read(read)
     tag = f'"{sha256(repr([(each["id"], each["job_name"]) for each in messages]).encode())[:32]}"'

@@ -18,8 +18,8 @@ from cron.records.run import Run
 from cron.render.message import first_words
 from cron.store import Tx
 from cron.store.tables.totals import Tally
-from gateway.panel.overview import marked
-from gateway.panel.problems import held_up, problems
+from gateway.panel.overview import with_panel_fields
+from gateway.panel.problems import jobs_with_stuck_mail, problems
 from gateway.panel.reply_html import reply_html
 from gateway.panel.timeline import Stretch, timeline
 from gateway.service.core import Service
@@ -48,7 +48,7 @@ async def job_page(service: Service, query: OneJob) -> Json:
         }
         tallies = tx.totals.by("job_id", job_id, service.setup.day(now)[:7])
         return {
-            "job": marked(shown["job"], held_up(tx, [job_id])) | items,
+            "job": with_panel_fields(shown["job"], jobs_with_stuck_mail(tx, [job_id])) | items,
             "findings": findings_json(tx, service, job, held_by(tx, job)),
             "month": tally_json(tallies.get(job_id, Tally())),
             "names": _names_of_jobs_in(tx, job),

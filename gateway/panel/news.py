@@ -29,7 +29,7 @@ class NewsPage(Struct):
     before: Annotated[int, Meta(ge=1, lt=2**62)] | None = None
 
 
-def described(tx: Tx, service: Service, query: NewsPage) -> Iterator[Json]:
+def matching_messages(tx: Tx, service: Service, query: NewsPage) -> Iterator[Json]:
     """The messages that match, newest first."""
     job_of: Callable[[str], Job | None] = functools.cache(tx.jobs.get)
     words = query.q.casefold().split()
@@ -61,7 +61,7 @@ async def news(service: Service, query: NewsPage) -> Json:
     """One page of reports and alerts, newest first."""
 
     def read(tx: Tx) -> Json:
-        found = list(itertools.islice(described(tx, service, query), PER_PAGE + 1))
+        found = list(itertools.islice(matching_messages(tx, service, query), PER_PAGE + 1))
         return {
             "messages": found[:PER_PAGE],
             "has_more": len(found) > PER_PAGE,

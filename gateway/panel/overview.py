@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 from cron.definition.spec import SOURCE_OPTIONS, JobSpec, Text
 from cron.records.job import State
 from cron.store import Tx
-from gateway.panel.problems import held_up, problems
+from gateway.panel.problems import jobs_with_stuck_mail, problems
 from gateway.service.admin.health import status
 from gateway.service.core import Service
 from gateway.service.operation import Json, Nothing, RowQuery, operation
@@ -67,8 +67,8 @@ async def overview(service: Service, query: OverviewPage) -> Json:
         offset = (query.page - 1) * JOBS_PER_PAGE
         page, total = tx.jobs.page(query.q, query.state, offset, JOBS_PER_PAGE)
         whole = (job_json(job, service.setup, _ROW_OPTIONS) for job in page)
-        waiting = held_up(tx, [job.id for job in page])
-        rows = [marked({name: job[name] for name in _ROW}, waiting) for job in whole]
+        waiting = jobs_with_stuck_mail(tx, [job.id for job in page])
+        rows = [with_panel_fields({name: job[name] for name in _ROW}, waiting) for job in whole]
         jobs = {"jobs": rows, "total": total, "per_page": JOBS_PER_PAGE}
         return jobs | problems(tx, service, query.problems)
 
@@ -84,7 +84,7 @@ async def overview(service: Service, query: OverviewPage) -> Json:
     }
 
 
-def marked(job: Json, waiting: set[str]) -> Json:
-    """The job with its source of whatever kind, and whether it is among those with mail held up."""
+def with_panel_fields(job: Json, waiting: set[str]) -> Json:
+    """Adds the job's source, of whatever kind, and whether its mail is stuck."""
     source = next((job[name] for name in SOURCE_OPTIONS if job[name]), None)
     return job | {"source": source, "is_held_up": job["id"] in waiting}

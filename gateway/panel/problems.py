@@ -33,7 +33,7 @@ def problems(tx: Tx, service: Service, limit: int, job_id: str | None = None) ->
     }
 
 
-def held_up(tx: Tx, job_ids: Collection[str]) -> set[str]:
+def jobs_with_stuck_mail(tx: Tx, job_ids: Collection[str]) -> set[str]:
     """Those of the jobs that have mail waiting for a channel that is failing."""
     blocked = [channel for channel in tx.outbox.waiting_channels() if _is_blocked(tx, channel)]
     return {job_id for job_id in job_ids for name in blocked if tx.outbox.pending(name, 1, job_id)}

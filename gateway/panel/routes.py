@@ -9,8 +9,10 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
-from gateway.panel import channels, form, job_page  # noqa: F401  (registers their operations)
+# Importing a module registers its operations.
+from gateway.panel import channels, form, job_page, news, overview, problems  # noqa: F401
 from gateway.panel.feed import FEED_PATH, serve_feed
+from gateway.panel.watch import steps  # noqa: F401
 from gateway.panel.watch.pointing import serve_page
 from gateway.service.core import Service
 

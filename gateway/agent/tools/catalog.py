@@ -27,10 +27,6 @@ _SHELL_RISK = (
 )
 
 
-def tool_names(spec: JobSpec) -> list[str]:
-    return tool_groups(spec.tools)
-
-
 @dataclass(frozen=True)
 class Catalog:
     home: Path
@@ -40,7 +36,7 @@ class Catalog:
 
     def check(self, spec: JobSpec, secrets: Secrets) -> list[str]:
         """Warnings. Raises Refusal."""
-        names, servers = tool_names(spec), self._servers()
+        names, servers = tool_groups(spec.tools), self._servers()
         warnings = [_SHELL_RISK] if "shell" in names else []
         for name in names:
             if server := servers.get(name):
@@ -71,7 +67,7 @@ class Catalog:
         tools: list[Tool] = []
         cwd = self.workdir(wake.spec)
         async with AsyncExitStack() as stack:
-            for name in tool_names(wake.spec):
+            for name in tool_groups(wake.spec.tools):
                 first = len(tools)
                 match name:
                     case "files":

@@ -25,7 +25,7 @@ _UNSEARCHED = {".git", ".hg", ".venv", "node_modules", "__pycache__"}
 
 
 class Workspace:
-    """The fence. Its methods block."""
+    """The folder that the tool may read. Its methods do blocking IO."""
 
     def __init__(self, workdir: str, home: Path) -> None:
         self.root, self._home = Path(os.path.expanduser(workdir)), home

@@ -143,8 +143,8 @@ def _as_a_diff(shown: Preview) -> str:
 @operation("POST", "/api/panel/watch/save")
 async def save(service: Service, query: Settings) -> Json:
     """Create the job, and take its first look at once, so that what changes from now is news."""
-    for problem in query.unticked:
-        raise Refusal(problem)
+    if problems := query.unticked:
+        raise Refusal(problems[0])
     if blank := [n for n, test in enumerate(query.tests) if not expression([test])]:
         raise Refusal("Give a value, or remove this condition.", field=f"value{blank[0]}")
     created = await manage.create(service, query.job_fields(service))
