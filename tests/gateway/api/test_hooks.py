@@ -15,7 +15,7 @@ from gateway.service.runs import hooks
 
 SECRET = "whsec_" + base64.b64encode(b"twenty-four bytes of key!").decode()
 BODY = b'{"type": "invoice.paid", "amount": 3}'
-MANUAL = Path(__file__).parents[3] / "docs/how-to/hooks.md"
+MANUAL = Path(__file__).parents[3] / "docs/how-to/triggers.md"
 
 
 def github(body=BODY, delivery="one", event="push", secret=SECRET):
