@@ -14,6 +14,13 @@ def prose(text):
     return _LITERAL.sub(lambda match: code(match[0].strip("`")), " ".join((text or "").split()))
 
 
+def sentence(text):
+    """A help text, which has no capital or full stop, as a sentence."""
+    first = text.split()[0]
+    is_word = first.rstrip(",:;").isalpha()
+    return f"{text[0].upper() if is_word else text[0]}{text[1:]}."
+
+
 def either(values):
     *others, last = map(code, values)
     return f"{', '.join(others)} or {last}" if others else last

@@ -14,7 +14,7 @@ from cron.definition.spec import JobSpec
 from cron.definition.validate import bare, type_of
 from cron.support.units import MIB
 from gateway.config.settings import Config
-from tests.manual.markdown import code, either, prose, table
+from tests.manual.markdown import code, either, prose, sentence, table
 
 # So large a bound only guards against nonsense.
 _NO_REAL_LIMIT = 1_000_000_000
@@ -34,9 +34,9 @@ def _option_row(option):
     # An option that shares its name with a key of [cron] follows that key.
     if name in CronSettings.__struct_fields__:
         default = f"[cron] {name}"
-    meaning = prose(option["help"])
+    meaning = sentence(prose(option["help"]))
     if most := _most(options()[name].type):
-        meaning += f"; at most {most // MIB} MiB" if value == "SIZE" else f"; at most {most:,}"
+        meaning += f" At most {most // MIB} MiB." if value == "SIZE" else f" At most {most:,}."
     return flag, "on" if default is True else code(default) if default else "", meaning
 
 
