@@ -69,7 +69,7 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     ] = None
 
     script: Annotated[
-        Text | None, option("script", "the wake gate: a file in the home's scripts/", "FILE")
+        Text | None, option("script", "a file in scripts/ that decides whether to wake", "FILE")
     ] = None
     no_agent: Annotated[
         bool, option("script", "call no model: the script's output is the message")
@@ -152,7 +152,7 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     ] = None
     monitor_max_bytes: Annotated[
         Annotated[int, Meta(ge=1, le=32 * MIB)] | None,
-        option("monitor", "the largest body, if not 8MiB", "SIZE"),
+        option("monitor", "the largest body; the default is 8MiB", "SIZE"),
     ] = None
     first_run: Annotated[
         Literal["wake", "record"],
@@ -175,7 +175,9 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     monitor_price: Annotated[
         bool, option("filter", "read a product's name, price, currency and availability")
     ] = False
-    monitor_ignore: Annotated[Texts, option("filter", "blank what this matches", "REGEX")] = ()
+    monitor_ignore: Annotated[
+        Texts, option("filter", "ignore the text that this matches", "REGEX")
+    ] = ()
     monitor_sort: Annotated[bool, option("filter", "ignore the order of lines")] = False
     monitor_only: Annotated[
         Literal["added", "removed"] | None, option("filter", "wake for one kind of change")
@@ -207,7 +209,7 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     ] = None
     monitor_pages: Annotated[
         Annotated[int, Meta(ge=1, le=100)] | None,
-        option("items", "the most pages to follow, if not 10", "N"),
+        option("items", "the most pages to follow; the default is 10", "N"),
     ] = None
     when: Annotated[
         Text | None, option("items", "wake when this starts to hold, as in 'price < 100'", "EXPR")
@@ -232,7 +234,7 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     ] = None
 
     screen_if: Annotated[
-        Text | None, option("screen", "wake only for what a judge finds this true of", "TEXT")
+        Text | None, option("screen", "wake only if a model judges this to be true", "TEXT")
     ] = None
     screen_model: Annotated[Text | None, option("screen", "the model that judges --if", "NAME")] = (
         None
@@ -241,15 +243,15 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
         None
     )
 
-    provider: Annotated[Text | None, option("model", "pin a provider", "NAME")] = None
-    model: Annotated[Text | None, option("model", "pin a model", "NAME")] = None
+    provider: Annotated[Text | None, option("model", "use this provider", "NAME")] = None
+    model: Annotated[Text | None, option("model", "use this model", "NAME")] = None
     reasoning_effort: Annotated[Effort | None, option("model", "how hard the model thinks")] = None
     timeout: Annotated[Duration, option("model", "a whole wake's time limit", "TIME")] = Duration(
         10 * MINUTE
     )
     silence: Annotated[Silence, option("model", "how a [SILENT] reply is read")] = "loose"
     tools: Annotated[
-        Texts, option("model", "files, web, shell, notepad or mcp:NAME", "A,B", commas=True)
+        Texts, option("model", "any of files, web, shell, notepad, mcp:NAME", "A,B", commas=True)
     ] = ()
     approve: Annotated[
         Texts, option("model", "ask you before each call of these tools", "A,B", commas=True)
@@ -258,20 +260,24 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
         Duration, option("model", "no answer within this is a denial", "TIME")
     ] = Duration(HOUR)
     max_turns: Annotated[
-        Annotated[int, Meta(ge=1, le=500)], option("model", "model calls in one wake", "N")
+        Annotated[int, Meta(ge=1, le=500)], option("model", "the most model calls in one wake", "N")
     ] = 20
     daily_usd: Annotated[
-        Annotated[float, Meta(ge=0, le=1e9)] | None, option("model", "dollars a day", "USD")
+        Annotated[float, Meta(ge=0, le=1e9)] | None,
+        option("model", "the most dollars a day", "USD"),
     ] = None
     daily_calls: Annotated[
-        Annotated[int, Meta(ge=0, le=10**9)] | None, option("model", "model calls a day", "N")
+        Annotated[int, Meta(ge=0, le=10**9)] | None,
+        option("model", "the most model calls a day", "N"),
     ] = None
 
     skills: Annotated[
         Texts, option("memory", "load skills/NAME/SKILL.md", "NAME", commas=True)
     ] = ()
     continuity: Annotated[bool, option("memory", "show the model this job's last report")] = False
-    context_from: Annotated[Texts, option("memory", "show it that job's last report", "JOB")] = ()
+    context_from: Annotated[
+        Texts, option("memory", "show the model that job's last report", "JOB")
+    ] = ()
     collect_from: Annotated[
         Texts, option("memory", "digest that job's new reports and failures", "JOB")
     ] = ()
