@@ -1,8 +1,10 @@
-"""Adds a channel or a pairing to config.toml, and secrets to .env: whole, keeping every line."""
+"""Saves a channel or a pairing in config.toml, and secrets in .env: whole, keeping other lines."""
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping, MutableMapping
 from contextlib import ExitStack
+
+from msgspec import Struct
 
 from cron.support.errors import Refusal
 from gateway.config.channels import ChannelSettings
@@ -16,22 +18,29 @@ _PAIRED_KEYS = ("kind", "token_env", "base_url", "chat_id", "thread_id", "listen
 _one_at_a_time = threading.Lock()
 
 
-def add_channel(
-    home: Home,
-    name: str,
-    table: Mapping[str, str],
-    variables: Mapping[str, str],
-    *,
-    as_default: bool,
-    check: Callable[[], object],
-) -> None:
+class ChannelChange(Struct, frozen=True):
+    """A key whose value is None is taken out. With no `keys` at all, the whole table is."""
+
+    name: str
+    keys: Mapping[str, str | None] | None
+    new_variables: Mapping[str, str]
+    old_variables: Collection[str]
+    is_new: bool = False
+    as_default: bool = False
+
+
+def save_channel(home: Home, change: ChannelChange, check: Callable[[], object]) -> None:
     """Blocks. If a write fails, or `check` then raises, both files are as they were."""
     with _one_at_a_time, ExitStack() as undo:
-        config = _with_channel(read_text(home.config), name, table, as_default=as_default)
+        config = _with_channel(read_text(home.config), change)
+        dotenv = _with_variables(read_text(home.dotenv), change.new_variables)
         try:
-            # Secrets first: if the process dies in between, an unused variable harms nothing.
-            rewrite(home.dotenv, _with_variables(read_text(home.dotenv), variables), undo)
+            # If the process dies in between, an unused variable harms nothing.
+            if change.new_variables:
+                rewrite(home.dotenv, dotenv, undo)
             rewrite(home.config, config, undo)
+            if (rest := _without_variables(dotenv, change.old_variables)) != dotenv:
+                rewrite(home.dotenv, rest, undo)
         except OSError as error:
             where = (error.filename or str(home.root)).removesuffix(".tmp")
             raise Refusal(f"{where} cannot be written: {error.strerror}.") from None
@@ -51,11 +60,7 @@ def save_pairing(
         with _one_at_a_time, ExitStack() as undo:
             document = tomlkit.parse((text := read_text(home.config)).replace("\r\n", "\n"))
             channels = document.setdefault("channels", tomlkit.table(is_super_table=True))
-            table = channels.setdefault(name, tomlkit.table())
-            spelled = {key.lower().replace("-", "_"): key for key in table}
-            for key, value in keys.items():
-                if table.get(spelled.get(key, key)) != value:
-                    table[spelled.get(key, key)] = value
+            _set_keys(channels.setdefault(name, tomlkit.table()), keys)
             rewrite(home.config, with_line_ends_of(text, tomlkit.dumps(document)), undo)
             check()
             undo.pop_all()
@@ -66,17 +71,40 @@ def save_pairing(
         ) from None
 
 
-def _with_channel(text: str, name: str, table: Mapping[str, str], *, as_default: bool) -> str:
+def _with_channel(text: str, change: ChannelChange) -> str:
     import tomlkit
 
-    document = tomlkit.parse(text.replace("\r\n", "\n"))
+    document, name = tomlkit.parse(text.replace("\r\n", "\n")), change.name
     channels = document.setdefault("channels", tomlkit.table(is_super_table=True))
-    if name in channels:
+    if change.is_new and name in channels:
         raise Refusal(f"There is already a channel '{name}'. Choose another name.", field="name")
-    channels[name] = dict(table)
-    if as_default:
+    if not change.is_new and name not in channels:
+        raise Refusal(f"The channel '{name}' comes from variables. Change it there.")
+    if change.keys is None:
+        del channels[name]
+        if document.get("cron", {}).get("deliver") == name:
+            del document["cron"]["deliver"]
+    else:
+        _set_keys(channels.setdefault(name, tomlkit.table()), change.keys)
+    if change.as_default:
         document.setdefault("cron", tomlkit.table())["deliver"] = name
     return with_line_ends_of(text, tomlkit.dumps(document))
+
+
+def _set_keys(table: MutableMapping[str, object], keys: Mapping[str, object]) -> None:
+    """Under the spelling that the table has for each. None takes a key out."""
+    spelled = {key.lower().replace("-", "_"): key for key in table}
+    for name, value in keys.items():
+        key = spelled.get(name, name)
+        if value is None:
+            table.pop(key, None)
+        elif table.get(key) != value:
+            table[key] = value
+
+
+def _without_variables(text: str, names: Collection[str]) -> str:
+    lines = text.splitlines(keepends=True)
+    return "".join(line for line in lines if line.partition("=")[0] not in names)
 
 
 def _with_variables(text: str, variables: Mapping[str, str]) -> str:

@@ -1,4 +1,4 @@
-"""Connecting a channel from the panel: it is saved only once a test message has gone through."""
+"""Connecting, changing and removing a channel. It is saved only once a test message is taken."""
 
 import functools
 import itertools
@@ -7,16 +7,19 @@ from typing import Literal
 from urllib.parse import quote, urlencode
 
 import anyio.to_thread
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from cron.definition.spec import Text
 from cron.definition.validate import convert
-from cron.support.errors import Refusal
+from cron.store import Tx
+from cron.support.errors import Conflict, NotFound, Refusal
 from cron.support.secrets import Secrets
-from gateway.config.add_channel import add_channel
+from cron.support.text import one_line
+from gateway.config.add_channel import ChannelChange, save_channel
 from gateway.config.channels import ChannelSettings, Kind, name_problem, url_problem, value_problem
 from gateway.delivery.channel import DeliveryError
 from gateway.delivery.directory import Directory
+from gateway.delivery.routing import targets
 from gateway.loader import Loaded, load
 from gateway.service.core import Service
 from gateway.service.delivery.mail import send_test
@@ -24,6 +27,9 @@ from gateway.service.operation import Json, operation
 
 _SERVER = re.compile(r"[A-Za-z0-9.-]+(:[0-9]{1,5})?")
 _ADDRESS = re.compile(r"[^\s@,<>]+@[^\s@,<>]+")
+# The variables that the panel makes start with this. It removes no others.
+_PREFIX = "CHANNEL_"
+_KEYS_IN_FORM = ("url", "url_env", "token_env", "chat_id")
 
 
 class NewChannel(Struct):
@@ -41,42 +47,100 @@ class NewChannel(Struct):
     to: Text = ""
     sender: Text = ""
     as_default: bool = False
+    replace: bool = False
 
 
 @operation("POST", "/api/panel/channel")
 async def connect(service: Service, query: NewChannel) -> Json:
-    """Send a test message and, if it is taken, save the channel. Its secrets go to .env."""
+    """Send a test message and, if it is taken, save the channel. Its secrets go to .env.
+
+    With `replace`, it changes the channel of that name.
+    """
     loaded, name = await service.read_config(), query.name.strip()
     kind: Kind = "apprise" if query.kind == "email" else query.kind
-    _check_name(name, kind, loaded)
+    if problem := name_problem(name, kind):
+        raise Refusal(problem, field="name")
+    old = _existing(loaded, name) if query.replace else None
+    if not old and name.casefold() in map(str.casefold, loaded.routing.directory.names):
+        raise Refusal(f"There is already a channel '{name}'. Choose another name.", field="name")
     table, secrets = _settings(query)
     names = {key: _free_variable(name, key, loaded.setup.secrets) for key in secrets}
     table |= {"kind": kind} | {f"{key}_env": variable for key, variable in names.items()}
     variables = {names[key]: value for key, value in secrets.items()}
 
+    keys = _outdated_keys(old, kind) | table
+    tried = convert(
+        {k: v for k, v in (_keys_set(old) | keys).items() if v is not None}, ChannelSettings
+    )
     known = loaded.setup.secrets.with_variables(variables)
-    directory = Directory({name: convert(table, ChannelSettings)}, known, service.clock)
     try:
-        await send_test(directory, name)
+        await send_test(Directory({name: tried}, known, service.clock), name)
     except DeliveryError as error:
         problem = f"The test message did not go through, so nothing was saved. {error}"
         raise Refusal(problem) from None
 
-    check = functools.partial(load, service.home, service.clock, service.environ)
-    await anyio.to_thread.run_sync(
-        lambda: add_channel(
-            service.home, name, table, variables, as_default=query.as_default, check=check
+    unused = _own_variables(loaded, name)
+    change = ChannelChange(name, keys, variables, unused, old is None, query.as_default)
+    return await _save(service, change)
+
+
+class OneChannel(Struct):
+    name: Text
+
+
+@operation("POST", "/api/panel/channel/remove")
+async def remove(service: Service, query: OneChannel) -> Json:
+    """Take a channel that no job uses out of config.toml, and its secrets out of .env."""
+    loaded, name = await service.read_config(), query.name
+    _existing(loaded, name)
+    if users := await service.read(lambda tx: _jobs_using(tx, name)):
+        more = f" and {len(users) - 5:,} more" if users[5:] else ""
+        raise Conflict(
+            f"It is used by {', '.join(users[:5])}{more}. Give those jobs another channel first."
         )
-    )
+    return await _save(service, ChannelChange(name, None, {}, _own_variables(loaded, name)))
+
+
+async def _save(service: Service, change: ChannelChange) -> Json:
+    check = functools.partial(load, service.home, service.clock, service.environ)
+    await anyio.to_thread.run_sync(save_channel, service.home, change, check)
     await service.reload()
-    return {"ok": True, "channel": name}
+    return {"ok": True, "channel": change.name}
 
 
-def _check_name(name: str, kind: Kind, loaded: Loaded) -> None:
-    if problem := name_problem(name, kind):
-        raise Refusal(problem, field="name")
-    if name.casefold() in map(str.casefold, loaded.routing.directory.names):
-        raise Refusal(f"There is already a channel '{name}'. Choose another name.", field="name")
+def _jobs_using(tx: Tx, name: str) -> list[str]:
+    return [
+        f"'{job.name}'"
+        for job in tx.jobs.mentioning(name)
+        if name in targets(job.spec.deliver) + targets(job.spec.alert_to)
+    ]
+
+
+def _existing(loaded: Loaded, name: str) -> ChannelSettings:
+    if old := loaded.config.channels.get(name):
+        return old
+    raise NotFound(f"config.toml has no [channels.{one_line(name, 64)}].")
+
+
+def _keys_set(settings: ChannelSettings | None) -> Json:
+    keys = structs.asdict(settings) if settings else {}
+    return {key: value for key, value in keys.items() if value not in (None, ())}
+
+
+def _outdated_keys(old: ChannelSettings | None, kind: Kind) -> dict[str, str | None]:
+    """On the same service, keys that the form lacks, such as `listen`, stay as they are."""
+    is_same = old and old.kind == kind and not old.is_slack_bot
+    return {key: None for key in _keys_set(old) if key in _KEYS_IN_FORM or not is_same}
+
+
+def _own_variables(loaded: Loaded, name: str) -> set[str]:
+    """Those that the panel made for this channel, and that no other channel names."""
+    named = {
+        other: {settings.url_env or "", settings.token_env or ""}
+        for other, settings in loaded.config.channels.items()
+    }
+    own = {each for each in named.pop(name, ()) if each.startswith(_PREFIX)}
+    return own.difference(*named.values())
 
 
 def _settings(query: NewChannel) -> tuple[dict[str, str], dict[str, str]]:
@@ -116,6 +180,6 @@ def _email_url(query: NewChannel) -> str:
 
 
 def _free_variable(channel: str, key: str, secrets: Secrets) -> str:
-    stem = re.sub(r"[^A-Z0-9]", "_", f"channel_{channel}_{key}".upper())
+    stem = re.sub(r"[^A-Z0-9]", "_", f"{_PREFIX}{channel}_{key}".upper())
     names = itertools.chain([stem], (f"{stem}_{number}" for number in itertools.count(2)))
     return next(name for name in names if not secrets.get(name))

@@ -1,7 +1,8 @@
-"""Connecting a channel: whole or not at all, and its secrets are never shown."""
+"""Saving or removing a channel: whole or not at all, and its secrets are never shown."""
 
 import errno
 import json
+import tomllib
 
 import pytest
 
@@ -97,3 +98,46 @@ async def test_nothing_is_saved_if_the_test_or_the_second_write_fails(world, mon
         with pytest.raises(Refused, match=r"config\.toml cannot be written"):
             await connect(world, **hook.table)
     assert files(world) == before and (await world.get("/api/channels"))["channels"] == []
+
+
+def tables(world):
+    return tomllib.loads(world.home.config.read_text()).get("channels", {})
+
+
+async def test_a_change_keeps_the_other_keys_and_drops_the_old_secrets(world):
+    world.home.config.write_text(CONFIG)
+    with NtfyServer("tk_0123456789abcdef") as old, NtfyServer() as new, WebhookServer() as hook:
+        await connect(world, url=f"{old.url}{old.path}", token=old.token)
+        world.home.config.write_text(world.home.config.read_text() + "Listen = true  # mine\n")
+        await world.create(message="Hello.", deliver="phone")
+        before, new.fail_with = files(world), Response(500)
+        with pytest.raises(Refused, match="nothing was saved"):
+            await connect(world, url=f"{new.url}{new.path}", replace=True)
+        assert files(world) == before
+
+        new.fail_with = None
+        await connect(world, url=f"{new.url}{new.path}", replace=True)
+        await world.run()
+        assert new.messages[-1] == "Hello." and len(old.messages) == 1
+        assert "Listen = true  # mine" in world.home.config.read_text()
+        assert world.home.dotenv.read_text() == f"CHANNEL_PHONE_URL_2={new.url}{new.path}\n"
+
+        await connect(world, **hook.table, replace=True)
+        assert tables(world) == {"phone": {"kind": "webhook", "url_env": "CHANNEL_PHONE_URL"}}
+
+
+async def test_a_channel_is_removed_only_once_no_job_uses_it(world):
+    world.home.config.write_text(CONFIG)
+    world.home.dotenv.write_text("A=1\n")
+    with WebhookServer() as hook:
+        await connect(world, **hook.table, as_default=True)
+    await world.create("phone bill", message="Hello.", deliver="local")
+    await world.create(message="Hello.", deliver="local", alert_to="PHONE")
+    with pytest.raises(Refused, match=r"used by 'job'\."):
+        await world.post("/api/panel/channel/remove", name="phone")
+    await world.post("delete", job_id="job")
+    await world.post("/api/panel/channel/remove", name="phone")
+    assert (tables(world), world.home.dotenv.read_text()) == ({}, "A=1\n")
+    assert (await world.create(message="Hello."))["deliver"] == "local"
+    with pytest.raises(Refused, match=r"has no \[channels.phone\]"):
+        await world.post("/api/panel/channel/remove", name="phone")

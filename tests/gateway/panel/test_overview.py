@@ -144,3 +144,27 @@ async def test_an_approval_waits_at_the_top_and_runs_what_it_showed(panel, gatew
     await page.keyboard.press("Enter")
     await expect(page.locator(".job .badge")).to_have_text("Scheduled")
     eventually((tmp_path / "proof").exists)
+
+
+async def test_a_channel_is_tested_corrected_and_removed(panel, gateway):
+    create(gateway, message="Hello.")
+    with WebhookServer() as wrong, WebhookServer() as right:
+        wrong.fail_with = Response(410)
+        connect(gateway, ops=wrong)
+        await panel.open()
+        await panel.press("Channel ops")
+        await panel.press("Send a test")
+        await expect(panel.dialog.get_by_role("alert")).to_contain_text("410")
+        await panel.check_access()
+        await panel.press("Change")
+        await panel.fill("Webhook URL", right.table["url"])
+        await panel.press("Send a test and save")
+        await expect(panel.dialog).to_have_count(0)
+        await panel.press("Channel ops")
+        await expect(panel.dialog).to_contain_text(f"127.0.0.1:{right.port}")
+        assert len(right.messages) == 1
+    await panel.press("Remove")
+    await expect(panel.dialog).to_contain_text("Remove ops?")
+    await panel.tab_to(panel.dialog.get_by_role("button", name="Remove"))
+    await panel.page.keyboard.press("Enter")
+    await expect(panel.page.get_by_text("No channel yet")).to_be_visible()

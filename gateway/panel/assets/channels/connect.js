@@ -1,4 +1,4 @@
-// Connecting a channel. The gateway saves it only once a test message has gone through.
+// Connecting a channel, or changing one. The gateway saves it only once a test message has gone through.
 
 import { post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
@@ -85,40 +85,49 @@ const KINDS = {
 
 // `onConnected` gets the channel's name. `home` is what the gateway says for the form.
 export function connectChannel(home, onConnected) {
-  const fields = h("div.stack");
   const name = plain("name");
-  const kinds = Object.entries(KINDS).map(([value, [title]]) => [value, title]);
-  const kind = select({ name: "kind", onchange: showFields }, kinds);
   const isFirst = home.deliver === "local";
   const asDefault = h("input", { type: "checkbox", name: "as_default", checked: isFirst });
+  const content = [
+    serviceFields("ntfy", (usualName) => (name.defaultValue = usualName)),
+    labelled("Channel name", name),
+    h("label.inline", {}, asDefault, "Send new jobs' reports here"),
+  ];
+  askToSave("Connect a channel", content, {}, onConnected);
+}
+
+export function changeChannel({ name, kind, destination }, onChanged) {
+  const service = destination.startsWith("mailto") ? "email" : kind;
+  const content = [
+    h("p", {}, "Fill it in anew. Its jobs go on using it."),
+    serviceFields(service),
+  ];
+  askToSave(`Change ${name}`, content, { name, replace: true }, onChanged);
+}
+
+// A choice of service, and that service's fields. `onChosen` gets the usual name of its channel.
+function serviceFields(chosen, onChosen) {
+  const fields = h("div.stack");
+  const kinds = Object.entries(KINDS).map(([value, [title]]) => [value, title]);
+  const kind = select({ name: "kind", onchange: showFields }, kinds, chosen);
 
   function showFields() {
     const [, usualName, make] = KINDS[kind.value];
-    name.defaultValue = usualName;
     fields.replaceChildren(...[make()].flat());
-  }
-
-  async function work(given) {
-    const { channel } = await post("panel/channel", given);
-    toast(`Connected ${channel}. A test message was sent to it.`);
-    await onConnected(channel);
+    onChosen?.(usualName);
   }
 
   showFields();
-  ask({
-    title: "Connect a channel",
-    content: [
-      labelled("Service", kind),
-      fields,
-      labelled("Channel name", name),
-      h("label.inline", {}, asDefault, "Send new jobs' reports here"),
-      h(
-        "p.help",
-        {},
-        "Addresses and secrets are kept in the gateway's .env, and are not shown again.",
-      ),
-    ],
-    verb: "Send a test and save",
-    work,
-  });
+  return [labelled("Service", kind), fields];
+}
+
+function askToSave(title, content, fixed, onSaved) {
+  async function work(given) {
+    const { channel } = await post("panel/channel", { ...given, ...fixed });
+    toast(`Saved ${channel}. A test message was sent to it.`);
+    await onSaved(channel);
+  }
+
+  const help = "Addresses and secrets are kept in the gateway's .env, and are not shown again.";
+  ask({ title, content: [content, h("p.help", {}, help)], verb: "Send a test and save", work });
 }

@@ -1,6 +1,7 @@
 // An empty home's first steps, and the line about channels that stays afterwards.
 
 import { connectChannel } from "../channels/connect.js";
+import { channelButton } from "../channels/manage.js";
 import { get } from "../lib/api.js";
 import { h, patch } from "../lib/dom.js";
 import { ifStillHere } from "../lib/place.js";
@@ -11,6 +12,7 @@ import { watchBox } from "../watch/box.js";
 const ABOUT =
   "A job looks at a page or runs a script on a schedule, and tells you only when something " +
   "happened. Jobs made with `wakegate cron create` appear here too.";
+const NO_CHANNEL = "No channel yet, so reports stay in this panel.";
 
 const connectButton = (refresh) =>
   action("Connect a channel", () =>
@@ -37,18 +39,19 @@ export function welcome(refresh) {
   );
 
   function show(channels) {
-    const text = channels.length
-      ? `Connected: ${channels.join(", ")}.`
-      : "Your phone, email or a chat. Until then, reports are on the News page.";
-    patch(channel, h("div.spread", {}, h("p", {}, text), connectButton(refresh)));
+    const none = "Your phone, email or a chat. Until then, reports are on the News page.";
+    patch(channel, channelLine(channels, refresh, none));
   }
 
   return { element, show };
 }
 
-export function channelLine(channels, refresh) {
-  const text = channels.length
-    ? `Channels: ${channels.join(", ")}`
-    : "No channel yet, so reports stay in this panel.";
-  return h("div.buttons.small.muted", {}, h("p", {}, text), connectButton(refresh));
+export function channelLine(channels, refresh, none = NO_CHANNEL) {
+  return h(
+    "div.buttons",
+    {},
+    h("p.muted", {}, channels.length ? "Channels:" : none),
+    channels.map((name) => channelButton(name, refresh)),
+    connectButton(refresh),
+  );
 }
