@@ -13,6 +13,7 @@ export const HIDERS = {
   monitor_on: "not a kind that wakes",
   mute: "muted",
   condition: "does not meet the condition",
+  pages: "pushed past the last page read",
   returned: "seen before",
 };
 

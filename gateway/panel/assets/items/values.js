@@ -3,6 +3,7 @@
 import { h } from "../lib/dom.js";
 
 const LONGEST_CELL = 60;
+const TIMESTAMP = /^\d{4}-\d\d-\d\dT\d/;
 // An item with no key of its own goes by a digest, which says nothing to a reader.
 const isDigest = (key) => /^#[0-9a-f]{12}$/.test(key);
 
@@ -43,7 +44,13 @@ export function sourceLink(link) {
 const folded = (name) => name.replace(/[^\p{L}\p{N}.]/gu, "").toLowerCase();
 export const isAmong = (name, names) => names.map(folded).includes(folded(name));
 
-// Those that are `named`, as by a condition, come first. Then short ones that differ, and that the title leaves unsaid.
+// Ids, addresses and times, which say little of what an item is.
+const isCode = (name, values) =>
+  /id$|url$/i.test(name) ||
+  values.some((value) => (typeof value === "number" ? value > 1e9 : TIMESTAMP.test(value)));
+
+// Those that are `named`, as by a condition, come first, and then a status. Then short ones that
+// differ, and that the title leaves unsaid.
 export function columnsOf(items, named, most) {
   const rows = items.map((item) => new Map(flattened(item.fields)));
   const names = [...new Set(rows.flatMap((row) => [...row.keys()]))];
@@ -54,11 +61,9 @@ export function columnsOf(items, named, most) {
     )
       return Infinity;
     if (isAmong(name, named)) return 0;
+    if (/^(status|state)$/i.test(name)) return 0.5;
     const isLong = values.some((value) => asText(value).length > LONGEST_CELL);
-    // Ids, addresses, and times as counts of seconds.
-    const isCode =
-      /id$|url$/i.test(name) || values.some((value) => typeof value === "number" && value > 1e9);
-    const isDull = isCode || (values.length > 1 && new Set(values).size === 1);
+    const isDull = isCode(name, values) || (values.length > 1 && new Set(values).size === 1);
     return 1 + isLong + 2 * isDull;
   };
   const ranks = new Map(names.map((name) => [name, rank(name)]));
