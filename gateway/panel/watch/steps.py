@@ -67,7 +67,7 @@ async def look(service: Service, query: Source) -> Json:
 
 def list_json(reading: Json) -> Json:
     # A page's lines often start with the same one several times.
-    rows = {repr(row.fields): row for row in reading["rows"]}.values()
+    rows = {repr(row["fields"]): row for row in reading["rows"]}.values()
     is_nameless = reading["name"] == reading["fields"].get("monitor_css")
     return {
         "name": "A list" if is_nameless else reading["name"],
