@@ -151,7 +151,7 @@ async def test_mail_that_failed_is_shown_and_can_be_retried(panel, gateway):
         gateway.configure(channels={"team": hook.table})
         gateway.post("/api/gateway/reload")
         create(gateway, message="Hello.", deliver="team")
-        hook.fail_with = Response(404)
+        hook.fail_with = Response(410)  # For good, so that only Retry sends it again.
         await panel.open("/jobs/job")
         await panel.press("Run now")
         await expect(panel.page.locator(".run")).to_contain_text("not delivered")
