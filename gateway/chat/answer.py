@@ -39,7 +39,7 @@ _COMMANDS: dict[str, Callable[[Turn, str], Awaitable[None]]] = {
     "run": commands.on_job(actions.run),
     "pause": commands.on_job(actions.pause),
     "resume": commands.on_job(actions.resume),
-    "snooze": commands.on_job(actions.snooze_menu),
+    "snooze": commands.snooze,
     "costs": commands.costs,
     "watch": watching.watch,
     "help": commands.show_help,
@@ -94,8 +94,8 @@ async def _message(turn: Turn) -> None:
         asked = {"text": update.text, "by": turn.who, "channel": turn.channel, "reply_to": under}
         await turn.act("reply", "replied, and the answer follows", run_id=run_id, **asked)
         await turn.say("")
-    elif command and update.is_private:
-        hint = did_you_mean(command[1], _COMMANDS) or f" {turn.slash}help lists them."
+    elif command and ((hint := did_you_mean(name, _COMMANDS)) or update.is_private):
+        hint = hint or f" {turn.slash}help lists them."
         await turn.say(f"There is no command '{one_line(command[1], 40)}'.{hint}")
     elif update.is_private:
         await turn.say(f"Reply to a report to ask about it. {turn.slash}help lists the commands.")

@@ -1,20 +1,26 @@
 """Typed commands. None of them can make a script, set a tool or change a job's options."""
 
+import re
 from collections.abc import Awaitable, Callable
+
+from msgspec.structs import replace
 
 from cron.records.chat import Action
 from cron.support.errors import Refusal
 from cron.support.units import counted, dollars
+from gateway.chat import actions
 from gateway.chat.actions import moment
 from gateway.chat.turn import Turn
 from gateway.service.operation import Json
 
 _JOBS_LISTED = 30
+_ENDS_IN_DURATION = re.compile(r"(?:(.*)\s)?(\d+[a-z]+)", re.I | re.S)
 _HELP = """\
 {0}status: is all well?
 {0}jobs [WORD]: the jobs, or those with that word in their name
 {0}why JOB: why it did or did not report
-{0}run JOB, {0}pause JOB, {0}resume JOB, {0}snooze JOB
+{0}run JOB, {0}pause JOB, {0}resume JOB
+{0}snooze JOB [2h]: hold what it finds
 {0}costs [JOB]: the last 30 days
 {0}watch URL WISH: watch a page
 
@@ -35,6 +41,19 @@ def on_job(
         return await do(turn, Action("", run.job_id, run.id))
 
     return command
+
+
+async def snooze(turn: Turn, words: str) -> None:
+    """For the time that follows the job's name. With none, it offers the usual ones."""
+    found = _ENDS_IN_DURATION.fullmatch(words)
+    is_a_name = await turn.service.read(lambda tx: tx.jobs.lookup(words) is not None)
+    if is_a_name or not found:
+        return await on_job(actions.snooze_menu)(turn, words)
+
+    async def for_that_time(turn: Turn, action: Action) -> None:
+        await actions.snooze(turn, replace(action, given={"duration": found[2]}))
+
+    return await on_job(for_that_time)(turn, (found[1] or "").strip())
 
 
 async def show_help(turn: Turn, words: str) -> None:

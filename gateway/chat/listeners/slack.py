@@ -180,6 +180,7 @@ def _command(payload: Json) -> Update:
         user=str(payload["user_id"]),
         user_name=str(payload.get("user_name") or ""),
         text=f"/{words or 'help'}" if is_prefix else f"{payload['command']} {words}",
+        is_private=True,  # Only this app gets it, so it is no other bot's.
     )
 
 

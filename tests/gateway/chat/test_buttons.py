@@ -140,12 +140,16 @@ async def test_commands(world, phone):
         ("/costs", "$0.00, 0 wakes"),
         ("/run my jb", "Did you mean"),
         ("/run", "Add a job's name"),
+        ("/snooze my job", "for how long?"),
+        ("/snooze my job 2h", "snoozed until 2027-01-08 12:00"),
+        ("/snooze my job 2x", "'2x' is not a duration"),
+        ("/stauts", "Did you mean 'status'?"),
         ("/help", "watch URL"),
         ("/run my job", "is running"),
     ):
         assert expected in (await phone.write(command)).text
     assert "the script printed nothing" in (await phone.next()).text
-    assert len(await phone.actions("my job")) == 3
+    assert len(await phone.actions("my job")) == 4
 
 
 @typed

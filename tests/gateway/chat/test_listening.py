@@ -162,6 +162,8 @@ async def test_slack_reconnects_when_asked_or_cut_off(world, phone, chat):
     chat.drop_connections()
     await until(lambda: chat.connections >= 3)
     chat.write("!jobs", bot_id="B1")
+    chat.write("!deploy")
+    assert "no command 'deploy'" in (await phone.write("/deploy")).text
     assert "healthy" in (await phone.write("<@U0BOT> status")).text
     await until(lambda: not chat.unacked)
 
