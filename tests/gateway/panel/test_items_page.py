@@ -72,6 +72,15 @@ async def test_an_item_has_its_history_and_a_chart_with_the_limit(panel, gateway
     assert show(gateway)["mute"] == ["item:1"]
 
 
+async def test_a_field_whose_name_ends_in_id_is_no_id(panel, gateway, site):
+    lots = ([{"id": 1, "name": "Lot", "sellerId": 7, "bid": bid}] for bid in (10, 12))
+    watch(gateway, site, *lots)
+    await panel.open("/jobs/job")
+    await expect(panel.card("Items").get_by_role("img")).to_have_accessible_name(
+        "bid went from 10 to 12"
+    )
+
+
 async def test_one_click_mutes_a_kind_of_change_and_one_brings_it_back(panel, gateway, site):
     hidden = panel.card("What it hides")
 

@@ -141,3 +141,9 @@ async def test_a_finished_one_shot_can_be_copied(world):
     await world.create(schedule="in 5m", message="Tea.")
     await world.tick(3600)
     assert (await world.post("duplicate", job_id="job"))["job"]["state"] == "paused"
+
+
+async def test_advice_names_the_panels_button_and_no_flag(world, site):
+    site.body = [{"id": 1, "size": 2}, {"id": 2, "size": 3}]
+    found = await world.post("/api/panel/watch/look", url=site.url, wish="Tell me about 500")
+    assert found["warnings"][-1].endswith("press “Add a condition”.")

@@ -3,7 +3,7 @@
 import { h } from "../lib/dom.js";
 import { moment } from "../lib/time.js";
 import { folded } from "../parts/texts.js";
-import { asText, sourceLink, titleOf } from "./values.js";
+import { asText, isId, sourceLink, titleOf } from "./values.js";
 
 const FEW_FIELDS = 4;
 const VERBS = { added: "Added", changed: "Changed", removed: "Removed" };
@@ -29,10 +29,11 @@ export function changeList(changes, job, open) {
 function row(change, job, open) {
   const { kind, hidden } = change;
   const verbs = job.when && !hidden ? CONDITION_VERBS : VERBS;
+  const tone = verbs === CONDITION_VERBS && kind === "removed" ? "silent" : kind;
   const head = h(
     "div.change-head",
     {},
-    h(`span.badge.${kind}`, {}, verbs[kind]),
+    h(`span.badge.${tone}`, {}, verbs[kind]),
     open && h("button.link", { type: "button", onclick: () => open(change) }, titleOf(change)),
     change.list && h("span.tag", {}, change.list),
     hidden && h("span.tag", {}, HIDERS[hidden] ?? hidden),
@@ -54,8 +55,9 @@ function fieldLines(change) {
     const value = change.gone ? field.old : field.new;
     return hasMoved(field) || (value != null && ![change.title, change.link].includes(value));
   });
-  // What counted as news goes before what came with it.
-  told.sort((a, b) => Boolean(a.hidden) - Boolean(b.hidden) || hasMoved(b) - hasMoved(a));
+  // What counted as news goes before what came with it, and ids go last.
+  const rank = (field) => 4 * Boolean(field.hidden) + 2 * !hasMoved(field) + isId(field.name);
+  told.sort((a, b) => rank(a) - rank(b));
   const lines = told.map((field) => [
     h("dt", {}, field.name),
     hasMoved(field)

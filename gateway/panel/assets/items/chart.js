@@ -6,7 +6,7 @@ import { moment } from "../lib/time.js";
 import { select, table } from "../parts/basics.js";
 import { toastError } from "../parts/feedback.js";
 import { folded } from "../parts/texts.js";
-import { flattened, isAmong, isAmount } from "./values.js";
+import { flattened, isAmong, isAmount, isId } from "./values.js";
 
 const MOST_LISTED = 200;
 // Room above and below, in percent, so that no line lies on the edge.
@@ -49,7 +49,7 @@ function numericFields(job, item, moved) {
   if (alias) return [alias];
   const rank = (name) => (isAmong(name, job.named_fields) ? 0 : moved.includes(name) ? 1 : 2);
   const isWanted = ([name, value]) =>
-    rank(name) === 0 ? /\d/.test(value) : isAmount(value) && !/id$/i.test(name);
+    rank(name) === 0 ? /\d/.test(value) : isAmount(value) && !isId(name);
   const names = all.filter(isWanted).map(([name]) => name);
   return names.sort((a, b) => rank(a) - rank(b));
 }

@@ -44,9 +44,13 @@ export function sourceLink(link) {
 const folded = (name) => name.replace(/[^\p{L}\p{N}.]/gu, "").toLowerCase();
 export const isAmong = (name, names) => names.map(folded).includes(folded(name));
 
+// As in id, region_id and gisId, and not as in bid or paid.
+export const isId = (name) => /(^|[^a-z])id$/i.test(name) || /[a-z](Id|ID)$/.test(name);
+
 // Ids, addresses and times, which say little of what an item is.
 const isCode = (name, values) =>
-  /id$|url$/i.test(name) ||
+  isId(name) ||
+  /url$/i.test(name) ||
   values.some((value) => (typeof value === "number" ? value > 1e9 : TIMESTAMP.test(value)));
 
 // Those that are `named`, as by a condition, come first, and then a status. Then short ones that

@@ -1,5 +1,6 @@
 // A condition, built from rows of a field, a comparison and a value. The gateway words it.
 
+import { isId } from "../items/values.js";
 import { h, patch } from "../lib/dom.js";
 import { labelled, select } from "../parts/basics.js";
 
@@ -35,7 +36,7 @@ export function conditionRows(draft, fields, onChange) {
   }
 
   function add() {
-    const numeric = fields.filter(({ kind, name }) => kind === "number" && !/id$/i.test(name));
+    const numeric = fields.filter(({ kind, name }) => kind === "number" && !isId(name));
     const field =
       numeric.find(({ values }) => typeof values[0] === "number") ?? numeric[0] ?? fields[0];
     const test = {
