@@ -64,7 +64,8 @@ def load(home: Home, clock: Clock, environ: Mapping[str, str] = os.environ) -> L
         deliver_key = "WAKEGATE_DELIVER" if variables.get("WAKEGATE_DELIVER") else "cron.deliver"
         routing.check_default(deliver_key, config.cron.deliver)
         routing.check_default("delivery.alerts", config.delivery.alerts)
-        zone = find_zone(config.timezone) if config.timezone else _machine_zone()
+        zone = find_zone(config.timezone) if config.timezone else None
+    zone = zone or _machine_zone(home)
     agent = ModelAgent(
         default=config.cron.provider,
         providers=providers,
@@ -120,13 +121,16 @@ def _is_plain(name: str, value: str) -> bool:
     )
 
 
-def _machine_zone() -> ZoneInfo:
+def _machine_zone(home: Home) -> ZoneInfo:
     import tzlocal
 
     try:
         tzlocal.reload_localzone()
         return find_zone(tzlocal.get_localzone_name() or "UTC")
     except (ZoneInfoNotFoundError, ValueError, Refusal):
+        named = os.environ.get("TZ")
+        whose = f"TZ, which is '{named}'," if named else "The machine's zone"
         raise Refusal(
-            'the machine\'s zone has no known name. Set one, as in timezone = "Europe/Berlin".'
+            f"{whose} is not a known zone, such as Europe/Berlin. Correct it, or set timezone in "
+            f"{home.config}."
         ) from None

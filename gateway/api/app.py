@@ -37,7 +37,7 @@ def build_routes(service: Service, events: EventStream, metrics: Metrics) -> lis
         Route("/api/sessions/events", events, methods=["GET"]),
         Route("/healthz", partial(_health, service)),
         Route("/metrics", metrics.serve),
-        Route("/openapi.json", _openapi),
+        Route("/openapi.json", partial(_openapi, service)),
         Route("/hooks/{job:path}", Hooks(service).receive, methods=["POST"]),
         Route("/ping/{rest:path}", Pings(service).receive, methods=["GET", "POST", "PUT"]),
         *panel_routes(service),
@@ -73,5 +73,7 @@ async def _health(service: Service, request: Request) -> Response:
     return JSONResponse({"healthy": is_well}, 200 if is_well else 503)
 
 
-async def _openapi(request: Request) -> Response:
-    return JSONResponse(await anyio.to_thread.run_sync(describe_api))
+async def _openapi(service: Service, request: Request) -> Response:
+    base = service.loaded.config.gateway.public_base
+    servers = {"servers": [{"url": base}]} if base else {}  # Or clients would miss its path.
+    return JSONResponse(await anyio.to_thread.run_sync(describe_api) | servers)

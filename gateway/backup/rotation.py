@@ -36,6 +36,8 @@ def back_up(request: BackupRequest) -> Path:
     from gateway.backup.save import DRAFT, save
 
     home = Home(request.home)
+    if not home.database.exists():  # A backup with no jobs would push a good one out.
+        raise Refusal(f"The database {home.database} is missing.")
     folder = request.settings.place(home.root)
     _make_folder(folder, request.last)
     for draft in folder.glob(f"{DRAFT}*"):  # Left by a backup that was killed.

@@ -42,13 +42,15 @@ class BackupSettings(Struct, frozen=True, kw_only=True):
     def check(self) -> None:
         if "\0" in self.folder:
             raise Refusal("backup.folder must be a folder's path.")
-        if not self.is_on:
-            if self.schedule is None and self != BackupSettings():
-                raise Refusal(
-                    'backup.schedule is missing. Add one, such as "daily at 3am", or "" for none.'
-                )
-            return
+        if self.is_on:
+            self.check_schedule("backup.schedule")
+        elif self.schedule is None and self != BackupSettings():
+            raise Refusal(
+                'backup.schedule is missing. Add one, such as "daily at 3am", or "" for none.'
+            )
+
+    def check_schedule(self, label: str) -> None:
         try:
             self.next_after(time.time(), ZoneInfo("UTC"))
         except Refusal as refusal:
-            raise Refusal(f"backup.schedule: {refusal}") from None
+            raise Refusal(f"{label}: {refusal}") from None

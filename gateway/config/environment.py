@@ -16,6 +16,9 @@ from gateway.config.providers import PRESETS, ProviderSettings
 from gateway.config.settings import Config, public_url_problem
 
 CHANNEL = "notify"
+_FOR_TELEGRAM = (
+    "For Telegram, set TELEGRAM_BOT_TOKEN, TELEGRAM_HOME_CHANNEL and WAKEGATE_DELIVER=telegram."
+)
 
 # A variable's value, or None if it is unset or empty.
 Get = Callable[[str], str | None]
@@ -60,10 +63,12 @@ def _provider(config: Config, get: Get) -> Config:
 
 def _channel(config: Config, get: Get) -> Config:
     if not (url := get("WAKEGATE_CHANNEL_URL")):
+        if stray := next(filter(get, ("WAKEGATE_CHANNEL_KIND", "WAKEGATE_CHANNEL_TOKEN")), None):
+            raise Refusal(f"{stray} needs WAKEGATE_CHANNEL_URL. {_FOR_TELEGRAM}")
         return config
     kinds = [kind for kind in get_args(Kind) if kind != "telegram"]
     if (named := (get("WAKEGATE_CHANNEL_KIND") or kind_of(url)).lower()) not in kinds:
-        raise Refusal(f"WAKEGATE_CHANNEL_KIND must be one of {', '.join(kinds)}.")
+        raise Refusal(f"WAKEGATE_CHANNEL_KIND must be one of {', '.join(kinds)}. {_FOR_TELEGRAM}")
     kind = cast(Kind, named)
     if problem := url_problem(url, kind):
         raise Refusal(f"WAKEGATE_CHANNEL_URL {problem}")
@@ -80,7 +85,7 @@ def _channel(config: Config, get: Get) -> Config:
 
 def kind_of(url: str) -> Kind:
     """The kind of channel that a URL's host suggests."""
-    if not re.match(r"https?://", url, re.I):
+    if re.match(r"(?!https?:)\w+://", url, re.I):
         return "apprise"
     host = "" if url_problem(url) else urlsplit(url).hostname or ""
     if re.search(r"(^|\.)discord(app)?\.com$", host):
@@ -107,13 +112,15 @@ def _gateway(config: Config, get: Get) -> Config:
 
 def _backup(config: Config, get: Get) -> Config:
     keys = ("schedule", "folder", "keep")
-    given = {key: value for key in keys if (value := get(f"WAKEGATE_BACKUP_{key.upper()}"))}
-    if not given:
-        return config
-    try:
-        typed = convert(given, BackupSettings)
-        settings = replace(config.backup, **{key: getattr(typed, key) for key in given})
-        settings.check()
-    except Refusal as refusal:
-        raise Refusal(f"In the WAKEGATE_BACKUP_ variables, {refusal}") from None
+    given = {key: value for key in keys if (value := get(_backup_variable(key)))}
+    typed = convert(given, BackupSettings, _backup_variable)
+    settings = replace(config.backup, **{key: getattr(typed, key) for key in given})
+    if given and settings.schedule is None:
+        raise Refusal('Backups need WAKEGATE_BACKUP_SCHEDULE too, such as "daily at 3am".')
+    if "schedule" in given:
+        settings.check_schedule(_backup_variable("schedule"))
     return replace(config, backup=settings)
+
+
+def _backup_variable(key: str) -> str:
+    return f"WAKEGATE_BACKUP_{key.upper()}"

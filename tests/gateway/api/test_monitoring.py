@@ -73,3 +73,9 @@ async def test_openapi_describes_every_route_and_job_field(api):
         if entry.get("security") == [] and "{" not in path:
             answer = await api.visitor.request(method, path, json={"token": api.token})
             assert answer.status_code == 200, path
+
+
+async def test_openapi_leads_clients_to_the_public_address(api, world):
+    await world.configure(gateway={"public_url": "https://example.org/wakegate/"})
+    described = (await api.owner.get("/wakegate/openapi.json")).json()
+    assert described["servers"] == [{"url": "https://example.org/wakegate"}]

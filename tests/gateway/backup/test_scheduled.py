@@ -6,6 +6,7 @@ import pytest
 
 from cron.support.errors import Refusal
 from gateway.backup.restore import restore
+from gateway.backup.rotation import BackupRequest, back_up
 from gateway.config.home import Home
 from gateway.service.admin.backups import back_up_if_due
 from tests.support.installed import eventually
@@ -88,6 +89,19 @@ async def test_a_lost_database_never_rotates_out_its_backups(world):
     for _ in range(2):
         await after(world, HOUR)
     assert os.path.exists(good) and len(times(world.home.root / "backups")) == 2
+
+
+async def test_a_database_deleted_just_before_a_backup_rotates_nothing_out(world):
+    await world.create()
+    await world.configure(backup={"schedule": "every 1h", "keep": 1})
+    good = (await after(world))["last_file"]
+    series = await world.service.write(lambda tx: tx.backups.series())
+    settings, later = world.service.loaded.config.backup, world.clock.now() + HOUR
+    await world.stop()
+    shutil.rmtree(world.home.database.parent)
+    with pytest.raises(Refusal, match="is missing"):
+        back_up(BackupRequest(str(world.home.root), settings, series, later, None))
+    assert os.path.exists(good)
 
 
 async def test_a_clock_set_back_keeps_the_new_backup(world):

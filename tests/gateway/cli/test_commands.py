@@ -41,6 +41,14 @@ def test_a_snooze_is_listed_as_done_by_hand_and_keeps_its_outcome_in_json(cli):
     assert (run["outcome"], run["reason"]) == ("cancelled", "action")
 
 
+def test_the_ledger_shows_a_diff_by_its_changed_lines(wakegate, cli):
+    cli("cron", "create", "1h", "--name", "j", "--monitor-script", wakegate.script("p.sh", ""))
+    for price in (10, 8):
+        wakegate.script("p.sh", f"echo Price: {price}")
+        cli("cron", "run", "j")
+    assert cli("cron", "runs").splitlines()[1].endswith("  -Price: 10 +Price: 8")
+
+
 def test_the_file_watcher_as_a_new_user_sets_it_up(wakegate, cli):
     cli("init")
     watched = wakegate.home.root / "watched.txt"

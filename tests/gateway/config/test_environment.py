@@ -58,7 +58,11 @@ async def test_they_win_over_the_file_and_keep_its_other_keys(world):
         ({"DELIVER": "telegram"}, "WAKEGATE_DELIVER: .*TELEGRAM_BOT_TOKEN"),
         ({"LISTEN": "everywhere"}, "WAKEGATE_LISTEN must"),
         ({"PUBLIC_URL": "example.org"}, "WAKEGATE_PUBLIC_URL must"),
-        ({"BACKUP_SCHEDULE": "1d", "BACKUP_KEEP": "many"}, "WAKEGATE_BACKUP_.*keep"),
+        ({"BACKUP_SCHEDULE": "1d", "BACKUP_KEEP": "many"}, "WAKEGATE_BACKUP_KEEP: 'many'"),
+        ({"BACKUP_SCHEDULE": "off"}, "WAKEGATE_BACKUP_SCHEDULE: 'off' is not a schedule"),
+        ({"BACKUP_KEEP": "3"}, "need WAKEGATE_BACKUP_SCHEDULE"),
+        ({"CHANNEL_URL": "ntfy.sh/topic"}, "WAKEGATE_CHANNEL_URL must be a whole http"),
+        ({"CHANNEL_KIND": "telegram"}, "needs WAKEGATE_CHANNEL_URL.*TELEGRAM_BOT_TOKEN"),
     ],
 )
 async def test_a_bad_variable_is_named(world, variables, cause):
@@ -91,3 +95,9 @@ def test_only_the_first_start_sets_up_and_prints_the_link(wakegate):
         assert wakegate.stop() == 0
     assert wakegate.log.count(f"/signin?token={wakegate.home.token.read_text().strip()}") == 1
     assert (wakegate.home.scripts / "disk_check.py").exists()
+
+
+def test_a_mistyped_tz_is_named(wakegate):
+    wakegate.home.config.unlink()
+    refused = wakegate.cli("gateway", "run", "--init", env={"TZ": "Europe/Berlinn"}, code=1)
+    assert "TZ, which is 'Europe/Berlinn', is not a known zone" in refused.stderr

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 
+from cron.support.text import gist
 from cron.support.units import counted, dollars
 from gateway.cli import screen
 from gateway.cli.command import ANY_JOB, JOB, Result, arg, command, switch
@@ -27,7 +28,7 @@ def runs(client: Client, args: Namespace) -> Result:
         ]
         gate = run["gates"][-1]["detail"] if run["gates"] else ""
         tokens = run["input_tokens"] + run["output_tokens"]
-        about = "".join(stuck) + (run["error"] or run["message"] or missed or gate)
+        about = "".join(stuck) + (run["error"] or gist(run["message"] or "") or missed or gate)
         started = moment(run["started_at"], run["timezone"])
         return [run["id"], started, run["job_name"], run["trigger"], status_of(run), tokens, about]
 
