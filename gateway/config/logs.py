@@ -26,17 +26,23 @@ log = structlog.get_logger()
 
 
 class _Writer:
-    """Writes on a thread of its own, so that a full pipe drops lines and never stalls a tick."""
+    """Writes on a thread of its own, so that a full pipe never stalls a tick.
+
+    Lines that find no room are dropped, and counted in a line of their own.
+    """
 
     def __init__(self) -> None:
         self._lines: queue.Queue[str | None] = queue.Queue(_QUEUED_LINES)
+        self._dropped = 0
         self._thread = threading.Thread(target=self._drain, name="log", daemon=True)
         self._thread.start()
         atexit.register(self._close)
 
     def msg(self, line: str) -> None:
-        with suppress(queue.Full):
+        try:
             self._lines.put_nowait(line)
+        except queue.Full:
+            self._dropped += 1
 
     debug = info = warning = error = exception = critical = msg
 
@@ -44,6 +50,9 @@ class _Writer:
         while (line := self._lines.get()) is not None:
             with suppress(OSError):
                 os.write(2, f"{line}\n".encode(errors="replace"))
+            if self._dropped and self._lines.empty():
+                count, self._dropped = self._dropped, 0
+                log.error("log_lines_dropped", count=count)
 
     def _close(self) -> None:
         with suppress(queue.Full):

@@ -53,49 +53,45 @@ def show_job(client: Client, args: Namespace) -> Result:
 
     def show(data: Json) -> None:
         job, zone = _with_names(client, data["job"]), data["job"]["timezone"]
-        who, repeat = job["answered_by"], job["repeat"]
         screen.say(f"{job['name']} ({job['id']})", "bold")
-        options = [
-            (
-                option["flag"],
-                "\n".join(value) if isinstance(value, list) else _SHOWN_AS.get(repr(value), value),
-            )
-            for option in option_table()
-            if option["name"] not in ("name", "schedule", "repeat")
-            and (value := job[option["name"]]) != option["default"]
-        ]
-        screen.fields(
-            [
-                *timing_fields(data),
-                (
-                    "Slots run",
-                    f"{repeat['completed']}"
-                    + (f" of {repeat['times']}" if repeat["times"] else ""),
-                ),
-                (
-                    "Last run",
-                    job["last_run_at"]
-                    and f"{moment(job['last_run_at'], zone)}, {job['last_outcome']}",
-                ),
-                ("Last error", job["last_error"]),
-                ("Mail", job["last_delivery_error"]),
-                (
-                    "Items",
-                    (items := job["item_status"]) and f"{items['count']:,}, {items['keyed_by']}",
-                ),
-                ("Reports", job["max_reports"] and f"{job['reports']} of {job['max_reports']}"),
-                ("Held", _held(job)),
-                ("Waiting runs", job["waiting_runs"] or None),
-                ("Snoozed until", moment(job["snoozed_until"], zone)),
-                ("Released at", moment(job["held_until"], zone)),
-                ("Answered by", " ".join(filter(None, who.values())) if who else "no model"),
-                *options,
-            ]
-        )
+        screen.fields([*timing_fields(data), *_status_fields(job), *_option_fields(job)])
         for finding in data["findings"]:
             screen.section(f"Held since {moment(finding['at'], zone)}", finding["text"])
 
     return Result(client.get("/api/crons/show", job_id=args.job), show)
+
+
+def _status_fields(job: Json) -> list[tuple[str, object]]:
+    zone, who, items = job["timezone"], job["answered_by"], job["item_status"]
+    done, allowed = job["repeat"]["completed"], job["repeat"]["times"]
+    last_at = moment(job["last_run_at"], zone)
+    return [
+        ("Slots run", f"{done} of {allowed}" if allowed else done),
+        ("Last run", last_at and f"{last_at}, {job['last_outcome']}"),
+        ("Last error", job["last_error"]),
+        ("Mail", job["last_delivery_error"]),
+        ("Items", items and f"{items['count']:,}, {items['keyed_by']}"),
+        ("Reports", job["max_reports"] and f"{job['reports']} of {job['max_reports']}"),
+        ("Held", _held(job)),
+        ("Waiting runs", job["waiting_runs"] or None),
+        ("Snoozed until", moment(job["snoozed_until"], zone)),
+        ("Released at", moment(job["held_until"], zone)),
+        ("Answered by", " ".join(filter(None, who.values())) if who else "no model"),
+    ]
+
+
+def _option_fields(job: Json) -> list[tuple[str, object]]:
+    """The options that differ from their defaults, but for those shown above them."""
+    return [
+        (option["flag"], _as_text(value))
+        for option in option_table()
+        if option["name"] not in ("name", "schedule", "repeat")
+        and (value := job[option["name"]]) != option["default"]
+    ]
+
+
+def _as_text(value: object) -> object:
+    return "\n".join(value) if isinstance(value, list) else _SHOWN_AS.get(repr(value), value)
 
 
 def _with_names(client: Client, job: Json) -> Json:
