@@ -1,7 +1,8 @@
 """The items that jobs remember."""
 
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 
 from msgspec import Struct
 
@@ -9,7 +10,9 @@ from cron.records.item import MAX_ITEMS, EncodedRow, ItemQuery, ItemRow
 from cron.store.codec import decoder, encode
 
 _decode, _decode_digests = decoder(ItemRow), decoder(list[int])
-_AMONG = "IN (SELECT value FROM json_each(?2))"
+_MANY_ROWS = 10_000
+# KiB. It holds the indexes of a full job, which are written all over. Only what is used is taken.
+_CACHE_WHILE_SAVING = 48 * 1024
 
 
 class ItemFilter(Struct, frozen=True):
@@ -37,14 +40,16 @@ class ItemRows:
         return [record for (record,) in rows]
 
     def find(self, job_id: str, wanted: ItemQuery) -> list[str]:
-        records: dict[int, str] = {}
-        for column, values in (("digest", wanted.digests), ("key", wanted.keys)):
-            query = (
-                f"SELECT number, record FROM items INDEXED BY items_by_{column}"
-                f" WHERE job_id = ?1 AND {column} {_AMONG}"
-            )
-            records.update(self._db.execute(query, (job_id, encode(values))))
-        return list(records.values())
+        """By their rowids, so that each row is read once, and in the order of the file."""
+        rows = self._db.execute(
+            "SELECT record FROM items WHERE rowid IN ("
+            "SELECT rowid FROM items INDEXED BY items_by_digest"
+            " WHERE job_id = ?1 AND digest IN (SELECT value FROM json_each(?2)) UNION ALL"
+            " SELECT rowid FROM items INDEXED BY items_by_key"
+            " WHERE job_id = ?1 AND key IN (SELECT value FROM json_each(?3)))",
+            (job_id, encode(wanted.digests), encode(wanted.keys)),
+        )
+        return [record for (record,) in rows]
 
     def get(self, job_id: str, number: int) -> ItemRow | None:
         query = "SELECT record FROM items WHERE job_id = ? AND number = ?"
@@ -72,14 +77,17 @@ class ItemRows:
         count = f"SELECT count(*) FROM items WHERE {where}"
         return rows, self._db.execute(count, values).fetchone()[0]
 
-    def save(self, job_id: str, rows: Iterable[EncodedRow], deleted: Iterable[int] = ()) -> None:
+    def save(self, job_id: str, rows: Sequence[EncodedRow], deleted: Iterable[int] = ()) -> None:
         self._db.executemany(
             "DELETE FROM items WHERE job_id = ? AND number = ?", ((job_id, n) for n in deleted)
         )
-        self._db.executemany(
-            "INSERT OR REPLACE INTO items VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            ((job_id, *row) for row in sorted(rows)),
-        )
+        with self._large_cache() if len(rows) > _MANY_ROWS else nullcontext():
+            self._db.executemany(
+                "INSERT INTO items VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)"
+                " ON CONFLICT DO UPDATE SET (digest, key, left_at, list, matches, words, record)"
+                " = (?3, ?4, ?5, ?6, ?7, ?8, ?9)",
+                ((job_id, *row) for row in sorted(rows)),
+            )
 
     def forget(self, job_id: str, left_before: float) -> None:
         """Items that left before then, and the longest gone of any more than a job may hold."""
@@ -93,3 +101,12 @@ class ItemRows:
     def clear(self, job_id: str) -> None:
         for table in ("items", "item_changes", "item_counts"):
             self._db.execute(f"DELETE FROM {table} WHERE job_id = ?", (job_id,))
+
+    @contextmanager
+    def _large_cache(self) -> Iterator[None]:
+        (usual,) = self._db.execute("PRAGMA cache_size").fetchone()
+        self._db.execute(f"PRAGMA cache_size = -{_CACHE_WHILE_SAVING}")
+        try:
+            yield
+        finally:
+            self._db.execute(f"PRAGMA cache_size = {usual}")
