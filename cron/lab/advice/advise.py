@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from statistics import median
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 from msgspec.structs import asdict
@@ -15,7 +15,7 @@ from cron.formats.options import Filters
 from cron.gates.items.fields import field_names, field_of
 from cron.gates.items.scan import read_items
 from cron.lab.advice.activity import Activity, activity_of
-from cron.lab.advice.quieter import steps
+from cron.lab.advice.quieter import quieter_edits
 from cron.lab.advice.suggest import Advice, Change, ListSummary, Suggestion
 from cron.lab.lists.candidate import Candidate
 from cron.lab.lists.find import Found, content_lists, lists_in, main_list, try_out
@@ -29,6 +29,13 @@ _LISTS_FOLLOWED, _LOOKS_FOR_A_KEY = 4, 20
 _WHOLE_ROW = 30  # characters, from which a line can be understood without its neighbours
 
 Looks = list[list[Document]]
+# That news comes outside the list that is watched.
+Risk = Literal["none", "slight", "likely"]
+_CAUTIONS: dict[Risk, str] = {
+    "none": "",
+    "slight": "Nothing outside this list is seen.",
+    "likely": "Careful: nothing outside this list is seen.",
+}
 
 
 class _Followed(Struct, frozen=True):
@@ -61,8 +68,8 @@ def advise(spec: JobSpec, recording: Recording) -> Advice:
     patterns = {"monitor_ignore": list(is_text[-1].filters.ignore)} if is_text else {}
     hides = [line for line in is_text[-1].hides if not line.startswith("--")] if is_text else []
     is_log = any(proposal.only for proposal in is_text)  # whose old lines are meant to go
-    for followed, caution in () if is_log else _to_propose(spec, found, lists, looks, patterns):
-        suggestions += _for_list(spec, followed, caution, hides)
+    for followed, risk in () if is_log else _to_propose(spec, found, lists, looks, patterns):
+        suggestions += _for_list(spec, followed, risk, hides)
     return Advice([*map(_summary, lists)], [each for each in suggestions if each.fields], note)
 
 
@@ -102,25 +109,28 @@ def _rows(lists: list[_Followed], bodies: list[bytes]) -> Rows:
 
 def _to_propose(
     spec: JobSpec, found: list[Found], lists: list[_Followed], looks: Looks, more: dict[str, Any]
-) -> Iterator[tuple[_Followed, str]]:
-    """All of the source as items, and then its main list alone. Each with its risk, if any."""
+) -> Iterator[tuple[_Followed, Risk]]:
+    """All of the source as items, and then its main list alone. Each comes with its risk."""
     whole = next((each for each in found if not each.candidate.score), None)
     is_lines = whole is not None and "monitor_json" not in whole.options
     if whole and (lists or is_lines):
         followed = _follow(spec, whole, looks, more if is_lines else {})
         if not is_lines or _has_whole_rows(followed):
-            yield followed, ""
+            yield followed, "none"
         if not is_lines and len(whole.items) >= len(lists[0].found.items):
             return
     if not lists or (whole and is_lines and not main_list(found)):
         return
-    first = _follow(spec, lists[0].found, looks, more) if more else lists[0]
+    first = lists[0]
+    if (with_patterns := with_fields(first.spec, more)) != first.spec:
+        first = _Followed(first.found, with_patterns, activity_of(with_patterns, looks))
     others = [each for each in found if each.candidate.score and not each.candidate.is_furniture]
     # Another list may gain a row that the history has not seen.
     is_alone = all(each.size < 0.05 * others[0].size for each in others[1:]) and not lists[1:]
-    caution = "nothing outside this list is seen." if whole or len(found) > 1 else ""
-    is_fair = not caution or (is_alone and is_lines and first.activity.arrivals)
-    yield first, caution.capitalize() if is_fair else f"Careful: {caution}"
+    if not whole and len(found) == 1:
+        yield first, "none"
+    else:
+        yield first, "slight" if is_alone and is_lines and first.activity.arrivals else "likely"
 
 
 def _has_whole_rows(followed: _Followed) -> bool:
@@ -130,18 +140,19 @@ def _has_whole_rows(followed: _Followed) -> bool:
 
 
 def _for_list(
-    spec: JobSpec, followed: _Followed, caution: str, hides: list[str]
+    spec: JobSpec, followed: _Followed, risk: Risk, hides: list[str]
 ) -> Iterator[Suggestion]:
     has_patterns = followed.spec.monitor_ignore != spec.monitor_ignore
-    for step in steps(followed.spec, followed.found, followed.activity):
-        fields = edits_between(spec, with_fields(followed.spec, step.fields))
-        name = step.name
-        if followed.found.options:
-            name += f", in: {followed.found.candidate.name}"
-        is_safe = step.is_safe and not caution.startswith("Careful")
-        why = f"{step.why} {caution}".strip()
-        hidden = [*hides * has_patterns, *step.hides]
-        yield Suggestion(name, fields, why, hidden, is_safe, is_narrow=bool(caution))
+    where = f", in: {followed.found.candidate.name}" if followed.found.options else ""
+    for edit in quieter_edits(followed.spec, followed.found, followed.activity):
+        yield Suggestion(
+            edit.name + where,
+            edits_between(spec, with_fields(followed.spec, edit.fields)),
+            f"{edit.why} {_CAUTIONS[risk]}".strip(),
+            [*hides * has_patterns, *edit.hides],
+            is_safe=edit.is_safe and risk != "likely",
+            is_narrow=risk != "none",
+        )
 
 
 def _as_suggestion(spec: JobSpec, proposal: Proposal) -> Suggestion:

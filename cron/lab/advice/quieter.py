@@ -1,13 +1,11 @@
 """Ways to wake less for a list, from the safest to the quietest."""
 
 from collections.abc import Iterator
-from typing import Any
-
-from msgspec import Struct
 
 from cron.definition.spec import JobSpec
 from cron.gates.items.rules import wakes_on
 from cron.lab.advice.activity import Activity, Kind
+from cron.lab.advice.suggest import Suggestion
 from cron.lab.lists.candidate import WHOLE_TEXT
 from cron.lab.lists.find import Found
 from cron.lab.lists.meaning import (
@@ -28,18 +26,8 @@ BUSY = 0.25  # of ticks on which a field changes
 _MUTED_AT_ONCE = 100
 
 
-class Step(Struct, frozen=True):
-    """`fields` go on top of the options that select the list."""
-
-    name: str
-    fields: dict[str, Any]
-    why: str
-    hides: list[str]
-    is_safe: bool
-
-
-def steps(spec: JobSpec, found: Found, activity: Activity) -> Iterator[Step]:
-    """`spec` reads the list. No step hides a new item."""
+def quieter_edits(spec: JobSpec, found: Found, activity: Activity) -> Iterator[Suggestion]:
+    """Edits of `spec`, which reads the list. None of them hides a new item."""
     fields = dict(list(activity.fields.items())[:_MUTED_AT_ONCE])
     has_links = any(item.link for item in found.items)
     kinds = {n: noise_kind(n, kind.values, has_links=has_links) for n, kind in fields.items()}
@@ -68,7 +56,7 @@ def steps(spec: JobSpec, found: Found, activity: Activity) -> Iterator[Step]:
         others = [name for name in activity.kinds if name != "added"]
         why = "Wakes only when an item is new. No change to a known item is told, nor its leaving."
         changes = {"monitor_on": ["added"], "monitor_only": ""}
-        yield Step("New items only", changes, why, _hidden(others, activity), False)
+        yield Suggestion("New items only", changes, why, _hidden(others, activity), False)
 
 
 def _is_spare(
@@ -82,7 +70,12 @@ def _is_spare(
     others = {n for item in found.items[:100] for n in item.fields} - {*noise}
     others -= {field for key in found.keys.values() for field in key}
     ticks = activity.fields[name].ticks
-    explained = {t for n, kind in activity.kinds.items() if n[6:] not in noise for t in kind.ticks}
+    explained = {
+        t
+        for n, kind in activity.kinds.items()
+        if n.removeprefix("field:") not in noise
+        for t in kind.ticks
+    }
     is_named = mentions(spec.prompt, name) and name not in beside_lists(found.items)
     is_habit = often(len(ticks), activity.ticks, 0.6) and not is_named
     return bool(others) and (is_habit or (len(ticks) > 2 and ticks <= explained))
@@ -106,10 +99,10 @@ def _may_be_news(spec: JobSpec, name: str, kind: Kind) -> bool:
 
 def _muting(
     name: str, spec: JobSpec, fields: list[str], why: str, activity: Activity, is_safe: bool
-) -> Step:
+) -> Suggestion:
     mutes = [f"field:{field}" for field in fields]
     changes = {"mute": [*spec.mute, *mutes]} if mutes else {}
-    return Step(name, changes, why, _hidden(mutes, activity), is_safe)
+    return Suggestion(name, changes, why, _hidden(mutes, activity), is_safe)
 
 
 def _hidden(names: list[str], activity: Activity) -> list[str]:
