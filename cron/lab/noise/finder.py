@@ -1,6 +1,7 @@
 """From a job's observations to proposals: choose the format, search for noise, and explain."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -12,13 +13,16 @@ from cron.gates.text.diff import Only, has_change
 from cron.lab.noise.logs import find_routine_lines, is_log
 from cron.lab.noise.rotation import find_rotating_text
 from cron.lab.noise.rows import NO_ROWS, Rows
-from cron.lab.noise.rule import Rule, habitual, without
-from cron.lab.noise.sample import Sample, guess_format
+from cron.lab.noise.rule import Rule, habitual, often, without
+from cron.lab.noise.sample import MIN_TICKS, Sample, guess_format
 from cron.lab.noise.tokens import STATUS_WORD
 from cron.lab.noise.values import MAX_RULES, find_values
 from cron.support.text import one_line, split_lines
+from cron.support.units import KIB
 
 MAX_PATTERNS = 100  # what a job may have
+# Characters of changing lines that are read, over all ticks. Markup is often one long line.
+MAX_MOVING_TEXT, MAX_MOVING_MARKUP = 1_500_000, 500_000
 SHARE = 0.25  # of ticks on which a format or a sort must help
 
 FORMAT_NOTES = {
@@ -98,12 +102,13 @@ def _plans(present: Sample, wakes_now: int, rows: Rows) -> list[_Plan]:
 
 def _markup_plan(present: Sample, readable: _Plan, rows: Rows) -> _Plan | None:
     """Stay with the markup if the sample has a real change that shows nowhere else."""
-    if max(map(len, present.bodies)) > 256 * 1024:
+    if (largest := max(map(len, present.bodies))) > 256 * KIB:
         return None
-    pairs = zip(pairwise(map(_tags, present.texts)), readable.wakes, strict=True)
-    if all(woke or old == new for (old, new), woke in pairs):
+    # A search of the markup takes seconds, so there must first be a sign of such a change.
+    pairs = zip(_rare_tag_changes(present.texts), readable.wakes, strict=True)
+    if not any(has_changed and not woke for has_changed, woke in pairs):
         return None
-    markup = _plan(present, rows)
+    markup = _plan(present, rows, max(MAX_MOVING_MARKUP, MIN_TICKS * largest))
     unseen = [n for n, woke in enumerate(markup.wakes) if woke and not readable.wakes[n]]
     if markup.only or not unseen or len(unseen) > SHARE * len(markup.wakes) + 1:
         return None
@@ -111,11 +116,22 @@ def _markup_plan(present: Sample, readable: _Plan, rows: Rows) -> _Plan | None:
     return markup if any(tags[n] != tags[n + 1] for n in unseen) else None
 
 
+def _rare_tag_changes(pages: list[str]) -> list[bool]:
+    """For each tick, whether a tag changed, other than one whose token changes on most ticks."""
+    counts = (Counter(" ".join(tag.split()) for tag in _tags(page)) for page in pages)
+    changed = [
+        {re.sub(r"\b[^\W\d]*\d\w*", "0", tag) for tag in (old - new) + (new - old)}
+        for old, new in pairwise(counts)
+    ]
+    ticks = Counter(shape for shapes in changed for shape in shapes)
+    return [any(not often(ticks[shape], len(changed)) for shape in shapes) for shapes in changed]
+
+
 def _tags(markup: str) -> list[str]:
     return sorted(re.findall(r"<(?!script|link|meta|input)\w[^<>]*", markup))
 
 
-def _plan(sample: Sample, rows: Rows | None) -> _Plan:
+def _plan(sample: Sample, rows: Rows | None, most_text: int = MAX_MOVING_TEXT) -> _Plan:
     """Without `rows` to keep, it hides all that it can, the watched values too."""
     filters, texts, hide_watched = sample.filters, sample.texts, rows is None
     routine = None if filters.json or filters.feed else find_routine_lines(texts)
@@ -127,7 +143,7 @@ def _plan(sample: Sample, rows: Rows | None) -> _Plan:
         rotating = find_rotating_text(texts)
         rotating = rows.sparing(rotating, sample.bodies, texts) if rows else rotating
         rules, texts = rotating, without(rotating, texts)
-    values, watched = find_values(texts, hide_watched=hide_watched)
+    values, watched = find_values(texts, most_text, hide_watched=hide_watched)
     spared = rows.sparing(values, sample.bodies, texts) if rows and routine is None else values
     watched += [rule.samples[-1] for rule in values if rule not in spared]
     rules += spared

@@ -11,7 +11,6 @@ from cron.gates.text.align import changes, common_ends
 from cron.lab.noise.rule import habitual
 from cron.lab.noise.tokens import Token, skeleton, tokenize
 
-MAX_MOVING_TEXT = 1_500_000  # characters of changing lines, over all observations
 LONG_LINE = 2000
 
 
@@ -62,14 +61,14 @@ def steady_lines(pages: list[list[str]]) -> set[str]:
     return steady
 
 
-def track(texts: list[str]) -> list[Slot]:
-    """The slots of the lines that ever change; from fewer ticks, if those lines are very many."""
+def track(texts: list[str], most_text: int) -> list[Slot]:
+    """The slots of the lines that ever change; from fewer ticks, if they pass `most_text`."""
     pages = [text.split("\n") for text in texts]
     steady = steady_lines(pages)
     moving = [list(_moving_lines(page, steady)) for page in pages]
     head, tail = _shared_ends(moving)
     sizes = [sum(len(line) for line, _ in lines) - head - tail for lines in moving]
-    first = next(n for n in range(len(texts) + 1) if sum(sizes[n:]) <= MAX_MOVING_TEXT)
+    first = next(n for n in range(len(texts) + 1) if sum(sizes[n:]) <= most_text)
 
     @cache
     def read(line: str) -> tuple[list[Token], str]:

@@ -41,8 +41,8 @@ class Found(NamedTuple):
     watched: list[str]  # values that change as often, but were left in
 
 
-def find_values(texts: list[str], *, hide_watched: bool) -> Found:
-    slots = track(texts)
+def find_values(texts: list[str], most_text: int, *, hide_watched: bool) -> Found:
+    slots = track(texts, most_text)
     judged = [(slot, verdict) for slot in slots if (verdict := judge(slot))]
     noisy = [pair for pair in judged if hide_watched or pair[1] != "watched"][:MAX_SLOTS]
     noisy.sort(key=lambda pair: -pair[0].chances)

@@ -7,7 +7,7 @@ import pytest
 
 from cron.formats.filters import check_filters
 from cron.formats.options import Filters
-from cron.lab.noise import find_noise
+from cron.lab.noise import find_noise, finder
 from tests.bench.noisy_sources import SOURCES
 from tests.support.economy import score, wakes
 
@@ -145,6 +145,18 @@ def test_a_change_seen_only_in_the_markup_keeps_the_markup():
     ]
     markup, readable = propose(pages)
     assert sum(woke(markup, *pages)) == 1 and readable.filters.text
+
+
+def test_markup_that_differs_only_in_its_tokens_is_not_searched(monkeypatch):
+    searched, search = [], finder.find_values
+
+    def spy(texts, *more, **named):
+        searched.append(texts[0])
+        return search(texts, *more, **named)
+
+    monkeypatch.setattr(finder, "find_values", spy)
+    [readable] = propose([f'<html><a href="/mail#{n * 7919:x}0">Write</a>' for n in range(20)])
+    assert readable.filters.text and searched == ["Write"]
 
 
 def test_a_status_beside_a_rotating_tip_is_kept():
