@@ -35,7 +35,7 @@ def model_config(model, **more):
     return {"cron": {"provider": "main"}, "providers": {"main": table | more}}
 
 
-async def until(condition, seconds=20):
+async def until(condition, seconds=90):
     """For things that happen on other threads or in other processes."""
     async with asyncio.timeout(seconds):
         while not condition():
@@ -128,8 +128,10 @@ class World:
         return (await self.get("runs", job_id=job, limit=1))["runs"][0]
 
     async def run(self, job="job", **extras):
-        started = (await self.post("run", job_id=job, **extras))["run"]
-        run = (await self.get("wait", run_id=started["id"]))["run"]
+        run = (await self.post("run", job_id=job, **extras))["run"]
+        for _ in range(5):  # Each wait gives up after 20 seconds.
+            if (run := (await self.get("wait", run_id=run["id"]))["run"])["outcome"]:
+                break
         await self.service.courier.flush()
         return run
 

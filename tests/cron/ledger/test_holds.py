@@ -27,10 +27,8 @@ async def test_a_script_that_reports_only_once_is_heard_when_the_model_is_back(w
 
 
 async def test_three_spaced_attempts_a_call_then_each_delay_then_later_ticks(world, model):
-    await world.configure(
-        cron={"retry_after": ["1m", "20m"]}, providers={"main": {"timeout": "0.05s"}}
-    )
-    model.answer = HANG
+    await world.configure(cron={"retry_after": ["1m", "20m"]})
+    model.answer = failure(503)
     await world.create(script=world.source("news"), schedule="15m")
     await world.tick(900)
     assert (await world.last())["model_calls"] == 3

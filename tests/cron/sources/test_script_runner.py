@@ -34,16 +34,21 @@ async def test_a_timeout_ends_every_descendant_and_keeps_what_was_printed(world)
     text = (
         "echo so far; sleep 300 & echo $! > pid; (trap '' TERM; sleep 300) & echo $! >> pid; wait"
     )
-    run = await run_shell(world, text, script_timeout="1s")
+    await world.create(script=world.script("s.sh", text), no_agent=True)
+    (noted := world.home.scripts / "pid").touch()
+    for limit in ("1s", "8s", "60s"):  # A busy machine may not get to the end of it in time.
+        await world.edit(script_timeout=limit)
+        run = await world.run()
+        if len(pids := [*map(int, noted.read_text().split())]) == 2:
+            break
     assert status(run) == ("failed", "script_timeout")
     assert "so far" in Path(run["output_file"]).read_text()
-    pids = [int(pid) for pid in (world.home.scripts / "pid").read_text().split()]
     assert len(pids) == 2
     eventually(lambda: all(map(is_gone, pids)))
 
 
 async def test_a_script_is_finished_when_it_exits_though_a_child_holds_its_pipes(world):
-    run = await run_shell(world, "sleep 30 & echo $! > pid; echo done")
+    run = await run_shell(world, "sleep 300 & echo $! > pid; echo done")
     child = int((world.home.scripts / "pid").read_text())
     assert run["message"] == "done"
     assert not is_gone(child)

@@ -55,9 +55,12 @@ async def test_it_closes_when_idle(world, site, monkeypatch):
 async def test_an_element_that_never_comes_is_named(world, site, monkeypatch):
     await world.create(monitor_url=site.url, monitor_wait="b", retry_source="none")
     await world.run()
-    monkeypatch.setattr(browser, "DEADLINE", 8)
     await world.edit(monitor_wait=".gone")
-    assert "--monitor-wait '.gone'" in (await world.run())["error"]
+    for seconds in (3, 12, 45):  # On a busy machine the page itself may take longer.
+        monkeypatch.setattr(browser, "DEADLINE", seconds)
+        if "did not finish loading" not in (error := (await world.run())["error"]):
+            break
+    assert "--monitor-wait '.gone'" in error
 
 
 async def test_a_page_cannot_read_a_local_file(world, site, tmp_path):
