@@ -11,7 +11,7 @@ ApprovalState = Literal["pending", "approved", "denied", "expired", "withdrawn"]
 
 
 class Approval(Struct, frozen=True, omit_defaults=True):
-    """`shown` is the call's command or arguments, as its owner reads them."""
+    """A tool call that waits for its owner's yes. `shown` is its command or its arguments."""
 
     job_id: str
     run_id: str

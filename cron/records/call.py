@@ -34,7 +34,7 @@ class Share(Struct, frozen=True, omit_defaults=True):
 
 
 class Call(Struct, frozen=True, omit_defaults=True):
-    """A call that stays `reserved` gave no usage, as after a timeout, and counts at its worst."""
+    """One request. If it stays `reserved`, as after a timeout, it counts at its worst cost."""
 
     number: int
     role: Role

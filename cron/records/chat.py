@@ -15,7 +15,7 @@ class Action(Struct, frozen=True, omit_defaults=True):
 
 
 class Button(Struct, frozen=True, omit_defaults=True):
-    """Of the buttons with one `menu`, only one can be chosen."""
+    """A button under a chat message. Of those with one `menu`, only one can be chosen."""
 
     token: str
     channel: str

@@ -80,10 +80,11 @@ Findings = tuple[Finding, ...]
 
 
 class Part(Struct, frozen=True):
-    """`shown` are findings whose `text` is the share of each that this part holds.
+    """What one wake reads.
 
-    `rest` is every finding of the batch that is still to be read afterwards. `unread` are those
-    that --max-parts gives up on, each with its whole text.
+    `shown` are findings whose `text` is the share of each that this part holds. `rest` is every
+    finding of the batch that is still to be read afterwards. `unread` are those that --max-parts
+    gives up on, each with its whole text.
     """
 
     shown: Findings

@@ -18,7 +18,7 @@ Hidden = Literal["unwatched", "monitor_on", "mute", "condition", "returned", "pa
 
 
 class Item(Struct, frozen=True, omit_defaults=True, gc=False):
-    """A format gives `fields`, as JSON values, and whatever else it knows. The rest is derived.
+    """One element of a list. `fields` are JSON values; what its format leaves out is derived.
 
     `list` names its list, in a body that has several. `origin` names its URL, in a job that has.
     """

@@ -18,7 +18,7 @@ class Piece(Struct, frozen=True):
 
 
 class Judgement(Struct, frozen=True, omit_defaults=True):
-    """`text` is the piece, cut if it is long. `at` and `run_id` are of its latest sighting."""
+    """The verdict on a piece, whose `text` may be cut. `at` and `run_id` are of its last use."""
 
     key: str
     passed: bool

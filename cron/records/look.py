@@ -96,7 +96,7 @@ class WakeLine(Struct, frozen=True):
 
 
 class Look(Struct, frozen=True):
-    """A gate behind a closed one stays None. `failure` is set if a source gave no answer."""
+    """What each gate was given, or None behind a closed one. `failure`: a source gave no answer."""
 
     collected: Collected | None = None
     monitor: MonitorVerdict | None = None

@@ -39,7 +39,7 @@ class Cursor(Struct, frozen=True):
 
 
 class TailPosition(Struct, frozen=True):
-    """Rotated files that were last written before `written`, in nanoseconds, have been read."""
+    """How far a job's logs are read: all rotated files older than `written`, in nanoseconds."""
 
     cursors: tuple[Cursor, ...]
     written: int
@@ -74,7 +74,7 @@ class Watch(Struct, frozen=True, omit_defaults=True):
 
 
 class Hold(Struct, frozen=True, omit_defaults=True):
-    """Ticks leave the findings alone until `not_before`; a retry run takes them at `release_at`."""
+    """Why findings wait. Ticks leave them until `not_before`; a retry comes at `release_at`."""
 
     reason: Reason
     not_before: float

@@ -8,9 +8,9 @@ from msgspec.structs import asdict
 
 from cron.definition.spec import JobSpec
 from cron.formats.options import Filters
+from cron.lab.backtest.replay import replay_monitor
 from cron.lab.noise import find_noise
 from cron.lab.recording import Recording
-from cron.lab.replay import replay_monitor
 from cron.records.job import Job
 from cron.records.memory import Snapshot
 from cron.schedule import Manual

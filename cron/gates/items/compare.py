@@ -1,4 +1,4 @@
-"""The heavy half of an item monitor's tick. Each public function runs in a worker.
+"""Comparing a body with a job's stored items. Each public function runs in a worker.
 
 An ordinary tick is `scan_body`, a read of the few rows that it names, and `compare_scan`. A first
 look, and the first after an edit, is `compare_afresh`, with all the rows.
@@ -42,7 +42,7 @@ class Body(Struct, frozen=True):
 
 
 class ItemTick(Struct, frozen=True):
-    """`waiting` are the changes that are still settling."""
+    """What a comparison starts from. `waiting` are the changes that are still settling."""
 
     spec: JobSpec
     before: Watch
@@ -52,7 +52,7 @@ class ItemTick(Struct, frozen=True):
 
 
 class ItemComparison(Struct, frozen=True):
-    """`found` includes what was waiting. `has_moved` if this tick added to it, or undid some."""
+    """Its result. `found` includes what was waiting, and `has_moved` if this tick altered that."""
 
     before: Watch
     after: Watch

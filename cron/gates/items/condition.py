@@ -21,7 +21,7 @@ _QUOTED = re.compile(r"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|`([^`]+)`""")
 
 
 class Condition:
-    """`names` are the fields that it reads. Raises Refusal for a bad expression."""
+    """A checked expression. `names` are the fields that it reads. Raises Refusal for a bad one."""
 
     def __init__(self, text: str) -> None:
         from simpleeval import SimpleEval

@@ -31,10 +31,15 @@ def choose_keys(items: Sequence[Item], rules: Rules, chosen: Mapping[str, tuple[
     for item in items:
         if item.list not in chosen:
             lists.setdefault(item.list, []).append(item)
-    return {**chosen, **{name: _key_fields(each, rules) for name, each in lists.items()}}
+    return {**chosen, **{name: _key_for(each, rules) for name, each in lists.items()}}
 
 
-def _key_fields(items: Sequence[Item], rules: Rules) -> tuple[str, ...]:
+def key_fields(keys: Keys) -> list[str]:
+    """Those of every list, each once."""
+    return list(dict.fromkeys(name for names in keys.values() for name in names))
+
+
+def _key_for(items: Sequence[Item], rules: Rules) -> tuple[str, ...]:
     if any(field_of(item, name) is not MISSING for name in rules.id for item in items):
         return rules.id
     return ("key",) if all(item.key for item in items) else default_key(items)

@@ -1,4 +1,4 @@
-"""While a source settles, each item's changes add up to one, and those that are undone vanish."""
+"""Summing up an item's changes while --settle waits. Those that are undone vanish."""
 
 from collections.abc import Iterable
 

@@ -1,4 +1,4 @@
-"""Which stored row is each item that differs? Items with equal keys are never merged."""
+"""Matching each item that differs to its stored row. Items with equal keys are never merged."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence

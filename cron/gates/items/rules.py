@@ -11,7 +11,7 @@ from cron.support.text import sha256
 
 
 class Rules:
-    """Raises Refusal for a bad condition."""
+    """The parsed options. Raises Refusal for a bad condition."""
 
     def __init__(self, spec: JobSpec) -> None:
         self.spec, self.filters, self.mutes = spec, Filters.of(spec), Mutes.of(spec.mute)

@@ -26,10 +26,10 @@ _encode = msgspec.json.Encoder(order="sorted").encode
 
 
 class Scan(Struct, frozen=True):
-    """`fresh` are the items that no stored row equals, each with its digest.
+    """How a look differs from the stored rows.
 
-    `missing` counts the stored digests that were not seen. `failed` has each origin that could not
-    be read in full, with the reason.
+    `fresh` are the items that no row equals, each with its digest. `missing` counts the stored
+    digests that were not seen. `failed` has each origin that was not read in full, and why.
     """
 
     fresh: list[tuple[int, Item]]

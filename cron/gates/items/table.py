@@ -19,7 +19,7 @@ from cron.records.item import ItemMemory, ItemRow
 
 
 class ItemTable:
-    """Give it one look after another, and it says what changed. The first only records."""
+    """Says what changed from one look to the next. The first look only records."""
 
     def __init__(
         self, spec: JobSpec, memory: ItemMemory | None = None, rows: Iterable[ItemRow] = ()

@@ -13,6 +13,7 @@ from cron.formats import Document, FilterError
 from cron.formats.bundle import documents
 from cron.formats.options import Filters
 from cron.gates.items.fields import field_names, field_of
+from cron.gates.items.keys import key_fields
 from cron.gates.items.scan import read_items
 from cron.lab.advice.activity import Activity, activity_of
 from cron.lab.advice.quieter import quieter_edits
@@ -64,10 +65,10 @@ def advise(spec: JobSpec, recording: Recording) -> Advice:
     suggestions = [_as_suggestion(spec, proposal) for proposal in proposals]
     note = suggestions[0].why if suggestions and not suggestions[0].fields else ""
     # Patterns are made for one format's text, so they carry over only within it.
-    is_text = [p for p in proposals if not (p.is_bold or p.filters.json or p.filters.feed)]
-    patterns = {"monitor_ignore": list(is_text[-1].filters.ignore)} if is_text else {}
-    hides = [line for line in is_text[-1].hides if not line.startswith("--")] if is_text else []
-    is_log = any(proposal.only for proposal in is_text)  # whose old lines are meant to go
+    for_text = [p for p in proposals if not (p.is_bold or p.filters.json or p.filters.feed)]
+    patterns = {"monitor_ignore": list(for_text[-1].filters.ignore)} if for_text else {}
+    hides = for_text[-1].patterns_hide if for_text else []
+    is_log = any(proposal.only for proposal in for_text)  # whose old lines are meant to go
     for followed, risk in () if is_log else _to_propose(spec, found, lists, looks, patterns):
         suggestions += _for_list(spec, followed, risk, hides)
     return Advice([*map(_summary, lists)], [each for each in suggestions if each.fields], note)
@@ -177,5 +178,4 @@ def _summary(followed: _Followed) -> ListSummary:
         changes.append(Change("changed" if field else what, field or None, *counts))
     changes.sort(key=lambda change: (change.kind == "changed", -change.count))
     found = followed.found
-    key = list(dict.fromkeys(name for names in found.keys.values() for name in names))
-    return ListSummary(found.candidate.name, len(found.items), key, changes[:40])
+    return ListSummary(found.candidate.name, len(found.items), key_fields(found.keys), changes[:40])

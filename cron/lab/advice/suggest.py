@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from cron.definition.options import flag
 from cron.definition.spec import JobSpec
-from cron.lab.backtest import Load, Trial
+from cron.lab.backtest.trial import Load, Trial
 from cron.lab.recording import Recording
 
 # With as many wakes as before, an edit saves something if it sends the model less than this
@@ -82,7 +82,7 @@ def shortlist(
             continue
         to_beat = (trial.before, *(safer.after for _, safer in kept))
         gains = all(_is_quieter(trial.after, load) for load in to_beat)
-        if gains or suggestion is new_only:
+        if gains or (suggestion is new_only and trial.before.wakes):
             kept.append((suggestion, trial))
         is_worth = not suggestion.is_narrow or trial.after.wakes <= _NARROW_WAKES * fewest
         if gains and suggestion.is_safe and is_worth:

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from cron.definition.spec import JobSpec
 from cron.formats import Document, FilterError
+from cron.formats.detect import Kind, kind_of
 from cron.formats.html import parse_page
 from cron.formats.json import select
 from cron.gates.items.fields import field_of
@@ -17,7 +18,6 @@ from cron.lab.lists.candidate import Candidate
 from cron.lab.lists.html_lists import html_lists
 from cron.lab.lists.json_lists import all_json, json_lists
 from cron.lab.lists.keys import find_key
-from cron.lab.lists.kinds import Kind, kind_of
 from cron.lab.lists.options import read_as
 from cron.records.item import Item
 from cron.support.errors import Refusal

@@ -1,4 +1,4 @@
-"""What a field's name and values say of it, and what a wish says of a field."""
+"""Telling by its name and values whether a field is noise, and whether a wish is about it."""
 
 import re
 from collections.abc import Sequence

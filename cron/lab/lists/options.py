@@ -1,4 +1,4 @@
-"""The job options that say how a source is read, and putting others in their place."""
+"""Replacing a job's format options, to try another way of reading its source."""
 
 from typing import Any
 

@@ -16,7 +16,7 @@ from cron.lab.noise.rows import NO_ROWS, Rows
 from cron.lab.noise.rule import Rule, habitual, often, without
 from cron.lab.noise.sample import MIN_TICKS, Sample, guess_format
 from cron.lab.noise.tokens import STATUS_WORD
-from cron.lab.noise.values import MAX_RULES, find_values
+from cron.lab.noise.values import MAX_RULES, NAMES, find_values
 from cron.support.text import one_line, split_lines
 from cron.support.units import KIB
 
@@ -38,6 +38,8 @@ class Proposal(Struct, frozen=True):
     only: Only | None
     why: str
     hides: list[str]
+    # The lines of `hides` that are about its patterns.
+    patterns_hide: list[str]
     # It may hide what is being watched, so it is never applied unread.
     is_bold: bool = False
 
@@ -149,7 +151,7 @@ def _plan(sample: Sample, rows: Rows | None, most_text: int = MAX_MOVING_TEXT) -
     rules += spared
     if not hide_watched and routine is None and _blinds(sample, rules):
         watched += [one_line(sample.texts[-1], 80)]
-        rules = [] if filters.feed else [rule for rule in rules if rule.what == "a time"]
+        rules = [] if filters.feed else [rule for rule in rules if rule.what == NAMES["time"]]
         rules = [] if _blinds(sample, rules) else rules
     rules = rules[: MAX_PATTERNS - len(filters.ignore)]
     filters = replace(filters, ignore=(*filters.ignore, *(rule.pattern for rule in rules)))
@@ -184,10 +186,11 @@ def _blinds(sample: Sample, rules: list[Rule]) -> bool:
 
 
 def _explain(plan: _Plan, present: Sample) -> Proposal:
-    hides = [
+    by_patterns = [
         f"{rule.pattern} hides {', '.join(repr(text) for text in rule.samples)}"
         for rule in plan.rules
     ]
+    hides = [*by_patterns]
     if plan.sample is not present:
         hides.insert(0, f"--monitor-{_format_of(plan.filters)} hides {_lost(plan, present)}")
     if plan.filters.sort and not present.filters.sort:
@@ -195,7 +198,9 @@ def _explain(plan: _Plan, present: Sample) -> Proposal:
     if plan.only:
         oldest = one_line(plan.sample.texts[0].split("\n", 1)[0], 100)
         hides.append(f"--monitor-only added hides lines that scroll away, such as {oldest!r}")
-    return Proposal(plan.filters, plan.only, " ".join(_sentences(plan, present)), hides)
+    return Proposal(
+        plan.filters, plan.only, " ".join(_sentences(plan, present)), hides, by_patterns
+    )
 
 
 def _sentences(plan: _Plan, present: Sample) -> Iterator[str]:

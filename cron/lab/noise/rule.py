@@ -1,4 +1,4 @@
-"""What a search returns, and the evidence that it needs."""
+"""A pattern that hides noise, and what the searches share to build and to justify one."""
 
 import re
 from collections.abc import Iterable

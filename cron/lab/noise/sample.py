@@ -8,7 +8,8 @@ from typing import Any, Self
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cron.formats import FilterError
+from cron.formats import Document, FilterError
+from cron.formats.detect import kind_of
 from cron.formats.feed import read_feed
 from cron.formats.filters import apply_filters
 from cron.formats.json import canonical, select
@@ -21,19 +22,16 @@ from cron.support.units import MIB
 MAX_TICKS = 120
 MAX_BYTES = 12 * MIB  # over all ticks, unless that leaves fewer than MIN_TICKS
 MIN_TICKS = 4
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "json": {"json": "@"},
+    "feed": {"feed": True},
+    "html": {"text": True},
+}
 
 
 def guess_format(body: bytes, content_type: str | None, current: Filters) -> Filters:
-    start = body[:2000].removeprefix(b"\xef\xbb\xbf").lstrip().lower()
-    if start.startswith((b"{", b"[")):
-        return replace(current, json="@")
-    if start.startswith(b"<") and re.search(rb"<(?:rss|feed|rdf:rdf)[\s>]", start):
-        return replace(current, feed=True)
-    tags = rb"<(?:!doctype html|html|head|body|div|table|p|ul|h1)[\s>]"
-    labelled = "html" in (content_type or "").lower() and b"<" in start
-    if labelled or (start.startswith(b"<") and re.search(tags, start)):
-        return replace(current, text=True)
-    return current
+    option = _OPTIONS.get(kind_of(Document(body, content_type)), {})
+    return replace(current, **option)
 
 
 class Sample(Struct, frozen=True):

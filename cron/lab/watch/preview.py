@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from cron.definition.spec import JobSpec
 from cron.formats import Document
 from cron.gates.items.fields import as_number, as_text, field_names, flattened, is_among, shortened
-from cron.gates.items.keys import Keys
+from cron.gates.items.keys import key_fields
 from cron.gates.items.rules import Rules
 from cron.gates.items.scan import read_items
 from cron.gates.items.wording import describe
@@ -44,10 +44,6 @@ def preview(spec: JobSpec, look: list[Document]) -> Preview:
     return Preview(
         len(items), matching, key_fields(keys), named, columns, rows, message, spec.has_items
     )
-
-
-def key_fields(keys: Keys) -> list[str]:
-    return list(dict.fromkeys(name for names in keys.values() for name in names))
 
 
 def row_of(item: Item) -> Row:

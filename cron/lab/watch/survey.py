@@ -6,20 +6,21 @@ from typing import Any
 from cron.definition.define import fields_of
 from cron.definition.spec import JobSpec
 from cron.formats import Document, FilterError
+from cron.formats.detect import Kind, kind_of, title_and_feeds
 from cron.formats.html import check_selector, parse_page
 from cron.gates.items.condition import Condition
 from cron.gates.items.fields import MISSING, field_of
+from cron.gates.items.keys import key_fields
 from cron.gates.items.scan import read_items
 from cron.gates.walls import new_wall
 from cron.lab.lists.candidate import WHOLE_TEXT, Candidate
 from cron.lab.lists.find import Found, content_lists, kind_for, lists_in, main_list, try_out
 from cron.lab.lists.html_lists import list_around
-from cron.lab.lists.kinds import Kind, kind_of, title_and_feeds
 from cron.lab.lists.meaning import asks_only_for_new, mentions
 from cron.lab.lists.options import FORMAT_OPTIONS, read_as
 from cron.lab.noise.logs import is_log
-from cron.lab.watch.preview import columns_of, key_fields, row_of
-from cron.lab.watch.usual import usual_options
+from cron.lab.watch.heuristics import usual_options
+from cron.lab.watch.preview import columns_of, row_of
 from cron.lab.watch.views import Feed, Reading, Survey
 from cron.support.errors import Refusal
 

@@ -13,9 +13,9 @@ from cron.definition.spec import JobSpec
 from cron.formats.filters import check_filters
 from cron.formats.options import Filters
 from cron.gates.items.rules import check_rules
-from cron.lab.backtest import Trial, backtest
+from cron.lab.backtest.summary import caveats, headline
+from cron.lab.backtest.trial import Trial, backtest
 from cron.lab.recording import PastRun, Recording, past_runs
-from cron.lab.summary import caveats, headline
 from cron.records.job import Job
 from cron.support.errors import Conflict, Overloaded, Refusal
 from cron.support.workers import TooSlow, offload

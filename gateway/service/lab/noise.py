@@ -6,9 +6,9 @@ from msgspec import Meta, Struct
 
 from cron.definition.define import with_fields
 from cron.lab.advice.suggest import Advice, Suggestion, as_flags, shortlist, suggest
-from cron.lab.backtest import Trial
+from cron.lab.backtest.summary import caveats, headline, no_noise, shorter, too_little_history
+from cron.lab.backtest.trial import Trial
 from cron.lab.recording import Recording
-from cron.lab.summary import caveats, headline, no_noise, shorter, too_little_history
 from cron.records.job import Job
 from cron.support.errors import Refusal
 from cron.support.workers import TooSlow, offload

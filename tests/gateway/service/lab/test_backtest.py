@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from cron.lab import backtest
+from cron.lab.backtest import trial as backtest
 from gateway.service.lab import backtest as lab
 from tests.support.world import Refused
 

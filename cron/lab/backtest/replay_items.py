@@ -12,7 +12,7 @@ from cron.gates.items.compare import Body, ItemComparison, ItemTick, as_filtered
 from cron.gates.items.table import ItemTable
 from cron.gates.items.verdict import judge_items
 from cron.gates.items.wording import finding_of, is_plain_feed
-from cron.lab.coverage import Change, marks_of
+from cron.lab.backtest.coverage import Change, marks_of
 from cron.lab.recording import LONGEST_SAMPLE, Recording
 from cron.records.finding import Finding, Findings
 from cron.records.look import MonitorVerdict

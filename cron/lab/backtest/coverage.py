@@ -1,4 +1,4 @@
-"""Which of the changes since the last wake does this wake tell of?"""
+"""Which of a replay's changes a wake tells of, so that a backtest can list those that are lost."""
 
 from collections.abc import Sequence
 

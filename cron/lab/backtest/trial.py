@@ -9,9 +9,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cron.definition.spec import JobSpec
-from cron.lab.coverage import Change, changed_lines
+from cron.lab.backtest.coverage import Change, changed_lines
+from cron.lab.backtest.replay import Replay, replay_monitor, replay_runs
 from cron.lab.recording import PastRun, Recording
-from cron.lab.replay import Replay, replay_monitor, replay_runs
 from cron.records.job import Job
 from cron.support.units import MIB
 

@@ -1,4 +1,4 @@
-"""What rules can tell from a list and a wish: the kinds of change that count, and a limit."""
+"""Options that a wish implies, found with no model: the kinds of change that count, and a limit."""
 
 import re
 from collections.abc import Sequence

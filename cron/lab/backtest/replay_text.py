@@ -10,7 +10,7 @@ from cron.gates.blindness import doubt, has_emptied, needs_second_look
 from cron.gates.monitor import Comparison, judge
 from cron.gates.text.compare import compare
 from cron.gates.text.diff import unified_diff
-from cron.lab.coverage import Change, marks_of
+from cron.lab.backtest.coverage import Change, marks_of
 from cron.lab.recording import LONGEST_SAMPLE, Recording
 from cron.records.finding import Findings
 from cron.records.look import Baseline, MonitorVerdict

@@ -11,10 +11,10 @@ from cron.definition.spec import JobSpec
 from cron.formats import FilterError
 from cron.gates import backlog, holds
 from cron.gates.decide import Tick, decide
-from cron.lab.coverage import Change, changes_covered, marks_of
+from cron.lab.backtest.coverage import Change, changes_covered, marks_of
+from cron.lab.backtest.replay_items import ItemReplay
+from cron.lab.backtest.replay_text import TextReplay
 from cron.lab.recording import PastRun, Recording
-from cron.lab.replay_items import ItemReplay
-from cron.lab.replay_text import TextReplay
 from cron.records.finding import Finding, Findings, Part
 from cron.records.job import Job
 from cron.records.look import Look, WakeLine

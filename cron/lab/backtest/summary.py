@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import tzinfo
 
 from cron.definition.spec import JobSpec
-from cron.lab.backtest import Trial
+from cron.lab.backtest.trial import Trial
 from cron.records.job import Job
 from cron.support.text import local_time
 from cron.support.units import counted, dollars

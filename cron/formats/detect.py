@@ -1,4 +1,4 @@
-"""What kind of body this is, and what it says of itself."""
+"""Detecting a body's format, and a page's title and feeds, for a job that names no format."""
 
 import json
 import re

@@ -1,0 +1,1 @@
+"""`cron backtest`: a job's history under other options. Start with `trial`, then `replay`."""
