@@ -40,7 +40,7 @@ def is_content_key(key: str) -> bool:
     return bool(re.fullmatch(r"#[0-9a-f]{12}", key))
 
 
-class ItemRow(Struct, frozen=True, omit_defaults=True, gc=False):
+class ItemRow(Struct, frozen=True, gc=False):
     """An item as a job remembers it. `number` is its own for good, as keys can be shared."""
 
     number: int
