@@ -156,6 +156,7 @@ async def test_it_keeps_the_size_limit(world, source):
 
 
 async def test_a_cancel_ends_its_wait(world, source):
+    await world.run()
     was_asked = source.hang()
     await world.post("run", job_id="job")
     await until(was_asked)
