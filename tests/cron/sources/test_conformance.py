@@ -51,6 +51,7 @@ class Url:
 
     def hang(self):
         self.answer = self.server.hang
+        self.server.requests.clear()
         return lambda: self.server.requests
 
     def close(self):
