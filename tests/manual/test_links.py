@@ -6,7 +6,7 @@ from urllib.parse import unquote
 import pytest
 from markdown_it import MarkdownIt
 
-from tests.manual.pages import PAGES, ROOT
+from tests.manual.pages import DOCS, PAGES, ROOT
 
 
 def tokens_of(page):
@@ -33,6 +33,21 @@ def test_relative_links_and_anchors_resolve(page):
         ):
             broken.append(link)
     assert broken == []
+
+
+@pytest.mark.parametrize("name", ["architecture.md", "extending.md", "developing.md"])
+def test_the_files_that_developers_are_sent_to_exist(name):
+    """A path may be relative to a folder that the page has named. NAME and dns are examples."""
+    paths = re.findall(r"`([\w/.]+(?:/|\.py|\.js))`", (DOCS / name).read_text())
+    folders = [ROOT / top for top in ("cron", "gateway", "tests", "scripts", "config", "deploy")]
+    known = [
+        path.as_posix() + "/" * path.is_dir()
+        for folder in folders
+        for path in (folder, *folder.rglob("*"))
+    ]
+    wanted = [path for path in paths if not re.search(r"NAME|dns|^\.cache|^docs", path)]
+    assert wanted
+    assert [path for path in wanted if not any(it.endswith(f"/{path}") for it in known)] == []
 
 
 def test_the_readme_lists_every_page():
