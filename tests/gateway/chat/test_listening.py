@@ -127,7 +127,8 @@ async def test_a_crash_between_acting_and_saying_so_repeats_nothing(world, phone
 @on("telegram")
 async def test_rates_are_bounded_and_say_so(world, phone, chat, monkeypatch):
     await world.configure(channels={"phone": {"requests_per_hour": 1}})
-    await world.create(schedule="manual", message="Hello")
+    # A report of its own could overtake the answer that the job is running.
+    await world.create(schedule="manual", message="Hello", deliver="local")
     await phone.write("/run job")
     await phone.next()
     assert "requests_per_hour" in (await phone.write("/run job")).text
