@@ -124,7 +124,7 @@ def _no_such_command(words: list[str]) -> UsageError:
 
 def whole_parser(*, with_arguments: bool = True) -> ArgumentParser:
     root = _describe(
-        _Parser("wakegate"), _ABOUT, "cron create 15m --no-agent --script file-watch.sh"
+        _Parser("wakegate"), _ABOUT, 'watch https://example.com/news "Tell me of each new story"'
     )
     root.add_argument("--version", action="version", version=f"wakegate {__version__}")
     levels = {"": root.add_subparsers(metavar="COMMAND")}

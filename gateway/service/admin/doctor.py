@@ -12,8 +12,10 @@ from msgspec.structs import replace
 
 from cron.definition.settings import RELAY
 from cron.definition.spec import JobSpec
+from cron.formats.options import Filters
 from cron.gates.blindness import keeps_nothing
 from cron.gates.holds import has_given_up
+from cron.gates.items.rules import reading_key
 from cron.ledger.runs.finish import FRUITLESS
 from cron.records.job import Job
 from cron.records.reasons import Reason
@@ -157,11 +159,14 @@ def _recent_run_problems(tx: Tx, job: Job) -> Iterator[Problem]:
         if warning.startswith("The fallback"):
             yield _problem(job, warning, "Fix the first provider, then `wakegate cron run {job}`.")
     looks = [step for run in recent for step in run.gates if step.gate == "monitor"][:_NOISY_STREAK]
-    if len(looks) == _NOISY_STREAK and all(step.verdict in ("open", "held") for step in looks):
+    changes = sum(step.verdict in ("open", "held") for step in looks)
+    if changes == _NOISY_STREAK and not _has_new_filters(job):
         message = (
             f"Its source changed on each of the last {_NOISY_STREAK} ticks, which may be noise."
         )
-        yield _problem(job, message, "`wakegate cron noise {job}` proposes filters.")
+        yield _problem(
+            job, message, "`wakegate cron noise {job}` proposes filters. A quiet tick clears this."
+        )
     # A script's mistake stands until it runs without it. A swallowed reply was never seen at all.
     latest = next((run for run in recent if _ran_script(run)), None)
     texts = [text for text in latest.warnings if "wakeAgent" in text] if latest else []
@@ -170,6 +175,11 @@ def _recent_run_problems(tx: Tx, job: Job) -> Iterator[Problem]:
             t for run in tx.runs.warned(job.id, 20) for t in run.warnings if "swallowed" in t
         ][:3]
     yield from (_from_text(job, text) for text in dict.fromkeys(texts))
+
+
+def _has_new_filters(job: Job) -> bool:
+    """Whether they were edited after its last look, and so may have cured its noise."""
+    return job.memory.watch.filters not in (Filters.of(job.spec).key, reading_key(job.spec))
 
 
 def _ran_script(run: Run) -> bool:

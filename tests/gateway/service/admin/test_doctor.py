@@ -31,6 +31,8 @@ async def test_the_doctor_points_a_noisy_monitor_to_the_noise_finder(world):
     for _ in range(5):
         await world.next()
     assert "wakegate cron noise job" in await problems(world)
+    await world.edit(monitor_ignore=["[0-9a-f]{8,}"])
+    assert await problems(world) == ""
 
 
 async def test_a_panel_that_could_not_listen_is_a_problem(world):
