@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 # Reads a streamed response's body, up to a size.
 BodyReader = Callable[["httpx.Response", int], Awaitable[bytes]]
 
+HEADERS = {"User-Agent": "wakegate", "Accept": "*/*", "Accept-Encoding": "gzip"}
 _INFLATED_IN_A_THREAD = 16 * KIB
 
 _network: Network | None = None
@@ -45,20 +46,21 @@ def _load_httpx() -> None:
     importlib.import_module("cron.support.transport")
 
 
-async def new_client(*, trust_env: bool = True) -> "httpx.AsyncClient":
-    """A client with no timeout of its own: callers bound the whole exchange with a deadline.
-
-    Without `trust_env` it uses no proxy.
-    """
+async def new_transport(*, use_proxy: bool, is_pooled: bool) -> "httpx.AsyncBaseTransport":
+    """It has no timeout of its own: callers bound the whole exchange with a deadline."""
     if not _load_httpx.cache_info().currsize:
         await anyio.to_thread.run_sync(_load_httpx)
-    import httpx
-
     from cron.support.transport import Transport
 
-    transport = Transport(current_network(), use_proxy=trust_env)
-    headers = {"User-Agent": "wakegate", "Accept-Encoding": "gzip"}
-    return httpx.AsyncClient(transport=transport, timeout=None, headers=headers, trust_env=False)
+    return Transport(current_network(), use_proxy=use_proxy, is_pooled=is_pooled)
+
+
+async def new_client(*, trust_env: bool = True) -> "httpx.AsyncClient":
+    """A client that keeps its connections. Without `trust_env` it uses no proxy."""
+    transport = await new_transport(use_proxy=trust_env, is_pooled=True)
+    import httpx
+
+    return httpx.AsyncClient(transport=transport, timeout=None, headers=HEADERS, trust_env=False)
 
 
 async def read_body(response: "httpx.Response", limit: int) -> bytes:

@@ -117,4 +117,6 @@ class Secrets:
                 raw = mask.encode().join(_escaped(secret).split(raw))
             if raw.startswith(codecs.BOM_UTF16_LE):  # As Windows saves "Unicode text".
                 raw = raw.replace(secret.encode("utf-16-le", "replace"), mask.encode("utf-16-le"))
+        if _PING_PREFIX.encode() not in raw:
+            return raw
         return _PING_KEY_BYTES.sub(lambda key: _ping_mask(key[0]).encode(), raw)

@@ -4,17 +4,14 @@ import logging
 import ssl
 
 import anyio.to_thread
-import httpcore  # httpx would import it later, on the loop
 import httpx
 
+from cron.support.direct import DirectTransport
 from cron.support.errors import Refusal
 from cron.support.network import Network, tls_context
 
 # Plain HTTP needs no certificates, and so does not wait for them to load. It trusts nobody.
 _NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-
-# Each read has a fixed cost, and at httpcore's 64 KiB an ordinary page takes four.
-httpcore.AsyncHTTP11Connection.READ_NUM_BYTES = 256 * 1024
 
 # At INFO httpx logs whole URLs, and some of ours hold tokens.
 for _name in ("httpx", "httpcore"):
@@ -22,12 +19,14 @@ for _name in ("httpx", "httpcore"):
 
 
 class Transport(httpx.AsyncBaseTransport):
-    def __init__(self, network: Network, *, use_proxy: bool) -> None:
-        self._network, self._use_proxy = network, use_proxy
-        self._routes: dict[tuple[str | None, bool], httpx.AsyncHTTPTransport] = {}
+    def __init__(self, network: Network, *, use_proxy: bool, is_pooled: bool = True) -> None:
+        self._network, self._use_proxy, self._is_pooled = network, use_proxy, is_pooled
+        self._routes: dict[tuple[str | None, bool], httpx.AsyncBaseTransport] = {}
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         url, is_tls, proxy = request.url, request.url.scheme == "https", None
+        if not (is_tls or url.scheme == "http"):
+            raise httpx.UnsupportedProtocol(f"{url.scheme[:20]}:// is not http or https")
         try:
             if self._use_proxy:
                 port = url.port or (443 if is_tls else 80)
@@ -47,10 +46,14 @@ class Transport(httpx.AsyncBaseTransport):
         for route in self._routes.values():
             await route.aclose()
 
-    async def _route(self, proxy: str | None, is_tls: bool) -> httpx.AsyncHTTPTransport:
+    async def _route(self, proxy: str | None, is_tls: bool) -> httpx.AsyncBaseTransport:
         network, tls = self._network, _NO_TLS
         is_tls_proxy = proxy is not None and proxy.lower().startswith("https:")
         if is_tls or is_tls_proxy:
             tls = await anyio.to_thread.run_sync(tls_context, network.cert_file, network.cert_dir)
+        # truststore's context blocks as a connection starts, so it needs httpx's thread.
+        if not (proxy or self._is_pooled) and type(tls) is ssl.SSLContext:
+            tls.set_alpn_protocols(["http/1.1"])
+            return DirectTransport(tls if is_tls else None)
         via = httpx.Proxy(proxy, ssl_context=tls if is_tls_proxy else None) if proxy else None
         return httpx.AsyncHTTPTransport(verify=tls, proxy=via)

@@ -1,6 +1,7 @@
 """One HTTP exchange, bounded in time, redirects and size."""
 
 import time
+from base64 import b64encode
 from typing import TYPE_CHECKING
 
 import anyio
@@ -12,7 +13,7 @@ from cron.sources.limits import too_large
 from cron.sources.web.cookies import Jar, from_standard, to_standard
 from cron.sources.web.request import Message
 from cron.support.errors import SourceError, Unreadable
-from cron.support.http import BodyTooLarge, new_client, retry_after, spool_body
+from cron.support.http import HEADERS, BodyTooLarge, new_transport, retry_after, spool_body
 from cron.support.spool import Spool
 from cron.support.urls import absolute_link, redirect_note
 
@@ -53,18 +54,18 @@ async def fetch(
     deadline: float = DEADLINE,
 ) -> Download | None:
     """None if the server says that `seen` is still current. Raises SourceError."""
-    async with await new_client() as client:
+    async with await new_transport(use_proxy=True, is_pooled=False) as transport:
         import httpx
 
         cookies = httpx.Cookies(to_standard(jar.cookies))
         try:
             with anyio.fail_after(deadline):
-                return await _Exchange(client, cookies, url, message, limit, into).follow(seen)
+                return await _Exchange(transport, cookies, url, message, limit, into).follow(seen)
         except TimeoutError:
             raise SourceError(f"The URL gave no answer in {deadline:g} s.", may_pass=True) from None
         except BodyTooLarge:
             raise too_large(limit) from None
-        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError, Unreadable) as error:
+        except (httpx.HTTPError, httpx.InvalidURL, ValueError, Unreadable) as error:
             cause = str(error) or type(error).__name__
             raise SourceError(f"The URL could not be fetched: {cause}", may_pass=True) from None
         finally:
@@ -72,9 +73,11 @@ async def fetch(
 
 
 class _Exchange:
+    """Follows redirects itself, since which headers and body may go on depends on the site."""
+
     def __init__(
         self,
-        client: "httpx.AsyncClient",
+        transport: "httpx.AsyncBaseTransport",
         cookies: "httpx.Cookies",
         url: str,
         message: Message,
@@ -83,8 +86,8 @@ class _Exchange:
     ) -> None:
         import httpx
 
-        self._client, self._cookies, self._message, self._limit = client, cookies, message, limit
-        self._first, self._into = httpx.URL(url), into
+        self._transport, self._cookies, self._message = transport, cookies, message
+        self._first, self._limit, self._into = httpx.URL(url), limit, into
 
     async def follow(self, seen: Snapshot | None) -> Download | None:
         url, method = self._first, self._message.method
@@ -92,12 +95,15 @@ class _Exchange:
             address = str(url.copy_with(userinfo=b"") if url.userinfo else url)
             is_known = seen and seen.url == address and method == "GET"
             conditions = _conditions(seen) if seen and is_known else {}
-            response = await self._client.send(self._request(method, url, conditions), stream=True)
+            request = self._request(method, url, conditions)
+            response = await self._transport.handle_async_request(request)
+            response.request = request
             try:
                 if "set-cookie" in response.headers:
                     self._cookies.extract_cookies(response)
-                if response.next_request:
-                    url, method = response.next_request.url, response.next_request.method
+                if response.has_redirect_location:
+                    url = _redirected(url, response.headers["location"])
+                    method = _method_after(response.status_code, method)
                 elif not (response.status_code == 304 and conditions):
                     return await self._page(response, address)
                 elif seen and _agrees(response.headers, seen):
@@ -124,9 +130,12 @@ class _Exchange:
                 "--monitor-body is not sent on to another site."
                 f"{redirect_note(str(self._first), str(url))} Use that address."
             )
-        headers = httpx.Headers(self._client.headers, encoding="utf-8")
-        headers.update(conditions)
-        headers.update(httpx.Headers(message.headers if is_own else {}, encoding="utf-8"))
+        headers = httpx.Headers(HEADERS | conditions, encoding="utf-8")
+        if message.headers and is_own:
+            headers.update(httpx.Headers(message.headers, encoding="utf-8"))
+        if url.userinfo:
+            login = b64encode(f"{url.username}:{url.password}".encode()).decode()
+            headers["Authorization"] = f"Basic {login}"
         if message.body and not body:
             headers.pop("content-type", None)
         request = httpx.Request(method, url, headers=headers, content=body)
@@ -143,6 +152,17 @@ class _Exchange:
         following = absolute_link(response.links.get("next", {}).get("url"), address) or None
         head = Page(b"", kind, sent.get("etag"), _modified(sent), address, following)
         return Download(head, self._into, layers)
+
+
+def _redirected(url: "httpx.URL", location: str) -> "httpx.URL":
+    """Some servers name a scheme and no host."""
+    target = url.join(location)
+    return target if target.host else target.copy_with(host=url.host)
+
+
+def _method_after(status: int, method: str) -> str:
+    """As in a browser, some redirects turn the request into a GET."""
+    return "GET" if status in (302, 303) or (status == 301 and method == "POST") else method
 
 
 def _now(headers: "httpx.Headers") -> float:
