@@ -1,4 +1,4 @@
-"""HTML as readable text: a block per line, and a table row on one line."""
+"""The HTML format: parse a page, choose its elements, and give their text or items."""
 
 import re
 from typing import TYPE_CHECKING
@@ -6,29 +6,18 @@ from typing import TYPE_CHECKING
 from cron.formats import Document, FilterError, View
 from cron.formats.binary import describe_binary
 from cron.formats.charset import decode_body
-from cron.formats.digits import separator_before
 from cron.formats.html_items import element_items, field_rule, has_container
+from cron.formats.html_text import CONTAINERS, MAX_DEPTH, node_lines, node_text, too_deep
 from cron.formats.lines import line_items
 from cron.formats.options import Filters
-from cron.formats.xml import cdata_as_text, in_xml, is_xml, parse_xml
+from cron.formats.xml import cdata_as_text, is_xml, parse_xml
 from cron.records.item import Item
 from cron.support.errors import Refusal, about_field
 
 if TYPE_CHECKING:
-    from selectolax.lexbor import LexborHTMLParser, LexborNode
+    from selectolax.lexbor import LexborHTMLParser
 
 OPTIONS: tuple[str, ...] = ("css", "text", "exclude")
-MAX_DEPTH = 5000
-UNSEEN = {"script", "style", "template", "noscript", "iframe", "-comment"}
-CELLS = {"td", "th"}
-CONTAINERS = {
-    *("address", "article", "aside", "blockquote", "center", "details", "dialog", "div", "dl"),
-    *("fieldset", "figure", "footer", "header", "main", "menu", "nav", "ol", "section", "ul"),
-}
-BLOCKS = CONTAINERS | {
-    *("body", "br", "caption", "dd", "dt", "figcaption", "form", "h1", "h2", "h3", "h4", "h5"),
-    *("h6", "hr", "legend", "li", "option", "p", "pre", "summary", "table", "title", "tr"),
-}
 _CONTAINER_TAG = re.compile(rf"<(/)?(?:{'|'.join(sorted(CONTAINERS))})[\s>]", re.I)
 
 
@@ -100,10 +89,7 @@ def _element_texts(page: "LexborHTMLParser", selector: str | None) -> list[str]:
     texts = []
     for node in nodes:
         if node.mem_id not in visited:
-            text = _text(node, visited if len(nodes) > 1 else None).strip()
-            text = text or node.attrs.get("content") or node.attrs.get("value") or ""
-            lines = map(" ".join, map(str.split, text.split("\n")))
-            texts.append("\n".join(filter(None, lines)))
+            texts.append(node_lines(node, visited if len(nodes) > 1 else None))
     return list(filter(None, texts))
 
 
@@ -126,70 +112,11 @@ def _check_depth(source: str) -> None:
     for tag in _CONTAINER_TAG.finditer(source):
         depth = max(depth - 1, 0) if tag[1] else depth + 1
         if depth > MAX_DEPTH:
-            raise _too_deep()
-
-
-def node_text(node: "LexborNode") -> str:
-    text = " ".join(_text(node).split())
-    return text or node.attrs.get("content") or node.attrs.get("value") or ""
-
-
-def _text(root: "LexborNode", visited: set[int] | None = None) -> str:
-    """Notes each element in `visited`. A page check spends most of its time in this loop."""
-    pieces: list[str] = []
-    add, is_data = pieces.append, in_xml(root)  # In XML no name has a meaning.
-    # For each open element: its next sibling, the text that closes it, and the two flags outside.
-    stack: list[tuple[LexborNode | None, str, bool, bool]] = []
-    node: LexborNode | None = root
-    in_cell, verbatim = False, root.tag == "script"
-    while node is not None or stack:
-        if node is None:
-            node, edge, in_cell, verbatim = stack.pop()
-            add(edge)
-        elif (tag := node.tag) == "-text":
-            if (text := node.text_content or "")[:1].isdecimal():
-                add(separator_before(node, pieces))
-            add(text if verbatim else text.replace("\n", " "))
-            node = node.next
-        elif tag in UNSEEN and stack and not is_data:
-            node = node.next
-        else:
-            if len(stack) >= MAX_DEPTH:
-                raise _too_deep()
-            if visited is not None:
-                visited.add(node.mem_id)
-            edge = (" " if in_cell and tag != "tr" else "\n") if tag in BLOCKS else ""
-            stack.append(
-                (node.next if stack else None, "\n" if is_data else edge, in_cell, verbatim)
-            )
-            if is_data:
-                edge, verbatim = "\n", False
-            elif tag in CELLS:
-                edge, in_cell = " | " if node is not root and _follows_cell(node) else "", True
-            elif tag == "img":
-                edge = f" {node.attrs.get('alt') or ''} "
-            elif tag == "pre":
-                verbatim = True
-            add(edge)
-            node = node.first_child
-    return "".join(pieces)
-
-
-def _follows_cell(cell: "LexborNode") -> bool:
-    node = cell.prev
-    while node is not None and node.tag not in CELLS:
-        node = node.prev
-    return node is not None
+            raise too_deep()
 
 
 def _matches_nothing(selector: str | None) -> FilterError:
     return FilterError(
         f"The selector {selector!r} matches nothing. The page may have changed its layout; "
         "check it, and edit --monitor-css."
-    )
-
-
-def _too_deep() -> FilterError:
-    return FilterError(
-        f"The page nests more than {MAX_DEPTH:,} elements deep. Watch it without an HTML filter."
     )

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from cron.formats.html import UNSEEN
+from cron.formats.html_text import UNSEEN
 
 Shape = frozenset[str]
 

@@ -10,7 +10,8 @@ from html import escape
 from typing import TYPE_CHECKING
 
 from cron.formats import Document
-from cron.formats.html import BLOCKS, UNSEEN, check_selector, parse_page
+from cron.formats.html import check_selector, parse_page
+from cron.formats.html_text import BLOCKS, UNSEEN
 from cron.support.errors import Refusal
 from cron.support.text import one_line
 
