@@ -1,6 +1,8 @@
 """Who is let in: the bearer of the token, or a browser with the cookie that it earns."""
 
 import hmac
+import time
+from pathlib import Path
 
 import anyio
 import anyio.to_thread
@@ -18,6 +20,7 @@ from gateway.panel.routes import signin_page
 
 _COOKIE_SECONDS = 30 * 24 * 3600
 _MAX_BODY = 4096
+_SETTLED = 2.0
 CHALLENGE = {"WWW-Authenticate": 'Bearer realm="wakegate"'}
 
 log = structlog.get_logger()
@@ -28,6 +31,7 @@ class SignIn:
         self._home = home
         # Its own limiter, so that a flood of guesses takes no thread from a run.
         self._one_thread = anyio.CapacityLimiter(1)
+        self._known: tuple[object, str] = None, ""
 
     def routes(self) -> list[BaseRoute]:
         return [
@@ -45,12 +49,17 @@ class SignIn:
         return _same(request.cookies.get(name, ""), value)
 
     async def _token(self) -> str:
-        """Read each time, so that deleting the file revokes the old token at once."""
+        """Read again whenever its file changes, so that deleting that revokes it at once."""
+        stamp = _stamp(self._home.token)
+        if stamp and stamp == self._known[0]:
+            return self._known[1]
         try:
-            return await anyio.to_thread.run_sync(read_token, self._home, limiter=self._one_thread)
+            token = await anyio.to_thread.run_sync(read_token, self._home, limiter=self._one_thread)
         except Refusal as refusal:
             log.error("token_unusable", error=str(refusal))
             raise HTTPException(503, "The gateway cannot use its token. See its log.") from None
+        self._known = stamp, token
+        return token
 
     async def _sign_in(self, request: Request) -> Response:
         response: Response
@@ -73,6 +82,18 @@ class SignIn:
         response, (name, _) = JSONResponse({"ok": True}), _cookie(await self._token())
         _set_cookie(request, response, name, "", 0)
         return response
+
+
+def _stamp(file: Path) -> tuple[int, int] | None:
+    """None for a file so new that a second change might get the same time.
+
+    A look at one inode holds the event loop for less than a trip to a thread would.
+    """
+    try:
+        status = file.stat()
+    except OSError:
+        return None
+    return (status.st_ino, status.st_ctime_ns) if time.time() - status.st_ctime > _SETTLED else None
 
 
 def _same(given: str, expected: str) -> bool:

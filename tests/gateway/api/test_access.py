@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from gateway.api import connection
+from gateway.api import connection, signin
 from gateway.service.client import Client
 from gateway.service.operation import OPERATIONS
 from tests.support.api import Api
@@ -105,6 +105,14 @@ async def test_deleting_the_token_revokes_it_and_its_cookies(api, world):
     assert (await api.visitor.get("/api/crons")).status_code == 401
     await api.get(status=401)
     assert world.home.token.stat().st_mode & 0o777 == 0o600
+
+
+async def test_a_remembered_token_is_revoked_by_any_change_of_its_file(api, world, monkeypatch):
+    monkeypatch.setattr(signin, "_SETTLED", -1)
+    await api.get()
+    await api.get()
+    world.home.token.write_text(world.home.token.read_text()[::-1])
+    await api.get(status=401)
 
 
 async def test_a_token_that_was_typed_is_used_and_an_empty_one_admits_nobody(api, world):
