@@ -2,7 +2,6 @@
 
 import json
 import re
-import zlib
 from contextlib import suppress
 from html import unescape
 
@@ -18,6 +17,7 @@ from cron.formats.options import Filters
 from cron.gates.walls import CHALLENGE, LOGIN, may_be_wall, new_wall
 from cron.records.look import MonitorVerdict
 from cron.records.memory import Snapshot, Watch
+from cron.support.compression import decompress
 from cron.support.text import one_line
 
 # A text or a list of this size is not believed at once when it suddenly has nothing.
@@ -109,7 +109,7 @@ def _earlier(document: Document, seen: Snapshot | None, deflated: bytes | None) 
     """What the same URL gave at the last look that could read it."""
     if not (seen and deflated):
         return None
-    parts = documents(zlib.decompress(deflated), seen.content_type, seen.url)
+    parts = documents(decompress(deflated), seen.content_type, seen.url)
     own = next((part for part in parts if part.origin == document.origin), None)
     # A part that failed has no body. It was blind then, or unreachable, and so had been a page.
     return Document(b"(unknown)") if own and own.error else own

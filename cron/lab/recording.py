@@ -1,6 +1,5 @@
 """What the lab works on: a monitor's stored observations, or a job's runs in the ledger."""
 
-import zlib
 from collections.abc import Iterator
 from typing import Self
 
@@ -15,6 +14,7 @@ from cron.records.reasons import Reason, Verdict
 from cron.records.run import Run
 from cron.store import Tx
 from cron.store.tables.snapshots import MAX_OBSERVATIONS, Observation
+from cron.support.compression import decompress
 from cron.support.text import clip
 
 LONGEST_SAMPLE = 2000
@@ -36,7 +36,7 @@ class Recording(Struct, frozen=True):
         return cls([seen for seen in history if seen.snapshot.digest in stored], stored)
 
     def raw(self, seen: Observation) -> bytes:
-        return zlib.decompress(self.deflated[seen.snapshot.digest])
+        return decompress(self.deflated[seen.snapshot.digest])
 
     def newest(self, max_bytes: int, at_least: int) -> Self:
         """The newest observations that inflate to `max_bytes`. An unchanged one is free."""
@@ -53,7 +53,7 @@ def as_compared(spec: JobSpec, seen: Observation, deflated: bytes, limit: int) -
     """The start and end of what the job's filters keep of an observation. Runs in a worker."""
     if spec.has_items:
         return clip(as_listed(spec, Body(seen.snapshot, deflated), {}, limit), limit)
-    view = apply_filters(zlib.decompress(deflated), seen.snapshot.content_type, Filters.of(spec))
+    view = apply_filters(decompress(deflated), seen.snapshot.content_type, Filters.of(spec))
     return clip(view.text.strip(), limit)
 
 

@@ -29,8 +29,14 @@ class Hosts:
     async def turn(self, host: str) -> AsyncIterator[None]:
         if (limiter := self._turns.get(host)) is None:
             limiter = self._turns[host] = anyio.CapacityLimiter(self._limit)
-        async with limiter:
+        try:
+            limiter.acquire_nowait()
+        except anyio.WouldBlock:
+            await limiter.acquire()
+        try:
             yield
+        finally:
+            limiter.release()
 
     def rest(self, host: str, seconds: float, status: str, now: float) -> None:
         """Notes a Retry-After, and the HTTP status that it came with."""

@@ -4,7 +4,6 @@ An ordinary tick is `scan_body`, a read of the few rows that it names, and `comp
 look, and the first after an edit, is `compare_afresh`, with all the rows.
 """
 
-import zlib
 from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
@@ -27,6 +26,7 @@ from cron.gates.items.wording import finding_of, is_plain_feed, listing
 from cron.records.finding import Findings
 from cron.records.item import ItemChange, ItemMemory, ItemQuery, ItemRow, ItemUpdate
 from cron.records.memory import Snapshot, Watch
+from cron.support.compression import decompress
 from cron.support.text import sha256
 
 _decode_row = msgspec.json.Decoder(ItemRow).decode
@@ -37,7 +37,7 @@ class Body(Struct, frozen=True):
     deflated: bytes | None
 
     def documents(self) -> list[Document]:
-        raw = zlib.decompress(self.deflated) if self.deflated else b""
+        raw = decompress(self.deflated) if self.deflated else b""
         return documents(raw, self.snapshot.content_type, self.snapshot.url)
 
 
@@ -170,7 +170,7 @@ def as_listed(spec: JobSpec, body: Body, keys: Keys, room: int) -> str:
 
 def as_filtered(spec: JobSpec, body: Body) -> str:
     """The body as the filters keep it, or nothing if they do not fit it."""
-    raw, snapshot = zlib.decompress(body.deflated) if body.deflated else b"", body.snapshot
+    raw, snapshot = decompress(body.deflated) if body.deflated else b"", body.snapshot
     try:
         return apply_filters(raw, snapshot.content_type, Filters.of(spec), snapshot.url).text
     except FilterError:

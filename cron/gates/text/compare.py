@@ -1,7 +1,5 @@
 """A monitor's heavy half: filter the bytes, and describe what differs. Runs in a worker."""
 
-import zlib
-
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
@@ -15,6 +13,7 @@ from cron.gates.text.diff import Only, count_changed, interim_diff, unified_diff
 from cron.records.finding import Finding, Findings, NetChange
 from cron.records.look import Baseline
 from cron.records.memory import Snapshot, Watch
+from cron.support.compression import compress, decompress
 from cron.support.text import sha256
 
 # A text of at least this many lines that loses three quarters of them may only be having a blip.
@@ -81,7 +80,7 @@ class _Reader:
         self.filters, self._bodies = Filters.of(spec), baseline.bodies
         self._sights: dict[str, _Sight] = {}
         if baseline.view and (seen := baseline.watch.seen):
-            view = msgspec.msgpack.decode(zlib.decompress(baseline.view), type=View)
+            view = msgspec.msgpack.decode(decompress(baseline.view), type=View)
             self._sights[seen.digest] = _Sight(seen, view, baseline.watch.view)
 
     def packed(self, snapshot: Snapshot) -> bytes | None:
@@ -90,14 +89,14 @@ class _Reader:
         if not self.filters.parses or len(view.text) > _LONGEST_PACKED:
             return None
         try:
-            return zlib.compress(msgspec.msgpack.encode(view), 1)
+            return compress(msgspec.msgpack.encode(view))
         except UnicodeError:  # JSON can spell half of a surrogate pair.
             return None
 
     def sight(self, snapshot: Snapshot) -> _Sight:
         if snapshot.digest not in self._sights:
             deflated = self._bodies.get(snapshot.digest)
-            raw = zlib.decompress(deflated) if deflated else b""
+            raw = decompress(deflated) if deflated else b""
             view = apply_filters(raw, snapshot.content_type, self.filters, snapshot.url)
             kept = view.text.encode(errors="replace") if self.filters.active else None
             digest = snapshot.digest if kept is None else sha256(kept)

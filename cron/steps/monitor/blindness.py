@@ -17,10 +17,9 @@ from cron.support.text import sha256
 from cron.support.units import KIB
 from cron.support.urls import redirect_note
 
-_CHECKED_ON_THE_LOOP = 128 * KIB
+_CHECKED_ON_THE_LOOP = 256 * KIB
 _NOTHING = sha256(b"")
 _NO_TEXT = "the page has no text yet, so the condition was not tried"
-_DOUBT = "the source suddenly has nothing, which is believed only if the next look agrees"
 
 
 async def unless_blind(ledger: Ledger, page: Page) -> Page:
@@ -64,10 +63,9 @@ async def minding_emptiness(ledger: Ledger, seen: Seen) -> Seen:
     if spec.monitor_require == "":
         return seen
     is_empty, has_emptied = await _emptiness(ledger, seen)
-    # --settle waits for a second look already.
-    if has_emptied and not (before.doubted or spec.settle or ledger.run.force):
-        verdict = MonitorVerdict("same", replace(before, doubted=True), _DOUBT)
-        return Seen(verdict, seen.sighting, {}, Trace(warnings=(f"{_DOUBT.capitalize()}.",)))
+    if has_emptied and blindness.needs_second_look(spec, before) and not ledger.run.force:
+        warning = f"{blindness.DOUBT.capitalize()}."
+        return Seen(blindness.doubt(before), seen.sighting, {}, Trace(warnings=(warning,)))
     if is_empty and spec.when and spec.monitor_text and not (spec.monitor_css or before.seen):
         # A page with no text at all would meet a condition such as `'sold out' not in text`.
         verdict = MonitorVerdict("same", replace(before, empty="always"), _NO_TEXT)

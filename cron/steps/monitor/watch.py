@@ -1,7 +1,5 @@
 """A monitor's tick: read the source, filter it, and compare it with what was seen."""
 
-import zlib
-
 import anyio.to_thread
 from msgspec.structs import replace
 
@@ -22,6 +20,7 @@ from cron.steps.monitor.pdf_secrets import without_secrets
 from cron.steps.monitor.tail import follow
 from cron.steps.monitor.views import views
 from cron.support.cancel import Stopped
+from cron.support.compression import compress
 from cron.support.errors import SourceError
 from cron.support.text import sha256
 from cron.support.units import KIB
@@ -30,9 +29,8 @@ from cron.support.urls import redirect_note
 # Servers' validators can lie, so after this many "not modified" answers the body is fetched anyway.
 MAX_UNVERIFIED = 18
 _DIFFED_IN_A_THREAD = 128 * KIB
-_HASHED_ON_THE_LOOP = 256 * KIB
-# A third of the default level's time, for a sixth more bytes.
-_COMPRESSION = 1
+# Half a millisecond's work, which is less than a trip to a thread costs.
+_PACKED_ON_THE_LOOP = 256 * KIB
 
 
 async def watch(context: Context, ledger: Ledger, source: Source) -> Seen:
@@ -88,14 +86,14 @@ async def _look(context: Context, ledger: Ledger, page: Page | None, sighting: S
 async def _sight(context: Context, ledger: Ledger, page: Page) -> tuple[Page, Sighting]:
     """Bytes that are as before, from the same address, are not read for signs of a wall again."""
     spec, seen = ledger.job.spec, ledger.job.memory.watch.seen
-    has_own_check = spec.monitor_require or spec.monitor_body
-    is_quick = not (has_own_check or page.parts) and len(page.body) <= _HASHED_ON_THE_LOOP
-    if is_quick and seen and (page.url, len(page.body)) == (seen.url, seen.size):
-        snapshot = _snapshot(page, context.secrets.mask_bytes(page.body))
-        if snapshot.digest == seen.digest:
-            return page, Sighting(snapshot, None)
-    page = await unless_blind(ledger, page)
-    return page, await anyio.to_thread.run_sync(_pack, context, page, seen)
+    if page.parts or len(page.body) > _PACKED_ON_THE_LOOP:
+        page = await unless_blind(ledger, page)
+        return page, await anyio.to_thread.run_sync(_pack, context, page, seen)
+    sighting = _pack(context, page, seen)
+    is_known = seen and page.url == seen.url and not sighting.deflated
+    if spec.monitor_require or spec.monitor_body or not is_known:
+        page = await unless_blind(ledger, page)
+    return page, sighting
 
 
 def _without_body(page: Page) -> Page:
@@ -112,14 +110,10 @@ def _pack(context: Context, page: Page, seen: Snapshot | None) -> Sighting:
     if page.parts:
         body = bundle.pack(_masked(context, part) for part in page.parts)
         page = Page(body, bundle.CONTENT_TYPE)
-    snapshot = _snapshot(page, body)
-    is_stored = seen and seen.digest == snapshot.digest
-    return Sighting(snapshot, None if is_stored else zlib.compress(body, _COMPRESSION))
-
-
-def _snapshot(page: Page, body: bytes) -> Snapshot:
     kind = page.content_type
-    return Snapshot(sha256(body), kind, page.etag, page.last_modified, len(body), page.url)
+    snapshot = Snapshot(sha256(body), kind, page.etag, page.last_modified, len(body), page.url)
+    is_stored = seen and seen.digest == snapshot.digest
+    return Sighting(snapshot, None if is_stored else compress(body))
 
 
 def _masked(context: Context, part: Page) -> Document:

@@ -1,6 +1,5 @@
 """A planned job, once checked, as a stored one: its state, its memory and its ledger rows."""
 
-import zlib
 from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
@@ -15,6 +14,7 @@ from cron.schedule import PAST_GRACE, Interval, Once
 from cron.setup import Setup
 from cron.store import Tx
 from cron.store.tables.snapshots import Observation
+from cron.support.compression import compress
 from cron.support.errors import Refusal
 from cron.support.text import clip, local_time, sha256
 from gateway.importers.hermes.plan import PlannedJob
@@ -112,7 +112,7 @@ def store(tx: Tx, setup: Setup, imported_jobs: list[ImportedJob], now: float) ->
         save_job(tx, each.job)
         if (baseline := each.planned.baseline) is not None and (seen := each.job.memory.watch.seen):
             observed = Observation(now, seen)
-            tx.snapshots.observe(each.job.id, observed, zlib.compress(baseline), {seen.digest})
+            tx.snapshots.observe(each.job.id, observed, compress(baseline), {seen.digest})
         for key, value in each.planned.notes.items():
             try:
                 tx.notes.set(each.job.id, key, value)
