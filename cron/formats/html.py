@@ -82,7 +82,7 @@ def _without_excluded(document: Document, filters: Filters) -> "LexborHTMLParser
 
 
 def _element_texts(page: "LexborHTMLParser", selector: str | None) -> list[str]:
-    nodes = page.css(selector or "html")
+    nodes = page.css(selector) if selector else [page.root] if page.root else []
     if not nodes:
         raise _matches_nothing(selector)
     visited: set[int] = set()  # a match inside another match is read once

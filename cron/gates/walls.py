@@ -27,7 +27,8 @@ _CHALLENGE_SIGNS = (
     *("g-recaptcha", "px-captcha", "captcha-delivery.com", "complete the captcha"),
     *("_cf_chl_opt", "challenge-form", "anubis_challenge", "gokuprops", "incapsula incident"),
 )
-_ANY_SIGN = tuple(sign.encode() for sign in ("password", *_CHALLENGE_TITLES, *_CHALLENGE_SIGNS))
+_ANY_SIGN = tuple(sign.encode() for sign in ("password", *_CHALLENGE_SIGNS))
+_TITLE = re.compile(rb"<title[^<>]*>([^<]*)")
 _MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*<")
 # A feed may well have entries about captchas.
 _NO_PAGE = re.compile(rb"<(?:rss|feed|rdf:rdf|urlset)[\s>]", re.I)
@@ -52,7 +53,13 @@ def may_be_wall(document: Document, asked: str) -> bool:
     raw = document.raw
     if len(raw) > _LARGEST_WALL or not _MARKUP.match(raw) or _NO_PAGE.search(raw, 0, 2000):
         return False
-    return raw.count(b"</") <= _MOST_ELEMENTS and any(map(raw.lower().__contains__, _ANY_SIGN))
+    if raw.count(b"</") > _MOST_ELEMENTS:
+        return False
+    source = raw.lower()
+    titles = b" ".join(_TITLE.findall(source)).decode(errors="replace")
+    return any(words in titles for words in _CHALLENGE_TITLES) or any(
+        sign in source for sign in _ANY_SIGN
+    )
 
 
 def new_wall(document: Document, before: Document | None, asked: str) -> Wall | None:

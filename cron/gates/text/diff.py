@@ -153,9 +153,10 @@ def _line_end_notes(before: str, after: str, *, same_lines: bool) -> list[str]:
         return " and ".join(style for style, number in counts.items() if number)
 
     notes = []
-    old, new = styles(before), styles(after)
-    if old and new and old != new:
-        notes.append(f"\\ Line ends changed from {old} to {new}")
+    if "\r" in before or "\r" in after:
+        old, new = styles(before), styles(after)
+        if old and new and old != new:
+            notes.append(f"\\ Line ends changed from {old} to {new}")
     ended, ends = before.endswith(("\n", "\r")), after.endswith(("\n", "\r"))
     if before and after and ended != ends:
         notes.append(f"\\ The final newline was {'added' if ends else 'removed'}")
