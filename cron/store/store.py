@@ -25,7 +25,6 @@ Work = Callable[[Tx], Any]
 # Seconds between checks that the open file is still the one in the home.
 CHECK_EVERY = 1.0
 _LARGEST_GROUP = 64
-_LINGER = 0.04
 # A checkpoint delays the claim behind it, so they come at 16 MiB of log, not at SQLite's 4.
 # Without fullfsync, macOS may leave a commit in the drive's cache. Other systems ignore it.
 _PRAGMAS = """
@@ -59,7 +58,6 @@ class Store:
         self.on_restored: Callable[[], None] = lambda: None
         # Each entry has a waiting task, so the number of tasks bounds the queue.
         self._queue: list[tuple[Work, asyncio.Future[Any]]] = []
-        self._is_pressing = asyncio.Event()
         self._flusher: asyncio.Task[None] | None = None
         self.listeners: list[Callable[[Changes], None]] = []
 
@@ -76,15 +74,10 @@ class Store:
             raise StoreError(self.fault or "The database is closed.")
         return await self._reader.run(in_snapshot)
 
-    async def write(self, work: Callable[[Tx], Result], *, may_wait: bool = False) -> Result:
-        """All or nothing, and on disk when it returns. A cancelled caller still gets the result.
-
-        One that `may_wait` lingers a moment for others, as a commit costs more than its rows.
-        """
+    async def write(self, work: Callable[[Tx], Result]) -> Result:
+        """All or nothing, and on disk when it returns. A cancelled caller still gets the result."""
         future: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
         self._queue.append((work, future))
-        if not may_wait or len(self._queue) >= _LARGEST_GROUP:
-            self._is_pressing.set()
         if self._flusher is None:
             self._flusher = asyncio.create_task(self._flush())
         with anyio.CancelScope(shield=True):
@@ -98,12 +91,7 @@ class Store:
 
     async def _flush(self) -> None:
         while self._queue:
-            if not self._is_pressing.is_set():
-                with anyio.move_on_after(_LINGER):
-                    await self._is_pressing.wait()
             group, self._queue = self._queue[:_LARGEST_GROUP], self._queue[_LARGEST_GROUP:]
-            if not self._queue:
-                self._is_pressing.clear()
             await self._commit(group)
         self._flusher = None
 

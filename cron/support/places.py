@@ -24,11 +24,6 @@ class Places:
         for limiter in self._wakes.values():
             limiter.total_tokens = max_wakes
 
-    @property
-    def is_burst(self) -> bool:
-        """Whether scripts are queueing for places, when throughput matters more than delay."""
-        return not self._scripts.available_tokens
-
     def wake(self, provider: str) -> anyio.CapacityLimiter:
         if provider not in self._wakes:
             self._wakes[provider] = anyio.CapacityLimiter(self._max_wakes)

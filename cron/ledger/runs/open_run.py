@@ -51,9 +51,7 @@ class OpenRun:
         delay = 0.25
         while True:
             try:
-                result = await self.engine.store.write(
-                    settle_and_work, may_wait=self.engine.places.is_burst
-                )
+                result = await self.engine.store.write(settle_and_work)
             except StoreError as error:
                 if self.cancel.why == "interrupted" or not error.may_pass:
                     raise
