@@ -26,8 +26,8 @@ from cron.records.memory import Snapshot, TailPosition
 from cron.records.result import RunResult
 from cron.records.run import Run
 from cron.support.cancel import CancelEvent
-from cron.support.http import BodyReader
-from cron.support.memory import Room
+from cron.support.http.client import BodyReader
+from cron.support.memory.budget import Room
 from cron.support.places import Places
 from cron.support.secrets import Secrets
 

@@ -18,9 +18,9 @@ import structlog
 
 from cron.file_events import FileEvents
 from cron.ports import Clock
-from cron.support.allocator import return_large_blocks
 from cron.support.clock import SystemClock
 from cron.support.errors import Refusal, WakegateError
+from cron.support.memory.allocator import return_large_blocks
 from cron.support.units import DAY
 from cron.ticker import HEARTBEAT, Ticker
 from gateway import __version__

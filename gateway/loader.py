@@ -12,8 +12,8 @@ from cron.records.look import Page
 from cron.schedule import find_zone
 from cron.setup import Setup
 from cron.support.errors import Refusal
-from cron.support.http import BodyReader
-from cron.support.network import Network
+from cron.support.http.client import BodyReader
+from cron.support.http.network import Network
 from cron.support.secrets import Secrets, looks_secret
 from gateway.agent.agent import ModelAgent
 from gateway.agent.tools.web import fetch_public

@@ -17,7 +17,7 @@ from cron.formats.options import Filters
 from cron.gates.walls import CHALLENGE, LOGIN, may_be_wall, new_wall
 from cron.records.look import MonitorVerdict
 from cron.records.memory import Snapshot, Watch
-from cron.support.compression import decompress
+from cron.support.memory.compression import decompress
 from cron.support.text import one_line
 
 # A text or a list of this size is not believed at once when it suddenly has nothing.

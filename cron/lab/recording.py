@@ -14,7 +14,7 @@ from cron.records.reasons import Reason, Verdict
 from cron.records.run import Run
 from cron.store import Tx
 from cron.store.tables.snapshots import MAX_OBSERVATIONS, Observation
-from cron.support.compression import decompress
+from cron.support.memory.compression import decompress
 from cron.support.text import clip
 
 LONGEST_SAMPLE = 2000

@@ -7,7 +7,7 @@ from cron.ports import SourceRequest
 from cron.records.look import Page
 from cron.support.cancel import Stopped
 from cron.support.errors import SourceError
-from cron.support.spool import Spool
+from cron.support.memory.spool import Spool
 from cron.support.units import MIB
 
 

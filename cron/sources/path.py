@@ -19,8 +19,8 @@ from cron.sources.files.pattern import Pattern
 from cron.sources.limits import max_bytes, too_large
 from cron.support.cancel import Stopped
 from cron.support.errors import SourceError
+from cron.support.memory.spool import IN_MEMORY
 from cron.support.secrets import Secrets
-from cron.support.spool import IN_MEMORY
 
 OPTION = "monitor_path"
 IS_REMOTE = False

@@ -15,9 +15,9 @@ from cron.definition.spec import JobSpec
 from cron.ports import SourceRequest
 from cron.support.cancel import Stopped
 from cron.support.errors import Refusal, SourceError, about_field, did_you_mean
-from cron.support.process import Finished, run_process
+from cron.support.memory.spool import IN_MEMORY, Spool
+from cron.support.processes.process import Finished, run_process
 from cron.support.secrets import Secrets
-from cron.support.spool import IN_MEMORY, Spool
 from cron.support.text import clip, decode
 
 _SHELL_SUFFIXES = (".sh", ".bash")

@@ -10,7 +10,7 @@ from cron.records.memory import Snapshot
 from cron.records.run import Run
 from cron.setup import Setup
 from cron.support.cancel import CancelEvent
-from cron.support.memory import Room
+from cron.support.memory.budget import Room
 from cron.support.places import Places
 from cron.support.secrets import Secrets
 

@@ -20,7 +20,7 @@ from cron.steps.monitor.watch import watch
 from cron.steps.script import ask_script, script_input
 from cron.support.cancel import Stopped
 from cron.support.errors import SourceError
-from cron.support.spool import Spool
+from cron.support.memory.spool import Spool
 from cron.support.text import decode, one_line
 
 Answer = TypeVar("Answer")

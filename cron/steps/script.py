@@ -18,7 +18,7 @@ from cron.records.run import Run
 from cron.sources.script_runner import run_script
 from cron.steps.context import Context
 from cron.support.errors import Refusal, SourceError
-from cron.support.spool import Spool
+from cron.support.memory.spool import Spool
 from cron.support.text import decode
 from cron.support.units import KIB
 

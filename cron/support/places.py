@@ -6,8 +6,8 @@ from contextlib import asynccontextmanager
 import anyio
 
 from cron.support.cancel import CancelEvent, Stopped
-from cron.support.hosts import Hosts
-from cron.support.memory import MemoryBudget
+from cron.support.http.hosts import Hosts
+from cron.support.memory.budget import MemoryBudget
 
 
 class Places:

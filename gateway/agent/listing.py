@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from cron.records.conversation import AgentError
 from cron.support.errors import did_you_mean
-from cron.support.http import BodyTooLarge, read_body
+from cron.support.http.client import BodyTooLarge, read_body
 from cron.support.secrets import Secrets
 from cron.support.text import one_line
 from cron.support.units import DAY

@@ -8,7 +8,7 @@ import anyio
 from msgspec import Struct
 
 from cron.ports import Clock
-from cron.support.http import BodyTooLarge, new_client, read_body, retry_after
+from cron.support.http.client import BodyTooLarge, new_client, read_body, retry_after
 from cron.support.secrets import Secrets
 from cron.support.text import decode, one_line
 from cron.support.units import DAY, KIB

@@ -20,7 +20,7 @@ from cron.setup import Setup
 from cron.sources.web.browser import shared_browser
 from cron.store import Tx, open_store
 from cron.support.errors import Refusal
-from cron.support.http import use_network
+from cron.support.http.client import use_network
 from cron.support.owner import Owner
 from cron.ticker import Ticker
 from gateway.config.home import Home

@@ -6,7 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from cron.support.workers import CORES
+from cron.support.processes.workers import CORES
 from tests.chaos.crowd import MOST_MEGABYTES, crowd
 from tests.chaos.report import Report
 from tests.chaos.rig import PATIENCE, Rig, within

@@ -26,7 +26,7 @@ from cron.gates.items.wording import finding_of, is_plain_feed, listing
 from cron.records.finding import Findings
 from cron.records.item import ItemChange, ItemMemory, ItemQuery, ItemRow, ItemUpdate
 from cron.records.memory import Snapshot, Watch
-from cron.support.compression import decompress
+from cron.support.memory.compression import decompress
 from cron.support.text import sha256
 
 _decode_row = msgspec.json.Decoder(ItemRow).decode

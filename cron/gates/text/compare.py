@@ -13,7 +13,7 @@ from cron.gates.text.diff import Only, count_changed, interim_diff, unified_diff
 from cron.records.finding import Finding, Findings, NetChange
 from cron.records.look import Baseline
 from cron.records.memory import Snapshot, Watch
-from cron.support.compression import compress, decompress
+from cron.support.memory.compression import compress, decompress
 from cron.support.text import sha256
 
 # A text of at least this many lines that loses three quarters of them may only be having a blip.

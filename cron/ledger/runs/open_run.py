@@ -13,7 +13,7 @@ from cron.records.run import Detail, Trace
 from cron.store import Tx
 from cron.support.cancel import CancelEvent
 from cron.support.errors import StoreError
-from cron.support.memory import Room
+from cron.support.memory.budget import Room
 
 Result = TypeVar("Result")
 

@@ -32,8 +32,8 @@ from cron.sources.web.cookies import Jar
 from cron.sources.web.fetch import DEADLINE, StatusError
 from cron.sources.web.request import Message
 from cron.support.errors import Refusal, SourceError, about_field
-from cron.support.http import current_network, retry_after_seconds
-from cron.support.process import SPAWNERS
+from cron.support.http.client import current_network, retry_after_seconds
+from cron.support.processes.process import SPAWNERS
 from cron.support.secrets import Secrets
 
 MAX_PAGES = 4

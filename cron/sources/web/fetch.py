@@ -13,8 +13,8 @@ from cron.sources.limits import too_large
 from cron.sources.web.cookies import Jar, from_standard, to_standard
 from cron.sources.web.request import Message
 from cron.support.errors import SourceError, Unreadable
-from cron.support.http import HEADERS, BodyTooLarge, new_transport, retry_after, spool_body
-from cron.support.spool import Spool
+from cron.support.http.client import HEADERS, BodyTooLarge, new_transport, retry_after, spool_body
+from cron.support.memory.spool import Spool
 from cron.support.urls import absolute_link, redirect_note
 
 if TYPE_CHECKING:

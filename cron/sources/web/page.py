@@ -20,8 +20,8 @@ from cron.sources.web.request import Message, message_of
 from cron.sources.web.sharing import Flight, Flights
 from cron.sources.web.unpack import loaded
 from cron.support.errors import Refusal, SourceError, Unreadable
-from cron.support.http import spool_body
-from cron.support.spool import Spool
+from cron.support.http.client import spool_body
+from cron.support.memory.spool import Spool
 from cron.support.units import MINUTE
 from cron.support.urls import host_of
 

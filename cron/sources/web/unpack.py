@@ -8,9 +8,9 @@ from cron.records.look import Page
 from cron.sources.limits import max_bytes, too_large
 from cron.sources.web.fetch import Download
 from cron.support.errors import SourceError, Unreadable
-from cron.support.http import unpacked
-from cron.support.inflate import GZIP_MAGIC, BodyTooLarge
-from cron.support.memory import SMALL, Room
+from cron.support.http.client import unpacked
+from cron.support.http.inflate import GZIP_MAGIC, BodyTooLarge
+from cron.support.memory.budget import SMALL, Room
 
 
 async def loaded(download: Download, room: Room, spec: JobSpec) -> Page:

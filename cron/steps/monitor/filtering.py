@@ -10,7 +10,7 @@ from cron.records.job import Job
 from cron.records.look import MonitorVerdict, Sighting
 from cron.records.run import Trace
 from cron.support.errors import SourceError
-from cron.support.workers import TooSlow, offload
+from cron.support.processes.workers import TooSlow, offload
 
 Args = TypeVarTuple("Args")
 Result = TypeVar("Result")

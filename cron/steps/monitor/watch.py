@@ -20,8 +20,8 @@ from cron.steps.monitor.pdf_secrets import without_secrets
 from cron.steps.monitor.tail import follow
 from cron.steps.monitor.views import views
 from cron.support.cancel import Stopped
-from cron.support.compression import compress
 from cron.support.errors import SourceError
+from cron.support.memory.compression import compress
 from cron.support.text import sha256
 from cron.support.units import KIB
 from cron.support.urls import redirect_note

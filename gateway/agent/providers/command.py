@@ -10,7 +10,7 @@ import anyio.to_thread
 from cron.ports import Wake
 from cron.records.conversation import AgentError, Reply
 from cron.records.reasons import Reason
-from cron.support.process import run_process
+from cron.support.processes.process import run_process
 from cron.support.text import clip, decode
 from cron.support.units import Duration
 from gateway.agent.providers.base import Target

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from cron.ports import Clock, Wake
 from cron.records.conversation import AgentError, Usage
 from cron.records.reasons import Reason
-from cron.support.http import BodyTooLarge, new_client, read_body, retry_after
+from cron.support.http.client import BodyTooLarge, new_client, read_body, retry_after
 from cron.support.text import decode, one_line
 from cron.support.units import MIB, MINUTE, Duration, roughly
 from gateway.agent.providers.base import Target, Turn

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from cron.ports import Wake
 from cron.support.errors import Refusal
-from cron.support.process import run_process
+from cron.support.processes.process import run_process
 from cron.support.text import decode
 from gateway.agent.tools.base import Tool, tool
 

@@ -15,11 +15,11 @@ from cron.formats.charset import decode_body
 from cron.formats.html import html_source, html_to_text
 from cron.records.look import Page
 from cron.support.errors import Refusal
-from cron.support.http import BodyReader, BodyTooLarge, new_client, read_body
+from cron.support.http.client import BodyReader, BodyTooLarge, new_client, read_body
+from cron.support.processes.workers import TooSlow, offload
 from cron.support.secrets import Secrets
 from cron.support.text import one_line
 from cron.support.units import MIB
-from cron.support.workers import TooSlow, offload
 from gateway.agent.tools.base import PAGE, Tool, tool
 from gateway.config.providers import WebSettings, as_network
 

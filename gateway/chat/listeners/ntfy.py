@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import anyio.lowlevel
 
 from cron.records.chat import Update
-from cron.support.http import new_client, retry_after
+from cron.support.http.client import new_client, retry_after
 from cron.support.units import KIB, MINUTE
 from gateway.chat.listener import Receiver
 from gateway.delivery.account import RELOAD, Account

@@ -15,8 +15,8 @@ import structlog
 
 from cron.records.chat import Update
 from cron.support.errors import Refusal
-from cron.support.http import current_network
-from cron.support.network import tls_context
+from cron.support.http.client import current_network
+from cron.support.http.network import tls_context
 from cron.support.units import MIB
 from gateway.chat.listener import Receiver, Rival
 from gateway.delivery.account import Account

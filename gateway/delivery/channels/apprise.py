@@ -11,8 +11,8 @@ from pathlib import Path
 import anyio.to_thread
 from msgspec.structs import replace
 
-from cron.support.network import VARIABLES
-from cron.support.process import run_process
+from cron.support.http.network import VARIABLES
+from cron.support.processes.process import run_process
 from cron.support.text import decode, one_line
 from cron.support.units import MIB
 from gateway.delivery.account import Account

@@ -9,7 +9,7 @@ import structlog
 from cron.store import Tx
 from cron.store.tables.backups import LastBackup
 from cron.support.errors import Refusal, StoreError
-from cron.support.process import run_process
+from cron.support.processes.process import run_process
 from cron.support.units import HOUR, MINUTE
 from gateway.backup import incident, rotation
 from gateway.service.core import Service

@@ -18,7 +18,7 @@ from cron.lab.backtest.trial import Trial, backtest
 from cron.lab.recording import PastRun, Recording, past_runs
 from cron.records.job import Job
 from cron.support.errors import Conflict, Overloaded, Refusal
-from cron.support.workers import TooSlow, offload
+from cron.support.processes.workers import TooSlow, offload
 from gateway.service.core import Service
 from gateway.service.jobs.manage import split_input, update
 from gateway.service.operation import Json, operation

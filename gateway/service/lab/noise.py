@@ -11,7 +11,7 @@ from cron.lab.backtest.trial import Trial
 from cron.lab.recording import Recording
 from cron.records.job import Job
 from cron.support.errors import Refusal
-from cron.support.workers import TooSlow, offload
+from cron.support.processes.workers import TooSlow, offload
 from gateway.service.core import Service
 from gateway.service.lab.backtest import find_job, one_at_a_time, save_filters, saved_by, trials_of
 from gateway.service.operation import Id, Json, operation

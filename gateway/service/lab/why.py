@@ -21,9 +21,9 @@ from cron.schedule import parse_moment
 from cron.store import Tx
 from cron.store.tables.snapshots import Observation
 from cron.support.errors import Refusal, about_field
+from cron.support.processes.workers import TooSlow, offload
 from cron.support.text import local_time
 from cron.support.units import MINUTE
-from cron.support.workers import TooSlow, offload
 from gateway.service.core import NOT_RUNNING, Service
 from gateway.service.operation import Id, Json, operation
 from gateway.service.views import Views, zone_shown

@@ -6,7 +6,7 @@ from cron.sources.web.cookies import Jar
 from cron.sources.web.fetch import fetch
 from cron.sources.web.request import Message
 from cron.support.errors import SourceError
-from cron.support.spool import Spool
+from cron.support.memory.spool import Spool
 from tests.support.http import LoopbackServer, Response
 from tests.support.world import status
 

@@ -12,9 +12,9 @@ from cron.sources.web.cookies import Jar
 from cron.sources.web.fetch import fetch
 from cron.sources.web.request import Message
 from cron.support.errors import SourceError
-from cron.support.http import use_network
-from cron.support.network import Network
-from cron.support.spool import Spool
+from cron.support.http.client import use_network
+from cron.support.http.network import Network
+from cron.support.memory.spool import Spool
 from cron.support.units import MIB
 from tests.support.http import LoopbackServer, Response
 

@@ -10,8 +10,8 @@ import pytest
 import trustme
 
 from cron.support.errors import Refusal
-from cron.support.http import BodyTooLarge, new_client, read_body
-from cron.support.network import Network
+from cron.support.http.client import BodyTooLarge, new_client, read_body
+from cron.support.http.network import Network
 from tests.support.http import LoopbackServer, Response
 
 TEXT = b"Loaves\n12\n"

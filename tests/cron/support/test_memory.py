@@ -9,10 +9,10 @@ import tracemalloc
 import pytest
 
 from cron.sources.web import page
-from cron.support import memory
 from cron.support.errors import SourceError
-from cron.support.memory import MemoryBudget, Room
-from cron.support.spool import Spool
+from cron.support.memory import budget as memory
+from cron.support.memory.budget import MemoryBudget, Room
+from cron.support.memory.spool import Spool
 from cron.support.units import MIB
 from tests.support.http import LoopbackServer, Response
 from tests.support.model import ModelServer

@@ -6,8 +6,8 @@ import time
 
 import pytest
 
-from cron.support import worker, workers
-from cron.support.workers import CORES, TooSlow, offload
+from cron.support.processes import worker, workers
+from cron.support.processes.workers import CORES, TooSlow, offload
 from tests.support.world import until
 
 BACKTRACKS = (re.search, "(a+)+b", "a" * 50)

@@ -14,8 +14,8 @@ from cron.schedule import PAST_GRACE, Interval, Once
 from cron.setup import Setup
 from cron.store import Tx
 from cron.store.tables.snapshots import Observation
-from cron.support.compression import compress
 from cron.support.errors import Refusal
+from cron.support.memory.compression import compress
 from cron.support.text import clip, local_time, sha256
 from gateway.importers.hermes.plan import PlannedJob
 from gateway.importers.hermes.record import instant

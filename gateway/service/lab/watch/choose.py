@@ -18,8 +18,8 @@ from cron.ports import Wake
 from cron.records.conversation import AgentError, OverBudget, Prompt
 from cron.records.job import Job
 from cron.support.errors import Refusal
+from cron.support.processes.workers import TooSlow, offload
 from cron.support.text import one_line
-from cron.support.workers import TooSlow, offload
 from gateway.service.core import Service
 from gateway.service.operation import Json
 

@@ -16,7 +16,7 @@ from cron.sources.kinds import identity_of, source_of
 from cron.steps.context import Context
 from cron.support.cancel import CancelEvent
 from cron.support.errors import Refusal, SourceError
-from cron.support.memory import Room
+from cron.support.memory.budget import Room
 from cron.support.units import MINUTE
 from gateway.service.core import Service
 

@@ -16,7 +16,7 @@ import anyio
 import anyio.to_thread
 
 from cron.support.errors import SourceError
-from cron.support.spool import Spool
+from cron.support.memory.spool import Spool
 from cron.support.units import KIB, MIB
 
 Value = TypeVar("Value")

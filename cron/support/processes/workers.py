@@ -18,7 +18,7 @@ from weakref import WeakKeyDictionary, WeakValueDictionary
 import anyio
 
 from cron.support.errors import WakegateError
-from cron.support.worker import Worker
+from cron.support.processes.worker import Worker
 
 Args = TypeVarTuple("Args")
 Result = TypeVar("Result")

@@ -16,8 +16,8 @@ import anyio
 from msgspec import Struct
 
 from cron.support.cancel import CancelEvent
-from cron.support.reaper import anonymous_file, reaper
-from cron.support.spool import Spool
+from cron.support.memory.spool import Spool
+from cron.support.processes.reaper import anonymous_file, reaper
 from cron.support.units import KIB, MIB
 
 MAX_OUTPUT = 8 * MIB

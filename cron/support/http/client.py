@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 import anyio.to_thread
 
 from cron.support.errors import Unreadable
-from cron.support.inflate import BodyTooLarge as BodyTooLarge
-from cron.support.inflate import inflate, layers
-from cron.support.network import Network, tls_context
-from cron.support.spool import Spool
+from cron.support.http.inflate import BodyTooLarge as BodyTooLarge
+from cron.support.http.inflate import inflate, layers
+from cron.support.http.network import Network, tls_context
+from cron.support.memory.spool import Spool
 from cron.support.units import KIB
 
 if TYPE_CHECKING:
@@ -43,14 +43,14 @@ def current_network() -> Network:
 def _load_httpx() -> None:
     # Its command line would load click, rich and pygments wherever they are installed: 8 MB.
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
-    importlib.import_module("cron.support.transport")
+    importlib.import_module("cron.support.http.transport")
 
 
 async def new_transport(*, use_proxy: bool, is_pooled: bool) -> "httpx.AsyncBaseTransport":
     """It has no timeout of its own: callers bound the whole exchange with a deadline."""
     if not _load_httpx.cache_info().currsize:
         await anyio.to_thread.run_sync(_load_httpx)
-    from cron.support.transport import Transport
+    from cron.support.http.transport import Transport
 
     return Transport(current_network(), use_proxy=use_proxy, is_pooled=is_pooled)
 

@@ -11,19 +11,17 @@ from typing import Any
 
 import anyio
 
-from cron.support.allocator import WORKER_ENV
-from cron.support.process import SPAWNERS
-from cron.support.reaper import reaper
+from cron.support.memory.allocator import WORKER_ENV
+from cron.support.processes.process import SPAWNERS
+from cron.support.processes.reaper import reaper
+from cron.support.processes.worker_main import LENGTH
 from cron.support.units import MIB
-from cron.support.worker_main import LENGTH
 
 IDLE_SECONDS = 20.0
 # Python seldom hands memory back, so a worker that has grown past this is replaced.
 _LARGEST = 56 * MIB
 _NICENESS = 10
-_PROGRAM = (
-    "import sys; sys.path[:] = sys.argv[1:]; from cron.support.worker_main import main; main()"
-)
+_PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; from cron.support.processes.worker_main import main; main()"
 
 # The last to rest is the first to be used, so those that a burst added time out.
 _idle: dict["Worker", asyncio.TimerHandle] = {}

@@ -6,9 +6,9 @@ import ssl
 import anyio.to_thread
 import httpx
 
-from cron.support.direct import DirectTransport
 from cron.support.errors import Refusal
-from cron.support.network import Network, tls_context
+from cron.support.http.direct import DirectTransport
+from cron.support.http.network import Network, tls_context
 
 # Plain HTTP needs no certificates, and so does not wait for them to load. It trusts nobody.
 _NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)

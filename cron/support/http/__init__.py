@@ -1,0 +1,1 @@
+"""Outgoing HTTP: clients, proxies, certificates, compressed bodies and politeness to hosts."""

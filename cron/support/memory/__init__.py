@@ -1,0 +1,1 @@
+"""Keeping sources' bodies within one bound of memory."""
