@@ -21,7 +21,10 @@ IDLE_SECONDS = 20.0
 # Python seldom hands memory back, so a worker that has grown past this is replaced.
 _LARGEST = 56 * MIB
 _NICENESS = 10
-_PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; from cron.support.processes.worker_main import main; main()"
+_PROGRAM = (
+    "import sys; sys.path[:] = sys.argv[1:]; "
+    "from cron.support.processes.worker_main import main; main()"
+)
 
 # The last to rest is the first to be used, so those that a burst added time out.
 _idle: dict["Worker", asyncio.TimerHandle] = {}

@@ -3,6 +3,7 @@
 Calls and replies are pickles on a socket, each after its length.
 """
 
+import gc
 import os
 import pickle
 import resource
@@ -16,6 +17,7 @@ _ALARM_MARGIN = 5.0
 
 
 def main() -> None:
+    gc.set_threshold(20_000)  # A long list's items make no cycles, and would be walked many times.
     with open(0, "rb", closefd=False) as calls, open(0, "wb", closefd=False) as replies:
         while header := calls.read(LENGTH.size):
             reply = _answer(calls.read(*LENGTH.unpack(header)))
