@@ -8,7 +8,7 @@ import asyncio
 import socket
 import ssl
 from collections.abc import AsyncIterator, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import httpcore
 import httpx
@@ -80,9 +80,15 @@ class _Stream(asyncio.Protocol, httpcore.AsyncNetworkStream):
         self._transport = self._tcp = transport
 
     async def secure(self, tls: ssl.SSLContext, host: str) -> None:
-        loop = asyncio.get_running_loop()
-        secured = await loop.start_tls(self._tcp, self, tls, server_hostname=host)
-        assert secured
+        # What came before the handshake could be anyone's, and must never pass for the answer.
+        if self._chunks:
+            raise ConnectionError("the server does not speak TLS. Try http://")
+        loop, secured = asyncio.get_running_loop(), None
+        if not (self._is_over or self._tcp.is_closing()):
+            with suppress(ConnectionResetError):
+                secured = await loop.start_tls(self._tcp, self, tls, server_hostname=host)
+        if not secured:
+            raise ConnectionError("the server hung up before TLS was set up")
         self._transport = secured
 
     def data_received(self, data: bytes) -> None:
@@ -132,7 +138,7 @@ class _Body(httpx.AsyncByteStream):
 def _as_httpx_errors() -> Iterator[None]:
     try:
         yield
-    except (OSError, OverflowError) as error:
+    except OSError as error:
         raise httpx.NetworkError(str(error)) from None
     except httpcore.ProtocolError as error:
         raise httpx.ProtocolError(str(error)) from None

@@ -27,6 +27,8 @@ class Transport(httpx.AsyncBaseTransport):
         url, is_tls, proxy = request.url, request.url.scheme == "https", None
         if not (is_tls or url.scheme == "http"):
             raise httpx.UnsupportedProtocol(f"{url.scheme[:20]}:// is not http or https")
+        if url.port is not None and not 0 < url.port < 2**16:  # It would wrap round to another.
+            raise httpx.ConnectError(f"there is no port {url.port}")
         try:
             if self._use_proxy:
                 port = url.port or (443 if is_tls else 80)

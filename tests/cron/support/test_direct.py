@@ -1,5 +1,6 @@
 """What a monitor's own connection makes of servers that behave badly."""
 
+import asyncio
 import os
 import socket
 import ssl
@@ -12,6 +13,7 @@ from cron.sources.web.cookies import Jar
 from cron.sources.web.fetch import fetch
 from cron.sources.web.request import Message
 from cron.support.errors import SourceError
+from cron.support.http import direct
 from cron.support.http.client import use_network
 from cron.support.http.network import Network
 from cron.support.memory.spool import Spool
@@ -72,14 +74,13 @@ async def test_part_of_an_answer_is_a_failure_and_never_a_page(get, sent):
 
 
 @pytest.mark.parametrize(
-    "location", ["ftp://127.0.0.1/", "http://127.0.0.1:99999/", "http://[::1/", "mailto:a"]
+    "location", ["ftp://127.0.0.1/", "http://127.0.0.1:{wrapped}/", "http://[::1/", "mailto:a"]
 )
 async def test_a_redirect_that_cannot_be_followed_is_a_failure(get, location):
-    redirect = Response(302, headers={"Location": location})
-    with (
-        LoopbackServer(lambda request: redirect) as site,
-        pytest.raises(SourceError, match="fetch"),
-    ):
+    def redirect(request):
+        return Response(302, headers={"Location": location.format(wrapped=site.port + 2**16)})
+
+    with LoopbackServer(redirect) as site, pytest.raises(SourceError, match="fetch"):
         await get(site.url)
     assert len(site.requests) == 1
 
@@ -111,3 +112,25 @@ async def test_a_closed_port_says_so(get):
         pass
     with pytest.raises(SourceError, match=r"refused|Connect call failed"):
         await get(site.url)
+
+
+@pytest.mark.parametrize(
+    ("first_words", "error"),
+    [(b"HTTP/1.1 200 OK\r\nContent-Length: 1\r\n\r\nx", "does not speak TLS"), (b"", "hung up")],
+)
+async def test_what_comes_before_the_handshake_is_no_answer(get, monkeypatch, first_words, error):
+    connect = direct._connect
+
+    async def connect_while_busy(host, port):
+        stream = await connect(host, port)
+        await stream._arrived.wait()
+        return stream
+
+    def greet(reader, writer):
+        writer.write(first_words)
+        writer.close()
+
+    monkeypatch.setattr(direct, "_connect", connect_while_busy)
+    async with await asyncio.start_server(greet, "127.0.0.1") as server:
+        with pytest.raises(SourceError, match=error):
+            await get(f"https://127.0.0.1:{server.sockets[0].getsockname()[1]}")
