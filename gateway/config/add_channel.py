@@ -9,7 +9,7 @@ from msgspec import Struct
 from cron.support.errors import Refusal
 from gateway.config.channels import ChannelSettings
 from gateway.config.editing import rewrite, with_line_ends_of
-from gateway.config.envfile import format_dotenv
+from gateway.config.envfile import format_dotenv, without_variables
 from gateway.config.home import Home
 from gateway.config.textfile import read_text
 
@@ -39,7 +39,7 @@ def save_channel(home: Home, change: ChannelChange, check: Callable[[], object])
             if change.new_variables:
                 rewrite(home.dotenv, dotenv, undo)
             rewrite(home.config, config, undo)
-            if (rest := _without_variables(dotenv, change.old_variables)) != dotenv:
+            if (rest := without_variables(dotenv, change.old_variables)) != dotenv:
                 rewrite(home.dotenv, rest, undo)
         except OSError as error:
             where = (error.filename or str(home.root)).removesuffix(".tmp")
@@ -100,11 +100,6 @@ def _set_keys(table: MutableMapping[str, object], keys: Mapping[str, object]) ->
             table.pop(key, None)
         elif table.get(key) != value:
             table[key] = value
-
-
-def _without_variables(text: str, names: Collection[str]) -> str:
-    lines = text.splitlines(keepends=True)
-    return "".join(line for line in lines if line.partition("=")[0] not in names)
 
 
 def _with_variables(text: str, variables: Mapping[str, str]) -> str:

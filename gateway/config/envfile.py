@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from dotenv.parser import parse_stream
@@ -40,6 +40,15 @@ def parse_dotenv(text: str, path: Path) -> dict[str, str]:
             raise Refusal(f"{path}, line {line.number}: {fix}.")
         values[line.name] = line.value
     return values
+
+
+def without_variables(text: str, names: Collection[str]) -> str:
+    """The other lines stay as they were typed, as do the empty ones above a removed one."""
+    kept = []
+    for binding in parse_stream(io.StringIO(text)):
+        raw = binding.original.string
+        kept.append(raw[: -len(raw.lstrip())].rstrip(" \t") if binding.key in names else raw)
+    return "".join(kept)
 
 
 def format_dotenv(values: Mapping[str, str]) -> str:

@@ -79,7 +79,7 @@ async def connect(service: Service, query: NewChannel) -> Json:
         problem = f"The test message did not go through, so nothing was saved. {error}"
         raise Refusal(problem) from None
 
-    unused = _own_variables(loaded, name)
+    unused = {*_own_variables(loaded, name)} - variables.keys()
     change = ChannelChange(name, keys, variables, unused, old is None, query.as_default)
     return await _save(service, change)
 

@@ -7,6 +7,7 @@ import tomllib
 import pytest
 
 from gateway.config import editing
+from gateway.config.envfile import without_variables
 from tests.support.channels import NtfyServer, WebhookServer
 from tests.support.http import Response
 from tests.support.mail_servers import Inbox
@@ -124,6 +125,23 @@ async def test_a_change_keeps_the_other_keys_and_drops_the_old_secrets(world):
 
         await connect(world, **hook.table, replace=True)
         assert tables(world) == {"phone": {"kind": "webhook", "url_env": "CHANNEL_PHONE_URL"}}
+
+
+async def test_a_change_mends_a_channel_whose_secret_is_gone(world):
+    world.home.config.write_text(CONFIG)
+    with NtfyServer() as ntfy:
+        await connect(world, url=f"{ntfy.url}{ntfy.path}")
+        world.home.dotenv.write_text("")
+        await connect(world, url=f"{ntfy.url}{ntfy.path}", replace=True)
+        await world.create(message="Hello.", deliver="phone")
+        await world.run()
+        assert ntfy.messages[-1] == "Hello."
+
+
+@pytest.mark.parametrize("line", ["export NAME=x", " NAME = 'x'  # old", 'NAME="x\ny"'])
+def test_a_secret_is_taken_out_however_it_was_typed(line):
+    text = f"A=1\r\n\r\n{line}\r\n# mine\r\nNAME_2=2\r\n"
+    assert without_variables(text, {"NAME"}) == "A=1\r\n\r\n# mine\r\nNAME_2=2\r\n"
 
 
 async def test_a_channel_is_removed_only_once_no_job_uses_it(world):
