@@ -21,11 +21,14 @@ def separator_before(node: "LexborNode", pieces: list[str]) -> str:
     Cents get a decimal mark. Any other raised number, such as a power or a footnote, gets `^`.
     """
     before = "".join(pieces[-_PIECES_READ:])[-40:]
-    if not before[-1:].isdecimal() or (parent := node.parent) is None:
+    # Text after a comment, which React puts between values, has no style of its own.
+    if not before[-1:].isdecimal() or node.prev or (parent := node.parent) is None:
         return ""
     amount = _WHOLE_AMOUNT.search(before)
     if amount and _CENTS.match(text := node.text_content or ""):
         after = text[2:] + _next(node)
+        if after.lstrip().startswith("%"):
+            return " "
         has_currency = amount["currency"] or re.match(rf"\s*(?:{_CURRENCY})", after)
         if has_currency or _CENTS_CLASS.search(parent.attrs.get("class") or ""):
             return "," if amount["mark"] == "." else "."

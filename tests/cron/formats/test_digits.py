@@ -20,6 +20,8 @@ from cron.gates.items.fields import as_number
         ("$1,299<sup><a>1</a></sup>", "$1,299^1", 1299),
         ("10<sup>12</sup> cells", "10^12 cells", 10),
         ("$<i>2</i><i>9</i><i>9</i>", "$299", 299),
+        ("<span>$1<!-- -->29</span>", "$129", 129),
+        ("<span>$19</span><span>20% off</span>", "$19 20% off", 19),
         ("<b>20</b>26", "2026", 2026),
         ("<p>$12</p><p>50</p>", "$12\n50", 12),
     ],
