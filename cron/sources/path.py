@@ -97,7 +97,7 @@ class _Reader:
         self.idle = threading.Event()
         self.idle.set()
         # A first look that waited would take what changes meanwhile for the baseline.
-        self._waits = _WAITS if request.seen or request.spec.settle else 0
+        self._waits = _WAITS if request.seen or request.force or request.spec.settle else 0
 
     def read(self) -> Page:
         self.idle.clear()

@@ -81,6 +81,21 @@ def test_a_file_that_is_being_written_stays_as_it_was(folder, monkeypatch):
     assert b"new.txt" in listed() and b'"size": 6' in listed()
 
 
+async def test_a_forced_run_waits_for_a_file_that_is_being_written(world, folder, monkeypatch):
+    write(file := folder / "prices.txt", "Rye\nOat\n")
+    await world.create(monitor_path=str(file))
+    await world.run()
+    write(file, "Rye\n", age=0)
+
+    def age_as_the_writer_finishes(status):
+        write(file, "Rye\nOat\nSpelt\n")
+        return 60
+
+    monkeypatch.setattr("cron.sources.path.age_of", age_as_the_writer_finishes)
+    message = (await world.run(force=True))["message"]
+    assert "+Spelt" in message and "-Oat" not in message
+
+
 async def test_a_format_reads_inside_each_file(world, folder):
     await world.create(monitor_path=f"{folder}/*.csv", monitor_csv=True)
     assert (await world.run())["error"] is None
