@@ -2,11 +2,11 @@
 
 import asyncio
 import time
-from contextlib import asynccontextmanager, suppress
 
 import pytest
 
 from cron.file_events import FileEvents
+from tests.support.background import Background
 
 
 @pytest.fixture
@@ -16,15 +16,8 @@ def folder(world, tmp_path):
     return tmp_path / "inbox"
 
 
-@asynccontextmanager
-async def listening(world):
-    task = asyncio.create_task(FileEvents(world.service.runner).run())
-    try:
-        yield
-    finally:
-        task.cancel()
-        with suppress(asyncio.CancelledError):
-            await task
+def listening(world):
+    return Background(FileEvents(world.service.runner).run)
 
 
 async def first_run_with(world, field):

@@ -6,6 +6,7 @@ from contextlib import closing
 import pytest
 
 from cron.ticker import Ticker
+from tests.support.background import Background
 from tests.support.model import HANG
 from tests.support.world import Refused, status, until
 
@@ -46,12 +47,12 @@ async def test_slow_runs_for_a_day_stay_on_the_original_grid(world):
 async def test_the_ticker_sleeps_until_the_slot_and_a_new_job_nudges_it(world):
     world.clock.skip_up_to = 0
     beats = []
-    ticking = asyncio.create_task(Ticker(world.service.runner, beats.append).run())
+    ticking = Background(Ticker(world.service.runner, beats.append).run)
     await until(lambda: world.clock.sleepers)
     await quiet(world, schedule="2s", text="touch ran")
     world.clock.advance(2)
     await until((world.home.scripts / "ran").exists)
-    ticking.cancel()
+    await ticking.stop()
     assert beats[:2] == [0, 2]
 
 

@@ -1,9 +1,10 @@
 import asyncio
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 
 import pytest
 
 from gateway.chat.door import Door
+from tests.support.background import Background
 from tests.support.chats import NtfyPhone, SlackChat, TelegramChat
 from tests.support.mail_servers import ntfy_topic
 from tests.support.world import until
@@ -17,7 +18,7 @@ class Phone:
 
     def open(self):
         service, self._connections = self.world.service, getattr(self.chat, "connections", 0)
-        self._tasks = [asyncio.create_task(part.run()) for part in (Door(service), service.courier)]
+        self._parts = [Background(part.run) for part in (Door(service), service.courier)]
 
     async def close(self):
         """Between two steps. A message that was sent but not yet recorded would be sent again."""
@@ -28,10 +29,8 @@ class Phone:
         await until(lambda: not getattr(self.chat, "sockets", ()))
 
     async def cancel(self):
-        for task in self._tasks:
-            task.cancel()
-            with suppress(asyncio.CancelledError):
-                await task
+        for part in self._parts:
+            await part.stop()
 
     async def restart(self):
         await self.close()

@@ -1,8 +1,9 @@
-import asyncio
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+from cron.store.changes import Changes
 from gateway.delivery.pinger import ping_while_healthy
+from tests.support.background import Background
 from tests.support.channels import TelegramServer, WebhookServer
 from tests.support.http import LoopbackServer, Response
 from tests.support.world import until
@@ -112,13 +113,22 @@ async def test_a_hanging_channel_delays_no_other(world, hook):
     with WebhookServer() as slow:
         slow.fail_with = slow.hang
         await world.configure(channels={"slow": slow.table})
-        carrying = asyncio.create_task(world.service.courier.run())
+        carrying = Background(world.service.courier.run)
         await world.create(schedule="manual", message="News", deliver="slow,hook")
         for count in (1, 2):
             await world.post("run", job_id="job")
             await until(lambda count=count: len(hook.messages) == count and slow.requests)
-        carrying.cancel()
+        await carrying.stop()
     assert len(slow.requests) == 1
+
+
+async def test_the_courier_stops_even_as_mail_nudges_it(world):
+    world.clock.skip_up_to = 0
+    async with Background(world.service.courier.run):
+        await until(lambda: world.clock.sleepers)
+        for listener in world.service.runner.engine.store.listeners:
+            listener(Changes(has_mail=True))
+    assert not world.clock.sleepers
 
 
 async def test_a_job_pings_its_start_and_its_end(world):
@@ -139,8 +149,8 @@ async def test_a_job_pings_its_start_and_its_end(world):
 
 async def test_the_gateway_pings_each_minute_only_while_it_is_healthy(world):
     with LoopbackServer(lambda request: Response(200, "OK")) as checks:
-        pinging = asyncio.create_task(
-            ping_while_healthy(world.clock, lambda: checks.url if world.ticker.is_healthy else None)
+        pinging = Background(
+            ping_while_healthy, world.clock, lambda: checks.url if world.ticker.is_healthy else None
         )
         for beats, pings in ((False, 1), (True, 1), (True, 2)):
             await until(lambda: world.clock.sleepers)
@@ -150,7 +160,7 @@ async def test_the_gateway_pings_each_minute_only_while_it_is_healthy(world):
                 await world.tick()
             world.clock.advance(10)
             await until(lambda: all(not event.is_set() for _, event in world.clock._sleepers))
-        pinging.cancel()
+        await pinging.stop()
 
 
 async def post_all(world, *texts):
