@@ -4,6 +4,7 @@ import random
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -39,10 +40,15 @@ def ancestors(node: LexborNode) -> Iterator[LexborNode]:
         yield (node := parent)
 
 
-def classes(node: LexborNode) -> list[str]:
+def classes(node: LexborNode) -> tuple[str, ...]:
     """Those that are likely to last, the telling ones first."""
-    names = filter(_is_lasting, (node.attrs.get("class") or "").split())
-    return sorted(names, key=lambda name: bool(_STYLING.match(name)))
+    return _lasting_classes(node.attrs.get("class") or "")
+
+
+@lru_cache(maxsize=1024)  # A page repeats a few hundred of them, and a search reads each often.
+def _lasting_classes(attribute: str) -> tuple[str, ...]:
+    names = filter(_is_lasting, attribute.split())
+    return tuple(sorted(names, key=lambda name: bool(_STYLING.match(name))))
 
 
 def is_telling(name: str) -> bool:
@@ -108,7 +114,8 @@ def _belong(row: LexborNode, others: list[LexborNode], usual: Shape) -> bool:
         return all(_header(other) == _header(row) for other in spread(others)) and (
             likeness(others, usual) >= 0.8
         )
-    if len(usual) < 3 and any(_path(other) != _path(row) for other in spread(others)):
+    path = _path(row)
+    if len(usual) < 3 and any(_path(other) != path for other in spread(others)):
         return False
     return likeness(others, usual) >= 0.8
 
@@ -119,7 +126,7 @@ def _header(row: LexborNode) -> str:
     return first.text(strip=True) if first and first.css_first("th") else str(_path(row))
 
 
-def _path(node: LexborNode) -> list[tuple[str | None, list[str]]]:
+def _path(node: LexborNode) -> list[tuple[str | None, tuple[str, ...]]]:
     return [(parent.tag, classes(parent)[:1]) for parent in ancestors(node)]
 
 
