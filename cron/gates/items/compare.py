@@ -130,6 +130,8 @@ def conclude(
     spec, before = tick.spec, tick.before
     changes, entries = _less_old_entries(outcome.changes, before.entries)
     news = net_changes(Rules(spec), tick.waiting, changes)
+    # So that a field which changes in every row cannot push a new one past --max-parts.
+    news.sort(key=lambda change: change.kind != "added")
     rows = tuple(row.encoded() for row in saved)
     return ItemComparison(
         before,

@@ -147,6 +147,15 @@ async def test_every_new_entry_is_heard_whole(world, model):
     assert re.findall(r"Entry (\d+)\.\n.*\nword", heard(model)) == [str(n) for n in range(1, 81)]
 
 
+async def test_a_new_item_is_read_before_a_change_in_every_other(world, model):
+    def table(count, day):
+        return "Id,Name,Day\n" + "".join(f"{n},Shop {n}.,{day}\n" for n in range(count))
+
+    await watching(world, table(300, "Monday"), monitor_csv=True, max_input=2000, max_parts=1)
+    world.source(table(301, "Tuesday"))
+    assert (await world.next())["unread"] and "New: Shop 300." in heard(model)
+
+
 @pytest.mark.parametrize(
     ("fields", "texts", "news"),
     [
