@@ -1,7 +1,9 @@
 """Choosing a list's key, and giving each item its key, title and link."""
 
 import hashlib
+import re
 from collections.abc import Mapping, Sequence
+from itertools import filterfalse
 from typing import Any
 
 import msgspec
@@ -21,6 +23,9 @@ KEY_NAMES = (
 )
 _TITLE_NAMES = ("title", "name", "headline", "subject", "label", "fullname", "displayname")
 _LINK_NAMES = ("htmlurl", "weburl", "permalink", "link", "url", "href", "shortlink", "loc")
+# GeoJSON, ArcGIS and JSON:API keep a record's own fields one level down.
+_WRAPPERS = ("properties.", "attributes.")
+_NO_TITLE = re.compile(r"Feature|[\d:.+-]+T[\d:.+-]+Z?")
 _LONGEST_KEY = 500
 LONGEST_TITLE = 200
 
@@ -82,6 +87,8 @@ def keyed(item: Item, keys: Keys, rules: Rules, base: str | None = None) -> Item
     """The item with its key, title and link. `base` is the address that it came from."""
     names = keys.get(item.list, ())
     texts = {folded(n): v for n, v in flattened(item.fields) if isinstance(v, str) and v.strip()}
+    for name in [name for name in texts if name.startswith(_WRAPPERS)]:
+        texts.setdefault(name.partition(".")[2], texts[name])
     links = (absolute_link(texts[n], base) for n in _LINK_NAMES if "/" in texts.get(n, ""))
     title = one_line(item.title or _title(texts, names), LONGEST_TITLE)
     link = next(filter(None, links), item.link)
@@ -95,4 +102,4 @@ def _title(texts: dict[str, str], key_names: Sequence[str]) -> str:
             return texts[usual]
     passed_over = {*KEY_NAMES, *_LINK_NAMES, *map(folded, key_names)}
     worded = (v for n, v in texts.items() if n not in passed_over and any(map(str.isalpha, v)))
-    return next(worded, texts.get("text", ""))
+    return next(filterfalse(_NO_TITLE.fullmatch, worded), texts.get("text", ""))

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, cast, get_args
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from cron.definition.spec import JobSpec
 from cron.formats import Document, FilterError
@@ -24,6 +25,8 @@ from cron.support.errors import Refusal
 
 # Scores: above an array of bare values, and about that of five cards with a heading each.
 _PLAIN_VALUES, _LARGE_LIST = 1.5, 1000
+# With less of a page's text, the likeliest list is mostly a side box, and the news is elsewhere.
+_LEAST_SHARE = 1 / 3
 
 
 class Found(Struct, frozen=True):
@@ -112,8 +115,9 @@ def content_lists(found: Sequence[Found]) -> list[Found]:
 def main_list(found: Sequence[Found]) -> Found | None:
     """The list that the source is about, if one stands well above the others."""
     first, second, *_ = [*content_lists(found), None, None]
-    is_clear = first and (not second or first.candidate.score >= 2.5 * second.candidate.score)
-    return first if is_clear else None
+    if not first or first.candidate.share < _LEAST_SHARE:
+        return None
+    return first if not second or first.candidate.score >= 2.5 * second.candidate.score else None
 
 
 def _whole(name: str, **options: object) -> Candidate:
@@ -133,8 +137,9 @@ def try_out(candidate: Candidate, spec: JobSpec, looks: Sequence[list[Document]]
     if not (key := _better_key(history, keys)):
         return Found(candidate, items, keys)
     options = candidate.options | {"monitor_id": list(key)}
-    keyed = Candidate(candidate.name, options, candidate.score, candidate.is_furniture)
-    return Found(keyed, *read_items(read_as(spec, options), looks[-1]))
+    return Found(
+        replace(candidate, options=options), *read_items(read_as(spec, options), looks[-1])
+    )
 
 
 def items_or_none(spec: JobSpec, look: list[Document]) -> list[Item] | None:

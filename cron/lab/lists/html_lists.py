@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from msgspec import Struct
+from msgspec.structs import replace
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from cron.formats.xml import in_xml
@@ -27,11 +28,11 @@ _NEVER_ROWS = {
     *("b", "i", "em", "strong", "code", "meta", "link", "col", "source", "thead", "tfoot"),
 }
 _NOT_ENTERED = {"head", "select", "svg", "pre", "code", "p", "h1", "h2", "h3", "button"}
-_FURNITURE_TAGS = {"nav", "header", "footer", "menu", "dialog"}
+_FURNITURE_TAGS = {"nav", "header", "footer", "aside", "menu", "dialog"}
 _FURNITURE = re.compile(
     r"(?<![a-z])(?:(?:main|sub|top|side|mega)?(?:nav|menu)(?:igation|bar)?|footer|breadcrumbs?"
     r"|pagination|pager|sidebar|dropdown|social|share|cookies?|banner|contentinfo|toc|languages?"
-    r"|tablist|filters?|facets?)(?![a-z])",
+    r"|tablist|filters?|facets?|popular|related|slideshow|slider|carousel)(?![a-z])",
     re.I,
 )
 _KIND_OF_ROW = re.compile(
@@ -41,7 +42,7 @@ _KIND_OF_ROW = re.compile(
 )
 _HEADINGS = "h1, h2, h3, h4, h5"
 _FULL_ROW = 200  # characters, past which a longer row is no likelier
-_RUNS_TRIED = 60
+_RUNS_TRIED, _FEW_PARTS = 60, 6
 
 
 class _Run(Struct, frozen=True):
@@ -73,7 +74,11 @@ def html_lists(page: LexborHTMLParser, within: str | None = None) -> list[Candid
         if len(rows) > 2 or _has_header(rows[0]):
             found.append((_scored(rows, run.own), selector))
     found.sort(key=lambda pair: (pair[0].is_furniture, -pair[0].score))
-    return [_candidate(run, selector) for run, selector in islice(_apart(found), MAX_LISTS)]
+    whole = _size_of_content([page.body] if page.body and not within else [])
+    return [
+        replace(_candidate(run, selector), share=_size_of_content(run.rows) / whole if whole else 1)
+        for run, selector in islice(_apart(found), MAX_LISTS)
+    ]
 
 
 def list_around(page: LexborHTMLParser, element: LexborNode) -> Candidate | None:
@@ -147,7 +152,7 @@ def _scored(rows: list[LexborNode], own: str) -> _Run:
     score *= 1 + min(len(usual), 8) / 4
     for sign in ("a[href]", _HEADINGS, "time, [class*=date], [class*=price]"):
         score *= 1 + 0.5 * sum(row.css_first(sign) is not None for row in sample) / len(sample)
-    if 2 * sum(map(_is_section, sample)) >= len(sample):
+    if _is_layout(sample, texts):
         score /= 6
     score *= 3 if _has_header(rows[0]) else 0.2 if rows[0].tag in ("p", "span") else 1
     is_furniture = size < 12 or any(map(_is_furniture, (rows[0], *ancestors(rows[0]))))
@@ -155,8 +160,14 @@ def _scored(rows: list[LexborNode], own: str) -> _Run:
     return _Run(rows, own, score / 10 if is_furniture else score, is_furniture)
 
 
+def _is_layout(rows: list[LexborNode], texts: list[str]) -> bool:
+    """Parts of the page, which hold lists of their own. Of a few parts, one may hold them all."""
+    sections = [text for row, text in zip(rows, texts, strict=True) if _is_section(row)]
+    holds_most = 2 * sum(map(len, sections)) > sum(map(len, texts))
+    return 2 * len(sections) >= len(rows) or (holds_most and len(rows) <= _FEW_PARTS)
+
+
 def _is_section(node: LexborNode) -> bool:
-    """A part of the page's layout, which holds lists of its own."""
     return len(node.css(_HEADINGS)) > 2 or len(node.css("li, tr, option, a")) > 25
 
 
@@ -166,6 +177,22 @@ def _is_furniture(node: LexborNode) -> bool:
     names = " ".join(node.attrs.get(name) or "" for name in ("id", "class", "role"))
     # A class such as `with-sidebar` may be on the whole page.
     return bool(_FURNITURE.search(names)) and node.tag != "body" and not node.css_first("main, h1")
+
+
+def _size_of_content(nodes: list[LexborNode]) -> int:
+    """How much text they have, outside the furniture in them."""
+    size, stack = sum(map(_size, nodes)), [*nodes]
+    while stack:
+        for child in children(stack.pop()):
+            if child.tag == "select" or _is_furniture(child):
+                size -= _size(child)
+            else:
+                stack.append(child)
+    return size
+
+
+def _size(node: LexborNode) -> int:
+    return len("".join(node.text().split()))
 
 
 def _apart(found: list[tuple[_Run, str]]) -> Iterator[tuple[_Run, str]]:

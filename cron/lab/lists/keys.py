@@ -7,7 +7,7 @@ from typing import Any
 
 from cron.gates.items.fields import flattened
 from cron.gates.items.keys import default_key
-from cron.lab.lists.meaning import noise_kind, words
+from cron.lab.lists.meaning import noise_kind, numbers_a_map, words
 from cron.records.item import Item
 
 Key = tuple[str, ...]
@@ -25,8 +25,11 @@ _NAMES = [
         r"date|day|time|start|started|created(?: at)?",
     )
 ]
+_ID_AND_LINK = (0, 2)  # as ranks
 _CHANGING = re.compile(r"\b(?:status|state|price|count|total|eta|etr|stock|availability)\b")
 _FIELDS_TRIED, _PAIRED, _ROWS_JUDGED = 12, 6, 2000
+# So many words, or so many numbers, are hardly all different by chance.
+_MANY_WORDS, _MANY_NUMBERS = 20, 100
 
 
 def find_key(looks: Sequence[Sequence[Item]]) -> Key:
@@ -42,6 +45,17 @@ def find_key(looks: Sequence[Sequence[Item]]) -> Key:
     costs = [_cost(key, tables) for key in keys]
     # A likelier key gives way only to one that explains the changes much better.
     return next(key for key, cost in zip(keys, costs, strict=True) if cost <= 1.25 * min(costs))
+
+
+def names_one_thing(key: Sequence[str]) -> bool:
+    """Whether it has an id or a link, which no later item will have too."""
+    return any(_rank(name) in _ID_AND_LINK for name in key)
+
+
+def may_be_chance(key: Sequence[str], rows: int) -> bool:
+    """Whether another item could well come with this key, as a second post by one author does."""
+    is_named = names_one_thing(key) or any(_label(name) in ("name", "title") for name in key)
+    return not is_named and rows < _MANY_WORDS
 
 
 def _candidates(rows: list[Row], usual: Key) -> Iterator[Key]:
@@ -64,7 +78,8 @@ def _candidates(rows: list[Row], usual: Key) -> Iterator[Key]:
 
 def _counts_rows(name: str, rows: list[Row]) -> bool:
     numbers = [row.get(name) for row in rows]
-    return len(rows) > 2 and numbers in ([*range(len(rows))], [*range(1, len(rows) + 1)])
+    counts = ([*range(len(rows))], [*range(1, len(rows) + 1)])
+    return numbers_a_map(name) or (len(rows) > 2 and numbers in counts)
 
 
 def _label(name: str) -> str:
@@ -82,10 +97,20 @@ def _tells(key: Key, rows: list[Row]) -> bool:
 
 
 def _looks_lasting(key: Key, rows: list[Row]) -> bool:
-    """With one look to go by: it has a key's name, or is words and stands first."""
+    """With one look to go by: it has a key's name, or stands first and is words or an id."""
     first = next(iter(rows[0]))
-    is_worded = all(re.search(r"[^\W\d]{2}", str(row.get(first))) for row in rows[:50])
-    return all(_rank(name) < len(_NAMES) or (name == first and is_worded) for name in key)
+    values = [str(row.get(first)) for row in rows]
+    is_worded = all(re.search(r"[^\W\d]{2}", value) for value in values[:50])
+    leads = is_worded or _are_ids(values)
+    return all(_rank(name) < len(_NAMES) or (name == first and leads) for name in key)
+
+
+def _are_ids(values: list[str]) -> bool:
+    """Many whole numbers, which are not the places or the falling scores of a ranking."""
+    if len(values) < _MANY_NUMBERS or not all(re.fullmatch(r"\d{1,18}", v) for v in values):
+        return False
+    numbers = list(map(int, values))
+    return numbers not in (sorted(numbers, reverse=True), [*range(1, len(numbers) + 1)])
 
 
 def _value(key: Key, row: Row) -> str:

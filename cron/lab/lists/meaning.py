@@ -19,7 +19,7 @@ _ENGAGEMENT = (
 _COUNTER = re.compile(rf"(?:^| )(?:{_ENGAGEMENT})(?: count| total)?$")
 _PLACE = re.compile(r"(?:^| )(?:rank|position|(?:sort|display) order|row(?: number)?)$")
 _STAMP = re.compile(
-    r"updated?|modified|refreshed|checked|fetched|generated|retrieved|scraped|timestamp|edit"
+    r"updated?|modified|refreshed|checked|fetched|generated|retrieved|scraped|snapshot|timestamp|edit"
     r"|\b(?:last seen|as of|now|server time|pushed)\b"
 )
 _TOKEN = re.compile(r"(?:^| )(?:nonce|token|etag|csrf|cursor|(?:request|trace) id|took|uptime)$")
@@ -30,6 +30,10 @@ _AGE = re.compile("|".join(AGO_FORMS))
 _TIME = re.compile(rf"{KINDS['time']}|[12]\d{{9}}(?:\d{{3}})?(?:\.\d+)?|/Date\(\d+")
 _AMOUNT = re.compile(r"\W*\d[\d.,]*\s?[kKmM]?\W*(?:\w+)?")
 _ORDINAL = re.compile(r"\d{1,3}\.")
+# In German and other languages, a day of the month is written as an ordinal.
+_DATED = re.compile(r"\b(?:date|day|time|start|end|from|until|datum|tag)\b")
+# ArcGIS numbers a layer's rows afresh each time that it is published.
+_MAP_ROW = re.compile(r"(?:^| )(?:object ?id|fid)$")
 _COUNTED = re.compile(rf"\d[kKmM]?\s(?:{_ENGAGEMENT})\b", re.I)
 _NEW = re.compile(r"\b(?:new|newly|added|appears?|joins?|posted|published)\b", re.I)
 _MORE_THAN_NEW = re.compile(
@@ -37,6 +41,7 @@ _MORE_THAN_NEW = re.compile(
     r"|under|status|state|clos|open|resolv|end|back|stock|price|move|differ|version|record)",
     re.I,
 )
+_EDITS = re.compile(r"\b(?:chang|updat|edit|correct|revis|status|resolv)", re.I)
 _FILLER = {
     *("tell", "about", "each", "when", "what", "that", "this", "with", "once", "list", "listed"),
     *("there", "every", "from", "gets", "only", "page", "which", "know", "new", "the", "and"),
@@ -51,16 +56,26 @@ def words(name: str) -> list[str]:
 
 def mentions(wish: str, name: str) -> bool:
     """Whether the wish has a word of this name, in any inflection."""
+    return mentioned_share(wish, name) > 0
 
-    def stems(text: str) -> set[str]:
-        telling = (word for word in words(text) if len(word) > 2 and word not in _FILLER)
-        return {re.sub(r"(?:ies|ing|ed|es|[sey])$", "", word)[:7] or word for word in telling}
 
-    return bool(stems(wish[:4000]) & stems(name))
+def mentioned_share(wish: str, name: str) -> float:
+    """How much of the name's words the wish has."""
+    own = _stems(name)
+    return len(_stems(wish[:4000]) & own) / len(own) if own else 0
+
+
+def _stems(text: str) -> set[str]:
+    telling = (word for word in words(text) if len(word) > 2 and word not in _FILLER)
+    return {re.sub(r"(?:ies|ing|ed|es|[sey])$", "", word)[:7] or word for word in telling}
 
 
 def asks_only_for_new(wish: str) -> bool:
     return bool(_NEW.search(wish)) and not _MORE_THAN_NEW.search(wish)
+
+
+def asks_for_edits(wish: str) -> bool:
+    return bool(_EDITS.search(wish))
 
 
 def noise_kind(name: str, values: Sequence[Any], *, has_links: bool) -> str | None:
@@ -81,7 +96,8 @@ def noise_kind(name: str, values: Sequence[Any], *, has_links: bool) -> str | No
         return STAMP
     if has_links and mostly(_AMOUNT) and (_COUNTER.search(label) or mostly(_COUNTED, whole=False)):
         return "a count of readers' reactions"
-    if (_PLACE.search(label) and mostly(_AMOUNT)) or mostly(_ORDINAL):
+    is_ordinal = mostly(_ORDINAL) and not _DATED.search(label)
+    if is_ordinal or ((_PLACE.search(label) or numbers_a_map(name)) and mostly(_AMOUNT)):
         return "a place in the list"
     if _OUTLINE.search(label) and present and not texts:
         return "an outline on a map"
@@ -90,6 +106,14 @@ def noise_kind(name: str, values: Sequence[Any], *, has_links: bool) -> str | No
     if _ENVELOPE.match(name):
         return ENVELOPE
     return "a token" if _TOKEN.search(label) else None
+
+
+def numbers_a_map(name: str) -> bool:
+    return bool(_MAP_ROW.search(" ".join(words(name))))
+
+
+def are_times(values: Sequence[Any]) -> bool:
+    return all(_TIME.fullmatch(str(value)) for value in values)
 
 
 def beside_lists(items: Sequence[Item]) -> set[str]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from cron.gates.items.fields import as_number
+from cron.lab.lists.keys import may_be_chance
 from cron.lab.lists.meaning import (
     ENVELOPE,
     GAUGE,
@@ -12,8 +13,10 @@ from cron.lab.lists.meaning import (
     asks_only_for_new,
     beside_lists,
     has_running_noise,
+    mentioned_share,
     mentions,
     noise_kind,
+    words,
 )
 from cron.lab.watch.views import Column
 from cron.records.item import Item
@@ -43,9 +46,21 @@ def usual_options(
     has_stock = any(column.name == "in_stock" for column in columns)
     if has_stock and _IN_STOCK.search(wish) and not _MORE_THAN_STOCK.search(wish):
         return {"when": "in_stock"}
-    usual: dict[str, Any] = {"monitor_on": ["added"]} if asks_only_for_new(wish) else {}
-    if usual and key:  # No field's change counts anyway.
-        return usual
+    if not asks_only_for_new(wish):
+        return _muting(_noisy(wish, items, columns, is_card), columns, key)
+    if key and not may_be_chance(key, len(items)):  # No field's change counts anyway.
+        return {"monitor_on": ["added"]}
+    noise = _noisy(wish, items, columns, is_card)
+    if not key:
+        return {"monitor_on": ["added"]} | _muting(noise, columns, key)
+    # A new item that takes a known one's key shows as a change of its words.
+    noise += [column.name for column in columns if column.kind != "text"]
+    if muting := _muting([*dict.fromkeys(noise)], columns, key):
+        return {"monitor_on": ["added", "changed"]} | muting
+    return {"monitor_on": ["added"] if noise else ["added", "changed"]}
+
+
+def _noisy(wish: str, items: Sequence[Item], columns: list[Column], is_card: bool) -> list[str]:
     has_links = any(item.link for item in items)
     kinds = {c.name: noise_kind(c.name, c.values, has_links=has_links) for c in columns}
     noise = [name for name, kind in kinds.items() if kind not in (None, GAUGE, ENVELOPE)]
@@ -53,11 +68,14 @@ def usual_options(
     # A card's whole text holds its other fields, and so their noise.
     noise += ["text"] * bool(texts and (noise or has_running_noise(texts)))
     stamps = {name for name in beside_lists(items) if kinds.get(name) == STAMP}
-    noise = [name for name in dict.fromkeys(noise) if name in stamps or not mentions(wish, name)]
-    # With nothing else to change, a time of last update is the news.
-    if noise and {column.name for column in columns} - {*noise, *key}:
-        usual["mute"] = [f"field:{name}" for name in noise]
-    return usual
+    return [name for name in dict.fromkeys(noise) if name in stamps or not mentions(wish, name)]
+
+
+def _muting(noise: list[str], columns: list[Column], key: list[str]) -> dict[str, Any]:
+    """With nothing else to change, a time of last update is the news."""
+    has_more = {column.name for column in columns} - {*noise, *key}
+    muted = [f"field:{name}" for name in noise if name not in key]
+    return {"mute": muted} if muted and has_more else {}
 
 
 def _wants_no_all_clear(wish: str) -> bool:
@@ -73,10 +91,17 @@ def _limit(wish: str, columns: list[Column]) -> str | None:
     about = f"{wish} price" if limits[0]["currency"] else wish
     named = [name for name in numeric if mentions(about, name)]
     named = [name for name in named if not re.search(r"(?:_id|Id|ID|\bid)$|`", name)]
-    if len(named) != 1:
+    unit = "".join(words(wish[limits[0].end() :])[:1])
+    if len(named := _likeliest(named, about, unit)) != 1:
         return None
     sign = next(
-        s for s, words in _COMPARISONS.items() if re.fullmatch(words, limits[0]["words"], re.I)
+        s for s, said in _COMPARISONS.items() if re.fullmatch(said, limits[0]["words"], re.I)
     )
     field = named[0] if re.fullmatch(r"[A-Za-z_][\w.]*", named[0]) else f"`{named[0]}`"
     return f"{field} {sign} {as_number(limits[0]['amount'])}"
+
+
+def _likeliest(names: list[str], wish: str, unit: str) -> list[str]:
+    """Those with the word after the number, and of them any that the wish names in full."""
+    names = [name for name in names if mentions(unit, name)] or names
+    return [name for name in names if mentioned_share(wish, name) == 1] or names

@@ -16,7 +16,7 @@ from cron.gates.walls import new_wall
 from cron.lab.lists.candidate import WHOLE_TEXT, Candidate
 from cron.lab.lists.find import Found, content_lists, kind_for, lists_in, main_list, try_out
 from cron.lab.lists.html_lists import list_around
-from cron.lab.lists.meaning import asks_only_for_new, mentions
+from cron.lab.lists.meaning import asks_for_edits, asks_only_for_new, mentions, words
 from cron.lab.lists.options import FORMAT_OPTIONS, read_as
 from cron.lab.noise.logs import is_log
 from cron.lab.watch.heuristics import usual_options
@@ -111,12 +111,19 @@ def _best_of_json(lists: list[Found], wish: str) -> Found | None:
     """One list only if it is plainly the one that is meant, since the rest would go unseen."""
     whole = next((each for each in lists if not each.candidate.score), None)
     arrays = [each for each in lists if each is not whole]
-    named = [each for each in arrays if mentions(wish, each.candidate.name.split(".")[-1])]
+    named = [each for each in arrays if _is_named(each, wish)]
     if len(named) == 1:
         return named[0]
     # An empty list may be the one that matters, as with a status page's incidents.
     is_open = len(named) > 1 or any(not each.items for each in arrays)
     return (None if is_open else main_list(lists)) or whole
+
+
+def _is_named(found: Found, wish: str) -> bool:
+    """A list within each item goes by its last word: `order_photos` are photos, not orders."""
+    name = found.candidate.name.split(".")[-1]
+    is_within = re.search(r"\[\]\..*\[\]", found.options["monitor_json"])
+    return mentions(wish, "".join(words(name)[-1:]) if is_within else name)
 
 
 def _best_of_text(lists: list[Found], text: Found | None, wish: str) -> Found | None:
@@ -170,5 +177,7 @@ def _reading(spec: JobSpec, found: Found, wish: str) -> Reading:
         else {}
     )
     rows = [row_of(item) for item in items[:_ROWS_SHOWN]]
-    name, usual = found.candidate.name, {} if read.monitor_feed else usual
+    if read.monitor_feed:
+        usual = {"monitor_on": ["added", "changed"]} if asks_for_edits(wish) else {}
+    name = found.candidate.name
     return Reading(name, len(items), key, found.options, usual, columns, rows, read.has_items)

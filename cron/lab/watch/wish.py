@@ -108,11 +108,12 @@ def read_answer(reply: str, wish: str, readings: list[Reading]) -> Choice:
         raise Refusal(f"list must be from 1 to {len(readings)}.")
     reading, when = readings[answer.list - 1], (answer.when or "").strip()
     on = [kind for kind in ("added", "changed", "removed") if kind in answer.on]
-    if asks_only_for_new(wish):
-        # Small models make conditions up from the sample, and each would hide some new items.
-        on, when = ["added"], when if mentions(wish, when) else ""
     is_list = reading.has_items
     watch = list(dict.fromkeys(answer.watch)) if is_list and "changed" in on else []
+    if asks_only_for_new(wish):
+        # Small models make conditions up from the sample, and each would hide some new items.
+        when, watch = when if mentions(wish, when) else "", []
+        on = ["added"] if when else reading.usual.get("monitor_on", ["added"])
     fields = {
         "when": when,
         "clear_when": when and (answer.clear_when or "").strip(),

@@ -162,3 +162,92 @@ def test_a_shell_that_states_its_product_needs_no_browser_and_stock_is_a_conditi
     found = survey(SPEC, look(page), "Tell me when it is back in stock", None, True)
     assert not found.is_bare
     assert found.readings[found.best].usual == {"when": "in_stock"}
+
+
+def chosen(body, wish="Tell me about each new one."):
+    found = survey(SPEC, look(body), wish, None, True)
+    return found.readings[found.best]
+
+
+def headlines(numbers):
+    return "".join(f'<p><a href="/{n}">A headline with the number {n}</a></p>' for n in numbers)
+
+
+def box(kind):
+    def row(n):
+        return (
+            f'<li class="item"><h3><a href="/old/{n}">An older post that many people read, {n}</a>'
+        )
+
+    return f'<div class="{kind}"><ul>{"".join(map(row, range(20)))}</ul></div>'
+
+
+PROSE = "<h2>Today</h2>" + "A long post, which is in no list. " * 100
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        lambda more: "".join(
+            f"<div>{headlines(numbers)}</div>"
+            for numbers in ([0], [1], [*range(2, 40), *more], [50])
+        ),
+        lambda more: f"<div>{PROSE}{headlines(more)}</div>{box('widget')}",
+        lambda more: f"<div>A short post.{headlines(more)}</div>{box('popular-posts')}",
+    ],
+    ids=["the parts of a layout", "a small box", "a box that says it is one"],
+)
+def test_a_page_is_not_narrowed_to_a_list_that_leaves_its_news_out(page):
+    fields = chosen(f"<html>{page([])}").fields
+    assert "A headline with the number 99" in [
+        i.title for i in items(fields, f"<html>{page([99])}")
+    ]
+
+
+def test_a_list_within_each_item_is_not_taken_for_the_items():
+    rows = [r | {"order_photos": [{"id": 90 + r["id"], "size": 1}]} for r in RECORDS]
+    body = {"results": rows}
+    assert chosen(body, "Tell me about each new order.").fields["monitor_json"] == "results"
+    assert "order_photos" in chosen(body, "Tell me about each new photo.").fields["monitor_json"]
+
+
+@pytest.mark.parametrize(
+    ("names", "wish", "when"),
+    [
+        (["Customers Served", "Customers Out"], "over 9 customers out", "`Customers Out` > 9"),
+        (["OUTAGE_START", "EST_CUSTOMERS"], "an outage hits 9 customers", "EST_CUSTOMERS >= 9"),
+        (["Customers Served", "Customers Out"], "over 9 customers", None),
+    ],
+)
+def test_a_limit_is_for_the_field_that_the_wish_names_best(names, wish, when):
+    rows = [{"id": n} | dict.fromkeys(names, n) for n in range(3)]
+    assert chosen(rows, wish).usual.get("when") == when
+
+
+def test_a_map_services_row_number_is_no_key_and_no_news():
+    rows = [{"OBJECTID": 700 + n, "SHELTER_ID": 9 - n, "status": "open"} for n in range(4)]
+    reading = chosen(rows, "Tell me what changes.")
+    assert (reading.key, reading.usual) == (["SHELTER_ID"], {"mute": ["field:OBJECTID"]})
+    assert chosen([{"OBJECTID": n, "size": 1} for n in (7, 8)], "").usual == {}
+
+
+def test_a_long_tables_first_column_of_numbers_is_its_key_unless_it_ranks_the_rows():
+    def key(numbers):
+        return find_key([[Item({"Store": str(n), "Kind": "shop"}) for n in numbers]])
+
+    numbers = random.Random(0).sample(range(9000), 150)
+    assert key(numbers) == ("Store",)
+    assert key(numbers[:30]) == key(sorted(numbers, reverse=True)) == key(range(1, 151)) == ()
+
+
+def test_a_day_that_is_written_as_an_ordinal_is_not_muted():
+    rows = [{"id": n, "start": f"{n + 3}.", "nr": f"{n + 1}."} for n in range(4)]
+    assert chosen(rows, "").usual == {"mute": ["field:nr"]}
+
+
+def test_a_wrapped_record_has_its_own_title_and_link():
+    named = {"title": "M 4.1, offshore", "url": "https://a.example/1"}
+    nameless = {"at": "2026-08-18T12:15:27Z", "cause": "Wires down"}
+    body = [{"type": "Feature", "properties": each} for each in (named, nameless)]
+    found = items({"monitor_json": "@", "monitor_items": True}, body)
+    assert [(item.title, item.link) for item in found] == [(*named.values(),), ("Wires down", "")]

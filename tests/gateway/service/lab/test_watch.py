@@ -237,3 +237,32 @@ def test_the_command_creates_a_job_only_after_a_yes(wakegate, site):
     job = wakegate.json("watch", site.url, "Each new one", "--every", "5m", "--yes")["job"]
     assert (job["schedule_display"], job["monitor_on"]) == ("every 5m", ["added"])
     assert len(wakegate.json("cron", "runs")["runs"]) == 1
+
+
+@pytest.mark.parametrize("by_model", [False, True])
+async def test_a_new_item_is_heard_of_though_it_has_a_known_ones_guessed_key(
+    world, model, site, by_model
+):
+    def posts(*pairs, likes=1):
+        return [{"author": author, "body": body, "likes": likes} for author, body in pairs]
+
+    model.queue(answer(on=["added"]))
+    site.page.body = posts(("wren", "Hello"), ("otter", "Welcome"))
+    found = await created(world, site, wish="Tell me about each new post", ask_model=by_model)
+    assert (found["fields"]["monitor_id"], len(model.requests)) == (["author"], by_model)
+    site.page.body = posts(("wren", "Hello"), ("otter", "Welcome"), likes=2)
+    assert status(await world.next(900)) == "no_change"
+    site.page.body = posts(("otter", "Welcome"), ("wren", "Thank you"), likes=2)
+    await world.next(900)
+    assert "Thank you" in model.prompts[-1]
+
+
+async def test_a_wish_for_updates_hears_of_an_edited_entry(world, site):
+    def feed(state):
+        entry = f"<item><guid>1</guid><title>Down</title><description>{state}</description></item>"
+        return f'<rss version="2.0"><channel>{entry}</channel></rss>'
+
+    site.page.body = feed("Investigating")
+    await created(world, site, wish="Tell me when an incident gets an update")
+    site.page.body = feed("Resolved")
+    assert "Investigating → Resolved" in (await world.next(900))["message"]
