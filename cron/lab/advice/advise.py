@@ -16,17 +16,20 @@ from cron.gates.items.fields import field_names, field_of
 from cron.gates.items.keys import key_fields
 from cron.gates.items.scan import read_items
 from cron.lab.advice.activity import Activity, activity_of
+from cron.lab.advice.feeds import for_a_feed
 from cron.lab.advice.quieter import quieter_edits
 from cron.lab.advice.suggest import Advice, Change, ListSummary, Suggestion
 from cron.lab.lists.candidate import Candidate
 from cron.lab.lists.find import Found, content_lists, lists_in, main_list, try_out
 from cron.lab.lists.options import read_as
 from cron.lab.noise.finder import Proposal, find_noise
+from cron.lab.noise.logs import is_log
 from cron.lab.noise.rows import Rows, squashed
 from cron.lab.noise.sample import MAX_BYTES, MAX_TICKS, MIN_TICKS
 from cron.lab.recording import Recording
 
 _LISTS_FOLLOWED, _LOOKS_FOR_A_KEY = 4, 20
+_END_OF_A_LOG = 100_000  # bytes
 _WHOLE_ROW = 30  # characters, from which a line can be understood without its neighbours
 
 Looks = list[list[Document]]
@@ -57,21 +60,45 @@ def advise(spec: JobSpec, recording: Recording) -> Advice:
         for body, seen in zip(bodies, sample, strict=True)
     ]
     found = _own_list(spec, looks) if spec.tracks_items else lists_in(spec, looks[-1])
-    if not spec.tracks_items:  # A feed is read as entries already, by the search for noise.
-        found = [each for each in found if "monitor_feed" not in each.options]
+    is_feed = any("monitor_feed" in each.options for each in found)
+    found = [] if is_feed else found  # The search for noise reads it as entries.
     lists = [_follow(spec, each, looks) for each in content_lists(found)[:_LISTS_FOLLOWED]]
     rows = _rows(lists, bodies)
     proposals = find_noise(bodies, sample[-1].snapshot.content_type, Filters.of(spec), rows)
-    suggestions = [_as_suggestion(spec, proposal) for proposal in proposals]
-    note = suggestions[0].why if suggestions and not suggestions[0].fields else ""
+    # A record's fields are muted by name, which is more exact than a pattern for its text.
+    ending = bodies[-1][-_END_OF_A_LOG:].decode(errors="replace")
+    has_records = any(map(_has_records, found)) and not is_log(ending)
+    by_text = [_as_suggestion(spec, proposal, has_records) for proposal in proposals]
+    note = by_text[0].why if by_text and not by_text[0].fields else ""
+    by_text = for_a_feed(spec, by_text) if is_feed else by_text
+    by_items = [*_item_suggestions(spec, found, lists, looks, proposals, has_records)]
+    # Of two that do as well, the earlier is kept.
+    suggestions = by_items + by_text if has_records else by_text + by_items
+    return Advice([*map(_summary, lists)], [each for each in suggestions if each.fields], note)
+
+
+def _has_records(found: Found) -> bool:
+    """Whether it is a list of keyed records, as JSON and CSV have, and not a part of a page."""
+    is_keyed = any(key not in ((), ("key",)) for key in found.keys.values())
+    return is_keyed and bool(found.options) and "monitor_css" not in found.options
+
+
+def _item_suggestions(
+    spec: JobSpec,
+    found: list[Found],
+    lists: list[_Followed],
+    looks: Looks,
+    proposals: list[Proposal],
+    has_records: bool,
+) -> Iterator[Suggestion]:
     # Patterns are made for one format's text, so they carry over only within it.
     for_text = [p for p in proposals if not (p.is_bold or p.filters.json or p.filters.feed)]
-    patterns = {"monitor_ignore": list(for_text[-1].filters.ignore)} if for_text else {}
-    hides = for_text[-1].patterns_hide if for_text else []
-    is_log = any(proposal.only for proposal in for_text)  # whose old lines are meant to go
-    for followed, risk in () if is_log else _to_propose(spec, found, lists, looks, patterns):
-        suggestions += _for_list(spec, followed, risk, hides)
-    return Advice([*map(_summary, lists)], [each for each in suggestions if each.fields], note)
+    if any(proposal.only for proposal in for_text):  # a log, whose old lines are meant to go
+        return
+    carried = for_text[-1] if for_text and not has_records else None
+    patterns = {"monitor_ignore": list(carried.filters.ignore)} if carried else {}
+    for followed, risk in _to_propose(spec, found, lists, looks, patterns):
+        yield from _for_list(spec, followed, risk, carried.patterns_hide if carried else [])
 
 
 def _own_list(spec: JobSpec, looks: Looks) -> list[Found]:
@@ -144,6 +171,7 @@ def _for_list(
     spec: JobSpec, followed: _Followed, risk: Risk, hides: list[str]
 ) -> Iterator[Suggestion]:
     has_patterns = followed.spec.monitor_ignore != spec.monitor_ignore
+    is_records = _has_records(followed.found) or "monitor_json" in followed.found.options
     where = f", in: {followed.found.candidate.name}" if followed.found.options else ""
     for edit in quieter_edits(followed.spec, followed.found, followed.activity):
         yield Suggestion(
@@ -153,10 +181,11 @@ def _for_list(
             [*hides * has_patterns, *edit.hides],
             is_safe=edit.is_safe and risk != "likely",
             is_narrow=risk != "none",
+            needs_no_context=is_records,
         )
 
 
-def _as_suggestion(spec: JobSpec, proposal: Proposal) -> Suggestion:
+def _as_suggestion(spec: JobSpec, proposal: Proposal, has_records: bool) -> Suggestion:
     wanted = {f"monitor_{name}": value for name, value in asdict(proposal.filters).items()}
     wanted["monitor_only"] = proposal.only or spec.monitor_only
     if spec.tracks_items:  # which have no order, and their own kinds of change
@@ -167,7 +196,8 @@ def _as_suggestion(spec: JobSpec, proposal: Proposal) -> Suggestion:
         if value != getattr(spec, name)
     }
     name = "Without all that keeps changing" if proposal.is_bold else "Without the noise"
-    return Suggestion(name, fields, proposal.why, proposal.hides, not proposal.is_bold)
+    is_risky = proposal.is_bold or (proposal.has_doubts and has_records)
+    return Suggestion(name, fields, proposal.why, proposal.hides, not is_risky)
 
 
 def _summary(followed: _Followed) -> ListSummary:

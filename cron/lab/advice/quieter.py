@@ -2,16 +2,22 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
+from cron.definition.mutes import KINDS
 from cron.definition.spec import JobSpec
+from cron.gates.items.fields import MISSING, as_text, field_of
 from cron.gates.items.rules import wakes_on
 from cron.lab.advice.activity import Activity, Kind
 from cron.lab.advice.suggest import Suggestion
 from cron.lab.lists.candidate import WHOLE_TEXT
 from cron.lab.lists.find import Found
+from cron.lab.lists.keys import names_one_thing
 from cron.lab.lists.meaning import (
     ENVELOPE,
     GAUGE,
     STAMP,
+    are_times,
     asks_only_for_new,
     beside_lists,
     mentions,
@@ -31,6 +37,7 @@ def quieter_edits(spec: JobSpec, found: Found, activity: Activity) -> Iterator[S
     fields = dict(list(activity.fields.items())[:_MUTED_AT_ONCE])
     has_links = any(item.link for item in found.items)
     kinds = {n: noise_kind(n, kind.values, has_links=has_links) for n, kind in fields.items()}
+    kinds |= {n: STAMP for n, kind in fields.items() if _dates_the_list(spec, found, n, kind)}
     noise = {name: what for name, what in kinds.items() if what}
     noise = {n: what for n, what in noise.items() if _is_spare(spec, found, activity, n, noise)}
     if noise and WHOLE_TEXT in spec.monitor_field and _repeats_noise(fields, noise):
@@ -41,22 +48,51 @@ def quieter_edits(spec: JobSpec, found: Found, activity: Activity) -> Iterator[S
     yield _muting("Every real change", spec, list(noise), why, activity, is_safe=True)
 
     busy = [n for n, kind in fields.items() if often(len(kind.ticks), activity.ticks, BUSY)]
-    if busy := [name for name in busy if name not in noise]:
-        is_safe = asks_only_for_new(spec.prompt) and not any(
-            _may_be_news(spec, name, fields[name]) for name in busy
+    busy = [name for name in busy if name not in noise]
+    spare = []
+    if asks_only_for_new(spec.prompt):
+        spare = [name for name in busy if not _may_be_news(spec, name, fields[name])]
+        yield from _unasked_for(spec, found, activity, list(noise), spare)
+    if busy != spare:
+        why = (
+            f"Also ignores the fields that change most often: {', '.join(busy)}. "
+            "Careful: if one of them is what you are watching, this hides it."
         )
-        why = f"Also ignores the fields that change most often: {', '.join(busy)}. " + (
-            "The job's prompt asks only for new items."
-            if is_safe
-            else "Careful: if one of them is what you are watching, this hides it."
-        )
-        yield _muting("Without the busy fields", spec, [*noise, *busy], why, activity, is_safe)
+        yield _muting("Without the busy fields", spec, [*noise, *busy], why, activity, False)
 
     if wakes_on(spec) != ("added",):
         others = [name for name in activity.kinds if name != "added"]
         why = "Wakes only when an item is new. No change to a known item is told, nor its leaving."
         changes = {"monitor_on": ["added"], "monitor_only": ""}
         yield Suggestion("New items only", changes, why, _hidden(others, activity), False)
+
+
+def _unasked_for(
+    spec: JobSpec, found: Found, activity: Activity, noise: list[str], busy: list[str]
+) -> Iterator[Suggestion]:
+    """For a prompt that asks only for new items."""
+    # An item that leaves unannounced is no news if it comes back, so its key must be its own.
+    has_ids = all(map(names_one_thing, found.keys.values())) and not activity.returns
+    drops = has_ids and "removed" in activity.kinds and wakes_on(spec) == KINDS and not spec.when
+    what = [f"the fields that change most often ({', '.join(busy)})"] * bool(busy)
+    if what := what + ["items that leave"] * drops:
+        why = (
+            f"The job's prompt asks only for new items, so this also ignores {' and '.join(what)}."
+        )
+        edit = _muting("What the prompt asks for", spec, noise + busy, why, activity, is_safe=True)
+        if drops:
+            fields = edit.fields | {"monitor_on": ["added", "changed"]}
+            edit = replace(edit, fields=fields, hides=edit.hides + _hidden(["removed"], activity))
+        yield edit
+
+
+def _dates_the_list(spec: JobSpec, found: Found, name: str, kind: Kind) -> bool:
+    """Whether every item carries one time, and they all change it together."""
+    if kind.count < 2 * len(kind.ticks) or not are_times(kind.values):
+        return False
+    values = (field_of(item, name) for item in found.items)
+    is_shared = len({as_text(value) for value in values if value is not MISSING}) == 1
+    return is_shared and not mentions(spec.prompt, name)
 
 
 def _is_spare(

@@ -26,6 +26,8 @@ class Suggestion(Struct, frozen=True):
     is_safe: bool
     # It watches one list and nothing around it, which only a large saving is worth.
     is_narrow: bool = False
+    # A record says what it is about, so the text around a diff is a pure saving.
+    needs_no_context: bool = False
 
 
 class Change(Struct, frozen=True):
@@ -60,9 +62,9 @@ def suggest(spec: JobSpec, recording: Recording) -> Advice:
     return advise(spec, recording)
 
 
-def _is_quieter(load: Load, other: Load) -> bool:
-    most = min(_SHORTER * other.characters, other.characters - _SHORTER_BY * load.wakes)
-    is_shorter = load.characters < most
+def _is_quieter(suggestion: Suggestion, load: Load, other: Load) -> bool:
+    size = other.characters + other.context * suggestion.needs_no_context
+    is_shorter = load.characters < min(_SHORTER * size, size - _SHORTER_BY * load.wakes)
     return load.wakes < other.wakes or (load.wakes == other.wakes and is_shorter)
 
 
@@ -73,7 +75,9 @@ def shortlist(
     kept: list[tuple[Suggestion, Trial]] = []
     best, fewest = None, tried[0][1].before.wakes if tried else 0
     loads = [
-        (trial.after.wakes, n) for n, (s, trial) in enumerate(tried) if "monitor_on" in s.fields
+        (trial.after.wakes, n)
+        for n, (s, trial) in enumerate(tried)
+        if list(s.fields.get("monitor_on") or ()) == ["added"]
     ]
     new_only = tried[min(loads)[1]][0] if loads else None
     for suggestion, trial in sorted(tried, key=lambda pair: not pair[0].is_safe):
@@ -81,7 +85,7 @@ def shortlist(
         if trial.after.errors > trial.before.errors + trial.observations // 5:
             continue
         to_beat = (trial.before, *(safer.after for _, safer in kept))
-        gains = all(_is_quieter(trial.after, load) for load in to_beat)
+        gains = all(_is_quieter(suggestion, trial.after, load) for load in to_beat)
         if gains or (suggestion is new_only and trial.before.wakes):
             kept.append((suggestion, trial))
         is_worth = not suggestion.is_narrow or trial.after.wakes <= _NARROW_WAKES * fewest

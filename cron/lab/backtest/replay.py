@@ -28,6 +28,8 @@ class Replay(Struct):
     # The wakes for the first look, which is no change, and what all later wakes were shown.
     opening_wakes: int = 0
     characters: int = 0
+    # The source's own text, which follows a diff where there is room.
+    context: int = 0
     heard: list[Change] = []
     held_until: float | None = None
     errors: int = 0
@@ -79,6 +81,8 @@ class _Gates:
             self.result.wakes += 1
             size = sum(len(finding.text) for finding in findings)
             self.result.characters += min(size, self.spec.max_input * self.spec.max_parts)
+            current = max((len(finding.current) for finding in findings), default=0)
+            self.result.context += min(current, max(self.spec.max_input - size, 0))
             self.findings = backlog.unsettled(self.findings)
             memory = backlog.summarised(self.memory, self.findings)
             self.memory = holds.after_release(memory, Part(findings), tick.now, replied=True)

@@ -29,7 +29,9 @@ def headline(job: Job, tried: JobSpec | None, trial: Trial, saved_usd: float | N
 def shorter(trial: Trial) -> str:
     """A sentence to follow the headline, if the findings would be of another size."""
     before, after = trial.before.characters, trial.after.characters
-    return f" {after:,} characters of changes instead of {before:,}." * (before != after)
+    changes = f" {after:,} characters of changes instead of {before:,}." * (before != after)
+    spared = trial.before.context * (bool(trial.after.wakes) and not trial.after.context)
+    return changes + f" {spared:,} characters of unchanged text are left out." * bool(spared)
 
 
 def caveats(job: Job, trial: Trial, zone: tzinfo) -> Iterator[str]:

@@ -29,10 +29,14 @@ class Dropped(Struct, frozen=True):
 
 
 class Load(Struct, frozen=True):
-    """What a history's changes came to: wakes, their findings' characters, and failed ticks."""
+    """What a history's changes came to: wakes, their findings' characters, and failed ticks.
+
+    `context` is the characters of the source's own text that went with the findings.
+    """
 
     wakes: int
     characters: int
+    context: int
     errors: int
 
 
@@ -93,7 +97,7 @@ def _trial(count: int, stored: int, before: Replay, after: Replay) -> Trial:
         after.errors,
         after.first_error,
         *(
-            Load(each.wakes - each.opening_wakes, each.characters, each.errors)
+            Load(each.wakes - each.opening_wakes, each.characters, each.context, each.errors)
             for each in (before, after)
         ),
     )

@@ -42,6 +42,8 @@ class Proposal(Struct, frozen=True):
     patterns_hide: list[str]
     # It may hide what is being watched, so it is never applied unread.
     is_bold: bool = False
+    # One of its patterns hides a value that is not plainly noise.
+    has_doubts: bool = False
 
 
 class _Plan(Struct, frozen=True):
@@ -198,9 +200,8 @@ def _explain(plan: _Plan, present: Sample) -> Proposal:
     if plan.only:
         oldest = one_line(plan.sample.texts[0].split("\n", 1)[0], 100)
         hides.append(f"--monitor-only added hides lines that scroll away, such as {oldest!r}")
-    return Proposal(
-        plan.filters, plan.only, " ".join(_sentences(plan, present)), hides, by_patterns
-    )
+    why, has_doubts = " ".join(_sentences(plan, present)), any(r.doubtful for r in plan.rules)
+    return Proposal(plan.filters, plan.only, why, hides, by_patterns, has_doubts=has_doubts)
 
 
 def _sentences(plan: _Plan, present: Sample) -> Iterator[str]:

@@ -152,3 +152,92 @@ async def test_what_saves_nothing_is_not_applied(world):
     await watch(world, [json.dumps(stories(0))] * 6)
     answer = await world.post("noise", job_id="job", apply=True)
     assert not answer["applied"] and not (await world.job())["monitor_items"]
+
+
+def busy_feed(tick, note="Looking into it"):
+    """Every tick has a new entry, so no filter can save a wake."""
+    entries = "".join(
+        f"<item><guid>{n}</guid>\n<title>{title(n)}</title>\n<description>{note}</description>\n"
+        f"<content>{'A long text. ' * 80}</content></item>\n"
+        for n in range(tick, tick + 4)
+    )
+    return f'<rss version="2.0"><channel>\n{entries}</channel></rss>'
+
+
+@pytest.mark.parametrize(
+    ("prompt", "on_an_edit"), [("Sum up each new post.", "no_change"), ("Report updates.", "ok")]
+)
+async def test_a_busy_feed_is_read_as_entries(world, prompt, on_an_edit):
+    await watch(world, map(busy_feed, range(8)), prompt=prompt)
+    assert (await world.post("noise", job_id="job", apply=True))["applied"]
+    world.source(busy_feed(8))
+    message = (await world.next())["message"]
+    assert title(11) in message and "A long text" not in message
+    world.source(busy_feed(8, "Mended"))
+    assert status(await world.next()) == on_an_edit
+
+
+async def test_a_date_that_every_row_changes_together_is_noise(world):
+    def table(month):
+        rows = (f"{n},{title(n)},{month:02}/01/2026\n" for n in range(20 + month))
+        return "Id,Name,Report Date\n" + "".join(rows)
+
+    await watch(world, map(table, range(1, 8)), prompt="Mind the shops.")
+    await world.post("noise", job_id="job", apply=True)
+    assert (await world.job())["mute"] == ["field:Report Date"]
+
+
+@pytest.mark.parametrize(("key", "on_leaving"), [("id", "no_change"), ("area", "ok")])
+async def test_a_prompt_for_new_items_skips_those_that_leave_if_they_have_ids(
+    world, key, on_leaving
+):
+    def outages(tick):
+        numbers = range((tick + 1) // 2, tick // 2 + 5)  # One leaves, and then one comes.
+        return json.dumps([{key: title(n), "price": tick // 9} for n in numbers])
+
+    await watch(world, map(outages, range(9)), prompt="Tell me about each new outage.")
+    await world.post("noise", job_id="job", apply=True)
+    world.source(outages(9).replace('"price": 1', '"price": 0'))
+    assert status(await world.next()) == on_leaving
+    world.source(outages(10))
+    message = (await world.next())["message"]
+    assert title(9) in message and "price" in message
+
+
+async def test_records_are_chosen_over_patterns_that_do_no_better(world):
+    def body(tick):
+        parts = [{"id": n, "name": title(n), "status": "up"} for n in range(5)]
+        return json.dumps({"updated_at": f"2026-03-01T10:{tick:02}:00Z", "parts": parts}, indent=1)
+
+    await watch(world, map(body, range(8)))
+    await world.post("noise", job_id="job", apply=True)
+    job = await world.job()
+    assert (job["mute"], job["monitor_ignore"]) == (["field:updated_at"], [])
+
+
+async def test_records_are_chosen_when_they_spare_the_text_around_a_diff(world):
+    def body(tick):
+        rows = [{"id": n, "name": title(n), "price": 5 + (n < tick)} for n in range(60)]
+        return json.dumps(rows, indent=1)
+
+    await watch(world, map(body, range(6)), monitor_json="@")
+    answer = await world.post("noise", job_id="job", apply=True)
+    assert "unchanged text are left out" in answer["suggestions"][0]["summary"]
+    world.source(body(6))
+    assert "price: 5 → 6" in (await world.next())["message"]
+
+
+async def test_a_log_of_json_records_still_loses_its_routine_lines(world):
+    def line(n, level="info", text="request served"):
+        at = f"2026-03-01T10:{n // 60:02}:{n % 60:02}Z"
+        return json.dumps({"time": at, "level": level, "msg": text, "id": 7000 + n * 37}) + "\n"
+
+    def log(tick):
+        return "".join(map(line, range(5 * tick + 5)))
+
+    await watch(world, map(log, range(12)))
+    await world.post("noise", job_id="job", apply=True)
+    world.source(log(12))
+    assert status(await world.next()) == "no_change"
+    world.source(log(12) + line(99, "error", "disk full"))
+    assert "disk full" in (await world.next())["message"]
