@@ -176,7 +176,7 @@ def headlines(numbers):
 def box(kind):
     def row(n):
         return (
-            f'<li class="item"><h3><a href="/old/{n}">An older post that many people read, {n}</a>'
+            f'<li class="item"><h3><a href="/{n}">An old post that many people read, {n}</a></h3>'
         )
 
     return f'<div class="{kind}"><ul>{"".join(map(row, range(20)))}</ul></div>'
