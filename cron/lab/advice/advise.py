@@ -20,7 +20,7 @@ from cron.lab.advice.feeds import for_a_feed
 from cron.lab.advice.quieter import quieter_edits
 from cron.lab.advice.suggest import Advice, Change, ListSummary, Suggestion
 from cron.lab.lists.candidate import Candidate
-from cron.lab.lists.find import Found, content_lists, lists_in, main_list, try_out
+from cron.lab.lists.find import Found, content_lists, lists_in, main_list, try_out, whole_of
 from cron.lab.lists.options import read_as
 from cron.lab.noise.finder import Proposal, find_noise
 from cron.lab.noise.logs import is_log
@@ -139,7 +139,7 @@ def _to_propose(
     spec: JobSpec, found: list[Found], lists: list[_Followed], looks: Looks, more: dict[str, Any]
 ) -> Iterator[tuple[_Followed, Risk]]:
     """All of the source as items, and then its main list alone. Each comes with its risk."""
-    whole = next((each for each in found if not each.candidate.score), None)
+    whole = whole_of(found, spec.monitor_json)
     is_lines = whole is not None and "monitor_json" not in whole.options
     if whole and (lists or is_lines):
         followed = _follow(spec, whole, looks, more if is_lines else {})

@@ -120,6 +120,13 @@ def main_list(found: Sequence[Found]) -> Found | None:
     return first if not second or first.candidate.score >= 2.5 * second.candidate.score else None
 
 
+def whole_of(found: Sequence[Found], path: str | None = None) -> Found | None:
+    """The reading that leaves nothing out. If the JSON at `path` is an array, that is a list."""
+    everything = (each for each in found if not each.candidate.score)
+    the_array = (each for each in found if each.options.get("monitor_json") == (path or "@"))
+    return next(everything, None) or next(the_array, None)
+
+
 def _whole(name: str, **options: object) -> Candidate:
     return Candidate(name, options, 0)
 

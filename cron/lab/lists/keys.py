@@ -25,7 +25,8 @@ _NAMES = [
         r"date|day|time|start|started|created(?: at)?",
     )
 ]
-_ID_AND_LINK = (0, 2)  # as ranks
+_ID, _CODE, _LINK = range(3)
+_ROWS_A_SLIP = {_ID: 15, _CODE: 200}
 _CHANGING = re.compile(r"\b(?:status|state|price|count|total|eta|etr|stock|availability)\b")
 _FIELDS_TRIED, _PAIRED, _ROWS_JUDGED = 12, 6, 2000
 # So many words, or so many numbers, are hardly all different by chance.
@@ -49,7 +50,7 @@ def find_key(looks: Sequence[Sequence[Item]]) -> Key:
 
 def names_one_thing(key: Sequence[str]) -> bool:
     """Whether it has an id or a link, which no later item will have too."""
-    return any(_rank(name) in _ID_AND_LINK for name in key)
+    return any(_rank(name) in (_ID, _LINK) for name in key)
 
 
 def may_be_chance(key: Sequence[str], rows: int) -> bool:
@@ -91,8 +92,9 @@ def _rank(name: str) -> int:
 
 
 def _tells(key: Key, rows: list[Row]) -> bool:
-    """An id still counts if a slip of the source's gives it to two rows of many."""
-    slips = len(rows) // 15 if len(key) == 1 and _rank(key[0]) == 0 else 0
+    """An id or a code still counts if a slip of the source's gives it to two rows of many."""
+    rows_a_slip = _ROWS_A_SLIP.get(_rank(key[0])) if len(key) == 1 else None
+    slips = len(rows) // rows_a_slip if rows_a_slip else 0
     return len({_value(key, row) for row in rows}) >= len(rows) - slips
 
 

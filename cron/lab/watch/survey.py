@@ -14,7 +14,15 @@ from cron.gates.items.keys import key_fields
 from cron.gates.items.scan import read_items
 from cron.gates.walls import new_wall
 from cron.lab.lists.candidate import WHOLE_TEXT, Candidate
-from cron.lab.lists.find import Found, content_lists, kind_for, lists_in, main_list, try_out
+from cron.lab.lists.find import (
+    Found,
+    content_lists,
+    kind_for,
+    lists_in,
+    main_list,
+    try_out,
+    whole_of,
+)
 from cron.lab.lists.html_lists import list_around
 from cron.lab.lists.meaning import asks_for_edits, asks_only_for_new, mentions, words
 from cron.lab.lists.options import FORMAT_OPTIONS, read_as
@@ -95,7 +103,8 @@ def _readings(
                 Candidate("The log's new lines", {"monitor_tail": True}, 0), lists[0].items, {}
             )
             return [tail, *found], tail
-    if product and (_ABOUT_BUYING.search(wish) or not main_list(lists)):
+    is_about_a_list = main_list(lists) or asks_only_for_new(wish)
+    if product and (_ABOUT_BUYING.search(wish) or not is_about_a_list):
         return found, product
     best = _best_of_json(lists, wish) if kind == "json" else _best_of_text(lists, text, wish)
     return found, best or found[0]
@@ -109,14 +118,13 @@ def _has_named_fields(spec: JobSpec, found: Found) -> bool:
 
 def _best_of_json(lists: list[Found], wish: str) -> Found | None:
     """One list only if it is plainly the one that is meant, since the rest would go unseen."""
-    whole = next((each for each in lists if not each.candidate.score), None)
-    arrays = [each for each in lists if each is not whole]
+    arrays = [each for each in lists if each.candidate.score]
     named = [each for each in arrays if _is_named(each, wish)]
     if len(named) == 1:
         return named[0]
     # An empty list may be the one that matters, as with a status page's incidents.
     is_open = len(named) > 1 or any(not each.items for each in arrays)
-    return (None if is_open else main_list(lists)) or whole
+    return (None if is_open else main_list(lists)) or whole_of(lists)
 
 
 def _is_named(found: Found, wish: str) -> bool:

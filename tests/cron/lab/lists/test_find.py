@@ -162,6 +162,7 @@ def test_a_shell_that_states_its_product_needs_no_browser_and_stock_is_a_conditi
     found = survey(SPEC, look(page), "Tell me when it is back in stock", None, True)
     assert not found.is_bare
     assert found.readings[found.best].usual == {"when": "in_stock"}
+    assert "monitor_price" not in chosen(page, "Tell me about each new review.").fields
 
 
 def chosen(body, wish="Tell me about each new one."):
@@ -251,3 +252,8 @@ def test_a_wrapped_record_has_its_own_title_and_link():
     body = [{"type": "Feature", "properties": each} for each in (named, nameless)]
     found = items({"monitor_json": "@", "monitor_items": True}, body)
     assert [(item.title, item.link) for item in found] == [(*named.values(),), ("Wires down", "")]
+
+
+def test_a_number_that_one_row_of_hundreds_repeats_is_still_the_key():
+    rows = [Item({"Kind": "shop", "Registration_Number": n or 1}) for n in range(400)]
+    assert (find_key([rows]), find_key([rows[:50]])) == (("Registration_Number",), ())

@@ -241,3 +241,14 @@ async def test_a_log_of_json_records_still_loses_its_routine_lines(world):
     assert status(await world.next()) == "no_change"
     world.source(log(12) + line(99, "error", "disk full"))
     assert "disk full" in (await world.next())["message"]
+
+
+async def test_an_array_is_all_of_its_source_though_its_records_hold_lists(world):
+    def body(tick):
+        devices = [{"id": n, "kind": "pole"} for n in range(9)]
+        return json.dumps([row | {"devices": devices} for row in stories(tick)])
+
+    await watch(world, map(body, range(8)))
+    await world.post("noise", job_id="job", apply=True)
+    job = await world.job()
+    assert (job["monitor_json"], job["mute"]) == ("@", ["field:points"])
