@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 
 OPTIONS: tuple[str, ...] = ("price",)
 
-_TO_BE_HAD = ("InStock", "LimitedAvailability", "OnlineOnly", "InStoreOnly")
-_NOT_YET = ("OutOfStock", "SoldOut", "Discontinued", "PreOrder", "PreSale", "BackOrder")
+_TO_BE_HAD = ("InStock", "LimitedAvailability", "OnlineOnly", "InStoreOnly", "MadeToOrder")
+_NOT_YET = ("OutOfStock", "SoldOut", "Discontinued", "PreOrder", "PreSale", "BackOrder", "Reserved")
 _AVAILABILITY = {word.lower(): word for word in (*_TO_BE_HAD, *_NOT_YET)} | {
     "oos": "OutOfStock",  # OpenGraph's own word
     "available": "InStock",
@@ -97,7 +97,7 @@ def _fields(offer: Thing, name: str) -> Fields:
     price, symbol = _amount(offer.get("price", offer.get("lowPrice")))
     said = _words(offer.get("availability")).rpartition("/")[2].rpartition(":")[2]
     availability = _AVAILABILITY.get(re.sub(r"[\W_]", "", said).lower(), said or None)
-    in_stock = availability in _TO_BE_HAD if availability else None
+    in_stock = availability in _TO_BE_HAD if availability in _AVAILABILITY.values() else None
     return {
         "name": name or None,
         # Shops write 0 for what they cannot sell.

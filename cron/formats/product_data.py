@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 Thing = dict[str, Any]
 _MAX_DEPTH = 20
 # The places where a page keeps what it is about. Others have related products, or reviewed ones.
-_CONTAINERS = ("@graph", "mainEntity", "itemListElement", "item", "object")
+_CONTAINERS = ("@graph", "mainEntity", "mainEntityOfPage", "itemListElement", "item", "object")
 
 
 def json_ld(page: "LexborHTMLParser") -> list[Thing]:
@@ -36,7 +36,8 @@ def json_ld(page: "LexborHTMLParser") -> list[Thing]:
 
 
 def microdata(page: "LexborHTMLParser") -> list[Thing]:
-    scopes = page.css("[itemscope]:not([itemprop])")
+    # Shops mark a product as a property even where nothing around it could have one.
+    scopes = page.css("[itemscope]:not([itemscope] [itemprop])")
     return _products(list(_within([_scope(node, 0) for node in scopes], 0)))
 
 

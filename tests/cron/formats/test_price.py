@@ -46,6 +46,8 @@ def offers(page):
         "<h1>Oven & tray</h1>" + ld([OVEN, {"name": "Glove", "offers": {"price": 5}}]),
         ld(OVEN | {"isRelatedTo": {"name": "Glove", "offers": {"price": 5}}}),
         MICRODATA,
+        MICRODATA.replace("<div", "<div itemprop=mainEntityOfPage"),
+        "<body itemscope>" + MICRODATA.replace("<div", "<div itemprop=mainEntityOfPage"),
         OPEN_GRAPH,
         ld({"@type": "Product", "name": "Oven"}) + OPEN_GRAPH,
     ],
@@ -63,6 +65,14 @@ def test_each_variant_is_an_item_and_a_sold_out_zero_is_no_price():
         ("Large", 1299, True),
         ("Small", None, False),
     ]
+
+
+@pytest.mark.parametrize(
+    ("word", "in_stock"), [("MadeToOrder", True), ("Reserved", False), ("NOT SOLD", None)]
+)
+def test_only_a_known_word_says_whether_it_is_in_stock(word, in_stock):
+    [offer] = offers(ld(OVEN | {"offers": OFFER | {"availability": word}}))
+    assert (offer["availability"], offer["in_stock"]) == (word, in_stock)
 
 
 def test_a_page_with_no_product_names_the_cure():
