@@ -38,9 +38,12 @@ _COUNTED = re.compile(rf"\d[kKmM]?\s(?:{_ENGAGEMENT})\b", re.I)
 _NEW = re.compile(r"\b(?:new|newly|added|appears?|joins?|posted|published)\b", re.I)
 _MORE_THAN_NEW = re.compile(
     r"\d|\b(?:chang|updat|edit|remov|gone|leav|disappear|drop|fall|ris|reach|above|below|over"
-    r"|under|status|state|clos|open|resolv|end|back|stock|price|move|differ|version|record)",
+    r"|under|status|state|clos|open|resolv|end|back|stock|price|move|differ|version|record"
+    r"|delet|withdr|cancel|sold|expir|vanish|goes|taken down|no longer)",
     re.I,
 )
+# What follows "or", or "and when", up to the clause's end.
+_OTHER_CASE = re.compile(r"\b(?:or|and(?= (?:also )?(?:when|if|about|any)\b))\b([^.;,]*)", re.I)
 _EDITS = re.compile(r"\b(?:chang|updat|edit|correct|revis|status|resolv)", re.I)
 _FILLER = {
     *("tell", "about", "each", "when", "what", "that", "this", "with", "once", "list", "listed"),
@@ -71,7 +74,10 @@ def _stems(text: str) -> set[str]:
 
 
 def asks_only_for_new(wish: str) -> bool:
-    return bool(_NEW.search(wish)) and not _MORE_THAN_NEW.search(wish)
+    """Another noun is one more kind of new thing. Another clause or verb asks for more."""
+    others = [case for case in _OTHER_CASE.findall(wish) if not _NEW.search(case)]
+    has_clause = any(re.search(r"\b(?:when|if|is|are|gets?|one|\w+ed)\b", each) for each in others)
+    return bool(_NEW.search(wish)) and not (has_clause or _MORE_THAN_NEW.search(wish))
 
 
 def asks_for_edits(wish: str) -> bool:

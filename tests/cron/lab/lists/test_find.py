@@ -257,3 +257,19 @@ def test_a_wrapped_record_has_its_own_title_and_link():
 def test_a_number_that_one_row_of_hundreds_repeats_is_still_the_key():
     rows = [Item({"Kind": "shop", "Registration_Number": n or 1}) for n in range(400)]
     assert (find_key([rows]), find_key([rows[:50]])) == (("Registration_Number",), ())
+
+
+@pytest.mark.parametrize(
+    ("wish", "only_new"),
+    [
+        ("Tell me about each new release or headline.", True),
+        ("Tell me when a job is posted or a new team appears.", True),
+        ("Tell me about each new story, and sum it up in a line.", True),
+        ("Tell me when a new flat appears or one goes away.", False),
+        ("Tell me when a job is posted or filled.", False),
+        ("Tell me about new talks, and when one has a room.", False),
+        ("Tell me of new and withdrawn papers.", False),
+    ],
+)
+def test_a_wish_with_a_second_case_asks_for_more_than_new_items(wish, only_new):
+    assert ("monitor_on" in chosen(RECORDS, wish).usual) == only_new
