@@ -24,6 +24,7 @@ _NOT_YET = ("OutOfStock", "SoldOut", "Discontinued", "PreOrder", "PreSale", "Bac
 _AVAILABILITY = {word.lower(): word for word in (*_TO_BE_HAD, *_NOT_YET)} | {
     "oos": "OutOfStock",  # OpenGraph's own word
     "available": "InStock",
+    **dict.fromkeys(("unavailable", "notavailable", "notinstock", "nostock"), "OutOfStock"),
 }
 _FORMER_PRICE = re.compile("Strikethrough|ListPrice|MSRP|SRP", re.I)
 

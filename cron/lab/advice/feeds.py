@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from cron.definition.define import edits_between
 from cron.definition.spec import JobSpec
 from cron.lab.advice.suggest import Suggestion
-from cron.lab.lists.meaning import asks_for_edits
+from cron.lab.lists.meaning import asks_for_edits, asks_only_for_new
 from cron.lab.lists.options import read_as
 from cron.lab.noise.finder import FORMAT_NOTES
 
@@ -17,10 +17,8 @@ def for_a_feed(spec: JobSpec, found: list[Suggestion]) -> list[Suggestion]:
     if not (spec.monitor_only == "removed" or any(map(_reads_entries, found))):
         fields = edits_between(spec, read_as(spec, {"monitor_feed": True}))
         hides = ["--monitor-feed hides the feed's markup, and entries that drop off its end"]
-        found = [
-            *found,
-            Suggestion("The feed's entries", fields, FORMAT_NOTES["feed"], hides, True),
-        ]
+        why, is_safe = FORMAT_NOTES["feed"], asks_only_for_new(spec.prompt)
+        found = [*found, Suggestion("The feed's entries", fields, why, hides, is_safe)]
     # A status page's feed tells of an incident's progress by editing its entry.
     wants_edits = asks_for_edits(spec.prompt) and not spec.monitor_only
     return [_with_edits(each) if wants_edits and _reads_entries(each) else each for each in found]

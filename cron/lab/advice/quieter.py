@@ -2,9 +2,6 @@
 
 from collections.abc import Iterator
 
-from msgspec.structs import replace
-
-from cron.definition.mutes import KINDS
 from cron.definition.spec import JobSpec
 from cron.gates.items.fields import MISSING, as_text, field_of
 from cron.gates.items.rules import wakes_on
@@ -12,7 +9,6 @@ from cron.lab.advice.activity import Activity, Kind
 from cron.lab.advice.suggest import Suggestion
 from cron.lab.lists.candidate import WHOLE_TEXT
 from cron.lab.lists.find import Found
-from cron.lab.lists.keys import names_one_thing
 from cron.lab.lists.meaning import (
     ENVELOPE,
     GAUGE,
@@ -30,6 +26,7 @@ from cron.support.units import counted
 
 BUSY = 0.25  # of ticks on which a field changes
 _MUTED_AT_ONCE = 100
+_SHARED_BY = 3  # items, from which a time that they all have is the list's
 
 
 def quieter_edits(spec: JobSpec, found: Found, activity: Activity) -> Iterator[Suggestion]:
@@ -49,10 +46,13 @@ def quieter_edits(spec: JobSpec, found: Found, activity: Activity) -> Iterator[S
 
     busy = [n for n, kind in fields.items() if often(len(kind.ticks), activity.ticks, BUSY)]
     busy = [name for name in busy if name not in noise]
-    spare = []
-    if asks_only_for_new(spec.prompt):
-        spare = [name for name in busy if not _may_be_news(spec, name, fields[name])]
-        yield from _unasked_for(spec, found, activity, list(noise), spare)
+    is_for_new = asks_only_for_new(spec.prompt)
+    if spare := [n for n in busy if is_for_new and not _may_be_news(spec, n, fields[n])]:
+        why = (
+            "The job's prompt asks only for new items, so this also ignores these fields, which "
+            f"change often: {', '.join(spare)}."
+        )
+        yield _muting("What the prompt asks for", spec, [*noise, *spare], why, activity, True)
     if busy != spare:
         why = (
             f"Also ignores the fields that change most often: {', '.join(busy)}. "
@@ -67,31 +67,12 @@ def quieter_edits(spec: JobSpec, found: Found, activity: Activity) -> Iterator[S
         yield Suggestion("New items only", changes, why, _hidden(others, activity), False)
 
 
-def _unasked_for(
-    spec: JobSpec, found: Found, activity: Activity, noise: list[str], busy: list[str]
-) -> Iterator[Suggestion]:
-    """For a prompt that asks only for new items."""
-    # An item that leaves unannounced is no news if it comes back, so its key must be its own.
-    has_ids = all(map(names_one_thing, found.keys.values())) and not activity.returns
-    drops = has_ids and "removed" in activity.kinds and wakes_on(spec) == KINDS and not spec.when
-    what = [f"the fields that change most often ({', '.join(busy)})"] * bool(busy)
-    if what := what + ["items that leave"] * drops:
-        why = (
-            f"The job's prompt asks only for new items, so this also ignores {' and '.join(what)}."
-        )
-        edit = _muting("What the prompt asks for", spec, noise + busy, why, activity, is_safe=True)
-        if drops:
-            fields = edit.fields | {"monitor_on": ["added", "changed"]}
-            edit = replace(edit, fields=fields, hides=edit.hides + _hidden(["removed"], activity))
-        yield edit
-
-
 def _dates_the_list(spec: JobSpec, found: Found, name: str, kind: Kind) -> bool:
     """Whether every item carries one time, and they all change it together."""
-    if kind.count < 2 * len(kind.ticks) or not are_times(kind.values):
+    if kind.count < _SHARED_BY * len(kind.ticks) or not are_times(kind.values):
         return False
-    values = (field_of(item, name) for item in found.items)
-    is_shared = len({as_text(value) for value in values if value is not MISSING}) == 1
+    values = [as_text(v) for item in found.items if (v := field_of(item, name)) is not MISSING]
+    is_shared = len(values) >= _SHARED_BY and len(set(values)) == 1
     return is_shared and not mentions(spec.prompt, name)
 
 

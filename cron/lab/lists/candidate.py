@@ -14,7 +14,7 @@ class Candidate(Struct, frozen=True):
 
     The highest `score` is the likeliest to be what the source is about. A menu or a footer
     `is_furniture`: it is offered last, and is no reason to think that a page has a list.
-    `share` is how much of a page's text, less its furniture, is in the list.
+    `share` is how much of a page's text, less its furniture, is in the list. A side box has none.
     """
 
     name: str

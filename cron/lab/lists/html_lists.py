@@ -32,9 +32,11 @@ _FURNITURE_TAGS = {"nav", "header", "footer", "aside", "menu", "dialog"}
 _FURNITURE = re.compile(
     r"(?<![a-z])(?:(?:main|sub|top|side|mega)?(?:nav|menu)(?:igation|bar)?|footer|breadcrumbs?"
     r"|pagination|pager|sidebar|dropdown|social|share|cookies?|banner|contentinfo|toc|languages?"
-    r"|tablist|filters?|facets?|popular|related|slideshow|slider|carousel)(?![a-z])",
+    r"|tablist|filters?|facets?)(?![a-z])",
     re.I,
 )
+# Mostly a box beside the content, but on some pages the content itself.
+_SIDE_BOX = re.compile(r"(?<![a-z])(?:popular|related|slideshow|slider|carousel)(?![a-z])", re.I)
 _KIND_OF_ROW = re.compile(
     r"(?:item|card|row|tile|post|entry|story|article|product|result|teaser|listing|event|job"
     r"|release|record|container|element|component|review|comment|pod)$",
@@ -76,7 +78,7 @@ def html_lists(page: LexborHTMLParser, within: str | None = None) -> list[Candid
     found.sort(key=lambda pair: (pair[0].is_furniture, -pair[0].score))
     whole = _size_of_content([page.body] if page.body and not within else [])
     return [
-        replace(_candidate(run, selector), share=_size_of_content(run.rows) / whole if whole else 1)
+        replace(_candidate(run, selector), share=_share(run.rows, whole) if whole else 1)
         for run, selector in islice(_apart(found), MAX_LISTS)
     ]
 
@@ -174,9 +176,19 @@ def _is_section(node: LexborNode) -> bool:
 def _is_furniture(node: LexborNode) -> bool:
     if node.tag in _FURNITURE_TAGS:
         return True
-    names = " ".join(node.attrs.get(name) or "" for name in ("id", "class", "role"))
+    is_named = bool(_FURNITURE.search(_names(node)))
     # A class such as `with-sidebar` may be on the whole page.
-    return bool(_FURNITURE.search(names)) and node.tag != "body" and not node.css_first("main, h1")
+    return is_named and node.tag != "body" and not node.css_first("main, h1")
+
+
+def _names(node: LexborNode) -> str:
+    return " ".join(node.attrs.get(name) or "" for name in ("id", "class", "role"))
+
+
+def _share(rows: list[LexborNode], whole: int) -> float:
+    around = (node for node in ancestors(rows[0]) if node.tag != "body")
+    is_doubtful = any(_SIDE_BOX.search(_names(node)) for node in around)
+    return 0 if is_doubtful else _size_of_content(rows) / whole
 
 
 def _size_of_content(nodes: list[LexborNode]) -> int:

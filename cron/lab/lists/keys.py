@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations, pairwise
 from typing import Any
 
-from cron.gates.items.fields import flattened
-from cron.gates.items.keys import default_key
+from cron.gates.items.fields import flattened, folded
+from cron.gates.items.keys import KEY_NAMES, default_key
 from cron.lab.lists.meaning import noise_kind, numbers_a_map, words
 from cron.records.item import Item
 
@@ -30,7 +30,7 @@ _ROWS_A_SLIP = {_ID: 15, _CODE: 200}
 _CHANGING = re.compile(r"\b(?:status|state|price|count|total|eta|etr|stock|availability)\b")
 _FIELDS_TRIED, _PAIRED, _ROWS_JUDGED = 12, 6, 2000
 # So many words, or so many numbers, are hardly all different by chance.
-_MANY_WORDS, _MANY_NUMBERS = 20, 100
+_MANY_WORDS, _MANY_NUMBERS = 20, 1000
 
 
 def find_key(looks: Sequence[Sequence[Item]]) -> Key:
@@ -48,14 +48,10 @@ def find_key(looks: Sequence[Sequence[Item]]) -> Key:
     return next(key for key, cost in zip(keys, costs, strict=True) if cost <= 1.25 * min(costs))
 
 
-def names_one_thing(key: Sequence[str]) -> bool:
-    """Whether it has an id or a link, which no later item will have too."""
-    return any(_rank(name) in (_ID, _LINK) for name in key)
-
-
 def may_be_chance(key: Sequence[str], rows: int) -> bool:
     """Whether another item could well come with this key, as a second post by one author does."""
-    is_named = names_one_thing(key) or any(_label(name) in ("name", "title") for name in key)
+    names = (*KEY_NAMES, "name", "title")
+    is_named = any(_rank(name) in (_ID, _LINK) or folded(name) in names for name in key)
     return not is_named and rows < _MANY_WORDS
 
 
@@ -64,7 +60,8 @@ def _candidates(rows: list[Row], usual: Key) -> Iterator[Key]:
         values = [row.get(name) for row in rows]
         is_whole = all(type(value) in (str, int, float) and value != "" for value in values)
         is_own = name != "text" and "," not in name and not _CHANGING.search(_label(name))
-        return is_whole and is_own and not noise_kind(name, values[:50], has_links=True)
+        is_noise = noise_kind(name, values[:50], has_links=True) and not numbers_a_map(name, values)
+        return is_whole and is_own and not is_noise
 
     names = sorted(filter(is_fit, rows[0]), key=lambda name: (_rank(name), name.count(".")))
     names = [n for n in names if _rank(n) < len(_NAMES) or isinstance(rows[0][n], str)]
@@ -78,9 +75,9 @@ def _candidates(rows: list[Row], usual: Key) -> Iterator[Key]:
 
 
 def _counts_rows(name: str, rows: list[Row]) -> bool:
-    numbers = [row.get(name) for row in rows]
-    counts = ([*range(len(rows))], [*range(1, len(rows) + 1)])
-    return numbers_a_map(name) or (len(rows) > 2 and numbers in counts)
+    numbers: list[Any] = [row.get(name) for row in rows]
+    starts = numbers[:1] if numbers_a_map(name, numbers) else [0, 1]
+    return len(rows) > 2 and any(numbers == [*range(n, n + len(rows))] for n in starts)
 
 
 def _label(name: str) -> str:

@@ -19,8 +19,8 @@ _ENGAGEMENT = (
 _COUNTER = re.compile(rf"(?:^| )(?:{_ENGAGEMENT})(?: count| total)?$")
 _PLACE = re.compile(r"(?:^| )(?:rank|position|(?:sort|display) order|row(?: number)?)$")
 _STAMP = re.compile(
-    r"updated?|modified|refreshed|checked|fetched|generated|retrieved|scraped|snapshot|timestamp|edit"
-    r"|\b(?:last seen|as of|now|server time|pushed)\b"
+    r"updated?|modified|refreshed|checked|fetched|generated|retrieved|scraped|timestamp|edit"
+    r"|\b(?:last seen|as of|now|server time|pushed)\b|(?<!last )(?<!latest )snapshot "
 )
 _TOKEN = re.compile(r"(?:^| )(?:nonce|token|etag|csrf|cursor|(?:request|trace) id|took|uptime)$")
 _GAUGE = re.compile(r"(?:^| )(?:cpu|load|latency|rtt|ping|response time|elapsed)(?: ms| avg)?$")
@@ -44,7 +44,11 @@ _MORE_THAN_NEW = re.compile(
 )
 # What follows "or", or "and when", up to the clause's end.
 _OTHER_CASE = re.compile(r"\b(?:or|and(?= (?:also )?(?:when|if|about|any)\b))\b([^.;,]*)", re.I)
-_EDITS = re.compile(r"\b(?:chang|updat|edit|correct|revis|status|resolv)", re.I)
+_EDITS = re.compile(
+    r"\b(?:edit(?:s|ed)?|updated|corrected|revised|resolved|status|an update"
+    r"|(?:entry|post|item|incident|one|it) changes)\b",
+    re.I,
+)
 _FILLER = {
     *("tell", "about", "each", "when", "what", "that", "this", "with", "once", "list", "listed"),
     *("there", "every", "from", "gets", "only", "page", "which", "know", "new", "the", "and"),
@@ -59,13 +63,11 @@ def words(name: str) -> list[str]:
 
 def mentions(wish: str, name: str) -> bool:
     """Whether the wish has a word of this name, in any inflection."""
-    return mentioned_share(wish, name) > 0
+    return bool(shared_words(wish, name))
 
 
-def mentioned_share(wish: str, name: str) -> float:
-    """How much of the name's words the wish has."""
-    own = _stems(name)
-    return len(_stems(wish[:4000]) & own) / len(own) if own else 0
+def shared_words(wish: str, name: str) -> set[str]:
+    return _stems(wish[:4000]) & _stems(name)
 
 
 def _stems(text: str) -> set[str]:
@@ -103,7 +105,7 @@ def noise_kind(name: str, values: Sequence[Any], *, has_links: bool) -> str | No
     if has_links and mostly(_AMOUNT) and (_COUNTER.search(label) or mostly(_COUNTED, whole=False)):
         return "a count of readers' reactions"
     is_ordinal = mostly(_ORDINAL) and not _DATED.search(label)
-    if is_ordinal or ((_PLACE.search(label) or numbers_a_map(name)) and mostly(_AMOUNT)):
+    if is_ordinal or ((_PLACE.search(label) or numbers_a_map(name, present)) and mostly(_AMOUNT)):
         return "a place in the list"
     if _OUTLINE.search(label) and present and not texts:
         return "an outline on a map"
@@ -114,8 +116,9 @@ def noise_kind(name: str, values: Sequence[Any], *, has_links: bool) -> str | No
     return "a token" if _TOKEN.search(label) else None
 
 
-def numbers_a_map(name: str) -> bool:
-    return bool(_MAP_ROW.search(" ".join(words(name))))
+def numbers_a_map(name: str, values: Sequence[Any]) -> bool:
+    """Other services have an `objectID` too, but as text."""
+    return bool(_MAP_ROW.search(" ".join(words(name)))) and all(type(v) is int for v in values)
 
 
 def are_times(values: Sequence[Any]) -> bool:

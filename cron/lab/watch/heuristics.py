@@ -13,10 +13,9 @@ from cron.lab.lists.meaning import (
     asks_only_for_new,
     beside_lists,
     has_running_noise,
-    mentioned_share,
     mentions,
     noise_kind,
-    words,
+    shared_words,
 )
 from cron.lab.watch.views import Column
 from cron.records.item import Item
@@ -39,7 +38,13 @@ _MORE_THAN_STOCK = re.compile(rf"{_NOT_PLAIN.pattern}|\band\b|price|cheap|\d", r
 
 
 def usual_options(
-    wish: str, items: Sequence[Item], columns: list[Column], key: list[str], *, is_card: bool
+    wish: str,
+    items: Sequence[Item],
+    columns: list[Column],
+    key: list[str],
+    *,
+    is_card: bool,
+    trusts_key: bool,
 ) -> dict[str, Any]:
     if when := _limit(wish, columns):
         return {"when": when} | ({"monitor_on": ["added"]} if _wants_no_all_clear(wish) else {})
@@ -48,7 +53,7 @@ def usual_options(
         return {"when": "in_stock"}
     if not asks_only_for_new(wish):
         return _muting(_noisy(wish, items, columns, is_card), columns, key)
-    if key and not may_be_chance(key, len(items)):  # No field's change counts anyway.
+    if key and (trusts_key or not may_be_chance(key, len(items))):
         return {"monitor_on": ["added"]}
     noise = _noisy(wish, items, columns, is_card)
     if not key:
@@ -74,7 +79,7 @@ def _noisy(wish: str, items: Sequence[Item], columns: list[Column], is_card: boo
 def _muting(noise: list[str], columns: list[Column], key: list[str]) -> dict[str, Any]:
     """With nothing else to change, a time of last update is the news."""
     has_more = {column.name for column in columns} - {*noise, *key}
-    muted = [f"field:{name}" for name in noise if name not in key]
+    muted = [f"field:{name}" for name in noise if name.strip() and name not in key]
     return {"mute": muted} if muted and has_more else {}
 
 
@@ -91,7 +96,7 @@ def _limit(wish: str, columns: list[Column]) -> str | None:
     about = f"{wish} price" if limits[0]["currency"] else wish
     named = [name for name in numeric if mentions(about, name)]
     named = [name for name in named if not re.search(r"(?:_id|Id|ID|\bid)$|`", name)]
-    unit = "".join(words(wish[limits[0].end() :])[:1])
+    unit = re.split(r"\W", wish[limits[0].end() :].removeprefix(" "))[0]
     if len(named := _likeliest(named, about, unit)) != 1:
         return None
     sign = next(
@@ -102,6 +107,7 @@ def _limit(wish: str, columns: list[Column]) -> str | None:
 
 
 def _likeliest(names: list[str], wish: str, unit: str) -> list[str]:
-    """Those with the word after the number, and of them any that the wish names in full."""
+    """Those with the word after the number, less any whose words are only a part of another's."""
     names = [name for name in names if mentions(unit, name)] or names
-    return [name for name in names if mentioned_share(wish, name) == 1] or names
+    shared = [shared_words(wish, name) for name in names]
+    return [n for n, own in zip(names, shared, strict=True) if not any(own < s for s in shared)]

@@ -34,7 +34,10 @@ from cron.support.errors import Refusal
 
 _ROWS_SHOWN = 10
 _BARE = 150  # characters, as in a title and "Loading…"
-_ABOUT_BUYING = re.compile(r"price|cheap|cost|stock|availab|sale|discount|[$€£¥]", re.I)
+_ABOUT_BUYING = re.compile(
+    r"price|cheap|cost|stock|availab|sale|discount|\bsize|colou?r|variant|[$€£¥]", re.I
+)
+_ANY_LIST = {"list", "array", "items", "entries", "records", "details", "data", "info", "history"}
 _AS_ONE_TEXT: dict[Kind, dict[str, Any]] = {
     "html": {"monitor_text": True},
     "xml": {"monitor_text": True},
@@ -72,7 +75,7 @@ def survey(spec: JobSpec, look: Look, wish: str, point: str | None, is_new: bool
         if chosen and all(each.options != chosen.options for each in found):
             found.insert(0, chosen)
     place = next(n for n, each in enumerate(found) if each.options == best.options)
-    readings = [_reading(spec, each, wish) for each in found]
+    readings = [_reading(spec, each, wish, is_new) for each in found]
     wall = new_wall(document, None, spec.monitor_url or "") if kind == "html" else None
     is_bare = kind == "html" and b"<script" in document.raw and found[-1].size < _BARE
     is_bare = is_bare and "monitor_price" not in best.options  # A shell may state its product.
@@ -130,8 +133,9 @@ def _best_of_json(lists: list[Found], wish: str) -> Found | None:
 def _is_named(found: Found, wish: str) -> bool:
     """A list within each item goes by its last word: `order_photos` are photos, not orders."""
     name = found.candidate.name.split(".")[-1]
+    telling = [word for word in words(name) if word not in _ANY_LIST]
     is_within = re.search(r"\[\]\..*\[\]", found.options["monitor_json"])
-    return mentions(wish, "".join(words(name)[-1:]) if is_within else name)
+    return mentions(wish, "".join(telling[-1:]) if is_within else name)
 
 
 def _best_of_text(lists: list[Found], text: Found | None, wish: str) -> Found | None:
@@ -176,16 +180,16 @@ def _pointed_at(point: str, spec: JobSpec, look: Look) -> Found:
     return found
 
 
-def _reading(spec: JobSpec, found: Found, wish: str) -> Reading:
+def _reading(spec: JobSpec, found: Found, wish: str, is_new: bool) -> Reading:
     columns, items, key = columns_of(found.items), found.items, key_fields(found.keys)
     read = read_as(spec, found.options)
-    usual = (
-        usual_options(wish, items, columns, key, is_card=WHOLE_TEXT in read.monitor_field)
-        if read.has_items
-        else {}
-    )
-    rows = [row_of(item) for item in items[:_ROWS_SHOWN]]
+    is_card, usual = WHOLE_TEXT in read.monitor_field, dict[str, Any]()
     if read.monitor_feed:
         usual = {"monitor_on": ["added", "changed"]} if asks_for_edits(wish) else {}
+    elif read.has_items:
+        # Whoever names the key, or says which changes count, needs no guard against a guess.
+        trusts_key = is_new and bool(spec.monitor_id or spec.monitor_on or spec.mute)
+        usual = usual_options(wish, items, columns, key, is_card=is_card, trusts_key=trusts_key)
+    rows = [row_of(item) for item in items[:_ROWS_SHOWN]]
     name = found.candidate.name
     return Reading(name, len(items), key, found.options, usual, columns, rows, read.has_items)

@@ -75,6 +75,13 @@ def test_only_a_known_word_says_whether_it_is_in_stock(word, in_stock):
     assert (offer["availability"], offer["in_stock"]) == (word, in_stock)
 
 
+def test_unavailable_is_out_of_stock():
+    assert (
+        offers(ld(OVEN | {"offers": OFFER | {"availability": "Unavailable"}}))[0]["in_stock"]
+        is False
+    )
+
+
 def test_a_page_with_no_product_names_the_cure():
     with pytest.raises(FilterError, match="--monitor-css"):
         offers("<p>Oven: $5</p>")

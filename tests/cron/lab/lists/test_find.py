@@ -162,6 +162,7 @@ def test_a_shell_that_states_its_product_needs_no_browser_and_stock_is_a_conditi
     found = survey(SPEC, look(page), "Tell me when it is back in stock", None, True)
     assert not found.is_bare
     assert found.readings[found.best].usual == {"when": "in_stock"}
+    assert "monitor_price" in chosen(page, "Tell me when a new size appears.").fields
     assert "monitor_price" not in chosen(page, "Tell me about each new review.").fields
 
 
@@ -195,8 +196,9 @@ PROSE = "<h2>Today</h2>" + "A long post, which is in no list. " * 100
         ),
         lambda more: f"<div>{PROSE}{headlines(more)}</div>{box('widget')}",
         lambda more: f"<div>A short post.{headlines(more)}</div>{box('popular-posts')}",
+        lambda more: f"<div id=slider>{headlines([*range(90), *more])}</div>{box('questions')}",
     ],
-    ids=["the parts of a layout", "a small box", "a box that says it is one"],
+    ids=["the parts of a layout", "a small box", "a box that says it is one", "news in a box"],
 )
 def test_a_page_is_not_narrowed_to_a_list_that_leaves_its_news_out(page):
     fields = chosen(f"<html>{page([])}").fields
@@ -209,6 +211,8 @@ def test_a_list_within_each_item_is_not_taken_for_the_items():
     rows = [r | {"order_photos": [{"id": 90 + r["id"], "size": 1}]} for r in RECORDS]
     body = {"results": rows}
     assert chosen(body, "Tell me about each new order.").fields["monitor_json"] == "results"
+    services = [r | {"incident_list": [{"id": 90 + r["id"], "size": 1}]} for r in RECORDS]
+    assert "incident_list" in chosen(services, "Tell of each new incident.").fields["monitor_json"]
     assert "order_photos" in chosen(body, "Tell me about each new photo.").fields["monitor_json"]
 
 
@@ -218,6 +222,7 @@ def test_a_list_within_each_item_is_not_taken_for_the_items():
         (["Customers Served", "Customers Out"], "over 9 customers out", "`Customers Out` > 9"),
         (["OUTAGE_START", "EST_CUSTOMERS"], "an outage hits 9 customers", "EST_CUSTOMERS >= 9"),
         (["Customers Served", "Customers Out"], "over 9 customers", None),
+        (["room", "temperature_celsius"], "the temperature in a room is over 9", None),
     ],
 )
 def test_a_limit_is_for_the_field_that_the_wish_names_best(names, wish, when):
@@ -229,16 +234,19 @@ def test_a_map_services_row_number_is_no_key_and_no_news():
     rows = [{"OBJECTID": 700 + n, "SHELTER_ID": 9 - n, "status": "open"} for n in range(4)]
     reading = chosen(rows, "Tell me what changes.")
     assert (reading.key, reading.usual) == (["SHELTER_ID"], {"mute": ["field:OBJECTID"]})
-    assert chosen([{"OBJECTID": n, "size": 1} for n in (7, 8)], "").usual == {}
+    assert chosen([{"OBJECTID": n, "size": 1} for n in (7, 8, 9)], "").usual == {}
+    for ids in (["7", "8", "9"], [7, 12, 30]):
+        hits = [{"story_id": 50 - n, "objectID": each} for n, each in enumerate(ids)]
+        assert chosen(hits).key == ["objectID"]
 
 
 def test_a_long_tables_first_column_of_numbers_is_its_key_unless_it_ranks_the_rows():
     def key(numbers):
         return find_key([[Item({"Store": str(n), "Kind": "shop"}) for n in numbers]])
 
-    numbers = random.Random(0).sample(range(9000), 150)
+    numbers = random.Random(0).sample(range(90_000), 1500)
     assert key(numbers) == ("Store",)
-    assert key(numbers[:30]) == key(sorted(numbers, reverse=True)) == key(range(1, 151)) == ()
+    assert key(numbers[:150]) == key(sorted(numbers, reverse=True)) == key(range(1, 1501)) == ()
 
 
 def test_a_day_that_is_written_as_an_ordinal_is_not_muted():
@@ -273,3 +281,30 @@ def test_a_number_that_one_row_of_hundreds_repeats_is_still_the_key():
 )
 def test_a_wish_with_a_second_case_asks_for_more_than_new_items(wish, only_new):
     assert ("monitor_on" in chosen(RECORDS, wish).usual) == only_new
+
+
+def test_given_flags_and_usual_keys_are_not_guarded_as_a_guess_is():
+    posts = [{"author": name, "body": name * 2, "likes": 1, "": 2} for name in ("wren", "otter")]
+    assert chosen(posts).usual == {"monitor_on": ["added", "changed"], "mute": ["field:likes"]}
+    for given in ({"monitor_id": ("author",)}, {"monitor_on": ("changed",)}, {"mute": ("item:x",)}):
+        spec = JobSpec(monitor_url=SPEC.monitor_url, **given)
+        found = survey(spec, look(posts), "Tell me about each new post.", None, True)
+        assert found.readings[found.best].usual == {"monitor_on": ["added"]}
+    assert chosen([{"sha": sha, "ci": "pending"} for sha in "ab"]).usual == {
+        "monitor_on": ["added"]
+    }
+
+
+def test_the_time_of_a_list_is_muted_but_not_that_of_a_backup():
+    rows = [
+        r | {"snapshot_utc": "2026-03-01 10:00", "last_snapshot": "2026-03-01"} for r in RECORDS
+    ]
+    assert chosen(rows, "").usual == {"mute": ["field:snapshot_utc"]}
+
+
+@pytest.mark.parametrize(
+    "wish", ["Each new editorial", "Sum up the latest updates", "Say what is new or has changed"]
+)
+def test_a_feeds_edits_count_only_if_the_wish_plainly_asks(wish):
+    feed = '<rss version="2.0"><channel><item><title>Rye</title></item></channel></rss>'
+    assert chosen(feed, wish).usual == {}

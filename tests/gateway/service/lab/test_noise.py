@@ -164,17 +164,20 @@ def busy_feed(tick, note="Looking into it"):
     return f'<rss version="2.0"><channel>\n{entries}</channel></rss>'
 
 
-@pytest.mark.parametrize(
-    ("prompt", "on_an_edit"), [("Sum up each new post.", "no_change"), ("Report updates.", "ok")]
-)
-async def test_a_busy_feed_is_read_as_entries(world, prompt, on_an_edit):
-    await watch(world, map(busy_feed, range(8)), prompt=prompt)
+async def test_a_busy_feed_is_read_as_entries(world):
+    await watch(world, map(busy_feed, range(8)), prompt="Sum up each new post.")
     assert (await world.post("noise", job_id="job", apply=True))["applied"]
     world.source(busy_feed(8))
     message = (await world.next())["message"]
     assert title(11) in message and "A long text" not in message
-    world.source(busy_feed(8, "Mended"))
-    assert status(await world.next()) == on_an_edit
+
+
+async def test_a_feed_whose_edits_may_be_news_is_only_offered_as_entries(world):
+    await watch(world, map(busy_feed, range(8)), prompt="Say when an incident is updated.")
+    assert not (await world.post("noise", job_id="job", apply=True))["applied"]
+    await world.post("noise", job_id="job", apply=1)
+    world.source(busy_feed(7, "Mended"))
+    assert "Looking into it → Mended" in (await world.next())["message"]
 
 
 async def test_a_date_that_every_row_changes_together_is_noise(world):
@@ -187,21 +190,18 @@ async def test_a_date_that_every_row_changes_together_is_noise(world):
     assert (await world.job())["mute"] == ["field:Report Date"]
 
 
-@pytest.mark.parametrize(("key", "on_leaving"), [("id", "no_change"), ("area", "ok")])
-async def test_a_prompt_for_new_items_skips_those_that_leave_if_they_have_ids(
-    world, key, on_leaving
-):
-    def outages(tick):
-        numbers = range((tick + 1) // 2, tick // 2 + 5)  # One leaves, and then one comes.
-        return json.dumps([{key: title(n), "price": tick // 9} for n in numbers])
+async def test_a_prompt_for_new_items_spares_busy_fields_but_hears_of_a_return(world):
+    def outages(tick, first=0):
+        rows = [{"id": n, "area": title(n), "crew": tick, "price": tick // 2} for n in range(6)]
+        return json.dumps(rows[first:])
 
-    await watch(world, map(outages, range(9)), prompt="Tell me about each new outage.")
+    await watch(world, [outages(tick) for tick in range(9)], prompt="Tell me of each new outage.")
     await world.post("noise", job_id="job", apply=True)
-    world.source(outages(9).replace('"price": 1', '"price": 0'))
-    assert status(await world.next()) == on_leaving
-    world.source(outages(10))
-    message = (await world.next())["message"]
-    assert title(9) in message and "price" in message
+    assert (await world.job())["mute"] == ["field:crew"]
+    for first in (1, 0):
+        world.source(outages(8, first))
+        await world.tick(300)
+    assert f"New: {title(0)}" in (await world.last())["message"]
 
 
 async def test_records_are_chosen_over_patterns_that_do_no_better(world):
