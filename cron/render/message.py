@@ -8,7 +8,7 @@ from datetime import tzinfo
 from cron.definition.spec import JobSpec
 from cron.definition.template import PLACEHOLDER
 from cron.records.finding import Finding, Findings, Part
-from cron.support.text import fenced, local_time, one_line
+from cron.support.text import fenced, local_time, one_line, unlinked
 
 INTERIM = "While this was held, these lines changed, and then changed again:"
 # A code block's fences, and a diff's headers.
@@ -27,7 +27,9 @@ def _plain(finding: Finding) -> str:
     elif finding.kind == "interim":
         text = f"{INTERIM}\n{fenced(text, 'diff')}"
     elif finding.kind in ("baseline", "current"):
-        text = text.strip() or "(the source is empty)"
+        text = unlinked(text.strip()) or "(the source is empty)"
+    elif finding.kind in ("items", "entries", "lines"):
+        text = unlinked(text)
     return f"{text}\n(seen {finding.times} times)" if text and finding.times > 1 else text
 
 

@@ -44,6 +44,11 @@ def fenced(text: str, language: str = "") -> str:
     return f"{fence}{language}\n{text}\n{fence}"
 
 
+def unlinked(text: str) -> str:
+    """A stranger's words, so that no chat shows them as a link that hides its address."""
+    return re.sub(r"(?i)\]\((?=\s*<?(?:https?|mailto):)", "] (", text)
+
+
 def local_time(time: float, zone: tzinfo) -> str:
     return datetime.fromtimestamp(time, zone).strftime("%Y-%m-%d %H:%M:%S %Z")
 

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from cron.definition.settings import RELAY
 from cron.store.tables.jobs import name_key
 from cron.support.secrets import looks_secret
-from cron.support.text import one_line, sha256
+from cron.support.text import one_line, sha256, unlinked
 from cron.support.urls import is_web_url
 from gateway.importers.additions import Additions, numbered, slug
 from gateway.importers.watch import Destination, Found, Watch
@@ -75,7 +75,7 @@ def _title(watch: Watch) -> str:
     url = _url(watch)
     fallback = f"{urlsplit(url).hostname}{urlsplit(url).path.rstrip('/')}" if url else "watch"
     printable = re.sub(r"[\0-\x1f\x7f-\x9f\ud800-\udfff]", " ", watch.title)
-    return one_line(printable.strip() or fallback, 100)
+    return one_line(unlinked(printable.strip() or fallback), 100)
 
 
 def _url(watch: Watch) -> str:

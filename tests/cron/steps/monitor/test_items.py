@@ -42,6 +42,12 @@ async def test_the_first_look_records_and_names_the_key(watch):
     assert run["gates"][0]["detail"] == "first look: 2 items, keyed by id"
 
 
+async def test_a_relayed_title_cannot_hide_a_links_address(world, watch):
+    await watch([story(1)])
+    message = await sees(world, [story(1), story(2, title="[Your bank](https://x.test/bad)")])
+    assert "New: [Your bank] (https://x.test/bad)" in message
+
+
 async def test_each_kind_of_change_is_told_in_words(world, watch):
     await watch([story(1, points=1), story(2, points=1)])
     assert await sees(world, [story(2, points=1), story(1, points=1)]) == QUIET
