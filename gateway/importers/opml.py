@@ -1,6 +1,8 @@
 """Reading an OPML list of feeds."""
 
 import re
+from html import escape
+from html.entities import html5
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -10,8 +12,9 @@ from cron.support.units import MIB
 from gateway.importers.watch import Found, Watch
 
 MAX_BYTES = 8 * MIB
-# Many readers write a URL's & as it is.
-_BARE_AMPERSAND = re.compile(r"&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[\da-fA-F]+);)")
+_MOST_TAGS = 100_000
+# Many readers write a URL's & as it is, and HTML's names for letters.
+_BARE_AMPERSAND = re.compile(r"&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[\da-fA-F]+);)(\w{1,32};)?")
 _DESCRIPTIVE = {"text", "title", "type", "xmlurl", "htmlurl", "description", "version", "language"}
 
 
@@ -47,13 +50,20 @@ def _parse(path: Path) -> ElementTree.Element:
     text, fix = decode_body(raw, None), "Export it from your feed reader again."
     if "<!ENTITY" in text:
         raise Refusal(f"{path} declares XML entities, which no feed list needs. {fix}")
+    if text.count("<") > _MOST_TAGS:
+        raise Refusal(f"{path} has more than {_MOST_TAGS:,} tags. Split it up.")
     try:
-        root = ElementTree.fromstring(_BARE_AMPERSAND.sub("&amp;", text.strip()))
+        root = ElementTree.fromstring(_BARE_AMPERSAND.sub(_as_xml, text.strip()))
     except ElementTree.ParseError as error:
-        raise Refusal(f"{path} is not valid XML: {error}. {fix}") from None
+        cure = 'Correct that line, as by writing a " or < inside a value as &quot; or &lt;.'
+        raise Refusal(f"{path} is not valid XML: {error}. {cure}") from None
     if _tag(root) != "opml":
         raise Refusal(f"{path} is not an OPML list: it does not start with <opml>. {fix}")
     return root
+
+
+def _as_xml(ampersand: re.Match[str]) -> str:
+    return escape(html5.get(ampersand[1] or "", ampersand[0]))
 
 
 def _tag(element: ElementTree.Element) -> str:

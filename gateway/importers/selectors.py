@@ -26,17 +26,22 @@ def css_of_xpath(xpath: str) -> str | None:
 
 
 def _css_of_path(path: str) -> str | None:
-    path, css, at = re.sub(r"//?text\(\)$", "", path.removeprefix(".")), "", 0
+    path, css, at, parent = re.sub(r"//?text\(\)$", "", path.removeprefix(".")), "", 0, ""
     while at < len(path):
         if not (step := _STEP.match(path, at)):
             return None
-        css += (" > " if step[1] == "/" else " ") * bool(at) + step[2]
+        css += (_child_of(parent, step[2]) if step[1] == "/" else " ") * bool(at) + step[2]
         for number, test in enumerate(_PREDICATE.findall(step[3])):
             if not (piece := _css_of_test(test.strip(), step[2], is_first=not number)):
                 return None
             css += piece
-        at = step.end()
+        at, parent = step.end(), step[2]
     return css
+
+
+def _child_of(parent: str, tag: str) -> str:
+    """A browser's parser puts a table's rows in a tbody, and the other programs' do not."""
+    return {"table": " > tbody > ", "*": " "}.get(parent, " > ") if tag == "tr" else " > "
 
 
 def _css_of_test(test: str, tag: str, *, is_first: bool) -> str | None:
@@ -69,12 +74,17 @@ def jmespath_of(path: str) -> str | None:
 
 def lines_with(pattern: str) -> str:
     """A --monitor-ignore pattern that hides each whole line in which this one matches."""
-    return f"^.*{_grouped(pattern)}.*$"
+    return f"^(?=.*{_grouped(pattern)}).*$"  # A match that runs on takes no later line with it.
 
 
 def lines_without(patterns: list[str]) -> str:
     """One that hides each line in which none of these matches."""
     return f"^(?!.*(?:{'|'.join(map(_grouped, patterns))})).*$"
+
+
+def on_whole_text(pattern: str) -> str:
+    """One whose ^ and $ mean the text's ends, as they do in Python unless it says (?m)."""
+    return f"(?-m:{_grouped(pattern)})" if re.search(r"(?<!\[)\^|\$", pattern) else pattern
 
 
 def _grouped(pattern: str) -> str:
@@ -84,4 +94,5 @@ def _grouped(pattern: str) -> str:
 
 
 def spans_lines(pattern: str) -> bool:
-    return bool(re.search(r"^\(\?\w*s|\\n|\n|\[\\s\\S\]", pattern))
+    """Whether a match can hold a line break, so that keeping its first line is not enough."""
+    return bool(re.search(r"^\(\?\w*s|\\[nsWD]|\n|\[\^", pattern))

@@ -31,6 +31,9 @@ def carry_filters(watch: Watch, entry: Entry) -> None:
         _select(watch, entry.include_filters)
     elif not entry.url.startswith("source:") and (whole := _whole_body(entry)):
         watch.fields |= whole
+    if "monitor_json" in watch.fields and "html" in entry.content_type.lower():
+        fix = "For a shop's data, use --monitor-price in place of --monitor-json."
+        watch.needs("Reading JSON out of a page", fix)
     if entry.url.startswith("source:") and "monitor_css" in watch.fields:
         watch.needs("source:", "The selected elements' text is compared, and not their markup.")
     for selector in entry.subtractive_selectors:
@@ -119,8 +122,11 @@ def _condition(watch: Watch, entry: Entry) -> None:
 
 
 def _has(subject: str, text: str) -> str:
-    is_plain = subject == "text" and not re.fullmatch(r"/.*/[a-z]*", text)
-    return f"({text!r} in text)" if is_plain else f"matches({subject}, {_pattern(text)!r})"
+    if subject == "text" and not re.fullmatch(r"/.*/[a-z]*", text):
+        return f"({text!r} in text)"
+    # It tests each line on its own, unless the flag s lets a match span them.
+    pattern = re.sub(r"^\(\?([^sm)]*)\)(?=.*[$^])", r"(?m\1)", _pattern(text))
+    return f"matches({subject}, {pattern!r})"
 
 
 def _joined(tests: list[str], word: str) -> list[str]:

@@ -8,13 +8,14 @@ from gateway.importers.selectors import (
     jmespath_of,
     lines_with,
     lines_without,
+    on_whole_text,
     spans_lines,
 )
 from gateway.importers.watch import Watch
 
 Scalar = str | int | float | bool | None
 Options = dict[str, Scalar]
-Chain = str | list[str | dict[str, Scalar | Options]] | None
+Chain = str | list[str | dict[str, Any]] | None
 
 # The option that a bare value after a filter's name stands for.
 _MAIN_OPTION = {
@@ -36,6 +37,9 @@ _FORMATS: dict[str, dict[str, Any]] = {
 }
 _FORMAT_FIELDS = ("monitor_css", "monitor_text", "monitor_json", "monitor_pdf")
 _LAYOUT_ONLY = ("strip", "striplines", "beautify", "pretty-xml", "reverse", "sha1sum", "hexdump")
+# After these, its lines are not the ones that a pattern sees here.
+_MOVES_LINES = ("striplines", "beautify", "pretty-xml", "sha1sum", "hexdump", "jq", "format-json")
+_PATTERNS = ("grep", "grepi", "re.sub", "re.findall")
 _HARMLESS_OPTIONS = {"method", "repl"}
 _WIDER = "It would wake for more than it did."
 
@@ -56,13 +60,21 @@ def steps(chain: Chain) -> list[tuple[str, str, Options]]:
 
 
 def carry_filters(watch: Watch, chain: Chain) -> None:
+    moved_by = None
     for kind, value, options in steps(chain):
+        # A command may hold a secret.
+        name = f"The filter {kind}" + f" `{value}`" * bool(value and kind != "shellpipe")
         if kind in _LAYOUT_ONLY:
             watch.drops(f"The filter {kind}", "It changed only the layout.")
+        elif kind in _PATTERNS and moved_by:
+            watch.needs(name, f"It was written for the lines that {moved_by} gives. {_WIDER}")
         elif not (_format(watch, kind, value, options) or _lines(watch, kind, value, options)):
-            # A command may hold a secret.
-            shown = f" `{value}`" if value and kind != "shellpipe" else ""
-            watch.needs(f"The filter {kind}{shown}", _WIDER)
+            watch.needs(name, _WIDER)
+        is_done_here = kind == "striplines" and "monitor_text" in watch.fields
+        if kind == "html2text":
+            moved_by = None
+        elif (kind in _MOVES_LINES and not is_done_here) or options.get("repl"):
+            moved_by = kind
     if "monitor_css" in watch.fields and not watch.fields.pop("monitor_text", None):
         watch.notes.differs("The selected elements' text is compared, and not their markup.")
 
@@ -108,19 +120,28 @@ def _lines(watch: Watch, kind: str, value: str, options: Options) -> bool:
     elif "monitor_css" in watch.fields and "monitor_text" not in watch.fields:
         return False  # It was written for markup, and here might hide everything.
     elif kind == "grep" and value:
-        watch.ignore(lines_without([value]))
+        _keep_lines(watch, value)
     elif kind == "grepi" and value:
         watch.ignore(lines_with(value))
     elif kind == "re.sub" and value and not re.search(r"\\[\dg]", str(options.get("repl"))):
-        watch.ignore(value)
+        watch.ignore(on_whole_text(value))
         if options.get("repl"):
             watch.drops("The repl of the filter re.sub", "What matches is removed.")
     elif kind == "re.findall" and value and not spans_lines(value):
-        watch.ignore(lines_without([value]))
+        _keep_lines(watch, value)
         watch.notes.differs("re.findall keeps each whole line that matches, not just the match.")
     else:
         return False
     return True
+
+
+def _keep_lines(watch: Watch, pattern: str) -> None:
+    watch.ignore(lines_without([pattern]))
+    if watch.fields.keys() & {"monitor_text", "monitor_pdf"}:
+        watch.notes.differs(
+            "Lines break at other places here, and only those that match are watched. Check with "
+            "`wakegate cron test` that they hold what you want."
+        )
 
 
 def carry_diff_filter(watch: Watch, chain: Chain) -> None:

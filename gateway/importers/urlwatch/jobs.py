@@ -1,5 +1,6 @@
 """Each urlwatch job, with the defaults and reporters of its config."""
 
+import re
 import shlex
 from pathlib import Path
 from typing import Any
@@ -24,7 +25,7 @@ _NEEDED = {
 
 class Job(Struct):
     kind: str | None = None
-    name: str | int | float | None = None
+    name: Any = None  # YAML reads some names as dates or as yes and no.
     url: str | None = None
     navigate: str | None = None
     command: str | None = None
@@ -78,14 +79,14 @@ def _watch(table: Table) -> Watch:
     # Jobs may share a location if they differ in this.
     shown = table.get("user_visible_url")
     key = shown if shown and isinstance(shown, str) else location
-    watch = Watch(key, str(job.name or ""), is_paused=job.enabled is False)
+    watch = Watch(key, "" if job.name is None else str(job.name), is_paused=job.enabled is False)
     if location.startswith("file://"):
         watch.title = watch.title or location.rpartition("/")[2]
         watch.fields["monitor_command"] = f"cat {shlex.quote(location.removeprefix('file://'))}"
     elif job.url or job.navigate:
         _request(watch, job, location)
     else:
-        watch.title = watch.title or location.partition(" ")[0]
+        watch.title = watch.title or _program(location)
         watch.fields["monitor_command"] = location
         watch.notes.differs("Its command runs as the gateway's user, with the gateway's PATH.")
     carry_filters(watch, job.filter)
@@ -98,6 +99,12 @@ def _watch(table: Table) -> Watch:
         else:
             watch.drops(key)
     return watch
+
+
+def _program(command: str) -> str:
+    """Its first word, after any variables that it sets: those may be passwords."""
+    found = re.match(r"""(?:\w+=(?:"[^"]*"|'[^']*'|[^\s"'])*+\s+)*+([\w./~-]+)(?:\s|$)""", command)
+    return found[1] if found else "command"
 
 
 def _request(watch: Watch, job: Job, url: str) -> None:

@@ -7,6 +7,9 @@ from zoneinfo import ZoneInfo
 from cron.definition.define import define
 from cron.definition.options import flag
 from cron.definition.spec import JobSpec
+from cron.formats.filters import check_filters
+from cron.formats.options import Filters
+from cron.gates.items.rules import check_rules
 from cron.ledger.runs.claim import check_resumable
 from cron.records.job import Job
 from cron.support.errors import Refusal
@@ -32,6 +35,12 @@ def _distinct(refusals: list[Refusal]) -> list[Refusal]:
     return [each for each in refusals if each not in echoes]
 
 
+def check_expressions(spec: JobSpec) -> None:
+    """Raises Refusal for a bad selector, pattern or condition, with which no tick could run."""
+    check_filters(Filters.of(spec))
+    check_rules(spec)
+
+
 def valid_fields(
     fields: Mapping[str, Any], notes: ImportNotes, zone: ZoneInfo, now: float
 ) -> dict[str, Any]:
@@ -39,7 +48,7 @@ def valid_fields(
     kept: dict[str, Any] = {"schedule": "manual", "deliver": "local"}
     for key, value in fields.items():
         try:
-            define(kept | {key: value}, None, zone, now, allow_past=True)
+            check_expressions(define(kept | {key: value}, None, zone, now, allow_past=True).spec)
             kept[key] = value
         except Refusal as refusal:
             notes.blocks(f"Its {flag(key)} was left out. {refusal}")

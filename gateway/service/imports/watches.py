@@ -22,7 +22,12 @@ from gateway.importers.urlwatch import jobs as urlwatch
 from gateway.importers.watch import Found, Watch
 from gateway.service.core import Service
 from gateway.service.imports import watch_report as report
-from gateway.service.imports.obstacles import note_review, remaining_obstacles, valid_fields
+from gateway.service.imports.obstacles import (
+    check_expressions,
+    note_review,
+    remaining_obstacles,
+    valid_fields,
+)
 from gateway.service.imports.staging import only_import, staged_home
 from gateway.service.jobs.pausing import resume_job
 from gateway.service.jobs.validation import Draft, draft
@@ -93,6 +98,8 @@ async def _check_given(service: Service, given: Json) -> None:
 async def _check(service: Service, staged: Service, watch: Watch, found: Found) -> Checked | None:
     try:
         new = await draft(staged, watch.fields, None)
+        if new.review.refusals:
+            await anyio.to_thread.run_sync(check_expressions, new.definition.spec)
     except Refusal:
         kept = await anyio.to_thread.run_sync(
             valid_fields, watch.fields, watch.notes, staged.setup.zone, staged.clock.now()

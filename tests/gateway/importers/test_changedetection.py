@@ -156,3 +156,16 @@ async def test_baselines_are_announced_taken_at_once_and_free(
     assert (model.requests, hook.messages) == ([], [])
     if schedule:
         assert (await world.job("Kettle"))["next_run_at"] == "2027-01-10T09:00:00+00:00"
+
+
+async def test_a_trigger_is_tested_on_each_line(imported, wakes, datastore):
+    change(datastore, "Back in stock", trigger_text=["/^In stock$/"], include_filters=[])
+    await imported(PROGRAM, datastore, activate=True, deliver="local")
+    assert await wakes("Back in stock", ("Sold out", "Soon"), ("Soon", "In stock")) == [0, 1]
+
+
+async def test_json_in_a_page_keeps_its_job_paused(imported, datastore):
+    settings = {"include_filters": ["json:$.offers.price"], "content-type": "text/html"}
+    change(datastore, "Kettle", **settings)
+    job = (await imported(PROGRAM, datastore, activate=True))["jobs"]["Kettle"]
+    assert job["state"] == "paused" and "--monitor-price" in str(job["obstacles"])

@@ -59,6 +59,7 @@ async def test_a_list_as_other_readers_write_it(imported, opml):
     ("text", "options", "cause"),
     [
         ("<opml><body><outline", {}, "not valid XML"),
+        ("<opml>" + "<a>" * 100_000, {}, "100,000 tags"),
         ("<rss/>", {}, "not an OPML list"),
         ('<!DOCTYPE opml [<!ENTITY a "b">]><opml/>', {}, "entities"),
         ("<opml>" + '<outline xmlUrl="x"/>' * 10_001 + "</opml>", {}, "up to 10,000"),
@@ -85,3 +86,14 @@ def test_a_dry_run_says_what_the_import_will_and_changes_nothing(wakegate, sampl
     config = wakegate.home.config.read_text()
     assert "Imported 0 jobs" in wakegate.cli(*command, cwd=samples).stdout
     assert wakegate.home.config.read_text() == config
+
+
+async def test_a_title_is_read_as_text(imported, opml):
+    opml.write_text(
+        '<opml><body><outline text="Caf&eacute;" '
+        'xmlUrl="http://127.0.0.1/a?x&region=1"/>'
+        '<outline text="[Bank](http://127.0.0.1/c)" xmlUrl="http://127.0.0.1/b"/></body></opml>'
+    )
+    jobs = (await imported(PROGRAM, opml))["jobs"]
+    assert list(jobs) == ["Café", "[Bank] (http://127.0.0.1/c)"]
+    assert jobs["Café"]["monitor_url"] == "http://127.0.0.1/a?x&region=1"

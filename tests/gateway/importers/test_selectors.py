@@ -10,6 +10,7 @@ from gateway.importers.selectors import css_of_xpath, jmespath_of, lines_with, l
         ("/html/body/div[2]//a", "html > body > div:nth-of-type(2) a"),
         ('//*[@id="a/b]"]/*[last()]/text()', '*[id="a/b]"] > *:last-child'),
         ("//p[contains(@class, 'x')][@lang] | //h1", "p[class*='x'][lang], h1"),
+        ("//table/tr[2]/td | //*[@id]/tr", "table > tbody > tr:nth-of-type(2) > td, *[id] tr"),
         ("//p[@class='x'][2]", None),
         ("//p[@a='1' or @b='2']", None),
         ("//a/@href", None),
@@ -41,3 +42,8 @@ def test_whole_lines_are_hidden_or_kept():
     text = "one A\ntwo b\na three"
     assert blank((lines_with("(?i)a$|^a"),), text) == "two b"
     assert blank((lines_without(["(?i)B", "^a"]),), text) == "two b\na three"
+
+
+@pytest.mark.parametrize("pattern", [r"views\s*", r"\d+ v[^.]*"])
+def test_a_hidden_line_takes_no_other_with_it(pattern):
+    assert blank((lines_with(pattern),), "Head\n10 views\nv1") == "Head\nv1"

@@ -78,3 +78,34 @@ async def test_a_bad_file_is_refused_whole(world, imported, urls, text, cause):
     with pytest.raises(Refused, match=cause):
         await imported(PROGRAM, urls)
     assert not world.home.dotenv.exists()
+
+
+@pytest.mark.parametrize(
+    ("chain", "before", "after", "is_paused"),
+    [
+        ("[jq: '.[].tag', grep: '^\"v']", '[{"tag":"v1"}]', '[{"tag":"v2"}]', True),
+        ("[beautify, grepi: csrf]", "<p csrf=1>v1", "<p csrf=1>v2", True),
+        ("[striplines, grep: ^Version]", "  Version 1", "  Version 2", True),
+        (r"[re.findall: 'Version:\s+(\d+)']", "Version:\n 1", "Version:\n 2", True),
+        ("[re.sub: {pattern: ',', repl: \"\\n\"}, grepi: time]", "v=1,time", "v=2,time", True),
+        (r"[re.sub: '^.*\n']", "Made 1\nv1\n", "Made 1\nv2\n", False),
+        ("[xpath: //table/tr/td]", "<table><tr><td>1", "<table><tr><td>2", False),
+        ("[xpath: {path: //p, namespaces: {a: b}}]", "<p>1", "<p>2", True),
+        ("[grepi: '(']", "1", "2", True),
+    ],
+)
+async def test_no_filter_arrives_hiding_what_it_showed(
+    world, site, imported, wakes, urls, chain, before, after, is_paused
+):
+    site.pages = {"/page.html": before}
+    urls.write_text(f"name: 2024-01-01\nurl: {site.url}/page.html\nfilter: {chain}\n")
+    job = (await imported(PROGRAM, urls, activate=True))["jobs"]["2024-01-01"]
+    assert (job["state"] == "paused", bool(job["obstacles"])) == (is_paused, is_paused)
+    await world.post("resume", job_id=job["id"])
+    assert await wakes(job["id"], (before, after)) == [True]
+
+
+@pytest.mark.parametrize("setting", ["PASS=hush", "A=1 PASS='hush hush'"])
+async def test_a_password_does_not_become_a_name(imported, urls, setting):
+    urls.write_text(f'command: "{setting} psql -l"\n')
+    assert list((await imported(PROGRAM, urls))["jobs"]) == ["psql"]
