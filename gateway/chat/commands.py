@@ -14,7 +14,8 @@ from gateway.chat.turn import Turn
 from gateway.service.operation import Json
 
 _JOBS_LISTED = 30
-_ENDS_IN_DURATION = re.compile(r"(?:(.*)\s)?(\d+[a-z]+)", re.I | re.S)
+_WORDS_OF_A_TIME = 4
+_STARTS_A_TIME = re.compile(r"\d|off$", re.I)
 _HELP = """\
 {0}status: is all well?
 {0}jobs [WORD]: the jobs, or those with that word in their name
@@ -34,7 +35,7 @@ def on_job(
 
     async def command(turn: Turn, words: str) -> None:
         if words:
-            return await do(turn, Action("", words.strip("\"'“”‘’`")))
+            return await do(turn, Action("", await _name_in(turn, words)))
         run_id = await turn.replied_run() or ""
         if not (run := await turn.service.read(lambda tx: tx.runs.get(run_id))):
             raise Refusal(f"Add a job's name. {turn.slash}jobs lists them.")
@@ -43,17 +44,35 @@ def on_job(
     return command
 
 
+async def _name_in(turn: Turn, words: str) -> str:
+    """Less the quotes around it, unless they are a part of it."""
+    return words if await _is_a_job(turn, words) else words.strip("\"'“”‘’`")
+
+
+async def _is_a_job(turn: Turn, name: str) -> bool:
+    return await turn.service.read(lambda tx: tx.jobs.lookup(name) is not None)
+
+
 async def snooze(turn: Turn, words: str) -> None:
     """For the time that follows the job's name. With none, it offers the usual ones."""
-    found = _ENDS_IN_DURATION.fullmatch(words)
-    is_a_name = await turn.service.read(lambda tx: tx.jobs.lookup(words) is not None)
-    if is_a_name or not found:
-        return await on_job(actions.snooze_menu)(turn, words)
+    name, time = await _name_and_time(turn, words)
 
     async def for_that_time(turn: Turn, action: Action) -> None:
-        await actions.snooze(turn, replace(action, given={"duration": found[2]}))
+        duration = None if time.lower() == "off" else time
+        await actions.snooze(turn, replace(action, given={"duration": duration}))
 
-    return await on_job(for_that_time)(turn, (found[1] or "").strip())
+    return await on_job(for_that_time if time else actions.snooze_menu)(turn, name)
+
+
+async def _name_and_time(turn: Turn, words: str) -> tuple[str, str]:
+    """Both may have spaces and digits, so the longest name that a job has decides."""
+    parts = words.rsplit(maxsplit=_WORDS_OF_A_TIME)
+    splits = [(" ".join(parts[:n]), " ".join(parts[n:])) for n in range(len(parts), -1, -1)]
+    splits = [(name, time) for name, time in splits if not time or _STARTS_A_TIME.match(time)]
+    for name, time in splits:
+        if await _is_a_job(turn, await _name_in(turn, name)):
+            return name, time
+    return splits[-1]
 
 
 async def show_help(turn: Turn, words: str) -> None:
@@ -100,7 +119,7 @@ def _standing(job: Json) -> str:
 
 
 async def costs(turn: Turn, words: str) -> None:
-    found = await turn.get("costs", job_id=words or None)
+    found = await turn.get("costs", job_id=await _name_in(turn, words) or None)
 
     def line(name: str, tally: Json) -> str:
         counts = f"{counted(tally['wakes'], 'wake')} in {counted(tally['ticks'], 'tick')}"

@@ -142,6 +142,10 @@ async def test_commands(world, phone):
         ("/run", "Add a job's name"),
         ("/snooze my job", "for how long?"),
         ("/snooze my job 2h", "snoozed until 2027-01-08 12:00"),
+        ("/snooze my job 1 hour 30m", "snoozed until 2027-01-08 11:30"),
+        ('/snooze "my job" OFF', "no longer snoozed"),
+        ('/costs "my job"', "$0.00"),
+        ("/snooze my jb 2h", "no job 'my jb'"),
         ("/snooze my job 2x", "'2x' is not a duration"),
         ("/stauts", "Did you mean 'status'?"),
         ("/help", "watch URL"),
@@ -149,7 +153,7 @@ async def test_commands(world, phone):
     ):
         assert expected in (await phone.write(command)).text
     assert "the script printed nothing" in (await phone.next()).text
-    assert len(await phone.actions("my job")) == 4
+    assert len(await phone.actions("my job")) == 6
 
 
 @typed
