@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from cron.definition.define import fields_of
 from cron.definition.masks import masked
 from cron.records.job import Job
+from cron.sources.web.request import has_secret_in_body
 from cron.support.secrets import Secrets, looks_secret
 from cron.support.text import VARIABLE
 from gateway.config.settings import Config
@@ -35,7 +36,8 @@ def in_job(job: Job, secrets: Secrets) -> Iterator[str]:
     shown = fields_of(masked(job.spec))
     for key, value in fields_of(job.spec).items():
         texts = map(str, value if isinstance(value, list | tuple) else [value])
-        if value != shown[key] or any(secrets.mask(text) != text for text in texts):
+        is_typed = value != shown[key] or (key == "monitor_body" and has_secret_in_body(job.spec))
+        if is_typed or any(secrets.mask(text) != text for text in texts):
             yield f"job '{secrets.mask(job.name)}' ({key})"
     if job.heartbeat:
         yield f"job '{secrets.mask(job.name)}' (its heartbeat URL)"

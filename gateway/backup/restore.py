@@ -51,7 +51,7 @@ def restore(home: Home, source: Path) -> Restored:
         home.root.mkdir(mode=0o700, parents=True, exist_ok=True)
         # Inside the home, which may be a mount point that nothing can be renamed onto.
         with tempfile.TemporaryDirectory(dir=home.root, prefix=".restore-") as folder:
-            manifest, contents = _unpack(source.expanduser(), Path(folder))
+            manifest, contents = _unpack(Path(os.path.expanduser(source)), Path(folder))
             home.root.chmod(0o700)
             _move_in(Path(folder), home.root)
     except (Refusal, OSError, *DAMAGE) as error:

@@ -56,7 +56,7 @@ class Saved(Struct, frozen=True):
 
 def save(home: Home, target: Path, *, include_secrets: bool) -> Saved:
     """The file appears whole or not at all. Raises Refusal, or StoreError for a bad database."""
-    target = Path(os.path.realpath(target.expanduser()))
+    target = Path(os.path.realpath(os.path.expanduser(target)))
     _check_places(home, target)
     check_sqlite()
     loaded, warnings = _loaded(home)
@@ -91,7 +91,7 @@ def _check_places(home: Home, target: Path) -> None:
         raise Refusal(f"There is no home at {home.root} to back up. Check WAKEGATE_HOME.")
     if target.is_dir():
         raise Refusal(f"{target} is a folder. Name a file, such as {target}/wakegate.tar.gz.")
-    if any(target.is_relative_to((home.root / name).resolve()) for name in (*FOLDERS, "cron")):
+    if any(target.is_relative_to(os.path.realpath(home.root / n)) for n in (*FOLDERS, "cron")):
         raise Refusal(f"{target} is in a folder that is being backed up. Choose another place.")
     if target.exists() and not is_replaceable(target):
         raise Refusal(f"{target} exists, and is not a wakegate backup. Choose another name.")
@@ -169,7 +169,7 @@ def _other_files(home: Home, target: Path) -> list[str]:
     return [
         path.name
         for path in paths
-        if path.name not in known and not target.is_relative_to(path.resolve())
+        if path.name not in known and not target.is_relative_to(os.path.realpath(path))
     ]
 
 

@@ -52,6 +52,10 @@ def message_of(spec: JobSpec, secrets: Secrets) -> Message:
     return Message(spec.monitor_method or "POST", headers, body.encode())
 
 
+def has_secret_in_body(spec: JobSpec) -> bool:
+    return bool(_TYPED_SECRET.search(spec.monitor_body or ""))
+
+
 def message_warnings(spec: JobSpec, secrets: Secrets) -> list[str]:
     warnings = secrets.unset(spec.monitor_variables)
     body, kind = _with_type(spec.monitor_body or "")
@@ -60,7 +64,7 @@ def message_warnings(spec: JobSpec, secrets: Secrets) -> list[str]:
             json.loads(VARIABLE.sub("0", body))
     except (ValueError, RecursionError) as error:
         warnings.append(f"--monitor-body is not valid JSON ({one_line(str(error))}). Correct it.")
-    if _TYPED_SECRET.search(body):
+    if has_secret_in_body(spec):
         warnings.append(
             "--monitor-body seems to hold a secret, which is shown with the job. "
             "Put it in .env, and write ${NAME} in its place."

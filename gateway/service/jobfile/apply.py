@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from cron.ledger.jobs import add_job, change_job, forget_job, remove_output, unreported, with_links
 from cron.records.job import Job, Pause
+from cron.sources.web.request import has_secret_in_body
 from cron.store import Tx
 from cron.support.errors import Conflict, Refusal
 from cron.support.units import counted
@@ -30,6 +31,11 @@ async def export(service: Service, query: Nothing) -> Json:
         return write_tables({names[job.id]: shown_fields(job.spec, setup, names) for job in sound})
 
     warnings = [f"Job '{job.name}' is left out. {job.damage}" for job in jobs if job.damage]
+    warnings += [
+        f"Job '{job.name}' seems to have a secret in its --monitor-body, and so has the file."
+        for job in sound
+        if has_secret_in_body(job.spec)
+    ]
     if count := sum(job.pause is not None for job in sound):
         warnings.append(
             f"The file does not record pauses ({counted(count, 'job')} here), so another home "

@@ -3,8 +3,11 @@ import io
 import os
 import shutil
 import sqlite3
+import subprocess
+import sys
 import tarfile
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -256,3 +259,29 @@ async def test_an_archive_that_the_disk_spoilt_replaces_nothing(world, backup, m
     with pytest.raises(Refusal, match="did not read back"):
         save(world.home, backup, include_secrets=False)
     assert backup.read_bytes() == good
+
+
+async def test_a_secret_in_a_request_body_is_named_by_backup_and_export(world, tmp_path):
+    await world.create(monitor_url="http://127.0.0.1/", monitor_body="user=me&password=hush")
+    saved = save(world.home, tmp_path / "home.tar.gz", include_secrets=False)
+    assert "job 'job' (monitor_body)" in str(saved.warnings)
+    assert "--monitor-body" in str((await world.get("export"))["warnings"])
+
+
+async def test_odd_paths_get_an_answer_in_words(world, new, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (world.home.root / "loop").symlink_to("loop")
+    assert save(world.home, Path("~home.tgz"), include_secrets=False).left_out == ["loop"]
+    assert "No such file" in refused(new, Path("~nobody-here/home.tgz"))
+
+
+def test_a_restore_that_is_stopped_leaves_no_draft(wakegate, tmp_path):
+    os.mkfifo(pipe := tmp_path / "slow.tar.gz")
+    env = os.environ | {"WAKEGATE_HOME": str(home := tmp_path / "new")}
+    command = [sys.executable, "-m", "gateway", "restore", pipe]
+    with subprocess.Popen(command, env=env, stderr=subprocess.DEVNULL) as process:
+        eventually(lambda: list(home.glob(".restore-*")))
+        with pipe.open("wb"):  # This returns once the restore is reading.
+            process.terminate()
+            assert process.wait(30) == 130
+    assert not list(home.iterdir())

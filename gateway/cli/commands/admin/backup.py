@@ -25,6 +25,7 @@ def backup(client: Client, args: Namespace) -> Result:
         secrets = ", secrets included" if data["includes_secrets"] else ""
         screen.say(f"Saved {_contents(data)} to {data['file']} ({data['bytes']:,} bytes{secrets}).")
 
+    _clear_up_if_stopped()
     saved = save(client.home, _path(args), include_secrets=args.include_secrets)
     return Result(asdict(saved), show)
 
@@ -46,7 +47,15 @@ def restore(client: Client, args: Namespace) -> Result:
         screen.say(f"Restored {_contents(data)}, as of {taken}, to {data['home']}.")
         screen.say("Next: stop the old home's gateway, then `wakegate cron doctor`.")
 
+    _clear_up_if_stopped()
     return Result(asdict(restore(client.home, _path(args))), show)
+
+
+def _clear_up_if_stopped() -> None:
+    """SIGTERM then ends the command as Ctrl-C does, which removes its draft."""
+    import signal
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
 def _path(args: Namespace) -> Path:
