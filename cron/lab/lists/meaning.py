@@ -45,7 +45,7 @@ _MORE_THAN_NEW = re.compile(
 # What follows "or", or "and when", up to the clause's end.
 _OTHER_CASE = re.compile(r"\b(?:or|and(?= (?:also )?(?:when|if|about|any)\b))\b([^.;,]*)", re.I)
 _EDITS = re.compile(
-    r"\b(?:edit(?:s|ed)?|updated|corrected|revised|resolved|status|an update"
+    r"\b(?:edit(?:s|ed)?|updated|corrected|revised|resolved|status|an update|is over|price drops"
     r"|(?:entry|post|item|incident|one|it) changes)\b",
     re.I,
 )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from cron.gates.items.fields import as_number
+from cron.gates.items.fields import MISSING, as_number, field_of
 from cron.lab.lists.keys import may_be_chance
 from cron.lab.lists.meaning import (
     ENVELOPE,
@@ -53,6 +53,12 @@ def usual_options(
         return {"when": "in_stock"}
     if not asks_only_for_new(wish):
         return _muting(_noisy(wish, items, columns, is_card), columns, key)
+    # The new things may be those of a list within each item.
+    within = [c.name for c in columns if c.kind == "other" and mentions(wish, c.name)]
+    # A tick fails if no item has a watched field, so it must be one that all have.
+    within = [n for n in within if all(field_of(item, n) is not MISSING for item in items)]
+    if key and within and not trusts_key:
+        return {"monitor_on": ["added", "changed"], "monitor_watch": within}
     if key and (trusts_key or not may_be_chance(key, len(items))):
         return {"monitor_on": ["added"]}
     noise = _noisy(wish, items, columns, is_card)
@@ -60,9 +66,9 @@ def usual_options(
         return {"monitor_on": ["added"]} | _muting(noise, columns, key)
     # A new item that takes a known one's key shows as a change of its words.
     noise += [column.name for column in columns if column.kind != "text"]
-    if muting := _muting([*dict.fromkeys(noise)], columns, key):
-        return {"monitor_on": ["added", "changed"]} | muting
-    return {"monitor_on": ["added"] if noise else ["added", "changed"]}
+    if not {column.name for column in columns} - {*noise, *key}:
+        return {"monitor_on": ["added"]}
+    return {"monitor_on": ["added", "changed"]} | _muting([*dict.fromkeys(noise)], columns, key)
 
 
 def _noisy(wish: str, items: Sequence[Item], columns: list[Column], is_card: bool) -> list[str]:

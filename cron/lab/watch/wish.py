@@ -112,8 +112,9 @@ def read_answer(reply: str, wish: str, readings: list[Reading]) -> Choice:
     watch = list(dict.fromkeys(answer.watch)) if is_list and "changed" in on else []
     if asks_only_for_new(wish):
         # Small models make conditions up from the sample, and each would hide some new items.
-        when, watch = when if mentions(wish, when) else "", []
-        on = ["added"] if when else reading.usual.get("monitor_on", ["added"])
+        when = when if mentions(wish, when) else ""
+        usual = {} if when else reading.usual
+        on, watch = usual.get("monitor_on", ["added"]), usual.get("monitor_watch", [])
     fields = {
         "when": when,
         "clear_when": when and (answer.clear_when or "").strip(),

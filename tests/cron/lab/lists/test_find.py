@@ -211,6 +211,8 @@ def test_a_list_within_each_item_is_not_taken_for_the_items():
     rows = [r | {"order_photos": [{"id": 90 + r["id"], "size": 1}]} for r in RECORDS]
     body = {"results": rows}
     assert chosen(body, "Tell me about each new order.").fields["monitor_json"] == "results"
+    assert chosen(body, "Tell me about each new order.").usual["monitor_watch"] == ["order_photos"]
+    assert "monitor_watch" not in chosen([*rows, RECORDS[0] | {"id": 9}], "Each new order").usual
     services = [r | {"incident_list": [{"id": 90 + r["id"], "size": 1}]} for r in RECORDS]
     assert "incident_list" in chosen(services, "Tell of each new incident.").fields["monitor_json"]
     assert "order_photos" in chosen(body, "Tell me about each new photo.").fields["monitor_json"]
@@ -308,3 +310,9 @@ def test_the_time_of_a_list_is_muted_but_not_that_of_a_backup():
 def test_a_feeds_edits_count_only_if_the_wish_plainly_asks(wish):
     feed = '<rss version="2.0"><channel><item><title>Rye</title></item></channel></rss>'
     assert chosen(feed, wish).usual == {}
+
+
+@pytest.mark.parametrize("wish", ["Say when the outage is over", "Say when the price drops"])
+def test_a_wish_about_an_entrys_progress_counts_its_edits(wish):
+    feed = '<rss version="2.0"><channel><item><title>Rye</title></item></channel></rss>'
+    assert chosen(feed, wish).usual == {"monitor_on": ["added", "changed"]}
