@@ -301,29 +301,36 @@ class NtfyPhone:
     def __init__(self, topic):
         self.topic, self.env, self.sent, self.files = topic, {}, [], []
         self.table = {"kind": "ntfy", "url": topic, "listen": True}
-        self._http = httpx.Client(verify=False, trust_env=False, timeout=None)
+        self._http = httpx.Client(verify=False, trust_env=False, timeout=60)
 
     def __enter__(self):
-        self._is_open = threading.Event()
+        self._is_open, self._is_closed, self._heard = threading.Event(), threading.Event(), set()
         threading.Thread(target=self._subscribe, daemon=True).start()
         assert self._is_open.wait(60)
         return self
 
     def __exit__(self, *exc_info):
-        pass  # The stream ends with the server.
+        self._is_closed.set()
 
     def _subscribe(self):
-        with (
-            suppress(httpx.HTTPError),
-            self._http.stream("GET", f"{self.topic}/json?since=all") as events,
-        ):
-            for event in map(json.loads, events.iter_lines()):
-                self._is_open.set()
-                if "attachment" in event:
-                    self.files.append(self._http.get(event["attachment"]["url"]).text)
-                elif event["event"] == "message":
-                    buttons = {action["label"]: action for action in event.get("actions", ())}
-                    self.sent.append(Sent(event["id"], event["message"], buttons))
+        """As the app does, it connects again and catches up if the stream breaks or goes quiet."""
+        while not self._is_closed.wait(0.01):
+            with (
+                suppress(httpx.HTTPError, ValueError),
+                self._http.stream("GET", f"{self.topic}/json?since=all", timeout=5) as events,
+            ):
+                for event in map(json.loads, events.iter_lines()):
+                    self._is_open.set()
+                    if event["event"] == "message" and event["id"] not in self._heard:
+                        self._hear(event)
+                        self._heard.add(event["id"])
+
+    def _hear(self, event):
+        if "attachment" in event:
+            self.files.append(self._http.get(event["attachment"]["url"]).text)
+        else:
+            buttons = {action["label"]: action for action in event.get("actions", ())}
+            self.sent.append(Sent(event["id"], event["message"], buttons))
 
     def tap(self, message, label):
         action = message.buttons[label]
