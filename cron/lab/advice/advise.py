@@ -23,13 +23,12 @@ from cron.lab.lists.candidate import Candidate
 from cron.lab.lists.find import Found, content_lists, lists_in, main_list, try_out, whole_of
 from cron.lab.lists.options import read_as
 from cron.lab.noise.finder import Proposal, find_noise
-from cron.lab.noise.logs import is_log
+from cron.lab.noise.logs import ends_as_a_log
 from cron.lab.noise.rows import Rows, squashed
 from cron.lab.noise.sample import MAX_BYTES, MAX_TICKS, MIN_TICKS
 from cron.lab.recording import Recording
 
 _LISTS_FOLLOWED, _LOOKS_FOR_A_KEY = 4, 20
-_END_OF_A_LOG = 100_000  # bytes
 _WHOLE_ROW = 30  # characters, from which a line can be understood without its neighbours
 
 Looks = list[list[Document]]
@@ -66,8 +65,7 @@ def advise(spec: JobSpec, recording: Recording) -> Advice:
     rows = _rows(lists, bodies)
     proposals = find_noise(bodies, sample[-1].snapshot.content_type, Filters.of(spec), rows)
     # A record's fields are muted by name, which is more exact than a pattern for its text.
-    ending = bodies[-1][-_END_OF_A_LOG:].decode(errors="replace")
-    has_records = any(map(_has_records, found)) and not is_log(ending)
+    has_records = any(map(_has_records, found)) and not ends_as_a_log(bodies[-1])
     by_text = [_as_suggestion(spec, proposal, has_records) for proposal in proposals]
     note = by_text[0].why if by_text and not by_text[0].fields else ""
     by_text = for_a_feed(spec, by_text) if is_feed else by_text

@@ -71,6 +71,10 @@ def is_log(text: str) -> bool:
     return 3 * sum(bool(LOG_MARK.search(line[:MAX_LINE])) for line in lines) >= len(lines)
 
 
+def ends_as_a_log(body: bytes) -> bool:
+    return is_log(body[-100_000:].decode(errors="replace"))
+
+
 def _arrivals(pages: list[list[str]]) -> list[list[str]] | None:
     """The lines that each tick added, if lines often arrive, and then stay as they are."""
     arrivals = [_inserted(old, new) for old, new in pairwise(pages)]

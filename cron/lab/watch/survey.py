@@ -26,7 +26,7 @@ from cron.lab.lists.find import (
 from cron.lab.lists.html_lists import list_around
 from cron.lab.lists.meaning import asks_for_edits, asks_only_for_new, mentions, words
 from cron.lab.lists.options import FORMAT_OPTIONS, read_as
-from cron.lab.noise.logs import is_log
+from cron.lab.noise.logs import ends_as_a_log
 from cron.lab.watch.heuristics import usual_options
 from cron.lab.watch.preview import columns_of, row_of
 from cron.lab.watch.views import Feed, Reading, Survey
@@ -99,13 +99,11 @@ def _readings(
         # A body of this kind that its format cannot read: the format says why.
         read_items(read_as(spec, _AS_ONE_TEXT.get(kind, {f"monitor_{kind}": True})), look)
         raise FilterError("Nothing in the source can be watched. Give a format's flag.")
-    if may_tail and spec.monitor_path and kind == "text" and lists:
-        ending = look[0].raw[-100_000:].decode(errors="replace")
-        if spec.monitor_path.endswith(".log") or is_log(ending):
-            tail = Found(
-                Candidate("The log's new lines", {"monitor_tail": True}, 0), lists[0].items, {}
-            )
-            return [tail, *found], tail
+    path = spec.monitor_path if may_tail and kind == "text" and lists else None
+    if path and (path.endswith(".log") or ends_as_a_log(look[0].raw)):
+        new_lines = Candidate("The log's new lines", {"monitor_tail": True}, 0)
+        tail = Found(new_lines, lists[0].items, {})
+        return [tail, *found], tail
     is_about_a_list = main_list(lists) or asks_only_for_new(wish)
     if product and (_ABOUT_BUYING.search(wish) or not is_about_a_list):
         return found, product
@@ -140,7 +138,7 @@ def _is_named(found: Found, wish: str) -> bool:
 
 def _best_of_text(lists: list[Found], text: Found | None, wish: str) -> Found | None:
     """Without a list, a diff says more than single lines do."""
-    lines = next((each for each in lists if not each.candidate.score), None)
+    lines = whole_of(lists)
     is_listing = content_lists(lists) or asks_only_for_new(wish) or not (text and text.options)
     return main_list(lists) or (lines if is_listing else text)
 

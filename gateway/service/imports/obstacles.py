@@ -7,9 +7,6 @@ from zoneinfo import ZoneInfo
 from cron.definition.define import define
 from cron.definition.options import flag
 from cron.definition.spec import JobSpec
-from cron.formats.filters import check_filters
-from cron.formats.options import Filters
-from cron.gates.items.rules import check_rules
 from cron.ledger.runs.claim import check_resumable
 from cron.records.job import Job
 from cron.support.errors import Refusal
@@ -18,7 +15,7 @@ from gateway.config.home import Home
 from gateway.config.providers import resolve_providers
 from gateway.importers.notes import YOUR_CALL, ImportNotes
 from gateway.service.core import Service
-from gateway.service.jobs.validation import Draft, review
+from gateway.service.jobs.validation import Draft, check_expressions, review
 
 
 def note_review(new: Draft, notes: ImportNotes, stage: Home, home: Home) -> None:
@@ -33,12 +30,6 @@ def _distinct(refusals: list[Refusal]) -> list[Refusal]:
     """The scripts' check and the files tool's both tell of a missing workdir."""
     echoes = [each for each in refusals if each.field == "workdir"][1:]
     return [each for each in refusals if each not in echoes]
-
-
-def check_expressions(spec: JobSpec) -> None:
-    """Raises Refusal for a bad selector, pattern or condition, with which no tick could run."""
-    check_filters(Filters.of(spec))
-    check_rules(spec)
 
 
 def valid_fields(

@@ -22,15 +22,10 @@ from gateway.importers.urlwatch import jobs as urlwatch
 from gateway.importers.watch import Found, Watch
 from gateway.service.core import Service
 from gateway.service.imports import watch_report as report
-from gateway.service.imports.obstacles import (
-    check_expressions,
-    note_review,
-    remaining_obstacles,
-    valid_fields,
-)
+from gateway.service.imports.obstacles import note_review, remaining_obstacles, valid_fields
 from gateway.service.imports.staging import only_import, staged_home
 from gateway.service.jobs.pausing import resume_job
-from gateway.service.jobs.validation import Draft, draft
+from gateway.service.jobs.validation import Draft, check_expressions, draft
 from gateway.service.operation import Json
 from gateway.service.views import job_json
 

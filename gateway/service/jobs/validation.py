@@ -158,6 +158,12 @@ def advice(service: Service, new: Draft) -> list[str]:
     return notes
 
 
+def check_expressions(spec: JobSpec) -> None:
+    """Raises Refusal for a bad selector, pattern or condition, with which no tick could run."""
+    check_filters(Filters.of(spec))
+    check_rules(spec)
+
+
 def _review_sources(spec: JobSpec, setup: Setup, routing: Routing) -> Review:
     found, home, secrets = Review(), setup.home, setup.secrets
 

@@ -10,9 +10,6 @@ from anyio.lowlevel import RunVar
 from cron.definition.define import define
 from cron.definition.options import flag, option_table
 from cron.definition.spec import JobSpec
-from cron.formats.filters import check_filters
-from cron.formats.options import Filters
-from cron.gates.items.rules import check_rules
 from cron.lab.backtest.summary import caveats, headline
 from cron.lab.backtest.trial import Trial, backtest
 from cron.lab.recording import PastRun, Recording, past_runs
@@ -21,6 +18,7 @@ from cron.support.errors import Conflict, Overloaded, Refusal
 from cron.support.processes.workers import TooSlow, offload
 from gateway.service.core import Service
 from gateway.service.jobs.manage import split_input, update
+from gateway.service.jobs.validation import check_expressions
 from gateway.service.operation import Json, operation
 from gateway.service.views import iso, zone_shown
 
@@ -77,8 +75,7 @@ async def find_job(service: Service, job_id: str) -> Job:
 
 def _edited(service: Service, job: Job, fields: Json) -> JobSpec:
     spec = define(fields, job, service.setup.zone, service.clock.now()).spec
-    check_filters(Filters.of(spec))
-    check_rules(spec)
+    check_expressions(spec)
     return spec
 
 
