@@ -26,12 +26,12 @@ from gateway.api.metrics import Metrics
 from gateway.api.prefix import PathPrefix
 from gateway.api.signin import SignIn
 from gateway.api.token import read_token
+from gateway.config.address import authority, local_url
 from gateway.config.home import Home
 from gateway.service.admin.health import is_healthy
 from gateway.service.core import Service
 
 _MAX_HEAD = 64 * 1024
-_LOOPBACK_FOR = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 log = structlog.get_logger()
 
@@ -82,8 +82,7 @@ async def serving(service: Service) -> AsyncIterator[None]:
         app = build_app(service, [*sign_in.routes(), *routes])
         guarded = Guard(app, service, sign_in, address[0])
         servers.append(_Server(PathPrefix(guarded, service), listener))
-        host = _LOOPBACK_FOR.get(address[0], address[0])
-        service.panel_url = f"http://{_authority(host, listener.getsockname()[1])}"
+        service.panel_url = local_url(address[0], listener.getsockname()[1])
     service.engine.is_deaf = bool(address) and not service.panel_url
     async with anyio.create_task_group() as tasks:
         for server in reversed(servers):  # Once the socket answers, so does TCP.
@@ -118,14 +117,10 @@ def _tcp_socket(home: Home, host: str, port: int) -> socket.socket | None:
     except (OSError, UnicodeError) as error:
         is_taken = getattr(error, "errno", None) == errno.EADDRINUSE
         cause = (
-            f"Cannot listen on {_authority(host, port)}: "
+            f"Cannot listen on {authority(host, port)}: "
             f"{'the port is already in use' if is_taken else error}. "
             "Set listen under [gateway] in config.toml to another address."
         )
     effect = "Jobs still run, but the panel, hooks and the API on TCP are off until a restart."
     log.error("panel_unavailable", error=f"{cause} {effect}")
     return None
-
-
-def _authority(host: str, port: int) -> str:
-    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"

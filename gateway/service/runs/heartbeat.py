@@ -8,12 +8,12 @@ from cron.records.heartbeat import Ping
 from cron.store import Tx
 from cron.support.errors import Refusal
 from cron.support.secrets import new_ping_key
+from gateway.config.address import local_url
 from gateway.service.core import Service
 from gateway.service.operation import Id, Json, operation
 from gateway.service.views import heartbeat_json, zone_shown
 
 PING_PATH = "/ping/"
-_LOCAL_FOR = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 class HeartbeatQuery(Struct):
@@ -46,9 +46,7 @@ def _address(service: Service) -> tuple[str, list[str]]:
     if not (address := service.loaded.config.gateway.address):
         how = f"curl --unix-socket {service.home.socket} URL"
         return "http://localhost", [f"[gateway] listen is off, so ping it with `{how}`."]
-    host = _LOCAL_FOR.get(address[0], address[0])
-    configured = f"http://{f'[{host}]' if ':' in host else host}:{address[1]}"
-    base = service.loaded.config.gateway.public_base or service.panel_url or configured
+    base = service.loaded.config.gateway.public_base or service.panel_url or local_url(*address)
     return base, list(filter(None, [service.listener_problem]))
 
 
