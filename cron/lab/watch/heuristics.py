@@ -51,8 +51,22 @@ def usual_options(
     has_stock = any(column.name == "in_stock" for column in columns)
     if has_stock and _IN_STOCK.search(wish) and not _MORE_THAN_STOCK.search(wish):
         return {"when": "in_stock"}
-    if not asks_only_for_new(wish):
-        return _muting(_noisy(wish, items, columns, is_card), columns, key)
+    noise = _noisy(wish, items, columns, is_card)
+    if asks_only_for_new(wish):
+        return _for_new_items(wish, items, columns, key, noise, trusts_key=trusts_key)
+    return _muting(noise, columns, key)
+
+
+def _for_new_items(
+    wish: str,
+    items: Sequence[Item],
+    columns: list[Column],
+    key: list[str],
+    noise: list[str],
+    *,
+    trusts_key: bool,
+) -> dict[str, Any]:
+    """Additions count, and so do the changes in which a new thing could hide."""
     # The new things may be those of a list within each item.
     within = [c.name for c in columns if c.kind == "other" and mentions(wish, c.name)]
     # A tick fails if no item has a watched field, so it must be one that all have.
@@ -61,14 +75,13 @@ def usual_options(
         return {"monitor_on": ["added", "changed"], "monitor_watch": within}
     if key and (trusts_key or not may_be_chance(key, len(items))):
         return {"monitor_on": ["added"]}
-    noise = _noisy(wish, items, columns, is_card)
     if not key:
         return {"monitor_on": ["added"]} | _muting(noise, columns, key)
     # A new item that takes a known one's key shows as a change of its words.
-    noise += [column.name for column in columns if column.kind != "text"]
-    if not {column.name for column in columns} - {*noise, *key}:
+    noise = [*dict.fromkeys(noise + [c.name for c in columns if c.kind != "text"])]
+    if not _has_more_than([*noise, *key], columns):
         return {"monitor_on": ["added"]}
-    return {"monitor_on": ["added", "changed"]} | _muting([*dict.fromkeys(noise)], columns, key)
+    return {"monitor_on": ["added", "changed"]} | _muting(noise, columns, key)
 
 
 def _noisy(wish: str, items: Sequence[Item], columns: list[Column], is_card: bool) -> list[str]:
@@ -84,9 +97,12 @@ def _noisy(wish: str, items: Sequence[Item], columns: list[Column], is_card: boo
 
 def _muting(noise: list[str], columns: list[Column], key: list[str]) -> dict[str, Any]:
     """With nothing else to change, a time of last update is the news."""
-    has_more = {column.name for column in columns} - {*noise, *key}
     muted = [f"field:{name}" for name in noise if name.strip() and name not in key]
-    return {"mute": muted} if muted and has_more else {}
+    return {"mute": muted} if muted and _has_more_than([*noise, *key], columns) else {}
+
+
+def _has_more_than(names: list[str], columns: list[Column]) -> bool:
+    return not {column.name for column in columns} <= {*names}
 
 
 def _wants_no_all_clear(wish: str) -> bool:
