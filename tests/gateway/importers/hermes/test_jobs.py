@@ -199,9 +199,9 @@ async def test_what_is_left_out_is_named(world, hermes, bring):
     hermes.only({"attach_to_session": True, "model_snapshot": "older"})
     for name in ("a1/2026-01-01_00-00-00.md", "a1/2026-01-02_00-00-00.md", "removed/x.md"):
         hermes.write(f"cron/output/{name}", name)
-    hermes.write("profiles/work/cron/jobs.json", "{}")
+    hermes.write("profiles/shop/cron/jobs.json", "{}")
     said = json.dumps(await bring())
-    for words in ("attach_to_session", "'older'", "1 older run", "1 removed job", "profile 'work'"):
+    for words in ("attach_to_session", "'older'", "1 older run", "1 removed job", "profile 'shop'"):
         assert words in said
     assert "2026-01-02" in (await world.last("a1"))["message"]
 
