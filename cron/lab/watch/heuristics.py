@@ -51,10 +51,9 @@ def usual_options(
     has_stock = any(column.name == "in_stock" for column in columns)
     if has_stock and _IN_STOCK.search(wish) and not _MORE_THAN_STOCK.search(wish):
         return {"when": "in_stock"}
-    noise = _noisy(wish, items, columns, is_card)
     if asks_only_for_new(wish):
-        return _for_new_items(wish, items, columns, key, noise, trusts_key=trusts_key)
-    return _muting(noise, columns, key)
+        return _for_new_items(wish, items, columns, key, is_card=is_card, trusts_key=trusts_key)
+    return _muting(_noisy(wish, items, columns, is_card), columns, key)
 
 
 def _for_new_items(
@@ -62,8 +61,8 @@ def _for_new_items(
     items: Sequence[Item],
     columns: list[Column],
     key: list[str],
-    noise: list[str],
     *,
+    is_card: bool,
     trusts_key: bool,
 ) -> dict[str, Any]:
     """Additions count, and so do the changes in which a new thing could hide."""
@@ -75,6 +74,7 @@ def _for_new_items(
         return {"monitor_on": ["added", "changed"], "monitor_watch": within}
     if key and (trusts_key or not may_be_chance(key, len(items))):
         return {"monitor_on": ["added"]}
+    noise = _noisy(wish, items, columns, is_card)
     if not key:
         return {"monitor_on": ["added"]} | _muting(noise, columns, key)
     # A new item that takes a known one's key shows as a change of its words.
