@@ -1,9 +1,12 @@
-"""Numbered migrations. The database's `user_version` is the number of the last one applied."""
+"""Numbered migrations. The database's `user_version` is the number of the last one applied.
+
+A migration is all the SQL files that start with its number, in the order of their names.
+"""
 
 import os
 import sqlite3
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
 
@@ -13,7 +16,13 @@ from cron.support.errors import StoreError
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 # What follows a migration's SQL, in the same transaction.
-_STEPS = {2: findings_to_rows.run}
+_STEPS: dict[int, tuple[Callable[[sqlite3.Connection], None], ...]] = {
+    2: (findings_to_rows.run,),
+}
+
+
+def newest_format(migrations: Path = MIGRATIONS) -> int:
+    return max(int(script.name[:4]) for script in migrations.glob("*.sql"))
 
 
 def create(path: Path, migrations: Path = MIGRATIONS) -> None:
@@ -21,7 +30,7 @@ def create(path: Path, migrations: Path = MIGRATIONS) -> None:
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".new-") as folder:
         draft = Path(folder, path.name)
         with closing(sqlite3.connect(draft, isolation_level=None)) as db:
-            _apply(db, sorted(migrations.glob("*.sql")), 0)
+            _apply(db, migrations, 0)
             db.execute("PRAGMA journal_mode = WAL")
         draft.chmod(0o600)
         try:
@@ -31,18 +40,18 @@ def create(path: Path, migrations: Path = MIGRATIONS) -> None:
 
 
 def migrate(db: sqlite3.Connection, path: Path, migrations: Path = MIGRATIONS) -> None:
-    scripts = sorted(migrations.glob("*.sql"))
+    newest = newest_format(migrations)
     (version,) = db.execute("PRAGMA user_version").fetchone()
     if version == 0:
         raise damaged(path, "it is empty, or not wakegate's")
-    if version > len(scripts):
+    if version > newest:
         raise StoreError(
             f"The database {path} has format {version}, from a newer wakegate; this one reads up "
-            f"to {len(scripts)}. It has not been touched. Upgrade wakegate."
+            f"to {newest}. It has not been touched. Upgrade wakegate."
         )
-    if version < len(scripts):
+    if version < newest:
         _copy_aside(db, path.with_name(f"{path.name}.v{version}.bak"))
-        _apply(db, scripts, version)
+        _apply(db, migrations, version)
 
 
 def _copy_aside(db: sqlite3.Connection, path: Path) -> None:
@@ -57,18 +66,19 @@ def _copy_aside(db: sqlite3.Connection, path: Path) -> None:
             draft.replace(path)
 
 
-def _apply(db: sqlite3.Connection, scripts: list[Path], version: int) -> None:
+def _apply(db: sqlite3.Connection, migrations: Path, version: int) -> None:
     """One transaction, so a kill at any point leaves the old format."""
     db.execute("BEGIN IMMEDIATE")
     try:
         if db.execute("PRAGMA user_version").fetchone() != (version,):
             return  # Another process got there first.
-        for number, script in enumerate(scripts[version:], version + 1):
-            for statement in _statements(script.read_text()):
-                db.execute(statement)
-            if step := _STEPS.get(number):
+        for number in range(version + 1, newest_format(migrations) + 1):
+            for script in sorted(migrations.glob(f"{number:04}_*.sql")):
+                for statement in _statements(script.read_text()):
+                    db.execute(statement)
+            for step in _STEPS.get(number, ()):
                 step(db)
-        db.execute(f"PRAGMA user_version = {len(scripts)}")
+            db.execute(f"PRAGMA user_version = {number}")
         db.commit()
     finally:
         db.rollback()

@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from cron.store.migrate import MIGRATIONS
+from cron.store.migrate import newest_format
 from cron.support.errors import Refusal
 from cron.support.units import MIB
 
@@ -55,7 +55,7 @@ def check_database(path: Path) -> Contents:
     """Reads every page. Raises sqlite3.Error for damage, and Refusal for a newer format."""
     with closing(sqlite3.connect(path)) as db:
         (version,) = db.execute("PRAGMA user_version").fetchone()
-        if version > (newest := len(list(MIGRATIONS.glob("*.sql")))):
+        if version > (newest := newest_format()):
             raise Refusal(
                 f"The database has format {version}, from a newer wakegate; this one reads up to "
                 f"{newest}. Upgrade wakegate."

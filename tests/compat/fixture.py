@@ -6,11 +6,11 @@ import tarfile
 from contextlib import closing
 from pathlib import Path
 
-from cron.store.migrate import MIGRATIONS
+from cron.store.migrate import newest_format
 from gateway.service.dispatch import dispatch
 
 FIXTURES = Path(__file__).with_name("fixtures")
-CURRENT = FIXTURES / f"v{len(list(MIGRATIONS.glob('*.sql')))}"
+CURRENT = FIXTURES / f"v{newest_format()}"
 # Worded when they are read, so a later version may say them better.
 _NOT_STORED = ("warnings", "meaning", "note")
 
