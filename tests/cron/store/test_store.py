@@ -11,7 +11,7 @@ from cron.records.job import Job
 from cron.records.run import new_run
 from cron.schedule import Manual
 from cron.store import open_store
-from cron.store.migrate import MIGRATIONS, create, migrate
+from cron.store.migrate import MIGRATIONS, create, migrate, newest_format
 from cron.support.errors import Refusal, StoreError
 
 
@@ -83,8 +83,10 @@ async def test_a_damaged_database_points_to_restore_and_is_never_replaced(path, 
 @pytest.mark.parametrize("works", [True, False])
 def test_a_migration_is_whole_or_absent_and_follows_a_copy(path, tmp_path, works):
     folder = shutil.copytree(MIGRATIONS, tmp_path / "migrations")
-    version = len(list(folder.glob("*.sql")))
-    (folder / "9999_next.sql").write_text("CREATE TABLE next (a);" + ("" if works else "NONSENSE;"))
+    version = newest_format()
+    (folder / f"{version + 1:04}_next.sql").write_text(
+        "CREATE TABLE next (a);" + ("" if works else "NONSENSE;")
+    )
     with closing(sqlite3.connect(path, isolation_level=None)) as db:
         if works:
             migrate(db, path, folder)
