@@ -1,0 +1,22 @@
+"""Numbers, dates, versions and yes or no, read as their column writes them. Pure."""
+
+from cron.values.column import check_locale, describe, learn
+from cron.values.date import Span, dates
+from cron.values.notation import Notation
+from cron.values.numeric import number, numbers
+from cron.values.switch import yes_no
+from cron.values.versions import is_plainly_version, version
+
+__all__ = [
+    "Notation",
+    "Span",
+    "check_locale",
+    "dates",
+    "describe",
+    "is_plainly_version",
+    "learn",
+    "number",
+    "numbers",
+    "version",
+    "yes_no",
+]

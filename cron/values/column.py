@@ -1,0 +1,95 @@
+"""Learning how a column is written, from its cells and from what is around it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+from cron.support.errors import Refusal
+from cron.support.text import one_line
+from cron.values.date import day_orders
+from cron.values.languages import decimal_mark, is_day_first, locale_of
+from cron.values.notation import Mark, Notation
+from cron.values.numeric import decimal_marks, first_number, likely_marks
+from cron.values.versions import is_plainly_version
+
+T = TypeVar("T")
+
+_TELLING = re.compile(r"\d[.,/，．-]|v\d")
+_CELL_LENGTH = 80  # a longer one is prose, whose figures say little about a column
+_SHAPES = str.maketrans("23456789", "11111111")
+_OUTVOTES = 4  # so that one mistyped cell does not unsettle a column
+_UNKNOWN = Notation()
+
+
+def learn(
+    cells: Iterable[Any],
+    *,
+    before: Notation = _UNKNOWN,
+    language: str = "",
+    locale: str | None = None,
+    currency: str = "",
+) -> Notation:
+    """By `locale`, else the cells that read only one way, `before`, the currency, the language."""
+    texts = {c for c in cells if type(c) is str and len(c) <= _CELL_LENGTH and _TELLING.search(c)}
+    around = Notation(
+        language=(locale or language or before.language).strip()[:35],
+        currency=(currency or before.currency)[:8],
+    )
+    # Only the form of a number tells, so a long column comes down to a few cells.
+    shapes = Counter(text.translate(_SHAPES) for text in texts)
+    orders = Counter(filter(None, map(day_orders, texts)))
+    if locale:
+        decimal = decimal_mark(locale)
+        day_first = False if locale.lower() == "en" else is_day_first(locale)
+    else:
+        decimal = _decimal(shapes, before, around)
+        proven = Counter({each[0]: n for each, n in orders.items() if len(each) == 1})
+        day_first = _winner(proven) if proven else before.day_first
+    is_version = before.is_version or _are_versions(texts)
+    return Notation(decimal, day_first, is_version, around.language, around.currency)
+
+
+def _decimal(shapes: Counter[str], before: Notation, around: Notation) -> Mark | None:
+    proven: Counter[Mark] = Counter()
+    likely: set[tuple[Mark, ...]] = set()
+    for shape, count in shapes.items():
+        if (match := first_number(shape)) and (marks := decimal_marks(match)):
+            if len(marks) == 1:
+                proven[marks[0]] += count
+            else:
+                likely.add(likely_marks(match, around))
+    if proven:
+        return _winner(proven)
+    return before.decimal or _winner(Counter(marks[0] for marks in likely if len(marks) == 1))
+
+
+def _are_versions(texts: set[str]) -> bool:
+    """One bare version among `1.9` and `1.12` decides. Among titles or dates, most must be one."""
+    sample = sorted(texts)[:: len(texts) // 1000 + 1]
+    plain = sum(map(is_plainly_version, sample))
+    either = sum(bool(re.fullmatch(r"\d+\.\d+", text)) for text in sample)
+    return plain > 0 and 2 * (plain + either) > len(sample)
+
+
+def _winner(votes: Counter[T]) -> T | None:
+    ranked = votes.most_common(2)
+    if not ranked or (len(ranked) > 1 and ranked[0][1] < _OUTVOTES * ranked[1][1]):
+        return None
+    return ranked[0][0]
+
+
+def check_locale(text: str) -> None:
+    if locale_of(text) is None:
+        raise Refusal(
+            f"'{one_line(text, 40)}' is not a known locale. "
+            "Give a language, or a language and a country, such as de, en-GB or pt-BR."
+        )
+
+
+def describe(notation: Notation) -> str:
+    if notation.is_version:
+        return "versions, so 1.12 comes after 1.9"
+    decimal = {".": "a decimal point (1,234.5)", ",": "a decimal comma (1.234,5)", None: ""}
+    order = {True: "the day before the month", False: "the month before the day", None: ""}
+    return " and ".join(filter(None, (decimal[notation.decimal], order[notation.day_first])))

@@ -1,0 +1,30 @@
+"""What is known of how one column is written."""
+
+import re
+import unicodedata
+from typing import Literal
+
+from msgspec import Struct
+
+Mark = Literal[".", ","]
+
+_STRUCK = re.compile(r"~~[^~\n]+~~")
+_FULL_WIDTH = re.compile("[\uff01-\uff5e\uffe0-\uffe6]+")
+
+
+class Notation(Struct, frozen=True, omit_defaults=True):
+    decimal: Mark | None = None
+    day_first: bool | None = None
+    is_version: bool = False
+    language: str = ""
+    currency: str = ""
+
+
+def legible(text: str) -> str:
+    """Without what is struck out, and with full-width characters in their usual form."""
+    if "~~" in text:
+        text = _STRUCK.sub("|", text)
+    if text.isascii():
+        return text
+    text = _FULL_WIDTH.sub(lambda wide: unicodedata.normalize("NFKC", wide[0]), text)
+    return text.replace("\u066b", ".").replace("\u066c", "'")  # Arabic separators
