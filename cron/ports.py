@@ -27,7 +27,6 @@ from cron.records.result import RunResult
 from cron.records.run import Run
 from cron.support.cancel import CancelEvent
 from cron.support.http.client import BodyReader
-from cron.support.memory.budget import Room
 from cron.support.places import Places
 from cron.support.secrets import Secrets
 
@@ -135,7 +134,7 @@ class SourceRequest:
     """What a source is given for one look. `env` is what the job's scripts get.
 
     `seen` is the last look, if the source may answer that nothing has changed since. The source
-    holds one of `places.script` while it works, and brings a body into memory through `room`.
+    holds one of `places.script` while it works, and brings a body into memory with `bodies.admit`.
     What it gives must be no older than the time `due`.
     """
 
@@ -146,7 +145,6 @@ class SourceRequest:
     cancel: CancelEvent
     clock: Clock
     places: Places
-    room: Room
     due: float
     force: bool = False
     seen: Snapshot | None = None

@@ -11,6 +11,7 @@ from cron.ledger.runs.store_ledger import StoreLedger
 from cron.pipeline import execute
 from cron.steps.context import Context
 from cron.support.cancel import CancelEvent
+from cron.support.memory import bodies
 from cron.support.owner import Owner
 
 # For interrupted scripts to end and their runs to be recorded.
@@ -34,10 +35,7 @@ class Runner:
     async def test(self, claim: Claim) -> DryLedger:
         """Executes a run that was never claimed, up to its first model call, and stores nothing."""
         ledger = DryLedger(self.engine, claim, CancelEvent())
-        try:
-            await execute(self._context(ledger, is_dry=True), ledger)
-        finally:
-            ledger.room.release()
+        await self._run(ledger, is_dry=True)
         return ledger
 
     def cancel(self, run_id: str) -> None:
@@ -67,21 +65,20 @@ class Runner:
         for cancel in self.live.values():
             cancel.set("interrupted")
 
-    def _context(self, ledger: StoreLedger, *, is_dry: bool = False) -> Context:
+    async def _run(self, ledger: StoreLedger, *, is_dry: bool = False) -> None:
         clock, places = self.engine.clock, self.engine.places
-        return Context(
-            ledger.setup, clock, places, ledger.secrets, ledger.cancel, ledger.room, is_dry
-        )
+        context = Context(ledger.setup, clock, places, ledger.secrets, ledger.cancel, is_dry)
+        with bodies.scope(ledger.setup.scratch):
+            await execute(context, ledger)
 
     async def _execute(self, ledger: StoreLedger) -> None:
         run_id = ledger.run.id
         try:
-            await execute(self._context(ledger), ledger)
+            await self._run(ledger)
         except Exception:
             log.exception("run_not_recorded", job=ledger.job.name, run=run_id)
             self.abandoned.add(run_id)
         finally:
-            ledger.room.release()
             del self.live[run_id]
             if waiter := self._waiters.pop(run_id, None):
                 waiter.set()

@@ -20,7 +20,6 @@ from cron.file_events import FileEvents
 from cron.ports import Clock
 from cron.support.clock import SystemClock
 from cron.support.errors import Refusal, WakegateError
-from cron.support.memory.allocator import return_large_blocks
 from cron.support.units import DAY
 from cron.ticker import HEARTBEAT, Ticker
 from gateway import __version__
@@ -165,7 +164,6 @@ def _tune_process() -> None:
             resource.setrlimit(
                 resource.RLIMIT_NOFILE, (_OPEN_FILES if hard < 0 else min(hard, _OPEN_FILES), hard)
             )
-    return_large_blocks()
     # What is loaded by now lives for ever, so a full collection need not walk it.
     gc.freeze()
     gc.set_threshold(20_000)

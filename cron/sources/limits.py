@@ -7,6 +7,7 @@ from cron.ports import SourceRequest
 from cron.records.look import Page
 from cron.support.cancel import Stopped
 from cron.support.errors import SourceError
+from cron.support.memory import bodies
 from cron.support.memory.spool import Spool
 from cron.support.units import MIB
 
@@ -22,14 +23,14 @@ def too_large(limit: int) -> SourceError:
 
 
 async def output_of(request: SourceRequest, run: Callable[[Spool], Awaitable[object]]) -> Page:
-    """What a program prints into a spool, once there is room. Raises SourceError or Stopped."""
-    output, limit = request.room.spool(), max_bytes(request.spec)
+    """What a program prints into a spool. Raises SourceError or Stopped."""
+    output, limit = bodies.spool(), max_bytes(request.spec)
     async with request.places.script(request.cancel):
         await run(output)
         if output.size > limit:
             raise too_large(limit)
         with request.cancel.scope():
-            await request.room.push_back(output)
+            await bodies.push_back(output)
     with request.cancel.scope():
-        return Page(await request.room.load(output))
+        return Page(await bodies.admit(output))
     raise Stopped

@@ -19,7 +19,7 @@ from cron.sources.files.pattern import Pattern
 from cron.sources.limits import max_bytes, too_large
 from cron.support.cancel import Stopped
 from cron.support.errors import SourceError
-from cron.support.memory.spool import IN_MEMORY
+from cron.support.memory import bodies
 from cron.support.secrets import Secrets
 
 OPTION = "monitor_path"
@@ -44,8 +44,8 @@ def check(spec: JobSpec, home: Path, secrets: Secrets) -> list[str]:
     return [f"{needed} {problem}, so the job fails for now. To wait for a file, watch a glob."]
 
 
-class _NeedsRoom(Exception):
-    """Raised before reading more bytes than the run has room for."""
+class _MustReserve(Exception):
+    """Raised before reading more bytes than the run has reserved."""
 
     def __init__(self, size: int) -> None:
         self.size = size
@@ -54,10 +54,10 @@ class _NeedsRoom(Exception):
 async def read(request: SourceRequest) -> Page | None:
     with request.cancel.scope():
         try:
-            return await _read(request, IN_MEMORY)
-        except _NeedsRoom as need:
+            return await _read(request, bodies.TINY)
+        except _MustReserve as need:
             size = need.size
-        await request.room.cover(size)
+        await bodies.reserve(size)
         return await _read(request, None)
     raise Stopped
 
@@ -113,7 +113,7 @@ class _Reader:
     def _contents(self) -> Page:
         files = self._when_still()
         if self._pattern.is_one_file or Filters.of(self._spec).parses:
-            self._check_room(files)
+            self._check_size(files)
         if self._pattern.is_one_file:
             return self._file(files[0], self._limit)
         if not Filters.of(self._spec).parses:
@@ -130,13 +130,13 @@ class _Reader:
             Page(b"", parts=tuple(parts)) if parts else Page(bundle.pack([]), bundle.CONTENT_TYPE)
         )
 
-    def _check_room(self, files: list[str]) -> None:
+    def _check_size(self, files: list[str]) -> None:
         size = 0
         for file in files:
             with suppress(FileNotFoundError):
                 size += os.stat(file).st_size
         if self._most is not None and size > self._most:
-            raise _NeedsRoom(min(size, self._limit))
+            raise _MustReserve(min(size, self._limit))
 
     def _when_still(self) -> list[str]:
         """The files, once none has just been written, or after a few seconds."""

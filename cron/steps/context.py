@@ -10,7 +10,6 @@ from cron.records.memory import Snapshot
 from cron.records.run import Run
 from cron.setup import Setup
 from cron.support.cancel import CancelEvent
-from cron.support.memory.budget import Room
 from cron.support.places import Places
 from cron.support.secrets import Secrets
 
@@ -26,7 +25,6 @@ class Context:
     places: Places
     secrets: Secrets
     cancel: CancelEvent
-    room: Room
     is_dry: bool = False
 
     def environment(self, job: Job, run: Run) -> dict[str, str]:
@@ -54,7 +52,6 @@ class Context:
             self.cancel,
             self.clock,
             self.places,
-            self.room,
             slot or run.started_at,
             run.force,
             seen,

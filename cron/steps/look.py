@@ -20,6 +20,7 @@ from cron.steps.monitor.watch import watch
 from cron.steps.script import ask_script, script_input
 from cron.support.cancel import Stopped
 from cron.support.errors import SourceError
+from cron.support.memory import bodies
 from cron.support.memory.spool import Spool
 from cron.support.text import decode, one_line
 
@@ -70,7 +71,7 @@ async def look_at_sources(context: Context, ledger: Ledger) -> Look:
         return await _script_look(context, ledger, None)
     # A script may take long, so what the monitor saw waits for it outside memory.
     spool = await script_input(context, given) if given else None
-    take_back = await context.room.set_aside(look, context.room.size)
+    take_back = await bodies.set_aside(look, bodies.admitted())
     del look, given
     asked = await _script_look(context, ledger, spool)
     return _joined(await take_back(), asked)
@@ -116,7 +117,7 @@ async def _retried(
         try:
             return await ask(), look
         except SourceError as error:
-            context.room.release()
+            bodies.release()
             text = context.secrets.mask(str(error))
             if context.cancel.why:
                 raise Stopped from None

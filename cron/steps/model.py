@@ -25,6 +25,7 @@ from cron.records.run import Gate, Step, Trace
 from cron.render.prompt import build_prompt
 from cron.steps.context import Context
 from cron.support.cancel import Paused, Stopped
+from cron.support.memory import bodies
 from cron.support.text import one_line
 
 # The ways in which a call can end without a reply, other than by a cancel.
@@ -50,7 +51,7 @@ async def ask(
     agent, env = context.setup.agent, context.environment(ledger.job, ledger.run)
     meter = ledger.meter(role, prompt)
     wake = Wake(spec, prompt, env, context.secrets, meter, ledger.notepad, journal, resume)
-    context.room.release()  # No body may wait behind a model.
+    bodies.release()  # No body may wait behind a model.
     with context.cancel.scope():
         async with context.places.wake(agent.identify(spec).provider):
             with anyio.fail_after(spec.timeout):

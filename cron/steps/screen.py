@@ -20,7 +20,7 @@ from cron.render.screen import judge_prompt, verdict_lines
 from cron.steps import model
 from cron.steps.context import Context
 from cron.support.cancel import Paused, Stopped
-from cron.support.memory.budget import SMALL
+from cron.support.memory.bodies import SMALL
 from cron.support.text import clip, one_line
 from cron.support.units import counted
 

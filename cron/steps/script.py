@@ -18,6 +18,7 @@ from cron.records.run import Run
 from cron.sources.script_runner import run_script
 from cron.steps.context import Context
 from cron.support.errors import Refusal, SourceError
+from cron.support.memory import bodies
 from cron.support.memory.spool import Spool
 from cron.support.text import decode
 from cron.support.units import KIB
@@ -26,7 +27,7 @@ _PARSED_ON_THE_LOOP = 64 * KIB
 
 
 async def script_input(context: Context, given: Mapping[str, object]) -> Spool:
-    spool = context.room.spool()
+    spool = bodies.spool()
     await spool.write(await anyio.to_thread.run_sync(_as_json, given))
     return spool
 

@@ -7,7 +7,6 @@ import anyio
 
 from cron.support.cancel import CancelEvent, Stopped
 from cron.support.http.hosts import Hosts
-from cron.support.memory.budget import MemoryBudget
 
 
 class Places:
@@ -17,7 +16,7 @@ class Places:
         self._scripts, self._max_wakes = anyio.CapacityLimiter(1), 1
         self._wakes: dict[str, anyio.CapacityLimiter] = {}
         self._large_screenings: dict[str, anyio.Semaphore] = {}
-        self.hosts, self.memory = Hosts(), MemoryBudget()
+        self.hosts = Hosts()
 
     def resize(self, max_scripts: int, max_wakes: int) -> None:
         self._scripts.total_tokens, self._max_wakes = max_scripts, max_wakes

@@ -16,6 +16,8 @@ _SECRET_NAME = re.compile(
     r"KEY(?!WORD)|TOKEN|SECRET|PASS|CREDENTIAL|AUTH(?!OR(?!I))|COOKIE|WEBHOOK|DSN", re.I
 )
 _SIGN = re.compile(r"[^A-Za-z0-9_-]")
+# How the gateway and its workers are run is no matter for a script.
+_OUR_OWN = ("MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_", "PYTHONSAFEPATH")
 _SYSTEMD = (
     "NOTIFY_SOCKET WATCHDOG_USEC WATCHDOG_PID INVOCATION_ID JOURNAL_STREAM LISTEN_FDS LISTEN_PID "
     "LISTEN_FDNAMES MANAGERPID SYSTEMD_EXEC_PID CREDENTIALS_DIRECTORY MEMORY_PRESSURE_WATCH "
@@ -67,7 +69,7 @@ class Secrets:
         hidden: Mapping[str, str] | None = None,
     ) -> None:
         self._environ, self._dotenv, self._hidden = environ, dotenv or {}, hidden or {}
-        withheld = {*self._dotenv, *self._hidden, *_SYSTEMD.split()}
+        withheld = {*self._dotenv, *self._hidden, *_SYSTEMD.split(), *_OUR_OWN}
         self.script_env = {k: v for k, v in environ.items() if k not in withheld}
         masks = {
             spelling: f"[redacted:{label}]"

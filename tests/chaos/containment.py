@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from cron.support.processes.workers import CORES
-from tests.chaos.crowd import MOST_MEGABYTES, crowd
+from tests.chaos.crowd import MOST_MEGABYTES, crowd, tables
 from tests.chaos.report import Report
 from tests.chaos.rig import PATIENCE, Rig, within
 from tests.support.channels import WebhookServer
@@ -174,6 +174,7 @@ CASES = {
     "A replaced database shows in status, and stops the ping": replaced_database,
     "A good backup survives a lost database": lost_database,
     f"120 monitors of 5 MB, all due at once, stay under {MOST_MEGABYTES} MB": crowd,
+    f"So do ten CSVs of 100,000 rows: under {MOST_MEGABYTES} MB": tables,
 }
 
 

@@ -43,6 +43,11 @@ class _Peak(threading.Thread):
     def stop(self):
         self._done.set()
 
+    def breaches(self, case, most):
+        print(f"{case}: the peak was {self.megabytes:.0f} MB", file=sys.stderr)
+        if self.megabytes > most:
+            yield f"the gateway and its children reached {self.megabytes:.0f} MB"
+
 
 def crowd(rig, monitors=120, size=5_000_000, most=MOST_MEGABYTES):
     """First looks, and then a change. No wake is answered until all have been committed."""
@@ -61,9 +66,40 @@ def crowd(rig, monitors=120, size=5_000_000, most=MOST_MEGABYTES):
         finally:
             answering.set()
             peak.stop()
-    print(f"crowd: the peak was {peak.megabytes:.0f} MB", file=sys.stderr)
-    if peak.megabytes > most:
-        yield f"the gateway and its children reached {peak.megabytes:.0f} MB"
+    yield from peak.breaches("crowd", most)
+
+
+def tables(rig, monitors=10, rows=100_000, most=MOST_MEGABYTES):
+    """CSVs cost far more for their size than pages. Half are under a megabyte."""
+    names = [f"table-{number}" for number in range(monitors)]
+    rig.start()
+    for name in names:
+        fields = {"schedule": "manual", "message": "{finding}", "monitor_csv": True}
+        rig.create(name=name, monitor_command=f"cat {rig.folder}/{name}.csv", **fields)
+    (peak := _Peak(rig.process.pid)).start()
+    try:
+        for version in range(2):
+            for number, name in enumerate(names):
+                more = ",Somewhere far away,2027-01-01" * (number % 2)
+                lines = (f"{n},{version * (n % 500 == 0)}{more}\n" for n in range(rows))
+                header = "id,stock" + ",town,since" * (number % 2)
+                (rig.folder / f"{name}.csv").write_text(f"{header}\n{''.join(lines)}")
+            for name in names:
+                rig.post("/api/crons/run", job_id=name)
+            if not within(_PATIENCE, lambda: _have_ended(rig)):
+                yield "some looks never ended"
+    finally:
+        peak.stop()
+    runs = rig.get("/api/crons/runs", limit=10 * monitors)["runs"]
+    yield from (f"a run failed: {run['error']}" for run in runs if run["error"])
+    if (told := sum(run["outcome"] == "ok" for run in runs)) < monitors:
+        yield f"only {told} changes were told"
+    yield from peak.breaches("tables", most)
+
+
+def _have_ended(rig):
+    time.sleep(0.5)
+    return all(run["outcome"] for run in rig.get("/api/crons/runs", limit=100)["runs"])
 
 
 def _create(rig, site, count):

@@ -8,9 +8,6 @@ import sys
 import time
 
 from cron.support.clock import SystemClock
-from cron.support.errors import WakegateError
-from gateway import daemon
-from gateway.config.home import Home
 
 
 class SteppedClock(SystemClock):
@@ -33,6 +30,11 @@ class SteppedClock(SystemClock):
 
 
 def main():
+    # Each worker loads this file too.
+    from cron.support.errors import WakegateError
+    from gateway import daemon
+    from gateway.config.home import Home
+
     if cap := int(os.environ.get("CHAOS_MEMORY", 0)):
         resource.setrlimit(resource.RLIMIT_DATA, (cap, cap))
     if names := os.environ.get("CHAOS_SABOTAGE", "").split():

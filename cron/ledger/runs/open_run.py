@@ -13,7 +13,6 @@ from cron.records.run import Detail, Trace
 from cron.store import Tx
 from cron.support.cancel import CancelEvent
 from cron.support.errors import StoreError
-from cron.support.memory.budget import Room
 
 Result = TypeVar("Result")
 
@@ -25,7 +24,6 @@ class OpenRun:
         self.engine, self.setup, self.cancel = engine, engine.setup, cancel
         self.job, self.run, self.detail = claim.job, claim.run, Detail()
         self.secrets = self.setup.secrets_for(claim.job.spec)
-        self.room = Room(engine.places.memory, self.setup.scratch)
         # A manual run of a paused job may call its model. A pause that comes later binds it.
         self.pause_at_start = claim.job.pause
         # The latest model call, and what it changes in the budgets. Both go with the next commit.

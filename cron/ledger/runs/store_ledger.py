@@ -30,6 +30,7 @@ from cron.records.result import CANCELLED, RunResult
 from cron.records.run import Run, Step
 from cron.store import Event, Tx
 from cron.support.cancel import Stopped
+from cron.support.memory import bodies
 from cron.support.text import clip
 from cron.support.units import KIB
 
@@ -156,11 +157,11 @@ class StoreLedger(OpenRun):
         """Only the output file needs the whole of them. If the gateway dies, the row has some."""
         texts = {name: getattr(self.detail, name) or "" for name in _SOURCES_TEXTS}
         long = {name: text for name, text in texts.items() if len(text) > _KEPT_IN_A_WAKE}
-        self._take_back = await self.room.set_aside(long, sum(map(len, long.values())))
+        self._take_back = await bodies.set_aside(long, sum(map(len, long.values())))
         self.detail = replace(self.detail, **{n: clip(long[n], _KEPT_IN_A_WAKE) for n in long})
 
     async def _text_of(self, findings: Findings) -> str:
-        await self.room.cover(sum(finding.size for finding in findings))
+        await bodies.reserve(sum(finding.size for finding in findings))
         return await self.engine.store.read(
             lambda tx: "\n\n".join(tx.findings.with_text(f).text for f in findings)
         )

@@ -21,6 +21,7 @@ from cron.sources.web.sharing import Flight, Flights
 from cron.sources.web.unpack import loaded
 from cron.support.errors import Refusal, SourceError, Unreadable
 from cron.support.http.client import spool_body
+from cron.support.memory import bodies
 from cron.support.memory.spool import Spool
 from cron.support.units import MINUTE
 from cron.support.urls import host_of
@@ -57,7 +58,7 @@ async def read_page(request: SourceRequest, url: str, seen: Snapshot | None) -> 
         download = await _flights.share(key, request.due, send)
     if not download:
         return None
-    page = await loaded(download, request.room, spec)
+    page = await loaded(download, spec)
     if spec.monitor_cookies:
         return replace(page, body=without_cookies(page.body, cookies, host_name(url)))
     return page
@@ -90,7 +91,7 @@ async def _place(request: SourceRequest, url: str) -> AsyncIterator[Jar]:
 async def _download(
     request: SourceRequest, url: str, message: Message, jar: Jar, seen: Snapshot | None
 ) -> Download | None:
-    spec, body = request.spec, request.room.spool()
+    spec, body = request.spec, bodies.spool()
     if spec.monitor_render:
         page = await render(url, message, jar, spec, request.secrets)
         await body.write(page.body)
@@ -99,7 +100,7 @@ async def _download(
         download = await _download_public(request, url, body)
     else:
         download = await fetch(url, message, jar, max_bytes(spec), body, seen)
-    await request.room.push_back(body)
+    await bodies.push_back(body)
     return download
 
 

@@ -21,6 +21,7 @@ from cron.steps.monitor.tail import follow
 from cron.steps.monitor.views import views
 from cron.support.cancel import Stopped
 from cron.support.errors import SourceError
+from cron.support.memory import bodies
 from cron.support.memory.compression import compress
 from cron.support.text import sha256
 from cron.support.units import KIB
@@ -45,9 +46,9 @@ async def watch(context: Context, ledger: Ledger, source: Source) -> Seen:
         page = await with_next_pages(job, source, request, page)
     with context.cancel.scope():
         if page:
-            # The bodies that it is compared with need room too.
+            # The bodies that it is compared with need memory too.
             sizes = (each.size for each in before.snapshots)
-            await context.room.cover(max(_size(page), *sizes, 0))
+            await bodies.reserve(max(_size(page), *sizes, 0))
             page, sighting = await _sight(context, ledger, page)
         else:
             sighting = Sighting(before.seen or Snapshot(""), None)

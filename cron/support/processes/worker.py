@@ -1,103 +1,78 @@
-"""One worker process: start it, call a function in it, and keep it only while it is useful."""
+"""What runs in a worker process around each call: its limits, and the worker's own end."""
 
-import asyncio
+import gc
 import os
-import pickle
-import socket
+import resource
+import signal
 import sys
-from contextlib import suppress
-from subprocess import DEVNULL, Popen
-from typing import Any
+import time
+import traceback
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
-import anyio
-
-from cron.support.memory.allocator import WORKER_ENV
-from cron.support.processes.process import SPAWNERS
-from cron.support.processes.reaper import reaper
-from cron.support.processes.worker_main import LENGTH
-from cron.support.units import MIB
-
-IDLE_SECONDS = 20.0
-# Python seldom hands memory back, so a worker that has grown past this is replaced.
-_LARGEST = 56 * MIB
-_NICENESS = 10
-_PROGRAM = (
-    "import sys; sys.path[:] = sys.argv[1:]; "
-    "from cron.support.processes.worker_main import main; main()"
-)
-
-# The last to rest is the first to be used, so those that a burst added time out.
-_idle: dict["Worker", asyncio.TimerHandle] = {}
+_CHECK_EVERY = 0.02
 
 
-class Worker:
-    def __init__(self) -> None:
-        """Blocks. Raises OSError."""
-        self._is_reusable = False
-        self._socket, theirs = socket.socketpair()
-        self._socket.setblocking(False)
-        # -P and the absolute paths keep the working directory's files from being imported.
-        paths = [path for path in sys.path if os.path.isabs(path)]
-        with theirs:
-            reaper.prepare()
-            self._process = Popen(
-                [sys.executable, "-P", "-X", "utf8", "-c", _PROGRAM, *paths],
-                stdin=theirs.fileno(),
-                stdout=DEVNULL,
-                stderr=DEVNULL,
-                cwd="/",
-                env=WORKER_ENV | os.environ,
-                start_new_session=True,
-            )
-        reaper.add(self._process.pid)
+class Limits(NamedTuple):
+    """`cpu` and `idle` are seconds, and `memory` is the process's resident bytes."""
 
-    @classmethod
-    async def take(cls) -> "Worker":
-        """An idle worker, or a new one. The caller must `release` it."""
-        while _idle:
-            worker, timer = _idle.popitem()
-            timer.cancel()
-            if worker._process.poll() is None:
-                return worker
-            worker._end()
-        starting = asyncio.get_running_loop().run_in_executor(SPAWNERS, cls)
-        with anyio.CancelScope(shield=True):
-            await starting
-        return starting.result()
+    cpu: float
+    memory: float
+    niceness: int
+    idle: float
+    parent: int
 
-    async def call(self, request: bytes, *, low_priority: bool) -> tuple[Any, Exception | None]:
-        """The result, or what the function raised. Raises OSError if the worker dies."""
-        self._is_reusable, loop = False, asyncio.get_running_loop()
-        if low_priority:
-            with suppress(OSError):
-                os.setpriority(os.PRIO_PROCESS, self._process.pid, _NICENESS)
-        # In one piece, so that the worker wakes once.
-        await loop.sock_sendall(self._socket, LENGTH.pack(len(request)) + request)
-        (size,), (memory,) = LENGTH.iter_unpack(await self._read(2 * LENGTH.size))
-        result, error = pickle.loads(await self._read(size))
-        # Only root could raise its priority again.
-        self._is_reusable = memory <= _LARGEST and not low_priority
-        return result, error
 
-    def release(self) -> None:
-        """Keeps it for the next call, unless it is mid-call or has grown."""
-        if self._is_reusable:
-            _idle[self] = asyncio.get_running_loop().call_later(IDLE_SECONDS, self._end)
-        else:
-            self._end()
+class Reply(NamedTuple):
+    """`error` is what the function raised. `memory` is the most that the worker was seen with."""
 
-    async def _read(self, size: int) -> bytearray:
-        data = bytearray(size)
-        rest, loop = memoryview(data), asyncio.get_running_loop()
-        while rest:
-            if not (count := await loop.sock_recv_into(self._socket, rest)):
-                raise ConnectionResetError
-            rest = rest[count:]
-        return data
+    result: Any
+    error: BaseException | None
+    cpu: float
+    memory: int
+    pid: int
 
-    def _end(self) -> None:
-        _idle.pop(self, None)
-        self._process.kill()
-        reaper.remove(self._process.pid)
-        self._socket.close()
-        SPAWNERS.submit(self._process.wait)
+
+class OutOfMemory(BaseException):
+    """Not an Exception, which a parser might catch."""
+
+
+def call(function: Callable[..., Any], args: tuple[Any, ...], limits: Limits) -> Reply:
+    """At its CPU limit the system ends the process, which stops code in C too."""
+    result, error, peak, began = None, None, 0, time.process_time()
+
+    def check(*_: object) -> None:
+        nonlocal peak
+        if os.getppid() != limits.parent:
+            os._exit(1)
+        if (peak := max(peak, _memory())) > limits.memory:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            raise OutOfMemory
+
+    gc.set_threshold(20_000)  # A long list's items make no cycles, and would be walked many times.
+    os.nice(limits.niceness)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # On Ctrl-C, the gateway lets its runs end.
+    signal.signal(signal.SIGALRM, check)
+    try:
+        try:
+            signal.setitimer(signal.ITIMER_PROF, limits.cpu)
+            signal.setitimer(signal.ITIMER_REAL, _CHECK_EVERY, _CHECK_EVERY)
+            result = function(*args)
+        finally:
+            signal.setitimer(signal.ITIMER_PROF, 0)
+            signal.setitimer(signal.ITIMER_REAL, limits.idle)
+            signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    except (Exception, OutOfMemory) as raised:
+        raised.add_note("In a worker:\n" + "".join(traceback.format_tb(raised.__traceback__, -5)))
+        error = raised
+    return Reply(result, error, time.process_time() - began, max(peak, _memory()), os.getpid())
+
+
+def _memory() -> int:
+    """Bytes that this process holds or, where there is no /proc, the most that it has held."""
+    try:
+        with open("/proc/self/statm", "rb") as file:
+            return int(file.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+    except OSError:
+        unit = 1 if sys.platform.startswith("darwin") else 1024
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit

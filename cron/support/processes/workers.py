@@ -1,112 +1,124 @@
 """Work on untrusted text that could run for ever or hold the GIL goes to a worker process.
 
-A call waits for a place in one of three lanes, so that slow work holds up only slow work:
+Calls wait in lanes, so that costly work holds up only its like. One that outgrows its lane is
+stopped and begun again in another, where the same share's next call then starts.
 
-- It starts in the quick lane, which has a place for each core.
-- If it takes long, it moves to the long lane as it runs, and its quick place is free again.
-- The calls of a share whose last call timed out start in the slow lane, at a low priority.
+- quick: a place for each core, for a little time and memory.
+- long: the same, for all of the call's time.
+- large: one place, with no limit on memory.
+- slow: one place at a low priority, for what ran out of time before.
 """
 
-import asyncio
+import math
 import os
-import pickle
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, nullcontext
-from typing import TypeVar, TypeVarTuple, cast
-from weakref import WeakKeyDictionary, WeakValueDictionary
+import signal
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
+from typing import Any, Literal, TypeVar, TypeVarTuple, cast
+from weakref import WeakValueDictionary
 
 import anyio
+import anyio.to_process
+from anyio.lowlevel import RunVar
 
 from cron.support.errors import WakegateError
-from cron.support.processes.worker import Worker
+from cron.support.memory import bodies
+from cron.support.processes import worker
+from cron.support.units import MIB
 
 Args = TypeVarTuple("Args")
 Result = TypeVar("Result")
+Lane = Literal["quick", "long", "large", "slow"]
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-# Seconds in the quick lane. An ordinary page of several megabytes takes less.
-PATIENCE = 1.5
-_LONG_PLACES_PER_CORE = 4
-_SLOW_SHARES_KEPT = 10_000
+QUICK_SECONDS, IDLE_SECONDS = 1.5, 20.0
+# A worker past this is in the large lane. Python seldom hands memory back, so it is not kept.
+MOST_MEMORY = 72 * MIB
+_NICENESS = 10
+# A worker that gets no CPU at all is given up after this many times its limit, or a minute.
+_STALLED = 20
+_TRIES = 3
+_REMEMBERED = 10_000
 
 
 class TooSlow(WakegateError):
     pass
 
 
-class _Lanes:
+class _Pool:
     def __init__(self) -> None:
-        self._quick, self._slow = asyncio.Semaphore(CORES), asyncio.Semaphore(CORES)
-        self._long = asyncio.Semaphore(_LONG_PLACES_PER_CORE * CORES)
-        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
-        self._slow_shares: dict[str, None] = {}
+        places = {"quick": CORES, "long": CORES, "large": 1, "slow": 1}
+        self.lanes = {lane: anyio.CapacityLimiter(count) for lane, count in places.items()}
+        self.unlimited = anyio.CapacityLimiter(math.inf)
+        self.turns: WeakValueDictionary[str, anyio.Lock] = WeakValueDictionary()
+        self.last_lanes: dict[object, Lane] = {}
+        # A worker starts with `python -m`, which would import the working directory's files.
+        os.environ["PYTHONSAFEPATH"] = "1"
 
-    @asynccontextmanager
-    async def place(self, share: str | None) -> AsyncIterator[bool]:
-        """Yields whether the place is in the slow lane. A share has one place at a time."""
-        async with self._turns.setdefault(share, asyncio.Lock()) if share else nullcontext():
-            is_slow = share in self._slow_shares
-            async with self._slow if is_slow else self._quick_place():
-                yield is_slow
-
-    def note(self, share: str | None, *, is_slow: bool) -> None:
-        if share and is_slow:
-            self._slow_shares[share] = None
-            if len(self._slow_shares) > _SLOW_SHARES_KEPT:
-                del self._slow_shares[next(iter(self._slow_shares))]
-        elif share:
-            self._slow_shares.pop(share, None)
-
-    @asynccontextmanager
-    async def _quick_place(self) -> AsyncIterator[None]:
-        lane = self._quick
-
-        async def move_over() -> None:
-            nonlocal lane
-            await asyncio.sleep(PATIENCE)
-            await self._long.acquire()
-            lane = self._long
-            self._quick.release()
-
-        await lane.acquire()
-        moving = asyncio.create_task(move_over())
-        try:
-            yield
-        finally:
-            moving.cancel()
-            lane.release()
+    def remember(self, work: object, lane: Lane) -> None:
+        self.last_lanes.pop(work, None)
+        if lane != "quick":
+            self.last_lanes[work] = lane
+        if len(self.last_lanes) > _REMEMBERED:
+            del self.last_lanes[next(iter(self.last_lanes))]
 
 
-_lanes: WeakKeyDictionary[asyncio.AbstractEventLoop, _Lanes] = WeakKeyDictionary()
+_pool = RunVar[_Pool]("workers")
 
 
 async def offload(
     function: Callable[[*Args], Result], *args: *Args, timeout: float, share: str | None = None
 ) -> Result:
-    """Call a module-level function in a worker, which is killed after `timeout` seconds.
+    """Call a pure, module-level function in a worker, for at most `timeout` seconds of its CPU.
 
-    `share` names whose work it is, such as a job's id.
+    `share` names whose work it is, such as a job's id. A share has one place at a time.
     """
-    loop = asyncio.get_running_loop()
-    lanes = _lanes.get(loop) or _lanes.setdefault(loop, _Lanes())
-    # The clock starts once there is a place, so that a slow job cannot fail the ones behind it.
-    async with lanes.place(share) as is_slow:
-        request = pickle.dumps((function, args, timeout))
+    if not (pool := _pool.get(None)):
+        _pool.set(pool := _Pool())
+    work = (share, function.__name__) if share else object()
+    async with pool.turns.setdefault(share, anyio.Lock()) if share else nullcontext():
+        lane = pool.last_lanes.get(work, "large" if bodies.is_large() else "quick")
+        while True:
+            cpu = min(timeout, QUICK_SECONDS) if lane == "quick" else timeout
+            async with pool.lanes[lane]:
+                reply = await _call(pool, function, args, lane, cpu)
+            if reply is None and cpu == timeout:
+                pool.remember(work, "slow")
+                raise TooSlow(f"it took more than {timeout:g} s")
+            if reply and not isinstance(reply.error, worker.OutOfMemory):
+                break
+            lane = "large" if reply else "long"
+    is_large, is_long = reply.memory > MOST_MEMORY, reply.cpu > QUICK_SECONDS
+    pool.remember(work, "large" if is_large else "long" if is_long else "quick")
+    if reply.error:
+        raise reply.error
+    return cast(Result, reply.result)
+
+
+async def _call(
+    pool: _Pool, function: Callable[..., Any], args: tuple[Any, ...], lane: Lane, cpu: float
+) -> worker.Reply | None:
+    """None if it ran out of time."""
+    memory, niceness = math.inf if lane == "large" else MOST_MEMORY, _NICENESS * (lane == "slow")
+    limits = worker.Limits(cpu, memory, niceness, IDLE_SECONDS, os.getpid())
+    for _ in range(_TRIES):
+        began = anyio.current_time()
         try:
-            with anyio.fail_after(timeout):
-                worker = await Worker.take()
-                try:
-                    result, error = await worker.call(request, low_priority=is_slow)
-                finally:
-                    worker.release()
-        except TimeoutError:
-            lanes.note(share, is_slow=True)
-            raise TooSlow(f"it took more than {timeout:g} s") from None
-        except ConnectionError:
-            raise TooSlow("its worker process died, perhaps out of memory") from None
-        except OSError as failure:
-            raise TooSlow(f"no worker process could start ({failure.strerror})") from None
-        lanes.note(share, is_slow=False)
-    if error:
-        raise error
-    return cast(Result, result)
+            with anyio.fail_after(max(_STALLED * cpu, 60)):
+                reply = await anyio.to_process.run_sync(
+                    worker.call, function, args, limits, cancellable=True, limiter=pool.unlimited
+                )
+        except (anyio.BrokenWorkerProcess, anyio.EndOfStream, TimeoutError):
+            # anyio does not say how a worker ended. One that had just been retired ends at once.
+            if anyio.current_time() - began >= 0.9 * cpu:
+                return None
+            await anyio.sleep(0.01)
+        except OSError as error:
+            raise TooSlow(f"no worker process could start ({error.strerror})") from None
+        else:
+            # Only root could raise its priority again.
+            if reply.memory > MOST_MEMORY or niceness:
+                with suppress(ProcessLookupError):
+                    os.kill(reply.pid, signal.SIGKILL)
+            return reply
+    raise TooSlow("its worker process died, perhaps out of memory")

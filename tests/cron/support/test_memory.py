@@ -10,9 +10,7 @@ import pytest
 
 from cron.sources.web import page
 from cron.support.errors import SourceError
-from cron.support.memory import budget as memory
-from cron.support.memory.budget import MemoryBudget, Room
-from cron.support.memory.spool import Spool
+from cron.support.memory import bodies
 from cron.support.units import MIB
 from tests.support.http import LoopbackServer, Response
 from tests.support.model import ModelServer
@@ -23,14 +21,15 @@ RELAYED = {"prompt": "", "message": "{finding}"}
 
 
 @pytest.fixture
-def budget(world, monkeypatch):
-    monkeypatch.setattr(memory, "PATIENCE", 3600)
-    return world.service.engine.places.memory
+async def large(monkeypatch):
+    """The places of the largest bodies."""
+    monkeypatch.setattr(bodies, "PATIENCE", 3600)
+    return bodies.lane_for(len(LARGE)).places
 
 
-async def taken(budget, folder, size=memory.LARGE_LANE):
-    await (room := Room(budget, folder)).cover(size)
-    return room
+def places_taken():
+    lanes = map(bodies.lane_for, (0, bodies.SMALL, len(LARGE)))
+    return sum(lane.places.borrowed_tokens + lane.spare.borrowed_tokens for lane in lanes)
 
 
 async def start(world, name, **fields):
@@ -47,7 +46,7 @@ def kept_megabytes():
     return tracemalloc.get_traced_memory()[0] / MIB
 
 
-async def test_large_bodies_wait_outside_memory_and_hold_up_no_small_one(world, budget, tmp_path):
+async def test_large_bodies_wait_outside_memory_and_hold_up_no_small_one(world, large):
     packed = Response(200, gzip.compress(LARGE), {"Content-Encoding": "gzip"})
     pages = {"/large": Response(200, LARGE), "/packed": packed, "/small": Response(200, "A")}
     await world.configure(cron={"max_scripts": 1, "max_per_host": 1}, web={"allow_private": True})
@@ -60,22 +59,22 @@ async def test_large_bodies_wait_outside_memory_and_hold_up_no_small_one(world, 
             {"monitor_path": str(world.home.scripts / "source.txt")},
         ]
         await start(world, "warm", monitor_url=f"{site.url}/small", **RELAYED)
-        blocker = await taken(budget, tmp_path)
+        await large.acquire()
         tracemalloc.start()
         try:
             runs = [await start(world, f"j{n}", **s, **RELAYED) for n, s in enumerate(sources)]
-            await until(lambda: len(budget.large._queue) == len(sources), 60)
+            await until(lambda: large.statistics().tasks_waiting == len(sources), 60)
             small = await start(world, "small", monitor_url=f"{site.url}/small", **RELAYED)
             assert status(await ended(world, small)) == "ok"
             assert not [t for t in tracemalloc.take_snapshot().traces if t.size > MIB]
         finally:
             tracemalloc.stop()
-        blocker.release()
+        large.release()
         assert [status(await ended(world, run)) for run in runs] == ["ok"] * len(sources)
-    assert budget.used == 0
+    assert places_taken() == 0
 
 
-async def test_the_fetch_is_over_before_the_wait_for_room(world, budget, tmp_path, monkeypatch):
+async def test_the_fetch_is_over_before_the_wait_for_room(world, large, monkeypatch):
     fetched, fetch = [], page.fetch
 
     async def noted(*given):
@@ -84,17 +83,17 @@ async def test_the_fetch_is_over_before_the_wait_for_room(world, budget, tmp_pat
 
     monkeypatch.setattr(page, "fetch", noted)
     with LoopbackServer(lambda request: Response(200, LARGE)) as site:
-        blocker = await taken(budget, tmp_path)
+        await large.acquire()
         run = await start(world, "job", monitor_url=site.url, **RELAYED)
-        await until(lambda: budget.large._queue)
+        await until(lambda: large.statistics().tasks_waiting)
     assert fetched[0].body.size == len(LARGE)
     await world.post("cancel", job_id="job")
     assert status(await ended(world, run)) == "cancelled"
-    blocker.release()
-    assert budget.used == 0
+    large.release()
+    assert places_taken() == 0
 
 
-async def test_a_download_that_stalls_holds_no_room(world, budget):
+async def test_a_download_that_stalls_holds_no_room(world, large):
     stalled = threading.Event()
 
     def stall(connection):
@@ -105,14 +104,14 @@ async def test_a_download_that_stalls_holds_no_room(world, budget):
     with LoopbackServer(lambda r: stall if r.path == "/slow" else Response(200, LARGE * 3)) as site:
         await start(world, "slow", monitor_url=f"{site.url}/slow", **RELAYED)
         await until(stalled.is_set)
-        assert budget.used == 0
+        assert places_taken() == 0
         quick = await start(world, "quick", monitor_url=site.url, **RELAYED)
         assert status(await ended(world, quick)) == "ok"
         await world.post("cancel", job_id="slow")
 
 
 @pytest.mark.parametrize("waits_for", ["model", "script"])
-async def test_a_long_wait_keeps_no_body_and_loses_no_text(world, budget, waits_for):
+async def test_a_long_wait_keeps_no_body_and_loses_no_text(world, large, waits_for):
     go, asked = world.home.scripts / "go", world.home.scripts / "asked"
     wait = 'touch asked; until [ -e go ]; do sleep 0.05; done; wc -c < "$WAKEGATE_INPUT"'
     script = {"script": world.script("wait.sh", wait)} if waits_for == "script" else {}
@@ -134,7 +133,7 @@ async def test_a_long_wait_keeps_no_body_and_loses_no_text(world, budget, waits_
                 )
                 await world.runs()  # The store's threads keep their last result until the next.
                 await world.post("notepad/set", job_id="job", key="a", value="b")
-                assert (budget.used, kept_megabytes() < 1) == (0, True)
+                assert (places_taken(), kept_megabytes() < 1) == (0, True)
             finally:
                 tracemalloc.stop()
                 go.touch()
@@ -145,19 +144,19 @@ async def test_a_long_wait_keeps_no_body_and_loses_no_text(world, budget, waits_
 
 
 async def test_a_large_body_that_takes_long_makes_way(tmp_path, monkeypatch):
-    monkeypatch.setattr(memory, "PATIENCE", 0)
-    budget = MemoryBudget()
-    rooms = [await asyncio.wait_for(taken(budget, tmp_path), 20) for _ in range(2)]
-    assert budget.used == 2 * memory.LARGE_LANE
-    assert not budget.large.take_now(memory.SMALL + 1)
-    for room in rooms:
-        room.release()
-    assert budget.used == 0
+    monkeypatch.setattr(bodies, "PATIENCE", 0)
+    with bodies.scope(tmp_path):
+        await bodies.reserve(len(LARGE))
+        with bodies.scope(tmp_path):
+            await asyncio.wait_for(bodies.reserve(len(LARGE)), 20)
+            assert places_taken() == 2
+            assert not bodies.lane_for(len(LARGE)).places.available_tokens
+    assert places_taken() == 0
 
 
 async def test_a_disk_that_takes_nothing_is_an_error_or_keeps_the_value_in_memory(tmp_path):
-    room = Room(MemoryBudget(), missing := tmp_path / "no" / "folder")
-    await (spool := Spool(missing)).write(LARGE)
-    with pytest.raises(SourceError, match="could not be kept"):
-        await room.load(spool)
-    assert await (await room.set_aside(LARGE, len(LARGE)))() == LARGE
+    with bodies.scope(tmp_path / "no" / "folder"):
+        await (spool := bodies.spool()).write(LARGE)
+        with pytest.raises(SourceError, match="could not be kept"):
+            await bodies.admit(spool)
+        assert await (await bodies.set_aside(LARGE, len(LARGE)))() == LARGE

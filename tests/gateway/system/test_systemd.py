@@ -54,7 +54,9 @@ def test_systemd_reads_back_the_same_paths(machine, as_root, python_in, monkeypa
     install(home, system=system)
     (unit,) = (machine.system_units if system else machine.user_units).iterdir()
     settings = as_systemd_reads(unit, machine, system=system)
-    assert settings["Environment"] == [f"WAKEGATE_HOME={home}", f"PATH={machine.bin}:{home.parent}"]
+    *paths, mmap, trim = settings["Environment"]
+    assert paths == [f"WAKEGATE_HOME={home}", f"PATH={machine.bin}:{home.parent}"]
+    assert mmap.startswith("MALLOC_MMAP_THRESHOLD_=") and trim.startswith("MALLOC_TRIM_THRESHOLD_=")
     start = argv_of(settings["Command Line"][0])
     assert start[-6:] == [python, *ARGUMENTS]
     assert subprocess.check_output([*start[:-5], "-c", "print('ran')"]) == b"ran\n"

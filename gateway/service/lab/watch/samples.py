@@ -16,7 +16,7 @@ from cron.sources.kinds import identity_of, source_of
 from cron.steps.context import Context
 from cron.support.cancel import CancelEvent
 from cron.support.errors import Refusal, SourceError
-from cron.support.memory.budget import Room
+from cron.support.memory import bodies
 from cron.support.units import MINUTE
 from gateway.service.core import Service
 
@@ -65,16 +65,14 @@ async def _read(service: Service, job: Job) -> Page:
     if not source:
         raise Refusal("Give the URL to watch.", field="monitor_url")
     secrets, places = setup.secrets_for(job.spec), service.engine.places
-    room = Room(places.memory, setup.scratch)
-    context = Context(setup, service.clock, places, secrets, CancelEvent(), room, is_dry=True)
+    context = Context(setup, service.clock, places, secrets, CancelEvent(), is_dry=True)
     try:
-        page = await source.read(
-            context.request(job, new_run(job.id, "manual", service.clock.now()))
-        )
+        with bodies.scope(setup.scratch):
+            page = await source.read(
+                context.request(job, new_run(job.id, "manual", service.clock.now()))
+            )
     except SourceError as error:
         raise Refusal(secrets.mask(str(error)), field=source.OPTION) from None
-    finally:
-        room.release()
     assert page is not None  # only a source that was shown its last look may answer None
     return page
 
