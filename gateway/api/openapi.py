@@ -1,4 +1,4 @@
-"""/openapi.json, made from the operations' own input types and docstrings."""
+"""/openapi.json, made from the operations' own types and docstrings."""
 
 import inspect
 import re
@@ -11,11 +11,16 @@ from gateway import __version__
 from gateway.service.jobs.manage import Controls
 from gateway.service.lab.watch.new import Watching
 from gateway.service.operation import OPERATIONS, Json, Operation
+from gateway.service.replies import JobStatus
 from gateway.service.runs.control import Extras
 
 _JSON = "application/json"
 _OBJECT = {"type": "object"}
-_ERROR = {"type": "object", "properties": {"error": {"type": "string"}}, "required": ["error"]}
+_ERROR = {
+    "type": "object",
+    "properties": {"error": {"type": "string"}, "field": {"type": "string"}},
+    "required": ["error"],
+}
 _REQUIRED_JOB_FIELDS = {
     "/api/crons/create": ["schedule"],
     "/api/crons/update": ["job_id"],
@@ -34,9 +39,13 @@ _HOOK_HEADERS = {
 
 def describe_api() -> Json:
     paths = _http_only_paths()
-    schemas: Json = {"Error": _ERROR}
-    for (method, path), operation in sorted(OPERATIONS.items()):
-        paths.setdefault(path, {})[method.lower()] = _operation(operation, schemas)
+    operations = [operation for _, operation in sorted(OPERATIONS.items())]
+    (_, *replies), schemas = _schemas([JobStatus, *(each.reply_type for each in operations)])
+    status = schemas.pop("JobStatus")
+    job = status | {"title": "Job", "properties": _properties(JobSpec) | status["properties"]}
+    schemas |= {"Job": job, "Error": _ERROR}
+    for each, reply in zip(operations, replies, strict=True):
+        paths.setdefault(each.path, {})[each.method.lower()] = _operation(each, reply, schemas)
     for path, methods in paths.items():
         for method, entry in methods.items():
             entry["operationId"] = "_".join([method, *re.findall(r"[a-z]+", path)])
@@ -58,9 +67,9 @@ def describe_api() -> Json:
     }
 
 
-def _operation(operation: Operation, schemas: Json) -> Json:
+def _operation(operation: Operation, reply: Json, schemas: Json) -> Json:
     summary = " ".join((inspect.getdoc(operation.handler) or "").split())
-    entry = _entry(summary, {"200": _reply("Done")})
+    entry = _entry(summary, {"200": {"description": "Done", "content": {_JSON: {"schema": reply}}}})
     if operation.input_type == Json:
         given = _job_input(operation.path)
     else:
@@ -84,20 +93,28 @@ def _job_input(path: str) -> Json:
         parts.append(Extras)
     if path == "/api/crons/watch":
         parts.append(Watching)
-    properties = {}
-    for part in parts:
-        for field in msgspec.structs.fields(part):
-            schema = msgspec.json.schema(field.type, schema_hook=_custom)
-            properties[field.name] = {k: v for k, v in schema.items() if k not in _FOR_FLAGS}
+    properties = {name: schema for part in parts for name, schema in _properties(part).items()}
     required = _REQUIRED_JOB_FIELDS.get(path, [])
     return {"type": "object", "required": required, "properties": properties}
 
 
+def _properties(record: type[msgspec.Struct]) -> Json:
+    properties = {}
+    for field in msgspec.structs.fields(record):
+        schema = msgspec.json.schema(field.type, schema_hook=_custom)
+        properties[field.name] = {k: v for k, v in schema.items() if k not in _FOR_FLAGS}
+    return properties
+
+
+def _schemas(kinds: list[type]) -> tuple[tuple[Json, ...], Json]:
+    return msgspec.json.schema_components(
+        kinds, schema_hook=_custom, ref_template="#/components/schemas/{name}"
+    )
+
+
 def _schema(record: type, schemas: Json) -> Json:
     """The record's own schema. The records within it are added to `schemas`."""
-    (reference,), found = msgspec.json.schema_components(
-        [record], schema_hook=_custom, ref_template="#/components/schemas/{name}"
-    )
+    (reference,), found = _schemas([record])
     own: Json = found.pop(reference["$ref"].rpartition("/")[2])
     schemas.update(found)
     del own["title"]

@@ -10,7 +10,7 @@ from cron.definition.settings import RELAY
 from cron.definition.spec import JobSpec
 from gateway.service.core import Service
 from gateway.service.operation import Json, Nothing, operation
-from gateway.service.runs.webui import delivery_options
+from gateway.service.webui.routes import delivery_options
 
 _SCRIPTS_SHOWN = 200
 

@@ -27,6 +27,7 @@ from gateway.service.items.reading import Changes, item_history
 from gateway.service.jobs.held import findings_json
 from gateway.service.jobs.manage import show
 from gateway.service.operation import Id, Json, OneJob, RowQuery, operation
+from gateway.service.replies import RunJson
 from gateway.service.runs.approvals import list_approvals
 from gateway.service.runs.costs import tally_json
 from gateway.service.runs.history import WhichRun
@@ -56,7 +57,7 @@ async def job_page(service: Service, query: OneJob) -> Json:
         }
 
     waiting = await list_approvals(service, RowQuery(job_id))
-    return shown | waiting | await service.read(read) | {"now": now}
+    return {**shown, **waiting, **await service.read(read), "now": now}
 
 
 def _named_fields(spec: JobSpec) -> list[str]:
@@ -122,9 +123,9 @@ def _has_output(run: Run) -> bool:
     return run.outcome in ("ok", "failed")
 
 
-def _brief(run: Json) -> Json:
-    texts = {name: run[name] and first_words(run[name]) for name in ("message", "error")}
-    return run | texts | {"kind": "run", "notices": ()}
+def _brief(run: RunJson) -> Json:
+    message, error = (text and first_words(text) for text in (run["message"], run["error"]))
+    return {**run, "message": message, "error": error, "kind": "run", "notices": ()}
 
 
 def _stretch(stretch: Stretch, zone: tzinfo) -> Json:

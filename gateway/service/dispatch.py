@@ -42,8 +42,8 @@ from gateway.service.runs import (  # noqa: F401
     heartbeat,
     history,
     screened,
-    webui,
 )
+from gateway.service.webui import routes  # noqa: F401
 
 _STATUS = {NotFound: 404, Conflict: 409, Overloaded: 429, Unreadable: 500, StoreError: 503}
 

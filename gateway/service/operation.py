@@ -1,4 +1,4 @@
-"""An operation: a route, its typed input, and the function that serves it."""
+"""An operation: a route, its typed input and reply, and the function that serves it."""
 
 import inspect
 from collections.abc import Awaitable, Callable, Mapping
@@ -12,7 +12,7 @@ from gateway.service.core import Service
 
 Json = dict[str, Any]
 Method = Literal["GET", "POST"]
-Handler = TypeVar("Handler", bound=Callable[[Service, Any], Awaitable[Json]])
+Handler = TypeVar("Handler", bound=Callable[[Service, Any], Awaitable[Mapping[str, Any]]])
 
 Id = Annotated[str, Meta(min_length=1, max_length=400)]
 RowId = Annotated[int, Meta(ge=1, lt=2**62)]
@@ -44,11 +44,13 @@ class RowQuery(Struct):
 class Operation:
     method: Method
     path: str
-    handler: Callable[[Service, Any], Awaitable[Json]]
+    handler: Callable[[Service, Any], Awaitable[Mapping[str, Any]]]
     # A Struct, or Json for a handler that takes a job's fields.
     input_type: Any
+    # A TypedDict. Only routes that the manual leaves out may give plain Json.
+    reply_type: Any
 
-    async def call(self, service: Service, given: Mapping[str, Any]) -> Json:
+    async def call(self, service: Service, given: Mapping[str, Any]) -> Mapping[str, Any]:
         """Keys that the operation does not know are ignored, as clients of the API expect."""
         if self.input_type == Json:
             return await self.handler(service, dict(given))
@@ -62,8 +64,10 @@ OPERATIONS: dict[tuple[str, str], Operation] = {}
 
 def operation(method: Method, path: str) -> Callable[[Handler], Handler]:
     def register(handler: Handler) -> Handler:
-        _, given = inspect.signature(handler).parameters.values()
-        OPERATIONS[method, path] = Operation(method, path, handler, given.annotation)
+        signature = inspect.signature(handler)
+        _, given = signature.parameters.values()
+        types = given.annotation, signature.return_annotation
+        OPERATIONS[method, path] = Operation(method, path, handler, *types)
         return handler
 
     return register

@@ -1,8 +1,8 @@
-"""Jobs, runs, incidents and mail as JSON. These shapes are public: add fields, never rename."""
+"""Jobs, runs, incidents and mail as JSON."""
 
 from collections.abc import Callable, Iterable
 from datetime import datetime, tzinfo
-from typing import Any
+from typing import Any, TypeVar, cast, overload
 
 import msgspec
 
@@ -10,7 +10,6 @@ from cron.definition.masks import masked
 from cron.definition.spec import JobSpec
 from cron.gates.items.wording import keys_in_words
 from cron.lab.why.verdicts import HOLDS
-from cron.records.call import Call
 from cron.records.finding import Finding
 from cron.records.incident import GATEWAY_NAME, Incident
 from cron.records.job import Job
@@ -23,7 +22,21 @@ from cron.store.tables.outbox import Entry
 from cron.support.errors import Refusal
 from cron.support.text import one_line
 from cron.support.units import Duration
-from gateway.service.operation import Json
+from gateway.service.replies import (
+    Delivery,
+    FindingJson,
+    HeartbeatJson,
+    IncidentJson,
+    ItemStatus,
+    JobJson,
+    JobStatus,
+    MailJson,
+    RunJson,
+    ScheduleJson,
+)
+from gateway.service.webui.profiles import IN_EVERY_JOB
+
+Shape = TypeVar("Shape")
 
 _OUTCOMES = {
     "o": "ok",
@@ -37,6 +50,10 @@ _OUTCOMES = {
 }
 
 
+@overload
+def iso(time: float, zone: tzinfo) -> str: ...
+@overload
+def iso(time: float | None, zone: tzinfo) -> str | None: ...
 def iso(time: float | None, zone: tzinfo) -> str | None:
     if time is None:
         return None
@@ -52,7 +69,7 @@ def zone_shown(job: Job | None, setup: Setup) -> tzinfo:
         return zone
 
 
-def job_json(job: Job, setup: Setup, options: Iterable[str] = JobSpec.__struct_fields__) -> Json:
+def job_json(job: Job, setup: Setup, options: Iterable[str] = JobSpec.__struct_fields__) -> JobJson:
     """`options` are the fields of its definition to include."""
     zone, last, memory, pause = zone_shown(job, setup), job.history.last, job.memory, job.pause
     mask, hold = setup.secrets_for(job.spec).mask, memory.hold
@@ -60,9 +77,8 @@ def job_json(job: Job, setup: Setup, options: Iterable[str] = JobSpec.__struct_f
     is_snoozed = (memory.snoozed_until or 0) > (last.finished_at if last else 0)
     is_error = last and last.outcome in ("failed", "interrupted")
     who = setup.agent.identify(job.spec) if job.spec.needs_agent else None
-    return {
+    status: JobStatus = {
         "id": job.id,
-        **{name: _shown(getattr(spec, name), mask) for name in options},
         "schedule": _schedule(job, zone),
         "schedule_display": job.spec.schedule,
         "timezone": str(zone),
@@ -93,17 +109,18 @@ def job_json(job: Job, setup: Setup, options: Iterable[str] = JobSpec.__struct_f
         "needs_attention": not job.is_well,
         "recent": [_OUTCOMES[letter] for letter in job.history.recent],
         "answered_by": {"provider": who.provider, "model": who.model} if who else None,
-        "profile": None,
     }
+    shown = {name: _shown(getattr(spec, name), mask) for name in options}
+    return {"id": job.id, **shown, **status, **IN_EVERY_JOB}
 
 
-def _item_status(job: Job) -> Json | None:
+def _item_status(job: Job) -> ItemStatus | None:
     if not (job.spec.has_items and (items := job.memory.watch.items)):
         return None
     return {"count": items.count, "keyed_by": keys_in_words(items.keys)}
 
 
-def heartbeat_json(job: Job, zone: tzinfo) -> Json | None:
+def heartbeat_json(job: Job, zone: tzinfo) -> HeartbeatJson | None:
     if not (beat := job.heartbeat):
         return None
     return {
@@ -113,7 +130,7 @@ def heartbeat_json(job: Job, zone: tzinfo) -> Json | None:
     }
 
 
-def finding_json(finding: Finding, job: Job, setup: Setup, now: float) -> Json:
+def finding_json(finding: Finding, job: Job, setup: Setup, now: float) -> FindingJson:
     """`text` is as much of it as was loaded. `reason` is null while a wake is reading it."""
     hold, zone = job.memory.hold, zone_shown(job, setup)
     reason, until = (hold.reason, hold.release_at) if hold else (None, None)
@@ -121,21 +138,15 @@ def finding_json(finding: Finding, job: Job, setup: Setup, now: float) -> Json:
         reason, until = Reason.SETTLING, settling.deadline
     if job.pause:
         reason, until = Reason.PAUSED, job.pause.until
-    return {
-        "id": finding.id,
-        "kind": finding.kind,
-        "state": finding.state,
-        "size": finding.size,
-        "read": finding.read,
-        "at": iso(finding.at, zone),
-        "age": round(max(now - finding.at, 0), 3),
-        "times": finding.times,
-        "urgent": finding.urgent,
-        "reason": reason,
-        "why": HOLDS.get(reason, "a wake is reading it"),
-        "until": iso(until, zone),
-        "text": finding.text,
-    }
+    return shaped(
+        FindingJson,
+        finding,
+        at=iso(finding.at, zone),
+        age=round(max(now - finding.at, 0), 3),
+        reason=reason,
+        why=HOLDS.get(reason, "a wake is reading it"),
+        until=iso(until, zone),
+    )
 
 
 def _shown(value: Any, mask: Callable[[str], str]) -> Any:
@@ -144,9 +155,10 @@ def _shown(value: Any, mask: Callable[[str], str]) -> Any:
     return mask(str(value)) if isinstance(value, str | Duration) else value
 
 
-def _schedule(job: Job, zone: tzinfo) -> Json:
+def _schedule(job: Job, zone: tzinfo) -> ScheduleJson:
     schedule = job.schedule
-    shown: Json = {"kind": schedule.__struct_config__.tag, "expression": job.spec.schedule}
+    kind: Any = schedule.__struct_config__.tag
+    shown: ScheduleJson = {"kind": kind, "expression": job.spec.schedule}
     if isinstance(schedule, Interval):
         shown["seconds"] = schedule.seconds
     elif isinstance(schedule, Once):
@@ -167,77 +179,58 @@ class Views:
             self._jobs[job_id] = job.name if job else None, zone_shown(job, self._setup)
         return self._jobs[job_id]
 
-    def run(self, run: Run) -> Json:
+    def run(self, run: Run) -> RunJson:
         (name, zone), spend = self._job(run.job_id), run.spend
-        return {
-            "id": run.id,
-            "job_id": run.job_id,
-            "job_name": name,
-            "timezone": str(zone),
-            "trigger": run.trigger,
-            "scheduled_for": iso(run.scheduled_for, zone),
-            "started_at": iso(run.started_at, zone),
-            "finished_at": iso(run.finished_at, zone),
-            "state": run.state,
-            "outcome": run.outcome,
-            "reason": run.reason,
-            "message": run.message,
-            "error": run.error,
-            "warnings": run.warnings,
-            "gates": run.gates,
-            "notices": run.notices,
-            "missed_slots": run.missed_slots,
-            "part": run.part,
-            "parts": run.parts,
-            "unread": run.unread,
-            "provider": spend.provider,
-            "model": spend.model,
-            "model_calls": spend.calls,
-            "input_tokens": spend.input_tokens,
-            "output_tokens": spend.output_tokens,
-            "cost_usd": spend.cost_usd,
-            "output_file": self._setup.output_file(run) if run.outcome else None,
-            "deliveries": [] if run.is_quiet else _deliveries(self._tx.outbox.of_run(run.id)),
-        }
+        return shaped(
+            RunJson,
+            run,
+            job_name=name,
+            timezone=str(zone),
+            scheduled_for=iso(run.scheduled_for, zone),
+            started_at=iso(run.started_at, zone),
+            finished_at=iso(run.finished_at, zone),
+            provider=spend.provider,
+            model=spend.model,
+            model_calls=spend.calls,
+            input_tokens=spend.input_tokens,
+            output_tokens=spend.output_tokens,
+            cost_usd=spend.cost_usd,
+            output_file=self._setup.output_file(run) if run.outcome else None,
+            deliveries=[] if run.is_quiet else _deliveries(self._tx.outbox.of_run(run.id)),
+        )
 
-    def call(self, job_id: str, call: Call) -> Json:
-        return msgspec.structs.asdict(call) | {"at": iso(call.at, self._job(job_id)[1])}
-
-    def incident(self, incident: Incident) -> Json:
+    def incident(self, incident: Incident) -> IncidentJson:
         name, zone = self._job(incident.job_id)
         is_acked = incident.acknowledged_at is not None
-        return {
-            "id": incident.id,
-            "job_id": incident.job_id,
-            "job_name": name if incident.job_id else GATEWAY_NAME,
-            "timezone": str(zone),
-            "state": "closed" if not incident.is_open else "acknowledged" if is_acked else "open",
-            "stage": incident.stage,
-            "summary": incident.summary,
-            "count": incident.count,
-            "opened_at": iso(incident.opened_at, zone),
-            "last_seen_at": iso(incident.last_at, zone),
-            "alerted_at": iso(incident.told_at, zone),
-            "acknowledged_at": iso(incident.acknowledged_at, zone),
-            "closed_at": iso(incident.closed_at, zone),
-        }
+        return shaped(
+            IncidentJson,
+            incident,
+            job_name=name if incident.job_id else GATEWAY_NAME,
+            timezone=str(zone),
+            state="closed" if not incident.is_open else "acknowledged" if is_acked else "open",
+            opened_at=iso(incident.opened_at, zone),
+            last_seen_at=iso(incident.last_at, zone),
+            alerted_at=iso(incident.told_at, zone),
+            acknowledged_at=iso(incident.acknowledged_at, zone),
+            closed_at=iso(incident.closed_at, zone),
+        )
 
-    def entry(self, entry: Entry) -> Json:
+    def entry(self, entry: Entry) -> MailJson:
         _, zone = self._job(entry.job_id)
         is_waiting = entry.state == "pending" and entry.next_at
-        shared = ("id", "channel", "kind", "job_id", "job_name", "run_id", "part", "parts")
-        return {
-            **{name: getattr(entry, name) for name in (*shared, "state", "attempts", "error")},
-            "timezone": str(zone),
-            "queued_at": iso(entry.queued_at, zone),
-            "next_attempt_at": iso(entry.next_at, zone) if is_waiting else None,
-            "preview": one_line(entry.text),
-        }
+        return shaped(
+            MailJson,
+            entry,
+            timezone=str(zone),
+            queued_at=iso(entry.queued_at, zone),
+            next_attempt_at=iso(entry.next_at, zone) if is_waiting else None,
+            preview=one_line(entry.text),
+        )
 
 
-def _deliveries(entries: list[Entry]) -> list[Json]:
+def _deliveries(entries: list[Entry]) -> list[Delivery]:
     """One per channel: the first part that has not arrived speaks for the whole."""
-    deliveries = []
+    deliveries: list[Delivery] = []
     for channel in dict.fromkeys(entry.channel for entry in entries):
         parts = [entry for entry in entries if entry.channel == channel]
         worst = next((part for part in parts if part.state != "sent"), parts[0])
@@ -253,6 +246,12 @@ def _deliveries(entries: list[Entry]) -> list[Json]:
     return deliveries
 
 
-def encoded(value: Json) -> msgspec.Raw:
+def shaped(shape: type[Shape], record: object, **others: object) -> Shape:
+    """A reply with these `others`, and the rest of its fields just as the record has them."""
+    names = shape.__annotations__
+    return cast("Shape", {n: others[n] if n in others else getattr(record, n) for n in names})
+
+
+def encoded(value: Shape) -> Shape:
     """Encoded at once, so that a long list neither fills memory nor holds up the event loop."""
-    return msgspec.Raw(msgspec.json.encode(value))
+    return cast("Shape", msgspec.Raw(msgspec.json.encode(value)))

@@ -1,6 +1,4 @@
-"""The names that the code declares, as (place, name) pairs."""
-
-from typing import Literal, get_args
+"""The stored records, and their defaults."""
 
 import msgspec
 from msgspec import inspect
@@ -15,16 +13,9 @@ from cron.records import (
     item,
     job,
     judgement,
-    reasons,
     run,
 )
-from cron.store.changes import EventReason
-from cron.store.tables.outbox import Entry, MailState
-from gateway.cli.commands import all_commands
-from gateway.cli.parser import whole_parser
-from gateway.config.settings import Config
-from gateway.service import dispatch  # noqa: F401  (importing it registers the operations)
-from gateway.service.operation import OPERATIONS
+from cron.store.tables.outbox import Entry
 
 # What each table's JSON columns hold.
 RECORDS = {
@@ -45,64 +36,11 @@ RECORDS = {
     ("inbox", "record"): chat.Received,
     ("outbox", "record"): Entry,
 }
-_VOCABULARY = {
-    "outcomes": run.Outcome,
-    "triggers": run.Trigger,
-    "gates": run.Gate,
-    "verdicts": reasons.Verdict,
-    "hold reasons": Literal["backoff", "budget", "cooldown", "outside_hours", "settling"],
-    "reasons": reasons.Reason,
-    "call roles": call.Role,
-    "run states": run.RunState,
-    "job states": job.State,
-    "incident stages": incident.Stage,
-    "mail kinds": run.MailKind,
-    "mail states": MailState,
-    "event reasons": EventReason,
-}
-
-
-def is_promised(path):
-    return not path.startswith("/api/panel/")
-
-
-def _words(kind):
-    return get_args(kind) or map(str, kind)
-
-
-def declared_names():
-    words = {(place, word) for place, kind in _VOCABULARY.items() for word in _words(kind)}
-    return {*words, *_commands(), *_inputs(), *_keys("config", inspect.type_info(Config))}
-
-
-def parser_of(words, root):
-    for word in words.split():
-        root = root._subparsers._group_actions[0].choices[word]
-    return root
-
-
-def _commands():
-    root = whole_parser()
-    yield from (("flags of wakegate", flag) for flag in root._option_string_actions)
-    for command in all_commands():
-        yield "commands", command.words
-        yield from ((f"aliases of {command.words}", alias) for alias in command.aliases)
-        for action in parser_of(command.words, root)._actions:
-            yield from ((f"flags of {command.words}", flag) for flag in action.option_strings)
-            name = "".join(action.option_strings[:1]) or "its argument"
-            yield from ((f"choices of {command.words}, {name}", c) for c in action.choices or ())
-
-
-def _inputs():
-    yield from _keys("job options", inspect.type_info(job.JobSpec))
-    for (method, path), operation in OPERATIONS.items():
-        if is_promised(path):
-            yield from _keys(f"input of {method} {path}", inspect.type_info(operation.input_type))
 
 
 def _inner(kind):
-    """The structs and literals in a type, however they are wrapped."""
-    if isinstance(kind, inspect.StructType | inspect.LiteralType):
+    """The structs in a type, however they are wrapped."""
+    if isinstance(kind, inspect.StructType):
         yield kind
         return
     wrapped = (getattr(kind, name, None) for name in ("type", "item_type", "value_type"))
@@ -110,18 +48,8 @@ def _inner(kind):
         yield from _inner(each)
 
 
-def _keys(place, kind):
-    for each in _inner(kind):
-        if isinstance(each, inspect.LiteralType):
-            yield from ((f"values of {place}", value) for value in each.values)
-            continue
-        for field in each.fields:
-            yield place, field.encode_name
-            yield from _keys(f"{place}.{field.encode_name}", field.type)
-
-
 def stored_defaults():
-    """`name=default` for each field of a stored record, or `name` if it has none."""
+    """(place, `name=default`) for each field of a stored record. A required one is just `name`."""
     found = set()
     for (table, column), record in RECORDS.items():
         found.update(_defaults(f"{table}.{column}", inspect.type_info(record), set()))
@@ -130,7 +58,7 @@ def stored_defaults():
 
 def _defaults(place, kind, seen):
     for struct in _inner(kind):
-        if isinstance(struct, inspect.LiteralType) or struct.cls in seen:
+        if struct.cls in seen:
             continue
         seen.add(struct.cls)
         here = f"{place}({struct.tag})" if struct.tag else place
@@ -143,3 +71,20 @@ def _default(field):
     made = field.default_factory
     value = field.default if made is msgspec.NODEFAULT else made()
     return msgspec.json.encode(value, enc_hook=float).decode()
+
+
+def write_defaults(path):
+    """A line for each place: `jobs.record: completed=0, id`."""
+    places = {}
+    for place, name in sorted(stored_defaults()):
+        places.setdefault(place, []).append(name)
+    path.write_text("".join(f"{place}: {', '.join(names)}\n" for place, names in places.items()))
+
+
+def changed_defaults(path, now):
+    """The fields that have another default than in the file. One that is gone has none."""
+    lines = [line.partition(": ") for line in path.read_text().splitlines() if line[0] != "#"]
+    then = {(place, name) for place, _, names in lines for name in names.split(", ")}
+    fields = {(place, name.partition("=")[0]) for place, name in now}
+    lost = ((place, *name.partition("=")) for place, name in then - now)
+    return sorted((place, name) for place, name, had, _ in lost if had and (place, name) in fields)

@@ -12,8 +12,8 @@ from cron.store.codec import decoder, encode
 from cron.store.migrate import create
 from gateway.config.home import Home
 from gateway.service.core import open_service
-from tests.compat import fixture, snapshot
-from tests.compat.declared import RECORDS, stored_defaults
+from tests.compat import fixture
+from tests.compat.declared import RECORDS, changed_defaults, stored_defaults
 from tests.compat.life import Outside, running, send_hook
 from tests.support.clock import FakeClock
 from tests.support.world import World, merged, status
@@ -81,8 +81,14 @@ def test_this_format_has_a_fixture_with_rows_in_every_table(tmp_path):
 
 def test_stored_records_keep_their_defaults():
     """A default is not stored, so changing one would change every record that relies on it."""
-    if problems := snapshot.differences(fixture.CURRENT / "defaults.txt", stored_defaults()):
-        pytest.fail(f"{problems}\nA changed default needs a migration.", pytrace=False)
+    changed = changed_defaults(fixture.CURRENT / "defaults.txt", stored_defaults())
+    assert not changed, "A changed default needs a migration."
+
+
+def test_a_field_may_come_or_go_but_not_change_its_default(tmp_path):
+    (path := tmp_path / "defaults.txt").write_text("jobs: gone=1, id, kept=2, moved=3\n")
+    now = {("jobs", name) for name in ("id=0", "kept=2", "moved=4", "new=5")}
+    assert changed_defaults(path, now) == [("jobs", "moved")]
 
 
 def test_it_holds_no_path_of_the_machine_that_wrote_it(folder, home):

@@ -1,9 +1,12 @@
 """Every command, from its own parser."""
 
+import inspect
+import re
+
 from gateway.cli.commands import all_commands
 from gateway.cli.parser import whole_parser
-from tests.compat.declared import parser_of
-from tests.manual import replies
+from gateway.service import dispatch  # noqa: F401  (importing it registers the operations)
+from gateway.service.operation import OPERATIONS
 from tests.manual.markdown import code, either, prose, sections
 
 # By the module of gateway/cli/commands/ that declares the command.
@@ -27,6 +30,18 @@ def commands():
     return sections(_TITLES, entries)
 
 
+def parser_of(words, root):
+    for word in words.split():
+        root = root._subparsers._group_actions[0].choices[word]
+    return root
+
+
+def _routes(command):
+    calls = re.findall(r'\.(get|post)\(\s*"(/api/[^"]+)"', inspect.getsource(command.run))
+    routes = dict.fromkeys((method.upper(), path) for method, path in calls)
+    return [code(" ".join(route)) for route in routes if route in OPERATIONS]
+
+
 def _module(command):
     return command.run.__module__.rpartition(".")[2]
 
@@ -44,8 +59,8 @@ def _entry(command, parser, told):
     # What JOB means is said once, above the commands.
     described = [action for action in own if action.help and action.metavar != "JOB"]
     lines = _arguments(command, described, told)
-    if fields := [name for name in replies.names(command.words) if name != "error"]:
-        lines.append(f"- `--json` gives {code(', '.join(fields))}")
+    if routes := _routes(command):
+        lines.append(f"- Calls {', '.join(routes)}")
     return "\n\n".join(filter(None, (f"### {code(usage)}", " ".join(about), "\n".join(lines))))
 
 

@@ -1,54 +1,41 @@
-"""The fields of JSON replies, as the compatibility tests took them from a real gateway."""
+"""The fields of JSON replies, from the OpenAPI document."""
 
-from pathlib import Path
-
-from tests.compat import snapshot
+from gateway.api.openapi import describe_api
 from tests.manual.markdown import code, table
 
+API = describe_api()
+SCHEMAS = API["components"]["schemas"]
 # Any reply may have these, which the manual says once.
-_COMMON = {"ok", "warnings"}
-# Objects that several replies share, each with a place where it occurs.
-_SHARED = {
-    "Approval": "GET /api/crons/approvals .approvals[]",
-    "Finding": "GET /api/crons/held .findings[]",
-    "Incident": "GET /api/crons/incidents .incidents[]",
-    "Preview": "POST /api/crons/watch .preview",
-    "Role": "GET /api/crons/costs .total.roles[]",
-    "Total": "GET /api/crons/costs .total",
-    "Usage": "GET /api/crons/run .usage",
-}
-
-FIELDS = {}
-for place, name in snapshot.read(Path(snapshot.__file__).with_name("interface.txt")):
-    if place.startswith("reply of "):
-        FIELDS.setdefault(place.removeprefix("reply of "), set()).add(name)
+_COMMON = ("ok", "warnings")
+# Objects that several replies share. The first two have tables of their own.
+_DESCRIBED = ("Job", "RunJson")
+_SHARED = ("ApprovalJson", "FindingJson", "IncidentJson", "Total")
 
 
-def names(place):
-    return sorted(FIELDS.get(place, set()) - _COMMON)
-
-
-def shape(place, joint=" ."):
-    """Such as `{findings: [Finding], job: Job, next}`."""
-    parts = []
-    for name in names(place):
-        inner = f"{place}{joint}{name}"
-        if f"{inner}[]" in FIELDS:
-            parts.append(f"{name}: [{_inner(f'{inner}[]')}]")
-        else:
-            parts.append(f"{name}: {_inner(inner)}" if inner in FIELDS else name)
-    return f"{{{', '.join(parts)}}}"
+def of_route(method, path):
+    reply = API["paths"][path][method.lower()]["responses"]["200"]
+    return _shape(reply["content"]["application/json"]["schema"])
 
 
 def shared_shapes():
-    rows = [(code(name), code(shape(place, "."))) for name, place in _SHARED.items()]
+    rows = [(code(_title(name)), code(_fields(name))) for name in _SHARED]
     return table(("Name", "Shape"), rows)
 
 
-def _inner(place):
-    if {"schedule_display", "next_run_at"} <= FIELDS[place]:
-        return "Job"
-    if {"trigger", "gates"} <= FIELDS[place]:
-        return "Run"
-    alike = (name for name, other in _SHARED.items() if FIELDS[other] == FIELDS[place])
-    return next(alike, None) or shape(place, ".")
+def _title(name):
+    return name.removesuffix("Json")
+
+
+def _shape(schema):
+    """Such as `{findings: [Finding], job: Job, next}`. Empty for a plain value."""
+    if name := schema.get("$ref", "").rpartition("/")[2]:
+        return _title(name) if name in (*_DESCRIBED, *_SHARED) else _fields(name)
+    if inner := schema.get("items") and _shape(schema["items"]):
+        return f"[{inner}]"
+    return "".join(map(_shape, schema.get("anyOf", ())))
+
+
+def _fields(name):
+    fields = sorted(SCHEMAS[name].get("properties", {}).items())
+    parts = [f"{key}: {_shape(of)}".removesuffix(": ") for key, of in fields if key not in _COMMON]
+    return f"{{{', '.join(parts)}}}" if parts else ""

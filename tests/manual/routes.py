@@ -1,9 +1,8 @@
-"""Every promised route, from its operation's docstring and input type."""
+"""Every promised route, from its operation's docstring and types."""
 
 from msgspec import structs
 
 from gateway.service.operation import OPERATIONS, Json, OneJob
-from tests.compat.declared import is_promised
 from tests.manual import replies
 from tests.manual.markdown import code, prose, sections
 
@@ -17,14 +16,19 @@ _TITLES = {
     "delivery": "Delivery",
     "admin": "The gateway",
     "imports": "The gateway",
+    "webui": "In hermes-webui's shapes",
 }
 
 
 def routes():
-    promised = [each for each in OPERATIONS.values() if is_promised(each.path)]
+    promised = [each for each in OPERATIONS.values() if "/panel/" not in each.path]
     promised.sort(key=lambda operation: (operation.path, operation.method))
-    entries = ((each.handler.__module__.split(".")[2], _entry(each)) for each in promised)
+    entries = ((_folder(each), _entry(each)) for each in promised)
     return f"{sections(_TITLES, entries)}\n\n## Shared shapes\n\n{replies.shared_shapes()}"
+
+
+def _folder(operation):
+    return "jobs" if operation.path == "/api/crons" else operation.handler.__module__.split(".")[2]
 
 
 def _entry(operation):
@@ -35,8 +39,8 @@ def _entry(operation):
     elif fields := structs.fields(given):
         note = "" if given is OneJob else prose(given.__doc__)
         lines.append(f"- Takes {', '.join(map(_input, fields))}. {note}".strip())
-    if replies.names(route):
-        lines.append(f"- Gives {code(replies.shape(route))}")
+    if shape := replies.of_route(operation.method, operation.path):
+        lines.append(f"- Gives {code(shape)}")
     return "\n\n".join(filter(None, (f"### {code(route)}", about, "\n".join(lines))))
 
 

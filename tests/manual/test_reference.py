@@ -31,7 +31,9 @@ def test_an_edit_inside_a_block_is_undone_and_one_outside_is_kept(tmp_path):
 
 
 def test_every_field_of_a_job_is_described():
-    added = replies.FIELDS["cron show .job"] - {option["name"] for option in option_table()}
+    added = replies.SCHEMAS["Job"]["properties"].keys() - {
+        option["name"] for option in option_table()
+    }
     page = (DOCS / "reference/json.md").read_text()
     assert added
     assert [name for name in added if f"`{name}`" not in page] == []

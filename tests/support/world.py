@@ -8,12 +8,14 @@ import json
 import os
 from contextlib import suppress
 
+import msgspec
 import tomli_w
 
 from cron.ticker import Ticker
 from gateway.config.home import Home
 from gateway.service.core import open_service
 from gateway.service.dispatch import dispatch
+from gateway.service.operation import OPERATIONS
 from tests.support.clock import FakeClock
 
 
@@ -101,6 +103,7 @@ class World:
         status, body = await dispatch(self.service, method, path, given)
         if status != 200:
             raise Refused(status, json.loads(body)["error"])
+        msgspec.json.decode(body, type=OPERATIONS[method, path].reply_type)  # As OpenAPI says.
         return json.loads(body)
 
     async def get(self, path, /, **given):

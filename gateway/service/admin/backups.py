@@ -2,6 +2,7 @@
 
 import math
 import sys
+from typing import TypedDict
 
 import msgspec
 import structlog
@@ -13,7 +14,9 @@ from cron.support.processes.process import run_process
 from cron.support.units import HOUR, MINUTE
 from gateway.backup import incident, rotation
 from gateway.service.core import Service
-from gateway.service.operation import Json
+from gateway.service.replies import (
+    Time,
+)
 from gateway.service.views import iso
 
 log = structlog.get_logger()
@@ -88,7 +91,15 @@ async def _in_a_process(service: Service, request: rotation.BackupRequest) -> st
     return done.stdout.decode(errors="replace").removesuffix("\n")
 
 
-def backup_status(service: Service, tx: Tx) -> Json | None:
+class BackupStatus(TypedDict):
+    folder: str
+    last_at: Time | None
+    last_file: str | None
+    next_at: Time | None
+    error: str | None
+
+
+def backup_status(service: Service, tx: Tx) -> BackupStatus | None:
     settings, zone, now = service.loaded.config.backup, service.setup.zone, service.clock.now()
     if not settings.is_on:
         return None

@@ -4,6 +4,7 @@ import re
 import shlex
 import stat
 from collections.abc import Iterator
+from typing import TypedDict
 
 import anyio
 import anyio.to_thread
@@ -29,7 +30,7 @@ from gateway.backup.incident import WILL_RETRY, open_incident
 from gateway.service.admin.health import restore_note
 from gateway.service.core import NOT_RUNNING, Service
 from gateway.service.jobs.validation import USES_RELAY, Review, review
-from gateway.service.operation import Json, Nothing, operation
+from gateway.service.operation import Nothing, operation
 
 # This many changes in a row, with no quiet tick between them, look like noise.
 _NOISY_STREAK = 5
@@ -45,8 +46,13 @@ class Problem(Struct, frozen=True):
     fix: str
 
 
+class Diagnosis(TypedDict):
+    problems: list[Problem]
+    notes: list[Problem]
+
+
 @operation("GET", "/api/crons/doctor")
-async def doctor(service: Service, query: Nothing) -> Json:
+async def doctor(service: Service, query: Nothing) -> Diagnosis:
     """`problems` need action. `notes` are worth knowing, and need none."""
     problems = await _home_problems(service)
     notes: list[Problem] = []

@@ -1,20 +1,64 @@
 """The gateway itself: its status, and reloading or stopping it."""
 
 import os
+from typing import TypedDict
 
 from cron.store import Tx
 from cron.support.errors import Conflict, Refusal, StoreError
 from gateway import __version__
-from gateway.service.admin.backups import backup_status
+from gateway.service.admin.backups import BackupStatus, backup_status
 from gateway.service.core import Service
-from gateway.service.operation import Json, Nothing, operation
+from gateway.service.operation import Nothing, operation
+from gateway.service.replies import (
+    Done,
+    OfJob,
+    Ok,
+    RunJson,
+    Time,
+)
 from gateway.service.views import Views, iso, zone_shown
 
 _LIVE_RUNS_SHOWN = 50
 
 
+class NextDue(OfJob):
+    name: str
+    at: Time
+    timezone: str
+
+
+class StoredStatus(TypedDict, total=False):
+    """Left out while the database is unusable."""
+
+    jobs: dict[str, int]
+    live_runs: list[RunJson]
+    live_run_count: int
+    next_due: NextDue | None
+    outbox: dict[str, int]
+    open_incidents: int
+    backup: BackupStatus | None
+
+
+class Status(StoredStatus):
+    running: bool
+    healthy: bool
+    pid: int | None
+    heartbeat_age_seconds: float | None
+    error: str | None
+    reload_error: str | None
+    stopping: bool
+    configured: bool
+    version: str
+    home: str
+    timezone: str
+    started_at: Time | None
+    panel_url: str | None
+    public_url: str | None
+    warnings: list[str]
+
+
 @operation("GET", "/api/gateway/status")
-async def status(service: Service, query: Nothing) -> Json:
+async def status(service: Service, query: Nothing) -> Status:
     """The ticker's heartbeat, live runs, the next due job, and what needs attention."""
     ticker, setup = service.ticker, service.setup
     try:
@@ -47,7 +91,7 @@ async def status(service: Service, query: Nothing) -> Json:
     }
 
 
-def _stored_status(service: Service, tx: Tx) -> Json:
+def _stored_status(service: Service, tx: Tx) -> StoredStatus:
     setup = service.setup
     due, recorded, me = tx.jobs.next_due(), tx.runs.live(), service.runner.owner
     alive = set(filter(me.is_alive, {each.owner for each in recorded}))
@@ -92,7 +136,7 @@ def restore_note(service: Service) -> str | None:
 
 
 @operation("POST", "/api/gateway/reload")
-async def reload(service: Service, query: Nothing) -> Json:
+async def reload(service: Service, query: Nothing) -> Done:
     """Read config.toml and .env again. A bad file leaves the old config running."""
     _require_gateway(service)
     before = service.loaded.config.gateway
@@ -110,8 +154,12 @@ async def reload(service: Service, query: Nothing) -> Json:
     }
 
 
+class Stopping(Ok):
+    pid: int
+
+
 @operation("POST", "/api/gateway/stop")
-async def stop(service: Service, query: Nothing) -> Json:
+async def stop(service: Service, query: Nothing) -> Stopping:
     """Stop claiming, give live runs 20 seconds, and exit."""
     _require_gateway(service)
     service.stopping.set()

@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Callable
+from typing import TypedDict
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,15 +12,24 @@ from cron.store import Event, Tx
 from cron.store.tables.outbox import MAX_FAILED, Entry
 from cron.support.errors import NotFound, Refusal
 from gateway.delivery.channel import Mail
-from gateway.delivery.directory import Directory
+from gateway.delivery.directory import ChannelInfo, Directory
 from gateway.delivery.routing import LOCAL
 from gateway.service.core import Service
-from gateway.service.operation import MAX_ROWS, Id, Json, Nothing, RowId, RowQuery, operation
+from gateway.service.operation import MAX_ROWS, Id, Nothing, RowId, RowQuery, operation
+from gateway.service.replies import (
+    IncidentJson,
+    MailJson,
+    Ok,
+)
 from gateway.service.views import Views
 
 
+class ChannelList(TypedDict):
+    channels: list[ChannelInfo]
+
+
 @operation("GET", "/api/channels")
-async def list_channels(service: Service, query: Nothing) -> Json:
+async def list_channels(service: Service, query: Nothing) -> ChannelList:
     """The configured channels, and what is wrong with each."""
     return {"channels": service.loaded.routing.directory.describe()}
 
@@ -28,8 +38,12 @@ class Channel(Struct):
     name: Id
 
 
+class Sent(Ok):
+    channel: str
+
+
 @operation("POST", "/api/channels/test")
-async def test_channel(service: Service, query: Channel) -> Json:
+async def test_channel(service: Service, query: Channel) -> Sent:
     """Send a test message now, past the outbox."""
     directory = service.loaded.routing.directory
     if (name := directory.canonical(query.name)) == LOCAL:
@@ -46,19 +60,29 @@ async def send_test(directory: Directory, name: str) -> None:
     await directory.open(name).send(mail)
 
 
+class Outbox(TypedDict):
+    outbox: list[MailJson]
+    pending: int
+    failed: int
+    warnings: list[str]
+
+
 @operation("GET", "/api/crons/outbox")
-async def list_outbox(service: Service, query: RowQuery) -> Json:
+async def list_outbox(service: Service, query: RowQuery) -> Outbox:
     """Mail that is pending or has failed, oldest first."""
 
-    def read(tx: Tx) -> Json:
+    def read(tx: Tx) -> Outbox:
         job_id = tx.jobs.find(query.job_id).id if query.job_id else None
         entries = tx.outbox.unsent(min(query.limit, MAX_ROWS), job_id)
+        counts = tx.outbox.count_unsent()
         return {
             "outbox": list(map(Views(tx, service.setup).entry, entries)),
-            **tx.outbox.count_unsent(),
+            "pending": counts["pending"],
+            "failed": counts["failed"],
+            "warnings": service.warnings,
         }
 
-    return await service.read(read) | {"warnings": service.warnings}
+    return await service.read(read)
 
 
 class Entries(Struct):
@@ -66,8 +90,12 @@ class Entries(Struct):
     all: bool = False
 
 
+class MailChanged(Ok):
+    ids: list[int]
+
+
 @operation("POST", "/api/crons/outbox/retry")
-async def retry_mail(service: Service, query: Entries) -> Json:
+async def retry_mail(service: Service, query: Entries) -> MailChanged:
     """Send these entries again now, with three more days to succeed. No model is called."""
     now = service.clock.now()
 
@@ -79,12 +107,14 @@ async def retry_mail(service: Service, query: Entries) -> Json:
 
 
 @operation("POST", "/api/crons/outbox/drop")
-async def drop_mail(service: Service, query: Entries) -> Json:
+async def drop_mail(service: Service, query: Entries) -> MailChanged:
     """Give up on these entries."""
     return await _change(service, query, lambda entry: replace(entry, state="dropped"))
 
 
-async def _change(service: Service, query: Entries, change: Callable[[Entry], Entry]) -> Json:
+async def _change(
+    service: Service, query: Entries, change: Callable[[Entry], Entry]
+) -> MailChanged:
     if not (query.ids or query.all):
         raise Refusal("Give the ids that `wakegate cron outbox` lists, or --all.", field="ids")
 
@@ -95,7 +125,7 @@ async def _change(service: Service, query: Entries, change: Callable[[Entry], En
             f"The outbox has no unsent entry {entry_id}. `wakegate cron outbox` lists them."
         )
 
-    def work(tx: Tx) -> Json:
+    def work(tx: Tx) -> MailChanged:
         entries = tx.outbox.unsent(MAX_FAILED) if query.all else [unsent(tx, i) for i in query.ids]
         for entry in entries:
             tx.outbox.save(change(entry))
@@ -106,11 +136,15 @@ async def _change(service: Service, query: Entries, change: Callable[[Entry], En
     return await service.write(work)
 
 
+class IncidentList(TypedDict):
+    incidents: list[IncidentJson]
+
+
 @operation("GET", "/api/crons/incidents")
-async def list_incidents(service: Service, query: RowQuery) -> Json:
+async def list_incidents(service: Service, query: RowQuery) -> IncidentList:
     """Open incidents, newest first; with `all`, closed ones too."""
 
-    def read(tx: Tx) -> Json:
+    def read(tx: Tx) -> IncidentList:
         limit = min(query.limit, MAX_ROWS)
         if query.job_id:
             own = tx.incidents.of_job(tx.jobs.find(query.job_id).id)
@@ -126,11 +160,15 @@ class OneIncident(Struct):
     id: RowId
 
 
+class Acknowledged(Ok):
+    incident: IncidentJson
+
+
 @operation("POST", "/api/crons/incidents/ack")
-async def acknowledge(service: Service, query: OneIncident) -> Json:
+async def acknowledge(service: Service, query: OneIncident) -> Acknowledged:
     """Stop an incident's reminders. Its recovery is still told."""
 
-    def work(tx: Tx) -> Json:
+    def work(tx: Tx) -> Acknowledged:
         if not (incident := tx.incidents.get(query.id)):
             raise NotFound(
                 f"There is no incident {query.id}. `wakegate cron incidents` lists them."

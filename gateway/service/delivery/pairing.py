@@ -2,7 +2,7 @@
 
 import secrets
 from functools import partial
-from typing import Literal
+from typing import Literal, TypedDict
 
 import anyio
 import anyio.to_thread
@@ -23,7 +23,10 @@ from gateway.config.channels import (
 from gateway.delivery.listening import Pairing
 from gateway.loader import load
 from gateway.service.core import Service
-from gateway.service.operation import Id, Json, operation
+from gateway.service.operation import Id, operation
+from gateway.service.replies import (
+    Ok,
+)
 
 _CODE_LASTS = 10 * MINUTE
 # No two of these are easily taken for each other.
@@ -40,8 +43,15 @@ class NewPairing(Struct):
     kind: Literal["telegram", "slack"] | None = None
 
 
+class PairingCode(Ok):
+    channel: str
+    kind: str
+    code: str
+    send: str
+
+
 @operation("POST", "/api/channels/pair")
-async def start_pairing(service: Service, query: NewPairing) -> Json:
+async def start_pairing(service: Service, query: NewPairing) -> PairingCode:
     """A code to send to the channel's bot within ten minutes. Reads the config again first."""
     if service.ticker is None:
         raise Conflict(
@@ -94,8 +104,17 @@ class OnePairing(Struct):
     name: Id
 
 
+class PairingState(TypedDict):
+    channel: str
+    paired: bool
+    chat_id: str | None
+    user_id: str | None
+    user_name: str | None
+    warnings: list[str]
+
+
 @operation("GET", "/api/channels/pair")
-async def pairing_state(service: Service, query: OnePairing) -> Json:
+async def pairing_state(service: Service, query: OnePairing) -> PairingState:
     """Whether the code has arrived, after a wait of up to two seconds."""
     if not (pairing := service.listening.pairings.get(name := query.name)):
         raise NotFound(f"No pairing of '{name}' is under way. Run `wakegate channels pair` again.")
@@ -110,9 +129,9 @@ async def pairing_state(service: Service, query: OnePairing) -> Json:
     return {
         "channel": name,
         "paired": found is not None,
-        "chat_id": found and found.chat,
-        "user_id": found and found.user,
-        "user_name": found and found.user_name,
+        "chat_id": found.chat if found else None,
+        "user_id": found.user if found else None,
+        "user_name": found.user_name if found else None,
         "warnings": [problem] if problem else [],
     }
 

@@ -13,7 +13,8 @@ from cron.definition.spec import LongText, OnEmpty, Text
 from cron.support.errors import Refusal
 from gateway.importers.hermes.place import find_home
 from gateway.service.core import Service
-from gateway.service.operation import Json, operation
+from gateway.service.operation import operation
+from gateway.service.replies import Imported
 
 
 class HermesImport(Struct):
@@ -27,7 +28,7 @@ class HermesImport(Struct):
 
 
 @operation("POST", "/api/import/hermes")
-async def import_hermes(service: Service, query: HermesImport) -> Json:
+async def import_hermes(service: Service, query: HermesImport) -> Imported:
     """Import a Hermes Agent home, which is only read. Jobs that are already here are skipped."""
     _check_absolute(query.path)
     root = await anyio.to_thread.run_sync(find_home, query.path, service.home)
@@ -59,24 +60,24 @@ class WatchImport(Struct):
 
 
 @operation("POST", "/api/import/changedetection")
-async def import_changedetection(service: Service, query: WatchImport) -> Json:
+async def import_changedetection(service: Service, query: WatchImport) -> Imported:
     """Import the watches of a changedetection.io datastore folder or backup zip."""
     return await _import_watches(service, "changedetection", query)
 
 
 @operation("POST", "/api/import/urlwatch")
-async def import_urlwatch(service: Service, query: WatchImport) -> Json:
+async def import_urlwatch(service: Service, query: WatchImport) -> Imported:
     """Import the jobs of urlwatch's urls.yaml."""
     return await _import_watches(service, "urlwatch", query)
 
 
 @operation("POST", "/api/import/opml")
-async def import_opml(service: Service, query: WatchImport) -> Json:
+async def import_opml(service: Service, query: WatchImport) -> Imported:
     """Import an OPML list, as a job for each feed."""
     return await _import_watches(service, "opml", query)
 
 
-async def _import_watches(service: Service, program: str, query: WatchImport) -> Json:
+async def _import_watches(service: Service, program: str, query: WatchImport) -> Imported:
     _check_absolute(query.path)
     await anyio.to_thread.run_sync(importlib.import_module, "gateway.service.imports.watches")
     from gateway.service.imports.watches import import_watches

@@ -27,6 +27,7 @@ from gateway.service.imports.staging import only_import, staged_home
 from gateway.service.jobs.pausing import resume_job
 from gateway.service.jobs.validation import Draft, check_expressions, draft
 from gateway.service.operation import Json
+from gateway.service.replies import Imported
 from gateway.service.views import job_json
 
 READERS: dict[str, Callable[[Path], Found]] = {
@@ -43,7 +44,7 @@ class Checked(NamedTuple):
 
 async def import_watches(
     service: Service, program: str, path: Path, given: Json, *, dry_run: bool, activate: bool
-) -> Json:
+) -> Imported:
     """`given` has the options that every new job takes."""
     with only_import(service.home):
         await _check_given(service, given)

@@ -5,12 +5,11 @@ from typing import Annotated
 
 import anyio.to_thread
 from msgspec import Meta, Struct
-from msgspec.structs import asdict
 
 from cron.definition.define import define
 from cron.definition.mutes import parse_mute
 from cron.definition.spec import Text
-from cron.lab.muting import label_of, offer_for, offers
+from cron.lab.muting import Offer, label_of, offer_for, offers
 from cron.ledger.history import record_action
 from cron.ledger.jobs import change_job, save_job
 from cron.records.job import Job
@@ -23,7 +22,12 @@ from cron.support.text import one_line
 from cron.support.units import DAY
 from gateway.service.core import Service
 from gateway.service.items.reading import LATELY, Days
-from gateway.service.operation import Id, Json, operation
+from gateway.service.operation import Id, operation
+from gateway.service.replies import (
+    JobJson,
+    OfJob,
+    Ok,
+)
 from gateway.service.views import job_json
 
 # Each is weighed against every recent change, so a job's older mutes are only listed.
@@ -38,8 +42,16 @@ class MuteQuery(Struct):
     days: Days = LATELY
 
 
+class MuteList(OfJob):
+    days: int
+    changes: int
+    wakes: int
+    muted: list[Offer]
+    offers: list[Offer]
+
+
 @operation("GET", "/api/crons/mutes")
-async def list_mutes(service: Service, query: MuteQuery) -> Json:
+async def list_mutes(service: Service, query: MuteQuery) -> MuteList:
     """What is muted and what could be, each with the changes and wakes that it hides lately."""
 
     def read(tx: Tx) -> tuple[Job, list[PastChange]]:
@@ -47,7 +59,7 @@ async def list_mutes(service: Service, query: MuteQuery) -> Json:
         since = service.clock.now() - query.days * DAY
         return job, tx.item_history.page(job.id, ChangeFilter(since=since))[0]
 
-    def weigh(job: Job, lately: list[PastChange], about: list[PastChange]) -> Json:
+    def weigh(job: Job, lately: list[PastChange], about: list[PastChange]) -> MuteList:
         news = [past for past in lately if not past.change.hidden]
         mutable = [past for past in lately if past.change.hidden in (None, "mute")]
         recent = job.spec.mute[-_WEIGHED:]
@@ -58,8 +70,8 @@ async def list_mutes(service: Service, query: MuteQuery) -> Json:
             "days": query.days,
             "changes": len(news),
             "wakes": len({past.run_id for past in news}),
-            "muted": [*map(asdict, muted)],
-            "offers": [asdict(offer) for offer in offered if offer.mute not in job.spec.mute],
+            "muted": muted,
+            "offers": [offer for offer in offered if offer.mute not in job.spec.mute],
         }
 
     job, lately = await service.read(read)
@@ -88,14 +100,19 @@ class Muting(Struct):
     by: Annotated[str, Meta(max_length=200)] = ""
 
 
+class Muted(Ok):
+    changed: bool
+    job: JobJson
+
+
 @operation("POST", "/api/crons/mute")
-async def mute(service: Service, query: Muting) -> Json:
+async def mute(service: Service, query: Muting) -> Muted:
     """Add to the job's mutes. Findings that it already holds stay."""
     return await _change(service, query, "muted", lambda job, named: [*job.spec.mute, *named])
 
 
 @operation("POST", "/api/crons/unmute")
-async def unmute(service: Service, query: Muting) -> Json:
+async def unmute(service: Service, query: Muting) -> Muted:
     """Take mutes off. What they hid meanwhile wakes nobody."""
 
     def without(job: Job, named: list[str]) -> list[str]:
@@ -112,11 +129,11 @@ async def unmute(service: Service, query: Muting) -> Json:
 
 async def _change(
     service: Service, query: Muting, verb: str, edit: Callable[[Job, list[str]], list[str]]
-) -> Json:
+) -> Muted:
     with about_field("mute"):
         named = [parse_mute(each) for each in query.mute]
 
-    def work(tx: Tx) -> Json:
+    def work(tx: Tx) -> Muted:
         setup, now, old = service.setup, service.clock.now(), tx.jobs.find(query.job_id)
         new = define({"mute": edit(old, named)}, old, setup.zone, now)
         job = change_job(tx, setup, old, new, now, old.history.wake_usd)

@@ -1,10 +1,9 @@
 """A job's items, each one's history, and what its options hid."""
 
 from datetime import tzinfo
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 from msgspec import Meta, Struct
-from msgspec.structs import asdict
 
 from cron.definition.mutes import Mutes, item_mute
 from cron.definition.spec import Text
@@ -20,7 +19,11 @@ from cron.support.errors import NotFound
 from cron.support.units import DAY
 from gateway.service.core import Service
 from gateway.service.operation import Id, Json, Offset, RowId, operation
-from gateway.service.views import iso, zone_shown
+from gateway.service.replies import (
+    OfJob,
+    Time,
+)
+from gateway.service.views import iso, shaped, zone_shown
 
 PageSize = Annotated[int, Meta(ge=1, le=1000)]
 Days = Annotated[int, Meta(ge=1, le=MAX_DAYS)]
@@ -43,13 +46,48 @@ class ItemQuery(Struct):
     limit: PageSize = 50
 
 
+class ItemName(TypedDict):
+    item: int
+    key: str
+    title: str | None
+    link: str | None
+    list: str | None
+    origin: str | None
+    mute: str
+
+
+class ItemJson(ItemName):
+    fields: Json
+    matches: bool | None
+    first_seen_at: Time
+    changed_at: Time
+    left_at: Time | None
+    muted: bool
+
+
+class ListKey(TypedDict):
+    fields: tuple[str, ...]
+    list: str | None
+
+
+class ItemList(OfJob):
+    has_items: bool
+    count: int
+    keys: list[ListKey]
+    keyed_by: str
+    when: str | None
+    fields: list[str]
+    items: list[ItemJson]
+    total: int
+
+
 @operation("GET", "/api/crons/items")
-async def list_items(service: Service, query: ItemQuery) -> Json:
+async def list_items(service: Service, query: ItemQuery) -> ItemList:
     """One page of the job's items, the newest first."""
     is_gone = None if query.key and not query.gone else query.gone
     wanted = ItemFilter(query.q, query.list, query.key, query.matching, is_gone)
 
-    def read(tx: Tx) -> Json:
+    def read(tx: Tx) -> ItemList:
         job = tx.jobs.find(query.job_id)
         rows, total = tx.items.page(job.id, wanted, query.offset, query.limit)
         memory, zone = job.memory.watch.items or ItemMemory(), zone_shown(job, service.setup)
@@ -69,12 +107,15 @@ async def list_items(service: Service, query: ItemQuery) -> Json:
     return await service.read(read)
 
 
-def _item_json(job: Job, row: ItemRow, mutes: Mutes, zone: tzinfo) -> Json:
+def _item_json(job: Job, row: ItemRow, mutes: Mutes, zone: tzinfo) -> ItemJson:
     item = row.item
     return {
         "item": row.number,
         "key": item.key,
-        **{name: getattr(item, name) or None for name in ("title", "link", "list", "origin")},
+        "title": item.title or None,
+        "link": item.link or None,
+        "list": item.list or None,
+        "origin": item.origin or None,
         "fields": item.fields,
         "matches": row.matches if job.spec.when else None,
         "first_seen_at": iso(row.first_at, zone),
@@ -96,12 +137,27 @@ class Changes(Struct):
     limit: PageSize = 50
 
 
+class ChangeJson(ItemName):
+    kind: str
+    fields: list[Json]
+    gone: bool
+    hidden: str | None
+    at: Time
+    run_id: str
+    text: str
+
+
+class ChangeList(OfJob):
+    changes: list[ChangeJson]
+    total: int
+
+
 @operation("GET", "/api/crons/items/history")
-async def item_history(service: Service, query: Changes) -> Json:
+async def item_history(service: Service, query: Changes) -> ChangeList:
     """The latest changes of the job's items, or of one item, or in one run. The newest first."""
     wanted = ChangeFilter(query.item, query.run_id, query.hidden)
 
-    def read(tx: Tx) -> Json:
+    def read(tx: Tx) -> ChangeList:
         job = tx.jobs.find(query.job_id)
         changes, total = tx.item_history.page(job.id, wanted, query.offset, query.limit)
         zone = zone_shown(job, service.setup)
@@ -111,14 +167,10 @@ async def item_history(service: Service, query: Changes) -> Json:
     return await service.read(read)
 
 
-def _change_json(job: Job, past: PastChange, zone: tzinfo) -> Json:
+def _change_json(job: Job, past: PastChange, zone: tzinfo) -> ChangeJson:
     change = past.change
-    return change.as_json() | {
-        "at": iso(past.at, zone),
-        "run_id": past.run_id,
-        "text": describe(job.spec, change),
-        "mute": item_mute(change.key, change.list, change.origin),
-    }
+    mute, text = item_mute(change.key, change.list, change.origin), describe(job.spec, change)
+    return shaped(ChangeJson, past, **change.as_json(), at=iso(past.at, zone), text=text, mute=mute)
 
 
 class CountQuery(Struct):
@@ -126,17 +178,31 @@ class CountQuery(Struct):
     days: Days = LATELY
 
 
+class CountJson(TypedDict):
+    kind: str
+    field: str | None
+    hidden: str | None
+    count: int
+    text: str
+    mute: str
+
+
+class CountList(OfJob):
+    days: int
+    counts: list[CountJson]
+
+
 @operation("GET", "/api/crons/items/counts")
-async def change_counts(service: Service, query: CountQuery) -> Json:
+async def change_counts(service: Service, query: CountQuery) -> CountList:
     """How often each kind of change came lately, and what hid it, if anything did."""
 
-    def read(tx: Tx) -> Json:
+    def read(tx: Tx) -> CountList:
         job = tx.jobs.find(query.job_id)
         counts = tx.item_history.counts(job.id, service.clock.now() - query.days * DAY)
         shown = []
         for each, text in zip(counts, counts_in_words(counts), strict=True):
             mute = f"field:{each.field}" if each.field else f"kind:{each.kind}"
-            shown.append(asdict(each) | {"field": each.field or None, "text": text, "mute": mute})
+            shown.append(shaped(CountJson, each, field=each.field or None, text=text, mute=mute))
         return {"job_id": job.id, "days": query.days, "counts": shown}
 
     return await service.read(read)
@@ -148,11 +214,23 @@ class Series(Struct):
     field: Id
 
 
+class Point(TypedDict):
+    at: Time
+    value: float
+
+
+class Points(OfJob):
+    item: int
+    field: str
+    points: list[Point]
+    limits: list[float]
+
+
 @operation("GET", "/api/crons/items/series")
-async def series(service: Service, query: Series) -> Json:
+async def series(service: Service, query: Series) -> Points:
     """One item's numeric field over time, oldest first, and the limits that --when sets on it."""
 
-    def read(tx: Tx) -> Json:
+    def read(tx: Tx) -> Points:
         job, now = tx.jobs.find(query.job_id), service.clock.now()
         if not (row := tx.items.get(job.id, query.item)):
             raise NotFound(f"Job '{job.name}' has no item {query.item}.", field="item")

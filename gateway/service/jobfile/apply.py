@@ -1,5 +1,7 @@
 """Exporting every job's definition as TOML, and applying such a file."""
 
+from typing import TypedDict
+
 import anyio.to_thread
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,14 +16,23 @@ from gateway.jobfile.shown import shown_fields, shown_name
 from gateway.jobfile.tables import read_tables, write_tables
 from gateway.jobfile.wording import job_refusal
 from gateway.service.core import Service
-from gateway.service.jobfile.diff import describe
+from gateway.service.jobfile.diff import JobDiff, describe
 from gateway.service.jobfile.plan import Change, Plan, Planner
 from gateway.service.jobs.pausing import pause_job, resume_job
-from gateway.service.operation import Json, Nothing, operation
+from gateway.service.operation import Nothing, operation
+from gateway.service.replies import (
+    Done,
+)
+
+
+class Exported(TypedDict):
+    toml: str
+    jobs: int
+    warnings: list[str]
 
 
 @operation("GET", "/api/crons/export")
-async def export(service: Service, query: Nothing) -> Json:
+async def export(service: Service, query: Nothing) -> Exported:
     """Every job's definition as TOML, with no run state and no secrets."""
     setup, jobs = service.setup, await service.read(lambda tx: list(tx.jobs.all()))
     sound = [job for job in jobs if not job.damage]
@@ -54,8 +65,17 @@ class Applying(Struct):
     force: bool = False
 
 
+class Applied(Done):
+    dry_run: bool
+    created: int
+    updated: int
+    removed: int
+    unchanged: int
+    changes: list[JobDiff]
+
+
 @operation("POST", "/api/crons/apply")
-async def apply(service: Service, query: Applying) -> Json:
+async def apply(service: Service, query: Applying) -> Applied:
     """Make the jobs match a file, in one transaction or not at all."""
     plan = await _planned(service, query)
     diffs = await anyio.to_thread.run_sync(describe, plan, service.setup)
@@ -75,7 +95,9 @@ async def apply(service: Service, query: Applying) -> Json:
     return {
         "ok": True,
         "dry_run": query.dry_run,
-        **{f"{action}d": actions.count(action) for action in ("create", "update", "remove")},
+        "created": actions.count("create"),
+        "updated": actions.count("update"),
+        "removed": actions.count("remove"),
         "unchanged": plan.unchanged,
         "changes": diffs,
         "warnings": [*map(service.setup.secrets.mask, plan.warnings), *service.warnings],

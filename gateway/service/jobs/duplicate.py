@@ -11,12 +11,15 @@ from cron.store import Tx
 from cron.support.errors import Refusal
 from gateway.service.core import Service
 from gateway.service.jobs.validation import draft
-from gateway.service.operation import Json, OneJob, operation
+from gateway.service.operation import OneJob, operation
+from gateway.service.replies import (
+    JobDone,
+)
 from gateway.service.views import job_json
 
 
 @operation("POST", "/api/crons/duplicate")
-async def duplicate(service: Service, query: OneJob) -> Json:
+async def duplicate(service: Service, query: OneJob) -> JobDone:
     """A paused copy of the job's options, masked values included, without its history."""
     old = await service.read(lambda tx: tx.jobs.find(query.job_id))
     if old.damage:

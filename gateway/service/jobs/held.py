@@ -15,7 +15,13 @@ from cron.store import Tx
 from cron.support.errors import NotFound
 from cron.support.text import clip
 from gateway.service.core import Service
-from gateway.service.operation import Id, Json, operation
+from gateway.service.operation import Id, operation
+from gateway.service.replies import (
+    FindingJson,
+    JobJson,
+    OfJob,
+    Ok,
+)
 from gateway.service.views import finding_json, job_json
 
 # A list has this much text in all, and at least a line of each finding.
@@ -30,11 +36,15 @@ class Held(Struct):
     id: int | None = None
 
 
+class FindingList(OfJob):
+    findings: list[FindingJson]
+
+
 @operation("GET", "/api/crons/held")
-async def held(service: Service, query: Held) -> Json:
+async def held(service: Service, query: Held) -> FindingList:
     """The job's findings, in the order in which they will be read, and why they wait."""
 
-    def read(tx: Tx) -> Json:
+    def read(tx: Tx) -> FindingList:
         job = tx.jobs.find(query.job_id)
         findings = held_by(tx, job)
         if query.id is None:
@@ -47,7 +57,7 @@ async def held(service: Service, query: Held) -> Json:
     return await service.read(read)
 
 
-def findings_json(tx: Tx, service: Service, job: Job, findings: Findings) -> list[Json]:
+def findings_json(tx: Tx, service: Service, job: Job, findings: Findings) -> list[FindingJson]:
     share, now = max(_LISTED // max(len(findings), 1), _LEAST_SHOWN), service.clock.now()
     texts = (replace(f, text=clip(tx.findings.with_text(f).text, share)) for f in findings)
     return [finding_json(finding, job, service.setup, now) for finding in texts]
@@ -60,11 +70,18 @@ class Dropping(Struct):
     ids: Annotated[tuple[int, ...], Meta(max_length=2 * MAX_FINDINGS)] | None = None
 
 
+class Dropped(Ok):
+    dropped: int
+    dropped_triggers: int
+    findings: list[FindingJson]
+    job: JobJson
+
+
 @operation("POST", "/api/crons/drop")
-async def drop(service: Service, query: Dropping) -> Json:
+async def drop(service: Service, query: Dropping) -> Dropped:
     """Discard findings. If one of `ids` is no longer held, nothing is dropped."""
 
-    def work(tx: Tx) -> Json:
+    def work(tx: Tx) -> Dropped:
         setup, now, before = service.setup, service.clock.now(), tx.jobs.find(query.job_id)
         job, dropped = drop_findings(tx, setup, before, query.ids, now)
         job, triggers = drop_waiting(tx, setup, job, now) if query.ids is None else (job, 0)

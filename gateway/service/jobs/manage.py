@@ -1,7 +1,7 @@
 """Creating, listing, editing and removing jobs."""
 
 import functools
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 import anyio.to_thread
 from msgspec import Meta, Struct
@@ -22,7 +22,17 @@ from gateway.service.jobs.held import findings_json
 from gateway.service.jobs.pausing import pause_job, resume_job
 from gateway.service.jobs.validation import Draft, advice, validated
 from gateway.service.operation import Id, Json, Limit, Nothing, Offset, OneJob, operation
+from gateway.service.replies import (
+    Done,
+    FindingJson,
+    JobDone,
+    JobJson,
+    JobStatus,
+    OfJob,
+    Time,
+)
 from gateway.service.views import encoded, iso, job_json, zone_shown
+from gateway.service.webui.profiles import without_profile
 
 _EDIT_TRIES = 3
 
@@ -34,7 +44,6 @@ class Controls(Struct):
     paused: bool | None = None
     enabled: bool | None = None
     paused_reason: Text | None = None
-    profile: Text | None = None
     add_skill: tuple[Text, ...] = ()
     remove_skill: tuple[Text, ...] = ()
 
@@ -48,35 +57,22 @@ class Controls(Struct):
         return False
 
 
-# A client may send a job back as it read it.
-_READ_ONLY = (
-    "id schedule_display timezone state paused_at paused_until created_at next_run_at last_run_at "
-    "last_status last_outcome last_error last_delivery_error held held_reason held_until "
-    "item_status reports heartbeat_status waiting_runs snoozed_until approval_id "
-    "live_run_id needs_attention recent answered_by owner_profile read_only"
-)
-
-
 def split_input(given: Json) -> tuple[Json, Controls, list[str]]:
     """The job's options, the rest, and a warning for each key that is neither."""
     fields: Json = {}
     controls: Json = {}
     warnings: list[str] = []
-    for key, value in given.items():
+    for key, value in without_profile(given).items():
         name = field_name(key)
         if name in options():
             inner = {"schedule": "expression", "repeat": "times"}.get(name)
             fields[name] = value.get(inner) if inner and isinstance(value, dict) else value
         elif name in Controls.__struct_fields__:
             controls |= {} if value in (None, "") else {name: value}
-        elif name not in _READ_ONLY.split() and len(warnings) < 10:
+        elif name not in JobStatus.__annotations__ and len(warnings) < 10:
+            # A client may send a job back as it read it, so its status brings no warning.
             warnings.append(f"'{one_line(key, 60)}' was ignored.{did_you_mean(name, options())}")
-    rest = convert(controls, Controls)
-    if rest.profile not in (None, "default"):
-        raise Refusal(
-            "wakegate has no profiles. Leave `profile` out, or use another home.", field="profile"
-        )
-    return fields, rest, warnings
+    return fields, convert(controls, Controls), warnings
 
 
 class JobQuery(Struct):
@@ -86,15 +82,18 @@ class JobQuery(Struct):
     state: State | None = None
     offset: Offset = 0
     limit: Annotated[Limit, Meta(le=10**9)] | None = None
-    all_profiles: str = ""
 
 
-@operation("GET", "/api/crons")
-async def list_jobs(service: Service, query: JobQuery) -> Json:
-    """The jobs, paused and finished ones included."""
+class JobList(TypedDict):
+    jobs: list[JobJson]
+    total: int
+    warnings: list[str]
 
-    def read(tx: Tx) -> Json:
-        extra = {"owner_profile": "default", "read_only": False}
+
+async def list_jobs(service: Service, query: JobQuery, extra: Json) -> JobList:
+    """Each job has the `extra` keys too."""
+
+    def read(tx: Tx) -> JobList:
         if query.limit or query.q or query.state:
             page, total = tx.jobs.page(query.q, query.state, query.offset, query.limit or -1)
             jobs = iter(page)
@@ -103,30 +102,35 @@ async def list_jobs(service: Service, query: JobQuery) -> Json:
         return {
             "jobs": [encoded(job_json(job, service.setup) | extra) for job in jobs],
             "total": total,
+            "warnings": service.warnings,
         }
 
-    return await service.read(read) | {
-        "all_profiles": query.all_profiles in ("1", "true"),
-        "active_profile": "default",
-        "other_profile_count": 0,
-        "warnings": service.warnings,
-    }
+    return await service.read(read)
+
+
+class Described(JobDone):
+    meaning: str
+    next: list[Time]
+
+
+class Shown(Described):
+    findings: list[FindingJson]
 
 
 @operation("GET", "/api/crons/show")
-async def show(service: Service, query: OneJob) -> Json:
+async def show(service: Service, query: OneJob) -> Shown:
     """One job, its next times, and the findings that it holds."""
 
-    def read(tx: Tx) -> tuple[Job, list[Json]]:
+    def read(tx: Tx) -> tuple[Job, list[FindingJson]]:
         job = tx.jobs.find(query.job_id)
         return job, findings_json(tx, service, job, backlog.ready(held_by(tx, job)))
 
     job, findings = await service.read(read)
-    return _described(service, job, []) | {"findings": findings}
+    return {**_described(service, job, []), "findings": findings}
 
 
 @operation("POST", "/api/crons/create")
-async def create(service: Service, given: Json) -> Json:
+async def create(service: Service, given: Json) -> Described:
     """Create a job from its fields. `paused` or `enabled: false` creates it paused."""
     fields, controls, warnings = split_input(given)
     new, job_id, now = await validated(service, fields, None), new_job_id(), service.clock.now()
@@ -138,7 +142,7 @@ async def create(service: Service, given: Json) -> Json:
 
 
 @operation("POST", "/api/crons/update")
-async def update(service: Service, given: Json) -> Json:
+async def update(service: Service, given: Json) -> Described:
     """Change the given fields of `job_id`. An empty string clears one; the others stay."""
     fields, controls, warnings = split_input(given)
     fields = {k: v for k, v in fields.items() if v is not None or k in ("model", "provider")}
@@ -187,8 +191,12 @@ def _with_skills(fields: Json, controls: Controls, old: Job) -> Json:
     return fields | {"skills": [*kept, *controls.add_skill]}
 
 
+class Removed(Done, OfJob):
+    name: str
+
+
 @operation("POST", "/api/crons/delete")
-async def delete(service: Service, query: OneJob) -> Json:
+async def delete(service: Service, query: OneJob) -> Removed:
     """Cancel the job's live run, and remove it with its history and output."""
 
     def remove(tx: Tx) -> tuple[Job, list[str]]:
@@ -203,9 +211,9 @@ async def delete(service: Service, query: OneJob) -> Json:
     return {"ok": True, "job_id": job.id, "name": job.name, "warnings": warnings}
 
 
-def _described(service: Service, job: Job, warnings: list[str]) -> Json:
+def _described(service: Service, job: Job, warnings: list[str]) -> Described:
     setup = service.setup
-    times: list[str | None] = []
+    times: list[str] = []
     zone, shown = job.shown_zone(setup.zone), zone_shown(job, setup)
     slot = job.planned(zone, service.clock.now()).slot if job.pause and job.slot else job.slot
     while slot is not None and len(times) < min(3, (job.spec.repeat or 10**9) - job.completed):
@@ -220,7 +228,11 @@ def _described(service: Service, job: Job, warnings: list[str]) -> Json:
     }
 
 
+class OptionList(TypedDict):
+    options: list[Json]
+
+
 @operation("GET", "/api/crons/options")
-async def job_options(service: Service, query: Nothing) -> Json:
-    """Every job option, with its flag, shape, default and help."""
+async def job_options(service: Service, query: Nothing) -> OptionList:
+    """Each job option's name, flag, group, help, metavar, shape, repeats, choices and default."""
     return {"options": option_table()}

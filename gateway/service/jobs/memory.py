@@ -1,6 +1,7 @@
 """What a job remembers: its gate state and its notepad."""
 
 import json
+from typing import Any, TypedDict
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,11 +12,19 @@ from cron.records.job import Job
 from cron.store import Tx
 from cron.support.errors import NotFound, Refusal, did_you_mean
 from gateway.service.core import Service
-from gateway.service.operation import Id, Json, OneJob, operation
+from gateway.service.operation import Id, OneJob, operation
+from gateway.service.replies import (
+    OfJob,
+    Ok,
+)
+
+
+class GateState(OfJob):
+    state: Any
 
 
 @operation("GET", "/api/crons/state")
-async def show_state(service: Service, query: OneJob) -> Json:
+async def show_state(service: Service, query: OneJob) -> GateState:
     """The gate state that the job's next run gets in WAKEGATE_STATE."""
     return _state(service, await service.read(lambda tx: tx.jobs.find(query.job_id)))
 
@@ -28,7 +37,7 @@ class NewState(Struct):
 
 
 @operation("POST", "/api/crons/state")
-async def set_state(service: Service, query: NewState) -> Json:
+async def set_state(service: Service, query: NewState) -> GateState:
     """Set or clear the gate state, as when rewinding a cursor."""
     try:
         value = json.loads(query.state)
@@ -46,7 +55,7 @@ async def set_state(service: Service, query: NewState) -> Json:
     return _state(service, await service.write(work))
 
 
-def _state(service: Service, job: Job) -> Json:
+def _state(service: Service, job: Job) -> GateState:
     text = service.setup.secrets_for(job.spec).mask(job.memory.state or "null")
     try:
         return {"job_id": job.id, "state": json.loads(text.replace("\\ud", "\\\\ud"))}
@@ -65,8 +74,14 @@ class Note(Struct):
     value: str
 
 
+class Notes(TypedDict, total=False):
+    notes: dict[str, str]
+    key: str
+    value: str
+
+
 @operation("GET", "/api/crons/notepad")
-async def read_notes(service: Service, query: Key) -> Json:
+async def read_notes(service: Service, query: Key) -> Notes:
     """The job's notes or, with a `key`, one of them."""
     notes = await service.read(lambda tx: tx.notes.all(tx.jobs.find(query.job_id).id))
     if query.key is None:
@@ -76,11 +91,16 @@ async def read_notes(service: Service, query: Key) -> Json:
     return {"key": query.key, "value": notes[query.key]}
 
 
+class Noted(Ok):
+    key: str
+    value: str
+
+
 @operation("POST", "/api/crons/notepad/set")
-async def set_note(service: Service, query: Note) -> Json:
+async def set_note(service: Service, query: Note) -> Noted:
     """Write a note: 16 KB a value, 64 KB a job."""
 
-    def work(tx: Tx) -> Json:
+    def work(tx: Tx) -> Noted:
         job = tx.jobs.find(query.job_id)
         value = service.setup.secrets_for(job.spec).mask(query.value)
         tx.notes.set(job.id, query.key, value)
@@ -89,8 +109,13 @@ async def set_note(service: Service, query: Note) -> Json:
     return await service.write(work)
 
 
+class Deleted(Ok):
+    key: str
+    deleted: bool
+
+
 @operation("POST", "/api/crons/notepad/delete")
-async def delete_note(service: Service, query: Key) -> Json:
+async def delete_note(service: Service, query: Key) -> Deleted:
     """Delete a note. `deleted` is false if there was none."""
     if (key := query.key) is None:
         raise Refusal("key is required.", field="key")

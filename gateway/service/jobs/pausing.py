@@ -12,7 +12,11 @@ from cron.store import Tx
 from cron.support.errors import Refusal
 from cron.support.units import Duration
 from gateway.service.core import Service
-from gateway.service.operation import Id, Json, operation
+from gateway.service.operation import Id, operation
+from gateway.service.replies import (
+    Done,
+    JobJson,
+)
 from gateway.service.views import encoded, job_json
 
 
@@ -34,8 +38,13 @@ class Pausing(JobSelection):
     duration: Duration | None = None
 
 
+class JobsDone(Done):
+    job: JobJson | None
+    jobs: list[JobJson]
+
+
 @operation("POST", "/api/crons/pause")
-async def pause(service: Service, query: Pausing) -> Json:
+async def pause(service: Service, query: Pausing) -> JobsDone:
     """Pause jobs, until they are resumed or for a `duration`. A model call already sent goes on."""
     now = service.clock.now()
     until = now + query.duration if query.duration else None
@@ -54,7 +63,7 @@ async def pause(service: Service, query: Pausing) -> Json:
 
 
 @operation("POST", "/api/crons/resume")
-async def resume(service: Service, query: JobSelection) -> Json:
+async def resume(service: Service, query: JobSelection) -> JobsDone:
     """Resume jobs. Their next time is computed from now, with no backlog."""
 
     def work(tx: Tx) -> tuple[list[Job], list[str]]:
@@ -87,7 +96,7 @@ def resume_job(tx: Tx, service: Service, job: Job) -> Job:
     return job
 
 
-async def _listed(service: Service, jobs: list[Job], warnings: list[str]) -> Json:
+async def _listed(service: Service, jobs: list[Job], warnings: list[str]) -> JobsDone:
     shown = await anyio.to_thread.run_sync(
         lambda: [encoded(job_json(j, service.setup)) for j in jobs]
     )

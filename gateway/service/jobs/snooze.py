@@ -12,7 +12,10 @@ from cron.store import Tx
 from cron.support.text import local_time
 from cron.support.units import Duration
 from gateway.service.core import Service
-from gateway.service.operation import OWNER, Id, Json, Who, operation
+from gateway.service.operation import OWNER, Id, Who, operation
+from gateway.service.replies import (
+    JobDone,
+)
 from gateway.service.views import job_json, zone_shown
 
 
@@ -25,10 +28,10 @@ class Snoozing(Struct):
 
 
 @operation("POST", "/api/crons/snooze")
-async def snooze(service: Service, query: Snoozing) -> Json:
+async def snooze(service: Service, query: Snoozing) -> JobDone:
     """Hold the job's findings for a `duration`. They are reported when it ends."""
 
-    def work(tx: Tx) -> Json:
+    def work(tx: Tx) -> JobDone:
         setup, now, job = service.setup, service.clock.now(), tx.jobs.find(query.job_id)
         until = now + query.duration if query.duration else None
         what = f"{query.by} ended the snooze"

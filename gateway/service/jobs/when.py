@@ -1,6 +1,6 @@
 """What a schedule means, before a job has it."""
 
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 import anyio.to_thread
 from msgspec import Meta, Struct
@@ -16,7 +16,10 @@ from cron.schedule import (
     zone_of,
 )
 from gateway.service.core import Service
-from gateway.service.operation import Json, operation
+from gateway.service.operation import operation
+from gateway.service.replies import (
+    Time,
+)
 from gateway.service.views import iso
 
 
@@ -27,22 +30,31 @@ class When(Struct):
     count: Annotated[int, Meta(ge=1, le=1000)] = 3
 
 
+class Times(TypedDict):
+    kind: str
+    display: str
+    meaning: str
+    timezone: str
+    next: list[Time]
+    warnings: list[str]
+
+
 @operation("GET", "/api/crons/when")
-async def when(service: Service, query: When) -> Json:
+async def when(service: Service, query: When) -> Times:
     """A schedule's meaning and its next times, from now or from `start`."""
 
-    def compute() -> Json:
+    def compute() -> Times:
         zone, now = find_zone(query.tz) if query.tz else service.setup.zone, service.clock.now()
         now = parse_moment(query.start, zone, now) if query.start else int(now)
         schedule, warnings = parse_schedule(query.schedule, zone, now)
         shown = zone_of(schedule, zone)
         return {
-            "kind": schedule.__struct_config__.tag,
+            "kind": str(schedule.__struct_config__.tag),
             "display": display(schedule),
             "meaning": explain(schedule, zone),
             "timezone": str(shown),
             "next": [iso(slot, shown) for slot in upcoming(schedule, zone, now, query.count)],
-            "warnings": warnings,
+            "warnings": list(warnings),
         }
 
     return await anyio.to_thread.run_sync(compute)

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from typing import TypedDict
 
 import anyio
 import anyio.to_thread
@@ -20,6 +21,10 @@ from gateway.service.core import Service
 from gateway.service.jobs.manage import split_input, update
 from gateway.service.jobs.validation import check_expressions
 from gateway.service.operation import Json, operation
+from gateway.service.replies import (
+    OfJob,
+    Time,
+)
 from gateway.service.views import iso, zone_shown
 
 QUEUE_DEADLINE = REPLAY_DEADLINE = 60.0
@@ -27,8 +32,28 @@ QUEUE_DEADLINE = REPLAY_DEADLINE = 60.0
 _lock: RunVar[anyio.Semaphore] = RunVar("lab_lock")
 
 
+class DroppedWake(TypedDict):
+    at: Time
+    diff: str
+    alike: int
+
+
+class Backtest(OfJob):
+    timezone: str
+    observations: int
+    wakes_before: int
+    wakes_after: int
+    saved_usd: float | None
+    summary: str
+    dropped: list[DroppedWake]
+    dropped_more: int
+    errors: int
+    held_until: Time | None
+    warnings: list[str]
+
+
 @operation("POST", "/api/crons/backtest")
-async def run_backtest(service: Service, given: Json) -> Json:
+async def run_backtest(service: Service, given: Json) -> Backtest:
     """Replay `job_id`'s history with these filter and hold fields. Nothing is changed."""
     fields, controls, warnings = split_input(given)
     if not controls.job_id:

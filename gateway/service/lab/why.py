@@ -25,7 +25,11 @@ from cron.support.processes.workers import TooSlow, offload
 from cron.support.text import local_time
 from cron.support.units import MINUTE
 from gateway.service.core import NOT_RUNNING, Service
-from gateway.service.operation import Id, Json, operation
+from gateway.service.operation import Id, operation
+from gateway.service.replies import (
+    OfJob,
+    RunJson,
+)
 from gateway.service.views import Views, zone_shown
 
 _QUOTE_DEADLINE = 10.0
@@ -42,8 +46,14 @@ class Why(Struct):
     run_id: Id | None = None
 
 
+class Because(OfJob):
+    summary: str
+    details: list[str]
+    run: RunJson | None
+
+
 @operation("GET", "/api/crons/why")
-async def why(service: Service, query: Why) -> Json:
+async def why(service: Service, query: Why) -> Because:
     """In plain words, why the model did or did not wake: now, or at a time."""
     job = await service.read(lambda tx: tx.jobs.find(query.job_id))
     zone, mask = zone_shown(job, service.setup), service.setup.secrets_for(job.spec).mask
@@ -51,7 +61,7 @@ async def why(service: Service, query: Why) -> Json:
     to_the_minute = re.search(r"\d:\d\d|\d ?[ap]m", query.at, re.I)
     precision = MINUTE if to_the_minute and not re.search(r"\d:\d\d:\d\d", query.at) else 1
 
-    def read(tx: Tx) -> tuple[Explanation, Json | None]:
+    def read(tx: Tx) -> tuple[Explanation, RunJson | None]:
         asked = Question(tx.jobs.find(job.id), zone, at, precision, _outage(service))
         found = explain_run(tx, asked, query.run_id) if query.run_id else explain(tx, asked)
         return found, Views(tx, service.setup).run(found.run) if found.run else None

@@ -1,7 +1,7 @@
 """Where a person joins a wake: answering an approval, and replying to a report."""
 
 from functools import partial
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 from msgspec import Meta, Struct
 
@@ -12,35 +12,54 @@ from cron.records.approval import Approval, ApprovalState, FollowUp
 from cron.store import Tx
 from cron.support.errors import Conflict, NotFound, Refusal
 from gateway.service.core import Service
-from gateway.service.operation import MAX_ROWS, OWNER, Id, Json, RowId, RowQuery, Who, operation
-from gateway.service.views import iso, zone_shown
+from gateway.service.operation import MAX_ROWS, OWNER, Id, RowId, RowQuery, Who, operation
+from gateway.service.replies import (
+    Done,
+    OfJob,
+    Row,
+    Time,
+)
+from gateway.service.views import iso, shaped, zone_shown
 
 
-def approval_json(tx: Tx, service: Service, approval: Approval) -> Json:
+class ApprovalJson(Row):
+    id: int
+    run_id: str
+    state: str
+    tool: str
+    shown: str
+    asked_at: Time
+    expires_at: Time
+    answered_at: Time | None
+    answered_by: str | None
+    started: bool
+
+
+def approval_json(tx: Tx, service: Service, approval: Approval) -> ApprovalJson:
     job = tx.jobs.get(approval.job_id)
     zone = zone_shown(job, service.setup)
-    return {
-        "id": approval.id,
-        "job_id": approval.job_id,
-        "job_name": job.name if job else None,
-        "run_id": approval.run_id,
-        "timezone": str(zone),
-        "state": approval.state_at(service.clock.now()),
-        "tool": approval.tool,
-        "shown": approval.shown,
-        "asked_at": iso(approval.asked_at, zone),
-        "expires_at": iso(approval.expires_at, zone),
-        "answered_at": iso(approval.answered_at, zone),
-        "answered_by": approval.answered_by,
-        "started": approval.is_used,
-    }
+    return shaped(
+        ApprovalJson,
+        approval,
+        job_name=job.name if job else None,
+        timezone=str(zone),
+        state=approval.state_at(service.clock.now()),
+        asked_at=iso(approval.asked_at, zone),
+        expires_at=iso(approval.expires_at, zone),
+        answered_at=iso(approval.answered_at, zone),
+        started=approval.is_used,
+    )
+
+
+class Approvals(TypedDict):
+    approvals: list[ApprovalJson]
 
 
 @operation("GET", "/api/crons/approvals")
-async def list_approvals(service: Service, query: RowQuery) -> Json:
+async def list_approvals(service: Service, query: RowQuery) -> Approvals:
     """Tool calls that wait for approval, newest first; with `all`, answered ones too."""
 
-    def read(tx: Tx) -> Json:
+    def read(tx: Tx) -> Approvals:
         job_id = tx.jobs.find(query.job_id).id if query.job_id else None
         found = tx.approvals.newest(job_id, min(query.limit, MAX_ROWS), answered_too=query.all)
         shown = map(partial(approval_json, tx, service), found)
@@ -54,20 +73,24 @@ class Answer(Struct):
     by: Who = OWNER
 
 
+class Answered(Done):
+    approval: ApprovalJson
+
+
 @operation("POST", "/api/crons/approvals/approve")
-async def approve(service: Service, query: Answer) -> Json:
+async def approve(service: Service, query: Answer) -> Answered:
     """Let the call run, once. The wake then goes on from where it stopped."""
     return await _answer(service, query, "approved")
 
 
 @operation("POST", "/api/crons/approvals/deny")
-async def deny(service: Service, query: Answer) -> Json:
+async def deny(service: Service, query: Answer) -> Answered:
     """Refuse the call. The model is told, and the wake goes on."""
     return await _answer(service, query, "denied")
 
 
-async def _answer(service: Service, query: Answer, state: ApprovalState) -> Json:
-    def work(tx: Tx) -> Json:
+async def _answer(service: Service, query: Answer, state: ApprovalState) -> Answered:
+    def work(tx: Tx) -> Answered:
         if not (approval := tx.approvals.get(query.id)):
             raise NotFound(
                 f"There is no approval {query.id}. `wakegate cron approvals` lists them.",
@@ -96,13 +119,17 @@ class Replying(Struct):
     reply_to: Id | None = None
 
 
+class Replied(Done, OfJob):
+    pass
+
+
 @operation("POST", "/api/crons/reply")
-async def reply(service: Service, query: Replying) -> Json:
+async def reply(service: Service, query: Replying) -> Replied:
     """Reply to a run's report. Its model answers in a run of its own, within the job's budget."""
     setup, directory = service.setup, service.loaded.routing.directory
     channel = query.channel and directory.canonical(query.channel)
 
-    def work(tx: Tx) -> Json:
+    def work(tx: Tx) -> Replied:
         run = tx.runs.get(query.run_id)
         if not (report := tx.runs.get(run.answers) if run and run.answers else run):
             raise NotFound("That report is no longer in the ledger.", field="run_id")

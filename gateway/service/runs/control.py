@@ -1,6 +1,6 @@
 """Starting, dry-running, awaiting and cancelling runs."""
 
-from typing import Annotated
+from typing import Annotated, Literal, NotRequired, TypedDict
 
 import anyio
 from msgspec import Meta, Struct
@@ -15,7 +15,7 @@ from cron.ledger.triggers.followers import latest_trigger
 from cron.records.heartbeat import Heartbeat
 from cron.records.job import Job
 from cron.records.reasons import Reason
-from cron.records.run import Run, new_run
+from cron.records.run import Outcome, Run, Step, new_run
 from cron.schedule import Manual
 from cron.store import Tx
 from cron.support.errors import Conflict, NotFound, Refusal
@@ -24,6 +24,11 @@ from gateway.service.core import Service
 from gateway.service.jobs.manage import split_input
 from gateway.service.jobs.validation import advice, validated
 from gateway.service.operation import Id, Json, OneJob, operation
+from gateway.service.replies import (
+    Done,
+    OfJob,
+    RunJson,
+)
 from gateway.service.views import Views
 
 PAUSED = "Job is paused/disabled; resume it before running."
@@ -56,14 +61,20 @@ class Busy(Struct):
     since: float
 
 
+class Started(Done, OfJob):
+    status: Literal["running", "already_running"]
+    elapsed: NotRequired[float]
+    run: RunJson
+
+
 @operation("POST", "/api/crons/run")
-async def run_now(service: Service, query: Running) -> Json:
+async def run_now(service: Service, query: Running) -> Started:
     """One extra run, which uses no slot and no repeat. Answers at once."""
     setup, owner = service.setup, service.runner.owner
     if service.stopping.is_set():
         raise Conflict("The gateway is stopping. Try again in a moment.")
 
-    def claim(tx: Tx) -> tuple[Claim | Busy, Json]:
+    def claim(tx: Tx) -> tuple[Claim | Busy, RunJson]:
         now = service.clock.now()
         interrupt_orphans(tx, setup, owner, now)
         job = tx.jobs.find(query.job_id)
@@ -77,12 +88,19 @@ async def run_now(service: Service, query: Running) -> Json:
         return Claimer(tx, setup, owner.name, now).start(job, run), Views(tx, setup).run(run)
 
     result, run = await service.write(claim)
-    answer = {"job_id": result.job.id, "run": run, "warnings": service.warnings}
+    is_new = isinstance(result, Claim)
+    answer: Started = {
+        "ok": is_new,
+        "job_id": result.job.id,
+        "status": "running" if is_new else "already_running",
+        "run": run,
+        "warnings": service.warnings,
+    }
     if isinstance(result, Busy):
-        elapsed = round(service.clock.now() - result.since, 1)
-        return answer | {"ok": False, "status": "already_running", "elapsed": elapsed}
-    service.runner.start(result)
-    return answer | {"ok": True, "status": "running"}
+        answer["elapsed"] = round(service.clock.now() - result.since, 1)
+    else:
+        service.runner.start(result)
+    return answer
 
 
 def _manual_run(tx: Tx, service: Service, job: Job, extras: Extras) -> Run:
@@ -98,11 +116,16 @@ class OneRun(Struct):
     run_id: Id
 
 
+class Ended(TypedDict):
+    ok: NotRequired[bool]
+    run: RunJson
+
+
 @operation("GET", "/api/crons/wait")
-async def wait(service: Service, query: OneRun) -> Json:
+async def wait(service: Service, query: OneRun) -> Ended:
     """The run once it has ended, or as it stands after 20 seconds."""
 
-    def read(tx: Tx) -> Json:
+    def read(tx: Tx) -> RunJson:
         if not (run := tx.runs.get(query.run_id)):
             raise NotFound(f"There is no run {query.run_id}. Its job may have been removed.")
         return Views(tx, service.setup).run(run)
@@ -134,7 +157,7 @@ async def _wake_for_remaining_parts(service: Service, job_id: str) -> None:
 
 
 @operation("POST", "/api/crons/cancel")
-async def cancel(service: Service, query: OneJob) -> Json:
+async def cancel(service: Service, query: OneJob) -> Ended:
     """Set the live run's cancel event, and wait for it to end. What it found is kept."""
     job = await service.read(lambda tx: tx.jobs.find(query.job_id))
     if not (run_id := job.live_run):
@@ -148,11 +171,28 @@ async def cancel(service: Service, query: OneJob) -> Json:
         service.runner.cancel(run_id)
     else:
         await service.write(ask_its_owner)
-    return {"ok": True} | await wait(service, OneRun(run_id))
+    return {**await wait(service, OneRun(run_id)), "ok": True}
+
+
+class DryRun(TypedDict):
+    would_wake: bool
+    outcome: Outcome | None
+    reason: Reason | None
+    message: str | None
+    error: str | None
+    prompt: str | None
+    screen_prompt: str | None
+    screened: str | None
+    parts: int
+    gates: tuple[Step, ...]
+    script_output: str | None
+    monitor_output: str | None
+    monitor_diff: str | None
+    warnings: list[str]
 
 
 @operation("POST", "/api/crons/test")
-async def test(service: Service, given: Json) -> Json:
+async def test(service: Service, given: Json) -> DryRun:
     """A dry run of `job_id`, a job's fields, or both. It calls no model and stores nothing."""
     extras = convert({k: v for k in ("force", "context") if (v := given.pop(k, None))}, Extras)
     fields, controls, warnings = split_input(given)

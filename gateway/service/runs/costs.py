@@ -1,5 +1,7 @@
 """The receipt: what was spent, and an estimate of what the gates saved."""
 
+from typing import TypedDict
+
 import anyio.to_thread
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,14 +13,34 @@ from cron.schedule import parse_moment
 from cron.store import Tx
 from cron.store.tables.totals import ALL_JOBS, Tally
 from gateway.service.core import Service
-from gateway.service.operation import Id, Json, Nothing, operation
+from gateway.service.operation import Id, Nothing, operation
+from gateway.service.replies import (
+    OfJob,
+    Usage,
+)
 
 ESTIMATE = (
     "saved_usd is an estimate: each tick that a gate stopped, at the job's mean cost per wake."
 )
 
 
-def tally_json(tally: Tally) -> Json:
+class Sums(Usage):
+    ticks: int
+    wakes: int
+    saved_usd: float | None
+    gated_ticks: int
+    unpriced_wakes: int
+
+
+class RoleSums(Usage):
+    role: str
+
+
+class Total(Sums):
+    roles: list[RoleSums]
+
+
+def tally_json(tally: Tally) -> Sums:
     """An amount of which no part is known is null, never zero."""
     return {
         "ticks": tally.ticks,
@@ -37,7 +59,7 @@ def tally_json(tally: Tally) -> Json:
     }
 
 
-def roles_json(tally: Tally, shares: dict[str, Share]) -> list[Json]:
+def roles_json(tally: Tally, shares: dict[str, Share]) -> list[RoleSums]:
     """The tally's calls by what they were for. Roles with no call are left out."""
     whole = Share(
         tally.model_calls,
@@ -67,27 +89,38 @@ class Period(Struct):
     since: Text = "30d"
 
 
+class JobTotal(Total, OfJob):
+    name: str | None
+
+
+class Receipt(TypedDict):
+    since: str
+    jobs: list[JobTotal]
+    total: Total
+    note: str
+
+
 @operation("GET", "/api/crons/costs")
-async def costs(service: Service, query: Period) -> Json:
+async def costs(service: Service, query: Period) -> Receipt:
     """Ticks, wakes, tokens and dollars per job, in whole days since `since`."""
     setup, now = service.setup, service.clock.now()
     since = await anyio.to_thread.run_sync(
         lambda: setup.day(parse_moment(query.since, setup.zone, now, prefer_past=True))
     )
 
-    def read(tx: Tx) -> Json:
+    def read(tx: Tx) -> Receipt:
         only = tx.jobs.find(query.job_id) if query.job_id else None
         tallies = tx.totals.by("job_id", only.id if only else None, since)
         shares = tx.totals.shares(only.id if only else None, since)
 
-        def sums(job_id: str) -> Json:
+        def sums(job_id: str) -> Total:
             tally = tallies.get(job_id, Tally())
-            return tally_json(tally) | {"roles": roles_json(tally, shares.get(job_id, {}))}
+            return {**tally_json(tally), "roles": roles_json(tally, shares.get(job_id, {}))}
 
         total = sums(only.id if only else ALL_JOBS)
         names = {job.id: job.name for job in ([only] if only else tx.jobs.all())}
         names |= {NO_JOB_YET: "(new watches)"} if NO_JOB_YET in tallies else {}
-        jobs = [
+        jobs: list[JobTotal] = [
             {"job_id": job_id, "name": names.get(job_id), **sums(job_id)}
             for job_id in dict.fromkeys([*names, *tallies])
             if job_id != ALL_JOBS
@@ -98,28 +131,49 @@ async def costs(service: Service, query: Period) -> Json:
     return await service.read(read)
 
 
+class Day(Sums):
+    day: str
+
+
+class Cap(TypedDict):
+    used: float
+    limit: float | None
+
+
+class Caps(TypedDict):
+    daily_calls: Cap
+    daily_usd: Cap
+    monthly_usd: Cap
+
+
+class Month(TypedDict):
+    today: str
+    days: list[Day]
+    total: Total
+    budget: Caps
+    note: str
+
+
 @operation("GET", "/api/crons/month")
-async def month(service: Service, query: Nothing) -> Json:
+async def month(service: Service, query: Nothing) -> Month:
     """This month's sums over all jobs, by day, and how much of each budget is used."""
     setup = service.setup
     today = setup.day(service.clock.now())
 
-    def read(tx: Tx) -> Json:
+    def read(tx: Tx) -> Month:
         days = tx.totals.by("day", ALL_JOBS, today[:7])
         total = tx.totals.by("job_id", ALL_JOBS, today[:7]).get(ALL_JOBS, Tally())
         shares = tx.totals.shares(ALL_JOBS, today[:7]).get(ALL_JOBS, {})
         calls, usd = tx.spending.within(ALL_JOBS, today)
-        used = {
-            "daily_calls": calls,
-            "daily_usd": usd,
-            "monthly_usd": tx.spending.within(ALL_JOBS, today[:7])[1],
-        }
+        monthly_usd, caps = tx.spending.within(ALL_JOBS, today[:7])[1], setup.budget
         return {
             "today": today,
             "days": [{"day": day, **tally_json(tally)} for day, tally in sorted(days.items())],
-            "total": tally_json(total) | {"roles": roles_json(total, shares)},
+            "total": {**tally_json(total), "roles": roles_json(total, shares)},
             "budget": {
-                name: {"used": used[name], "limit": getattr(setup.budget, name)} for name in used
+                "daily_calls": {"used": calls, "limit": caps.daily_calls},
+                "daily_usd": {"used": usd, "limit": caps.daily_usd},
+                "monthly_usd": {"used": monthly_usd, "limit": caps.monthly_usd},
             },
             "note": ESTIMATE,
         }

@@ -10,7 +10,11 @@ from cron.support.errors import Refusal
 from cron.support.secrets import new_ping_key
 from gateway.config.address import local_url
 from gateway.service.core import Service
-from gateway.service.operation import Id, Json, operation
+from gateway.service.operation import Id, operation
+from gateway.service.replies import (
+    HeartbeatJson,
+    OfJob,
+)
 from gateway.service.views import heartbeat_json, zone_shown
 
 PING_PATH = "/ping/"
@@ -23,12 +27,18 @@ class HeartbeatQuery(Struct):
     new_url: bool = False
 
 
+class PingUrl(HeartbeatJson, OfJob):
+    url: str
+    timezone: str
+    warnings: list[str]
+
+
 @operation("POST", "/api/crons/heartbeat")
-async def heartbeat(service: Service, query: HeartbeatQuery) -> Json:
+async def heartbeat(service: Service, query: HeartbeatQuery) -> PingUrl:
     """How the job's heartbeat stands, and its secret ping URL, which no other reply holds."""
     base, warnings = _address(service)
 
-    def work(tx: Tx) -> Json:
+    def work(tx: Tx) -> PingUrl:
         job = tx.jobs.find(query.job_id)
         if not (status := heartbeat_json(job, zone_shown(job, service.setup))):
             problem = f"Job '{job.name}' has no heartbeat. Give it one, such as --heartbeat 1d."
@@ -36,9 +46,10 @@ async def heartbeat(service: Service, query: HeartbeatQuery) -> Json:
         if query.new_url or not (key := tx.ping_keys.of_job(job.id)):
             tx.ping_keys.set(job.id, key := new_ping_key())
         zone = str(zone_shown(job, service.setup))
-        return {"job_id": job.id, "url": f"{base}{PING_PATH}{key}", "timezone": zone, **status}
+        url, notes = f"{base}{PING_PATH}{key}", warnings + service.warnings
+        return {"job_id": job.id, "url": url, "timezone": zone, **status, "warnings": notes}
 
-    return await service.write(work) | {"warnings": warnings + service.warnings}
+    return await service.write(work)
 
 
 def _address(service: Service) -> tuple[str, list[str]]:

@@ -1,17 +1,24 @@
 """Reading the ledger."""
 
+from typing import TypedDict
+
 import anyio.to_thread
 from msgspec import Struct
 
 from cron.records.job import Job
-from cron.records.run import Run
+from cron.records.run import Detail, Outcome, Run
 from cron.render.markdown import render
 from cron.store import Tx
 from cron.support.errors import NotFound
 from cron.support.text import decode
 from gateway.service.core import Service
-from gateway.service.operation import MAX_ROWS, Id, Json, Limit, operation
-from gateway.service.views import Views, encoded, iso, zone_shown
+from gateway.service.operation import MAX_ROWS, Id, Limit, operation
+from gateway.service.replies import (
+    OfJob,
+    RunJson,
+    Time,
+)
+from gateway.service.views import Views, encoded, iso, shaped, zone_shown
 
 
 class Page(Struct):
@@ -23,21 +30,28 @@ class Page(Struct):
     quiet: bool = True
 
 
+class Span(TypedDict):
+    outcome: Outcome
+    count: int
+    first_at: Time
+    last_at: Time
+
+
+class RunList(TypedDict):
+    runs: list[RunJson]
+    spans: list[Span]
+
+
 @operation("GET", "/api/crons/runs")
-async def list_runs(service: Service, query: Page) -> Json:
+async def list_runs(service: Service, query: Page) -> RunList:
     """The ledger, newest first. `spans` are one job's older quiet runs, folded and counted."""
 
-    def read(tx: Tx) -> Json:
+    def read(tx: Tx) -> RunList:
         job, views = tx.jobs.find(query.job_id) if query.job_id else None, Views(tx, service.setup)
         limit, zone = min(query.limit, MAX_ROWS), zone_shown(job, service.setup)
         runs = tx.runs.newest(job.id if job else None, limit, query.before, quiet=query.quiet)
         spans = [
-            {
-                "outcome": span.outcome,
-                "count": span.count,
-                "first_at": iso(span.first_at, zone),
-                "last_at": iso(span.last_at, zone),
-            }
+            shaped(Span, span, first_at=iso(span.first_at, zone), last_at=iso(span.last_at, zone))
             for span in (tx.runs.spans(job.id) if job else [])
         ]
         return {"runs": [encoded(views.run(run)) for run in runs], "spans": spans}
@@ -67,21 +81,46 @@ class WhichRun(Struct):
         raise NotFound(f"Job '{job.name}' has not run yet. `wakegate cron run` runs it now.")
 
 
+class CallJson(TypedDict):
+    number: int
+    role: str
+    provider: str
+    model: str | None
+    at: Time
+    reserved_usd: float | None
+    state: str
+    input_tokens: int
+    output_tokens: int
+    cost_usd: float | None
+
+
+class RunDetail(TypedDict):
+    run: RunJson
+    detail: Detail
+    calls: list[CallJson]
+
+
 @operation("GET", "/api/crons/detail")
-async def detail(service: Service, query: WhichRun) -> Json:
+async def detail(service: Service, query: WhichRun) -> RunDetail:
     """One run with its long texts: the diff, script output, prompt, tool calls and response."""
 
-    def read(tx: Tx) -> Json:
-        _, run = query.find(tx)
-        views = Views(tx, service.setup)
-        calls = [views.call(run.job_id, call) for call in tx.calls.of_run(run.id)]
+    def read(tx: Tx) -> RunDetail:
+        job, run = query.find(tx)
+        views, zone = Views(tx, service.setup), zone_shown(job, service.setup)
+        calls = [shaped(CallJson, c, at=iso(c.at, zone)) for c in tx.calls.of_run(run.id)]
         return {"run": views.run(run), "detail": tx.runs.detail(run.id), "calls": calls}
 
     return await service.read(read)
 
 
+class Markdown(OfJob):
+    run_id: str
+    output_file: str | None
+    content: str
+
+
 @operation("GET", "/api/crons/markdown")
-async def markdown(service: Service, query: WhichRun) -> Json:
+async def markdown(service: Service, query: WhichRun) -> Markdown:
     """A run's output file, or the same from the ledger if the file is gone."""
     job, run = await service.read(query.find)
     path = service.setup.output_file(run)

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from gateway.service.runs.webui import snippet, window
+from gateway.service.webui.routes import snippet, window
 from tests.support.http import Response
 from tests.support.model import failure
 

@@ -2,6 +2,7 @@
 
 import re
 
+import jsonschema
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -73,6 +74,19 @@ async def test_openapi_describes_every_route_and_job_field(api):
         if entry.get("security") == [] and "{" not in path:
             answer = await api.visitor.request(method, path, json={"token": api.token})
             assert answer.status_code == 200, path
+
+
+async def test_openapi_describes_what_replies_hold(api, world):
+    await world.create(prompt="", message="Hello", cooldown="1h")
+    await world.run()
+    described = (await api.owner.get("/openapi.json")).json()
+    for path in ("/api/crons", "/api/crons/show", "/api/crons/detail", "/api/gateway/status"):
+        content = described["paths"][path]["get"]["responses"]["200"]["content"]
+        schema = content["application/json"]["schema"] | {"components": described["components"]}
+        reply = (await api.owner.get(path, params={"job_id": "job"})).json()
+        jsonschema.validate(reply, schema)
+        with pytest.raises(jsonschema.ValidationError):
+            jsonschema.validate(dict.fromkeys(reply, "text"), schema)
 
 
 async def test_openapi_leads_clients_to_the_public_address(api, world):

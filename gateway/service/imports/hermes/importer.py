@@ -26,7 +26,7 @@ from gateway.service.imports.hermes.dry_run import check_jobs
 from gateway.service.imports.obstacles import remaining_obstacles
 from gateway.service.imports.staging import only_import
 from gateway.service.jobs.pausing import resume_job
-from gateway.service.operation import Json
+from gateway.service.replies import Imported
 from gateway.service.views import job_json
 
 
@@ -38,7 +38,7 @@ async def import_home(
     activate: bool,
     allow_shell: bool,
     on_empty: OnEmpty,
-) -> Json:
+) -> Imported:
     with only_import(service.home):
         now = service.clock.now()
         present = await service.read(lambda tx: {job.id: job for job in tx.jobs.all()})

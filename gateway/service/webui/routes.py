@@ -3,6 +3,7 @@
 import os
 import re
 from contextlib import suppress
+from typing import NotRequired, TypedDict
 
 import anyio.to_thread
 from msgspec import Struct
@@ -11,8 +12,13 @@ from cron.records.run import Run
 from cron.store import Tx
 from cron.support.errors import NotFound, Refusal, Unreadable
 from gateway.service.core import Service
+from gateway.service.jobs.manage import JobList, JobQuery, list_jobs
 from gateway.service.operation import Id, Json, Nothing, operation
+from gateway.service.replies import (
+    OfJob,
+)
 from gateway.service.runs.history import read_output
+from gateway.service.webui.profiles import IN_LISTED_JOB, PROFILE
 
 WINDOW = 8000
 _MAX_LIMIT = 500
@@ -34,19 +40,50 @@ def snippet(text: str) -> str:
     return (text[heading.end() :] if heading else text).strip()[:600] or "(empty)"
 
 
+class ProfileQuery(JobQuery):
+    __doc__ = JobQuery.__doc__
+    all_profiles: str = ""
+
+
+class ProfileJobs(JobList):
+    all_profiles: bool
+    active_profile: str
+    other_profile_count: int
+
+
+@operation("GET", "/api/crons")
+async def jobs(service: Service, query: ProfileQuery) -> ProfileJobs:
+    """The jobs, paused and finished ones included."""
+    return {
+        **await list_jobs(service, query, IN_LISTED_JOB),
+        "all_profiles": query.all_profiles in ("1", "true"),
+        "active_profile": PROFILE,
+        "other_profile_count": 0,
+    }
+
+
 class Outputs(Struct):
     job_id: Id
     limit: str = "5"
 
 
+class Output(TypedDict):
+    filename: str
+    content: str
+
+
+class OutputList(OfJob):
+    outputs: list[Output]
+
+
 @operation("GET", "/api/crons/output")
-async def outputs(service: Service, query: Outputs) -> Json:
+async def outputs(service: Service, query: Outputs) -> OutputList:
     """The job's newest output files, each cut to a window around its response."""
     limit = int(query.limit) if re.fullmatch(r"-?[0-9]{1,99}", query.limit) else 5
     folder = service.setup.output_dir(await _job_id(service, query.job_id))
 
-    def read() -> list[Json]:
-        found = []
+    def read() -> list[Output]:
+        found: list[Output] = []
         for name, _ in _files(folder)[: _clamp(limit)]:
             with suppress(OSError):  # One unreadable file must not hide the others.
                 if (text := read_output(f"{folder}/{name}")) is not None:
@@ -62,16 +99,39 @@ class HistoryPage(Struct):
     limit: int = 50
 
 
+class About(TypedDict):
+    usage: Json
+    run_id: str | None
+    outcome: str | None
+    reason: str | None
+
+
+class File(About):
+    filename: str
+    size: int
+    modified: float
+
+
+class FileList(OfJob):
+    runs: list[File]
+    total: int
+    offset: int
+
+
 @operation("GET", "/api/crons/history")
-async def history(service: Service, query: HistoryPage) -> Json:
+async def history(service: Service, query: HistoryPage) -> FileList:
     """The job's output files, newest first, each with its usage and outcome."""
     job_id, offset = await _job_id(service, query.job_id), max(query.offset, 0)
     files = await anyio.to_thread.run_sync(_files, service.setup.output_dir(job_id))
 
-    def read(tx: Tx) -> list[Json]:
+    def read(tx: Tx) -> list[File]:
         return [
-            {"filename": name, "size": info.st_size, "modified": info.st_mtime}
-            | _about(tx.runs.with_file(job_id, name))
+            {
+                "filename": name,
+                "size": info.st_size,
+                "modified": info.st_mtime,
+                **_about(tx.runs.with_file(job_id, name)),
+            }
             for name, info in files[offset : offset + _clamp(query.limit)]
         ]
 
@@ -88,24 +148,34 @@ class OneFile(Struct):
     filename: Id
 
 
+class WholeFile(OfJob, Output, About):
+    snippet: str
+
+
 @operation("GET", "/api/crons/run")
-async def output_file(service: Service, query: OneFile) -> Json:
+async def output_file(service: Service, query: OneFile) -> WholeFile:
     """One output file, whole."""
     job_id = await _job_id(service, query.job_id)
     text = await anyio.to_thread.run_sync(
         _read_inside, service.setup.output_dir(job_id), query.filename
     )
     run = await service.read(lambda tx: tx.runs.with_file(job_id, query.filename))
-    shown = {"job_id": query.job_id, "filename": query.filename, "content": text}
-    return shown | {"snippet": snippet(text)} | _about(run)
+    file: Output = {"filename": query.filename, "content": text}
+    return {"job_id": query.job_id, **file, "snippet": snippet(text), **_about(run)}
 
 
 class MaybeJob(Struct):
     job_id: str = ""
 
 
+class Live(TypedDict):
+    job_id: NotRequired[str]
+    running: bool | dict[str, float]
+    elapsed: NotRequired[float]
+
+
 @operation("GET", "/api/crons/status")
-async def running(service: Service, query: MaybeJob) -> Json:
+async def running(service: Service, query: MaybeJob) -> Live:
     """How long each live run has lasted, whoever started it."""
     live, job = await service.read(lambda tx: (tx.runs.live(), tx.jobs.lookup(query.job_id)))
     now = service.clock.now()
@@ -120,12 +190,26 @@ class Since(Struct):
     since: str = "0"
 
 
+class Completion(OfJob):
+    name: str
+    status: str
+    outcome: str
+    completed_at: float
+    toast_notifications: bool
+    session_id: str
+
+
+class Recent(TypedDict):
+    completions: list[Completion]
+    since: float
+
+
 @operation("GET", "/api/crons/recent")
-async def recent(service: Service, query: Since) -> Json:
+async def recent(service: Service, query: Since) -> Recent:
     """Each job's latest run, if it ended after `since`, in epoch seconds."""
     since = float(query.since) if re.fullmatch(r"-?[0-9]{1,15}(\.[0-9]*)?", query.since) else 0.0
 
-    def read(tx: Tx) -> list[Json]:
+    def read(tx: Tx) -> list[Completion]:
         return [
             {
                 "job_id": job.id,
@@ -143,8 +227,17 @@ async def recent(service: Service, query: Since) -> Json:
     return {"completions": await service.read(read), "since": since}
 
 
+class Platform(TypedDict):
+    value: str
+    label: str
+
+
+class Platforms(TypedDict):
+    platforms: list[Platform]
+
+
 @operation("GET", "/api/crons/delivery-options")
-async def delivery_options(service: Service, query: Nothing) -> Json:
+async def delivery_options(service: Service, query: Nothing) -> Platforms:
     """The values that `deliver` takes. `origin` means the config's default."""
     default = service.setup.settings.deliver
     labels = {"local": "Local (the output file only)", "origin": f"Default ({default})"}
@@ -190,7 +283,7 @@ def _read_inside(folder: str, name: str) -> str:
     return text
 
 
-def _about(run: Run | None) -> Json:
+def _about(run: Run | None) -> About:
     if run is None:
         return {"usage": {}, "run_id": None, "outcome": None, "reason": None}
     spend = run.spend

@@ -1,0 +1,1 @@
+"""The adapter for clients of hermes-webui: its routes, and the keys that only it has."""
