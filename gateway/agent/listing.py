@@ -16,6 +16,7 @@ from cron.support.secrets import Secrets
 from cron.support.text import one_line
 from cron.support.units import DAY
 from gateway.agent.providers.base import Target
+from gateway.agent.providers.failures import workspace_fix
 from gateway.agent.providers.request import MAX_RESPONSE, open_client, parse_json
 
 TIMEOUT = 5
@@ -77,6 +78,9 @@ async def _look_up(target: Target, secrets: Secrets, now: float) -> ModelWarning
             f"Provider '{target.name}' refuses {'its key' if variable else 'calls with no key'} "
             f"(HTTP 401). {fix}, then run `wakegate gateway reload`.",
         )
+    if fix := workspace_fix(target, status, str(document)):
+        text = f"Provider '{target.name}' cannot tell which workspace its key is for. {fix}"
+        return ModelWarning("problem", text)
     listed = _read(document, _List) if status == 200 else None
     if listed is None:
         return None

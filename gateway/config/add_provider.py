@@ -12,7 +12,9 @@ from gateway.config.textfile import read_text
 COMMENTED_DEFAULT = f'# provider = "{RELAY}"'
 
 
-def add_provider(path: Path, name: str, keys: dict[str, str]) -> bool | None:
+def add_provider(
+    path: Path, name: str, keys: dict[str, str], suggested: dict[str, int]
+) -> bool | None:
     """Whether the file was changed. None if it would take changing a choice of the owner's."""
     text = read_text(path)
     try:
@@ -24,7 +26,8 @@ def add_provider(path: Path, name: str, keys: dict[str, str]) -> bool | None:
         has_others = any(getattr(table, key, None) for key in missing)
         if config.cron.provider not in (RELAY, name) or has_others:
             return None
-        edited = _edited(text, name, missing)
+        unset = {key: value for key, value in suggested.items() if not getattr(table, key, None)}
+        edited = _edited(text, name, missing | unset)
         resolve_providers(parse_config(edited).providers)
     except (Refusal, ValueError):  # A broken config is for its owner to mend first.
         return None
@@ -32,7 +35,7 @@ def add_provider(path: Path, name: str, keys: dict[str, str]) -> bool | None:
     return True
 
 
-def _edited(text: str, name: str, keys: dict[str, str]) -> str:
+def _edited(text: str, name: str, keys: dict[str, str | int]) -> str:
     import tomlkit
 
     document = tomlkit.parse(text.replace("\r\n", "\n"))

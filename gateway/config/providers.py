@@ -62,6 +62,8 @@ class ProviderSettings(Struct, frozen=True, kw_only=True):
     """The output limit's name in chat completions. By default, it depends on the host."""
     anthropic_version: str = "2026-10-21"
     """Sent to Anthropic's API. A proxy may need `2023-06-01`."""
+    workspace_id: str | None = None
+    """The Anthropic workspace to act in, for a key that is not tied to one."""
     command: tuple[str, ...] = ()
     """A program and its arguments, which answers in place of a server."""
     fallback: tuple[str, ...] = ()
@@ -69,7 +71,8 @@ class ProviderSettings(Struct, frozen=True, kw_only=True):
     price: Price | None = None
     """What its models cost. By default, the price is looked up."""
     timeout: Duration | None = None
-    """One request's time limit. By default 3m, or for a command the job's `--script-timeout`."""
+    """One request's time limit. By default it follows the output limit, and for a command it is
+    the job's `--script-timeout`."""
 
 
 class McpSettings(Struct, frozen=True, kw_only=True):
@@ -189,6 +192,7 @@ def _filled(name: str, table: ProviderSettings) -> ProviderSettings:
         api=api,
         base_url=(table.base_url or preset.base_url or "").strip() or None,
         model=(table.model or "").strip() or None,
+        workspace_id=(table.workspace_id or "").strip() or None,
         api_key_env=(key_env or "").strip() or None,
     )
 
@@ -212,6 +216,10 @@ def _check_provider(key: str, provider: ProviderSettings) -> None:
         _check_url(f"{key}.base_url", provider.base_url)
     if not re.fullmatch(r"\d{4}-\d\d-\d\d", provider.anthropic_version, re.ASCII):
         raise Refusal(f'{key}.anthropic_version must be a date, such as "2023-06-01".')
+    if provider.workspace_id and provider.api != "anthropic":
+        raise Refusal(f'{key}.workspace_id needs api = "anthropic".')
+    if provider.workspace_id and not re.fullmatch(r"wrkspc_\w+", provider.workspace_id, re.ASCII):
+        raise Refusal(f"{key}.workspace_id takes the id that starts with wrkspc_, not a name.")
 
 
 def _check_fallback(name: str, providers: Mapping[str, ProviderSettings]) -> None:

@@ -36,6 +36,12 @@ class Choice:
         given = {"model": self.model, "base_url": self.base_url}
         return {key: value.strip() for key, value in given.items() if value}
 
+    @property
+    def suggested(self) -> dict[str, int]:
+        """Ollama's usual context of 4k cannot hold a change, the thinking and the reply."""
+        is_ollama = self.name == "ollama" or ":11434" in (self.base_url or "")
+        return {"context_tokens": 16_384} if is_ollama else {}
+
     def table(self) -> str:
         """Raises Refusal."""
         name, names = self.name, ", ".join(PRESETS)
@@ -49,7 +55,7 @@ class Choice:
         if not self.model:
             raise Refusal(f"--provider {name} needs a --model: the provider's name for the model.")
         resolve_providers({name: ProviderSettings(model=self.model, base_url=self.base_url)})
-        return tomli_w.dumps({"providers": {name: self.keys}})
+        return tomli_w.dumps({"providers": {name: self.keys | self.suggested}})
 
     def config(self) -> str:
         template = (bundled("config") / "config.toml").read_text()
@@ -82,8 +88,9 @@ def scaffold(home: Home, choice: Choice) -> Scaffolded:
         else:
             write_file(str(path), text)
             done.written.append(path)
-    is_theirs = choice.table() and home.config in done.kept
-    added = add_provider(home.config, choice.name, choice.keys) if is_theirs else False
+    added: bool | None = False
+    if choice.table() and home.config in done.kept:
+        added = add_provider(home.config, choice.name, choice.keys, choice.suggested)
     if added:
         done.kept.remove(home.config)
         done.written.insert(0, home.config)

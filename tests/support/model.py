@@ -12,10 +12,11 @@ OPENAI, ANTHROPIC = "/v1/chat/completions", "/v1/messages"
 RESPONSES, OLLAMA = "/v1/responses", "/api/chat"
 _OPENAI_KEYS = {"model", "messages", "tools", "reasoning_effort", "response_format"}
 _RESPONSES_KEYS = {"model", "instructions", "input", "max_output_tokens", "store", "tools"}
-_RESPONSES_KEYS |= {"reasoning", "include", "text"}
+_RESPONSES_KEYS |= {"reasoning", "include", "text", "prompt_cache_options"}
 _OLLAMA_KEYS = {"model", "messages", "tools", "stream", "truncate", "shift", "options"}
 _OLLAMA_KEYS |= {"think", "format"}
 _ANTHROPIC_KEYS = {"model", "messages", "tools", "system", "thinking", "output_config"}
+_ANTHROPIC_KEYS |= {"cache_control"}
 
 
 @dataclass
@@ -98,7 +99,10 @@ class ModelServer(LoopbackServer):
             return self.hang
         if isinstance(answer, str | Say):
             say = Say(answer) if isinstance(answer, str) else answer
-            return Response(200, build(say, self.usage, len(self.requests)))
+            usage = self.usage
+            if path == OLLAMA and say.cut_off and usage and not say.text:  # Or the context is full.
+                usage = (usage[0], request.json["options"]["num_predict"])
+            return Response(200, build(say, usage, len(self.requests)))
         return answer
 
     def _list(self, request, path):
@@ -214,6 +218,7 @@ def _check_common(request, keys, tools, schema_key):
     for tool in tools:
         _require(re.fullmatch(r"[A-Za-z0-9_-]{1,64}", tool["name"]), "a tool's name is invalid")
         _require(tool[schema_key]["type"] == "object", "a tool's schema must be an object")
+        _require(not tool[schema_key].keys() & {"anyOf", "oneOf", "allOf"}, "a choice at the top")
 
 
 def _check_openai(request):

@@ -30,9 +30,15 @@ class _Block(Struct, frozen=True):
     input: Any = None
 
 
+class _StopDetails(Struct, frozen=True):
+    category: str | None = None
+    explanation: str | None = None
+
+
 class _Message(Struct, frozen=True):
     content: list[_Block]
     stop_reason: str | None = None
+    stop_details: _StopDetails | None = None
 
 
 class Messages(Conversation):
@@ -63,7 +69,15 @@ class Messages(Conversation):
             body.setdefault("output_config", {})["format"] = form
         return body
 
+    def cache_fields(self) -> Json:
+        """Anthropic caches only when asked. Each turn of a tool loop reads the earlier ones."""
+        return {"cache_control": {"type": "ephemeral"}} if self.tools else {}
+
     def adapt(self, error: ErrorReply) -> bool:
+        # A signature covers the tools and messages before it, which an edit or a mask changes.
+        if error.objects_to(r"bound to a different conversation|signature\W+in\W+thinking"):
+            before, self.messages = self.messages, _without_thinking(self.messages)
+            return self.messages != before
         if self._thinking[1:] and error.objects_to("thinking|support the effort parameter"):
             del self._thinking[0]
             return True
@@ -79,7 +93,9 @@ class Messages(Conversation):
         text = "".join(block.text for block in message.content if block.type == "text")
         match message.stop_reason:
             case "refusal":
-                raise self.target.refusal()
+                why = message.stop_details or _StopDetails()
+                category = why.category and f"category '{why.category}'"
+                raise self.target.refusal(". ".join(filter(None, (category, why.explanation))))
             case "schema_enforcement_failed":
                 raise self.target.error("wrote a reply that broke a tool's schema.")
             case "model_context_window_exceeded" if not text.strip():
@@ -111,3 +127,13 @@ class Messages(Conversation):
             for result in results
         ]
         self.messages.append({"role": "user", "content": blocks})
+
+
+def _without_thinking(messages: list[Json]) -> list[Json]:
+    kept = []
+    for message in messages:
+        if isinstance(content := message["content"], list):
+            content = [b for b in content if b["type"] not in ("thinking", "redacted_thinking")]
+        if content:
+            kept.append(message | {"content": content})
+    return kept

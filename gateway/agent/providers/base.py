@@ -97,6 +97,8 @@ class Target(Struct, frozen=True):
         if self.api != "anthropic":
             return bearer
         headers = {"anthropic-version": version} | ({"x-api-key": key} if key else {})
+        if workspace := self.settings.workspace_id:
+            headers["anthropic-workspace-id"] = workspace
         return headers if version == _FIRST_ANTHROPIC_VERSION else headers | bearer
 
     def key(self, secrets: Secrets) -> str | None:

@@ -1,5 +1,6 @@
 """One wake's exchange with a model: what every HTTP API has in common."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import ClassVar
@@ -14,6 +15,7 @@ from gateway.agent.providers.output_limit import OutputLimit
 from gateway.agent.tools.base import Tool
 
 _SCHEMA_FIELDS = r"response_format|json_schema|schema|\bformat\b|structured output|output_config"
+_GPT_VERSION = re.compile(r"gpt-(\d{1,2})(?:\.(\d{1,2}))?\b")
 
 
 class Transcript(Struct, frozen=True):
@@ -33,6 +35,7 @@ class Conversation(ABC):
 
     api: ClassVar[str]
     route: ClassVar[str]
+    _steers_cache = True
 
     def __init__(
         self, target: Target, prompt: Prompt, tools: Sequence[Tool], effort: Effort | None
@@ -50,11 +53,24 @@ class Conversation(ABC):
     def url(self) -> str:
         return self.target.url(self.route)
 
+    def cache_fields(self) -> Json:
+        """From GPT-5.6, OpenAI caches unasked, at a premium. Only a tool loop reads that back."""
+        named = _GPT_VERSION.match(self.target.model or "")
+        charges = self.target.is_openai and named and (int(named[1]), int(named[2] or 0)) >= (5, 6)
+        return {"prompt_cache_options": {"mode": "explicit"}} if charges and not self.tools else {}
+
+    def request(self) -> Json:
+        """Raises AgentError if the settings allow none."""
+        return self.body() | (self.cache_fields() if self._steers_cache else {})
+
     def add_user_message(self, text: str) -> None:
         self.messages.append({"role": "user", "content": text})
 
     def adapt(self, error: ErrorReply) -> bool:
         """Changes what the server objected to. False if the request would be the same."""
+        if self._steers_cache and any(map(error.objects_to, self.cache_fields())):
+            self._steers_cache = False
+            return True
         if self.schema and error.objects_to(_SCHEMA_FIELDS):
             self.schema = None  # The system prompt states it too.
             return True
@@ -62,7 +78,7 @@ class Conversation(ABC):
 
     @abstractmethod
     def body(self) -> Json:
-        """The next request. Raises AgentError if the settings allow none."""
+        """The next request, but for its cache fields."""
 
     @abstractmethod
     def read_usage(self, document: Json) -> Tokens: ...

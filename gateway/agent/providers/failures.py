@@ -164,8 +164,21 @@ def _may_pass(code: int, headers: Mapping[str, str]) -> bool:
     return {"true": True, "false": False}.get(headers.get("x-should-retry", ""), by_status)
 
 
+def workspace_fix(target: Target, code: int, details: str) -> str:
+    """For Anthropic's 400 to a missing or malformed workspace, and its 404 to an unknown one."""
+    is_unknown = code == 404 and target.settings.workspace_id and "workspace" in details.lower()
+    if not (is_unknown or (code == 400 and "anthropic-workspace-id" in details)):
+        return ""
+    return (
+        f"Set workspace_id under [providers.{target.name}] to an id from Settings > Workspaces in "
+        "the Claude Console, or make a key for one workspace."
+    )
+
+
 def _lasting_fix(target: Target, code: int, details: str) -> str:
     key, variable = f"providers.{target.name}", target.settings.api_key_env
+    if fix := workspace_fix(target, code, details):
+        return fix
     # Gemini answers 400 to a bad key.
     if code in (401, 403) or (code == 400 and re.search("API_KEY_INVALID|valid API key", details)):
         if not variable:

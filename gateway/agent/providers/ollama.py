@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import msgspec
 from msgspec import Struct
 
+from cron.gates.reply import without_reasoning
 from gateway.agent.providers.base import Call, Json, Result, TokenCount, Tokens, Turn
 from gateway.agent.providers.chat import declared
 from gateway.agent.providers.conversation import Conversation
@@ -67,6 +68,8 @@ class OllamaChat(Conversation):
 
     def read_turn(self, document: Json) -> Turn:
         reply = msgspec.convert(document, _Reply)
+        if reply.done_reason == "length" and not without_reasoning(reply.message.content).strip():
+            self._check_context(self.read_usage(document))
         if reply.done_reason == "length" or not reply.done:
             return Turn(reply.message.content, cut_off=True)
         self.messages.append(document["message"])
@@ -79,6 +82,16 @@ class OllamaChat(Conversation):
             for call in reply.message.tool_calls or ()
         )
         return Turn(reply.message.content, calls)
+
+    def _check_context(self, used: Tokens) -> None:
+        """A full context also ends a reply as "length", and a higher output limit cannot help."""
+        if used.input and used.output < self.limit.tokens:
+            raise self.target.error(
+                f"filled its context of about {used.input + used.output:,} tokens before it "
+                f"answered. Raise providers.{self.target.name}.context_tokens, or lower "
+                "--max-input or --reasoning-effort.",
+                overflow=True,
+            )
 
     def add_results(self, results: Sequence[Result]) -> None:
         self.messages += [

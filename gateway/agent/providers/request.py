@@ -1,6 +1,7 @@
 """One model call over HTTP: reserved, sent, settled, and tried up to three times."""
 
 import json
+import math
 import random
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -25,8 +26,9 @@ if TYPE_CHECKING:
     import httpx
 
 MAX_RESPONSE = 8 * MIB
-# Three attempts and their pauses fit in a wake's default ten minutes.
-DEFAULT_TIMEOUT = 3 * MINUTE
+SHORTEST_TIMEOUT = 3 * MINUTE
+# The pace that Anthropic's own client expects of a reply.
+_TOKENS_A_MINUTE = 128_000 / 60
 _PAUSES = (1.0, 4.0)
 _LONGEST_PAUSE = 2 * MINUTE
 _CONNECT_TIMEOUT = 10
@@ -56,7 +58,7 @@ class Caller:
 
     async def call(self, conversation: Conversation) -> Turn:
         """Raises AgentError or OverBudget."""
-        body = conversation.body()
+        body = conversation.request()
         text = json.dumps(body, ensure_ascii=False, separators=(",", ":"))
         payload = text.encode(errors="replace")
         # No token is shorter than a byte.
@@ -81,7 +83,7 @@ class Caller:
     ) -> Turn:
         await anyio.lowlevel.checkpoint()
         await self._meter.reserve(self._target.identity, worst_usd)
-        response, text = await self._post(conversation.url, payload)
+        response, text = await self._post(conversation.url, payload, self._timeout(conversation))
         document = parse_json(text)
         with anyio.CancelScope(shield=True):
             if not await self._settle(conversation, document) and not response.is_success:
@@ -101,11 +103,19 @@ class Caller:
                 f"Check api and base_url under [providers.{self._target.name}]."
             ) from None
 
-    async def _post(self, url: str, payload: bytes) -> tuple["httpx.Response", str]:
+    def _timeout(self, conversation: Conversation) -> float:
+        """Time for a reply of full length, less a minute of the wake's if a fallback needs it."""
+        settings = self._target.settings
+        minutes = math.ceil(conversation.limit.tokens / _TOKENS_A_MINUTE)
+        left = (anyio.current_effective_deadline() - anyio.current_time()) / MINUTE
+        if settings.fallback and left < minutes + 1:
+            minutes = round(max(left, 0)) - 1
+        return settings.timeout or max(minutes * MINUTE, SHORTEST_TIMEOUT)
+
+    async def _post(self, url: str, payload: bytes, seconds: float) -> tuple["httpx.Response", str]:
         import httpx
 
-        target = self._target
-        key, seconds = f"providers.{target.name}", target.settings.timeout or DEFAULT_TIMEOUT
+        target, key = self._target, f"providers.{self._target.name}"
         headers = target.headers(self._secrets)
         try:
             with anyio.fail_after(seconds):
@@ -131,8 +141,9 @@ class Caller:
                 target, f"cannot be reached at {target.host} ({_cause(error)}). {fix}"
             ) from None
         except TimeoutError:
-            fix = f"If the model is just slow, raise {key}.timeout."
-            raise NoReply(target, f"timed out after {Duration(seconds)}. {fix}") from None
+            # Not asked again in this wake: it would be as slow, and each attempt may be billed.
+            fix = f"If the model is just slow, raise {key}.timeout and the job's --timeout."
+            raise target.error(f"timed out after {Duration(seconds)}. {fix}") from None
         except (httpx.HTTPError, OSError) as error:
             raise NoReply(target, f"broke off its reply ({_cause(error)}).") from None
         except BodyTooLarge:

@@ -22,6 +22,7 @@ from cron.support.secrets import Secrets, looks_secret
 from cron.support.text import decode, one_line
 from cron.support.units import KIB, Duration
 from gateway.agent.tools.base import Tool
+from gateway.agent.tools.schemas import as_one_object
 from gateway.config.providers import VARIABLE, McpSettings
 
 if TYPE_CHECKING:
@@ -174,7 +175,7 @@ class _Server:
                 raise Refusal(text)
             return text
 
-        schema = {"type": "object", "properties": {}, **tool.input_schema}
+        schema = as_one_object(tool.input_schema)
         name = api_name(self._name, tool.name)
         return Tool(name, (tool.description or "")[:4000], schema, run, has_side_effects=True)
 

@@ -133,10 +133,10 @@ async def test_three_spaced_attempts(rig, model, api, status):
     assert 1 <= first < second
 
 
-async def test_timeouts_keep_their_reservations(rig, model):
+async def test_a_timeout_keeps_its_reservation_and_is_not_repeated(rig, model):
     model.answer, rig.main["timeout"] = HANG, Duration(0.3)
     assert "providers.main.timeout" in str(await error_of(rig))
-    assert rig.meter.events == ["reserve"] * 3
+    assert rig.meter.events == ["reserve"]
 
 
 async def test_a_dropped_connection_is_tried_again(rig, model):

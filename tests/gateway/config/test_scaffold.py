@@ -79,3 +79,15 @@ async def test_a_relay_that_was_asked_for_earns_no_warning(world, model):
     job = {"schedule": "1h", "script": world.source("news"), "provider": "Relay"}
     assert "No model" not in str(await world.post("create", **job))
     assert "No model" not in str(await world.get("doctor"))
+
+
+@pytest.mark.parametrize(
+    ("text", "tokens"),
+    [(None, 16_384), ("", 16_384), ("[providers.ollama]\ncontext_tokens = 999", 999)],
+)
+def test_ollama_gets_a_context_that_holds_a_change(home, text, tokens):
+    if text is not None:
+        home.config.write_text(text)
+    scaffold(home, Choice("ollama", "qwen3:8b"))
+    config = parse_config(home.config.read_text())
+    assert (config.cron.provider, config.providers["ollama"].context_tokens) == ("ollama", tokens)
