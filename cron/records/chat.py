@@ -38,6 +38,8 @@ class Update(Struct, frozen=True, omit_defaults=True):
     chat_name: str | None = None
     topic: str | None = None
     is_private: bool = False
+    # Sent in a group's or a channel's name. `user` is then an id that all such senders share.
+    is_anonymous: bool = False
     # The message that it replies to, and the one that an answer should go under.
     replies_to: str | None = None
     answer_under: str | None = None

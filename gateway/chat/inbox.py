@@ -42,7 +42,8 @@ def may_answer(settings: ChannelSettings, update: Update) -> bool:
         return True
     is_own_chat = str(settings.chat_id).casefold() in (update.chat.casefold(), update.chat_name)
     is_own_topic = settings.thread_id is None or str(settings.thread_id) == update.topic
-    return is_own_chat and is_own_topic and update.user in settings.allow_users
+    is_allowed = update.user in settings.allow_users and not update.is_anonymous
+    return is_own_chat and is_own_topic and is_allowed
 
 
 def _addressee(tx: Tx, allowed: dict[str, ChannelSettings], update: Update) -> str | None:

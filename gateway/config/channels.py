@@ -61,7 +61,8 @@ class ChannelSettings(Struct, frozen=True, kw_only=True):
     requests_per_hour: Annotated[int, Meta(ge=0, le=3600)] | None = None
     """Runs, replies and watches an hour, which are what can cost money. By default, 20."""
     attach: bool | None = None
-    """Send a message of more than three parts as its start and a file. By default, as `listen`."""
+    """Send a message of more than three parts as its start and a file. By default, as `listen`,
+    but off on ntfy, whose files expire."""
 
     def __post_init__(self) -> None:
         """Pasted values come with spaces around them, and an empty one means unset."""
@@ -95,7 +96,7 @@ class ChannelSettings(Struct, frozen=True, kw_only=True):
 
     @property
     def attaches(self) -> bool:
-        return bool(self.listen if self.attach is None else self.attach)
+        return bool(self.listen and self.kind != "ntfy") if self.attach is None else self.attach
 
 
 def check_channels(tables: Mapping[str, ChannelSettings]) -> None:

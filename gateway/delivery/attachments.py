@@ -7,6 +7,7 @@ import anyio.to_thread
 import structlog
 from msgspec.structs import replace
 
+from cron.support.units import roughly
 from gateway.delivery.channel import Channel, DeliveryError, Mail
 from gateway.delivery.text.split import Limit, split
 
@@ -18,8 +19,11 @@ log = structlog.get_logger()
 
 
 class TakesFiles(Channel, Protocol):
-    async def send_file(self, mail: Mail, name: str) -> None:
-        """The mail's message, as a file. Raises only DeliveryError."""
+    async def send_file(self, mail: Mail, name: str) -> float | None:
+        """The mail's message, as a file. Raises only DeliveryError.
+
+        Returns the seconds until the service deletes it, if it does.
+        """
 
 
 class WithAttachments:
@@ -31,13 +35,16 @@ class WithAttachments:
             return await self._channel.send(mail)
         name = re.sub(r"[^A-Za-z0-9]+", "-", mail.job_name).strip("-")[:60] or "message"
         try:
-            await self._channel.send_file(mail, f"{name}.txt")
+            lasts = await self._channel.send_file(mail, f"{name}.txt")
         except DeliveryError as error:
             if not error.permanent:
                 raise
             log.warning("attachment_refused", error=str(error))
             return await self._send_in_parts(mail)
         summary = await anyio.to_thread.run_sync(self._summary, mail.message, f"{name}.txt")
+        if lasts:
+            summary += f" It expires in {roughly(lasts)}."
+            summary += " `wakegate cron output` keeps the text." if mail.run_id else ""
         return await self._channel.send(replace(mail, message=summary))
 
     def _summary(self, message: str, name: str) -> str:

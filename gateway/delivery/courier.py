@@ -198,6 +198,7 @@ def _record(tx: Tx, entry: Entry, passed: Entry | None, loaded: Loaded) -> None:
     if stored is None or (stored.state == "dropped" and entry.state != "sent"):
         return
     is_news = entry.state == "failed" and not tx.outbox.is_known_dead(entry)
+    is_news |= retries.is_long_throttled(entry) and not retries.is_long_throttled(stored)
     tx.outbox.save(entry)
     if entry.message_id and entry.run_id and entry.channel in loaded.routing.directory.listening:
         tx.sent_messages.add(entry.channel, entry.message_id, entry.run_id)
@@ -212,9 +213,14 @@ def _record(tx: Tx, entry: Entry, passed: Entry | None, loaded: Loaded) -> None:
 
 
 def _bounce(tx: Tx, job: Job, entry: Entry, loaded: Loaded) -> None:
+    kept = "It is kept. Once that is fixed, `wakegate cron outbox retry --all` sends it."
+    if entry.state == "pending":
+        kept = (
+            "It is tried again, and later ones wait behind it. `wakegate cron outbox` lists them."
+        )
     text = (
         f"A message from job '{job.name}' could not be delivered to {entry.channel}: {entry.error}"
-        "\n\nIt is kept. Once that is fixed, `wakegate cron outbox retry --all` sends it."
+        f"\n\n{kept}"
     )
     channels = loaded.routing.other_than(entry.channel, job.spec)
     post(tx, loaded.setup, job, None, "alert", text, channels, entry.tried_at, is_bounce=True)

@@ -126,6 +126,8 @@ class Exchange(Struct, frozen=True):
         if permanent is None:
             permanent = 400 <= reply.status < 500 and reply.status not in _PASSING_STATUSES
         waits = [w for w in (wait, reply.retry_after) if isinstance(w, int | float) and w >= 0]
+        if reply.status == 429:  # With no wait given, it still binds the whole channel.
+            waits.append(0)
         return DeliveryError(
             f"{answer} {fix or _usual_fix(reply.status)}",
             permanent=permanent,

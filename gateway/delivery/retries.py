@@ -12,13 +12,14 @@ from msgspec.structs import replace
 from cron.ledger.mail import note_delivery
 from cron.store import Tx
 from cron.store.tables.outbox import Entry
-from cron.support.units import DAY
+from cron.support.units import DAY, MINUTE
 from gateway.delivery.channel import DeliveryError
 
 GIVE_UP_AFTER = 3 * DAY
 TRIES_BEFORE_PROBING = 3
 _PROBE_SPACING = 30.0
 _LONGEST_SEND = 90.0
+_WAIT_WORTH_TELLING = 30 * MINUTE
 _EXPIRED_AT_ONCE = 200
 
 
@@ -43,6 +44,11 @@ def _wait_for(entry: Entry, now: float) -> float:
 def may_be_passed(entry: Entry) -> bool:
     is_stuck = entry.state == "pending" and entry.attempts >= TRIES_BEFORE_PROBING
     return is_stuck and not (entry.is_aside or entry.is_throttled)
+
+
+def is_long_throttled(entry: Entry) -> bool:
+    is_throttled = entry.state == "pending" and entry.is_throttled
+    return is_throttled and entry.next_at - entry.tried_at >= _WAIT_WORTH_TELLING
 
 
 def after_attempt(

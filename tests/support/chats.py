@@ -57,8 +57,8 @@ class TelegramChat(TelegramServer):
         press = {"id": f"p{next(self._serial)}", "from": self._sender(user), "message": about}
         self._queue(callback_query=press | {"data": message.buttons[label], "chat_instance": "1"})
 
-    def write(self, text, reply_to=None, user=None, chat=None):
-        message = {"message_id": next(self._serial), "chat": self._chat(chat), "text": text}
+    def write(self, text, reply_to=None, user=None, chat=None, **more):
+        message = {"message_id": next(self._serial), "chat": self._chat(chat), "text": text} | more
         message |= {"reply_to_message": {"message_id": int(reply_to.id)}} if reply_to else {}
         self._queue(message=message | {"from": self._sender(user), "date": 1})
 

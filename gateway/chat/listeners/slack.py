@@ -152,7 +152,9 @@ def _tap(payload: Json) -> Update:
 def _message(payload: Json) -> Update | None:
     """Slack keeps /status for itself, so a command may also follow `!` or the bot's name."""
     event = payload["event"]
-    is_typed = event.get("subtype") in (None, "thread_broadcast") and not event.get("bot_id")
+    is_typed = event.get("subtype") in (None, "thread_broadcast", "file_share") and not event.get(
+        "bot_id"
+    )
     if event["type"] not in ("message", "app_mention") or not is_typed:
         return None
     text, thread = str(event.get("text") or ""), event.get("thread_ts")

@@ -40,7 +40,9 @@ class _Message(Struct):
     message_id: int
     chat: _Chat
     sender: _User | None = field(default=None, name="from")
+    sender_chat: _Chat | None = None
     text: str = ""
+    caption: str = ""
     message_thread_id: int | None = None
     is_topic_message: bool = False
     reply_to_message: dict[str, Any] = {}
@@ -109,11 +111,7 @@ class TelegramListener:
         """In a group, a command may name the bot that it is meant for."""
         if not (named := _NAMES_A_BOT.match(text)):
             return True
-        if not self._name:
-            reply = await self._api.call("getMe", {})
-            if not (reply.ok and isinstance(bot := reply.fields.get("result"), dict)):
-                raise self._api.failure(reply)
-            self._name = str(bot.get("username"))
+        self._name = self._name or await self._api.username()
         return named[1].casefold() == self._name.casefold()
 
     async def _stop_spinner(self, press_id: str) -> None:
@@ -144,10 +142,11 @@ def _as_update(update: _Update) -> Update | None:
         user=str(sender.id),
         user_name=sender.username or sender.first_name,
         token=press.data if press else None,
-        text="" if press else message.text,
+        text="" if press else message.text or message.caption,
         chat_name=f"@{chat.username.casefold()}" if chat.username else None,
         topic=str(message.message_thread_id) if message.is_topic_message else None,
         is_private=chat.type == "private",
+        is_anonymous=not press and message.sender_chat is not None,
         replies_to=number if press else replies_to,
         answer_under=number,
     )

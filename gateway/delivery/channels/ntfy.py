@@ -1,25 +1,25 @@
-"""An ntfy topic. The body is always the message as written; the title is the job's name."""
+"""An ntfy topic. The body is plain text, as the iOS app shows no Markdown."""
 
 import base64
 import json
-import re
-from collections.abc import Iterable
 from urllib.parse import urlsplit
 
 import anyio.to_thread
 
 from cron.support.text import one_line
+from cron.support.units import DAY, HOUR
 from cron.support.urls import host_of
 from gateway.delivery.account import Account
 from gateway.delivery.channel import LINK_LABEL, Mail
-from gateway.delivery.text.markdown import Line, Span, Table, has_markup, parse
+from gateway.delivery.exchange import Reply
+from gateway.delivery.text.markdown import parse
+from gateway.delivery.text.render import PLAIN, render
 from gateway.delivery.text.split import Limit, utf8_size
 
 # At 4,096 bytes the body already becomes an attachment.
 LIMIT = Limit(4095, utf8_size)
 
-# Plain text that a Markdown reader would swallow: tags, escapes, entities and emphasis.
-_SWALLOWED = re.compile(r"<[A-Za-z/!?]|\\[^\w\s]|&#?\w+;|\*\S|(?<![^\W_])_|~~")
+_DAILY_QUOTA = 42908
 
 
 class Topics:
@@ -41,42 +41,40 @@ class Ntfy:
         self.destination = host_of(self._topics.messages)
 
     async def send(self, mail: Mail) -> None:
-        headers = {}
-        if await anyio.to_thread.run_sync(is_safe_as_markdown, mail.message):
-            headers["X-Markdown"] = "yes"
+        text = await anyio.to_thread.run_sync(as_plain_text, mail.message)
         actions = [
             {"action": "http", "label": label, "url": self._topics.replies, "body": token}
             for label, token in mail.buttons
         ]
         actions += [{"action": "view", "label": LINK_LABEL, "url": mail.link}] if mail.link else []
-        await self._publish(mail, headers | ({"X-Actions": json.dumps(actions)} if actions else {}))
+        await self._publish(mail, text, {"X-Actions": json.dumps(actions)} if actions else {})
 
-    async def send_file(self, mail: Mail, name: str) -> None:
+    async def send_file(self, mail: Mail, name: str) -> float | None:
         # Quietly, as its summary follows.
-        await self._publish(mail, {"X-Filename": name, "X-Priority": "low"})
+        reply = await self._publish(mail, mail.message, {"X-Filename": name, "X-Priority": "low"})
+        match reply.fields:
+            case {"time": int(sent), "attachment": {"expires": int(expires)}} if expires > sent:
+                return expires - sent
+        return None
 
-    async def _publish(self, mail: Mail, headers: dict[str, str]) -> None:
+    async def _publish(self, mail: Mail, text: str, headers: dict[str, str]) -> Reply:
         headers = self._topics.login | {"X-Title": _header(one_line(mail.job_name, 100))} | headers
-        body = mail.message.encode(errors="replace")
+        body = text.encode(errors="replace")
         reply = await self._exchange.post(self._topics.messages, body, headers)
+        if reply.fields.get("code") == _DAILY_QUOTA:
+            # It gives no Retry-After. The count starts again at midnight UTC, on most servers.
+            wait = min(HOUR, DAY - self._exchange.clock.now() % DAY + 1)
+            fix = "It takes more after midnight UTC. Send fewer, or use an account's token_env."
+            raise self._exchange.failure(reply, reply.fields.get("error"), fix=fix, wait=wait)
         if not (reply.ok and reply.fields.get("event") == "message"):
             is_denied = reply.status in (401, 403)
             fix = "Set token_env to a token that may write to this topic." if is_denied else None
             raise self._exchange.failure(reply, reply.fields.get("error"), fix=fix)
+        return reply
 
 
-def is_safe_as_markdown(message: str) -> bool:
-    blocks = parse(message)
-    lines = [block for block in blocks if isinstance(block, Line)]
-    lines += [line for block in blocks if isinstance(block, Table) for line in block.lines]
-    return has_markup(blocks) and not any(_would_lose_text(line.spans) for line in lines)
-
-
-def _would_lose_text(spans: Iterable[Span]) -> bool:
-    return any(
-        _SWALLOWED.search(span.value) if span.kind == "text" else _would_lose_text(span.inner)
-        for span in spans
-    )
+def as_plain_text(message: str) -> str:
+    return render(parse(message), PLAIN, spare=-1).strip("\n") or message
 
 
 def _header(text: str) -> str:

@@ -64,6 +64,12 @@ class TelegramApi:
     async def call(self, method: str, given: object, deadline: float | None = None) -> Reply:
         return await self.exchange.post_json(f"{self.url}/{method}", given, deadline=deadline)
 
+    async def username(self) -> str:
+        reply = await self.call("getMe", {})
+        if not (reply.ok and isinstance(bot := reply.fields.get("result"), dict)):
+            raise self.failure(reply)
+        return str(bot.get("username"))
+
     def failure(self, reply: Reply) -> DeliveryError:
         said = _description(reply)
         fix = next((fix for cause, fix in _FIXES.items() if cause in said.lower()), None)

@@ -3,7 +3,7 @@
 import html
 from collections.abc import Callable, Iterable, Mapping
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from gateway.delivery.text.markdown import Block, Code, Line, Span, Table
 
@@ -41,10 +41,10 @@ HTML = Dialect(
     link=lambda label, url: f'<a href="{html.escape(url)}">{label}</a>',
     marks={"bold": ("<b>", "</b>"), "italic": ("<i>", "</i>"), "strike": ("<s>", "</s>")},
 )
-_CELL = structs.replace(
-    HTML,
+PLAIN = Dialect(
     text=str,
     code=str,
+    block=lambda code: code.text,
     link=lambda label, url: label if label == url else f"{label} ({url})",
     marks={"strike": ("~~", "~~")},
 )
@@ -104,7 +104,7 @@ def _aligned(table: Table) -> tuple[Code, int] | None:
     """The table in columns, and at most how much that lengthens it."""
     from wcwidth import wcswidth
 
-    lines = [_spans(line.spans, _CELL) for line in table.lines]
+    lines = [_spans(line.spans, PLAIN) for line in table.lines]
     rows = [
         [cell.strip() for cell in line.strip()[1:].removesuffix("|").split("|")] for line in lines
     ]

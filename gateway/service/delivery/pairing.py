@@ -1,6 +1,7 @@
 """Pairing: a one-time code, sent to a channel's bot, gives the chat's id and the sender's."""
 
 import secrets
+from contextlib import suppress
 from functools import partial
 from typing import Literal, TypedDict
 
@@ -20,6 +21,8 @@ from gateway.config.channels import (
     ChannelSettings,
     check_channels,
 )
+from gateway.delivery.channel import DeliveryError
+from gateway.delivery.channels.telegram import TelegramApi
 from gateway.delivery.listening import Pairing
 from gateway.loader import load
 from gateway.service.core import Service
@@ -33,6 +36,7 @@ _CODE_LASTS = 10 * MINUTE
 _ALPHABET = "23456789ABCDEFGHJKMNPQRSTUVWXYZ"
 _MOST_AT_ONCE = 10
 _LONGEST_WAIT = 2.0
+_NAME_WAIT = 5.0
 _PAIRED = "Paired. Messages here now have buttons, and you can reply to reports. Try {help}"
 
 
@@ -68,8 +72,18 @@ async def start_pairing(service: Service, query: NewPairing) -> PairingCode:
     code = "".join(secrets.choice(_ALPHABET) for _ in range(10))
     pairings[name] = Pairing(settings, code, now + _CODE_LASTS)
     service.listening.announce_change()
-    send = f"/pair {code}" if settings.kind == "telegram" else f"pair {code}"
+    send = f"{await _command(service, settings)} {code}"
     return {"ok": True, "channel": name, "kind": settings.kind, "code": code, "send": send}
+
+
+async def _command(service: Service, settings: ChannelSettings) -> str:
+    """In a group, Telegram promises a bot only the commands that name it."""
+    if settings.kind != "telegram":
+        return "pair"
+    with anyio.move_on_after(_NAME_WAIT), suppress(DeliveryError):  # The listener reports it.
+        api = TelegramApi(service.loaded.routing.directory.account(settings))
+        return f"/pair@{await api.username()}"
+    return "/pair"
 
 
 def _channel(service: Service, query: NewPairing) -> tuple[str, ChannelSettings]:
@@ -145,6 +159,11 @@ async def complete_pairing(service: Service, name: str, pairing: Pairing, found:
         paired = replace(paired, chat_id=found.chat, thread_id=found.topic)
     text = _PAIRED.format(help="/help" if old.kind == "telegram" else "`!help`")
     try:
+        if found.is_anonymous:
+            raise Refusal(
+                "The code was sent in a group's or a channel's name, which hides who sent it. "
+                "Turn off 'Remain anonymous', and pair again as yourself."
+            )
         if str(paired.chat_id).casefold() not in (found.chat.casefold(), found.chat_name):
             raise Refusal(
                 f"The code came from chat {found.chat}, but '{name}' is chat {old.chat_id}. Pair "

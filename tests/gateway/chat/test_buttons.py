@@ -103,6 +103,7 @@ async def test_a_button_expires(world, phone):
 
 
 async def test_a_long_message_comes_as_its_start_and_a_file(world, phone):
+    await world.configure(channels={"phone": phone.chat.table | {"attach": True}})
     text = "\n".join(f"line {number} é" for number in range(5000))
     await world.create(script=world.source(text), no_agent=True, prompt="")
     summary = await phone.report()

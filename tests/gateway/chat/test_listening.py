@@ -281,3 +281,30 @@ async def test_slacks_own_client_works_with_the_stand_in_and_accepts_our_blocks(
     finally:
         client.close()
     assert chat.files == ["é"]
+
+
+@on("telegram")
+async def test_pairing_names_the_bot_and_refuses_an_anonymous_sender(world, phone, chat):
+    send = (await world.post("/api/channels/pair", name="phone"))["send"]
+    assert send.startswith("/pair@OurBot ")
+    chat.write(send, user="1087968824", sender_chat={"id": -5, "type": "supergroup"})
+    with pytest.raises(Refused, match="hides who sent it"):
+        while True:
+            await world.get("/api/channels/pair", name="phone")
+    assert world.service.loaded.config.channels["phone"].allow_users == (chat.user,)
+
+
+@typed
+async def test_a_reply_with_a_picture_is_answered(world, phone, chat, model):
+    await world.create(schedule="manual")
+    report = await phone.report()
+    await phone.connected()
+    if isinstance(chat, SlackChat):
+        chat.write("And this?", reply_to=report, subtype="file_share")
+    else:
+        chat.write("", reply_to=report, caption="And this?")
+
+    async with asyncio.timeout(30):
+        while len(model.requests) < 2:
+            await world.tick()
+    assert "And this?" in model.prompts[1]

@@ -39,3 +39,12 @@ async def test_each_service_gets_the_link_in_its_own_way(world, tmp_path):
         assert "with_components=true" in request.path
         assert slack.messages == [f"Hello\n\n<{link}|Open in wakegate>"]
         assert published(topic)[0]["actions"][0]["url"] == link
+
+
+async def test_ntfy_gets_a_file_only_on_request_and_is_told_when_it_expires(tmp_path):
+    with ntfy_topic(tmp_path, attachments=True) as topic:
+        await deliver({"kind": "ntfy", "url": topic, "listen": True}, {}, LONG)
+        assert "\n".join(event["message"] for event in published(topic)) == LONG
+        await deliver({"kind": "ntfy", "url": topic, "attach": True}, {}, LONG)
+        *_, file, summary = published(topic)
+        assert "attachment" in file and "It expires in 3h." in summary["message"]

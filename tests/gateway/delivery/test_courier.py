@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from cron.store.changes import Changes
 from gateway.delivery.pinger import ping_while_healthy
 from tests.support.background import Background
-from tests.support.channels import TelegramServer, WebhookServer
+from tests.support.channels import NtfyServer, TelegramServer, WebhookServer
 from tests.support.http import LoopbackServer, Response
 from tests.support.world import until
 
@@ -267,3 +267,31 @@ async def test_a_chat_names_the_job_unless_its_owner_worded_the_message(world):
             await world.create(name, **gate, **fields)
             await world.run(name)
     assert chat.messages == ["disk\n\nFull.", "bare\n\nFull.", "Full."]
+
+
+async def test_a_429_with_no_wait_holds_back_later_messages_too(world, hook):
+    hook.fail_with = Response(429)
+    await world.create(schedule="manual", message="{finding}")
+    for text in ("one", "two"):
+        await world.run(context=text)
+    for _ in range(30):
+        await world.tick(10)
+    assert [request.json["message"] for request in hook.requests] == ["one"] * 4
+
+
+async def test_ntfys_daily_quota_is_waited_out_and_told_once_elsewhere(world, hook):
+    quota = {"code": 42908, "http": 429, "error": "limit reached: daily message quota reached"}
+    with NtfyServer() as ntfy:
+        ntfy.fail_with = Response(429, quota)
+        await world.configure(channels={"phone": ntfy.table})
+        await world.create(schedule="manual", message="{finding}", deliver="phone")
+        for text in ("one", "two", "three"):
+            await world.run(context=text)
+        await world.tick(3599)
+        assert len(ntfy.requests) == 1
+        await world.tick(1)
+        [told] = hook.messages
+        assert len(ntfy.requests) == 2 and "daily message quota" in told and "midnight" in told
+        ntfy.fail_with = None
+        await world.tick(3600)
+        assert ntfy.messages == ["one", "two", "three"]

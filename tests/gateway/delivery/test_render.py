@@ -53,7 +53,7 @@ def test_plain_text_is_not_taken_for_markdown(text):
     assert visible(telegram.to_html(text)) == text
     assert unescaped(discord.to_content(text)) == text
     assert slack.to_payload(text) == {"text": html.escape(text, quote=False), "mrkdwn": False}
-    assert not ntfy.is_safe_as_markdown(text)
+    assert ntfy.as_plain_text(text) == text
 
 
 def test_a_reply_in_each_dialect():
@@ -67,7 +67,7 @@ def test_a_reply_in_each_dialect():
         "```\nif a &lt; b: *c*\n```"
     )
     assert discord.to_content(REPLY) == REPLY
-    assert ntfy.is_safe_as_markdown(REPLY)
+    assert "**" in REPLY and "**" not in ntfy.as_plain_text(REPLY)
 
 
 @pytest.mark.parametrize(
@@ -92,8 +92,10 @@ def test_plain_text_beside_markup_is_protected():
     text = "**Changed** __init__.py and 2*3*4"
     assert discord.to_content(text) == r"**Changed** \_\_init\_\_.py and 2\*3\*4"
     assert slack.to_payload(text)["text"] == "*Changed* `__init__.py` and 2*3*4"
-    assert not ntfy.is_safe_as_markdown(text)
-    assert not ntfy.is_safe_as_markdown("**a** <tag>")
+    assert ntfy.as_plain_text(text) == text
+    assert (
+        ntfy.as_plain_text("**a** <tag> [b](https://c.example)") == "a <tag> b (https://c.example)"
+    )
 
 
 def test_a_fence_inside_a_block_does_not_end_it_in_discord():
