@@ -2,7 +2,7 @@
 # From this folder: docker compose -f compose.yaml -f compose.litestream.yaml up -d
 
 x-litestream: &litestream
-  image: docker.io/litestream/litestream:0.5.10
+  image: docker.io/litestream/litestream:0.5.17
   user: "10001:10001" # the gateway's, since both write beside the database
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]

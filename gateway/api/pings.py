@@ -1,4 +1,4 @@
-"""A heartbeat's URL. It takes the requests that Healthchecks' ping API does."""
+"""A heartbeat's URL. It takes the requests that Healthchecks' ping API does, and Uptime Kuma's."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -15,6 +15,8 @@ from gateway.service.runs.heartbeat import accept_ping
 BODY_LIMIT = 100_000
 _BODY_DEADLINE = 30.0
 _NAMED = {"": Ping("success"), "start": Ping("start"), "fail": Ping("fail"), "log": Ping("log")}
+# Of ?status=. As in Uptime Kuma, any other word is a failure.
+_WELL = {"", "up", "ok", "success", "0"}
 _BAD_ENDING = "After the key, give nothing, /start, /fail, /log or an exit status from 0 to 255."
 
 
@@ -32,8 +34,13 @@ class Pings:
             return PlainTextResponse("not found", 404)
         if not (ping := _meaning(ending.strip("/"))):
             return PlainTextResponse(_BAD_ENDING, 400)
+        statuses = {said.strip().lower() for said in request.query_params.getlist("status")}
+        if ping.signal == "success" and not statuses <= _WELL:
+            ping = Ping("fail")
         job = await self._service.read(lambda tx: tx.jobs.find(job_id))
-        body = _kept(await _tail(request), self._service.setup.secrets_for(job.spec).mask)
+        mask = self._service.setup.secrets_for(job.spec).mask
+        body = _kept(await _tail(request), mask)
+        body = body or _kept(request.query_params.get("msg", "").encode(errors="replace"), mask)
         await accept_ping(self._service, job_id, Ping(ping.signal, body, ping.exit_status))
         return PlainTextResponse("OK", headers={"Ping-Body-Limit": str(BODY_LIMIT)})
 

@@ -52,3 +52,12 @@ async def test_a_first_look_that_only_records_is_taken_at_once(world, folder, fi
     async with listening(world):
         await world.create(monitor_path=str(file), message="{finding}", **fields)
         assert (await first_run_with(world, "outcome"))["reason"] == "first_run"
+
+
+async def test_a_manual_run_waits_for_the_look_that_began_by_itself(world, folder):
+    (file := folder / "a.txt").write_text("rye")
+    job = await world.create(monitor_path=str(file), first_run="record")
+    assert await FileEvents(world.service.runner)._tick(job["id"])
+    assert (await world.post("run", job_id=job["id"]))["ok"]
+    await world.tick()
+    assert [run["trigger"] for run in await world.runs()] == ["file", "manual"]

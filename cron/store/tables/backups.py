@@ -21,6 +21,10 @@ class Backups:
         query = "SELECT value FROM meta WHERE key = 'backup_series'"
         return str(self._db.execute(query).fetchone()[0])
 
+    def has_litestream(self) -> bool:
+        query = "SELECT 1 FROM sqlite_master WHERE name GLOB '_litestream_*'"
+        return self._db.execute(query).fetchone() is not None
+
     def last(self) -> LastBackup | None:
         query = "SELECT value FROM meta WHERE key IN ('backup_at', 'backup_file') ORDER BY key"
         values = [value for (value,) in self._db.execute(query)]

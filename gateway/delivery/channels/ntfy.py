@@ -20,6 +20,7 @@ from gateway.delivery.text.split import Limit, utf8_size
 LIMIT = Limit(4095, utf8_size)
 
 _DAILY_QUOTA = 42908
+_QUOTA_FIX = "It takes more after midnight UTC. Send fewer, or use a plan or a server with more."
 
 
 class Topics:
@@ -64,8 +65,7 @@ class Ntfy:
         if reply.fields.get("code") == _DAILY_QUOTA:
             # It gives no Retry-After. The count starts again at midnight UTC, on most servers.
             wait = min(HOUR, DAY - self._exchange.clock.now() % DAY + 1)
-            fix = "It takes more after midnight UTC. Send fewer, or use an account's token_env."
-            raise self._exchange.failure(reply, reply.fields.get("error"), fix=fix, wait=wait)
+            raise self._exchange.failure(reply, reply.fields.get("error"), fix=_QUOTA_FIX, wait=wait)
         if not (reply.ok and reply.fields.get("event") == "message"):
             is_denied = reply.status in (401, 403)
             fix = "Set token_env to a token that may write to this topic." if is_denied else None

@@ -27,6 +27,7 @@ from cron.support.errors import Refusal
 from cron.support.text import one_line
 from cron.support.units import counted
 from gateway.backup.incident import WILL_RETRY, open_incident
+from gateway.backup.litestream import litestream_note
 from gateway.service.admin.health import restore_note
 from gateway.service.core import NOT_RUNNING, Service
 from gateway.service.jobs.validation import USES_RELAY, Review, review
@@ -82,6 +83,8 @@ async def doctor(service: Service, query: Nothing) -> Diagnosis:
     with_models += [service.setup.judge_for(spec) for spec in reviews if spec.screen_if]
     for remark in await service.loaded.agent.check_models(with_models):
         (problems if remark.level == "problem" else notes).append(_from_text(None, remark.text))
+    if risk := await service.read(litestream_note):
+        notes.append(_from_text(None, risk))
     if not service.ticker:
         counts = await service.read(lambda tx: tx.jobs.count_by_state())
         (problems if counts["scheduled"] else notes).insert(0, _from_text(None, NOT_RUNNING))

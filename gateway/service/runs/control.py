@@ -58,7 +58,7 @@ class Running(Struct):
 
 class Busy(Struct):
     job: Job
-    since: float
+    run: Run
 
 
 class Started(Done, OfJob):
@@ -69,12 +69,12 @@ class Started(Done, OfJob):
 
 @operation("POST", "/api/crons/run")
 async def run_now(service: Service, query: Running) -> Started:
-    """One extra run, which uses no slot and no repeat. Answers at once."""
+    """One extra run, which uses no slot and no repeat. Waits only for a look at a file."""
     setup, owner = service.setup, service.runner.owner
-    if service.stopping.is_set():
-        raise Conflict("The gateway is stopping. Try again in a moment.")
 
     def claim(tx: Tx) -> tuple[Claim | Busy, RunJson]:
+        if service.stopping.is_set():
+            raise Conflict("The gateway is stopping. Try again in a moment.")
         now = service.clock.now()
         interrupt_orphans(tx, setup, owner, now)
         job = tx.jobs.find(query.job_id)
@@ -83,11 +83,15 @@ async def run_now(service: Service, query: Running) -> Started:
         if job.pause and query.refuse_paused:
             raise Conflict(PAUSED)
         if live := tx.runs.get(job.live_run or ""):
-            return Busy(job, live.started_at), Views(tx, setup).run(live)
+            return Busy(job, live), Views(tx, setup).run(live)
         run = _manual_run(tx, service, job, Extras(query.force, query.context))
         return Claimer(tx, setup, owner.name, now).start(job, run), Views(tx, setup).run(run)
 
     result, run = await service.write(claim)
+    # Creating a job, or writing its file, starts a look by itself. That is soon over.
+    if isinstance(result, Busy) and result.run.trigger == "file":
+        await service.runner.wait(result.run.id, _LONGEST_WAIT)
+        result, run = await service.write(claim)
     is_new = isinstance(result, Claim)
     answer: Started = {
         "ok": is_new,
@@ -97,7 +101,7 @@ async def run_now(service: Service, query: Running) -> Started:
         "warnings": service.warnings,
     }
     if isinstance(result, Busy):
-        answer["elapsed"] = round(service.clock.now() - result.since, 1)
+        answer["elapsed"] = round(service.clock.now() - result.run.started_at, 1)
     else:
         service.runner.start(result)
     return answer

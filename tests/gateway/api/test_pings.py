@@ -176,3 +176,11 @@ async def test_options_that_do_not_fit_are_refused(world):
         await world.create(grace="1h")
     with pytest.raises(Refused, match="Make them two jobs"):
         await world.create(heartbeat="1h", monitor_script=world.source("x"))
+
+
+@pytest.mark.parametrize("query", ["?status=down", "?status=up&status=DOWN", "/0?status=error"])
+async def test_a_failure_in_the_query_is_a_failure(world, hook, ping, query):
+    await ping("?status=up&msg=OK&ping=")
+    assert hook.messages == []
+    await ping(f"{query}&msg=disk+full")
+    assert "signalled a failure" in hook.messages[0] and "disk full" in hook.messages[0]

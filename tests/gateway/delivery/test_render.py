@@ -92,7 +92,7 @@ def test_plain_text_beside_markup_is_protected():
     text = "**Changed** __init__.py and 2*3*4"
     assert discord.to_content(text) == r"**Changed** \_\_init\_\_.py and 2\*3\*4"
     assert slack.to_payload(text)["text"] == "*Changed* `__init__.py` and 2*3*4"
-    assert ntfy.as_plain_text(text) == text
+    assert ntfy.as_plain_text(text) == "Changed __init__.py and 2*3*4"
     assert (
         ntfy.as_plain_text("**a** <tag> [b](https://c.example)") == "a <tag> b (https://c.example)"
     )
