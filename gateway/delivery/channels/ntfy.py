@@ -65,7 +65,9 @@ class Ntfy:
         if reply.fields.get("code") == _DAILY_QUOTA:
             # It gives no Retry-After. The count starts again at midnight UTC, on most servers.
             wait = min(HOUR, DAY - self._exchange.clock.now() % DAY + 1)
-            raise self._exchange.failure(reply, reply.fields.get("error"), fix=_QUOTA_FIX, wait=wait)
+            raise self._exchange.failure(
+                reply, reply.fields.get("error"), fix=_QUOTA_FIX, wait=wait
+            )
         if not (reply.ok and reply.fields.get("event") == "message"):
             is_denied = reply.status in (401, 403)
             fix = "Set token_env to a token that may write to this topic." if is_denied else None
