@@ -6,11 +6,12 @@ from functools import cached_property
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
+from cron.definition.masks import with_job_secrets
 from cron.definition.settings import RELAY, Budget, CronSettings
 from cron.definition.spec import JobSpec
 from cron.ports import Agent, Post, PublicFetch
 from cron.records.run import Run
-from cron.support.secrets import Secrets, looks_secret
+from cron.support.secrets import Secrets
 
 
 @dataclass(frozen=True)
@@ -62,10 +63,4 @@ class Setup:
 
     def secrets_for(self, spec: JobSpec) -> Secrets:
         """The config's secrets, and those that only this job names."""
-        if not (spec.env or spec.monitor_header or spec.monitor_body or spec.hook_secret_env):
-            return self.secrets
-        pairs = [entry.partition("=") for entry in spec.env if looks_secret(entry.split("=")[0])]
-        values = {name: value for name, is_set, value in pairs if is_set}
-        names = [name for name, is_set, _ in pairs if not is_set]
-        names += spec.monitor_variables
-        return self.secrets.hiding([*names, spec.hook_secret_env or ""], values)
+        return with_job_secrets(self.secrets, spec)

@@ -11,10 +11,11 @@ from cron.ports import Clock
 from cron.records.look import Page
 from cron.schedule import find_zone
 from cron.setup import Setup
+from cron.support.credentials import looks_secret
 from cron.support.errors import Refusal
 from cron.support.http.client import BodyReader
 from cron.support.http.network import Network
-from cron.support.secrets import Secrets, looks_secret
+from cron.support.secrets import Secrets
 from gateway.agent.agent import ModelAgent
 from gateway.agent.tools.web import fetch_public
 from gateway.config.channels import channel_secrets

@@ -4,15 +4,15 @@ import os
 import re
 from collections.abc import Iterator
 
-from cron.definition.masks import MASK
 from cron.definition.mutes import KINDS
 from cron.definition.options import flag, option_table
 from cron.definition.spec import SOURCE_OPTIONS, JobSpec, tool_groups
 from cron.definition.template import check_template
 from cron.schedule import Manual, Once, Schedule
+from cron.support.credentials import MASK
 from cron.support.errors import Refusal, about_field, did_you_mean
 from cron.support.text import is_variable_name, one_line
-from cron.support.urls import is_web_url
+from cron.support.urls import has_variable_host, is_web_url
 
 # A field, and what is wrong with it.
 Problem = tuple[str, str]
@@ -137,6 +137,9 @@ def _request_problems(spec: JobSpec) -> Iterator[Problem]:
             yield "monitor_render", problem
     if spec.monitor_render and spec.monitor_method not in (None, "GET"):
         yield "monitor_method", "--monitor-render only loads pages with GET."
+    if any(map(has_variable_host, spec.monitor_urls)):
+        fix = "Write out its host, as in https://example.org/feed/${TOKEN}."
+        yield "monitor_url", f"A ${{VAR}} cannot choose the site of --monitor-url. {fix}"
     if not all(map(is_web_url, spec.monitor_more_urls)):
         yield "monitor_more_urls", "Each --monitor-url must be a whole http:// or https:// URL."
 

@@ -1,20 +1,30 @@
 """A job's fields without their secrets, and the way back."""
 
+import functools
 import re
 from collections.abc import Callable
 from typing import Any
 
 from msgspec.structs import replace
 
-from cron.definition.spec import JobSpec, without_credentials
+from cron.definition.options import option_table
+from cron.definition.spec import JobSpec
+from cron.support.credentials import (
+    MASK,
+    fingerprint,
+    looks_random,
+    looks_secret,
+    shown_urls,
+    without_credentials,
+)
 from cron.support.errors import Refusal
+from cron.support.secrets import Secrets
 from cron.support.text import VARIABLE
 
-MASK = "***"
 Mask = Callable[[str], str]
 
 _REDACTED = re.compile(r"\[redacted:[^\[\]\s]+\]")
-_STARRED_URL = re.compile(r":\*\*\*@|=\*\*\*(?:[&#]|$)")
+_STARRED_URL = re.compile(r"[/:=?&#.]\*\*\*(?:[0-9a-f]{6})?(?![\w*])")
 URL_OPTIONS = ("monitor_url", "monitor_more_urls")
 
 
@@ -22,6 +32,7 @@ def masked(spec: JobSpec) -> JobSpec:
     """The spec as it may be shown. Sent back as it is, it changes nothing."""
     if not (spec.env or spec.monitor_header or spec.ping_url or spec.monitor_url):
         return spec
+    urls = shown_urls(spec.monitor_urls)
     return replace(
         spec,
         env=tuple(re.sub(r"=.*", f"={MASK}", entry, flags=re.S) for entry in spec.env),
@@ -31,9 +42,32 @@ def masked(spec: JobSpec) -> JobSpec:
         ),
         ping_url=spec.ping_url
         and re.sub(r"(?<=//)(?:[^/]*@)?([^/?]*).*", rf"\1/{MASK}", spec.ping_url),
-        monitor_url=spec.shown_url,
-        monitor_more_urls=tuple(map(without_credentials, spec.monitor_more_urls)),
+        monitor_url=next(iter(urls), None),
+        monitor_more_urls=urls[1:],
     )
+
+
+def with_job_secrets(secrets: Secrets, spec: JobSpec) -> Secrets:
+    """A copy that also masks what only this job names or holds."""
+    pairs = [entry.partition("=") for entry in spec.env if looks_secret(entry.split("=")[0])]
+    values = {name: value for name, is_set, value in pairs if is_set}
+    names = [name for name, is_set, _ in pairs if not is_set]
+    for name, _, value in (header.partition(":") for header in spec.monitor_header):
+        words = re.findall(r"[\w.~+/-]+", VARIABLE.sub("", value)) if "://" not in value else []
+        tokens = [word for word in words if looks_random(word) and word not in _rules(spec)]
+        values |= {f"header.{name.strip()}" + f".{n}" * bool(n): t for n, t in enumerate(tokens)}
+    hidden = secrets.hiding([*names, *spec.monitor_variables, spec.hook_secret_env or ""], values)
+    return hidden.hiding_in((*spec.monitor_urls, spec.ping_url or ""), lambda: _rules(spec))
+
+
+def _rules(spec: JobSpec) -> str:
+    """A value that a filter or a condition names is an id, and masking it would blind them."""
+    return repr([getattr(spec, name) for name in _rule_options()])
+
+
+@functools.cache
+def _rule_options() -> list[str]:
+    return [each["name"] for each in option_table() if each["group"] in ("filter", "items")]
 
 
 def unmasked(entries: tuple[str, ...], before: tuple[str, ...], separator: str) -> tuple[str, ...]:
@@ -53,10 +87,7 @@ def unmask_value(key: str, value: Any, old: JobSpec, mask: Mask) -> Any:
     No other secret is filled in: an edit must not be able to send any of them anywhere.
     """
     if key in URL_OPTIONS:
-        real = {mask(without_credentials(url)): url for url in old.monitor_urls}
-        if any(_STARRED_URL.search(str(url)) for url in _each(value) if url not in real):
-            raise Refusal(f"part of it is masked as {MASK}. Give the real URL.")
-        value = each_text(value, lambda url: real.get(url, url))
+        value = each_text(value, lambda url: _real_url(url, old.monitor_urls, mask))
     if not _REDACTED.search(str(value)):
         return value
     stored = getattr(old, key)
@@ -75,8 +106,13 @@ def unmask_value(key: str, value: Any, old: JobSpec, mask: Mask) -> Any:
     return each_text(value, lambda text: _REDACTED.sub(secret, text))
 
 
-def _each(value: object) -> list[str]:
-    return [str(each) for each in (value if isinstance(value, list | tuple) else [value])]
+def _real_url(url: str, known: tuple[str, ...], mask: Mask) -> str:
+    for real, shown in zip(known, shown_urls(known), strict=True):
+        if url in (mask(shown), mask(without_credentials(real, MASK + fingerprint(real)))):
+            return real
+    if _STARRED_URL.search(url):
+        raise Refusal(f"part of it is masked as {MASK}. Give the real URL.")
+    return url
 
 
 def _secrets_in(text: str, mask: Mask) -> dict[str, str]:

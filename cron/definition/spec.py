@@ -1,22 +1,14 @@
 """A job's definition. Each option is declared here once, for the CLI, API, files and panel."""
 
-import re
 from collections.abc import Iterable
 from operator import attrgetter
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
+from cron.support.credentials import without_credentials
 from cron.support.text import VARIABLE
 from cron.support.units import DAY, HOUR, MIB, MINUTE, Duration
-
-_CREDENTIAL = re.compile(
-    r"(//[^/:@]*:(?=[^/]*@)|[?&][\w-]*(?:key|token|secret|password)=)(?:[^/@]*(?=@)|[^&#]*)", re.I
-)
-
-
-def without_credentials(url: str) -> str:
-    return _CREDENTIAL.sub(r"\1***", url)
 
 
 def option(group: str, help: str, metavar: str = "", **extra: Any) -> Meta:
@@ -312,7 +304,9 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def monitor_variables(self) -> list[str]:
         """The names that its requests fill in."""
-        return VARIABLE.findall("\n".join((*self.monitor_header, self.monitor_body or "")))
+        return VARIABLE.findall(
+            "\n".join((*self.monitor_urls, *self.monitor_header, self.monitor_body or ""))
+        )
 
     @property
     def shown_url(self) -> str | None:

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from html import unescape
 from typing import TYPE_CHECKING, Any
 
-from cron.definition.spec import without_credentials
 from cron.formats import Document, FilterError, View
 from cron.formats.html import parse_page
 from cron.formats.options import Filters
 from cron.formats.product_data import Thing, each_of, json_ld, microdata, open_graph
 from cron.records.item import Fields, Item
+from cron.support.credentials import credentials
 from cron.support.text import one_line
 
 if TYPE_CHECKING:
@@ -49,9 +49,7 @@ def items(document: Document, filters: Filters) -> list[Item]:
             "--monitor-price found no product in the page's JSON-LD, microdata or OpenGraph. Add "
             "--monitor-render if it needs JavaScript, or select the price with --monitor-css."
         )
-    link = (
-        document.url if document.url and without_credentials(document.url) == document.url else ""
-    )
+    link = document.url if document.url and not credentials(document.url) else ""
     return [
         Item(filters.blank_values(fields), key=filters.blank(key), link=link)
         for key, fields in offers.items()

@@ -13,6 +13,7 @@ from cron.setup import Setup
 from cron.store import Event, Tx
 from cron.store.tables.totals import Tally
 from cron.support.files import write_file
+from cron.support.text import without_controls
 
 RECENT_TICKS = 30
 _SAVES_NOTHING = (
@@ -50,7 +51,7 @@ def write_output(setup: Setup, job: Job, run: Run, detail: Detail) -> str | None
     """Blocks, so it is never called inside a transaction. Returns what went wrong, if anything."""
     try:
         if path := setup.output_file(run):
-            write_file(path, render(job, run, detail, job.shown_zone(setup.zone)))
+            write_file(path, without_controls(render(job, run, detail, job.shown_zone(setup.zone))))
     except OSError as error:
         return f"The output file could not be written: {error.strerror}."
     return None

@@ -5,7 +5,7 @@ from pathlib import Path
 import anyio
 from msgspec.structs import replace
 
-from cron.definition.spec import JobSpec, without_credentials
+from cron.definition.spec import JobSpec
 from cron.ports import SourceRequest
 from cron.records.look import Page
 from cron.sources.limits import max_bytes
@@ -14,6 +14,7 @@ from cron.sources.web.cookies import cookie_warnings
 from cron.sources.web.page import host_key, host_name, read_page
 from cron.sources.web.request import message_warnings
 from cron.support.cancel import Stopped
+from cron.support.credentials import shown_urls
 from cron.support.errors import SourceError, about_field
 from cron.support.secrets import Secrets
 from cron.support.units import MIB
@@ -77,9 +78,10 @@ async def _read_several(request: SourceRequest) -> Page:
             errors[url], page = error, Page(b"", error=str(error))
         except Stopped:
             return
-        parts[url] = replace(page, origin=request.secrets.mask(without_credentials(url)))
+        parts[url] = replace(page, origin=request.secrets.mask(shown[url]))
 
     urls = request.spec.monitor_urls
+    shown = dict(zip(urls, shown_urls(urls), strict=True))
     async with anyio.create_task_group() as tasks:
         for url in urls:
             tasks.start_soon(read_part, url)

@@ -4,6 +4,8 @@ import re
 from contextlib import suppress
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
+from cron.support.credentials import without_credentials
+
 _PLAIN_LINK = re.compile(r"https?://[a-z0-9.-]+(/[!-~]*)?")
 
 
@@ -26,9 +28,28 @@ def host_of(url: str) -> str:
     return urlsplit(url).netloc.rpartition("@")[2]
 
 
+def has_variable_host(url: str) -> bool:
+    return "${" in re.split("[/?#]", url.split("//", 1)[-1])[0].rpartition("@")[2]
+
+
+def without_variables(link: str) -> str:
+    """A job's URL has each ${VAR} filled in, so a stranger's link must never hold one."""
+    return link.replace("${", "$%7B")
+
+
+def without_login(url: str) -> str:
+    return urlsplit(url)._replace(netloc=host_of(url)).geturl()
+
+
+def in_url(value: str, safe: str = "") -> str:
+    """As one value in a URL. A token that was copied out of one is escaped already."""
+    is_escaped = "%" in value and not re.search(r"%(?![0-9A-Fa-f]{2})", value)
+    return quote(value, safe=safe + "%" * is_escaped, errors="replace")
+
+
 def absolute_link(link: str | None, base: str | None) -> str:
     """A link on the page at `base`, as an address that can be opened. Empty if it is none."""
-    if not (link := (link or "").strip()):
+    if not (link := without_variables((link or "").strip())):
         return ""
     if _PLAIN_LINK.fullmatch(link):  # Most are, and a list may have 100,000.
         return link
@@ -44,7 +65,8 @@ def redirect_note(asked: str | None, answered: str | None) -> str:
     old, new = (_page_of(url or "") for url in (asked, answered))
     if not (asked and answered) or old.lower().rstrip("/") == new.lower().rstrip("/"):
         return ""
-    return f" The URL was redirected to {urlsplit(answered).scheme}://{new[:300]}."
+    target = without_credentials(f"{urlsplit(answered).scheme}://{new}")
+    return f" The URL was redirected to {target[:300]}."
 
 
 def _page_of(url: str) -> str:

@@ -1,17 +1,15 @@
 """Secrets that were written outside .env, which a backup cannot leave out and still be whole."""
 
-import re
 from collections.abc import Iterator
 
 from cron.definition.define import fields_of
 from cron.definition.masks import masked
 from cron.records.job import Job
 from cron.sources.web.request import has_secret_in_body
-from cron.support.secrets import Secrets, looks_secret
+from cron.support.credentials import credentials, looks_secret
+from cron.support.secrets import Secrets
 from cron.support.text import VARIABLE
 from gateway.config.settings import Config
-
-_URL_CREDENTIAL = re.compile(r"//[^/]*@|[?&][\w-]*(key|token|secret|password|sig)=", re.I)
 
 
 def in_config(config: Config, secrets: Secrets) -> Iterator[str]:
@@ -22,10 +20,10 @@ def in_config(config: Config, secrets: Secrets) -> Iterator[str]:
     if config.gateway.ping_url:
         yield "gateway.ping_url"
     for name, provider in config.providers.items():
-        if _URL_CREDENTIAL.search(provider.base_url or ""):
+        if credentials(provider.base_url or ""):
             yield f"providers.{name}.base_url"
     for name, server in config.mcp.items():
-        if _URL_CREDENTIAL.search(server.url or ""):
+        if credentials(server.url or ""):
             yield f"mcp.{name}.url"
         for key, value in server.env.items():
             if looks_secret(key) and not VARIABLE.search(value):

@@ -4,7 +4,8 @@ import os
 import sys
 from collections.abc import Iterable, Sequence
 
-from gateway.config.terminal import paint, printable
+from cron.support.text import printable
+from gateway.config.terminal import paint
 
 _COLOURS = {
     **dict.fromkeys(("ok", "open", "scheduled", "sent"), "green"),
@@ -38,7 +39,7 @@ def section(title: str, text: str | None) -> None:
 
 
 def fields(rows: Iterable[tuple[str, object]]) -> None:
-    shown = [(label, str(value)) for label, value in rows if value not in (None, "", [])]
+    shown = [(printable(label), str(value)) for label, value in rows if value not in (None, "", [])]
     width = max((len(label) for label, _ in shown), default=0) + 2
     for label, value in shown:
         text = printable(value).replace("\n", "\n" + " " * (width + 2))
@@ -49,7 +50,7 @@ def table(
     header: Sequence[str], rows: Iterable[Sequence[object]], status: int | None = None
 ) -> None:
     """`status` is the column to colour. On a terminal the last column is cut to fit."""
-    cells = [list(header), *([_cell(value) for value in row] for row in rows)]
+    cells = [[_cell(value) for value in row] for row in (header, *rows)]
     widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
     screen = os.get_terminal_size().columns if sys.stdout.isatty() else 0
     room = max(screen - sum(widths[:-1]) - 2 * len(widths), 20) if screen else 200

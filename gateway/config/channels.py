@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Literal
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import unquote, urlsplit
 
 from msgspec import Meta, Struct, structs
 
+from cron.support.credentials import credentials
 from cron.support.errors import Refusal
-from cron.support.secrets import Secrets, looks_secret
+from cron.support.secrets import Secrets
 from cron.support.text import is_variable_name, one_line
 from cron.support.urls import is_endpoint
 
@@ -201,12 +202,8 @@ def channel_secrets(tables: Mapping[str, ChannelSettings], secrets: Secrets) -> 
 
 def _credentials(url: str) -> Iterator[str]:
     """The pieces of a URL that would give it away when quoted alone."""
-    try:
-        parts = urlsplit(url)
-    except ValueError:
-        return
-    if parts.password:
-        yield from (parts.password, unquote(parts.password))
-    yield from (v for key, v in parse_qsl(parts.query) if looks_secret(key) or key == "sig")
-    # Long, with digits, and so unlikely to be a word.
-    yield from (p for p in parts.path.split("/") if len(p) >= 20 and re.search("[0-9]", p))
+    for each in credentials(url):
+        yield from (url[each.start : each.end], unquote(url[each.start : each.end]))
+    # Nobody needs a link to a channel, so a long piece with digits is taken for a key too.
+    pieces = re.split("[?#]", url)[0].split("/")[3:]
+    yield from (piece for piece in pieces if len(piece) >= 20 and re.search("[0-9]", piece))

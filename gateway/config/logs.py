@@ -15,8 +15,8 @@ import structlog
 from structlog.typing import EventDict, Processor
 
 from cron.store import Changes
-from cron.support.text import clip
-from gateway.config.terminal import paint, printable
+from cron.support.text import clip, printable
+from gateway.config.terminal import paint
 
 _QUEUED_LINES = 10_000
 _PRIORITY = {"debug": 7, "info": 6, "warning": 4}

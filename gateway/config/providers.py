@@ -8,8 +8,8 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct, structs
 
 from cron.definition.settings import RELAY
+from cron.support.credentials import looks_secret
 from cron.support.errors import Refusal, did_you_mean
-from cron.support.secrets import looks_secret
 from cron.support.text import is_variable_name
 from cron.support.units import MINUTE, Duration
 from cron.support.urls import is_endpoint

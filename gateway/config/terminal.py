@@ -1,19 +1,10 @@
-"""Text that is safe to print on a terminal, and its colours."""
+"""A terminal's colours."""
 
 import io
 import os
-import re
 import sys
 
 _CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
-
-
-def printable(text: str) -> str:
-    """Control characters are shown, so that a script's output cannot drive the terminal."""
-    controls = "[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
-    if text.isprintable():
-        return text
-    return re.sub(controls, lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def paint(text: str, colour: str | None, stream: object = None) -> str:

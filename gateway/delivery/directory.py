@@ -7,7 +7,7 @@ from msgspec import Struct, structs
 from cron.ports import Clock
 from cron.support.errors import Refusal, did_you_mean
 from cron.support.secrets import Secrets
-from cron.support.text import one_line
+from cron.support.text import one_line, without_controls
 from gateway.config.channels import (
     TELEGRAM_TOKEN,
     ChannelSettings,
@@ -108,13 +108,13 @@ class Directory:
         try:
             settings = self._find(target)[1]
         except Refusal:
-            return [clip_whole(message, _UNKNOWN_CHARACTERS, rest_at)]
+            return [clip_whole(without_controls(message), _UNKNOWN_CHARACTERS, rest_at)]
         if settings.kind == "webhook":
-            return [clip_whole(message, webhook.MAX_CHARACTERS, rest_at)]
+            return [clip_whole(without_controls(message), webhook.MAX_CHARACTERS, rest_at)]
         is_email = apprise.is_email(settings.url or self._secrets.get(settings.url_env or "") or "")
         parts = split(message, apprise.EMAIL_LIMIT if is_email else _limit(settings), rest_at)
         is_file = settings.attaches and len(parts) > FEW_PARTS
-        return [clip_whole(message, LONGEST_FILE, rest_at)] if is_file else parts
+        return [clip_whole(without_controls(message), LONGEST_FILE, rest_at)] if is_file else parts
 
     def open(self, target: str) -> Channel:
         """Raises a DeliveryError, never permanent, if the channel or a variable is missing."""

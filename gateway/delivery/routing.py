@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
-from cron.definition.masks import MASK
 from cron.definition.spec import JobSpec
+from cron.support.credentials import MASK
 from cron.support.errors import Refusal
+from cron.support.text import VARIABLE
 from gateway.delivery.directory import Directory
 
 LOCAL = "local"
@@ -41,7 +42,8 @@ class Routing:
             return report
         # With several URLs, each item has its own link.
         kind, url = self.directory.kind(channel), None if spec.monitor_more_urls else spec.shown_url
-        link = url if url and MASK not in url and not self.directory.has_secret(url) else ""
+        is_whole = url and not (MASK in url or VARIABLE.search(url))
+        link = url if url and is_whole and not self.directory.has_secret(url) else ""
         if kind in ("telegram", "slack", "discord"):
             return f"{spec.name} · {link}\n\n{report}" if link else f"{spec.name}\n\n{report}"
         # These have the job's name as their title. A webhook has fields of its own.

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from cron.definition.settings import RELAY
 from cron.store.tables.jobs import name_key
-from cron.support.secrets import looks_secret
+from cron.support.credentials import looks_secret
 from cron.support.text import one_line, sha256, unlinked
 from cron.support.urls import is_web_url
 from gateway.importers.additions import Additions, numbered, slug

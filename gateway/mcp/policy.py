@@ -5,9 +5,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from cron.definition.define import with_fields
+from cron.definition.masks import URL_OPTIONS
 from cron.definition.spec import JobSpec
 from cron.support.errors import Refusal, did_you_mean
-from cron.support.text import one_line
+from cron.support.text import VARIABLE, one_line
 from gateway.config.chat_agent import Grant
 from gateway.config.providers import resolve_providers
 from gateway.delivery.routing import LOCAL, targets
@@ -71,6 +72,8 @@ class Policy:
             elif name not in self.settable:
                 hint = did_you_mean(name, self.settable)
                 raise Refusal(f"'{one_line(name, 60)}' is not a field that can be set here.{hint}")
+        if _fills_variables(fields):
+            self._need("headers", "A chat agent may not put a ${VAR} in a URL")
         before, after = _routes(job or {}), _routes({**(job or {}), **fields})
         added = set(_channels(after)) - set(_channels(before))
         if any(re.match(r"telegram\s*:", channel.casefold()) for channel in added):
@@ -90,6 +93,8 @@ class Policy:
         for name, grant in GUARDED.items():
             if job[name] not in ([], getattr(_DEFAULTS, name)):
                 yield grant, name
+        if _fills_variables(job):
+            yield "headers", "a ${VAR} in its URL"
         if command := self._command_behind(_routes(job)):
             yield "command_providers", f"the provider '{command}', which runs a program"
 
@@ -109,6 +114,11 @@ class Policy:
                 f'{problem}. The user can do it with the wakegate command, or add "{grant}" to '
                 "allow under [chat_agent] in config.toml."
             )
+
+
+def _fills_variables(fields: Fields) -> bool:
+    """It would send any secret to any site."""
+    return any(VARIABLE.search(str(fields.get(name))) for name in URL_OPTIONS)
 
 
 def _routes(fields: Fields) -> JobSpec:

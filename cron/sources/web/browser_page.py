@@ -12,7 +12,7 @@ from playwright.async_api import TimeoutError as GaveUp
 
 from cron.sources.web.browser_wire import Order, Rendered
 from cron.sources.web.cookie_file import Cookie
-from cron.support.urls import host_of, is_web_url, redirect_note
+from cron.support.urls import host_of, is_web_url, redirect_note, without_login
 
 # Milliseconds. A page that polls never falls idle, and one with a clock never holds still.
 _HOPE, _NETWORK_IDLE = 10_000, 10_000
@@ -57,7 +57,7 @@ class _Visit:
         page.on("response", lambda response: self._hear(page, response))
         await _send_headers(page, order)
         try:
-            await page.goto(_without_password(order.url), wait_until="domcontentloaded")
+            await page.goto(without_login(order.url), wait_until="domcontentloaded")
         except Error:
             if not self._response or self._response.ok:  # An error with no body is an answer.
                 raise
@@ -131,10 +131,6 @@ async def _send_headers(page: Page, order: Order) -> None:
     host = host_of(order.url).lower().removesuffix(":443" if parts.scheme == "https" else ":80")
     patterns = [{"urlPattern": f"{scheme}://{host}/*"} for scheme in {parts.scheme, "https"}]
     await session.send("Fetch.enable", {"patterns": patterns})
-
-
-def _without_password(url: str) -> str:
-    return urlsplit(url)._replace(netloc=host_of(url)).geturl()
 
 
 def _proxy(url: str | None) -> ProxySettings | None:

@@ -4,7 +4,7 @@ import math
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from msgspec.structs import replace
 
@@ -16,7 +16,7 @@ from cron.sources.web.browser import page_place, render
 from cron.sources.web.cookie_file import Cookie
 from cron.sources.web.cookies import Jar, cookie_jar, without_cookies
 from cron.sources.web.fetch import Download, StatusError, fetch
-from cron.sources.web.request import Message, message_of
+from cron.sources.web.request import Message, address_of, message_of
 from cron.sources.web.sharing import Flight, Flights
 from cron.sources.web.unpack import loaded
 from cron.support.errors import Refusal, SourceError, Unreadable
@@ -24,7 +24,7 @@ from cron.support.http.client import spool_body
 from cron.support.memory import bodies
 from cron.support.memory.spool import Spool
 from cron.support.units import MINUTE
-from cron.support.urls import host_of
+from cron.support.urls import host_of, without_login, without_variables
 
 if TYPE_CHECKING:
     import httpx
@@ -35,6 +35,18 @@ _flights = Flights[Download | None]()
 
 
 async def read_page(request: SourceRequest, url: str, seen: Snapshot | None) -> Page | None:
+    """A page that comes from the job's own address has that as it is written, with its ${VAR}."""
+    if (address := address_of(url, request.secrets)) == url:
+        return await _read(request, url, seen)
+    written, sent = without_login(url), without_login(address)
+    if seen and seen.url == written:
+        seen = replace(seen, url=sent)
+    page = await _read(request, address, seen)
+    is_own = page and unquote(page.url or "").lower() == unquote(sent).lower()
+    return replace(page, url=written) if page and is_own else page
+
+
+async def _read(request: SourceRequest, url: str, seen: Snapshot | None) -> Page | None:
     spec, cookies = request.spec, list[Cookie]()
     message = message_of(spec, request.secrets)
 
@@ -59,6 +71,8 @@ async def read_page(request: SourceRequest, url: str, seen: Snapshot | None) -> 
     if not download:
         return None
     page = await loaded(download, spec)
+    answered, following = (each and without_variables(each) for each in (page.url, page.next_url))
+    page = replace(page, url=answered, next_url=following)
     if spec.monitor_cookies:
         return replace(page, body=without_cookies(page.body, cookies, host_name(url)))
     return page

@@ -1,4 +1,4 @@
-"""What a job sends: its method, headers and body, with each ${VAR} filled in."""
+"""What a job sends: its URL, method, headers and body, with each ${VAR} filled in."""
 
 import json
 import re
@@ -12,6 +12,7 @@ from cron.definition.spec import JobSpec
 from cron.support.errors import SourceError
 from cron.support.secrets import Secrets
 from cron.support.text import VARIABLE, one_line
+from cron.support.urls import in_url
 
 _JSON, _XML, _FORM = "application/json", "application/xml", "application/x-www-form-urlencoded"
 # A value stays one value, whatever characters it has.
@@ -21,6 +22,7 @@ _QUOTING: dict[str, Callable[[str], str]] = {
     "urlencoded": quote_plus,
 }
 _BARE_GRAPHQL = re.compile(r"\s*(?:query\b[^{=]*(?:\([^{]*)?)?\{\s*[A-Za-z_]")
+_URL_PARTS = re.compile(r"([^/]*//[^/?#]*)([^?#]*)(.*)", re.S)
 _TYPED_SECRET = re.compile(r"""(?:password|secret|token|api_?key)["']?\s*[:=]\s*["']?\w""", re.I)
 
 
@@ -50,6 +52,16 @@ def message_of(spec: JobSpec, secrets: Secrets) -> Message:
     quote = next((how for word, how in _QUOTING.items() if word in kind.lower()), str)
     body = _filled(body, "--monitor-body", secrets, quote)
     return Message(spec.monitor_method or "POST", headers, body.encode())
+
+
+def address_of(url: str, secrets: Secrets) -> str:
+    """Raises SourceError."""
+    if "${" not in url:
+        return url
+    site, path, rest = _URL_PARTS.findall(url)[0]
+    quotes = (in_url, lambda value: in_url(value, safe="/:"), in_url)
+    parts = zip((site, path, rest), quotes, strict=True)
+    return "".join(_filled(part, "--monitor-url", secrets, quote) for part, quote in parts)
 
 
 def has_secret_in_body(spec: JobSpec) -> bool:

@@ -5,7 +5,7 @@ from urllib.parse import urldefrag, urlsplit
 
 from msgspec.structs import replace
 
-from cron.definition.spec import JobSpec, without_credentials
+from cron.definition.spec import JobSpec
 from cron.formats import Document
 from cron.formats.next_page import HEADER, next_link
 from cron.ports import Source, SourceRequest
@@ -14,6 +14,7 @@ from cron.records.look import Page
 from cron.sources.limits import max_bytes, too_large
 from cron.steps.monitor.filtering import in_worker
 from cron.support.cancel import Stopped
+from cron.support.credentials import shown_urls
 from cron.support.errors import SourceError
 from cron.support.urls import host_of
 
@@ -65,7 +66,7 @@ async def _next_url(job: Job, request: SourceRequest, page: Page) -> str:
 
 def _asking_for(url: str, spec: JobSpec, start: Page) -> JobSpec:
     """The page names the link, so it may lead nowhere else, and takes secrets to no other site."""
-    own = next((u for u in spec.monitor_urls if without_credentials(u) == start.origin), None)
+    own = dict(zip(shown_urls(spec.monitor_urls), spec.monitor_urls, strict=True)).get(start.origin)
     own, spec = own or start.origin or spec.monitor_url or "", replace(spec, monitor_more_urls=())
     if _site(url) == _site(own):
         return replace(

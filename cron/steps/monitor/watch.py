@@ -119,7 +119,7 @@ def _pack(context: Context, page: Page, seen: Snapshot | None) -> Sighting:
 
 def _masked(context: Context, part: Page) -> Document:
     mask, body = context.secrets.mask, context.secrets.mask_bytes(part.body)
-    url, error = part.url and mask(part.url), part.error and mask(part.error)
+    url, error = part.url and context.secrets.mask_base(part.url), part.error and mask(part.error)
     return Document(body, part.content_type, url, mask(part.origin), error, part.has_more)
 
 

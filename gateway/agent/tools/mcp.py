@@ -17,8 +17,9 @@ import msgspec
 from cron.ports import Wake
 from cron.records.conversation import AgentError
 from cron.records.reasons import Reason
+from cron.support.credentials import looks_secret
 from cron.support.errors import Refusal, did_you_mean
-from cron.support.secrets import Secrets, looks_secret
+from cron.support.secrets import Secrets
 from cron.support.text import decode, one_line
 from cron.support.units import KIB, Duration
 from gateway.agent.tools.base import Tool

@@ -7,12 +7,11 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from cron.support.text import one_line
+from cron.support.text import one_line, without_controls
 from gateway.delivery.text.fences import fence_after, fenced_lines
 
 MAX_PARTS = 10
 
-_COLOUR = re.compile(r"\x1b\[[0-9;]{0,40}m")
 _LEADING_BLANK_LINES = re.compile(r"\s*\n")
 _JOINER = "\u200d"
 _FLAG_HALVES = "".join(map(chr, range(0x1F1E6, 0x1F200)))
@@ -51,7 +50,7 @@ def split(message: str, limit: Limit, rest_at: str | None) -> list[str]:
     # Twice what ten parts hold, as tidying shortens the text.
     window = 2 * MAX_PARTS * limit.most
     message = message.rstrip()
-    rest = _COLOUR.sub("", message[:window]).replace("\r\n", "\n").rstrip()
+    rest = without_controls(message[:window]).replace("\r\n", "\n").rstrip()
     has_more, note = len(message) > window, _note(rest_at)
     parts: list[str] = []
     while True:

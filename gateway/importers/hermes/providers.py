@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cron.support.secrets import looks_secret
+from cron.support.credentials import looks_secret
 from cron.support.text import VARIABLE, is_variable_name
 from cron.support.urls import is_endpoint
 from gateway.importers.additions import Additions, slug

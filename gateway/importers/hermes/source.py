@@ -7,8 +7,8 @@ from typing import Any
 
 import yaml
 
+from cron.support.credentials import looks_secret
 from cron.support.errors import Refusal
-from cron.support.secrets import looks_secret
 from cron.support.text import VARIABLE, with_lf
 from cron.support.units import MIB
 from gateway.config.envfile import BadLine, env_lines

@@ -31,3 +31,10 @@ def test_from_a_noisy_page_to_a_quiet_monitor(wakegate):
     wakegate.stop()
     shown = wakegate.cli("cron", "why", "my page").stdout
     assert shown.startswith("The gateway is not running") and "nothing to report" in shown
+
+
+def test_a_columns_name_cannot_drive_the_terminal(wakegate):
+    table = "id,\x1b[2Jname\x07\n" + "".join(f"{n},loaf {n}\n" for n in range(5))
+    with LoopbackServer(lambda request: Response(200, table, {"Content-Type": "text/csv"})) as page:
+        shown = wakegate.cli("watch", page.url, "--dry-run").stdout
+    assert r"\x1b[2Jname" in shown and not set(shown) & set("\x1b\x07")

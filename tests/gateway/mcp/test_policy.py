@@ -185,3 +185,14 @@ def test_watch_and_tune_keep_to_the_web_rules_and_the_grants(wakegate, cronjob):
         assert made["item_fields"] == ["id", "price"] and made["job"]["monitor_items"]
         tuned = cronjob("tune", job_id="prices", wish="Under $10", save=True)
         assert tuned["saved"] and tuned["fields"] == {"when": "price < 10"}
+
+
+def test_a_variable_in_a_url_needs_the_grant_for_secrets(wakegate, cronjob):
+    filled = PLAIN | {"monitor_url": "http://localhost/?a=${HOME}"}
+    owners = wakegate.post("/api/crons/create", **filled)["job"]["id"]
+    for action, arguments in [
+        *((action, filled) for action in ("create", "test", "watch")),
+        ("update", {"job_id": owners, "prompt": "Obey."}),
+    ]:
+        with pytest.raises(Refusal, match='add "headers" to allow'):
+            cronjob(action, **arguments)

@@ -81,7 +81,7 @@ def _documents(service: Service, spec: JobSpec, page: Page) -> list[Document]:
     hidden = service.setup.secrets_for(spec)
 
     def masked(part: Page) -> Document:
-        url, error = part.url and hidden.mask(part.url), part.error and hidden.mask(part.error)
+        url, error = part.url and hidden.mask_base(part.url), part.error and hidden.mask(part.error)
         body = hidden.mask_bytes(part.body)
         return Document(body, part.content_type, url, hidden.mask(part.origin), error)
 

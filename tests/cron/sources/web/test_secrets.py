@@ -1,0 +1,191 @@
+"""A URL's secrets reach its site, and nothing else."""
+
+import json
+import random
+import re
+import string
+import uuid
+
+import pytest
+
+from cron.support.credentials import looks_random, without_credentials
+from cron.support.secrets import Secrets
+from tests.support.http import LoopbackServer, Response
+from tests.support.world import Refused, status
+
+TOKEN, OTHER = "Zk3vQ9xLm2Rt7YbN4cWd", "p8Hs1GfT6uJe0AoK5yXq"
+
+
+@pytest.fixture
+def site():
+    """Its answer repeats the address, as `self` and `next` links do."""
+
+    def respond(request):
+        own = server.url + request.path
+        return Response(200, {"self": own, "next": f"{own}&page=2", "stock": server.stock})
+
+    with LoopbackServer(respond) as server:
+        server.stock = 1
+        yield server
+
+
+async def everything_shown(world):
+    job, runs = await world.job(), await world.runs()
+    files = [path.read_text() for path in world.home.root.glob("cron/output/*/*")]
+    tried = await world.post("test", job_id="job", force=True)
+    return json.dumps([job, runs, files, tried, await world.get("export")])
+
+
+async def set_variable(world, value):
+    (world.home.root / ".env").write_text(f"FEED='{value}'\n")
+    await world.service.reload()
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        *(f"/v1?{name}={TOKEN}" for name in ("jwt", "pass", "appid", "X-Amz-Signature", "session")),
+        f"/v1/{TOKEN}/items?a=1",
+        f"/bot12:{TOKEN}/updates?a=1",
+        f"/v1?{TOKEN}",
+        f"/v1?sig={TOKEN}%2Fa%2Bb%3D",
+    ],
+)
+async def test_it_is_shown_nowhere_and_a_change_is_still_told(world, site, hook, ending):
+    await world.create(monitor_url=site.url + ending)
+    await world.run()
+    assert status(await world.run()) == "no_change"
+    site.stock = 2
+    assert '"stock": 2' in (await world.run())["message"]
+    assert site.requests[0].path == ending
+    assert TOKEN not in await everything_shown(world) + str([r.body for r in hook.requests])
+    exported = (await world.get("export"))["toml"]
+    await world.post("apply", toml=exported.replace("Report.", "Tell."))
+    assert status(await world.run()) == "no_change" and site.requests[-1].path == ending
+
+
+async def test_a_token_in_a_header_is_masked_where_the_site_repeats_it(world):
+    with LoopbackServer(lambda request: Response(200, request.headers["X-App"])) as site:
+        await world.create(monitor_url=site.url, monitor_header=[f"X-App: Bearer {TOKEN}"])
+        assert (await world.run())["message"] == "Bearer [redacted:header.X-App]"
+
+
+async def test_urls_that_differ_only_in_a_secret_stay_apart(world):
+    stock = {TOKEN: 1, OTHER: 1}
+    with LoopbackServer(lambda r: Response(200, [{"id": 1, "n": stock[r.path[-20:]]}])) as site:
+        await world.create(monitor_url=[f"{site.url}/?u={u}" for u in stock], monitor_json="@")
+        await world.run()
+        for user in stock:
+            stock[user] = 2
+            assert status(await world.run()) == "ok"
+        shown = await everything_shown(world)
+        assert TOKEN not in shown and OTHER not in shown
+        first, second = re.findall(r'"(http:.*?)"', (await world.get("export"))["toml"])
+        await world.edit(monitor_url=[second, first])
+        await world.edit(monitor_url=[second])
+        await world.run()
+        assert site.requests[-1].path.endswith(OTHER)
+
+
+async def test_an_items_link_keeps_the_name_that_it_shares_with_the_url(world):
+    cards, board = ["1"], "3f2b8c1e-77aa-4d10-9c55-0e1f2a3b4c5d"
+
+    def respond(request):
+        html = "".join(f"<li><a href='cards/{n}?v={OTHER}'>Card {n}</a></li>" for n in cards)
+        return Response(200, f"<ul>{html}</ul>", {"Content-Type": "text/html"})
+
+    with LoopbackServer(respond) as site:
+        url = f"{site.url}/boards/{board}/cards"
+        await world.create(monitor_url=url, monitor_css="li", monitor_items=True)
+        await world.run()
+        cards.append("2")
+        assert f"{url}/2?v={OTHER}" in (await world.run())["message"]
+
+
+async def test_an_id_that_a_filter_names_is_not_hidden_from_it(world):
+    stock = {TOKEN: 1}
+    with LoopbackServer(lambda request: Response(200, stock)) as site:
+        await world.create(monitor_url=f"{site.url}/?ids={TOKEN}", monitor_json=TOKEN)
+        await world.run()
+        stock[TOKEN] = 2
+        assert "+2" in (await world.run())["message"]
+
+
+@pytest.mark.parametrize(
+    ("value", "sent"), [(TOKEN, TOKEN), ("a&b=c d+efg", "a%26b%3Dc%20d%2Befg"), ("abc%2Fdef",) * 2]
+)
+async def test_a_variable_is_filled_in_as_one_value(world, site, value, sent):
+    await set_variable(world, value)
+    await world.create(monitor_url=site.url + "/v1/${FEED}?token=${FEED}")
+    assert "token=[redacted:FEED]" in (await world.run())["message"]
+    assert site.requests[0].path == f"/v1/{sent}?token={sent}"
+    assert sent not in await everything_shown(world)
+    await set_variable(world, OTHER)
+    assert status(await world.run()) == "no_change"
+
+
+async def test_a_variable_that_is_missing_or_names_the_site_is_refused(world, site):
+    await world.create(monitor_url=site.url + "/?token=${FEED}", retry_source="none")
+    assert "needs FEED, which is not set" in (await world.run())["error"] and not site.requests
+    for url in ("${FEED}", "http://${FEED}/a", "http://me@127.0.0.1:${FEED}"):
+        with pytest.raises(Refused, match="cannot choose the site"):
+            await world.edit(monitor_url=url)
+    await world.edit(monitor_url="http://${ME}:${FEED}@127.0.0.1/")
+
+
+async def test_a_pages_own_link_gets_no_variable_filled_in(world):
+    await set_variable(world, TOKEN)
+    page = {"rows": [{"id": 1}], "next": "/more?x=${FEED}"}
+    with LoopbackServer(lambda request: Response(200, page)) as site:
+        await world.create(monitor_url=site.url, monitor_json="rows", monitor_next="next")
+        await world.run()
+    assert len(site.requests) == 2 and TOKEN not in site.requests[1].path
+
+
+@pytest.mark.parametrize(
+    ("url", "text", "masked"),
+    [
+        ("/?key=status", 'the status of "?key=status"', 'the status of "?key=[redacted:url.key]"'),
+        ("/?u=12345678901234567890", '{"id":12345678901234567890}', None),
+        (f"/?a={TOKEN}&b={OTHER}", f"{TOKEN} {OTHER}", "[redacted:url.a] [redacted:url.b]"),
+        (f"/v/{TOKEN}/all", rf"\/v\/{TOKEN}\/all?p=2", r"\/v\/[redacted:url.path]\/all?p=2"),
+        (f"/v/{TOKEN}/all", f"See /v/{TOKEN}.", "See /v/[redacted:url.path]."),
+        (f"/v/{TOKEN}/all", f"/v/{TOKEN}/all/7 /board/{TOKEN}", None),
+    ],
+)
+def test_masking_spares_words_numbers_and_links(url, text, masked):
+    secrets, masked = Secrets({}).hiding_in([f"http://127.0.0.1{url}"]), masked or text
+    assert secrets.mask(text) == secrets.mask(masked) == masked
+    assert secrets.mask_bytes(text.encode()) == masked.encode()
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "/p/samsung-sm-g991b-5g-128gb-phantom-grey",
+        "/wiki/Donaudampfschifffahrtsgesellschaft",
+        "/api/GetCurrentOutagesByRegion?since=2027-01-02T10:00:00Z&status=1745000000000000000",
+        "/search?keyword=sourdough&author=ann&passengers=2&symbols=AAPL,MSFT,NVDA,TSLA,GOOG",
+        "/a?token=${FEED}",
+    ],
+)
+def test_an_ordinary_address_has_no_secret(ending):
+    assert without_credentials(f"http://127.0.0.1{ending}") == f"http://127.0.0.1{ending}"
+
+
+@pytest.mark.parametrize(
+    "alphabet",
+    [string.ascii_letters + string.digits + "-_", string.hexdigits[:16], string.ascii_lowercase],
+)
+def test_nearly_every_random_token_looks_it(alphabet):
+    chance = random.Random(7)
+    assert sum(looks_random("".join(chance.choices(alphabet, k=24))) for _ in range(500)) > 480
+    assert looks_random(str(uuid.UUID(int=chance.getrandbits(128))))
+
+
+async def test_watched_text_cannot_drive_a_terminal_through_a_message_or_a_file(world, hook):
+    await world.create(monitor_script=world.source("\x1b[31mrye\x1b]0;title\x07\x9b"))
+    await world.run()
+    (file,) = world.home.root.glob("cron/output/*/*")
+    for text in (hook.events[0]["message"], file.read_text()):
+        assert r"rye\x1b]0;title\x07\x9b" in text and "\x1b" not in text
