@@ -135,6 +135,12 @@ def is_large() -> bool:
     return (holder := _holder.get(None)) is not None and holder.admitted > SMALL
 
 
+async def count_as_large() -> None:
+    """What takes much memory to parse also takes much to commit, however few its bytes."""
+    if _holder.get(None):
+        await reserve(SMALL + 1)
+
+
 def release() -> None:
     (holder := _holder.get()).leave()
     holder.admitted = 0

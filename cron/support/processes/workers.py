@@ -33,7 +33,7 @@ Lane = Literal["quick", "long", "large", "slow"]
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 QUICK_SECONDS, IDLE_SECONDS = 1.5, 20.0
 # A worker past this is in the large lane. Python seldom hands memory back, so it is not kept.
-MOST_MEMORY = 72 * MIB
+MOST_MEMORY = 64 * MIB
 _NICENESS = 10
 # A worker that gets no CPU at all is given up after this many times its limit, or a minute.
 _STALLED = 20
@@ -76,18 +76,20 @@ async def offload(
     if not (pool := _pool.get(None)):
         _pool.set(pool := _Pool())
     work = (share, function.__name__) if share else object()
-    async with pool.turns.setdefault(share, anyio.Lock()) if share else nullcontext():
-        lane = pool.last_lanes.get(work, "large" if bodies.is_large() else "quick")
-        while True:
-            cpu = min(timeout, QUICK_SECONDS) if lane == "quick" else timeout
-            async with pool.lanes[lane]:
-                reply = await _call(pool, function, args, lane, cpu)
-            if reply is None and cpu == timeout:
-                pool.remember(work, "slow")
-                raise TooSlow(f"it took more than {timeout:g} s")
-            if reply and not isinstance(reply.error, worker.OutOfMemory):
-                break
-            lane = "large" if reply else "long"
+    turn = pool.turns.setdefault(share, anyio.Lock()) if share else nullcontext()
+    lane = pool.last_lanes.get(work, "large" if bodies.is_large() else "quick")
+    while True:
+        cpu = min(timeout, QUICK_SECONDS) if lane == "quick" else timeout
+        if lane == "large":
+            await bodies.count_as_large()
+        async with turn, pool.lanes[lane]:
+            reply = await _call(pool, function, args, lane, cpu)
+        if reply is None and cpu == timeout:
+            pool.remember(work, "slow")
+            raise TooSlow(f"it took more than {timeout:g} s")
+        if reply and not isinstance(reply.error, worker.OutOfMemory):
+            break
+        lane = "large" if reply else "long"
     is_large, is_long = reply.memory > MOST_MEMORY, reply.cpu > QUICK_SECONDS
     pool.remember(work, "large" if is_large else "long" if is_long else "quick")
     if reply.error:
