@@ -64,7 +64,8 @@ class FileEvents:
             await self._jobs_changed.wait()
             return
         for job in jobs:
-            if job.id in self._paths and job.id not in before and _needs_baseline(job):
+            path = self._paths.get(job.id)
+            if path and path != before.get(job.id) and _needs_baseline(job):
                 self._note(job.id, "", 0)
         folders, loop = await self._find_folders(), asyncio.get_running_loop()
         listener = Listener(
@@ -121,7 +122,9 @@ class FileEvents:
 
 def _needs_baseline(job: Job) -> bool:
     """A first look that only records must come before the first change, or it would swallow it."""
-    spec = job.spec
+    spec, position = job.spec, job.memory.watch.position
+    if position and position.path not in ("", spec.monitor_path):
+        return True  # An edit may have brought in logs.
     only_records = spec.tracks_items or spec.monitor_tail or spec.first_run == "record"
     return only_records and not job.memory.watch.seen
 

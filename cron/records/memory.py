@@ -39,10 +39,15 @@ class Cursor(Struct, frozen=True):
 
 
 class TailPosition(Struct, frozen=True):
-    """How far a job's logs are read: all rotated files older than `written`, in nanoseconds."""
+    """How far a job's logs are read: all rotated files older than `written`.
+
+    `path` is what the job watched when it `looked`, which shows an edit. Times are in nanoseconds.
+    """
 
     cursors: tuple[Cursor, ...]
     written: int
+    path: str = ""
+    looked: int = 0
 
 
 class Watch(Struct, frozen=True, omit_defaults=True):

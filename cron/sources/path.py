@@ -8,6 +8,7 @@ from pathlib import Path
 
 import anyio
 import anyio.to_thread
+from msgspec.structs import replace
 
 from cron.definition.spec import JobSpec
 from cron.formats import bundle
@@ -81,12 +82,15 @@ async def _read(request: SourceRequest, most: int | None) -> Page:
                 _stuck[path] = reader.idle
                 raise too_slow from None
             except OSError as error:
-                where = os.fsencode(error.filename or path)
-                problem = f"{where.decode(errors='replace')} cannot be read: {error.strerror}."
+                problem = f"{_shown(error.filename or path)} cannot be read: {error.strerror}."
                 raise SourceError(f"{problem} Check --monitor-path.", may_pass=True) from None
             finally:
                 reader.stopped.set()
     raise Stopped
+
+
+def _shown(path: str) -> str:
+    return os.fsencode(path).decode(errors="replace")
 
 
 class _Reader:
@@ -94,6 +98,7 @@ class _Reader:
         self._spec, self._position, self._most = request.spec, request.position, most
         self._path, self._limit = request.spec.monitor_path or "", max_bytes(request.spec)
         self._pattern, self.stopped = Pattern.of(self._path), threading.Event()
+        self._home, self._skipped = request.home, dict[str, str]()
         self.idle = threading.Event()
         self.idle.set()
         # A first look that waited would take what changes meanwhile for the baseline.
@@ -102,9 +107,20 @@ class _Reader:
     def read(self) -> Page:
         self.idle.clear()
         try:
-            return self._tail() if self._spec.monitor_tail else self._contents()
+            page = self._tail() if self._spec.monitor_tail else self._contents()
         finally:
             self.idle.set()
+        if not self._skipped:
+            return page
+        path, problem = min(self._skipped.items())
+        more = f", and {len(self._skipped) - 1:,} more," * (len(self._skipped) > 1)
+        warning = f"{_shown(path)}{more} could not be read and was left out: {problem}."
+        first, *rest = page.parts or (page,)
+        first = replace(first, warnings=(*first.warnings, warning))
+        return replace(page, parts=(first, *rest)) if page.parts else first
+
+    def _files(self) -> list[str]:
+        return self._pattern.files(self._home, self._check_stopped, self._skipped)
 
     def _check_stopped(self) -> None:
         if self.stopped.is_set():
@@ -140,7 +156,7 @@ class _Reader:
 
     def _when_still(self) -> list[str]:
         """The files, once none has just been written, or after a few seconds."""
-        files = self._pattern.files(self._check_stopped)
+        files = self._files()
         for _ in range(self._waits):
             youngest = STILL_FOR
             for file in files:
@@ -148,7 +164,7 @@ class _Reader:
                     youngest = min(youngest, age_of(os.stat(file)))
             if youngest >= STILL_FOR or self.stopped.wait(STILL_FOR - youngest + 0.01):
                 break
-            files = self._pattern.files(self._check_stopped)
+            files = self._files()
         return files
 
     def _file(self, file: str, room: int) -> Page:
@@ -164,11 +180,10 @@ class _Reader:
     def _tail(self) -> Page:
         from cron.sources.files.tail import Rotating, Tail  # It loads three kinds of compression.
 
-        is_one = self._pattern.is_one_file
         for tries_left in reversed(range(_WAITS)):
-            tail = Tail(self._position, self._limit, names_lines=not is_one)
+            tail = Tail(self._path, self._position, self._limit)
             try:
-                position = tail.read(self._pattern.files(self._check_stopped), must_exist=is_one)
+                position = tail.read(self._files())
                 break
             except Rotating:
                 if not tries_left or self.stopped.wait(0.2):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import structlog
 
-from cron.sources.files.pattern import Pattern
+from cron.sources.files.pattern import WRITTEN_BY_RUNS, Pattern
 from cron.support.cancel import Stopped
 from cron.support.errors import SourceError
 
@@ -86,7 +86,7 @@ class Listener:
         )
         # A job that watches the home must not be woken by its own runs.
         home = os.path.realpath(self._home)
-        ours = (f"{home}/cron/", f"{home}/gateway.")
+        ours = tuple(f"{home}/{start}" for start in WRITTEN_BY_RUNS)
         try:
             for number, batch in enumerate(batches):
                 paths = {path for _, path in batch if not path.startswith(ours)}
@@ -101,7 +101,7 @@ class Listener:
 
     def _has_changed(self, pattern: Pattern, since: float) -> bool:
         try:
-            files = pattern.files(self._check_stopped)
+            files = pattern.files(self._home, self._check_stopped, {})
         except (OSError, SourceError):
             return False  # The job's next run says what is wrong.
         # A file that is deleted leaves its mark only on its folder.

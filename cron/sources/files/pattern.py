@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
+from pathlib import Path
 from typing import Self
 
 from msgspec import Struct
@@ -12,6 +13,8 @@ from cron.records.item import MAX_ITEMS
 from cron.support.errors import SourceError
 
 MAX_ENTRIES = 1_000_000
+# How the paths in a home begin that the gateway itself writes.
+WRITTEN_BY_RUNS = ("cron/", "gateway.")
 # What browsers, editors and sync tools call a file until it is whole.
 _UNFINISHED = re.compile(r"~\$.*|.*(?:\.(?:part|partial|crdownload|download|tmp|swp)|~)", re.I)
 
@@ -43,12 +46,17 @@ class Pattern(Struct, frozen=True):
             places = self._after(places, name)
         return bool(places)
 
-    def files(self, check_stopped: Callable[[], object]) -> list[str]:
-        """Sorted. Raises SourceError, or OSError for a folder that cannot be read."""
+    def files(
+        self, home: Path, check_stopped: Callable[[], object], skipped: dict[str, str]
+    ) -> list[str]:
+        """Sorted, and without the home's. `skipped` gains each bad entry, with what is wrong.
+
+        Raises SourceError, or OSError for a folder that cannot be read.
+        """
         if self.is_one_file:
             return [os.path.join(self.root, self.parts[0])]
         found = []
-        for count, path in enumerate(self._walk()):
+        for count, path in enumerate(self._walk(home, skipped)):
             check_stopped()
             found += [path] if path else []
             if len(found) > MAX_ITEMS or count > MAX_ENTRIES:
@@ -58,24 +66,30 @@ class Pattern(Struct, frozen=True):
                 )
         return sorted(found)
 
-    def _walk(self) -> Iterator[str | None]:
+    def _walk(self, home: Path, skipped: dict[str, str]) -> Iterator[str | None]:
         """A path or None for each entry. `**` follows no link, so there is no loop."""
-        folders = [(self.root, self._skipping({0}))]
+        folders, own = [(self.root, self._skipping({0}))], os.stat(home)
         while folders:
             folder, places = folders.pop()
             try:
-                entries = os.scandir(folder)
+                is_home, entries = os.path.samestat(os.stat(folder), own), os.scandir(folder)
             except FileNotFoundError:
                 if folder == self.root:
                     raise
                 continue
             with entries:
-                for entry in entries:
+                # A job must not be woken by its own runs.
+                for entry in () if is_home and folder != self.root else entries:
+                    if is_home and (entry.name + "/").startswith(WRITTEN_BY_RUNS):
+                        continue
                     after = self._after(places, entry.name)
                     is_deeper = after - {len(self.parts)} and entry.name != "lost+found"
-                    if is_deeper and entry.is_dir(follow_symlinks="**" not in self.parts):
-                        folders.append((entry.path, after))
-                    yield entry.path if len(self.parts) in after and entry.is_file() else None
+                    try:
+                        if is_deeper and entry.is_dir(follow_symlinks="**" not in self.parts):
+                            folders.append((entry.path, after))
+                        yield entry.path if len(self.parts) in after and entry.is_file() else None
+                    except OSError as error:
+                        skipped[entry.path] = error.strerror or ""
 
     def _after(self, places: set[int], name: str) -> set[int]:
         """The places in `parts` that follow from these, one level down."""

@@ -1,11 +1,16 @@
 """The lines that logs have gained since a position, through rotation and truncation."""
 
 import bz2
+import codecs
+import errno
 import gzip
+import io
 import lzma
 import os
 import re
 import stat
+import subprocess
+import time
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -14,6 +19,7 @@ from typing import IO, Any
 from msgspec.structs import replace
 
 from cron.records.memory import Cursor, TailPosition
+from cron.sources.files.pattern import Pattern
 from cron.support.errors import SourceError
 from cron.support.text import sha256
 from cron.support.units import KIB
@@ -24,6 +30,7 @@ _MARKED = 512
 # A first look gives this much of a log's end, as a sample that is not news.
 _SAMPLE = 4 * KIB
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_BOMS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 _PACKED = r"(?:\.(?:gz|bz2|xz))?"
 
 
@@ -36,19 +43,21 @@ class Rotating(SourceError):
 
 
 class Tail:
-    """One look. `read` fills `text` with at most `limit` bytes, and returns the new position."""
+    """One look. `read` fills `text`, up to `limit`, with lines in UTF-8 that end in LF."""
 
-    def __init__(self, before: TailPosition | None, limit: int, *, names_lines: bool) -> None:
-        self._before, self._room, self._names_lines = before, limit, names_lines
+    def __init__(self, path: str, before: TailPosition | None, limit: int) -> None:
+        self._path, self._before, self._limit = path, before, limit
+        self._names_lines, self._looked = not Pattern.of(path).is_one_file, time.time_ns()
+        self._known: set[str] | None = None
         self._old = before.cursors if before else ()
         self._new: list[Cursor] = []
         self._resumed: set[Cursor] = set()
         self.text, self.warnings, self.is_behind = bytearray(), list[str](), False
 
-    def read(self, logs: list[str], *, must_exist: bool) -> TailPosition:
-        """Raises SourceError or OSError."""
-        live, rotated = self._find(logs)
-        if must_exist and not live and not (rotated and self._before):
+    def read(self, logs: list[str]) -> TailPosition:
+        """Returns the new position. Raises SourceError or OSError."""
+        (live, rotated), self._known = self._find(logs), self._followed(logs)
+        if not (self._names_lines or live or (rotated and self._before)):
             raise SourceError(f"{logs[0]} is missing, or is no plain file. Check --monitor-path.")
         written = max((status.st_mtime_ns for status in live.values()), default=0)
         since = self._before.written if self._before else written
@@ -101,19 +110,50 @@ class Tail:
         with _opened(file) as stream:
             return [cursor for cursor in cursors if _mark(stream, cursor.offset) == cursor.mark]
 
+    def _followed(self, logs: list[str]) -> set[str] | None:
+        """After an edit of the path, the files that the old one stood for too."""
+        if not self._before or self._before.path in ("", self._path):
+            return None
+        covers = Pattern.of(self._before.path).covers
+        kept = [*filter(covers, logs), *(cursor.path for cursor in self._old if cursor.path)]
+        return {*kept, *self._rotated(kept)}
+
     def _read_file(self, file: str, taken: set[Cursor], *, is_live: bool) -> None:
         with _opened(file) as stream:
-            inode = os.fstat(stream.fileno()).st_ino
-            if self._before:
-                stream.seek(self._resume(stream, inode, taken))
-            elif start := max(stream.seek(0, os.SEEK_END) - _SAMPLE, 0):
-                stream.seek(start - 1)
-                stream.readline()
+            inode, encoding = os.fstat(stream.fileno()).st_ino, _BOMS.get(stream.read(2), "utf-8")
+            at = self._resume(stream, inode, taken)
+            if not self._before or (not at and self._is_old(file)):
+                at = max(stream.seek(0, os.SEEK_END) - _SAMPLE, 0) // 2 * 2
+                for number, (line, size) in enumerate(_lines(stream, at, encoding, 2**30, is_live)):
+                    # The first may have been cut.
+                    if not self._before and (number or not at):
+                        self.text += self._labelled(line, file)
+                    at += size
             else:
-                stream.seek(0)
-            self._take_lines(stream, file, is_live=is_live)
-            at = stream.tell()
+                for line, size in _lines(stream, at, encoding, self._limit, is_live):
+                    line = self._labelled(line, file)
+                    if self.text and len(self.text) + len(line) > self._limit:
+                        self.is_behind = True  # Left, whole, for the next look.
+                        break
+                    self.text += line
+                    at += size
             self._new.append(Cursor(inode, at, _mark(stream, at), file if is_live else ""))
+
+    def _labelled(self, line: bytes, file: str) -> bytes:
+        if not line:
+            return b""
+        label = os.fsencode(os.path.basename(file)) + b": " if self._names_lines else b""
+        return label + line + b"\n"
+
+    def _is_old(self, file: str) -> bool:
+        """Whether only an edit has brought it in, and it was there at the last look."""
+        if not self._before or self._known is None or file in self._known:
+            return False
+        if os.stat(file).st_ctime_ns < self._before.looked:
+            return True
+        if not (born := _born(file)):
+            self.warnings.append(f"{file} is read from its end, as its age cannot be told.")
+        return born < self._before.looked
 
     def _resume(self, stream: IO[bytes], inode: int, taken: set[Cursor]) -> int:
         """Where reading stopped in this text, whichever file had it then. 0 if it is new."""
@@ -123,21 +163,6 @@ class Tail:
                 self._resumed.add(cursor)
                 return cursor.offset
         return 0
-
-    def _take_lines(self, stream: IO[bytes], file: str, *, is_live: bool) -> None:
-        label = os.fsencode(os.path.basename(file)) + b": " if self._names_lines else b""
-        # A first look must reach the end, whatever the limit.
-        most = self._room if self._before else 2**30
-        while line := stream.readline(most):
-            is_whole = line.endswith(b"\n")
-            is_full = bool(self._before and self.text) and len(self.text) + len(line) > self._room
-            if is_full or (is_live and not is_whole and len(line) < most):
-                stream.seek(-len(line), os.SEEK_CUR)  # Left, whole, for the next look.
-                self.is_behind = is_full
-                return
-            # A writer that kept its place in a truncated file leaves NULs before its next line.
-            if line := line.lstrip(b"\0"):
-                self.text += label + line + (b"" if is_whole else b"\n")
 
     def _position(self, written: int, live: Statuses) -> TailPosition:
         read = {cursor.inode for cursor in self._new}
@@ -153,7 +178,40 @@ class Tail:
             is_pending = self.is_behind and cursor not in self._resumed
             spare.append(cursor if is_pending else replace(cursor, path=""))
         kept = spare if self.is_behind else [c for c in spare if c.offset][:_SPARE_CURSORS]
-        return TailPosition((*self._new, *kept), written)
+        if self._before and self.is_behind:  # Files that an edit brought in may be yet to come.
+            return replace(self._before, cursors=(*self._new, *kept), written=written)
+        return TailPosition((*self._new, *kept), written, self._path, self._looked)
+
+
+def _lines(
+    stream: IO[bytes], start: int, encoding: str, most: int, is_live: bool
+) -> Iterator[tuple[bytes, int]]:
+    """Each whole line in UTF-8 without its end, and its size in the file."""
+    # These give back the very bytes that were read.
+    errors = "surrogateescape" if encoding == "utf-8" else "surrogatepass"
+    stream.seek(start)
+    text = io.TextIOWrapper(stream, encoding, errors, newline="")
+    try:
+        with suppress(UnicodeDecodeError):  # It ends in half a character.
+            # A byte order mark alone would make a cursor that fits any file.
+            while (line := text.readline(most)) not in ("", "\ufeff"):
+                if is_live and not line.endswith(("\n", "\r")) and len(line) < most:
+                    return
+                # A writer that kept its place in a truncated file leaves NULs before its next line.
+                bare = line.lstrip("\0\ufeff").rstrip("\r\n")
+                yield bare.encode("utf-8", errors), len(line.encode(encoding, errors))
+    finally:
+        text.detach()
+
+
+def _born(file: str) -> int:
+    """When it was made, in nanoseconds, or 0 if that is not kept. On Linux only `stat` tells."""
+    if seconds := getattr(os.stat(file), "st_birthtime", 0):
+        return int(seconds * 1e9)
+    with suppress(OSError, ValueError, subprocess.SubprocessError):
+        told = subprocess.run(["stat", "-Lc", "%.9W", file], capture_output=True, timeout=5)
+        return int(re.sub(rb"\D", b"", told.stdout))
+    return 0
 
 
 @contextmanager
@@ -177,8 +235,11 @@ def _rotated_names(name: str) -> str:
 def _statuses(files: list[str]) -> Statuses:
     found = {}
     for file in files:
-        with suppress(FileNotFoundError):
+        try:
             found[file] = os.stat(file)
+        except OSError as error:
+            if error.errno not in (errno.ENOENT, errno.ELOOP):
+                raise
     return {file: status for file, status in found.items() if stat.S_ISREG(status.st_mode)}
 
 

@@ -39,7 +39,7 @@ def test_which_files_a_path_names(folder, glob, found):
     (folder / "sub" / "loop").symlink_to(folder)
     os.mkfifo(folder / "pipe.csv")
     pattern = Pattern.of(f"{folder}/{glob}")
-    files = pattern.files(lambda: None)
+    files = pattern.files(folder / ".git", lambda: None, {})
     assert files == [f"{folder}/{name}" for name in found.split()]
     assert all(map(pattern.covers, files)) and not pattern.covers(f"{folder}/.git/f.csv")
 
@@ -55,6 +55,30 @@ async def test_a_folders_files_are_items(world, folder):
     assert "new.txt" in message and "old.txt" not in message
     write(folder / "old.txt", "y", age=30)
     assert "old.txt" in (await world.run())["message"]
+
+
+@pytest.mark.parametrize("watched", ["parent", "home"])
+async def test_a_folder_watch_does_not_see_the_gateways_own_files(world, watched):
+    folder = world.home.root.parent if watched == "parent" else world.home.root
+    await world.create(monitor_path=str(folder))
+    await world.run()
+    for file in world.home.root.rglob("*"):
+        os.utime(file, (1, 1))
+    assert status(await world.run()) == "no_change"
+    write(folder / "new.txt")
+    message = (await world.run())["message"]
+    assert "new.txt" in message and "state.db" not in message
+
+
+@pytest.mark.parametrize("fields", [{}, {"monitor_csv": True}, {"monitor_tail": True}])
+async def test_a_bad_entry_is_left_out_with_a_warning(world, folder, fields):
+    (folder / "loop.csv").symlink_to("loop.csv")
+    write(folder / "a.csv", "id,name\n1,Rye\n")
+    await world.create(monitor_path=f"{folder}/*.csv", **fields)
+    await world.run()
+    write(folder / "spelt.csv", "id,name\n2,spelt\n")
+    run = await world.run()
+    assert "spelt" in run["message"] and "loop.csv could not be read" in run["warnings"][0]
 
 
 async def test_a_folder_that_is_gone_removes_nothing(world, folder):

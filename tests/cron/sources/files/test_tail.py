@@ -5,12 +5,14 @@ import itertools
 import os
 import shutil
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from cron.sources.files.pattern import Pattern
 from cron.sources.files.tail import Tail
 from tests.support.world import status
 
@@ -18,12 +20,13 @@ from tests.support.world import status
 class Log:
     """Each write gets a later time, as it would if writes were not microseconds apart."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, encoding="utf-8", end="\n"):
+        self._encoding, self._end = encoding, end
         self.file, self._times, self._turns = Path(folder) / "app.log", itertools.count(1), 0
         self.write("an old line\n")
 
     def write(self, text):
-        with self.file.open("a") as file:
+        with self.file.open("a", encoding=self._encoding, newline=self._end) as file:
             file.write(text)
         os.utime(self.file, (next(self._times),) * 2)
 
@@ -54,21 +57,23 @@ class Log:
         max_size=25,
     ),
     limit=st.sampled_from([20, 10_000]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+    end=st.sampled_from(["\n", "\r\n", "\r"]),
 )
-def test_every_line_comes_once_and_in_order(steps, limit):
+def test_every_line_comes_once_and_in_order(steps, limit, encoding, end):
     def look():
         nonlocal position
-        tail = Tail(position, limit, names_lines=False)
-        position = tail.read([str(log.file)], must_exist=True)
+        tail = Tail(str(log.file), position, limit)
+        position = tail.read([str(log.file)])
         assert tail.warnings == []
         return tail.text.decode().splitlines()
 
     with tempfile.TemporaryDirectory() as folder:
-        log, position, written, heard = Log(folder), None, [], []
+        log, position, written, heard = Log(folder, encoding, end), None, [], []
         look()
         for step in steps:
             if step == "write":
-                written += [f"line {len(written)}", f"line {len(written) + 1}"]
+                written += [f"Ċ਍ {len(written)}", f"line {len(written) + 1}"]
                 log.write("".join(f"{line}\n" for line in written[-2:]))
             elif step == "look":
                 heard += look()
@@ -171,3 +176,57 @@ async def test_a_rotation_in_the_middle_of_a_look_loses_nothing(world, log, monk
     log.write("two\n")
     monkeypatch.setattr(Tail, "_read_file", rotate_then_read)
     assert (await world.run())["message"] == "one\ntwo\nthree"
+
+
+@pytest.mark.parametrize(("encoding", "end"), [("utf-16-be", "\r\n"), ("utf-8", "\r")])
+async def test_a_log_from_another_system_meets_a_condition(world, log, encoding, end):
+    log.file.write_bytes(f"\ufeff{f'Login failed long ago{end}' * 1000}".encode(encoding))
+    await follow(world, log, when="'failed' in text")
+    added = f"Login ok{end}Login failed: Zoë 🔑{end}".encode(encoding)
+    for piece, told in ((added[:-7], None), (added[-7:], "Login failed: Zoë 🔑")):
+        with log.file.open("ab") as file:
+            file.write(piece)
+        assert (await world.run())["message"] == told
+
+
+class Looks:
+    def __init__(self, folder, limit=10_000):
+        self._folder, self._limit, self._position = folder, limit, None
+
+    def at(self, glob):
+        tail = Tail(path := f"{self._folder}/{glob}", self._position, self._limit)
+        files = Pattern.of(path).files(Path(__file__).parent, lambda: None, {})
+        self._position = tail.read(files)
+        time.sleep(0.02)  # Files' times come from a clock that lags.
+        return tail.text.decode().splitlines() + (self.at(glob) if tail.is_behind else [])
+
+
+def append(file, text):
+    with file.open("a") as stream:
+        stream.write(text)
+
+
+@pytest.mark.parametrize("limit", [20, 10_000])
+def test_a_wider_glob_keeps_cursors_and_tells_old_files_from_new(tmp_path, limit):
+    app, busy, idle, new = (tmp_path / f"{name}.log" for name in ("app", "busy", "idle", "new"))
+    for file in (app, busy, idle, tmp_path / "busy.log.1"):
+        file.write_text(f"old in {file.name}\n")
+    (looks := Looks(tmp_path, limit)).at("app.log")
+    append(app, "one\n")
+    app.rename(tmp_path / "app.log.1")
+    for file, line in ((app, "two"), (busy, "before the edit"), (new, "three")):
+        append(file, f"{line}\n")
+    assert sorted(looks.at("*.log")) == ["app.log.1: one", "app.log: two", "new.log: three"]
+    for file in (busy, idle):
+        append(file, "four\n")
+    assert sorted(looks.at("*.log")) == ["busy.log: four", "idle.log: four"]
+
+
+def test_a_narrower_glob_reads_what_came_before_it_and_then_lets_go(tmp_path):
+    app, other = tmp_path / "app.log", tmp_path / "other.log"
+    app.write_text("old\n"), other.write_text("older\n")
+    (looks := Looks(tmp_path)).at("*.log")
+    append(app, "one\n"), append(other, "two\n")
+    assert sorted(looks.at("app.log")) == ["one", "two"]
+    append(app, "three\n"), append(other, "four\n")
+    assert looks.at("app.log") == ["three"]
