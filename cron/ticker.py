@@ -7,6 +7,7 @@ import anyio
 import anyio.lowlevel
 import structlog
 
+from cron.ledger.alerts.outages import send_due
 from cron.ledger.runs.claim import Claim, Claimer
 from cron.ledger.runs.recover import (
     follow_clock_back,
@@ -103,6 +104,7 @@ class Ticker:
             self._swept_at, abandoned = elapsed, set(self._runner.abandoned)
             interrupt_orphans(tx, setup, owner, now, abandoned)
             tx.after_commit.append(lambda: self._runner.abandoned.difference_update(abandoned))
+        send_due(tx, setup, now)
         claimer = Claimer(tx, setup, owner.name, now, min(self.up_since, now), self._engine.is_deaf)
         claims = claimer.claim_due(_CLAIMED_AT_ONCE)
         # With nothing else to write, this would cost an idle machine an fsync.

@@ -44,6 +44,13 @@ def change_findings(tx: Tx, job: Job, change: Callable[[Findings], Findings]) ->
     return save_findings(tx, job, job.memory, before, change(before))[0]
 
 
+def mark_told(tx: Tx, job: Job, carried: Findings) -> Job:
+    ids = {finding.id for finding in carried}
+    return change_findings(
+        tx, job, lambda held: tuple(replace(f, told=True) if f.id in ids else f for f in held)
+    )
+
+
 def stop_settling(tx: Tx, job: Job) -> Job:
     before = held_by(tx, job)
     memory, after = backlog.stop_settling(job.memory, before)

@@ -14,8 +14,17 @@ def close_incidents(tx: Tx, job: Job, stage: str, now: float) -> tuple[Job, list
     """Returns them as they were while open."""
     closed = [i for i in tx.incidents.of_job(job.id) if i.is_open and i.stage == stage]
     for incident in closed:
-        tx.incidents.save(replace(incident, closed_at=now, owes_recovery=False, carried=""))
+        ended = replace(incident, closed_at=now, owes_recovery=False, carried="", outage=0)
+        tx.incidents.save(ended)
     return replace(job, troubles=job.troubles - {stage}), closed
+
+
+def acknowledge_incident(tx: Tx, incident: Incident, now: float) -> Incident:
+    """An outage's reminders are of all its jobs, so they are acknowledged together."""
+    for each in tx.incidents.of_outage(incident.outage) or [incident]:
+        tx.incidents.save(replace(each, acknowledged_at=each.acknowledged_at or now))
+    tx.announce(Event("incident_updated", tx.jobs.get(incident.job_id)))
+    return replace(incident, acknowledged_at=incident.acknowledged_at or now)
 
 
 def alert_once(tx: Tx, setup: Setup, job: Job, stage: Stage, text: str, now: float) -> Job:

@@ -30,6 +30,8 @@ GATEWAY_NAME = "wakegate"
 
 REMINDER_GAPS = (HOUR, 6 * HOUR, DAY)
 RELAPSE_WINDOW = HOUR
+# Their end needs no notice: the next report, or the next run, speaks for itself.
+END_QUIETLY = ("budget", "run", "unread", "backlog", "unpriced", "queue")
 
 # What varies between two sightings of one error: any word with a digit, and dates in words.
 _VARYING = re.compile(
@@ -56,6 +58,14 @@ class Incident(Struct, frozen=True, omit_defaults=True):
     carried: str = ""
     acknowledged_at: float | None = None
     closed_at: float | None = None
+    # How often it has come back within an hour of its recovery notice.
+    relapses: int = 0
+    outage: int = 0
+
+    @property
+    def is_flapping(self) -> bool:
+        """Its recovery waits until it has lasted, so that each relapse need not be told."""
+        return self.relapses >= 2 and self.owes_recovery
 
     @property
     def is_open(self) -> bool:
@@ -65,6 +75,26 @@ class Incident(Struct, frozen=True, omit_defaults=True):
         if self.told_at is None or self.acknowledged_at is not None:
             return False
         return now - self.told_at >= REMINDER_GAPS[min(self.reminders, len(REMINDER_GAPS) - 1)]
+
+
+class Outage(Struct, frozen=True, omit_defaults=True):
+    """What the incidents of several jobs share, if they fail alike and alert the same channels."""
+
+    cause: str
+    channels: tuple[str, ...]
+    opened_at: float
+    id: int = 0
+    told_at: float | None = None
+    # Some of the hosts, scripts or providers that its last alert was about.
+    places: tuple[str, ...] = ()
+    alert_at: float | None = None
+    # When the first job recovered, until that is told. From then on it `is_over`, and none joins.
+    recovered_at: float | None = None
+    is_over: bool = False
+
+    @property
+    def is_waiting(self) -> bool:
+        return self.alert_at is not None or self.recovered_at is not None
 
 
 def cause_of(reason: str | None, error: str) -> str:

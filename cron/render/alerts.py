@@ -4,8 +4,10 @@ import shlex
 from collections.abc import Sequence
 from datetime import tzinfo
 
-from cron.records.finding import Finding, Part
-from cron.records.incident import Incident
+from msgspec.structs import replace
+
+from cron.records.finding import Finding, Findings, Part
+from cron.records.incident import Incident, Outage
 from cron.records.job import Job
 from cron.records.result import RunResult
 from cron.render.message import cut_notes, raw
@@ -14,6 +16,7 @@ from cron.support.text import clip, local_time
 from cron.support.units import counted, roughly
 
 _HEADLINES = {"interrupted": "was interrupted", "held": "is on hold"}
+_MOST_NAMED = 30
 
 
 def alert(
@@ -33,9 +36,77 @@ def alert(
     if found := _carried(job, findings, setup):
         parts.append(f"{_what_next(job, result, zone)} It found:\n{found}")
     elif findings:
-        task = setup.secrets_for(job.spec).mask(job.spec.message or job.spec.prompt)
-        parts.append(f"{_what_next(job, result, zone)} Its task:\n{clip(task, 4000)}")
+        parts.append(f"{_what_next(job, result, zone)} Its task:\n{_task(job, setup, 4000)}")
     return "\n\n".join(parts)
+
+
+def with_relapse(alert_text: str, incident: Incident) -> str:
+    if not incident.relapses or incident.told_at is not None:
+        return alert_text
+    if incident.relapses == 1:
+        return f"{alert_text}\n\nIt had recovered less than an hour before."
+    return f"{alert_text}\n\nIt comes and goes, so you will hear when it has worked for an hour."
+
+
+def outage(
+    outage: Outage,
+    newest: Incident,
+    jobs: Sequence[Job],
+    places: Sequence[str],
+    found: Sequence[tuple[Job, Findings]],
+    setup: Setup,
+    now: float,
+) -> str:
+    """`found` are the jobs that hold untold findings, each with those that fit."""
+    state = "on hold" if newest.stage == "budget" else "failing"
+    age = f", after {roughly(now - outage.opened_at)}" if outage.told_at else ""
+    lines = [f"{counted(len(jobs), 'job')} {state} in the same way{age}: {newest.summary}\n"]
+    if any(places):
+        lines.append(f"Where: {_listed(places, 5)}")
+    lines.append(f"Jobs: {_names(jobs)}")
+    if paused := [job for job in jobs if job.pause]:
+        lines.append(f"Paused, until `wakegate cron resume`: {_names(paused)}")
+    for job, findings in found:
+        if findings and (text := _carried(job, findings, setup)):
+            lines.append(f"\n'{job.name}' found:\n{text}")
+        elif findings:
+            lines.append(f"\n'{job.name}' has this task:\n{_task(job, setup, 200)}")
+    if more := [job for job, findings in found if not findings]:
+        lines.append(f"\nThese hold findings too, which `wakegate cron held` shows: {_names(more)}")
+    kept = "Findings are kept, and reported once the model answers. " if found else ""
+    lines.append(
+        f"\n{kept}Other jobs that fail in this way are added without an alert: `wakegate cron "
+        f"incidents` lists all, and `wakegate cron incidents ack {newest.id}` stops the reminders."
+    )
+    return with_relapse("\n".join(lines), replace(newest, told_at=outage.told_at))
+
+
+def outage_over(
+    incidents: Sequence[Incident],
+    jobs: Sequence[Job],
+    untried: Sequence[Job],
+    failing: Sequence[Job],
+    now: float,
+) -> str:
+    age = roughly(now - min(incident.opened_at for incident in incidents))
+    lines = [f"{counted(len(jobs), 'job')} recovered, after {age}: {_names(jobs)}"]
+    if untried:
+        lines.append(f"Not tried again yet, and will alert if they still fail: {_names(untried)}")
+    if failing:
+        lines.append(f"Still failing: {_names(failing)}")
+    return "\n".join([*lines, f"The failure was: {incidents[0].summary}"])
+
+
+def _names(jobs: Sequence[Job]) -> str:
+    return _listed([job.name for job in jobs], _MOST_NAMED)
+
+
+def _listed(names: Sequence[str], most: int) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
+
+
+def _task(job: Job, setup: Setup, longest: int) -> str:
+    return clip(setup.secrets_for(job.spec).mask(job.spec.message or job.spec.prompt), longest)
 
 
 def _carried(job: Job, findings: Sequence[Finding], setup: Setup) -> str:

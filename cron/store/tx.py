@@ -18,6 +18,7 @@ from cron.store.tables.jobs import Jobs
 from cron.store.tables.judgements import Judgements
 from cron.store.tables.news import News
 from cron.store.tables.notes import Notes
+from cron.store.tables.outages import Outages
 from cron.store.tables.outbox import Outbox
 from cron.store.tables.runs import Runs
 from cron.store.tables.snapshots import Snapshots
@@ -44,6 +45,7 @@ class Tx:
         self.totals = Totals(db)
         self.spending = Spending(db)
         self.incidents = Incidents(db)
+        self.outages = Outages(db)
         self.outbox = Outbox(db, self.changes)
         self.news = News(db)
         self.buttons = Buttons(db)

@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from cron.gates import backlog
+from cron.ledger.alerts import outages
 from cron.ledger.alerts.notifier import Notifier
 from cron.ledger.findings import held_by, sampled
 from cron.records.finding import Findings, Part
@@ -10,6 +11,9 @@ from cron.records.incident import Incident, Stage, cause_of
 from cron.records.result import RunResult
 from cron.render import alerts as texts
 from cron.support.text import one_line, sha256
+
+# The stages whose cause may lie outside the job.
+_SHARED = ("monitor", "script", "model", "run", "budget")
 
 
 def tell_failure(
@@ -30,30 +34,36 @@ def tell_failure(
     patience = job.spec.alert_after or notifier.setup.settings.alert_after
     is_last_chance = job.due_at is None and job.state == "completed"
     is_due = in_a_row >= patience or result.outcome != "failed" or is_last_chance
-    has_news = (
-        just_paused or bool(result.explanation) or _is_last_word(notifier, incident, released)
-    )
+    is_own = bool(result.explanation) or _is_last_word(notifier, incident, released)
     if released:  # Once other findings have been told, an earlier one is news again.
         for other in (*notifier.open_incidents("model"), *notifier.open_incidents("task")):
             notifier.tx.incidents.save(replace(other, carried=""))
-    if has_news or (is_due and incident.told_at is None):
-        notifier.notify("alert", alert, carrying=findings)
+    # Only a wake's findings stay held, for an outage's alert to carry.
+    is_shared = stage in (("model", "run", "budget") if findings else _SHARED) and not released
+    if is_shared and is_due and incident.told_at is None and not is_own:
+        incident = outages.joined(notifier, incident, result)
+    is_urgent = just_paused or any(finding.urgent and not finding.told for finding in findings)
+    if is_own or just_paused or (is_due and incident.told_at is None):
+        if is_own or not (is_shared and _is_gathered(notifier, incident, findings, is_urgent)):
+            notifier.notify("alert", texts.with_relapse(alert, incident), carrying=findings)
         incident = replace(
             incident, told_at=notifier.now, owes_recovery=True, carried=_digest(findings)
         )
     elif stage != "budget" and incident.reminder_is_due(notifier.now):
-        notifier.notify("alert", texts.reminder(alert, incident, notifier.now), carrying=findings)
+        if not (is_shared and outages.takes_update(notifier, incident)):
+            text = texts.reminder(alert, incident, notifier.now)
+            notifier.notify("alert", text, carrying=findings)
         incident = notifier.reminded(incident)
     elif stage not in ("budget", "task") and incident.told_at is not None and not released:
-        _tell_untold(notifier, held)
+        _tell_untold(notifier, incident, held)
     notifier.save(incident)
 
 
 def tell_new_findings(notifier: Notifier) -> None:
     """While a failed or interrupted wake waits for its retry."""
     incidents = (*notifier.open_incidents("model"), *notifier.open_incidents("run"))
-    if any(incident.told_at is not None for incident in incidents):
-        _tell_untold(notifier, _held(notifier))
+    if told := [incident for incident in incidents if incident.told_at is not None]:
+        _tell_untold(notifier, told[0], _held(notifier))
 
 
 def tell_urgent_findings(notifier: Notifier) -> None:
@@ -76,11 +86,20 @@ def _held(notifier: Notifier) -> Findings:
     return backlog.ready(held_by(notifier.tx, notifier.job))
 
 
-def _tell_untold(notifier: Notifier, held: Findings) -> None:
-    if untold := sampled(notifier.tx, tuple(f for f in held if f.size and not f.told)):
-        notifier.notify(
-            "alert", texts.still_held(notifier.job, untold, notifier.setup), carrying=untold
-        )
+def _is_gathered(notifier: Notifier, incident: Incident, found: Findings, is_urgent: bool) -> bool:
+    if is_urgent and outages.takes_update(notifier, incident, at_once=True):
+        return True
+    return outages.takes_alert(notifier, incident, has_findings=bool(found) or is_urgent)
+
+
+def _tell_untold(notifier: Notifier, incident: Incident, held: Findings) -> None:
+    if not (untold := tuple(f for f in held if f.size and not f.told)):
+        return
+    is_shared, is_urgent = incident.stage in ("model", "run"), any(f.urgent for f in untold)
+    if not (is_shared and outages.takes_update(notifier, incident, at_once=is_urgent)):
+        shown = sampled(notifier.tx, untold)
+        text = texts.still_held(notifier.job, shown, notifier.setup)
+        notifier.notify("alert", text, carrying=shown)
 
 
 def _digest(findings: Findings) -> str:

@@ -2,11 +2,11 @@
 
 from msgspec.structs import replace
 
-from cron.ledger.findings import change_findings
+from cron.ledger.findings import mark_told
 from cron.ledger.incidents import close_incidents
 from cron.ledger.mail import post
 from cron.records.finding import Findings
-from cron.records.incident import RELAPSE_WINDOW, Incident, Stage
+from cron.records.incident import END_QUIETLY, RELAPSE_WINDOW, Incident, Stage
 from cron.records.job import Job
 from cron.records.run import MailKind, Notice, Run
 from cron.setup import Setup
@@ -31,9 +31,7 @@ class Notifier:
         for incident in self.tx.incidents.of_job(self.job.id):
             is_recent = incident.closed_at is None or now - incident.closed_at < relapse_window
             if (incident.stage, incident.cause) == (stage, cause) and is_recent:
-                # One that was never told starts its count towards --alert-after again.
-                count = incident.count if incident.is_open or incident.told_at else 0
-                return replace(incident, closed_at=None, count=count)
+                return incident if incident.is_open else _reopened(incident, now)
         if len(already_open := self.open_incidents(stage)) >= MAX_OPEN_PER_STAGE:
             return already_open[0]
         return Incident(self.job.id, stage, cause, "", now, now)
@@ -63,13 +61,21 @@ class Notifier:
     ) -> None:
         self.post(kind, text, for_alert=for_alert)
         self.run = replace(self.run, notices=(*self.run.notices, Notice(kind, text)))
-        if ids := {finding.id for finding in carrying}:
-            self.job = change_findings(
-                self.tx,
-                self.job,
-                lambda held: tuple(replace(f, told=True) if f.id in ids else f for f in held),
-            )
+        if carrying:
+            self.job = mark_told(self.tx, self.job, carrying)
 
     def post(self, kind: MailKind, text: str, *, for_alert: bool) -> None:
         channels = self.setup.post.channels(self.job.spec, for_alert=for_alert)
         post(self.tx, self.setup, self.job, self.run, kind, text, channels, self.now)
+
+
+def _reopened(incident: Incident, now: float) -> Incident:
+    if incident.owes_recovery:  # The owner has not heard yet that it was well.
+        return replace(incident, closed_at=None)
+    incident = replace(incident, closed_at=None, acknowledged_at=None)
+    if incident.told_at is None:  # Its count towards --alert-after starts again.
+        return replace(incident, count=0)
+    if incident.stage in END_QUIETLY:
+        return incident
+    relapses = incident.relapses + 1
+    return replace(incident, opened_at=now, count=0, told_at=None, reminders=0, relapses=relapses)

@@ -1,6 +1,7 @@
 """Who is told what when a run ends: its report, and one alert and one recovery per incident."""
 
 from cron.gates import backlog
+from cron.ledger.alerts import outages
 from cron.ledger.alerts.blind_spots import (
     tell_partial,
     tell_unpriced,
@@ -12,14 +13,12 @@ from cron.ledger.alerts.conditions import follow_condition
 from cron.ledger.alerts.failures import tell_failure, tell_new_findings, tell_urgent_findings
 from cron.ledger.alerts.notifier import Notifier
 from cron.records.finding import Part
+from cron.records.incident import END_QUIETLY, RELAPSE_WINDOW
 from cron.records.job import Job
 from cron.records.reasons import Reason, Verdict
 from cron.records.result import RunResult
 from cron.records.run import Run
 from cron.render import alerts as texts
-
-# Their end needs no notice: the next report, or the next run, speaks for itself.
-_END_QUIETLY = ("budget", "run", "unread", "backlog", "unpriced", "queue")
 
 
 def tell(
@@ -72,10 +71,13 @@ def _has_passed(notifier: Notifier, stage: str, result: RunResult, released: Par
 
 
 def _recover(notifier: Notifier, stage: str) -> None:
-    closed = notifier.close(stage)
-    if stage not in _END_QUIETLY and any(incident.owes_recovery for incident in closed):
+    flapping = (i for i in notifier.open_incidents(stage) if i.is_flapping)
+    if any(0 <= notifier.now - incident.last_at < RELAPSE_WINDOW for incident in flapping):
+        return
+    owed = [i for i in notifier.close(stage) if i.owes_recovery and stage not in END_QUIETLY]
+    if own := [incident for incident in owed if not outages.takes_recovery(notifier, incident)]:
         write = texts.reporting_again if stage == "stale" else texts.recovery
-        notifier.notify("recovery", write(notifier.job, closed, notifier.now))
+        notifier.notify("recovery", write(notifier.job, own, notifier.now))
 
 
 def _has_looked(notifier: Notifier) -> bool:

@@ -23,6 +23,9 @@ class Incidents:
         """Newest first. The job id '' is the gateway's own."""
         return self._select("job_id IS ? ORDER BY id DESC", job_id or None)
 
+    def of_outage(self, outage_id: int) -> list[Incident]:
+        return self._select("outage = ?", outage_id)
+
     def newest(self, limit: int, *, closed_too: bool) -> list[Incident]:
         """Open ones first."""
         where = "is_open >= ? ORDER BY is_open DESC, id DESC LIMIT ?"
@@ -42,7 +45,8 @@ class Incidents:
     def save(self, incident: Incident) -> None:
         job_id = incident.job_id or None
         values = (incident.id or None, job_id, incident.is_open, encode(incident))
-        self._db.execute("INSERT OR REPLACE INTO incidents VALUES (?, ?, ?, ?)", values)
+        query = "INSERT OR REPLACE INTO incidents VALUES (?, ?, ?, ?, ?)"
+        self._db.execute(query, (*values, incident.outage or None))
         if not incident.id:
             self._db.execute(
                 "DELETE FROM incidents WHERE id IN (SELECT id FROM incidents WHERE job_id IS ?"

@@ -138,6 +138,10 @@ class Runs:
         rows = self._db.execute(f"{query} AND owner != ?", (except_owner,))
         return [LiveRun(_run(record), owner) for record, owner in rows]
 
+    def any_live(self, but_run: str) -> bool:
+        query = "SELECT 1 FROM runs INDEXED BY runs_one_live WHERE outcome IS NULL AND id != ?"
+        return self._db.execute(query, (but_run,)).fetchone() is not None
+
     def request_cancel(self, run_id: str) -> None:
         self._db.execute("UPDATE runs SET cancel_requested = 1 WHERE id = ?", (run_id,))
 

@@ -18,6 +18,7 @@ from cron.gates.blindness import keeps_nothing
 from cron.gates.holds import has_given_up
 from cron.gates.items.rules import reading_key
 from cron.ledger.runs.finish import FRUITLESS
+from cron.records.incident import cause_of
 from cron.records.job import Job
 from cron.records.reasons import Reason
 from cron.records.run import Run
@@ -25,7 +26,6 @@ from cron.steps.wake import NOTHING_TO_RELAY
 from cron.store import Tx
 from cron.support.errors import Refusal
 from cron.support.text import one_line
-from cron.support.units import counted
 from gateway.backup.incident import WILL_RETRY, open_incident
 from gateway.backup.litestream import litestream_note
 from gateway.service.admin.health import restore_note
@@ -36,6 +36,7 @@ from gateway.service.operation import Nothing, operation
 # This many changes in a row, with no quiet tick between them, look like noise.
 _NOISY_STREAK = 5
 _OVERLAPS = 3
+_LAST_RUN = "Its last run"
 # The agent's warnings about choices that work as they are.
 _FOR_INFORMATION = re.compile(r"daily_calls|\bshell\b")
 
@@ -45,6 +46,8 @@ class Problem(Struct, frozen=True):
     job_name: str | None
     message: str
     fix: str
+    # How many jobs have it. The first one is named, and its fix is given.
+    count: int = 1
 
 
 class Diagnosis(TypedDict):
@@ -88,7 +91,16 @@ async def doctor(service: Service, query: Nothing) -> Diagnosis:
     if not service.ticker:
         counts = await service.read(lambda tx: tx.jobs.count_by_state())
         (problems if counts["scheduled"] else notes).insert(0, _from_text(None, NOT_RUNNING))
-    return {"problems": problems, "notes": notes}
+    return {"problems": _each_once(problems), "notes": _each_once(notes)}
+
+
+def _each_once(problems: list[Problem]) -> list[Problem]:
+    alike: dict[object, list[Problem]] = {}
+    for problem in problems:
+        message = problem.message.replace(f"'{problem.job_name}'", "")
+        cause = cause_of(None, message) if message.startswith(_LAST_RUN) else message
+        alike.setdefault((bool(problem.job_id), cause), []).append(problem)
+    return [replace(same[0], count=len({each.job_id for each in same})) for same in alike.values()]
 
 
 async def _home_problems(service: Service) -> list[Problem]:
@@ -131,7 +143,7 @@ def _ledger_problems(tx: Tx, job: Job) -> Iterator[Problem]:
             "Fix the model, then `wakegate cron resume {job}`.",
         )
     if last and last.outcome in ("failed", "interrupted"):
-        message = f"Its last run {'failed' if last.outcome == 'failed' else 'was interrupted'}"
+        message = f"{_LAST_RUN} {'failed' if last.outcome == 'failed' else 'was interrupted'}"
         fix = (
             "`wakegate cron output {job}` shows it, and `wakegate cron test {job}` tries the gates."
         )
@@ -142,7 +154,7 @@ def _ledger_problems(tx: Tx, job: Job) -> Iterator[Problem]:
             if memory.hold.reason is Reason.BUDGET
             else "`wakegate cron run {job}` tries now"
         )
-        message = f"It holds {counted(memory.held, 'finding')} ({memory.hold.reason})."
+        message = f"It holds findings ({memory.hold.reason})."
         yield _problem(job, message, first + "; `wakegate cron drop {job}` discards them.")
     if job.delivery_error:
         fix = "Fix the channel, then `wakegate cron outbox retry --all`."

@@ -7,8 +7,9 @@ from typing import TypedDict
 from msgspec import Struct
 from msgspec.structs import replace
 
+from cron.ledger.incidents import acknowledge_incident
 from cron.ledger.mail import note_delivery
-from cron.store import Event, Tx
+from cron.store import Tx
 from cron.store.tables.outbox import MAX_FAILED, Entry
 from cron.support.errors import NotFound, Refusal
 from gateway.delivery.channel import Mail
@@ -173,11 +174,7 @@ async def acknowledge(service: Service, query: OneIncident) -> Acknowledged:
             raise NotFound(
                 f"There is no incident {query.id}. `wakegate cron incidents` lists them."
             )
-        incident = replace(
-            incident, acknowledged_at=incident.acknowledged_at or service.clock.now()
-        )
-        tx.incidents.save(incident)
-        tx.announce(Event("incident_updated", tx.jobs.get(incident.job_id)))
+        incident = acknowledge_incident(tx, incident, service.clock.now())
         return {"ok": True, "incident": Views(tx, service.setup).incident(incident)}
 
     return await service.write(work)

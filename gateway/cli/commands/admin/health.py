@@ -86,10 +86,8 @@ def doctor(client: Client, args: Namespace) -> Result:
         answer = client.get("/api/crons/doctor")
     except WakegateError as error:
         fix = "Correct this first, then run `wakegate cron doctor` again."
-        answer = {
-            "problems": [{"job_id": None, "job_name": None, "message": str(error), "fix": fix}],
-            "notes": [],
-        }
+        problem = {"job_id": None, "job_name": None, "message": str(error), "fix": fix, "count": 1}
+        answer = {"problems": [problem], "notes": []}
 
     def show(data: Json) -> None:
         for label, colour, entries in (
@@ -97,7 +95,9 @@ def doctor(client: Client, args: Namespace) -> Result:
             ("note", None, data["notes"]),
         ):
             for entry in entries:
-                screen.say(f"{label}: {entry['job_name'] or 'gateway'}: {entry['message']}", colour)
+                who, others = entry["job_name"] or "gateway", entry["count"] - 1
+                who += f" and {counted(others, 'other job')}" if others else ""
+                screen.say(f"{label}: {who}: {entry['message']}", colour)
                 screen.say(f"  {'fix: ' if colour else ''}{entry['fix']}")
         found = len(data["problems"])
         screen.say(f"{counted(found, 'problem')} found." if found else "No problems found.", "bold")

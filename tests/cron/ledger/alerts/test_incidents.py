@@ -39,15 +39,27 @@ async def test_ack_stops_reminders_but_not_the_recovery(world, hook):
     assert kinds(hook) == ["alert", "recovery"]
 
 
-async def test_a_relapse_within_an_hour_reopens_it_in_silence(world, hook):
+async def test_a_relapse_is_told_and_flapping_holds_back_only_the_recovery(world, hook):
     await failing(world)
-    for text in ("exit 1", "", "exit 1", "", "exit 1", ""):
+    for text in ("exit 1", "") * 6:
         world.script("s.sh", text)
         await world.next()
-    assert kinds(hook) == ["alert", "recovery"]
+    assert kinds(hook) == ["alert", "recovery", "alert", "recovery", "alert"]
+    assert "worked for an hour" in hook.messages[-1]
+    await world.next(3600)
+    assert kinds(hook)[5:] == ["recovery"]
+
+
+async def test_a_recovery_ends_the_acknowledgement(world, hook):
+    await failing(world)
     world.script("s.sh", "exit 1")
-    await world.next(3900)
-    assert kinds(hook) == ["alert", "recovery", "alert"]
+    await world.next()
+    await world.post("incidents/ack", id=(await world.get("incidents"))["incidents"][0]["id"])
+    for text, seconds in (("", 300), ("exit 1", 300), ("exit 1", 3600)):
+        world.script("s.sh", text)
+        await world.next(seconds)
+    assert kinds(hook) == ["alert", "recovery", "alert", "alert"]
+    assert hook.messages[-1].startswith("Still failing")
 
 
 async def test_another_cause_alerts_but_ever_new_causes_do_not_flood(world, hook):

@@ -1,0 +1,195 @@
+"""Jobs that fail in one way share an outage, which sends one alert and one recovery for them all.
+
+A run only notes that its outage owes a message. `send_due` writes it, from how things then stand.
+"""
+
+from urllib.parse import urlsplit
+
+from msgspec.structs import replace
+
+from cron.gates import backlog
+from cron.ledger.alerts.notifier import Notifier
+from cron.ledger.findings import held_by, mark_told, sampled
+from cron.ledger.mail import post
+from cron.records.finding import Findings
+from cron.records.incident import Incident, Outage, cause_of
+from cron.records.job import Job
+from cron.records.result import RunResult
+from cron.records.run import MailKind
+from cron.render import alerts as texts
+from cron.setup import Setup
+from cron.store import Tx
+from cron.support.units import HOUR, MINUTE
+
+# How long an alert waits for runs under way, which may be about to fail too.
+GATHER = 30.0
+# How long newly held findings wait for others, and a recovery for the outage's other jobs.
+UPDATE_GAP = 15 * MINUTE
+# With this many hosts, scripts or providers failing, another one is no news.
+_WIDESPREAD = 3
+# Characters of findings in one message. The rest stay held and untold.
+_CARRIED = 8000
+
+
+def joined(notifier: Notifier, incident: Incident, result: RunResult) -> Incident:
+    """The incident, as a member of the outage of its cause."""
+    tx, now = notifier.tx, notifier.now
+    place = _place(notifier.setup, notifier.job, incident.stage)
+    channels = tuple(sorted(notifier.setup.post.channels(notifier.job.spec, for_alert=True)))
+    error = (result.error or "").replace(f"'{notifier.job.name}'", "").replace(place, "")
+    cause = " ".join([*channels, incident.stage, cause_of(result.reason, error)])
+    tx.outages.forget_ended()
+    for outage in tx.outages.with_cause(cause):
+        if not outage.is_over and (_covers(outage, place) or now - outage.opened_at < HOUR):
+            return replace(incident, outage=outage.id)
+    return replace(incident, outage=tx.outages.save(Outage(cause, channels, now)).id)
+
+
+def takes_alert(notifier: Notifier, incident: Incident, *, has_findings: bool) -> bool:
+    """For an incident's first alert. If False, the caller sends it now."""
+    if not (outage := notifier.tx.outages.get(incident.outage)):
+        return False
+    now, place = notifier.now, _place(notifier.setup, notifier.job, incident.stage)
+    if outage.told_at is None or now - outage.told_at > HOUR or not _covers(outage, place):
+        if _is_shared(notifier, outage) or _more_may_fail(notifier.tx, now, notifier.run.id):
+            _want_alert(notifier.tx, outage, now)
+            return True
+        notifier.tx.outages.save(replace(outage, told_at=now, places=(place,), alert_at=None))
+        return False
+    # The owner has just heard of this cause. The job's own reminder will name it, in an hour.
+    return takes_update(notifier, incident) if has_findings else True
+
+
+def takes_update(notifier: Notifier, incident: Incident, *, at_once: bool = False) -> bool:
+    """For a reminder, or newly held findings. If False, the caller sends it now."""
+    outage = notifier.tx.outages.get(incident.outage)
+    if not outage or not (outage.alert_at is not None or _is_shared(notifier, outage)):
+        return False
+    wait = 0 if at_once or outage.told_at is None else outage.told_at + UPDATE_GAP - notifier.now
+    _want_alert(notifier.tx, outage, notifier.now + max(wait, 0))
+    return True
+
+
+def takes_recovery(notifier: Notifier, incident: Incident) -> bool:
+    """For an incident that has just been closed. If False, the caller sends its recovery now."""
+    if not (outage := notifier.tx.outages.get(incident.outage)):
+        return False
+    if outage.told_at is None:  # It passed before its alert went.
+        return True
+    if not _is_shared(notifier, outage):
+        return False
+    notifier.tx.incidents.save(replace(incident, closed_at=notifier.now, carried=""))
+    notifier.tx.outages.save(replace(outage, recovered_at=outage.recovered_at or notifier.now))
+    return True
+
+
+def send_due(tx: Tx, setup: Setup, now: float) -> None:
+    """Call with every job saved."""
+    for outage in tx.outages.waiting():
+        if _alert_is_due(tx, outage.alert_at, now):
+            outage = tx.outages.save(_alerted(tx, setup, outage, now))
+        if (since := outage.recovered_at) is not None and (
+            abs(now - since) >= UPDATE_GAP or not tx.outages.has_untried(outage.id, since)
+        ):
+            tx.outages.save(_recovered(tx, setup, outage, since, now))
+
+
+def _alert_is_due(tx: Tx, at: float | None, now: float) -> bool:
+    """A time too far ahead means that the clock was set back."""
+    if at is None or now < at <= now + UPDATE_GAP:
+        return False
+    return abs(now - at) >= GATHER or not _more_may_fail(tx, now)
+
+
+def _alerted(tx: Tx, setup: Setup, outage: Outage, now: float) -> Outage:
+    members = [incident for incident in tx.incidents.of_outage(outage.id) if incident.is_open]
+    if not (jobs := _jobs(tx, members)):
+        return replace(outage, alert_at=None)
+    newest = max(members, key=lambda incident: incident.last_at)
+    found = _take_untold(tx, jobs) if newest.stage in ("model", "run", "budget") else []
+    if outage.recovered_at is not None and not (found or any(job.pause for job in jobs)):
+        return replace(outage, alert_at=None)  # Its recovery will name those that still fail.
+    places = tuple(dict.fromkeys(_place(setup, job, newest.stage) for job in jobs))
+    if len(jobs) == 1 and (run := tx.runs.last_failure(jobs[0].id)) and run.error:
+        result = RunResult(run.outcome or "failed", error=run.error)
+        findings, zone = found[0][1] if found else (), jobs[0].shown_zone(setup.zone)
+        text = texts.alert(jobs[0], result, findings, zone, setup, bool(jobs[0].pause))
+        post(tx, setup, jobs[0], run, "alert", text, outage.channels, now)
+    else:
+        text = texts.outage(outage, newest, jobs, places, found, setup, now)
+        _post(tx, setup, outage, jobs, "alert", text, now)
+    reminders = max(incident.reminders for incident in members)
+    for incident in members:  # From here on, their reminders fall due together.
+        tx.incidents.save(replace(incident, told_at=now, reminders=reminders, owes_recovery=True))
+    return replace(outage, told_at=now, places=places[:_WIDESPREAD], alert_at=None)
+
+
+def _recovered(tx: Tx, setup: Setup, outage: Outage, since: float, now: float) -> Outage:
+    members = tx.incidents.of_outage(outage.id)
+    well = [i for i in members if not i.is_open and i.owes_recovery]
+    if not (jobs := _jobs(tx, well)):  # They have all failed again.
+        return replace(outage, recovered_at=None)
+    untried = [i for i in members if i.is_open and i.last_at < since]
+    failing = _jobs(tx, [i for i in members if i.is_open and i.last_at >= since])
+    if len(jobs) == 1 and not untried:
+        text = texts.recovery(jobs[0], well, since)
+    else:
+        text = texts.outage_over(well, jobs, _jobs(tx, untried), failing, since)
+    _post(tx, setup, outage, jobs, "recovery", text, now)
+    for incident in well:
+        tx.incidents.save(replace(incident, owes_recovery=False, outage=0))
+    for incident in untried:  # If it still fails, that is news again.
+        tx.incidents.save(replace(incident, owes_recovery=False, outage=0, told_at=None))
+    return replace(outage, recovered_at=None, is_over=True)
+
+
+def _take_untold(tx: Tx, jobs: list[Job]) -> list[tuple[Job, Findings]]:
+    """Urgent ones first. A job whose findings do not fit comes with none."""
+    held = [(job, backlog.ready(held_by(tx, job))) for job in jobs]
+    held.sort(key=lambda each: not any(f.urgent and not f.told for f in each[1]))
+    found, room = [], _CARRIED
+    for job, findings in held:
+        if untold := tuple(finding for finding in findings if not finding.told):
+            shown = sampled(tx, untold, room) if room > 0 else ()
+            room -= sum(len(finding.text) + 200 for finding in shown)
+            tx.jobs.save(mark_told(tx, job, shown))
+            found.append((job, shown))
+    return found
+
+
+def _post(
+    tx: Tx, setup: Setup, outage: Outage, jobs: list[Job], kind: MailKind, text: str, now: float
+) -> None:
+    post(tx, setup, jobs[0] if len(jobs) == 1 else None, None, kind, text, outage.channels, now)
+
+
+def _jobs(tx: Tx, incidents: list[Incident]) -> list[Job]:
+    jobs = filter(None, map(tx.jobs.get, {incident.job_id for incident in incidents}))
+    return sorted(jobs, key=lambda job: job.name)
+
+
+def _place(setup: Setup, job: Job, stage: str) -> str:
+    spec = job.spec
+    if stage == "monitor":
+        url = urlsplit(spec.shown_url or "")
+        return url.netloc.rpartition("@")[2] or spec.monitor_script or job.name
+    if stage == "model":
+        return setup.agent.identify(spec).provider or ""
+    return (spec.script or job.name) if stage == "script" else ""
+
+
+def _covers(outage: Outage, place: str) -> bool:
+    return place in outage.places or len(outage.places) >= _WIDESPREAD
+
+
+def _is_shared(notifier: Notifier, outage: Outage) -> bool:
+    return notifier.tx.outages.has_other_job(outage.id, notifier.job.id)
+
+
+def _more_may_fail(tx: Tx, now: float, but_run: str = "") -> bool:
+    return tx.runs.any_live(but_run) or bool((due := tx.jobs.next_due()) and due[1] <= now)
+
+
+def _want_alert(tx: Tx, outage: Outage, at: float) -> None:
+    if outage.alert_at is None or at < outage.alert_at:
+        tx.outages.save(replace(outage, alert_at=at))

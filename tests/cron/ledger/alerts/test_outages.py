@@ -1,0 +1,132 @@
+from contextlib import ExitStack
+
+import pytest
+
+from tests.support.http import LoopbackServer, Response
+from tests.support.model import failure
+
+
+def kinds(hook):
+    return [event["kind"] for event in hook.events if event["kind"] != "report"]
+
+
+@pytest.fixture
+async def hosts(world):
+    await world.configure(cron={"retry_source": []})
+    with ExitStack() as stack:
+        yield [
+            stack.enter_context(LoopbackServer(lambda _: Response(200, "Well."))) for _ in range(4)
+        ]
+
+
+async def watch(world, name, host, schedule="every 5m"):
+    await world.create(name, schedule, monitor_url=f"{host.url}/{name}")
+    await world.tick()
+
+
+async def test_a_network_outage_is_one_alert_one_reminder_and_one_recovery(world, hook, hosts):
+    for number in range(8):
+        await watch(world, f"w{number}", hosts[number % 4])
+    for host in hosts:
+        host.stop()
+    await world.tick(300)
+    await world.restart(300)
+    assert kinds(hook) == ["alert"]
+    assert "8 jobs failing" in hook.messages[-1]
+    assert "w0, w1, w2, w3, w4, w5, w6, w7" in hook.messages[-1]
+    await world.tick(3600)
+    for host in hosts:
+        host.start()
+    await world.tick(300)
+    assert kinds(hook) == ["alert", "alert", "recovery"]
+    assert hook.messages[-1].startswith("8 jobs recovered")
+    assert (await world.get("incidents"))["incidents"] == []
+
+
+async def test_a_host_that_stays_dead_is_named_and_has_its_own_recovery(world, hook, hosts):
+    for number, host in enumerate(hosts):
+        await watch(world, f"w{number}", host)
+        host.stop()
+    await world.tick(300)
+    for host in hosts[1:]:
+        host.start()
+    await world.tick(300)
+    assert any("Still failing: w0" in text for text in hook.messages)
+    hosts[0].start()
+    await world.tick(300)
+    assert kinds(hook) == ["alert", "recovery", "recovery"]
+    assert any(text.startswith("Job 'w0' has recovered") for text in hook.messages)
+
+
+async def test_a_later_job_joins_in_silence_only_on_the_same_host(world, hook, hosts):
+    for name, host in (("first", hosts[0]), ("same", hosts[0]), ("other", hosts[1])):
+        await watch(world, name, host, "manual")
+        await world.run(name)
+    for host in hosts[:2]:
+        host.respond = lambda _: Response(503)
+    await world.run("first")
+    await world.run("same")
+    assert kinds(hook) == ["alert"]
+    await world.run("other")
+    assert kinds(hook) == ["alert", "alert"]
+    assert "first, other, same" in hook.messages[-1]
+
+
+async def test_a_job_that_has_not_run_delays_no_recovery_and_alerts_again(world, hook, hosts):
+    for name in ("often", "seldom"):
+        await watch(world, name, hosts[0], "manual")
+    hosts[0].respond = lambda r: Response(503)
+    for name in ("often", "seldom"):
+        await world.run(name)
+    hosts[0].respond = lambda r: Response(200 if "often" in r.path else 503, "Well.")
+    await world.run("often")
+    await world.tick(900)
+    assert kinds(hook) == ["alert", "recovery"]
+    assert "will alert if they still fail: seldom" in hook.messages[-1]
+    await world.run("seldom")
+    assert kinds(hook) == ["alert", "recovery", "alert"]
+
+
+async def test_one_acknowledgement_stops_an_outages_reminders(world, hook, hosts):
+    for name in "abc":
+        await watch(world, name, hosts[0])
+    hosts[0].respond = lambda _: Response(502)
+    await world.tick(300)
+    await world.post("incidents/ack", id=(await world.get("incidents"))["incidents"][0]["id"])
+    await world.tick(7200)
+    assert kinds(hook) == ["alert"]
+    [failed] = [p for p in (await world.get("doctor"))["problems"] if "502" in p["message"]]
+    assert failed["count"] == 3
+
+
+async def test_a_model_outage_carries_each_finding_once_and_loses_none(world, model, hook):
+    model.answer = failure(503)
+    for name in "abc":
+        await world.create(name, script=world.source(f"{name}-first", name))
+    await world.tick(300)
+    assert kinds(hook) == ["alert"]
+    assert all(f"{name}-first" in hook.messages[0] for name in "abc")
+    for name in "abc":
+        world.source(f"{name}-second", name)
+    for _ in range(3):
+        await world.tick(300)
+    assert kinds(hook) == ["alert", "alert"]
+    assert all(f"{name}-second" in hook.messages[1] for name in "abc")
+    assert "-first" not in hook.messages[1]
+    model.answer, asked = "Read.", len(model.requests)
+    for name in "abc":
+        await world.run(name)
+    read = b"".join(request.body for request in model.requests[asked:]).decode()
+    assert all(f"{name}-{word}" in read for name in "abc" for word in ("first", "second"))
+    assert kinds(hook) == ["alert", "alert", "recovery"]
+
+
+async def test_findings_that_do_not_fit_an_alert_follow_in_the_next(world, model, hook):
+    model.answer = failure(503)
+    for name in "abc":
+        await world.create(name, script=world.source(f"{name}-news " + "x" * 7900, name))
+    await world.tick(300)
+    assert "`wakegate cron held` shows: b, c" in hook.messages[0]
+    for _ in range(6):
+        await world.tick(300)
+    assert [sum(f"{name}-news" in text for text in hook.messages) for name in "abc"] == [1, 1, 1]
