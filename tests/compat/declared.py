@@ -28,6 +28,7 @@ RECORDS = {
     ("judgements", "record"): judgement.Judgement,
     ("calls", "record"): call.Call,
     ("incidents", "record"): incident.Incident,
+    ("outages", "record"): incident.Outage,
     ("approvals", "record"): approval.Approval,
     ("approvals", "wake"): approval.PausedWake,
     ("conversations", "record"): conversation.SavedConversation,

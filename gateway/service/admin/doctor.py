@@ -36,7 +36,6 @@ from gateway.service.operation import Nothing, operation
 # This many changes in a row, with no quiet tick between them, look like noise.
 _NOISY_STREAK = 5
 _OVERLAPS = 3
-_LAST_RUN = "Its last run"
 # The agent's warnings about choices that work as they are.
 _FOR_INFORMATION = re.compile(r"daily_calls|\bshell\b")
 
@@ -48,6 +47,8 @@ class Problem(Struct, frozen=True):
     fix: str
     # How many jobs have it. The first one is named, and its fix is given.
     count: int = 1
+    # What makes it one with others, where their messages differ in a number or a time.
+    cause: str = ""
 
 
 class Diagnosis(TypedDict):
@@ -97,8 +98,7 @@ async def doctor(service: Service, query: Nothing) -> Diagnosis:
 def _each_once(problems: list[Problem]) -> list[Problem]:
     alike: dict[object, list[Problem]] = {}
     for problem in problems:
-        message = problem.message.replace(f"'{problem.job_name}'", "")
-        cause = cause_of(None, message) if message.startswith(_LAST_RUN) else message
+        cause = problem.cause or problem.message.replace(f"'{problem.job_name}'", "")
         alike.setdefault((bool(problem.job_id), cause), []).append(problem)
     return [replace(same[0], count=len({each.job_id for each in same})) for same in alike.values()]
 
@@ -143,19 +143,21 @@ def _ledger_problems(tx: Tx, job: Job) -> Iterator[Problem]:
             "Fix the model, then `wakegate cron resume {job}`.",
         )
     if last and last.outcome in ("failed", "interrupted"):
-        message = f"{_LAST_RUN} {'failed' if last.outcome == 'failed' else 'was interrupted'}"
+        message = f"Its last run {'failed' if last.outcome == 'failed' else 'was interrupted'}"
         fix = (
             "`wakegate cron output {job}` shows it, and `wakegate cron test {job}` tries the gates."
         )
-        yield _problem(job, f"{message}: {one_line(last.error or '', 300)}", fix)
+        error = one_line(last.error or "", 300)
+        yield _problem(job, f"{message}: {error}", fix, cause_of(last.outcome, error))
     if memory.hold and memory.hold.reason in (Reason.BACKOFF, Reason.BUDGET):
         first = (
             "Raise the cap"
             if memory.hold.reason is Reason.BUDGET
             else "`wakegate cron run {job}` tries now"
         )
-        message = f"It holds findings ({memory.hold.reason})."
-        yield _problem(job, message, first + "; `wakegate cron drop {job}` discards them.")
+        message = f"It holds {counted(memory.held, 'finding')} ({memory.hold.reason})."
+        fix = first + "; `wakegate cron drop {job}` discards them."
+        yield _problem(job, message, fix, memory.hold.reason)
     if job.delivery_error:
         fix = "Fix the channel, then `wakegate cron outbox retry --all`."
         yield _problem(job, f"Its mail is not arriving. {job.delivery_error}", fix)
@@ -207,8 +209,9 @@ def _ran_script(run: Run) -> bool:
     return any(step.gate == "script" for step in run.gates)
 
 
-def _problem(job: Job, message: str, fix: str) -> Problem:
-    return Problem(job.id, job.name, message, fix.replace("{job}", shlex.quote(job.name)))
+def _problem(job: Job, message: str, fix: str, cause: str = "") -> Problem:
+    fix = fix.replace("{job}", shlex.quote(job.name))
+    return Problem(job.id, job.name, message, fix, cause=cause)
 
 
 def _from_text(job: Job | None, text: str) -> Problem:

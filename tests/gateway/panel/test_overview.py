@@ -77,8 +77,8 @@ async def test_a_retry_says_that_it_is_trying_and_then_how_it_went(panel, gatewa
 
 async def test_what_is_unacknowledged_comes_first_and_cut_texts_open(panel, gateway):
     page, rows = panel.page, panel.page.locator(".problem")
-    script = gateway.script("fail.sh", f"echo '{'long ' * 54}end' >&2; exit 1")
-    for number in range(5):
+    for number, cause in enumerate("vwxyz"):
+        script = gateway.script(f"{cause}.sh", f"echo '{'long ' * 53}{cause} end' >&2; exit 1")
         run(gateway, create(gateway, f"job {number}", script=script, no_agent=True)["id"])
     for incident in gateway.get("/api/crons/incidents")["incidents"][:3]:
         gateway.post("/api/crons/incidents/ack", id=incident["id"])

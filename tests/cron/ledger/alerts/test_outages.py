@@ -79,6 +79,7 @@ async def test_a_job_that_has_not_run_delays_no_recovery_and_alerts_again(world,
     for name in ("often", "seldom"):
         await world.run(name)
     hosts[0].respond = lambda r: Response(200 if "often" in r.path else 503, "Well.")
+    await world.tick(60)
     await world.run("often")
     await world.tick(900)
     assert kinds(hook) == ["alert", "recovery"]

@@ -48,8 +48,7 @@ async def test_twenty_jobs_at_once_under_five_calls_make_five_and_lose_nothing(w
     await world.restart()
     assert len(model.requests) == 5
     alerts = [event for event in hook.events if event["kind"] == "alert"]
-    assert len(alerts) == 15
-    assert all(f"found by {alert['job_name']}." in alert["message"] for alert in alerts)
+    assert [alert["message"].count("found by j") for alert in alerts] == [15]
     await world.configure(budget={"daily_calls": 100})
     await world.tick()
     assert sorted(prompt.split("found by ")[1].split(".")[0] for prompt in model.prompts) == sorted(
