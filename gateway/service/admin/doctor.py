@@ -26,6 +26,7 @@ from cron.steps.wake import NOTHING_TO_RELAY
 from cron.store import Tx
 from cron.support.errors import Refusal
 from cron.support.text import one_line
+from cron.support.units import counted
 from gateway.backup.incident import WILL_RETRY, open_incident
 from gateway.backup.litestream import litestream_note
 from gateway.service.admin.health import restore_note
