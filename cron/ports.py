@@ -150,24 +150,9 @@ class SourceRequest:
     seen: Snapshot | None = None
     position: TailPosition | None = None
     fetch_public: PublicFetch | None = None
-
-
-class Source(Protocol):
-    """Where a monitor's bytes come from: a module with these names. See `cron.sources.kinds`."""
-
-    # The job option that chooses it.
-    OPTION: str
-    # Whether `[cron] retry_source` applies to it.
-    IS_REMOTE: bool
-
-    def identity(self, spec: JobSpec) -> tuple[object, ...]:
-        """What a baseline belongs to. An edit that changes this starts a new one."""
-
-    def check(self, spec: JobSpec, home: Path, secrets: Secrets) -> list[str]:
-        """Warnings for a job that is being saved. Blocks. Raises Refusal."""
-
-    async def read(self, request: SourceRequest) -> Page | None:
-        """None if `request.seen` is still current. Raises SourceError, or Stopped on a cancel."""
+    job_id: str = ""
+    # The job has never had a look.
+    is_first: bool = False
 
 
 class Ledger(Protocol):

@@ -4,33 +4,27 @@ import os
 import re
 from collections.abc import Iterator
 
+from cron.definition.declare import Problem, flag
 from cron.definition.mutes import KINDS
-from cron.definition.options import flag, option_table
+from cron.definition.options import options
 from cron.definition.spec import SOURCE_OPTIONS, JobSpec, tool_groups
 from cron.definition.template import check_template
+from cron.formats.kinds import FORMATS, format_of
 from cron.schedule import Manual, Once, Schedule
+from cron.sources.kinds import SOURCES
 from cron.support.credentials import MASK
 from cron.support.errors import Refusal, about_field, did_you_mean
 from cron.support.text import is_variable_name, one_line
-from cron.support.urls import has_variable_host, is_web_url
+from cron.support.urls import is_web_url
 
-# A field, and what is wrong with it.
-Problem = tuple[str, str]
-_UNSET = JobSpec()
-_NOT_FOR_A_TAIL = (
-    *("monitor_css", "monitor_text", "monitor_json", "monitor_feed", "monitor_csv", "monitor_pdf"),
-    *("monitor_price", "monitor_sort", "monitor_require", "monitor_id", "monitor_watch"),
-    *("monitor_exclude", "clear_when", "mute"),
-)
 _NEED_A_MONITOR = ("settle", "when", "clear_when", "mute")
-# Those with which servers answer a question. A watcher has no business deleting.
-_METHODS = ("GET", "POST", "PUT", "QUERY", "SEARCH", "PROPFIND", "REPORT")
 
 
 def check_consistent(spec: JobSpec) -> None:
     for field, problem in (
         *_monitor_problems(spec),
         *_item_problems(spec),
+        *(problem for kind in FORMATS for problem in kind(spec).problems()),
         *_trigger_problems(spec),
         *_job_problems(spec),
     ):
@@ -70,21 +64,12 @@ def _monitor_problems(spec: JobSpec) -> Iterator[Problem]:
     if spec.no_agent and sources:
         fix = "For a free message, use --message '{name}: {finding}' in its place."
         yield "no_agent", f"A monitor cannot be used with --no-agent. {fix}"
-    if spec.monitor_arg and not spec.monitor_script:
-        yield "monitor_arg", "--monitor-arg needs --monitor-script."
-    yield from _request_problems(spec)
-    yield from _file_problems(spec)
-    if spec.monitor_feed and spec.monitor_only == "removed":
-        yield "monitor_only", "--monitor-feed wakes only for added entries."
-    for option in () if sources else option_table():
-        name = option["name"]
-        if (name.startswith("monitor_") or name in _NEED_A_MONITOR) and getattr(
-            spec, name
-        ) != getattr(_UNSET, name):
+    for source in SOURCES:
+        yield from source(spec).problems(format_of(spec))
+    for name, field in () if sources else options().items():
+        is_set = getattr(spec, name) != field.default
+        if is_set and (name.startswith("monitor_") or name in _NEED_A_MONITOR):
             yield name, f"{flag(name)} needs --monitor-url or --monitor-script, or another source."
-    if not all(re.fullmatch(r"\s*[\w-]+\s*:[^\r\n]+", h, re.ASCII) for h in spec.monitor_header):
-        fix = "as 'Name: value' or 'Name: ${VAR}'."
-        yield "monitor_header", f"Write --monitor-header on one line, {fix}"
 
 
 def _trigger_problems(spec: JobSpec) -> Iterator[Problem]:
@@ -100,59 +85,14 @@ def _item_problems(spec: JobSpec) -> Iterator[Problem]:
         is_met = spec.tracks_items if name in ("monitor_on", "mute") else spec.has_items
         if getattr(spec, name) and not (is_met or spec.monitor_tail):
             yield name, f"{flag(name)} needs --monitor-items."
-    if spec.monitor_field and not spec.monitor_css:
-        yield "monitor_field", "--monitor-field needs --monitor-css, which selects the items."
     if spec.clear_when and not spec.when:
         yield "clear_when", "--clear-when needs --when."
-    if spec.follows_pages and not spec.monitor_url:
-        name = "monitor_next" if spec.monitor_next else "monitor_pages"
-        yield name, f"{flag(name)} needs --monitor-url."
     if spec.monitor_on and spec.monitor_only:
         yield "monitor_on", "--monitor-on takes the place of --monitor-only. Keep one."
     for kind in spec.monitor_on:
         if kind not in KINDS:
             problem = f"--monitor-on takes added, changed and removed, not '{one_line(kind, 40)}'."
             yield "monitor_on", problem + did_you_mean(kind, KINDS)
-
-
-def _request_problems(spec: JobSpec) -> Iterator[Problem]:
-    for name in ("more_urls", "header", "method", "body", "cookies", "wait", "render"):
-        if getattr(spec, f"monitor_{name}") and not spec.monitor_url:
-            yield f"monitor_{name}", f"{flag(f'monitor_{name}')} needs --monitor-url."
-    if spec.monitor_method and spec.monitor_method not in _METHODS:
-        yield "monitor_method", f"--monitor-method must be one of {', '.join(_METHODS)}."
-    for name in ("render", "method", "body", "header", "cookies") if spec.monitor_public else ():
-        if getattr(spec, f"monitor_{name}"):
-            problem = (
-                f"--monitor-public makes one plain GET, so it cannot go with --monitor-{name}."
-            )
-            yield "monitor_public", f"{problem} --no-monitor-public turns it off."
-    if spec.monitor_wait and not spec.monitor_render:
-        yield "monitor_wait", "--monitor-wait needs --monitor-render."
-    for name in ("body", "json", "feed", "csv", "pdf") if spec.monitor_render else ():
-        if getattr(spec, f"monitor_{name}"):
-            problem = (
-                f"--monitor-render gives a page's HTML, so it cannot go with --monitor-{name}."
-            )
-            yield "monitor_render", problem
-    if spec.monitor_render and spec.monitor_method not in (None, "GET"):
-        yield "monitor_method", "--monitor-render only loads pages with GET."
-    if any(map(has_variable_host, spec.monitor_urls)):
-        fix = "Write out its host, as in https://example.org/feed/${TOKEN}."
-        yield "monitor_url", f"A ${{VAR}} cannot choose the site of --monitor-url. {fix}"
-    if not all(map(is_web_url, spec.monitor_more_urls)):
-        yield "monitor_more_urls", "Each --monitor-url must be a whole http:// or https:// URL."
-
-
-def _file_problems(spec: JobSpec) -> Iterator[Problem]:
-    for name in ("monitor_cookies", "monitor_path"):
-        if (path := getattr(spec, name)) and not os.path.isabs(path):
-            yield name, f"{flag(name)} must be an absolute path."
-    if spec.monitor_tail and not spec.monitor_path:
-        yield "monitor_tail", "--monitor-tail needs --monitor-path, which names the log."
-    for name in _NOT_FOR_A_TAIL if spec.monitor_tail else ():
-        if getattr(spec, name):
-            yield name, f"--monitor-tail gives lines as they come, so it cannot use {flag(name)}."
 
 
 def _job_problems(spec: JobSpec) -> Iterator[Problem]:
@@ -171,9 +111,8 @@ def _job_problems(spec: JobSpec) -> Iterator[Problem]:
         yield "workdir", "--workdir must be an absolute path."
     if spec.ping_url and MASK in spec.ping_url:
         yield "ping_url", f"--ping-url is masked as {MASK}. Give the real one."
-    for name in ("monitor_url", "ping_url"):
-        if (url := getattr(spec, name)) and not is_web_url(url):
-            yield name, f"{flag(name)} must be a whole http:// or https:// URL."
+    if spec.ping_url and not is_web_url(spec.ping_url):
+        yield "ping_url", "--ping-url must be a whole http:// or https:// URL."
     variables = [("env", entry.partition("=")[0]) for entry in spec.env]
     for name, variable in (*variables, ("hook_secret_env", spec.hook_secret_env or "_")):
         if not is_variable_name(variable):

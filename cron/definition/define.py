@@ -10,12 +10,14 @@ from msgspec import Struct, inspect
 from msgspec.structs import replace
 
 from cron.definition.consistency import check_consistent, option_warnings
+from cron.definition.declare import flag
 from cron.definition.masks import masked, unmasked
 from cron.definition.mutes import parse_mute
-from cron.definition.options import field_name, flag, options
+from cron.definition.options import extras, field_name, options
 from cron.definition.spec import JobSpec
 from cron.definition.validate import bare, convert
 from cron.schedule import Schedule, display, find_zone, parse_hours, parse_schedule
+from cron.sources.kinds import SOURCES
 from cron.support.errors import Refusal, about_field
 from cron.support.units import parse_size
 
@@ -41,7 +43,7 @@ class Definition(Struct, frozen=True):
 def fields_of(spec: JobSpec) -> dict[str, Any]:
     """The options that differ from their defaults, as JSON values."""
     fields, given = options(), msgspec.to_builtins(spec, enc_hook=str)
-    return {name: given[name] for name in given if getattr(spec, name) != fields[name].default}
+    return {name: given[name] for name in fields if getattr(spec, name) != fields[name].default}
 
 
 def edits_between(old: JobSpec, new: JobSpec) -> dict[str, Any]:
@@ -82,15 +84,18 @@ def define(
 
 def with_fields(base: JobSpec, given: Mapping[str, Any]) -> JobSpec:
     merged = fields_of(base)
-    for name, value in _with_urls_apart({field_name(k): v for k, v in given.items()}).items():
+    given = {field_name(key): value for key, value in given.items()}
+    for name, value in _with_urls_apart(given).items():
         if name in options() and _is_blank(name, value):
             merged.pop(name, None)
         else:
             with about_field(name):
                 merged[name] = _as_typed(name, value)
-    if base.heartbeat and "heartbeat" not in merged and "grace" not in map(field_name, given):
+    if base.heartbeat and "heartbeat" not in merged and "grace" not in given:
         merged.pop("grace", None)
     spec = convert(merged, JobSpec, flag)
+    for source in SOURCES:
+        spec = replace(spec, **source(spec).tidied(given))
 
     def tidied(name: str, tidy: Callable[[Any], object]) -> Any:
         with about_field(name):
@@ -102,11 +107,6 @@ def with_fields(base: JobSpec, given: Mapping[str, Any]) -> JobSpec:
         prompt=spec.prompt.replace("\r\n", "\n"),
         tz=tidied("tz", lambda tz: find_zone(tz).key),
         workdir=spec.workdir and os.path.normpath(os.path.expanduser(spec.workdir)),
-        monitor_cookies=spec.monitor_cookies and os.path.expanduser(spec.monitor_cookies),
-        monitor_path=spec.monitor_path and _tidy_path(spec.monitor_path),
-        monitor_more_urls=tuple(url for url in spec.monitor_more_urls if url != spec.monitor_url),
-        monitor_method=spec.monitor_method and spec.monitor_method.upper(),
-        monitor_render=spec.monitor_render or bool(spec.monitor_wait and _waits_anew(given)),
         active_hours=tidied("active_hours", lambda hours: str(parse_hours(hours))),
         monitor_on=tuple(dict.fromkeys(kind.lower() for kind in spec.monitor_on)),
         mute=tidied("mute", lambda mutes: tuple(dict.fromkeys(map(parse_mute, mutes)))),
@@ -129,21 +129,12 @@ def _with_urls_apart(given: dict[str, Any]) -> dict[str, Any]:
     return given if urls else {"monitor_more_urls": None} | given
 
 
-def _tidy_path(path: str) -> str:
-    """A last slash says that it is a folder."""
-    tidy = os.path.normpath(os.path.expanduser(path))
-    return tidy.rstrip("/") + "/" if path.endswith("/") else tidy
-
-
-def _waits_anew(given: Mapping[str, Any]) -> bool:
-    """--monitor-wait alone is enough to ask for the browser."""
-    return all(value is None for key, value in given.items() if field_name(key) == "monitor_render")
-
-
 def _is_blank(name: str, value: object) -> bool:
     if isinstance(value, str):
         # An empty --monitor-require has a meaning, so a word clears it.
         return value.strip().lower() == "auto" if name == "monitor_require" else not value.strip()
+    if value is False and "bare" in extras(name):
+        return True
     return value is None or value == [""] or (value == [] and name != "retry_source")
 
 
@@ -152,6 +143,8 @@ def _as_typed(name: str, value: Any) -> Any:
     if name not in options():
         return value
     kind = options()[name].type
+    if value is True:
+        return extras(name).get("bare", True)
     if name == "monitor_require" and value in ("''", '""'):  # As typed where no shell unquotes it.
         return ""
     if name == "monitor_max_bytes":
@@ -162,7 +155,7 @@ def _as_typed(name: str, value: Any) -> Any:
         return ",".join(map(str, value))
     if isinstance(bare(kind), inspect.VarTupleType) and name not in _VERBATIM:
         items = [str(item) for item in (value if isinstance(value, list | tuple) else [value])]
-        if isinstance(kind, inspect.Metadata) and (kind.extra_json_schema or {}).get("commas"):
+        if extras(name).get("commas"):
             items = [piece.strip() for item in items for piece in item.split(",")]
             items = [item for item in items if item.lower() != "none"]
         items = [item for item in items if item.strip()]

@@ -6,18 +6,11 @@ from typing import Any
 import msgspec
 from msgspec import inspect
 
-from cron.definition.spec import JobSpec
+from cron.definition.declare import flag
+from cron.definition.spec import SOURCE_OPTIONS, CoreOptions, JobSpec
 from cron.definition.validate import bare, type_of
 
-_ALIASES = {
-    "args": "arg",
-    "skill": "skills",
-    "monitor_headers": "monitor_header",
-    "if": "screen_if",
-}
-_FLAGS = {"skills": "--skill", "screen_if": "--if"}
-
-
+_ALIASES = {"if": "screen_if"}
 _SHAPES = {
     inspect.BoolType: "switch",
     inspect.LiteralType: "choice",
@@ -29,9 +22,19 @@ _SHAPES = {
 
 @functools.cache
 def options() -> dict[str, inspect.Field]:
+    """By group. Where sources or formats lead a group, their options come first."""
     spec = type_of(JobSpec)
     assert isinstance(spec, inspect.StructType)
-    return {field.name: field for field in spec.fields}
+    group_of = {f.name: getattr(f.type, "extra_json_schema", {})["group"] for f in spec.fields}
+    groups = list(dict.fromkeys(group_of.values()))
+
+    def place(field: inspect.Field) -> tuple[int, bool]:
+        group = group_of[field.name]
+        return groups.index(group), (field.name in CoreOptions.__struct_fields__) != (
+            group == "items"
+        )
+
+    return {field.name: field for field in sorted(spec.fields, key=place)}
 
 
 def field_name(key: str) -> str:
@@ -39,8 +42,9 @@ def field_name(key: str) -> str:
     return _ALIASES.get(name, name)
 
 
-def flag(name: str) -> str:
-    return _FLAGS.get(name) or "--" + name.replace("_", "-")
+def extras(name: str) -> dict[str, Any]:
+    """What `option` was given."""
+    return getattr(options()[name].type, "extra_json_schema", {})
 
 
 @functools.cache
@@ -48,8 +52,7 @@ def option_table() -> list[dict[str, Any]]:
     """The options as plain data, from which the CLI makes its flags and the panel its form."""
     table = []
     for name, field in options().items():
-        kind = bare(field.type)
-        extra = getattr(field.type, "extra_json_schema", {})
+        kind, extra = bare(field.type), extras(name)
         table.append(
             {
                 "name": name,
@@ -58,6 +61,9 @@ def option_table() -> list[dict[str, Any]]:
                 "help": extra["description"],
                 "metavar": extra["metavar"],
                 "repeats": bool(extra.get("repeats")),
+                "bare": extra.get("bare"),
+                "is_path": bool(extra.get("path")),
+                "is_source": name in SOURCE_OPTIONS,
                 "shape": _SHAPES.get(type(kind), "text"),
                 "choices": getattr(kind, "values", None),
                 "default": msgspec.json.decode(msgspec.json.encode(field.default, enc_hook=str)),

@@ -4,7 +4,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from cron.definition.spec import Count, OnEmpty
+from cron.definition.declare import Count
+from cron.definition.spec import OnEmpty
 from cron.support.units import Duration
 
 RELAY = "relay"

@@ -1,32 +1,24 @@
-"""A job's definition. Each option is declared here once, for the CLI, API, files and panel."""
+"""A job's definition. Each option is declared once, for the CLI, API, files and panel.
+
+Those of a source or a format are in its own file, and the rest are here.
+"""
 
 from collections.abc import Iterable
-from operator import attrgetter
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, defstruct
 
-from cron.support.credentials import without_credentials
-from cron.support.text import VARIABLE
+from cron.definition.declare import Count, Declared, LongText, Text, Texts, defaults_of, option
+from cron.formats.kinds import FORMATS, format_of
+from cron.sources.kinds import SOURCES, source_of
 from cron.support.units import DAY, HOUR, MIB, MINUTE, Duration
 
-
-def option(group: str, help: str, metavar: str = "", **extra: Any) -> Meta:
-    """`extra` has `commas` if `a,b` is two values, `source` if it names a monitor's source, and
-    `repeats` if its flag may be repeated although it holds one value."""
-    return Meta(description=help, extra_json_schema={"group": group, "metavar": metavar, **extra})
-
-
-Text = Annotated[str, Meta(max_length=4096)]
-Texts = Annotated[tuple[Text, ...], Meta(max_length=100)]
-LongText = Annotated[str, Meta(max_length=200_000)]
-Count = Annotated[int, Meta(ge=1, le=1_000_000_000)]
 OnEmpty = Literal["wake", "skip"]
 Silence = Literal["loose", "exact", "never"]
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 
 
-class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class CoreOptions(Declared, frozen=True, kw_only=True, omit_defaults=True):
     """None means "not set": the option is off, or follows the config."""
 
     name: Annotated[
@@ -69,7 +61,9 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     interpreter: Annotated[
         Text | None, option("script", "run scripts with this program", "PROGRAM")
     ] = None
-    workdir: Annotated[Text | None, option("script", "where scripts and tools work", "DIR")] = None
+    workdir: Annotated[
+        Text | None, option("script", "where scripts and tools work", "DIR", path=True)
+    ] = None
     arg: Annotated[Texts, option("script", "an argument for the scripts", "VALUE")] = ()
     script_arg: Annotated[
         Texts, option("script", "an argument for --script alone, in place of --arg", "VALUE")
@@ -93,51 +87,6 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
         Literal["wake", "alert"], option("script", "whether the model explains a first error")
     ] = "wake"
 
-    monitor_script: Annotated[
-        Text | None,
-        option("monitor", "wake when this script's output changes", "FILE", source=True),
-    ] = None
-    monitor_arg: Annotated[
-        Texts, option("monitor", "an argument for its script alone, in place of --arg", "VALUE")
-    ] = ()
-    monitor_url: Annotated[
-        Text | None,
-        option("monitor", "wake when this page changes", "URL", source=True, repeats=True),
-    ] = None
-    monitor_more_urls: Annotated[
-        Texts, option("monitor", "a further page, as a repeated --monitor-url gives", "URL")
-    ] = ()
-    monitor_path: Annotated[
-        Text | None,
-        option("monitor", "wake when this file, folder/ or glob changes", "PATH", source=True),
-    ] = None
-    monitor_tail: Annotated[bool, option("monitor", "wake for a log's new lines")] = False
-    monitor_command: Annotated[
-        Text | None,
-        option("monitor", "wake when this one-liner's output changes", "'SHELL'", source=True),
-    ] = None
-    monitor_header: Annotated[
-        Texts, option("monitor", "a request header; ${VAR} is filled in", "'NAME: VALUE'")
-    ] = ()
-    monitor_method: Annotated[
-        Text | None, option("monitor", "the request's method; POST if it has a body", "METHOD")
-    ] = None
-    monitor_body: Annotated[
-        LongText | None,
-        option("monitor", "send this JSON, GraphQL query or form; ${VAR} is filled in", "TEXT"),
-    ] = None
-    monitor_cookies: Annotated[
-        Text | None, option("monitor", "send the cookies of this cookies.txt", "FILE")
-    ] = None
-    monitor_public: Annotated[
-        bool, option("monitor", "refuse private addresses that [web] does not allow")
-    ] = False
-    monitor_render: Annotated[
-        bool, option("monitor", "load the page in Chromium, so that its JavaScript runs")
-    ] = False
-    monitor_wait: Annotated[
-        Text | None, option("monitor", "in Chromium, wait for this element", "SELECTOR")
-    ] = None
     monitor_require: Annotated[
         Text | None,
         option("monitor", "fail without this text; '' guesses nothing, auto guesses", "TEXT"),
@@ -151,22 +100,6 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
         option("monitor", "whether the first look wakes or is only saved"),
     ] = "wake"
 
-    monitor_css: Annotated[
-        Text | None, option("filter", "keep the text of these HTML elements", "SELECTOR")
-    ] = None
-    monitor_text: Annotated[bool, option("filter", "turn HTML into readable text")] = False
-    monitor_exclude: Annotated[
-        Texts, option("filter", "leave these HTML elements out", "SELECTOR")
-    ] = ()
-    monitor_json: Annotated[
-        Text | None, option("filter", "keep this JMESPath of a JSON body; '@' is all", "EXPR")
-    ] = None
-    monitor_feed: Annotated[bool, option("filter", "wake for a feed's new entries")] = False
-    monitor_csv: Annotated[bool, option("filter", "read a table's rows as items")] = False
-    monitor_pdf: Annotated[bool, option("filter", "read a PDF's text")] = False
-    monitor_price: Annotated[
-        bool, option("filter", "read a product's name, price, currency and availability")
-    ] = False
     monitor_ignore: Annotated[
         Texts, option("filter", "ignore the text that this matches", "REGEX")
     ] = ()
@@ -181,10 +114,6 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     monitor_id: Annotated[
         Texts, option("items", "the fields that identify an item", "A,B", commas=True)
     ] = ()
-    monitor_field: Annotated[
-        Texts,
-        option("items", "a field of an HTML item; add @href for an attribute", "NAME=SELECTOR"),
-    ] = ()
     monitor_watch: Annotated[
         Texts,
         option("items", "the fields whose change counts; !A is all but A", "A,B", commas=True),
@@ -195,14 +124,6 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     monitor_forget: Annotated[
         Duration, option("items", "an item that is gone this long is new if it returns", "TIME")
     ] = Duration(90 * DAY)
-    monitor_next: Annotated[
-        Text | None,
-        option("items", "the next page's link: a JMESPath, a selector, or 'header'", "EXPR"),
-    ] = None
-    monitor_pages: Annotated[
-        Annotated[int, Meta(ge=1, le=100)] | None,
-        option("items", "the most pages to follow; the default is 10", "N"),
-    ] = None
     when: Annotated[
         Text | None, option("items", "wake when this starts to hold, as in 'price < 100'", "EXPR")
     ] = None
@@ -299,45 +220,26 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def has_monitor(self) -> bool:
-        return any(_sources_of(self))
+        return source_of(self) is not None
 
     @property
     def monitor_variables(self) -> list[str]:
-        """The names that its requests fill in."""
-        return VARIABLE.findall(
-            "\n".join((*self.monitor_urls, *self.monitor_header, self.monitor_body or ""))
-        )
-
-    @property
-    def shown_url(self) -> str | None:
-        """The monitor's URL, less a password or a token in it."""
-        return self.monitor_url and without_credentials(self.monitor_url)
-
-    @property
-    def monitor_urls(self) -> tuple[str, ...]:
-        return (self.monitor_url, *self.monitor_more_urls) if self.monitor_url else ()
-
-    @property
-    def lists_files(self) -> bool:
-        """Whether it watches the files of a folder or a glob."""
-        path = "" if self.monitor_tail else self.monitor_path or ""
-        return path.endswith("/") or "*" in path or "?" in path
+        """The names of the secrets that its source fills in."""
+        return source.variables if (source := source_of(self)) else []
 
     @property
     def has_items(self) -> bool:
         """Whether its monitor reads the source as a list."""
-        is_list = self.monitor_feed or self.monitor_csv or self.monitor_price or self.lists_files
-        is_asked = self.monitor_items or self.follows_pages or self.monitor_more_urls
-        return bool(is_list or is_asked) and not self.monitor_tail
+        source = source_of(self)
+        if source and source.is_log:
+            return False
+        return bool(source and source.has_items) or self.monitor_items or format_of(self).HAS_ITEMS
 
     @property
     def tracks_items(self) -> bool:
         """Whether it has item rows. A condition on a whole source treats that as one item."""
-        return self.has_items or bool(self.when and not self.monitor_tail)
-
-    @property
-    def follows_pages(self) -> bool:
-        return bool(self.monitor_next or self.monitor_pages)
+        source = source_of(self)
+        return self.has_items or bool(self.when and not (source and source.is_log))
 
     @property
     def has_gate(self) -> bool:
@@ -364,6 +266,53 @@ class JobSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return not (self.no_agent or is_bare_heartbeat) and self.message is None
 
 
+def _with_options_of(parts: Iterable[type[Declared]]) -> type:
+    fields: list[tuple[str, Any, Any]] = []
+    properties: dict[str, property] = {}
+    for part in parts:
+        defaults = defaults_of(part)
+        fields += [(name, kind, defaults[name]) for name, kind in part.__annotations__.items()]
+        properties |= {name: each for name, each in vars(part).items() if type(each) is property}
+    return defstruct(
+        "JobSpec", fields, bases=(CoreOptions,), module=__name__, namespace=properties, kw_only=True
+    )
+
+
+if TYPE_CHECKING:
+    from cron.formats.csv import Csv
+    from cron.formats.feed import Feed
+    from cron.formats.html import Html
+    from cron.formats.json import Json
+    from cron.formats.pdf import Pdf
+    from cron.formats.price import Price
+    from cron.sources.command import Command
+    from cron.sources.path import Path
+    from cron.sources.script import Script
+    from cron.sources.url import Url
+
+    # A new source or format is not added here: only its own file reads its options.
+    class JobSpec(
+        CoreOptions,
+        Script.Options,
+        Url.Options,
+        Path.Options,
+        Command.Options,
+        Html.Options,
+        Json.Options,
+        Feed.Options,
+        Csv.Options,
+        Pdf.Options,
+        Price.Options,
+        frozen=True,
+        kw_only=True,
+    ): ...
+
+else:
+    JobSpec = _with_options_of(kind.Options for kind in (*SOURCES, *FORMATS))
+
+# Each names a monitor's source.
+SOURCE_OPTIONS = tuple(source.OPTION for source in SOURCES)
+FORMAT_OPTIONS = tuple(name for kind in FORMATS for name in kind.Options.__struct_fields__)
 # The options that name other jobs. They are stored as ids.
 LINKS = ("context_from", "collect_from", "after", "after_failure")
 
@@ -371,11 +320,3 @@ LINKS = ("context_from", "collect_from", "after", "after_failure")
 def tool_groups(names: Iterable[str]) -> list[str]:
     """The values of --tools or --approve, in one spelling."""
     return list(dict.fromkeys(filter(None, (name.replace(" ", "").casefold() for name in names))))
-
-
-SOURCE_OPTIONS = tuple(
-    name
-    for name, kind in JobSpec.__annotations__.items()
-    if kind.__metadata__[-1].extra_json_schema.get("source")
-)
-_sources_of = attrgetter(*SOURCE_OPTIONS)

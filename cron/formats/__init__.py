@@ -1,15 +1,24 @@
-"""One file a format: each turns a body into the text worth comparing. Pure.
+"""One file a format, with its options: each turns a body into a table, or a text. Pure.
 
-A format loads its library on first use. `filters.FORMATS` lists them.
+`kinds.py` lists them. The job's definition imports them all, so each loads its library late.
 """
 
-from typing import Protocol
+from collections.abc import Iterator
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 from msgspec import Struct
 
+from cron.definition.declare import Declared, Problem, defaults_of, flag
 from cron.formats.options import Filters
-from cron.records.item import Item
+from cron.records.item import ChangeKind, Item
 from cron.support.errors import WakegateError
+
+if TYPE_CHECKING:
+    from cron.definition.spec import CoreOptions
+
+# How well a body fits a format: by its shape, by what it is called, or by a mark of the format.
+SHAPED, LABELLED, SIGNED = 1, 2, 3
 
 
 class FilterError(WakegateError):
@@ -38,20 +47,105 @@ class View(Struct, frozen=True):
     records: tuple[str, ...] = ()
 
 
-class Format(Protocol):
-    """A module with these four names."""
+class Table(Struct, frozen=True):
+    """A document's items, and what it shows of how to read them."""
 
-    # The fields of `Filters` that choose this format.
-    OPTIONS: tuple[str, ...]
+    items: list[Item]
+    # The language that the document declares, such as `de-AT`.
+    language: str = ""
+    # The texts of rows that stand among the items and look like them, but were not selected.
+    left_out: tuple[str, ...] = ()
+    # It is one value where a list was asked for, as an API's error is.
+    is_lone_value: bool = False
+    # Signs that the options do not say what was meant. Told at a first look, and after an edit.
+    hints: tuple[str, ...] = ()
 
-    def check(self, filters: Filters) -> None:
-        """Raises Refusal for options that no body could fit."""
 
-    def read(self, document: Document, filters: Filters) -> View:
-        """The same for the same bytes, with --monitor-ignore and --monitor-sort applied.
+class Clues(Struct, frozen=True):
+    """What a format is recognised by. `label` is the content type, and `path` that of the file or
+    the URL, both in lower case. `text` is the decoded body, less the space at its start."""
 
-        Raises FilterError, and nothing else, for a body that does not fit.
+    raw: bytes
+    label: str
+    path: str
+    text: str
+
+
+class Format:
+    """One job's way to read a body. Its reading methods raise FilterError, and nothing else, for
+    a body that does not fit, and give the same for the same bytes."""
+
+    class Options(Declared, frozen=True, kw_only=True):
+        """Setting any of them chooses the format."""
+
+    # What it reads, as `watch` names it. Several formats may read one kind of body.
+    KIND: ClassVar[str]
+    # What `watch` calls its items.
+    TITLE: ClassVar[str] = "Every line of text"
+    # The options that read the whole of a body.
+    WHOLE: ClassVar[dict[str, Any]] = {}
+    # It is a list even without --monitor-items.
+    HAS_ITEMS: ClassVar[bool] = False
+    # Having nothing is an ordinary value, and no sign of blindness.
+    MAY_BE_EMPTY: ClassVar[bool] = False
+    # The kinds of change that wake a job which names none, if not all.
+    WAKES_ON: ClassVar[tuple[ChangeKind, ...]] = ()
+    # The first look at its items is reported, as that at a text is.
+    REPORTS_FIRST_LOOK: ClassVar[bool] = False
+    # A search of the bytes would miss its text, as when it is compressed. It then has `opened`.
+    HIDES_TEXT: ClassVar[bool] = False
+    # A module that the plain install lacks, and the extra that has it.
+    EXTRA: ClassVar[tuple[str, str] | None] = None
+
+    def __init__(self, spec: "CoreOptions") -> None:
+        # The job has every format's options. Each format declares this as its own `Options`.
+        self.options = cast(Any, spec)
+        self.spec, self.filters = spec, Filters(spec.monitor_ignore, spec.monitor_sort)
+
+    @property
+    def given(self) -> dict[str, Any]:
+        """Those of its options that the job sets."""
+        usual = defaults_of(self.Options)
+        return {n: value for n in usual if (value := getattr(self.spec, n)) != usual[n]}
+
+    @property
+    def missing_extra(self) -> str | None:
+        if not self.EXTRA or find_spec(self.EXTRA[0]):
+            return None
+        return (
+            f"{flag(next(iter(self.given)))} needs a library that the plain install leaves out. "
+            f"Run `pip install 'wakegate[{self.EXTRA[1]}]'` in wakegate's environment."
+        )
+
+    @classmethod
+    def fit(cls, clues: Clues) -> float:
+        """From 0 to SIGNED. A job that names no format is offered the one that fits best."""
+        return 0
+
+    def problems(self) -> Iterator[Problem]:
+        """Options that make no sense together. It is asked of every job, and must be quick."""
+        return iter(())
+
+    def check(self) -> None:
+        """Raises Refusal for a selector or the like that no body could fit."""
+
+    def table(self, document: Document) -> Table:
+        """The body as a list, with --monitor-ignore applied."""
+        raise NotImplementedError
+
+    def text(self, document: Document) -> View:
+        """With --monitor-ignore and --monitor-sort applied. By default, a line for each item."""
+        rows = (item.fields.items() for item in self.table(document).items)
+        lines = [" | ".join(f"{k}: {v}" for k, v in row if v not in ("", None)) for row in rows]
+        return View("\n".join(sorted(lines) if self.filters.sort else lines))
+
+    def whole(self, document: Document) -> Table:
+        """One item, for a condition on a source that is no list."""
+        return Table([Item({"text": self.text(document).text.strip()})])
+
+    def opened(self, document: Document) -> Document:
+        """A body in UTF-8 that this format reads as it does the original, and that hides nothing.
+
+        It is stored in place of one that holds a secret, once that is masked.
         """
-
-    def items(self, document: Document, filters: Filters) -> list[Item]:
-        """The body as a list, with --monitor-ignore applied. Raises FilterError, as `read` does."""
+        return document

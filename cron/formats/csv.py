@@ -6,16 +6,16 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import dropwhile, islice, pairwise, zip_longest
+from typing import Annotated
 
-from cron.formats import Document, FilterError, View
+from cron.definition.declare import Declared, option
+from cron.formats import SHAPED, Clues, Document, FilterError, Format, Table
 from cron.formats.binary import describe_binary
 from cron.formats.charset import decode_body
-from cron.formats.options import Filters
 from cron.records.item import MAX_ITEMS, Item
 from cron.support.text import one_line, with_lf
 from cron.support.units import KIB, MIB
 
-OPTIONS: tuple[str, ...] = ("csv",)
 MAX_COLUMNS = 1000
 MAX_CELLS = 5_000_000
 
@@ -28,19 +28,40 @@ _MOST_TITLES = 3
 # Excel's own hint, and the comments that data portals put first.
 _PREAMBLE = re.compile(r'(?:\s*"?sep=(.)"?[,;]*\n|\s*#[ #][^\n]*[^\n,;\t|]\n(?=#|\n))*', re.I)
 _END = "\0end"
+_START = 4000  # characters
 
 
-def check(filters: Filters) -> None:
-    """Its one option is a switch."""
+class Csv(Format):
+    class Options(Declared, frozen=True, kw_only=True):
+        monitor_csv: Annotated[bool, option("filter", "read a table's rows as items")] = False
+
+    KIND, TITLE, WHOLE = "csv", "The table's rows", {"monitor_csv": True}
+    HAS_ITEMS = MAY_BE_EMPTY = True
+
+    @classmethod
+    def fit(cls, clues: Clues) -> float:
+        is_labelled = "csv" in clues.label or "tab-separated" in clues.label
+        is_called_so = is_labelled or clues.path.endswith((".csv", ".tsv"))
+        return SHAPED if is_called_so or _is_table(clues.text[:_START]) else 0
+
+    def table(self, document: Document) -> Table:
+        return Table([Item(self.filters.blank_values(fields)) for fields in records(document)])
 
 
-def read(document: Document, filters: Filters) -> View:
-    rows = (item.fields.items() for item in items(document, filters))
-    lines = [" | ".join(f"{name}: {value}" for name, value in row if value) for row in rows]
-    return View("\n".join(sorted(lines) if filters.sort else lines))
+def _is_table(start: str) -> bool:
+    """Lines with the same number of one separator, below a header that has no values in it."""
+    whole = start.splitlines()[: -1 if len(start) == _START else None]
+    lines = [re.sub(r'"[^"]*"', "x", line) for line in whole if line.strip()]
+    for separator in ",;\t" if len(lines) > 2 and not start.startswith("{") else "":
+        width, names = lines[0].count(separator), lines[0].split(separator)
+        is_header = all(re.match(r"\s*(?:[^\W\d]|$)", name) and len(name) < 60 for name in names)
+        alike = sum(line.count(separator) == width for line in lines)
+        if width and is_header and alike >= 0.9 * len(lines):
+            return True
+    return False
 
 
-def items(document: Document, filters: Filters) -> list[Item]:
+def records(document: Document) -> list[dict[str, str]]:
     text, hinted = _text(document)
     separator = hinted or _separator(text)
     rows = _below_title(_all_rows(text, separator))
@@ -58,8 +79,7 @@ def items(document: Document, filters: Filters) -> list[Item]:
     # A column with no name is a field only of the rows that fill it.
     cells = (zip(names, row + [""] * (len(header) - len(row)), strict=False) for row in rows)
     named = set(names[: len(header)]) - {f"column {n}" for n in range(1, width + 1)}
-    records = ({name: cell for name, cell in row if cell or name in named} for row in cells)
-    return [Item(filters.blank_values(fields)) for fields in records]
+    return [{name: cell for name, cell in row if cell or name in named} for row in cells]
 
 
 def _text(document: Document) -> tuple[str, str | None]:

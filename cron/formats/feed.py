@@ -1,22 +1,22 @@
 """The entries of an RSS, Atom or JSON feed."""
 
 import io
-from collections.abc import Callable
-from typing import Any
+import re
+from collections.abc import Callable, Iterator
+from typing import Annotated, Any
 from urllib.parse import urljoin
 
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from cron.formats import Document, FilterError, View
+from cron.definition.declare import Declared, Problem, option
+from cron.formats import SIGNED, Clues, Document, FilterError, Format, Table, View
 from cron.formats.charset import decode_body
 from cron.formats.html import html_to_text
 from cron.formats.json_feed import json_feed_entries
-from cron.formats.options import Filters
 from cron.records.item import Item
 from cron.support.text import one_line
 
-OPTIONS: tuple[str, ...] = ("feed",)
 SUMMARY_LENGTH = 300
 
 
@@ -35,22 +35,38 @@ class Post(Struct, frozen=True):
         return Item(fields, key=guid or link or title or summary, title=title, link=link)
 
 
-def check(filters: Filters) -> None:
-    """Its one option is a switch."""
+class Feed(Format):
+    class Options(Declared, frozen=True, kw_only=True):
+        monitor_feed: Annotated[bool, option("filter", "wake for a feed's new entries")] = False
 
+    KIND, TITLE, WHOLE = "feed", "The feed's entries", {"monitor_feed": True}
+    HAS_ITEMS = MAY_BE_EMPTY = REPORTS_FIRST_LOOK = True
+    WAKES_ON = ("added",)
 
-def read(document: Document, filters: Filters) -> View:
-    texts = [
-        "\n".join(filter(None, (item.title, item.link, item.fields["summary"]))) or item.key
-        for item in items(document, filters)
-    ]
-    return View("\n\n".join(sorted(texts) if filters.sort else texts))
+    @classmethod
+    def fit(cls, clues: Clues) -> float:
+        if clues.text.startswith("{"):
+            return SIGNED * bool(re.search(r'"version"\s*:\s*"[^"]*jsonfeed\.org', clues.text))
+        start = clues.text[:4000]
+        return SIGNED * bool(
+            start[:1] == "<" and re.search(r"<(?:rss|feed|rdf:rdf)[\s>]", start, re.I)
+        )
 
+    def problems(self) -> Iterator[Problem]:
+        if self.given and self.spec.monitor_only == "removed":
+            yield "monitor_only", "--monitor-feed wakes only for added entries."
 
-def items(document: Document, filters: Filters) -> list[Item]:
-    posts = read_feed(document.raw, document.content_type, document.url)
-    # An entry that a feed lists twice is one entry.
-    return [post.item(filters.blank) for post in dict.fromkeys(posts)]
+    def text(self, document: Document) -> View:
+        texts = [
+            "\n".join(filter(None, (item.title, item.link, item.fields["summary"]))) or item.key
+            for item in self.table(document).items
+        ]
+        return View("\n\n".join(sorted(texts) if self.filters.sort else texts))
+
+    def table(self, document: Document) -> Table:
+        posts = read_feed(document.raw, document.content_type, document.url)
+        # An entry that a feed lists twice is one entry.
+        return Table([post.item(self.filters.blank) for post in dict.fromkeys(posts)])
 
 
 def read_feed(raw: bytes, content_type: str | None, url: str | None = None) -> list[Post]:

@@ -1,54 +1,94 @@
 """The HTML format: parse a page, choose its elements, and give their text or items."""
 
 import re
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
 
-from cron.formats import Document, FilterError, View
+from cron.definition.declare import Declared, Problem, Text, Texts, option
+from cron.formats import LABELLED, Clues, Document, FilterError, Format, Table, View
 from cron.formats.binary import describe_binary
 from cron.formats.charset import decode_body
 from cron.formats.html_items import element_items, field_rule, has_container
 from cron.formats.html_text import CONTAINERS, MAX_DEPTH, node_lines, node_text, too_deep
 from cron.formats.lines import line_items
-from cron.formats.options import Filters
 from cron.formats.xml import cdata_as_text, is_xml, parse_xml
-from cron.records.item import Item
 from cron.support.errors import Refusal, about_field
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser
 
-OPTIONS: tuple[str, ...] = ("css", "text", "exclude")
+_START = 4000  # characters
+_PAGE_TAG = re.compile(r"<(?:!doctype html|html|head|body|div|table|p|ul|h1)[\s>]", re.I)
 _CONTAINER_TAG = re.compile(rf"<(/)?(?:{'|'.join(sorted(CONTAINERS))})[\s>]", re.I)
 
 
-def check(filters: Filters) -> None:
-    if filters.css:
-        check_selector(filters.css)
-    for selector in filters.exclude:
-        with about_field("monitor_exclude"):
-            check_selector(selector, "--monitor-exclude")
-    for _, selector, _ in map(field_rule, filters.field):
-        with about_field("monitor_field"):
-            check_selector(selector or "*", "--monitor-field")
+class Html(Format):
+    class Options(Declared, frozen=True, kw_only=True):
+        monitor_css: Annotated[
+            Text | None, option("filter", "keep the text of these HTML elements", "SELECTOR")
+        ] = None
+        monitor_text: Annotated[bool, option("filter", "turn HTML into readable text")] = False
+        monitor_exclude: Annotated[
+            Texts, option("filter", "leave these HTML elements out", "SELECTOR")
+        ] = ()
+        monitor_field: Annotated[
+            Texts,
+            option("items", "a field of an HTML item; add @href for an attribute", "NAME=SELECTOR"),
+        ] = ()
+
+    options: Options
+    KIND, WHOLE = "html", {"monitor_text": True}
+
+    @classmethod
+    def fit(cls, clues: Clues) -> float:
+        start = clues.text[:_START]
+        is_labelled = "html" in clues.label and "<" in start
+        return LABELLED * bool(is_labelled or (start.startswith("<") and _PAGE_TAG.search(start)))
+
+    def problems(self) -> Iterator[Problem]:
+        if self.options.monitor_field and not self.options.monitor_css:
+            yield "monitor_field", "--monitor-field needs --monitor-css, which selects the items."
+
+    def check(self) -> None:
+        if self.options.monitor_css:
+            check_selector(self.options.monitor_css)
+        for selector in self.options.monitor_exclude:
+            with about_field("monitor_exclude"):
+                check_selector(selector, "--monitor-exclude")
+        for _, selector, _ in map(field_rule, self.options.monitor_field):
+            with about_field("monitor_field"):
+                check_selector(selector or "*", "--monitor-field")
+
+    def text(self, document: Document) -> View:
+        css, filters = self.options.monitor_css, self.filters
+        if not css and (binary := describe_binary(document.raw, document.content_type)):
+            return View(binary)
+        texts = _element_texts(_without_excluded(document, self.options.monitor_exclude), css)
+        text = filters.tidy("\n".join(texts))
+        records = tuple(filter(None, map(filters.blank, texts))) if css else ()
+        # A sort, or a pattern that spans elements, leaves no lines that are one element's own.
+        return View(text, records if "\n".join(records) == text else ())
+
+    def table(self, document: Document) -> Table:
+        if not (css := self.options.monitor_css):
+            return Table(line_items(self.text(document).text))
+        page = _without_excluded(document, self.options.monitor_exclude)
+        if not (nodes := page.css(css)) and not has_container(page, css):
+            raise _matches_nothing(css)
+        fields = self.options.monitor_field
+        return Table(element_items(page, nodes, document.url, fields, self.filters, node_text))
 
 
-def read(document: Document, filters: Filters) -> View:
-    if not filters.css and (binary := describe_binary(document.raw, document.content_type)):
-        return View(binary)
-    texts = _element_texts(_without_excluded(document, filters), filters.css)
-    text = filters.tidy("\n".join(texts))
-    records = tuple(filter(None, map(filters.blank, texts))) if filters.css else ()
-    # A sort, or a pattern that spans elements, leaves no lines that are one element's own.
-    return View(text, records if "\n".join(records) == text else ())
+class Xml(Format):
+    """It has no options of its own, since those of HTML read it."""
 
+    KIND, WHOLE = "xml", Html.WHOLE
 
-def items(document: Document, filters: Filters) -> list[Item]:
-    if not filters.css:
-        return line_items(read(document, filters).text)
-    page = _without_excluded(document, filters)
-    if not (nodes := page.css(filters.css)) and not has_container(page, filters.css):
-        raise _matches_nothing(filters.css)
-    return element_items(page, nodes, document.url, filters, node_text)
+    @classmethod
+    def fit(cls, clues: Clues) -> float:
+        start = clues.text[:_START]
+        has_sign = start.startswith("<?xml") or "xml" in clues.label or "xmlns" in start
+        return (LABELLED - 0.5) * (start.startswith("<") and has_sign)
 
 
 def check_selector(selector: str, flag: str = "--monitor-css") -> None:
@@ -72,10 +112,10 @@ def html_to_text(raw: bytes, content_type: str | None, selector: str | None = No
     return "\n".join(_element_texts(parse_page(raw, content_type), selector))
 
 
-def _without_excluded(document: Document, filters: Filters) -> "LexborHTMLParser":
+def _without_excluded(document: Document, excluded: tuple[str, ...]) -> "LexborHTMLParser":
     page = parse_page(document.raw, document.content_type)
     # All are found first, so that one selector's removals do not change what the next matches.
-    for node in [node for selector in filters.exclude for node in page.css(selector)]:
+    for node in [node for selector in excluded for node in page.css(selector)]:
         if node.tag != "html":
             node.decompose(recursive=False)
     return page

@@ -38,12 +38,13 @@ def element_items(
     page: "LexborHTMLParser",
     nodes: list["LexborNode"],
     url: str | None,
+    fields: tuple[str, ...],
     filters: Filters,
     text: Text,
 ) -> list[Item]:
     base_tag = page.css_first("base[href]")
     base = absolute_link(base_tag.attrs.get("href"), url) if base_tag else ""
-    reader = _Reader(filters, base or url, text)
+    reader = _Reader(fields, filters, base or url, text)
     distinct = {node.mem_id: node for node in nodes}
     return [item for node in distinct.values() if (item := reader.item(node))]
 
@@ -61,8 +62,10 @@ def has_container(page: "LexborHTMLParser", selector: str) -> bool:
 
 
 class _Reader:
-    def __init__(self, filters: Filters, base: str | None, text: Text) -> None:
-        self._rules, self._base = list(map(field_rule, filters.field)), base
+    def __init__(
+        self, fields: tuple[str, ...], filters: Filters, base: str | None, text: Text
+    ) -> None:
+        self._rules, self._base = list(map(field_rule, fields)), base
         self._text, self._blank = text, filters.blank_values
         self._headers: dict[int, list[str]] = {}
         self._laid_out: dict[int, dict[int, Cells]] = {}

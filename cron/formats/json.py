@@ -3,16 +3,16 @@
 import json
 import re
 from collections.abc import Callable
-from typing import Any
+from contextlib import suppress
+from typing import Annotated, Any
 
-from cron.formats import Document, FilterError, View
+from cron.definition.declare import Declared, Text, option
+from cron.formats import SIGNED, Clues, Document, FilterError, Format, Table, View
 from cron.formats.charset import KEEP_BYTES, declared_charset, decode_body
-from cron.formats.options import Filters
 from cron.records.item import Item
 from cron.support.errors import Refusal
 from cron.support.text import one_line
 
-OPTIONS: tuple[str, ...] = ("json",)
 MAX_DEPTH = 100
 
 # Perhaps half of a surrogate pair. The NULs are there in UTF-16.
@@ -20,19 +20,49 @@ _SURROGATE = re.compile(rb"\\\0*u\0*[dD]")
 _scalar = json.JSONEncoder(ensure_ascii=False).encode
 
 
-def check(filters: Filters) -> None:
-    check_path(filters.json or "@")
+class Json(Format):
+    class Options(Declared, frozen=True, kw_only=True):
+        monitor_json: Annotated[
+            Text | None, option("filter", "keep this JMESPath of a JSON body; '@' is all", "EXPR")
+        ] = None
+
+    options: Options
+    KIND, WHOLE, MAY_BE_EMPTY = "json", {"monitor_json": "@"}, True
+
+    @classmethod
+    def fit(cls, clues: Clues) -> float:
+        """Just under SIGNED, as some formats are written in JSON."""
+        if clues.text.startswith(("{", "[")):
+            with suppress(ValueError, RecursionError):
+                json.loads(clues.text)
+                return SIGNED - 0.5
+        return 0
+
+    def check(self) -> None:
+        check_path(self.options.monitor_json or "@")
+
+    def text(self, document: Document) -> View:
+        value = select(document.raw, document.content_type, self.options.monitor_json or "@")
+        blank = self.filters.blank
+        # Items are ordered as they read once blanked, or the noise would shuffle them.
+        return View(blank(canonical(value, blank if self.filters.sort else None)))
+
+    def table(self, document: Document) -> Table:
+        items = _items(self._selected(document))
+        return Table(items, is_lone_value=len(items) == 1 and items[0].key == "value")
+
+    def whole(self, document: Document) -> Table:
+        return Table([Item({"value": self._selected(document)})])
+
+    def _selected(self, document: Document) -> Any:
+        value = select(document.raw, document.content_type, self.options.monitor_json or "@")
+        if _SURROGATE.search(document.raw) or b"NaN" in document.raw or b"Infinity" in document.raw:
+            value = storable(value)
+        return self.filters.blank_values(value)
 
 
-def read(document: Document, filters: Filters) -> View:
-    value = select(document.raw, document.content_type, filters.json or "@")
-    # Items are ordered as they read once blanked, or the noise would shuffle them.
-    return View(filters.blank(canonical(value, filters.blank if filters.sort else None)))
-
-
-def items(document: Document, filters: Filters) -> list[Item]:
+def _items(value: Any) -> list[Item]:
     """An array's elements. An object gives a list for each of its arrays, and one other item."""
-    value = selected(document, filters)
     if value is None or isinstance(value, list):  # Many APIs give null for an empty list.
         return _elements(value or [], "")
     if not isinstance(value, dict):
@@ -53,13 +83,10 @@ def _elements(values: list[Any], name: str) -> list[Item]:
     return [Item(value if type(value) is dict else {"value": value}, name) for value in values]
 
 
-def selected(document: Document, filters: Filters) -> Any:
-    """What --monitor-json keeps, as values that can be stored."""
-    value = select(document.raw, document.content_type, filters.json or "@")
-    if _SURROGATE.search(document.raw) or b"NaN" in document.raw or b"Infinity" in document.raw:
-        text = json.dumps(value, ensure_ascii=False).encode(errors="replace")
-        value = json.loads(text, parse_constant=str)
-    return filters.blank_values(value)
+def storable(value: Any) -> Any:
+    """NaN and the infinities become words, and half of a surrogate pair a question mark."""
+    text = json.dumps(value, ensure_ascii=False).encode(errors="replace")
+    return json.loads(text, parse_constant=str)
 
 
 def check_path(path: str, flag: str = "--monitor-json") -> None:

@@ -2,18 +2,17 @@
 
 from json import loads
 
-from cron.formats import Document, html, json
-from cron.formats.options import Filters
+from cron.formats import Document, feed, html, json
 from cron.support.urls import absolute_link
 
 HEADER = "header"
 
 
-def check_next(expression: str | None, filters: Filters) -> None:
-    """Raises Refusal. A feed may be JSON or XML, so either form may fit it."""
-    if not expression or expression.lower() == HEADER or filters.feed:
+def check_next(expression: str | None, kind: str) -> None:
+    """Raises Refusal. `kind` is the format's. A feed may be JSON or XML, so either form may fit."""
+    if not expression or expression.lower() == HEADER or kind == feed.Feed.KIND:
         return
-    if filters.json:
+    if kind == json.Json.KIND:
         json.check_path(expression, "--monitor-next")
     else:
         html.check_selector(expression.removesuffix("@href"), "--monitor-next")

@@ -1,53 +1,17 @@
-"""The options that say how a body is read, and the two that every format shares."""
+"""The two filters that every format applies: --monitor-ignore and --monitor-sort."""
 
 import re
-from typing import Any, Self
+from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import astuple
 
-from cron.definition.spec import JobSpec
-from cron.support.text import sha256, split_lines, with_lf
-
-# These always count towards a key, as stored keys were made from them alone.
-_FIRST_FIELDS = 6
+from cron.support.errors import Refusal
+from cron.support.text import split_lines, with_lf
 
 
-class Filters(Struct, frozen=True, omit_defaults=True):
-    """Each field is the job's option `monitor_FIELD`. A new one goes last."""
-
-    css: str | None = None
-    text: bool = False
-    json: str | None = None
-    feed: bool = False
+class Filters(Struct, frozen=True):
     ignore: tuple[str, ...] = ()
     sort: bool = False
-    field: tuple[str, ...] = ()
-    csv: bool = False
-    pdf: bool = False
-    price: bool = False
-    exclude: tuple[str, ...] = ()
-
-    @classmethod
-    def of(cls, spec: JobSpec) -> Self:
-        return cls(*(getattr(spec, f"monitor_{name}") for name in cls.__struct_fields__))
-
-    @property
-    def active(self) -> bool:
-        return any(astuple(self))
-
-    @property
-    def parses(self) -> bool:
-        names = set(self.__struct_fields__) - {"ignore", "sort"}
-        return any(getattr(self, name) for name in names)
-
-    @property
-    def key(self) -> str:
-        """Changes when the filters do, so that a stored baseline is filtered afresh."""
-        values = astuple(self)
-        named = list(zip(self.__struct_fields__, values, strict=True))[_FIRST_FIELDS:]
-        parts = (*values[:_FIRST_FIELDS], *(pair for pair in named if pair[1]))
-        return sha256(repr(parts).encode())[:16] if self.active else ""
 
     def blank(self, text: str) -> str:
         """The text less what --monitor-ignore matches."""
@@ -77,3 +41,18 @@ def blank(patterns: tuple[str, ...], text: str) -> str:
     for pattern in patterns:
         text = re.sub(pattern, "", text, flags=re.MULTILINE)
     return "\n".join(filter(str.strip, text.split("\n")))
+
+
+def check_pattern(pattern: str) -> None:
+    try:
+        re.compile(pattern, re.MULTILINE)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise Refusal(
+            f"--monitor-ignore '{pattern}' is not a regular expression: {error}. "
+            "To match a sign such as ( or * itself, put a backslash before it."
+        ) from None
+    if re.fullmatch(r"(\(\?s\))?\^?\.[*+]\$?", pattern):
+        raise Refusal(
+            f"--monitor-ignore '{pattern}' hides everything, so the job would never wake. "
+            "Match only the noise, as in 'Updated .*'."
+        )

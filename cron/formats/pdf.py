@@ -2,28 +2,39 @@
 
 import io
 import logging
+from typing import Annotated
 
-from cron.formats import Document, FilterError, View
+from cron.definition.declare import Declared, option
+from cron.formats import SIGNED, Clues, Document, FilterError, Format, Table, View
 from cron.formats.charset import decode_body
 from cron.formats.lines import line_items
-from cron.formats.options import Filters
-from cron.records.item import Item
 from cron.support.text import one_line, split_lines
 from cron.support.units import KIB, MIB
 
-OPTIONS: tuple[str, ...] = ("pdf",)
 # Marks a body that is a PDF's text, already taken out.
 TEXT_TYPE = "text/x-wakegate-pdf"
 MAX_PAGES = 2000
 MAX_CHARACTERS = 32 * MIB
 
 
-def check(filters: Filters) -> None:
-    """Its one option is a switch."""
+class Pdf(Format):
+    class Options(Declared, frozen=True, kw_only=True):
+        monitor_pdf: Annotated[bool, option("filter", "read a PDF's text")] = False
 
+    KIND, WHOLE, HIDES_TEXT = "pdf", {"monitor_pdf": True}, True
 
-def read(document: Document, filters: Filters) -> View:
-    return View(filters.tidy(text_of(document)))
+    @classmethod
+    def fit(cls, clues: Clues) -> float:
+        return SIGNED * clues.text.startswith("%PDF-")
+
+    def text(self, document: Document) -> View:
+        return View(self.filters.tidy(text_of(document)))
+
+    def table(self, document: Document) -> Table:
+        return Table(line_items(self.text(document).text))
+
+    def opened(self, document: Document) -> Document:
+        return Document(text_of(document).encode(), TEXT_TYPE)
 
 
 def text_of(document: Document) -> str:
@@ -49,10 +60,6 @@ def text_of(document: Document) -> str:
             "change, or read it with an OCR program in --monitor-command."
         )
     return text
-
-
-def items(document: Document, filters: Filters) -> list[Item]:
-    return line_items(read(document, filters).text)
 
 
 def _text(raw: bytes) -> str:

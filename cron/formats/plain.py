@@ -1,25 +1,36 @@
 """A body as it is, for a job that names no format."""
 
-from cron.formats import Document, View
+from msgspec.structs import replace
+
+from cron.formats import Document, Format, Table, View
 from cron.formats.binary import describe_binary
 from cron.formats.charset import decode_body
 from cron.formats.lines import line_items
-from cron.formats.options import Filters
-from cron.records.item import Item
-
-OPTIONS: tuple[str, ...] = ()
 
 
-def check(filters: Filters) -> None:
-    """It has no options."""
+class Plain(Format):
+    KIND, TITLE = "text", "Every line"
+
+    def text(self, document: Document) -> View:
+        raw, kind = document.raw, document.content_type
+        if binary := describe_binary(raw, kind):
+            return View(binary)
+        return View(self.filters.tidy(decode_body(raw, kind, is_html=_is_a("html", document))))
+
+    def table(self, document: Document) -> Table:
+        items = line_items(self.text(document).text)
+        are_lines = self.spec.monitor_items and all(list(item.fields) == ["text"] for item in items)
+        hints = tuple(
+            f"Each line of this {kind.upper()} is an item. {flag} selects a list in it."
+            for kind, flag in (("json", "--monitor-json"), ("html", "--monitor-css"))
+            if items and are_lines and _is_a(kind, document)
+        )
+        return Table(items, hints=hints)
+
+    def whole(self, document: Document) -> Table:
+        hint = "--when reads this page's markup. With --monitor-text it reads the page's words."
+        return replace(super().whole(document), hints=(hint,) * _is_a("html", document))
 
 
-def read(document: Document, filters: Filters) -> View:
-    raw, kind = document.raw, document.content_type
-    if binary := describe_binary(raw, kind):
-        return View(binary)
-    return View(filters.tidy(decode_body(raw, kind, is_html="html" in (kind or "").lower())))
-
-
-def items(document: Document, filters: Filters) -> list[Item]:
-    return line_items(read(document, filters).text)
+def _is_a(kind: str, document: Document) -> bool:
+    return kind in (document.content_type or "").lower()

@@ -4,9 +4,10 @@ import math
 import re
 from collections.abc import Iterator
 from html import unescape
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from cron.formats import Document, FilterError, View
+from cron.definition.declare import Declared, option
+from cron.formats import Document, FilterError, Format, Table
 from cron.formats.html import parse_page
 from cron.formats.options import Filters
 from cron.formats.product_data import Thing, each_of, json_ld, microdata, open_graph
@@ -17,7 +18,6 @@ from cron.support.text import one_line
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser
 
-OPTIONS: tuple[str, ...] = ("price",)
 
 _TO_BE_HAD = ("InStock", "LimitedAvailability", "OnlineOnly", "InStoreOnly", "MadeToOrder")
 _NOT_YET = ("OutOfStock", "SoldOut", "Discontinued", "PreOrder", "PreSale", "BackOrder", "Reserved")
@@ -29,14 +29,17 @@ _AVAILABILITY = {word.lower(): word for word in (*_TO_BE_HAD, *_NOT_YET)} | {
 _FORMER_PRICE = re.compile("Strikethrough|ListPrice|MSRP|SRP", re.I)
 
 
-def check(filters: Filters) -> None:
-    """Its one option is a switch."""
+class Price(Format):
+    class Options(Declared, frozen=True, kw_only=True):
+        monitor_price: Annotated[
+            bool, option("filter", "read a product's name, price, currency and availability")
+        ] = False
 
+    KIND, TITLE, WHOLE = "html", "Price and availability", {"monitor_price": True}
+    HAS_ITEMS = True
 
-def read(document: Document, filters: Filters) -> View:
-    offers = (item.fields.items() for item in items(document, filters))
-    lines = (" | ".join(f"{k}: {v}" for k, v in offer if v is not None) for offer in offers)
-    return View("\n".join(lines))
+    def table(self, document: Document) -> Table:
+        return Table(items(document, self.filters))
 
 
 def items(document: Document, filters: Filters) -> list[Item]:

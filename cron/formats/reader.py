@@ -1,52 +1,87 @@
 """All that the monitor knows of formats: a document as a table, or as a text. Pure."""
 
-from msgspec import Struct
+from contextlib import suppress
+from html import unescape
 
+from cron.definition.declare import flag
 from cron.definition.spec import JobSpec
-from cron.formats import Document, View
-from cron.formats.filters import apply_filters, as_one_item, items_in
-from cron.formats.options import Filters
-from cron.records.item import ChangeKind, Item
+from cron.formats import Document, FilterError, Format, Table, View
+from cron.formats.bundle import documents
+from cron.formats.charset import decode_body
+from cron.formats.kinds import FORMATS, detect, format_of
+from cron.formats.options import check_pattern
+from cron.support.errors import Refusal, about_field
+from cron.support.text import sha256
 
-
-class Table(Struct, frozen=True):
-    """A document's items, and what it shows of how to read them."""
-
-    items: list[Item]
-    # The language that the document declares, such as `de-AT`.
-    language: str = ""
-    # The texts of rows that stand among the items and look like them, but were not selected.
-    left_out: tuple[str, ...] = ()
-    # It is one value where a list was asked for, as an API's error is.
-    is_lone_value: bool = False
-    # Signs that the options do not say what was meant. Told at a first look, and after an edit.
-    hints: tuple[str, ...] = ()
+__all__ = ["Reader", "Table", "check_reading"]
 
 
 class Reader:
     """A job's format with its options. Each method raises FilterError for a body that is not it."""
 
     def __init__(self, spec: JobSpec) -> None:
-        self._filters = filters = Filters.of(spec)
+        self._format = format = format_of(spec)
+        given, filters = format.given, format.filters
+        options = (sorted(given.items()), filters.ignore, filters.sort)
         # Changes whenever the same bytes would be read differently. Empty for exact bytes.
-        self.key = filters.key
+        self.key = sha256(repr(options).encode())[:16] if any(options) else ""
         # Whether reading is more work than decoding.
-        self.parses = filters.parses
-        # The kinds of change that wake a job which names none, if the format has its own.
-        self.wakes_on: tuple[ChangeKind, ...] = ("added",) if filters.feed else ()
-        # Whether the first look at its items is reported, as that at a text is.
-        self.reports_first_look = filters.feed
-        # Whether having nothing is an ordinary value, and no sign of blindness.
-        self.may_be_empty = bool(filters.json or filters.feed or filters.csv)
+        self.parses = bool(given)
+        self.wakes_on = format.WAKES_ON
+        self.reports_first_look = format.REPORTS_FIRST_LOOK
+        self.may_be_empty = format.MAY_BE_EMPTY
+        self.hides_text = format.HIDES_TEXT
 
     def table(self, document: Document) -> Table:
-        items = items_in(document, self._filters)
-        is_lone = bool(self._filters.json) and len(items) == 1 and items[0].key == "value"
-        return Table(items, is_lone_value=is_lone)
+        return self._installed().table(document)
 
     def whole(self, document: Document) -> Table:
         """One item, for a condition on a source that is no list."""
-        return Table([as_one_item(document, self._filters)])
+        return self._installed().whole(document)
 
     def text(self, document: Document) -> View:
-        return apply_filters(document.raw, document.content_type, self._filters, document.url)
+        """Of a bundle, the text of each of its documents."""
+        parts = documents(document.raw, document.content_type, document.url)
+        views = [self._installed().text(part) for part in parts if not part.error]
+        return views[0] if len(views) == 1 else View("\n".join(view.text for view in views))
+
+    def opened(self, document: Document) -> Document:
+        """If it `hides_text`: a body that reads the same, and in which secrets can be masked."""
+        return self._installed().opened(document)
+
+    def has_text(self, document: Document, words: str) -> bool:
+        """In the body or as a reader sees all of it, whatever the letter case and spacing."""
+
+        def has(text: str) -> bool:
+            return " ".join(words.casefold().split()) in " ".join(text.casefold().split())
+
+        source = decode_body(document.raw, document.content_type, is_html=True)
+        if has(source) or has(unescape(source)):
+            return True
+        kind = type(self._format) if self.parses else detect(document)
+        # A product's data is less than its page, so the first format for that kind of body reads.
+        whole = next((each.WHOLE for each in FORMATS if each.KIND == kind.KIND), {})
+        with suppress(FilterError):
+            return has(Reader(JobSpec(**whole)).text(document).text)
+        return False
+
+    def _installed(self) -> Format:
+        if problem := self._format.missing_extra:
+            raise FilterError(problem)
+        return self._format
+
+
+def check_reading(spec: JobSpec) -> None:
+    """Raises Refusal for options that no body could fit."""
+    chosen = {next(iter(each.given)): each for kind in FORMATS if (each := kind(spec)).given}
+    if len(chosen) > 1:
+        problem = f"{' and '.join(map(flag, chosen))} read the body in different formats. Keep one."
+        raise Refusal(problem, field=list(chosen)[-1])
+    for name, format in chosen.items():
+        with about_field(name):
+            if format.missing_extra:
+                raise Refusal(format.missing_extra)
+            format.check()
+    with about_field("monitor_ignore"):
+        for pattern in spec.monitor_ignore:
+            check_pattern(pattern)

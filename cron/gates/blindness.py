@@ -2,18 +2,13 @@
 
 import json
 import re
-from contextlib import suppress
-from html import unescape
 
 from msgspec.structs import replace
 
 from cron.definition.spec import JobSpec
-from cron.formats import Document, FilterError
+from cron.formats import Document
 from cron.formats.bundle import documents
-from cron.formats.charset import decode_body
-from cron.formats.filters import apply_filters
-from cron.formats.html import html_to_text
-from cron.formats.options import Filters
+from cron.formats.reader import Reader
 from cron.gates.walls import CHALLENGE, LOGIN, may_be_wall, new_wall
 from cron.records.look import MonitorVerdict
 from cron.records.memory import Snapshot, Watch
@@ -48,7 +43,7 @@ def why_blind(
     `seen` and `deflated` are the baseline, if there is one.
     """
     if required := spec.monitor_require:
-        if _has_text(spec, document, required):
+        if Reader(spec).has_text(document, required):
             return None
         wall = new_wall(document, None, asked)
         cure = f"It is {wall.kind}. {_CURES[wall.kind]}" if wall else "Check what it gives now."
@@ -113,23 +108,6 @@ def _earlier(document: Document, seen: Snapshot | None, deflated: bytes | None) 
     own = next((part for part in parts if part.origin == document.origin), None)
     # A part that failed has no body. It was blind then, or unreachable, and so had been a page.
     return Document(b"(unknown)") if own and own.error else own
-
-
-def _has_text(spec: JobSpec, document: Document, required: str) -> bool:
-    """In the body or as a reader sees it, whatever the letter case and spacing."""
-
-    def has(text: str) -> bool:
-        return " ".join(required.casefold().split()) in " ".join(text.casefold().split())
-
-    raw, kind = document.raw, document.content_type
-    if has(source := decode_body(raw, kind, is_html=True)) or has(unescape(source)):
-        return True
-    with suppress(FilterError):
-        if source.lstrip().startswith("<"):
-            return has(html_to_text(raw, kind))
-        whole = Filters(pdf=True) if spec.monitor_pdf else Filters(json="@")
-        return has(apply_filters(raw, kind, whole).text)
-    return False
 
 
 def _graphql_error(document: Document) -> str | None:

@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cron.definition.spec import JobSpec
-from cron.formats.options import Filters
+from cron.formats.reader import Reader
 from cron.records.finding import Finding, Findings
 from cron.records.look import MonitorVerdict
 from cron.records.memory import Settling, Watch
@@ -43,7 +43,7 @@ def as_it_stands(spec: JobSpec, comparison: Comparison, now: float) -> Finding:
 
 def view_of(spec: JobSpec) -> tuple[object, ...]:
     """What decides which of a source's changes are news. A diff holds for one view alone."""
-    return (Filters.of(spec).key, spec.monitor_only, spec.tracks_items)
+    return (Reader(spec).key, spec.monitor_only, spec.tracks_items)
 
 
 def accumulates(spec: JobSpec) -> bool:

@@ -18,7 +18,7 @@ _GOES_ON = re.compile(rf"\s|Caused by: |{re.escape(_TRACEBACK)}")
 
 def news_in(spec: JobSpec, raw: bytes) -> str:
     """A line that is repeated is news each time. Raises FilterError."""
-    text = Filters.of(spec).blank(decode_body(raw, "text/plain; charset=utf-8"))
+    text = Filters(spec.monitor_ignore).blank(decode_body(raw, "text/plain; charset=utf-8"))
     lines = [line for line in split_lines(text.replace("\ufeff", "")) if line.strip()]
     if not spec.when:
         return "\n".join(lines)

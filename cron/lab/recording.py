@@ -7,8 +7,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cron.definition.spec import JobSpec
-from cron.formats.filters import apply_filters
-from cron.formats.options import Filters
+from cron.formats import Document
+from cron.formats.reader import Reader
 from cron.gates.items.compare import Body, as_listed
 from cron.records.reasons import Reason, Verdict
 from cron.records.run import Run
@@ -53,7 +53,7 @@ def as_compared(spec: JobSpec, seen: Observation, deflated: bytes, limit: int) -
     """The start and end of what the job's filters keep of an observation. Runs in a worker."""
     if spec.has_items:
         return clip(as_listed(spec, Body(seen.snapshot, deflated), {}, limit), limit)
-    view = apply_filters(decompress(deflated), seen.snapshot.content_type, Filters.of(spec))
+    view = Reader(spec).text(Document(decompress(deflated), seen.snapshot.content_type))
     return clip(view.text.strip(), limit)
 
 

@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
+from cron.definition.declare import flag
 from cron.definition.define import Definition
-from cron.definition.options import flag
 from cron.definition.spec import LINKS, JobSpec
 from cron.gates import holds
 from cron.gates.monitor import view_of

@@ -1,1 +1,87 @@
-"""One file for each kind of source that a monitor can read. `kinds.SOURCES` lists them."""
+"""One file for each kind of source that a monitor can read, with its options.
+
+`kinds.py` lists them. The job's definition imports them all, so each loads what it reads with on
+first use.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, cast
+
+from cron.definition.declare import Declared, Problem, defaults_of, flag
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from cron.definition.spec import CoreOptions
+    from cron.formats import Format
+    from cron.ports import SourceRequest
+    from cron.records.look import Page
+    from cron.support.secrets import Secrets
+
+
+class Source:
+    """Where one job's bytes come from."""
+
+    class Options(Declared, frozen=True, kw_only=True):
+        """Each but OPTION is refused in a job that has another source."""
+
+    # The option that chooses it.
+    OPTION: ClassVar[str]
+    # Whether `[cron] retry_source` applies to it.
+    IS_REMOTE: ClassVar[bool] = False
+    # `watch` gives it the addresses that start with one of these, such as `imaps`.
+    SCHEMES: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(self, spec: "CoreOptions") -> None:
+        # The job has every source's options. Each source declares this as its own `Options`.
+        self.options = cast(Any, spec)
+        self.spec = spec
+
+    @property
+    def given(self) -> list[str]:
+        """Those of its options that the job sets."""
+        usual = defaults_of(self.Options)
+        return [name for name in usual if getattr(self.spec, name) != usual[name]]
+
+    @property
+    def name(self) -> str:
+        """A word to name the job after, if it has one."""
+        return ""
+
+    @property
+    def has_items(self) -> bool:
+        """Whether it gives a list even without --monitor-items."""
+        return False
+
+    @property
+    def is_log(self) -> bool:
+        """Whether each look gives only the lines that have come since the last."""
+        return False
+
+    @property
+    def variables(self) -> list[str]:
+        """The names of the secrets that it fills in, so that they are masked."""
+        return []
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """What a look is a look at."""
+        return tuple(getattr(self.spec, name) for name in self.Options.__struct_fields__)
+
+    def tidied(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Its options in the form that is stored. `given` are the fields of this edit."""
+        return {}
+
+    def problems(self, format: "Format") -> Iterator[Problem]:
+        """Options that make no sense together. It is asked of every job, and must be quick."""
+        if not getattr(self.spec, self.OPTION):
+            for name in self.given:
+                yield name, f"{flag(name)} needs {flag(self.OPTION)}."
+
+    def check(self, home: "Path", secrets: "Secrets") -> list[str]:
+        """Warnings for a job that is being saved. Blocks. Raises Refusal."""
+        return []
+
+    async def read(self, request: "SourceRequest") -> "Page | None":
+        """None if `request.seen` is still current. Raises SourceError, or Stopped on a cancel."""
+        raise NotImplementedError

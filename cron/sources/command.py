@@ -1,26 +1,34 @@
 """--monitor-command: what a shell one-liner prints."""
 
-from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
-from cron.definition.spec import JobSpec
-from cron.ports import SourceRequest
-from cron.records.look import Page
-from cron.sources.limits import output_of
-from cron.sources.script_runner import run_command
-from cron.support.secrets import Secrets
+from cron.definition.declare import Declared, Text, option
+from cron.sources import Source
 
-OPTION = "monitor_command"
-IS_REMOTE = False
+if TYPE_CHECKING:
+    from cron.ports import SourceRequest
+    from cron.records.look import Page
 
 
-def identity(spec: JobSpec) -> tuple[object, ...]:
-    return (spec.monitor_command, spec.workdir)
+class Command(Source):
+    class Options(Declared, frozen=True, kw_only=True):
+        monitor_command: Annotated[
+            Text | None,
+            option(
+                "monitor", "wake when this one-liner's output changes", "'SHELL'", chat="commands"
+            ),
+        ] = None
 
+    options: Options
+    OPTION = "monitor_command"
 
-def check(spec: JobSpec, home: Path, secrets: Secrets) -> list[str]:
-    return []
+    @property
+    def identity(self) -> tuple[object, ...]:
+        return (self.options.monitor_command, self.spec.workdir)
 
+    async def read(self, request: "SourceRequest") -> "Page":
+        from cron.sources.limits import output_of
+        from cron.sources.script_runner import run_command
 
-async def read(request: SourceRequest) -> Page | None:
-    command = request.spec.monitor_command or ""
-    return await output_of(request, lambda into: run_command(request, command, into))
+        command = self.options.monitor_command or ""
+        return await output_of(request, lambda into: run_command(request, command, into))

@@ -1,22 +1,32 @@
-"""Choosing a job's source."""
+"""The sources, and choosing a job's."""
 
-from cron.definition.spec import JobSpec
-from cron.ports import Source
-from cron.sources import command, path, script, url
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
 
-SOURCES: tuple[Source, ...] = (
-    script,
-    url,
-    command,
-    path,
+from cron.sources import Source
+
+if TYPE_CHECKING:
+    from cron.definition.spec import CoreOptions
+
+_NAMES = (
+    "script:Script",
+    "url:Url",
+    "path:Path",
+    "command:Command",
 )
+SOURCES: tuple[type[Source], ...] = tuple(resolve_name(f"cron.sources.{n}") for n in _NAMES)
 
 
-def source_of(spec: JobSpec) -> Source | None:
-    return next((source for source in SOURCES if getattr(spec, source.OPTION)), None)
+def source_of(spec: "CoreOptions") -> Source | None:
+    return next((kind(spec) for kind in SOURCES if getattr(spec, kind.OPTION)), None)
 
 
-def identity_of(spec: JobSpec) -> tuple[object, ...]:
-    """What the job's baseline belongs to."""
+def identity_of(spec: "CoreOptions") -> tuple[object, ...]:
     source = source_of(spec)
-    return (source.OPTION, *source.identity(spec)) if source else ()
+    return (source.OPTION, *source.identity) if source else ()
+
+
+def option_for(address: str) -> str | None:
+    """The option of the source that reads addresses like this one."""
+    scheme = address.strip().partition(":")[0].lower()
+    return next((kind.OPTION for kind in SOURCES if scheme in kind.SCHEMES), None)

@@ -1,27 +1,52 @@
 """--monitor-script: what one of the user's scripts prints."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
-from cron.definition.spec import JobSpec
-from cron.ports import SourceRequest
-from cron.records.look import Page
-from cron.sources.limits import output_of
-from cron.sources.script_runner import check_script, run_script
-from cron.support.secrets import Secrets
+from cron.definition.declare import OPEN, Declared, Text, Texts, option
+from cron.sources import Source
 
-OPTION = "monitor_script"
-IS_REMOTE = False
-
-
-def identity(spec: JobSpec) -> tuple[object, ...]:
-    return (spec.monitor_script, spec.monitor_arg or spec.arg, spec.workdir)
+if TYPE_CHECKING:
+    from cron.ports import SourceRequest
+    from cron.records.look import Page
+    from cron.support.secrets import Secrets
 
 
-def check(spec: JobSpec, home: Path, secrets: Secrets) -> list[str]:
-    return check_script(spec, spec.monitor_script or "", home, secrets)
+class Script(Source):
+    class Options(Declared, frozen=True, kw_only=True):
+        monitor_script: Annotated[
+            Text | None,
+            option("monitor", "wake when this script's output changes", "FILE", chat=OPEN),
+        ] = None
+        monitor_arg: Annotated[
+            Texts,
+            option(
+                "monitor",
+                "an argument for its script alone, in place of --arg",
+                "VALUE",
+                chat="arg",
+            ),
+        ] = ()
 
+    options: Options
+    OPTION = "monitor_script"
 
-async def read(request: SourceRequest) -> Page | None:
-    spec = request.spec
-    script, arguments = spec.monitor_script or "", spec.monitor_arg or spec.arg
-    return await output_of(request, lambda into: run_script(request, script, arguments, into))
+    @property
+    def identity(self) -> tuple[object, ...]:
+        return (
+            self.options.monitor_script,
+            self.options.monitor_arg or self.spec.arg,
+            self.spec.workdir,
+        )
+
+    def check(self, home: Path, secrets: "Secrets") -> list[str]:
+        from cron.sources.script_runner import check_script
+
+        return check_script(self.spec, self.options.monitor_script or "", home, secrets)
+
+    async def read(self, request: "SourceRequest") -> "Page":
+        from cron.sources.limits import output_of
+        from cron.sources.script_runner import run_script
+
+        script, args = self.options.monitor_script or "", self.options.monitor_arg or self.spec.arg
+        return await output_of(request, lambda into: run_script(request, script, args, into))

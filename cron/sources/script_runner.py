@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from stat import S_ISREG
 
-from cron.definition.spec import JobSpec
+from cron.definition.spec import CoreOptions
 from cron.ports import SourceRequest
 from cron.support.cancel import Stopped
 from cron.support.errors import Refusal, SourceError, about_field, did_you_mean
@@ -44,7 +44,7 @@ def locate(home: os.PathLike[str], script: str) -> str:
     return path
 
 
-def check_workdir(spec: JobSpec) -> None:
+def check_workdir(spec: CoreOptions) -> None:
     if spec.workdir and not os.path.isdir(spec.workdir):
         raise Refusal(
             f"The workdir {spec.workdir} is no folder. Create it, or change --workdir.",
@@ -57,7 +57,7 @@ def _bash(search_path: str | None) -> str:
     return shutil.which("bash", path=search_path) or "/bin/bash"
 
 
-def interpreter_for(spec: JobSpec, path: str, search_path: str | None) -> list[str]:
+def interpreter_for(spec: CoreOptions, path: str, search_path: str | None) -> list[str]:
     """Raises Refusal if --interpreter names no program."""
     if path.lower().endswith(_SHELL_SUFFIXES):
         return [_bash(search_path)]
@@ -73,7 +73,7 @@ def interpreter_for(spec: JobSpec, path: str, search_path: str | None) -> list[s
     return [found, *arguments]
 
 
-def _script_warnings(spec: JobSpec, path: str) -> list[str]:
+def _script_warnings(spec: CoreOptions, path: str) -> list[str]:
     with open(path, "rb") as file:
         head = decode(file.read(65536))
     name, is_shell = os.path.basename(path), path.lower().endswith(_SHELL_SUFFIXES)
@@ -93,7 +93,7 @@ def _script_warnings(spec: JobSpec, path: str) -> list[str]:
     return warnings
 
 
-def check_script(spec: JobSpec, script: str, home: Path, secrets: Secrets) -> list[str]:
+def check_script(spec: CoreOptions, script: str, home: Path, secrets: Secrets) -> list[str]:
     """Warnings for a job that is being saved. Blocks. Raises Refusal or OSError."""
     path = locate(home, script)
     with about_field("interpreter"):
@@ -150,7 +150,7 @@ async def _run(
     )
 
 
-def _how_it_ended(done: Finished, spec: JobSpec) -> str:
+def _how_it_ended(done: Finished, spec: CoreOptions) -> str:
     if done.ending == "timeout":
         return f"timed out after {spec.script_timeout}. --script-timeout sets the limit."
     if done.ending == "overflow":

@@ -1,95 +1,197 @@
 """--monitor-url: a page, fetched or rendered, with politeness to its host."""
 
+import os
+import re
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, cast
+from urllib.parse import urlsplit
 
-import anyio
-from msgspec.structs import replace
+from msgspec import Meta
 
-from cron.definition.spec import JobSpec
-from cron.ports import SourceRequest
-from cron.records.look import Page
-from cron.sources.limits import max_bytes
-from cron.sources.web.browser import browser_warnings
-from cron.sources.web.cookies import cookie_warnings
-from cron.sources.web.page import host_key, host_name, read_page
-from cron.sources.web.request import message_warnings
-from cron.support.cancel import Stopped
-from cron.support.credentials import shown_urls
-from cron.support.errors import SourceError, about_field
-from cron.support.secrets import Secrets
-from cron.support.units import MIB
+from cron.definition.declare import OPEN, Declared, LongText, Problem, Text, Texts, flag, option
+from cron.formats import Format
+from cron.sources import Source
+from cron.support.credentials import without_credentials
+from cron.support.text import VARIABLE
+from cron.support.urls import has_variable_host, is_web_url
 
-OPTION = "monitor_url"
-IS_REMOTE = True
-_ROOM_FOR_SEVERAL = 32 * MIB
-_ERRORS_SHOWN = 10
+if TYPE_CHECKING:
+    from cron.definition.spec import JobSpec
+    from cron.ports import SourceRequest
+    from cron.records.look import Page
+    from cron.support.secrets import Secrets
 
-
-def identity(spec: JobSpec) -> tuple[object, ...]:
-    """Headers and cookies are left out, so a new token keeps the baseline.
-
-    So are several URLs: each has its own first look, and a new one costs the others nothing.
-    """
-    where = None if spec.monitor_more_urls else spec.monitor_url
-    return (where, spec.monitor_method, spec.monitor_body, spec.monitor_render)
+# Those with which servers answer a question. A watcher has no business deleting.
+_METHODS = ("GET", "POST", "PUT", "QUERY", "SEARCH", "PROPFIND", "REPORT")
+_NOT_PUBLIC = (
+    "monitor_render",
+    "monitor_method",
+    "monitor_body",
+    "monitor_header",
+    "monitor_cookies",
+)
 
 
-def check(spec: JobSpec, home: Path, secrets: Secrets) -> list[str]:
-    warnings = message_warnings(spec, secrets)
-    if spec.monitor_cookies:
-        with about_field("monitor_cookies"):
-            warnings += cookie_warnings(
-                spec.monitor_cookies, list(map(host_name, spec.monitor_urls))
-            )
-    if len(set(map(host_key, spec.monitor_urls))) > 1 and (
-        spec.monitor_header or spec.monitor_body
-    ):
-        warnings.append(
-            "Each of the job's hosts is sent its headers and body. If one holds a secret, give "
-            "each host a job of its own."
-        )
-    if spec.monitor_render:
-        warnings += browser_warnings(spec, secrets)
-    return warnings
+class Url(Source):
+    class Options(Declared, frozen=True, kw_only=True):
+        monitor_url: Annotated[
+            Text | None,
+            option("monitor", "wake when this page changes", "URL", repeats=True, chat=OPEN),
+        ] = None
+        monitor_more_urls: Annotated[
+            Texts,
+            option(
+                "monitor", "a further page, as a repeated --monitor-url gives", "URL", chat=OPEN
+            ),
+        ] = ()
+        monitor_header: Annotated[
+            Texts,
+            option(
+                "monitor", "a request header; ${VAR} is filled in", "'NAME: VALUE'", chat="headers"
+            ),
+        ] = ()
+        # Another method can change things on a server, and a body can carry any ${VAR}.
+        monitor_method: Annotated[
+            Text | None,
+            option(
+                "monitor", "the request's method; POST if it has a body", "METHOD", chat="headers"
+            ),
+        ] = None
+        monitor_body: Annotated[
+            LongText | None,
+            option(
+                "monitor",
+                "send this JSON, GraphQL query or form; ${VAR} is filled in",
+                "TEXT",
+                chat="headers",
+            ),
+        ] = None
+        monitor_cookies: Annotated[
+            Text | None,
+            option(
+                "monitor", "send the cookies of this cookies.txt", "FILE", path=True, chat="cookies"
+            ),
+        ] = None
+        monitor_public: Annotated[
+            bool, option("monitor", "refuse private addresses that [web] does not allow")
+        ] = False
+        monitor_render: Annotated[
+            bool,
+            option("monitor", "load the page in Chromium, so that its JavaScript runs", chat=OPEN),
+        ] = False
+        monitor_wait: Annotated[
+            Text | None,
+            option("monitor", "in Chromium, wait for this element", "SELECTOR", chat=OPEN),
+        ] = None
+        monitor_next: Annotated[
+            Text | None,
+            option(
+                "items",
+                "the next page's link: a JMESPath, a selector, or 'header'",
+                "EXPR",
+                chat=OPEN,
+            ),
+        ] = None
+        monitor_pages: Annotated[
+            Annotated[int, Meta(ge=1, le=100)] | None,
+            option("items", "the most pages to follow; the default is 10", "N", chat=OPEN),
+        ] = None
 
+        @property
+        def monitor_urls(self) -> tuple[str, ...]:
+            return (self.monitor_url, *self.monitor_more_urls) if self.monitor_url else ()
 
-async def read(request: SourceRequest) -> Page | None:
-    with request.cancel.scope():
-        if request.spec.monitor_more_urls:
-            return await _read_several(request)
-        return await read_page(request, request.spec.monitor_url or "", request.seen)
-    raise Stopped
+        @property
+        def shown_url(self) -> str | None:
+            """The first URL, less a password or a token in it."""
+            return without_credentials(self.monitor_urls[0]) if self.monitor_url else None
 
+        @property
+        def follows_pages(self) -> bool:
+            return bool(self.monitor_next or self.monitor_pages)
 
-async def _read_several(request: SourceRequest) -> Page:
-    """One that fails is a part with an error. Together they have one size limit."""
-    parts: dict[str, Page] = {}
-    errors: dict[str, SourceError] = {}
-    room = max(max_bytes(request.spec), _ROOM_FOR_SEVERAL)
+    options: Options
+    OPTION, IS_REMOTE, SCHEMES = "monitor_url", True, ("http", "https")
 
-    async def read_part(url: str) -> None:
-        nonlocal room
-        try:
-            page = await read_page(request, url, None) or Page(b"")
-            if len(page.body) > room:
-                raise SourceError("Together, the job's URLs give over 32 MiB. Divide the job.")
-            room -= len(page.body)
-        except SourceError as error:
-            errors[url], page = error, Page(b"", error=str(error))
-        except Stopped:
-            return
-        parts[url] = replace(page, origin=request.secrets.mask(shown[url]))
+    @property
+    def name(self) -> str:
+        url = self.options.monitor_urls[0]
+        return (urlsplit(url).hostname or "").removeprefix("www.") if is_web_url(url) else ""
 
-    urls = request.spec.monitor_urls
-    shown = dict(zip(urls, shown_urls(urls), strict=True))
-    async with anyio.create_task_group() as tasks:
-        for url in urls:
-            tasks.start_soon(read_part, url)
-    if request.cancel.why:
-        raise Stopped
-    if len(errors) == len(parts):
-        raise SourceError(
-            "\n".join(f"{parts[url].origin}: {errors[url]}" for url in urls[:_ERRORS_SHOWN]),
-            may_pass=any(error.may_pass for error in errors.values()),
-        )
-    return Page(b"", parts=tuple(parts[url] for url in urls))
+    @property
+    def has_items(self) -> bool:
+        return self.options.follows_pages or len(self.options.monitor_urls) > 1
+
+    @property
+    def variables(self) -> list[str]:
+        own = self.options
+        sent = (*own.monitor_urls, *own.monitor_header, own.monitor_body or "")
+        return VARIABLE.findall("\n".join(sent))
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """Headers and cookies are left out, so a new token keeps the baseline.
+
+        So are several URLs: each has its own first look, and a new one costs the others nothing.
+        """
+        own = self.options
+        where = None if len(own.monitor_urls) > 1 else own.monitor_url
+        return (where, own.monitor_method, own.monitor_body, own.monitor_render)
+
+    def tidied(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        own = self.options
+        # --monitor-wait alone is enough to ask for the browser.
+        waits = bool(own.monitor_wait) and given.get("monitor_render") is None
+        return {
+            "monitor_more_urls": tuple(u for u in own.monitor_more_urls if u != own.monitor_url),
+            "monitor_cookies": own.monitor_cookies and os.path.expanduser(own.monitor_cookies),
+            "monitor_method": own.monitor_method and own.monitor_method.upper(),
+            "monitor_render": own.monitor_render or waits,
+        }
+
+    def problems(self, format: Format) -> Iterator[Problem]:
+        own, given = self.options, self.given
+        # The guard may stay on a job that has changed its source.
+        yield from (each for each in super().problems(format) if each[0] != "monitor_public")
+        if any(map(has_variable_host, own.monitor_urls)):
+            fix = "Write out its host, as in https://example.org/feed/${TOKEN}."
+            yield "monitor_url", f"A ${{VAR}} cannot choose the site of --monitor-url. {fix}"
+        if not all(map(is_web_url, own.monitor_urls)):
+            which = "Each --monitor-url" if len(own.monitor_urls) > 1 else "--monitor-url"
+            yield "monitor_url", f"{which} must be a whole http:// or https:// URL."
+        if own.monitor_method and own.monitor_method not in _METHODS:
+            yield "monitor_method", f"--monitor-method must be one of {', '.join(_METHODS)}."
+        if not all(re.fullmatch(r"\s*[\w-]+\s*:[^\r\n]+", h, re.ASCII) for h in own.monitor_header):
+            fix = "as 'Name: value' or 'Name: ${VAR}'."
+            yield "monitor_header", f"Write --monitor-header on one line, {fix}"
+        if not os.path.isabs(own.monitor_cookies or "/"):
+            yield "monitor_cookies", "--monitor-cookies must be an absolute path."
+        for name in _NOT_PUBLIC if own.monitor_public else ():
+            if name in given:
+                problem = (
+                    f"--monitor-public makes one plain GET, so it cannot go with {flag(name)}."
+                )
+                yield "monitor_public", f"{problem} --no-monitor-public turns it off."
+        if own.monitor_render:
+            yield from self._render_problems(format)
+        elif own.monitor_wait:
+            yield "monitor_wait", "--monitor-wait needs --monitor-render."
+
+    def _render_problems(self, format: Format) -> Iterator[Problem]:
+        unfit = ["monitor_body"] * bool(self.options.monitor_body)
+        for name in unfit + ([] if format.KIND == "html" else [*format.given]):
+            problem = f"--monitor-render gives a page's HTML, so it cannot go with {flag(name)}."
+            yield "monitor_render", problem
+        if self.options.monitor_method not in (None, "GET"):
+            yield "monitor_method", "--monitor-render only loads pages with GET."
+
+    def check(self, home: Path, secrets: "Secrets") -> list[str]:
+        from cron.sources.web.read import check
+
+        return check(cast("JobSpec", self.spec), secrets)
+
+    async def read(self, request: "SourceRequest") -> "Page | None":
+        from cron.sources.web.read import read
+
+        return await read(request)

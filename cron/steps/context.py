@@ -57,4 +57,6 @@ class Context:
             seen,
             job.memory.watch.position,
             self.setup.fetch_public,
+            job.id,
+            job.memory.watch.seen is None,
         )

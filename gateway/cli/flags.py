@@ -1,5 +1,6 @@
 """A flag for each job option."""
 
+import functools
 import os
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from collections.abc import Callable, Collection, Set
@@ -11,6 +12,7 @@ from gateway.service.client import Client, Json
 _PREFIX = "field_"
 
 
+@functools.cache
 def option_table() -> list[Json]:
     """Asking a running gateway is several times quicker than importing the declarations."""
     try:
@@ -47,7 +49,10 @@ def _add_flag(add: Callable[..., object], option: Json) -> None:
     else:
         action = "append" if _repeats(option) else "store"
         metavar = option["metavar"] or "|".join(option["choices"])
-        add(flag, action=action, metavar=metavar, help=_help(option), **shared)
+        optional = {} if option.get("bare") is None else {"nargs": "?", "const": option["bare"]}
+        add(flag, action=action, metavar=metavar, help=_help(option), **optional, **shared)
+        if optional:
+            add(_opposite(flag), action="store_false", help=f"undo {flag}", **shared)
 
 
 def _opposite(flag: str) -> str:
@@ -70,11 +75,9 @@ def fields_given(arguments: Namespace) -> Json:
     fields = {
         k.removeprefix(_PREFIX): v for k, v in vars(arguments).items() if k.startswith(_PREFIX)
     }
-    for name in ("workdir", "monitor_cookies", "monitor_path"):
-        if fields.get(name, "").strip():
-            typed = fields[name].strip()
-            slash = "/" if name == "monitor_path" and typed.endswith("/") else ""
-            fields[name] = os.path.abspath(os.path.expanduser(typed)) + slash
+    for name in (option["name"] for option in option_table() if option.get("is_path")):
+        if typed := fields.get(name, "").strip():
+            fields[name] = os.path.abspath(os.path.expanduser(typed)) + "/" * typed.endswith("/")
     if isinstance(urls := fields.get("monitor_url"), list):
         fields["monitor_url"] = urls[0]
         fields["monitor_more_urls"] = urls[1:] + fields.get("monitor_more_urls", [])

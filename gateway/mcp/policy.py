@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from cron.definition.declare import OPEN
 from cron.definition.define import with_fields
 from cron.definition.masks import URL_OPTIONS
-from cron.definition.spec import JobSpec
+from cron.definition.options import extras, options
+from cron.definition.spec import FORMAT_OPTIONS, JobSpec
 from cron.support.errors import Refusal, did_you_mean
 from cron.support.text import VARIABLE, one_line
 from gateway.config.chat_agent import Grant
@@ -14,17 +16,16 @@ from gateway.config.providers import resolve_providers
 from gateway.delivery.routing import LOCAL, targets
 from gateway.loader import Loaded
 
-# An allowlist: a job option that is in neither table cannot be set through this door.
+# An allowlist: a job option that is in neither table cannot be set through this door. A format
+# only reads what was fetched, so its options are open. A source's options say what each needs.
+_CHAT = {name: extras(name)["chat"] for name in options() if "chat" in extras(name)}
 _OPEN = (
-    "monitor_items monitor_id monitor_field monitor_watch monitor_on monitor_forget monitor_next "
-    "monitor_pages when clear_when mute max_reports "
-    "name schedule prompt tz repeat catch_up jitter script no_agent script_timeout max_input "
-    "max_parts monitor_render monitor_wait monitor_more_urls monitor_require monitor_csv "
-    "monitor_exclude monitor_pdf monitor_price "
-    "on_empty on_error monitor_script monitor_url monitor_max_bytes first_run monitor_css "
-    "monitor_text monitor_json monitor_feed monitor_ignore monitor_sort monitor_only cooldown "
-    "active_hours settle provider model reasoning_effort timeout silence skills continuity "
-    "after after_failure heartbeat grace screen_if screen_model screen_provider "
+    "name schedule prompt tz repeat max_reports catch_up jitter after after_failure "
+    "heartbeat grace script no_agent script_timeout max_input max_parts on_empty on_error "
+    "monitor_require monitor_max_bytes first_run monitor_ignore monitor_sort monitor_only "
+    "monitor_items monitor_id monitor_watch monitor_on monitor_forget when clear_when mute "
+    "cooldown active_hours settle screen_if screen_model screen_provider "
+    "provider model reasoning_effort timeout silence skills continuity "
     "context_from collect_from deliver alert_to message alert_after retry_source expect_every"
 )
 GUARDED: dict[str, Grant] = {
@@ -35,20 +36,12 @@ GUARDED: dict[str, Grant] = {
     # With arguments, even the example scripts print any file.
     "arg": "arg",
     "script_arg": "arg",
-    "monitor_arg": "arg",
     "env": "env",
-    "monitor_header": "headers",
-    # A body can carry any ${VAR}, and another method can change things on a server.
-    "monitor_body": "headers",
-    "monitor_method": "headers",
-    "monitor_cookies": "cookies",
-    "monitor_command": "commands",
-    "monitor_path": "files",
-    "monitor_tail": "files",
     "daily_usd": "budgets",
     "daily_calls": "budgets",
     "ping_url": "ping_url",
     "hook_secret_env": "hooks",
+    **{name: grant for name, grant in _CHAT.items() if grant != OPEN},
 }
 
 Fields = Mapping[str, Any]
@@ -60,6 +53,8 @@ class Policy:
         self._loaded, self._granted = loaded, loaded.config.chat_agent.allow
         self.settable = [
             *_OPEN.split(),
+            *FORMAT_OPTIONS,
+            *(name for name in _CHAT if _CHAT[name] == OPEN),
             *(name for name in GUARDED if GUARDED[name] in self._granted),
         ]
         self.channels = [LOCAL, *loaded.routing.directory.names]

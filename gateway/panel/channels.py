@@ -9,7 +9,7 @@ from urllib.parse import quote, urlencode
 import anyio.to_thread
 from msgspec import Struct, structs
 
-from cron.definition.spec import Text
+from cron.definition.declare import Text
 from cron.definition.validate import convert
 from cron.store import Tx
 from cron.support.errors import Conflict, NotFound, Refusal

@@ -7,9 +7,10 @@ from typing import Annotated
 import anyio.to_thread
 from msgspec import Meta, Struct
 
+from cron.definition.declare import Text
 from cron.definition.options import option_table
 from cron.definition.settings import RELAY
-from cron.definition.spec import JobSpec, Text
+from cron.definition.spec import JobSpec
 from cron.gates.items.condition import Condition
 from cron.ledger.findings import held_by
 from cron.ledger.jobs import unlinked_from, unreported

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import anyio.to_thread
 from msgspec import Meta, Struct
 
-from cron.definition.spec import Text
+from cron.definition.declare import Text
 from cron.records.incident import GATEWAY_NAME
 from cron.records.job import Job
 from cron.store import Tx

@@ -4,7 +4,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from cron.definition.spec import SOURCE_OPTIONS, JobSpec, Text
+from cron.definition.declare import Text
+from cron.definition.spec import SOURCE_OPTIONS, JobSpec
 from cron.records.job import State
 from cron.store import Tx
 from gateway.panel.problems import jobs_with_stuck_mail, problems

@@ -4,10 +4,8 @@ import zlib
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from msgspec.structs import asdict
+from msgspec.structs import replace
 
-from cron.definition.spec import JobSpec
-from cron.formats.options import Filters
 from cron.lab.backtest.replay import replay_monitor
 from cron.lab.noise import find_noise
 from cron.lab.recording import Recording
@@ -16,6 +14,7 @@ from cron.records.memory import Snapshot
 from cron.schedule import Manual
 from cron.store.tables.snapshots import Observation
 from cron.support.text import sha256
+from tests.support.formats import reading
 
 
 class Score(NamedTuple):
@@ -26,8 +25,7 @@ class Score(NamedTuple):
 
 def wakes(bodies, content_type, filters, only=None):
     """For each body after the first, whether a monitor with these filters would wake."""
-    fields = {f"monitor_{name}": value for name, value in asdict(filters).items()}
-    job = Job("id", JobSpec(monitor_script="source", monitor_only=only, **fields), Manual(), 0)
+    job = Job("id", replace(filters, monitor_script="source", monitor_only=only), Manual(), 0)
     recording = Recording(
         [Observation(at, Snapshot(sha256(body), content_type)) for at, body in enumerate(bodies)],
         {sha256(body): zlib.compress(body) for body in bodies},
@@ -41,8 +39,8 @@ def wakes(bodies, content_type, filters, only=None):
 def score(ticks, learn_from=20):
     """Learn from the first ticks alone, and replay them all under the first proposal."""
     bodies, content_type = [tick.body for tick in ticks], ticks[0].content_type
-    proposals = find_noise(bodies[:learn_from], content_type, Filters())
-    filters, only = (proposals[0].filters, proposals[0].only) if proposals else (Filters(), None)
+    proposals = find_noise(bodies[:learn_from], content_type, reading())
+    filters, only = (proposals[0].filters, proposals[0].only) if proposals else (reading(), None)
     woke = wakes(bodies, content_type, filters, only)
     pairs = list(zip((tick.real_change for tick in ticks[1:]), woke, strict=True))
     return Score(

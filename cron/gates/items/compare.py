@@ -13,8 +13,7 @@ from msgspec.structs import replace
 from cron.definition.spec import JobSpec
 from cron.formats import Document, FilterError
 from cron.formats.bundle import documents
-from cron.formats.filters import apply_filters
-from cron.formats.options import Filters
+from cron.formats.reader import Reader
 from cron.gates.items.changes import Outcome, compare_rows
 from cron.gates.items.history import count_changes, sample_changes
 from cron.gates.items.keys import Keys
@@ -92,7 +91,7 @@ def compare_afresh(
     outcome, stored = table.look(current, tick.now), {row.number: row for row in rows}
     if not last:
         _require_all_pages(tick.spec, current)
-    outcome.warnings.extend(_format_warnings(tick.spec, current, outcome))
+    outcome.warnings.extend(_format_warnings(tick.spec, current))
     saved = (row for number, row in table.rows.items() if stored.get(number) != row)
     return conclude(tick, outcome, saved, stored.keys() - table.rows.keys())
 
@@ -105,22 +104,15 @@ def _require_all_pages(spec: JobSpec, current: list[Document]) -> None:
             raise FilterError(f"One of the list's pages cannot be read. {found.failed[origin]}")
 
 
-def _format_warnings(spec: JobSpec, current: list[Document], outcome: Outcome) -> Iterator[str]:
+def _format_warnings(spec: JobSpec, current: list[Document]) -> Iterator[str]:
     """Signs, at a first look or after an edit, that the flags do not say what was meant."""
     is_one_page = len(current) == len({document.origin for document in current})
     if spec.follows_pages and spec.monitor_pages != 1 and is_one_page:
         yield "No link to a next page was found. If the list has more pages, check --monitor-next."
-    if Filters.of(spec).parses:
-        return
-    kinds = " ".join(document.content_type or "" for document in current).lower()
-    if not spec.has_items and "html" in kinds:
-        yield "--when reads this page's markup. With --monitor-text it reads the page's words."
-    if not spec.monitor_items:
-        return
-    if all(list(row.item.fields) == ["text"] for row in outcome.saved):
-        for kind, flag in (("json", "--monitor-json"), ("html", "--monitor-css")):
-            if kind in kinds and outcome.saved:
-                yield f"Each line of this {kind.upper()} is an item. {flag} selects a list in it."
+    reader = Reader(spec)
+    if not reader.parses:
+        read = reader.table if spec.has_items else reader.whole
+        yield from {hint: 0 for each in current if not each.error for hint in read(each).hints}
 
 
 def conclude(
@@ -174,6 +166,6 @@ def as_filtered(spec: JobSpec, body: Body) -> str:
     """The body as the filters keep it, or nothing if they do not fit it."""
     raw, snapshot = decompress(body.deflated) if body.deflated else b"", body.snapshot
     try:
-        return apply_filters(raw, snapshot.content_type, Filters.of(spec), snapshot.url).text
+        return Reader(spec).text(Document(raw, snapshot.content_type, snapshot.url)).text
     except FilterError:
         return ""

@@ -2,7 +2,7 @@
 
 from cron.definition.mutes import KINDS, Mutes
 from cron.definition.spec import JobSpec
-from cron.formats.options import Filters
+from cron.formats.reader import Reader
 from cron.gates.items.condition import Condition
 from cron.gates.items.fields import is_among
 from cron.records.item import ChangeKind, Hidden, Item
@@ -14,7 +14,7 @@ class Rules:
     """The parsed options. Raises Refusal for a bad condition."""
 
     def __init__(self, spec: JobSpec) -> None:
-        self.spec, self.filters, self.mutes = spec, Filters.of(spec), Mutes.of(spec.mute)
+        self.spec, self.filters, self.mutes = spec, Reader(spec), Mutes.of(spec.mute)
         self.id = spec.monitor_id
         self.watch = tuple(name for name in spec.monitor_watch if not name.startswith("!"))
         self._unwatched = tuple(name[1:] for name in spec.monitor_watch if name.startswith("!"))
@@ -76,7 +76,7 @@ def reading_key(spec: JobSpec) -> str:
 
 def option_digests(spec: JobSpec) -> dict[str, str]:
     return {
-        "keys": _digest(Filters.of(spec).key, spec.has_items, spec.monitor_id),
+        "keys": _digest(Reader(spec).key, spec.has_items, spec.monitor_id),
         "matches": _digest(spec.when, spec.clear_when),
         "pages": _digest(spec.monitor_next, spec.monitor_pages),
     }

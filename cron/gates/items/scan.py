@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from cron.definition.spec import JobSpec
 from cron.formats import Document, FilterError
-from cron.formats.filters import as_one_item, items_in
 from cron.formats.html_items import field_rule
 from cron.gates.items.fields import MISSING, as_text, field_of, is_among, require_fields
 from cron.gates.items.keys import Keys, choose_keys, keyed
@@ -100,10 +99,10 @@ def _pages(rules: Rules, documents: Sequence[Document], keys: Keys) -> tuple[Pag
     for document in (each for each in documents if not each.error):
         try:
             if rules.spec.has_items:
-                items = items_in(document, rules.filters)
+                items = rules.filters.table(document).items
                 _check_still_a_list(rules, items, keys)
             else:
-                items = [replace(as_one_item(document, rules.filters), key=WHOLE)]
+                items = [replace(rules.filters.whole(document).items[0], key=WHOLE)]
         except FilterError as error:
             failed[document.origin] = str(error)
             continue
@@ -124,7 +123,7 @@ def _last_items(pages: Pages) -> dict[str, tuple[int, ...]]:
 def _check_still_a_list(rules: Rules, items: list[Item], keys: Keys) -> None:
     """An API may answer 200 with an error in place of its array. That removes nothing."""
     names = keys.get("", ())
-    is_lone_value = rules.filters.json and len(items) == 1 and items[0].key == "value"
+    is_lone_value = rules.spec.monitor_json and len(items) == 1 and items[0].key == "value"
     if is_lone_value and names and all(field_of(items[0], name) is MISSING for name in names):
         raise FilterError(
             f"The source gave a list, and now gives {one_line(as_text(items[0].fields), 120)!r}. "
@@ -135,7 +134,7 @@ def _check_still_a_list(rules: Rules, items: list[Item], keys: Keys) -> None:
 def _blind_fields(rules: Rules, items: list[Item]) -> Iterator[str]:
     """A badge may be on no item today, so a selector that finds nothing is only a warning."""
     needed = (*rules.id, *rules.watch, *(rules.when.names if rules.when else ()))
-    for name, _, _ in map(field_rule, rules.filters.field if items else ()):
+    for name, _, _ in map(field_rule, rules.spec.monitor_field if items else ()):
         if is_among(name, needed) and all(item.fields.get(name) is None for item in items):
             yield (
                 f"--monitor-field '{one_line(name, 60)}' finds nothing in any item, so the monitor "

@@ -5,9 +5,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cron.definition.spec import JobSpec
-from cron.formats import FilterError, View
-from cron.formats.filters import apply_filters
-from cron.formats.options import Filters
+from cron.formats import Document, FilterError, View
+from cron.formats.reader import Reader
 from cron.gates.monitor import Comparison, sample
 from cron.gates.text.diff import Only, count_changed, interim_diff, unified_diff
 from cron.records.finding import Finding, Findings, NetChange
@@ -77,7 +76,7 @@ class _Reader:
     """Filters each stored body at most once."""
 
     def __init__(self, spec: JobSpec, baseline: Baseline) -> None:
-        self.filters, self._bodies = Filters.of(spec), baseline.bodies
+        self.filters, self._bodies = Reader(spec), baseline.bodies
         self._sights: dict[str, _Sight] = {}
         if baseline.view and (seen := baseline.watch.seen):
             view = msgspec.msgpack.decode(decompress(baseline.view), type=View)
@@ -97,8 +96,8 @@ class _Reader:
         if snapshot.digest not in self._sights:
             deflated = self._bodies.get(snapshot.digest)
             raw = decompress(deflated) if deflated else b""
-            view = apply_filters(raw, snapshot.content_type, self.filters, snapshot.url)
-            kept = view.text.encode(errors="replace") if self.filters.active else None
+            view = self.filters.text(Document(raw, snapshot.content_type, snapshot.url))
+            kept = view.text.encode(errors="replace") if self.filters.key else None
             digest = snapshot.digest if kept is None else sha256(kept)
             self._sights[snapshot.digest] = _Sight(snapshot, view, digest)
         return replace(self._sights[snapshot.digest], snapshot=snapshot)

@@ -11,7 +11,6 @@ from cron.definition.define import edits_between, with_fields
 from cron.definition.spec import JobSpec
 from cron.formats import Document, FilterError
 from cron.formats.bundle import documents
-from cron.formats.options import Filters
 from cron.gates.items.fields import field_names, field_of
 from cron.gates.items.keys import key_fields
 from cron.gates.items.scan import read_items
@@ -63,7 +62,7 @@ def advise(spec: JobSpec, recording: Recording) -> Advice:
     found = [] if is_feed else found  # The search for noise reads it as entries.
     lists = [_follow(spec, each, looks) for each in content_lists(found)[:_LISTS_FOLLOWED]]
     rows = _rows(lists, bodies)
-    proposals = find_noise(bodies, sample[-1].snapshot.content_type, Filters.of(spec), rows)
+    proposals = find_noise(bodies, sample[-1].snapshot.content_type, spec, rows)
     # A record's fields are muted by name, which is more exact than a pattern for its text.
     has_records = any(map(_has_records, found)) and not ends_as_a_log(bodies[-1])
     by_text = [_as_suggestion(spec, proposal, has_records) for proposal in proposals]
@@ -90,11 +89,13 @@ def _item_suggestions(
     has_records: bool,
 ) -> Iterator[Suggestion]:
     # Patterns are made for one format's text, so they carry over only within it.
-    for_text = [p for p in proposals if not (p.is_bold or p.filters.json or p.filters.feed)]
+    for_text = [
+        p for p in proposals if not (p.is_bold or p.filters.monitor_json or p.filters.monitor_feed)
+    ]
     if any(proposal.only for proposal in for_text):  # a log, whose old lines are meant to go
         return
     carried = for_text[-1] if for_text and not has_records else None
-    patterns = {"monitor_ignore": list(carried.filters.ignore)} if carried else {}
+    patterns = {"monitor_ignore": list(carried.filters.monitor_ignore)} if carried else {}
     for followed, risk in _to_propose(spec, found, lists, looks, patterns):
         yield from _for_list(spec, followed, risk, carried.patterns_hide if carried else [])
 
@@ -184,7 +185,7 @@ def _for_list(
 
 
 def _as_suggestion(spec: JobSpec, proposal: Proposal, has_records: bool) -> Suggestion:
-    wanted = {f"monitor_{name}": value for name, value in asdict(proposal.filters).items()}
+    wanted = asdict(proposal.filters)
     wanted["monitor_only"] = proposal.only or spec.monitor_only
     if spec.tracks_items:  # which have no order, and their own kinds of change
         wanted |= {"monitor_sort": spec.monitor_sort, "monitor_only": spec.monitor_only}

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from cron.definition.options import flag
+from cron.definition.declare import flag
 from cron.definition.spec import JobSpec
 from cron.lab.backtest.trial import Load, Trial
 from cron.lab.recording import Recording

@@ -2,16 +2,16 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any, cast, get_args
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from cron.definition.spec import JobSpec
-from cron.formats import Document, FilterError
-from cron.formats.detect import Kind, kind_of
+from cron.formats import Document, FilterError, Format
 from cron.formats.html import parse_page
 from cron.formats.json import select
+from cron.formats.kinds import FORMATS, detect, format_of
 from cron.gates.items.fields import field_of
 from cron.gates.items.keys import Keys
 from cron.gates.items.scan import read_items
@@ -46,7 +46,7 @@ class Found(Struct, frozen=True):
         return sum(len(str(field_of(item, "text"))) for item in self.items)
 
 
-def lists_in(spec: JobSpec, look: list[Document], kind: Kind | None = None) -> list[Found]:
+def lists_in(spec: JobSpec, look: list[Document], kind: type[Format] | None = None) -> list[Found]:
     """Within what the job's own format keeps: its lists, and then the ways to read all of it."""
     document = next((each for each in look if not each.error), Document(b""))
     try:
@@ -59,20 +59,16 @@ def lists_in(spec: JobSpec, look: list[Document], kind: Kind | None = None) -> l
     return [found for found in tried if found]
 
 
-def kind_for(spec: JobSpec, document: Document) -> Kind:
+def kind_for(spec: JobSpec, document: Document) -> type[Format]:
     """What the job's format says, or else what the body looks like."""
-    for name in get_args(Kind):
-        if name != "text" and getattr(spec, f"monitor_{name}", None):
-            return cast(Kind, name)
-    kind = kind_of(document)
-    if kind == "text" and (spec.monitor_path or "").lower().endswith((".csv", ".tsv")):
-        return "csv"
-    is_page = spec.monitor_css or spec.monitor_text or spec.monitor_price or spec.monitor_exclude
-    return "html" if is_page and kind != "xml" else kind
+    chosen, found = format_of(spec), detect(document, spec.monitor_path or "")
+    if not chosen.given or found.WHOLE.keys() & chosen.Options.__struct_fields__:
+        return found
+    return next(kind for kind in FORMATS if kind.KIND == chosen.KIND)
 
 
-def _candidates(kind: Kind, document: Document, spec: JobSpec) -> Iterator[Candidate]:
-    if kind == "json":
+def _candidates(format: type[Format], document: Document, spec: JobSpec) -> Iterator[Candidate]:
+    if (kind := format.KIND) == "json":
         path = spec.monitor_json or "@"
         value = select(document.raw, document.content_type, path)
         lists, whole = json_lists(value, path), all_json(value, path)
@@ -83,14 +79,10 @@ def _candidates(kind: Kind, document: Document, spec: JobSpec) -> Iterator[Candi
         yield from html_lists(parse_page(document.raw, document.content_type), spec.monitor_css)
         if not spec.monitor_css:
             yield _whole("Every line of text", monitor_text=True, monitor_items=True)
-    elif kind == "feed":
-        yield Candidate("The feed's entries", {"monitor_feed": True}, 1)
-    elif kind == "csv":
-        yield Candidate("The table's rows", {"monitor_csv": True}, 1)
-    elif kind == "pdf":
-        yield _whole("Every line of text", monitor_pdf=True, monitor_items=True)
+    elif format.HAS_ITEMS:
+        yield Candidate(format.TITLE, dict(format.WHOLE), 1)
     else:
-        yield _whole("Every line", monitor_items=True)
+        yield _whole(format.TITLE, **format.WHOLE, monitor_items=True)
 
 
 def content_lists(found: Sequence[Found]) -> list[Found]:

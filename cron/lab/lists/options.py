@@ -2,16 +2,12 @@
 
 from typing import Any
 
+from cron.definition import spec as definition
 from cron.definition.define import with_fields
 from cron.definition.spec import JobSpec
-from cron.formats.options import Filters
 
 # They choose a format, and with it what is an item.
-FORMAT_OPTIONS = tuple(
-    f"monitor_{name}"
-    for name in Filters.__struct_fields__
-    if name not in ("ignore", "sort", "exclude")
-)
+FORMAT_OPTIONS = tuple(name for name in definition.FORMAT_OPTIONS if name != "monitor_exclude")
 # They name that format's fields, or its kinds of change.
 ITEM_OPTIONS = (
     *("monitor_items", "monitor_id", "monitor_watch", "monitor_on", "monitor_only"),

@@ -8,7 +8,8 @@ from itertools import pairwise
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cron.formats.options import Filters
+from cron.definition.spec import JobSpec
+from cron.formats.reader import Reader
 from cron.gates.text.diff import Only, has_change
 from cron.lab.noise.logs import find_routine_lines, is_log
 from cron.lab.noise.rotation import find_rotating_text
@@ -34,7 +35,7 @@ FORMAT_NOTES = {
 
 
 class Proposal(Struct, frozen=True):
-    filters: Filters
+    filters: JobSpec
     only: Only | None
     why: str
     hides: list[str]
@@ -48,7 +49,7 @@ class Proposal(Struct, frozen=True):
 
 class _Plan(Struct, frozen=True):
     sample: Sample
-    filters: Filters
+    filters: JobSpec
     only: Only | None
     rules: list[Rule]
     watched: list[str]
@@ -56,7 +57,7 @@ class _Plan(Struct, frozen=True):
 
 
 def find_noise(
-    bodies: list[bytes], content_type: str | None, current: Filters, rows: Rows = NO_ROWS
+    bodies: list[bytes], content_type: str | None, current: JobSpec, rows: Rows = NO_ROWS
 ) -> list[Proposal]:
     """The recommended filters first, then alternatives. Nothing, if there is no noise.
 
@@ -84,7 +85,7 @@ def find_noise(
 
 
 def _formatted(present: Sample) -> Sample:
-    if present.filters.parses:
+    if Reader(present.filters).parses:
         return present
     filters = guess_format(present.bodies[-1], present.content_type, present.filters)
     if filters == present.filters:
@@ -97,7 +98,7 @@ def _formatted(present: Sample) -> Sample:
 def _plans(present: Sample, wakes_now: int, rows: Rows) -> list[_Plan]:
     sample = _formatted(present)
     plan = _plan(sample, rows)
-    if sample is not present and sample.filters.text and sample.bodies == present.bodies:
+    if sample is not present and sample.filters.monitor_text and sample.bodies == present.bodies:
         markup = _markup_plan(present, plan, rows)
         if markup and sum(markup.wakes) < wakes_now:
             return [markup, plan]
@@ -138,12 +139,12 @@ def _tags(markup: str) -> list[str]:
 def _plan(sample: Sample, rows: Rows | None, most_text: int = MAX_MOVING_TEXT) -> _Plan:
     """Without `rows` to keep, it hides all that it can, the watched values too."""
     filters, texts, hide_watched = sample.filters, sample.texts, rows is None
-    routine = None if filters.json or filters.feed else find_routine_lines(texts)
+    routine = None if filters.monitor_json or filters.monitor_feed else find_routine_lines(texts)
     if rows is not None and routine is not None and not is_log(texts[-1]):
         routine = None  # its new lines are rows
     rules = list(routine or [])
     texts = without(rules, texts)
-    if routine is None and not filters.feed:
+    if routine is None and not filters.monitor_feed:
         rotating = find_rotating_text(texts)
         rotating = rows.sparing(rotating, sample.bodies, texts) if rows else rotating
         rules, texts = rotating, without(rotating, texts)
@@ -153,16 +154,22 @@ def _plan(sample: Sample, rows: Rows | None, most_text: int = MAX_MOVING_TEXT) -
     rules += spared
     if not hide_watched and routine is None and _blinds(sample, rules):
         watched += [one_line(sample.texts[-1], 80)]
-        rules = [] if filters.feed else [rule for rule in rules if rule.what == NAMES["time"]]
+        rules = (
+            [] if filters.monitor_feed else [rule for rule in rules if rule.what == NAMES["time"]]
+        )
         rules = [] if _blinds(sample, rules) else rules
-    rules = rules[: MAX_PATTERNS - len(filters.ignore)]
-    filters = replace(filters, ignore=(*filters.ignore, *(rule.pattern for rule in rules)))
+    rules = rules[: MAX_PATTERNS - len(filters.monitor_ignore)]
+    filters = replace(
+        filters, monitor_ignore=(*filters.monitor_ignore, *(rule.pattern for rule in rules))
+    )
     only: Only | None = "added" if routine is not None and _drops_lines(sample) else None
     wakes = sample.wakes(filters, only)
-    if not (filters.sort or filters.feed or only) and habitual(sum(wakes), len(wakes), 0.15):
-        in_order = sample.wakes(replace(filters, sort=True), None)
+    if not (filters.monitor_sort or filters.monitor_feed or only) and habitual(
+        sum(wakes), len(wakes), 0.15
+    ):
+        in_order = sample.wakes(replace(filters, monitor_sort=True), None)
         if habitual(sum(wakes) - sum(in_order), len(wakes), 0.15):
-            filters, wakes = replace(filters, sort=True), in_order
+            filters, wakes = replace(filters, monitor_sort=True), in_order
     return _Plan(sample, filters, only, rules, watched, wakes)
 
 
@@ -175,16 +182,16 @@ def _blinds(sample: Sample, rules: list[Rule]) -> bool:
     if not rules:
         return False
     rest = without(rules, sample.texts[-1:])[0]
-    if sample.filters.feed:  # entries must still be told apart
+    if sample.filters.monitor_feed:  # entries must still be told apart
         return len(set(split_lines(rest))) < len(set(split_lines(sample.texts[-1])))
-    if sample.filters.json:
+    if sample.filters.monitor_json:
         rest = re.sub(r'"[^"\n]*":', "", rest)
     if not re.search(r"\w", rest):
         return True
     bare = (
         len(rest) < 60 and not re.search(r"[\d\n]", rest.strip()) and not STATUS_WORD.search(rest)
     )
-    return bare and not sample.filters.json and any(rule.doubtful for rule in rules)
+    return bare and not sample.filters.monitor_json and any(rule.doubtful for rule in rules)
 
 
 def _explain(plan: _Plan, present: Sample) -> Proposal:
@@ -195,7 +202,7 @@ def _explain(plan: _Plan, present: Sample) -> Proposal:
     hides = [*by_patterns]
     if plan.sample is not present:
         hides.insert(0, f"--monitor-{_format_of(plan.filters)} hides {_lost(plan, present)}")
-    if plan.filters.sort and not present.filters.sort:
+    if plan.filters.monitor_sort and not present.filters.monitor_sort:
         hides.append(f"--monitor-sort hides the order of {_units(plan)}")
     if plan.only:
         oldest = one_line(plan.sample.texts[0].split("\n", 1)[0], 100)
@@ -215,7 +222,7 @@ def _sentences(plan: _Plan, present: Sample) -> Iterator[str]:
             f"Ignores {'; '.join(doubtful[:3])}{more}. Careful: if that is what you are "
             "watching, this hides it."
         )
-    if plan.filters.sort and not present.filters.sort:
+    if plan.filters.monitor_sort and not present.filters.monitor_sort:
         yield f"Ignores the order of {_units(plan)}, which keeps changing."
     if plan.only:
         yield "Wakes for added lines only, since old ones scroll away."
@@ -228,12 +235,12 @@ def _sentences(plan: _Plan, present: Sample) -> Iterator[str]:
         yield "The source still changes on most ticks; --monitor-css or --monitor-json may help."
 
 
-def _format_of(filters: Filters) -> str:
-    return "feed" if filters.feed else "json" if filters.json else "text"
+def _format_of(filters: JobSpec) -> str:
+    return "feed" if filters.monitor_feed else "json" if filters.monitor_json else "text"
 
 
 def _units(plan: _Plan) -> str:
-    return "array items" if plan.filters.json else "lines"
+    return "array items" if plan.filters.monitor_json else "lines"
 
 
 def _lost(plan: _Plan, present: Sample) -> str:

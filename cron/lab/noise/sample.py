@@ -8,12 +8,13 @@ from typing import Any, Self
 from msgspec import Struct
 from msgspec.structs import replace
 
+from cron.definition.spec import JobSpec
 from cron.formats import Document, FilterError
-from cron.formats.detect import kind_of
 from cron.formats.feed import read_feed
-from cron.formats.filters import apply_filters
 from cron.formats.json import canonical, select
-from cron.formats.options import Filters, blank
+from cron.formats.kinds import detect
+from cron.formats.options import blank
+from cron.formats.reader import Reader
 from cron.gates.text.diff import Only, has_change
 from cron.lab.noise.slots import steady_lines
 from cron.support.text import split_lines, with_lf
@@ -22,16 +23,11 @@ from cron.support.units import MIB
 MAX_TICKS = 120
 MAX_BYTES = 12 * MIB  # over all ticks, unless that leaves fewer than MIN_TICKS
 MIN_TICKS = 4
-_OPTIONS: dict[str, dict[str, Any]] = {
-    "json": {"json": "@"},
-    "feed": {"feed": True},
-    "html": {"text": True},
-}
 
 
-def guess_format(body: bytes, content_type: str | None, current: Filters) -> Filters:
-    option = _OPTIONS.get(kind_of(Document(body, content_type)), {})
-    return replace(current, **option)
+def guess_format(body: bytes, content_type: str | None, current: JobSpec) -> JobSpec:
+    kind = detect(Document(body, content_type))
+    return replace(current, **kind.WHOLE) if kind.KIND in ("json", "feed", "html") else current
 
 
 class Sample(Struct, frozen=True):
@@ -39,12 +35,12 @@ class Sample(Struct, frozen=True):
 
     bodies: list[bytes]
     content_type: str | None
-    filters: Filters
+    filters: JobSpec
     texts: list[str]
     documents: list[Any]  # each one's text before anything is ignored; for JSON, (value, text)
 
     @classmethod
-    def read(cls, bodies: list[bytes], content_type: str | None, filters: Filters) -> Self:
+    def read(cls, bodies: list[bytes], content_type: str | None, filters: JobSpec) -> Self:
         """The newest observations that fit the bounds, less any that the filters cannot read."""
         bodies = bodies[-MAX_TICKS:]
         while len(bodies) > MIN_TICKS and sum(map(len, bodies)) > MAX_BYTES:
@@ -57,43 +53,45 @@ class Sample(Struct, frozen=True):
                 continue
         bodies = [body for body in bodies if body in parsed]
         documents = [parsed[body] for body in bodies]
-        texts = _json_texts(documents) if filters.json and bodies else documents
-        for pattern in filters.ignore:
+        texts = _json_texts(documents) if filters.monitor_json and bodies else documents
+        for pattern in filters.monitor_ignore:
             texts = [re.sub(pattern, "", text, flags=re.MULTILINE) for text in texts]
         return cls(bodies, content_type, filters, texts, documents)
 
-    def wakes(self, filters: Filters, only: Only | None) -> list[bool]:
+    def wakes(self, filters: JobSpec, only: Only | None) -> list[bool]:
         """Whether each tick after the first would wake, under more filters of the same format."""
 
         @cache
         def hide(text: str) -> str:
-            return blank(filters.ignore, text)
+            return blank(filters.monitor_ignore, text)
 
-        if filters.json:
-            views = [hide(canonical(d, hide) if filters.sort else t) for d, t in self.documents]
+        if filters.monitor_json:
+            views = [
+                hide(canonical(d, hide) if filters.monitor_sort else t) for d, t in self.documents
+            ]
         else:
             views = [hide(text) for text in self.documents]
-        if filters.feed:
+        if filters.monitor_feed:
             seen: set[str] = set()
             wakes = []
             for view in views:
                 wakes.append(not seen.issuperset(split_lines(view)))
                 seen.update(split_lines(view))
             return wakes[1:]
-        if filters.sort and not filters.json:
+        if filters.monitor_sort and not filters.monitor_json:
             views = ["\n".join(sorted(split_lines(view))) for view in views]
         return [has_change(old, new, only) for old, new in pairwise(views)]
 
 
-def _parse(body: bytes, content_type: str | None, filters: Filters) -> Any:
-    if filters.json:
-        document = select(body, content_type, filters.json)
+def _parse(body: bytes, content_type: str | None, filters: JobSpec) -> Any:
+    if filters.monitor_json:
+        document = select(body, content_type, filters.monitor_json)
         return document, canonical(document)
-    if filters.feed:
+    if filters.monitor_feed:
         items = read_feed(body, content_type)
         return "\n".join(item.guid or item.link or item.title or item.summary for item in items)
-    text = apply_filters(body, content_type, replace(filters, ignore=(), sort=False)).text
-    return with_lf(text)
+    reader = Reader(replace(filters, monitor_ignore=(), monitor_sort=False))
+    return with_lf(reader.text(Document(body, content_type)).text)
 
 
 def _json_texts(documents: list[tuple[Any, str]]) -> list[str]:

@@ -5,9 +5,10 @@ from typing import Any
 
 from cron.definition.define import fields_of
 from cron.definition.spec import JobSpec
-from cron.formats import Document, FilterError
-from cron.formats.detect import Kind, kind_of, title_and_feeds
+from cron.formats import Document, FilterError, Format
+from cron.formats.detect import title_and_feeds
 from cron.formats.html import check_selector, parse_page
+from cron.formats.kinds import detect
 from cron.gates.items.condition import Condition
 from cron.gates.items.fields import MISSING, field_of
 from cron.gates.items.keys import key_fields
@@ -30,6 +31,7 @@ from cron.lab.noise.logs import ends_as_a_log
 from cron.lab.watch.heuristics import usual_options
 from cron.lab.watch.preview import columns_of, row_of
 from cron.lab.watch.views import Feed, Reading, Survey
+from cron.sources.kinds import source_of
 from cron.support.errors import Refusal
 
 _ROWS_SHOWN = 10
@@ -38,13 +40,6 @@ _ABOUT_BUYING = re.compile(
     r"price|cheap|cost|stock|availab|sale|discount|\bsize|colou?r|variant|[$€£¥]", re.I
 )
 _ANY_LIST = {"list", "array", "items", "entries", "records", "details", "data", "info", "history"}
-_AS_ONE_TEXT: dict[Kind, dict[str, Any]] = {
-    "html": {"monitor_text": True},
-    "xml": {"monitor_text": True},
-    "json": {"monitor_json": "@"},
-    "pdf": {"monitor_pdf": True},
-    "text": {},
-}
 
 Look = list[Document]
 
@@ -55,18 +50,19 @@ def survey(spec: JobSpec, look: Look, wish: str, point: str | None, is_new: bool
     Raises FilterError or Refusal.
     """
     document = next((each for each in look if not each.error), Document(b""))
-    kind, bare = kind_for(spec, document), read_as(spec, {})
-    is_page = kind == "html" or (spec.monitor_feed and kind_of(document) == "html")
+    format, bare, source = kind_for(spec, document), read_as(spec, {}), source_of(spec)
+    kind = format.KIND
+    is_page = kind == "html" or (spec.monitor_feed and detect(document).KIND == "html")
     title, feeds = title_and_feeds(document) if is_page else ("", {})
     if spec.monitor_feed and feeds:
         raise Refusal(f"That is a page. Its feed is {next(iter(feeds))}", field="monitor_url")
     chosen = _pointed_at(point, bare, look) if point else _as_given(spec, look)
-    if spec.lists_files or spec.monitor_tail:  # the source has its own items
-        found = [best := chosen or _of_a_path(spec, look)]
-    elif chosen and kind not in _AS_ONE_TEXT:  # which can be read in one way only
+    if source and (source.is_log or (source.has_items and not spec.monitor_url)):  # its own items
+        found = [best := chosen or _of_the_source(spec, look)]
+    elif chosen and format.HAS_ITEMS:  # which can be read in one way only
         found = [best := chosen]
     else:
-        found, best = _readings(bare, kind, look, wish, may_tail=is_new)
+        found, best = _readings(bare, format, look, wish, may_tail=is_new)
         if is_new:
             best = next((each for each in (best, *found) if _has_named_fields(spec, each)), best)
         # An existing job that has selected a part of its source has said what it is about.
@@ -84,20 +80,20 @@ def survey(spec: JobSpec, look: Look, wish: str, point: str | None, is_new: bool
 
 
 def _readings(
-    spec: JobSpec, kind: Kind, look: Look, wish: str, *, may_tail: bool
+    spec: JobSpec, format: type[Format], look: Look, wish: str, *, may_tail: bool
 ) -> tuple[list[Found], Found]:
     """All of them, and the best."""
 
     def attempt(name: str, options: dict[str, Any] | None) -> Found | None:
         return None if options is None else try_out(Candidate(name, options, 0), spec, [look])
 
-    lists = lists_in(spec, look, kind)
+    lists, kind = lists_in(spec, look, format), format.KIND
     may_sell = kind == "html" and not spec.monitor_exclude
     product = attempt("Price and availability", {"monitor_price": True} if may_sell else None)
-    text = attempt("The whole of it, as one text", _AS_ONE_TEXT.get(kind))
+    text = attempt("The whole of it, as one text", None if format.HAS_ITEMS else format.WHOLE)
     if not (found := [each for each in (*lists, product, text) if each]):
         # A body of this kind that its format cannot read: the format says why.
-        read_items(read_as(spec, _AS_ONE_TEXT.get(kind, {f"monitor_{kind}": True})), look)
+        read_items(read_as(spec, format.WHOLE), look)
         raise FilterError("Nothing in the source can be watched. Give a format's flag.")
     path = spec.monitor_path if may_tail and kind == "text" and lists else None
     if path and (path.endswith(".log") or ends_as_a_log(look[0].raw)):
@@ -143,10 +139,13 @@ def _best_of_text(lists: list[Found], text: Found | None, wish: str) -> Found | 
     return main_list(lists) or (lines if is_listing else text)
 
 
-def _of_a_path(spec: JobSpec, look: Look) -> Found:
+def _of_the_source(spec: JobSpec, look: Look) -> Found:
     if spec.monitor_tail:
         return Found(Candidate("The log's new lines", {}, 1), [], {})
-    return Found(Candidate("The files", {}, 1), *read_items(read_as(spec, {}), look))
+    return Found(
+        Candidate("The files" if spec.lists_files else "Its items", {}, 1),
+        *read_items(read_as(spec, {}), look),
+    )
 
 
 def _as_given(spec: JobSpec, look: Look) -> Found | None:

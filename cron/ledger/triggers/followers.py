@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable
 
-from cron.definition.options import flag
+from cron.definition.declare import flag
 from cron.definition.spec import JobSpec
 from cron.ledger.triggers.queue import enqueue
 from cron.records.job import Job

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from cron.definition.spec import JobSpec
-from cron.formats.options import Filters
+from cron.formats.reader import Reader
 from cron.records.look import Page
 from cron.sources.limits import max_bytes, too_large
 from cron.sources.web.fetch import Download
@@ -36,7 +36,7 @@ async def _within(limit: int, download: Download, spec: JobSpec) -> Page | None:
     try:
         page = replace(page, body=await unpacked(packed, download.layers, limit))
         # A file such as sitemap.xml.gz comes packed, with no Content-Encoding.
-        if page.body.startswith(GZIP_MAGIC) and Filters.of(spec).parses:
+        if page.body.startswith(GZIP_MAGIC) and Reader(spec).parses:
             page = replace(page, body=await unpacked(page.body, 1, limit), content_type=None)
         await bodies.reserve(before + len(page.body))
         return page

@@ -4,19 +4,19 @@ import anyio.to_thread
 from msgspec.structs import replace
 
 from cron.formats import Document, bundle
-from cron.formats.options import Filters
+from cron.formats.reader import Reader
 from cron.gates.monitor import Comparison, as_it_stands, judge
 from cron.gates.text.compare import compare
-from cron.ports import Ledger, Source
+from cron.ports import Ledger
 from cron.records.look import Page, Sighting
 from cron.records.memory import Snapshot
 from cron.records.run import Detail, Trace
+from cron.sources import Source
 from cron.steps.context import Context
 from cron.steps.monitor.blindness import minding_emptiness, unless_blind
 from cron.steps.monitor.filtering import Seen, in_worker
+from cron.steps.monitor.hidden_text import without_secrets
 from cron.steps.monitor.items import ItemWatch
-from cron.steps.monitor.pages import with_next_pages
-from cron.steps.monitor.pdf_secrets import without_secrets
 from cron.steps.monitor.tail import follow
 from cron.steps.monitor.views import views
 from cron.support.cancel import Stopped
@@ -38,12 +38,7 @@ async def watch(context: Context, ledger: Ledger, source: Source) -> Seen:
     """Raises SourceError or Stopped."""
     job, run, before = ledger.job, ledger.run, ledger.job.memory.watch
     wants_body = run.force or before.settling or before.unverified >= MAX_UNVERIFIED
-    request = context.request(
-        job, run, None if wants_body or job.spec.follows_pages else before.seen
-    )
-    page = await source.read(request)
-    if page and job.spec.follows_pages:
-        page = await with_next_pages(job, source, request, page)
+    page = await source.read(context.request(job, run, None if wants_body else before.seen))
     with context.cancel.scope():
         if page:
             # The bodies that it is compared with need memory too.
@@ -53,7 +48,12 @@ async def watch(context: Context, ledger: Ledger, source: Source) -> Seen:
         else:
             sighting = Sighting(before.seen or Snapshot(""), None)
         try:
-            if page and sighting.deflated and job.spec.monitor_pdf and context.secrets.hides_any:
+            if (
+                page
+                and sighting.deflated
+                and context.secrets.hides_any
+                and Reader(job.spec).hides_text
+            ):
                 page = await without_secrets(job, context.secrets, page)
                 sighting = await anyio.to_thread.run_sync(_pack, context, page, before.seen)
             if page and not job.spec.monitor_tail:  # The sighting has the bytes, packed.
@@ -125,7 +125,7 @@ def _masked(context: Context, part: Page) -> Document:
 
 async def _compare(context: Context, ledger: Ledger, sighting: Sighting) -> Comparison:
     job, current, before = ledger.job, sighting.snapshot, ledger.job.memory.watch
-    filters, wants_text = Filters.of(job.spec), ledger.run.force or context.is_dry
+    filters, wants_text = Reader(job.spec), ledger.run.force or context.is_dry
     is_same = before.seen is not None and before.seen.digest == current.digest
     if is_same and before.filters == filters.key and not (wants_text or before.settling):
         return Comparison(before, replace(before, seen=current))
@@ -136,7 +136,7 @@ async def _compare(context: Context, ledger: Ledger, sighting: Sighting) -> Comp
         baseline = replace(baseline, view=views.of(job.id, before))
     inputs = (job.spec, baseline, current, context.clock.now(), wants_text)
     size = sum(snapshot.size for snapshot in (current, *before.snapshots))
-    if filters.active or size > _DIFFED_IN_A_THREAD:
+    if filters.key or size > _DIFFED_IN_A_THREAD:
         comparison = await in_worker(job, compare, *inputs)
         if not context.is_dry:
             views.keep(job.id, comparison.after, comparison.view)

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from cron.definition.spec import Text
+from cron.definition.declare import Text
 from cron.gates.items.fields import as_number, as_text
 from cron.support.errors import Refusal
 

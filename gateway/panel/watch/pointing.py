@@ -6,7 +6,7 @@ from msgspec import Meta, Struct
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, PlainTextResponse, Response
 
-from cron.definition.spec import Text
+from cron.definition.declare import Text
 from cron.formats import Document
 from cron.support.errors import NotFound, Refusal
 from gateway.panel.watch import inert

@@ -2,8 +2,9 @@
 
 from msgspec import Struct
 
+from cron.definition.declare import Text
 from cron.definition.settings import RELAY
-from cron.definition.spec import JobSpec, Text
+from cron.definition.spec import JobSpec
 from cron.gates.items.rules import Rules
 from cron.lab.watch.views import Preview
 from cron.ledger.setup_meter import NO_JOB_YET

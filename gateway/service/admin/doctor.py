@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from cron.definition.settings import RELAY
 from cron.definition.spec import JobSpec
-from cron.formats.options import Filters
+from cron.formats.reader import Reader
 from cron.gates.blindness import keeps_nothing
 from cron.gates.holds import has_given_up
 from cron.gates.items.rules import reading_key
@@ -203,7 +203,7 @@ def _recent_run_problems(tx: Tx, job: Job) -> Iterator[Problem]:
 
 def _has_new_filters(job: Job) -> bool:
     """Whether they were edited after its last look, and so may have cured its noise."""
-    return job.memory.watch.filters not in (Filters.of(job.spec).key, reading_key(job.spec))
+    return job.memory.watch.filters not in (Reader(job.spec).key, reading_key(job.spec))
 
 
 def _ran_script(run: Run) -> bool:

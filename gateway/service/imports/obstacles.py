@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from cron.definition.declare import flag
 from cron.definition.define import define
-from cron.definition.options import flag
 from cron.definition.spec import JobSpec
 from cron.ledger.runs.claim import check_resumable
 from cron.records.job import Job

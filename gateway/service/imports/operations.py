@@ -9,7 +9,8 @@ from pathlib import Path
 import anyio.to_thread
 from msgspec import Struct
 
-from cron.definition.spec import LongText, OnEmpty, Text
+from cron.definition.declare import LongText, Text
+from cron.definition.spec import OnEmpty
 from cron.support.errors import Refusal
 from gateway.importers.hermes.place import find_home
 from gateway.service.core import Service

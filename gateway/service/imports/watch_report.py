@@ -2,7 +2,7 @@
 
 import shlex
 
-from cron.definition.options import flag
+from cron.definition.declare import flag
 from cron.records.job import Job
 from cron.support.text import one_line
 from cron.support.units import counted

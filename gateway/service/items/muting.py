@@ -6,9 +6,9 @@ from typing import Annotated
 import anyio.to_thread
 from msgspec import Meta, Struct
 
+from cron.definition.declare import Text
 from cron.definition.define import define
 from cron.definition.mutes import parse_mute
-from cron.definition.spec import Text
 from cron.lab.muting import Offer, label_of, offer_for, offers
 from cron.ledger.history import record_action
 from cron.ledger.jobs import change_job, save_job

@@ -5,8 +5,8 @@ from typing import Annotated, TypedDict
 
 from msgspec import Meta, Struct
 
+from cron.definition.declare import Text
 from cron.definition.mutes import Mutes, item_mute
-from cron.definition.spec import Text
 from cron.gates.items.condition import Condition
 from cron.gates.items.fields import as_number, field_names, field_of, folded
 from cron.gates.items.wording import counts_in_words, describe, keys_in_words

@@ -6,8 +6,9 @@ from typing import Annotated, TypedDict
 import anyio.to_thread
 from msgspec import Meta, Struct
 
+from cron.definition.declare import Text
 from cron.definition.options import field_name, option_table, options
-from cron.definition.spec import SOURCE_OPTIONS, Text
+from cron.definition.spec import SOURCE_OPTIONS
 from cron.definition.validate import convert
 from cron.gates import backlog
 from cron.ledger.findings import held_by

@@ -4,7 +4,7 @@ import anyio.to_thread
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cron.definition.spec import Text
+from cron.definition.declare import Text
 from cron.ledger.jobs import save_job
 from cron.ledger.runs.claim import check_resumable, resumed
 from cron.records.job import Job, Pause, State

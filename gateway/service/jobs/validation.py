@@ -8,14 +8,13 @@ import anyio.to_thread
 from msgspec import Struct
 from msgspec.structs import replace
 
+from cron.definition.declare import flag
 from cron.definition.define import Definition, define
 from cron.definition.masks import URL_OPTIONS, unmask_value
-from cron.definition.options import field_name, flag, options
+from cron.definition.options import field_name, options
 from cron.definition.settings import RELAY
 from cron.definition.spec import JobSpec
-from cron.formats.filters import check_filters
-from cron.formats.next_page import check_next
-from cron.formats.options import Filters
+from cron.formats.reader import check_reading
 from cron.gates.items.rules import check_rules
 from cron.records.job import Job
 from cron.schedule import Manual, Once, find_zone, runs_per_month
@@ -160,7 +159,7 @@ def advice(service: Service, new: Draft) -> list[str]:
 
 def check_expressions(spec: JobSpec) -> None:
     """Raises Refusal for a bad selector, pattern or condition, with which no tick could run."""
-    check_filters(Filters.of(spec))
+    check_reading(spec)
     check_rules(spec)
 
 
@@ -180,9 +179,8 @@ def _review_sources(spec: JobSpec, setup: Setup, routing: Routing) -> Review:
     if script := spec.script:
         check("script", lambda: found.warnings.extend(check_script(spec, script, home, secrets)))
     if source := source_of(spec):
-        check(source.OPTION, lambda: found.warnings.extend(source.check(spec, home, secrets)))
-        check(source.OPTION, lambda: check_filters(Filters.of(spec)))
-        check("monitor_next", lambda: check_next(spec.monitor_next, Filters.of(spec)))
+        check(source.OPTION, lambda: found.warnings.extend(source.check(home, secrets)))
+        check(source.OPTION, lambda: check_reading(spec))
         check("when", lambda: check_rules(spec))
     check("workdir", lambda: check_workdir(spec))
     check("deliver", lambda: routing.canonical(spec.deliver))

@@ -5,7 +5,7 @@ from typing import Annotated, TypedDict
 import anyio.to_thread
 from msgspec import Meta, Struct
 
-from cron.definition.spec import Text
+from cron.definition.declare import Text
 from cron.schedule import (
     display,
     explain,

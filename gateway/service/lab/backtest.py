@@ -8,8 +8,9 @@ import anyio
 import anyio.to_thread
 from anyio.lowlevel import RunVar
 
+from cron.definition.declare import flag
 from cron.definition.define import define
-from cron.definition.options import flag, option_table
+from cron.definition.options import option_table
 from cron.definition.spec import JobSpec
 from cron.lab.backtest.summary import caveats, headline
 from cron.lab.backtest.trial import Trial, backtest

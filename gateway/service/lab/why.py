@@ -8,7 +8,7 @@ import anyio
 import anyio.to_thread
 from msgspec import Struct
 
-from cron.definition.spec import Text
+from cron.definition.declare import Text
 from cron.formats import FilterError
 from cron.lab.recording import as_compared
 from cron.lab.why import Explanation, Question, explain, explain_run

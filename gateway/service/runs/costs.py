@@ -6,7 +6,7 @@ import anyio.to_thread
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cron.definition.spec import Text
+from cron.definition.declare import Text
 from cron.ledger.setup_meter import NO_JOB_YET
 from cron.records.call import Role, Share
 from cron.schedule import parse_moment

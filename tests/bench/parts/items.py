@@ -7,10 +7,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from cron.formats.filters import apply_filters
-from cron.formats.options import Filters
 from cron.records.item import MAX_ITEMS
 from tests.bench.report import at_most, figure, progress, ratio, require, section, table
+from tests.support.formats import reading, view_of
 from tests.support.http import LoopbackServer, Response
 from tests.support.world import World
 
@@ -127,7 +126,7 @@ class _Rounds:
 
     def parse(self):
         began = time.perf_counter()
-        apply_filters(self.site.body, None, Filters(json="@"))
+        view_of(self.site.body, None, reading(json="@"))
         self.note(_PARSE, began)
         began = time.perf_counter()
         json.loads(self.site.body)

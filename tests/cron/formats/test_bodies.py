@@ -6,9 +6,9 @@ import random
 import pytest
 
 from cron.formats import FilterError
-from cron.formats.filters import apply_filters, check_filters
-from cron.formats.options import Filters
+from cron.formats.reader import check_reading
 from cron.support.errors import Refusal
+from tests.support.formats import reading, view_of
 from tests.support.http import LoopbackServer, Response
 
 FEED = "<rss><channel><item><title>{}</title></item></channel></rss>"
@@ -16,7 +16,7 @@ FEED = "<rss><channel><item><title>{}</title></item></channel></rss>"
 
 def text_of(raw, content_type=None, url=None, **filters):
     raw = raw.encode() if isinstance(raw, str) else raw
-    return apply_filters(raw, content_type, Filters(**filters), url).text
+    return view_of(raw, content_type, reading(**filters), url).text
 
 
 @pytest.mark.parametrize(
@@ -128,7 +128,7 @@ def test_a_feeds_links_can_be_opened():
 )
 def test_a_key_that_needs_quotes_is_shown_with_them(path, cure):
     with pytest.raises(Refusal) as refusal:
-        check_filters(Filters(json=path))
+        check_reading(reading(json=path))
     assert cure in str(refusal.value)
 
 

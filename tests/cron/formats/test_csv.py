@@ -1,7 +1,7 @@
 import pytest
 
-from cron.formats import Document, FilterError, csv
-from cron.formats.options import Filters
+from cron.formats import Document, FilterError
+from tests.support.formats import items_of, reading
 
 CLEAN = 'id,name,price\n1,"Rye, dark",3.20\n2,Crème,4\n3,Oat,\n'
 ROWS = [
@@ -14,7 +14,7 @@ SEMICOLONS = "id;name;price\n1;Rye, dark;3.20\n2;Crème;4\n3;Oat;\n"
 
 def rows(body):
     raw = body.encode() if isinstance(body, str) else body
-    return [item.fields for item in csv.items(Document(raw), Filters(csv=True))]
+    return [item.fields for item in items_of(Document(raw), reading(csv=True))]
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,9 @@
 import pytest
 
-from cron.formats import Document, price
+from cron.formats import Document
 from cron.formats.html import html_to_text
-from cron.formats.options import Filters
 from cron.gates.items.fields import as_number
+from tests.support.formats import items_of, reading
 
 
 @pytest.mark.parametrize(
@@ -33,4 +33,4 @@ def test_digits_that_only_style_sets_apart_stay_apart(markup, text, number):
 
 def test_raised_cents_in_microdata():
     page = b"<div itemscope><b itemprop=price>$1,299<sup>99</sup></b></div>"
-    assert price.items(Document(page), Filters(price=True))[0].fields["price"] == 1299.99
+    assert items_of(Document(page), reading(price=True))[0].fields["price"] == 1299.99

@@ -6,10 +6,10 @@ import pytest
 
 from cron.definition.spec import JobSpec
 from cron.formats import Document, FilterError
-from cron.formats.filters import apply_filters, check_filters, items_in
 from cron.formats.html import html_to_text
-from cron.formats.options import Filters
+from cron.formats.reader import Reader, check_reading
 from cron.support.errors import Refusal
+from tests.support.formats import items_of, reading, view_of
 
 PAGE = b"""<title>Shop</title><style>p {}</style><script>var t = 1</script>
 <meta name="build" content="42"><div id="main"><p>Only <b>$5</b>
@@ -19,7 +19,7 @@ today<br>really</p><!-- 12:00 --><table><tr><th>API<td><div><img alt="up"></div>
 
 def view(raw, content_type=None, **filters):
     raw = raw.encode() if isinstance(raw, str) else raw
-    return apply_filters(raw, content_type, Filters(**filters))
+    return view_of(raw, content_type, reading(**filters))
 
 
 def rss(*items):
@@ -28,37 +28,37 @@ def rss(*items):
 
 
 def test_filters_come_from_the_job():
-    assert not Filters.of(JobSpec()).active
-    lines = Filters.of(JobSpec(monitor_ignore=("x",), monitor_sort=True))
-    assert lines.active and not lines.parses
-    assert pickle.loads(pickle.dumps(lines)) == Filters(ignore=("x",), sort=True)
-    assert Filters.of(JobSpec(monitor_css="p")).parses
+    assert not Reader(JobSpec()).key
+    lines = Reader(JobSpec(monitor_ignore=("x",), monitor_sort=True))
+    assert lines.key and not lines.parses
+    assert pickle.loads(pickle.dumps(lines)).key == lines.key
+    assert Reader(JobSpec(monitor_css="p")).parses
 
 
 @pytest.mark.parametrize(
     ("filters", "named"),
     [
-        (Filters(css="a[["), "--monitor-css"),
-        (Filters(json=".items[]"), "no leading"),
-        (Filters(json="lenght(a)"), "lenght"),
-        (Filters(json="(" * 3000), "JMESPath"),
-        (Filters(ignore=("(",)), "regular expression"),
-        (Filters(ignore=("a{99999999999}",)), "regular expression"),
-        (Filters(ignore=(".*",)), "hides everything"),
-        (Filters(css="p", json="@"), "--monitor-css and --monitor-json"),
-        (Filters(text=True, feed=True), "--monitor-text and --monitor-feed"),
+        (reading(css="a[["), "--monitor-css"),
+        (reading(json=".items[]"), "no leading"),
+        (reading(json="lenght(a)"), "lenght"),
+        (reading(json="(" * 3000), "JMESPath"),
+        (reading(ignore=("(",)), "regular expression"),
+        (reading(ignore=("a{99999999999}",)), "regular expression"),
+        (reading(ignore=(".*",)), "hides everything"),
+        (reading(css="p", json="@"), "--monitor-css and --monitor-json"),
+        (reading(text=True, feed=True), "--monitor-text and --monitor-feed"),
     ],
 )
 def test_a_bad_filter_is_refused(filters, named):
     with pytest.raises(Refusal, match=named):
-        check_filters(filters)
+        check_reading(filters)
 
 
 def test_checking_loads_only_what_is_used():
     code = """import sys
-from cron.formats.options import Filters
-from cron.formats.filters import check_filters
-check_filters(Filters(json="a[1:] | sort_by(@, &b)", ignore=("x",)))
+from cron.formats.reader import check_reading
+from tests.support.formats import reading
+check_reading(reading(json="a[1:] | sort_by(@, &b)", ignore=("x",)))
 print([name for name in ("selectolax", "feedparser", "jmespath") if name in sys.modules])"""
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "['jmespath']\n"
 
@@ -157,8 +157,8 @@ def test_an_entry_is_known_by_guid_else_link_else_title():
     def ids(*items):
         return {
             item.key
-            for item in items_in(
-                Document(rss(*items).encode()), Filters(feed=True, ignore=(r"\?s=\d+",))
+            for item in items_of(
+                Document(rss(*items).encode()), reading(feed=True, ignore=(r"\?s=\d+",))
             )
         }
 

@@ -1,13 +1,12 @@
 import pytest
 
 from cron.formats import FilterError
-from cron.formats.filters import apply_filters
-from cron.formats.options import Filters
+from tests.support.formats import reading, view_of
 from tests.support.pdf import pdf
 
 
 def text_of(raw):
-    return apply_filters(raw, None, Filters(pdf=True)).text
+    return view_of(raw, None, reading(pdf=True)).text
 
 
 def test_only_the_text_counts():

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from cron.formats import Document, FilterError, price
-from cron.formats.options import Filters
+from cron.formats import Document, FilterError
+from tests.support.formats import items_of, reading
 
 OFFER = {"price": "1299.00", "priceCurrency": "EUR", "availability": "https://schema.org/InStock"}
 OVEN = {"@type": "Product", "name": "Oven &amp; tray", "offers": OFFER}
@@ -23,7 +23,7 @@ def ld(data):
 
 
 def offers(page):
-    return [item.fields for item in price.items(Document(page.encode()), Filters(price=True))]
+    return [item.fields for item in items_of(Document(page.encode()), reading(price=True))]
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import pytest
 
 from cron.definition.spec import SOURCE_OPTIONS
-from cron.sources import path
+from cron.sources.files import read
 from cron.sources.kinds import SOURCES
 from tests.support.browser import need_chromium
 from tests.support.http import LoopbackServer, Response
@@ -79,8 +79,8 @@ class File:
     def hang(self):
         """As a file that is never left alone, for which a look waits."""
         asked = []
-        self._patch.setattr(path, "_WAITS", 60)
-        self._patch.setattr(path, "age_of", lambda status: asked.append(status) or 0)
+        self._patch.setattr(read, "_WAITS", 60)
+        self._patch.setattr(read, "age_of", lambda status: asked.append(status) or 0)
         return lambda: asked
 
     def close(self):

@@ -115,7 +115,7 @@ async def test_a_forced_run_waits_for_a_file_that_is_being_written(world, folder
         write(file, "Rye\nOat\nSpelt\n")
         return 60
 
-    monkeypatch.setattr("cron.sources.path.age_of", age_as_the_writer_finishes)
+    monkeypatch.setattr("cron.sources.files.read.age_of", age_as_the_writer_finishes)
     message = (await world.run(force=True))["message"]
     assert "+Spelt" in message and "-Oat" not in message
 

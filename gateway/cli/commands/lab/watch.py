@@ -12,7 +12,7 @@ from gateway.cli import screen
 from gateway.cli.command import JOB, Result, UsageError, arg, command, switch
 from gateway.cli.commands.jobs.manage import PAUSED, PAUSED_REASON, pause_fields, show_saved
 from gateway.cli.commands.lab.explain import show_dropped, show_flags
-from gateway.cli.flags import JobFlags, fields_given
+from gateway.cli.flags import JobFlags, fields_given, option_table
 from gateway.cli.one_liner import COMMAND, with_command
 from gateway.service.client import Client, Json
 
@@ -104,8 +104,7 @@ def _check_choices(args: Namespace) -> None:
 def _source_and_wish(args: Namespace) -> Json:
     """With a flag for the source, such as --monitor-command, a lone argument is the wish."""
     fields = fields_given(args)
-    sources = ("monitor_url", "monitor_script", "monitor_command", "monitor_path")
-    if fields.keys() & sources:
+    if any(option.get("is_source") and option["name"] in fields for option in option_table()):
         if args.wish:
             raise UsageError("The source was given twice. Give URL or a flag for it, not both.")
         return fields | {"wish": args.url}

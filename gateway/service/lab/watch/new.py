@@ -1,18 +1,17 @@
 """`watch`: from a source and a wish to a job, showing each choice on the way."""
 
 import itertools
-import os
 from contextlib import suppress
 from typing import Annotated
-from urllib.parse import urlsplit
 
 import anyio.to_thread
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from cron.definition.declare import Text
 from cron.definition.define import with_fields
 from cron.definition.options import field_name, option_table
-from cron.definition.spec import JobSpec, Text
+from cron.definition.spec import JobSpec
 from cron.definition.validate import convert
 from cron.lab.advice.suggest import as_flags
 from cron.lab.lists.options import FORMAT_OPTIONS
@@ -20,6 +19,7 @@ from cron.lab.watch.tasks import survey
 from cron.lab.watch.views import Survey
 from cron.ledger.setup_meter import NO_JOB_YET
 from cron.records.job import Job
+from cron.sources.kinds import option_for, source_of
 from cron.store import Tx
 from cron.support.errors import Refusal
 from gateway.service.core import Service
@@ -103,7 +103,7 @@ def filter_options() -> list[str]:
 
 
 async def _with_defaults(service: Service, query: Watching, fields: Json) -> Json:
-    source = {"monitor_url": _whole_url(query.url)} if query.url else {}
+    source = _source_at(query.url.strip()) if query.url else {}
     fields = {"schedule": SCHEDULE, "prompt": query.wish or PROMPT} | source | fields
     if query.public_only and fields.get("monitor_url"):
         fields["monitor_public"] = True
@@ -119,18 +119,16 @@ async def _with_defaults(service: Service, query: Watching, fields: Json) -> Jso
     return fields | {"name": await service.read(unused)}
 
 
-def _whole_url(url: str) -> str:
-    """As an address bar shows it, a URL has no scheme."""
-    return url.strip() if "://" in url else f"https://{url.strip()}"
+def _source_at(address: str) -> Json:
+    if option := option_for(address):
+        return {option: address}
+    # As an address bar shows it, a URL has no scheme.
+    return {"monitor_url": address if "://" in address else f"https://{address}"}
 
 
 def _name_for(spec: JobSpec) -> str:
-    try:
-        host = urlsplit(spec.monitor_url or "").hostname
-    except ValueError:  # validation says what is wrong with it
-        host = None
-    path = os.path.basename((spec.monitor_path or "").rstrip("/"))
-    return (host or path or "watch").removeprefix("www.")[:100]
+    source = source_of(spec)
+    return ((source and source.name) or "watch")[:100]
 
 
 async def _to_sample(service: Service, fields: Json) -> Job:

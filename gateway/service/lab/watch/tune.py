@@ -6,8 +6,9 @@ import anyio.to_thread
 from msgspec import Struct
 from msgspec.structs import replace
 
+from cron.definition.declare import Text
 from cron.definition.define import edits_between
-from cron.definition.spec import JobSpec, Text
+from cron.definition.spec import JobSpec
 from cron.formats import Document
 from cron.formats.bundle import documents
 from cron.lab.advice.suggest import as_flags

@@ -5,19 +5,19 @@ from itertools import islice
 
 import pytest
 
-from cron.formats.filters import check_filters
-from cron.formats.options import Filters
+from cron.formats.reader import check_reading
 from cron.lab.noise import find_noise, finder
 from tests.bench.noisy_sources import SOURCES
 from tests.support.economy import score, wakes
+from tests.support.formats import reading
 
-NO_FILTERS = Filters()
+NO_FILTERS = reading()
 
 
 def propose(texts, current=NO_FILTERS):
     proposals = find_noise([text.encode() for text in texts], None, current)
     for proposal in proposals:
-        check_filters(proposal.filters)
+        check_reading(proposal.filters)
     return proposals
 
 
@@ -109,10 +109,10 @@ def test_an_error_rate_is_hidden_only_within_its_usual_range():
 
 
 def test_proposals_build_on_the_current_filters():
-    current = Filters(css="p", ignore=(r"#\d+",))
+    current = reading(css="p", ignore=(r"#\d+",))
     pages = [f"<h1>{n}</h1><p>#{n} 3 open, updated 12:{n:02}</p>" for n in range(20)]
     [proposal] = propose([*pages[:5], "Bad gateway", *pages[5:]], current)
-    assert proposal.filters.css == "p" and proposal.filters.ignore[0] == r"#\d+"
+    assert proposal.filters.monitor_css == "p" and proposal.filters.monitor_ignore[0] == r"#\d+"
     assert not any(woke(proposal, *pages))
     assert propose(pages, proposal.filters) == []
 
@@ -123,12 +123,12 @@ def test_a_token_that_reads_as_something_else_by_chance(odd, rest):
     ids = [odd if n == 9 else random.Random(n).randbytes(4).hex() for n in range(20)]
     texts = [f"request {ids[n]}{rest}\nat 2026-12-31T10:{n:02}\n3 open" for n in range(20)]
     [proposal] = propose(texts)
-    assert not any(woke(proposal, *texts)) and len(proposal.filters.ignore) == 2
+    assert not any(woke(proposal, *texts)) and len(proposal.filters.monitor_ignore) == 2
 
 
 def test_shuffled_lines_are_sorted():
     texts = ["\n".join(random.Random(n).sample(["ant", "bee", "cat", "dog"], 4)) for n in range(20)]
-    assert propose(texts)[0].filters == Filters(sort=True)
+    assert propose(texts)[0].filters == reading(sort=True)
 
 
 def test_one_key_can_be_noise_in_one_record_and_news_in_another():
@@ -144,7 +144,7 @@ def test_a_change_seen_only_in_the_markup_keeps_the_markup():
         f'<html><i class="{"red" if n > 9 else "green"}"></i>API<p>Now 12:{n:02}' for n in range(20)
     ]
     markup, readable = propose(pages)
-    assert sum(woke(markup, *pages)) == 1 and readable.filters.text
+    assert sum(woke(markup, *pages)) == 1 and readable.filters.monitor_text
 
 
 def test_markup_that_differs_only_in_its_tokens_is_not_searched(monkeypatch):
@@ -156,7 +156,7 @@ def test_markup_that_differs_only_in_its_tokens_is_not_searched(monkeypatch):
 
     monkeypatch.setattr(finder, "find_values", spy)
     [readable] = propose([f'<html><a href="/mail#{n * 7919:x}0">Write</a>' for n in range(20)])
-    assert readable.filters.text and searched == ["Write"]
+    assert readable.filters.monitor_text and searched == ["Write"]
 
 
 def test_a_status_beside_a_rotating_tip_is_kept():

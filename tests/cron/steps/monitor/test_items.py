@@ -3,7 +3,7 @@ import json
 import pytest
 from msgspec.structs import replace
 
-from cron.formats.options import Filters
+from cron.formats.reader import Reader
 from cron.records.memory import Watch
 from cron.support.text import sha256
 from tests.support.http import LoopbackServer, Response
@@ -326,7 +326,7 @@ async def test_a_feed_stored_before_items_wakes_nobody_for_what_it_knew(world):
     def as_it_was_stored(tx):
         job = tx.jobs.find("job")
         known = tuple(sha256(guid)[:16] for guid in (b"Rye", b"Spelt"))
-        watch = Watch(job.memory.watch.seen, "view", Filters.of(job.spec).key, known)
+        watch = Watch(job.memory.watch.seen, "view", Reader(job.spec).key, known)
         tx.jobs.save(replace(job, memory=replace(job.memory, watch=watch)))
         tx.items.clear(job.id)
 

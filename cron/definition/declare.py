@@ -1,0 +1,38 @@
+"""What a job option is declared with, in `spec.py` or in a source's or a format's own file."""
+
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+Text = Annotated[str, Meta(max_length=4096)]
+Texts = Annotated[tuple[Text, ...], Meta(max_length=100)]
+LongText = Annotated[str, Meta(max_length=200_000)]
+Count = Annotated[int, Meta(ge=1, le=1_000_000_000)]
+# A field, and what is wrong with it.
+Problem = tuple[str, str]
+# As an option's `chat`: a chat agent may set it with no grant.
+OPEN = "open"
+
+
+class Declared(Struct, frozen=True, kw_only=True):
+    """Some job options. `JobSpec` takes over their fields and properties."""
+
+
+def option(group: str, help: str, metavar: str = "", **extra: Any) -> Meta:
+    """`extra` may have:
+
+    - `commas`: `a,b` is two values.
+    - `repeats`: its flag may be repeated, although it can hold a single value.
+    - `bare`: its value if the flag is given with none, or the key as `true`.
+    - `path`: the command line makes it absolute.
+    - `chat`: for a source's option, OPEN or the grant that a chat agent needs to set it.
+    """
+    return Meta(description=help, extra_json_schema={"group": group, "metavar": metavar, **extra})
+
+
+def defaults_of(options: type[Struct]) -> dict[str, Any]:
+    return dict(zip(options.__struct_fields__, options.__struct_defaults__, strict=True))
+
+
+def flag(name: str) -> str:
+    return {"skills": "--skill", "screen_if": "--if"}.get(name) or "--" + name.replace("_", "-")
