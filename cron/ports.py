@@ -134,7 +134,8 @@ class SourceRequest:
     """What a source is given for one look. `env` is what the job's scripts get.
 
     `seen` is the last look, if the source may answer that nothing has changed since. The source
-    holds one of `places.script` while it works, and brings a body into memory with `bodies.admit`.
+    holds one of `places.script` while it works, or a turn of `places.hosts` while it waits on a
+    host, and brings a body into memory with `bodies.admit`.
     What it gives must be no older than the time `due`.
     """
 

@@ -82,7 +82,9 @@ def load(home: Home, clock: Clock, environ: Mapping[str, str] = os.environ) -> L
         return await fetch_public(url, config.web, limit=limit, read=read)
 
     setup = Setup(home.root, zone, config.cron, config.budget, secrets, agent, routing, fetch)
-    return Loaded(config, setup, routing, Network.of(secrets.get), sources, agent)
+    return Loaded(
+        config, setup, routing, Network.of(secrets.get, config.web.contact), sources, agent
+    )
 
 
 @contextmanager

@@ -28,7 +28,7 @@ class CronSettings(Struct, frozen=True, kw_only=True):
     on_empty: OnEmpty = "wake"
     """Whether a script that prints nothing wakes the model."""
     max_scripts: Annotated[int, Meta(ge=1, le=1000)] = 32
-    """Scripts and fetches at once."""
+    """Scripts and commands at once."""
     max_per_host: Annotated[int, Meta(ge=1, le=1000)] = 6
     """Monitors' requests at once to one host and port."""
     max_wakes: Annotated[int, Meta(ge=1, le=1000)] = 4

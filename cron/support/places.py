@@ -1,4 +1,4 @@
-"""How many scripts and model calls may be under way at once."""
+"""How many scripts, requests and model calls may be under way at once."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -7,6 +7,7 @@ import anyio
 
 from cron.support.cancel import CancelEvent, Stopped
 from cron.support.http.hosts import Hosts
+from cron.support.http.rests import Rests
 
 
 class Places:
@@ -16,7 +17,7 @@ class Places:
         self._scripts, self._max_wakes = anyio.CapacityLimiter(1), 1
         self._wakes: dict[str, anyio.CapacityLimiter] = {}
         self._large_screenings: dict[str, anyio.Semaphore] = {}
-        self.hosts = Hosts()
+        self.hosts, self.rests = Hosts(), Rests()
 
     def resize(self, max_scripts: int, max_wakes: int) -> None:
         self._scripts.total_tokens, self._max_wakes = max_scripts, max_wakes
@@ -34,7 +35,7 @@ class Places:
 
     @asynccontextmanager
     async def script(self, cancel: CancelEvent) -> AsyncIterator[None]:
-        """A place to run a script or read a source. Raises Stopped."""
+        """A place to run a script or read a file. Raises Stopped."""
         try:
             self._scripts.acquire_nowait()
         except anyio.WouldBlock:

@@ -107,8 +107,12 @@ class WebSettings(Struct, frozen=True, kw_only=True):
     """Permit every address that is not public."""
     allow: tuple[str, ...] = ()
     """Host names, addresses and networks that may be fetched though they are not public."""
+    contact: str = ""
+    """Your e-mail address or site, sent in the `User-Agent`. Some sites refuse without one."""
 
     def __post_init__(self) -> None:
+        if not (self.contact.isascii() and self.contact.isprintable()):
+            raise ValueError("contact must be one line of ASCII, such as ann@example.org")
         for entry in self.allow:
             if not as_network(entry) and not re.fullmatch(r"(?![\d.]+$)[\w.-]+", entry.strip()):
                 raise ValueError(

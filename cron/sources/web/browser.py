@@ -12,8 +12,8 @@ import socket
 import sys
 import tempfile
 import time
-from collections.abc import Mapping
-from contextlib import AbstractAsyncContextManager, nullcontext, suppress
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
 from importlib.util import find_spec
 from subprocess import DEVNULL, PIPE, Popen, TimeoutExpired
 from urllib.parse import urlsplit
@@ -33,6 +33,7 @@ from cron.sources.web.fetch import DEADLINE, StatusError
 from cron.sources.web.request import Message
 from cron.support.errors import Refusal, SourceError, about_field
 from cron.support.http.client import current_network, retry_after_seconds
+from cron.support.http.hosts import Hosts
 from cron.support.processes.process import SPAWNERS
 from cron.support.secrets import Secrets
 
@@ -83,6 +84,8 @@ class _Helper:
 class Browser:
     def __init__(self) -> None:
         self.places, self._starting = anyio.CapacityLimiter(MAX_PAGES), anyio.Lock()
+        self.hosts = Hosts()
+        self.hosts.resize(MAX_PAGES // 2)
         self.helper: _Helper | None = None
         self._pages = 0
         self._idle: asyncio.TimerHandle | None = None
@@ -133,8 +136,15 @@ def shared_browser() -> Browser:
     return _browsers.get(loop) or _browsers.setdefault(loop, Browser())
 
 
-def page_place(spec: JobSpec) -> AbstractAsyncContextManager[object]:
-    return shared_browser().places if spec.monitor_render else nullcontext()
+@asynccontextmanager
+async def page_place(spec: JobSpec, host: str) -> AsyncIterator[None]:
+    """One host has at most half of the places, so that it cannot hold up the others."""
+    if not spec.monitor_render:
+        yield
+        return
+    browser = shared_browser()
+    async with browser.hosts.turn(host), browser.places:
+        yield
 
 
 def browser_warnings(spec: JobSpec, secrets: Secrets) -> list[str]:
@@ -171,8 +181,7 @@ def _order(url: str, message: Message, jar: Jar, spec: JobSpec, secrets: Secrets
     found = (shutil.which(name, path=secrets.get("PATH")) for name in _PROGRAMS)
     parts, network = urlsplit(url), current_network()
     try:
-        port = parts.port or (443 if parts.scheme == "https" else 80)
-        proxy = network.proxy_for(parts.scheme, parts.hostname or "", port)
+        proxy = network.proxy_for(parts.scheme, parts.hostname or "", parts.port)
     except Refusal as refusal:
         raise SourceError(str(refusal)) from None
     named = secrets.get("CHROMIUM")

@@ -8,7 +8,8 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, cast
 from weakref import WeakValueDictionary
 
 import anyio
@@ -28,6 +29,9 @@ if TYPE_CHECKING:
 MAX_RENEWED = 3000
 # Shorter values are settings, such as a language, which a page may well show.
 _SHORTEST_SECRET = 16
+# A byte that is no UTF-8 is kept as a private character, as in the web's x-user-defined.
+_STORED = {0xDC00 + byte: 0xF700 + byte for byte in range(0x80, 0x100)}
+_SENT = {stored: sent for sent, stored in _STORED.items()}
 _turns: WeakValueDictionary[str, anyio.Lock] = WeakValueDictionary()
 
 
@@ -111,7 +115,46 @@ def _save(store: str, exported: list[Cookie], now: list[Cookie]) -> None:
         raise SourceError(problem, may_pass=True) from None
 
 
-def to_standard(cookies: list[Cookie]) -> "CookieJar":
+class CookieSession:
+    """The cookies of one fetch. Each goes back as the bytes that came."""
+
+    def __init__(self, cookies: list[Cookie]) -> None:
+        self._jar = _to_standard(cookies) if cookies else None
+
+    def take(self, url: str, headers: list[tuple[bytes, bytes]]) -> None:
+        from email.message import Message
+        from urllib.request import Request
+
+        sent = Message()
+        for name, value in headers:
+            if name.lower() == b"set-cookie":
+                sent["Set-Cookie"] = value.decode(errors="surrogateescape").translate(_STORED)
+        self._jar = self._jar or _to_standard([])
+        self._jar.extract_cookies(cast(Any, SimpleNamespace(info=lambda: sent)), Request(url))
+
+    def header(self, url: str) -> bytes:
+        if not self._jar:
+            return b""
+        from urllib.request import Request
+
+        self._jar.add_cookie_header(request := Request(url))
+        return request.get_header("Cookie", "").translate(_SENT).encode(errors="surrogateescape")
+
+    def all(self) -> list[Cookie]:
+        return [
+            Cookie(
+                each.get_nonstandard_attr("domain") or each.domain,
+                each.path,
+                each.name,
+                each.value or "",
+                each.secure,
+                each.expires,
+            )
+            for each in self._jar or ()
+        ]
+
+
+def _to_standard(cookies: list[Cookie]) -> "CookieJar":
     """The standard library's jar, which knows which cookie goes with which request."""
     from http import cookiejar
 
@@ -125,17 +168,3 @@ def to_standard(cookies: list[Cookie]) -> "CookieJar":
         rest = (cookie.secure, cookie.expires, False, None, None, {"domain": cookie.domain})
         jar.set_cookie(cookiejar.Cookie(0, cookie.name, cookie.value, *address, *rest))
     return jar
-
-
-def from_standard(jar: "CookieJar") -> list[Cookie]:
-    return [
-        Cookie(
-            each.get_nonstandard_attr("domain") or each.domain,
-            each.path,
-            each.name,
-            each.value or "",
-            each.secure,
-            each.expires,
-        )
-        for each in jar
-    ]

@@ -1,5 +1,6 @@
 """One HTTP exchange, bounded in time, redirects and size."""
 
+import re
 import time
 from base64 import b64encode
 from typing import TYPE_CHECKING
@@ -10,27 +11,40 @@ from msgspec import Struct
 from cron.records.look import Page
 from cron.records.memory import Snapshot
 from cron.sources.limits import too_large
-from cron.sources.web.cookies import Jar, from_standard, to_standard
+from cron.sources.web.cookies import CookieSession, Jar
 from cron.sources.web.request import Message
-from cron.support.errors import SourceError, Unreadable
-from cron.support.http.client import HEADERS, BodyTooLarge, new_transport, retry_after, spool_body
+from cron.support.errors import Refusal, SourceError, Unreadable
+from cron.support.http.client import (
+    BodyTooLarge,
+    current_network,
+    new_transport,
+    retry_after,
+    spool_body,
+)
 from cron.support.memory.spool import Spool
-from cron.support.urls import absolute_link, redirect_note
+from cron.support.text import one_line
+from cron.support.urls import absolute_link, redirect_note, without_login
 
 if TYPE_CHECKING:
     import httpx
 
 DEADLINE = 30.0
 MAX_REDIRECTS = 5
+_CUT_SHORT = re.compile(r"peer (unexpectedly )?closed|ConnectionClosed")
+_IF_FORBIDDEN = (
+    " If a browser can open it, set contact under [web] in config.toml, or try "
+    "--monitor-header 'User-Agent: …' or --monitor-render."
+)
 
 
 class StatusError(SourceError):
     """`wait` is the seconds that `answered`, the last address, asked for in a Retry-After."""
 
     def __init__(self, status: str, asked: str, answered: str, wait: float | None) -> None:
-        code = int(status[:3])
+        self.code = code = int(status[:3])
+        cure = _IF_FORBIDDEN * (code == 403)
         super().__init__(
-            f"The URL answered HTTP {status.strip()}.{redirect_note(asked, answered)}",
+            f"The URL answered HTTP {status.strip()}.{redirect_note(asked, answered)}{cure}",
             may_pass=code in (408, 425, 429) or code >= 500,
         )
         self.status, self.answered, self.wait = status.strip(), answered, wait
@@ -54,10 +68,10 @@ async def fetch(
     deadline: float = DEADLINE,
 ) -> Download | None:
     """None if the server says that `seen` is still current. Raises SourceError."""
-    async with await new_transport(use_proxy=True, is_pooled=False) as transport:
+    async with await new_transport(current_network().through(message.proxy)) as transport:
         import httpx
 
-        cookies = httpx.Cookies(to_standard(jar.cookies))
+        cookies = CookieSession(jar.cookies)
         try:
             with anyio.fail_after(deadline):
                 return await _Exchange(transport, cookies, url, message, limit, into).follow(seen)
@@ -66,10 +80,32 @@ async def fetch(
         except BodyTooLarge:
             raise too_large(limit) from None
         except (httpx.HTTPError, httpx.InvalidURL, ValueError, Unreadable) as error:
-            cause = str(error) or type(error).__name__
-            raise SourceError(f"The URL could not be fetched: {cause}", may_pass=True) from None
+            raise _failure(error) from None
         finally:
-            jar.cookies = from_standard(cookies.jar)
+            jar.cookies = cookies.all()
+
+
+def _failure(error: BaseException) -> SourceError:
+    """The libraries wrap what happened in words that say less."""
+    import h11
+
+    cause = str(error)
+    while inner := (getattr(error, "exceptions", None) or [error.__cause__ or error.__context__])[
+        0
+    ]:
+        error = inner
+        if isinstance(error, Refusal):
+            break
+        if isinstance(error, OSError):
+            cause = str(error) or cause
+        # A reply that was cut short may be whole next time. One that breaks the rules will not.
+        if isinstance(error, h11.RemoteProtocolError) and not _CUT_SHORT.search(str(error)):
+            return SourceError(
+                f"The server's reply is malformed ({one_line(str(error), 120)}). Try "
+                "--monitor-render, or curl in --monitor-command, which forgive more."
+            )
+    cause = cause or "the connection was closed"
+    return SourceError(f"The URL could not be fetched: {cause}", may_pass=True)
 
 
 class _Exchange:
@@ -78,7 +114,7 @@ class _Exchange:
     def __init__(
         self,
         transport: "httpx.AsyncBaseTransport",
-        cookies: "httpx.Cookies",
+        cookies: CookieSession,
         url: str,
         message: Message,
         limit: int,
@@ -97,10 +133,9 @@ class _Exchange:
             conditions = _conditions(seen) if seen and is_known else {}
             request = self._request(method, url, conditions)
             response = await self._transport.handle_async_request(request)
-            response.request = request
             try:
                 if "set-cookie" in response.headers:
-                    self._cookies.extract_cookies(response)
+                    self._cookies.take(address, response.headers.raw)
                 if response.has_redirect_location:
                     url = _redirected(url, response.headers["location"])
                     method = _method_after(response.status_code, method)
@@ -130,7 +165,7 @@ class _Exchange:
                 "--monitor-body is not sent on to another site."
                 f"{redirect_note(str(self._first), str(url))} Use that address."
             )
-        headers = httpx.Headers(HEADERS | conditions, encoding="utf-8")
+        headers = httpx.Headers(current_network().headers | conditions, encoding="utf-8")
         if message.headers and is_own:
             headers.update(httpx.Headers(message.headers, encoding="utf-8"))
         if url.userinfo:
@@ -138,10 +173,10 @@ class _Exchange:
             headers["Authorization"] = f"Basic {login}"
         if message.body and not body:
             headers.pop("content-type", None)
-        request = httpx.Request(method, url, headers=headers, content=body)
-        if self._cookies:
-            self._cookies.set_cookie_header(request)
-        return request
+        sent = headers.raw
+        if "cookie" not in headers and (cookie := self._cookies.header(without_login(str(url)))):
+            sent.append((b"Cookie", cookie))
+        return httpx.Request(method, url, headers=sent, content=body)
 
     async def _page(self, response: "httpx.Response", address: str) -> Download:
         sent = response.headers

@@ -80,25 +80,24 @@ async def _read(request: SourceRequest, url: str, seen: Snapshot | None) -> Page
 
 @asynccontextmanager
 async def _place(request: SourceRequest, url: str) -> AsyncIterator[Jar]:
-    """The place that every job needs is taken last, so a slow host holds up only its own jobs."""
-    spec, hosts = request.spec, request.places.hosts
+    """Waiting on a host takes no script's place, and no place of another host."""
+    spec, host, rests = request.spec, host_key(url), request.places.rests
     async with (
         cookie_jar(spec.monitor_cookies, request.home, host_name(url)) as jar,
-        hosts.turn(host_key(url)),
-        page_place(spec),
-        request.places.script(request.cancel),
+        page_place(spec, host),
+        request.places.hosts.turn(host),
     ):
         if not request.force:
-            _check_rest(request, url)
+            await _check_rest(request, url)
         try:
             yield jar
         except StatusError as error:
             if error.wait:
-                for address in (url, error.answered):
-                    hosts.rest(
-                        host_key(address), error.wait, error.status, request.clock.monotonic()
-                    )
-                _check_rest(request, url)
+                # Only a 429 speaks for the whole host. One route may be down while others work.
+                for what in (url, host_key(error.answered))[: 1 + (error.code == 429)]:
+                    now = request.clock.now()
+                    await rests.add(request.home, what, error.wait, error.status, now)
+                await _check_rest(request, url)
             raise
 
 
@@ -134,14 +133,16 @@ async def _download_public(request: SourceRequest, url: str, into: Spool) -> Dow
     return Download(head, into, layers)
 
 
-def _check_rest(request: SourceRequest, url: str) -> None:
-    left, status = request.places.hosts.resting(host_key(url), request.clock.monotonic())
-    if left:
-        raise SourceError(
-            f"{host_of(url)} answered HTTP {status} with a Retry-After, so no job asks it again "
-            f"for {math.ceil(left / MINUTE)} min. If this recurs, check it less often.",
-            may_pass=left <= _SHORT_REST,
-        )
+async def _check_rest(request: SourceRequest, url: str) -> None:
+    now = request.clock.now()
+    for what, whom in ((host_key(url), "it"), (url, "for this URL")):
+        if rest := await request.places.rests.find(request.home, what, now):
+            minutes = math.ceil((rest.until - now) / MINUTE)
+            raise SourceError(
+                f"{host_of(url)} answered HTTP {rest.status} with a Retry-After, so no job asks "
+                f"{whom} again for {minutes} min. If this recurs, check it less often.",
+                may_pass=rest.until - now <= _SHORT_REST,
+            )
 
 
 def host_name(url: str) -> str:

@@ -32,6 +32,8 @@ class Message(Struct, frozen=True):
     method: str
     headers: dict[str, str]
     body: bytes | None
+    # In place of the proxy variables.
+    proxy: str | None = None
 
 
 def message_of(spec: JobSpec, secrets: Secrets) -> Message:

@@ -12,7 +12,7 @@ import anyio.to_thread
 from cron.support.errors import Unreadable
 from cron.support.http.inflate import BodyTooLarge as BodyTooLarge
 from cron.support.http.inflate import inflate, layers
-from cron.support.http.network import Network, tls_context
+from cron.support.http.network import NO_PROXY, Network, tls_context
 from cron.support.memory.spool import Spool
 from cron.support.units import KIB
 
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 # Reads a streamed response's body, up to a size.
 BodyReader = Callable[["httpx.Response", int], Awaitable[bytes]]
 
-HEADERS = {"User-Agent": "wakegate", "Accept": "*/*", "Accept-Encoding": "gzip"}
 _INFLATED_IN_A_THREAD = 16 * KIB
 
 _network: Network | None = None
@@ -46,21 +45,23 @@ def _load_httpx() -> None:
     importlib.import_module("cron.support.http.transport")
 
 
-async def new_transport(*, use_proxy: bool, is_pooled: bool) -> "httpx.AsyncBaseTransport":
+async def new_transport(network: Network) -> "httpx.AsyncBaseTransport":
     """It has no timeout of its own: callers bound the whole exchange with a deadline."""
     if not _load_httpx.cache_info().currsize:
         await anyio.to_thread.run_sync(_load_httpx)
     from cron.support.http.transport import Transport
 
-    return Transport(current_network(), use_proxy=use_proxy, is_pooled=is_pooled)
+    return Transport(network)
 
 
 async def new_client(*, trust_env: bool = True) -> "httpx.AsyncClient":
     """A client that keeps its connections. Without `trust_env` it uses no proxy."""
-    transport = await new_transport(use_proxy=trust_env, is_pooled=True)
+    network = current_network().through(None if trust_env else NO_PROXY)
+    transport = await new_transport(network)
     import httpx
 
-    return httpx.AsyncClient(transport=transport, timeout=None, headers=HEADERS, trust_env=False)
+    headers = network.headers
+    return httpx.AsyncClient(transport=transport, timeout=None, headers=headers, trust_env=False)
 
 
 async def read_body(response: "httpx.Response", limit: int) -> bytes:

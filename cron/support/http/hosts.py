@@ -1,24 +1,26 @@
-"""Politeness to the hosts that monitors read: few requests at once, and none when asked to wait."""
+"""Turns at the hosts that monitors read: few requests to each, and none waits for another host."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from weakref import WeakValueDictionary
 
 import anyio
 
-from cron.support.units import DAY
-
-LONGEST_REST = DAY
-_MOST_RESTING = 10_000
+MOST_CONNECTIONS = 1000
+# So many requests begin at once, which bounds a burst's memory. One that is not over after
+# `_PATIENCE` seconds is only waiting, and lets the next begin.
+_BEGINNING, _PATIENCE = 64, 0.25
 
 
 class Hosts:
-    """A host is a name and a port. Times are the caller's monotonic clock."""
+    """A host is a name and a port."""
 
     def __init__(self) -> None:
         self._limit = 1
         self._turns: WeakValueDictionary[str, anyio.CapacityLimiter] = WeakValueDictionary()
-        self._rests: dict[str, tuple[float, str]] = {}
+        self._connections = anyio.Semaphore(MOST_CONNECTIONS, fast_acquire=True)
+        self._beginning = anyio.Semaphore(_BEGINNING, fast_acquire=True)
 
     def resize(self, max_per_host: int) -> None:
         self._limit = max_per_host
@@ -29,23 +31,17 @@ class Hosts:
     async def turn(self, host: str) -> AsyncIterator[None]:
         if (limiter := self._turns.get(host)) is None:
             limiter = self._turns[host] = anyio.CapacityLimiter(self._limit)
-        try:
-            limiter.acquire_nowait()
-        except anyio.WouldBlock:
-            await limiter.acquire()
-        try:
-            yield
-        finally:
-            limiter.release()
+        async with limiter, self._connections:
+            await self._beginning.acquire()
+            begun = [self._beginning]
 
-    def rest(self, host: str, seconds: float, status: str, now: float) -> None:
-        """Notes a Retry-After, and the HTTP status that it came with."""
-        asked = (now + min(seconds, LONGEST_REST), status)
-        self._rests[host] = max(self._rests.get(host, asked), asked)
-        if len(self._rests) > _MOST_RESTING:
-            del self._rests[min(self._rests, key=self._rests.__getitem__)]
+            def let_next_begin() -> None:
+                if begun:
+                    begun.pop().release()
 
-    def resting(self, host: str, now: float) -> tuple[float, str]:
-        """The seconds left, if any, and the status."""
-        until, status = self._rests.get(host, (now, ""))
-        return max(until - now, 0), status
+            timer = asyncio.get_running_loop().call_later(_PATIENCE, let_next_begin)
+            try:
+                yield
+            finally:
+                timer.cancel()
+                let_next_begin()

@@ -9,12 +9,14 @@ from typing import TYPE_CHECKING, Self
 from urllib.parse import urlsplit
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from cron.support.errors import Refusal
 
 if TYPE_CHECKING:
     import ssl
 
+NO_PROXY = "direct"
 _PROXY_SCHEMES = ("http", "https", "socks5", "socks5h")
 _ENTRY = re.compile(
     r"(?:(?P<scheme>\w+)://)?(?P<host>\[[\da-f:.]+\]|\*?[\w.-]+|\*|<local>)(?::(?P<port>\d+))?/?"
@@ -30,27 +32,44 @@ class Network(Struct, frozen=True):
     no_proxy: str | None = None
     cert_file: str | None = None
     cert_dir: str | None = None
+    # How a site's operator can reach the owner.
+    contact: str = ""
 
     @classmethod
-    def of(cls, variable: Callable[[str], str | None]) -> Self:
+    def of(cls, variable: Callable[[str], str | None], contact: str = "") -> Self:
         """As in curl, a name in lower case wins. On macOS, the system's proxies are the default."""
         proxies = [variable(name.lower()) or variable(name) for name in _NAMES]
         if sys.platform.startswith("darwin") and not any(proxies):
             from urllib.request import getproxies
 
             proxies[:2] = map(getproxies().get, ("http", "https"))
-        return cls(*proxies, *map(variable, ("SSL_CERT_FILE", "SSL_CERT_DIR")))
+        http, https, every, exempt = proxies
+        certificates = variable("SSL_CERT_FILE"), variable("SSL_CERT_DIR")
+        return cls(http, https, every, exempt, *certificates, contact.strip())
 
-    def proxy_for(self, scheme: str, host: str, port: int) -> str | None:
+    @property
+    def headers(self) -> dict[str, str]:
+        name = f"wakegate ({self.contact})" if self.contact else "wakegate"
+        return {"User-Agent": name, "Accept": "*/*", "Accept-Encoding": "gzip"}
+
+    def through(self, proxy: str | None) -> Self:
+        """With this proxy, or none for NO_PROXY, in place of the variables. None keeps them."""
+        if not proxy:
+            return self
+        url = None if proxy == NO_PROXY else proxy
+        return replace(self, http_proxy=None, https_proxy=None, all_proxy=url, no_proxy=None)
+
+    def proxy_for(self, scheme: str, host: str, port: int | None) -> str | None:
         """The proxy's URL, or None to connect directly. Raises Refusal for a bad variable."""
         own = self.https_proxy if scheme == "https" else self.http_proxy
         if not (proxy := own or self.all_proxy):
             return None
+        port = (443 if scheme == "https" else 80) if port is None else port
         entries = re.findall(r"[^,\s]+", (self.no_proxy or "").lower())
         # All are read, so that a mistake shows wherever it stands in the list.
         matches = [_is_exempt(entry, scheme, host.rstrip("."), port) for entry in entries]
         name = f"{scheme.upper()}_PROXY" if own else "ALL_PROXY"
-        return None if any(matches) else _proxy_url(name, proxy)
+        return None if any(matches) else proxy_url(name, proxy)
 
     def problems(self) -> list[str]:
         """Blocks. What would stop a request, each with its fix."""
@@ -65,7 +84,7 @@ class Network(Struct, frozen=True):
         return list(dict.fromkeys(found))
 
 
-def _proxy_url(name: str, value: str) -> str:
+def proxy_url(name: str, value: str) -> str:
     url = value if "://" in value else f"http://{value}"
     try:
         parts = urlsplit(url)
@@ -108,19 +127,22 @@ def tls_context(cert_file: str | None, cert_dir: str | None) -> "ssl.SSLContext"
     """Trusts the given certificates, or else the machine's. Blocks, and raises Refusal."""
     import ssl
 
-    if cert_file or cert_dir:
-        try:
-            return ssl.create_default_context(cafile=cert_file, capath=cert_dir)
-        except OSError as error:
-            raise Refusal(
-                f"SSL_CERT_FILE cannot be used ({error.strerror}). Set it to a PEM file's path."
-            ) from None
     # Here truststore would read the same file, but again for every connection.
-    if sys.platform.startswith("linux") and ssl.get_default_verify_paths().cafile:
-        return ssl.create_default_context()
-    import certifi
-    import truststore
+    has_file = sys.platform.startswith("linux") and ssl.get_default_verify_paths().cafile
+    if not (cert_file or cert_dir or has_file):
+        import certifi
+        import truststore
 
-    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    context.load_verify_locations(certifi.where())  # A small container may have no store at all.
-    return context
+        context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context.load_verify_locations(certifi.where())  # A small container may have no store.
+        return context
+    try:
+        standard = ssl.create_default_context(cafile=cert_file, capath=cert_dir)
+    except OSError as error:
+        raise Refusal(
+            f"SSL_CERT_FILE cannot be used ({error.strerror}). Set it to a PEM file's path."
+        ) from None
+    # As curl does, on every Python. From 3.13 its default refuses most home-made authorities.
+    standard.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    standard.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+    return standard

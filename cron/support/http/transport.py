@@ -7,7 +7,6 @@ import anyio.to_thread
 import httpx
 
 from cron.support.errors import Refusal
-from cron.support.http.direct import DirectTransport
 from cron.support.http.network import Network, tls_context
 
 # Plain HTTP needs no certificates, and so does not wait for them to load. It trusts nobody.
@@ -19,20 +18,18 @@ for _name in ("httpx", "httpcore"):
 
 
 class Transport(httpx.AsyncBaseTransport):
-    def __init__(self, network: Network, *, use_proxy: bool, is_pooled: bool = True) -> None:
-        self._network, self._use_proxy, self._is_pooled = network, use_proxy, is_pooled
+    def __init__(self, network: Network) -> None:
+        self._network = network
         self._routes: dict[tuple[str | None, bool], httpx.AsyncBaseTransport] = {}
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
-        url, is_tls, proxy = request.url, request.url.scheme == "https", None
+        url, is_tls = request.url, request.url.scheme == "https"
         if not (is_tls or url.scheme == "http"):
             raise httpx.UnsupportedProtocol(f"{url.scheme[:20]}:// is not http or https")
         if url.port is not None and not 0 < url.port < 2**16:  # It would wrap round to another.
             raise httpx.ConnectError(f"there is no port {url.port}")
         try:
-            if self._use_proxy:
-                port = url.port or (443 if is_tls else 80)
-                proxy = self._network.proxy_for(url.scheme, url.host, port)
+            proxy = self._network.proxy_for(url.scheme, url.host, url.port)
             if (proxy, is_tls) not in self._routes:
                 self._routes.setdefault((proxy, is_tls), await self._route(proxy, is_tls))
         except Refusal as refusal:
@@ -53,9 +50,5 @@ class Transport(httpx.AsyncBaseTransport):
         is_tls_proxy = proxy is not None and proxy.lower().startswith("https:")
         if is_tls or is_tls_proxy:
             tls = await anyio.to_thread.run_sync(tls_context, network.cert_file, network.cert_dir)
-        # truststore's context blocks as a connection starts, so it needs httpx's thread.
-        if not (proxy or self._is_pooled) and type(tls) is ssl.SSLContext:
-            tls.set_alpn_protocols(["http/1.1"])
-            return DirectTransport(tls if is_tls else None)
         via = httpx.Proxy(proxy, ssl_context=tls if is_tls_proxy else None) if proxy else None
         return httpx.AsyncHTTPTransport(verify=tls, proxy=via)

@@ -2,6 +2,7 @@
 
 import gzip
 import threading
+from contextlib import ExitStack
 from email.utils import formatdate
 from urllib.parse import parse_qs
 
@@ -58,7 +59,7 @@ async def test_a_body_follows_a_redirect_only_within_its_site(world, site):
 async def test_an_error_after_a_redirect_says_where_to(world, site):
     site.pages = [Response(302, headers={"Location": "/signin?token=abc"}), Response(403)]
     await world.create(monitor_url=site.url)
-    assert (await world.run())["error"].endswith(f"redirected to {site.url}/signin.")
+    assert f"redirected to {site.url}/signin. " in (await world.run())["error"]
 
 
 @pytest.mark.parametrize(
@@ -91,6 +92,39 @@ async def test_retry_after_holds_across_ticks_and_jobs(world, site, hook, as_dat
     assert all("HTTP 429" in run["error"] for run in (*runs[1:], await world.run("other")))
     assert (len(site.requests), len(hook.events)) == (2, 1)
     assert status(await world.next()) == "no_change"
+
+
+@pytest.mark.parametrize(("code", "neighbour"), [(503, "ok"), (429, "failed")])
+async def test_a_wait_is_for_the_url_or_the_host_and_outlasts_a_restart(world, code, neighbour):
+    pages = {"/down?key=hush-hush": Response(code, headers={"Retry-After": 3600})}
+    with LoopbackServer(lambda request: pages.get(request.path, Response(200, "A"))) as site:
+        await world.create(schedule="manual", monitor_url=f"{site.url}/down?key=hush-hush")
+        await world.create("other", "manual", monitor_url=f"{site.url}/up")
+        await world.run()
+        await world.restart(600)
+        assert "again for 50 min" in (await world.run())["error"] and len(site.requests) == 1
+        assert (await world.run("other"))["outcome"] == neighbour
+        assert "hush" not in (world.home.root / "cron/retry-after.json").read_text()
+        pages.clear()
+        await world.restart(3000)
+        assert status(await world.run()) == "ok"
+
+
+async def test_hosts_that_hang_take_nothing_from_a_script_or_another_host(world):
+    with ExitStack() as stack:
+        hanging = [stack.enter_context(LoopbackServer()) for _ in range(12)]
+        quick = stack.enter_context(LoopbackServer(lambda request: Response(200, "B")))
+        for host in hanging:
+            host.respond = lambda request, host=host: host.hang
+            for n in range(6):
+                url = f"{host.url}/{n}"
+                await world.create(url, monitor_url=url, retry_source="none")
+        await world.create("echo", "manual", script=world.source("A"))
+        await world.create("quick", "manual", monitor_url=quick.url)
+        await world.tick(300, wait=False)
+        await until(lambda: sum(len(host.requests) for host in hanging) == 72)
+        assert [status(await world.run(name)) for name in ("echo", "quick")] == ["ok", "ok"]
+        assert len(world.service.runner.live) == 72
 
 
 async def test_a_slow_host_gets_few_requests_and_holds_up_no_other(world):

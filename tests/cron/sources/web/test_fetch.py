@@ -1,4 +1,4 @@
-"""What a monitor's own connection makes of servers that behave badly."""
+"""What a fetch makes of servers that behave badly."""
 
 import asyncio
 import os
@@ -13,9 +13,8 @@ from cron.sources.web.cookies import Jar
 from cron.sources.web.fetch import fetch
 from cron.sources.web.request import Message
 from cron.support.errors import SourceError
-from cron.support.http import direct
 from cron.support.http.client import use_network
-from cron.support.http.network import Network
+from cron.support.http.network import Network, tls_context
 from cron.support.memory.spool import Spool
 from cron.support.units import MIB
 from tests.support.http import LoopbackServer, Response
@@ -60,12 +59,11 @@ async def test_a_whole_answer_is_read_however_it_ends(get, sent, then_reset):
     "sent",
     [
         b"",
-        b"SSH-2.0-OpenSSH\r\n\r\n",
         b"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nrye\n",
         b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n4\r\nrye\n\r\n",
-        b"HTTP/1.1 200 OK\r\nX: " + b"x" * MIB,
+        b"HTTP/1.1 200 OK\r\nContent-Le",
     ],
-    ids=["nothing", "not HTTP", "short", "no last chunk", "endless head"],
+    ids=["nothing", "short", "no last chunk", "half a head"],
 )
 async def test_part_of_an_answer_is_a_failure_and_never_a_page(get, sent):
     with sending(sent) as site, pytest.raises(SourceError) as failure:
@@ -114,23 +112,71 @@ async def test_a_closed_port_says_so(get):
         await get(site.url)
 
 
-@pytest.mark.parametrize(
-    ("first_words", "error"),
-    [(b"HTTP/1.1 200 OK\r\nContent-Length: 1\r\n\r\nx", "does not speak TLS"), (b"", "hung up")],
-)
-async def test_what_comes_before_the_handshake_is_no_answer(get, monkeypatch, first_words, error):
-    connect = direct._connect
-
-    async def connect_while_busy(host, port):
-        stream = await connect(host, port)
-        await stream._arrived.wait()
-        return stream
-
+@pytest.mark.parametrize("first_words", [b"HTTP/1.1 200 OK\r\nContent-Length: 1\r\n\r\nx", b""])
+async def test_what_comes_before_the_handshake_is_no_answer(get, first_words):
     def greet(reader, writer):
         writer.write(first_words)
         writer.close()
 
-    monkeypatch.setattr(direct, "_connect", connect_while_busy)
     async with await asyncio.start_server(greet, "127.0.0.1") as server:
-        with pytest.raises(SourceError, match=error):
+        with pytest.raises(SourceError, match=r"could not be fetched: \S"):
             await get(f"https://127.0.0.1:{server.sockets[0].getsockname()[1]}")
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\nTransfer-Encoding: chunked",
+        b"HTTP/1.1 200 OK\r\nServed By: me",
+        b"HTTP/1.1 200 OK\r\nServer : me",
+        b"SSH-2.0-OpenSSH",
+        b"HTTP/1.1 200 OK\r\nX: " + b"x" * MIB,
+    ],
+    ids=["chunked twice", "space in a name", "space before a colon", "not HTTP", "endless head"],
+)
+async def test_a_malformed_reply_is_named_and_not_asked_for_again(get, head):
+    with sending(head + b"\r\n\r\n") as site, pytest.raises(SourceError) as failure:
+        await get(site.url)
+    assert not failure.value.may_pass and "malformed" in str(failure.value)
+    assert "--monitor-command" in str(failure.value)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "latin-1"])
+async def test_a_cookie_goes_back_as_the_bytes_that_came(world, tmp_path, encoding):
+    cookie = "city=Köln".encode(encoding).decode("latin-1")
+
+    def respond(request):
+        if cookie in request.headers["Cookie"]:
+            return Response(200, "Welcome")
+        return Response(302, headers={"Location": "/", "Set-Cookie": cookie})
+
+    (file := tmp_path / "cookies.txt").write_text("127.0.0.1\tFALSE\t/\tFALSE\t0\ta\tb\n")
+    with LoopbackServer(respond) as site:
+        await world.create(monitor_url=site.url, monitor_cookies=str(file))
+        assert [(await world.run())["outcome"] for _ in range(2)] == ["ok", "no_change"]
+    assert len(site.requests) == 3
+
+
+async def test_certificates_are_checked_alike_on_every_python(tmp_path, monkeypatch):
+    def as_in_3_13(default=ssl.create_default_context, **given):
+        context = default(**given)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        return context
+
+    monkeypatch.setattr(ssl, "create_default_context", as_in_3_13)
+    trustme.CA().cert_pem.write_to_path(tmp_path / "ca.pem")
+    context = tls_context(str(tmp_path / "ca.pem"), None)
+    assert context.verify_mode == ssl.CERT_REQUIRED
+    assert not context.verify_flags & ssl.VERIFY_X509_STRICT
+
+
+async def test_a_refusal_names_the_contact_setting_which_is_then_sent(world):
+    def respond(request):
+        return Response(200 if "@" in request.headers["User-Agent"] else 403, "A")
+
+    with LoopbackServer(respond) as site:
+        await world.create(monitor_url=site.url)
+        assert "set contact under [web]" in (await world.run())["error"]
+        await world.configure(web={"contact": "ann@example.org"})
+        assert (await world.run())["outcome"] == "ok"
+    assert site.requests[-1].headers["User-Agent"] == "wakegate (ann@example.org)"
