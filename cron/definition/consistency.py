@@ -75,7 +75,7 @@ def _monitor_problems(spec: JobSpec) -> Iterator[Problem]:
 def _trigger_problems(spec: JobSpec) -> Iterator[Problem]:
     if spec.grace and not spec.heartbeat:
         yield "grace", "--grace needs --heartbeat."
-    if spec.heartbeat and (spec.has_monitor or spec.collect_from):
+    if spec.heartbeat and (spec.has_monitor or spec.is_digest):
         other = "a monitor" if spec.has_monitor else "--collect-from"
         yield "heartbeat", f"--heartbeat cannot be used with {other}. Make them two jobs."
 

@@ -35,4 +35,5 @@ def defaults_of(options: type[Struct]) -> dict[str, Any]:
 
 
 def flag(name: str) -> str:
-    return {"skills": "--skill", "screen_if": "--if"}.get(name) or "--" + name.replace("_", "-")
+    odd = {"skills": "--skill", "tags": "--tag", "screen_if": "--if"}
+    return odd.get(name) or "--" + name.replace("_", "-")

@@ -15,6 +15,7 @@ from cron.definition.masks import masked, unmasked
 from cron.definition.mutes import parse_mute
 from cron.definition.options import extras, field_name, options
 from cron.definition.spec import JobSpec
+from cron.definition.tags import tidy_tags
 from cron.definition.validate import bare, convert
 from cron.schedule import Schedule, display, find_zone, parse_hours, parse_schedule
 from cron.sources.kinds import SOURCES
@@ -105,6 +106,8 @@ def with_fields(base: JobSpec, given: Mapping[str, Any]) -> JobSpec:
         spec,
         name=" ".join(spec.name.split()),
         prompt=spec.prompt.replace("\r\n", "\n"),
+        tags=tidy_tags(spec.tags),
+        collect_tag=tidy_tags(spec.collect_tag),
         tz=tidied("tz", lambda tz: find_zone(tz).key),
         workdir=spec.workdir and os.path.normpath(os.path.expanduser(spec.workdir)),
         active_hours=tidied("active_hours", lambda hours: str(parse_hours(hours))),

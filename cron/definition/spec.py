@@ -28,6 +28,7 @@ class CoreOptions(Declared, frozen=True, kw_only=True, omit_defaults=True):
         Text, option("job", "'every 30m', '0 9 * * 1-5', 'in 2h' or 'manual'", "SCHEDULE")
     ] = ""
     prompt: Annotated[LongText, option("job", "what the model is asked on a wake", "PROMPT")] = ""
+    tags: Annotated[Texts, option("job", "a group that it is in", "TAG", commas=True)] = ()
     tz: Annotated[Text | None, option("job", "the job's zone, such as Europe/Berlin", "ZONE")] = (
         None
     )
@@ -194,6 +195,9 @@ class CoreOptions(Declared, frozen=True, kw_only=True, omit_defaults=True):
     collect_from: Annotated[
         Texts, option("memory", "digest that job's new reports and failures", "JOB")
     ] = ()
+    collect_tag: Annotated[
+        Texts, option("memory", "digest every job that has this tag", "TAG", commas=True)
+    ] = ()
 
     deliver: Annotated[Text, option("delivery", "channels for reports, or local", "A,B")] = "local"
     alert_to: Annotated[Text | None, option("delivery", "channels for failures", "A,B")] = None
@@ -242,8 +246,17 @@ class CoreOptions(Declared, frozen=True, kw_only=True, omit_defaults=True):
         return self.has_items or bool(self.when and not (source and source.is_log))
 
     @property
+    def is_digest(self) -> bool:
+        return bool(self.collect_from or self.collect_tag)
+
+    def collects_by_tag(self, other: "JobSpec") -> bool:
+        """Never from a digest of the same tag, or the two would feed each other for ever."""
+        wanted = set(self.collect_tag)
+        return not wanted.isdisjoint(other.tags) and wanted.isdisjoint(other.collect_tag)
+
+    @property
     def has_gate(self) -> bool:
-        return bool(self.script or self.has_monitor or self.collect_from or self.heartbeat)
+        return bool(self.script or self.has_monitor or self.is_digest or self.heartbeat)
 
     @property
     def is_triggered(self) -> bool:

@@ -148,27 +148,33 @@ def forget_job(tx: Tx, job: Job) -> None:
     tx.announce(Event("job_removed", job))
 
 
-def remove_job(tx: Tx, job: Job, now: float) -> list[str]:
-    """Forgets it, and unlinks the jobs that read its reports. Returns warnings."""
-    forget_job(tx, job)
-    warnings = []
-    for old, other in unlinked_from(tx, job, now):
-        did = "ran after" if job.id in old.spec.runs_after else "read the reports of"
-        warnings.append(f"Job '{other.name}' {did} '{job.name}', and no longer does.")
-        save_job(tx, other)
+def remove_jobs(tx: Tx, jobs: list[Job], now: float, *, dry_run: bool = False) -> list[str]:
+    """Forgets them, and unlinks the jobs that read their reports. Returns warnings."""
+    names, warnings = {job.id: job.name for job in jobs}, []
+    for old, other in unlinked_from(tx, jobs, now):
+        links = dict.fromkeys(i for field in LINKS for i in getattr(old.spec, field) if i in names)
+        for gone in links:
+            did = "ran after" if gone in old.spec.runs_after else "read the reports of"
+            ends = "would no longer" if dry_run else "no longer does"
+            warnings.append(f"Job '{other.name}' {did} '{names[gone]}', and {ends}.")
+        if not dry_run:
+            save_job(tx, other)
+    for job in [] if dry_run else jobs:
+        forget_job(tx, job)
     return warnings
 
 
-def unlinked_from(tx: Tx, job: Job, now: float) -> Iterator[tuple[Job, Job]]:
-    """Each job that names this one, as it is and as it would be without it. Saves nothing."""
-    for old in tx.jobs.mentioning(f'"{job.id}"'):
-        spec = with_links(old.spec, lambda field, ids: tuple(i for i in ids if i != job.id))
-        if spec == old.spec or old.id == job.id:
+def unlinked_from(tx: Tx, jobs: list[Job], now: float) -> Iterator[tuple[Job, Job]]:
+    """Each job that names one of these, as it is and as it would be without. Saves nothing."""
+    names = {job.id: job.name for job in jobs}
+    for old in tx.jobs.mentioning(f'"{jobs[0].id}"') if len(jobs) == 1 else tx.jobs.all():
+        spec = with_links(old.spec, lambda field, ids: tuple(i for i in ids if i not in names))
+        if spec == old.spec or old.id in names:
             continue
         new = replace(old, spec=spec)
         if old.spec.has_gate and not spec.has_gate:
             # With its only gate gone, it would wake the model on every tick.
-            reason = f"'{job.name}', which it collects from, was removed"
+            reason = f"'{names[old.spec.collect_from[0]]}', which it collects from, was removed"
             new = replace(new, pause=Pause(now, reason))
         yield old, new
 

@@ -39,7 +39,7 @@ def pruned(tx: Tx, setup: Setup, job: Job, latest: Run, history: History) -> His
 
 def _collected(tx: Tx, setup: Setup, job: Job, latest: Run, excess: int) -> int | None:
     """The cursor of the digest that is furthest behind, or None if no report need be spared."""
-    digests = [d for d in tx.jobs.collecting_from(job.id) if d.state != "completed"]
+    digests = [d for d in tx.jobs.collecting_from(job) if d.state != "completed"]
     cursor = min((digest.memory.cursors.get(job.id, 0) for digest in digests), default=None)
     if cursor is None or excess <= MAX_SPARED:
         return cursor

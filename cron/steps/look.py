@@ -44,7 +44,7 @@ async def look_at_sources(context: Context, ledger: Ledger) -> Look:
         look = Look(heartbeat=standing(job, job.heartbeat, job.zone(context.setup.zone)))
         if not (run.context or run.force):
             return look
-    if spec.collect_from:
+    if spec.is_digest:
         collected = await collect(context, ledger)
         text = collected.finding.text if collected.finding else None
         look = Look(collected, trace=Trace(detail=Detail(collected=text)))

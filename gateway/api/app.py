@@ -22,7 +22,7 @@ from gateway.panel.routes import panel_routes
 from gateway.service.admin.health import is_healthy
 from gateway.service.core import Service
 from gateway.service.dispatch import dispatch, status_of
-from gateway.service.operation import OPERATIONS
+from gateway.service.operation import OPERATIONS, Json
 
 MAX_BODY = 20 * MIB
 _RETRY_AFTER = 60
@@ -61,7 +61,9 @@ def build_app(service: Service, routes: Sequence[BaseRoute]) -> Starlette:
 
 async def _operate(service: Service, request: Request) -> Response:
     is_write = request.method == "POST"
-    given = await read_json(request, MAX_BODY) if is_write else request.query_params
+    given: Json = await read_json(request, MAX_BODY) if is_write else dict(request.query_params)
+    if not is_write and "tag" in given:
+        given["tag"] = request.query_params.getlist("tag")
     status, body = await dispatch(
         service, "POST" if is_write else "GET", request.scope["path"], given
     )

@@ -9,6 +9,7 @@ from cron.definition.spec import JobSpec
 from cron.support.units import Duration
 from gateway import __version__
 from gateway.service.jobs.manage import Controls
+from gateway.service.jobs.selection import Confirmed
 from gateway.service.lab.watch.new import Watching
 from gateway.service.operation import OPERATIONS, Json, Operation
 from gateway.service.replies import JobStatus
@@ -23,7 +24,6 @@ _ERROR = {
 }
 _REQUIRED_JOB_FIELDS = {
     "/api/crons/create": ["schedule"],
-    "/api/crons/update": ["job_id"],
     "/api/crons/backtest": ["job_id"],
 }
 _FOR_FLAGS = ("group", "metavar", "commas")
@@ -91,6 +91,8 @@ def _job_input(path: str) -> Json:
     parts: list[type[msgspec.Struct]] = [JobSpec, Controls]
     if path == "/api/crons/test":
         parts.append(Extras)
+    if path == "/api/crons/update":
+        parts.append(Confirmed)
     if path == "/api/crons/watch":
         parts.append(Watching)
     properties = {name: schema for part in parts for name, schema in _properties(part).items()}

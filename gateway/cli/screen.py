@@ -32,6 +32,13 @@ def warn(text: str, label: str = "warning") -> None:
     print(f"{paint(f'{label}:', colour, sys.stderr)} {printable(text)}", file=sys.stderr)
 
 
+def ask(question: str) -> str:
+    try:
+        return input(f"\n{question} ").strip().lower()
+    except EOFError:
+        return ""
+
+
 def section(title: str, text: str | None) -> None:
     if text:
         say(f"\n{title}", "bold")

@@ -13,19 +13,35 @@ from gateway.importers.watch import Found, Watch
 
 MAX_BYTES = 8 * MIB
 _MOST_TAGS = 100_000
+_DEEPEST = 20
 # Many readers write a URL's & as it is, and HTML's names for letters.
 _BARE_AMPERSAND = re.compile(r"&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[\da-fA-F]+);)(\w{1,32};)?")
-_DESCRIPTIVE = {"text", "title", "type", "xmlurl", "htmlurl", "description", "version", "language"}
+_DESCRIPTIVE = {
+    "text",
+    "title",
+    "type",
+    "xmlurl",
+    "htmlurl",
+    "description",
+    "version",
+    "language",
+    "category",
+}
 
 
 def read(path: Path) -> Found:
-    found, has_folders = Found(), False
-    for element in _parse(path).iter():
-        if _tag(element) != "outline":
-            continue
+    found, root = Found(), _parse(path)
+    folders: dict[ElementTree.Element, tuple[str, ...]] = {root: ()}
+    by_url: dict[str, Watch] = {}
+    for element in root.iter():
         given = {name.rpartition("}")[2]: value.strip() for name, value in element.items()}
         outline = {name.lower(): value for name, value in given.items()}
         title = outline.get("title") or outline.get("text") or ""
+        is_outline, around = _tag(element) == "outline", folders.pop(element)
+        is_folder = is_outline and not outline.get("xmlurl")
+        folders |= dict.fromkeys(element, (*around, title)[:_DEEPEST] if is_folder else around)
+        if not is_outline:
+            continue
         if url := outline.get("xmlurl"):
             url = re.sub(r"(?i)^feed:(?=https?:)", "", re.sub(r"(?i)^feed://", "http://", url))
             watch = Watch(url, title, {"monitor_url": url, "monitor_feed": True})
@@ -33,12 +49,13 @@ def read(path: Path) -> Found:
                 n for n, value in given.items() if value and n.lower() not in _DESCRIPTIVE
             ):
                 watch.drops(f"The attribute {name}")
+            # A feed in two folders is listed twice. The first counts, and gets both tags.
+            first = by_url.setdefault(url, watch)
+            categories = re.split("[,/]", outline.get("category", ""))
+            first.group([*first.fields.get("tags", ()), *around, *categories])
             found.add(watch)
-        elif len(element):
-            has_folders = True
-        else:
+        elif not len(element):
             found.skip(title, "It has no xmlUrl, which is a feed's address.")
-    found.warnings += ["Folders were not carried over: jobs have none."] * has_folders
     return found
 
 

@@ -1,8 +1,10 @@
 """What each reader of a page watcher or a feed list gives: watches, in this product's options."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from cron.definition.tags import tidy_tags
 from cron.support.errors import Refusal
 from cron.support.text import one_line
 from gateway.importers.notes import ImportNotes
@@ -33,6 +35,12 @@ class Watch:
 
     def ignore(self, pattern: str) -> None:
         self.fields.setdefault("monitor_ignore", []).append(pattern)
+
+    def group(self, names: Iterable[str]) -> None:
+        """The other program's groups become tags, in which a comma would split one in two."""
+        tags = tidy_tags(one_line(name.replace(",", " "), 100) for name in names)
+        if tags:
+            self.fields["tags"] = list(tags)
 
     def drops(self, setting: str, effect: str = "") -> None:
         """For a setting without which the job still does its work."""

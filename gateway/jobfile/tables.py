@@ -51,22 +51,32 @@ def read_tables(text: str) -> dict[str, Fields]:
     """By name, with each key in its one spelling. Raises Refusal."""
     jobs: dict[str, Fields] = {}
     names: dict[str, str] = {}
-    for key, tables in parse_toml(text).items():
-        if key.strip().lower() != "jobs" or not isinstance(tables, dict):
+    document = parse_toml(text)
+    parts: Fields = {key.strip().lower(): tables for key, tables in document.items()}
+    for key, tables in document.items():
+        if key.strip().lower() not in ("jobs", "defaults") or not isinstance(tables, dict):
             raise Refusal(
                 f"'{one_line(key, 60)}' is not a job's table. A jobs file holds one [jobs.NAME] "
-                "table for each job, and nothing else."
+                "table for each job, and may have [defaults]."
             )
-        for typed, table in tables.items():
-            name = " ".join(typed.split())
-            if twin := names.get(name_key(name)):
-                raise Refusal(f"Jobs '{twin}' and '{name}' have the same name. Rename one.")
-            names[name_key(name)], jobs[name] = name, _fields(name, table)
+    if len(parts) < len(document):
+        raise Refusal("[jobs] or [defaults] is written in two ways. Write it in small letters.")
+    defaults = _fields(None, parts.get("defaults", {}))
+    for typed, table in parts.get("jobs", {}).items():
+        name = " ".join(typed.split())
+        if twin := names.get(name_key(name)):
+            raise Refusal(f"Jobs '{twin}' and '{name}' have the same name. Rename one.")
+        own = _fields(name, table)
+        # `paused` and `enabled` say one thing, so a job's word on either overrides both.
+        overridden = PAUSE_KEYS if own.keys() & {"paused", "enabled"} else ()
+        shared = {key: value for key, value in defaults.items() if key not in overridden}
+        names[name_key(name)], jobs[name] = name, shared | own
     return jobs
 
 
-def _fields(name: str, table: object) -> Fields:
-    if not name or not isinstance(table, dict):
+def _fields(name: str | None, table: object) -> Fields:
+    """With no name, those of [defaults]."""
+    if name == "" or not isinstance(table, dict):
         raise job_refusal(name, None, "each job needs a table with its name, such as [jobs.disk].")
     fields: Fields = {}
     for typed, value in table.items():
@@ -76,15 +86,17 @@ def _fields(name: str, table: object) -> Fields:
         if key in fields:
             raise job_refusal(name, key, "it is given twice, in two spellings. Keep one.")
         fields[key] = value.isoformat() if isinstance(value, date | time) else value
-    if name_key(str(fields.pop("name", name))) != name_key(name):
+    if name is None and "name" in fields:
+        raise job_refusal(name, "name", "each job's table names it. Remove it.")
+    if name and name_key(str(fields.pop("name", name))) != name_key(name):
         raise job_refusal(
             name, "name", "it differs from the table's, which names the job. Remove it."
         )
     return fields
 
 
-def _unknown(name: str, key: str, value: object) -> str:
-    if isinstance(value, dict):
+def _unknown(name: str | None, key: str, value: object) -> str:
+    if name and isinstance(value, dict):
         return f"a name with a dot needs quotes, as in {heading(f'{name}.{key}'[:80]).strip()}."
     hint = did_you_mean(field_name(key), [*options(), *PAUSE_KEYS])
     return f"there is no such key.{hint or ' `wakegate cron create --help` lists the options.'}"

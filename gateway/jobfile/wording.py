@@ -9,8 +9,9 @@ from cron.support.text import one_line
 _FLAG = re.compile(r"(?<![\w'-])--([a-z][a-z-]*)")
 
 
-def job_refusal(name: str, key: str | None, problem: object) -> Refusal:
-    return Refusal(f"Job '{one_line(name, 80)}'{f', {key}' if key else ''}: {problem}", field=key)
+def job_refusal(name: str | None, key: str | None, problem: object) -> Refusal:
+    table = "[defaults]" if name is None else f"Job '{one_line(name, 80)}'"
+    return Refusal(f"{table}{f', {key}' if key else ''}: {problem}", field=key)
 
 
 def in_file_words(text: str) -> str:

@@ -10,6 +10,7 @@ from cron.definition.options import option_table
 from cron.definition.validate import convert
 from cron.support.errors import Refusal, did_you_mean
 from cron.support.text import clip, one_line
+from cron.support.units import counted
 from gateway.mcp.policy import Policy
 from gateway.mcp.tool import ACTIONS, EXTRAS
 from gateway.service.client import Client, Json
@@ -17,12 +18,17 @@ from gateway.service.client import Client, Json
 _MOST_ROWS, _LONG_TEXT, _SHORT_TEXT = 50, 3000, 300
 _DRY_RUN_TIMEOUT = 3600
 _BLANKS: tuple[object, ...] = ("", [], False)
-_BRIEF = "id name state paused_reason next_run_at last_outcome last_error held heartbeat_status"
+_BY_TAG = ("list", "update", "pause", "resume", "run", "remove")
+_BRIEF = (
+    "id name tags state paused_reason next_run_at last_outcome last_error held heartbeat_status"
+)
 _RUN = "id trigger started_at outcome reason message error warnings model_calls cost_usd"
 
 
 class Request(Struct, frozen=True):
     job_id: str = ""
+    tag: str = ""
+    count: int = 0
     paused: bool = False
     reason: str | None = None
     force: bool = False
@@ -46,6 +52,8 @@ def act(client: Client, policy: Policy, arguments: Json) -> Json:
     unused = [name for name, value in given.items() if value not in _BLANKS]
     if unused and action not in ("create", "update", "test", "watch"):
         raise Refusal(f"`{action}` does not take {one_line(unused[0], 60)}. Use `update` for that.")
+    if request.tag and action not in _BY_TAG:
+        raise Refusal(f"`{action}` does not take tag. `tags` sets a job's tags.")
     perform: Callable[[], Json] = getattr(_Actions(client, policy, request, given), f"do_{action}")
     return {key: value for key, value in perform().items() if key != "warnings" or value}
 
@@ -60,6 +68,41 @@ class _Actions:
         job: Json = self._client.get("/api/crons/show", job_id=self._request.job_id)["job"]
         return job
 
+    def _jobs(self) -> list[Json]:
+        """The job that is named, or the jobs of the tag."""
+        if not (tag := self._request.tag):
+            return [self._job()]
+        if self._request.job_id.strip():
+            raise Refusal("Give job_id or tag, but not both. `tags` sets a job's tags.")
+        answer = self._client.get("/api/crons", tag=tag)
+        if not answer["jobs"]:
+            hint = did_you_mean(tag, answer["tags"])
+            raise Refusal(f"No job has the tag '{one_line(tag, 60)}'.{hint}")
+        return list(answer["jobs"])
+
+    def _jobs_to_change(self, verb: str) -> list[Json]:
+        """Requests then name these by id, so a job that is tagged meanwhile is not touched."""
+        jobs = self._jobs()
+        for job in jobs:
+            self._policy.check_job(job)
+        if self._request.tag and self._request.count != len(jobs):
+            raise Refusal(
+                f"This would {verb} {counted(len(jobs), 'job')}, so nothing was changed. "
+                f"Tell the user, and if they agree, call again with count {len(jobs)}."
+            )
+        return jobs
+
+    def _many(self, answer: Json) -> Json:
+        if not self._request.tag:
+            return _reply(answer, job=_brief(answer["job"]))
+        jobs = answer["jobs"]
+        return _reply(answer, count=len(jobs), jobs=[*map(_brief, jobs[:_MOST_ROWS])])
+
+    def _selection(self) -> Json:
+        tag = self._request.tag or None
+        jobs = self._jobs()
+        return {"tag": tag} if tag else {"job_id": jobs[0]["id"]}
+
     def do_create(self) -> Json:
         self._policy.check_fields(self._fields, None)
         pause = {"paused": self._request.paused or None, "paused_reason": self._request.reason}
@@ -67,14 +110,19 @@ class _Actions:
         return self._described(self._client.post("/api/crons/create", **given))
 
     def do_update(self) -> Json:
-        job = self._job()
-        self._policy.check_job(job)
-        self._policy.check_fields(self._fields, job)
+        jobs = self._jobs_to_change("edit")
+        for job in jobs:
+            self._policy.check_fields(self._fields, job)
         if self._request.paused or not self._fields:
             raise Refusal("`update` takes the fields to change. To pause a job, use `pause`.")
-        return self._described(
-            self._client.post("/api/crons/update", job_id=job["id"], **self._fields)
-        )
+        ids = [job["id"] for job in jobs]
+        answer = self._client.post("/api/crons/update", job_ids=ids, **self._fields)
+        changes = [
+            {key: _cut(change[key], _SHORT_TEXT) for key in ("name", "option", "old", "new")}
+            for change in answer["changes"][:_MOST_ROWS]
+        ]
+        reply = _reply(answer, count=len(ids)) if self._request.tag else self._described(answer)
+        return reply | {"changes": changes}
 
     def do_watch(self) -> Json:
         self._policy.check_fields(self._fields, None)
@@ -103,31 +151,35 @@ class _Actions:
         if request.job_id.strip():
             return self._described(self._client.get("/api/crons/show", job_id=request.job_id))
         limit = min(request.limit or _MOST_ROWS, _MOST_ROWS)
-        answer = self._client.get("/api/crons", q=request.query, limit=limit, offset=request.offset)
+        page = {"tag": request.tag or None, "limit": limit, "offset": request.offset}
+        answer = self._client.get("/api/crons", q=request.query, **page)
         return _reply(answer, jobs=[*map(_brief, answer["jobs"])], total=answer["total"])
 
     def do_pause(self) -> Json:
-        given = {"job_id": self._job()["id"], "reason": self._request.reason}
-        answer = self._client.post("/api/crons/pause", **given)
-        return _reply(answer, job=_brief(answer["job"]))
+        given = self._selection() | {"reason": self._request.reason}
+        return self._many(self._client.post("/api/crons/pause", **given))
 
     def do_resume(self) -> Json:
-        answer = self._client.post("/api/crons/resume", job_id=self._job()["id"])
-        return _reply(answer, job=_brief(answer["job"]))
+        return self._many(self._client.post("/api/crons/resume", **self._selection()))
 
     def do_remove(self) -> Json:
-        job = self._job()
-        self._policy.check_job(job)
-        answer = self._client.post("/api/crons/delete", job_id=job["id"])
-        return _reply(answer, removed=_picked(job, ("id", "name")))
+        jobs = self._jobs_to_change("remove")
+        answer = self._client.post("/api/crons/delete", job_ids=[job["id"] for job in jobs])
+        if self._request.tag:
+            return _reply(answer, count=len(jobs))
+        return _reply(answer, removed=_picked(jobs[0], ("id", "name")))
 
     def do_run(self) -> Json:
-        job, extras = self._job(), self._extras()
-        if extras:
+        jobs, extras = self._jobs(), self._extras()
+        for job in jobs if extras else ():
             self._policy.check_job(job)
-        answer = self._client.post("/api/crons/run", job_id=job["id"], refuse_paused=True, **extras)
+        ids = [job["id"] for job in jobs if job["enabled"]] or [jobs[0]["id"]]
+        answer = self._client.post("/api/crons/run", job_ids=ids, refuse_paused=True, **extras)
         if not answer["ok"]:
-            raise Refusal(f"Job '{job['name']}' is already running. `runs` shows how it ends.")
+            name = answer["run"]["job_name"]
+            raise Refusal(f"Job '{name}' is already running. `runs` shows how it ends.")
+        if self._request.tag:
+            return _reply(answer, started=len(ids), paused_or_completed=len(jobs) - len(ids))
         run = self._client.get("/api/crons/wait", run_id=answer["run"]["id"])["run"]
         # With no gateway to hand it to, the run lives only as long as this call.
         while run["outcome"] is None and self._client.is_local:

@@ -25,7 +25,7 @@ _OPEN = (
     "monitor_require monitor_max_bytes first_run monitor_ignore monitor_sort monitor_only "
     "monitor_items monitor_id monitor_watch monitor_on monitor_forget when clear_when mute "
     "cooldown active_hours settle screen_if screen_model screen_provider "
-    "provider model reasoning_effort timeout silence skills continuity "
+    "provider model reasoning_effort timeout silence skills continuity tags collect_tag "
     "context_from collect_from deliver alert_to message alert_after retry_source expect_every"
 )
 GUARDED: dict[str, Grant] = {

@@ -82,7 +82,7 @@ async def removal(service: Service, query: OneJob) -> Json:
         job, now = tx.jobs.find(query.job_id), service.clock.now()
         readers = [
             {"name": old.name, "would_pause": bool(new.pause and not old.pause)}
-            for old, new in unlinked_from(tx, job, now)
+            for old, new in unlinked_from(tx, [job], now)
         ]
         findings = findings_json(tx, service, job, held_by(tx, job))
         return {"unreported": unreported(job), "findings": findings, "readers": readers}

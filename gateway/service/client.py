@@ -101,7 +101,7 @@ class Client:
 def _with_query(path: str, given: Json) -> str:
     from urllib.parse import urlencode
 
-    return f"{path}?{urlencode(given, errors='replace')}"
+    return f"{path}?{urlencode(given, doseq=True, errors='replace')}"
 
 
 def _present(given: Json) -> Json:

@@ -26,10 +26,12 @@ from gateway.service.items import muting, reading  # noqa: F401
 from gateway.service.jobfile import apply  # noqa: F401
 from gateway.service.jobs import (  # noqa: F401
     duplicate,
+    editing,
     held,
     manage,
     memory,
     pausing,
+    removing,
     snooze,
     when,
 )

@@ -29,6 +29,10 @@ class OfJob(TypedDict):
     job_id: str
 
 
+class Named(OfJob):
+    name: str
+
+
 class JobDone(Done):
     job: JobJson
 

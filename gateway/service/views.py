@@ -22,6 +22,7 @@ from cron.store.tables.outbox import Entry
 from cron.support.errors import Refusal
 from cron.support.text import one_line
 from cron.support.units import Duration
+from gateway.service.operation import Json
 from gateway.service.replies import (
     Delivery,
     FindingJson,
@@ -72,8 +73,7 @@ def zone_shown(job: Job | None, setup: Setup) -> tzinfo:
 def job_json(job: Job, setup: Setup, options: Iterable[str] = JobSpec.__struct_fields__) -> JobJson:
     """`options` are the fields of its definition to include."""
     zone, last, memory, pause = zone_shown(job, setup), job.history.last, job.memory, job.pause
-    mask, hold = setup.secrets_for(job.spec).mask, memory.hold
-    spec = masked(job.spec)
+    hold = memory.hold
     is_snoozed = (memory.snoozed_until or 0) > (last.finished_at if last else 0)
     is_error = last and last.outcome in ("failed", "interrupted")
     who = setup.agent.identify(job.spec) if job.spec.needs_agent else None
@@ -110,8 +110,12 @@ def job_json(job: Job, setup: Setup, options: Iterable[str] = JobSpec.__struct_f
         "recent": [_OUTCOMES[letter] for letter in job.history.recent],
         "answered_by": {"provider": who.provider, "model": who.model} if who else None,
     }
-    shown = {name: _shown(getattr(spec, name), mask) for name in options}
-    return {"id": job.id, **shown, **status, **IN_EVERY_JOB}
+    return {"id": job.id, **options_json(job.spec, setup, options), **status, **IN_EVERY_JOB}
+
+
+def options_json(spec: JobSpec, setup: Setup, names: Iterable[str]) -> Json:
+    mask, spec = setup.secrets_for(spec).mask, masked(spec)
+    return {name: _shown(getattr(spec, name), mask) for name in names}
 
 
 def _item_status(job: Job) -> ItemStatus | None:

@@ -37,7 +37,7 @@ def parser_of(words, root):
 
 
 def _routes(command):
-    calls = re.findall(r'\.(get|post)\(\s*"(/api/[^"]+)"', inspect.getsource(command.run))
+    calls = re.findall(r'\.(get|post)[(,]\s*"(/api/[^"]+)"', inspect.getsource(command.run))
     routes = dict.fromkeys((method.upper(), path) for method, path in calls)
     return [code(" ".join(route)) for route in routes if route in OPERATIONS]
 

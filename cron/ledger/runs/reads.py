@@ -17,6 +17,8 @@ from cron.support.units import MIB
 # Of each source, in one digest. The rest waits for the next tick.
 MAX_REPORTS = 10_000
 MAX_REPORTED_CHARACTERS = 2 * MIB
+# Of all its sources together, since a tag may have thousands.
+MAX_DIGEST_CHARACTERS = 32 * MIB
 
 
 def baseline(tx: Tx, job: Job) -> Baseline:
@@ -39,14 +41,17 @@ def settling_findings(tx: Tx, job: Job) -> Findings:
 
 
 def new_reports(tx: Tx, job: Job) -> tuple[list[Report], dict[str, int]]:
-    reports, cursors = [], {}
-    for source in filter(None, map(tx.jobs.get, job.spec.collect_from)):
+    reports, cursors, left = [], {}, MAX_DIGEST_CHARACTERS
+    for source in tx.jobs.collected_by(job):
         cursors[source.id], room = job.memory.cursors.get(source.id, 0), MAX_REPORTED_CHARACTERS
+        if left <= 0:
+            continue
         for cursor, run in tx.runs.news_after(source.id, cursors[source.id], MAX_REPORTS):
             reports.append(report := _report(source, run))
             cursors[source.id], room = cursor, room - len(report.text)
             if room <= 0:
                 break
+        left -= MAX_REPORTED_CHARACTERS - room
     return reports, cursors
 
 

@@ -1,8 +1,9 @@
 """The jobs table."""
 
+import json
 import sqlite3
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import msgspec
 
@@ -16,6 +17,12 @@ from cron.support.errors import NotFound, did_you_mean
 _decode = decoder(Job)
 _SELECT = "SELECT id, name_key, CAST(record AS BLOB) FROM jobs"
 _MATCHES = "(:state IS NULL OR state = :state) AND (instr(name_key, :text) OR id = :text)"
+_IS_TAGGED = """instr(record, '"tags":[')"""
+_TAGS = "json_each(CASE WHEN json_valid(record) THEN record END, '$.spec.tags')"
+_HAS_TAG = (
+    f"{_IS_TAGGED} AND EXISTS"
+    f" (SELECT 1 FROM {_TAGS} WHERE value IN (SELECT value FROM json_each(:tags)))"
+)
 
 
 def name_key(name: str) -> str:
@@ -72,13 +79,17 @@ class Jobs:
             yield from map(_job, rows)
             after = rows[-1][1]
 
-    def page(self, text: str, state: str | None, offset: int, limit: int) -> tuple[list[Job], int]:
+    def page(
+        self, text: str, state: str | None, offset: int, limit: int, tags: Sequence[str] = ()
+    ) -> tuple[list[Job], int]:
         """Jobs that need attention, then scheduled, paused and completed; and how many match."""
-        where = _MATCHES if text or state else "1"
+        tests = [_MATCHES] * bool(text or state) + [_HAS_TAG] * bool(tags)
+        where = " AND ".join(tests) or "1"
         values = {"text": name_key(text), "state": state, "limit": limit, "offset": offset}
+        values["tags"] = json.dumps(tags)
         order = "ORDER BY is_well, state DESC, name_key LIMIT :limit OFFSET :offset"
         rows = self._db.execute(f"{_SELECT} WHERE {where} {order}", values).fetchall()
-        count = f"SELECT count(*) FROM jobs WHERE {where}" if text or state else None
+        count = f"SELECT count(*) FROM jobs WHERE {where}" if tests else None
         total = self._db.execute(count, values).fetchone()[0] if count else self.count()
         return [_job(row) for row in rows], total
 
@@ -90,15 +101,40 @@ class Jobs:
         rows = self._db.execute("SELECT id FROM jobs WHERE instr(record, ?)", (text,)).fetchall()
         return filter(None, (self.get(job_id) for (job_id,) in rows))
 
-    def collecting_from(self, job_id: str) -> list[Job]:
+    def tagged(self, tags: Sequence[str]) -> list[Job]:
+        """Those with any of these tags, by name."""
+        if not tags:
+            return []
+        query = f"{_SELECT} INDEXED BY jobs_tagged WHERE {_HAS_TAG} ORDER BY name_key"
+        return [_job(row) for row in self._db.execute(query, {"tags": json.dumps(tags)})]
+
+    def count_by_tag(self) -> dict[str, int]:
+        query = (
+            f"SELECT value, count(*) FROM jobs INDEXED BY jobs_tagged, {_TAGS}"
+            f" WHERE {_IS_TAGGED} GROUP BY value"
+        )
+        return dict(self._db.execute(query))
+
+    def collected_by(self, digest: Job) -> list[Job]:
+        spec = digest.spec
+        by_tag = [job for job in self.tagged(spec.collect_tag) if spec.collects_by_tag(job.spec)]
+        named = filter(None, map(self.get, spec.collect_from))
+        return list({job.id: job for job in (*named, *by_tag)}.values())
+
+    def collecting_from(self, job: Job) -> list[Job]:
         """The digests of this job."""
         rows = self._db.execute(
-            "SELECT id FROM jobs INDEXED BY jobs_collecting"
-            """ WHERE instr(record, '"collect_from":[') AND instr(record, ?)""",
-            (job_id,),
-        ).fetchall()
-        jobs = filter(None, (self.get(other_id) for (other_id,) in rows))
-        return [job for job in jobs if job_id in job.spec.collect_from]
+            f"{_SELECT} INDEXED BY jobs_collecting"
+            """ WHERE instr(record, '"collect_from":[') AND instr(record, ?1)"""
+            f" UNION {_SELECT} INDEXED BY jobs_collecting_tags"
+            """ WHERE instr(record, '"collect_tag":[') AND ?2""",
+            (job.id, bool(job.spec.tags)),
+        )
+        return [
+            digest
+            for digest in map(_job, rows)
+            if job.id in digest.spec.collect_from or digest.spec.collects_by_tag(job.spec)
+        ]
 
     def count_by_state(self) -> dict[str, int]:
         """Most jobs are scheduled and well, so those are not visited but left over."""

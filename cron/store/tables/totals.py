@@ -1,5 +1,6 @@
 """Daily sums: the receipt, and what budgets count."""
 
+import operator
 import sqlite3
 from typing import Literal
 
@@ -24,6 +25,9 @@ class Tally(Struct, frozen=True):
     gated_ticks: int = 0
     saved_usd: float = 0.0
     unpriced_ticks: int = 0
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(*map(operator.add, astuple(self), astuple(other)))
 
 
 _COLUMNS = Tally.__struct_fields__

@@ -89,8 +89,7 @@ def _watch(
         watch.needs(f"The processor {entry.processor}", "The page's text is compared instead.")
     _model(watch, entry, tags)
     _notify(watch, entry, tags, shared)
-    if entry.tags:
-        watch.notes.differs("Jobs have no tags. The tags' filters and notifications were applied.")
+    watch.group(tag.title for tag in tags)
     for name in unused:
         watch.drops(name)
     return watch

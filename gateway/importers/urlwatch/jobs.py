@@ -30,6 +30,7 @@ class Job(Struct):
     navigate: str | None = None
     command: str | None = None
     enabled: bool | None = None
+    tags: list[Any] | str | None = None
     filter: Chain = None
     diff_filter: Chain = None
     max_tries: int | None = None
@@ -89,6 +90,7 @@ def _watch(table: Table) -> Watch:
         watch.title = watch.title or _program(location)
         watch.fields["monitor_command"] = location
         watch.notes.differs("Its command runs as the gateway's user, with the gateway's PATH.")
+    watch.group([job.tags] if isinstance(job.tags, str) else map(str, job.tags or ()))
     carry_filters(watch, job.filter)
     carry_diff_filter(watch, job.diff_filter)
     if job.max_tries and job.max_tries > 1:

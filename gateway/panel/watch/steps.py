@@ -151,5 +151,5 @@ async def save(service: Service, query: Settings) -> Json:
     if blank := [n for n, test in enumerate(query.tests) if not expression([test])]:
         raise Refusal("Give a value, or remove this condition.", field=f"value{blank[0]}")
     created = await manage.create(service, query.job_fields(service))
-    await run_now(service, Running(created["job"]["id"]))
+    await run_now(service, Running(job_id=created["job"]["id"]))
     return {"ok": True, "job": created["job"]}  # The preview has shown its warnings.

@@ -6,7 +6,8 @@ import anyio.to_thread
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cron.ledger.jobs import add_job, change_job, forget_job, remove_output, unreported, with_links
+from cron.definition.declare import Texts
+from cron.ledger.jobs import add_job, change_job, forget_job, unreported, with_links
 from cron.records.job import Job, Pause
 from cron.sources.web.request import has_secret_in_body
 from cron.store import Tx
@@ -19,10 +20,16 @@ from gateway.service.core import Service
 from gateway.service.jobfile.diff import JobDiff, describe
 from gateway.service.jobfile.plan import Change, Plan, Planner
 from gateway.service.jobs.pausing import pause_job, resume_job
-from gateway.service.operation import Nothing, operation
+from gateway.service.jobs.removing import clear_away
+from gateway.service.jobs.selection import tagged
+from gateway.service.operation import operation
 from gateway.service.replies import (
     Done,
 )
+
+
+class Exporting(Struct):
+    tag: Texts = ()
 
 
 class Exported(TypedDict):
@@ -32,16 +39,22 @@ class Exported(TypedDict):
 
 
 @operation("GET", "/api/crons/export")
-async def export(service: Service, query: Nothing) -> Exported:
+async def export(service: Service, query: Exporting) -> Exported:
     """Every job's definition as TOML, with no run state and no secrets."""
     setup, jobs = service.setup, await service.read(lambda tx: list(tx.jobs.all()))
-    sound = [job for job in jobs if not job.damage]
+    chosen = await service.read(lambda tx: tagged(tx, query.tag)) if query.tag else jobs
+    sound = [job for job in chosen if not job.damage]
 
     def text() -> str:
         names = {job.id: shown_name(job.spec, setup) for job in jobs}
         return write_tables({names[job.id]: shown_fields(job.spec, setup, names) for job in sound})
 
-    warnings = [f"Job '{job.name}' is left out. {job.damage}" for job in jobs if job.damage]
+    warnings = [f"Job '{job.name}' is left out. {job.damage}" for job in chosen if job.damage]
+    if others := len(jobs) - len(chosen):
+        warnings.append(
+            f"The file has {counted(len(sound), 'job')}. Applied with --prune, it would remove "
+            f"the other {others:,}."
+        )
     warnings += [
         f"Job '{job.name}' seems to have a secret in its --monitor-body, and so has the file."
         for job in sound
@@ -81,9 +94,7 @@ async def apply(service: Service, query: Applying) -> Applied:
     diffs = await anyio.to_thread.run_sync(describe, plan, service.setup)
     if diffs and not query.dry_run:
         removed = await service.write(lambda tx: _commit(tx, service, plan))
-        for job in removed:
-            service.runner.cancel(job.live_run or "")
-        await anyio.to_thread.run_sync(_remove_outputs, service, removed)
+        await clear_away(service, removed)
         plan.removals = removed
     verb = "would be" if query.dry_run else "was"
     plan.warnings += [
@@ -130,7 +141,7 @@ def _commit(tx: Tx, service: Service, plan: Plan) -> list[Job]:
     """Returns the jobs that it removed."""
     removed = [_unchanged(tx, job) for job in plan.removals]
     for job in removed:
-        # No job that stays links to it, so remove_job's search of all the others is spared.
+        # No job that stays links to it, so remove_jobs' search of all the others is spared.
         forget_job(tx, job)
     # Old links go first, or one that is being turned round would look like a circle.
     for change in plan.changes:
@@ -174,8 +185,3 @@ def _update(tx: Tx, service: Service, change: Change) -> None:
         pause_job(tx, job, now, change.paused_reason, None)
     elif change.pause is False:
         resume_job(tx, service, job)
-
-
-def _remove_outputs(service: Service, jobs: list[Job]) -> None:
-    for job in jobs:
-        remove_output(service.setup, job)

@@ -1,41 +1,34 @@
-"""Creating, listing, editing and removing jobs."""
+"""Creating, listing and showing jobs."""
 
-import functools
 from typing import Annotated, TypedDict
 
-import anyio.to_thread
 from msgspec import Meta, Struct
 
-from cron.definition.declare import Text
+from cron.definition.declare import Text, Texts
 from cron.definition.options import field_name, option_table, options
-from cron.definition.spec import SOURCE_OPTIONS
+from cron.definition.tags import tidy_tags
 from cron.definition.validate import convert
 from cron.gates import backlog
 from cron.ledger.findings import held_by
-from cron.ledger.jobs import add_job, change_job, new_job_id, remove_job, remove_output, unreported
+from cron.ledger.jobs import add_job, new_job_id
 from cron.records.job import Job, Pause, State
 from cron.schedule import explain, next_slot
 from cron.store import Tx
-from cron.support.errors import Conflict, Refusal, did_you_mean
+from cron.support.errors import did_you_mean
 from cron.support.text import one_line
 from gateway.service.core import Service
 from gateway.service.jobs.held import findings_json
-from gateway.service.jobs.pausing import pause_job, resume_job
-from gateway.service.jobs.validation import Draft, advice, validated
+from gateway.service.jobs.validation import advice, validated
 from gateway.service.operation import Id, Json, Limit, Nothing, Offset, OneJob, operation
 from gateway.service.replies import (
-    Done,
     FindingJson,
     JobDone,
     JobJson,
     JobStatus,
-    OfJob,
     Time,
 )
 from gateway.service.views import encoded, iso, job_json, zone_shown
 from gateway.service.webui.profiles import without_profile
-
-_EDIT_TRIES = 3
 
 
 class Controls(Struct):
@@ -47,6 +40,8 @@ class Controls(Struct):
     paused_reason: Text | None = None
     add_skill: tuple[Text, ...] = ()
     remove_skill: tuple[Text, ...] = ()
+    add_tag: Texts = ()
+    remove_tag: Texts = ()
 
     @property
     def wants_pause(self) -> bool | None:
@@ -81,6 +76,7 @@ class JobQuery(Struct):
 
     q: Text = ""
     state: State | None = None
+    tag: Texts = ()
     offset: Offset = 0
     limit: Annotated[Limit, Meta(le=10**9)] | None = None
 
@@ -88,6 +84,7 @@ class JobQuery(Struct):
 class JobList(TypedDict):
     jobs: list[JobJson]
     total: int
+    tags: dict[str, int]
     warnings: list[str]
 
 
@@ -95,14 +92,17 @@ async def list_jobs(service: Service, query: JobQuery, extra: Json) -> JobList:
     """Each job has the `extra` keys too."""
 
     def read(tx: Tx) -> JobList:
-        if query.limit or query.q or query.state:
-            page, total = tx.jobs.page(query.q, query.state, query.offset, query.limit or -1)
+        if query.limit or query.q or query.state or query.tag:
+            page, total = tx.jobs.page(
+                query.q, query.state, query.offset, query.limit or -1, tidy_tags(query.tag)
+            )
             jobs = iter(page)
         else:
             jobs, total = tx.jobs.all(), tx.jobs.count()
         return {
             "jobs": [encoded(job_json(job, service.setup) | extra) for job in jobs],
             "total": total,
+            "tags": tx.jobs.count_by_tag(),
             "warnings": service.warnings,
         }
 
@@ -127,7 +127,7 @@ async def show(service: Service, query: OneJob) -> Shown:
         return job, findings_json(tx, service, job, backlog.ready(held_by(tx, job)))
 
     job, findings = await service.read(read)
-    return {**_described(service, job, []), "findings": findings}
+    return {**described(service, job, []), "findings": findings}
 
 
 @operation("POST", "/api/crons/create")
@@ -139,80 +139,10 @@ async def create(service: Service, given: Json) -> Described:
     job = await service.write(
         lambda tx: add_job(tx, service.setup, job_id, new.definition, now, pause, new.wake_usd)
     )
-    return _described(service, job, warnings + new.review.warnings + advice(service, new))
+    return described(service, job, warnings + new.review.warnings + advice(service, new))
 
 
-@operation("POST", "/api/crons/update")
-async def update(service: Service, given: Json) -> Described:
-    """Change the given fields of `job_id`. An empty string clears one; the others stay."""
-    fields, controls, warnings = split_input(given)
-    fields = {k: v for k, v in fields.items() if v is not None or k in ("model", "provider")}
-    if not (job_id := controls.job_id):
-        raise Refusal("job_id is required.", field="job_id")
-    for _ in range(_EDIT_TRIES):
-        old = await service.read(lambda tx: tx.jobs.find(job_id))
-        new = await validated(service, _with_skills(fields, controls, old), old)
-        if job := await service.write(functools.partial(_commit_edit, service, old, new, controls)):
-            costly = ("schedule", "provider", "script", "no_agent", *SOURCE_OPTIONS)
-            notes = advice(service, new) if fields.keys() & costly else []
-            if fields.get("env") not in (None, "", [""]):
-                notes += _dropped_variables(old, job)
-            return _described(service, job, warnings + new.review.warnings + notes)
-    raise Conflict("Someone else keeps editing this job. Try again.")
-
-
-def _commit_edit(service: Service, old: Job, new: Draft, controls: Controls, tx: Tx) -> Job | None:
-    job, now = tx.jobs.find(old.id), service.clock.now()
-    if job.spec != old.spec:
-        return None
-    job = change_job(tx, service.setup, job, new.definition, now, new.wake_usd)
-    if controls.wants_pause:
-        return pause_job(
-            tx, job, now, controls.paused_reason, job.pause.until if job.pause else None
-        )
-    return job if controls.wants_pause is None else resume_job(tx, service, job)
-
-
-def _dropped_variables(old: Job, new: Job) -> list[str]:
-    before, after = ({entry.partition("=")[0] for entry in job.spec.env} for job in (old, new))
-    gone = ", ".join(sorted(before - after))
-    return [f"--env replaces the list, so {gone} is gone. 'NAME=***' keeps one."] if gone else []
-
-
-def _with_skills(fields: Json, controls: Controls, old: Job) -> Json:
-    if not (controls.add_skill or controls.remove_skill):
-        return fields
-    skills = fields.get("skills", old.spec.skills) or ()
-    skills = [skills] if isinstance(skills, str) else list(skills)
-    if absent := [name for name in controls.remove_skill if name not in skills]:
-        raise Refusal(
-            f"The job has no skill '{absent[0]}'.{did_you_mean(absent[0], skills)}", field="skills"
-        )
-    kept = [name for name in skills if name not in controls.remove_skill]
-    return fields | {"skills": [*kept, *controls.add_skill]}
-
-
-class Removed(Done, OfJob):
-    name: str
-
-
-@operation("POST", "/api/crons/delete")
-async def delete(service: Service, query: OneJob) -> Removed:
-    """Cancel the job's live run, and remove it with its history and output."""
-
-    def remove(tx: Tx) -> tuple[Job, list[str]]:
-        job = tx.jobs.find(query.job_id)
-        return job, remove_job(tx, job, service.clock.now())
-
-    job, warnings = await service.write(remove)
-    service.runner.cancel(job.live_run or "")
-    await anyio.to_thread.run_sync(remove_output, service.setup, job)
-    if lost := unreported(job):
-        warnings.append(f"It held {lost}, now discarded.")
-    return {"ok": True, "job_id": job.id, "name": job.name, "warnings": warnings}
-
-
-def _described(service: Service, job: Job, warnings: list[str]) -> Described:
+def described(service: Service, job: Job, warnings: list[str]) -> Described:
     setup = service.setup
     times: list[str] = []
     zone, shown = job.shown_zone(setup.zone), zone_shown(job, setup)

@@ -1,7 +1,6 @@
 """Pausing and resuming jobs."""
 
 import anyio.to_thread
-from msgspec import Struct
 from msgspec.structs import replace
 
 from cron.definition.declare import Text
@@ -12,7 +11,8 @@ from cron.store import Tx
 from cron.support.errors import Refusal
 from cron.support.units import Duration
 from gateway.service.core import Service
-from gateway.service.operation import Id, operation
+from gateway.service.jobs.selection import Selection
+from gateway.service.operation import operation
 from gateway.service.replies import (
     Done,
     JobJson,
@@ -20,17 +20,14 @@ from gateway.service.replies import (
 from gateway.service.views import encoded, job_json
 
 
-class JobSelection(Struct):
-    job_id: Id | None = None
-    job_ids: tuple[Id, ...] = ()
+class JobSelection(Selection):
     all: bool = False
 
-    def jobs(self, tx: Tx, state: State) -> list[Job]:
-        if self.all:
+    def in_state(self, tx: Tx, state: State) -> list[Job]:
+        """Of a group, only those that the request would change."""
+        if self.all and not self.tag:
             return [job for job in tx.jobs.all() if job.state == state]
-        if not (named := [*filter(None, [self.job_id]), *self.job_ids]):
-            raise Refusal("job_id is required.", field="job_id")
-        return list({job.id: job for job in map(tx.jobs.find, named)}.values())
+        return [job for job in self.jobs(tx) if job.state == state or not self.tag]
 
 
 class Pausing(JobSelection):
@@ -50,7 +47,7 @@ async def pause(service: Service, query: Pausing) -> JobsDone:
     until = now + query.duration if query.duration else None
     jobs = await service.write(
         lambda tx: [
-            pause_job(tx, job, now, query.reason, until) for job in query.jobs(tx, "scheduled")
+            pause_job(tx, job, now, query.reason, until) for job in query.in_state(tx, "scheduled")
         ]
     )
     warnings = [
@@ -59,7 +56,7 @@ async def pause(service: Service, query: Pausing) -> JobsDone:
         for job in jobs
         if job.live_run
     ]
-    return await _listed(service, jobs, warnings)
+    return await listed(service, jobs, warnings)
 
 
 @operation("POST", "/api/crons/resume")
@@ -68,11 +65,11 @@ async def resume(service: Service, query: JobSelection) -> JobsDone:
 
     def work(tx: Tx) -> tuple[list[Job], list[str]]:
         jobs, warnings = [], []
-        for job in query.jobs(tx, "paused"):
+        for job in query.in_state(tx, "paused"):
             try:
                 jobs.append(job := resume_job(tx, service, job))
             except Refusal as refusal:
-                if not query.all:
+                if not (query.all or query.tag):
                     raise
                 warnings.append(str(refusal))
             if job.state == "completed":
@@ -80,7 +77,7 @@ async def resume(service: Service, query: JobSelection) -> JobsDone:
                 warnings.append(f"'{job.name}' has no runs left. Edit its {cure}.")
         return jobs, warnings
 
-    return await _listed(service, *await service.write(work))
+    return await listed(service, *await service.write(work))
 
 
 def pause_job(tx: Tx, job: Job, now: float, reason: str | None, until: float | None) -> Job:
@@ -96,7 +93,7 @@ def resume_job(tx: Tx, service: Service, job: Job) -> Job:
     return job
 
 
-async def _listed(service: Service, jobs: list[Job], warnings: list[str]) -> JobsDone:
+async def listed(service: Service, jobs: list[Job], warnings: list[str]) -> JobsDone:
     shown = await anyio.to_thread.run_sync(
         lambda: [encoded(job_json(j, service.setup)) for j in jobs]
     )

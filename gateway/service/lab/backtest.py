@@ -19,7 +19,8 @@ from cron.records.job import Job
 from cron.support.errors import Conflict, Overloaded, Refusal
 from cron.support.processes.workers import TooSlow, offload
 from gateway.service.core import Service
-from gateway.service.jobs.manage import split_input, update
+from gateway.service.jobs.editing import update
+from gateway.service.jobs.manage import split_input
 from gateway.service.jobs.validation import check_expressions
 from gateway.service.operation import Json, operation
 from gateway.service.replies import (

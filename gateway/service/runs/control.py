@@ -1,5 +1,6 @@
 """Starting, dry-running, awaiting and cancelling runs."""
 
+from functools import partial
 from typing import Annotated, Literal, NotRequired, TypedDict
 
 import anyio
@@ -19,9 +20,10 @@ from cron.records.run import Outcome, Run, Step, new_run
 from cron.schedule import Manual
 from cron.store import Tx
 from cron.support.errors import Conflict, NotFound, Refusal
-from cron.support.units import MIB
+from cron.support.units import MIB, counted
 from gateway.service.core import Service
 from gateway.service.jobs.manage import split_input
+from gateway.service.jobs.selection import Selection
 from gateway.service.jobs.validation import advice, validated
 from gateway.service.operation import Id, Json, OneJob, operation
 from gateway.service.replies import (
@@ -47,64 +49,87 @@ class Extras(Struct):
     context: Context = ""
 
 
-class Running(Struct):
-    """`refuse_paused` is for doors that act for someone else, such as a chat agent."""
+class Running(Selection):
+    """`refuse_paused` is for doors that act for someone else, such as a chat agent.
 
-    job_id: Id
+    A `tag` leaves out jobs that are paused or completed. `runs` has a run for each of the others.
+    """
+
     force: bool = False
     context: Context = ""
     refuse_paused: bool = False
-
-
-class Busy(Struct):
-    job: Job
-    run: Run
 
 
 class Started(Done, OfJob):
     status: Literal["running", "already_running"]
     elapsed: NotRequired[float]
     run: RunJson
+    runs: list[RunJson]
 
 
 @operation("POST", "/api/crons/run")
 async def run_now(service: Service, query: Running) -> Started:
     """One extra run, which uses no slot and no repeat. Waits only for a look at a file."""
-    setup, owner = service.setup, service.runner.owner
+    claims, live, runs, warnings = await service.write(partial(_claim, service, query))
+    for each in claims:
+        service.runner.start(each)
+    # Creating a job, or writing its file, starts a look by itself. That is soon over.
+    if looking := {run.job_id: run.id for run in live if run.trigger == "file"}:
+        with anyio.move_on_after(_LONGEST_WAIT):
+            for run_id in looking.values():
+                await service.runner.wait(run_id, _LONGEST_WAIT)
+        again = replace(query, job_id=None, job_ids=tuple(looking), tag=())
+        later, still, shown, _ = await service.write(partial(_claim, service, again))
+        for each in later:
+            service.runner.start(each)
+        claims, live = claims + later, still + [run for run in live if run.job_id not in looking]
+        runs = shown + [run for run in runs if run["job_id"] not in looking]
+    if claims and live:
+        warnings.append(f"Already running, and not started again: {counted(len(live), 'job')}.")
+    answer: Started = {
+        "ok": bool(claims),
+        "job_id": runs[0]["job_id"],
+        "status": "running" if claims else "already_running",
+        "run": runs[0],
+        "runs": runs,
+        "warnings": warnings + service.warnings,
+    }
+    if not claims:
+        answer["elapsed"] = round(service.clock.now() - live[0].started_at, 1)
+    return answer
 
-    def claim(tx: Tx) -> tuple[Claim | Busy, RunJson]:
-        if service.stopping.is_set():
-            raise Conflict("The gateway is stopping. Try again in a moment.")
-        now = service.clock.now()
-        interrupt_orphans(tx, setup, owner, now)
-        job = tx.jobs.find(query.job_id)
+
+def _claim(
+    service: Service, query: Running, tx: Tx
+) -> tuple[list[Claim], list[Run], list[RunJson], list[str]]:
+    """The new runs, those that were live already, both as JSON, and warnings."""
+    if service.stopping.is_set():
+        raise Conflict("The gateway is stopping. Try again in a moment.")
+    setup, owner, now = service.setup, service.runner.owner, service.clock.now()
+    interrupt_orphans(tx, setup, owner, now)
+    (jobs, warnings), claims, live = _runnable(query.jobs(tx), query), [], []
+    for job in jobs:
+        if busy := tx.runs.get(job.live_run or ""):
+            live.append(busy)
+        else:
+            run = _manual_run(tx, service, job, Extras(query.force, query.context))
+            claims.append(Claimer(tx, setup, owner.name, now).start(job, run))
+    runs = [claim.run for claim in claims] + live
+    return claims, live, [*map(Views(tx, setup).run, runs)], warnings
+
+
+def _runnable(jobs: list[Job], query: Running) -> tuple[list[Job], list[str]]:
+    if query.tag:
+        if not (active := [job for job in jobs if job.state == "scheduled"]):
+            raise Conflict("Each of these jobs is paused or completed. Resume them, or name one.")
+        rest = len(jobs) - len(active)
+        return active, [f"Paused or completed, and not run: {counted(rest, 'job')}."] * bool(rest)
+    for job in jobs:
         if job.damage:
             raise Refusal(job.damage)
         if job.pause and query.refuse_paused:
             raise Conflict(PAUSED)
-        if live := tx.runs.get(job.live_run or ""):
-            return Busy(job, live), Views(tx, setup).run(live)
-        run = _manual_run(tx, service, job, Extras(query.force, query.context))
-        return Claimer(tx, setup, owner.name, now).start(job, run), Views(tx, setup).run(run)
-
-    result, run = await service.write(claim)
-    # Creating a job, or writing its file, starts a look by itself. That is soon over.
-    if isinstance(result, Busy) and result.run.trigger == "file":
-        await service.runner.wait(result.run.id, _LONGEST_WAIT)
-        result, run = await service.write(claim)
-    is_new = isinstance(result, Claim)
-    answer: Started = {
-        "ok": is_new,
-        "job_id": result.job.id,
-        "status": "running" if is_new else "already_running",
-        "run": run,
-        "warnings": service.warnings,
-    }
-    if isinstance(result, Busy):
-        answer["elapsed"] = round(service.clock.now() - result.run.started_at, 1)
-    else:
-        service.runner.start(result)
-    return answer
+    return jobs, []
 
 
 def _manual_run(tx: Tx, service: Service, job: Job, extras: Extras) -> Run:

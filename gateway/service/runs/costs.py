@@ -1,9 +1,10 @@
 """The receipt: what was spent, and an estimate of what the gates saved."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import TypedDict
 
 import anyio.to_thread
-from msgspec import Struct
 from msgspec.structs import replace
 
 from cron.definition.declare import Text
@@ -13,7 +14,8 @@ from cron.schedule import parse_moment
 from cron.store import Tx
 from cron.store.tables.totals import ALL_JOBS, Tally
 from gateway.service.core import Service
-from gateway.service.operation import Id, Nothing, operation
+from gateway.service.jobs.selection import Selection
+from gateway.service.operation import Nothing, operation
 from gateway.service.replies import (
     OfJob,
     Usage,
@@ -84,8 +86,7 @@ def roles_json(tally: Tally, shares: dict[str, Share]) -> list[RoleSums]:
     ]
 
 
-class Period(Struct):
-    job_id: Id | None = None
+class Period(Selection):
     since: Text = "30d"
 
 
@@ -109,20 +110,25 @@ async def costs(service: Service, query: Period) -> Receipt:
     )
 
     def read(tx: Tx) -> Receipt:
-        only = tx.jobs.find(query.job_id) if query.job_id else None
-        tallies = tx.totals.by("job_id", only.id if only else None, since)
-        shares = tx.totals.shares(only.id if only else None, since)
+        is_all = not (query.job_id or query.job_ids or query.tag)
+        names = {job.id: job.name for job in (tx.jobs.all() if is_all else query.jobs(tx))}
+        only = next(iter(names)) if len(names) == 1 and not is_all else None
+        tallies, shares = tx.totals.by("job_id", only, since), tx.totals.shares(only, since)
 
-        def sums(job_id: str) -> Total:
-            tally = tallies.get(job_id, Tally())
-            return {**tally_json(tally), "roles": roles_json(tally, shares.get(job_id, {}))}
+        def sums(job_ids: Iterable[str]) -> Total:
+            tally, roles = Tally(), defaultdict[str, Share](Share)
+            for job_id in job_ids:
+                tally += tallies.get(job_id, Tally())
+                for role, share in shares.get(job_id, {}).items():
+                    roles[role] += share
+            return {**tally_json(tally), "roles": roles_json(tally, roles)}
 
-        total = sums(only.id if only else ALL_JOBS)
-        names = {job.id: job.name for job in ([only] if only else tx.jobs.all())}
-        names |= {NO_JOB_YET: "(new watches)"} if NO_JOB_YET in tallies else {}
+        total = sums([ALL_JOBS] if is_all else names)
+        ids = dict.fromkeys([*names, *(tallies if is_all else ())])
+        names[NO_JOB_YET] = "(new watches)"
         jobs: list[JobTotal] = [
-            {"job_id": job_id, "name": names.get(job_id), **sums(job_id)}
-            for job_id in dict.fromkeys([*names, *tallies])
+            {"job_id": job_id, "name": names.get(job_id), **sums([job_id])}
+            for job_id in ids
             if job_id != ALL_JOBS
         ]
         jobs.sort(key=lambda job: (-(job["cost_usd"] or 0), -job["wakes"]))

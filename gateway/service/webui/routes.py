@@ -53,7 +53,7 @@ class ProfileJobs(JobList):
 
 @operation("GET", "/api/crons")
 async def jobs(service: Service, query: ProfileQuery) -> ProfileJobs:
-    """The jobs, paused and finished ones included."""
+    """The jobs, paused and finished ones included. `tags` counts the jobs of each tag."""
     return {
         **await list_jobs(service, query, IN_LISTED_JOB),
         "all_profiles": query.all_profiles in ("1", "true"),

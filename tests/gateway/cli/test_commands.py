@@ -247,3 +247,18 @@ def test_version_and_a_light_start(wakegate, cli):
     ).stderr
     heavy = {"msgspec", "anyio", "asyncio", "httpx", "ssl", "hashlib", "datetime"}
     assert "gateway.cli.main" in trace and not heavy & set(trace.split())
+
+
+def test_a_tag_chooses_jobs_and_a_script_must_agree_to_a_loss(cli):
+    for name, tag in (("a", "shop"), ("b", "food"), ("c", "other")):
+        cli("cron", "create", "1d", "--name", name, "--message", "Hi", "--tag", tag)
+    both = ("--tag", "shop", "--tag", "food")
+    assert cli("cron", "list", *both, "--json")["total"] == 2
+    assert [run["outcome"] for run in cli("cron", "run", *both, "--json")["runs"]] == ["ok", "ok"]
+    assert "2 jobs are snoozed" in cli("cron", "snooze", *both, "1h")
+    assert "would edit 2 jobs" in cli("cron", "edit", *both, "--cooldown", "1h", code=1)
+    saved = cli("cron", "edit", *both, "--cooldown", "1h", "--yes")
+    assert "--cooldown: (none) → 1h  (a and 1 other)" in saved
+    assert "--tag: other → shop" in cli("cron", "edit", "c", "--tag", "shop")
+    assert "would remove 3 jobs" in cli("cron", "remove", *both, code=1)
+    assert "Removed 3 jobs" in cli("cron", "remove", *both, "--yes")

@@ -44,15 +44,18 @@ async def test_a_model_is_called_only_if_asked_for(model, imported, wakes, opml,
 
 async def test_a_list_as_other_readers_write_it(imported, opml):
     text = """\r\n<?xml version="1.0" encoding="ISO-8859-1"?><OPML><body><outline text="Work">
-        <outline text="Café" XMLURL=" feed://127.0.0.1/a?b=1&copy=2 " category="x"/>
+        <outline text="Café" XMLURL=" feed://127.0.0.1/a?b=1&copy=2 "
+            category="/News/EU,x" hue="red"/>
+        </outline><outline text="Food, drink">
         <outline text="Again" xmlUrl="http://127.0.0.1/a?b=1&amp;copy=2"/>
         </outline><outline text="A note"/><outline text="Odd" xmlUrl="urn:1"/></body></OPML>"""
     opml.write_bytes(text.encode("latin-1"))
     answer = await imported(PROGRAM, opml)
     [(name, job)] = answer["jobs"].items()
     assert (name, job["monitor_url"]) == ("Café", "http://127.0.0.1/a?b=1&copy=2")
-    assert "category" in job["differences"][0]
-    assert all(word in str(answer["warnings"]) for word in ("Again", "A note", "Odd", "Folders"))
+    assert "hue" in job["differences"][0]
+    assert job["tags"] == ["work", "news", "eu", "x", "food drink"]
+    assert all(word in str(answer["warnings"]) for word in ("Again", "A note", "Odd"))
 
 
 @pytest.mark.parametrize(

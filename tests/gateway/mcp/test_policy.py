@@ -196,3 +196,20 @@ def test_a_variable_in_a_url_needs_the_grant_for_secrets(wakegate, cronjob):
     ]:
         with pytest.raises(Refusal, match='add "headers" to allow'):
             cronjob(action, **arguments)
+
+
+def test_a_tag_gives_no_power_over_a_guarded_job(wakegate, cronjob):
+    for name in ("first", "second"):
+        cronjob("create", name=name, schedule="manual", message="Hi", tags=["group"])
+    assert cronjob("list", tag="group")["total"] == 2
+    assert cronjob("run", tag="group")["started"] == 2
+    assert cronjob("pause", tag="group")["count"] == 2
+    with pytest.raises(Refusal, match="would remove 2 jobs"):
+        cronjob("remove", tag="group")
+    assert len(cronjob("update", tag="group", count=2, cooldown="1h")["changes"]) == 2
+    wakegate.post("/api/crons/update", job_id="second", env=["HOME"])
+    for action, fields in (("remove", {}), ("update", {"message": "No"})):
+        with pytest.raises(Refusal, match="may not change it"):
+            cronjob(action, tag="group", count=2, **fields)
+    wakegate.post("/api/crons/update", job_id="second", env="")
+    assert cronjob("remove", tag="group", count=2)["count"] == 2

@@ -5,8 +5,13 @@ from argparse import Namespace
 from cron.support.text import gist
 from cron.support.units import counted, roughly
 from gateway.cli import screen
-from gateway.cli.command import JOB, Result, arg, command, switch
+from gateway.cli.command import JOB, Result, UsageError, arg, command, switch
 from gateway.cli.screen import moment
+from gateway.cli.selection import (
+    JOB_OR_TAG,
+    TAG,
+    chosen,
+)
 from gateway.service.client import Client, Json
 
 
@@ -52,8 +57,9 @@ def drop(client: Client, args: Namespace) -> Result:
 
 @command(
     "cron snooze",
-    "cron snooze repo 8h\ncron snooze repo off",
-    JOB,
+    "cron snooze repo 8h\ncron snooze repo off\ncron snooze --tag shop 2d",
+    JOB_OR_TAG,
+    TAG,
     arg("duration", metavar="TIME", help="such as 1h or 2d; `off` ends a snooze"),
     manages_jobs=True,
 )
@@ -61,13 +67,18 @@ def snooze(client: Client, args: Namespace) -> Result:
     """Hold a job's findings for a time. Its gates keep running, and nothing is lost."""
 
     def show(data: Json) -> None:
-        job = data["job"]
+        job, count = data["job"], len(data["jobs"])
         until = None if is_off else moment(job["snoozed_until"], job["timezone"])
-        screen.say(f"'{job['name']}' is {f'snoozed until {until}' if until else 'not snoozed'}.")
+        who = f"'{job['name']}' is" if count == 1 else f"{count:,} jobs are"
+        screen.say(f"{who} {f'snoozed until {until}' if until else 'not snoozed'}.")
 
+    if args.job is None and not args.tag:
+        raise UsageError("Name a job or give --tag, and give a TIME.")
     is_off = args.duration.strip().lower() == "off"
     duration = None if is_off else args.duration
-    return Result(client.post("/api/crons/snooze", job_id=args.job, duration=duration), show)
+    return Result(
+        client.post("/api/crons/snooze", **chosen(args.job, args.tag), duration=duration), show
+    )
 
 
 @command(

@@ -7,20 +7,23 @@ from cron.support.errors import Refusal
 from cron.support.units import MIB
 from gateway.cli import screen
 from gateway.cli.command import Result, arg, command, switch
+from gateway.cli.selection import (
+    MANY_JOBS_TIMEOUT,
+    TAG,
+)
 from gateway.service.client import Client, Json, refuse_inside_a_run
 
 _LARGEST_FILE = 16 * MIB
-# Each changed job is checked, and a file may hold tens of thousands.
-_APPLY_TIMEOUT = 1800
 _COLOURS = {"+": "green", "-": "red", "~": "yellow"}
 
 
-@command("cron export", "cron export > jobs.toml")
+@command("cron export", "cron export > jobs.toml", TAG)
 def export(client: Client, args: Namespace) -> Result:
     """Print every job's definition as TOML, with no run state or secrets."""
     # TOML is UTF-8, whatever the locale.
     return Result(
-        client.get("/api/crons/export"), lambda data: sys.stdout.buffer.write(data["toml"].encode())
+        client.get("/api/crons/export", tag=args.tag),
+        lambda data: sys.stdout.buffer.write(data["toml"].encode()),
     )
 
 
@@ -43,7 +46,7 @@ def apply(client: Client, args: Namespace) -> Result:
     with sys.stdin.buffer if args.file == "-" else open(args.file, "rb") as file:
         text = read_typed(file, source, _LARGEST_FILE)
     switches = {name: getattr(args, name) for name in ("dry_run", "prune", "paused", "force")}
-    client.timeout = _APPLY_TIMEOUT
+    client.timeout = MANY_JOBS_TIMEOUT
     client.get("/api/crons/options")  # So that a fault in the home is not blamed on the file.
     try:
         return Result(client.post("/api/crons/apply", toml=text, **switches), _show_changes)

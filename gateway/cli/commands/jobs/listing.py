@@ -2,11 +2,15 @@
 
 from argparse import Namespace
 
+from cron.support.units import counted
 from gateway.cli import screen
 from gateway.cli.command import JOB, Result, arg, command, switch
 from gateway.cli.commands.jobs.manage import timing_fields
 from gateway.cli.flags import option_table
 from gateway.cli.screen import moment
+from gateway.cli.selection import (
+    TAG,
+)
 from gateway.service.client import Client, Json
 
 _SHOWN_AS = {"True": "on", "''": "''"}
@@ -17,7 +21,10 @@ def _held(job: Json) -> str | None:
 
 
 @command(
-    "cron list", "cron list", switch("--all", "accepted for habit: all jobs are always listed")
+    "cron list",
+    "cron list\ncron list --tag shop",
+    TAG,
+    switch("--all", "accepted for habit: all jobs are always listed"),
 )
 def list_jobs(client: Client, args: Namespace) -> Result:
     """List the jobs, paused and finished ones too."""
@@ -38,13 +45,17 @@ def list_jobs(client: Client, args: Namespace) -> Result:
         ]
 
     def show(data: Json) -> None:
-        if not data["jobs"]:
-            screen.say("There are no jobs yet. `wakegate watch URL` sets one up.")
-            return
         header = ("ID", "NAME", "SCHEDULE", "STATE", "NEXT RUN", "LAST", "NOTES")
-        screen.table(header, map(row, data["jobs"]), status=3)
+        if data["jobs"]:
+            screen.table(header, map(row, data["jobs"]), status=3)
+        elif args.tag:
+            screen.say("No job has that tag.")
+        else:
+            screen.say("There are no jobs yet. `wakegate watch URL` sets one up.")
+        if tags := ", ".join(f"{tag} ({count:,})" for tag, count in data["tags"].items()):
+            screen.say(f"{counted(data['total'], 'job')} listed. Tags: {tags}", "dim")
 
-    return Result(client.get("/api/crons"), show)
+    return Result(client.get("/api/crons", tag=args.tag), show)
 
 
 @command("cron show", "cron show repo", JOB)

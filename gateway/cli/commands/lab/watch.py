@@ -126,10 +126,7 @@ def _answer(args: Namespace, found: Json, question: str) -> str:
     if args.yes or args.dry_run or args.json or not sys.stdin.isatty():
         return "yes" if args.yes else "no"
     choices = "y/N, or f for its feed" if found.get("feeds") else "y/N"
-    try:
-        typed = input(f"\n{question} [{choices}] ").strip().lower()
-    except EOFError:
-        return "no"
+    typed = screen.ask(f"{question} [{choices}]")
     if typed in ("f", "feed") and found.get("feeds"):
         return "feed"
     return "yes" if typed in ("y", "yes") else "no"

@@ -3,12 +3,17 @@
 from argparse import Namespace
 
 from cron.support.errors import Refusal
-from cron.support.units import dollars
+from cron.support.units import counted, dollars
 from gateway.cli import screen
 from gateway.cli.command import JOB, Result, UsageError, arg, command, switch
 from gateway.cli.flags import JobFlags, fields_given
 from gateway.cli.one_liner import COMMAND, with_command
 from gateway.cli.screen import status_of
+from gateway.cli.selection import (
+    JOB_OR_TAG,
+    TAG,
+    chosen,
+)
 from gateway.service.client import Client, Json
 
 _FORCE = switch("--force", "open closed gates; source errors and budgets still apply")
@@ -19,27 +24,42 @@ _DRY_RUN_TIMEOUT = 4 * 3600
 
 @command(
     "cron run",
-    'cron run repo --context "We are about to release."',
-    JOB,
+    'cron run repo --context "We are about to release."\ncron run --tag shop',
+    JOB_OR_TAG,
+    TAG,
     _FORCE,
     _CONTEXT,
     switch("--no-wait", "return as soon as it has started"),
     manages_jobs=True,
 )
 def run_now(client: Client, args: Namespace) -> Result:
-    """Run a job once, now, even if it is paused. Its next time does not move."""
-    answer = client.post("/api/crons/run", job_id=args.job, force=args.force, context=args.context)
-    run, warnings = answer["run"], answer["warnings"]
+    """Run a job once, now, even if it is paused. Its next time does not move.
+
+    --tag leaves out the jobs that are paused or completed.
+    """
+    given = chosen(args.job, args.tag) | {"force": args.force, "context": args.context}
+    answer = client.post("/api/crons/run", **given)
+    runs, warnings = answer["runs"], answer["warnings"]
     if not answer["ok"]:
-        raise Refusal(
-            f"Job '{run['job_name']}' is already running. Wait, or use `wakegate cron cancel`."
-        )
+        who = "Each of these jobs" if args.tag else f"Job '{runs[0]['job_name']}'"
+        raise Refusal(f"{who} is already running. Wait, or use `wakegate cron cancel`.")
     if args.no_wait and client.is_local:
         warnings.append("With no gateway to hand it to, the run was waited for.")
     if client.is_local or not args.no_wait:
-        run = _wait_for(client, run)
-    failed = run["outcome"] in ("failed", "interrupted", "cancelled")
-    return Result({"run": run, "warnings": run["warnings"] + warnings}, _show_run, int(failed))
+        runs = [_wait_for(client, run) for run in runs]
+    failed = int(any(run["outcome"] in ("failed", "interrupted", "cancelled") for run in runs))
+    if args.tag:
+        own = [f"{run['job_name']}: {text}" for run in runs for text in run["warnings"]]
+        return Result({"runs": runs, "warnings": own + warnings}, _show_runs, failed)
+    return Result({"run": runs[0], "warnings": runs[0]["warnings"] + warnings}, _show_run, failed)
+
+
+def _show_runs(data: Json) -> None:
+    rows = [
+        (run["job_name"], status_of(run), run["error"] or run["message"]) for run in data["runs"]
+    ]
+    screen.table(("JOB", "OUTCOME", "DETAIL"), rows, status=1)
+    screen.say(f"{counted(len(rows), 'job')} in all.")
 
 
 def _wait_for(client: Client, run: Json) -> Json:
@@ -113,7 +133,7 @@ def _job_or_other(client: Client, word: str, fields: Json) -> Json:
             continue
         return {key: word}
     has_source = any(
-        name.startswith(("script", "collect_from", "monitor_", "after")) for name in fields
+        name.startswith(("script", "collect_", "monitor_", "after")) for name in fields
     )
     if "prompt" in fields and has_source:
         return {"schedule": word}

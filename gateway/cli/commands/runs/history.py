@@ -7,6 +7,9 @@ from cron.support.units import counted, dollars
 from gateway.cli import screen
 from gateway.cli.command import ANY_JOB, JOB, Result, arg, command, switch
 from gateway.cli.screen import moment, status_of
+from gateway.cli.selection import (
+    TAG,
+)
 from gateway.service.client import Client, Json
 
 
@@ -60,6 +63,7 @@ def output(client: Client, args: Namespace) -> Result:
     "cron costs",
     "cron costs --since 7d",
     ANY_JOB,
+    TAG,
     arg("--since", metavar="TIME", help="such as 7d or 2027-01-01 (default: 30d)"),
 )
 def costs(client: Client, args: Namespace) -> Result:
@@ -93,7 +97,9 @@ def costs(client: Client, args: Namespace) -> Result:
             "dim",
         )
 
-    return Result(client.get("/api/crons/costs", job_id=args.job, since=args.since), show)
+    return Result(
+        client.get("/api/crons/costs", job_id=args.job, tag=args.tag, since=args.since), show
+    )
 
 
 def _role_rows(roles: list[Json]) -> list[list[object]]:

@@ -94,7 +94,7 @@ async def watch(service: Service, given: Json) -> Json:
     pause = {"paused": controls.wants_pause, "paused_reason": controls.paused_reason}
     created = await manage.create(service, fields | pause)
     if not controls.wants_pause:  # so that what changes before its first slot is news
-        await run_now(service, Running(created["job"]["id"]))
+        await run_now(service, Running(job_id=created["job"]["id"]))
     return answer | created | {"warnings": warnings + created["warnings"]}
 
 
