@@ -58,6 +58,5 @@ async def test_a_manual_run_waits_for_the_look_that_began_by_itself(world, folde
     (file := folder / "a.txt").write_text("rye")
     job = await world.create(monitor_path=str(file), first_run="record")
     assert await FileEvents(world.service.runner)._tick(job["id"])
-    assert (await world.post("run", job_id=job["id"]))["ok"]
-    await world.tick()
+    await world.run()
     assert [run["trigger"] for run in await world.runs()] == ["file", "manual"]
