@@ -23,6 +23,7 @@ from cron.records.job import Job
 from cron.records.judgement import Judgement, Screening
 from cron.records.look import Baseline, Look, Page, Report
 from cron.records.memory import Snapshot, TailPosition
+from cron.records.progress import Act
 from cron.records.result import RunResult
 from cron.records.run import Run
 from cron.support.cancel import CancelEvent
@@ -46,7 +47,7 @@ class Meter(Protocol):
         """The request certainly cost nothing: an error status, or (not `sent`) no connection."""
 
     async def note_side_effect(self) -> None:
-        """Call before anything that is unsafe to repeat."""
+        """Call before anything that is unsafe to repeat, and that no journal keeps."""
 
     def note_tool_call(self, call: ToolCall) -> None: ...
 
@@ -66,8 +67,8 @@ class Notepad(Protocol):
 class Journal(Protocol):
     """Keeps a wake's conversation."""
 
-    async def save_progress(self, conversation: SavedConversation) -> None:
-        """Commits it around an approved call, so that no retry repeats that. Raises Stopped."""
+    async def save_progress(self, conversation: SavedConversation, *, is_done: bool) -> None:
+        """Commits it before and after a call that no retry may repeat. Raises Stopped."""
 
     def note_end(self, conversation: SavedConversation) -> None: ...
 
@@ -192,12 +193,16 @@ class Ledger(Protocol):
 
     @property
     def paused_wake(self) -> SavedConversation | None:
-        """After `record_look`: the conversation about this part that stopped for an approval."""
+        """After `record_look`: the conversation about this part that is to go on."""
+
+    @property
+    def acts(self) -> tuple[Act, ...]:
+        """After `record_look` or `thread`: what earlier attempts at this wake have done."""
 
     async def thread(self) -> Thread:
         """What a run with the trigger `reply` is to answer. Raises Stopped."""
 
-    async def save_progress(self, conversation: SavedConversation) -> None:
+    async def save_progress(self, conversation: SavedConversation, *, is_done: bool) -> None:
         """As `Journal.save_progress`."""
 
     async def unscreened(self) -> Findings:

@@ -25,7 +25,7 @@ from cron.support.errors import Conflict
 from cron.support.text import one_line
 
 # An edit of one of these could make a call do something other than what was shown.
-_DECIDE_THE_CALL = (
+DECIDE_THE_CALL = (
     "tools",
     "approve",
     "workdir",
@@ -47,7 +47,7 @@ def ask(
     now: float,
 ) -> tuple[Approval, Run]:
     """Stores the paused wake, and posts the question."""
-    earlier, follow_up = tx.approvals.get(run.resumes), tx.follow_ups.get(run.follow_up)
+    follow_up = tx.follow_ups.get(run.follow_up)
     approval = Approval(
         job.id,
         run.id,
@@ -55,7 +55,6 @@ def ask(
         request.shown,
         now,
         now + job.spec.approve_timeout,
-        had_side_effects=run.spend.had_side_effects or is_unsafe_to_repeat(earlier),
         follow_up=run.follow_up,
     )
     approval = tx.approvals.add(approval, PausedWake(request.conversation, part))
@@ -112,15 +111,10 @@ def save_progress(tx: Tx, approval_id: int | None, conversation: SavedConversati
     return True
 
 
-def may_resume_again(run: Run, result: RunResult) -> bool:
+def may_resume_again(result: RunResult) -> bool:
     """Whether a continuation that got no reply can be tried again from where it was saved."""
     is_final = result.replied or result.permanent or result.overflow or result.refused
-    is_over = is_final or result.approval or result.outcome == "cancelled"
-    return not (is_over or run.spend.had_side_effects)
-
-
-def is_unsafe_to_repeat(approval: Approval | None) -> bool:
-    return bool(approval and (approval.had_side_effects or approval.is_used))
+    return not (is_final or result.approval or result.outcome == "cancelled")
 
 
 def close(tx: Tx, approval_id: int | None, now: float) -> None:
@@ -140,7 +134,7 @@ def withdraw(tx: Tx, job: Job, now: float) -> Job:
 
 
 def after_edit(tx: Tx, job: Job, old: JobSpec, now: float) -> Job:
-    if all(getattr(old, name) == getattr(job.spec, name) for name in _DECIDE_THE_CALL):
+    if all(getattr(old, name) == getattr(job.spec, name) for name in DECIDE_THE_CALL):
         return job
     for follow_up in tx.follow_ups.of_job(job.id):
         close(tx, follow_up.approval, now)

@@ -8,11 +8,13 @@ from msgspec.structs import replace
 from cron.ledger import approvals
 from cron.ledger.history import file_run
 from cron.ledger.mail import post
+from cron.ledger.progress import acts_of
 from cron.records.approval import FollowUp
 from cron.records.job import Job
 from cron.records.result import RunResult
 from cron.records.run import Detail, Run, new_run
 from cron.render.approvals import unanswered
+from cron.render.progress import already_done
 from cron.setup import Setup
 from cron.store import Tx
 from cron.support.errors import Overloaded
@@ -63,7 +65,10 @@ def _settle(
     tx.follow_ups.remove(follow_up.id)
     if result.conversation:
         tx.conversations.save(follow_up.run_id, job.id, result.conversation)
-    text, channels = result.message or unanswered(job, result), filter(None, [follow_up.channel])
+    done = already_done(acts_of(tx, job, run), goes_on=False)
+    tx.progress.remove(run)
+    text = result.message or f"{unanswered(job, result)}\n\n{done}".strip()
+    channels = filter(None, [follow_up.channel])
     post(tx, setup, job, run, "answer", text, channels, now, reply_to=follow_up.reply_to)
     return replace(run, answers=follow_up.run_id)
 

@@ -25,8 +25,6 @@ class Approval(Struct, frozen=True, omit_defaults=True):
     answered_by: str | None = None
     # Set just before the approved call starts, so that it never starts again.
     is_used: bool = False
-    # The wake had done something that is unsafe to repeat before it asked.
-    had_side_effects: bool = False
     # The follow-up whose answer it holds up, if it is not the wake of a job's findings.
     follow_up: int | None = None
 

@@ -26,10 +26,10 @@ def alert(
     zone: tzinfo,
     setup: Setup,
     just_paused: bool,
+    done: str,
 ) -> str:
     parts = [f"Job '{job.name}' {_HEADLINES.get(result.outcome, 'failed')}: {result.error}"]
-    if result.explanation:
-        parts.append(result.explanation)
+    parts += filter(None, (result.explanation, done))
     if just_paused and job.pause:
         resume = f"wakegate cron resume {shlex.quote(job.name)}"
         parts.append(f"It is now paused: {job.pause.reason}. Fix the cause, then run `{resume}`.")

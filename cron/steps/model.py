@@ -22,6 +22,7 @@ from cron.records.conversation import (
 from cron.records.reasons import Reason, Verdict
 from cron.records.result import RunResult, failed
 from cron.records.run import Gate, Step, Trace
+from cron.render.progress import with_acts
 from cron.render.prompt import build_prompt
 from cron.steps.context import Context
 from cron.support.cancel import Paused, Stopped
@@ -64,8 +65,8 @@ class _Journal:
     ledger: Ledger
     whole: SavedConversation | None = None
 
-    async def save_progress(self, conversation: SavedConversation) -> None:
-        await self.ledger.save_progress(conversation)
+    async def save_progress(self, conversation: SavedConversation, *, is_done: bool) -> None:
+        await self.ledger.save_progress(conversation, is_done=is_done)
 
     def note_end(self, conversation: SavedConversation) -> None:
         self.whole = conversation
@@ -76,6 +77,7 @@ async def converse(
 ) -> tuple[Reply, SavedConversation | None]:
     """As `ask`, with the job's tools and approvals. Also gives the conversation, to keep."""
     journal = _Journal(ledger)
+    prompt = with_acts(prompt, ledger.acts, ledger.job.zone(context.setup.zone))
     reply = await ask(context, ledger, ledger.job.spec, role, prompt, journal, resume)
     return reply, journal.whole
 

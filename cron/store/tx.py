@@ -20,6 +20,7 @@ from cron.store.tables.news import News
 from cron.store.tables.notes import Notes
 from cron.store.tables.outages import Outages
 from cron.store.tables.outbox import Outbox
+from cron.store.tables.progress import ProgressRows
 from cron.store.tables.runs import Runs
 from cron.store.tables.snapshots import Snapshots
 from cron.store.tables.totals import Spending, Totals
@@ -39,6 +40,7 @@ class Tx:
         self.calls = Calls(db)
         self.approvals = Approvals(db)
         self.conversations = Conversations(db)
+        self.progress = ProgressRows(db)
         self.follow_ups = FollowUps(db)
         self.judgements = Judgements(db)
         self.snapshots = Snapshots(db)

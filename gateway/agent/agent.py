@@ -119,9 +119,12 @@ class ModelAgent:
             self._catalog.check(wake.spec, wake.secrets)
             for target in chain:
                 _check_approvals_work(target, wake.spec)
-            if wake.resume and wake.resume.calls:  # No other model could take those calls' results.
-                chain = [target for target in chain if can_resume(wake.resume, target)]
-                if not chain:
+            if (
+                wake.resume and wake.resume.calls
+            ):  # Only its own model can take those calls' results.
+                its_own = [target for target in chain if can_resume(wake.resume, target)]
+                chain = its_own or chain
+                if not its_own and wake.resume.decision:
                     raise Refusal(
                         "The model that asked for approval is no longer this job's, so that wake "
                         "cannot go on."

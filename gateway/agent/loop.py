@@ -28,7 +28,7 @@ _NOT_APPROVED = {
     "denied": "Not run: the user denied this call. Do not try it again.",
     "expired": "Not run: the user did not approve this call in time. Do not try it again.",
 }
-_UNKNOWN = "wakegate stopped as this call ran, so it may or may not have taken effect."
+_UNKNOWN = "The wake was stopped as this call ran, so it may or may not have taken effect."
 
 
 @dataclass
@@ -79,28 +79,29 @@ class Loop:
         if earlier.next_message:
             self.conversation.add_user_message(earlier.next_message)
             return
-        turns.left = earlier.turns_left
+        if earlier.decision:  # The same wake goes on. A retry has turns of its own.
+            turns.left = earlier.turns_left
         done = [Result(call, *result) for call, result in zip(calls, earlier.results, strict=False)]
         if earlier.decision == "approved":
-            done.append(await self._run_approved(calls, done, turns))
+            done.append(await self._run_once(calls, done, turns))
         elif earlier.decision:
             text = _NOT_APPROVED[earlier.decision]
             done.append(self._toolbox.record(calls[len(done)], text, is_error=True))
         await self._use_tools(calls, done, turns)
 
-    async def _run_approved(
-        self, calls: Sequence[Call], done: list[Result], turns: Turns
-    ) -> Result:
+    async def _run_once(self, calls: Sequence[Call], done: list[Result], turns: Turns) -> Result:
         """Saved first with an unknown result, so that it is not run again whatever stops it."""
         call, journal, secrets = calls[len(done)], self._wake.journal, self._wake.secrets
-        assert journal, "only a wake with a journal can pause"
+        if not journal:
+            return await self._toolbox.run(call)
 
-        async def save(result: Result) -> None:
+        async def save(result: Result, *, is_done: bool) -> None:
             so_far = saved(self.conversation, secrets, calls, [*done, result], turns.left)
-            await journal.save_progress(so_far)
+            await journal.save_progress(so_far, is_done=is_done)
 
-        await save(Result(call, _UNKNOWN, is_error=True))
-        await save(result := await self._toolbox.run(call, is_approved=True))
+        await save(Result(call, _UNKNOWN, is_error=True), is_done=False)
+        result = await self._toolbox.run(call)
+        await save(result, is_done=True)
         return result
 
     async def _use_tools(self, calls: Sequence[Call], done: list[Result], turns: Turns) -> None:
@@ -116,7 +117,10 @@ class Loop:
             if shown is not None:
                 paused = saved(self.conversation, self._wake.secrets, calls, done, turns.left)
                 raise NeedsApproval(ApprovalRequest(call.name, shown, paused))
-            done.append(await self._toolbox.run(call))
+            if self._toolbox.has_side_effects(call):
+                done.append(await self._run_once(calls, done, turns))
+            else:
+                done.append(await self._toolbox.run(call))
         too_many = f"Not run: a turn may make {MAX_CALLS_A_TURN} calls."
         if surplus := [Result(call, too_many, is_error=True) for call in calls[len(done) :]]:
             self._wake.meter.warn(f"The model made {len(calls)} tool calls at once. {too_many}")

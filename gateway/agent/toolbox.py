@@ -22,7 +22,12 @@ class Toolbox:
     def __init__(self, wake: Wake) -> None:
         self.tools: Sequence[Tool] = ()
         self.had_side_effect = False
-        self._meter, self._secrets, self._is_side_effect_stored = wake.meter, wake.secrets, False
+        self._meter, self._secrets = wake.meter, wake.secrets
+        # With a journal, the loop stores each such call.
+        self._is_side_effect_stored = wake.journal is not None
+
+    def has_side_effects(self, call: Call) -> bool:
+        return any(tool.name == call.name and tool.has_side_effects for tool in self.tools)
 
     def to_approve(self, call: Call) -> str | None:
         """What to show of a call that needs approval. Raises Refusal if it could not run anyway."""
@@ -36,11 +41,11 @@ class Toolbox:
             )
         return shown
 
-    async def run(self, call: Call, *, is_approved: bool = False) -> Result:
+    async def run(self, call: Call) -> Result:
         await anyio.lowlevel.checkpoint()
         text, is_error = "Interrupted before it finished.", True
         try:
-            text, is_error = await self._dispatch(call, is_approved), False
+            text, is_error = await self._dispatch(call), False
         except Refusal as error:
             text = str(error)
         finally:
@@ -52,14 +57,13 @@ class Toolbox:
         self._meter.note_tool_call(ToolCall(name, self._shown(call.arguments), text, is_error))
         return Result(call, text, is_error)
 
-    async def _dispatch(self, call: Call, is_approved: bool) -> str:
+    async def _dispatch(self, call: Call) -> str:
         tool = next((tool for tool in self.tools if tool.name == call.name), None)
         if tool is None:
             names = ", ".join(tool.name for tool in self.tools) or "none"
             raise Refusal(f"There is no tool '{one_line(call.name)}'. You have: {names}.")
         arguments = _arguments(call.arguments)
-        # The journal already keeps a retry from repeating an approved call.
-        if tool.has_side_effects and not (self._is_side_effect_stored or is_approved):
+        if tool.has_side_effects and not self._is_side_effect_stored:
             await self._meter.note_side_effect()
             self._is_side_effect_stored = True
         self.had_side_effect |= tool.has_side_effects

@@ -6,10 +6,12 @@ from cron.gates import backlog
 from cron.ledger.alerts import outages
 from cron.ledger.alerts.notifier import Notifier
 from cron.ledger.findings import held_by, sampled
+from cron.ledger.progress import acts_of
 from cron.records.finding import Findings, Part
 from cron.records.incident import Incident, Stage, cause_of
 from cron.records.result import RunResult
 from cron.render import alerts as texts
+from cron.render.progress import already_done
 from cron.support.text import one_line, sha256
 
 # The stages whose cause may lie outside the job.
@@ -25,7 +27,9 @@ def tell_failure(
     incident = replace(incident, count=incident.count + 1, summary=one_line(error, 300))
     held = _held(notifier) if notifier.run.woke or notifier.run.context else ()
     findings = released.shown if released else sampled(notifier.tx, held)
-    alert = texts.alert(job, result, findings, notifier.zone, notifier.setup, just_paused)
+    acts = acts_of(notifier.tx, job, notifier.run, released) if notifier.run.woke else ()
+    done = already_done(acts, goes_on=not released)
+    alert = texts.alert(job, result, findings, notifier.zone, notifier.setup, just_paused, done)
     notifier.run = replace(notifier.run, message=alert)
 
     in_a_row = incident.count + sum(

@@ -13,6 +13,7 @@ from cron.ledger.alerts.run_end import tell
 from cron.ledger.findings import change_findings, held_by
 from cron.ledger.follow_ups import finish_follow_up
 from cron.ledger.history import file_run, write_output
+from cron.ledger.progress import settle_progress
 from cron.ledger.triggers.followers import trigger_followers
 from cron.records.finding import Finding, Part
 from cron.records.job import Job, LastRun, Pause
@@ -69,6 +70,8 @@ def finish(
     if (has_news or released) and not is_narrowing:
         told = result if released else replace(result, refused=False)  # They will be tried again.
         job, run = tell(Notifier(tx, setup, job, run, now), told, released, just_paused=gives_up)
+    if part:
+        settle_progress(tx, run, result, released)
     job = file_run(tx, setup, job, run, detail)
     tx.jobs.save(job)
     trigger_followers(tx, setup, job, run, now)
@@ -111,9 +114,7 @@ def _follow_approvals(
     tx: Tx, setup: Setup, job: Job, run: Run, result: RunResult, part: Part | None, now: float
 ) -> tuple[Job, Run]:
     """Closes the approval that the run carried on from, and opens the one that it asks for."""
-    if run.resumes and not approvals.may_resume_again(run, result):
-        if approvals.is_unsafe_to_repeat(tx.approvals.get(run.resumes)):
-            run = replace(run, spend=replace(run.spend, had_side_effects=True))
+    if run.resumes and not approvals.may_resume_again(result):
         approvals.close(tx, run.resumes, now)
         job = replace(job, memory=replace(job.memory, approval=None))
     if not (result.approval and part):

@@ -11,6 +11,7 @@ from cron.ledger import approvals
 from cron.ledger.findings import read_part, without_spare_texts
 from cron.ledger.history import tally, write_output
 from cron.ledger.jobs import looks_differ
+from cron.ledger.progress import progress_so_far, save_progress
 from cron.ledger.runs import reads, screening
 from cron.ledger.runs.finish import ended, finish, releases, with_unread
 from cron.ledger.runs.meter import RunMeter
@@ -25,9 +26,10 @@ from cron.records.item import ItemQuery
 from cron.records.job import Job
 from cron.records.judgement import Judgement, Screening
 from cron.records.look import Baseline, Look, Report
+from cron.records.progress import Act
 from cron.records.reasons import Reason, Verdict
 from cron.records.result import CANCELLED, RunResult
-from cron.records.run import Run, Step
+from cron.records.run import Run, Step, Trace
 from cron.store import Event, Tx
 from cron.support.cancel import Stopped
 from cron.support.memory import bodies
@@ -43,6 +45,7 @@ _SOURCES_TEXTS = ("monitor_output", "monitor_diff", "script_output", "collected"
 
 class StoreLedger(OpenRun):
     paused_wake: SavedConversation | None = None
+    acts: tuple[Act, ...] = ()
     _part: Part | None = None
     _ready: Findings = ()
     _file_problem: str | None = None
@@ -83,9 +86,7 @@ class StoreLedger(OpenRun):
             return None
         if self.setup.calls_model(self.job.spec) or self.job.spec.screen_if:
             await self._set_texts_aside()
-        paused = (
-            await self._resume(self.job.memory.approval.id) if self.job.memory.approval else None
-        )
+        paused = await self._resume(asked.id if (asked := self.job.memory.approval) else None)
         if not (paused and (part := paused.part)):
             return await self._read_part(findings)
         self.paused_wake, self._part = paused.conversation, part
@@ -97,13 +98,14 @@ class StoreLedger(OpenRun):
         if not found:
             raise Stopped
         thread, approval_id = found
-        paused = await self._resume(approval_id) if approval_id else None
+        paused = await self._resume(approval_id)
         return replace(thread, conversation=paused.conversation) if paused else thread
 
-    async def save_progress(self, conversation: SavedConversation) -> None:
+    async def save_progress(self, conversation: SavedConversation, *, is_done: bool) -> None:
         def save(tx: Tx) -> bool:
             tx.runs.checkpoint(self.run, self.detail)
-            return approvals.save_progress(tx, self.run.resumes, conversation)
+            spec, now = self.job.spec, self.engine.clock.now()
+            return save_progress(tx, spec, self.run, self._part, conversation, now, is_done=is_done)
 
         if not await self.commit(save):
             raise Stopped
@@ -166,7 +168,18 @@ class StoreLedger(OpenRun):
             lambda tx: "\n\n".join(tx.findings.with_text(f).text for f in findings)
         )
 
-    async def _resume(self, approval_id: int) -> PausedWake | None:
+    async def _resume(self, approval_id: int | None) -> PausedWake | None:
+        """The wake to carry on: one that asked for an approval, or else one that has acted."""
+        progress = await self.engine.store.read(lambda tx: progress_so_far(tx, self.job, self.run))
+        self.acts = progress.acts if progress else ()
+        if approval_id and (paused := await self._resume_approval(approval_id)):
+            return paused
+        if not (progress and progress.conversation):
+            return None
+        self.add(Trace((Step("hold", Verdict.OPEN, "the wake went on from its last tool call"),)))
+        return PausedWake(progress.conversation, progress.part)
+
+    async def _resume_approval(self, approval_id: int) -> PausedWake | None:
         def resume(tx: Tx) -> tuple[Run, PausedWake | None]:
             if not (found := approvals.resume(tx, approval_id, self.engine.clock.now())):
                 return self.run, None

@@ -165,7 +165,7 @@ async def test_ten_wakes_that_may_have_cost_and_gave_no_reply_pause_the_job(
 
 
 @pytest.mark.parametrize("ending", ["fails", "is killed"])
-async def test_a_wake_that_used_the_shell_waits_for_the_next_tick(world, model, tmp_path, ending):
+async def test_a_wake_that_used_the_shell_is_carried_on(world, model, tmp_path, ending):
     model.queue(call("shell", command="echo x >> ran"), failure(400) if ending == "fails" else HANG)
     await world.create(
         script=world.source("news"), schedule="1d", tools=["shell"], workdir=str(tmp_path)
@@ -174,9 +174,17 @@ async def test_a_wake_that_used_the_shell_waits_for_the_next_tick(world, model, 
     await until(lambda: len(model.requests) == 2)
     await world.restart()
     await world.tick(7200)
-    assert (len(model.requests), (tmp_path / "ran").read_text()) == (2, "x\n")
-    world.source(QUIET)
-    assert status(await world.next(86400 - 7200)) == "ok"
+    assert (len(model.requests), (tmp_path / "ran").read_text()) == (3, "x\n")
+    assert status(await world.last()) == "ok"
+
+
+async def test_a_command_provider_that_failed_waits_for_the_next_tick(world, tmp_path):
+    command = ["sh", "-c", "echo x >> ran; exit 1"]
+    await world.configure(providers={"own": {"command": command}})
+    await world.create(schedule="1d", provider="own", workdir=str(tmp_path))
+    await world.tick(86400)
+    await world.tick(7200)
+    assert (tmp_path / "ran").read_text() == "x\n"
 
 
 @pytest.mark.parametrize("ending", ["fails", "is cancelled", "is interrupted", "is killed"])

@@ -103,8 +103,8 @@ async def test_a_refusal_after_a_tool_has_run_is_told_and_narrowed(world, model,
         world.source(text)
         await world.next()
     await world.tick(2700)
-    assert len(model.requests) == 2 and "poison" in alerts(hook)[0]
-    await world.next()
+    assert "poison" in alerts(hook)[0] and "tool call" in alerts(hook)[0]
+    assert "## Already Done" in model.prompts[-1] and "harmless" in model.prompts[-1]
     assert "Reported." in hook.messages[-1] and (await world.job())["held"] == 0
 
 
