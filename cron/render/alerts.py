@@ -26,7 +26,7 @@ def alert(
     zone: tzinfo,
     setup: Setup,
     just_paused: bool,
-    done: str,
+    done: str = "",
 ) -> str:
     parts = [f"Job '{job.name}' {_HEADLINES.get(result.outcome, 'failed')}: {result.error}"]
     parts += filter(None, (result.explanation, done))
