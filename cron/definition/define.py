@@ -18,6 +18,7 @@ from cron.definition.spec import JobSpec
 from cron.definition.tags import tidy_tags
 from cron.definition.validate import bare, convert
 from cron.schedule import Schedule, display, find_zone, parse_hours, parse_schedule
+from cron.schedule.cadence import tidy_cadence
 from cron.sources.kinds import SOURCES
 from cron.support.errors import Refusal, about_field
 from cron.support.units import parse_size
@@ -110,6 +111,7 @@ def with_fields(base: JobSpec, given: Mapping[str, Any]) -> JobSpec:
         collect_tag=tidy_tags(spec.collect_tag),
         tz=tidied("tz", lambda tz: find_zone(tz).key),
         workdir=spec.workdir and os.path.normpath(os.path.expanduser(spec.workdir)),
+        heartbeat=tidied("heartbeat", tidy_cadence),
         active_hours=tidied("active_hours", lambda hours: str(parse_hours(hours))),
         monitor_on=tuple(dict.fromkeys(kind.lower() for kind in spec.monitor_on)),
         mute=tidied("mute", lambda mutes: tuple(dict.fromkeys(map(parse_mute, mutes)))),

@@ -47,7 +47,7 @@ class CoreOptions(Declared, frozen=True, kw_only=True, omit_defaults=True):
     after: Annotated[Texts, option("trigger", "run when that job has reported", "JOB")] = ()
     after_failure: Annotated[Texts, option("trigger", "run when that job has failed", "JOB")] = ()
     heartbeat: Annotated[
-        Duration | None, option("trigger", "expect a ping this often, and wake without one", "TIME")
+        str | None, option("trigger", "expect a ping this often, or on this schedule", "WHEN")
     ] = None
     grace: Annotated[
         Duration | None, option("trigger", "how late a heartbeat's ping may be", "TIME")
@@ -266,12 +266,6 @@ class CoreOptions(Declared, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def runs_after(self) -> tuple[str, ...]:
         return self.after + self.after_failure
-
-    @property
-    def ping_grace(self) -> float:
-        """By default a tenth of the heartbeat, from a minute to an hour."""
-        period = self.heartbeat or 0.0
-        return self.grace or min(max(period / 10, min(period, MINUTE)), HOUR)
 
     @property
     def needs_agent(self) -> bool:

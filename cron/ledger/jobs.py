@@ -66,7 +66,7 @@ def add_job(
     spec = new.spec if new.spec.name else replace(new.spec, name=_free_name(tx, new.spec))
     job = Job(job_id, linked(tx, job_id, spec), new.schedule, now, pause=pause, quiet_since=now)
     job = replace(job, history=History(wake_usd=wake_usd)).planned(setup.zone, now)
-    job = follow_edit(tx, job, None, now)
+    job = follow_edit(tx, setup, job, None, now)
     tx.jobs.add(job)
     if job.spec.runs_after:
         tx.followers.set(job.id, job.spec.runs_after)
@@ -109,7 +109,7 @@ def change_job(
         job = job.planned(setup.zone, now)
     if old.runs_after != spec.runs_after:
         tx.followers.set(job.id, spec.runs_after)
-    job = follow_edit(tx, job, old.heartbeat, now)
+    job = follow_edit(tx, setup, job, old.heartbeat, now)
     if old.expect_every != spec.expect_every:
         job, _ = close_incidents(tx, replace(job, quiet_since=now), "stale", now)
     if (old.provider, old.model) != (spec.provider, spec.model) or job.history.wake_usd is None:

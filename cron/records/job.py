@@ -114,7 +114,7 @@ class Job(Struct, frozen=True, omit_defaults=True):
         """When the heartbeat's next ping will be late."""
         if not self.heartbeat or self.pause or self.has_reported_enough:
             return None
-        return self.heartbeat.late_at(self.spec.heartbeat or 0, self.spec.ping_grace)
+        return self.heartbeat.late_at(self.spec)
 
     @property
     def is_used_up(self) -> bool:

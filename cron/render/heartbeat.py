@@ -2,8 +2,10 @@
 
 from datetime import tzinfo
 
-from cron.records.heartbeat import Heartbeat, Ping
+from cron.records.heartbeat import Heartbeat, Ping, cadence_of, grace_of
 from cron.records.job import Job
+from cron.schedule import Cron
+from cron.schedule.cadence import in_words
 from cron.support.text import fenced, local_time
 from cron.support.units import Duration, roughly
 
@@ -12,17 +14,22 @@ _DEAF = (
 )
 
 
+def expects(job: Job, beat: Heartbeat) -> str:
+    """Such as "every 1d"."""
+    return in_words(cadence_of(job.spec), beat.clock)
+
+
 def late(job: Job, beat: Heartbeat, zone: tzinfo, *, is_deaf: bool) -> str:
-    grace = Duration(job.spec.ping_grace)
+    grace = Duration(grace_of(job.spec))
     if beat.started_at:
         what = f"started at {local_time(beat.started_at, zone)}, and did not finish within {grace}."
     else:
-        what = f"did not check in. A ping is due every {job.spec.heartbeat}, with {grace} of grace."
+        what = f"did not check in. A ping is due {expects(job, beat)}, with {grace} of grace."
     facts = [f"{job.name} {what}", _last_ping(beat, zone)]
     if beat.downtime >= 1:
-        facts.append(
-            f"The gateway was down for about {roughly(beat.downtime)}, which is not counted."
-        )
+        is_fixed = isinstance(cadence_of(job.spec), Cron)
+        effect = "so a ping may have gone unheard" if is_fixed else "which is not counted"
+        facts.append(f"The gateway was down for about {roughly(beat.downtime)}, {effect}.")
     return " ".join(facts + [_DEAF] * is_deaf)
 
 
@@ -47,7 +54,8 @@ def standing(job: Job, beat: Heartbeat, zone: tzinfo) -> str:
     elif beat.started_at:
         facts.append(f"Its sender started at {local_time(beat.started_at, zone)}.")
     if job.late_at is not None:
-        facts.append(f"The next is late at {local_time(job.late_at, zone)}.")
+        late_at = local_time(job.late_at, zone)
+        facts.append(f"A ping is due {expects(job, beat)}. The next is late at {late_at}.")
     return " ".join(facts)
 
 

@@ -56,6 +56,7 @@ class ItemStatus(TypedDict):
 
 class HeartbeatJson(TypedDict):
     state: str
+    expects: str
     last_ping_at: Time | None
     late_at: Time | None
 

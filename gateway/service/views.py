@@ -15,6 +15,7 @@ from cron.records.incident import GATEWAY_NAME, Incident
 from cron.records.job import Job
 from cron.records.reasons import Reason
 from cron.records.run import Run
+from cron.render.heartbeat import expects
 from cron.schedule import Cron, Interval, Once, zone_of
 from cron.setup import Setup
 from cron.store import Tx
@@ -129,6 +130,7 @@ def heartbeat_json(job: Job, zone: tzinfo) -> HeartbeatJson | None:
         return None
     return {
         "state": beat.state,
+        "expects": expects(job, beat),
         "last_ping_at": iso(beat.pinged_at, zone),
         "late_at": iso(job.late_at, zone),
     }

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from cron.gates import heartbeat, holds
 from cron.ledger.runs.finish import finish_from_outside
+from cron.ledger.triggers.heartbeat import follow_edit
 from cron.records.job import Job
 from cron.records.reasons import Reason
 from cron.records.result import INTERRUPTED
@@ -69,6 +70,8 @@ def follow_config(tx: Tx, setup: Setup, now: float) -> None:
         for job in tx.jobs.mentioning('"kind":"cron"'):
             if not job.spec.tz and (job.next_run_at or 0) > now:
                 tx.jobs.save(_replanned(job, setup, now))
+        for job in tx.jobs.mentioning('"heartbeat":{'):
+            tx.jobs.save(follow_edit(tx, setup, job, job.spec.heartbeat, now))
     for job in tx.jobs.mentioning('"ends_on_reload":true'):
         if job.memory.hold and job.memory.hold.ends_on_reload:
             tx.jobs.save(replace(job, memory=holds.release_now(job.memory, now)))

@@ -48,12 +48,14 @@ def check_heartbeat(tx: Tx, setup: Setup, job: Job, now: float, *, is_deaf: bool
     return job
 
 
-def follow_edit(tx: Tx, job: Job, old_period: float | None, now: float) -> Job:
-    """A new period is counted from now. Without one, the URL stops working."""
-    if job.spec.heartbeat == old_period:
-        return job
+def follow_edit(tx: Tx, setup: Setup, job: Job, old: str | None, now: float) -> Job:
+    """A new period or schedule is counted from now. Without one, the URL stops working."""
     if job.spec.heartbeat:
-        return replace(job, heartbeat=heartbeat.restarted(job.heartbeat or Heartbeat(now), now))
+        beat, zone = job.heartbeat or Heartbeat(now), job.spec.tz or setup.zone.key
+        beat = beat if job.spec.heartbeat == old else heartbeat.restarted(beat, now)
+        return replace(job, heartbeat=heartbeat.in_zone(beat, job.spec, zone, now))
+    if not old:
+        return job
     tx.ping_keys.remove(job.id)
     return close_incidents(tx, replace(job, heartbeat=None), "heartbeat", now)[0]
 

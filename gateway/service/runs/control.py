@@ -263,6 +263,7 @@ async def _job_to_test(service: Service, fields: Json, job_id: str | None) -> tu
     spec = await service.read(lambda tx: linked(tx, job.id, replace(definition.spec, name="")))
     spec = replace(spec, name=definition.spec.name or "test")
     memory = memory_after_edit(job.memory, job.spec, spec, now)
-    beat = (job.heartbeat or Heartbeat(now)) if spec.heartbeat else None
+    fresh = Heartbeat(now, zone=spec.tz or service.setup.zone.key)
+    beat = (job.heartbeat or fresh) if spec.heartbeat else None
     job = replace(job, spec=spec, schedule=definition.schedule, memory=memory, heartbeat=beat)
     return job, new.review.warnings + advice(service, new)

@@ -29,6 +29,7 @@ def heartbeat_fields(status: Json | None, zone: str) -> list[tuple[str, object]]
         return []
     return [
         ("Heartbeat", status["state"]),
+        ("Expected", status["expects"]),
         ("Last ping", screen.moment(status["last_ping_at"], zone)),
         ("Late at", screen.moment(status["late_at"], zone)),
     ]

@@ -31,13 +31,14 @@ export function scheduleFacts({ job, meaning, next }) {
   return card("Schedule", null, rows);
 }
 
-function heartbeat({ id, heartbeat_status: { state, last_ping_at: last } }) {
+function heartbeat({ id, heartbeat_status: { state, expects, last_ping_at: last } }) {
   const showUrl = () =>
     ifStillHere(post("crons/heartbeat", { job_id: id }), ({ url, warnings }) =>
       showDialog("Ping URL", [literal(url), warnings.map((text) => note("warn", text))]),
     );
   return [
     h("p", {}, state, last && [", pinged ", relative(last)]),
+    h("p", {}, `Expects a ping ${expects}`),
     action("Show its URL", showUrl),
   ];
 }

@@ -86,7 +86,7 @@ export function gateText(job) {
   const source = job.source?.replace(/^https?:\/\//, "");
   const gates = [
     leaders && `after ${counted(leaders, "job")}`,
-    job.heartbeat && `expects a ping every ${job.heartbeat}`,
+    job.heartbeat_status && `expects a ping ${job.heartbeat_status.expects}`,
     job.collect_from.length && `digest of ${counted(job.collect_from.length, "job")}`,
     source && `watches ${source}${more ? ` and ${number(more)} more` : ""}`,
     job.script,
