@@ -87,7 +87,7 @@ def define(
 def with_fields(base: JobSpec, given: Mapping[str, Any]) -> JobSpec:
     merged = fields_of(base)
     given = {field_name(key): value for key, value in given.items()}
-    for name, value in _with_urls_apart(given).items():
+    for name, value in given.items():
         if name in options() and _is_blank(name, value):
             merged.pop(name, None)
         else:
@@ -124,16 +124,6 @@ def with_fields(base: JobSpec, given: Mapping[str, Any]) -> JobSpec:
     )
 
 
-def _with_urls_apart(given: dict[str, Any]) -> dict[str, Any]:
-    """`monitor_url` may be given as a list, of which it keeps the first."""
-    urls = given.get("monitor_url", "kept")
-    if isinstance(urls, list | tuple):
-        more = given.get("monitor_more_urls") or []
-        more = [*urls[1:], *(more if isinstance(more, list | tuple) else [more])]
-        return given | {"monitor_url": next(iter(urls), None), "monitor_more_urls": more}
-    return given if urls else {"monitor_more_urls": None} | given
-
-
 def _is_blank(name: str, value: object) -> bool:
     if isinstance(value, str):
         # An empty --monitor-require has a meaning, so a word clears it.
@@ -158,6 +148,9 @@ def _as_typed(name: str, value: Any) -> Any:
         return [f"{variable}={text}" for variable, text in value.items()]
     if name in ("deliver", "alert_to") and isinstance(value, list):
         return ",".join(map(str, value))
+    if extras(name).get("repeats") and isinstance(value, list | tuple):
+        values = list(dict.fromkeys(filter(None, (str(each).strip() for each in value))))
+        return values if len(values) > 1 else next(iter(values), None)
     if isinstance(bare(kind), inspect.VarTupleType) and name not in _VERBATIM:
         items = [str(item) for item in (value if isinstance(value, list | tuple) else [value])]
         if extras(name).get("commas"):

@@ -25,7 +25,6 @@ Mask = Callable[[str], str]
 
 _REDACTED = re.compile(r"\[redacted:[^\[\]\s]+\]")
 _STARRED_URL = re.compile(r"[/:=?&#.]\*\*\*(?:[0-9a-f]{6})?(?![\w*])")
-URL_OPTIONS = ("monitor_url", "monitor_more_urls")
 
 
 def masked(spec: JobSpec) -> JobSpec:
@@ -42,8 +41,7 @@ def masked(spec: JobSpec) -> JobSpec:
         ),
         ping_url=spec.ping_url
         and re.sub(r"(?<=//)(?:[^/]*@)?([^/?]*).*", rf"\1/{MASK}", spec.ping_url),
-        monitor_url=next(iter(urls), None),
-        monitor_more_urls=urls[1:],
+        monitor_url=urls if len(urls) > 1 else next(iter(urls), None),
     )
 
 
@@ -86,7 +84,7 @@ def unmask_value(key: str, value: Any, old: JobSpec, mask: Mask) -> Any:
 
     No other secret is filled in: an edit must not be able to send any of them anywhere.
     """
-    if key in URL_OPTIONS:
+    if key == "monitor_url":
         value = each_text(value, lambda url: _real_url(url, old.monitor_urls, mask))
     if not _REDACTED.search(str(value)):
         return value

@@ -51,6 +51,8 @@ def bare(kind: inspect.Type) -> inspect.Type:
 
 def _tidied(value: Any, kind: inspect.Type, path: str, label: Callable[[str], str]) -> Any:
     kind, dot = bare(kind), f"{path}." if path else ""
+    if isinstance(kind, inspect.UnionType) and isinstance(value, list | tuple):  # One, or several.
+        kind = next((each for each in kind.types if isinstance(each, inspect.VarTupleType)), kind)
     if isinstance(kind, inspect.StructType) and isinstance(value, Mapping):
         return _record(value, kind, dot, label)
     if isinstance(kind, inspect.DictType) and isinstance(value, Mapping):

@@ -236,7 +236,7 @@ def memory_after_edit(memory: Memory, old: JobSpec, spec: JobSpec, now: float) -
 
 def _free_name(tx: Tx, spec: JobSpec) -> str:
     script = PurePath(spec.script or spec.monitor_script or spec.monitor_path or "").stem
-    words = spec.prompt or script or urlsplit(spec.monitor_url or "").hostname or spec.message
+    words = spec.prompt or script or urlsplit(spec.first_url).hostname or spec.message
     base = "".join(filter(str.isprintable, one_line(words or "", 40))).strip() or "job"
     names = (base, *(f"{base} {number}" for number in range(2, 10)), f"{base} {new_job_id()}")
     return next(name for name in names if not tx.jobs.lookup(name))

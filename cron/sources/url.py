@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from cron.records.look import Page
     from cron.support.secrets import Secrets
 
+MAX_URLS = 200
 # Those with which servers answer a question. A watcher has no business deleting.
 _METHODS = ("GET", "POST", "PUT", "QUERY", "SEARCH", "PROPFIND", "REPORT")
 _NOT_PUBLIC = (
@@ -36,15 +37,9 @@ _NOT_PUBLIC = (
 class Url(Source):
     class Options(Declared, frozen=True, kw_only=True):
         monitor_url: Annotated[
-            Text | None,
+            Text | Annotated[tuple[Text, ...], Meta(max_length=MAX_URLS)] | None,
             option("monitor", "wake when this page changes", "URL", repeats=True, chat=OPEN),
         ] = None
-        monitor_more_urls: Annotated[
-            Texts,
-            option(
-                "monitor", "a further page, as a repeated --monitor-url gives", "URL", chat=OPEN
-            ),
-        ] = ()
         monitor_header: Annotated[
             Texts,
             option(
@@ -100,12 +95,18 @@ class Url(Source):
 
         @property
         def monitor_urls(self) -> tuple[str, ...]:
-            return (self.monitor_url, *self.monitor_more_urls) if self.monitor_url else ()
+            return (
+                (self.monitor_url,) if isinstance(self.monitor_url, str) else self.monitor_url or ()
+            )
+
+        @property
+        def first_url(self) -> str:
+            return next(iter(self.monitor_urls), "")
 
         @property
         def shown_url(self) -> str | None:
             """The first URL, less a password or a token in it."""
-            return without_credentials(self.monitor_urls[0]) if self.monitor_url else None
+            return without_credentials(self.first_url) if self.monitor_url else None
 
         @property
         def follows_pages(self) -> bool:
@@ -116,7 +117,7 @@ class Url(Source):
 
     @property
     def name(self) -> str:
-        url = self.options.monitor_urls[0]
+        url = self.options.first_url
         return (urlsplit(url).hostname or "").removeprefix("www.") if is_web_url(url) else ""
 
     @property
@@ -144,7 +145,6 @@ class Url(Source):
         # --monitor-wait alone is enough to ask for the browser.
         waits = bool(own.monitor_wait) and given.get("monitor_render") is None
         return {
-            "monitor_more_urls": tuple(u for u in own.monitor_more_urls if u != own.monitor_url),
             "monitor_cookies": own.monitor_cookies and os.path.expanduser(own.monitor_cookies),
             "monitor_method": own.monitor_method and own.monitor_method.upper(),
             "monitor_render": own.monitor_render or waits,

@@ -78,9 +78,6 @@ def fields_given(arguments: Namespace) -> Json:
     for name in (option["name"] for option in option_table() if option.get("is_path")):
         if typed := fields.get(name, "").strip():
             fields[name] = os.path.abspath(os.path.expanduser(typed)) + "/" * typed.endswith("/")
-    if isinstance(urls := fields.get("monitor_url"), list):
-        fields["monitor_url"] = urls[0]
-        fields["monitor_more_urls"] = urls[1:] + fields.get("monitor_more_urls", [])
     if "/" in fields.get("interpreter", "") and os.path.isfile(fields["interpreter"]):
         fields["interpreter"] = os.path.abspath(fields["interpreter"])
     return fields

@@ -41,7 +41,7 @@ class Routing:
         if not (spec.needs_agent or is_bare) or not report.strip():  # The owner worded it.
             return report
         # With several URLs, each item has its own link.
-        kind, url = self.directory.kind(channel), None if spec.monitor_more_urls else spec.shown_url
+        kind, url = self.directory.kind(channel), None if spec.monitor_urls[1:] else spec.shown_url
         is_whole = url and not (MASK in url or VARIABLE.search(url))
         link = url if url and is_whole and not self.directory.has_secret(url) else ""
         if kind in ("telegram", "slack", "discord"):

@@ -6,7 +6,6 @@ from typing import Any
 
 from cron.definition.declare import OPEN
 from cron.definition.define import with_fields
-from cron.definition.masks import URL_OPTIONS
 from cron.definition.options import extras, options
 from cron.definition.spec import FORMAT_OPTIONS, JobSpec
 from cron.support.errors import Refusal, did_you_mean
@@ -113,7 +112,7 @@ class Policy:
 
 def _fills_variables(fields: Fields) -> bool:
     """It would send any secret to any site."""
-    return any(VARIABLE.search(str(fields.get(name))) for name in URL_OPTIONS)
+    return bool(VARIABLE.search(str(fields.get("monitor_url"))))
 
 
 def _routes(fields: Fields) -> JobSpec:

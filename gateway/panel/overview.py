@@ -40,7 +40,6 @@ _ROW = [
     "recent",
     "script",
     *SOURCE_OPTIONS,
-    "monitor_more_urls",
     "collect_from",
     "hook_secret_env",
     "after",
@@ -88,4 +87,5 @@ async def overview(service: Service, query: OverviewPage) -> Json:
 def with_panel_fields(job: Json, waiting: set[str]) -> Json:
     """Adds the job's source, of whatever kind, and whether its mail is stuck."""
     source = next((job[name] for name in SOURCE_OPTIONS if job[name]), None)
+    source = source[0] if isinstance(source, list) else source
     return job | {"source": source, "is_held_up": job["id"] in waiting}

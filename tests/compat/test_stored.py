@@ -56,6 +56,18 @@ def within(old, new):
     return new
 
 
+def with_one_url_key(reply):
+    """An old reply as the changelog says that it is now: `monitor_url` lists several URLs."""
+    if isinstance(reply, list):
+        return list(map(with_one_url_key, reply))
+    if not isinstance(reply, dict):
+        return reply
+    now = {key: with_one_url_key(value) for key, value in reply.items()}
+    if more := now.pop("monitor_more_urls", None):
+        now["monitor_url"] = [now["monitor_url"], *more]
+    return now
+
+
 def sent(channel, job):
     return [(e["kind"], e["message"]) for e in channel.events if e["job_name"] == job]
 
@@ -102,7 +114,8 @@ async def test_everything_reads_as_it_did(folder, home):
     async with open_service(home, FakeClock(now), {}) as service:
         replies = [await fixture.ask(service, *each["request"]) for each in exchanges]
     for each, reply in zip(exchanges, replies, strict=True):
-        assert within(each["reply"], reply) == each["reply"], each["request"]
+        old = with_one_url_key(each["reply"])
+        assert within(old, reply) == old, each["request"]
 
 
 async def test_no_stored_field_is_ignored(home):
@@ -187,3 +200,16 @@ async def test_paused_wakes_go_on_when_they_are_approved(folder, resumed, outsid
         await resumed.post("approvals/approve", id=approval["id"])
         await resumed.tick()
         assert outside.model.tool_results == ["approved"]
+
+
+async def test_a_job_with_several_urls_keeps_them_all(tmp_path):
+    fixture.unpack(fixture.FIXTURES / "v2", tmp_path / "home")
+    home, urls = Home(tmp_path / "home"), [f'http://127.0.0.1:1/{n}?q="é;"' for n in "abc"]
+    with closing(sqlite3.connect(home.database)) as db, db:
+        [(job_id, text), *_] = db.execute("SELECT id, record FROM jobs WHERE record LIKE '%r_url%'")
+        record = json.loads(text)
+        record["spec"] |= {"monitor_url": urls[0], "monitor_more_urls": urls[1:]}
+        db.execute("UPDATE jobs SET record = ? WHERE id = ?", (json.dumps(record), job_id))
+    async with open_service(home, FakeClock(), {}) as service:
+        job = await service.read(lambda tx: tx.jobs.get(job_id))
+    assert job.spec.monitor_url == tuple(urls)

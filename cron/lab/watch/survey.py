@@ -72,7 +72,7 @@ def survey(spec: JobSpec, look: Look, wish: str, point: str | None, is_new: bool
             found.insert(0, chosen)
     place = next(n for n, each in enumerate(found) if each.options == best.options)
     readings = [_reading(spec, each, wish, is_new) for each in found]
-    wall = new_wall(document, None, spec.monitor_url or "") if kind == "html" else None
+    wall = new_wall(document, None, spec.first_url) if kind == "html" else None
     is_bare = kind == "html" and b"<script" in document.raw and found[-1].size < _BARE
     is_bare = is_bare and "monitor_price" not in best.options  # A shell may state its product.
     named = [Feed(*feed) for feed in feeds.items()]

@@ -40,7 +40,7 @@ async def _follow(request: SourceRequest, start: Page) -> list[Page]:
                 return [*pages[:-1], replace(pages[-1], has_more=True)]
             asked.add(url)
             onward = dataclasses.replace(request, spec=_asking_for(url, spec, start))
-            page = await read_page(onward, onward.spec.monitor_urls[0], None) or Page(b"")
+            page = await read_page(onward, onward.spec.first_url, None) or Page(b"")
             if sum(len(each.body) for each in (*pages, page)) > max_bytes(spec):
                 raise too_large(max_bytes(spec))
         except SourceError as error:
@@ -71,7 +71,7 @@ async def _next_url(request: SourceRequest, page: Page) -> str:
 def _asking_for(url: str, spec: JobSpec, start: Page) -> JobSpec:
     """The page names the link, so it may lead nowhere else, and takes secrets to no other site."""
     own = dict(zip(shown_urls(spec.monitor_urls), spec.monitor_urls, strict=True)).get(start.origin)
-    own, spec = own or start.origin or spec.monitor_url or "", replace(spec, monitor_more_urls=())
+    own = own or start.origin or spec.first_url
     if _site(url) == _site(own):
         return replace(
             spec, monitor_url=urlsplit(url)._replace(netloc=urlsplit(own).netloc).geturl()

@@ -48,11 +48,11 @@ def check(spec: JobSpec, secrets: Secrets) -> list[str]:
 async def read(request: SourceRequest) -> Page | None:
     spec = request.spec
     with request.cancel.scope():
-        if spec.monitor_more_urls:
+        if len(spec.monitor_urls) > 1:
             first: Page | None = await _read_several(request)
         else:  # That a list's first page is unchanged says nothing of the others.
             seen = None if spec.follows_pages else request.seen
-            first = await read_page(request, spec.monitor_urls[0], seen)
+            first = await read_page(request, spec.first_url, seen)
         return await with_next_pages(request, first) if first and spec.follows_pages else first
     raise Stopped
 

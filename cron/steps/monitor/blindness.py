@@ -36,7 +36,7 @@ async def unless_blind(ledger: Ledger, page: Page) -> Page:
 
 async def _checked(ledger: Ledger, page: Page) -> Page:
     job, seen = ledger.job, ledger.job.memory.watch.seen
-    asked = page.origin or job.spec.monitor_url or ""
+    asked = page.origin or job.spec.first_url
     given = (job.spec, Document(page.body, page.content_type, page.url, page.origin), asked)
     if page.error:
         return page

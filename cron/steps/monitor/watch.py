@@ -61,9 +61,7 @@ async def watch(context: Context, ledger: Ledger, source: Source) -> Seen:
             seen = await _look(context, ledger, page, sighting)
         except SourceError as error:
             answered = (page.parts or (page,))[0].url if page else None
-            note = (
-                "" if job.spec.monitor_more_urls else redirect_note(job.spec.monitor_url, answered)
-            )
+            note = "" if job.spec.monitor_urls[1:] else redirect_note(job.spec.first_url, answered)
             raise SourceError(f"{note} {error}".strip()) from None
         warnings = (w for part in (page.parts or (page,) if page else ()) for w in part.warnings)
         return replace(seen, trace=Trace(warnings=tuple(warnings)) + seen.trace)

@@ -165,5 +165,5 @@ class OptionList(TypedDict):
 
 @operation("GET", "/api/crons/options")
 async def job_options(service: Service, query: Nothing) -> OptionList:
-    """Each job option's name, flag, group, help, metavar, shape, repeats, choices and default."""
+    """Each job option, with its flag, group, help, shape, choices and default."""
     return {"options": option_table()}

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from cron.definition.declare import flag
 from cron.definition.define import Definition, define
-from cron.definition.masks import URL_OPTIONS, unmask_value
+from cron.definition.masks import unmask_value
 from cron.definition.options import field_name, options
 from cron.definition.settings import RELAY
 from cron.definition.spec import JobSpec
@@ -198,7 +198,7 @@ def _with_secrets_restored(given: dict[str, Any], old: Job | None, setup: Setup)
         if value and value == shown.get(name):
             continue
         try:
-            is_masked = name in options() and (old or name in URL_OPTIONS)
+            is_masked = name in options() and (old or name == "monitor_url")
             mask = setup.secrets_for(spec).mask
             restored[name] = unmask_value(name, value, spec, mask) if is_masked else value
         except Refusal as refusal:

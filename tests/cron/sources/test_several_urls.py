@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.http import LoopbackServer, Response
-from tests.support.world import status
+from tests.support.world import Refused, status
 
 
 @pytest.fixture
@@ -15,7 +15,7 @@ def site():
 @pytest.mark.parametrize("broken", [Response(500), Response(200, ""), Response(200, "<p>Oops")])
 async def test_one_that_fails_hides_no_other_and_removes_nothing(world, site, hook, broken):
     job = await world.create(monitor_url=site.urls, monitor_json="@")
-    assert (job["monitor_url"], job["monitor_more_urls"]) == (site.urls[0], site.urls[1:])
+    assert job["monitor_url"] == site.urls
     await world.run()
     working, site.pages["a"] = site.pages["a"], broken
     site.pages["b"] = Response(200, [{"id": 1, "name": "b"}, {"id": 2, "name": "Oat"}])
@@ -47,6 +47,15 @@ async def test_adding_or_dropping_a_url_wakes_nobody_and_hides_nothing(world, si
 async def test_their_tokens_are_masked_and_survive_an_edit(world, site):
     job = await world.create(monitor_url=[f"{url}?token=hush" for url in site.urls[:2]])
     assert "hush" not in str(job)
-    await world.edit(monitor_url=[job["monitor_url"], *job["monitor_more_urls"], site.urls[2]])
+    await world.edit(monitor_url=[*job["monitor_url"], site.urls[2]])
     assert "hush" not in str(await world.run(force=True))
     assert sorted(r.path for r in site.requests) == ["/a?token=hush", "/b?token=hush", "/c"]
+
+
+async def test_a_list_of_one_url_is_that_url(world, site):
+    job = await world.create(monitor_url=[site.urls[0], f" {site.urls[0]}", ""])
+    assert job["monitor_url"] == site.urls[0]
+    with pytest.raises(Refused, match="Each --monitor-url must be a whole"):
+        await world.edit(monitor_url=[site.urls[0], "nowhere"])
+    with pytest.raises(Refused, match="--monitor-url takes at most 200"):
+        await world.edit(monitor_url=[f"{site.urls[0]}/{n}" for n in range(201)])

@@ -58,7 +58,8 @@ function field(option, job, hints = {}, names) {
     "p.help",
     { id: `${id}-help` },
     capital(withLabels(option.help)),
-    option.shape === "list" && "; one per line",
+    takesSeveral(option) && "; one per line",
+    option.bare !== null && `; ${option.bare} is the usual value`,
     hints.note && h("span.warn-text", {}, hints.note),
   );
   const choices = hints.suggestions?.map((value) => h("option", { value }));
@@ -71,13 +72,18 @@ function field(option, job, hints = {}, names) {
     const value = read();
     if (isSwitch) return value;
     if (!value.trim()) return hints.whenEmpty ?? "";
-    return option.shape === "list" ? value.split("\n").filter((line) => line.trim()) : value;
+    return takesSeveral(option) ? value.split("\n").filter((line) => line.trim()) : value;
   }
 
   return { element, control, read, write, toSend, initial: read(), isUsed: () => read() !== blank };
 }
 
-function controlFor({ name, shape, choices, metavar, default: preset }, attributes, hints) {
+function takesSeveral({ shape, repeats }) {
+  return shape === "list" || repeats;
+}
+
+function controlFor(option, attributes, hints) {
+  const { name, shape, choices, metavar, default: preset } = option;
   if (shape === "switch") return h("input", { ...attributes, type: "checkbox" });
   if (shape === "choice") {
     const others = choices.filter((each) => each !== preset).map((each) => h("option", {}, each));
@@ -94,7 +100,7 @@ function controlFor({ name, shape, choices, metavar, default: preset }, attribut
     autocapitalize: "off",
     spellcheck: "false",
   };
-  if (shape === "list") return h("textarea.code", { ...exact, rows: 2 });
+  if (takesSeveral(option)) return h("textarea.code", { ...exact, rows: 2 });
   return h("input", {
     ...exact,
     inputmode: shape === "number" && "decimal",

@@ -80,7 +80,7 @@ export function tally(counts) {
 
 export function gateText(job) {
   const [more, leaders] = [
-    job.monitor_more_urls.length,
+    [job.monitor_url].flat().length - 1,
     new Set([...job.after, ...job.after_failure]).size,
   ];
   const source = job.source?.replace(/^https?:\/\//, "");

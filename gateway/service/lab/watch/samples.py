@@ -83,7 +83,9 @@ def _documents(service: Service, spec: JobSpec, page: Page) -> list[Document]:
     def masked(part: Page) -> Document:
         url, error = part.url and hidden.mask_base(part.url), part.error and hidden.mask(part.error)
         body = hidden.mask_bytes(part.body)
-        return Document(body, part.content_type, url, hidden.mask(part.origin), error)
+        return Document(
+            body, part.content_type, url, hidden.mask(part.origin), error, part.has_more
+        )
 
     if page.content_type == bundle.CONTENT_TYPE:
         return bundle.documents(page.body, page.content_type)
