@@ -14,6 +14,9 @@ _ATTRIBUTE_TESTS = (
     (rf"@({_NAME})", r"[\1]"),
 )
 _JSON_STEP = re.compile(rf"\.({_NAME})|\.?\[({_QUOTED})\]|\.({_QUOTED})|\.?\[(-?\d+|\*|)\]")
+_ROWS_OF = re.compile(
+    rf"((?:[\w#.:*-]|\[[^\]]*\]|\([^()]*\))++)\s*>\s*(?=(?i:tr)(?![\w-]))|{_QUOTED}"
+)
 _LONGEST = 1000
 
 
@@ -37,6 +40,22 @@ def _css_of_path(path: str) -> str | None:
             css += piece
         at, parent = step.end(), step[2]
     return css
+
+
+def takes_own_text(xpath: str) -> bool:
+    """Whether it ends in /text(), which unlike a selector leaves out child elements."""
+    return bool(re.search(r"(?<!/)/text\(\)\s*(\||$)", xpath))
+
+
+def for_browsers_parser(css: str) -> str:
+    """The same rows, where a table's are put in a tbody."""
+
+    def step(match: re.Match[str]) -> str:
+        if not match[1]:
+            return match[0]
+        return match[1] + _child_of(re.split(r"[#.\[:]", match[1])[0].lower() or "*", "tr")
+
+    return _ROWS_OF.sub(step, css) if len(css) <= _LONGEST else css
 
 
 def _child_of(parent: str, tag: str) -> str:

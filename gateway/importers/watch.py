@@ -8,6 +8,7 @@ from cron.definition.tags import tidy_tags
 from cron.support.errors import Refusal
 from cron.support.text import one_line
 from gateway.importers.notes import ImportNotes
+from gateway.importers.selectors import css_of_xpath, for_browsers_parser, takes_own_text
 
 MAX_WATCHES = 10_000
 
@@ -41,6 +42,16 @@ class Watch:
         tags = tidy_tags(one_line(name.replace(",", " "), 100) for name in names)
         if tags:
             self.fields["tags"] = list(tags)
+
+    def selector(self, text: str, *, is_xpath: bool, hides: bool = False) -> str | None:
+        """As our CSS, or None if it has no equal. `hides`: its matches are left out."""
+        if not is_xpath:
+            return for_browsers_parser(text)
+        if (css := css_of_xpath(text)) and takes_own_text(text):
+            if hides:
+                return None
+            self.notes.differs("An XPath's /text() also takes the text of child elements here.")
+        return css
 
     def drops(self, setting: str, effect: str = "") -> None:
         """For a setting without which the job still does its work."""

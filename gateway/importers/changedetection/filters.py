@@ -4,7 +4,6 @@ import re
 
 from gateway.importers.changedetection.records import Entry, Rule
 from gateway.importers.selectors import (
-    css_of_xpath,
     jmespath_of,
     lines_with,
     lines_without,
@@ -38,7 +37,8 @@ def carry_filters(watch: Watch, entry: Entry) -> None:
         watch.needs("source:", "The selected elements' text is compared, and not their markup.")
     for selector in entry.subtractive_selectors:
         xpath = re.fullmatch(r"xpath1?:(.*)|(/.*)", selector, re.S)
-        ours = css_of_xpath(xpath[1] or xpath[2] or "") if xpath else selector
+        text = xpath[1] or xpath[2] or "" if xpath else selector
+        ours = watch.selector(text, is_xpath=bool(xpath), hides=True)
         if ours and watch.fields.keys() & {"monitor_css", "monitor_text"}:
             watch.fields.setdefault("monitor_exclude", []).append(ours)
         else:
@@ -48,6 +48,20 @@ def carry_filters(watch: Watch, entry: Entry) -> None:
         watch.fields["monitor_sort"] = True
     _condition(watch, entry)
     _kinds_of_change(watch, entry)
+    if "monitor_feed" in watch.fields:
+        _follow_entries(watch)
+
+
+def _follow_entries(watch: Watch) -> None:
+    """It compares a feed's whole text, so an edit counts too."""
+    if "monitor_only" in watch.fields:
+        watch.notes.differs("An edit of a feed's entry is not reported.")
+    else:
+        watch.fields["monitor_on"] = ["added", "changed"]
+        watch.notes.differs(
+            "A feed reports new entries, and edits of a title, a link or a summary's start. "
+            "Entries that leave it are not reported."
+        )
 
 
 def _whole_body(entry: Entry) -> dict[str, object]:
@@ -70,9 +84,9 @@ def _select(watch: Watch, filters: list[str]) -> None:
         if is_json := prefix in ("json", "jq", "jqraw"):
             ours = jmespath_of(rest)
         elif prefix in ("xpath", "xpath1"):
-            ours = css_of_xpath(rest)
+            ours = watch.selector(rest, is_xpath=True)
         else:
-            ours = css_of_xpath(text) if text[0] == "/" else text
+            ours = watch.selector(text, is_xpath=text[0] == "/")
         if not ours:
             flag = "--monitor-json" if is_json else "--monitor-css"
             watch.needs(f"include_filters `{text}`", f"Write it as a {flag}.")

@@ -57,7 +57,15 @@ class Entry(Struct):
     llm_change_summary: str = ""
     llm_backend_profile: Any = None
     url_match_pattern: str = ""
-    # Only a watch uses the rest.
+    # Only a tag has these. It had no modes before 0.71, and its notifications were a fallback.
+    notification_group_mode: str = "fallback"
+    fetch_backend_group_mode: str = "off"
+    proxy_group_mode: str = "off"
+    time_between_check_group_mode: str = "off"
+    overrides_watch: bool = False
+    processor_config_restock_diff: dict[str, Any] | None = None
+    # A watch's own. Some also serve a tag's modes.
+    restock_settings: dict[str, Any] | None = None
     url: str = ""
     tags: Texts = []
     paused: bool = False

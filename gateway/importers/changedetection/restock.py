@@ -3,6 +3,7 @@
 from msgspec import Struct, convert
 
 from gateway.importers.changedetection.datastore import Table
+from gateway.importers.changedetection.records import Entry
 from gateway.importers.watch import Watch
 
 _STOCK = {
@@ -19,11 +20,10 @@ class _Restock(Struct):
     price_change_threshold_percent: float = 0
 
 
-def carry_restock(watch: Watch, table: Table) -> None:
+def carry_restock(watch: Watch, entry: Entry, table: Table) -> None:
     """Raises msgspec.ValidationError."""
-    given = convert(table, Table)
     settings = convert(
-        {k: v for k, v in given.items() if v not in (None, "")}, _Restock, strict=False
+        {k: v for k, v in table.items() if v not in (None, "")}, _Restock, strict=False
     )
     tests = [
         _STOCK.get(settings.in_stock_processing),
@@ -34,6 +34,12 @@ def carry_restock(watch: Watch, table: Table) -> None:
         watch.fields["when"] = when
     else:
         watch.needs("Following neither stock nor price", "It would wake for both.")
+    if filters := [*entry.include_filters, *entry.extract_text, *entry.extract_lines_containing]:
+        watch.needs(
+            f"Reading the price from `{'`, `'.join(filters)}`",
+            "--monitor-price reads the page's product data. If that has another price, use "
+            "--monitor-css with --when on number(text).",
+        )
     watch.notes.differs(
         "Stock is read from the page's product data alone, and not from words such as 'sold out'."
     )

@@ -20,7 +20,7 @@ def carry_timing(watch: Watch, entry: Entry, shared: Globals) -> None:
     """Raises msgspec.ValidationError."""
     # Old versions have no such switch, and use a watch's own time if it has one.
     is_own = not entry.time_between_check_use_default
-    seconds = _seconds(entry) * is_own or _seconds(shared)
+    seconds = seconds_between(entry) * is_own or seconds_between(shared)
     if seconds:
         watch.fields["schedule"] = f"every {seconds}s"
     limit = (entry if is_own else shared).time_schedule_limit
@@ -37,7 +37,7 @@ def carry_timing(watch: Watch, entry: Entry, shared: Globals) -> None:
             watch.fields["tz"] = zone
 
 
-def _seconds(settings: Entry | Globals) -> int:
+def seconds_between(settings: Entry | Globals) -> int:
     parts = settings.time_between_check
     return int(sum((parts.get(unit) or 0) * length for unit, length in _SECONDS.items()))
 

@@ -17,6 +17,11 @@ from gateway.importers.changedetection.datastore import (
     read_datastore,
 )
 from gateway.importers.changedetection.filters import carry_filters
+from gateway.importers.changedetection.groups import (
+    notification_urls,
+    restock_settings,
+    with_groups_choices,
+)
 from gateway.importers.changedetection.records import Entry, Globals, parse
 from gateway.importers.changedetection.restock import carry_restock
 from gateway.importers.changedetection.timing import carry_timing
@@ -72,8 +77,10 @@ def _watch(
     shared_headers: dict[str, str],
 ) -> Watch:
     entry, unused = parse(table, Entry)
-    tags = [tag for key, tag in all_tags.items() if key in entry.tags or _applies(tag, entry.url)]
-    entry = _with_inherited(entry, tags, shared)
+    entry = replace(entry, tags=[key for key in entry.tags if key in all_tags])
+    tags = [all_tags[key] for key in entry.tags]
+    tags += [t for key, t in all_tags.items() if key not in entry.tags and _applies(t, entry.url)]
+    entry = with_groups_choices(_with_inherited(entry, tags, shared), tags)
     title = entry.title or str(table.get("page_title") or "")
     watch = Watch(uuid, title, is_paused=entry.paused or shared.all_paused)
     watch.headers = entry.headers | shared_headers
@@ -81,8 +88,7 @@ def _watch(
     _request(watch, entry, shared)
     carry_timing(watch, entry, shared)
     if entry.processor == "restock_diff" or entry.track_ldjson_price_data == "accepted":
-        carry_restock(watch, table.get("restock_settings") or {})
-        unused = [name for name in unused if name != "restock_settings"]
+        carry_restock(watch, entry, restock_settings(entry, tags))
     else:
         carry_filters(watch, entry)
     if entry.processor not in ("restock_diff", "text_json_diff"):
@@ -150,8 +156,7 @@ def _notify(watch: Watch, entry: Entry, tags: list[Entry], shared: Globals) -> N
         watch.fields["deliver"] = "local"
         watch.notes.differs("Its notifications were muted, so it has no channel of its own.")
         return
-    lists = [each.notification_urls for each in (entry, *tags) if not each.notification_muted]
-    for url in map(str.strip, next(filter(None, lists), shared.notification_urls)):
+    for url in notification_urls(entry, tags, shared):
         scheme = re.match(r"([A-Za-z0-9]+)://", url)
         if scheme and not (_OWN_SCHEMES.match(url) or _TEMPLATE.search(url)):
             watch.destinations.append(Destination(scheme[1], {"kind": "apprise"}, url))

@@ -4,7 +4,6 @@ import re
 from typing import Any
 
 from gateway.importers.selectors import (
-    css_of_xpath,
     jmespath_of,
     lines_with,
     lines_without,
@@ -41,6 +40,7 @@ _LAYOUT_ONLY = ("strip", "striplines", "beautify", "pretty-xml", "reverse", "sha
 _MOVES_LINES = ("striplines", "beautify", "pretty-xml", "sha1sum", "hexdump", "jq", "format-json")
 _PATTERNS = ("grep", "grepi", "re.sub", "re.findall")
 _HARMLESS_OPTIONS = {"method", "repl"}
+_SHOW_ADDRESSES = ("pyhtml2text", "lynx", "html2text")
 _WIDER = "It would wake for more than it did."
 
 
@@ -88,16 +88,24 @@ def _format(watch: Watch, kind: str, value: str, options: Options) -> bool:
         fields["monitor_command"] = f"({fields['monitor_command']}\n) | ({value}\n)"
     elif kind in _FORMATS:
         watch.fields = _FORMATS[kind] | fields if kind == "format-json" else fields | _FORMATS[kind]
+        method = options.get("method") or value
+        if method in _SHOW_ADDRESSES and not (options.get("ignore_links") or "nolist" in options):
+            watch.drops(
+                f"The method {method} of html2text",
+                "A change only in a link's target or an image is not seen. To watch links, use "
+                "--monitor-items with --monitor-field link=a@href.",
+            )
         if "password" in options:
             watch.needs("The PDF's password", "A locked file cannot be read.")
     elif kind == "jq" and (path := jmespath_of(value)):
         earlier = fields.get("monitor_json", "@")
         fields["monitor_json"] = path if earlier == "@" else f"{earlier} | {path}"
-    elif selector := _selector(kind, value):
+    elif selector := _selector(watch, kind, value):
         outer = fields.get("monitor_css")
         fields["monitor_css"] = f":is({outer}) :is({selector})" if outer else selector
         fields |= {"monitor_text": True} if value.endswith("text()") else {}
-        if excluded := options.get("exclude") and _selector(kind, str(options["exclude"])):
+        exclude = options.get("exclude")
+        if excluded := exclude and _selector(watch, kind, str(exclude), hides=True):
             fields.setdefault("monitor_exclude", []).append(excluded)
         carried = {"exclude"} if excluded else set()
         for name in sorted(options.keys() - _HARMLESS_OPTIONS - carried):
@@ -107,10 +115,13 @@ def _format(watch: Watch, kind: str, value: str, options: Options) -> bool:
     return True
 
 
-def _selector(kind: str, value: str) -> str | None:
+def _selector(watch: Watch, kind: str, value: str, *, hides: bool = False) -> str | None:
     if template := _ELEMENTS.get(kind.removeprefix("element-by-")):
         return template.format(value)
-    return css_of_xpath(value) if kind == "xpath" else value if kind == "css" else None
+    is_xpath = kind == "xpath"
+    return (
+        watch.selector(value, is_xpath=is_xpath, hides=hides) if is_xpath or kind == "css" else None
+    )
 
 
 def _lines(watch: Watch, kind: str, value: str, options: Options) -> bool:

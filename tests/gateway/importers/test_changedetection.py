@@ -25,7 +25,7 @@ def change(datastore, title, /, **settings):
     [
         ("Kettle", [("10:00", "11:00"), ("Basket: 0", "1"), ("49.00 EUR", "9 EUR")], [0, 0, 1]),
         ("Status", [('"time":1', '"time":2'), ('"up"', '"down"')], [0, 1]),
-        ("News", [("First", "Edited"), ("<guid>1", "<guid>2")], [0, 1]),
+        ("News", [("First", "Edited"), ("<guid>1", "<guid>2"), ("<guid>", "<guid >")], [1, 1, 0]),
         ("By XPath", [("49.00 EUR", "9 EUR"), ("Sold out", "Few left")], [0, 1]),
         ("Cheap", [("49.00 E", "45.00 E"), ("45.00 E", "39.00 E"), ("39.00", "35")], [0, 1, 1]),
         (

@@ -1,7 +1,13 @@
 import pytest
 
 from cron.formats.options import blank
-from gateway.importers.selectors import css_of_xpath, jmespath_of, lines_with, lines_without
+from gateway.importers.selectors import (
+    css_of_xpath,
+    for_browsers_parser,
+    jmespath_of,
+    lines_with,
+    lines_without,
+)
 
 
 @pytest.mark.parametrize(
@@ -47,3 +53,16 @@ def test_whole_lines_are_hidden_or_kept():
 @pytest.mark.parametrize("pattern", [r"views\s*", r"\d+ v[^.]*"])
 def test_a_hidden_line_takes_no_other_with_it(pattern):
     assert blank((lines_with(pattern),), "Head\n10 views\nv1") == "Head\nv1"
+
+
+@pytest.mark.parametrize(
+    ("theirs", "ours"),
+    [
+        ("h1, table > tr", "h1, table > tbody > tr"),
+        ("TABLE.a[b='c d']>TR:nth-child(2)", "TABLE.a[b='c d'] > tbody > TR:nth-child(2)"),
+        ("#prices > tr > td", "#prices tr > td"),
+        ("thead > tr, video > track, [title='table > tr']", None),
+    ],
+)
+def test_css_finds_rows_where_a_browser_puts_them(theirs, ours):
+    assert for_browsers_parser(theirs) == (ours or theirs)

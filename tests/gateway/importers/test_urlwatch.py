@@ -109,3 +109,24 @@ async def test_no_filter_arrives_hiding_what_it_showed(
 async def test_a_password_does_not_become_a_name(imported, urls, setting):
     urls.write_text(f'command: "{setting} psql -l"\n')
     assert list((await imported(PROGRAM, urls))["jobs"]) == ["psql"]
+
+
+@pytest.mark.parametrize(
+    ("chain", "where", "words"),
+    [
+        ("html2text: pyhtml2text", "differences", "link's target"),
+        ("html2text: {method: lynx}", "differences", "link's target"),
+        ("xpath: //p/text()", "differences", "child elements"),
+        ("xpath: {path: //div, exclude: //p/text()}", "obstacles", "exclude"),
+    ],
+)
+async def test_a_filter_that_sees_other_text_says_so(imported, urls, chain, where, words):
+    urls.write_text(f"name: A\nurl: http://127.0.0.1/\nfilter:\n- {chain}\n")
+    assert words in str((await imported(PROGRAM, urls))["jobs"]["A"][where])
+
+
+async def test_rows_straight_under_a_table_are_watched(site, imported, wakes, urls):
+    site.pages["/t.html"] = "<h1>Fees</h1><table><tr><td>ten</td></tr></table>"
+    urls.write_text(f"name: A\nurl: {site.url}/t.html\nfilter:\n- css: 'h1, table > tr'\n")
+    await imported(PROGRAM, urls, activate=True)
+    assert await wakes("A", ("<td>ten", "<td>six")) == [1]
