@@ -18,21 +18,33 @@ _PIECES_READ = 12
 def separator_before(node: "LexborNode", pieces: list[str]) -> str:
     """What belongs between the text so far and this text node, which starts with a digit.
 
-    Cents get a decimal mark. Any other raised number, such as a power or a footnote, gets `^`.
+    Cents get a decimal mark, and a space before them is taken off `pieces`. Any other raised
+    number, such as a power or a footnote, gets `^`.
     """
-    before = "".join(pieces[-_PIECES_READ:])[-40:]
+    written = "".join(pieces[-_PIECES_READ:])
+    before = written.rstrip(" \n\u00a0")[-40:]
     # Text after a comment, which React puts between values, has no style of its own.
     if not before[-1:].isdecimal() or node.prev or (parent := node.parent) is None:
         return ""
-    amount = _WHOLE_AMOUNT.search(before)
-    if amount and _CENTS.match(text := node.text_content or ""):
+    is_spaced = not written[-1].isdecimal()
+    is_raised = "sup" in (parent.tag, parent.parent and parent.parent.tag)
+    if _CENTS.match(text := node.text_content or "") and (amount := _WHOLE_AMOUNT.search(before)):
         after = text[2:] + _next(node)
         if after.lstrip().startswith("%"):
             return " "
         has_currency = amount["currency"] or re.match(rf"\s*(?:{_CURRENCY})", after)
-        if has_currency or _CENTS_CLASS.search(parent.attrs.get("class") or ""):
+        # With no currency, a power of ten or a footnote is as likely: it has a link or more words.
+        stands_alone = parent.tag == "sup" and not re.match(r"\s*[\w.,]", after)
+        if (
+            _CENTS_CLASS.search(parent.attrs.get("class") or "")
+            or (has_currency and (is_raised or not is_spaced))
+            or (stands_alone and (is_spaced or amount[0] not in ("2", "10")))
+        ):
+            while not (last := pieces.pop().rstrip()):
+                pass
+            pieces.append(last)
             return "," if amount["mark"] == "." else "."
-    return "^" if "sup" in (parent.tag, parent.parent and parent.parent.tag) else ""
+    return "^" if is_raised and not is_spaced else ""
 
 
 def _next(node: "LexborNode") -> str:

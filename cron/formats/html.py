@@ -8,8 +8,10 @@ from cron.definition.declare import Declared, Problem, Text, Texts, option
 from cron.formats import LABELLED, Clues, Document, FilterError, Format, Table, View
 from cron.formats.binary import describe_binary
 from cron.formats.charset import decode_body
+from cron.formats.html_display import HIDDEN, display
 from cron.formats.html_items import element_items, field_rule, has_container
-from cron.formats.html_text import CONTAINERS, MAX_DEPTH, node_lines, node_text, too_deep
+from cron.formats.html_left_out import left_out
+from cron.formats.html_text import CONTAINERS, MAX_DEPTH, node_lines, node_text, texts_of, too_deep
 from cron.formats.lines import line_items
 from cron.formats.xml import cdata_as_text, is_xml, parse_xml
 from cron.support.errors import Refusal, about_field
@@ -20,6 +22,11 @@ if TYPE_CHECKING:
 _START = 4000  # characters
 _PAGE_TAG = re.compile(r"<(?:!doctype html|html|head|body|div|table|p|ul|h1)[\s>]", re.I)
 _CONTAINER_TAG = re.compile(rf"<(/)?(?:{'|'.join(sorted(CONTAINERS))})[\s>]", re.I)
+_LANGUAGE = re.compile(rb"""<html\s[^>]{0,2000}?\blang\s*=\s*["']?([a-z][\w-]{1,34})""", re.I)
+_ALL_HIDDEN = (
+    "All that --monitor-css selects is hidden now, and is read once it is shown. "
+    "To read it while it is hidden, name `[hidden]` or `[style]` in the selector."
+)
 
 
 class Html(Format):
@@ -69,14 +76,24 @@ class Html(Format):
         # A sort, or a pattern that spans elements, leaves no lines that are one element's own.
         return View(text, records if "\n".join(records) == text else ())
 
+    def whole(self, document: Document) -> Table:
+        items = super().whole(document).items
+        hints = (_ALL_HIDDEN,) if items[0].fields["text"] == HIDDEN else ()
+        return Table(items, language_of(document), hints=hints)
+
     def table(self, document: Document) -> Table:
         if not (css := self.options.monitor_css):
-            return Table(line_items(self.text(document).text))
+            return Table(line_items(self.text(document).text), language_of(document))
         page = _without_excluded(document, self.options.monitor_exclude)
         if not (nodes := page.css(css)) and not has_container(page, css):
             raise _matches_nothing(css)
         fields = self.options.monitor_field
-        return Table(element_items(page, nodes, document.url, fields, self.filters, node_text))
+        hidden = display(page, " ".join((css, *fields)))
+        others = tuple(map(self.filters.blank, left_out(page, nodes, css)))
+        shown = [node for node in nodes if node.mem_id not in hidden]
+        items = element_items(page, shown, document.url, fields, self.filters, node_text)
+        hints = (_ALL_HIDDEN,) if nodes and not shown else ()
+        return Table(items, language_of(document), others, hints=hints)
 
 
 class Xml(Format):
@@ -107,6 +124,11 @@ def html_source(raw: bytes, content_type: str | None) -> str:
     return decode_body(raw, content_type, is_html=True)
 
 
+def language_of(document: Document) -> str:
+    found = _LANGUAGE.search(document.raw, 0, 50_000)
+    return found[1].decode() if found else ""
+
+
 def html_to_text(raw: bytes, content_type: str | None, selector: str | None = None) -> str:
     """The whole page, or the elements that the selector matches."""
     return "\n".join(_element_texts(parse_page(raw, content_type), selector))
@@ -125,12 +147,8 @@ def _element_texts(page: "LexborHTMLParser", selector: str | None) -> list[str]:
     nodes = page.css(selector) if selector else [page.root] if page.root else []
     if not nodes:
         raise _matches_nothing(selector)
-    visited: set[int] = set()  # a match inside another match is read once
-    texts = []
-    for node in nodes:
-        if node.mem_id not in visited:
-            texts.append(node_lines(node, visited if len(nodes) > 1 else None))
-    return list(filter(None, texts))
+    hidden = display(page, selector or "")
+    return texts_of(nodes, node_lines) or [HIDDEN] * any(node.mem_id in hidden for node in nodes)
 
 
 def parse_page(raw: bytes, content_type: str | None) -> "LexborHTMLParser":
@@ -142,7 +160,7 @@ def parse_page(raw: bytes, content_type: str | None) -> "LexborHTMLParser":
             return tree
         source = cdata_as_text(source)
     # The parser takes quadratic time on deeply nested containers, so measure them first.
-    if source.count("<") - source.count("</") > MAX_DEPTH:
+    if (tags := source.count("<")) > MAX_DEPTH and tags - source.count("</") > MAX_DEPTH:
         _check_depth(source)
     return LexborHTMLParser(source)
 

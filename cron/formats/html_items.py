@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
+from cron.formats.html_text import texts_of
 from cron.formats.options import Filters
 from cron.formats.xml import in_xml
 from cron.records.item import Fields, Item
@@ -19,6 +20,7 @@ FieldRule = tuple[str, str, str]
 Text = Callable[["LexborNode"], str]
 Cells = list[tuple[int, int, "LexborNode"]]
 _MAX_SPAN, _MAX_HEIGHT = 100, 65534
+_IN_PAGE = re.compile("#(?![/!])")  # `#/flat/7` is a page of an app.
 _HEADINGS = "h1, h2, h3, h4, h5, h6"
 
 
@@ -46,7 +48,16 @@ def element_items(
     base = absolute_link(base_tag.attrs.get("href"), url) if base_tag else ""
     reader = _Reader(fields, filters, base or url, text)
     distinct = {node.mem_id: node for node in nodes}
-    return [item for node in distinct.values() if (item := reader.item(node))]
+    outer_items = _Ancestors(lambda node: node.mem_id in distinct)
+    items = []
+    # The last first, so that an item inside another can be taken out of it.
+    for node in reversed(distinct.values()):
+        if item := reader.item(node):
+            items.append(item)
+        if outer_items.nearest(node) is not None:
+            node.insert_before(" ")
+            node.decompose(recursive=False)
+    return items[::-1]
 
 
 def has_container(page: "LexborHTMLParser", selector: str) -> bool:
@@ -61,6 +72,24 @@ def has_container(page: "LexborHTMLParser", selector: str) -> bool:
         return False
 
 
+class _Ancestors:
+    """Finds the nearest one of a kind, and climbs past no element twice."""
+
+    def __init__(self, is_wanted: Callable[["LexborNode"], bool]) -> None:
+        self._is_wanted = is_wanted
+        self._found: dict[int, LexborNode | None] = {}
+
+    def nearest(self, node: "LexborNode") -> "LexborNode | None":
+        passed, above = [], node.parent
+        while above is not None and above.mem_id not in self._found and not self._is_wanted(above):
+            passed.append(above.mem_id)
+            above = above.parent
+        found = None if above is None else self._found.get(above.mem_id, above)
+        for each in passed:
+            self._found[each] = found
+        return found
+
+
 class _Reader:
     def __init__(
         self, fields: tuple[str, ...], filters: Filters, base: str | None, text: Text
@@ -69,6 +98,7 @@ class _Reader:
         self._text, self._blank = text, filters.blank_values
         self._headers: dict[int, list[str]] = {}
         self._laid_out: dict[int, dict[int, Cells]] = {}
+        self._anchors = _Ancestors(lambda node: node.tag == "a")
 
     def item(self, node: "LexborNode") -> Item | None:
         """None for a header row, and for an element with nothing in it."""
@@ -96,7 +126,7 @@ class _Reader:
     def _field(self, node: "LexborNode", selector: str, attribute: str) -> str | None:
         found = node.css(selector) if selector else [node]
         if not attribute:
-            return ", ".join(filter(None, map(self._text, found))) if found else None
+            return ", ".join(texts_of(found)) if found else None
         value = next((n.attrs[attribute] or "" for n in found if attribute in n.attrs), None)
         if value and attribute in ("href", "src"):
             return absolute_link(value, self._base) or value
@@ -106,8 +136,10 @@ class _Reader:
         """A heading's link names the element better than, say, a vote button before it."""
         named = node.css(f":is({_HEADINGS}) a[href]") if node.tag != "tr" else []
         anchors = sorted(node.css("a[href]"), key=lambda anchor: not anchor.text(strip=True))
-        targets = (anchor.attrs.get("href") or "" for anchor in (*named, *anchors))
-        links = (absolute_link(t, self._base) for t in targets if not t.startswith("#"))
+        around = self._anchors.nearest(node) or node
+        targets = [anchor.attrs.get("href") or "" for anchor in (*named, *anchors)]
+        targets.append(around.attrs.get("data-href" if around is node else "href") or "")
+        links = (absolute_link(t, self._base) for t in targets if t and not _IN_PAGE.match(t))
         return next(filter(None, links), "")
 
     def _row(self, row: "LexborNode") -> Fields:

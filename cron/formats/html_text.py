@@ -1,5 +1,8 @@
 """An element's text as a reader sees it: a block to a line, and a table's row on one line."""
 
+import functools
+import re
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from cron.formats import FilterError
@@ -20,7 +23,7 @@ BLOCKS = CONTAINERS | {
     *("h6", "hr", "legend", "li", "option", "p", "pre", "summary", "table", "title", "tr"),
 }
 # What each name means for the text. Any other element is inline.
-_ROLES: dict[str | None, str] = {
+_ROLES = {
     **dict.fromkeys(BLOCKS, "block"),
     **dict.fromkeys(UNSEEN, "unseen"),
     "td": "cell",
@@ -29,17 +32,37 @@ _ROLES: dict[str | None, str] = {
     "pre": "pre",
     "img": "image",
 }
+_TEXT, _COMMENT = 2, 4  # lexbor's numbers
+_BREAK = "\0"  # The parser leaves none in a text.
+_EDGES = {_BREAK, "\t", " | "}
+# Noncharacters, which no page has. They become `~~` once the texts between them are joined.
+STRUCK_START, STRUCK_END = "\ufdd0", "\ufdd1"
+_STRUCK_JOINT = re.compile(rf"{STRUCK_END}(\s*){STRUCK_START}")
 
 
-def node_text(node: "LexborNode") -> str:
-    """On one line."""
-    return " ".join(_raw_text(node).split()) or _own_value(node)
+def node_text(node: "LexborNode", visited: set[int] | None = None) -> str:
+    """On one line. Notes each element in `visited`."""
+    return " ".join(_raw_text(node, visited).replace(_BREAK, " ").split()) or _own_value(node)
 
 
 def node_lines(node: "LexborNode", visited: set[int] | None = None) -> str:
-    """Notes each element in `visited`."""
-    text = _raw_text(node, visited).strip() or _own_value(node)
-    return "\n".join(map(" ".join, filter(None, map(str.split, text.split("\n")))))
+    return _tidy(_raw_text(node, visited).split(_BREAK)) or _tidy(_own_value(node).split("\n"))
+
+
+def texts_of(nodes: list["LexborNode"], read: Callable[..., str] = node_text) -> list[str]:
+    """Those that are not empty. An element inside another is read once."""
+    visited: set[int] = set()
+    noted = visited if len(nodes) > 1 else None
+    texts = []
+    for node in nodes:
+        if node.mem_id not in visited:
+            visited.add(node.mem_id)
+            texts.append(read(node, noted))
+    return list(filter(None, texts))
+
+
+def classes_of(node: "LexborNode") -> list[str]:
+    return (node.attrs.get("class") or "").split() if node.is_element_node else []
 
 
 def too_deep() -> FilterError:
@@ -48,45 +71,76 @@ def too_deep() -> FilterError:
     )
 
 
+def _tidy(lines: list[str]) -> str:
+    return "\n".join(map(" ".join, filter(None, map(str.split, lines))))
+
+
 def _own_value(node: "LexborNode") -> str:
     return node.attrs.get("content") or node.attrs.get("value") or ""
 
 
 def _raw_text(root: "LexborNode", visited: set[int] | None = None) -> str:
+    """With `_BREAK` at each line's end, and its spaces as they are."""
+    first = root.first_child
+    text = None if first is None or first.next is not None else first.text_content
+    if text is None or root.tag in ("pre", "script"):  # Most cells and fields are one text.
+        text = _walk(root, visited)
+    if STRUCK_START in text:
+        return _STRUCK_JOINT.sub(r"\1", text).replace(STRUCK_START, "~~").replace(STRUCK_END, "~~")
+    return text
+
+
+def _walk(root: "LexborNode", visited: set[int] | None) -> str:
     """A page check spends much of its time in this loop, so it calls as little as it can."""
     pieces: list[str] = []
     is_data = in_xml(root)  # In XML no name has a meaning.
+    role_of, usual = ({} if is_data else _roles_by_id()).get, "row" if is_data else None
     # For each open element: its next sibling, the text that closes it, and the flags outside it.
     stack: list[tuple[LexborNode | None, str, bool, bool, bool]] = []
     node: LexborNode | None = root
     in_cell, follows_cell, verbatim = False, False, root.tag == "script" and not is_data
     while True:
-        if node is None:
+        while node is None:
             node, end, in_cell, follows_cell, verbatim = stack.pop()
             if not stack:
                 return "".join(pieces)
-            pieces.append(end)
-        elif node.is_text_node:
-            if (text := node.text_content or "")[:1].isdecimal():
-                pieces.append(separator_before(node, pieces))
-            pieces.append(text if verbatim else text.replace("\n", " "))
+            if end:
+                pieces.append(end)
+        if (tag := node.tag_id) == _TEXT:
+            if text := node.text_content:
+                if "0" <= text < ":" and pieces and pieces[-1] not in _EDGES:  # a digit first
+                    pieces.append(separator_before(node, pieces))
+                pieces.append(text.replace("\n", _BREAK) if verbatim else text)
             node = node.next
-        elif (role := "row" if is_data else _ROLES.get(node.tag)) == "unseen" and stack:
+            continue
+        if (role := role_of(tag, usual)) == "unseen" and stack:
             node = node.next
+            continue
+        if visited is not None:
+            visited.add(node.mem_id)
+        if role is None:
+            stack.append((node.next, "", in_cell, follows_cell, verbatim))
+        elif role == "cell":
+            pieces.append(" | " if follows_cell else "\t")
+            stack.append((node.next, "", in_cell, True, verbatim))
+            in_cell = True
+        elif role in ("block", "row", "pre"):
+            pieces.append(edge := "\t" if in_cell and role != "row" else _BREAK)
+            stack.append((node.next, edge, in_cell, follows_cell, verbatim))
+            verbatim = verbatim or role == "pre"
         else:
-            if len(stack) >= MAX_DEPTH:
-                raise too_deep()
-            if visited is not None:
-                visited.add(node.mem_id)
-            if role == "cell":
-                pieces.append(" | " if follows_cell else "")
-                stack.append((node.next, "", in_cell, True, verbatim))
-                in_cell = True
-            elif role in ("block", "row", "pre"):
-                pieces.append(edge := " " if in_cell and role != "row" else "\n")
-                stack.append((node.next, edge, in_cell, follows_cell, verbatim))
-                verbatim = verbatim or role == "pre"
-            else:
-                pieces.append(f" {node.attrs.get('alt') or ''} " if role == "image" else "")
-                stack.append((node.next, "", in_cell, follows_cell, verbatim))
-            node, follows_cell = node.first_child, False
+            pieces.append(f" {node.attrs.get('alt') or ''} " if role == "image" else "")
+            stack.append((node.next, "", in_cell, follows_cell, verbatim))
+        if len(stack) > MAX_DEPTH:
+            raise too_deep()
+        node, follows_cell = node.first_child, False
+
+
+@functools.cache
+def _roles_by_id() -> dict[int, str]:
+    """The parser gives a known tag's number in half the time of its name."""
+    from selectolax.lexbor import LexborHTMLParser
+
+    page = LexborHTMLParser("<!---->")
+    roles = {page.create_node(tag).tag_id: role for tag, role in _ROLES.items() if tag[0] != "-"}
+    return roles | {_COMMENT: "unseen"}

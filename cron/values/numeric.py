@@ -29,6 +29,7 @@ _UNIT_BEFORE, _UNIT_AFTER = re.compile(rf"({_UNIT})\.?\s?\Z"), re.compile(rf"\s?
 _BY_MEASURE = re.compile(
     r"\s?\S{0,4}?\s?(?:/|per |pro )\s?(?:l|lit(?:er|re)|gal(?:lon)?|kWh)\b", re.I
 )
+_EURO_AS_MARK = re.compile(r"(?<=\d)(?<![.,]\d\d)€(\d\d)(?![.,]?\d)")  # `19€95`
 _UNKNOWN = Notation()
 
 
@@ -54,7 +55,8 @@ def number(value: Any, notation: Notation = _UNKNOWN) -> float | None:
 
 def first_number(text: str) -> re.Match[str] | None:
     """Passes over what only looks like one, such as `1.2.3` or `28.04.2027`."""
-    for match in _NUMBER.finditer(legible(text)):
+    text = legible(text)
+    for match in _NUMBER.finditer(_EURO_AS_MARK.sub(r",\1 €", text) if "€" in text else text):
         digits = match["digits"]
         if digits.count(".") + digits.count(",") < 2 or _GROUPED.fullmatch(digits):
             return match

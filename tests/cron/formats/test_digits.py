@@ -2,7 +2,7 @@ import pytest
 
 from cron.formats import Document
 from cron.formats.html import html_to_text
-from cron.gates.items.fields import as_number
+from cron.values import numbers
 from tests.support.formats import items_of, reading
 
 
@@ -22,13 +22,20 @@ from tests.support.formats import items_of, reading
         ("$<i>2</i><i>9</i><i>9</i>", "$299", 299),
         ("<span>$1<!-- -->29</span>", "$129", 129),
         ("<span>$19</span><span>20% off</span>", "$19 20% off", 19),
+        ("19 <sup>95</sup>", "19.95", 19.95),
+        ("19<sup>95</sup>", "19.95", 19.95),
+        ("<b>€ 19</b>\n <sup>95</sup> each", "€ 19.95 each", 19.95),
+        ("$19 <b>20</b> left", "$19 20 left", 19),
+        ("10<sup>12</sup>", "10^12", 10),
+        ("In 2019<sup><a>12</a></sup>", "In 2019^12", 2019),
+        ("<s>$19<sup>99</sup></s> $9", "~~$19.99~~ $9", 9),
         ("<b>20</b>26", "2026", 2026),
         ("<p>$12</p><p>50</p>", "$12\n50", 12),
     ],
 )
 def test_digits_that_only_style_sets_apart_stay_apart(markup, text, number):
     assert html_to_text(markup.encode(), None) == text
-    assert as_number(text) == number
+    assert numbers(text)[0] == number
 
 
 def test_raised_cents_in_microdata():

@@ -39,6 +39,7 @@ from cron.values import Notation, check_locale, describe, learn, number, numbers
         ("EUR 1.299", [1299]),
         ("R$ 1.299", [1299]),
         ("$1,299", [1299]),
+        ("19€95", [19.95]),
         ("３，４００円", [3400]),
         ("١٢٫٥", [12.5]),
         ("1,799 €/l", [1.799]),
