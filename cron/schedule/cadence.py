@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from cron.schedule.describe import display, explain
 from cron.schedule.kinds import Cron, Interval
-from cron.schedule.parse import parse_schedule
+from cron.schedule.parse import ACCEPTED_FORMS, parse_schedule
 from cron.schedule.slots import END_OF_TIME, next_slot, upcoming
 from cron.support.errors import Refusal
 from cron.support.text import one_line
@@ -17,6 +17,7 @@ Cadence = Duration | Cron
 
 # A cadence means the same at any time, so it is read as of a fixed one.
 _UTC, _SOME_TIME = ZoneInfo("UTC"), 1_800_000_000
+_FORMS = "Give a period such as 1d, or a schedule such as '0 3 * * 1-5' or 'weekdays at 3am'."
 
 
 @lru_cache(maxsize=1024)
@@ -29,15 +30,16 @@ def parse_cadence(text: str) -> Cadence:
         if period <= 0:
             raise Refusal("it must be longer than 0s.")
         return period
-    match parse_schedule(text, _UTC, _SOME_TIME, allow_past=True).schedule:
+    try:
+        schedule = parse_schedule(text, _UTC, _SOME_TIME, allow_past=True).schedule
+    except Refusal as refusal:
+        raise Refusal(str(refusal).replace(ACCEPTED_FORMS, _FORMS)) from None
+    match schedule:
         case Interval(seconds):
             return Duration(seconds)
         case Cron() as times:
             return times
-    raise Refusal(
-        f"'{one_line(text, 60)}' does not repeat. Give a period such as 1d, or a schedule such as "
-        "'0 3 * * 1-5'."
-    )
+    raise Refusal(f"'{one_line(text, 60)}' does not repeat. {_FORMS}")
 
 
 def tidy_cadence(text: str) -> str:

@@ -1,7 +1,10 @@
 """--heartbeat with a schedule. The world starts on Friday 2027-01-08, at 10:00 UTC."""
 
+import json
 import re
 import shlex
+import sqlite3
+from contextlib import closing
 from datetime import datetime
 from pathlib import Path
 
@@ -9,6 +12,8 @@ import pytest
 
 from cron.gates.heartbeat import MAX_RESTARTS
 from cron.records.heartbeat import Ping
+from cron.store import migrations
+from cron.support.units import Duration
 from gateway.service.runs.heartbeat import accept_ping
 from tests.support.world import Refused
 
@@ -95,8 +100,24 @@ async def test_an_edit_or_a_new_zone_waits_for_a_time_that_is_still_ahead(world,
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("tomorrow 9am", "does not repeat"), ("0s", "longer than"), ("0 3 30 2 *", "never")],
+    [
+        ("tomorrow 9am", "does not repeat"),
+        ("0s", "longer than"),
+        ("1dd", "Give a period"),
+        ("0 3 30 2 *", "never"),
+    ],
 )
 async def test_what_is_no_cadence_is_refused(world, text, cause):
     with pytest.raises(Refused, match=cause):
         await world.create("job", "manual", "", heartbeat=text)
+
+
+@pytest.mark.parametrize("seconds", [0.25, 45.0, 5430.5, 90061.0, 3650 * 86400.0])
+def test_a_stored_period_becomes_the_text_that_was_shown(seconds):
+    with closing(sqlite3.connect(":memory:")) as db:
+        db.execute("CREATE TABLE jobs (id, record)")
+        record = json.dumps({"spec": {"heartbeat": seconds}})
+        db.execute("INSERT INTO jobs VALUES (1, ?), (2, 'damaged')", (record,))
+        db.executescript(Path(migrations.__file__).with_name("0003_heartbeat.sql").read_text())
+        (record,), (other,) = db.execute("SELECT record FROM jobs ORDER BY id")
+    assert (json.loads(record)["spec"]["heartbeat"], other) == (str(Duration(seconds)), "damaged")
