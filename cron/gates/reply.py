@@ -8,7 +8,7 @@ from msgspec import Struct
 from cron.definition.spec import Silence
 from cron.support.text import one_line
 
-CUT_NOTE = "[This reply was cut off at the model's output limit.]"
+CUT_NOTE = "[This reply was cut off at the model's output or context limit.]"
 
 _MARKERS = {"silent", "noreply", "静默", "沉默"}
 _LONGEST_MARKER_LINE = 60

@@ -96,3 +96,10 @@ async def test_leaving_a_page_ends_its_search_for_noise(panel, gateway):
     await expect(panel.card("Tuning")).to_contain_text("Looking for noise")
     async with page.expect_event("requestfailed", lambda request: "/noise" in request.url):
         await page.get_by_role("link", name="All jobs").click()
+
+
+async def test_a_heartbeats_schedule_is_shown_in_words(panel, gateway):
+    create(gateway, heartbeat="0 3 * * 1-5", tz="Europe/Berlin")
+    await panel.open("/jobs/job")
+    words = "Expects a ping at 03:00 on Monday through Friday (Europe/Berlin)"
+    await expect(panel.card("Schedule")).to_contain_text(words)
