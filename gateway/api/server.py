@@ -4,22 +4,23 @@ They share routes and nothing else, so no header can make a request trusted, and
 can use up the socket's connections.
 """
 
+import asyncio
 import errno
 import os
 import socket
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import cast
 
 import anyio
 import anyio.to_thread
 import structlog
 import uvicorn
 from starlette.types import ASGIApp
-from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from cron.support.errors import Refusal
 from gateway.api.app import build_app, build_routes
-from gateway.api.connection import MAX_CONNECTIONS, BoundedConnection
+from gateway.api.connection import MAX_CONNECTIONS, Connections
 from gateway.api.events import EventStream
 from gateway.api.guard import Guard
 from gateway.api.metrics import Metrics
@@ -36,36 +37,34 @@ _MAX_HEAD = 64 * 1024
 log = structlog.get_logger()
 
 
-class _Server(uvicorn.Server):
-    def __init__(self, app: ASGIApp, listener: socket.socket) -> None:
-        is_tcp = listener.family != socket.AF_UNIX
-        config = uvicorn.Config(
-            app,
-            http=BoundedConnection if is_tcp else H11Protocol,
-            backlog=MAX_CONNECTIONS if is_tcp else 2048,
-            # Requests outlive clients that hang up, so they need a bound of their own.
-            limit_concurrency=2 * MAX_CONNECTIONS if is_tcp else None,
-            h11_max_incomplete_event_size=_MAX_HEAD,
-            ws="none",
-            lifespan="off",
-            log_config=None,
-            access_log=False,  # A sign-in link holds the token.
-            proxy_headers=False,
-            server_header=False,
-            timeout_graceful_shutdown=1,
-        )
-        super().__init__(config)
-        self.listener = listener
-        self.listening, self.closing = anyio.Event(), anyio.Event()
-
-    @contextmanager
-    def capture_signals(self) -> Iterator[None]:
-        yield  # They are the daemon's.
-
-    async def main_loop(self) -> None:
-        # uvicorn's own loop wakes ten times a second, which would be most of an idle gateway's CPU.
-        self.listening.set()
-        await self.closing.wait()
+@asynccontextmanager
+async def _listening(app: ASGIApp, listener: socket.socket) -> AsyncIterator[None]:
+    is_tcp, bounded = listener.family != socket.AF_UNIX, Connections(app)
+    config = uvicorn.Config(
+        bounded if is_tcp else app,
+        http=cast("type[asyncio.Protocol]", bounded.protocol) if is_tcp else "h11",
+        backlog=MAX_CONNECTIONS if is_tcp else 2048,
+        # Requests outlive clients that hang up, so they need a bound of their own.
+        limit_concurrency=2 * MAX_CONNECTIONS if is_tcp else None,
+        h11_max_incomplete_event_size=_MAX_HEAD,
+        ws="none",
+        lifespan="off",
+        log_config=None,
+        access_log=False,  # A sign-in link holds the token.
+        proxy_headers=False,
+        server_header=False,
+        timeout_graceful_shutdown=1,
+    )
+    config.load()
+    # Not `serve`: it would take the daemon's signals, and wake an idle gateway ten times a second.
+    server = uvicorn.Server(config)
+    server.lifespan = config.lifespan_class(config)
+    await server.startup([listener])
+    try:
+        yield
+    finally:
+        with anyio.CancelScope(shield=True):
+            await server.shutdown([listener])
 
 
 @asynccontextmanager
@@ -74,26 +73,21 @@ async def serving(service: Service) -> AsyncIterator[None]:
     service.store.listeners += [events.hear, metrics.hear]
     service.tasks.start_soon(events.end_on_stop)
     routes = build_routes(service, events, metrics)
-    servers = [_Server(build_app(service, routes), _admin_socket(service.home))]
+    servers = [_listening(build_app(service, routes), _admin_socket(service.home))]
     if (address := service.loaded.config.gateway.address) and (
         listener := await anyio.to_thread.run_sync(_tcp_socket, service.home, *address)
     ):
         sign_in = SignIn(service.home)
         app = build_app(service, [*sign_in.routes(), *routes])
         guarded = Guard(app, service, sign_in, address[0])
-        servers.append(_Server(PathPrefix(guarded, service), listener))
+        servers.append(_listening(PathPrefix(guarded, service), listener))
         service.panel_url = local_url(address[0], listener.getsockname()[1])
     service.engine.is_deaf = bool(address) and not service.panel_url
-    async with anyio.create_task_group() as tasks:
+    async with AsyncExitStack() as stack:
         for server in reversed(servers):  # Once the socket answers, so does TCP.
-            tasks.start_soon(server.serve, [server.listener])
-            await server.listening.wait()
-        try:
-            yield
-        finally:
-            service.home.socket.unlink(missing_ok=True)
-            for server in servers:
-                server.closing.set()
+            await stack.enter_async_context(server)
+        stack.callback(service.home.socket.unlink, missing_ok=True)
+        yield
 
 
 def _admin_socket(home: Home) -> socket.socket:

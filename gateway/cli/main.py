@@ -20,8 +20,6 @@ def main() -> None:
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     if isinstance(sys.stdout, io.TextIOWrapper):  # A narrow locale must not cost the answer.
         sys.stdout.reconfigure(errors="backslashreplace")
-    # structlog and httpx load rich if it happens to be installed: 4 MB that nothing here uses.
-    sys.modules.setdefault("rich", None)  # type: ignore[arg-type]
     try:
         code = run(sys.argv[1:])
         sys.stdout.flush()

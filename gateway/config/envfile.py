@@ -1,14 +1,22 @@
 """The NAME=value lines of a .env file."""
 
 import io
+import logging
 import re
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
-from dotenv.parser import parse_stream
+from dotenv import dotenv_values
 from msgspec import Struct
 
 from cron.support.errors import Refusal
+
+# One line, or several if a quoted value goes on. dotenv reads each, but tells no line numbers.
+_STATEMENT = re.compile(
+    r"""(?:[^=#\r\n]*+=[ \t]*+(?:"(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'))?[^\r\n]*+(?:\r\n?|\n)?""",
+    re.DOTALL,
+)
+logging.getLogger("dotenv").setLevel(logging.ERROR)  # The caller words a bad line.
 
 
 class Assignment(Struct, frozen=True):
@@ -23,13 +31,18 @@ class BadLine(Struct, frozen=True):
 
 
 def env_lines(text: str) -> Iterator[Assignment | BadLine]:
-    for binding in parse_stream(io.StringIO(text)):
-        if binding.error or (binding.key and binding.value is None):
-            # The parser counts from the blank lines above it.
-            raw = binding.original.string
-            yield BadLine(binding.original.line + raw[: -len(raw.lstrip())].count("\n"))
-        elif binding.key:
-            yield Assignment(binding.key, binding.value or "")
+    number = 1
+    for statement in _STATEMENT.findall(text.removeprefix("\ufeff")):
+        if assignment := _assignment(statement):
+            yield assignment
+        elif statement.strip()[:1] not in ("", "#"):
+            yield BadLine(number)
+        number += len(re.findall(r"\r\n?|\n", statement))
+
+
+def _assignment(statement: str) -> Assignment | None:
+    found = dotenv_values(stream=io.StringIO(statement), interpolate=False).items()
+    return next((Assignment(name, value) for name, value in found if value is not None), None)
 
 
 def parse_dotenv(text: str, path: Path) -> dict[str, str]:
@@ -43,12 +56,9 @@ def parse_dotenv(text: str, path: Path) -> dict[str, str]:
 
 
 def without_variables(text: str, names: Collection[str]) -> str:
-    """The other lines stay as they were typed, as do the empty ones above a removed one."""
-    kept = []
-    for binding in parse_stream(io.StringIO(text)):
-        raw = binding.original.string
-        kept.append(raw[: -len(raw.lstrip())].rstrip(" \t") if binding.key in names else raw)
-    return "".join(kept)
+    """The other lines stay as they were typed."""
+    read = ((statement, _assignment(statement)) for statement in _STATEMENT.findall(text))
+    return "".join(statement for statement, each in read if not each or each.name not in names)
 
 
 def format_dotenv(values: Mapping[str, str]) -> str:

@@ -5,6 +5,7 @@ import socket
 import sqlite3
 import time
 from contextlib import closing
+from pathlib import Path
 
 from tests.bench import seed
 from tests.bench.machine import plain_env
@@ -13,6 +14,8 @@ from tests.bench.report import progress, require
 from tests.support.installed import Installed
 
 _PATIENCE = 120
+# Hides what only the development tools bring.
+_PLAIN = str(Path(__file__).with_name("plain_install"))
 # A run's file is written just after its row is committed.
 _FILE_PATIENCE = 5
 
@@ -22,7 +25,7 @@ class Wakegate(Installed):
 
     def __init__(self, folder, stored, concurrency, program):
         super().__init__(folder, [str(program)])
-        self.env = plain_env(folder) | {"WAKEGATE_HOME": str(folder)}
+        self.env = plain_env(folder) | {"WAKEGATE_HOME": str(folder), "PYTHONPATH": _PLAIN}
         self.probe, self.stored, self.port = Probe(self.home.scripts), stored, free_port()
         self.configure(
             cron={"max_scripts": concurrency}, gateway={"listen": f"127.0.0.1:{self.port}"}
