@@ -34,6 +34,8 @@ def shorten(parser: ArgumentParser, topic: str) -> None:
     if found := groups.get(topic) or [flag for flag in flags if _mentions(flag, topic)]:
         general.title, general._group_actions = f"flags for '{topic}'", found
         parser.description, parser._action_groups = None, [general]
+    elif topic:
+        parser.description, parser._action_groups = f"No flag mentions '{topic}'.", []
     else:
         by_name = {flag.option_strings[0]: flag for flag in flags}
         common = [by_name[name] for name in _COMMON.split() if name in by_name]

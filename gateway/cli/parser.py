@@ -14,6 +14,10 @@ from gateway.cli.flags import JobFlags
 from gateway.cli.help import shorten, topic_asked
 
 _GROUPS = {
+    "": (
+        "Scheduled LLM-agent jobs that wake the model only when something happened.",
+        'watch https://example.com/news "Tell me of each new story"',
+    ),
     "cron": ("Create, run and inspect jobs.", "cron list"),
     "gateway": ("Run and control the daemon.", "gateway run"),
     "channels": ("Check the delivery channels.", "channels list"),
@@ -22,7 +26,6 @@ _GROUPS = {
         "import hermes --dry-run",
     ),
 }
-_ABOUT = "Scheduled LLM-agent jobs that wake the model only when something happened."
 # Their values often start with a dash, which argparse would take for another flag.
 _TAKE_ANYTHING = (
     "--arg",
@@ -105,14 +108,17 @@ def _parser_for(command: Command, only: Set[str] | None = None) -> _Parser:
 
 
 def _no_such_command(words: list[str]) -> UsageError:
-    group = words[:1] if words and words[0] in _GROUPS else []
+    group = words[:1] if words and words[0] and words[0] in _GROUPS else []
     word = (words[len(group) :] or ["--help"])[0]
-    if word in ("-h", "--help", "--version", "help"):
-        flag = "--help" if word == "help" else word
-        try:
-            whole_parser(with_arguments=False).parse_args([*group, flag])
-        except SystemExit:
-            sys.exit(2 if words == group else 0)
+    if word == "--version":
+        print(f"wakegate {__version__}")
+        sys.exit(0)
+    if word in ("-h", "--help", "help"):
+        from gateway.cli.overview import overview
+
+        name, topic = "".join(group), "".join(words[len(group) + 1 :][:1]).lower()
+        print(overview(name, "{}\nexample: wakegate {}".format(*_GROUPS[name]), topic))
+        sys.exit(2 if words == group else 0)
     names = [command.words.split() for command in all_commands()]
     hint = did_you_mean(word, [name[len(group)] for name in names if name[: len(group)] == group])
     if not group and ["cron", word] in names:
@@ -122,10 +128,8 @@ def _no_such_command(words: list[str]) -> UsageError:
     )
 
 
-def whole_parser(*, with_arguments: bool = True) -> ArgumentParser:
-    root = _describe(
-        _Parser("wakegate"), _ABOUT, 'watch https://example.com/news "Tell me of each new story"'
-    )
+def whole_parser() -> ArgumentParser:
+    root = _describe(_Parser("wakegate"), *_GROUPS[""])
     root.add_argument("--version", action="version", version=f"wakegate {__version__}")
     levels = {"": root.add_subparsers(metavar="COMMAND")}
     for command in all_commands():
@@ -137,8 +141,7 @@ def whole_parser(*, with_arguments: bool = True) -> ArgumentParser:
             levels[group] = parent.add_subparsers(metavar="COMMAND")
         aliases = [alias.rpartition(" ")[2] for alias in command.aliases]
         parser = levels[group].add_parser(name, aliases=aliases, help=command.help.split("\n")[0])
-        if with_arguments:
-            _fill(parser, command)
+        _fill(parser, command)
     return root
 
 

@@ -3,31 +3,21 @@
 import inspect
 import re
 
-from gateway.cli.commands import all_commands
+from gateway.cli.commands import commands_by_task
 from gateway.cli.parser import whole_parser
 from gateway.service import dispatch  # noqa: F401  (importing it registers the operations)
 from gateway.service.operation import OPERATIONS
 from tests.manual.markdown import code, either, prose, sections
 
-# By the module of gateway/cli/commands/ that declares the command.
-_TITLES = {
-    **dict.fromkeys(
-        ("watch", "manage", "listing", "heartbeat", "jobfile"), "Making and changing jobs"
-    ),
-    **dict.fromkeys(("control", "history", "explain"), "Running and explaining them"),
-    **dict.fromkeys(("items", "held", "approvals", "memory"), "What a job holds and remembers"),
-    **dict.fromkeys(("health", "outbox", "channels"), "Health and delivery"),
-    **dict.fromkeys(("setup", "daemon", "doors", "backup"), "The gateway and the home"),
-    "importing": "Importing",
-}
-
 
 def commands():
-    root, order = whole_parser(), list(_TITLES)
-    listed = sorted(all_commands(), key=lambda command: order.index(_module(command)))
-    told = {}
-    entries = [(_module(each), _entry(each, parser_of(each.words, root), told)) for each in listed]
-    return sections(_TITLES, entries)
+    root, tasks, told = whole_parser(), commands_by_task(), {}
+    entries = [
+        (task, _entry(each, parser_of(each.words, root), told))
+        for task, listed in tasks.items()
+        for each in listed
+    ]
+    return sections({task: task for task in tasks}, entries)
 
 
 def parser_of(words, root):
@@ -40,10 +30,6 @@ def _routes(command):
     calls = re.findall(r'\.(get|post)[(,]\s*"(/api/[^"]+)"', inspect.getsource(command.run))
     routes = dict.fromkeys((method.upper(), path) for method, path in calls)
     return [code(" ".join(route)) for route in routes if route in OPERATIONS]
-
-
-def _module(command):
-    return command.run.__module__.rpartition(".")[2]
 
 
 def _entry(command, parser, told):

@@ -1,33 +1,73 @@
-"""Which module declares each command, so that a call imports only its own."""
+"""Each command's task, and its module, so that a call imports only its own."""
 
 from importlib import import_module
 
 from gateway.cli.command import DECLARED, Command
 
-# In the order of --help.
-_NAMES = {
-    "admin.setup": "init, demo",
-    "lab.watch": "watch, cron tune",
-    "admin.daemon": "gateway run, gateway install, gateway uninstall, gateway reload, gateway stop",
-    "jobs.manage": "cron create, cron edit, cron pause, cron resume, cron remove",
-    "jobs.listing": "cron list, cron show, cron when",
-    "jobs.heartbeat": "cron heartbeat",
-    "runs.control": "cron run, cron test, cron cancel",
-    "runs.history": "cron runs, cron output, cron costs",
-    "admin.health": "cron status, cron doctor",
-    "lab.explain": "cron noise, cron backtest, cron why",
-    "jobs.held": "cron held, cron drop, cron snooze, cron screened",
-    "jobs.items": "cron items, cron mute, cron unmute",
-    "jobs.memory": "cron state, cron notepad",
-    "runs.approvals": "cron approvals",
-    "delivery.outbox": "cron outbox, cron incidents",
-    "delivery.channels": "channels list, channels test, channels pair",
-    "jobs.jobfile": "cron export, cron apply",
-    "admin.importing": "import hermes, import changedetection, import urlwatch, import opml",
-    "admin.backup": "backup, restore",
-    "admin.doors": "panel, mcp, completion",
+DAILY = "Every day"
+# By task, in the order of --help and of the manual: each module, and its commands for that task.
+_TASKS = {
+    DAILY: {
+        "lab.watch": "watch",
+        "jobs.listing": "cron list",
+        "jobs.manage": "cron create, cron edit",
+        "runs.control": "cron run",
+        "lab.explain": "cron why",
+        "admin.health": "cron doctor",
+        "admin.doors": "panel",
+    },
+    "Set up": {
+        "admin.setup": "init, demo",
+        "admin.doors": "mcp, completion",
+        "delivery.channels": "channels list, channels test, channels pair",
+    },
+    "Manage jobs": {
+        "jobs.listing": "cron show, cron when",
+        "jobs.manage": "cron pause, cron resume, cron remove",
+        "runs.control": "cron test, cron cancel",
+        "jobs.heartbeat": "cron heartbeat",
+        "jobs.jobfile": "cron export, cron apply",
+    },
+    "Hear less": {
+        "lab.watch": "cron tune",
+        "lab.explain": "cron noise, cron backtest",
+        "jobs.items": "cron mute, cron unmute",
+        "jobs.held": "cron snooze",
+    },
+    "Look back": {
+        "runs.history": "cron runs, cron output, cron costs",
+        "jobs.items": "cron items",
+        "jobs.held": "cron screened",
+        "jobs.memory": "cron state, cron notepad",
+    },
+    "See what waits": {
+        "jobs.held": "cron held, cron drop",
+        "runs.approvals": "cron approvals",
+        "delivery.outbox": "cron outbox, cron incidents",
+    },
+    "Keep it running": {
+        "admin.health": "cron status",
+        "admin.daemon": "gateway run, gateway install, gateway uninstall, gateway reload, "
+        "gateway stop",
+        "admin.backup": "backup, restore",
+    },
+    "Move in": {
+        "admin.importing": "import hermes, import changedetection, import urlwatch, import opml"
+    },
 }
-_MODULES = {name: module for module, names in _NAMES.items() for name in names.split(", ")}
+_MODULES = {
+    name: module
+    for modules in _TASKS.values()
+    for module, names in modules.items()
+    for name in names.split(", ")
+}
+
+
+def commands_by_task() -> dict[str, list[Command]]:
+    return {
+        task: [_load(name) for names in modules.values() for name in names.split(", ")]
+        for task, modules in _TASKS.items()
+    }
 
 
 def all_commands() -> list[Command]:

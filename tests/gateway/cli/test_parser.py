@@ -65,7 +65,21 @@ def test_help_is_one_screen_with_the_examples_first_and_every_flag_on_request(he
 def test_help_finds_flags_by_a_word(help_of):
     assert "--ping-url" in flags_in(help_of("cron create --help healthchecks"))
     assert flags_in(help_of("cron create --help --jitter")) == {"--jitter"}
-    assert help_of("cron create --help zzz") == help_of("cron create --help")
+    nothing = help_of("cron create --help zzz")
+    assert "No flag mentions 'zzz'" in nothing and not flags_in(nothing)
+
+
+@pytest.mark.parametrize("group", ["", "cron "])
+def test_the_overview_is_one_screen_that_leads_with_daily_use_and_names_all(help_of, group):
+    short, whole = help_of(f"{group}--help"), help_of(f"{group}--help all")
+    assert len(short.splitlines()) <= 30
+    assert short.index("Every day:") < short.index("why") < short.index("Manage jobs:")
+    for command in all_commands():
+        if command.words.startswith(group):
+            assert command.words.split()[-1] in re.findall(r"\w+", short)
+            assert f"\n  {command.words.removeprefix(group)}  " in whole
+    assert "incidents" in help_of(f"{group}--help INCIDENT")
+    assert help_of(f"{group}--help zzz").startswith("No command mentions 'zzz'.")
 
 
 def test_every_declared_command_is_listed_and_found_by_each_of_its_names():
