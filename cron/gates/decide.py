@@ -12,6 +12,7 @@ from cron.records.look import Collected, Look, MonitorVerdict, WakeLine
 from cron.records.memory import Memory
 from cron.records.reasons import Reason, Verdict
 from cron.records.run import Gate, Outcome, Step, Trigger
+from cron.support.notice import Code, Notice
 from cron.support.text import one_line
 
 EMPTY_WARNING = (
@@ -176,7 +177,7 @@ def _script_gate(tally: _Tally, line: WakeLine, tick: Tick) -> None:
         )
         tally.findings = backlog.add(tally.findings, [cleared])
     if line.warning:
-        tally.warnings.append(line.warning)
+        tally.warnings.append(Notice(Code.GATE_LINE, line.warning))
     if line.closed:
         _close(tally, tick, "script", "wakeAgent is false", Reason.WAKE_GATE)
     elif not line.text and not tick.empty_wakes:
@@ -187,7 +188,7 @@ def _script_gate(tally: _Tally, line: WakeLine, tick: Tick) -> None:
         said = one_line(line.text, 80) or "it printed nothing"
         tally.steps.append(Step("script", Verdict.OPEN, said))
         if not line.text:
-            tally.warnings.append(EMPTY_WARNING)
+            tally.warnings.append(Notice(Code.EMPTY_OUTPUT, EMPTY_WARNING))
     if tally.quiet is None:
         tally.found.append(Finding.of("script", line.text, tick.now, urgent=line.urgent))
 

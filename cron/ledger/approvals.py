@@ -17,7 +17,7 @@ from cron.records.job import Job
 from cron.records.memory import Awaited
 from cron.records.reasons import Reason
 from cron.records.result import RunResult
-from cron.records.run import Detail, Notice, Run
+from cron.records.run import Announcement, Detail, Run
 from cron.render import approvals as texts
 from cron.setup import Setup
 from cron.store import Event, Tx
@@ -65,7 +65,7 @@ def ask(
     reply_to = follow_up.reply_to if follow_up else None
     post(tx, setup, job, run, "approval", text, channels, now, reply_to=reply_to)
     tx.announce(Event("approval_updated", job))
-    notices = (*run.notices, Notice("approval", text))
+    notices = (*run.notices, Announcement("approval", text))
     return approval, replace(run, awaits=approval.id, notices=notices)
 
 

@@ -12,8 +12,8 @@ from cron.render.markdown import render
 from cron.setup import Setup
 from cron.store import Event, Tx
 from cron.store.tables.totals import Tally
+from cron.support.controls import without_controls
 from cron.support.files import write_file
-from cron.support.text import without_controls
 
 RECENT_TICKS = 30
 _SAVES_NOTHING = (

@@ -3,6 +3,7 @@
 import itertools
 import random
 import time
+from collections.abc import Callable
 from enum import StrEnum, auto
 from typing import Literal, Self
 
@@ -12,6 +13,7 @@ from msgspec.structs import asdict, astuple, replace
 from cron.records.call import Role, Share
 from cron.records.conversation import ToolCall
 from cron.records.reasons import Reason, Verdict
+from cron.support.notice import Code, code_of
 
 Trigger = Literal[
     "schedule", "manual", "catch_up", "retry", "webhook", "file", "reply", "after", "heartbeat"
@@ -43,7 +45,7 @@ class Step(Struct, frozen=True):
     detail: str
 
 
-class Notice(Struct, frozen=True):
+class Announcement(Struct, frozen=True):
     """Something the user was told beside the report: an alert, a reminder or a recovery."""
 
     kind: MailKind
@@ -100,8 +102,10 @@ class Run(Struct, frozen=True, omit_defaults=True):
     message: str | None = None
     error: str | None = None
     warnings: tuple[str, ...] = ()
+    # The code of each warning that has one, by its place.
+    codes: dict[int, Code] = {}
     gates: tuple[Step, ...] = ()
-    notices: tuple[Notice, ...] = ()
+    notices: tuple[Announcement, ...] = ()
     spend: Spend = Spend()
     missed_slots: int = 0
     context: str | None = None
@@ -133,9 +137,16 @@ class Run(Struct, frozen=True, omit_defaults=True):
         is_idle = self.outcome in ("silent", "no_change", "skipped")
         return (is_idle or self.reason is Reason.SETTLING) and not (self.notices or self.unread)
 
-    def with_trace(self, steps: tuple[Step, ...], warnings: tuple[str, ...]) -> Self:
-        warnings = tuple(dict.fromkeys(self.warnings + warnings))
-        return replace(self, gates=self.gates + steps, warnings=warnings)
+    def with_trace(
+        self, steps: tuple[Step, ...], warnings: tuple[str, ...], mask: Callable[[str], str] = str
+    ) -> Self:
+        new = {mask(str(warning)): code_of(warning) for warning in warnings}
+        texts = tuple(dict.fromkeys([*self.warnings, *new]))
+        codes = self.codes | {texts.index(text): code for text, code in new.items() if code}
+        return replace(self, gates=self.gates + steps, warnings=texts, codes=codes)
+
+    def warnings_of(self, code: Code) -> list[str]:
+        return [self.warnings[place] for place, each in self.codes.items() if each is code]
 
 
 class Detail(Struct, frozen=True, omit_defaults=True):

@@ -5,9 +5,6 @@ import re
 from datetime import datetime, tzinfo
 
 VARIABLE = re.compile(r"\$\{(\w+)\}")
-_CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_UNSENDABLE = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202d\u202e]|\r(?!\n)")
-_CODE = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
 
 
 def is_variable_name(name: str) -> bool:
@@ -23,21 +20,6 @@ def decode(raw: bytes) -> str:
 def with_lf(text: str) -> str:
     """CRLF and CR become LF."""
     return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-def printable(text: str) -> str:
-    """Control characters are shown, so that a stranger's text cannot drive a terminal."""
-    if text.isprintable():
-        return text
-    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
-
-
-def without_controls(text: str) -> str:
-    """For a message: a terminal's codes are dropped, and any other control character is shown.
-
-    The marks of direction stay, as Hebrew and Arabic need them, but not those that force one.
-    """
-    return _UNSENDABLE.sub(lambda match: ascii(match[0])[1:-1], _CODE.sub("", text))
 
 
 def clip(text: str, limit: int) -> str:

@@ -14,6 +14,7 @@ from cron.ports import Clock, Wake
 from cron.records.conversation import AgentError, Identity, Reply, Section
 from cron.records.reasons import Reason
 from cron.support.errors import Refusal, did_you_mean
+from cron.support.notice import Code, Notice
 from cron.support.secrets import Secrets
 from gateway.agent.briefing import read_briefing
 from gateway.agent.listing import ModelWarning, check_model
@@ -146,11 +147,19 @@ class ModelAgent:
                 continue
             if failures:
                 wake.meter.warn(
-                    f"The fallback '{target.name}' answered. {_chain_error(failures, wake)}"
+                    Notice(
+                        Code.FALLBACK,
+                        f"The fallback '{target.name}' answered. {_chain_error(failures, wake)}",
+                    )
                 )
             return reply
         if RELAY in chain[0].settings.fallback and (wake.spec.has_gate or wake.spec.runs_after):
-            wake.meter.warn(f"The fallback '{RELAY}' answered. {_chain_error(failures, wake)}")
+            wake.meter.warn(
+                Notice(
+                    Code.FALLBACK,
+                    f"The fallback '{RELAY}' answered. {_chain_error(failures, wake)}",
+                )
+            )
             return Reply("", relayed=True)
         raise _chain_error(failures, wake)
 
@@ -163,7 +172,7 @@ class ModelAgent:
                 warnings.append(str(error))
         is_priced = await self._prices.worst_case(target, 1, 1) is not None
         if (is_command or target.model) and not is_priced:
-            warnings.append(_no_price(target))
+            warnings.append(Notice(Code.NO_PRICE, _no_price(target)))
         return warnings
 
     async def _ask(self, target: Target, wake: Wake, toolbox: Toolbox, turns: Turns) -> Reply:

@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Iterable, Sequence
 
-from cron.support.text import printable
+from cron.support.controls import printable
 from gateway.config.terminal import paint
 
 _COLOURS = {

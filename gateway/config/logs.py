@@ -15,7 +15,8 @@ import structlog
 from structlog.typing import EventDict, Processor
 
 from cron.store import Changes
-from cron.support.text import clip, printable
+from cron.support.controls import printable
+from cron.support.text import clip
 from gateway.config.terminal import paint
 
 _QUEUED_LINES = 10_000

@@ -5,9 +5,10 @@ from collections.abc import Callable, Mapping
 from msgspec import Struct, structs
 
 from cron.ports import Clock
+from cron.support.controls import without_controls
 from cron.support.errors import Refusal, did_you_mean
 from cron.support.secrets import Secrets
-from cron.support.text import one_line, without_controls
+from cron.support.text import one_line
 from gateway.config.channels import (
     TELEGRAM_TOKEN,
     ChannelSettings,

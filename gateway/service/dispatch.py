@@ -49,6 +49,9 @@ from gateway.service.webui import routes  # noqa: F401
 
 _STATUS = {NotFound: 404, Conflict: 409, Overloaded: 429, Unreadable: 500, StoreError: 503}
 
+# A notice is sent as its text.
+_encode = msgspec.json.Encoder(enc_hook=str.__str__).encode
+
 log = structlog.get_logger()
 
 
@@ -63,7 +66,7 @@ async def dispatch(
     try:
         if (method, path) not in OPERATIONS:
             raise NotFound(f"There is no route {method} {path[:200]}.")
-        return 200, msgspec.json.encode(await OPERATIONS[method, path].call(service, given))
+        return 200, _encode(await OPERATIONS[method, path].call(service, given))
     except WakegateError as error:
         status, text = status_of(error), str(error)
         field = error.field if isinstance(error, Refusal) else None

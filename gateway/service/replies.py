@@ -10,7 +10,7 @@ from msgspec import Meta
 from cron.records.incident import Stage
 from cron.records.job import State
 from cron.records.reasons import Reason
-from cron.records.run import MailKind, Notice, Outcome, RunState, Step, Trigger
+from cron.records.run import Announcement, MailKind, Outcome, RunState, Step, Trigger
 
 Time = Annotated[str, Meta(extra_json_schema={"format": "date-time"})]
 # A job's options, which `JobSpec` declares, and its `JobStatus`.
@@ -148,7 +148,7 @@ class RunJson(Row, Usage):
     error: str | None
     warnings: tuple[str, ...]
     gates: tuple[Step, ...]
-    notices: tuple[Notice, ...]
+    notices: tuple[Announcement, ...]
     missed_slots: int
     part: int
     parts: int

@@ -2,13 +2,13 @@
 
 from msgspec.structs import replace
 
-from cron.gates.decide import EMPTY_WARNING
 from cron.ledger.alerts.notifier import Notifier
 from cron.records.incident import Incident
 from cron.records.reasons import Reason, Verdict
 from cron.records.result import RunResult
 from cron.render import alerts as texts
 from cron.schedule import parse_hours
+from cron.support.notice import Code
 from cron.support.text import one_line
 
 _RUNS_SEARCHED = 20
@@ -39,5 +39,5 @@ def _script_is_quiet(notifier: Notifier) -> bool:
     """Whether it last had nothing to say. A report with no key may be of the same trouble."""
     for run in (notifier.run, *notifier.tx.runs.newest(notifier.job.id, _RUNS_SEARCHED)):
         if verdicts := [step.verdict for step in run.gates if step.gate == "script"]:
-            return Verdict.CLOSED in verdicts or EMPTY_WARNING in run.warnings
+            return Verdict.CLOSED in verdicts or bool(run.warnings_of(Code.EMPTY_OUTPUT))
     return True

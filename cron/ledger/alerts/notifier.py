@@ -8,7 +8,7 @@ from cron.ledger.mail import post
 from cron.records.finding import Findings
 from cron.records.incident import END_QUIETLY, RELAPSE_WINDOW, Incident, Stage
 from cron.records.job import Job
-from cron.records.run import MailKind, Notice, Run
+from cron.records.run import Announcement, MailKind, Run
 from cron.setup import Setup
 from cron.store import Tx
 
@@ -60,7 +60,7 @@ class Notifier:
         for_alert: bool = True,
     ) -> None:
         self.post(kind, text, for_alert=for_alert)
-        self.run = replace(self.run, notices=(*self.run.notices, Notice(kind, text)))
+        self.run = replace(self.run, notices=(*self.run.notices, Announcement(kind, text)))
         if carrying:
             self.job = mark_told(self.tx, self.job, carrying)
 

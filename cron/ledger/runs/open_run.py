@@ -32,9 +32,7 @@ class OpenRun:
 
     def add(self, trace: Trace) -> None:
         if trace.steps or trace.warnings:
-            self.run = self.run.with_trace(
-                trace.steps, tuple(map(self.secrets.mask, trace.warnings))
-            )
+            self.run = self.run.with_trace(trace.steps, trace.warnings, self.secrets.mask)
         self.detail = self.detail.updated(trace.detail)
 
     async def commit(self, work: Callable[[Tx], Result]) -> Result:

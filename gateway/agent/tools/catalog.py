@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from cron.definition.spec import JobSpec, tool_groups
 from cron.ports import Wake
 from cron.support.errors import Refusal, did_you_mean
+from cron.support.notice import Code, Notice
 from cron.support.secrets import Secrets
 from gateway.agent.tools.base import Tool
 from gateway.agent.tools.files import Workspace, file_tools
@@ -37,7 +38,7 @@ class Catalog:
     def check(self, spec: JobSpec, secrets: Secrets) -> list[str]:
         """Warnings. Raises Refusal."""
         names, servers = tool_groups(spec.tools), self._servers()
-        warnings = [_SHELL_RISK] if "shell" in names else []
+        warnings: list[str] = [Notice(Code.SHELL_RISK, _SHELL_RISK)] if "shell" in names else []
         for name in names:
             if server := servers.get(name):
                 warnings += missing_variables(server, self.mcp[server], secrets)

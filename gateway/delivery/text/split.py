@@ -7,7 +7,8 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from cron.support.text import one_line, without_controls
+from cron.support.controls import without_controls
+from cron.support.text import one_line
 from gateway.delivery.text.fences import fence_after, fenced_lines
 
 MAX_PARTS = 10

@@ -1,6 +1,5 @@
 """Everything that could keep a user from hearing of a change, each with its fix. Read-only."""
 
-import re
 import shlex
 import stat
 from collections.abc import Iterator
@@ -25,6 +24,7 @@ from cron.records.run import Run
 from cron.steps.wake import NOTHING_TO_RELAY
 from cron.store import Tx
 from cron.support.errors import Refusal
+from cron.support.notice import Code, code_of
 from cron.support.text import one_line
 from cron.support.units import counted
 from gateway.backup.incident import WILL_RETRY, open_incident
@@ -38,7 +38,8 @@ from gateway.service.operation import Nothing, operation
 _NOISY_STREAK = 5
 _OVERLAPS = 3
 # The agent's warnings about choices that work as they are.
-_FOR_INFORMATION = re.compile(r"daily_calls|\bshell\b")
+_FOR_INFORMATION = (Code.NO_PRICE, Code.SHELL_RISK)
+_SCRIPT_MISTAKES = (Code.GATE_LINE, Code.EMPTY_OUTPUT)
 
 
 class Problem(Struct, frozen=True):
@@ -73,7 +74,7 @@ async def doctor(service: Service, query: Nothing) -> Diagnosis:
         found = reviews[key] = reviews.get(key) or await review(service, job.spec)
         problems += [_from_text(job, text) for text in found.problems]
         for text in found.warnings:
-            (notes if _FOR_INFORMATION.search(text) else problems).append(_from_text(job, text))
+            (notes if code_of(text) in _FOR_INFORMATION else problems).append(_from_text(job, text))
         if job.spec.needs_agent and service.setup.agent.identify(job.spec).provider == RELAY:
             if not (job.spec.has_gate or job.spec.is_triggered):
                 problems.append(_from_text(job, NOTHING_TO_RELAY))
@@ -179,9 +180,8 @@ def _recent_run_problems(tx: Tx, job: Job) -> Iterator[Problem]:
         fix = "Give it a longer --schedule, or a shorter --script-timeout."
         yield _problem(job, "Its runs outlast its interval, so slots are being skipped.", fix)
     report = tx.runs.last_report(job.id)
-    for warning in report.warnings if report else ():
-        if warning.startswith("The fallback"):
-            yield _problem(job, warning, "Fix the first provider, then `wakegate cron run {job}`.")
+    for warning in report.warnings_of(Code.FALLBACK) if report else ():
+        yield _problem(job, warning, "Fix the first provider, then `wakegate cron run {job}`.")
     looks = [step for run in recent for step in run.gates if step.gate == "monitor"][:_NOISY_STREAK]
     changes = sum(step.verdict in ("open", "held") for step in looks)
     if changes == _NOISY_STREAK and not _has_new_filters(job):
@@ -193,11 +193,13 @@ def _recent_run_problems(tx: Tx, job: Job) -> Iterator[Problem]:
         )
     # A script's mistake stands until it runs without it. A swallowed reply was never seen at all.
     latest = next((run for run in recent if _ran_script(run)), None)
-    texts = [text for text in latest.warnings if "wakeAgent" in text] if latest else []
+    texts = (
+        [text for code in _SCRIPT_MISTAKES for text in latest.warnings_of(code)] if latest else []
+    )
     if job.spec.silence == "loose" and job.spec.needs_agent:
-        texts += [
-            t for run in tx.runs.warned(job.id, 20) for t in run.warnings if "swallowed" in t
-        ][:3]
+        texts += [t for run in tx.runs.warned(job.id, 20) for t in run.warnings_of(Code.SWALLOWED)][
+            :3
+        ]
     yield from (_from_text(job, text) for text in dict.fromkeys(texts))
 
 

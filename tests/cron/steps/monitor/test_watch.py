@@ -229,8 +229,8 @@ async def test_an_escaped_secret_is_masked_before_it_is_decoded(world, model, bo
 async def test_a_secret_in_a_pdf_is_masked_before_it_is_stored(world, model, as_items):
     (world.home.root / ".env").write_text("API_KEY=hush-hush-9\n")
     await world.configure()
-    await watching(world, pdf("Notice"), monitor_pdf=True, monitor_items=as_items)
-    locked = pdf("Notice", "Use hush-hush-9 now", user_password="", owner_password="owner")
+    await watching(world, pdf("Announcement"), monitor_pdf=True, monitor_items=as_items)
+    locked = pdf("Announcement", "Use hush-hush-9 now", user_password="", owner_password="owner")
     assert [await sees(world, locked), await sees(world, locked)] == ["ok", "no_change"]
     files = "".join(path.read_text() for path in world.home.root.rglob("*.md"))
     assert "Use [redacted:API_KEY] now" in files and "hush" not in files

@@ -46,3 +46,19 @@ async def test_a_missing_key_blocks_before_any_request(world, model):
     await world.create()
     assert "ABSENT_KEY" in await problems(world)
     assert ((await world.run())["reason"], model.requests) == ("blocked_config", [])
+
+
+async def test_a_warning_is_a_note_by_its_code_and_not_by_its_words(world, model):
+    await world.create(tools=["shell"], env=["shell"])
+    found = await world.get("doctor")
+    assert any("shell tool" in each["message"] for each in found["notes"])
+    assert any("shell is not set" in each["message"] for each in found["problems"])
+
+
+async def test_a_runs_warnings_are_found_again_by_their_codes(world, model):
+    world.script("gate.sh", """echo '{"wakeAgent": "no"}'""")
+    await world.create(script="gate.sh", silence="loose")
+    model.queue("[SILENT]\nThe disk is full.")
+    assert len((await world.run())["warnings"]) == 2
+    told = str((await world.get("doctor"))["problems"])
+    assert "not a boolean" in told and "swallowed other text" in told
