@@ -18,6 +18,7 @@ import structlog
 
 from cron.file_events import FileEvents
 from cron.ports import Clock
+from cron.store.tidy import keep_tidy, tidy
 from cron.support.clock import SystemClock
 from cron.support.errors import Refusal, WakegateError
 from cron.support.units import DAY
@@ -85,6 +86,7 @@ async def serve(service: Service, on_ready: Callable[[Service], None] | None = N
             ticking.start_soon(Door(service).run)
             ticking.start_soon(ping_while_healthy, service.clock, lambda: _ping_url(service))
             ticking.start_soon(back_up_on_schedule, service)
+            ticking.start_soon(keep_tidy, service.store)
             notifier.ready(f"Watching {service.home.root}")
             log.info(
                 "started",
@@ -104,6 +106,7 @@ async def serve(service: Service, on_ready: Callable[[Service], None] | None = N
             await service.write(lambda tx: tx.uptime.mark_alive(service.clock.now()))
             await service.courier.wind_down()
             await service.pinger.wind_down()
+            await tidy(service.store)
     log.info("stopped")
 
 

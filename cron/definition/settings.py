@@ -45,6 +45,8 @@ class CronSettings(Struct, frozen=True, kw_only=True):
     """Quiet runs kept for each job."""
     keep_runs: Count = 1000
     """Other runs kept for each job."""
+    keep_megabytes: Count = 10
+    """Disk for each job's runs and their files. Its quiet runs may take a quarter as much again."""
 
 
 class Budget(Struct, frozen=True, kw_only=True):

@@ -246,6 +246,11 @@ class CoreOptions(Declared, frozen=True, kw_only=True, omit_defaults=True):
         return self.has_items or bool(self.when and not (source and source.is_log))
 
     @property
+    def keeps_versions(self) -> bool:
+        source = source_of(self)
+        return bool(source and not (source.is_log or self.tracks_items))
+
+    @property
     def is_digest(self) -> bool:
         return bool(self.collect_from or self.collect_tag)
 

@@ -1,6 +1,6 @@
 """What the lab works on: a monitor's stored observations, or a job's runs in the ledger."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Self
 
 from msgspec import Struct
@@ -26,13 +26,11 @@ class Recording(Struct, frozen=True):
     """A monitor's history, oldest first. Bodies stay compressed until a gate reads them."""
 
     observations: list[Observation]
-    deflated: dict[str, bytes]
+    deflated: Mapping[str, bytes]
 
     @classmethod
     def read(cls, tx: Tx, job_id: str) -> Self:
-        history = tx.snapshots.history(job_id)
-        digests = {seen.snapshot.digest for seen in history}
-        stored = {d: body for d in digests if (body := tx.snapshots.deflated(job_id, d))}
+        history, stored = tx.snapshots.history(job_id), tx.snapshots.archive(job_id)
         return cls([seen for seen in history if seen.snapshot.digest in stored], stored)
 
     def raw(self, seen: Observation) -> bytes:

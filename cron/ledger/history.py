@@ -4,7 +4,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from cron.ledger.retention import pruned
+from cron.ledger.retention import keep_version, pruned
 from cron.records.job import History, Job
 from cron.records.reasons import Reason, Verdict
 from cron.records.run import Detail, Run, Step, new_run
@@ -28,6 +28,7 @@ _SAVES_NOTHING = (
 def file_run(tx: Tx, setup: Setup, job: Job, run: Run, detail: Detail) -> Job:
     """The caller saves the job, and has the output file written once this has committed."""
     tally(tx, setup, job, run)
+    keep_version(tx, job, run)
     return _filed(tx, setup, job, run, detail)
 
 
@@ -59,8 +60,8 @@ def write_output(setup: Setup, job: Job, run: Run, detail: Detail) -> str | None
 
 def _filed(tx: Tx, setup: Setup, job: Job, run: Run, detail: Detail) -> Job:
     history = _counted(job.history, run)
-    tx.runs.finish(run, detail, history.stretch)
-    job = replace(job, history=pruned(tx, setup, job, run, history))
+    size = tx.runs.finish(run, detail, history.stretch)
+    job = replace(job, history=pruned(tx, setup, job, run, size, history))
     tx.announce(Event("cron_complete", job, run))
     return job
 

@@ -54,7 +54,9 @@ def _sections(run: Run, detail: Detail) -> Iterator[tuple[str, str | None]]:
     yield "Warnings", "\n".join(f"- {warning}" for warning in run.warnings)
     yield "Run Context", run.context and fenced(run.context)
     yield "Collected", detail.collected and fenced(detail.collected)
-    yield "Monitor Change", detail.monitor_diff and fenced(detail.monitor_diff, "diff")
+    diff = (detail := detail.stored).monitor_diff
+    if diff and diff not in (detail.prompt or "") and diff not in (run.message or ""):
+        yield "Monitor Change", fenced(diff, "diff")
     yield "Monitor Output", detail.monitor_output and fenced(detail.monitor_output)
     yield "Script Output", detail.script_output and fenced(detail.script_output)
     yield "Judge's Prompt", detail.screen_prompt and fenced(detail.screen_prompt)

@@ -30,3 +30,4 @@ class Changes(Struct):
     events: list[Event] = []
     earliest_due: float = math.inf
     has_mail: bool = False
+    is_untidy: bool = False

@@ -5,15 +5,28 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from cron.support.memory.compression import difference, patched
 from cron.support.units import Duration
 
 Record = TypeVar("Record")
+
+_PACKED_FROM = 500
 
 _encoder = msgspec.json.Encoder(enc_hook=float)
 
 
 def encode(record: object) -> str:
     return _encoder.encode(record).decode()
+
+
+def pack(record: object) -> str | bytes:
+    """For a column that SQL does not look into. A long one is compressed."""
+    text = _encoder.encode(record)
+    return difference(text, b"") if len(text) > _PACKED_FROM else text.decode()
+
+
+def unpack(stored: str | bytes) -> str:
+    return stored if isinstance(stored, str) else patched(b"", stored).decode()
 
 
 def decoder(record_type: type[Record]) -> Callable[[str], Record]:

@@ -11,13 +11,14 @@ from contextlib import closing
 from pathlib import Path
 
 from cron.store.connection import damaged
-from cron.store.migrations import findings_to_rows
+from cron.store.migrations import findings_to_rows, pack_details
 from cron.support.errors import StoreError
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 # What follows a migration's SQL, in the same transaction.
 _STEPS: dict[int, tuple[Callable[[sqlite3.Connection], None], ...]] = {
     2: (findings_to_rows.run,),
+    3: (pack_details.run,),
 }
 
 
@@ -30,6 +31,7 @@ def create(path: Path, migrations: Path = MIGRATIONS) -> None:
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".new-") as folder:
         draft = Path(folder, path.name)
         with closing(sqlite3.connect(draft, isolation_level=None)) as db:
+            db.execute("PRAGMA auto_vacuum = INCREMENTAL")
             _apply(db, migrations, 0)
             db.execute("PRAGMA journal_mode = WAL")
         draft.chmod(0o600)

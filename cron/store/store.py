@@ -25,6 +25,9 @@ Work = Callable[[Tx], Any]
 # Seconds between checks that the open file is still the one in the home.
 CHECK_EVERY = 1.0
 _LARGEST_GROUP = 64
+# The next ticks would only take these again.
+_FREE_PAGES_KEPT = 32
+_PAGES_FREED_AT_ONCE = 1024
 # A checkpoint delays the claim behind it, so they come at 16 MiB of log, not at SQLite's 4.
 # Without fullfsync, macOS may leave a commit in the drive's cache. Other systems ignore it.
 _PRAGMAS = """
@@ -52,6 +55,8 @@ class Store:
         self._guard, self._checked_at = FileGuard(path), time.monotonic()
         self._connections: list[Connection] = []
         self._is_open = asyncio.Event()
+        # A file from before format 3 can shrink only once it has been written anew.
+        self._was_rewritten = False
         # Why nothing can be written any more.
         self.fault: str | None = None
         # Called when the file has been deleted and put back.
@@ -88,6 +93,29 @@ class Store:
         """For a process that stays: also notice another database being copied over this one."""
         with suppress(StoreError):  # A full or locked disk is reported by the next write.
             await self._writer.run(self._guard.stamp)
+
+    async def shrink(self) -> None:
+        """Gives free pages back to the file system, in steps between which commits go on."""
+        await self._is_open.wait()
+        while not self.fault and await self._writer.run(self._shrink_once):
+            pass
+
+    def _shrink_once(self, db: sqlite3.Connection) -> bool:
+        free, pages, is_incremental = (
+            db.execute(f"PRAGMA {name}").fetchone()[0]
+            for name in ("freelist_count", "page_count", "auto_vacuum")
+        )
+        if free < max(_FREE_PAGES_KEPT, pages // 50):
+            return False
+        if is_incremental:
+            db.executescript(f"PRAGMA incremental_vacuum({_PAGES_FREED_AT_ONCE})")
+        elif free >= pages // 4 and not self._was_rewritten:
+            self._was_rewritten = True  # Without room for the copy, each try would fill the disk.
+            db.executescript("PRAGMA auto_vacuum = INCREMENTAL; VACUUM")
+        else:
+            return False
+        db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+        return True
 
     async def _flush(self) -> None:
         while self._queue:

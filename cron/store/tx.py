@@ -9,6 +9,7 @@ from cron.store.tables.backups import Backups
 from cron.store.tables.calls import Calls
 from cron.store.tables.chat import Buttons, Inbox, SentMessages
 from cron.store.tables.conversations import Conversations, FollowUps
+from cron.store.tables.differences import Differences
 from cron.store.tables.findings import FindingRows
 from cron.store.tables.hooks import Hooks
 from cron.store.tables.incidents import Incidents
@@ -26,6 +27,7 @@ from cron.store.tables.snapshots import Snapshots
 from cron.store.tables.totals import Spending, Totals
 from cron.store.tables.triggers import Followers, PingKeys
 from cron.store.tables.uptime import Uptime
+from cron.store.tables.versions import Versions
 
 
 class Tx:
@@ -43,7 +45,9 @@ class Tx:
         self.progress = ProgressRows(db)
         self.follow_ups = FollowUps(db)
         self.judgements = Judgements(db)
-        self.snapshots = Snapshots(db)
+        self.snapshots = Snapshots(db, self.changes)
+        self.differences = Differences(db, self.changes)
+        self.versions = Versions(db, self.changes)
         self.totals = Totals(db)
         self.spending = Spending(db)
         self.incidents = Incidents(db)
@@ -62,3 +66,4 @@ class Tx:
 
     def announce(self, event: Event) -> None:
         self.changes.events.append(event)
+        self.changes.is_untidy |= event.reason == "job_removed"

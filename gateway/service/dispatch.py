@@ -44,6 +44,7 @@ from gateway.service.runs import (  # noqa: F401
     heartbeat,
     history,
     screened,
+    versions,
 )
 from gateway.service.webui import routes  # noqa: F401
 

@@ -8,6 +8,7 @@ import anyio
 from anyio.from_thread import start_blocking_portal
 
 from cron.store import Changes
+from cron.store.tidy import tidy
 from cron.support.clock import SystemClock
 from gateway.config import logs
 from gateway.config.home import Home
@@ -17,6 +18,7 @@ from gateway.service.dispatch import dispatch
 
 _CANCEL_POLL = 0.2
 _LAST_MAIL = 45.0
+_LAST_TIDYING = 2.0
 
 
 @contextmanager
@@ -44,18 +46,19 @@ def local_service(home: Home) -> Iterator[Transport]:
 async def _session(home: Home) -> AsyncIterator[Service]:
     async with open_service(home, SystemClock()) as service:
         logs.configure("console", logging.ERROR, service.setup.secrets.mask)
-        mail: list[Changes] = []
-        service.store.listeners.append(
-            lambda changes: mail.append(changes) if changes.has_mail else None
-        )
+        commits: list[Changes] = []
+        service.store.listeners.append(commits.append)
         service.tasks.start_soon(_obey_cancels, service)
         yield service
         while service.runner.live:
             await service.runner.wait(next(iter(service.runner.live)), _LAST_MAIL)
-        if mail:
+        if any(changes.has_mail for changes in commits):
             await service.courier.flush(_LAST_MAIL)
         with anyio.move_on_after(_LAST_MAIL):
             await service.pinger.wind_down()
+        if any(changes.is_untidy for changes in commits):
+            with anyio.move_on_after(_LAST_TIDYING):
+                await tidy(service.store)
 
 
 async def _obey_cancels(service: Service) -> None:

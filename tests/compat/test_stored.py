@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 
-from cron.store.codec import decoder, encode
+from cron.store.codec import decoder, encode, unpack
 from cron.store.migrate import create
 from gateway.config.home import Home
 from gateway.service.core import open_service
@@ -127,6 +127,7 @@ async def test_no_stored_field_is_ignored(home):
         assert db.execute("PRAGMA foreign_key_check").fetchall() == []
         for (table, column), record in RECORDS.items():
             for (text,) in db.execute(f"SELECT {column} FROM {table} WHERE {column} IS NOT NULL"):
+                text = unpack(text)
                 stored, again = json.loads(text), json.loads(encode(decoder(record)(text)))
                 if "troubles" in stored:  # A set, stored in any order.
                     stored["troubles"].sort()

@@ -8,6 +8,8 @@ from contextlib import closing
 
 import pytest
 
+from cron.store.tidy import tidy
+from cron.support.memory.compression import decompress
 from gateway.config.home import Home
 from tests.compat import fixture
 from tests.support.clock import FakeClock
@@ -69,3 +71,14 @@ async def test_counted_findings_are_named_and_a_damaged_job_stops_nothing(home):
     assert "8 earlier findings" in counted["text"] and change["kind"] == "change"
     assert "damaged" in (await world.job("steady"))["last_error"]
     await world.stop()
+
+
+async def test_old_bodies_become_differences_and_read_the_same(home):
+    with closing(sqlite3.connect(home.database)) as db:
+        old = db.execute("SELECT job_id, digest, deflated FROM snapshots").fetchall()
+    world = await opened(home)
+    await tidy(world.service.store)
+    new = await world.service.read(lambda tx: [tx.snapshots.deflated(*row[:2]) for row in old])
+    assert await world.service.read(lambda tx: tx.differences.untidy_jobs()) == []
+    await world.stop()
+    assert old and list(map(decompress, new)) == [decompress(row[2]) for row in old]

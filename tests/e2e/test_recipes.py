@@ -150,3 +150,23 @@ def test_three_feeds_screened_by_topic(wakegate, site, follow):
         p for p, r in zip(model.prompts, model.requests, strict=True) if not is_screening(r)
     ]
     assert all(f"{feed}: A security hole" in prompt for feed in "ABC") and "logo" not in prompt
+
+
+def test_what_has_changed_in_terms_since_the_first_look(wakegate, site, follow):
+    def publish(fee, notice, nonce):
+        page = f"<script>{nonce}</script><p>The fee is {fee}.<p>You get {notice} days' notice."
+        site.pages["/tos"] = Response(200, page, HTML)
+
+    publish(3, 30, 0)
+    follow("tos")
+    for state in ((3, 30, 0), (4, 30, 1), (4, 30, 2), (4, 7, 3)):
+        publish(*state)
+        run(wakegate, "tos")
+    line = next(line for line in MANUAL.splitlines() if line.startswith("wakegate cron diff"))
+    shown = wakegate.cli(*line.split()[1:]).stdout
+    assert shown.startswith("--- version 1, ") and "+++ version 3, " in shown
+    assert all(text in shown for text in ("-The fee is 3.", "+The fee is 4.", "+You get 7 days"))
+    assert "+The fee" not in wakegate.cli("cron", "diff", "tos").stdout
+    assert len(wakegate.cli("cron", "versions", "tos").stdout.splitlines()) == 4
+    assert "The fee is 4." in wakegate.cli("cron", "versions", "tos", "2").stdout
+    assert " MB (database " in wakegate.cli("cron", "status").stdout

@@ -54,7 +54,7 @@ class TextReplay:
             return Comparison(before, before)
         view = self._last.view if self._last.after.seen == before.seen else None
         # With no held diff to extend, each change is described on its own.
-        baseline = Baseline(before, self._bodies, view=view)
+        baseline = Baseline(before, self._bodies, view=view)  # type: ignore[arg-type]
         self._last = compare(self._spec, baseline, seen.snapshot, seen.at, wants_text=False)
         return self._last
 

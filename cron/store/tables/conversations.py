@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from cron.records.approval import FollowUp
 from cron.records.conversation import SavedConversation
-from cron.store.codec import decoder, encode
+from cron.store.codec import decoder, encode, pack, unpack
 
 KEPT_PER_JOB = 20
 KEPT_IN_ALL = 1000
@@ -21,14 +21,14 @@ class Conversations:
     def get(self, run_id: str) -> SavedConversation | None:
         query = "SELECT record FROM conversations WHERE run_id = ?"
         row = self._db.execute(query, (run_id,)).fetchone()
-        return _conversation(row[0]) if row else None
+        return _conversation(unpack(row[0])) if row else None
 
     def save(self, run_id: str, job_id: str, conversation: SavedConversation) -> None:
         """Those that were last added to longest ago make room."""
         self._db.execute(
             "INSERT OR REPLACE INTO conversations SELECT NULL, id, job_id, ? FROM runs"
             " WHERE id = ?",
-            (encode(conversation), run_id),
+            (pack(conversation), run_id),
         )
         self._db.execute(
             "DELETE FROM conversations WHERE seq <= (SELECT max(seq) FROM conversations) - ?"

@@ -7,11 +7,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cron.records.run import Detail, Outcome, Run
-from cron.store.codec import decoder, encode
+from cron.store.codec import decoder, encode, pack, unpack
 from cron.support.text import clip
 
 # A finished run's file has its texts whole. The ledger keeps this much of each.
 _LONGEST_TEXT = 256_000
+_SMALL_RUN = 4096
 
 # An answer to a reply is no report, and neither it nor an owner's action is a tick.
 _NO_ANSWER = "json_extract(record, '$.trigger') != 'reply'"
@@ -57,16 +58,20 @@ class Runs:
     def checkpoint(self, run: Run, detail: Detail) -> None:
         self._db.execute(
             "UPDATE runs SET state = ?, record = ?, detail = ? WHERE id = ? AND outcome IS NULL",
-            (run.state, encode(run), encode(_clipped(detail)), run.id),
+            (run.state, encode(run), pack(_clipped(detail)), run.id),
         )
 
-    def finish(self, run: Run, detail: Detail, stretch: int) -> None:
-        records = encode(run), encode(_clipped(detail))
+    def finish(self, run: Run, detail: Detail, stretch: int) -> int:
+        """Returns the size that counts towards the job's bound."""
+        records = encode(run), pack(_clipped(detail))
+        size = 2 * len(records[0]) + len(records[1]) + detail.stored.size
+        size = 0 if run.is_quiet and size <= _SMALL_RUN else size
         self._db.execute(
             "UPDATE runs SET outcome = ?1, is_quiet = ?2, stretch = ?3, owner = NULL, record = ?4,"
-            " detail = ?5, state = ?7 WHERE id = ?6 AND coalesce(outcome, ?1) = ?1",
-            (run.outcome, run.is_quiet, stretch, *records, run.id, run.state),
+            " detail = ?5, state = ?7, size = ?8 WHERE id = ?6 AND coalesce(outcome, ?1) = ?1",
+            (run.outcome, run.is_quiet, stretch, *records, run.id, run.state, size),
         )
+        return size
 
     def amend(self, run: Run) -> None:
         """For what is learnt only after a run has ended, such as that its file was not written."""
@@ -82,7 +87,7 @@ class Runs:
 
     def detail(self, run_id: str) -> Detail:
         row = self._db.execute("SELECT detail FROM runs WHERE id = ?", (run_id,)).fetchone()
-        return _detail(row[0]) if row and row[0] else Detail()
+        return _detail(unpack(row[0])) if row and row[0] else Detail()
 
     def newest(
         self, job_id: str | None, limit: int, before: str | None = None, *, quiet: bool = True
@@ -152,6 +157,19 @@ class Runs:
         ).fetchone()
         return row is None or bool(row[0])
 
+    def count_within(self, job_id: str, size: int, *, quiet: bool) -> int | None:
+        """How many of the newest quiet runs, or other ones, fit in that size. None if all do."""
+        rows = "FROM runs INDEXED BY runs_by_size WHERE job_id = ?1 AND is_quiet = ?2 AND size > 0"
+        values = (job_id, quiet, size)
+        if not self._db.execute(f"SELECT sum(size) > ?3 {rows}", values).fetchone()[0]:
+            return None
+        query = (
+            "SELECT count(*) FROM runs WHERE job_id = ?1 AND is_quiet = ?2 AND seq > (SELECT"
+            f" max(seq) FROM (SELECT seq, sum(size) OVER (ORDER BY seq DESC) AS total {rows})"
+            " WHERE total > ?3)"
+        )
+        return int(self._db.execute(query, values).fetchone()[0])
+
     def fold_oldest_quiet(self, job_id: str, count: int) -> list[Run]:
         rows = self._db.execute(
             "DELETE FROM runs WHERE seq IN (SELECT seq FROM runs WHERE job_id = ? AND is_quiet = 1"
@@ -192,6 +210,7 @@ class Runs:
 
 
 def _clipped(detail: Detail) -> Detail:
+    detail = detail.stored
     long = {
         name: clip(text, _LONGEST_TEXT)
         for name in (

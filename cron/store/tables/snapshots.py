@@ -1,15 +1,21 @@
-"""Monitors' raw bytes, each stored once, and the history of when each was seen."""
+"""Monitors' raw bytes, and the history of when each was seen.
+
+A tick only stores its body whole, and notes which differences are wanted. `tidy.py` makes them.
+"""
 
 import sqlite3
+import zlib
 from collections.abc import Collection
 
 from msgspec import Struct
 
 from cron.records.memory import Snapshot
-from cron.support.units import MIB
+from cron.store.archive import Archive, key_of
+from cron.store.changes import Changes
+from cron.store.codec import encode
+from cron.store.tables.differences import Differences
 
 MAX_OBSERVATIONS = 500
-MAX_HISTORY_BYTES = 16 * MIB
 
 
 class Observation(Struct, frozen=True):
@@ -18,29 +24,48 @@ class Observation(Struct, frozen=True):
 
 
 class Snapshots:
-    def __init__(self, db: sqlite3.Connection) -> None:
-        self._db = db
+    def __init__(self, db: sqlite3.Connection, changes: Changes) -> None:
+        self._db, self._differences = db, Differences(db, changes)
 
     def deflated(self, job_id: str, digest: str) -> bytes | None:
-        query = "SELECT deflated FROM snapshots WHERE job_id = ? AND digest = ?"
-        row = self._db.execute(query, (job_id, digest)).fetchone()
-        return row[0] if row else None
+        """Quick for one that is in use. To read many, use `archive`."""
+        query = "SELECT CAST(deflated AS BLOB), crc FROM snapshots WHERE job_id = ? AND digest"
+        row = self._db.execute(
+            f"{query} BETWEEN ? AND ?", (job_id, digest, digest and f"{digest}~")
+        ).fetchone()
+        return row[0] if row and _is_sound(*row) else self.archive(job_id).get(digest)
+
+    def archive(self, job_id: str) -> Archive:
+        """Every body that can still be read, without inflating any."""
+        ways: dict[str, dict[str, bytes]] = {}
+        for target, base, data, crc in self._db.execute(
+            "SELECT target, base, CAST(data AS BLOB), crc FROM differences"
+            " WHERE job_id = ?1 AND data IS NOT NULL UNION ALL"
+            " SELECT digest, '', CAST(deflated AS BLOB), crc FROM snapshots WHERE job_id = ?1",
+            (job_id,),
+        ):
+            if _is_sound(data, crc):
+                ways.setdefault(key_of(target), {})[base] = data
+        return Archive(ways)
 
     def observe(
         self, job_id: str, seen: Observation, deflated: bytes | None, in_use: Collection[str]
     ) -> None:
         """`deflated` is None for bytes that are already stored. Those `in_use` are never pruned."""
-        snapshot = seen.snapshot
-        (number,) = self._db.execute(
-            "INSERT INTO observations SELECT ?1, coalesce(max(number), 0) + 1, ?2, ?3, ?4"
-            " FROM observations WHERE job_id = ?1 RETURNING number",
-            (job_id, seen.at, snapshot.digest, snapshot.content_type),
-        ).fetchone()
-        self._forget_up_to(job_id, number - MAX_OBSERVATIONS)
+        query = "SELECT number, digest FROM observations WHERE job_id = ? ORDER BY number DESC"
+        last, before = self._db.execute(f"{query} LIMIT 1", (job_id,)).fetchone() or (0, "")
+        digest = seen.snapshot.digest
+        values = (job_id, last + 1, seen.at, digest, seen.snapshot.content_type)
+        self._db.execute("INSERT INTO observations VALUES (?, ?, ?, ?, ?)", values)
+        if last >= MAX_OBSERVATIONS:
+            query = "DELETE FROM observations WHERE job_id = ? AND number <= ?"
+            self._db.execute(query, (job_id, last + 1 - MAX_OBSERVATIONS))
         if deflated is not None:
-            values = (job_id, snapshot.digest, len(deflated), deflated)
-            self._db.execute("INSERT OR IGNORE INTO snapshots VALUES (?, ?, ?, ?)", values)
-            self._prune(job_id, in_use)
+            body = (job_id, digest, len(deflated), deflated, zlib.crc32(deflated))
+            self._db.execute("INSERT OR REPLACE INTO snapshots VALUES (?, ?, ?, ?, ?)", body)
+        if digest != before:
+            self._differences.want(job_id, before, digest, look=last or 1)
+            self._differences.mark_untidy(job_id, encode(sorted({*in_use, digest})))
 
     def history(self, job_id: str) -> list[Observation]:
         query = "SELECT at, digest, content_type FROM observations WHERE job_id = ? ORDER BY number"
@@ -48,26 +73,16 @@ class Snapshots:
         return [Observation(at, Snapshot(digest, kind)) for at, digest, kind in rows]
 
     def clear(self, job_id: str) -> None:
+        """A text watch's versions stay."""
         self._db.execute("DELETE FROM observations WHERE job_id = ?", (job_id,))
-        self._db.execute("DELETE FROM snapshots WHERE job_id = ?", (job_id,))
+        self._differences.forget_looks(job_id)
 
-    def _forget_up_to(self, job_id: str, number: int) -> None:
-        if number > 0:
-            query = "DELETE FROM observations WHERE job_id = ? AND number <= ?"
-            self._db.execute(query, (job_id, number))
 
-    def _prune(self, job_id: str, in_use: Collection[str]) -> None:
-        rows = self._db.execute(
-            "SELECT digest, size, last FROM snapshots LEFT JOIN (SELECT digest, max(number) AS last"
-            " FROM observations WHERE job_id = ?1 GROUP BY digest) USING (digest)"
-            " WHERE job_id = ?1 ORDER BY last DESC",
-            (job_id,),
-        ).fetchall()
-        total = 0
-        for index, (digest, size, last_seen) in enumerate(rows):
-            total += size
-            if last_seen is None or (index and total > MAX_HISTORY_BYTES):
-                self._forget_up_to(job_id, last_seen or 0)
-                if digest not in in_use:
-                    query = "DELETE FROM snapshots WHERE job_id = ? AND digest = ?"
-                    self._db.execute(query, (job_id, digest))
+def _is_sound(data: bytes, crc: int | None) -> bool:
+    if crc is not None:
+        return zlib.crc32(data) == crc
+    try:  # An older format stored it, whole.
+        zlib.decompress(data)
+    except zlib.error:
+        return False
+    return True

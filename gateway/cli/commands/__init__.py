@@ -37,6 +37,7 @@ _TASKS = {
     "Look back": {
         "runs.history": "cron runs, cron output, cron costs",
         "jobs.items": "cron items",
+        "jobs.versions": "cron versions, cron diff",
         "jobs.held": "cron screened",
         "jobs.memory": "cron state, cron notepad",
     },

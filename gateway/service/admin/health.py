@@ -3,10 +3,13 @@
 import os
 from typing import TypedDict
 
+import anyio.to_thread
+
 from cron.store import Tx
 from cron.support.errors import Conflict, Refusal, StoreError
 from gateway import __version__
 from gateway.service.admin.backups import BackupStatus, backup_status
+from gateway.service.admin.disk import DiskUse, disk_use
 from gateway.service.core import Service
 from gateway.service.operation import Nothing, operation
 from gateway.service.replies import (
@@ -54,6 +57,7 @@ class Status(StoredStatus):
     started_at: Time | None
     panel_url: str | None
     public_url: str | None
+    disk: DiskUse
     warnings: list[str]
 
 
@@ -82,6 +86,7 @@ async def status(service: Service, query: Nothing) -> Status:
         "started_at": iso(ticker.up_since, setup.zone) if ticker else None,
         "panel_url": service.panel_url,
         "public_url": service.loaded.config.gateway.public_base,
+        "disk": await anyio.to_thread.run_sync(disk_use, service.home),
         **stored,
         "warnings": [
             *service.warnings,

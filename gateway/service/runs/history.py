@@ -4,6 +4,7 @@ from typing import TypedDict
 
 import anyio.to_thread
 from msgspec import Struct
+from msgspec.structs import replace
 
 from cron.records.job import Job
 from cron.records.run import Detail, Outcome, Run
@@ -18,6 +19,7 @@ from gateway.service.replies import (
     RunJson,
     Time,
 )
+from gateway.service.runs.versions import text_of_run
 from gateway.service.views import Views, encoded, iso, shaped, zone_shown
 
 
@@ -104,13 +106,17 @@ class RunDetail(TypedDict):
 async def detail(service: Service, query: WhichRun) -> RunDetail:
     """One run with its long texts: the diff, script output, prompt, tool calls and response."""
 
-    def read(tx: Tx) -> RunDetail:
+    def read(tx: Tx) -> tuple[Job, RunDetail]:
         job, run = query.find(tx)
         views, zone = Views(tx, service.setup), zone_shown(job, service.setup)
         calls = [shaped(CallJson, c, at=iso(c.at, zone)) for c in tx.calls.of_run(run.id)]
-        return {"run": views.run(run), "detail": tx.runs.detail(run.id), "calls": calls}
+        return job, {"run": views.run(run), "detail": tx.runs.detail(run.id), "calls": calls}
 
-    return await service.read(read)
+    job, shown = await service.read(read)
+    if shown["detail"].monitor_diff and shown["detail"].monitor_output is None:
+        text = await text_of_run(service, job, shown["run"]["id"])
+        shown["detail"] = replace(shown["detail"], monitor_output=text)
+    return shown
 
 
 class Markdown(OfJob):

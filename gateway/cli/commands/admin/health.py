@@ -66,9 +66,15 @@ def _status_fields(data: Json) -> list[tuple[str, str | None]]:
         ("Next due", next_due),
         ("Outbox", f"{unsent}; see `wakegate cron outbox`" if any(mail.values()) else None),
         ("Incidents", f"{incidents} open; see `wakegate cron incidents`" if incidents else None),
+        ("Disk", _disk(data["disk"])),
         ("Backup", _backup(data.get("backup"), data["timezone"])),
         ("Panel", data["panel_url"] and f"{panel}; `wakegate panel` gives the link"),
     ]
+
+
+def _disk(disk: Json) -> str:
+    parts = ", ".join(f"{name} {size / 1e6:,.1f}" for name, size in disk.items() if size)
+    return f"{sum(disk.values()) / 1e6:,.1f} MB ({parts})"
 
 
 def _backup(backup: Json | None, zone: str) -> str | None:

@@ -14,6 +14,7 @@ import { lab } from "./lab.js";
 import { lastOutput } from "./output.js";
 import { RunsCard } from "./runs.js";
 import { monthFacts, scheduleFacts, settings } from "./settings.js";
+import { versionsCard } from "./versions.js";
 import { whyCard } from "./why.js";
 
 export function jobView(idOrName, runId) {
@@ -24,6 +25,7 @@ export function jobView(idOrName, runId) {
   const [top, hidden, side] = [h("div.stack"), h("div"), h("div.stack")];
   const [output, why, tuning] = [lastOutput(), whyCard(), lab(load)];
   const itemCards = [changesCard(openItem), itemsCard(openItem)];
+  const versions = versionsCard();
   const runs = new RunsCard(runId, openItem);
 
   async function load() {
@@ -62,11 +64,12 @@ export function jobView(idOrName, runId) {
   const fill = () =>
     Promise.all([
       runs.show(job).then((last) => output.show(job, last)),
+      versions.show(job),
       fetchHidden().then((card) => patch(hidden, card)),
       ...itemCards.map((card) => (job.has_items ? card.show(job) : (card.element.hidden = true))),
     ]);
 
-  const cards = [...itemCards, output, runs, tuning].map((card) => card.element);
+  const cards = [...itemCards, output, versions, runs, tuning].map((card) => card.element);
   const columns = h(
     "div.columns",
     {},
