@@ -21,6 +21,5 @@ async def test_any_two_versions_stand_side_by_side_as_text(panel, gateway, tmp_p
     await expect(card.locator("ins")).to_have_text(["five", MARKUP])
     await card.get_by_label("Earlier version").select_option("1")
     await expect(card.locator("del")).to_have_text(["three"])
-    await card.screenshot(path="/tmp/disk/card.png")
     await card.get_by_label("Later version").select_option("1")
     await expect(card).to_contain_text("read the same")
