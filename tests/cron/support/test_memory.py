@@ -139,7 +139,9 @@ async def test_a_long_wait_keeps_no_body_and_loses_no_text(world, large, waits_f
                 go.touch()
         assert status(await ended(world, run)) == "ok"
     file = max(world.home.output.glob("*/*.md"), key=lambda path: path.stat().st_size).read_text()
-    assert "\nline 50000 of a page\n" in file.partition("## Monitor Output")[2]
+    assert (
+        "\nline 50000 of a page\n" in (await world.get("version", job_id="job", number=2))["text"]
+    )
     assert "\n+line 50000 of a page\n" in file.partition("## Unread")[2]
 
 
