@@ -12,6 +12,7 @@ from pathlib import Path
 
 from cron.support.units import MIB
 from tests.chaos.containment import containment
+from tests.chaos.fleet import fleet
 from tests.chaos.fuzz import fuzz
 from tests.chaos.limits import limits
 from tests.chaos.rig import REPOSITORY
@@ -62,10 +63,11 @@ PARTS = {
     "fuzz": lambda folder, args: fuzz(args.seed, args.inputs, (8 if args.long else 1) * MIB),
     "limits": lambda folder, args: limits(folder),
     "containment": lambda folder, args: containment(folder),
+    "fleet": lambda folder, args: fleet(folder, args.watches),
 }
 # The others would slow these, which time things. Starved of CPU, the soak also makes mail faster
 # than one channel takes it, and retention rightly keeps what is unsent.
-_ALONE = ("soak", "limits", "containment")
+_ALONE = ("soak", "limits", "containment", "fleet")
 # In fewer ticks, the history of its monitors would still be filling.
 _SOAK_WITH_MONITORS = 50_000
 # The default, the value with --long, and the meaning.
@@ -76,6 +78,7 @@ _NUMBERS = {
     "changes": (60, 400, "how many changes of all sizes to make"),
     "ticks": (20_000, 100_000, "the soak's length"),
     "inputs": (3_000, 20_000, "inputs for each parser"),
+    "watches": (1_000, 1_000, "the fleet's size"),
     "at_once": (3, 3, "parts to run at the same time"),
 }
 

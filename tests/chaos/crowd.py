@@ -29,7 +29,7 @@ def large_page(version, size):
     return f"<!doctype html><title>Stock</title><table>{''.join(rows)}</table>".encode()
 
 
-class _Peak(threading.Thread):
+class Peak(threading.Thread):
     """The most that a process tree has held, sampled every 50 ms."""
 
     def __init__(self, pid):
@@ -57,7 +57,7 @@ def crowd(rig, monitors=120, size=5_000_000, most=MOST_MEGABYTES):
         model.respond = lambda request: answering.wait(_PATIENCE) and respond(request)
         rig.configure(model_config(model, timeout="15m"), budget={"daily_usd": 1000})
         names = _create(rig.start(), site, monitors)
-        (peak := _Peak(rig.process.pid)).start()
+        (peak := Peak(rig.process.pid)).start()
         try:
             for version in range(2):
                 _publish(rig, served, large_page(version, size))
@@ -76,7 +76,7 @@ def tables(rig, monitors=10, rows=100_000, most=MOST_MEGABYTES):
     for name in names:
         fields = {"schedule": "manual", "message": "{finding}", "monitor_csv": True}
         rig.create(name=name, monitor_command=f"cat {rig.folder}/{name}.csv", **fields)
-    (peak := _Peak(rig.process.pid)).start()
+    (peak := Peak(rig.process.pid)).start()
     try:
         for version in range(2):
             for number, name in enumerate(names):

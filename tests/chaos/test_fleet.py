@@ -1,0 +1,12 @@
+import sys
+
+import pytest
+
+from tests.chaos.fleet import fleet
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+
+
+def test_a_small_fleet_tells_each_outage_once_and_every_change(tmp_path):
+    report = fleet(tmp_path, watches=30, period=3, is_timed=False)
+    assert not report.broken, report.markdown()
