@@ -6,8 +6,6 @@ import sqlite3
 import time
 from contextlib import ExitStack, closing
 
-from cron.records.job import Job
-from cron.store.codec import decoder
 from tests.chaos.crowd import MOST_MEGABYTES, Peak
 from tests.chaos.report import Report
 from tests.chaos.rig import Rig, within
@@ -137,13 +135,12 @@ def fleet(folder, watches=1000, period=30, *, is_timed=True):
 
 def _lateness(world, began):
     """Of each quiet tick of a job on a healthy host: the seconds from its due time to its end."""
-    jobs = world.rows("SELECT record FROM jobs WHERE name_key LIKE 'w%'")
-    offsets = {job.id: job.offset for job in (decoder(Job)(record) for (record,) in jobs)}
     ticks = world.rows(
-        "SELECT job_id, json_extract(record, '$.finished_at') - slot FROM runs"
-        f" WHERE slot > {began} AND outcome IN ('no_change', 'silent')"
+        "SELECT json_extract(runs.record, '$.finished_at') - slot FROM runs"
+        " JOIN jobs ON jobs.id = job_id WHERE name_key LIKE 'w%'"
+        f" AND slot > {began} AND outcome IN ('no_change', 'silent')"
     )
-    return sorted(seconds - offsets[job] for job, seconds in ticks if job in offsets)
+    return sorted(seconds for (seconds,) in ticks)
 
 
 def _report(world, watches, late, megabytes, disk, is_timed):
