@@ -119,10 +119,11 @@ class _Fleet:
         return began
 
 
-def fleet(folder, watches=1000, period=30, *, is_timed=True):
-    """Unless `is_timed`, it neither judges lateness nor waits for the hanging hosts to time out."""
+def fleet(folder, watches=1000, period=30, *, speed=1):
+    """On a faster clock, it neither judges lateness nor waits for hanging hosts to time out."""
+    is_timed = speed == 1
     with ExitStack() as stack:
-        rig = stack.enter_context(Rig(folder))
+        rig = stack.enter_context(Rig(folder, speed=speed))
         world = _Fleet(rig, stack, watches, period)
         (peak := Peak(rig.process.pid)).start()
         stack.callback(peak.stop)
