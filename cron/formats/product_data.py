@@ -79,7 +79,7 @@ def _products(things: list[Thing]) -> list[Thing]:
 
 
 def _scope(root: "LexborNode", depth: int) -> Thing:
-    found: dict[str, list[Any]] = {}
+    found: dict[str, list[Any]] = {"@type": [root.attrs.get("itemtype")]}
     stack = list(root.iter())[::-1]
     while stack:
         node = stack.pop()

@@ -3,7 +3,7 @@
 from cron.values.column import check_locale, describe, learn
 from cron.values.date import Span, dates
 from cron.values.notation import Notation
-from cron.values.numeric import number, numbers
+from cron.values.numeric import currency_in, number, numbers
 from cron.values.switch import yes_no
 from cron.values.versions import is_plainly_version, version
 
@@ -11,6 +11,7 @@ __all__ = [
     "Notation",
     "Span",
     "check_locale",
+    "currency_in",
     "dates",
     "describe",
     "is_plainly_version",

@@ -103,18 +103,24 @@ def likely_marks(match: re.Match[str], notation: Notation) -> tuple[Mark, ...]:
     return (grouping, fraction) if notation.language.lower().startswith("en") else (fraction,)
 
 
+def currency_in(text: str) -> str:
+    """The sign or code beside its first number, as it is written."""
+    match = first_number(text)
+    return _currency(match) if match else ""
+
+
 def _currency(match: re.Match[str]) -> str:
     text, start = match.string, match.start("digits")
     for found in (
         _UNIT_BEFORE.search(text, max(start - 7, 0), start),
         _UNIT_AFTER.match(text, match.end()),
     ):
-        if found and is_currency(found[1]):
+        if found and _is_currency(found[1]):
             return found[1]
     return ""
 
 
-def is_currency(unit: str) -> bool:
+def _is_currency(unit: str) -> bool:
     if len(unit) == 1:
         return unit.isalpha() or unicodedata.category(unit) == "Sc"
     return len(unit) != 3 or not unit.isupper() or decimals_of(unit) is not None

@@ -9,6 +9,7 @@ from cron.formats import Document, FilterError, Format
 from cron.formats.detect import title_and_feeds
 from cron.formats.html import check_selector, parse_page
 from cron.formats.kinds import detect
+from cron.formats.price import SHOWN_KEY
 from cron.gates.items.condition import Condition
 from cron.gates.items.fields import MISSING, field_of
 from cron.gates.items.keys import key_fields
@@ -101,7 +102,9 @@ def _readings(
         tail = Found(new_lines, lists[0].items, {})
         return [tail, *found], tail
     is_about_a_list = main_list(lists) or asks_only_for_new(wish)
-    if product and (_ABOUT_BUYING.search(wish) or not is_about_a_list):
+    # Any page may show an amount. Only product data says that it is about a product.
+    is_about_a_product = product and product.items[0].key != SHOWN_KEY and not is_about_a_list
+    if product and (_ABOUT_BUYING.search(wish) or is_about_a_product):
         return found, product
     best = _best_of_json(lists, wish) if kind == "json" else _best_of_text(lists, text, wish)
     return found, best or found[0]

@@ -85,3 +85,126 @@ def test_unavailable_is_out_of_stock():
 def test_a_page_with_no_product_names_the_cure():
     with pytest.raises(FilterError, match="--monitor-css"):
         offers("<p>Oven: $5</p>")
+
+
+def keyed(page):
+    return {
+        item.key: item.fields for item in items_of(Document(page.encode()), reading(price=True))
+    }
+
+
+def oven(*offers):
+    return ld({"name": "Oven", "offers": [OFFER | offer for offer in offers]})
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        {"@type": "DeliveryChargeSpecification", "price": 4.95},
+        {"@type": "PaymentChargeSpecification", "price": 1},
+        {"price": 80, "validForMemberTier": {"@id": "#gold"}},
+        {"membershipPointsEarned": 20},
+        {"price": 150, "priceType": "https://schema.org/RegularPrice"},
+        {"price": 12, "referenceQuantity": {"value": 1}},
+    ],
+)
+def test_the_price_is_what_anyone_pays_now(other):
+    [offer] = offers(oven({"price": "", "priceSpecification": [other, {"price": 120}]}))
+    assert offer["price"] == 120
+
+
+def test_a_sale_price_comes_before_the_usual_one():
+    terms = [{"price": 120}, {"price": 80, "priceType": "SalePrice"}]
+    assert offers(oven({"price": None, "priceSpecification": terms}))[0]["price"] == 80
+
+
+def test_other_product_data_fills_a_missing_field():
+    page = ld({"name": "Oven", "offers": {"price": 5}}) + "<meta property=og:availability content="
+    assert offers(page + "oos>")[0]["in_stock"] is False
+    assert offers(page + "instock>")[0]["in_stock"] is True
+
+
+@pytest.mark.parametrize("name", ["url", "@id", "gtin13"])
+def test_variants_are_items(name):
+    found = keyed(oven({name: "/o?colour=red"}, {name: "/o?colour=blue", "availability": "oos"}))
+    assert {key[-3:]: each["in_stock"] for key, each in found.items()} == {
+        "red": True,
+        "lue": False,
+    }
+
+
+def test_sellers_are_one_item():
+    sellers = ({"url": f"/{n}", "seller": {"name": f"Shop {n}"}, "price": n} for n in (9, 7))
+    assert {key: each["price"] for key, each in keyed(oven(*sellers)).items()} == {"Oven": 7}
+
+
+def test_conditions_and_currencies_are_kept_apart_and_the_usual_offer_keeps_its_key():
+    worn = {"price": 250, "itemCondition": "https://schema.org/RefurbishedCondition"}
+    found = keyed(oven(worn, {"price": 400}, {"price": 350, "priceCurrency": "GBP"}))
+    assert [(key, each["name"], each["price"]) for key, each in found.items()] == [
+        ("Oven", "Oven", 400),
+        ("Oven, GBP", "Oven", 350),
+        ("Oven, refurbished", "Oven, refurbished", 250),
+    ]
+    assert keyed(oven(worn))["Oven"]["name"] == "Oven, refurbished"
+
+
+@pytest.mark.parametrize(
+    ("written", "currency", "price"),
+    [("249.000", "IDR", 249000), (" 4.750 BD", "BHD", 4.75), ("3.499", "USD", 3.499)],
+)
+def test_the_currency_says_how_many_decimals_there_are(written, currency, price):
+    assert offers(oven({"price": written, "priceCurrency": currency}))[0]["price"] == price
+
+
+def test_a_heading_may_have_more_words_than_the_name():
+    products = [{"name": name, "offers": OFFER} for name in ("Bulb", "Lamp", "Lamp oil")]
+    assert list(keyed("<h1>Lamp, brass</h1>" + ld(products))) == ["Lamp"]
+
+
+CARDS = "<ul>" + "<li><a href=/b><img src=b></a>Bulb <b class=price>€3.00</b>" * 3 + "</ul>"
+BUY = "<button class=addToCart>Kaufen</button>"
+
+
+def shop(main):
+    return f"<title>Brass lamp | Shop</title><nav>€0.50</nav><h1>Brass lamp</h1>{main}{CARDS}"
+
+
+@pytest.mark.parametrize(
+    "main",
+    [
+        "<p>€45.50",
+        "<p class=price><del>€80.00</del> €45.50",
+        "<p class=oldPrice>€80.00<p class=price>€45.50<p class=shipping-price>€4.95",
+        "<p><b>€60.00</b> <b>€45.50</b>",
+        "<p class=price><i>€</i><b>45</b><sup>50</sup><p class=price>+ €4.95",
+        "<p class=price hidden>€1.00<p class=price>45,50 €<p class=price>(9,10 € / kg)",
+    ],
+)
+def test_a_page_with_no_product_data_is_read_itself(main):
+    fields = {"name": "Brass lamp", "price": 45.5, "currency": "€", "availability": "InStock"}
+    assert offers(shop(main + f"<p>{BUY}")) == [fields | {"in_stock": True}]
+
+
+def test_the_prices_of_other_products_are_never_taken():
+    with pytest.raises(FilterError, match="no price by the page's heading"):
+        offers(shop(""))
+    [offer] = offers(shop("<p class=out-of-stock>Ausverkauft</p>"))
+    assert (offer["price"], offer["in_stock"]) == (None, False)
+
+
+@pytest.mark.parametrize(
+    ("stated", "main", "price"),
+    [
+        (80, "<p class=price><s>€80</s> €45", 45),
+        (4500, "<p class=price>€45", 45),
+        (50, "<p class=price>€45", 50),
+    ],
+)
+def test_the_page_corrects_data_only_where_it_shows_why(stated, main, price):
+    assert offers(shop(main) + oven({"price": stated}))[0]["price"] == price
+
+
+def test_the_offer_that_the_page_shows_comes_first():
+    page = shop("<p class=price>€45") + oven({"sku": "a", "price": 30}, {"sku": "b", "price": 45})
+    assert list(keyed(page)) == ["b", "a"]
