@@ -58,6 +58,15 @@ def post(
             tx.outbox.add(entry)
 
 
+def repost(tx: Tx, setup: Setup, entry: Entry, channel: str) -> None:
+    """Queues an entry's text for another channel, split to that channel's size."""
+    about = (entry.kind, entry.job_id, entry.job_name, entry.run_id)
+    parts = setup.post.split(channel, entry.text, None)
+    for number, part in enumerate(parts, 1):
+        moved = Entry(f"msg_{uuid.uuid4().hex}", channel, *about, part, entry.queued_at)
+        tx.outbox.add(replace(moved, part=number, parts=len(parts), is_bounce=entry.is_bounce))
+
+
 def note_delivery(tx: Tx, job_id: str) -> Job | None:
     """Keeps the job's `delivery_error` in step with its unsent mail."""
     job, stuck = tx.jobs.get(job_id), tx.outbox.last_stuck(job_id)

@@ -17,6 +17,8 @@ EventReason = Literal[
     "incident_updated",
     "delivery_updated",
     "approval_updated",
+    "news_updated",
+    "config_reloaded",
 ]
 
 

@@ -18,6 +18,7 @@ from cron.store.guard import FileGuard
 from cron.store.migrate import create, migrate
 from cron.store.tx import Tx
 from cron.support.errors import StoreError
+from cron.support.text import has_words
 
 Result = TypeVar("Result")
 Work = Callable[[Tx], Any]
@@ -186,6 +187,8 @@ class Store:
         await self._writer.run(lambda db: migrate(db, self._path))
         await self._writer.run(lambda db: db.executescript(_PRAGMAS))
         await self._reader.run(lambda db: db.executescript(_READER_PRAGMAS))
+        for each in (self._writer, self._reader):
+            await each.run(lambda db: db.create_function("has_words", 2, has_words))
         await self._writer.run(self._guard.remember)
         self._is_open.set()
 

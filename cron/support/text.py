@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 from datetime import datetime, tzinfo
 
 VARIABLE = re.compile(r"\$\{(\w+)\}")
@@ -15,6 +16,19 @@ def is_variable_name(name: str) -> bool:
 
 def decode(raw: bytes) -> str:
     return raw.decode("utf-8-sig", errors="replace")
+
+
+def has_words(text: str, query: str) -> bool:
+    """How every search box matches: each word anywhere, whatever its case and accents."""
+    words = _unaccented(query).split()
+    text = _unaccented(text) if words else ""
+    return all(word in text for word in words)
+
+
+def _unaccented(text: str) -> str:
+    if text.isascii():
+        return text.lower()
+    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text)).casefold()
 
 
 def with_lf(text: str) -> str:

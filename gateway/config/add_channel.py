@@ -27,6 +27,12 @@ class ChannelChange(Struct, frozen=True):
     old_variables: Collection[str]
     is_new: bool = False
     as_default: bool = False
+    # The channel that takes a removed one's place as the default, and for alerts.
+    heir: str = "local"
+
+
+def is_among(name: str, channels: str | None) -> bool:
+    return name.casefold() in (each.strip().casefold() for each in (channels or "").split(","))
 
 
 def save_channel(home: Home, change: ChannelChange, check: Callable[[], object]) -> None:
@@ -82,13 +88,22 @@ def _with_channel(text: str, change: ChannelChange) -> str:
         raise Refusal(f"The channel '{name}' comes from variables. Change it there.")
     if change.keys is None:
         del channels[name]
-        if document.get("cron", {}).get("deliver") == name:
-            del document["cron"]["deliver"]
+        for section, key in (("cron", "deliver"), ("delivery", "alerts")):
+            _hand_over(document.get(section, {}), key, name, change.heir)
     else:
         _set_keys(channels.setdefault(name, tomlkit.table()), change.keys)
     if change.as_default:
         document.setdefault("cron", tomlkit.table())["deliver"] = name
     return with_line_ends_of(text, tomlkit.dumps(document))
+
+
+def _hand_over(table: MutableMapping[str, object], key: str, name: str, heir: str) -> None:
+    value = table.get(key, "")
+    listed = ",".join(value) if isinstance(value, list) else str(value)
+    if is_among(name, listed):
+        names = (heir if is_among(name, each) else each.strip() for each in listed.split(","))
+        kept = dict.fromkeys(each for each in names if each != "local")
+        _set_keys(table, {key: ",".join(kept) or None})
 
 
 def _set_keys(table: MutableMapping[str, object], keys: Mapping[str, object]) -> None:

@@ -54,7 +54,14 @@ class Courier:
         self._nudges = 0
         self._naps: set[anyio.CancelScope] = set()
         self._busy: set[str] = set()
+        # By channel, the entry whose send has begun.
+        self._sending: dict[str, int] = {}
         self._store.listeners.append(self._nudge)
+
+    def is_sending(self, tx: Tx, entry: Entry) -> bool:
+        """Whether its send has begun, or is the next and due."""
+        turn = retries.next_up(tx, entry.channel, self._clock.now())
+        return self._sending.get(entry.channel) == entry.id or turn == (entry, 0)
 
     async def run(self) -> None:
         async with anyio.create_task_group() as tasks:
@@ -129,6 +136,7 @@ class Courier:
 
     async def _attempt(self, entry: Entry, *, is_extra: bool) -> Entry:
         loaded, failure = self._loaded(), None
+        self._sending[entry.channel] = entry.id
         try:
             channel = loaded.routing.directory.open(entry.channel)
             entry = replace(entry, message_id=await channel.send(await self._mail(entry, loaded)))
@@ -141,6 +149,8 @@ class Courier:
             failure = DeliveryError(
                 f"It could not be sent: {type(error).__name__}.", permanent=True
             )
+        finally:
+            del self._sending[entry.channel]
         delays, now = loaded.config.delivery.retry_after, self._clock.now()
         entry = retries.after_attempt(entry, failure, delays, now, is_extra=is_extra)
         if entry.error:

@@ -100,7 +100,8 @@ def expire_behind(tx: Tx, head: Entry) -> None:
     Three days for each in turn, on a channel that is gone, could fall behind for ever.
     """
     for entry in tx.outbox.behind(head, _EXPIRED_AT_ONCE):
-        waited = head.trying_for - max(entry.queued_at - head.queued_at, 0)
+        later = (entry.retried_at or entry.queued_at) - (head.retried_at or head.queued_at)
+        waited = head.trying_for - max(later, 0)
         entry = replace(entry, trying_for=max(entry.trying_for, waited))
         if entry.trying_for < GIVE_UP_AFTER:
             tx.outbox.save(entry)

@@ -1,4 +1,4 @@
-"""Connecting, changing and removing a channel. It is saved only once a test message is taken."""
+"""Connecting, changing and removing a channel. The panel tests it before it saves it."""
 
 import functools
 import itertools
@@ -11,15 +11,18 @@ from msgspec import Struct, structs
 
 from cron.definition.declare import Text
 from cron.definition.validate import convert
+from cron.ledger.mail import note_delivery, repost
 from cron.store import Tx
+from cron.store.tables.outbox import Entry
 from cron.support.errors import Conflict, NotFound, Refusal
 from cron.support.secrets import Secrets
 from cron.support.text import one_line
-from gateway.config.add_channel import ChannelChange, save_channel
+from cron.support.units import counted
+from gateway.config.add_channel import ChannelChange, is_among, save_channel
 from gateway.config.channels import ChannelSettings, Kind, name_problem, url_problem, value_problem
 from gateway.delivery.channel import DeliveryError
 from gateway.delivery.directory import Directory
-from gateway.delivery.routing import targets
+from gateway.delivery.routing import LOCAL, targets
 from gateway.loader import Loaded, load
 from gateway.service.core import Service
 from gateway.service.delivery.mail import send_test
@@ -50,12 +53,27 @@ class NewChannel(Struct):
     replace: bool = False
 
 
+@operation("POST", "/api/panel/channel/test")
+async def try_channel(service: Service, query: NewChannel) -> Json:
+    """Send a test message through a channel that is not saved yet. Nothing changes."""
+    change, directory = await _planned(service, query)
+    try:
+        await send_test(directory, change.name)
+    except DeliveryError as error:
+        problem = f"The test message did not go through, so nothing was saved. {error}"
+        raise Refusal(problem) from None
+    return {"ok": True}
+
+
 @operation("POST", "/api/panel/channel")
 async def connect(service: Service, query: NewChannel) -> Json:
-    """Send a test message and, if it is taken, save the channel. Its secrets go to .env.
+    """Save a channel, or with `replace` change the one of that name. Its secrets go to .env."""
+    change, _ = await _planned(service, query)
+    return await _save(service, change)
 
-    With `replace`, it changes the channel of that name.
-    """
+
+async def _planned(service: Service, query: NewChannel) -> tuple[ChannelChange, Directory]:
+    """The edit, and a directory that has the channel as it would then be."""
     loaded, name = await service.read_config(), query.name.strip()
     kind: Kind = "apprise" if query.kind == "email" else query.kind
     if problem := name_problem(name, kind):
@@ -73,32 +91,76 @@ async def connect(service: Service, query: NewChannel) -> Json:
         {k: v for k, v in (_keys_set(old) | keys).items() if v is not None}, ChannelSettings
     )
     known = loaded.setup.secrets.with_variables(variables)
-    try:
-        await send_test(Directory({name: tried}, known, service.clock), name)
-    except DeliveryError as error:
-        problem = f"The test message did not go through, so nothing was saved. {error}"
-        raise Refusal(problem) from None
-
     unused = {*_own_variables(loaded, name)} - variables.keys()
     change = ChannelChange(name, keys, variables, unused, old is None, query.as_default)
-    return await _save(service, change)
+    return change, Directory({name: tried}, known, service.clock)
 
 
 class OneChannel(Struct):
     name: Text
 
 
-@operation("POST", "/api/panel/channel/remove")
-async def remove(service: Service, query: OneChannel) -> Json:
-    """Take a channel that no job uses out of config.toml, and its secrets out of .env."""
+@operation("GET", "/api/panel/channel/uses")
+async def channel_uses(service: Service, query: OneChannel) -> Json:
+    """The jobs that name a channel, what else goes to it, and the channels that could take that."""
     loaded, name = await service.read_config(), query.name
     _existing(loaded, name)
-    if users := await service.read(lambda tx: _jobs_using(tx, name)):
-        more = f" and {len(users) - 5:,} more" if users[5:] else ""
-        raise Conflict(
-            f"It is used by {', '.join(users[:5])}{more}. Give those jobs another channel first."
-        )
-    return await _save(service, ChannelChange(name, None, {}, _own_variables(loaded, name)))
+    jobs, mail = await service.read(lambda tx: (_jobs_using(tx, name), _unsent(tx, name)))
+    uses = {
+        counted(len(mail), "unsent message"): bool(mail),
+        "the reports of new jobs": is_among(name, loaded.config.cron.deliver),
+        "alerts": is_among(name, loaded.config.delivery.alerts),
+    }
+    more = f" and {len(jobs) - 5:,} more" if jobs[5:] else ""
+    used = f"It is used by {', '.join(jobs[:5])}{more}. Give those jobs another channel first."
+    return {
+        "obstacle": used if jobs else None,
+        "uses": [use for use, applies in uses.items() if applies],
+        "others": [other for other in loaded.routing.directory.names if other != name],
+    }
+
+
+class Removal(OneChannel):
+    """`move_to` takes over all that goes to the channel. With `local`, nothing does."""
+
+    move_to: Text = ""
+
+
+@operation("POST", "/api/panel/channel/remove")
+async def remove(service: Service, query: Removal) -> Json:
+    """Take a channel that no job uses out of config.toml, and its secrets out of .env."""
+    found, loaded, name = (
+        await channel_uses(service, query),
+        await service.read_config(),
+        query.name,
+    )
+    if found["obstacle"]:
+        raise Conflict(found["obstacle"])
+    if found["uses"] and not query.move_to:
+        uses = " and ".join(found["uses"])
+        raise Conflict(f"It takes {uses}. Press Remove anew, and choose where those go.")
+    heir = loaded.routing.directory.canonical(query.move_to or LOCAL)
+    if heir == name:
+        raise Refusal("Choose another channel.", field="move_to")
+    change = ChannelChange(name, None, {}, _own_variables(loaded, name), heir=heir)
+    saved = await _save(service, change)
+    await service.write(lambda tx: _move_mail(tx, service, name, heir))
+    return saved
+
+
+def _unsent(tx: Tx, name: str) -> list[Entry]:
+    entries = tx.outbox.pending(name, -1) + tx.outbox.failed(name, -1)
+    return sorted(entries, key=lambda entry: entry.id)
+
+
+def _move_mail(tx: Tx, service: Service, name: str, heir: str) -> None:
+    entries = _unsent(tx, name)
+    for entry in entries:
+        tx.outbox.save(structs.replace(entry, state="dropped"))
+        if heir != LOCAL:
+            repost(tx, service.setup, entry, heir)
+    for job_id in {entry.job_id for entry in entries}:
+        note_delivery(tx, job_id)
 
 
 async def _save(service: Service, change: ChannelChange) -> Json:

@@ -16,7 +16,8 @@ from starlette.responses import Response
 
 from cron.definition.validate import convert
 from cron.render.message import first_words
-from cron.store import Tx
+from cron.store import Event, Tx
+from cron.support.errors import Conflict
 from cron.support.text import sha256
 from gateway.panel.news import NewsPage, matching_messages
 from gateway.panel.reply_html import reply_html
@@ -31,14 +32,24 @@ _NO_TOKEN = "This needs the feed's own token. The panel's News page makes an add
 
 
 class FeedSwitch(Struct):
+    """`replace` says that the owner knows of an address, and means to end it."""
+
     on: bool
+    replace: bool = False
 
 
 @operation("POST", "/api/panel/feed")
 async def switch_feed(service: Service, query: FeedSwitch) -> Json:
-    """Make a new feed address, or with `on: false` have none. Any older address stops working."""
+    """Make a new feed address, or with `on: false` have none."""
     token = secrets.token_urlsafe(24) if query.on else None
-    await service.write(lambda tx: tx.news.set_feed_digest(token and sha256(token.encode())))
+
+    def work(tx: Tx) -> None:
+        if token and tx.news.feed_digest() and not query.replace:
+            raise Conflict("The feed has an address by now, so none was made.")
+        tx.news.set_feed_digest(token and sha256(token.encode()))
+        tx.announce(Event("news_updated"))
+
+    await service.write(work)
     return {"path": token and f"{FEED_PATH[1:]}?token={token}"}
 
 

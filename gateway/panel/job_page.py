@@ -85,7 +85,8 @@ async def removal(service: Service, query: OneJob) -> Json:
             for old, new in unlinked_from(tx, [job], now)
         ]
         findings = findings_json(tx, service, job, held_by(tx, job))
-        return {"unreported": unreported(job), "findings": findings, "readers": readers}
+        losses = {"unreported": unreported(job), "unread": tx.news.count_unread(job.id)}
+        return losses | {"findings": findings, "readers": readers}
 
     return await service.read(read)
 

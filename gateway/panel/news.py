@@ -1,7 +1,7 @@
 """What happened, across all jobs: the panel's list of reports and alerts."""
 
 import functools
-import itertools
+from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Annotated, Literal
 
@@ -11,8 +11,8 @@ from msgspec import Meta, Struct
 from cron.definition.declare import Text
 from cron.records.incident import GATEWAY_NAME
 from cron.records.job import Job
-from cron.store import Tx
-from cron.store.tables.news import Message
+from cron.store import Event, Tx
+from cron.support.text import has_words
 from gateway.panel.reply_html import reply_html
 from gateway.service.core import Service
 from gateway.service.operation import Json, Nothing, RowId, operation
@@ -30,16 +30,14 @@ class NewsPage(Struct):
 
 
 def matching_messages(tx: Tx, service: Service, query: NewsPage) -> Iterator[Json]:
-    """The messages that match, newest first."""
+    """The messages that match, on any page, newest first."""
     job_of: Callable[[str], Job | None] = functools.cache(tx.jobs.get)
-    words = query.q.casefold().split()
     for message in tx.news.newest(unread_only=query.show == "unread"):
-        if not _is_wanted(message, query):
+        if query.show == ("alerts" if message.kind == "report" else "reports"):
             continue
         job = job_of(message.job_id or "")
         name, zone = job.name if job else GATEWAY_NAME, zone_shown(job, service.setup)
-        searched = f"{name}\n{message.text}".casefold() if words else ""
-        if all(word in searched for word in words):
+        if has_words(f"{name}\n{message.text}", query.q):
             yield {
                 **{key: getattr(message, key) for key in ("id", "job_id", "run_id", "kind")},
                 "job_name": name,
@@ -51,19 +49,24 @@ def matching_messages(tx: Tx, service: Service, query: NewsPage) -> Iterator[Jso
             }
 
 
-def _is_wanted(message: Message, query: NewsPage) -> bool:
-    unwanted = "alerts" if message.kind == "report" else "reports"
-    return query.show != unwanted and (query.before is None or message.id < query.before)
-
-
 @operation("GET", "/api/panel/news")
 async def news(service: Service, query: NewsPage) -> Json:
     """One page of reports and alerts, newest first."""
 
     def read(tx: Tx) -> Json:
-        found = list(itertools.islice(matching_messages(tx, service, query), PER_PAGE + 1))
+        found: list[Json] = []
+        passed: deque[int] = deque(maxlen=PER_PAGE + 1)
+        for message in matching_messages(tx, service, query):
+            if query.before and message["id"] >= query.before:
+                passed.append(message["id"])
+                continue
+            found.append(message)
+            if len(found) > PER_PAGE:
+                break
         return {
             "messages": found[:PER_PAGE],
+            # The `before` of the page of newer ones. That of the first page is null.
+            "newer": passed[0] if len(passed) > PER_PAGE else None,
             "has_more": len(found) > PER_PAGE,
             "unread": tx.news.count_unread(),
             "newest": next((message.id for message in tx.news.newest()), None),
@@ -87,9 +90,9 @@ async def unread(service: Service, query: Nothing) -> Json:
 
 
 class Marking(Struct):
-    """With `and_older`, every message up to this one. What came since stays unread."""
+    """With `and_older`, every message up to these. What came since stays unread."""
 
-    id: RowId
+    ids: Annotated[tuple[RowId, ...], Meta(max_length=PER_PAGE)]
     is_read: bool = True
     and_older: bool = False
 
@@ -97,6 +100,11 @@ class Marking(Struct):
 @operation("POST", "/api/panel/news/mark")
 async def mark(service: Service, query: Marking) -> Json:
     """Mark messages as read, or as unread."""
-    first = 0 if query.and_older else query.id
-    await service.write(lambda tx: tx.news.mark(first, query.id, is_read=query.is_read))
-    return await unread(service, Nothing())
+
+    def work(tx: Tx) -> Json:
+        for last in query.ids:
+            tx.news.mark(0 if query.and_older else last, last, is_read=query.is_read)
+        tx.announce(Event("news_updated"))
+        return {"unread": tx.news.count_unread()}
+
+    return await service.write(work)

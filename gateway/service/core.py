@@ -18,7 +18,7 @@ from cron.ports import Clock
 from cron.runner import Runner
 from cron.setup import Setup
 from cron.sources.web.browser import shared_browser
-from cron.store import Tx, open_store
+from cron.store import Changes, Event, Tx, open_store
 from cron.support.errors import Refusal
 from cron.support.http.client import use_network
 from cron.support.owner import Owner
@@ -113,6 +113,9 @@ class Service:
         except Refusal as refusal:
             self.reload_error = self.setup.secrets.mask(str(refusal))
             raise
+        finally:  # The panel shows a refusal too.
+            for hear in self.store.listeners:
+                hear(Changes([Event("config_reloaded")]))
         use_network(self.loaded.network)
         self.engine.use(self.setup)
         self.listening.announce_change()

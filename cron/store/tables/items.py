@@ -66,7 +66,7 @@ class ItemRows:
             ("list = ?", wanted.list),
             ("key = ?", wanted.key),
             ("matches = ?", wanted.matches),
-            *(("instr(words, ?)", word) for word in wanted.text.casefold().split()[:20]),
+            ("has_words(words, ?)", " ".join(wanted.text.split()[:20]) or None),
         ]
         where = " AND ".join(test for test, value in tests if value is not None)
         values = [value for _, value in tests if value is not None]

@@ -16,7 +16,11 @@ from cron.support.errors import NotFound, did_you_mean
 
 _decode = decoder(Job)
 _SELECT = "SELECT id, name_key, CAST(record AS BLOB) FROM jobs"
-_MATCHES = "(:state IS NULL OR state = :state) AND (instr(name_key, :text) OR id = :text)"
+# A few digits are in many ids by chance.
+_MATCHES = (
+    "(:state IS NULL OR state = :state)"
+    " AND (has_words(name_key, :text) OR (length(:text) >= 4 AND instr(id, :text)))"
+)
 _IS_TAGGED = """instr(record, '"tags":[')"""
 _TAGS = "json_each(CASE WHEN json_valid(record) THEN record END, '$.spec.tags')"
 _HAS_TAG = (

@@ -43,8 +43,9 @@ class News:
         rows = self._db.execute(f"SELECT * FROM news {where} ORDER BY id DESC")
         return (Message(*row) for row in rows)
 
-    def count_unread(self) -> int:
-        return int(self._db.execute("SELECT count(*) FROM news WHERE NOT is_read").fetchone()[0])
+    def count_unread(self, job_id: str | None = None) -> int:
+        query = "SELECT count(*) FROM news WHERE NOT is_read" + " AND job_id = ?" * bool(job_id)
+        return int(self._db.execute(query, [job_id] if job_id else []).fetchone()[0])
 
     def mark(self, first: int, last: int, *, is_read: bool) -> None:
         query = "UPDATE news SET is_read = ?3 WHERE id BETWEEN ?1 AND ?2 AND is_read != ?3"

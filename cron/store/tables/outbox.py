@@ -50,6 +50,8 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     buttons: tuple[tuple[str, str], ...] = ()
     # The chat's own id for it, once it is sent.
     message_id: str | None = None
+    # When its owner last asked for a retry, which starts its three days anew.
+    retried_at: float | None = None
 
 
 _decode = decoder(Entry)

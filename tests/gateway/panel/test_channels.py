@@ -21,7 +21,9 @@ def files(world):
 
 
 async def connect(world, **fields):
-    return await world.post("/api/panel/channel", **{"name": "phone", "kind": "ntfy"} | fields)
+    fields = {"name": "phone", "kind": "ntfy"} | fields
+    await world.post("/api/panel/channel/test", **fields)
+    return await world.post("/api/panel/channel", **fields)
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
@@ -154,7 +156,9 @@ async def test_a_channel_is_removed_only_once_no_job_uses_it(world):
     with pytest.raises(Refused, match=r"used by 'job'\."):
         await world.post("/api/panel/channel/remove", name="phone")
     await world.post("delete", job_id="job")
-    await world.post("/api/panel/channel/remove", name="phone")
+    with pytest.raises(Refused, match="takes the reports of new jobs"):
+        await world.post("/api/panel/channel/remove", name="phone")
+    await world.post("/api/panel/channel/remove", name="phone", move_to="local")
     assert (tables(world), world.home.dotenv.read_text()) == ({}, "A=1\n")
     assert (await world.create(message="Hello."))["deliver"] == "local"
     with pytest.raises(Refused, match=r"has no \[channels.phone\]"):

@@ -50,8 +50,8 @@ async def test_marking_all_as_read_spares_what_came_since(world, api):
     await report(world, "one", "two")
     seen = (await world.get("/api/panel/news"))["newest"]
     await report(world, "three")
-    assert await world.post("/api/panel/news/mark", id=seen, and_older=True) == {"unread": 1}
-    await world.post("/api/panel/news/mark", id=seen, is_read=False)
+    assert await world.post("/api/panel/news/mark", ids=[seen], and_older=True) == {"unread": 1}
+    await world.post("/api/panel/news/mark", ids=[seen], is_read=False)
     assert await listed(world, show="unread") == ["three", "two"]
     assert await listed(world, before=seen) == ["one"]
 
@@ -99,7 +99,9 @@ async def test_the_feeds_token_opens_the_feed_alone_until_it_is_replaced(world, 
         return (await api.visitor.get(path, **options)).status_code
 
     assert await status("/feed.atom") == await status(f"/feed.atom?token={api.token}") == 401
-    old, new = [(await world.post("/api/panel/feed", on=True))["path"] for _ in range(2)]
+    old, new = [
+        (await world.post("/api/panel/feed", on=True, replace=True))["path"] for _ in range(2)
+    ]
     assert (await status(old), await status(new)) == (401, 200)
     token = new.partition("=")[2]
     assert await status("/api/panel/news", headers={"Authorization": f"Bearer {token}"}) == 401

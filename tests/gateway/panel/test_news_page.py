@@ -39,6 +39,7 @@ async def test_reading_searching_and_subscribing_by_keyboard(panel, gateway, llm
     await page.go_back()
     await expect(page.get_by_role("searchbox")).to_have_value("two ORDERS")
     await expect(unread).to_have_text("1")
+    await page.get_by_role("searchbox").fill("")
     await panel.press("Mark all read")
     await expect(unread).to_be_empty()
 

@@ -1,4 +1,4 @@
-// Connecting a channel, or changing one. The gateway saves it only once a test message has gone through.
+// Connecting a channel, or changing one. It is saved only once a test message has gone through.
 
 import { post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
@@ -96,11 +96,14 @@ export function connectChannel(home, onConnected) {
   askToSave("Connect a channel", content, {}, onConnected);
 }
 
-export function changeChannel({ name, kind, destination }, onChanged) {
-  const service = destination.startsWith("mailto") ? "email" : kind;
+const serviceOf = ({ kind, destination }) => (destination.startsWith("mailto") ? "email" : kind);
+export const serviceName = (channel) => KINDS[serviceOf(channel)][0];
+
+export function changeChannel(channel, onChanged) {
+  const { name } = channel;
   const content = [
     h("p", {}, "Fill it in anew. Its jobs go on using it."),
-    serviceFields(service),
+    serviceFields(serviceOf(channel)),
   ];
   askToSave(`Change ${name}`, content, { name, replace: true }, onChanged);
 }
@@ -122,6 +125,8 @@ function serviceFields(chosen, onChosen) {
 }
 
 function askToSave(title, content, fixed, onSaved) {
+  const check = (given, signal) => post("panel/channel/test", { ...given, ...fixed }, signal);
+
   async function work(given) {
     const { channel } = await post("panel/channel", { ...given, ...fixed });
     toast(`Saved ${channel}. A test message was sent to it.`);
@@ -129,5 +134,6 @@ function askToSave(title, content, fixed, onSaved) {
   }
 
   const help = "Addresses and secrets are kept in the gateway's .env, and are not shown again.";
-  ask({ title, content: [content, h("p.help", {}, help)], verb: "Send a test and save", work });
+  const verb = "Send a test and save";
+  ask({ title, content: [content, h("p.help", {}, help)], verb, check, work });
 }

@@ -3,11 +3,11 @@
 import { get, post } from "../lib/api.js";
 import { h, patch } from "../lib/dom.js";
 import { ifStillHere } from "../lib/place.js";
-import { facts, note } from "../parts/basics.js";
+import { facts, labelled, note, select } from "../parts/basics.js";
 import { ask, showDialog } from "../parts/dialogs.js";
 import { action, toast } from "../parts/feedback.js";
 import { attempt } from "../parts/refusal.js";
-import { changeChannel } from "./connect.js";
+import { changeChannel, serviceName } from "./connect.js";
 
 export function channelButton(name, refresh) {
   const open = ({ channels }) => {
@@ -19,7 +19,7 @@ export function channelButton(name, refresh) {
 }
 
 function showChannel(channel, refresh) {
-  const { name, kind, destination, problem, listens } = channel;
+  const { name, destination, problem, listens } = channel;
   const result = h("div", { role: "status" });
   const send = async () => {
     await post("channels/test", { name });
@@ -28,13 +28,13 @@ function showChannel(channel, refresh) {
   const onclick = (event) => attempt(event.currentTarget, send, result);
   const instead = (open) => () => {
     dialog.close();
-    open(channel, refresh);
+    return open(channel, refresh);
   };
   const form = h(
     "form.stack",
     {},
     facts([
-      ["Service", kind],
+      ["Service", serviceName(channel)],
       ["Sends to", destination],
       ["Buttons", listens && "Its messages have buttons, and it takes their answers"],
     ]),
@@ -44,21 +44,34 @@ function showChannel(channel, refresh) {
       {},
       h("button", { type: "button", onclick }, "Send a test"),
       action("Change", instead(changeChannel)),
-      action("Remove", instead(confirmRemoval), "plain.risky"),
+      action("Remove", instead(remove), "plain.risky"),
     ),
     result,
   );
   const dialog = showDialog(`Channel ${name}`, form);
 }
 
-function confirmRemoval({ name }, refresh) {
+function remove({ name }, refresh) {
+  const asking = get("panel/channel/uses", { name });
+  return ifStillHere(asking, (found) => confirmRemoval(name, found, refresh));
+}
+
+function confirmRemoval(name, { obstacle, uses, others }, refresh) {
+  if (obstacle) return showDialog(`${name} cannot be removed`, note("warn", obstacle));
+  const heirs = [...others.map((other) => [other, other]), ["local", "No channel: only News"]];
   ask({
     title: `Remove ${name}?`,
-    content: h("p", {}, "It leaves config.toml, and the secrets that the panel saved leave .env."),
+    content: [
+      h("p", {}, "It leaves config.toml, and the secrets that the panel saved leave .env."),
+      uses.length > 0 && [
+        note("warn", `It takes ${new Intl.ListFormat("en").format(uses)}.`),
+        labelled("Send those to", select({ name: "move_to" }, heirs)),
+      ],
+    ],
     verb: "Remove",
     style: "danger",
-    work: async () => {
-      await post("panel/channel/remove", { name });
+    work: async (fields) => {
+      await post("panel/channel/remove", { name, ...fields });
       toast(["Removed ", name, "."]);
       await refresh();
     },

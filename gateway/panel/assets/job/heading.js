@@ -5,7 +5,7 @@ import { h, patch } from "../lib/dom.js";
 import { ifStillHere, lastList } from "../lib/place.js";
 import { moment, relative } from "../lib/time.js";
 import { jobUrl } from "../lib/urls.js";
-import { gateText } from "../lib/words.js";
+import { counted, gateText } from "../lib/words.js";
 import { labelled, note, stateBadge, strip } from "../parts/basics.js";
 import { ask, showDialog } from "../parts/dialogs.js";
 import { action, toast, toastWarnings } from "../parts/feedback.js";
@@ -107,7 +107,7 @@ function remove(job) {
   return ifStillHere(asking, (losses) => confirmRemoval(job, losses));
 }
 
-function confirmRemoval(job, { unreported, findings, readers }) {
+function confirmRemoval(job, { unreported, unread, findings, readers }) {
   const reader = ({ name, would_pause: wouldPause }) =>
     h(
       "p.note.warn",
@@ -119,7 +119,8 @@ function confirmRemoval(job, { unreported, findings, readers }) {
   ask({
     title: "Delete this job?",
     content: [
-      h("p", {}, h("strong", {}, job.name), " goes for good, with its runs and output files."),
+      h("p", {}, h("strong", {}, job.name), " goes for good, with its runs, news and output files."),
+      unread > 0 && note("warn", `It has ${counted(unread, "unread message")} in News.`),
       readers.map(reader),
       unreported && [
         note("warn", `It holds ${unreported}, which you will never hear of.`),

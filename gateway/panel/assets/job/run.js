@@ -10,7 +10,7 @@ import { facts, note } from "../parts/basics.js";
 import { showDialog } from "../parts/dialogs.js";
 import { action } from "../parts/feedback.js";
 import { gatePath, inputs } from "../parts/gates.js";
-import { folded, literal, message, reply, titled } from "../parts/texts.js";
+import { folded, literal, notice, reply, titled } from "../parts/texts.js";
 
 export function runBody(page, job, openItem) {
   const { run, detail } = page;
@@ -34,7 +34,7 @@ export function runBody(page, job, openItem) {
         h(
           "div.stack",
           {},
-          run.notices.map((notice) => message(notice.text)),
+          run.notices.map((each) => notice(each.text)),
         ),
       ),
     receipt(run),

@@ -4,8 +4,9 @@ import { get, newestOnly } from "../lib/api.js";
 import { h, patch } from "../lib/dom.js";
 import { clock, day, moment } from "../lib/time.js";
 import { capital, counted, dollars, number, reasonText, tally } from "../lib/words.js";
-import { card, empty, note, outcomeBadge } from "../parts/basics.js";
+import { card, empty, note, outcomeBadge, sentence } from "../parts/basics.js";
 import { action, toast, toastError } from "../parts/feedback.js";
+import { unmarked } from "../parts/texts.js";
 import { runBody } from "./run.js";
 
 const STEP = 12;
@@ -191,9 +192,9 @@ const isAction = (run) => run.outcome === "cancelled" && run.reason;
 
 function gist(run) {
   if (isAction(run)) return run.gates.at(-1)?.detail;
-  if (run.outcome !== "ok") return run.error ?? reasonText(run.reason) ?? run.gates.at(-1)?.detail;
-  // On one line, a reply's headings and emphasis are only clutter.
-  return run.model_calls ? run.message.replace(/^#+ |\*\*|`/g, "") : run.message;
+  if (run.error && run.outcome !== "ok") return sentence(run.error);
+  if (run.outcome !== "ok") return reasonText(run.reason) ?? run.gates.at(-1)?.detail;
+  return run.model_calls ? unmarked(run.message) : run.message;
 }
 
 function stretchLine(stretch) {

@@ -13,8 +13,12 @@ export let lastList = { address: "#/" };
 function leave() {
   if (!key) return;
   const link = document.activeElement?.closest("main a")?.getAttribute("href");
-  sessionStorage.setItem(key, JSON.stringify({ top: scrollY, link }));
+  // A page may link to one place several times.
+  const nth = linksTo(link).indexOf(document.activeElement);
+  sessionStorage.setItem(key, JSON.stringify({ top: scrollY, link, nth }));
 }
+
+const linksTo = (href) => [...document.querySelectorAll(`main a[href="${CSS.escape(href)}"]`)];
 
 addEventListener("pagehide", leave);
 
@@ -33,9 +37,9 @@ export function arrive(from) {
   const known = history.state?.place ?? (location.hash === lastList.address && lastList.key);
   key = known || `place ${Math.random()}`;
   history.replaceState({ place: key }, "");
-  const { top = 0, link } = JSON.parse(sessionStorage.getItem(key)) ?? {};
+  const { top = 0, link, nth } = JSON.parse(sessionStorage.getItem(key)) ?? {};
   return () => {
     if (top) scrollTo(0, top);
-    if (link) document.querySelector(`main a[href="${CSS.escape(link)}"]`)?.focus();
+    linksTo(link)[nth]?.focus();
   };
 }

@@ -4,45 +4,53 @@ import { post } from "../lib/api.js";
 import { h, patch } from "../lib/dom.js";
 import { gatewayUrl } from "../lib/urls.js";
 import { labelled } from "../parts/basics.js";
-import { showDialog } from "../parts/dialogs.js";
-import { toastError } from "../parts/feedback.js";
-import { attempt } from "../parts/refusal.js";
+import { ask, showDialog } from "../parts/dialogs.js";
+import { action } from "../parts/feedback.js";
 
 const ABOUT =
   "A feed reader can follow this page. The address lets whoever has it read every report and " +
   "alert, and do nothing else.";
 const ONCE = "Copy it now: it is not shown again.";
+const ENDS = "Every feed reader that has the present address stops getting the news.";
 
-export function feedDialog(isOn, refresh) {
-  const [body, problem] = [h("div.stack"), h("div")];
+// `show` takes whether the feed is on, which another panel may change.
+export function feedDialog(refresh) {
+  const body = h("div.stack");
+  let isOn, path;
 
-  function button(label, on, style) {
-    async function work() {
-      const { path } = await post("panel/feed", { on });
-      // The page learns of it first, so that this dialog is right if it is opened again.
-      await refresh().catch(toastError);
-      draw(on, path);
-      (body.querySelector("input") ?? body.querySelector("button")).focus();
-    }
-    const onclick = (event) => attempt(event.currentTarget, work, problem);
-    return h(`button.${style}`, { type: "button", onclick }, label);
+  async function change(fields) {
+    const answer = await post("panel/feed", fields).finally(refresh);
+    path = answer.path;
+    show(fields.on);
+    body.querySelector("input")?.focus();
   }
 
-  function draw(on, path) {
+  function ending(verb, on) {
+    const work = () => change({ on, replace: true });
+    const content = h("p", {}, ENDS);
+    return action(verb, () => ask({ title: `${verb}?`, content, verb, style: "danger", work }));
+  }
+
+  function show(now) {
+    isOn = now;
     const address = { name: "address", readonly: true, onfocus: (event) => event.target.select() };
-    const buttons = on
-      ? [button("Replace the address", true, ""), button("Turn the feed off", false, "")]
-      : button("Make an address", true, "primary");
+    const buttons = isOn
+      ? [ending("Replace the address", true), ending("Turn the feed off", false)]
+      : action("Make an address", () => change({ on: true }), "primary");
     patch(
       body,
-      path
+      isOn && path
         ? labelled("Feed address", h("input", { ...address, value: gatewayUrl(path) }), ONCE)
-        : h("p", {}, on ? "The feed is on. A new address ends the old one." : "The feed is off."),
+        : h("p", {}, isOn ? "The feed is on." : "The feed is off."),
       h("div.buttons", {}, buttons),
     );
   }
 
-  draw(isOn);
-  const onsubmit = (event) => event.preventDefault();
-  showDialog("Atom feed", h("form.stack", { onsubmit }, h("p", {}, ABOUT), body, problem));
+  function open() {
+    path = null;
+    show(isOn);
+    showDialog("Atom feed", [h("p", {}, ABOUT), body]);
+  }
+
+  return { open, show };
 }

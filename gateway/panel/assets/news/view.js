@@ -8,11 +8,14 @@ import { capital } from "../lib/words.js";
 import { empty, jobLink } from "../parts/basics.js";
 import { action, toastError } from "../parts/feedback.js";
 import { searchBox, segments, showTopOf } from "../parts/pager.js";
-import { reply } from "../parts/texts.js";
+import { notice, reply } from "../parts/texts.js";
 import { feedDialog } from "./feed.js";
 import { isNews, showUnread } from "./unread.js";
 
 const TONES = { report: "ok", alert: "failed", recovery: "silent" };
+
+const isNarrowed = ({ show, ...rest }) =>
+  !["", "unread"].includes(show) || Object.values(rest).some(Boolean);
 
 export function newsView(address) {
   // By id and not by page number, so that what arrives meanwhile moves nothing.
@@ -21,6 +24,8 @@ export function newsView(address) {
   const filter = h("div.segments", { role: "group", "aria-label": "Show" });
   const [buttons, list] = [h("div.buttons"), h("div")];
   const search = searchBox("Search the news", query.q, (q) => go({ q, before: "" }));
+
+  const feed = feedDialog(load);
 
   function go(change) {
     showInAddress("#/news", Object.assign(query, change));
@@ -48,21 +53,25 @@ export function newsView(address) {
       filter,
       segments(choices, query.show, (show) => go({ show, before: "" })),
     );
-    patch(
-      buttons,
-      action("Mark all read", () => mark({ id: data.newest, and_older: true }), "", {
-        "aria-disabled": !data.unread && "true",
-      }),
-      action("Feed", () => feedDialog(data.has_feed, load)),
-    );
+    patch(buttons, markButton(data), action("Feed", feed.open));
+    feed.show(data.has_feed);
     const rows = data.messages.map((message) => row(message, mark));
-    patch(list, rows.length ? h("ul.news", {}, rows) : nothing(data.newest), foot(data));
+    patch(list, rows.length ? h("ul.news", {}, rows) : nothing(data.newest, query), foot(data));
   }
 
-  function foot({ messages, has_more: hasMore }) {
+  function markButton({ messages, newest, unread }) {
+    const ids = messages.filter((each) => !each.is_read).map((each) => each.id);
+    const [label, fields, count] = isNarrowed(query)
+      ? ["Mark these read", { ids }, ids.length]
+      : ["Mark all read", { ids: [newest], and_older: true }, unread];
+    return action(label, () => mark(fields), "", { "aria-disabled": !count && "true" });
+  }
+
+  function foot({ messages, newer, has_more: hasMore }) {
     const turn = (label, before) => action(label, () => go({ before }).then(() => showTopOf(list)));
     const turns = [
-      query.before && turn("Newest", ""),
+      query.before && newer && turn("Newest", ""),
+      query.before && turn("Newer", newer ?? ""),
       hasMore && turn("Older", messages.at(-1).id),
     ];
     return turns.some(Boolean) && h("footer.card-foot", {}, h("div.buttons", {}, turns));
@@ -84,6 +93,7 @@ export function newsView(address) {
 
 function row(message, mark) {
   const { id, kind, is_read: isRead } = message;
+  const toggle = () => mark({ ids: [id], is_read: !isRead });
   const run =
     message.job_id &&
     message.run_id &&
@@ -91,7 +101,7 @@ function row(message, mark) {
       "a.button.plain",
       {
         href: runUrl(message.job_id, message.run_id),
-        onclick: () => void mark({ id }).catch(toastError),
+        onclick: () => void mark({ ids: [id] }).catch(toastError),
       },
       "Open the run",
     );
@@ -106,14 +116,15 @@ function row(message, mark) {
       "div.buttons",
       {},
       run,
-      action(isRead ? "Mark unread" : "Mark read", () => mark({ id, is_read: !isRead }), "plain"),
+      action(isRead ? "Mark unread" : "Mark read", toggle, "plain"),
     ),
   );
-  return h(`li.message.${isRead ? "" : "unread"}`, { "data-key": id }, head, reply(message));
+  const text = kind === "report" || message.by_model ? reply(message) : notice(message.reply);
+  return h(`li.message.${isRead ? "" : "unread"}`, { "data-key": id }, head, text);
 }
 
-function nothing(hasAny) {
-  return hasAny
-    ? empty("Nothing matches", "Search looks at each message and its job's name.")
-    : empty("No news yet", "Every job's reports and alerts will be here.");
+function nothing(hasAny, { q, show }) {
+  if (!hasAny) return empty("No news yet", "Every job's reports and alerts will be here.");
+  if (q) return empty("Nothing matches", "Search looks at each message and its job's name.");
+  return empty(show === "unread" ? "Nothing is unread" : `No ${show || "news"} here`);
 }

@@ -6,6 +6,8 @@ import { counted, dollars, number } from "../lib/words.js";
 import { card, legend, table } from "../parts/basics.js";
 import { folded } from "../parts/texts.js";
 
+const ESTIMATE =
+  "Savings are an estimate: each tick that a gate stopped, at its job's mean cost per wake.";
 const BY_DOLLARS = {
   names: ["Spent", "Saved"],
   split: (sums) => [sums.cost_usd ?? 0, sums.saved_usd ?? 0],
@@ -50,7 +52,7 @@ export function monthCard(month, status) {
     h("div.month", {}, left, chart(byDay, month.today, status.timezone)),
     folded(
       "Day by day",
-      h("div.stack.tight", {}, dayTable(byDay, month.today), h("p.small.muted", {}, month.note)),
+      h("div.stack.tight", {}, dayTable(byDay, month.today), h("p.small.muted", {}, ESTIMATE)),
     ),
   );
 }

@@ -14,7 +14,6 @@ import { jobList, listFoot, stateFilter } from "./jobs.js";
 import { monthCard } from "./month.js";
 import { channelLine, welcome } from "./welcome.js";
 
-const FEW_PROBLEMS = 4;
 const MANY_PROBLEMS = 200;
 
 export function overview(address) {
@@ -22,9 +21,9 @@ export function overview(address) {
     q: address.get("q") ?? "",
     state: address.get("state") ?? "",
     page: Math.max(parseInt(address.get("page")) || 1, 1),
+    problems: address.get("problems") ? MANY_PROBLEMS : "",
   };
-  let problems = FEW_PROBLEMS;
-  const fetchPage = newestOnly(() => get("panel/overview", { ...query, problems }));
+  const fetchPage = newestOnly(() => get("panel/overview", query));
   const [top, filter, list] = [
     h("div.stack"),
     h("div.segments", { role: "group", "aria-label": "State" }),
@@ -74,12 +73,8 @@ export function overview(address) {
   }
 
   function moreProblems({ has_more_problems: hasMore }) {
-    const toggle = () => {
-      problems = problems === FEW_PROBLEMS ? MANY_PROBLEMS : FEW_PROBLEMS;
-      return load();
-    };
-    if (problems === MANY_PROBLEMS) return action("Show fewer", toggle, "plain");
-    return hasMore && action("Show more", toggle, "plain");
+    if (query.problems) return action("Show fewer", () => go({ problems: "" }), "plain");
+    return hasMore && action("Show more", () => go({ problems: MANY_PROBLEMS }), "plain");
   }
 
   const element = h(

@@ -1,4 +1,4 @@
-// A toast when a job reports or fails, unless it has `toast_notifications` off.
+// A toast when a job reports or fails, unless `toast_notifications` is off or it is acknowledged.
 
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
@@ -15,7 +15,8 @@ export async function announce({ reason, outcome, job_id: id }) {
   if (!isNews || location.hash.startsWith(jobUrl(id)) || performance.now() - lastAt < LEAST_GAP)
     return;
   lastAt = performance.now();
-  const { job } = await get("crons/show", { job_id: id }).catch(() => ({}));
-  if (job?.toast_notifications)
+  const { job, incidents } = await get("panel/job", { job_id: id }).catch(() => ({}));
+  const isKnown = incidents?.length && incidents.every((each) => each.state === "acknowledged");
+  if (job?.toast_notifications && !(outcome === "failed" && isKnown))
     toast([h("a", { href: jobUrl(id) }, job.name), ` ${VERBS[outcome]}.`]);
 }

@@ -4,7 +4,7 @@ import { post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { relative } from "../lib/time.js";
 import { card, jobLink } from "./basics.js";
-import { action } from "./feedback.js";
+import { action, toastWarnings } from "./feedback.js";
 import { literal } from "./texts.js";
 
 export function approvals(waiting, refresh) {
@@ -15,7 +15,7 @@ export function approvals(waiting, refresh) {
 function row(approval, refresh) {
   const { id, tool, shown, expires_at: expires } = approval;
   const answer = (how) => () =>
-    post(`crons/approvals/${how}`, { id, by: "the panel" }).finally(refresh);
+    post(`crons/approvals/${how}`, { id, by: "the panel" }).then(toastWarnings).finally(refresh);
   return h(
     "li.approval.stack.tight",
     { "data-key": id },

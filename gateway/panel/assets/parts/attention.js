@@ -4,9 +4,10 @@ import { post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { moment, relative } from "../lib/time.js";
 import { counted, number } from "../lib/words.js";
-import { card, facts, jobLink, unfolding } from "./basics.js";
+import { card, facts, jobLink, note, sentence, unfolding } from "./basics.js";
 import { ask } from "./dialogs.js";
-import { action, toast } from "./feedback.js";
+import { action, toast, toastWarnings } from "./feedback.js";
+import { unmarked } from "./texts.js";
 
 export function attention({ incidents, outbox }, refresh, { withNames = false, aside } = {}) {
   const name = (item) => withNames && jobLink(item);
@@ -33,7 +34,7 @@ function incidentRow(incident, name, refresh) {
   return problemRow(
     `incident ${incident.id}`,
     isOpen ? "failed" : "silent",
-    [h("p", {}, name), unfolding(incident.summary, 200), h("p.small.muted", {}, meta)],
+    [h("p", {}, name), unfolding(incident.summary, 200, sentence), h("p.small.muted", {}, meta)],
     isOpen ? action("Acknowledge", acknowledge) : h("span.small.muted", {}, "Acknowledged"),
   );
 }
@@ -41,7 +42,7 @@ function incidentRow(incident, name, refresh) {
 function mailRow(entry, name, refresh) {
   const lines = [
     h("p", {}, name, name && " ", moment(entry.queued_at, entry.timezone), " ", excerpt(entry)),
-    unfolding(standingOf(entry), 200),
+    unfolding(standingOf(entry), 200, sentence),
     h("p.small.muted", {}, progressOf(entry)),
   ];
   return problemRow(
@@ -53,7 +54,7 @@ function mailRow(entry, name, refresh) {
   );
 }
 
-const excerpt = (entry) => h("q", {}, entry.preview);
+const excerpt = (entry) => h("q", {}, unmarked(entry.preview));
 
 function standingOf({ channel, error, is_trying: isTrying }) {
   if (isTrying) return `Trying ${channel}…`;
@@ -75,7 +76,7 @@ async function retry({ id, channel }) {
   if (state === "sent") toast(`Sent to ${channel}.`);
   else if (tried) toast(`Still not delivered to ${channel}. ${error}`, "bad");
   else if (state === "pending")
-    toast(`It waits its turn behind other mail for ${channel}.`, "warn");
+    toast(`It waits behind an older message, which ${channel} has still not taken.`, "warn");
 }
 
 function drop(entry, refresh) {
@@ -86,9 +87,13 @@ function drop(entry, refresh) {
   ]);
   ask({
     title: "Drop this message?",
-    content: [which, h("p", {}, `It will never reach ${entry.channel}. The run's output stays.`)],
+    content: [
+      which,
+      entry.is_trying && note("warn", "A send is under way, so it may still arrive."),
+      h("p", {}, `No further try is made to send it to ${entry.channel}. It stays in News.`),
+    ],
     verb: "Drop",
     style: "danger",
-    work: () => post("crons/outbox/drop", { ids: [entry.id] }).then(refresh),
+    work: () => post("crons/outbox/drop", { ids: [entry.id] }).then(toastWarnings).then(refresh),
   });
 }

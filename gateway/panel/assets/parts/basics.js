@@ -32,9 +32,9 @@ export function note(tone, text) {
 }
 
 // A long text is cut to its first lines, and opens in place.
-export function unfolding(text, longest) {
-  if (text.length <= longest) return h("p", {}, text);
-  return h("details.unfolding", {}, h("summary", {}, h("span", {}, text)));
+export function unfolding(text, longest, draw = String) {
+  if (text.length <= longest) return h("p", {}, draw(text));
+  return h("details.unfolding", {}, h("summary", {}, h("span", {}, draw(text))));
 }
 
 // A named control under its label.

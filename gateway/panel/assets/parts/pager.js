@@ -2,6 +2,7 @@
 
 import { debounced, h } from "../lib/dom.js";
 import { number } from "../lib/words.js";
+import { action } from "./feedback.js";
 
 export function searchBox(label, value, onSearch) {
   const box = h("input", {
@@ -24,12 +25,8 @@ export function showTopOf(list) {
 // `turnTo` draws another page. The reader is then taken to the top of `list`.
 export function pager({ total, per_page: size }, page, list, turnTo) {
   const button = (label, to, isPossible) => {
-    const onclick = async () => {
-      if (!isPossible) return;
-      await turnTo(to);
-      showTopOf(list);
-    };
-    return h("button", { type: "button", "aria-disabled": String(!isPossible), onclick }, label);
+    const turn = () => turnTo(to).then(() => showTopOf(list));
+    return action(label, turn, "", { "aria-disabled": String(!isPossible) });
   };
   const [first, last] = [(page - 1) * size + 1, Math.min(page * size, total)].map(number);
   return (

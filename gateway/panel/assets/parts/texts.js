@@ -1,6 +1,7 @@
 // Long texts: literal output, diffs, and a model's reply.
 
 import { h } from "../lib/dom.js";
+import { sentence } from "./basics.js";
 
 // A line of a diff is an element, and a page with very many of them is slow.
 const MOST_COLOURED_LINES = 3000;
@@ -26,6 +27,12 @@ export function message(text) {
   }
   return coloured(rows);
 }
+
+// An alert is in the gateway's own words, unless it quotes a block.
+export const notice = (text) => (text.includes("```") ? message(text) : literal(sentence(text)));
+
+// On one line, headings and emphasis are only clutter.
+export const unmarked = (text) => text.replace(/(^|\s)#+ |\*\*|`/g, "$1");
 
 const linesOf = (text) => text.trimEnd().split("\n");
 
