@@ -62,7 +62,7 @@ def run(
     home.create()
     with _only_gateway(home):
         with suppress(Refusal):  # Made before the config loads, so that it is masked at once.
-            read_token(home)
+            read_token(home.token)
         _tune_process()
         try:
             anyio.run(main, backend_options={"use_uvloop": True})

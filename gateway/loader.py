@@ -52,7 +52,8 @@ def load(home: Home, clock: Clock, environ: Mapping[str, str] = os.environ) -> L
     """Blocks. Raises Refusal, naming the file and the key."""
     sources = read_text(home.config), read_text(home.dotenv)
     dotenv = parse_dotenv(sources[1], home.dotenv)
-    token = {home.token.name: text} if (text := read_text(home.token).strip()) else {}
+    files = (home.token, home.read_only_token)
+    token = {file.name: text for file in files if (text := read_text(file).strip())}
     with _naming(home.config):
         config = parse_config(sources[0])
     variables = Secrets(environ, dotenv)

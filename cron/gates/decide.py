@@ -73,7 +73,7 @@ def decide(spec: JobSpec, memory: Memory, findings: Findings, look: Look, tick: 
             if tally.quiet or tick.trigger == "retry":
                 steps.append(Step("hold", Verdict.OPEN, f"released {memory.ready} held earlier"))
             return Decision(memory, findings, None, None, tuple(steps), warnings)
-        steps.append(Step("hold", Verdict.HELD, f"{memory.held} held ({hold.reason})"))
+        steps.append(Step("hold", Verdict.HELD, f"{memory.held} held ({hold.reason})", hold.reason))
         if tally.quiet is None:
             outcome, reason = "held", hold.reason
     return Decision(memory, findings, outcome, reason, tuple(steps), warnings)
@@ -137,6 +137,7 @@ def _collect_gate(tally: _Tally, collected: Collected, tick: Tick) -> None:
 
 
 def _monitor_gate(tally: _Tally, verdict: MonitorVerdict, tick: Tick) -> None:
+    first = None if tally.memory.watch.seen else Reason.FIRST_RUN
     tally.memory = replace(tally.memory, watch=verdict.watch)
     waiting = backlog.unsettled(tally.findings)
     if verdict.items:
@@ -146,12 +147,12 @@ def _monitor_gate(tally: _Tally, verdict: MonitorVerdict, tick: Tick) -> None:
     tally.findings, tally.supersedes = backlog.ready(tally.findings), verdict.supersedes
     if verdict.watch.settling and found:
         tally.findings += found
-        tally.steps.append(Step("monitor", Verdict.HELD, verdict.detail))
+        tally.steps.append(Step("monitor", Verdict.HELD, verdict.detail, Reason.SETTLING))
         tally.quiet = ("held", Reason.SETTLING)
         return
     tally.found += backlog.settled(found)
     if verdict.status == "changed":
-        tally.steps.append(Step("monitor", Verdict.OPEN, verdict.detail))
+        tally.steps.append(Step("monitor", Verdict.OPEN, verdict.detail, first))
     else:
         reason = Reason.FIRST_RUN if verdict.status == "recorded" else None
         _close(tally, tick, "monitor", verdict.detail, reason)

@@ -116,12 +116,12 @@ def snoozed(memory: Memory, until: float | None, now: float) -> Memory:
     return replace(memory, snoozed_until=until)
 
 
-def for_next_slot(memory: Memory, now: float) -> Memory:
-    """After a cancel: a release that is still ahead stands, and otherwise a slot must come."""
+def for_next_slot(memory: Memory, now: float, reason: Reason = Reason.BACKOFF) -> Memory:
+    """A release that is still ahead stands, and otherwise a slot must come."""
     release_at = memory.hold.release_at if memory.hold else None
     if not memory.ready or (release_at is not None and release_at > now):
         return memory
-    return replace(memory, hold=Hold(Reason.BACKOFF, 0, None))
+    return replace(memory, hold=Hold(reason, 0, None))
 
 
 def release_now(memory: Memory, now: float) -> Memory:

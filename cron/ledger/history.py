@@ -89,7 +89,7 @@ def tally(tx: Tx, setup: Setup, job: Job, run: Run) -> None:
 
 
 def _counted(history: History, run: Run) -> History:
-    letter = "k" if run.outcome == "skipped" else (run.outcome or " ")[0]
+    letter = "" if run.is_action else "k" if run.outcome == "skipped" else (run.outcome or " ")[0]
     recent, is_kept = (history.recent + letter)[-RECENT_TICKS:], not run.is_quiet
     if run.spend.calls and run.spend.cost_usd is not None and run.spend.past_screen.input_tokens:
         wakes, mean = history.priced_wakes + 1, history.wake_usd or 0.0

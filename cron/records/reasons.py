@@ -37,6 +37,7 @@ class Reason(StrEnum):
     BACKLOG_FULL = auto()
     SNOOZED = auto()
     APPROVAL = auto()
+    CANCELLED = auto()
 
     # failed
     SCRIPT_ERROR = auto()

@@ -39,10 +39,13 @@ class RunState(StrEnum):
     FINISHED = auto()
 
 
-class Step(Struct, frozen=True):
+class Step(Struct, frozen=True, omit_defaults=True):
+    """`detail` is for people. Code goes by `reason`: that of a hold, or of a first look."""
+
     gate: Gate
     verdict: Verdict
     detail: str
+    reason: Reason | None = None
 
 
 class Announcement(Struct, frozen=True):
@@ -131,6 +134,11 @@ class Run(Struct, frozen=True, omit_defaults=True):
         if self.outcome:
             return RunState.WAITING if self.awaits else RunState.FINISHED
         return RunState.WAKING if self.woke else RunState.CHECKING
+
+    @property
+    def is_action(self) -> bool:
+        """Something that the owner did, which is filed among the runs but is no tick."""
+        return self.reason in (Reason.DROPPED, Reason.ACTION)
 
     @property
     def is_quiet(self) -> bool:

@@ -18,7 +18,7 @@ from gateway.api.hooks import Hooks
 from gateway.api.metrics import Metrics
 from gateway.api.openapi import describe_api
 from gateway.api.pings import Pings
-from gateway.panel.routes import panel_routes
+from gateway.panel.routes import ReadOnlyRoute, panel_routes
 from gateway.service.admin.health import is_healthy
 from gateway.service.core import Service
 from gateway.service.dispatch import dispatch, status_of
@@ -32,9 +32,14 @@ def build_routes(service: Service, events: EventStream, metrics: Metrics) -> lis
     methods: dict[str, list[str]] = {}
     for method, path in OPERATIONS:
         methods.setdefault(path, []).append(method)
+    read_only = {each.path for each in OPERATIONS.values() if each.read_only_link}
+    operate = partial(_operate, service)
     return [
-        *(Route(path, partial(_operate, service), methods=how) for path, how in methods.items()),
-        Route("/api/sessions/events", events, methods=["GET"]),
+        *(
+            (ReadOnlyRoute if path in read_only else Route)(path, operate, methods=how)
+            for path, how in methods.items()
+        ),
+        ReadOnlyRoute("/api/sessions/events", events, methods=["GET"]),
         Route("/healthz", partial(_health, service)),
         Route("/metrics", metrics.serve),
         Route("/openapi.json", partial(_openapi, service)),

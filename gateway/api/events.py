@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Callable
 import anyio
 import msgspec
 from msgspec import Struct
+from starlette.exceptions import HTTPException
 from starlette.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
@@ -107,17 +108,19 @@ class EventStream:
         # Before the headers go out, so that a client that has them misses nothing.
         self.subscribers.add(subscriber := _Subscriber())
         try:
-            frames = () if scope["method"] == "HEAD" else self._frames(subscriber)
+            frames = () if scope["method"] == "HEAD" else self._frames(subscriber, scope)
             response = StreamingResponse(frames, headers=_HEADERS, media_type="text/event-stream")
             await response(scope, receive, send)
         finally:
             self.subscribers.discard(subscriber)
 
-    async def _frames(self, subscriber: _Subscriber) -> AsyncIterator[bytes]:
+    async def _frames(self, subscriber: _Subscriber, scope: Scope) -> AsyncIterator[bytes]:
         was_healthy = self._is_healthy()
         while subscriber.pending or not self._stopping.is_set():
             with anyio.move_on_after(KEEPALIVE):
                 await subscriber.nudged.wait()
+            if not await _is_still_admitted(scope):
+                return
             subscriber.nudged.clear()
             news, subscriber.pending = subscriber.pending, None
             yield news.frame() if news else b": keepalive\n\n"
@@ -125,3 +128,11 @@ class EventStream:
             if self._is_healthy() != was_healthy:
                 was_healthy = not was_healthy
                 yield b": healthy\n\n" if was_healthy else b": unhealthy\n\n"
+
+
+async def _is_still_admitted(scope: Scope) -> bool:
+    """The Unix socket has no guard, and so no role."""
+    try:
+        return "role" not in scope or await scope["role_now"]() == scope["role"]
+    except HTTPException:
+        return False

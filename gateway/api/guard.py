@@ -1,6 +1,7 @@
 """What every request over TCP passes first: its Host, its origin, and the token."""
 
 from collections.abc import Set
+from functools import partial
 from ipaddress import ip_address
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -39,6 +40,7 @@ _FOREIGN_ORIGIN = (
     "A page on another origin may not write here. Behind a proxy, add the public name, with its "
     "port if it has one, to allowed_hosts under [gateway] in config.toml."
 )
+_READ_ONLY = "This link is read-only: it shows news and items, and nothing else."
 _NO_TOKEN = (
     "This needs the token in the home's gateway.token, as `Authorization: Bearer TOKEN`. "
     "For a browser, `wakegate panel` prints a sign-in link."
@@ -51,7 +53,11 @@ class _Site(NamedTuple):
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, service: Service, sign_in: SignIn, listen_host: str) -> None:
+    def __init__(
+        self, app: ASGIApp, service: Service, sign_in: SignIn, listen_host: str, read_only: Set[str]
+    ) -> None:
+        """`read_only` has the paths of the routes that are declared open to a read-only link."""
+        self._read_only = read_only
         self._app, self._service, self._sign_in = app, service, sign_in
         self._listen_host = listen_host.lower()
 
@@ -83,8 +89,14 @@ class Guard:
             return error_response(403, _FOREIGN_HOST)
         if not (is_read or _comes_from(request.headers, {host, *allowed})):
             return error_response(403, _FOREIGN_ORIGIN)
-        if path in _OPEN or path.startswith("/assets/") or await self._sign_in.admits(request):
+        if path in _OPEN or path.startswith("/assets/"):
             return None
+        if role := await self._sign_in.role_of(request):
+            request.scope["role"] = role
+            # For a stream, which outlasts a sign-out.
+            request.scope["role_now"] = partial(self._sign_in.role_of, request)
+            is_allowed = role == "owner" or (is_read and path in self._read_only)
+            return None if is_allowed else error_response(403, _READ_ONLY)
         if is_read and path == "/":
             page = signin_page(401)
             page.headers.update(CHALLENGE)

@@ -29,6 +29,7 @@ from gateway.api.signin import SignIn
 from gateway.api.token import read_token
 from gateway.config.address import authority, local_url
 from gateway.config.home import Home
+from gateway.panel.routes import read_only_paths
 from gateway.service.admin.health import is_healthy
 from gateway.service.core import Service
 
@@ -79,7 +80,7 @@ async def serving(service: Service) -> AsyncIterator[None]:
     ):
         sign_in = SignIn(service.home)
         app = build_app(service, [*sign_in.routes(), *routes])
-        guarded = Guard(app, service, sign_in, address[0])
+        guarded = Guard(app, service, sign_in, address[0], read_only_paths(routes))
         servers.append(_listening(PathPrefix(guarded, service), listener))
         service.panel_url = local_url(address[0], listener.getsockname()[1])
     service.engine.is_deaf = bool(address) and not service.panel_url
@@ -102,7 +103,7 @@ def _admin_socket(home: Home) -> socket.socket:
 def _tcp_socket(home: Home, host: str, port: int) -> socket.socket | None:
     """Blocks. A gateway that cannot listen still schedules."""
     try:
-        read_token(home)
+        read_token(home.token)
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         address = socket.getaddrinfo(host, port, family, socket.SOCK_STREAM)[0][4]
         return socket.create_server(address, family=family)

@@ -39,6 +39,8 @@ class Home:
     socket = _Inside(_SOCKET)
     lock = _Inside("gateway.lock")
     token = _Inside("gateway.token")
+    read_only_token = _Inside("read-only.token")
+    sessions = _Inside("sessions")
 
     def __init__(self, root: str | os.PathLike[str] | None = None) -> None:
         named = root or os.environ.get("WAKEGATE_HOME", "").strip() or "~/.wakegate"

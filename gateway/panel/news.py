@@ -25,6 +25,7 @@ class NewsPage(Struct):
     """Every word of `q` must be in the text or the job's name. `before` is a message's id."""
 
     q: Text = ""
+    job_id: Text = ""
     show: Literal["all", "unread", "reports", "alerts"] = "all"
     before: Annotated[int, Meta(ge=1, lt=2**62)] | None = None
 
@@ -34,6 +35,8 @@ def matching_messages(tx: Tx, service: Service, query: NewsPage) -> Iterator[Jso
     job_of: Callable[[str], Job | None] = functools.cache(tx.jobs.get)
     for message in tx.news.newest(unread_only=query.show == "unread"):
         if query.show == ("alerts" if message.kind == "report" else "reports"):
+            continue
+        if query.job_id and message.job_id != query.job_id:
             continue
         job = job_of(message.job_id or "")
         name, zone = job.name if job else GATEWAY_NAME, zone_shown(job, service.setup)

@@ -49,6 +49,8 @@ class Operation:
     input_type: Any
     # A TypedDict. Only routes that the manual leaves out may give plain Json.
     reply_type: Any
+    # Whether a read-only link may call it.
+    read_only_link: bool
 
     async def call(self, service: Service, given: Mapping[str, Any]) -> Mapping[str, Any]:
         """Keys that the operation does not know are ignored, as clients of the API expect."""
@@ -62,12 +64,14 @@ class Operation:
 OPERATIONS: dict[tuple[str, str], Operation] = {}
 
 
-def operation(method: Method, path: str) -> Callable[[Handler], Handler]:
+def operation(
+    method: Method, path: str, *, read_only_link: bool = False
+) -> Callable[[Handler], Handler]:
     def register(handler: Handler) -> Handler:
         signature = inspect.signature(handler)
         _, given = signature.parameters.values()
         types = given.annotation, signature.return_annotation
-        OPERATIONS[method, path] = Operation(method, path, handler, *types)
+        OPERATIONS[method, path] = Operation(method, path, handler, *types, read_only_link)
         return handler
 
     return register

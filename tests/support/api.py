@@ -41,7 +41,7 @@ class Api:
         await opened.wait()
         if self._task.done():
             self._task.result()
-        self.url, self.token = self.world.service.panel_url, read_token(self.world.home)
+        self.url, self.token = self.world.service.panel_url, read_token(self.world.home.token)
         self.owner = _Client(base_url=self.url, headers={"Authorization": f"Bearer {self.token}"})
         self.visitor = _Client(base_url=self.url)
         self.port = self.owner.base_url.port

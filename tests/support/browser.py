@@ -79,7 +79,7 @@ class Panel:
 
     def _hear(self, message):
         # Chromium logs each refused or failed call, which the panel itself handles and shows.
-        is_call = any(path in message.location["url"] for path in ("/api/", "/signin"))
+        is_call = any(path in message.location["url"] for path in ("/api/", "/signin", "/healthz"))
         is_expected = "Failed to load resource" in message.text and (
             is_call or "401" in message.text
         )

@@ -58,6 +58,8 @@ class _Around(Struct):
     end_of_hold: Run | None = None
     # The runs that began within the moment, oldest first.
     within: list[Run] = []
+    # What the owner did between `previous` and the end of the moment, newest first.
+    actions: list[Run] = []
 
 
 def explain(tx: Tx, asked: Question) -> Explanation:
@@ -135,7 +137,9 @@ def _obstacles(asked: Question) -> Iterator[str]:
 def _held(asked: Question) -> Iterator[str]:
     job, memory = asked.job, asked.job.memory
     if (hold := memory.hold) and memory.ready:
-        end = "the job's next run" if hold.release_at is None else asked.time(hold.release_at)
+        slot = job.next_run_at
+        end = f"its next run, at {asked.time(slot)}" if slot else "it is next started"
+        end = end if hold.release_at is None else asked.time(hold.release_at)
         yield (
             f"The job holds {counted(memory.ready, 'finding')} until "
             f"{'it is resumed' if job.pause else end}, because {HOLDS[hold.reason]}."
@@ -153,7 +157,16 @@ def _then(tx: Tx, asked: Question, at: float) -> tuple[list[str], Run | None]:
     if at + asked.precision <= job.created_at:
         return [f"The job did not exist yet: it was created at {asked.time(job.created_at)}."], None
     around = _around(tx, job.id, at, asked.precision)
-    run = around.previous
+    facts, run = _ticks_then(tx, asked, at, around)
+    # An action explains no wake, so it follows what the ticks say.
+    done = [verdict(action, asked.zone) for action in around.actions]
+    return [facts[0], *(text for text in done if text not in facts[0]), *facts[1:]], run
+
+
+def _ticks_then(
+    tx: Tx, asked: Question, at: float, around: _Around
+) -> tuple[list[str], Run | None]:
+    job, run = asked.job, around.previous
     if run and (run.started_at >= at or run.finished_at is None or run.finished_at >= at):
         about = _about_past(tx, asked, run, around)
         if others := [other for other in around.within if other is not run]:
@@ -183,10 +196,12 @@ def _around(tx: Tx, job_id: str, at: float, precision: float) -> _Around:
     """`previous` is the most telling run within the moment, or else the last one before it."""
     around, later = _Around(), []
     for run in runs_newest_first(tx, job_id):
-        if run.started_at < at:
+        if run.is_action:
+            around.actions += [run] if run.started_at < at + precision else []
+        elif run.started_at < at:
             around.previous = run
             break
-        if run.started_at < at + precision:
+        elif run.started_at < at + precision:
             around.within.insert(0, run)
         else:
             around.following = run
@@ -238,16 +253,20 @@ def _span(asked: Question, span: Span) -> str:
 def _about_past(tx: Tx, asked: Question, run: Run, around: _Around, lead: str = "") -> list[str]:
     """If a finding was held at that run, the first sentence says so, and what became of it."""
     first, *details = _about(tx, asked, run)
-    if not (step := next((s for s in run.gates if s.verdict is Verdict.HELD), None)):
+    step = next((s for s in run.gates if s.verdict is Verdict.HELD), None)
+    if not (step or (run.woke and run.outcome == "failed")):
         return [lead + first, *details]
-    if run.outcome != "held":
-        why = next((text for name, text in HOLDS.items() if f"({name})" in step.detail), None)
+    if step and run.outcome != "held":
         details.insert(0, lead + first)
-        lead, first = "", f"A finding was being held then, because {why or step.detail}."
+        why = HOLDS.get(step.reason) or f"of a hold: {step.detail}"
+        lead, first = "", f"A finding was being held then, because {why}."
+    if step and step.reason is Reason.BACKOFF:
+        failure = tx.runs.last_failure(run.job_id, run.started_at)
+        first += f" {verdict(failure, asked.zone)}" if failure else ""
     if not (end := around.end_of_hold):
         fate = next(_held(asked), "")
     elif end.woke:
         fate = f"The next wake was at {asked.time(end.started_at)}."
     else:
-        fate = verdict(end, asked.zone)
-    return [f"{lead}{first} {fate}".strip(), *details]
+        fate = ("" if step else "What it had found was held. ") + verdict(end, asked.zone)
+    return [f"{lead}{first.rstrip('.')}. {fate}".strip(), *details]

@@ -20,6 +20,7 @@ HOLDS: dict[Reason | None, str] = {
     Reason.OUTSIDE_HOURS: "it came outside the job's active hours",
     Reason.SETTLING: "the source had not held still for --settle ticks",
     Reason.BACKOFF: "an earlier wake had failed, and was waiting for its retry",
+    Reason.CANCELLED: "the run that had it was cancelled",
     Reason.BUDGET: "a budget was used up",
     Reason.SNOOZED: "the job was snoozed",
     Reason.APPROVAL: "a tool call was waiting for approval",
@@ -81,7 +82,7 @@ def verdict(run: Run, zone: tzinfo) -> str:
         return (
             f"The model did not wake for {counted(run.missed_slots, 'missed slot')} from {first}."
         )
-    if run.reason in (Reason.DROPPED, Reason.ACTION):
+    if run.is_action:
         return f"At {at}, {run.gates[0].detail}"
     if run.reason is Reason.APPROVAL and run.spend.calls + bool(run.resumes):
         return f"The model woke at {at}, and stopped to ask for approval of a tool call."
@@ -134,7 +135,7 @@ def _cause(run: Run) -> str:
     if any(step.gate == "hold" and step.verdict is Verdict.OPEN for step in run.gates):
         return "a finding held earlier was released"
     opened = [
-        "the monitor took its first look" if s.detail.startswith("first look") else _OPENED[s.gate]
+        "the monitor took its first look" if s.reason is Reason.FIRST_RUN else _OPENED[s.gate]
         for s in run.gates
         if s.gate in _OPENED
     ]

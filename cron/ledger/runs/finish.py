@@ -168,7 +168,7 @@ def _remember(
     if part and releases(result, part):
         return holds.after_release(memory, part, now, replied=result.replied)
     if result.outcome == "cancelled":
-        return holds.for_next_slot(memory, now)
+        return holds.for_next_slot(memory, now, Reason.CANCELLED)
     if not memory.ready or not (run.woke or run.trigger == "retry"):
         return memory
     if result.stage == "budget":

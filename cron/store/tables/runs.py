@@ -109,9 +109,10 @@ class Runs:
         where = f"job_id = ? AND is_quiet = 0 AND outcome = 'ok' AND {_NO_ANSWER}"
         return self._one(f"{where} ORDER BY seq DESC", job_id)
 
-    def last_failure(self, job_id: str) -> Run | None:
+    def last_failure(self, job_id: str, until: float = float("inf")) -> Run | None:
         where = "job_id = ? AND is_quiet = 0 AND outcome IN ('failed', 'interrupted')"
-        return self._one(f"{where} AND {_NO_ANSWER} ORDER BY seq DESC", job_id)
+        where += f" AND started_at <= ? AND {_NO_ANSWER}"
+        return self._one(f"{where} ORDER BY seq DESC", job_id, until)
 
     def news_after(self, job_id: str, cursor: int, limit: int) -> Iterator[tuple[int, Run]]:
         """Reports and failures, oldest first, each with the cursor that follows it."""

@@ -5,7 +5,7 @@
 
 import { formView } from "./form/view.js";
 import { jobView } from "./job/view.js";
-import { send } from "./lib/api.js";
+import { isReadOnly, send } from "./lib/api.js";
 import { h } from "./lib/dom.js";
 import { follow } from "./lib/live.js";
 import { paced } from "./lib/pace.js";
@@ -18,6 +18,7 @@ import { announce } from "./parts/announce.js";
 import { empty, sentence } from "./parts/basics.js";
 import { action, whileBusy } from "./parts/feedback.js";
 import { showHealth } from "./parts/health.js";
+import { sharedJob, sharedJobs } from "./shared/view.js";
 import { currentDraft } from "./watch/draft.js";
 import { watchView } from "./watch/view.js";
 
@@ -28,12 +29,15 @@ function viewFor(hash) {
   const [path, query] = hash.slice(1).split("?");
   const [, section, id, verb, runId] = path.split("/");
   markSection(section === "news" ? "news" : "jobs");
-  if (section === "news") return newsView(new URLSearchParams(query));
+  const address = new URLSearchParams(query);
+  // The gateway takes a name for an id, so a link can be written by hand.
+  const typed = section === "jobs" && id ? id.replace(/[+&]/g, encodeURIComponent) : "";
+  const name = new URLSearchParams(`name=${typed}`).get("name");
+  if (section === "news") return newsView(address);
+  if (isReadOnly) return name ? sharedJob(name) : sharedJobs(address);
   if (section === "watch") return watchView();
   if (section === "new") return formView(null);
-  if (section !== "jobs" || !id) return overview(new URLSearchParams(query));
-  // The gateway takes a name for an id, so a link can be written by hand.
-  const name = new URLSearchParams(`name=${id.replace(/[+&]/g, encodeURIComponent)}`).get("name");
+  if (!name) return overview(address);
   return verb === "edit" ? formView(name) : jobView(name, runId);
 }
 
@@ -106,6 +110,7 @@ document.getElementById("signout").onclick = (event) =>
 navigate();
 follow(showHealth, (event) => {
   onEvent(event);
+  if (isReadOnly) return;
   announce(event);
   if (isNews(event)) refreshUnread();
 });

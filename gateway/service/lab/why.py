@@ -1,7 +1,7 @@
 """Why a job's model did or did not wake."""
 
 import re
-from datetime import tzinfo
+from datetime import datetime, tzinfo
 from zoneinfo import ZoneInfo
 
 import anyio
@@ -83,13 +83,24 @@ def _past_time(service: Service, text: str, zone: tzinfo) -> float | None:
     now = service.clock.now()
     home = zone if isinstance(zone, ZoneInfo) else service.setup.zone
     with about_field("at"):
-        at = parse_moment(text, home, now, prefer_past=True)
+        at = _as_shown(text, home) or parse_moment(text, home, now, prefer_past=True)
     if at > now:
         raise Refusal(
             f"{local_time(at, zone)} is in the future. Give a past time, or none for the present.",
             field="at",
         )
     return at
+
+
+def _as_shown(text: str, zone: ZoneInfo) -> float | None:
+    """A time as explanations write it. Its CET or CEST tells the two 02:30s of autumn apart."""
+    wall, _, name = text.strip().rpartition(" ")
+    try:
+        naive = datetime.fromisoformat(wall)
+    except ValueError:
+        return None
+    moments = (naive.replace(tzinfo=zone, fold=fold) for fold in (0, 1))
+    return next((each.timestamp() for each in moments if each.tzname() == name.upper()), None)
 
 
 def _outage(service: Service) -> str | None:

@@ -34,11 +34,19 @@ def completion(client: Client, args: Namespace) -> Result:
 
 
 # The link can manage jobs, and a run's output goes to models and chats.
-@command("panel", "panel", manages_jobs=True)
+@command(
+    "panel",
+    "panel --read-only",
+    arg("--read-only", action="store_true", help="a link that only shows news and items"),
+    arg("--revoke", action="store_true", help="end the read-only link, and sign out its users"),
+    manages_jobs=True,
+)
 def panel(client: Client, args: Namespace) -> Result:
     """Print the link that signs a browser in to the web panel. Keep it secret."""
     from gateway.api.token import sign_in_link
 
+    if args.revoke:
+        return _revoke(client)
     status = client.call_gateway("GET", "/api/gateway/status", {}, timeout=5)
     if not status["panel_url"]:
         raise Refusal(
@@ -46,5 +54,19 @@ def panel(client: Client, args: Namespace) -> Result:
             'used (its log says why). Set one, such as listen = "127.0.0.1:8790", under [gateway] '
             f"in {client.home.config}, and restart the gateway."
         )
-    link = sign_in_link(client.home, status.get("public_url") or status["panel_url"])
+    base = status.get("public_url") or status["panel_url"]
+    link = sign_in_link(client.home, base, read_only=args.read_only)
     return Result({"url": link}, lambda data: screen.say(data["url"]))
+
+
+def _revoke(client: Client) -> Result:
+    file = client.home.read_only_token
+    try:
+        file.unlink()
+    except FileNotFoundError:
+        raise Refusal(
+            f"There is no read-only link. To end your own, delete {client.home.token}."
+        ) from None
+    except OSError as error:
+        raise Refusal(f"{file} cannot be deleted: {error.strerror}.") from None
+    return Result({"ok": True}, lambda data: screen.say("The read-only link no longer works."))

@@ -14,7 +14,11 @@ export class ApiError extends Error {
   }
 }
 
+// The gateway enforces this. The page only leaves out what it would refuse.
+export const isReadOnly = document.body.dataset.role === "reader";
+
 export function get(path, query = {}) {
+  if (isReadOnly) path = path.replace(/^\w+/, "shared");
   const given = Object.entries(query).filter(([, value]) => value != null && value !== "");
   return call(`api/${path}?${new URLSearchParams(given)}`, {}, READ_DEADLINE);
 }

@@ -47,7 +47,7 @@ async function listen(connection, onState, onChange) {
     heard();
     const response = await fetch(gatewayUrl("api/sessions/events"), { signal, cache: "no-store" });
     if (!response.ok) return response.status;
-    const status = await (await fetch(gatewayUrl("api/gateway/status"), { signal })).json();
+    const status = await (await fetch(gatewayUrl("healthz"), { signal })).json();
     onState(status.healthy ? "healthy" : "unhealthy");
     onChange({});
     for await (const line of lines(response.body)) {

@@ -18,6 +18,7 @@ const REASONS = {
   same_key: "the same condition still holds",
   nothing_new: "nothing new to collect",
   backoff: "waiting to try again",
+  cancelled: "its run was cancelled",
   budget: "over budget",
   cooldown: "cooling down",
   outside_hours: "outside active hours",

@@ -1,6 +1,6 @@
 // What happened, across all jobs, newest first.
 
-import { get, newestOnly, post } from "../lib/api.js";
+import { get, isReadOnly, newestOnly, post } from "../lib/api.js";
 import { h, patch } from "../lib/dom.js";
 import { moment, setClock } from "../lib/time.js";
 import { runUrl, showInAddress } from "../lib/urls.js";
@@ -12,6 +12,7 @@ import { notice, reply } from "../parts/texts.js";
 import { feedDialog } from "./feed.js";
 import { isNews, showUnread } from "./unread.js";
 
+const FILTERS = ["q", "job_id", "show", "before"];
 const TONES = { report: "ok", alert: "failed", recovery: "silent" };
 
 const isNarrowed = ({ show, ...rest }) =>
@@ -19,7 +20,7 @@ const isNarrowed = ({ show, ...rest }) =>
 
 export function newsView(address) {
   // By id and not by page number, so that what arrives meanwhile moves nothing.
-  const query = Object.fromEntries(["q", "show", "before"].map((k) => [k, address.get(k) ?? ""]));
+  const query = Object.fromEntries(FILTERS.map((key) => [key, address.get(key) ?? ""]));
   const fetchPage = newestOnly(() => get("panel/news", query));
   const filter = h("div.segments", { role: "group", "aria-label": "Show" });
   const [buttons, list] = [h("div.buttons"), h("div")];
@@ -43,6 +44,18 @@ export function newsView(address) {
     if (!list.isConnected) return;
     document.title = "News · wakegate";
     setClock(data.now);
+    if (!isReadOnly) drawControls(data);
+    const rows = data.messages.map((message) => row(message, mark));
+    const all = () => go({ job_id: "", before: "" });
+    patch(
+      list,
+      query.job_id && h("p.small.muted.scope", {}, "Of one job.", action("Show all", all, "plain")),
+      rows.length ? h("ul.news", {}, rows) : nothing(data.newest, query),
+      foot(data),
+    );
+  }
+
+  function drawControls(data) {
     const choices = [
       ["", "All"],
       ["unread", "Unread", data.unread],
@@ -55,8 +68,6 @@ export function newsView(address) {
     );
     patch(buttons, markButton(data), action("Feed", feed.open));
     feed.show(data.has_feed);
-    const rows = data.messages.map((message) => row(message, mark));
-    patch(list, rows.length ? h("ul.news", {}, rows) : nothing(data.newest, query), foot(data));
   }
 
   function markButton({ messages, newest, unread }) {
@@ -92,7 +103,7 @@ export function newsView(address) {
 }
 
 function row(message, mark) {
-  const { id, kind, is_read: isRead } = message;
+  const { id, kind, is_read: isRead = true } = message;
   const toggle = () => mark({ ids: [id], is_read: !isRead });
   const run =
     message.job_id &&
@@ -112,19 +123,15 @@ function row(message, mark) {
     h("h2", {}, jobLink(message)),
     h(`span.badge.${TONES[kind] ?? "held"}`, {}, capital(kind)),
     h("span.small.muted", {}, moment(message.at, message.timezone)),
-    h(
-      "div.buttons",
-      {},
-      run,
-      action(isRead ? "Mark unread" : "Mark read", toggle, "plain"),
-    ),
+    !isReadOnly &&
+      h("div.buttons", {}, run, action(isRead ? "Mark unread" : "Mark read", toggle, "plain")),
   );
   const text = kind === "report" || message.by_model ? reply(message) : notice(message.reply);
   return h(`li.message.${isRead ? "" : "unread"}`, { "data-key": id }, head, text);
 }
 
 function nothing(hasAny, { q, show }) {
-  if (!hasAny) return empty("No news yet", "Every job's reports and alerts will be here.");
   if (q) return empty("Nothing matches", "Search looks at each message and its job's name.");
+  if (!hasAny) return empty("No news yet", "What the jobs have to tell will be here.");
   return empty(show === "unread" ? "Nothing is unread" : `No ${show || "news"} here`);
 }

@@ -1,0 +1,146 @@
+"""All that a read-only link may read: reports, items, and the names of jobs.
+
+Each reply is cut down to the keys that are listed here, so that what an owner's route gains later
+is not shared by accident. Alerts are left out, because they quote commands and settings.
+"""
+
+from typing import Annotated, Any, TypedDict
+
+import msgspec
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+from cron.definition.spec import Text
+from cron.records.job import Job
+from cron.store import Tx
+from gateway.panel.news import NewsPage, news
+from gateway.panel.overview import JOBS_PER_PAGE
+from gateway.service.core import Service
+from gateway.service.items import reading
+from gateway.service.operation import Json, OneJob, operation
+from gateway.service.views import iso, zone_shown
+
+
+class _Report(TypedDict):
+    id: int
+    job_id: str | None
+    job_name: str
+    kind: str
+    at: str
+    timezone: str
+    reply: str
+    reply_html: str | None
+
+
+class _Reports(TypedDict):
+    messages: list[_Report]
+    newer: int | None
+    has_more: bool
+    now: float
+
+
+class _Named(TypedDict):
+    item: int
+    key: str
+    title: str | None
+    link: str | None
+    list: str | None
+
+
+class _Item(_Named):
+    fields: Json
+    first_seen_at: str
+    left_at: str | None
+
+
+class _Items(TypedDict):
+    items: list[_Item]
+    count: int
+    total: int
+
+
+class _Field(TypedDict):
+    name: str
+    old: Any
+    new: Any
+
+
+class _Change(_Named):
+    kind: str
+    fields: list[_Field]
+    gone: bool
+    at: str
+    run_id: str
+
+
+class _Changes(TypedDict):
+    changes: list[_Change]
+    total: int
+
+
+class _Series(TypedDict):
+    field: str
+    points: list[Json]
+
+
+def _only(shape: type, reply: object) -> Json:
+    return dict(msgspec.convert(reply, shape))
+
+
+class JobsPage(Struct):
+    q: Text = ""
+    page: Annotated[int, Meta(ge=1, le=10**6)] = 1
+
+
+@operation("GET", "/api/shared/jobs", read_only_link=True)
+async def jobs(service: Service, query: JobsPage) -> Json:
+    """One page of the jobs' names."""
+
+    def read(tx: Tx) -> Json:
+        page, total = tx.jobs.page(query.q, None, (query.page - 1) * JOBS_PER_PAGE, JOBS_PER_PAGE)
+        rows = [_job(service, job) for job in page]
+        return {"jobs": rows, "total": total, "per_page": JOBS_PER_PAGE, "now": service.clock.now()}
+
+    return await service.read(read)
+
+
+@operation("GET", "/api/shared/job", read_only_link=True)
+async def one_job(service: Service, query: OneJob) -> Json:
+    """A job's name, and whether it has items."""
+    return _job(service, await service.read(lambda tx: tx.jobs.find(query.job_id)))
+
+
+def _job(service: Service, job: Job) -> Json:
+    zone, last = zone_shown(job, service.setup), job.history.last
+    return {
+        "id": job.id,
+        "name": job.name,
+        "timezone": str(zone),
+        "last_run_at": iso(last.at if last else None, zone),
+        "has_items": job.spec.tracks_items,
+        "has_condition": bool(job.spec.when),
+    }
+
+
+@operation("GET", "/api/shared/news", read_only_link=True)
+async def reports(service: Service, query: NewsPage) -> Json:
+    """One page of reports, newest first."""
+    return _only(_Reports, await news(service, replace(query, show="reports")))
+
+
+@operation("GET", "/api/shared/items", read_only_link=True)
+async def items(service: Service, query: reading.ItemQuery) -> Json:
+    """One page of a job's items."""
+    return _only(_Items, await reading.list_items(service, query))
+
+
+@operation("GET", "/api/shared/items/history", read_only_link=True)
+async def changes(service: Service, query: reading.Changes) -> Json:
+    """The changes of a job's items that were news."""
+    return _only(_Changes, await reading.item_history(service, replace(query, hidden=False)))
+
+
+@operation("GET", "/api/shared/items/series", read_only_link=True)
+async def series(service: Service, query: reading.Series) -> Json:
+    """One item's numeric field over time."""
+    return _only(_Series, await reading.series(service, query))
