@@ -9,6 +9,8 @@ from msgspec.structs import asdict
 
 MAX_ITEMS = 100_000
 _SEARCHED = 2000
+# An object that uses dates or ids as its names has endless fields. The rarest are counted as one.
+OTHER_FIELDS = "(other fields)"
 
 Fields = dict[str, Any]
 ChangeKind = Literal["added", "changed", "removed"]
@@ -96,6 +98,11 @@ class ItemChange(Struct, frozen=True, omit_defaults=True, gc=False):
     is_gone: bool = False
     # When the item took its old values.
     since: float | None = None
+
+    @property
+    def topics(self) -> tuple[str, ...]:
+        """The fields that it moved, or for an item that came or went, the empty name."""
+        return tuple(field.name for field in self.fields) if self.kind == "changed" else ("",)
 
     def as_json(self) -> dict[str, Any]:
         """As scripts and the API get it."""

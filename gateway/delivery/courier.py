@@ -58,10 +58,8 @@ class Courier:
         self._sending: dict[str, int] = {}
         self._store.listeners.append(self._nudge)
 
-    def is_sending(self, tx: Tx, entry: Entry) -> bool:
-        """Whether its send has begun, or is the next and due."""
-        turn = retries.next_up(tx, entry.channel, self._clock.now())
-        return self._sending.get(entry.channel) == entry.id or turn == (entry, 0)
+    def is_sending(self, entry: Entry) -> bool:
+        return self._sending.get(entry.channel) == entry.id
 
     async def run(self) -> None:
         async with anyio.create_task_group() as tasks:

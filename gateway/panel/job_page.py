@@ -8,17 +8,22 @@ import anyio.to_thread
 from msgspec import Meta, Struct
 
 from cron.definition.declare import Text
+from cron.definition.mutes import Mutes
 from cron.definition.options import option_table
 from cron.definition.settings import RELAY
 from cron.definition.spec import JobSpec
 from cron.gates.items.condition import Condition
+from cron.gates.items.rules import wakes_on
+from cron.lab.muting import label_of
 from cron.ledger.findings import held_by
 from cron.ledger.jobs import unlinked_from, unreported
 from cron.records.job import Job
 from cron.records.run import Run
 from cron.render.message import first_words
 from cron.store import Tx
+from cron.store.tables.items import ItemFilter
 from cron.store.tables.totals import Tally
+from cron.support.text import one_line
 from gateway.panel.overview import with_panel_fields
 from gateway.panel.problems import jobs_with_stuck_mail, problems
 from gateway.panel.reply_html import reply_html
@@ -43,10 +48,13 @@ async def job_page(service: Service, query: OneJob) -> Json:
 
     def read(tx: Tx) -> Json:
         job = tx.jobs.find(job_id)
+        when = Condition(job.spec.when) if job.spec.when else None
         items = {
             "has_items": job.spec.tracks_items,
             "has_list": job.spec.has_items,
             "named_fields": _named_fields(job.spec),
+            "wakes_on": ["changed"] if when and when.old_names else sorted(wakes_on(job.spec)),
+            "mute_labels": {mute: _mute_label(tx, job, mute) for mute in job.spec.mute[-100:]},
         }
         tallies = tx.totals.by("job_id", job_id, service.setup.day(now)[:7])
         return {
@@ -66,6 +74,17 @@ def _named_fields(spec: JobSpec) -> list[str]:
     conditions = (Condition(text).names for text in (spec.when, spec.clear_when) if text)
     watched = (name for name in spec.monitor_watch if not name.startswith("!"))
     return list(itertools.chain(*conditions, watched))
+
+
+def _mute_label(tx: Tx, job: Job, mute: str) -> str:
+    """An item goes by its title. Its mute may have a URL and a list before its key."""
+    what, _, name = mute.partition(":")
+    pieces, mutes = name.split("/") if what == "item" else [], Mutes.of([mute])
+    for key in ("/".join(pieces[start:]) for start in range(len(pieces))):
+        for row in tx.items.page(job.id, ItemFilter(key=key, is_gone=None), 0, 10)[0]:
+            if row.item.title and mutes.has_item(key, row.item.list, row.item.origin):
+                return one_line(row.item.title, 80)
+    return label_of(mute)
 
 
 def _names_of_jobs_in(tx: Tx, job: Job) -> dict[str, str]:

@@ -54,10 +54,11 @@ def _unsent(tx: Tx, channel: str, limit: int, job_id: str | None) -> list[Entry]
 def _mail_row(tx: Tx, service: Service, views: Views, entry: Entry) -> Json:
     head = tx.outbox.head(entry.channel)
     is_head = head is not None and head.id == entry.id
+    turn = next_up(tx, entry.channel, service.clock.now())
     return views.entry(entry) | {
         "preview": first_words(entry.text, 120),
         "behind": tx.outbox.count_behind(entry) if is_head else 0,
-        "is_trying": service.courier.is_sending(tx, entry),
+        "is_trying": service.courier.is_sending(entry) or turn == (entry, 0),
         # The mail of a deleted job has no page to link to.
         "job_id": entry.job_id if tx.jobs.get(entry.job_id) else None,
     }

@@ -10,13 +10,14 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from cron.definition.spec import Text
+from cron.definition.declare import Text
 from cron.records.job import Job
 from cron.store import Tx
 from gateway.panel.news import NewsPage, news
 from gateway.panel.overview import JOBS_PER_PAGE
 from gateway.service.core import Service
 from gateway.service.items import reading
+from gateway.service.items.series import Point, Series, series
 from gateway.service.operation import Json, OneJob, operation
 from gateway.service.views import iso, zone_shown
 
@@ -75,12 +76,17 @@ class _Change(_Named):
 
 class _Changes(TypedDict):
     changes: list[_Change]
+    thinned: list[reading.Thinned]
     total: int
 
 
 class _Series(TypedDict):
     field: str
-    points: list[Json]
+    points: list[Point]
+    gone: bool
+    now: str
+    now_text: str | None
+    thinned_until: str | None
 
 
 def _only(shape: type, reply: object) -> Json:
@@ -141,6 +147,6 @@ async def changes(service: Service, query: reading.Changes) -> Json:
 
 
 @operation("GET", "/api/shared/items/series", read_only_link=True)
-async def series(service: Service, query: reading.Series) -> Json:
+async def chart(service: Service, query: Series) -> Json:
     """One item's numeric field over time."""
-    return _only(_Series, await reading.series(service, query))
+    return _only(_Series, await series(service, query))

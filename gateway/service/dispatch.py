@@ -22,7 +22,7 @@ from gateway.service.admin import doctor, health  # noqa: F401
 from gateway.service.core import Service
 from gateway.service.delivery import mail, pairing  # noqa: F401
 from gateway.service.imports import operations  # noqa: F401
-from gateway.service.items import muting, reading  # noqa: F401
+from gateway.service.items import muting, reading, series  # noqa: F401
 from gateway.service.jobfile import apply  # noqa: F401
 from gateway.service.jobs import (  # noqa: F401
     duplicate,

@@ -7,15 +7,13 @@ from itertools import islice
 from msgspec.structs import replace
 
 from cron.gates.items.fields import shortened
-from cron.records.item import ChangeCount, ChangeKind, Hidden, ItemChange
+from cron.records.item import OTHER_FIELDS, ChangeCount, ChangeKind, Hidden, ItemChange
 
 MAX_NEWS_KEPT = 1000
 MAX_HIDDEN_KEPT = 500
 _MAX_FIELDS_KEPT = 50
 _LONGEST_VALUE = 500
-# An object that uses dates or ids as its names has endless fields. The rarest are counted as one.
 _MAX_KINDS = 100
-OTHER_FIELDS = "(other fields)"
 
 
 def count_changes(changes: Iterable[ItemChange]) -> tuple[ChangeCount, ...]:

@@ -48,5 +48,4 @@ def _record_items(tx: Tx, job: Job, run: Run, update: ItemUpdate, now: float) ->
         tx.items.save(job.id, update.saved, update.deleted)
         tx.items.forget(job.id, now - job.spec.monitor_forget)
     if update.counts:
-        tx.item_history.add(job.id, run.id, now, update.history)
-        tx.item_history.count(job.id, now, update.counts)
+        tx.item_history.add(job.id, run.id, now, update.history, update.counts)

@@ -99,7 +99,7 @@ class ItemRows:
         )
 
     def clear(self, job_id: str) -> None:
-        for table in ("items", "item_changes", "item_counts"):
+        for table in ("items", "item_changes", "item_counts", "item_thinning"):
             self._db.execute(f"DELETE FROM {table} WHERE job_id = ?", (job_id,))
 
     @contextmanager

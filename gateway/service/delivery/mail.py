@@ -18,6 +18,7 @@ from gateway.delivery.routing import LOCAL
 from gateway.service.core import Service
 from gateway.service.operation import MAX_ROWS, Id, Nothing, RowId, RowQuery, operation
 from gateway.service.replies import (
+    Done,
     IncidentJson,
     MailJson,
     Ok,
@@ -91,31 +92,43 @@ class Entries(Struct):
     all: bool = False
 
 
-class MailChanged(Ok):
+class MailChanged(Done):
     ids: list[int]
 
 
 @operation("POST", "/api/crons/outbox/retry")
 async def retry_mail(service: Service, query: Entries) -> MailChanged:
-    """Send these entries again now, with three more days to succeed. No model is called."""
+    """Try these entries' channels now, and give each three more days. No model is called."""
     now = service.clock.now()
 
-    def afresh(entry: Entry) -> Entry:
+    def retry(tx: Tx, entry: Entry) -> None:
+        # A channel sends in order, so what is ahead must be due as well.
+        if (head := tx.outbox.head(entry.channel)) and head.next_at:
+            tx.outbox.save(replace(head, next_at=0))
         entry = replace(entry, trying_for=0, is_aside=False, is_throttled=False)
-        return replace(entry, state="pending", next_at=0, queued_at=now)
+        tx.outbox.save(replace(entry, state="pending", next_at=0, retried_at=now))
 
-    return await _change(service, query, afresh)
+    return await _change(service, query, retry)
 
 
 @operation("POST", "/api/crons/outbox/drop")
 async def drop_mail(service: Service, query: Entries) -> MailChanged:
-    """Give up on these entries."""
-    return await _change(service, query, lambda entry: replace(entry, state="dropped"))
+    """Give up on these entries. A send that has begun cannot be called back."""
+
+    def drop(tx: Tx, entry: Entry) -> str | None:
+        is_late = service.courier.is_sending(entry)
+        tx.outbox.save(replace(entry, state="dropped"))
+        return (
+            f"A send to {entry.channel} is under way, so it may still arrive." if is_late else None
+        )
+
+    return await _change(service, query, drop)
 
 
 async def _change(
-    service: Service, query: Entries, change: Callable[[Entry], Entry]
+    service: Service, query: Entries, change: Callable[[Tx, Entry], str | None]
 ) -> MailChanged:
+    """`change` may give a warning."""
     if not (query.ids or query.all):
         raise Refusal("Give the ids that `wakegate cron outbox` lists, or --all.", field="ids")
 
@@ -128,11 +141,10 @@ async def _change(
 
     def work(tx: Tx) -> MailChanged:
         entries = tx.outbox.unsent(MAX_FAILED) if query.all else [unsent(tx, i) for i in query.ids]
-        for entry in entries:
-            tx.outbox.save(change(entry))
+        warnings = sorted({change(tx, entry) or "" for entry in entries} - {""})
         for job_id in {entry.job_id for entry in entries}:
             note_delivery(tx, job_id)
-        return {"ok": True, "ids": [entry.id for entry in entries]}
+        return {"ok": True, "ids": [entry.id for entry in entries], "warnings": warnings}
 
     return await service.write(work)
 

@@ -7,15 +7,13 @@ from msgspec import Meta, Struct
 
 from cron.definition.declare import Text
 from cron.definition.mutes import Mutes, item_mute
-from cron.gates.items.condition import Condition
-from cron.gates.items.fields import as_number, field_names, field_of, folded
+from cron.gates.items.fields import field_names
 from cron.gates.items.wording import counts_in_words, describe, keys_in_words
 from cron.records.item import ItemMemory, ItemRow
 from cron.records.job import Job
 from cron.store import Tx
 from cron.store.tables.item_history import MAX_DAYS, ChangeFilter, PastChange
 from cron.store.tables.items import ItemFilter
-from cron.support.errors import NotFound
 from cron.support.units import DAY
 from gateway.service.core import Service
 from gateway.service.operation import Id, Json, Offset, RowId, operation
@@ -127,12 +125,16 @@ def _item_json(job: Job, row: ItemRow, mutes: Mutes, zone: tzinfo) -> ItemJson:
 
 
 class Changes(Struct):
-    """`item` is an item's number. `hidden` keeps the hidden changes, or with false the news."""
+    """`item` is an item's number. `hidden` keeps the hidden changes, or with false the news.
+
+    With `noise_last`, the news comes first, and then the rarest kinds of hidden change.
+    """
 
     job_id: Id
     item: RowId | None = None
     run_id: Id | None = None
     hidden: bool | None = None
+    noise_last: bool = False
     offset: Offset = 0
     limit: PageSize = 50
 
@@ -147,9 +149,17 @@ class ChangeJson(ItemName):
     text: str
 
 
+class Thinned(TypedDict):
+    """Up to `until`, not every change of `field` was kept. Null is for items that came or went."""
+
+    field: str | None
+    until: Time
+
+
 class ChangeList(OfJob):
     changes: list[ChangeJson]
     total: int
+    thinned: list[Thinned]
 
 
 @operation("GET", "/api/crons/items/history")
@@ -159,10 +169,14 @@ async def item_history(service: Service, query: Changes) -> ChangeList:
 
     def read(tx: Tx) -> ChangeList:
         job = tx.jobs.find(query.job_id)
-        changes, total = tx.item_history.page(job.id, wanted, query.offset, query.limit)
+        changes, total = tx.item_history.page(
+            job.id, wanted, query.offset, query.limit, noise_last=query.noise_last
+        )
         zone = zone_shown(job, service.setup)
         shown = [_change_json(job, past, zone) for past in changes]
-        return {"job_id": job.id, "changes": shown, "total": total}
+        lost = tx.item_history.thinned(job.id).items()
+        thinned = [Thinned(field=name or None, until=iso(at, zone)) for name, at in lost]
+        return {"job_id": job.id, "changes": shown, "total": total, "thinned": thinned}
 
     return await service.read(read)
 
@@ -206,61 +220,3 @@ async def change_counts(service: Service, query: CountQuery) -> CountList:
         return {"job_id": job.id, "days": query.days, "counts": shown}
 
     return await service.read(read)
-
-
-class Series(Struct):
-    job_id: Id
-    item: RowId
-    field: Id
-
-
-class Point(TypedDict):
-    at: Time
-    value: float
-
-
-class Points(OfJob):
-    item: int
-    field: str
-    points: list[Point]
-    limits: list[float]
-
-
-@operation("GET", "/api/crons/items/series")
-async def series(service: Service, query: Series) -> Points:
-    """One item's numeric field over time, oldest first, and the limits that --when sets on it."""
-
-    def read(tx: Tx) -> Points:
-        job, now = tx.jobs.find(query.job_id), service.clock.now()
-        if not (row := tx.items.get(job.id, query.item)):
-            raise NotFound(f"Job '{job.name}' has no item {query.item}.", field="item")
-        changes, _ = tx.item_history.page(job.id, ChangeFilter(query.item))
-        points = _points(row, changes[::-1], query.field, now)
-        zone, conditions = zone_shown(job, service.setup), (job.spec.when, job.spec.clear_when)
-        limits = (Condition(text).limits(query.field) for text in conditions if text)
-        return {
-            "job_id": job.id,
-            "item": row.number,
-            "field": query.field,
-            "points": [{"at": iso(at, zone), "value": value} for at, value in points],
-            "limits": [limit for each in limits for limit in each],
-        }
-
-    return await service.read(read)
-
-
-def _points(
-    row: ItemRow, changes: list[PastChange], name: str, now: float
-) -> list[tuple[float, float]]:
-    values: dict[float, object] = {}
-    # An item with one field answers to `number` and `value` too.
-    is_sole = len(row.item.fields) == 1 and name in ("number", "value")
-    for past in changes:
-        for field in past.change.fields:
-            if (is_sole or folded(field.name) == folded(name)) and not past.change.is_gone:
-                if not values and past.change.since is not None:
-                    values[past.change.since] = field.old
-                values[past.at] = field.new
-    latest = field_of(row.item, name)
-    values = (values or {row.changed_at: latest}) | {row.left_at or now: latest}
-    return [(at, n) for at, value in values.items() if (n := as_number(value)) is not None]

@@ -17,16 +17,20 @@ from cron.support.text import clip
 from gateway.service.core import Service
 from gateway.service.operation import Id, operation
 from gateway.service.replies import (
+    Done,
     FindingJson,
     JobJson,
     OfJob,
-    Ok,
 )
 from gateway.service.views import finding_json, job_json
 
 # A list has this much text in all, and at least a line of each finding.
 _LISTED = 256_000
 _LEAST_SHOWN = 200
+_TOO_LATE = (
+    "Too late for the run that is going: the model is already reading, and its report may tell of "
+    "this. Cancel that run to stop it."
+)
 
 
 class Held(Struct):
@@ -70,7 +74,7 @@ class Dropping(Struct):
     ids: Annotated[tuple[int, ...], Meta(max_length=2 * MAX_FINDINGS)] | None = None
 
 
-class Dropped(Ok):
+class Dropped(Done):
     dropped: int
     dropped_triggers: int
     findings: list[FindingJson]
@@ -85,8 +89,10 @@ async def drop(service: Service, query: Dropping) -> Dropped:
         setup, now, before = service.setup, service.clock.now(), tx.jobs.find(query.job_id)
         job, dropped = drop_findings(tx, setup, before, query.ids, now)
         job, triggers = drop_waiting(tx, setup, job, now) if query.ids is None else (job, 0)
+        is_read = job.live_run and tx.calls.of_run(job.live_run)
         return {
             "ok": True,
+            "warnings": [_TOO_LATE] if dropped and is_read else [],
             "dropped": len(dropped),
             "dropped_triggers": triggers,
             "findings": [finding_json(finding, before, setup, now) for finding in dropped],

@@ -70,7 +70,8 @@ async def test_the_link_signs_in_until_signing_out(api):
     assert api.token not in cookie
     assert (await api.visitor.get("/api/crons")).status_code == 200
     await api.visitor.post("/signout")
-    assert (await api.visitor.get("/api/crons")).status_code == 401
+    for kept in ({}, {"Cookie": cookie.partition(";")[0]}):
+        assert (await api.visitor.get("/api/crons", headers=kept)).status_code == 401
     assert "Secure" in (await sign_in(api, **{"X-Forwarded-Proto": "https"})).headers["set-cookie"]
 
 

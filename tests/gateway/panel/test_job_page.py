@@ -2,11 +2,14 @@
 
 import asyncio
 import re
+import threading
 
 import pytest
 from playwright.async_api import expect
 
 from tests.support.browser import create, run, show
+from tests.support.installed import eventually
+from tests.support.model import call
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
@@ -103,3 +106,43 @@ async def test_a_heartbeats_schedule_is_shown_in_words(panel, gateway):
     await panel.open("/jobs/job")
     words = "Expects a ping at 03:00 on Monday through Friday (Europe/Berlin)"
     await expect(panel.card("Schedule")).to_contain_text(words)
+
+
+async def test_a_drop_that_the_model_has_overtaken_says_so(panel, gateway, llm):
+    create(gateway, script=gateway.script("page.sh", ""), prompt="Go.", cooldown="1h")
+    for text in ("sent", "held"):
+        look(gateway, text)
+    await panel.open("/jobs/job")
+    await panel.press("Drop")
+    asked, answer, respond = threading.Event(), threading.Event(), llm.respond
+    llm.respond = lambda request: (asked.set(), answer.wait(60), respond(request))[-1]
+    gateway.post("/api/crons/run", job_id="job", force=True)
+    eventually(asked.is_set)
+    await panel.press("Drop", panel.dialog)
+    await expect(panel.page.locator(".toast")).to_contain_text("Too late")
+    answer.set()
+
+
+async def test_approving_on_a_paused_job_says_that_it_waits(panel, gateway, llm, tmp_path):
+    llm.queue(call("shell", command="true"))
+    create(gateway, prompt="Go.", tools="shell", approve="shell", workdir=str(tmp_path))
+    run(gateway)
+    gateway.post("/api/crons/pause", job_id="job")
+    await panel.open("/jobs/job")
+    await panel.press("Approve")
+    await expect(panel.page.locator(".toast")).to_contain_text("goes on when it is resumed")
+
+
+async def test_deleting_names_unread_news_and_cannot_be_cancelled_once_sent(panel, gateway):
+    create(gateway, message="Hello.")
+    run(gateway)
+    await panel.open("/jobs/job")
+    await panel.press("Delete")
+    await expect(panel.dialog).to_contain_text("1 unread message")
+    async with panel.holding("crons/delete") as asked:
+        await panel.press("Delete", panel.dialog)
+        await asked()
+        for _ in range(3):
+            await panel.page.keyboard.press("Escape")
+        await expect(panel.dialog.get_by_role("button", name="Cancel")).to_be_disabled()
+    await expect(panel.dialog).to_have_count(0)

@@ -10,6 +10,7 @@ from tests.compat import fixture
 from tests.support.api import Api
 from tests.support.browser import MARKUP
 from tests.support.clock import FakeClock
+from tests.support.world import Refused
 
 
 async def listed(world, **query):
@@ -108,3 +109,24 @@ async def test_the_feeds_token_opens_the_feed_alone_until_it_is_replaced(world, 
     assert await status(f"/signin?token={token}") == 401
     await world.post("/api/panel/feed", on=False)
     assert await status(new) == 401
+
+
+async def test_a_long_feed_has_the_newest_messages_in_order(world, api):
+    def fill(tx):
+        job = tx.jobs.find("job")
+        for n in range(230):
+            tx.news.add(job.id, None, "report", 1.8e9 + n, f"report {n}", by_model=False)
+
+    await world.service.write(fill)
+    path = (await world.post("/api/panel/feed", on=True))["path"]
+    feed = feedparser.parse((await api.visitor.get(path)).content)
+    assert not feed.bozo and len({entry.id for entry in feed.entries}) == 200
+    assert [e.title for e in feed.entries] == [f"job: report {n}" for n in range(229, 29, -1)]
+    with pytest.raises(Refused, match="has an address by now"):
+        await world.post("/api/panel/feed", on=True)
+
+    pages = [await world.get("/api/panel/news")]
+    for _ in range(2):
+        pages.append(await world.get("/api/panel/news", before=pages[-1]["messages"][-1]["id"]))
+    back = await world.get("/api/panel/news", before=pages[2]["newer"])
+    assert (back["messages"], back["newer"]) == (pages[1]["messages"], None)

@@ -3,7 +3,7 @@
 import pytest
 from playwright.async_api import expect
 
-from tests.support.browser import MARKUP, create, run
+from tests.support.browser import MARKUP, Panel, create, run
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
@@ -51,3 +51,57 @@ async def test_reading_searching_and_subscribing_by_keyboard(panel, gateway, llm
     await panel.press("Feed")
     await expect(panel.dialog).to_contain_text("The feed is on")
     assert address.partition("=")[2] not in await page.content()
+
+
+async def test_only_what_is_shown_is_marked_and_pages_turn_both_ways(panel, gateway):
+    page, messages = panel.page, panel.page.locator(".message")
+    for name, times in (("pears", 2), ("apples", 26)):
+        create(gateway, name, message=name)
+        for _ in range(times):
+            run(gateway, name)
+    await panel.open("/news")
+    await panel.press("Older")
+    await expect(messages).to_have_count(3)
+    await panel.press("Newer")
+    await expect(messages).to_have_count(25)
+    await page.get_by_role("searchbox").fill("pears")
+    await expect(messages).to_have_count(2)
+    await panel.press("Mark these read")
+    await expect(page.locator("#unread")).to_have_text("26")
+    await page.get_by_role("searchbox").fill("")
+    await panel.press("Mark all read")
+    await panel.press("Unread 0")
+    await expect(page.locator(".empty")).to_have_text("Nothing is unread")
+
+
+async def test_two_panels_agree_and_nothing_is_ended_without_a_question(panel, gateway):
+    create(gateway, message="Hello.")
+    run(gateway)
+    other = Panel(await panel.page.context.new_page(), panel.link)
+    for each in (panel, other):
+        await each.open("/news")
+    await panel.press("Mark read")
+    await expect(other.page.get_by_role("button", name="Mark unread")).to_be_visible()
+    await expect(other.page.locator("#unread")).to_be_empty()
+
+    for each in (other, panel):
+        await each.press("Feed")
+    await panel.press("Make an address")
+    address = await panel.page.get_by_label("Feed address").input_value()
+    await expect(other.dialog).to_contain_text("The feed is on")
+    await panel.press("Close")
+    await panel.tab_to(panel.page.get_by_role("button", name="Feed"))
+    for _ in range(2):
+        await panel.page.keyboard.press("Enter")
+    await expect(panel.dialog.last).to_contain_text("Replace the address?")
+    await panel.page.keyboard.press("Enter")
+    await expect(panel.dialog).to_have_count(1)
+    assert (await panel.page.request.get(address)).ok
+
+    await other.open("/")
+    gateway.configure(channels={"ops": {"kind": "webhook", "url": "http://127.0.0.1:1/"}})
+    gateway.post("/api/gateway/reload")
+    await expect(other.page.get_by_role("button", name="Channel ops")).to_be_visible()
+    await other.press("Sign out")
+    await expect(panel.page.locator("#health")).to_have_text("Signed out")
+    assert other.problems == []

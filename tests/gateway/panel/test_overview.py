@@ -168,3 +168,44 @@ async def test_a_channel_is_tested_corrected_and_removed(panel, gateway):
     await panel.tab_to(panel.dialog.get_by_role("button", name="Remove"))
     await panel.page.keyboard.press("Enter")
     await expect(panel.page.get_by_text("No channel yet")).to_be_visible()
+
+
+async def test_back_returns_to_the_link_that_was_followed_with_all_still_shown(panel, gateway):
+    page, script = panel.page, gateway.script("fail.sh", "exit 1")
+    for number in range(6):
+        run(gateway, create(gateway, f"job {number}", script=script, no_agent=True)["id"])
+    await page.set_viewport_size(PHONE)
+    await panel.open()
+    await panel.press("Show more")
+    await expect(page.locator(".problem")).to_have_count(6)
+    link = page.locator(".job").get_by_role("link", name="job 5")
+    await link.click()
+    await expect(page.get_by_role("heading", level=1)).to_have_text("job 5")
+    await page.go_back()
+    await expect(link).to_be_focused()
+    await expect(link).to_be_in_viewport()
+    await expect(page.locator(".problem")).to_have_count(6)
+
+
+async def test_a_double_click_turns_one_page_and_a_search_takes_words_or_an_id(panel, gateway):
+    page, names = panel.page, panel.page.locator(".job .name")
+    jobs = [create(gateway, f"Zürich shop-{n:02}", message="Hello.") for n in range(60)]
+    await panel.open()
+    await page.get_by_role("button", name="Next").dblclick(delay=200)
+    await panel.settle()
+    await expect(names.first).to_have_text("Zürich shop-25")
+    for text, job in (("shop 42 zurich", jobs[42]), (jobs[7]["id"][:6], jobs[7])):
+        await page.get_by_role("searchbox").fill(text)
+        await expect(names).to_have_text([job["name"]])
+
+
+async def test_a_failure_that_was_acknowledged_makes_no_toast(panel, gateway):
+    create(gateway, script=gateway.script("fail.sh", "exit 1"), no_agent=True)
+    run(gateway)
+    await panel.open()
+    await panel.press("Acknowledge")
+    await expect(panel.page.locator(".problem")).to_contain_text("Acknowledged")
+    async with panel.holding("panel/job?*") as asked:
+        run(gateway)
+        await asked()
+    assert await panel.page.locator(".toast").count() == 0

@@ -1,11 +1,12 @@
 // A job's news as items, and the items that it has now.
 
-import { get, newestOnly } from "../lib/api.js";
+import { get, isReadOnly, newestOnly } from "../lib/api.js";
 import { h, patch } from "../lib/dom.js";
+import { currentPath, showInAddress } from "../lib/urls.js";
 import { empty, table } from "../parts/basics.js";
 import { toastError } from "../parts/feedback.js";
 import { pager, searchBox, segments } from "../parts/pager.js";
-import { changeList } from "./change.js";
+import { changeList, thinnedNote } from "./change.js";
 import { fieldChart } from "./chart.js";
 import { columnsOf, cut, titleOf } from "./values.js";
 
@@ -14,14 +15,16 @@ const ITEMS_PER_PAGE = 10;
 const COLUMNS = 3;
 
 // A card with a filter and pages. `request` gets {job_id, offset, limit} and the state, and `draw`
-// gives the filter's choices and the content.
+// gives the filter's choices and the content. The state of one with a search is in the address.
 function pagedCard(title, size, request, draw, searchLabel) {
-  const state = { view: "", q: "", page: 1 };
+  const [path, query] = [currentPath(), searchLabel && location.hash.split("?")[1]];
+  const { view = "", q = "", page } = Object.fromEntries(new URLSearchParams(query));
+  const state = { view, q, page: Math.max(parseInt(page) || 1, 1) };
   const [filter, list] = [
     h("div.segments", { role: "group", "aria-label": `Which ${title}` }),
     h("div"),
   ];
-  const search = searchLabel && searchBox(searchLabel, "", (q) => go({ q, page: 1 }));
+  const search = searchLabel && searchBox(searchLabel, q, (q) => go({ q, page: 1 }));
   const head = h("header.card-head", {}, h("h2", {}, title), filter, search);
   const element = h("section.card.paged", { "aria-label": title, hidden: true }, head, list);
   const fetchPage = newestOnly(() =>
@@ -31,6 +34,7 @@ function pagedCard(title, size, request, draw, searchLabel) {
 
   function go(change) {
     Object.assign(state, change);
+    if (search) showInAddress(path, state);
     return show(job).catch(toastError);
   }
 
@@ -57,13 +61,10 @@ function pagedCard(title, size, request, draw, searchLabel) {
 export function changesCard(open) {
   const request = (page, { view }) =>
     get("crons/items/history", { ...page, hidden: view === "hidden" });
-  const draw = ({ changes }, job, { view }) => ({
-    choices: [
-      ["", "News"],
-      ["hidden", "Hidden"],
-    ],
+  const draw = ({ changes, thinned }, job, { view }) => ({
+    choices: [["", "News"], !isReadOnly && ["hidden", "Hidden"]].filter(Boolean),
     content: changes.length
-      ? changeList(changes, job, open)
+      ? [changeList(changes, job, open), thinnedNote(thinned)]
       : empty(
           view ? "Nothing was hidden" : "No news yet",
           "Added, changed and removed items will be here.",
@@ -74,27 +75,29 @@ export function changesCard(open) {
 
 export function itemsCard(open) {
   const chart = fieldChart();
-  const request = (page, { view, q }) =>
-    get("crons/items", {
-      ...page,
-      q,
-      gone: view === "gone",
-      matching: view === "matching" || null,
-    });
 
-  function draw({ items, count, keyed_by: keyedBy }, job, { q, view }) {
+  async function request(page, { view, q }) {
+    const wanted = { ...page, q, gone: view === "gone", matching: view === "matching" || null };
+    const [found, gone] = await Promise.all([
+      get("crons/items", wanted),
+      q && get("crons/items", { job_id: page.job_id, q, gone: true, limit: 1 }),
+    ]);
+    return { ...found, gone: gone.total };
+  }
+
+  function draw({ items, count, gone, keyed_by: keyedBy }, job, { q, view }) {
     // A job that watches one thing, such as a price, has its chart on its page.
     chart.element.hidden = !(count === 1 && items.length === 1 && !view);
     if (!chart.element.hidden) chart.show(job, items[0]).catch(toastError);
     const none =
       q || view || job.last_run_at
-        ? empty("No item matches")
+        ? empty("No item matches", gone > 0 && view !== "gone" && "There is a match under Gone.")
         : empty("Not read yet", "The first run records what is there.");
     return {
       choices: [
-        ["", "Present", count],
+        ["", "Present", q ? null : count],
         job.when && ["matching", "Matching"],
-        ["gone", "Gone"],
+        ["gone", "Gone", gone || null],
       ].filter(Boolean),
       content: items.length
         ? [

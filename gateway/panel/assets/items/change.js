@@ -11,7 +11,7 @@ const CONDITION_VERBS = { added: "Now matches", changed: "Changed", removed: "Al
 export const HIDERS = {
   unwatched: "not a watched field",
   monitor_on: "not a kind that wakes",
-  mute: "muted",
+  mute: "hidden by a mute",
   condition: "does not meet the condition",
   pages: "pushed past the last page read",
   returned: "seen before",
@@ -24,6 +24,15 @@ export function changeList(changes, job, open) {
     {},
     changes.map((change) => row(change, job, open)),
   );
+}
+
+export function thinnedNote(thinned) {
+  if (!thinned.length) return null;
+  const names = thinned.slice(0, 5).map(({ field }) => field ?? "arrivals and departures");
+  const what = new Intl.ListFormat("en").format(thinned[5] ? [...names, "more"] : names);
+  const until = thinned.map((each) => each.until).sort((a, b) => Date.parse(b) - Date.parse(a))[0];
+  const text = [`There were too many changes of ${what} to keep them all, up to `, moment(until)];
+  return h("p.small.muted", {}, text, ".");
 }
 
 function row(change, job, open) {

@@ -1,17 +1,18 @@
 // One item in a dialog: its chart, its history, its fields, and its mute.
 
-import { get } from "../lib/api.js";
+import { get, isReadOnly } from "../lib/api.js";
 import { h, patch } from "../lib/dom.js";
 import { moment } from "../lib/time.js";
 import { facts, note, unfolding } from "../parts/basics.js";
 import { showDialog } from "../parts/dialogs.js";
+import { pager } from "../parts/pager.js";
 import { titled } from "../parts/texts.js";
-import { changeList } from "./change.js";
+import { changeList, thinnedNote } from "./change.js";
 import { fieldChart } from "./chart.js";
 import { muteButton } from "./hidden.js";
 import { asText, flattened, sourceLink, titleOf } from "./values.js";
 
-const CHANGES_SHOWN = 100;
+const CHANGES_PER_PAGE = 20;
 
 // `which` is an item, or a change of one.
 export async function showItem(job, which, refresh) {
@@ -19,32 +20,26 @@ export async function showItem(job, which, refresh) {
   const [top, history] = [h("div.stack.tight"), h("div.stack")];
   showDialog(titleOf(which), body);
 
-  async function load() {
+  async function load(page = 1) {
+    const range = { offset: (page - 1) * CHANGES_PER_PAGE, limit: CHANGES_PER_PAGE };
     const [{ items }, past] = await Promise.all([
       get("crons/items", { job_id: job.id, key: which.key, limit: 1000 }),
-      get("crons/items/history", { job_id: job.id, item: which.item, limit: CHANGES_SHOWN }),
+      get("crons/items/history", { job_id: job.id, item: which.item, noise_last: true, ...range }),
     ]);
     const item = items.find((each) => each.item === which.item);
     patch(
       top,
       item
-        ? standing(job, item, () => load().then(refresh))
+        ? standing(job, item, () => load(page).then(refresh))
         : note("", "The job no longer remembers this item."),
     );
+    const pages = pager({ total: past.total, per_page: CHANGES_PER_PAGE }, page, history, load);
     patch(
       history,
-      titled("History", historyOf(past, job)),
+      titled("History", [historyOf(past, job), pages]),
       item && titled("Fields", fieldsOf(item)),
     );
-    const moved = past.changes.flatMap((change) =>
-      change.kind === "changed" ? change.fields : [],
-    );
-    if (item)
-      await chart.show(
-        job,
-        item,
-        moved.map((field) => field.name),
-      );
+    if (item) await chart.show(job, item);
   }
 
   await load().then(
@@ -66,15 +61,17 @@ function standing(job, item, refresh) {
     "div.spread",
     {},
     h("div", {}, h("p", {}, sourceLink(item.link)), h("p.small.muted", {}, dates)),
-    muteButton(job, mute, item.muted, "this item", refresh),
+    !isReadOnly && muteButton(job, mute, item.muted, "this item", refresh),
   );
 }
 
-function historyOf({ changes, total }, job) {
-  if (!total) return h("p.muted", {}, "No change is on record.");
-  const more =
-    total > changes.length && h("p.small.muted", {}, `The newest ${changes.length} of ${total}.`);
-  return [changeList(changes, job), more];
+function historyOf({ changes, thinned }, job) {
+  const order = changes.some((change) => change.hidden) && "News first, then what was hidden.";
+  return [
+    order && h("p.small.muted", {}, order),
+    thinnedNote(thinned),
+    changes.length ? changeList(changes, job) : h("p.muted", {}, "No change is on record."),
+  ];
 }
 
 const fieldsOf = (item) =>

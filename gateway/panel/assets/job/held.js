@@ -5,7 +5,7 @@ import { h, patch } from "../lib/dom.js";
 import { moment } from "../lib/time.js";
 import { counted, reasonText } from "../lib/words.js";
 import { ask } from "../parts/dialogs.js";
-import { action } from "../parts/feedback.js";
+import { action, toastWarnings } from "../parts/feedback.js";
 import { diff, fewFirst, literal } from "../parts/texts.js";
 
 const CHANGED =
@@ -54,7 +54,8 @@ function confirmDrop(job, shown, refresh) {
 
   async function work() {
     try {
-      await post("crons/drop", { job_id: job.id, ids: shown.map((each) => each.id) });
+      const ids = shown.map((each) => each.id);
+      toastWarnings(await post("crons/drop", { job_id: job.id, ids }));
     } catch (error) {
       if (error.status !== 409) throw error;
       const { findings } = await get("crons/held", { job_id: job.id });
@@ -70,7 +71,7 @@ function confirmDrop(job, shown, refresh) {
     title: "Drop what is held?",
     content: [
       list,
-      h("p", {}, "You will not hear of this. The job goes on from what it last saw."),
+      h("p", {}, "No later run will tell of this. The job goes on from what it last saw."),
     ],
     verb: "Drop",
     style: "danger",

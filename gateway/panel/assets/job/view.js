@@ -20,7 +20,7 @@ import { whyCard } from "./why.js";
 export function jobView(idOrName, runId) {
   let job, options, fingerprint, filled;
   const fetchJob = newestOnly(() => get("panel/job", { job_id: job?.id ?? idOrName }));
-  const fetchHidden = newestOnly(() => hiddenCard(job, load));
+  const fetchHidden = newestOnly(() => hiddenCard(job, options, load));
   const openItem = (which) => showItem(job, which, load);
   const [top, hidden, side] = [h("div.stack"), h("div"), h("div.stack")];
   const [output, why, tuning] = [lastOutput(), whyCard(), lab(load)];

@@ -43,7 +43,8 @@ const FIELDS = {
 export const outcomeName = (outcome) => (outcome ? (OUTCOMES[outcome] ?? outcome) : "Running");
 export const reasonText = (reason) => REASONS[reason] ?? reason?.replaceAll("_", " ");
 export const number = (value) => value.toLocaleString("en-US");
-export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+export const plural = (noun) => noun + (noun.endsWith("ch") ? "es" : "s");
+export const counted = (count, noun) => `${number(count)} ${count === 1 ? noun : plural(noun)}`;
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 export function fieldName(name) {

@@ -19,7 +19,7 @@ export function searchBox(label, value, onSearch) {
 export function showTopOf(list) {
   list.tabIndex = -1;
   list.focus({ preventScroll: true });
-  list.closest(".card").scrollIntoView({ block: "start" });
+  (list.closest(".card") ?? list).scrollIntoView({ block: "start" });
 }
 
 // `turnTo` draws another page. The reader is then taken to the top of `list`.

@@ -101,3 +101,37 @@ async def test_a_backtest_knows_items_and_mutes(world, shop):
         trial = await world.post("backtest", job_id="job", **edit)
         assert (trial["wakes_before"], trial["wakes_after"]) == (2, wakes)
     assert any("Removed: Oat" in dropped["diff"] for dropped in trial["dropped"])
+
+
+async def prices(world, name):
+    [item] = (await get(world, "items", key=name))["items"]
+    return item, await get(world, "items/series", item=item["item"], field="price")
+
+
+async def test_noise_pushes_out_only_itself_and_that_is_said(world, shop, monkeypatch):
+    monkeypatch.setattr(item_history, "MAX_CHANGES", 1000)
+    await world.edit(when="price < 1")
+    others = range(history.MAX_HIDDEN_KEPT - 50)
+    for votes, price in enumerate([450, 399, 420, *[380] * 4]):
+        world.clock.advance(10)
+        await show(world, *(loaf(f"L{n}", 5, votes) for n in others), loaf("Last", price, votes))
+    _, chart = await prices(world, "last")
+    assert [point["value"] for point in chart["points"]] == [450, 399, 420, 380]
+    past = await get(world, "items/history", hidden=True)
+    assert past["total"] == 1000 and chart["thinned_until"] is None
+    assert "votes" in [each["field"] for each in past["thinned"]]
+
+
+@pytest.mark.parametrize("when", ["", "price < 1", "price < 100"])
+async def test_each_price_has_its_own_time_and_an_absence_is_a_gap(world, shop, when):
+    await world.edit(when=when)
+    times = []
+    for bun in ([loaf("Bun", "$31")], [loaf("Bun", "$31", 1)], [], [], [loaf("Bun", "$19", 1)]):
+        world.clock.advance(10)
+        times.append((await show(world, loaf("Rye", "$4.00"), *bun))["started_at"])
+    world.clock.advance(10)
+    _, chart = await prices(world, "bun")
+    assert [(point["text"], point["at"], point["until"]) for point in chart["points"]] == [
+        ("$31", times[0], times[2]),
+        ("$19", times[4], chart["now"]),
+    ]

@@ -185,3 +185,40 @@ async def test_the_first_sentence_names_what_hid_a_change_of_items(world):
     for votes in (1, 2):
         await see(world, f'[{{"id": 1, "votes": {votes}}}]')
     assert (await why(world))[0].endswith("the filters hid 1 change of votes, by --monitor-on.")
+
+
+@pytest.mark.parametrize("ticks", [0, 1])
+@pytest.mark.parametrize(("action", "fields"), [("drop", {}), ("mute", {"mute": ["item:9"]})])
+async def test_an_action_does_not_hide_the_outage_before_it(world, model, action, fields, ticks):
+    await world.configure(cron={"retry_after": ["1h"]})
+    await world.create(monitor_script=world.source(""), monitor_json="@", monitor_items=True)
+    await see(world, '[{"id": 1}]')
+    model.answer = failure(401, "Bad key")
+    for _ in range(1 + ticks):
+        await see(world, '[{"id": 1}, {"id": 2}]')
+    world.clock.advance(60)
+    await world.post(action, job_id="job", **fields)
+    world.clock.advance(120)
+    summary, details = await why(world, "1m ago")
+    assert "Bad key" in summary and ("held" in summary or "holds 1 finding" in summary)
+    assert {"drop": "1 finding dropped", "mute": "muted item:9"}[action] in summary + details
+
+
+async def test_a_cancelled_wake_is_no_failure_and_says_when_it_goes_on(world, model):
+    model.answer = HANG
+    await world.create(script=world.source("news"), timeout="1h")
+    await world.tick(300, wait=False)
+    await until(lambda: model.requests)
+    await world.post("cancel", job_id="job")
+    await until(lambda: not world.service.runner.live)
+    summary, _ = await why(world)
+    assert "at 2027-01-08 10:10:00 UTC, because the run that had it was cancelled" in summary
+
+
+async def test_a_time_is_read_as_it_was_shown(world):
+    await world.create(monitor_script=world.source(""), tz="Europe/Berlin")
+    for text in "ab":
+        await see(world, text)
+    for shown in ("2027-01-08 11:05:00 CET", "Fri 8 Jan, 11:05 Europe/Berlin"):
+        summary, _ = await why(world, shown)
+        assert "at 2027-01-08 11:05:00 CET" in summary and "took its first look" in summary
