@@ -112,6 +112,8 @@ class SignIn:
         else:
             return signin_page(401, after_bad_link=True)
         token, cookie = await self._token(role), secrets.token_urlsafe(32)
+        if role in await self._sessions_of(request):  # Or Sign out would leave the older one open.
+            cookie = request.cookies[_cookie_name(token)]
         file = self._session(role, token, cookie)
         await anyio.to_thread.run_sync(_begin_session, file, role, limiter=self._one_thread)
         _set_cookie(request, response, _cookie_name(token), cookie, _COOKIE_SECONDS)

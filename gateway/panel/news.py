@@ -9,6 +9,7 @@ import anyio.to_thread
 from msgspec import Meta, Struct
 
 from cron.definition.declare import Text
+from cron.definition.tags import tidy_tags
 from cron.records.incident import GATEWAY_NAME
 from cron.records.job import Job
 from cron.store import Event, Tx
@@ -26,6 +27,7 @@ class NewsPage(Struct):
 
     q: Text = ""
     job_id: Text = ""
+    tag: Text = ""
     show: Literal["all", "unread", "reports", "alerts"] = "all"
     before: Annotated[int, Meta(ge=1, lt=2**62)] | None = None
 
@@ -33,12 +35,15 @@ class NewsPage(Struct):
 def matching_messages(tx: Tx, service: Service, query: NewsPage) -> Iterator[Json]:
     """The messages that match, on any page, newest first."""
     job_of: Callable[[str], Job | None] = functools.cache(tx.jobs.get)
+    tags = set(tidy_tags([query.tag]))
     for message in tx.news.newest(unread_only=query.show == "unread"):
         if query.show == ("alerts" if message.kind == "report" else "reports"):
             continue
         if query.job_id and message.job_id != query.job_id:
             continue
         job = job_of(message.job_id or "")
+        if tags and tags.isdisjoint(job.spec.tags if job else ()):
+            continue
         name, zone = job.name if job else GATEWAY_NAME, zone_shown(job, service.setup)
         if has_words(f"{name}\n{message.text}", query.q):
             yield {
@@ -73,6 +78,7 @@ async def news(service: Service, query: NewsPage) -> Json:
             "has_more": len(found) > PER_PAGE,
             "unread": tx.news.count_unread(),
             "newest": next((message.id for message in tx.news.newest()), None),
+            "tags": tx.jobs.count_by_tag(),
             "has_feed": tx.news.feed_digest() is not None,
             "now": service.clock.now(),
         }

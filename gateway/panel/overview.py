@@ -6,6 +6,7 @@ from msgspec import Meta, Struct
 
 from cron.definition.declare import Text
 from cron.definition.spec import SOURCE_OPTIONS, JobSpec
+from cron.definition.tags import tidy_tags
 from cron.records.job import State
 from cron.store import Tx
 from gateway.panel.problems import jobs_with_stuck_mail, problems
@@ -39,6 +40,8 @@ _ROW = [
     "needs_attention",
     "recent",
     "script",
+    "tags",
+    "collect_tag",
     *SOURCE_OPTIONS,
     "collect_from",
     "hook_secret_env",
@@ -54,6 +57,7 @@ class OverviewPage(Struct):
     """`problems` is how many incidents, and how many unsent messages, to list."""
 
     q: Text = ""
+    tag: Text = ""
     state: State | None = None
     page: Annotated[int, Meta(ge=1, le=10**6)] = 1
     problems: Annotated[int, Meta(ge=1, le=500)] = 4
@@ -65,11 +69,18 @@ async def overview(service: Service, query: OverviewPage) -> Json:
 
     def read(tx: Tx) -> Json:
         offset = (query.page - 1) * JOBS_PER_PAGE
-        page, total = tx.jobs.page(query.q, query.state, offset, JOBS_PER_PAGE)
+        page, total = tx.jobs.page(
+            query.q, query.state, offset, JOBS_PER_PAGE, tidy_tags([query.tag])
+        )
         whole = (job_json(job, service.setup, _ROW_OPTIONS) for job in page)
         waiting = jobs_with_stuck_mail(tx, [job.id for job in page])
         rows = [with_panel_fields({name: job[name] for name in _ROW}, waiting) for job in whole]
-        jobs = {"jobs": rows, "total": total, "per_page": JOBS_PER_PAGE}
+        jobs = {
+            "jobs": rows,
+            "total": total,
+            "per_page": JOBS_PER_PAGE,
+            "tags": tx.jobs.count_by_tag(),
+        }
         return jobs | problems(tx, service, query.problems)
 
     gateway = await status(service, Nothing())
@@ -82,6 +93,17 @@ async def overview(service: Service, query: OverviewPage) -> Json:
         **await list_approvals(service, RowQuery(limit=_APPROVALS_SHOWN)),
         **await service.read(read),
     }
+
+
+@operation("GET", "/api/panel/selection")
+async def selection(service: Service, query: OverviewPage) -> Json:
+    """The id and name of every job that matches, on any page."""
+
+    def read(tx: Tx) -> Json:
+        jobs, _ = tx.jobs.page(query.q, query.state, 0, -1, tidy_tags([query.tag]))
+        return {"names": [(job.id, job.name) for job in jobs]}
+
+    return await service.read(read)
 
 
 def with_panel_fields(job: Json, waiting: set[str]) -> Json:

@@ -37,6 +37,7 @@ class _Reports(TypedDict):
     messages: list[_Report]
     newer: int | None
     has_more: bool
+    tags: dict[str, int]
     now: float
 
 

@@ -5,6 +5,7 @@ import anyio.to_thread
 from cron.ledger.jobs import remove_jobs, remove_output, unreported
 from cron.records.job import Job
 from cron.store import Tx
+from cron.support.units import counted
 from gateway.service.core import Service
 from gateway.service.jobs.selection import Confirmed
 from gateway.service.operation import operation
@@ -22,7 +23,10 @@ async def delete(service: Service, query: Confirmed) -> Removed:
 
     def work(tx: Tx) -> tuple[list[Job], list[str]]:
         query.check_count(jobs := query.jobs(tx), "remove")
-        return jobs, remove_jobs(tx, jobs, service.clock.now(), dry_run=query.dry_run)
+        warnings = remove_jobs(tx, jobs, service.clock.now(), dry_run=query.dry_run)
+        if query.dry_run and (unread := sum(tx.news.count_unread(job.id) for job in jobs)):
+            warnings.insert(0, f"News would lose {counted(unread, 'unread message')}.")
+        return jobs, warnings
 
     jobs, warnings = await (service.read if query.dry_run else service.write)(work)
     if not query.dry_run:

@@ -70,7 +70,7 @@ async def test_no_declared_route_shows_a_secret_a_command_or_a_setting(
     await world.create("broken", script=world.script("private.sh", "echo private >&2; exit 1"))
     await world.create("asks", tools="shell", approve="shell", workdir=str(world.home.scripts))
     model.queue(call("shell", command="echo private"))
-    for job in ("broken", "asks"):
+    for job in ("asks", "broken"):
         await world.run(job)
     assert len(PRIVATE.findall((await api.owner.get("/api/panel/news")).text)) >= 2
 

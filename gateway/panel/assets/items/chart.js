@@ -23,7 +23,11 @@ export function fieldChart() {
 
   async function show(job, item) {
     const about = { job_id: job.id, item: item.item };
-    const { changes } = await get("crons/items/history", { ...about, noise_last: true, limit: 100 });
+    const { changes } = await get("crons/items/history", {
+      ...about,
+      noise_last: true,
+      limit: 100,
+    });
     const names = numericFields(job, item, changes);
     if (!names.length) return patch(element);
     const field = names.includes(chosen) ? chosen : names[0];
@@ -61,7 +65,9 @@ function numericFields(job, item, changes) {
   const rank = (name) =>
     isAmong(name, job.named_fields) ? 0 : isNoise(name) ? 3 : hasMoved(name) ? 1 : 2;
   const isWanted = (name) =>
-    valuesOf(name).some((value) => (rank(name) ? isAmount(value) && !isId(name) : /\d/.test(value)));
+    valuesOf(name).some((value) =>
+      rank(name) ? isAmount(value) && !isId(name) : /\d/.test(value),
+    );
   return [...byName.keys()].filter(isWanted).sort((a, b) => rank(a) - rank(b));
 }
 

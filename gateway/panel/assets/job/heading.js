@@ -119,7 +119,12 @@ function confirmRemoval(job, { unreported, unread, findings, readers }) {
   ask({
     title: "Delete this job?",
     content: [
-      h("p", {}, h("strong", {}, job.name), " goes for good, with its runs, news and output files."),
+      h(
+        "p",
+        {},
+        h("strong", {}, job.name),
+        " goes for good, with its runs, news and output files.",
+      ),
       unread > 0 && note("warn", `It has ${counted(unread, "unread message")} in News.`),
       readers.map(reader),
       unreported && [

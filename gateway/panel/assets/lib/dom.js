@@ -65,6 +65,8 @@ function update(old, fresh) {
       old.style.cssText = value; // The policy allows only this way.
     else old.setAttribute(name, value);
   }
+  // Once it has been clicked, a checkbox no longer follows its attribute.
+  if (old.type === "checkbox") old.checked = fresh.checked;
   for (const name of HANDLERS) old[name] = fresh[name];
   patch(old, [...fresh.childNodes]);
   return old;

@@ -90,6 +90,7 @@ export function gateText(job) {
     leaders && `after ${counted(leaders, "job")}`,
     job.heartbeat_status && `expects a ping ${job.heartbeat_status.expects}`,
     job.collect_from.length && `digest of ${counted(job.collect_from.length, "job")}`,
+    job.collect_tag.length && `digest of ${job.collect_tag.join(", ")}`,
     source && `watches ${source}${more ? ` and ${number(more)} more` : ""}`,
     job.script,
   ].filter(Boolean);

@@ -7,12 +7,12 @@ import { runUrl, showInAddress } from "../lib/urls.js";
 import { capital } from "../lib/words.js";
 import { empty, jobLink } from "../parts/basics.js";
 import { action, toastError } from "../parts/feedback.js";
-import { searchBox, segments, showTopOf } from "../parts/pager.js";
+import { searchBox, segments, showTopOf, tagFilter } from "../parts/pager.js";
 import { notice, reply } from "../parts/texts.js";
 import { feedDialog } from "./feed.js";
 import { isNews, showUnread } from "./unread.js";
 
-const FILTERS = ["q", "job_id", "show", "before"];
+const FILTERS = ["q", "job_id", "tag", "show", "before"];
 const TONES = { report: "ok", alert: "failed", recovery: "silent" };
 
 const isNarrowed = ({ show, ...rest }) =>
@@ -23,7 +23,7 @@ export function newsView(address) {
   const query = Object.fromEntries(FILTERS.map((key) => [key, address.get(key) ?? ""]));
   const fetchPage = newestOnly(() => get("panel/news", query));
   const filter = h("div.segments", { role: "group", "aria-label": "Show" });
-  const [buttons, list] = [h("div.buttons"), h("div")];
+  const [buttons, tags, list] = [h("div.buttons"), h("div.tag-filter"), h("div")];
   const search = searchBox("Search the news", query.q, (q) => go({ q, before: "" }));
 
   const feed = feedDialog(load);
@@ -45,6 +45,10 @@ export function newsView(address) {
     document.title = "News · wakegate";
     setClock(data.now);
     if (!isReadOnly) drawControls(data);
+    patch(
+      tags,
+      tagFilter(data.tags, query.tag, (tag) => go({ tag, before: "" })),
+    );
     const rows = data.messages.map((message) => row(message, mark));
     const all = () => go({ job_id: "", before: "" });
     patch(
@@ -95,7 +99,7 @@ export function newsView(address) {
     h(
       "section.card.flush",
       { "aria-label": "Reports and alerts" },
-      h("header.card-head", {}, filter, search),
+      h("header.card-head", {}, filter, tags, search),
       list,
     ),
   );

@@ -20,17 +20,22 @@ export function stateFilter({ scheduled, paused, completed }, chosen, choose) {
   return segments(choices, chosen, choose);
 }
 
-export function jobList(jobs) {
+export function jobList(jobs, boxOf) {
   if (!jobs.length)
     return empty(
       "No job matches",
-      "Search looks at names and ids. Try fewer letters, or another state.",
+      "Search looks at names and ids. Try fewer letters, or another state or tag.",
     );
-  return h("ul.jobs", {}, jobs.map(row));
+  return h(
+    "ul.jobs.selectable",
+    {},
+    jobs.map((job) => row(job, boxOf(job))),
+  );
 }
 
-function row(job) {
+function row(job, box) {
   const name = h("a.name", { href: jobUrl(job.id) }, job.name);
+  const tags = job.tags.map((tag) => h("span.tag", {}, tag));
   const about = h(
     "div.small.muted",
     {},
@@ -40,7 +45,8 @@ function row(job) {
   return h(
     "li.job",
     { "data-key": job.id },
-    h("div.who", {}, h("p", {}, name), about),
+    box,
+    h("div.who", {}, h("p", {}, name, tags), about),
     h("div.state", {}, stateBadge(job)),
     strip(job.recent),
     h("div.next", {}, when, h("p.small.muted", {}, detail)),

@@ -9,9 +9,10 @@ import { approvals } from "../parts/approvals.js";
 import { attention } from "../parts/attention.js";
 import { note } from "../parts/basics.js";
 import { action, toastError } from "../parts/feedback.js";
-import { pager, searchBox } from "../parts/pager.js";
+import { pager, searchBox, tagFilter } from "../parts/pager.js";
 import { jobList, listFoot, stateFilter } from "./jobs.js";
 import { monthCard } from "./month.js";
+import { selection } from "./selection.js";
 import { channelLine, welcome } from "./welcome.js";
 
 const MANY_PROBLEMS = 200;
@@ -19,6 +20,7 @@ const MANY_PROBLEMS = 200;
 export function overview(address) {
   const query = {
     q: address.get("q") ?? "",
+    tag: address.get("tag") ?? "",
     state: address.get("state") ?? "",
     page: Math.max(parseInt(address.get("page")) || 1, 1),
     problems: address.get("problems") ? MANY_PROBLEMS : "",
@@ -29,15 +31,22 @@ export function overview(address) {
     h("div.segments", { role: "group", "aria-label": "State" }),
     h("div"),
   ];
-  const [first, foot] = [welcome(load), h("div")];
-  const search = searchBox("Search jobs", query.q, (q) => go({ q, page: 1 }));
-  const head = h("header.card-head", {}, h("h2", {}, "Jobs"), filter, search);
+  const [first, foot, tags] = [welcome(load), h("div"), h("div.tag-filter")];
+  const chosen = selection(query, load);
+  const search = searchBox("Search jobs", query.q, (q) => narrow({ q }));
+  const head = h("header.card-head", {}, h("h2", {}, "Jobs"), filter, tags, search);
   const jobs = h("section.card.flush", { "aria-label": "Jobs" }, head, list);
 
   function go(change) {
     Object.assign(query, change);
     showInAddress("#/", query);
     return load().catch(toastError);
+  }
+
+  // No job that a filter has put out of sight stays selected.
+  function narrow(change) {
+    chosen.clear();
+    return go({ ...change, page: 1 });
   }
 
   async function load() {
@@ -66,10 +75,15 @@ export function overview(address) {
     );
     patch(
       filter,
-      stateFilter(data.status.jobs, query.state, (state) => go({ state, page: 1 })),
+      stateFilter(data.status.jobs, query.state, (state) => narrow({ state })),
+    );
+    patch(
+      tags,
+      tagFilter(data.tags, query.tag, (tag) => narrow({ tag })),
     );
     const pages = pager(data, query.page, list, (page) => go({ page }));
-    patch(list, jobList(data.jobs), data.total > 0 && listFoot(pages));
+    const end = data.total > 0 && listFoot(pages);
+    chosen.draw(() => patch(list, chosen.bar(data), jobList(data.jobs, chosen.box), end));
   }
 
   function moreProblems({ has_more_problems: hasMore }) {

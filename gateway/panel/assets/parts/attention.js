@@ -94,6 +94,9 @@ function drop(entry, refresh) {
     ],
     verb: "Drop",
     style: "danger",
-    work: () => post("crons/outbox/drop", { ids: [entry.id] }).then(toastWarnings).then(refresh),
+    work: () =>
+      post("crons/outbox/drop", { ids: [entry.id] })
+        .then(toastWarnings)
+        .then(refresh),
   });
 }

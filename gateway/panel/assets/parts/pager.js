@@ -2,6 +2,7 @@
 
 import { debounced, h } from "../lib/dom.js";
 import { number } from "../lib/words.js";
+import { select } from "./basics.js";
 import { action } from "./feedback.js";
 
 export function searchBox(label, value, onSearch) {
@@ -51,4 +52,12 @@ export function segments(choices, chosen, choose) {
       count != null && [" ", h("span.count", {}, number(count))],
     ),
   );
+}
+
+// `counts` has each tag's number of jobs. A tag that has lost its last job stays while chosen.
+export function tagFilter(counts, chosen, choose) {
+  const tags = [...new Set([...Object.keys(counts), chosen])].filter(Boolean).sort();
+  const choices = [["", "All tags"], ...tags.map((tag) => [tag, tag])];
+  const attributes = { "aria-label": "Tag", onchange: (event) => choose(event.target.value) };
+  return tags.length > 0 && select(attributes, choices, chosen);
 }

@@ -16,7 +16,10 @@ const lastLook = ({ last_run_at: at }) =>
   h("p.small.muted", {}, at ? ["last ran ", relative(at)] : "never ran");
 
 export function sharedJobs(address) {
-  const query = { q: address.get("q") ?? "", page: Math.max(parseInt(address.get("page")) || 1, 1) };
+  const query = {
+    q: address.get("q") ?? "",
+    page: Math.max(parseInt(address.get("page")) || 1, 1),
+  };
   const fetchPage = newestOnly(() => get("shared/jobs", query));
   const list = h("div");
   const search = searchBox("Search jobs", query.q, (q) => go({ q, page: 1 }));
