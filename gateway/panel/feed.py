@@ -60,7 +60,8 @@ async def serve_feed(service: Service, request: Request) -> Response:
     def read(tx: Tx) -> list[Json]:
         if not hmac.compare_digest(digest, tx.news.feed_digest() or ""):
             raise HTTPException(401, _NO_TOKEN)
-        query = convert({key: given[key] for key in ("q", "show", "tag") if key in given}, NewsPage)
+        asked = {key: given[key] for key in ("q", "show") if key in given}
+        query = convert(asked | {"tag": given.getlist("tag")}, NewsPage)
         return list(itertools.islice(matching_messages(tx, service, query), ENTRIES))
 
     messages = await service.read(read)

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import anyio.to_thread
 from msgspec import Meta, Struct
 
-from cron.definition.declare import Text
+from cron.definition.declare import Text, Texts
 from cron.definition.tags import tidy_tags
 from cron.records.incident import GATEWAY_NAME
 from cron.records.job import Job
@@ -27,7 +27,7 @@ class NewsPage(Struct):
 
     q: Text = ""
     job_id: Text = ""
-    tag: Text = ""
+    tag: Texts = ()
     show: Literal["all", "unread", "reports", "alerts"] = "all"
     before: Annotated[int, Meta(ge=1, lt=2**62)] | None = None
 
@@ -35,7 +35,7 @@ class NewsPage(Struct):
 def matching_messages(tx: Tx, service: Service, query: NewsPage) -> Iterator[Json]:
     """The messages that match, on any page, newest first."""
     job_of: Callable[[str], Job | None] = functools.cache(tx.jobs.get)
-    tags = set(tidy_tags([query.tag]))
+    tags = set(tidy_tags(query.tag))
     for message in tx.news.newest(unread_only=query.show == "unread"):
         if query.show == ("alerts" if message.kind == "report" else "reports"):
             continue

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from cron.definition.declare import Text
+from cron.definition.declare import Text, Texts
 from cron.definition.spec import SOURCE_OPTIONS, JobSpec
 from cron.definition.tags import tidy_tags
 from cron.records.job import State
@@ -57,7 +57,7 @@ class OverviewPage(Struct):
     """`problems` is how many incidents, and how many unsent messages, to list."""
 
     q: Text = ""
-    tag: Text = ""
+    tag: Texts = ()
     state: State | None = None
     page: Annotated[int, Meta(ge=1, le=10**6)] = 1
     problems: Annotated[int, Meta(ge=1, le=500)] = 4
@@ -70,7 +70,7 @@ async def overview(service: Service, query: OverviewPage) -> Json:
     def read(tx: Tx) -> Json:
         offset = (query.page - 1) * JOBS_PER_PAGE
         page, total = tx.jobs.page(
-            query.q, query.state, offset, JOBS_PER_PAGE, tidy_tags([query.tag])
+            query.q, query.state, offset, JOBS_PER_PAGE, tidy_tags(query.tag)
         )
         whole = (job_json(job, service.setup, _ROW_OPTIONS) for job in page)
         waiting = jobs_with_stuck_mail(tx, [job.id for job in page])
@@ -100,7 +100,7 @@ async def selection(service: Service, query: OverviewPage) -> Json:
     """The id and name of every job that matches, on any page."""
 
     def read(tx: Tx) -> Json:
-        jobs, _ = tx.jobs.page(query.q, query.state, 0, -1, tidy_tags([query.tag]))
+        jobs, _ = tx.jobs.page(query.q, query.state, 0, -1, tidy_tags(query.tag))
         return {"names": [(job.id, job.name) for job in jobs]}
 
     return await service.read(read)
