@@ -1,6 +1,7 @@
 """Lives an eventful hour in a home, and leaves it mid-run with work of every kind still owed."""
 
 import hmac
+import json
 from contextlib import ExitStack, asynccontextmanager
 
 from cron.records.chat import Update
@@ -190,6 +191,13 @@ async def _watch_items(world):
     for page in ("<li id=1><b>8</b><li id=2><b>10</b><li id=3>", "<li id=1><b>7</b><li id=2><b>5"):
         world.source(page, "shop")
         await world.run("shop")
+    # More hidden changes than one tick keeps.
+    source = {"monitor_script": world.source("", "busy"), "monitor_json": "@", "monitor_id": "id"}
+    source |= {"monitor_items": True, "mute": "field:views"}
+    await world.create("busy", "manual", "", message="{finding}", **source)
+    for views in (1, 2):
+        world.source(json.dumps([{"id": n, "views": views} for n in range(501)]), "busy")
+        await world.run("busy")
 
 
 async def _leave_work_owed(world, outside):

@@ -100,7 +100,8 @@ async def test_revoking_it_ends_its_sessions_and_its_stream_but_not_the_owners(a
 
 async def test_readers_cannot_push_the_owners_session_out(api, world, token, monkeypatch):
     monkeypatch.setattr(signin, "MAX_SESSIONS", 2)
-    for given in (api.token, token, token, token):
-        await api.visitor.get("/signin", params={"token": given})
+    await api.visitor.get("/signin", params={"token": api.token})
+    for _ in range(3):
+        await api.owner.get("/signin", params={"token": token}, headers={"Cookie": ""})
     assert (await api.visitor.get("/api/crons")).status_code == 200
     assert len(list(world.home.sessions.iterdir())) == 3

@@ -129,7 +129,7 @@ async def test_a_telegram_channel_is_filled_in_from_the_form(panel, gateway):
         await panel.press("Send a test and save")
         await panel.expect_refusal("Chat id", "must be a number")
         await panel.fill("Chat id", telegram.chat_id)
-        await panel.press("Send a test and save")
+        await panel.page.keyboard.press("Enter")
         await expect(panel.dialog).to_have_count(0)
         create(gateway, message="Hello.", deliver="chat")
         run(gateway)
