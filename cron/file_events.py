@@ -122,11 +122,11 @@ class FileEvents:
 
 def _needs_baseline(job: Job) -> bool:
     """A first look that only records must come before the first change, or it would swallow it."""
-    spec, position = job.spec, job.memory.watch.position
+    spec, position = job.spec, job.memory.monitor.position
     if position and position.path not in ("", spec.monitor_path):
         return True  # An edit may have brought in logs.
     only_records = spec.tracks_items or spec.monitor_tail or spec.first_run == "record"
-    return only_records and not job.memory.watch.seen
+    return only_records and not job.memory.monitor.seen
 
 
 def _watched_path(job: Job) -> str | None:

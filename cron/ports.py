@@ -21,7 +21,7 @@ from cron.records.finding import Findings, Part
 from cron.records.item import ItemQuery
 from cron.records.job import Job
 from cron.records.judgement import Judgement, Screening
-from cron.records.look import Baseline, Look, Page, Report
+from cron.records.look import Look, Page, Past, Report
 from cron.records.memory import Snapshot, TailPosition
 from cron.records.progress import Act
 from cron.records.result import RunResult
@@ -170,17 +170,14 @@ class Ledger(Protocol):
     @property
     def notepad(self) -> Notepad: ...
 
-    async def baseline(self) -> Baseline:
-        """What the job's monitor has seen, with the bytes."""
+    async def past(self, *, with_bodies: bool) -> Past:
+        """What the job's monitor has seen, and its findings that a later change may alter."""
 
     async def item_digests(self) -> list[int]:
         """Of the job's items that were in its source at the last look."""
 
     async def item_rows(self, query: ItemQuery | None) -> list[str]:
         """Each is an ItemRow as JSON, for a worker to decode. With no query, all of them."""
-
-    async def settling_findings(self) -> Findings:
-        """With their item changes."""
 
     async def new_reports(self) -> tuple[list[Report], dict[str, int]]:
         """What --collect-from has not yet seen, oldest first, and the cursors that follow it."""

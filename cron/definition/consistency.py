@@ -17,7 +17,7 @@ from cron.support.errors import Refusal, about_field, did_you_mean
 from cron.support.text import is_variable_name, one_line
 from cron.support.urls import is_web_url
 
-_NEED_A_MONITOR = ("settle", "when", "clear_when", "mute")
+_NEED_A_MONITOR = ("settle", "when", "clear_when", "mute", "once", "locale")
 
 
 def check_consistent(spec: JobSpec) -> None:
@@ -87,6 +87,10 @@ def _item_problems(spec: JobSpec) -> Iterator[Problem]:
             yield name, f"{flag(name)} needs --monitor-items."
     if spec.clear_when and not spec.when:
         yield "clear_when", "--clear-when needs --when."
+    if spec.once and not spec.tracks_items:
+        yield "once", "--once needs --monitor-items or --when, and cannot go with a log's lines."
+    if spec.when_for and not (spec.script or (spec.when and spec.tracks_items)):
+        yield "when_for", "--for needs a --when on items or a page, or a --script that gives a key."
     if spec.monitor_on and spec.monitor_only:
         yield "monitor_on", "--monitor-on takes the place of --monitor-only. Keep one."
     for kind in spec.monitor_on:

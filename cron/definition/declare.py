@@ -35,5 +35,5 @@ def defaults_of(options: type[Struct]) -> dict[str, Any]:
 
 
 def flag(name: str) -> str:
-    odd = {"skills": "--skill", "tags": "--tag", "screen_if": "--if"}
+    odd = {"skills": "--skill", "tags": "--tag", "screen_if": "--if", "when_for": "--for"}
     return odd.get(name) or "--" + name.replace("_", "-")

@@ -10,7 +10,7 @@ from cron.definition.declare import flag
 from cron.definition.spec import SOURCE_OPTIONS, CoreOptions, JobSpec
 from cron.definition.validate import bare, type_of
 
-_ALIASES = {"if": "screen_if"}
+_ALIASES = {"if": "screen_if", "for": "when_for"}
 _SHAPES = {
     inspect.BoolType: "switch",
     inspect.LiteralType: "choice",

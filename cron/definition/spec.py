@@ -131,6 +131,16 @@ class CoreOptions(Declared, frozen=True, kw_only=True, omit_defaults=True):
     clear_when: Annotated[
         Text | None, option("items", "give the all-clear only once this holds", "EXPR")
     ] = None
+    when_for: Annotated[
+        Duration | None,
+        option("items", "only once --when or a script's key has held this long", "TIME"),
+    ] = None
+    once: Annotated[
+        bool, option("items", "tell of each item only once, however often it returns")
+    ] = False
+    locale: Annotated[
+        Text | None, option("items", "how the source writes numbers and dates, as in de", "LOCALE")
+    ] = None
     mute: Annotated[
         Annotated[tuple[Text, ...], Meta(max_length=1000)],
         option("items", "never wake for item:KEY, field:NAME or kind:removed", "WHAT"),

@@ -90,8 +90,8 @@ class Format:
     MAY_BE_EMPTY: ClassVar[bool] = False
     # The kinds of change that wake a job which names none, if not all.
     WAKES_ON: ClassVar[tuple[ChangeKind, ...]] = ()
-    # The first look at its items is reported, as that at a text is.
-    REPORTS_FIRST_LOOK: ClassVar[bool] = False
+    # Fields that may hold a whole article, of which a report shows only the start.
+    LONG_FIELDS: ClassVar[tuple[str, ...]] = ()
     # A search of the bytes would miss its text, as when it is compressed. It then has `opened`.
     HIDES_TEXT: ClassVar[bool] = False
     # A module that the plain install lacks, and the extra that has it.

@@ -40,7 +40,8 @@ class Feed(Format):
         monitor_feed: Annotated[bool, option("filter", "wake for a feed's new entries")] = False
 
     KIND, TITLE, WHOLE = "feed", "The feed's entries", {"monitor_feed": True}
-    HAS_ITEMS = MAY_BE_EMPTY = REPORTS_FIRST_LOOK = True
+    HAS_ITEMS = MAY_BE_EMPTY = True
+    LONG_FIELDS = ("summary", "content")
     WAKES_ON = ("added",)
 
     @classmethod

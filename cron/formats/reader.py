@@ -9,9 +9,11 @@ from cron.formats import Document, FilterError, Format, Table, View
 from cron.formats.bundle import documents
 from cron.formats.charset import decode_body
 from cron.formats.kinds import FORMATS, detect, format_of
+from cron.formats.lines import line_items
 from cron.formats.options import check_pattern
+from cron.records.item import Item
 from cron.support.errors import Refusal, about_field
-from cron.support.text import sha256
+from cron.support.text import sha256, split_lines
 
 __all__ = ["Reader", "Table", "check_reading"]
 
@@ -28,7 +30,7 @@ class Reader:
         # Whether reading is more work than decoding.
         self.parses = bool(given)
         self.wakes_on = format.WAKES_ON
-        self.reports_first_look = format.REPORTS_FIRST_LOOK
+        self.long_fields = format.LONG_FIELDS
         self.may_be_empty = format.MAY_BE_EMPTY
         self.hides_text = format.HIDES_TEXT
 
@@ -44,6 +46,12 @@ class Reader:
         parts = documents(document.raw, document.content_type, document.url)
         views = [self._installed().text(part) for part in parts if not part.error]
         return views[0] if len(views) == 1 else View("\n".join(view.text for view in views))
+
+    def lines(self, document: Document) -> list[tuple[str, Item]]:
+        """Of a log: each line as it was written, and as an item."""
+        text = decode_body(document.raw, "text/plain; charset=utf-8").replace("\ufeff", "")
+        lines = [line for line in split_lines(self._format.filters.blank(text)) if line.strip()]
+        return list(zip(lines, line_items("\n".join(lines)), strict=True))
 
     def opened(self, document: Document) -> Document:
         """If it `hides_text`: a body that reads the same, and in which secrets can be masked."""

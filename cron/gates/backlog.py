@@ -53,8 +53,7 @@ def settled(findings: Iterable[Finding]) -> Findings:
 
 def stop_settling(memory: Memory, findings: Findings) -> tuple[Memory, Findings]:
     """Takes the source as it last looked, and holds what was settling like any other finding."""
-    if settling := memory.watch.settling:
-        memory = replace(memory, watch=settling.candidate)
+    memory = replace(memory, monitor=replace(memory.monitor, settling=None))
     findings = add(ready(findings), settled(unsettled(findings)))
     return summarised(memory, findings), findings
 

@@ -14,6 +14,7 @@ from cron.records.reasons import Reason, Verdict
 from cron.records.run import Gate, Outcome, Step, Trigger
 from cron.support.notice import Code, Notice
 from cron.support.text import one_line
+from cron.support.units import roughly
 
 EMPTY_WARNING = (
     'The script printed nothing, which wakes the model. Print {"wakeAgent": false} when there is '
@@ -88,8 +89,8 @@ def _pass_gates(tally: _Tally, spec: JobSpec, look: Look, tick: Tick) -> None:
     if look.monitor:
         _monitor_gate(tally, look.monitor, tick)
     if look.script:
-        _script_gate(tally, look.script, tick)
-    is_first = before.watch.seen is None if spec.has_monitor else not before.has_looked
+        _script_gate(tally, look.script, tick, spec.when_for or 0)
+    is_first = before.monitor.seen is None if spec.has_monitor else not before.has_looked
     only_records = is_first and spec.first_run == "record" and spec.has_gate
     if only_records and not (tick.force or tick.context):
         tally.quiet = ("silent", Reason.FIRST_RUN)
@@ -137,15 +138,11 @@ def _collect_gate(tally: _Tally, collected: Collected, tick: Tick) -> None:
 
 
 def _monitor_gate(tally: _Tally, verdict: MonitorVerdict, tick: Tick) -> None:
-    first = None if tally.memory.watch.seen else Reason.FIRST_RUN
-    tally.memory = replace(tally.memory, watch=verdict.watch)
-    waiting = backlog.unsettled(tally.findings)
-    if verdict.items:
-        digests = {finding.digest for finding in verdict.found}
-        waiting = tuple(f for f in waiting if not f.is_itemised or f.digest in digests)
-    found = _still_settling(waiting, verdict.found, tick)
+    first = None if tally.memory.monitor.seen else Reason.FIRST_RUN
+    tally.memory = replace(tally.memory, monitor=verdict.state)
+    found = _still_settling(backlog.unsettled(tally.findings), verdict.found, tick)
     tally.findings, tally.supersedes = backlog.ready(tally.findings), verdict.supersedes
-    if verdict.watch.settling and found:
+    if verdict.state.settling and found:
         tally.findings += found
         tally.steps.append(Step("monitor", Verdict.HELD, verdict.detail, Reason.SETTLING))
         tally.quiet = ("held", Reason.SETTLING)
@@ -159,19 +156,21 @@ def _monitor_gate(tally: _Tally, verdict: MonitorVerdict, tick: Tick) -> None:
 
 
 def _still_settling(waiting: Findings, found: Findings, tick: Tick) -> Findings:
-    """New entries and added lines pile up. A net change is worked out afresh on every tick."""
+    """Added lines pile up. A net change is worked out afresh on every tick."""
     digests = {finding.digest for finding in found}
-    kept = tuple(finding for finding in waiting if not finding.net or finding.digest in digests)
-    same = {finding.digest for finding in kept if finding.net or finding.is_itemised}
+    kept = tuple(finding for finding in waiting if not finding.is_net or finding.digest in digests)
+    same = {finding.digest for finding in kept if finding.is_net}
     new = (replace(f, state="settling", file=tick.file) for f in found if f.digest not in same)
     return backlog.add(kept, new)
 
 
-def _script_gate(tally: _Tally, line: WakeLine, tick: Tick) -> None:
+def _script_gate(tally: _Tally, line: WakeLine, tick: Tick, wait: float) -> None:
     memory = tally.memory
     key = None if line.closed else line.key
     state = memory.state if line.state is None else None if line.state == "null" else line.state
-    tally.memory = replace(memory, state=state, key=key, script_errors=0)
+    pending = _pending(memory, key, tick.now, 0 if line.urgent or tick.force else wait)
+    told = memory.key if pending else key
+    tally.memory = replace(memory, state=state, key=told, pending_key=pending, script_errors=0)
     if memory.key and not key and (line.closed or not line.text) and memory.ready:
         cleared = Finding.of(
             "script", f"Since then, '{memory.key}' has cleared.", tick.now, screened=True
@@ -183,6 +182,9 @@ def _script_gate(tally: _Tally, line: WakeLine, tick: Tick) -> None:
         _close(tally, tick, "script", "wakeAgent is false", Reason.WAKE_GATE)
     elif not line.text and not tick.empty_wakes:
         _close(tally, tick, "script", "it printed nothing", Reason.EMPTY_OUTPUT)
+    elif pending:
+        held = f"'{key}' has held for {roughly(tick.now - pending[1])} of {roughly(wait)}"
+        _close(tally, tick, "script", held, Reason.PENDING)
     elif key and key == memory.key:
         _close(tally, tick, "script", f"'{key}' still holds", Reason.SAME_KEY)
     else:
@@ -192,6 +194,14 @@ def _script_gate(tally: _Tally, line: WakeLine, tick: Tick) -> None:
             tally.warnings.append(Notice(Code.EMPTY_OUTPUT, EMPTY_WARNING))
     if tally.quiet is None:
         tally.found.append(Finding.of("script", line.text, tick.now, urgent=line.urgent))
+
+
+def _pending(memory: Memory, key: str | None, now: float, wait: float) -> tuple[str, float] | None:
+    """A new key and its start, until --for has passed. One key after another is one trouble."""
+    if not key or key == memory.key:
+        return None
+    since = min(memory.pending_key[1], now) if memory.pending_key else now
+    return (key, since) if now - since < wait else None
 
 
 def _close(tally: _Tally, tick: Tick, gate: Gate, detail: str, reason: Reason | None) -> None:

@@ -136,12 +136,12 @@ def shifted(memory: Memory, seconds: float) -> Memory:
     def move(time: float | None) -> float | None:
         return None if time is None else time + seconds
 
-    hold, watch = memory.hold, memory.watch
+    hold, state = memory.hold, memory.monitor
     if hold and hold.reason in (Reason.BACKOFF, Reason.COOLDOWN):
         hold = replace(hold, not_before=hold.not_before + seconds, release_at=move(hold.release_at))
-    if settling := watch.settling:
-        watch = replace(watch, settling=replace(settling, deadline=settling.deadline + seconds))
+    if settling := state.settling:
+        state = replace(state, settling=replace(settling, deadline=settling.deadline + seconds))
     replied_at, explained_at = move(memory.replied_at), move(memory.error_explained_at)
     return replace(
-        memory, hold=hold, watch=watch, replied_at=replied_at, error_explained_at=explained_at
+        memory, hold=hold, monitor=state, replied_at=replied_at, error_explained_at=explained_at
     )

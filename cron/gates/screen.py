@@ -12,7 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cron.definition.spec import JobSpec
-from cron.gates.text.diff import HEADER
+from cron.monitor.text.diff import HEADER
 from cron.records.finding import Finding
 from cron.records.judgement import KEPT_JUDGEMENTS, Judgement, Piece
 from cron.support.text import sha256
@@ -44,13 +44,13 @@ def pieces_of(finding: Finding, spec: JobSpec) -> list[Piece]:
     """There are none if it is not to be judged: it is urgent or empty, or is not here whole."""
     if finding.urgent or finding.read or finding.cut or not finding.text.strip():
         return []
-    label, divider = _kind(finding, spec)
+    label, divider = _kind(finding)
     text = finding.text.removeprefix(_HEADER) if divider is _HUNKS else finding.text
     texts = divider.split(text) if divider else [text]
     return [Piece(_key(spec, label, each), label, each) for each in texts if each.strip()]
 
 
-def _kind(finding: Finding, spec: JobSpec) -> tuple[str, re.Pattern[str] | None]:
+def _kind(finding: Finding) -> tuple[str, re.Pattern[str] | None]:
     """What the judge is told that each piece is, and what lies between two."""
     if finding.kind in ("change", "interim"):
         return "a diff, since undone" if finding.reverted else "a diff", _HUNKS
@@ -58,8 +58,6 @@ def _kind(finding: Finding, spec: JobSpec) -> tuple[str, re.Pattern[str] | None]
         return "a log's line", _LINES
     if finding.kind == "items":
         return "an item", _BLOCKS
-    if finding.kind == "entries" or (finding.kind == "baseline" and spec.monitor_feed):
-        return "an entry", _BLOCKS
     return ("a report", _REPORTS) if finding.kind == "digest" else ("a text", None)
 
 
@@ -109,7 +107,7 @@ def what_is_left(
         return replace(finding, screened=True)
     if not (kept := [piece.text for piece in compress(pieces, passed)]):
         return None
-    is_diff = _kind(finding, spec)[1] is _HUNKS
+    is_diff = _kind(finding)[1] is _HUNKS
     head = _HEADER if is_diff and finding.text.startswith(_HEADER) else ""
     text = head + ("\n" if is_diff or finding.kind == "lines" else "\n\n").join(kept)
     less = Finding.of(finding.kind, text, finding.at)

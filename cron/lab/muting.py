@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 
 from cron.definition.mutes import Mutes, item_mute
-from cron.gates.items.fields import is_among
+from cron.monitor.fields import is_among
 from cron.records.item import ItemChange, is_content_key
 from cron.store.tables.item_history import PastChange
 from cron.support.text import one_line

@@ -7,9 +7,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cron.definition.spec import JobSpec
-from cron.formats import Document
-from cron.formats.reader import Reader
-from cron.gates.items.compare import Body, as_listed
+from cron.formats.bundle import documents
+from cron.monitor.lists import as_shown
+from cron.monitor.rules import Rules
+from cron.records.memory import MonitorState
 from cron.records.reasons import Reason, Verdict
 from cron.records.run import Run
 from cron.store import Tx
@@ -49,10 +50,8 @@ class Recording(Struct, frozen=True):
 
 def as_compared(spec: JobSpec, seen: Observation, deflated: bytes, limit: int) -> str:
     """The start and end of what the job's filters keep of an observation. Runs in a worker."""
-    if spec.has_items:
-        return clip(as_listed(spec, Body(seen.snapshot, deflated), {}, limit), limit)
-    view = Reader(spec).text(Document(decompress(deflated), seen.snapshot.content_type))
-    return clip(view.text.strip(), limit)
+    look = documents(decompress(deflated), seen.snapshot.content_type)
+    return clip(as_shown(Rules(spec), look, MonitorState()).strip(), limit)
 
 
 class PastRun(Struct, frozen=True):

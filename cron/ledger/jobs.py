@@ -13,18 +13,18 @@ from cron.definition.declare import flag
 from cron.definition.define import Definition
 from cron.definition.spec import LINKS, JobSpec
 from cron.gates import holds
-from cron.gates.monitor import view_of
 from cron.ledger import approvals
 from cron.ledger.findings import change_findings, stop_settling
 from cron.ledger.incidents import close_incidents
 from cron.ledger.triggers.followers import check_no_circle
 from cron.ledger.triggers.heartbeat import follow_edit
+from cron.monitor.rules import view_of
 from cron.records.job import History, Job, Pause
-from cron.records.memory import Hold, Memory, Watch
+from cron.records.memory import Hold, Memory, MonitorState
 from cron.records.reasons import Reason
 from cron.schedule import Cron, Once
 from cron.setup import Setup
-from cron.sources.kinds import identity_of
+from cron.sources.kinds import identity_of, source_of
 from cron.store import Event, Tx
 from cron.support.errors import Refusal
 from cron.support.files import make_folder
@@ -85,10 +85,9 @@ def change_job(
     if spec == old:
         return job
     moved = job.schedule != new.schedule
-    if identity_of(old) != identity_of(spec):
+    if _starts_afresh(old, spec):
         tx.snapshots.clear(job.id)
-        tx.items.clear(job.id)
-    elif old.tracks_items and not spec.tracks_items:
+    if old.tracks_items and not spec.tracks_items:
         tx.items.clear(job.id)
     if looks_differ(old, spec):
         job = _keep_as_found(tx, job, now)
@@ -120,6 +119,12 @@ def change_job(
 def looks_differ(old: JobSpec, new: JobSpec) -> bool:
     """Whether an edit gives the monitor another source, or another view of it."""
     return identity_of(old) != identity_of(new) or view_of(old) != view_of(new)
+
+
+def _starts_afresh(old: JobSpec, new: JobSpec) -> bool:
+    """Only a log's lines have nothing in common with another source's looks."""
+    one, other = source_of(old), source_of(new)
+    return not (one and other) or one.is_log != other.is_log
 
 
 def _keep_as_found(tx: Tx, job: Job, now: float) -> Job:
@@ -219,13 +224,15 @@ def with_links(spec: JobSpec, change: Callable[[str, tuple[str, ...]], tuple[str
 
 
 def memory_after_edit(memory: Memory, old: JobSpec, spec: JobSpec, now: float) -> Memory:
-    if identity_of(old) != identity_of(spec):
-        memory = replace(memory, watch=Watch())
-    elif memory.watch.items and not spec.tracks_items:
-        memory = replace(memory, watch=replace(memory.watch, items=None, entries=()))
+    state = MonitorState() if _starts_afresh(old, spec) else memory.monitor
+    if state.seen and identity_of(old) != identity_of(spec):
+        state = replace(state, has_new_source=True)
+    if old.tracks_items and not spec.tracks_items:
+        state = replace(state, items=None)
+    memory = replace(memory, monitor=state)
     memory = holds.recounted(memory)
     if old.script != spec.script:
-        memory = replace(memory, key=None)
+        memory = replace(memory, key=None, pending_key=None)
     if not (hold := memory.hold):
         return memory
     if any(getattr(old, name) != getattr(spec, name) for name in _LIFTS.get(hold.reason, ())):

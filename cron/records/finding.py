@@ -15,7 +15,6 @@ FindingKind = Literal[
     "baseline",
     "change",
     "interim",
-    "entries",
     "items",
     "lines",
     "current",
@@ -69,6 +68,11 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     is_itemised: bool = False
     # It has passed the job's --if, or is not to be judged.
     screened: bool = False
+
+    @property
+    def is_net(self) -> bool:
+        """Whether it sums up changes, so that a later one may alter it or undo it."""
+        return bool(self.net or self.is_itemised)
 
     @classmethod
     def of(cls, kind: FindingKind, text: str, at: float, **more: Any) -> Self:

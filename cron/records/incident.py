@@ -20,6 +20,7 @@ Stage = Literal[
     "backlog",
     "unpriced",
     "partial",
+    "doubt",
     "heartbeat",
     "queue",
     "backup",

@@ -7,16 +7,20 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import asdict
 
+from cron.values import Notation
+
 MAX_ITEMS = 100_000
 _SEARCHED = 2000
 # An object that uses dates or ids as its names has endless fields. The rarest are counted as one.
 OTHER_FIELDS = "(other fields)"
 
 Fields = dict[str, Any]
+# For each field, its earlier numbers, each after the time at which it gave way to the next.
+PastValues = dict[str, list[tuple[float, float]]]
 ChangeKind = Literal["added", "changed", "removed"]
 # What kept a change from waking. `returned` is an item that came back after leaving unannounced,
 # and `pages` one that was pushed past the last page that is read.
-Hidden = Literal["unwatched", "monitor_on", "mute", "condition", "returned", "pages"]
+Hidden = Literal["unwatched", "monitor_on", "mute", "condition", "returned", "pages", "once"]
 
 
 class Item(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -42,7 +46,7 @@ def is_content_key(key: str) -> bool:
     return bool(re.fullmatch(r"#[0-9a-f]{12}", key))
 
 
-class ItemRow(Struct, frozen=True, gc=False):
+class ItemRow(Struct, frozen=True, omit_defaults=True, gc=False):
     """An item as a job remembers it. `number` is its own for good, as keys can be shared."""
 
     number: int
@@ -54,10 +58,19 @@ class ItemRow(Struct, frozen=True, gc=False):
     matches: bool = True
     # When it went from the source. The row stays until --monitor-forget has passed.
     left_at: float | None = None
-    # When it went, or stopped matching, if nobody was told.
+    # When it went or, under --when, could no longer be tested, if nobody was told.
     lapsed_at: float | None = None
-    # For `old` in a condition: the last value of each field that has none just now.
+    # The last value of each needed field that has none just now.
     last_values: Fields | None = None
+    # For `first` in a condition: the first value of each field that has changed since.
+    first_values: Fields | None = None
+    past_values: PastValues | None = None
+    # Since when --when has held, while --for has not yet passed.
+    pending_since: float | None = None
+    # When to test it again, even if it has not changed.
+    due_at: float | None = None
+    # Its arrival or its match has been news, which is all that --once allows.
+    was_told: bool = False
 
     def encoded(self) -> "EncodedRow":
         item = self.item
@@ -65,12 +78,12 @@ class ItemRow(Struct, frozen=True, gc=False):
         values = [str(value)[:_SEARCHED] for value in item.fields.values() if value is not None]
         words = " ".join([item.key, item.link, *values]).casefold()
         indexed = (self.number, self.digest, item.key, self.left_at, item.list, self.matches)
-        return *indexed, words, msgspec.json.encode(self).decode()
+        return *indexed, words, msgspec.json.encode(self).decode(), self.due_at
 
 
 # The columns of the items table. Rows travel encoded between the store and a worker, so that
 # 100,000 of them cost the event loop and the store's threads little.
-EncodedRow = tuple[int, int, str, float | None, str, bool, str, str]
+EncodedRow = tuple[int, int, str, float | None, str, bool, str, str, float | None]
 
 
 class FieldChange(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -98,6 +111,8 @@ class ItemChange(Struct, frozen=True, omit_defaults=True, gc=False):
     is_gone: bool = False
     # When the item took its old values.
     since: float | None = None
+    # It was added as a like one was removed, and so is worded as an edit of that one.
+    is_edit: bool = False
 
     @property
     def topics(self) -> tuple[str, ...]:
@@ -126,6 +141,15 @@ class ChangeCount(Struct, frozen=True):
     count: int
 
 
+class Column(Struct, frozen=True, omit_defaults=True):
+    """How the values of a field that a condition names are read."""
+
+    notation: Notation = Notation()
+    is_yes_no: bool = False
+    # In a log: the lines since the last one in which it could be read.
+    unread: int = 0
+
+
 class ItemMemory(Struct, frozen=True, omit_defaults=True):
     """What a job knows of its items, beside their rows."""
 
@@ -135,12 +159,16 @@ class ItemMemory(Struct, frozen=True, omit_defaults=True):
     last_number: int = 0
     # The origins that have been read. The first look at any other only records.
     origins: tuple[str, ...] = ()
-    # Digests of the options that chose its keys, its matches and its pages.
-    options: dict[str, str] = {}
-    # A warning for each origin that the last look could not read in full.
-    unread: tuple[str, ...] = ()
     # For each origin of a job that follows pages: the digests of its last items, in order.
     last_items: dict[str, tuple[int, ...]] = {}
+    columns: dict[str, Column] = {}
+    # The fields that have been seen to change while their item stayed.
+    restless: tuple[str, ...] = ()
+    # The rows that the selector left out when it was chosen.
+    left_out: int = 0
+    # When a condition that knows time was last tested, and since when each field's past is kept.
+    tested_at: float | None = None
+    kept_since: dict[str, float] = {}
 
 
 class ItemUpdate(Struct, frozen=True):
@@ -153,7 +181,8 @@ class ItemUpdate(Struct, frozen=True):
 
 
 class ItemQuery(Struct, frozen=True):
-    """The rows that a comparison needs: those with one of these digests, or one of these keys."""
+    """The rows that a step needs: those with one of these digests or keys, and those now due."""
 
-    digests: tuple[int, ...]
-    keys: tuple[str, ...]
+    digests: tuple[int, ...] = ()
+    keys: tuple[str, ...] = ()
+    now: float = 0

@@ -1,12 +1,13 @@
 """What a tick saw at its sources, on its way from the steps to the gates and the ledger."""
 
+from collections.abc import Mapping
 from typing import Literal
 
 from msgspec import Struct
 
 from cron.records.finding import Finding, Findings, NetChange
 from cron.records.item import ItemUpdate
-from cron.records.memory import Snapshot, TailPosition, Watch
+from cron.records.memory import MonitorState, Snapshot, TailPosition
 from cron.records.result import RunResult
 from cron.records.run import Trace
 
@@ -35,28 +36,28 @@ class Page(Struct, frozen=True):
     warnings: tuple[str, ...] = ()
 
 
-class Baseline(Struct, frozen=True):
-    """What a monitor's new bytes are compared with.
+class Past(Struct, frozen=True):
+    """What a monitor's step needs of the store, beside the job's state and its item rows.
 
     `bodies` are deflated, by digest. `held` is the net change that is waiting for a wake, if any.
-    `view` is `watch.seen` as the job's filters read it, packed, if that is still at hand.
+    `view` is the last look as the job's filters read it, packed, if that is still at hand.
     """
 
-    watch: Watch
-    bodies: dict[str, bytes]
+    bodies: Mapping[str, bytes] = {}
+    settling: Findings = ()
     held: NetChange | None = None
     view: bytes | None = None
 
 
 class MonitorVerdict(Struct, frozen=True):
-    """`watch` replaces the job's once the tick is recorded. Only `changed` opens the gate.
+    """`state` replaces the job's once the tick is recorded. Only `changed` opens the gate.
 
-    With `supersedes`, the findings include the held net change, and take its place. With `items`,
-    they include the item changes that were settling. `recorded` is a first look with no news.
+    The findings include the net changes that were settling and, with `supersedes`, the one that is
+    held, and take their place. `recorded` is a first look with no news.
     """
 
     status: Literal["changed", "same", "settling", "recorded"]
-    watch: Watch
+    state: MonitorState
     detail: str
     found: Findings = ()
     supersedes: bool = False

@@ -1,9 +1,8 @@
 """What a job's gates remember between ticks. Its findings are rows of their own."""
 
-from typing import Literal
-
 from msgspec import Struct
 
+from cron.records.doubt import Doubt
 from cron.records.item import ItemMemory
 from cron.records.reasons import Reason
 
@@ -21,12 +20,12 @@ class Snapshot(Struct, frozen=True, omit_defaults=True):
 
 
 class Settling(Struct, frozen=True):
-    """A source that has not held still yet. `candidate` is how it last looked."""
+    """A source that has not held still yet. `start` is how it looked before it began to change."""
 
-    candidate: "Watch"
     still: int
     ticks: int
     deadline: float
+    start: Snapshot | None = None
 
 
 class Cursor(Struct, frozen=True):
@@ -50,32 +49,32 @@ class TailPosition(Struct, frozen=True):
     looked: int = 0
 
 
-class Watch(Struct, frozen=True, omit_defaults=True):
-    """What a monitor last saw. `view` is the digest of `seen` after the filters in `filters`."""
+class MonitorState(Struct, frozen=True, omit_defaults=True):
+    """What a monitor last saw. `view` is the digest of `seen` as a text, after the filters."""
 
     seen: Snapshot | None = None
     view: str = ""
-    filters: str = ""
-    # Entries that had left a feed before its job had item rows.
-    entries: tuple[str, ...] = ()
+    # Digests of the options that it was read under, by what they decide.
+    options: dict[str, str] = {}
+    # The job has been given another source since, or another way to ask it.
+    has_new_source: bool = False
+    items: ItemMemory | None = None
+    doubts: tuple[Doubt, ...] = ()
     settling: Settling | None = None
     # What it saw before most of the text vanished, to compare with if the text comes back.
     before_blip: Snapshot | None = None
+    # A long text or list had nothing at the last look, which was not yet believed.
+    has_emptied: bool = False
     # The looks in a row at which the source said "not modified", and sent no body to prove it.
     unverified: int = 0
-    items: ItemMemory | None = None
     # Where --monitor-tail stands. It is stored with the lines that it has moved past.
     position: TailPosition | None = None
-    # A long text or list had nothing at the last look, which was not yet believed.
-    doubted: bool = False
-    # The filters keep nothing: "always" if they never have kept anything.
-    empty: Literal["now", "always"] | None = None
 
     @property
     def snapshots(self) -> tuple[Snapshot, ...]:
-        """Those that the next comparison may need."""
-        candidate = self.settling.candidate.snapshots if self.settling else ()
-        return (*filter(None, (self.seen, self.before_blip)), *candidate)
+        """Those that the next step may need."""
+        start = self.settling.start if self.settling else None
+        return tuple(filter(None, (self.seen, self.before_blip, start)))
 
 
 class Hold(Struct, frozen=True, omit_defaults=True):
@@ -109,8 +108,10 @@ class Awaited(Struct, frozen=True, omit_defaults=True):
 class Memory(Struct, frozen=True, omit_defaults=True):
     state: str | None = None
     key: str | None = None
+    # A key that has not yet lasted as long as --for asks, and since when the script has given it.
+    pending_key: tuple[str, float] | None = None
     has_looked: bool = False
-    watch: Watch = Watch()
+    monitor: MonitorState = MonitorState()
     # For each --collect-from job, the last of its runs that was collected.
     cursors: dict[str, int] = {}
 
@@ -138,6 +139,6 @@ class Memory(Struct, frozen=True, omit_defaults=True):
     @property
     def release_at(self) -> float | None:
         hold = self.hold.release_at if self.hold else None
-        if self.unsettled and (settling := self.watch.settling):
+        if self.unsettled and (settling := self.monitor.settling):
             return settling.deadline if hold is None else min(hold, settling.deadline)
         return hold

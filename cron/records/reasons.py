@@ -18,6 +18,7 @@ class Reason(StrEnum):
     WAKE_GATE = auto()
     EMPTY_OUTPUT = auto()
     SAME_KEY = auto()
+    PENDING = auto()
     FIRST_RUN = auto()
     NOTHING_NEW = auto()
     NOTHING_HELD = auto()

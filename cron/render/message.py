@@ -28,7 +28,7 @@ def _plain(finding: Finding) -> str:
         text = f"{INTERIM}\n{fenced(text, 'diff')}"
     elif finding.kind in ("baseline", "current"):
         text = unlinked(text.strip()) or "(the source is empty)"
-    elif finding.kind in ("items", "entries", "lines"):
+    elif finding.kind in ("items", "lines"):
         text = unlinked(text)
     return f"{text}\n(seen {finding.times} times)" if text and finding.times > 1 else text
 

@@ -17,7 +17,6 @@ _HEADINGS = {
     "baseline": "Monitor Baseline (first run)",
     "change": "MONITOR CHANGE DETECTED",
     "interim": "Earlier Changes",
-    "entries": "MONITOR CHANGE DETECTED",
     "items": "MONITOR CHANGE DETECTED",
     "lines": "New Log Lines",
     "current": "Monitor Output (unchanged)",
@@ -103,8 +102,6 @@ def _dated(finding: Finding, zone: tzinfo, is_one_of_many: bool) -> str:
 def _body(finding: Finding) -> str:
     if finding.kind == "items":
         return _UNFENCED_START.sub("… ", finding.text)
-    if finding.kind == "entries":
-        return f"New entries:\n{fenced(finding.text)}"
     if finding.kind not in ("change", "interim"):
         return fenced(finding.text) if finding.text else "(empty)"
     lead = "This change was seen, and has since been reverted:\n" if finding.reverted else ""

@@ -55,8 +55,8 @@ class Context:
             slot or run.started_at,
             run.force,
             seen,
-            job.memory.watch.position,
+            job.memory.monitor.position,
             self.setup.fetch_public,
             job.id,
-            job.memory.watch.seen is None,
+            job.memory.monitor.seen is None,
         )

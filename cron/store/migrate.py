@@ -11,14 +11,14 @@ from contextlib import closing
 from pathlib import Path
 
 from cron.store.connection import damaged
-from cron.store.migrations import findings_to_rows, pack_details
+from cron.store.migrations import findings_to_rows, monitor_state, pack_details
 from cron.support.errors import StoreError
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 # What follows a migration's SQL, in the same transaction.
 _STEPS: dict[int, tuple[Callable[[sqlite3.Connection], None], ...]] = {
     2: (findings_to_rows.run,),
-    3: (pack_details.run,),
+    3: (monitor_state.run, pack_details.run),
 }
 
 

@@ -12,11 +12,11 @@ from cron.definition.mutes import Mutes
 from cron.definition.options import option_table
 from cron.definition.settings import RELAY
 from cron.definition.spec import JobSpec
-from cron.gates.items.condition import Condition
-from cron.gates.items.rules import wakes_on
 from cron.lab.muting import label_of
 from cron.ledger.findings import held_by
 from cron.ledger.jobs import unlinked_from, unreported
+from cron.monitor.condition import Condition
+from cron.monitor.rules import Rules
 from cron.records.job import Job
 from cron.records.run import Run
 from cron.render.message import first_words
@@ -53,7 +53,7 @@ async def job_page(service: Service, query: OneJob) -> Json:
             "has_items": job.spec.tracks_items,
             "has_list": job.spec.has_items,
             "named_fields": _named_fields(job.spec),
-            "wakes_on": ["changed"] if when and when.old_names else sorted(wakes_on(job.spec)),
+            "wakes_on": ["changed"] if when and when.old_names else sorted(Rules(job.spec).on),
             "mute_labels": {mute: _mute_label(tx, job, mute) for mute in job.spec.mute[-100:]},
         }
         tallies = tx.totals.by("job_id", job_id, service.setup.day(now)[:7])

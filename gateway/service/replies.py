@@ -89,6 +89,8 @@ class JobStatus(TypedDict):
     held_reason: Reason | None
     held_until: Time | None
     item_status: ItemStatus | None
+    # What its monitor cannot tell, each with the cure.
+    doubts: list[str]
     reports: int
     heartbeat_status: HeartbeatJson | None
     waiting_runs: int

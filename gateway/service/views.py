@@ -8,13 +8,14 @@ import msgspec
 
 from cron.definition.masks import masked
 from cron.definition.spec import JobSpec
-from cron.gates.items.wording import keys_in_words
 from cron.lab.why.verdicts import HOLDS
+from cron.monitor.wording import keys_in_words
 from cron.records.finding import Finding
 from cron.records.incident import GATEWAY_NAME, Incident
 from cron.records.job import Job
 from cron.records.reasons import Reason
 from cron.records.run import Run
+from cron.render.doubts import in_words
 from cron.render.heartbeat import expects
 from cron.schedule import Cron, Interval, Once, zone_of
 from cron.setup import Setup
@@ -101,6 +102,7 @@ def job_json(job: Job, setup: Setup, options: Iterable[str] = JobSpec.__struct_f
         "held_reason": hold.reason if hold else Reason.SETTLING if memory.unsettled else None,
         "held_until": iso(memory.release_at, zone),
         "item_status": _item_status(job),
+        "doubts": [in_words(doubt, job.spec) for doubt in memory.monitor.doubts],
         "reports": job.reports,
         "heartbeat_status": heartbeat_json(job, zone),
         "waiting_runs": job.queued_hooks,
@@ -120,7 +122,7 @@ def options_json(spec: JobSpec, setup: Setup, names: Iterable[str]) -> Json:
 
 
 def _item_status(job: Job) -> ItemStatus | None:
-    if not (job.spec.has_items and (items := job.memory.watch.items)):
+    if not (job.spec.has_items and (items := job.memory.monitor.items)):
         return None
     return {"count": items.count, "keyed_by": keys_in_words(items.keys)}
 
@@ -140,7 +142,7 @@ def finding_json(finding: Finding, job: Job, setup: Setup, now: float) -> Findin
     """`text` is as much of it as was loaded. `reason` is null while a wake is reading it."""
     hold, zone = job.memory.hold, zone_shown(job, setup)
     reason, until = (hold.reason, hold.release_at) if hold else (None, None)
-    if finding.state == "settling" and (settling := job.memory.watch.settling):
+    if finding.state == "settling" and (settling := job.memory.monitor.settling):
         reason, until = Reason.SETTLING, settling.deadline
     if job.pause:
         reason, until = Reason.PAUSED, job.pause.until

@@ -7,7 +7,9 @@ import tomllib
 from contextlib import closing
 
 import pytest
+from msgspec.structs import asdict
 
+from cron.records.item import ItemRow
 from cron.store.codec import decoder, encode, unpack
 from cron.store.migrate import create
 from gateway.config.home import Home
@@ -132,6 +134,8 @@ async def test_no_stored_field_is_ignored(home):
                 if "troubles" in stored:  # A set, stored in any order.
                     stored["troubles"].sort()
                     again["troubles"].sort()
+                if record is ItemRow:  # Format 2 stored its defaults too.
+                    again = asdict(decoder(record)(text)) | again
                 assert within(stored, again) == stored
 
 

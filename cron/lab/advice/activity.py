@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from cron.definition.spec import JobSpec
 from cron.formats import Document, FilterError
-from cron.gates.items.fields import as_text
-from cron.gates.items.table import ItemTable
+from cron.monitor.fields import as_text
+from cron.monitor.offline import OfflineMonitor
 from cron.records.item import ItemChange, is_content_key
 from cron.support.text import one_line
 
@@ -50,11 +50,11 @@ class Activity(Struct):
 
 def activity_of(spec: JobSpec, looks: Sequence[list[Document]]) -> Activity:
     """Only what is news under the job's options is counted."""
-    table, activity = ItemTable(spec), Activity(len(looks) - 1)
+    table, activity = OfflineMonitor(spec), Activity(len(looks) - 1)
     came: Counter[int] = Counter()
     for tick, look in enumerate(looks):
         try:
-            news = table.look(look, tick).news if tick == 0 or look != looks[tick - 1] else []
+            news = [c for c in table.look(look, tick).comparison.changes if not c.hidden]
         except FilterError:
             continue
         if not tick:

@@ -11,9 +11,6 @@ from cron.definition.define import edits_between, with_fields
 from cron.definition.spec import JobSpec
 from cron.formats import Document, FilterError
 from cron.formats.bundle import documents
-from cron.gates.items.fields import field_names, field_of
-from cron.gates.items.keys import key_fields
-from cron.gates.items.scan import read_items
 from cron.lab.advice.activity import Activity, activity_of
 from cron.lab.advice.feeds import for_a_feed
 from cron.lab.advice.quieter import quieter_edits
@@ -26,6 +23,9 @@ from cron.lab.noise.logs import ends_as_a_log
 from cron.lab.noise.rows import Rows, squashed
 from cron.lab.noise.sample import MAX_BYTES, MAX_TICKS, MIN_TICKS
 from cron.lab.recording import Recording
+from cron.monitor.fields import field_names, field_of
+from cron.monitor.keys import key_fields
+from cron.monitor.scan import read_items
 
 _LISTS_FOLLOWED, _LOOKS_FOR_A_KEY = 4, 20
 _WHOLE_ROW = 30  # characters, from which a line can be understood without its neighbours

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 
 from cron.definition.spec import JobSpec
-from cron.gates.items.fields import MISSING, as_text, field_of
-from cron.gates.items.rules import wakes_on
 from cron.lab.advice.activity import Activity, Kind
 from cron.lab.advice.suggest import Suggestion
 from cron.lab.lists.candidate import WHOLE_TEXT
@@ -22,6 +20,8 @@ from cron.lab.lists.meaning import (
 )
 from cron.lab.noise.rule import often
 from cron.lab.noise.verdict import WATCHED_LABEL
+from cron.monitor.fields import MISSING, as_text, field_of
+from cron.monitor.rules import Rules
 from cron.support.units import counted
 
 BUSY = 0.25  # of ticks on which a field changes
@@ -60,7 +60,7 @@ def quieter_edits(spec: JobSpec, found: Found, activity: Activity) -> Iterator[S
         )
         yield _muting("Without the busy fields", spec, [*noise, *busy], why, activity, False)
 
-    if wakes_on(spec) != ("added",):
+    if Rules(spec).on != ("added",):
         others = [name for name in activity.kinds if name != "added"]
         why = "Wakes only when an item is new. No change to a known item is told, nor its leaving."
         changes = {"monitor_on": ["added"], "monitor_only": ""}

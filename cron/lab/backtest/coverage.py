@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from cron.gates.text.diff import HEADER
+from cron.monitor.text.diff import HEADER
 from cron.records.finding import Finding
 from cron.support.text import split_lines
 

@@ -1,7 +1,6 @@
 """A history through the real gates, as if every wake had been answered at once."""
 
 import math
-from functools import partial
 from zoneinfo import ZoneInfo
 
 from msgspec import Struct
@@ -12,8 +11,7 @@ from cron.formats import FilterError
 from cron.gates import backlog, holds
 from cron.gates.decide import Tick, decide
 from cron.lab.backtest.coverage import Change, changes_covered, marks_of
-from cron.lab.backtest.replay_items import ItemReplay
-from cron.lab.backtest.replay_text import TextReplay
+from cron.lab.backtest.monitor import MonitorReplay
 from cron.lab.recording import PastRun, Recording
 from cron.records.finding import Finding, Findings, Part
 from cron.records.job import Job
@@ -52,7 +50,7 @@ class _Gates:
         """Returns the time of the last release."""
         last = None
         while (due := self.memory.release_at) is not None and due < time:
-            if (settling := self.memory.watch.settling) and settling.deadline <= due:
+            if (settling := self.memory.monitor.settling) and settling.deadline <= due:
                 self.memory, self.findings = backlog.stop_settling(self.memory, self.findings)
             last = due
             self._decide(Look(), Tick(due, self.zone, "retry", empty_wakes=True))
@@ -92,13 +90,12 @@ def replay_monitor(job: Job, zone: ZoneInfo, recording: Recording) -> Replay:
     """The oldest observation is taken for the job's first run."""
     # The slots that --repeat has used up by now were still ahead then.
     job, gates = replace(job, completed=0), _Gates(job.spec, zone, Memory())
-    monitor = (ItemReplay if job.spec.tracks_items else TextReplay)(job.spec, recording)
+    monitor = MonitorReplay(job, zone, recording)
     for number, seen in enumerate(recording.observations):
         gates.release_before(seen.at)
-        slot_after = partial(job.slot_after, default_zone=zone, now=seen.at)
         try:
             verdict, change = monitor.observe(
-                number, seen, gates.memory.watch, gates.findings, slot_after
+                number, seen, gates.memory.monitor, backlog.unsettled(gates.findings)
             )
         except FilterError as error:
             gates.note_error(error)

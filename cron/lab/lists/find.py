@@ -12,14 +12,15 @@ from cron.formats import Document, FilterError, Format
 from cron.formats.html import parse_page
 from cron.formats.json import select
 from cron.formats.kinds import FORMATS, detect, format_of
-from cron.gates.items.fields import field_of
-from cron.gates.items.keys import Keys
-from cron.gates.items.scan import read_items
 from cron.lab.lists.candidate import Candidate
 from cron.lab.lists.html_lists import html_lists
 from cron.lab.lists.json_lists import all_json, json_lists
 from cron.lab.lists.keys import find_key
 from cron.lab.lists.options import read_as
+from cron.monitor.fields import field_of
+from cron.monitor.keys import Keys, is_guess
+from cron.monitor.rules import Rules
+from cron.monitor.scan import read_items
 from cron.records.item import Item
 from cron.support.errors import Refusal
 
@@ -133,7 +134,8 @@ def try_out(candidate: Candidate, spec: JobSpec, looks: Sequence[list[Document]]
     if not reading.has_items or reading.monitor_id:
         return Found(candidate, items, keys)
     history = [*(items_or_none(reading, look) or [] for look in looks[:-1]), items]
-    if not (key := _better_key(history, keys)):
+    sure = {name: () if is_guess(key, Rules(reading)) else key for name, key in keys.items()}
+    if not (key := _better_key(history, sure)):
         return Found(candidate, items, keys)
     options = candidate.options | {"monitor_id": list(key)}
     return Found(

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations, pairwise
 from typing import Any
 
-from cron.gates.items.fields import flattened, folded
-from cron.gates.items.keys import KEY_NAMES, default_key
 from cron.lab.lists.meaning import noise_kind, numbers_a_map, words
+from cron.monitor.fields import flattened, folded
+from cron.monitor.keys import KEY_NAMES, default_key
 from cron.records.item import Item
 
 Key = tuple[str, ...]

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from cron.gates.items.fields import field_names
 from cron.lab.noise.tokens import AGO_FORMS, KINDS
+from cron.monitor.fields import field_names
 from cron.records.item import Item
 
 # These kinds may also be news, so only a history can show them to be noise.

@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from cron.definition.spec import JobSpec
 from cron.formats.reader import Reader
-from cron.gates.text.diff import Only, has_change
 from cron.lab.noise.logs import find_routine_lines, is_log
 from cron.lab.noise.rotation import find_rotating_text
 from cron.lab.noise.rows import NO_ROWS, Rows
@@ -18,6 +17,7 @@ from cron.lab.noise.rule import Rule, habitual, often, without
 from cron.lab.noise.sample import MIN_TICKS, Sample, guess_format
 from cron.lab.noise.tokens import STATUS_WORD
 from cron.lab.noise.values import MAX_RULES, NAMES, find_values
+from cron.monitor.text.diff import Only, has_change
 from cron.support.text import one_line, split_lines
 from cron.support.units import KIB
 

@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 from itertools import pairwise
 from typing import NamedTuple
 
-from cron.gates.text.align import changes
 from cron.lab.noise.rule import Rule, either, literal, often, samples, spaced
 from cron.lab.noise.shapes import value_patterns
 from cron.lab.noise.tokens import TROUBLE, TROUBLE_WORD, Token, skeleton, tokenize
+from cron.monitor.text.align import changes
 
 MAX_LINES = 4000  # new lines read, over all ticks
 MAX_LINE = 1000

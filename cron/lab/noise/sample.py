@@ -15,8 +15,8 @@ from cron.formats.json import canonical, select
 from cron.formats.kinds import detect
 from cron.formats.options import blank
 from cron.formats.reader import Reader
-from cron.gates.text.diff import Only, has_change
 from cron.lab.noise.slots import steady_lines
+from cron.monitor.text.diff import Only, has_change
 from cron.support.text import split_lines, with_lf
 from cron.support.units import MIB
 

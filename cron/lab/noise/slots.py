@@ -7,9 +7,9 @@ from functools import cache, cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
-from cron.gates.text.align import changes, common_ends
 from cron.lab.noise.rule import habitual
 from cron.lab.noise.tokens import Token, skeleton, tokenize
+from cron.monitor.text.align import changes, common_ends
 
 LONG_LINE = 2000
 

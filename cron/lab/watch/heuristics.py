@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from cron.gates.items.fields import MISSING, as_number, field_of
 from cron.lab.lists.keys import may_be_chance
 from cron.lab.lists.meaning import (
     ENVELOPE,
@@ -18,7 +17,9 @@ from cron.lab.lists.meaning import (
     shared_words,
 )
 from cron.lab.watch.views import Column
+from cron.monitor.fields import MISSING, field_of
 from cron.records.item import Item
+from cron.values import number
 
 _COMPARISONS = {
     ">=": r"reach(?:es)?|hits?|pass(?:es)?|at least",
@@ -125,7 +126,7 @@ def _limit(wish: str, columns: list[Column]) -> str | None:
         s for s, said in _COMPARISONS.items() if re.fullmatch(said, limits[0]["words"], re.I)
     )
     field = named[0] if re.fullmatch(r"[A-Za-z_][\w.]*", named[0]) else f"`{named[0]}`"
-    return f"{field} {sign} {as_number(limits[0]['amount'])}"
+    return f"{field} {sign} {number(limits[0]['amount'])}"
 
 
 def _likeliest(names: list[str], wish: str, unit: str) -> list[str]:

@@ -1,5 +1,6 @@
 """Trying a job's options on a sample of its source. Runs in a worker."""
 
+import time
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -8,15 +9,17 @@ from msgspec.structs import replace
 
 from cron.definition.spec import JobSpec
 from cron.formats import Document
-from cron.gates.items.fields import as_number, as_text, field_names, flattened, is_among, shortened
-from cron.gates.items.keys import key_fields
-from cron.gates.items.rules import Rules
-from cron.gates.items.scan import read_items
-from cron.gates.items.wording import describe
 from cron.lab.lists.meaning import mentions
 from cron.lab.watch.views import Column, Preview, Row
+from cron.monitor.fields import as_text, field_names, flattened, is_among, shortened
+from cron.monitor.keys import key_fields
+from cron.monitor.operators import Scope
+from cron.monitor.rules import Rules
+from cron.monitor.scan import read_items
+from cron.monitor.wording import describe
 from cron.records.item import FieldChange, Item, ItemChange
 from cron.support.text import clip, one_line
+from cron.values import number
 
 MAX_ROWS, MAX_COLUMNS = 50, 60
 _VALUES, _JUDGED, _LONGEST_MESSAGE = 8, 1000, 1500
@@ -27,7 +30,9 @@ def preview(spec: JobSpec, look: list[Document]) -> Preview:
     if spec.monitor_tail:  # The lines that it has so far stand for those to come.
         spec = replace(spec, monitor_tail=False, monitor_items=True)
     rules, (items, keys) = Rules(spec), read_items(spec, look)
-    pairs = [(item, rules.matches(item, None, False)) for item in items]
+    pairs = [
+        (item, not rules.when or bool(rules.when.test(Scope(item, time.time())))) for item in items
+    ]
     pairs.sort(key=lambda pair: not pair[1])
     rows = [replace(row_of(item), matches=matches) for item, matches in pairs[:MAX_ROWS]]
     message = _as_news(spec, rules, pairs[0][0]) if pairs else ""
@@ -73,7 +78,7 @@ def _is_amount(value: Any) -> bool:
     if not isinstance(value, str):
         return True
     others = [char for char in value.strip("-+ ") if not (char.isdigit() or char in ",. ")]
-    return len(others) <= 4 and not {*"-/:"} & {*others} and as_number(value) is not None
+    return len(others) <= 4 and not {*"-/:"} & {*others} and number(value) is not None
 
 
 def _as_news(spec: JobSpec, rules: Rules, item: Item) -> str:
@@ -85,4 +90,4 @@ def _as_news(spec: JobSpec, rules: Rules, item: Item) -> str:
         if value not in (None, "", [], {})
     )
     change = ItemChange("added", 0, item.key, item.title, item.link, item.list, item.origin, fields)
-    return clip(describe(spec, change), _LONGEST_MESSAGE)
+    return clip(describe(rules, change), _LONGEST_MESSAGE)

@@ -10,11 +10,6 @@ from cron.formats.detect import title_and_feeds
 from cron.formats.html import check_selector, parse_page
 from cron.formats.kinds import detect
 from cron.formats.price import SHOWN_KEY
-from cron.gates.items.condition import Condition
-from cron.gates.items.fields import MISSING, field_of
-from cron.gates.items.keys import key_fields
-from cron.gates.items.scan import read_items
-from cron.gates.walls import new_wall
 from cron.lab.lists.candidate import WHOLE_TEXT, Candidate
 from cron.lab.lists.find import (
     Found,
@@ -32,6 +27,11 @@ from cron.lab.noise.logs import ends_as_a_log
 from cron.lab.watch.heuristics import usual_options
 from cron.lab.watch.preview import columns_of, row_of
 from cron.lab.watch.views import Feed, Reading, Survey
+from cron.monitor.condition import Condition
+from cron.monitor.fields import MISSING, field_of
+from cron.monitor.keys import key_fields
+from cron.monitor.scan import read_items
+from cron.monitor.walls import new_wall
 from cron.sources.kinds import source_of
 from cron.support.errors import Refusal
 

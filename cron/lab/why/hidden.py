@@ -1,12 +1,28 @@
-"""What a job's options hid lately, so that a filter that hides too much can be seen."""
+"""What a job hid lately or cannot tell, so that a watch that sees too little is seen to."""
 
-from cron.gates.items.wording import counts_in_words
+from cron.monitor.rules import Rules
+from cron.monitor.wording import counts_in_words
 from cron.records.job import Job
+from cron.render.doubts import in_words
 from cron.store import Tx
-from cron.support.units import DAY, counted
+from cron.support.units import DAY, counted, roughly
 
 DAYS = 7
 _KINDS_NAMED = 12
+
+
+def uncertainties(job: Job, now: float) -> list[str]:
+    """What the monitor cannot tell, and the spans of time that it has not yet watched in full."""
+    state, found = job.memory.monitor, []
+    found += [f"It may be missing news. {in_words(doubt, job.spec)}" for doubt in state.doubts]
+    for name, seconds in (Rules(job.spec).windows if state.items else {}).items():
+        kept = now - state.items.kept_since.get(name, now) if state.items else 0
+        if kept < seconds:
+            found.append(
+                f"--when looks back {roughly(seconds)} at '{name}', whose values have been kept "
+                f"for only {roughly(kept)}."
+            )
+    return found
 
 
 def hidden_lately(tx: Tx, job: Job, now: float) -> list[str]:

@@ -144,7 +144,7 @@ def _held(asked: Question) -> Iterator[str]:
             f"The job holds {counted(memory.ready, 'finding')} until "
             f"{'it is resumed' if job.pause else end}, because {HOLDS[hold.reason]}."
         )
-    if (settling := memory.watch.settling) and memory.unsettled:
+    if (settling := memory.monitor.settling) and memory.unsettled:
         yield (
             f"A change is held while it is settling: it has been still for {settling.still} of "
             f"{counted(job.spec.settle or 0, 'tick')}. If it keeps changing, it is released by "

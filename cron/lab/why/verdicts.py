@@ -28,6 +28,7 @@ HOLDS: dict[Reason | None, str] = {
 _QUIET: dict[Reason | None, str] = {
     Reason.WAKE_GATE: 'the script closed the gate with {"wakeAgent": false}',
     Reason.EMPTY_OUTPUT: "the script printed nothing",
+    Reason.PENDING: "the script's condition has not yet held for as long as --for asks",
     Reason.SAME_KEY: "the script gave the same key as before, a condition already reported",
     Reason.FIRST_RUN: "this was the first look, which only saves what is there",
     Reason.NOTHING_NEW: "the jobs that it collects from had nothing new",

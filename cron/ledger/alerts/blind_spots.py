@@ -1,11 +1,14 @@
-"""Alerts about runs that work but miss something: unread text, a page, or a model's price."""
+"""Alerts about runs that work but miss something: unread text, a doubt, or a model's price."""
 
 from msgspec.structs import replace
 
 from cron.ledger.alerts.notifier import Notifier
+from cron.records.doubt import Doubt
 from cron.records.finding import Part
+from cron.records.incident import Incident
 from cron.records.result import RunResult
 from cron.render import alerts as texts
+from cron.render.doubts import in_words, problem_and_cure
 from cron.support.text import one_line
 from cron.support.units import DAY
 
@@ -32,22 +35,34 @@ def tell_unread(notifier: Notifier, result: RunResult, part: Part) -> None:
     notifier.save(incident)
 
 
-def unread_parts(notifier: Notifier) -> tuple[str, ...]:
-    items = notifier.job.memory.watch.items
-    return items.unread if items else ()
+def doubts_of(notifier: Notifier, stage: str) -> list[Doubt]:
+    """A part that cannot be read has a stage of its own, as it often passes by itself."""
+    doubts = notifier.job.memory.monitor.doubts
+    return [doubt for doubt in doubts if (doubt.code == "part_unread") == (stage == "partial")]
 
 
-def tell_partial(notifier: Notifier, problems: tuple[str, ...]) -> None:
-    """A URL or a page that keeps failing beside others fails no run, but is blind."""
-    summary = "\n".join(one_line(problem, 500) for problem in problems[:10])
-    incident = notifier.incident("partial", "")
-    incident = replace(incident, count=incident.count + 1, summary=one_line(summary, 300))
-    alert = f"Job '{notifier.job.name}' keeps failing to read a part of its source.\n{summary}"
-    patience = notifier.job.spec.alert_after or notifier.setup.settings.alert_after
-    if incident.told_at is None and incident.count >= max(patience, _PARTIAL_LOOKS):
+def tell_doubts(notifier: Notifier) -> None:
+    """Each is one incident. None fails the run, since the rest of the source was read."""
+    job = notifier.job
+    for doubt in doubts_of(notifier, "doubt"):
+        incident = notifier.incident("doubt", f"{doubt.code}:{doubt.about}"[:300])
+        alert = f"Job '{job.name}' may be missing news.\n{in_words(doubt, job.spec)}"
+        # Only a lost field is sure to need the owner. The others may be as they should.
+        _tell(notifier, incident, alert, 1, reminds=doubt.code == "field_lost")
+    if unread := doubts_of(notifier, "partial"):
+        summary = "\n".join(problem_and_cure(doubt, job.spec)[0] for doubt in unread[:10])
+        alert = f"Job '{job.name}' keeps failing to read a part of its source.\n{summary}"
+        patience = max(job.spec.alert_after or notifier.setup.settings.alert_after, _PARTIAL_LOOKS)
+        _tell(notifier, notifier.incident("partial", ""), alert, patience, reminds=True)
+
+
+def _tell(notifier: Notifier, incident: Incident, alert: str, after: int, *, reminds: bool) -> None:
+    summary = one_line(alert.partition("\n")[2], 600)
+    incident = replace(incident, count=incident.count + 1, summary=summary)
+    if incident.told_at is None and incident.count >= after:
         notifier.notify("alert", alert)
         incident = replace(incident, told_at=notifier.now, owes_recovery=True)
-    elif incident.reminder_is_due(notifier.now):
+    elif reminds and incident.reminder_is_due(notifier.now):
         notifier.notify("alert", texts.reminder(alert, incident, notifier.now))
         incident = notifier.reminded(incident)
     notifier.save(incident)

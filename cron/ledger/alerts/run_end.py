@@ -3,11 +3,11 @@
 from cron.gates import backlog
 from cron.ledger.alerts import outages
 from cron.ledger.alerts.blind_spots import (
-    tell_partial,
+    doubts_of,
+    tell_doubts,
     tell_unpriced,
     tell_unread,
     uncapped_model,
-    unread_parts,
 )
 from cron.ledger.alerts.conditions import follow_condition
 from cron.ledger.alerts.failures import tell_failure, tell_new_findings, tell_urgent_findings
@@ -40,8 +40,8 @@ def tell(
         tell_urgent_findings(notifier)
     if released:
         tell_unread(notifier, result, released)
-    if _has_looked(notifier) and (problems := unread_parts(notifier)):
-        tell_partial(notifier, problems)
+    if notifier.job.memory.monitor.doubts and _has_looked(notifier):
+        tell_doubts(notifier)
     if who := uncapped_model(notifier):
         tell_unpriced(notifier, *who)
     if notifier.job.memory.key or "condition" in notifier.job.troubles:
@@ -64,7 +64,8 @@ def _has_passed(notifier: Notifier, stage: str, result: RunResult, released: Par
         "stale": result.outcome == "ok",
         "unread": released is not None and not (released.rest or released.unread),
         "unpriced": result.replied and not uncapped_model(notifier),
-        "partial": not unread_parts(notifier),
+        "partial": not doubts_of(notifier, "partial"),
+        "doubt": not doubts_of(notifier, "doubt"),
         "queue": not notifier.job.queued_hooks,
         "backlog": not backlog.is_full(notifier.job.memory),
     }.get(stage, False)

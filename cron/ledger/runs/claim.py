@@ -87,7 +87,7 @@ class Claimer(Struct, frozen=True):
 
     def _release(self, job: Job) -> tuple[Job, Run]:
         """A change that is still settling at its deadline goes with what is held."""
-        settling = job.memory.watch.settling
+        settling = job.memory.monitor.settling
         if job.memory.unsettled and settling and settling.deadline <= self.now:
             job = stop_settling(self.tx, job)
         return job, new_run(job.id, "retry", self.now)

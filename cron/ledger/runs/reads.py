@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from cron.gates import backlog
 from cron.ledger.findings import held_by
 from cron.records.approval import Thread
-from cron.records.finding import Findings
 from cron.records.item import ItemQuery
 from cron.records.job import Job
-from cron.records.look import Baseline, Report
+from cron.records.look import Past, Report
 from cron.records.run import Run
 from cron.store import Store, Tx
 from cron.support.units import MIB
@@ -21,23 +20,19 @@ MAX_REPORTED_CHARACTERS = 2 * MIB
 MAX_DIGEST_CHARACTERS = 32 * MIB
 
 
-def baseline(tx: Tx, job: Job) -> Baseline:
-    watch = job.memory.watch
-    held = next((f.net for f in backlog.ready(held_by(tx, job)) if f.net), None)
-    digests = {
-        each.digest for each in (*watch.snapshots, *((held.start, held.end) if held else ()))
-    }
+def past(tx: Tx, job: Job, with_bodies: bool) -> Past:
+    findings, state = held_by(tx, job), job.memory.monitor
+    settling = tuple(map(tx.findings.with_changes, backlog.unsettled(findings)))
+    held = next((f.net for f in backlog.ready(findings) if f.net), None)
+    ends = (held.start, held.end) if held else ()
+    digests = {each.digest for each in (*state.snapshots, *ends)} if with_bodies else set()
     bodies = {digest: body for digest in digests if (body := tx.snapshots.deflated(job.id, digest))}
-    is_whole = held and {held.start.digest, held.end.digest} <= bodies.keys() and watch.seen
-    return Baseline(watch, bodies, held if is_whole else None)
+    is_whole = state.seen and all(each.digest in bodies for each in ends)
+    return Past(bodies, settling, held if is_whole else None)
 
 
 def item_rows(tx: Tx, job: Job, query: ItemQuery | None) -> list[str]:
     return tx.items.find(job.id, query) if query else tx.items.all(job.id)
-
-
-def settling_findings(tx: Tx, job: Job) -> Findings:
-    return tuple(map(tx.findings.with_changes, backlog.unsettled(held_by(tx, job))))
 
 
 def new_reports(tx: Tx, job: Job) -> tuple[list[Report], dict[str, int]]:

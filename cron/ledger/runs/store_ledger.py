@@ -25,7 +25,7 @@ from cron.records.finding import Findings, Part
 from cron.records.item import ItemQuery
 from cron.records.job import Job
 from cron.records.judgement import Judgement, Screening
-from cron.records.look import Baseline, Look, Report
+from cron.records.look import Look, Past, Report
 from cron.records.progress import Act
 from cron.records.reasons import Reason, Verdict
 from cron.records.result import CANCELLED, RunResult
@@ -55,17 +55,14 @@ class StoreLedger(OpenRun):
     def notepad(self) -> Notepad:
         return reads.JobNotepad(self.engine.store, self.job.id, self.secrets.mask)
 
-    async def baseline(self) -> Baseline:
-        return await self.engine.store.read(lambda tx: reads.baseline(tx, self.job))
+    async def past(self, *, with_bodies: bool) -> Past:
+        return await self.engine.store.read(lambda tx: reads.past(tx, self.job, with_bodies))
 
     async def item_digests(self) -> list[int]:
         return await self.engine.store.read(lambda tx: tx.items.digests(self.job.id))
 
     async def item_rows(self, query: ItemQuery | None) -> list[str]:
         return await self.engine.store.read(lambda tx: reads.item_rows(tx, self.job, query))
-
-    async def settling_findings(self) -> Findings:
-        return await self.engine.store.read(lambda tx: reads.settling_findings(tx, self.job))
 
     async def new_reports(self) -> tuple[list[Report], dict[str, int]]:
         return await self.engine.store.read(lambda tx: reads.new_reports(tx, self.job))

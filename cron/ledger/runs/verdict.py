@@ -36,7 +36,7 @@ def record_verdict(
     job, findings = save_findings(tx, job, decision.memory, before, decision.findings)
     if sighting := look.sighting:
         ends = (each for f in findings if f.net for each in (f.net.start, f.net.end))
-        in_use = {snapshot.digest for snapshot in (*job.memory.watch.snapshots, *ends)}
+        in_use = {snapshot.digest for snapshot in (*job.memory.monitor.snapshots, *ends)}
         tx.snapshots.observe(job.id, Observation(now, sighting.snapshot), sighting.deflated, in_use)
     if look.monitor and look.monitor.items:
         _record_items(tx, job, run, look.monitor.items, now)

@@ -1,14 +1,10 @@
-"""What a monitor of text and a monitor of items share: their result, and their worker."""
+"""The worker in which a monitor's filters run, under a limit."""
 
 from collections.abc import Callable
 from typing import TypeVar, TypeVarTuple
 
-from msgspec import Struct
-
 from cron.formats import FilterError
 from cron.records.job import Job
-from cron.records.look import MonitorVerdict, Sighting
-from cron.records.run import Trace
 from cron.support.errors import SourceError
 from cron.support.processes.workers import TooSlow, offload
 
@@ -16,14 +12,6 @@ Args = TypeVarTuple("Args")
 Result = TypeVar("Result")
 
 FILTER_DEADLINE = 30.0
-
-
-class Seen(Struct, frozen=True):
-    verdict: MonitorVerdict
-    sighting: Sighting
-    # For the job's script, in WAKEGATE_INPUT.
-    script_input: dict[str, object]
-    trace: Trace
 
 
 async def in_worker(job: Job, function: Callable[[*Args], Result], *args: *Args) -> Result:

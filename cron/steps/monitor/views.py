@@ -5,7 +5,7 @@ They are in memory alone, so no release reads another's. One that is missing is 
 
 from msgspec.structs import replace
 
-from cron.records.memory import Snapshot, Watch
+from cron.records.memory import MonitorState, Snapshot
 from cron.support.units import MIB
 
 MOST_BYTES = 8 * MIB
@@ -20,14 +20,14 @@ class Views:
         self._views: dict[str, tuple[object, bytes]] = {}
         self._size = 0
 
-    def of(self, job_id: str, watch: Watch) -> bytes | None:
+    def of(self, job_id: str, state: MonitorState) -> bytes | None:
         made_from, view = self._views.get(job_id, (None, None))
-        return view if made_from == _origin(watch) else None
+        return view if made_from == _origin(state) else None
 
-    def keep(self, job_id: str, watch: Watch, view: bytes | None) -> None:
+    def keep(self, job_id: str, state: MonitorState, view: bytes | None) -> None:
         self._forget(job_id)
         if view:
-            self._views[job_id] = (_origin(watch), view)
+            self._views[job_id] = (_origin(state), view)
             self._size += len(view) + _OVERHEAD
         while self._size > MOST_BYTES:
             self._forget(next(iter(self._views)))
@@ -37,10 +37,10 @@ class Views:
             self._size -= len(entry[1]) + _OVERHEAD
 
 
-def _origin(watch: Watch) -> object:
+def _origin(state: MonitorState) -> object:
     """All that a view depends on, and its own digest."""
-    seen = replace(watch.seen or Snapshot(""), etag=None, last_modified=None)
-    return seen, watch.filters, watch.view
+    seen = replace(state.seen or Snapshot(""), etag=None, last_modified=None)
+    return seen, state.options.get("keys"), state.view
 
 
 views = Views()

@@ -46,8 +46,9 @@ class ItemRows:
             "SELECT rowid FROM items INDEXED BY items_by_digest"
             " WHERE job_id = ?1 AND digest IN (SELECT value FROM json_each(?2)) UNION ALL"
             " SELECT rowid FROM items INDEXED BY items_by_key"
-            " WHERE job_id = ?1 AND key IN (SELECT value FROM json_each(?3)))",
-            (job_id, encode(wanted.digests), encode(wanted.keys)),
+            " WHERE job_id = ?1 AND key IN (SELECT value FROM json_each(?3)) UNION ALL"
+            " SELECT rowid FROM items INDEXED BY items_due WHERE job_id = ?1 AND due_at <= ?4)",
+            (job_id, encode(wanted.digests), encode(wanted.keys), wanted.now),
         )
         return [record for (record,) in rows]
 
@@ -83,9 +84,10 @@ class ItemRows:
         )
         with self._large_cache() if len(rows) > _MANY_ROWS else nullcontext():
             self._db.executemany(
-                "INSERT INTO items VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)"
-                " ON CONFLICT DO UPDATE SET (digest, key, left_at, list, matches, words, record)"
-                " = (?3, ?4, ?5, ?6, ?7, ?8, ?9)",
+                "INSERT INTO items VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)"
+                " ON CONFLICT DO UPDATE"
+                " SET (digest, key, left_at, list, matches, words, record, due_at)"
+                " = (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)",
                 ((job_id, *row) for row in sorted(rows)),
             )
 

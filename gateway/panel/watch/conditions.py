@@ -9,8 +9,9 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from cron.definition.declare import Text
-from cron.gates.items.fields import as_number, as_text
+from cron.monitor.fields import as_text
 from cron.support.errors import Refusal
+from cron.values import number
 
 Comparison = Literal[
     "is", "is_not", "has", "lacks", "at_least", "over", "at_most", "under", "rises", "falls"
@@ -56,9 +57,9 @@ def _part(test: Test, field: str) -> str | None:
         return form.format(name, _quoted(value))
     if _DATE.match(value):
         return f"{name} {_OF_NUMBERS[test.comparison]} {_quoted(value)}"
-    if not _AMOUNT.fullmatch(value) or (number := as_number(value)) is None:
+    if not _AMOUNT.fullmatch(value) or (limit := number(value)) is None:
         raise Refusal("Give a number such as 1,000, or a date such as 2027-01-31.", field=field)
-    return f"{name} {_OF_NUMBERS[test.comparison]} {as_text(number)}"
+    return f"{name} {_OF_NUMBERS[test.comparison]} {as_text(limit)}"
 
 
 def _name(field: str) -> str:

@@ -5,9 +5,9 @@ from msgspec import Struct
 from cron.definition.declare import Text
 from cron.definition.settings import RELAY
 from cron.definition.spec import JobSpec
-from cron.gates.items.rules import Rules
 from cron.lab.watch.views import Preview
 from cron.ledger.setup_meter import NO_JOB_YET
+from cron.monitor.rules import Rules
 from cron.records.job import Job
 from cron.support.errors import Refusal
 from cron.support.text import fenced, one_line

@@ -12,15 +12,15 @@ from msgspec.structs import replace
 
 from cron.definition.settings import RELAY
 from cron.definition.spec import JobSpec
-from cron.formats.reader import Reader
-from cron.gates.blindness import keeps_nothing
 from cron.gates.holds import has_given_up
-from cron.gates.items.rules import reading_key
 from cron.ledger.runs.finish import FRUITLESS
+from cron.monitor.edits import edited
+from cron.monitor.rules import Rules
 from cron.records.incident import cause_of
 from cron.records.job import Job
 from cron.records.reasons import Reason
 from cron.records.run import Run
+from cron.render.doubts import problem_and_cure
 from cron.steps.wake import NOTHING_TO_RELAY
 from cron.store import Tx
 from cron.support.errors import Refusal
@@ -163,10 +163,8 @@ def _ledger_problems(tx: Tx, job: Job) -> Iterator[Problem]:
     if job.delivery_error:
         fix = "Fix the channel, then `wakegate cron outbox retry --all`."
         yield _problem(job, f"Its mail is not arriving. {job.delivery_error}", fix)
-    if memory.watch.empty == "always" and job.spec.monitor_require != "":
-        yield _from_text(job, keeps_nothing(job.spec))
-    for problem in memory.watch.items.unread if memory.watch.items else ():
-        yield _problem(job, one_line(problem, 500), "`wakegate cron test {job}` tries it.")
+    for doubt in memory.monitor.doubts:
+        yield _problem(job, *problem_and_cure(doubt, job.spec))
     if "stale" in job.troubles:
         message = f"It has had nothing to report for over {job.spec.expect_every}."
         yield _problem(job, message, "`wakegate cron why {job}` shows what its gate sees.")
@@ -205,7 +203,7 @@ def _recent_run_problems(tx: Tx, job: Job) -> Iterator[Problem]:
 
 def _has_new_filters(job: Job) -> bool:
     """Whether they were edited after its last look, and so may have cured its noise."""
-    return job.memory.watch.filters not in (Reader(job.spec).key, reading_key(job.spec))
+    return bool(edited(job.memory.monitor, Rules(job.spec)) - {"matches"})
 
 
 def _ran_script(run: Run) -> bool:

@@ -7,14 +7,16 @@ from msgspec import Meta, Struct
 
 from cron.definition.declare import Text
 from cron.definition.mutes import Mutes, item_mute
-from cron.gates.items.fields import field_names
-from cron.gates.items.wording import counts_in_words, describe, keys_in_words
+from cron.monitor.fields import field_names
+from cron.monitor.rules import Rules
+from cron.monitor.wording import counts_in_words, describe, keys_in_words
 from cron.records.item import ItemMemory, ItemRow
 from cron.records.job import Job
 from cron.store import Tx
 from cron.store.tables.item_history import MAX_DAYS, ChangeFilter, PastChange
 from cron.store.tables.items import ItemFilter
 from cron.support.units import DAY
+from cron.values import describe as describe_notation
 from gateway.service.core import Service
 from gateway.service.operation import Id, Json, Offset, RowId, operation
 from gateway.service.replies import (
@@ -73,6 +75,8 @@ class ItemList(OfJob):
     count: int
     keys: list[ListKey]
     keyed_by: str
+    # For each field that the condition names, how it is read, if its column has shown that.
+    readings: dict[str, str]
     when: str | None
     fields: list[str]
     items: list[ItemJson]
@@ -88,7 +92,7 @@ async def list_items(service: Service, query: ItemQuery) -> ItemList:
     def read(tx: Tx) -> ItemList:
         job = tx.jobs.find(query.job_id)
         rows, total = tx.items.page(job.id, wanted, query.offset, query.limit)
-        memory, zone = job.memory.watch.items or ItemMemory(), zone_shown(job, service.setup)
+        memory, zone = job.memory.monitor.items or ItemMemory(), zone_shown(job, service.setup)
         mutes = Mutes.of(job.spec.mute)
         return {
             "job_id": job.id,
@@ -96,6 +100,11 @@ async def list_items(service: Service, query: ItemQuery) -> ItemList:
             "count": memory.count,
             "keys": [{"list": name or None, "fields": key} for name, key in memory.keys.items()],
             "keyed_by": keys_in_words(memory.keys),
+            "readings": {
+                n: words
+                for n, c in memory.columns.items()
+                if (words := describe_notation(c.notation))
+            },
             "when": job.spec.when,
             "fields": field_names([row.item for row in rows]),
             "items": [_item_json(job, row, mutes, zone) for row in rows],
@@ -183,7 +192,10 @@ async def item_history(service: Service, query: Changes) -> ChangeList:
 
 def _change_json(job: Job, past: PastChange, zone: tzinfo) -> ChangeJson:
     change = past.change
-    mute, text = item_mute(change.key, change.list, change.origin), describe(job.spec, change)
+    mute, text = (
+        item_mute(change.key, change.list, change.origin),
+        describe(Rules(job.spec), change),
+    )
     return shaped(ChangeJson, past, **change.as_json(), at=iso(past.at, zone), text=text, mute=mute)
 
 

@@ -6,13 +6,14 @@ from typing import TypedDict
 
 from msgspec import Struct
 
-from cron.gates.items.condition import Condition
-from cron.gates.items.fields import as_number, field_of, folded
+from cron.monitor.condition import Condition
+from cron.monitor.fields import field_of, folded
 from cron.records.item import ItemRow
 from cron.store import Tx
 from cron.store.tables.item_history import ChangeFilter, PastChange
 from cron.support.errors import NotFound
 from cron.support.text import one_line
+from cron.values import number as as_number
 from gateway.service.core import Service
 from gateway.service.operation import Id, RowId, operation
 from gateway.service.replies import OfJob, Time

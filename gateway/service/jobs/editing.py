@@ -18,6 +18,7 @@ from cron.store import Tx
 from cron.support.errors import Conflict, Refusal, did_you_mean
 from gateway.service.core import Service
 from gateway.service.jobs.manage import Controls, Described, described, split_input
+from gateway.service.jobs.matching import now_matching
 from gateway.service.jobs.pausing import pause_job, resume_job
 from gateway.service.jobs.selection import Confirmed
 from gateway.service.jobs.validation import Draft, advice, validated
@@ -40,6 +41,8 @@ class OptionChange(Named):
 class Edited(Described):
     count: int
     changes: list[OptionChange]
+    # For one job: the items that the edit has made match, which its next look will tell of.
+    now_matching: list[str]
 
 
 @operation("POST", "/api/crons/update")
@@ -68,7 +71,8 @@ async def update(service: Service, given: Json) -> Edited:
                 if fields.get("env") not in (None, "", [""]):
                     warnings += _dropped_variables(old, job)
             first = described(service, jobs[0], list(dict.fromkeys(warnings)))
-            return {**first, "count": len(jobs), "changes": changes}
+            matching = [] if jobs[1:] else await now_matching(service, jobs[0])
+            return {**first, "count": len(jobs), "changes": changes, "now_matching": matching}
     raise Conflict("Someone else keeps editing this job. Try again.")
 
 

@@ -15,7 +15,7 @@ from cron.definition.options import field_name, options
 from cron.definition.settings import RELAY
 from cron.definition.spec import JobSpec
 from cron.formats.reader import check_reading
-from cron.gates.items.rules import check_rules
+from cron.monitor.rules import check_rules
 from cron.records.job import Job
 from cron.schedule import Manual, Once, find_zone, runs_per_month
 from cron.setup import Setup

@@ -12,7 +12,7 @@ from cron.definition.declare import Text
 from cron.formats import FilterError
 from cron.lab.recording import as_compared
 from cron.lab.why import Explanation, Question, explain, explain_run
-from cron.lab.why.hidden import hidden_lately
+from cron.lab.why.hidden import hidden_lately, uncertainties
 from cron.lab.why.verdicts import LONGEST_QUOTE
 from cron.records.job import Job
 from cron.records.reasons import Verdict
@@ -68,11 +68,12 @@ async def why(service: Service, query: Why) -> Because:
 
     found, run = await service.read(read)
     hidden = await service.read(lambda tx: hidden_lately(tx, job, service.clock.now()))
+    unsure = uncertainties(job, service.clock.now())
     compared = await _what_was_compared(service, job, found.run) if found.run else []
     return {
         "job_id": job.id,
         "summary": mask(found.summary),
-        "details": [mask(text) for text in found.details + hidden + compared],
+        "details": [mask(text) for text in found.details + unsure + hidden + compared],
         "run": run,
     }
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 from cron.definition.spec import JobSpec
 from cron.formats import Document, FilterError
 from cron.formats.reader import Reader
-from cron.gates.text.diff import unified_diff
+from cron.monitor.text.diff import unified_diff
 from cron.records.job import Job
 from cron.store import Tx
 from cron.store.tables.versions import Version

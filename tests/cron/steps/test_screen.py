@@ -252,10 +252,11 @@ async def test_items_are_judged_one_by_one_and_their_changes_stay_in_step(world,
     assert sorted(change.key for change in held.changes) == ["1", "4"]
 
 
-async def test_a_feeds_first_look_is_judged_entry_by_entry(world, model):
+async def test_a_feed_is_judged_entry_by_entry(world, model):
     model.answer = judging("security")
-    source = world.source(feed("a new logo", "a security fix"))
-    await world.create(monitor_script=source, monitor_feed=True, screen_if=QUESTION)
+    await world.create(monitor_script=world.source(feed()), monitor_feed=True, screen_if=QUESTION)
+    await world.next()
+    world.source(feed("a new logo", "a security fix"))
     await world.next()
     assert "security fix" in wakes(model)[0] and "logo" not in wakes(model)[0]
 

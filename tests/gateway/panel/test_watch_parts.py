@@ -4,7 +4,8 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from cron.formats import Document
-from cron.gates.items.condition import Condition
+from cron.monitor.condition import Condition
+from cron.monitor.operators import Scope
 from cron.records.item import Item
 from cron.support.errors import Refusal
 from gateway.panel.watch import conditions, inert
@@ -12,7 +13,7 @@ from gateway.panel.watch import conditions, inert
 
 def holds(field, comparison, value, now, before=None):
     text = conditions.expression([conditions.Test(field, comparison, value)])
-    return Condition(text).holds(Item({field: now}), Item({field: before}))
+    return bool(Condition(text).test(Scope(Item({field: now}), old=Item({field: before}))))
 
 
 @pytest.mark.parametrize(

@@ -48,6 +48,8 @@ def items(client: Client, args: Namespace) -> Result:
 
 def _show_page(data: Json, offset: int) -> None:
     screen.say(f"{counted(data['count'], 'item')}, {data['keyed_by']}.", "bold")
+    for name, reading in data["readings"].items():
+        screen.say(f"{name}: {reading}", "dim")
     if not (listed := data["items"]):
         screen.say(
             "None fit." if data["count"] else "Each tick of the job lists what it sees here."

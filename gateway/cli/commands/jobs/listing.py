@@ -31,7 +31,8 @@ def list_jobs(client: Client, args: Namespace) -> Result:
 
     def row(job: Json) -> list[object]:
         mail = job["last_delivery_error"] and f"mail stuck: {job['last_delivery_error']}"
-        notes = "; ".join(filter(None, (job["paused_reason"], _held(job), mail, job["last_error"])))
+        troubles = (mail, job["last_error"], *job["doubts"][:1])
+        notes = "; ".join(filter(None, (job["paused_reason"], _held(job), *troubles)))
         state = "running" if job["live_run_id"] else job["state"]
         due = moment(job["next_run_at"], job["timezone"])
         return [
@@ -80,6 +81,7 @@ def _status_fields(job: Json) -> list[tuple[str, object]]:
         ("Slots run", f"{done} of {allowed}" if allowed else done),
         ("Last run", last_at and f"{last_at}, {job['last_outcome']}"),
         ("Last error", job["last_error"]),
+        ("Cannot tell", "\n".join(job["doubts"]) or None),
         ("Mail", job["last_delivery_error"]),
         ("Items", items and f"{items['count']:,}, {items['keyed_by']}"),
         ("Reports", job["max_reports"] and f"{job['reports']} of {job['max_reports']}"),

@@ -86,6 +86,10 @@ def edit(client: Client, args: Namespace) -> Result:
 
     def show(data: Json) -> None:
         _show_changes(data)
+        if data["now_matching"]:
+            screen.say(
+                f"Now matches, for the next look to report: {'; '.join(data['now_matching'])}"
+            )
         if args.dry_run:
             screen.say("This was a dry run, so nothing was changed.")
         elif args.job:

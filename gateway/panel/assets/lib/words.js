@@ -15,6 +15,7 @@ const REASONS = {
   empty_output: "the script printed nothing",
   silent_marker: "the model had nothing to report",
   first_run: "the first look was only recorded",
+  pending: "the condition has not held long enough yet",
   same_key: "the same condition still holds",
   nothing_new: "nothing new to collect",
   backoff: "waiting to try again",

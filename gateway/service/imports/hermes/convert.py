@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from cron.ledger.history import RECENT_TICKS
 from cron.ledger.jobs import add_job, save_job
 from cron.records.job import History, Job, LastRun, Pause
-from cron.records.memory import Memory, Snapshot, Watch
+from cron.records.memory import Memory, MonitorState, Snapshot
 from cron.records.run import Detail
 from cron.schedule import PAST_GRACE, Interval, Once
 from cron.setup import Setup
@@ -87,7 +87,7 @@ def _memory(planned: PlannedJob) -> Memory:
     if planned.baseline is None:
         return Memory()
     seen = Snapshot(sha256(planned.baseline))
-    return Memory(has_looked=True, watch=Watch(seen, seen.digest))
+    return Memory(has_looked=True, monitor=MonitorState(seen, seen.digest))
 
 
 def _history(planned: PlannedJob, wake_usd: float | None) -> History:
@@ -110,7 +110,9 @@ def store(tx: Tx, setup: Setup, imported_jobs: list[ImportedJob], now: float) ->
         alone = replace(each.draft.definition, spec=replace(each.job.spec, context_from=()))
         add_job(tx, setup, each.job.id, alone, now, each.job.pause, None)
         save_job(tx, each.job)
-        if (baseline := each.planned.baseline) is not None and (seen := each.job.memory.watch.seen):
+        if (baseline := each.planned.baseline) is not None and (
+            seen := each.job.memory.monitor.seen
+        ):
             observed = Observation(now, seen)
             tx.snapshots.observe(each.job.id, observed, compress(baseline), {seen.digest})
         for key, value in each.planned.notes.items():

@@ -91,7 +91,7 @@ async def _newest_look(service: Service, job: Job, *, public_only: bool) -> list
     def read(tx: Tx) -> bytes | None:
         return tx.snapshots.deflated(job.id, seen.digest) if seen else None
 
-    seen = job.memory.watch.seen
+    seen = job.memory.monitor.seen
     if seen and (deflated := await service.read(read)):
         raw = await anyio.to_thread.run_sync(zlib.decompress, deflated)
         return documents(raw, seen.content_type, seen.url)

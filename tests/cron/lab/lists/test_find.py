@@ -5,11 +5,11 @@ import pytest
 
 from cron.definition.spec import JobSpec
 from cron.formats import Document
-from cron.gates.items.scan import read_items
 from cron.lab.lists.find import lists_in, main_list
 from cron.lab.lists.keys import find_key
 from cron.lab.lists.options import read_as
 from cron.lab.watch.survey import survey
+from cron.monitor.scan import read_items
 from cron.records.item import Item
 
 SPEC = JobSpec(monitor_url="https://shop.example/")

@@ -1,11 +1,7 @@
 import json
 
 import pytest
-from msgspec.structs import replace
 
-from cron.formats.reader import Reader
-from cron.records.memory import Watch
-from cron.support.text import sha256
 from tests.support.http import LoopbackServer, Response
 from tests.support.model import failure
 from tests.support.world import Refused, status
@@ -54,7 +50,7 @@ async def test_each_kind_of_change_is_told_in_words(world, watch):
     assert await sees(world, [story(3, points=4), story(1, points=2)]) == (
         "New: Story 3 (key 3)\nhttps://x.test/3\n- points: 4\n\n"
         "Changed: Story 1 (key 1)\nhttps://x.test/1\n- points: 1 → 2\n\n"
-        "Removed: Story 2 (key 2)\nhttps://x.test/2"
+        "Removed: Story 2 (key 2)\nhttps://x.test/2\n- points: 1"
     )
 
 
@@ -124,7 +120,7 @@ async def test_what_is_settling_is_still_told_when_the_job_stops_comparing_items
         {"monitor_id": "url"},
         {"monitor_watch": "title"},
         {"monitor_json": "[].{name: title, n: n}"},
-        {"when": "n > 1"},
+        {"when": "n > 6"},
         {"mute": "field:n"},
         {"monitor_ignore": ["Story"]},
     ],
@@ -176,7 +172,7 @@ async def test_a_price_that_falls_while_a_page_has_none_is_told_after_a_restart(
     await world.next()
     assert await sees(world, "<p>Unavailable</p>") == QUIET
     await world.restart()
-    assert (await sees(world, "<p>$999</p>")).endswith("- number: 1299 → 999")
+    assert (await sees(world, "<p>$999</p>")).endswith("- number: $1,299 → $999")
 
 
 async def test_the_parts_of_one_change_are_one_report(world, model, watch):
@@ -314,28 +310,6 @@ async def test_a_link_to_another_site_is_not_followed(world, pages):
         run = await follow(world, pages, monitor_next="next")
         assert "leads to another site" in run["error"]
         assert not other.requests
-
-
-async def test_a_feed_stored_before_items_wakes_nobody_for_what_it_knew(world):
-    def feed(*titles):
-        entries = "".join(
-            f"<item><guid isPermaLink='0'>{t}</guid><title>{t}</title></item>" for t in titles
-        )
-        return f"<rss version='2.0'><channel>{entries}</channel></rss>"
-
-    def as_it_was_stored(tx):
-        job = tx.jobs.find("job")
-        known = tuple(sha256(guid)[:16] for guid in (b"Rye", b"Spelt"))
-        watch = Watch(job.memory.watch.seen, "view", Reader(job.spec).key, known)
-        tx.jobs.save(replace(job, memory=replace(job.memory, watch=watch)))
-        tx.items.clear(job.id)
-
-    source = world.source(feed("Spelt"))
-    await world.create(monitor_script=source, monitor_feed=True, message="{finding}")
-    await world.next()
-    await world.service.write(as_it_was_stored)
-    assert await sees(world, feed("Spelt")) == QUIET
-    assert await sees(world, feed("Oat", "Rye", "Spelt")) == "Oat"
 
 
 async def test_unchanged_bytes_are_not_parsed(world, watch, monkeypatch):

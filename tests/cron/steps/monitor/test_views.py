@@ -1,6 +1,6 @@
 """A change is compared with the view in memory only while that is the baseline's own."""
 
-from cron.records.memory import Snapshot, Watch
+from cron.records.memory import MonitorState, Snapshot
 from cron.steps.monitor import views
 from cron.store.tables.snapshots import Snapshots
 
@@ -29,7 +29,11 @@ async def test_a_look_that_was_not_recorded_is_not_taken_for_the_baseline(world)
 
 
 def test_the_oldest_view_goes_when_they_outgrow_their_room():
-    kept, watch, half = views.Views(), Watch(Snapshot("a")), bytes(views.MOST_BYTES // 2 - 1000)
+    kept, watch, half = (
+        views.Views(),
+        MonitorState(Snapshot("a")),
+        bytes(views.MOST_BYTES // 2 - 1000),
+    )
     for job in "abac":
         kept.keep(job, watch, half)
     assert [bool(kept.of(job, watch)) for job in "abc"] == [True, False, True]

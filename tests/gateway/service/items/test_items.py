@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from cron.gates.items import history
+from cron.monitor import history
 from cron.store.tables import item_history
 from tests.support.world import Refused
 

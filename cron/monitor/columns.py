@@ -1,0 +1,116 @@
+"""The fields that a job needs, column by column: how each is written, and if it can be read."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from cron import values
+from cron.monitor.fields import MISSING, as_text, field_of, is_empty, require_fields, value_at
+from cron.monitor.operators import is_placeholder
+from cron.monitor.rules import Rules
+from cron.records.doubt import Doubt, DoubtCode
+from cron.records.item import Column, Item
+from cron.support.text import one_line
+
+Columns = dict[str, Column]
+
+# Fewer lines of a log than this may all be of a kind that lacks a field.
+_ENOUGH_LINES, _ENOUGH_TO_DOUBT = 20, 100
+_CODES: dict[str, DoubtCode] = {"number": "no_number", "date": "no_date", "switch": "no_switch"}
+
+
+def read_columns(
+    rules: Rules, items: Sequence[Item], known: Columns, language: str, *, is_whole: bool
+) -> tuple[Columns, list[Doubt]]:
+    """`is_whole`: no part of the source is missing, which might have had a field.
+
+    Raises FilterError for a name that the source has never had, which is most likely a slip.
+    """
+    columns, doubts = {}, []
+    for name, flag in _needed(rules).items():
+        if name not in known and not (items and is_whole):
+            continue
+        cells = [field_of(item, name) for item in items]
+        if name not in known and rules.is_log and len(items) < _ENOUGH_LINES:
+            if all(cell is MISSING for cell in cells):
+                continue
+        elif name not in known:
+            require_fields(items, [name], flag)
+        column = _learned(rules, name, cells, known.get(name, Column()), items, language)
+        doubt = _doubt(rules, name, cells, column, items) if items and is_whole else None
+        if rules.is_log and items:
+            unread = known.get(name, column).unread + len(items) if doubt else 0
+            column = Column(column.notation, column.is_yes_no, min(unread, _ENOUGH_TO_DOUBT))
+            doubt = doubt if unread >= _ENOUGH_TO_DOUBT else None
+        columns[name] = column
+        doubts += [doubt] if doubt else []
+    return columns, doubts
+
+
+def can_read(rules: Rules, name: str, value: Any, column: Column | None) -> bool:
+    """Whether this is a value of the field. Where a number is needed, `Sold out` is none."""
+    ways = rules.reads(name) - {"switch"}
+    return not is_empty(value) and all(_is(how, value, column or Column(), rules) for how in ways)
+
+
+def _needed(rules: Rules) -> dict[str, str]:
+    """Each field, with the flag that names it."""
+    named = {"--clear-when": rules.clear_when.names if rules.clear_when else ()}
+    named |= {"--when": rules.when.names if rules.when else ()}
+    named |= {"--monitor-watch": rules.watch, "--monitor-id": rules.id}
+    return {name: flag for flag, names in named.items() for name in names}
+
+
+def _learned(
+    rules: Rules, name: str, cells: list[Any], before: Column, items: Sequence[Item], language: str
+) -> Column:
+    ways, texts = rules.reads(name), [cell for cell in cells if type(cell) is str]
+    notation = before.notation
+    if ways & {"number", "date"}:
+        currency = value_at(items[0].fields, "currency") if items else None
+        notation = values.learn(
+            texts,
+            before=notation,
+            language=language,
+            locale=rules.spec.locale,
+            currency=currency if isinstance(currency, str) else "",
+        )
+    has_answers = "switch" in ways and any(values.yes_no(text) is not None for text in set(texts))
+    return Column(notation, before.is_yes_no or has_answers, before.unread)
+
+
+def _doubt(
+    rules: Rules, name: str, cells: list[Any], column: Column, items: Sequence[Item]
+) -> Doubt | None:
+    ways = rules.reads(name)
+    present = [cell for cell in cells if cell is not None and cell is not MISSING]
+    if not present:
+        # A watched field that is null everywhere is being watched for its first value.
+        is_expected = "null" in ways or (not ways and None in cells and name not in rules.id)
+        sample = one_line(as_text(items[0].fields), 200)
+        return None if is_expected else Doubt("field_lost", name, sample)
+    for how in _unreadable(rules, ways, present, column, has_gaps=len(present) < len(cells)):
+        sample = next((cell for cell in present if cell != ""), "")
+        return Doubt(_CODES[how], name, one_line(as_text(sample), 100))
+    return None
+
+
+def _unreadable(
+    rules: Rules, ways: set[str], cells: list[Any], column: Column, *, has_gaps: bool
+) -> Iterator[str]:
+    for how in sorted(ways & _CODES.keys()):
+        # Where some rows have words and others none, having them is the answer.
+        is_answer = how == "switch" and (has_gaps or rules.is_log)
+        if not (is_answer or any(_is(how, cell, column, rules) for cell in cells)):
+            yield how
+
+
+def _is(how: str, value: Any, column: Column, rules: Rules) -> bool:
+    if how == "number":
+        return isinstance(value, int | float) or bool(
+            values.numbers(value, column.notation) or values.version(value)
+        )
+    if how == "date":
+        return bool(values.dates(value, column.notation, rules.zone))
+    if how == "switch" and isinstance(value, str) and value.strip():
+        return values.yes_no(value) is not None and not is_placeholder(value)
+    return True

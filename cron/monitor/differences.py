@@ -1,0 +1,95 @@
+"""How two versions of an item differ, field by field, and which of those fields are hidden."""
+
+from typing import Any
+
+import msgspec
+
+from cron.monitor.fields import flattened, is_among, is_empty, shortened
+from cron.monitor.rules import Rules
+from cron.records.item import FieldChange, Fields, Hidden, Item
+
+
+def changed_fields(rules: Rules, old: Item, new: Item) -> dict[str, FieldChange]:
+    before, after = _unlike(old.fields, new.fields), _unlike(new.fields, old.fields)
+    # A column that comes or goes empty changes nothing.
+    empty = {n for n in before.keys() ^ after.keys() if before.get(n, after.get(n)) == ""}
+    moved = {
+        name: (before.get(name), after.get(name))
+        for name in after | before
+        if not (name in empty or _is_same(before.get(name), after.get(name)))
+    }
+    if old.link != new.link and not moved:
+        moved["link"] = old.link, new.link
+    return {name: _field(rules, name, *values) for name, values in moved.items()}
+
+
+def all_fields(
+    rules: Rules, item: Item, changed: dict[str, FieldChange], *, is_gone: bool
+) -> tuple[FieldChange, ...]:
+    """For an item that is new or gone. What the condition reads comes first."""
+    read = rules.when.names if rules.when else ()
+    values = sorted(flattened(item.fields), key=lambda field: not is_among(field[0], read))
+    fields = {
+        name: _field(rules, name, *((value, None) if is_gone else (None, value)))
+        for name, value in values
+        if not is_empty(value)
+    }
+    return tuple((fields | changed).values())
+
+
+def _field(rules: Rules, name: str, old: Any, new: Any) -> FieldChange:
+    is_read = rules.when is not None and is_among(name, rules.when.names)
+    hidden = None if is_read and rules.is_event else rules.hides_field(name)
+    if not (hidden or is_read) and isinstance(old, list) and isinstance(new, list):
+        hidden = _hides_inside(rules, name, old, new)
+    # A long row of numbers, such as a polygon, tells a reader nothing unless it was asked for.
+    is_outline = None in (old, new) and not rules.watch and _is_numbers(old or new)
+    if (hidden and not is_read) or is_outline:
+        old, new = shortened(old), shortened(new)
+    return FieldChange(name, old, new, hidden)
+
+
+def _hides_inside(rules: Rules, name: str, old: list[Any], new: list[Any]) -> Hidden | None:
+    """What hides a list's change, if it is all in fields such as `assets.downloads`."""
+    reasons: list[Hidden] = []
+
+    def watched(value: Any, path: str) -> Any:
+        if isinstance(value, list):
+            return [watched(each, path) for each in value]
+        if not isinstance(value, dict):
+            return value
+        hiders = {own: rules.hides_field(f"{path}.{own}") for own in value}
+        reasons.extend(filter(None, hiders.values()))
+        return {own: watched(value[own], f"{path}.{own}") for own in value if not hiders[own]}
+
+    before, after = watched(old, name), watched(new, name)
+    return reasons[0] if reasons and _is_same(before, after) else None
+
+
+def _unlike(fields: Fields, others: Fields) -> Fields:
+    """The fields that may differ from the others, flattened. Most are plainly the same."""
+    unlike = {
+        name: value
+        for name, value in fields.items()
+        if value != (other := others.get(name)) or type(value) is not type(other)
+    }
+    return dict(flattened(unlike))
+
+
+def _is_numbers(value: Any) -> bool:
+    return isinstance(value, list) and all(
+        isinstance(each, int | float) or _is_numbers(each) for each in value[:3]
+    )
+
+
+def _is_same(old: Any, new: Any) -> bool:
+    """Order is never news, but in a row of numbers a place has a meaning."""
+    if old == new:
+        return type(old) is type(new) or bool not in (type(old), type(new))
+    if isinstance(old, list) and isinstance(new, list) and not _is_numbers(old):
+        return len(old) == len(new) and sorted(map(_canonical, old)) == sorted(map(_canonical, new))
+    return old in (None, {}) and new in (None, {})
+
+
+def _canonical(value: Any) -> bytes:
+    return msgspec.json.encode(value, order="sorted")

@@ -1,0 +1,161 @@
+"""Carrying a job's rows across an edit, so that the edit is no news and hides none."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from cron.formats import Document, FilterError
+from cron.monitor.alike import changed_alike
+from cron.monitor.differences import changed_fields
+from cron.monitor.fields import as_text
+from cron.monitor.keys import keyed
+from cron.monitor.operators import Scope
+from cron.monitor.pairing import Pairing, pair
+from cron.monitor.rules import Rules
+from cron.monitor.scan import Scan, scan
+from cron.records.item import ItemMemory, ItemRow
+from cron.records.memory import MonitorState
+
+Rows = list[ItemRow]
+
+
+def edited(state: MonitorState, rules: Rules) -> set[str]:
+    """What the options now decide otherwise than at the last look."""
+    names = {name for name, digest in rules.options.items() if state.options.get(name) != digest}
+    return names | ({"source"} if state.has_new_source else set()) if state.seen else set()
+
+
+def reread(
+    rules: Rules, state: MonitorState, rows: Rows, last: Sequence[Document], now: float
+) -> tuple[ItemMemory, Rows, Scan] | None:
+    """The rows as the new options read the last look. None if they do not find them in it.
+
+    The scan is how that look then differs from the rows.
+    """
+    memory, present = cleared(state, rules), [row for row in rows if row.left_at is None]
+    try:
+        found = scan(rules, last, memory, ())
+    except FilterError:
+        return None
+    rows = [_rekeyed(rules, found, row) for row in rows]
+    missing = Counter(row.digest for row in present)
+    pairing = pair(rules, replace(found, missing=missing), rows, is_edited=True)
+    known = {row.number for row, _ in pairing.seen if row}
+    if present and not known:
+        return None
+    # Those that the selector was told to be leaving out are what the edit is for.
+    adopts = not any(doubt.code == "rows_left_out" for doubt in state.doubts)
+    kept, number = [], memory.last_number
+    for before, (digest, item) in reversed(pairing.seen):
+        if before or adopts:
+            number += before is None
+            row = before or ItemRow(number, item, digest, now, now, matches=not rules.when)
+            kept.append(replace(row, item=item, digest=digest, left_at=None))
+    # What had left stays remembered, and so does what the last look could not read.
+    kept += [
+        r for r in rows if r.number not in known and (r.left_at or r.item.origin in found.failed)
+    ]
+    origins = tuple(dict.fromkeys((*memory.origins, *found.origins)))
+    memory = replace(memory, keys=found.keys, count=found.count, columns=found.columns)
+    memory = replace(memory, last_number=number, origins=origins, last_items=found.last_items)
+    return memory, kept, replace(found, fresh=[f for row, f in pairing.seen if not (row or adopts)])
+
+
+def cleared(state: MonitorState, rules: Rules) -> ItemMemory:
+    """The memory, less the keys if they are to be chosen again."""
+    memory = state.items or ItemMemory()
+    is_same = state.options.get("keys", rules.options["keys"]) == rules.options["keys"]
+    return memory if is_same else replace(memory, keys={})
+
+
+def _rekeyed(rules: Rules, found: Scan, row: ItemRow) -> ItemRow:
+    is_listed = row.item.fields and rules.spec.has_items
+    return replace(row, item=keyed(row.item, found.keys, rules)) if is_listed else row
+
+
+def under_new_condition(
+    rules: Rules, state: MonitorState, found: Scan, row: ItemRow, now: float
+) -> ItemRow:
+    """What no longer matches gets no all-clear. What has come to match is left to tell."""
+    if not rules.when:
+        return replace(row, matches=True, pending_since=None, due_at=None)
+    if not state.options.get("matches"):
+        return replace(row, matches=False, lapsed_at=None, was_told=False)
+    if not row.matches or rules.is_event:
+        return row
+    scope = Scope(
+        row.item, now, rules.zone, found.columns, first=row.first_values, past=row.past_values
+    )
+    # Between --when and --clear-when, an item goes on matching.
+    if rules.clear_when and not rules.clear_when.test(scope):
+        return row
+    return replace(row, matches=rules.when.test(scope) is not False)
+
+
+def as_many_pages(last: Sequence[Document], current: Sequence[Document]) -> list[Document]:
+    """The last look, as if it had followed the pages that this one did."""
+    documents: list[Document] = []
+    for origin in dict.fromkeys(document.origin for document in last):
+        old, new = ([each for each in look if each.origin == origin] for look in (last, current))
+        documents += old[: len(new) or None] + new[len(old) :]
+    return documents
+
+
+def successors(state: MonitorState, memory: ItemMemory, found: Scan, rows: Rows) -> dict[str, str]:
+    """For each URL that the job no longer has, the new one that gives the same list."""
+    now = dict.fromkeys(found.failed) | found.origins
+    lost = [origin for origin in memory.origins if origin not in now]
+    new = [origin for origin in now if origin not in memory.origins]
+    if not (lost and new):
+        return {}
+    places = {(i.list, i.key, i.title): i.origin for _, i in found.fresh if i.origin in new}
+    votes: Counter[tuple[str, str]] = Counter()
+    for old in (row.item for row in rows if row.item.origin in lost):
+        with suppress(KeyError):
+            votes[old.origin, places[old.list, old.key, old.title]] += 1
+    for before in lost:
+        was = before or (state.seen and state.seen.url) or ""
+        for after in new:
+            is_same = was.partition("?")[0] == (after or now[after] or "").partition("?")[0]
+            votes[before, after] += len(rows) + 1 if is_same else 0
+    taken: dict[str, str] = {}
+    for (before, after), count in votes.most_common():
+        if (count or "" in (before, after)) and before not in taken and after not in taken.values():
+            taken[before] = after
+    return taken
+
+
+def aligned(rules: Rules, pairing: Pairing) -> Pairing:
+    """Each known row as the new options would have read it, so that only real changes are left."""
+    pairs = [(row, item) for row, (_, item) in pairing.seen if row]
+    olds = [replace(row.item, fields=row.item.fields | _gaps(row)) for row, _ in pairs]
+    moves = [changed_fields(rules, old, item) for old, (_, item) in zip(olds, pairs, strict=True)]
+    everywhere = {
+        n for n, k in Counter(n for moved in moves for n in moved).items() if k == len(pairs)
+    }
+    reshaped = changed_alike([[*moved.values()] for moved in moves], of_form_only=True)
+    unread = {name for name in everywhere if all(old.fields.get(name) is None for old in olds)}
+    rows = {}
+    for (row, item), old in zip(pairs, olds, strict=True):
+        fields = dict(item.fields)
+        for name in fields.keys() & old.fields.keys():
+            was, now = old.fields[name], fields[name]
+            is_reworded = name in everywhere and len(pairs) > 1 and _figures(was) == _figures(now)
+            if not (name in unread or name in reshaped or is_reworded or was == old.link):
+                fields[name] = was
+        rows[row.number] = replace(row, item=replace(item, fields=fields))
+    return replace(pairing, seen=[(row and rows[row.number], fresh) for row, fresh in pairing.seen])
+
+
+def _gaps(row: ItemRow) -> dict[str, object]:
+    return {
+        name: value for name, value in (row.last_values or {}).items() if name in row.item.fields
+    }
+
+
+def _figures(value: object) -> list[str] | object:
+    """A text's numbers, if it has any. Any other value is itself."""
+    return re.findall(r"\d+", as_text(value)) or value

@@ -1,0 +1,50 @@
+"""What is kept of a tick's changes: a count of every kind, and a bounded sample of the changes."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+from msgspec.structs import replace
+
+from cron.monitor.fields import shortened
+from cron.records.item import OTHER_FIELDS, ChangeCount, ChangeKind, Hidden, ItemChange
+
+MAX_NEWS_KEPT = 1000
+MAX_HIDDEN_KEPT = 500
+_MAX_FIELDS_KEPT = 50
+_LONGEST_VALUE = 500
+_MAX_KINDS = 100
+
+
+def count_changes(changes: Iterable[ItemChange]) -> tuple[ChangeCount, ...]:
+    """The commonest first. Each field of a changed item counts."""
+    counts: Counter[tuple[ChangeKind, str, Hidden | None]] = Counter()
+    for change in changes:
+        if change.kind != "changed":
+            counts[change.kind, "", change.hidden] += 1
+        for field in change.fields if change.kind == "changed" else ():
+            counts["changed", field.name, field.hidden or change.hidden] += 1
+    for (kind, name, hidden), count in counts.most_common()[_MAX_KINDS:]:
+        if name:
+            del counts[kind, name, hidden]
+            counts[kind, OTHER_FIELDS, hidden] += count
+    return tuple(ChangeCount(*kind, count) for kind, count in counts.most_common())
+
+
+def sample_changes(changes: Sequence[ItemChange]) -> tuple[ItemChange, ...]:
+    """Of the hidden ones, arrivals and departures come before changed fields."""
+    news = islice((change for change in changes if not change.hidden), MAX_NEWS_KEPT)
+    hidden = sorted((c for c in changes if c.hidden), key=lambda change: change.kind == "changed")
+    return tuple(map(_brief, (*news, *hidden[:MAX_HIDDEN_KEPT])))
+
+
+def _brief(change: ItemChange) -> ItemChange:
+    fields = (
+        replace(
+            field,
+            old=shortened(field.old, _LONGEST_VALUE),
+            new=shortened(field.new, _LONGEST_VALUE),
+        )
+        for field in change.fields[:_MAX_FIELDS_KEPT]
+    )
+    return replace(change, fields=tuple(fields))

@@ -1,0 +1,104 @@
+"""Knowing an item by its content, where its key does not say which it is."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from difflib import SequenceMatcher
+from typing import Any
+
+from cron.monitor.fields import as_text, flattened, is_empty
+from cron.monitor.rules import Rules
+from cron.records.item import FieldChange, Item, is_content_key
+
+_WORD = re.compile(r"\w+")
+_DIGITS = re.compile(r"\d+")
+_DATE = re.compile(r"\b\d{4}-\d\d-\d\d|\d\d?[./ ]\w+[./ ]\d{4}\b")
+# Near titles are looked for pair by pair, which suits a few edits and not a new list.
+_MOST_PAIRS = 2500
+
+
+def plain(value: Any) -> str:
+    """A value less its type and spacing: 1, "1" and true are one."""
+    return str(int(value)) if isinstance(value, bool) else " ".join(as_text(value).split())
+
+
+def content(item: Item, rules: Rules, less: Collection[str] = ()) -> frozenset[str]:
+    """Its watched values, whatever their fields are called. Empty ones do not count."""
+    fields = ((name, v) for name, v in flattened(item.fields) if name not in less)
+    return frozenset(plain(v) for n, v in fields if not (is_empty(v) or rules.hides_field(n)))
+
+
+def is_dated(text: str) -> bool:
+    return bool(_DATE.search(text))
+
+
+def is_unmistakable(item: Item) -> bool:
+    """Whether its fields alone say which it is, as a link or a date among them does."""
+    return bool(item.link) or any(type(v) is str and is_dated(v) for v in item.fields.values())
+
+
+def is_another_thing(moved: Collection[FieldChange], restless: Collection[str]) -> bool:
+    """Whether what has come back under a key differs by more than counters that move anyway."""
+
+    def is_counter(field: FieldChange) -> bool:
+        texts = [_DIGITS.sub("", side) for side in (field.old, field.new) if type(side) is str]
+        return field.name in restless and len(set(texts)) < 2
+
+    return any(not (field.hidden or is_counter(field)) for field in moved)
+
+
+def by_shared_words(olds: Sequence[Item], news: Sequence[Item]) -> Iterator[tuple[int, int]]:
+    """Pairs that have most in common of the words that no other item has. Fields may be renamed."""
+    old_words, new_words = (_own_words(items) for items in (olds, news))
+    owners = {word: place for place, words in enumerate(old_words) for word in words}
+    scored = []
+    for new, words in enumerate(new_words):
+        for old, shared in Counter(owners[w] for w in words if w in owners).most_common(1):
+            share = shared / min(len(words), len(old_words[old]))
+            if share > 0.5 or (news[new].title and news[new].title == olds[old].title):
+                scored.append((share, old, new))
+    return _best_first(scored)
+
+
+def _own_words(items: Sequence[Item]) -> list[set[str]]:
+    texts = (f"{as_text(list(item.fields.values()))} {item.link}".casefold() for item in items)
+    words = [set(_WORD.findall(text)) for text in texts]
+    counts = Counter(word for each in words for word in each)
+    return [{word for word in each if counts[word] == 1} for each in words]
+
+
+def likely_edits(olds: Sequence[Item], news: Sequence[Item]) -> Iterator[tuple[int, int]]:
+    """Pairs that read alike, among items whose keys are their own words, and so change too."""
+    if len(olds) * len(news) > _MOST_PAIRS:
+        places: dict[str, list[int]] = defaultdict(list)
+        for place, old in enumerate(olds):
+            places[old.title].append(place)
+        near = [(o, n) for n, new in enumerate(news) for o in places.get(new.title, ())[:5]]
+    else:
+        near = [(o, n) for o in range(len(olds)) for n in range(len(news))]
+    scored = ((_closeness(olds[old], news[new]), old, new) for old, new in near)
+    return _best_first([each for each in scored if each[0] > 0.6])
+
+
+def _closeness(old: Item, new: Item) -> float:
+    is_worded = is_content_key(new.key) or bool(new.title and new.title[:20] in new.key)
+    if not is_worded or old.identity[:2] != new.identity[:2]:
+        return 0
+    one, other = (_WORD.findall(as_text(list(i.fields.values()))[:500]) for i in (old, new))
+    words = SequenceMatcher(None, one, other, autojunk=False).ratio()
+    if words < 0.4:
+        return 0
+    # Titles that differ in a number alone are two of a series.
+    if old.title != new.title and _DIGITS.sub("", old.title) == _DIGITS.sub("", new.title):
+        return words if len(new.fields) == 1 and len(new.title.split()) > 3 else 0
+    titles = SequenceMatcher(None, old.title, new.title).ratio()
+    return (words + titles) / 2 if titles > 0.5 or (old.link and old.link == new.link) else 0
+
+
+def _best_first(scored: list[tuple[float, int, int]]) -> Iterator[tuple[int, int]]:
+    olds, news = set(), set()
+    for _, old, new in sorted(scored, key=lambda each: -each[0]):
+        if old not in olds and new not in news:
+            olds.add(old)
+            news.add(new)
+            yield old, new

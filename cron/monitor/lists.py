@@ -1,0 +1,170 @@
+"""A list's look, from its documents to its finding. A source under a condition is a list of one."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from cron.formats import Document, FilterError
+from cron.monitor import edits
+from cron.monitor.blindness import LONG_LINES, has_emptied, has_nothing
+from cron.monitor.comparison import Comparison, Visit, documents_of, same_bytes
+from cron.monitor.fields import as_text, is_empty
+from cron.monitor.history import count_changes
+from cron.monitor.items import Outcome, compare_items
+from cron.monitor.net import net_changes
+from cron.monitor.rules import Rules
+from cron.monitor.scan import Scan, as_before, scan
+from cron.monitor.text.versions import text_of
+from cron.monitor.wording import counts_in_words, finding_of, keys_in_words, listing
+from cron.records.item import ItemChange, ItemMemory, ItemRow
+from cron.records.look import Past
+from cron.records.memory import MonitorState, Snapshot
+from cron.support.units import counted
+
+_KINDS_NAMED = 4
+_LONGEST_LISTING = 64_000
+
+
+def compare_list(
+    rules: Rules,
+    state: MonitorState,
+    visit: Visit,
+    past: Past,
+    rows: Sequence[ItemRow],
+    look: list[Document] | None,
+    found: Scan | None,
+) -> Comparison:
+    """With neither a `look` nor its scan, the bytes are as before. Raises FilterError."""
+    memory, deleted = state.items or ItemMemory(), tuple[int, ...]()
+    if look is not None and (not state.seen or edits.edited(state, rules)):
+        outcome, deleted = _afresh(rules, state, visit, past, rows, look)
+    else:
+        present = (row.digest for row in rows if row.left_at is None)
+        found = found or (None if look is None else scan(rules, look, memory, present))
+        found = found or as_before(memory, state.doubts)
+        outcome = compare_items(rules, state, memory, found, rows, visit.now)
+    waiting = [change for finding in past.settling for change in finding.changes]
+    news = net_changes(rules, waiting, outcome.changes)
+    # So that a field which changes in every row cannot push a new one past --max-parts.
+    news.sort(key=lambda change: change.kind != "added")
+    result = Comparison(
+        replace(state, view="", items=outcome.memory, doubts=tuple(outcome.doubts)),
+        _detail(rules, state.seen, visit.snapshot, outcome, news),
+        (finding_of(rules, news, outcome.memory.count, visit.now),) if news else (),
+        news != waiting,
+        warnings=tuple(outcome.warnings),
+        changes=outcome.changes,
+        saved=outcome.saved,
+        deleted=deleted,
+    )
+    return _with_texts(rules, state, visit, past, _with_emptiness(rules, memory, rows, result))
+
+
+def _afresh(
+    rules: Rules,
+    state: MonitorState,
+    visit: Visit,
+    past: Past,
+    stored: Sequence[ItemRow],
+    look: list[Document],
+) -> tuple[Outcome, tuple[int, ...]]:
+    """A first look, or the first after an edit. With the numbers of the rows to delete."""
+    edited, now, rows, found = edits.edited(state, rules), visit.now, list(stored), None
+    memory, is_reshaped = edits.cleared(state, rules), False
+    if state.seen and edited & {"keys", "fields", "pages"}:
+        last = documents_of(state.seen, past)
+        last = edits.as_many_pages(last, look) if "pages" in edited else last
+        # What changed in a field while it was lost is in the last look, and has not been told.
+        was_lost = any(doubt.code == "field_lost" for doubt in state.doubts)
+        if last and not was_lost and (again := edits.reread(rules, state, rows, last, now)):
+            memory, rows, found = again if last == look else (*again[:2], None)
+        else:
+            is_reshaped, memory = "keys" in edited, replace(memory, origins=memory.origins or ("",))
+    found = found or scan(rules, look, memory, (r.digest for r in rows if r.left_at is None))
+    if not state.seen and (unread := found.failed.keys() & found.origins.keys()):
+        # What a first look misses of a list would later pass for news.
+        raise FilterError(f"One of the list's pages cannot be read. {found.failed[unread.pop()]}")
+    if "matches" in edited:
+        rows = [edits.under_new_condition(rules, state, found, row, now) for row in rows]
+    outcome = compare_items(rules, state, memory, found, rows, now, is_reshaped=is_reshaped)
+    outcome.warnings.extend(_hints(rules, found))
+    before, after = (
+        {row.number: row for row in each} for each in (stored, (*rows, *outcome.saved))
+    )
+    saved = [row for number, row in after.items() if before.get(number) != row]
+    return replace(outcome, saved=saved), tuple(before.keys() - after.keys())
+
+
+def _hints(rules: Rules, found: Scan) -> Iterator[str]:
+    """Signs that the flags do not say what was meant."""
+    if rules.spec.follows_pages and rules.spec.monitor_pages != 1 and found.pages == 1:
+        yield "No link to a next page was found. If the list has more pages, check --monitor-next."
+    yield from found.hints
+
+
+def _with_emptiness(
+    rules: Rules, before: ItemMemory, rows: Sequence[ItemRow], result: Comparison
+) -> Comparison:
+    if rules.spec.has_items:
+        has_none = not (result.state.items and result.state.items.count)
+        return replace(
+            result, is_empty=has_none, has_emptied=has_none and before.count >= LONG_LINES
+        )
+    old, new = (
+        "\n".join(as_text(v) for row in each for v in row.item.fields.values() if not is_empty(v))
+        for each in (rows, result.saved)
+    )
+    is_gone = bool(result.saved) and has_nothing(new)
+    return replace(
+        result, is_empty=is_gone and not new, has_emptied=is_gone and has_emptied(old, new)
+    )
+
+
+def _with_texts(
+    rules: Rules, state: MonitorState, visit: Visit, past: Past, result: Comparison
+) -> Comparison:
+    """Reading the source again as text is worth it only if someone will be shown that."""
+
+    def text(snapshot: Snapshot) -> str:
+        with suppress(FilterError):
+            return text_of(rules, documents_of(snapshot, past)).text
+        return ""
+
+    if rules.spec.script and (result.found or visit.force or past.settling):
+        previous = text(state.seen) if state.seen else None
+        result = replace(result, previous=previous, current=text(visit.snapshot))
+    if not (visit.wants_text or visit.force):
+        return result
+    return replace(result, shown=as_shown(rules, documents_of(visit.snapshot, past), result.state))
+
+
+def as_shown(rules: Rules, look: list[Document], state: MonitorState) -> str:
+    """What the monitor sees, for a reader. Raises FilterError."""
+    if not rules.spec.has_items:
+        return text_of(rules, look).text
+    found = scan(rules, look, state.items or ItemMemory(), ())
+    return listing([item for _, item in found.fresh], found.keys, _LONGEST_LISTING)
+
+
+def _detail(
+    rules: Rules, last: Snapshot | None, current: Snapshot, outcome: Outcome, news: list[ItemChange]
+) -> str:
+    kinds, memory = Counter(change.kind for change in news), outcome.memory
+    if not last and not rules.spec.has_items:
+        return f"first look: --when {'holds' if news else 'does not hold'}"
+    if not last:
+        matching = f"; {kinds.total():,} already meet --when" * bool(kinds)
+        return (
+            f"first look: {counted(memory.count, 'item')}, {keys_in_words(memory.keys)}{matching}"
+        )
+    hidden = [count for count in count_changes(outcome.changes) if count.hidden]
+    more = ["and more"] if hidden[_KINDS_NAMED:] else []
+    hid = "; ".join([*counts_in_words(hidden[:_KINDS_NAMED]), *more])
+    if news:
+        told = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items())
+        return f"items: {told}" + f". Hidden: {hid}" * bool(hid)
+    if last.digest == current.digest:
+        return same_bytes(last)
+    return f"the filters hid {hid}" if hid else "the bytes changed, but not what the filters keep"

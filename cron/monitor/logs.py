@@ -1,0 +1,58 @@
+"""A log's look. Each new line is an item that is tested once, and is not remembered."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+
+from msgspec.structs import replace
+
+from cron.formats import Document
+from cron.monitor.columns import read_columns
+from cron.monitor.comparison import Comparison, Visit
+from cron.monitor.operators import Scope
+from cron.monitor.rules import Rules
+from cron.records.finding import Finding
+from cron.records.item import ItemMemory
+from cron.records.memory import MonitorState
+from cron.support.units import counted
+
+_TRACEBACK = "Traceback (most recent call last)"
+_GOES_ON = re.compile(rf"\s|Caused by: |{re.escape(_TRACEBACK)}")
+# As Java, .NET and JavaScript write a trace: the exception's name, and then its frames.
+_EXCEPTION, _FRAME = re.compile(r"[A-Za-z_][\w.$]*(?::|$)"), re.compile(r"\s+at ")
+
+
+def compare_log(
+    rules: Rules, state: MonitorState, visit: Visit, look: Sequence[Document]
+) -> Comparison:
+    """A line that is repeated is news each time. Raises FilterError."""
+    read = [pair for document in look for pair in rules.reader.lines(document)]
+    lines, after = [line for line, _ in read], replace(state, position=visit.position)
+    if rules.when and read:
+        items, known = [item for _, item in read], state.items.columns if state.items else {}
+        columns, doubts = read_columns(rules, items, known, "", is_whole=True)
+        after = replace(after, items=ItemMemory(columns=columns), doubts=tuple(doubts))
+        # A line cannot be tested again, so one that may match is told.
+        scopes = (Scope(item, visit.now, visit.zone, columns) for item in items)
+        lines = [*_with_traces(lines, [any(rules.when.answer(scope)) for scope in scopes])]
+    elif not rules.when:
+        after = replace(after, items=None, doubts=())
+    text = "\n".join(lines)
+    detail = counted(len(read), "new line")
+    detail += f", and the filters keep {len(lines):,}" * (len(lines) != len(read))
+    if not state.seen:  # It gives the log's last lines, which are old.
+        return Comparison(after, "first look: it starts at the end", current=text, shown=text)
+    found = (Finding.of("lines", text, visit.now),) if text else ()
+    return Comparison(after, detail, found, bool(found), current=text, shown=text)
+
+
+def _with_traces(lines: list[str], matches: list[bool]) -> Iterator[str]:
+    """A stack trace goes with the line above it. Python's ends in a line that is not indented."""
+    follows = in_traceback = False
+    for line, below, holds in zip_longest(lines, lines[1:], matches, fillvalue=""):
+        is_indented = bool(_GOES_ON.match(line))
+        goes_on = is_indented or bool(_EXCEPTION.match(line) and _FRAME.match(below))
+        follows = (follows and (goes_on or in_traceback)) or bool(holds)
+        in_traceback = line.startswith(_TRACEBACK) or (in_traceback and is_indented)
+        if follows:
+            yield line

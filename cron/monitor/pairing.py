@@ -1,0 +1,166 @@
+"""Matching each item that differs to its stored row. Items with equal keys are never merged."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from cron.monitor import likeness
+from cron.monitor.keys import Keys
+from cron.monitor.rules import Rules
+from cron.monitor.scan import Scan, digest_of
+from cron.records.item import Item, ItemQuery, ItemRow, is_content_key
+from cron.support.text import sha256
+
+Fresh = tuple[int, Item]
+# Fewer items than this may have the same content under new keys, and still be new.
+_LEAST_REKEYED = 3
+
+
+class Pairing(Struct, frozen=True):
+    """`seen` has each fresh item, after its row if it has one. `left` are the rows that went.
+
+    `stayed` are the rows that are there as they were, and `shared` the keys that several items in
+    the source have. With `is_rekeyed`, most items were known by their content alone.
+    """
+
+    seen: list[tuple[ItemRow | None, Fresh]]
+    left: list[ItemRow]
+    stayed: list[ItemRow]
+    shared: list[str]
+    is_rekeyed: bool = False
+
+
+def rows_needed(scan: Scan, now: float) -> ItemQuery:
+    """A row that has left is stored under the digest of its content, as it may return rekeyed."""
+    digests = {*scan.missing, *(each for d, item in scan.fresh for each in (d, digest_of(item)))}
+    keys = {each for _, item in scan.fresh for each in (item.key, _short(item.key))}
+    return ItemQuery(tuple(digests), tuple(keys), now)
+
+
+def pair(rules: Rules, scan: Scan, rows: Sequence[ItemRow], *, is_edited: bool = False) -> Pairing:
+    """`rows` are at least the `rows_needed`. After an edit, a likeness is enough."""
+    missing, free, staying = dict(scan.missing), [], []
+    # Of identical rows the newest goes first, and the latest to have gone is the first back.
+    for row in sorted(
+        rows, key=lambda row: (row.left_at is not None, -(row.left_at or row.number))
+    ):
+        if row.left_at is not None:
+            free.append(row)
+        elif missing.get(row.digest):
+            missing[row.digest] -= 1
+            free.append(row)
+        else:
+            staying.append(row)
+    now = _repeated([*(row.item for row in staying), *(item for _, item in scan.fresh)])
+    shared = now | _repeated([row.item for row in (*staying, *free)])
+    matcher = _Matcher(free, scan.fresh)
+    matcher.match(lambda digest, item: (digest, item.key))
+    matcher.match(lambda _, item: digest_of(item) if likeness.is_unmistakable(item) else None)
+    matcher.match(lambda _, item: item.identity if item.identity not in shared else None)
+    matcher.match(lambda _, item: (item.identity, item.title, item.link, _words(item, scan.keys)))
+    matcher.match(lambda _, item: (item.identity, item.title, _words(item, scan.keys)))
+    matcher.match_bare_keys()
+    matcher.match(lambda _, item: _same_values(rules, item))
+    is_rekeyed = matcher.match_rekeyed(rules, scan.keys, scan.count)
+    if is_edited and not (staying or is_rekeyed):
+        matcher.match_alike()
+    left = [row for row in matcher.free if row.left_at is None]
+    seen = [(matcher.found.get(index), fresh) for index, fresh in enumerate(scan.fresh)]
+    seen = [(row, _under_its_key(row, fresh)) for row, fresh in seen]
+    return Pairing(seen, left[::-1], staying, sorted(key for _, _, key in now), is_rekeyed)
+
+
+def _short(key: str) -> str:
+    """The key of a row that has nothing else, as format 1 stored a feed's old entries."""
+    return "#" + sha256(key.encode(errors="replace"))[:12]
+
+
+def _words(item: Item, keys: Keys) -> str:
+    """Where a source gives all its items one key, its longest text tells them apart."""
+    texts = (value for value in item.fields.values() if type(value) is str and value != item.link)
+    return max(texts, key=len, default="") if keys.get(item.list) == ("key",) else ""
+
+
+def _same_values(rules: Rules, item: Item) -> Hashable | None:
+    """With no key, an empty new column or a value's new type must not make an item new."""
+    if not is_content_key(item.key):
+        return None
+    named = ((n, likeness.plain(v)) for n, v in item.fields.items() if v not in (None, ""))
+    return item.identity[:2], frozenset(pair for pair in named if not rules.hides_field(pair[0]))
+
+
+def _under_its_key(row: ItemRow | None, fresh: Fresh) -> Fresh:
+    """A digest that stands for a key is kept, since a mute may name it."""
+    digest, item = fresh
+    is_kept = row and row.item.fields and is_content_key(row.item.key) and is_content_key(item.key)
+    return (digest, replace(item, key=row.item.key)) if row and is_kept else fresh
+
+
+def _repeated(items: list[Item]) -> set[tuple[str, str, str]]:
+    return {each for each, n in Counter(item.identity for item in items).items() if n > 1}
+
+
+class _Matcher:
+    """Pairs fresh items with free rows, by one likeness after another."""
+
+    def __init__(self, free: list[ItemRow], fresh: list[Fresh]) -> None:
+        self.free, self._fresh = free, fresh
+        self.found: dict[int, ItemRow] = {}
+
+    def match(self, mark: Callable[[int, Item], Hashable | None]) -> None:
+        self._take(self._alike(mark))
+
+    def match_bare_keys(self) -> None:
+        bare = {row.item.key: row for row in self.free if not row.item.fields}
+        unpaired = (i for i in range(len(self._fresh) if bare else 0) if i not in self.found)
+        keys = ((index, _short(self._fresh[index][1].key)) for index in unpaired)
+        self._take({index: bare.pop(key) for index, key in keys if key in bare})
+
+    def match_rekeyed(self, rules: Rules, keys: Keys, count: int) -> bool:
+        """When most items have new keys and nothing else is new, as when links take a new form."""
+
+        def mark(_: int, item: Item) -> Hashable | None:
+            if likeness.is_dated(item.key) and item.key != item.link:
+                return None  # Another day's row is another item.
+            found = likeness.content(item, rules, keys.get(item.list, ()))
+            return (item.origin, rest) if (rest := found - {item.link, item.key}) else None
+
+        unpaired = len(self._fresh) - len(self.found)
+        if unpaired < _LEAST_REKEYED or 2 * unpaired < count:
+            return False
+        found = self._alike(mark)
+        is_most = len(found) >= _LEAST_REKEYED and 2 * len(found) >= count
+        self._take(found if is_most else {})
+        return is_most
+
+    def match_alike(self) -> None:
+        if 2 * len(self.found) > len(self._fresh):
+            return  # The keys still hold, so the others are new.
+        for has_left in (False, True):
+            rows = [row for row in self.free if (row.left_at is not None) == has_left]
+            places = [index for index in range(len(self._fresh)) if index not in self.found]
+            if rows and places:
+                # Among all the items, so that what they all say is nobody's own.
+                olds = [row.item for row in (*rows, *self.found.values())]
+                news = [self._fresh[place][1] for place in (*places, *self.found)]
+                pairs = likeness.by_shared_words(olds, news)
+                self._take(
+                    {places[n]: rows[o] for o, n in pairs if o < len(rows) and n < len(places)}
+                )
+
+    def _alike(self, mark: Callable[[int, Item], Hashable | None]) -> dict[int, ItemRow]:
+        if not self.free or len(self.found) == len(self._fresh):
+            return {}
+        alike: dict[Hashable, list[ItemRow]] = defaultdict(list)
+        for row in reversed(self.free):
+            alike[mark(row.digest, row.item)].append(row)
+        alike.pop(None, None)
+        unpaired = ((i, fresh) for i, fresh in enumerate(self._fresh) if i not in self.found)
+        return {i: rows.pop() for i, fresh in unpaired if (rows := alike.get(mark(*fresh)))}
+
+    def _take(self, found: dict[int, ItemRow]) -> None:
+        if taken := {row.number for row in found.values()}:
+            self.found |= found
+            self.free = [row for row in self.free if row.number not in taken]

@@ -1,0 +1,198 @@
+"""Reading a look as items, and finding those that differ from the rows that a job has."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from hashlib import blake2b
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from cron.definition.spec import JobSpec
+from cron.formats import Document, FilterError
+from cron.formats.reader import Table
+from cron.monitor.columns import Columns, read_columns
+from cron.monitor.fields import MISSING, as_text, field_of, require_fields
+from cron.monitor.keys import Keys, choose_keys, choose_titles, keyed
+from cron.monitor.rules import Rules
+from cron.records.doubt import Doubt
+from cron.records.item import MAX_ITEMS, Item, ItemMemory
+from cron.support.text import one_line
+
+# The key of a source that is watched as a whole, by a condition with no items.
+WHOLE = "source"
+# How many of a paged list's last items are remembered in their order.
+_LAST_ITEMS = 200
+_encode = msgspec.json.Encoder(order="sorted").encode
+
+Pages = list[tuple[Document, Table]]
+
+
+class Scan(Struct, frozen=True):
+    """How a look differs from the stored rows.
+
+    `fresh` are the items that no row equals, each with its digest. `missing` counts the stored
+    digests that were not seen. `failed` has each origin that was not read in full, and why.
+    """
+
+    fresh: list[tuple[int, Item]] = []
+    missing: dict[int, int] = {}
+    keys: Keys = {}
+    columns: Columns = {}
+    count: int = 0
+    # Each origin that was read, with the address that answered.
+    origins: dict[str, str | None] = {}
+    failed: dict[str, str] = {}
+    doubts: list[Doubt] = []
+    hints: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()
+    # As in ItemMemory, and the origins that have more pages than were read.
+    last_items: dict[str, tuple[int, ...]] = {}
+    with_more: tuple[str, ...] = ()
+    # The most pages that any origin had.
+    pages: int = 1
+
+
+def read_items(spec: JobSpec, documents: Sequence[Document]) -> tuple[list[Item], Keys]:
+    """Every item, with its key, title and link; and each list's key fields. Raises FilterError."""
+    found = scan(Rules(spec), documents, ItemMemory(), ())
+    return [item for _, item in found.fresh], found.keys
+
+
+def scan(
+    rules: Rules, documents: Sequence[Document], memory: ItemMemory, stored: Iterable[int]
+) -> Scan:
+    """`stored` are the digests of the items that were there last. Raises FilterError."""
+    try:
+        pages, failed = _pages(rules, documents, memory.keys)
+        items = [item for _, table in pages for item in table.items]
+        # The items that have a field may be in the list that is empty, or on the page that failed.
+        is_whole = not (failed or memory.keys.keys() - {item.list for item in items})
+        keys = _keys(rules, items, memory.keys, is_whole=is_whole)
+        language = next((table.language for _, table in pages if table.language), "")
+        columns, doubts = read_columns(rules, items, memory.columns, language, is_whole=is_whole)
+        pages, unseen = _without_overlap(pages, keys, rules), Counter(stored)
+        fresh = [*_fresh(rules, pages, keys, unseen)]
+    except RecursionError:
+        raise FilterError("An item nests too deeply to compare. Watch a part of it.") from None
+    return Scan(
+        fresh,
+        {digest: count for digest, count in unseen.items() if count},
+        keys,
+        columns,
+        sum(len(table.items) for _, table in pages),
+        {document.origin: document.url for document, _ in reversed(pages)} or {"": None},
+        failed,
+        doubts,
+        tuple(dict.fromkeys(hint for _, table in pages for hint in table.hints)),
+        tuple(text for _, table in pages for text in table.left_out),
+        _last_items(pages) if rules.spec.follows_pages else {},
+        tuple(document.origin for document, _ in pages if document.has_more),
+        max(Counter(document.origin for document, _ in pages).values(), default=1),
+    )
+
+
+def as_before(memory: ItemMemory, doubts: Iterable[Doubt]) -> Scan:
+    """Of bytes that have not changed. The rows themselves know which of them are unclear."""
+    return Scan(
+        keys=memory.keys,
+        columns=memory.columns,
+        count=memory.count,
+        origins=dict.fromkeys(memory.origins),
+        doubts=[doubt for doubt in doubts if doubt.code != "ambiguous"],
+        last_items=memory.last_items,
+    )
+
+
+def digest_of(item: Item, key: str = "") -> int:
+    """`key` is the one that its format gave, if any."""
+    content = _encode((item.fields, item.list, item.origin, item.link, key))
+    return int.from_bytes(blake2b(content, digest_size=8).digest(), signed=True)
+
+
+def _fresh(
+    rules: Rules, pages: Pages, keys: Keys, unseen: Counter[int]
+) -> Iterator[tuple[int, Item]]:
+    """Counts the others off in `unseen`."""
+    titles = None
+    for document, table in pages:
+        for item in table.items:
+            if left := unseen.get(digest := digest_of(item, item.key)):
+                unseen[digest] = left - 1
+                continue
+            titles = choose_titles(table.items, keys) if titles is None else titles
+            yield digest, keyed(item, keys, rules, document.url, titles.get(item.list, ""))
+
+
+def _pages(rules: Rules, documents: Sequence[Document], keys: Keys) -> tuple[Pages, dict[str, str]]:
+    pages: Pages = []
+    failed = {document.origin: document.error for document in documents if document.error}
+    for document in (each for each in documents if not each.error):
+        try:
+            pages.append((document, _table(rules, document, keys)))
+        except FilterError as error:
+            failed[document.origin] = str(error)
+    if failed and not pages:
+        raise FilterError(next(iter(failed.values())))
+    return pages, failed
+
+
+def _table(rules: Rules, document: Document, keys: Keys) -> Table:
+    if rules.spec.has_items:
+        table = rules.reader.table(document)
+    else:
+        table = rules.reader.whole(document)
+        table = replace(table, items=[replace(item, key=WHOLE) for item in table.items])
+    # An API may answer 200 with an error in place of its array. That removes nothing.
+    names = keys.get("", ()) if table.is_lone_value else ()
+    if names and all(field_of(table.items[0], name) is MISSING for name in names):
+        now = one_line(as_text(table.items[0].fields), 120)
+        raise FilterError(
+            f"The source gave a list, and now gives {now!r}. If it has changed for good, edit the "
+            "job."
+        )
+    if origin := document.origin:
+        return replace(table, items=[replace(item, origin=origin) for item in table.items])
+    return table
+
+
+def _keys(rules: Rules, items: list[Item], chosen: Keys, *, is_whole: bool) -> Keys:
+    if len(items) > MAX_ITEMS:
+        raise FilterError(
+            f"The source has {len(items):,} items, and a job holds at most {MAX_ITEMS:,}. Select "
+            "fewer, or divide them among several jobs."
+        )
+    require_fields(items if is_whole else (), rules.id, "--monitor-id")
+    keys = choose_keys(items, rules, chosen)
+    remembers = rules.windows or any(
+        each.first_names or each.old_names for each in rules.conditions
+    )
+    if (remembers or rules.on == ("changed",)) and keys and not any(keys.values()):
+        flag = "A --when on earlier values" if remembers else "--monitor-on changed"
+        raise FilterError(
+            f"{flag} would never wake: the items have no key, so an edited one counts as new. Name "
+            "the fields that identify an item with --monitor-id or, for a single value, use --when "
+            "without --monitor-items."
+        )
+    return keys
+
+
+def _last_items(pages: Pages) -> dict[str, tuple[int, ...]]:
+    last: dict[str, list[Item]] = {}
+    for document, table in pages:
+        last[document.origin] = [*last.get(document.origin, ()), *table.items][-_LAST_ITEMS:]
+    return {origin: tuple(digest_of(i, i.key) for i in items) for origin, items in last.items()}
+
+
+def _without_overlap(pages: Pages, keys: Keys, rules: Rules) -> Pages:
+    """An item that moved on while the pages were being fetched is on two of them."""
+    if len(pages) == len({document.origin for document, _ in pages}):
+        return pages
+    seen: dict[tuple[str, str, str], str] = {}
+    kept: Pages = []
+    for document, table in pages:
+        named = [(item, keyed(item, keys, rules)) for item in table.items]
+        own = [item for item, each in named if seen.get(each.identity) != each.title]
+        kept.append((document, replace(table, items=own)))
+        seen |= {each.identity: each.title for _, each in named}
+    return kept

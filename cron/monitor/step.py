@@ -1,0 +1,158 @@
+"""The monitor's one step. Ticks, `cron test`, backtests and repairs all take it."""
+
+from collections.abc import Sequence
+from functools import cache
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from cron.definition.spec import JobSpec
+from cron.formats import Document
+from cron.monitor.blindness import unless_blind
+from cron.monitor.comparison import Comparison, Visit, as_it_stands, documents_of, same_bytes
+from cron.monitor.edits import edited
+from cron.monitor.items import must_retest
+from cron.monitor.lists import compare_list
+from cron.monitor.logs import compare_log
+from cron.monitor.pairing import rows_needed
+from cron.monitor.rules import Rules
+from cron.monitor.scan import Scan, scan
+from cron.monitor.text.versions import compare_text
+from cron.records.doubt import Doubt
+from cron.records.item import ItemQuery, ItemRow
+from cron.records.look import MonitorVerdict, Past
+from cron.records.memory import MonitorState, Settling
+
+_EMPTIED = "the source suddenly has nothing, which is believed only if the next look agrees"
+_NO_TEXT = "the page has no text yet, so the condition was not tried"
+
+
+class Step(Struct, frozen=True):
+    """The verdict has the new state, with its doubts, and the findings."""
+
+    verdict: MonitorVerdict
+    comparison: Comparison
+
+
+def step(
+    spec: JobSpec,
+    state: MonitorState,
+    visit: Visit,
+    past: Past,
+    rows: Sequence[ItemRow] = (),
+    scanned: Scan | None = None,
+) -> Step:
+    """`rows` are all the job's items, or those that `scan_ahead` asked for with `scanned`.
+
+    Raises FilterError for a look that cannot be read at all, which changes nothing.
+    """
+    rules = Rules(spec, visit.zone)
+    if is_idle(rules, state, visit):
+        return idle(state, visit)
+    doubts: list[Doubt] = []
+    look = None
+    if not (scanned or has_same_bytes(rules, state, visit)):
+        look, doubts = _look(rules, state, visit, past)
+    if rules.is_log:
+        found = compare_log(rules, state, visit, look or [])
+    elif rules.is_text:
+        found = compare_text(rules, state, visit, past, look)
+    else:
+        found = compare_list(rules, state, visit, past, rows, look, scanned)
+    if found.has_emptied and not (state.has_emptied or _believes(spec, visit)):
+        return _unmoved(replace(state, has_emptied=True), _EMPTIED, f"{_EMPTIED.capitalize()}.")
+    if _is_blind(rules, state, visit, found):
+        doubts.append(Doubt("keeps_nothing"))
+        # Nothing meets a condition such as `'sold out' not in text`.
+        if spec.when and not (spec.has_items or state.seen):
+            return _unmoved(replace(state, doubts=tuple(doubts)), _NO_TEXT)
+    doubts = [*dict.fromkeys((*found.state.doubts, *doubts))]
+    after = replace(found.state, seen=visit.snapshot, options=rules.options, doubts=tuple(doubts))
+    after = replace(after, has_new_source=False, has_emptied=False, settling=None)
+    return Step(_verdict(spec, state, visit, past, replace(found, state=after)), found)
+
+
+def has_same_bytes(rules: Rules, state: MonitorState, visit: Visit) -> bool:
+    """As at the last look, and read in the same way. A log's are new lines all the same."""
+    is_same = state.seen is not None and state.seen.digest == visit.snapshot.digest
+    return is_same and not (rules.is_log or edited(state, rules))
+
+
+def is_idle(rules: Rules, state: MonitorState, visit: Visit) -> bool:
+    """Whether the step needs nothing that is stored, as on most ticks."""
+    has_work = rules.knows_time or state.settling or visit.wants_text or visit.force
+    is_unclear = any(doubt.code == "ambiguous" for doubt in state.doubts)
+    return not (has_work or is_unclear) and has_same_bytes(rules, state, visit)
+
+
+def idle(state: MonitorState, visit: Visit) -> Step:
+    after = replace(state, seen=visit.snapshot, has_emptied=False)
+    return _unmoved(after, same_bytes(visit.snapshot))
+
+
+def scan_ahead(
+    spec: JobSpec, state: MonitorState, visit: Visit, past: Past, digests: Sequence[int]
+) -> tuple[Scan, ItemQuery | None]:
+    """For a long list, of whose rows a step needs few. With no query, it needs them all."""
+    rules, memory = Rules(spec, visit.zone), state.items
+    assert memory
+    look, doubts = _look(rules, state, visit, past)
+    found = scan(rules, look, memory, digests)
+    query = None if must_retest(memory, found, visit.now) else rows_needed(found, visit.now)
+    return replace(found, doubts=found.doubts + doubts), query
+
+
+def _look(
+    rules: Rules, state: MonitorState, visit: Visit, past: Past
+) -> tuple[list[Document], list[Doubt]]:
+    last = cache(lambda: documents_of(state.seen, past))
+    return unless_blind(rules, state, documents_of(visit.snapshot, past), last)
+
+
+def _unmoved(state: MonitorState, detail: str, *warnings: str) -> Step:
+    return Step(MonitorVerdict("same", state, detail), Comparison(state, detail, warnings=warnings))
+
+
+def _believes(spec: JobSpec, visit: Visit) -> bool:
+    """Whether sudden emptiness counts at once. --settle waits for a second look already."""
+    return bool(visit.force or spec.settle or spec.monitor_require == "")
+
+
+def _is_blind(rules: Rules, state: MonitorState, visit: Visit, found: Comparison) -> bool:
+    """The filters have never kept anything, or a long list has gone. A notice may just end."""
+    spec = rules.spec
+    is_a_value = rules.reader.may_be_empty or spec.lists_files or spec.monitor_require == ""
+    if not found.is_empty or is_a_value or not (visit.snapshot.size or spec.monitor_url):
+        return False
+    is_untried = not state.seen or state.options.get("keys") not in (None, rules.options["keys"])
+    was_blind = Doubt("keeps_nothing") in state.doubts
+    return is_untried or was_blind or (found.has_emptied and spec.has_items)
+
+
+def _verdict(
+    spec: JobSpec, before: MonitorState, visit: Visit, past: Past, found: Comparison
+) -> MonitorVerdict:
+    """Whether to wake. With --settle, that waits until the source has held still."""
+    after, detail = found.state, found.detail
+    has_news = bool(found.found) or any(not finding.is_net for finding in past.settling)
+    if spec.settle and before.seen and not visit.force and (found.has_moved or before.settling):
+        so_far = before.settling or Settling(0, 0, visit.deadline, before.seen)
+        still, ticks = 0 if found.has_moved else so_far.still + 1, so_far.ticks + 1
+        if still < spec.settle and ticks <= patience(spec) and visit.now < so_far.deadline:
+            after = replace(after, settling=replace(so_far, still=still, ticks=ticks))
+            if has_news:
+                detail = f"changed, and has held still for {still} of {spec.settle} ticks"
+                return MonitorVerdict("settling", after, detail, found.found)
+    if has_news:
+        return MonitorVerdict("changed", after, detail, found.found, found.supersedes)
+    if past.settling:
+        detail = "back as it was, before the change had settled"
+    if visit.force:
+        shown = as_it_stands(found.shown or "", spec.max_input, visit.now, is_first=not before.seen)
+        return MonitorVerdict("same" if before.seen else "changed", after, detail, (shown,))
+    return MonitorVerdict("same" if before.seen else "recorded", after, detail)
+
+
+def patience(spec: JobSpec) -> int:
+    """The most ticks that a change waits for its source to hold still."""
+    return max(10, 5 * (spec.settle or 0))

@@ -1,0 +1,225 @@
+"""What happened to each item that differs or is due, and whether that is news."""
+
+import math
+from collections.abc import Iterable, Iterator
+
+from msgspec.structs import replace
+
+from cron.monitor import likeness
+from cron.monitor.differences import all_fields, changed_fields
+from cron.monitor.earlier import with_earlier_values
+from cron.monitor.fields import as_text, field_of, is_among
+from cron.monitor.keys import is_guess, is_name
+from cron.monitor.operators import Scope
+from cron.monitor.rules import Rules
+from cron.monitor.scan import Scan, digest_of
+from cron.records.doubt import Doubt
+from cron.records.item import ChangeKind, FieldChange, Hidden, Item, ItemChange, ItemMemory, ItemRow
+from cron.support.text import one_line
+
+Moved = dict[str, FieldChange]
+
+
+class Tracker:
+    """Collects the changes, the doubts and the rows to write, as it is shown each item."""
+
+    def __init__(
+        self, rules: Rules, memory: ItemMemory, scan: Scan, numbers: Iterator[int], now: float
+    ) -> None:
+        self._rules, self._memory, self._scan = rules, memory, scan
+        self._numbers, self._now = numbers, now
+        self._lost = [doubt.about for doubt in scan.doubts if doubt.code == "field_lost"]
+        self._is_blind = any(doubt.about in rules.tested for doubt in scan.doubts)
+        self.changes: list[ItemChange] = []
+        self.saved: list[ItemRow] = []
+        self.doubts: dict[str, Doubt] = {}
+        self.restless: set[str] = set()
+
+    def arrive(self, digest: int, item: Item, like: ItemRow | None = None) -> None:
+        """`like` is a row that has just left, and of which this may be an edit."""
+        rules, now = self._rules, self._now
+        row = ItemRow(next(self._numbers), item, digest, now, now, matches=not rules.when)
+        # A first look only records, but what already meets a condition is worth telling.
+        is_later = item.origin in self._memory.origins
+        if rules.when and not rules.is_event:
+            row = self._tested(row)
+        if row.matches and (is_later or rules.when):
+            moved = changed_fields(rules, like.item, item) if like else {}
+            row = self._tell_of(row, None, moved, is_edit=bool(like))
+        elif is_later:
+            self._note("added", row, None, {}, "condition")
+        self.saved.append(row)
+
+    def see(self, before: ItemRow, digest: int, item: Item) -> None:
+        """An item that has changed, or has come back."""
+        rules = self._rules
+        moved = changed_fields(rules, before.item, item) if before.item.fields else {}
+        if before.left_at is None:
+            self.restless.update(moved)
+        row = replace(before, item=item, digest=digest, changed_at=self._now, left_at=None)
+        row = with_earlier_values(
+            rules, self._scan.columns, before, row, moved.values(), self._lost
+        )
+        if not rules.when:
+            row = self._listed(before, row, moved)
+        elif rules.is_event:
+            row = self._happened(before, row, moved)
+        else:
+            row = self._matched(before, row, moved)
+        self.saved.append(row)
+
+    def retest(self, before: ItemRow) -> None:
+        """An item that is as it was, when the time, the condition or the reading is not."""
+        if (row := self._matched(before, before, {})) != before:
+            self.saved.append(row)
+
+    def remove(self, row: ItemRow, why: Hidden | None = None, *, is_edit: bool = False) -> None:
+        """With `is_edit`, the item that took its place has told of it."""
+        rules, counted = self._rules, row.matches or row.lapsed_at is not None
+        gone = self.forgotten(row)
+        if is_edit:
+            is_news = not rules.hides("removed", row.item)
+        else:
+            why = why if counted and not rules.is_event else "condition"
+            is_news = self._note("removed", gone, None, {}, why)
+        if not rules.when:
+            gone = replace(gone, lapsed_at=None if is_news else self._now)
+        elif why != "pages":  # One that is on a page not read may match still.
+            gone = replace(gone, matches=False, lapsed_at=None)
+        self.saved.append(gone)
+
+    def forgotten(self, row: ItemRow) -> ItemRow:
+        """The row once its item has left, with nobody told."""
+        lapsed_at = None if self._rules.when else self._now
+        return replace(
+            row,
+            digest=digest_of(row.item),
+            left_at=self._now,
+            lapsed_at=lapsed_at,
+            pending_since=None,
+            due_at=None,
+        )
+
+    def _listed(self, before: ItemRow, row: ItemRow, moved: Moved) -> ItemRow:
+        """With no condition. What left unannounced is no news on its return, if it is the same."""
+        row = replace(row, matches=True, lapsed_at=None)
+        if before.left_at is not None:
+            is_other = likeness.is_another_thing(moved.values(), self._memory.restless)
+            if before.lapsed_at is None or is_other:
+                return self._tell_of(row, None, {})
+            self._note("added", row, None, {}, "returned")
+        elif "changed" not in self._rules.on and self._may_be_new(row, moved.values()):
+            return self._tell_of(row, None, moved, is_edit=True)
+        self._note("changed", row, before, moved)
+        return row
+
+    def _may_be_new(self, row: ItemRow, moved: Iterable[FieldChange]) -> bool:
+        """Under a key that is only a guess, other words may be another item. Measures are not."""
+        if not is_guess(self._scan.keys.get(row.item.list, ()), self._rules):
+            return False
+        return any(not f.hidden and (f.name == "link" or is_name(f.new)) for f in moved)
+
+    def _happened(self, before: ItemRow, row: ItemRow, moved: Moved) -> ItemRow:
+        """With a condition on `old`. A change is tested only once, so an unclear one is told."""
+        when, scope = self._rules.when, self._scope(row)
+        assert when
+        scope.old, gaps = before.item, row.last_values or {}
+        holds = any(when.answer(scope))
+        back = {name: old for name, old in (before.last_values or {}).items() if name not in gaps}
+        if back and not holds:
+            scope.old_values = back
+            if holds := any(when.answer(scope)):
+                across = [FieldChange(n, old, field_of(row.item, n)) for n, old in back.items()]
+                said = [field.new for field in across]
+                moved = {n: f for n, f in moved.items() if not (is_among(n, back) or f.new in said)}
+                moved |= {field.name: field for field in across}
+        why: Hidden | None = "once" if self._rules.spec.once and row.was_told else None
+        is_news = self._note("changed", row, before, moved, why if holds else "condition")
+        return replace(row, matches=holds, was_told=row.was_told or is_news)
+
+    def _matched(self, before: ItemRow, row: ItemRow, moved: Moved) -> ItemRow:
+        """With a condition that holds for a while. Each start is news, and so is each end."""
+        row, was_there = self._tested(row), before.left_at is None
+        # Each new low is news, although the last one has not ended.
+        is_record = any(
+            field_of(before.item, name) != field_of(row.item, name) for name in self._rules.windows
+        )
+        if (before.item.title, before.item.link) != (row.item.title, row.item.link):
+            is_record = is_record or self._may_be_new(row, moved.values())
+        if row.matches and not self._is_blind and (is_record or not before.matches):
+            return self._tell_of(row, before, moved if was_there else {})
+        is_open = before.matches or before.lapsed_at is not None
+        if was_there and is_open and not (row.matches or row.lapsed_at):
+            # A record that has only grown old is no relief.
+            is_stale = bool(self._rules.windows) and not moved
+            self._note("removed", row, before, moved, "condition" if is_stale else None)
+        elif was_there or row.matches:
+            self._note("changed", row, before, moved, None if row.matches else "condition")
+        else:
+            self._note("added", row, before, moved, "condition")
+        return row
+
+    def _tested(self, row: ItemRow) -> ItemRow:
+        """The row as the conditions find it now. Where they cannot tell, it stays as it was."""
+        rules, now, scope = self._rules, self._now, self._scope(row)
+        assert rules.when
+        holds, unclear = rules.when.answer(scope)
+        if rules.clear_when and (holds or row.matches) and not (holds is None and self._is_blind):
+            is_clear, unclear = rules.clear_when.answer(scope)
+            holds = not is_clear
+        if unclear:
+            sample = one_line(as_text(unclear.value), 100)
+            self.doubts.setdefault(unclear.name, Doubt("ambiguous", unclear.name, sample))
+            return replace(row, due_at=now)
+        if holds is None and self._is_blind and (row.matches or row.lapsed_at):
+            # A word such as "Sold out", or a lone item's gap, may well be the end of its match.
+            if self._lost and self._scan.count > 1:
+                return replace(row, due_at=now)
+            return replace(row, matches=False, lapsed_at=row.lapsed_at or now, due_at=now)
+        since, due_at = None, scope.due_at
+        if holds and not row.matches and (wait := rules.spec.when_for):
+            since = now if row.pending_since is None else min(row.pending_since, now)
+            if holds := now - since >= wait:
+                since = None
+            else:
+                due_at = min(due_at, since + wait)
+        due = None if due_at == math.inf else due_at
+        return replace(row, matches=bool(holds), lapsed_at=None, pending_since=since, due_at=due)
+
+    def _scope(self, row: ItemRow) -> Scope:
+        given = (row.item, self._now, self._rules.zone, self._scan.columns)
+        return Scope(*given, first=row.first_values, past=row.past_values)
+
+    def _tell_of(
+        self, row: ItemRow, before: ItemRow | None, moved: Moved, *, is_edit: bool = False
+    ) -> ItemRow:
+        why: Hidden | None = "once" if self._rules.spec.once and row.was_told else None
+        self._note("added", row, before, moved, why, is_edit=is_edit)
+        return replace(row, was_told=True)
+
+    def _note(
+        self,
+        kind: ChangeKind,
+        row: ItemRow,
+        before: ItemRow | None,
+        moved: Moved,
+        why: Hidden | None = None,
+        *,
+        is_edit: bool = False,
+    ) -> bool:
+        """Records a change. It is news, and this returns True, unless `why` or a rule hides it."""
+        rules, item = self._rules, row.item
+        if kind == "changed" and not moved:
+            return False
+        why, fields = why or rules.hides(kind, item), tuple(moved.values())
+        # A condition on `old` has said for itself which fields matter.
+        if kind == "changed" and not (why or rules.is_event) and all(f.hidden for f in fields):
+            why = fields[0].hidden
+        if kind == "added" or not fields:
+            fields = all_fields(rules, item, moved, is_gone=kind == "removed")
+        names = (item.key, item.title, item.link, item.list, item.origin)
+        since, is_gone = before.changed_at if before else None, row.left_at is not None
+        self.changes.append(
+            ItemChange(kind, row.number, *names, fields, why, is_gone, since, is_edit)
+        )
+        return why is None

@@ -1,0 +1,26 @@
+"""A doubt is something that a monitor cannot tell. The owner hears of each, once."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+DoubtCode = Literal[
+    "field_lost",
+    "no_number",
+    "no_date",
+    "no_switch",
+    "ambiguous",
+    "rows_left_out",
+    "list_cut",
+    "part_unread",
+    "keeps_nothing",
+    "login",
+]
+
+
+class Doubt(Struct, frozen=True, omit_defaults=True):
+    """`about` is the field or the URL in doubt, if there is one. `sample` is what was seen."""
+
+    code: DoubtCode
+    about: str = ""
+    sample: str = ""

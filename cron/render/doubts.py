@@ -1,0 +1,72 @@
+"""A monitor's doubts in words: what it cannot tell, and the cure."""
+
+from cron.definition.spec import JobSpec
+from cron.records.doubt import Doubt, DoubtCode
+from cron.support.text import one_line, unlinked
+
+_UNTESTED = "so the condition cannot be tested. One value is '{sample}'."
+_WORDS: dict[DoubtCode, tuple[str, str]] = {
+    "field_lost": (
+        "No item has a value for '{about}', so the job cannot see what it waits for. One item "
+        "reads '{sample}'.",
+        "If the source has changed, correct the field's name or selector. If the field is only "
+        "there at times, start the condition with `{about} != null and`.",
+    ),
+    "no_number": (
+        f"No value of '{{about}}' is a number, {_UNTESTED}",
+        "Check that the field and its selector are the right ones.",
+    ),
+    "no_date": (
+        f"No value of '{{about}}' is a date, {_UNTESTED}",
+        "Check that the field is the right one, or name its language with --locale.",
+    ),
+    "no_switch": (
+        "No value of '{about}' is a yes or a no. One is '{sample}'.",
+        "Say which words you wait for, as in `'in stock' in {about}`.",
+    ),
+    "ambiguous": (
+        "The value '{sample}' of '{about}' can be read in two ways, and only one meets the "
+        "condition.",
+        "Say how the source writes numbers and dates, as with --locale de or --locale en-US. For "
+        "versions, write the limit like 'v1.10'.",
+    ),
+    "rows_left_out": (
+        "The list has gained rows that the selector leaves out, such as '{sample}'.",
+        "Widen --monitor-css to hear of them, or acknowledge this if they are no items.",
+    ),
+    "list_cut": (
+        "The list goes on past the {sample} pages that are read, so what is added at its end is "
+        "not seen.",
+        "Set --monitor-pages: higher to read it all, or to {sample} if new items come first.",
+    ),
+    "part_unread": (
+        "Not all of {about} was read, so nothing counts as removed. {sample}",
+        "`wakegate cron test` tries it.",
+    ),
+    "keeps_nothing": (
+        "The monitor keeps nothing of its source, so it may be blind.",
+        "{look_again}; if nothing is right, set --monitor-require ''.",
+    ),
+    "login": (
+        "The page seems to be a login form.",
+        "Sign in with a browser, and give its cookies with --monitor-cookies. If the form is "
+        "what you mean to watch, set --monitor-require ''.",
+    ),
+}
+
+
+def problem_and_cure(doubt: Doubt, spec: JobSpec) -> tuple[str, str]:
+    may_need_browser = spec.monitor_url and not spec.monitor_render
+    words = {
+        "about": unlinked(one_line(doubt.about, 200)) or "the source",
+        "sample": unlinked(one_line(doubt.sample, 500)),
+        "look_again": "If the page needs JavaScript, add --monitor-render"
+        if may_need_browser
+        else "Try its filters with `wakegate cron test`",
+    }
+    problem, cure = _WORDS[doubt.code]
+    return problem.format_map(words), cure.format_map(words)
+
+
+def in_words(doubt: Doubt, spec: JobSpec) -> str:
+    return " ".join(problem_and_cure(doubt, spec))

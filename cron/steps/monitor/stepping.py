@@ -1,0 +1,145 @@
+"""Giving the monitor's step what is stored, and a place to run."""
+
+from collections.abc import Sequence
+
+import anyio.to_thread
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from cron.definition.spec import JobSpec
+from cron.formats import FilterError
+from cron.monitor.comparison import Visit
+from cron.monitor.edits import edited
+from cron.monitor.history import count_changes, sample_changes
+from cron.monitor.rules import Rules
+from cron.monitor.scan import Scan
+from cron.monitor.step import Step, has_same_bytes, idle, is_idle, patience, scan_ahead, step
+from cron.ports import Ledger
+from cron.records.item import ItemQuery, ItemRow, ItemUpdate
+from cron.records.look import MonitorVerdict, Past, Sighting
+from cron.records.memory import MonitorState, TailPosition
+from cron.records.run import Detail, Trace
+from cron.render.doubts import in_words
+from cron.steps.context import Context
+from cron.steps.monitor.filtering import in_worker
+from cron.steps.monitor.views import views
+from cron.support.errors import Refusal, SourceError
+from cron.support.units import KIB
+from cron.support.urls import redirect_note
+
+_DIFFED_IN_A_THREAD = 128 * KIB
+# For a longer list, a second trip to a worker costs less than reading all its rows.
+_FEW_ROWS = 100
+
+_decode_row = msgspec.json.Decoder(ItemRow).decode
+
+
+class Seen(Struct, frozen=True):
+    verdict: MonitorVerdict
+    sighting: Sighting
+    # For the job's script, in WAKEGATE_INPUT.
+    script_input: dict[str, object]
+    trace: Trace
+
+
+async def take_step(
+    context: Context,
+    ledger: Ledger,
+    sighting: Sighting,
+    position: TailPosition | None = None,
+    unverified: int = 0,
+) -> Seen:
+    """Raises SourceError."""
+    job, now, zone = ledger.job, context.clock.now(), context.setup.zone
+    spec, state = job.spec, job.memory.monitor
+    deadline = job.slot_after(patience(spec) + 1, zone, now) if spec.settle else 0
+    given = (job.zone(zone), ledger.run.force, context.is_dry, deadline, position)
+    visit = Visit(sighting.snapshot, now, *given)
+    try:
+        rules = Rules(spec, visit.zone)
+    except Refusal as refusal:  # An earlier release took a condition that could never hold.
+        raise SourceError(str(refusal)) from None
+    if is_idle(rules, state, visit):
+        done = idle(state, visit)
+    else:
+        try:
+            done = await _step(ledger, rules, visit, sighting)
+        except (FilterError, SourceError) as error:
+            note = redirect_note(spec.first_url, sighting.snapshot.url)
+            raise SourceError(f"{note} {error}".strip()) from None
+        if rules.is_text and not context.is_dry:
+            views.keep(job.id, done.verdict.state, done.comparison.view)
+    verdict = replace(done.verdict, state=replace(done.verdict.state, unverified=unverified))
+    return Seen(verdict, sighting, _script_input(rules, done), _trace(context, rules, done))
+
+
+async def _step(ledger: Ledger, rules: Rules, visit: Visit, sighting: Sighting) -> Step:
+    job, state = ledger.job, ledger.job.memory.monitor
+    is_same = has_same_bytes(rules, state, visit)
+    needs_bodies = (
+        not is_same or rules.is_text or visit.wants_text or visit.force or job.spec.script
+    )
+    past = await ledger.past(with_bodies=bool(needs_bodies))
+    new = {visit.snapshot.digest: sighting.deflated} if sighting.deflated else {}
+    past = replace(past, bodies={**past.bodies, **new}, view=views.of(job.id, state))
+    given, scanned, rows = (job.spec, state, visit, past), None, list[str]()
+    if job.spec.tracks_items:
+        query, memory = None, state.items
+        if is_same and visit.now >= ((memory and memory.tested_at) or 0):
+            query = ItemQuery(now=visit.now)
+        elif memory and memory.count > _FEW_ROWS and not (is_same or edited(state, rules)):
+            scanned, query = await in_worker(job, _scan, *given, await ledger.item_digests())
+        rows = await ledger.item_rows(query)
+    size = sum(snapshot.size for snapshot in (visit.snapshot, *state.snapshots))
+    if rules.is_text and not (rules.reader.key or size > _DIFFED_IN_A_THREAD):
+        return await anyio.to_thread.run_sync(_for_store, *given, rows, scanned)
+    return await in_worker(job, _for_store, *given, rows, scanned)
+
+
+def _scan(
+    spec: JobSpec, state: MonitorState, visit: Visit, past: Past, digests: Sequence[int]
+) -> tuple[bytes, ItemQuery | None]:
+    """The scan stays encoded, as the rows do, so that a long list costs the event loop little."""
+    found, query = scan_ahead(spec, state, visit, past, digests)
+    return msgspec.json.encode(found), query
+
+
+def _for_store(
+    spec: JobSpec,
+    state: MonitorState,
+    visit: Visit,
+    past: Past,
+    records: Sequence[str],
+    scanned: bytes | None,
+) -> Step:
+    found = msgspec.json.decode(scanned, type=Scan) if scanned else None
+    done = step(spec, state, visit, past, [*map(_decode_row, records)], found)
+    saved, changes = done.comparison.saved, done.comparison.changes
+    if not (saved or changes or done.comparison.deleted):
+        return done
+    rows = tuple(row.encoded() for row in saved)
+    update = ItemUpdate(
+        rows, done.comparison.deleted, sample_changes(changes), count_changes(changes)
+    )
+    return Step(replace(done.verdict, items=update), replace(done.comparison, saved=[], changes=[]))
+
+
+def _script_input(rules: Rules, done: Step) -> dict[str, object]:
+    if not rules.spec.script:
+        return {}
+    texts: dict[str, object] = {
+        "previous": done.comparison.previous,
+        "current": done.comparison.current,
+    }
+    changes = [change.as_json() for finding in done.verdict.found for change in finding.changes]
+    return texts | {"changes": changes} if rules.spec.tracks_items else texts
+
+
+def _trace(context: Context, rules: Rules, done: Step) -> Trace:
+    found, comparison = done.verdict.found, done.comparison
+    diffs = [finding.text for finding in found if finding.kind in ("change", "interim", "items")]
+    shown = comparison.shown if found or context.is_dry else None
+    doubts = (in_words(doubt, rules.spec) for doubt in done.verdict.state.doubts)
+    detail = Detail(monitor_output=shown, monitor_diff="\n".join(diffs) or None)
+    return Trace((), (*doubts, *comparison.warnings), detail)
