@@ -5,7 +5,8 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import dropwhile, islice, pairwise, zip_longest
+from itertools import chain, dropwhile, islice, zip_longest
+from operator import itemgetter
 from typing import Annotated
 
 from cron.definition.declare import Declared, option
@@ -45,7 +46,7 @@ class Csv(Format):
         return SHAPED if is_called_so or _is_table(clues.text[:_START]) else 0
 
     def table(self, document: Document) -> Table:
-        return Table([Item(self.filters.blank_values(fields)) for fields in records(document)])
+        return Table([Item(self.filters.blank_values(each)) for each in _records(document)])
 
 
 def _is_table(start: str) -> bool:
@@ -61,25 +62,38 @@ def _is_table(start: str) -> bool:
     return False
 
 
-def records(document: Document) -> list[dict[str, str]]:
+def _records(document: Document) -> list[dict[str, str]]:
     text, hinted = _text(document)
-    separator = hinted or _separator(text)
-    rows = _below_title(_all_rows(text, separator))
-    if not rows:
+    rows = _rows(text, hinted or _separator(text))
+    if not (top := list(islice(rows, _SAMPLE_ROWS))):
         raise FilterError("--monitor-csv needs a header row, but the file is empty.")
-    width = max(map(len, rows))
-    if width > MAX_COLUMNS or width * len(rows) > MAX_CELLS:
+    first = _below_title([row for row, _ in top], [written for _, written in top])
+    header = [] if all(map(_is_figure, filter(None, first[0]))) else first.pop(0)
+    names, blanks, found = _names(header[:MAX_COLUMNS], MAX_COLUMNS), [""] * len(header), []
+    named = set(names[: len(header)]) - {f"column {n}" for n in range(1, len(header) + 1)}
+    width, is_all_named = len(header), len(named) == len(header)
+    for row in chain(first, map(itemgetter(0), rows)):
+        record = dict(zip(names, row + blanks[len(row) :], strict=False))
+        if len(row) > len(header) or not is_all_named:
+            # A column with no name is a field only of the rows that fill it.
+            record = {name: cell for name, cell in record.items() if cell or name in named}
+            width = max(width, len(row))
+        found.append(record)
+        if len(found) > MAX_ITEMS:
+            raise FilterError(
+                f"The table has more than {MAX_ITEMS:,} rows. Watch a smaller export."
+            )
+        _check_size(width, len(found))
+    _check_size(width, 1)
+    return found
+
+
+def _check_size(width: int, rows: int) -> None:
+    if width > MAX_COLUMNS or width * rows > MAX_CELLS:
         raise FilterError(
             f"The table has more than {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells. "
             "Watch a smaller export."
         )
-    has_header = not all(map(_is_figure, filter(None, rows[0])))
-    header = rows.pop(0) if has_header else []
-    names = _names(header, width)
-    # A column with no name is a field only of the rows that fill it.
-    cells = (zip(names, row + [""] * (len(header) - len(row)), strict=False) for row in rows)
-    named = set(names[: len(header)]) - {f"column {n}" for n in range(1, width + 1)}
-    return [{name: cell for name, cell in row if cell or name in named} for row in cells]
 
 
 def _text(document: Document) -> tuple[str, str | None]:
@@ -99,32 +113,45 @@ def _text(document: Document) -> tuple[str, str | None]:
     return (text[preamble.end() :], preamble[1]) if preamble else (text, None)
 
 
-def _reader(text: str, separator: str) -> Iterator[Row]:
+def _reader(text: str, separator: str, *, strict: bool = False) -> Iterator[Row]:
     csv.field_size_limit(33 * MIB)
-    return csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    return csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict)
 
 
-def _rows(text: str, separator: str) -> Iterator[Row]:
-    """Those that have anything, less the empty cells at their end."""
-    for cells in _reader(text, separator):
-        row = [cell.strip().rstrip("\0") for cell in cells]
+def _cells(text: str, separator: str) -> Iterator[Row]:
+    """Tab-separated text has no quoting, but spreadsheets quote it all the same."""
+    if separator == "\t" and '"' in text and _has_bare_quotes(text):
+        return (line.split("\t") for line in f"{text}\n{_END}".split("\n"))
+    return _reader(f"{text}\n{_END}", separator)
+
+
+def _has_bare_quotes(text: str) -> bool:
+    """Whether its lines are even rows, which quoting would run together or cannot explain."""
+    lines = list(dropwhile(lambda line: "\t" not in line, filter(None, text.split("\n"))))
+    if len({line.count("\t") for line in lines}) != 1:
+        return False
+    try:
+        widths = list(map(len, _reader("\n".join(lines), "\t", strict=True)))
+    except csv.Error:
+        return True
+    return len(widths) != len(lines) or len(set(widths)) != 1
+
+
+def _rows(text: str, separator: str) -> Iterator[tuple[Row, int]]:
+    """Each that has anything, less the empty cells at its end, and its width with those."""
+    has_nul = "\0" in text
+    for cells in _cells(text, separator):
+        row = [c.strip().rstrip("\0") for c in cells] if has_nul else [*map(str.strip, cells)]
         while row and not row[-1]:
             row.pop()
-        if row:
-            yield row
-
-
-def _all_rows(text: str, separator: str) -> list[Row]:
-    most = MAX_ITEMS + _SAMPLE_ROWS
-    rows = list(islice(_rows(f"{text}\n{_END}", separator), most + 1))
-    if len(rows) > most:
-        raise FilterError(f"The table has more than {MAX_ITEMS:,} rows. Watch a smaller export.")
-    if (last := rows.pop()) != [_END]:
-        raise FilterError(
-            f"A quote is never closed in the row that starts {one_line(last[0], 40)!r}, so the "
-            "rest would read as one cell. The file is cut short or damaged."
-        )
-    return rows
+        if row and row[-1].endswith(_END):
+            if row != [_END]:
+                raise FilterError(
+                    f"A quote is never closed in the row that starts {one_line(row[0], 40)!r}, so "
+                    "the rest would read as one cell. The file is cut short or damaged."
+                )
+        elif row:
+            yield row, len(cells)
 
 
 def _separator(text: str) -> str:
@@ -145,21 +172,27 @@ def _fit(text: str, separator: str) -> tuple[int, int]:
     return max((count, width) for width, count in widths.items())
 
 
-def _below_title(rows: list[Row]) -> list[Row]:
+def _below_title(rows: list[Row], written: list[int]) -> list[Row]:
     """A title, or a note such as the export's date, is narrower than the table under it."""
     widths = Counter(map(len, rows[:_SAMPLE_ROWS]))
     usual = max(widths, key=lambda width: (widths[width] * (width > 1), width), default=0)
 
-    def is_title(row: Row, below: Row) -> bool:
+    def has_figure(some: list[Row]) -> bool:
+        return any(_is_figure(cell) for row in some for cell in row)
+
+    def is_title(n: int, row: Row) -> bool:
         filled = [cell for cell in row if cell]
         if len(row) >= usual:
             return len(filled) == 1 and usual > 2
-        is_note = row[0].startswith("#") or row[0].endswith(":") or any(map(_is_figure, filled))
+        is_note = row[0].startswith("#") or row[0].endswith(":") or has_figure([row])
         is_short = len(filled) == 1 or len(filled) * 2 < usual
-        return is_note or is_short or not any(map(_is_figure, below))
+        # A header may end in empty cells. It is a title only above a header that stands out.
+        is_above_names = not has_figure(rows[n + 1 : n + 2])
+        stands_out = written[n] < usual or has_figure(rows[n + 2 : n + 3])
+        return is_note or is_short or (is_above_names and stands_out)
 
-    tops = enumerate(pairwise([*rows[:_SAMPLE_ROWS], []]))
-    return rows[next((n for n, (row, below) in tops if not is_title(row, below)), 0) :]
+    tops = enumerate(rows[:_SAMPLE_ROWS])
+    return rows[next((n for n, row in tops if not is_title(n, row)), 0) :]
 
 
 def _is_figure(cell: str) -> bool:

@@ -1,7 +1,12 @@
 """Text as items: each line, or each record of JSON Lines."""
 
+import json
+from contextlib import suppress
+from typing import Any
+
 import msgspec
 
+from cron.formats.json import storable
 from cron.records.item import Item
 from cron.support.text import split_lines
 
@@ -12,8 +17,13 @@ def line_items(text: str) -> list[Item]:
 
 def _item(line: str) -> Item:
     if line[0] == "{" and line[-1] == "}":
-        try:
-            return Item(msgspec.json.decode(line))
-        except (ValueError, RecursionError):
-            pass
+        with suppress(ValueError, RecursionError):
+            return Item(_record(line))
     return Item({"text": line})
+
+
+def _record(line: str) -> Any:
+    try:
+        return msgspec.json.decode(line)
+    except ValueError:  # Loggers write what strict JSON forbids, such as NaN.
+        return storable(json.loads(line, strict=False))

@@ -88,8 +88,10 @@ def _parse(body: bytes, content_type: str | None, filters: JobSpec) -> Any:
         document = select(body, content_type, filters.monitor_json)
         return document, canonical(document)
     if filters.monitor_feed:
-        items = read_feed(body, content_type)
-        return "\n".join(item.guid or item.link or item.title or item.summary for item in items)
+        items = read_feed(Document(body, content_type))[0]
+        return "\n".join(
+            item.guid or item.link or item.title or item.summary or item.content for item in items
+        )
     reader = Reader(replace(filters, monitor_ignore=(), monitor_sort=False))
     return with_lf(reader.text(Document(body, content_type)).text)
 

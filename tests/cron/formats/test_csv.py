@@ -52,6 +52,21 @@ def test_a_table_as_people_save_it(body):
         ("2026-01-01,3\n", [{"column 1": "2026-01-01", "column 2": "3"}]),
         ("land,2025,2026\nNorth,1,2\n", [{"land": "North", "2025": "1", "2026": "2"}]),
         ('#,note\n1,"two\nlines"\n', [{"#": "1", "note": "two\nlines"}]),
+        (
+            "Area,Status,\nNorth,out,storm\nSouth,on,none\n",
+            [
+                {"Area": "North", "Status": "out", "column 3": "storm"},
+                {"Area": "South", "Status": "on", "column 3": "none"},
+            ],
+        ),
+        ("Stock,North,\nid,name,kind\n1,Rye,loaf\n", [{"id": "1", "name": "Rye", "kind": "loaf"}]),
+        (
+            'n\tdisc\n1\t"Heroes\n2\tLow\n3\t12"\n',
+            [{"n": n, "disc": disc} for n, disc in (("1", '"Heroes'), ("2", "Low"), ("3", '12"'))],
+        ),
+        ('n\tdisc\n1\t"Heroes" live\n', [{"n": "1", "disc": '"Heroes" live'}]),
+        ('n\tdisc\n1\t"Low, 12"""\n', [{"n": "1", "disc": 'Low, 12"'}]),
+        ('n\tdisc\n1\t"two\nlines"\n', [{"n": "1", "disc": "two\nlines"}]),
         ("id,note\n1,\n2,\n", [{"id": "1", "note": ""}, {"id": "2", "note": ""}]),
     ],
 )

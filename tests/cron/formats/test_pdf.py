@@ -32,3 +32,20 @@ def test_only_the_text_counts():
 def test_what_cannot_be_read_says_why(raw, said):
     with pytest.raises(FilterError, match=said):
         text_of(raw)
+
+
+FIELD = {"/Subtype": "/Widget", "/T": "Fee"}
+
+
+@pytest.mark.parametrize(
+    ("mark", "line"),
+    [
+        (FIELD | {"/FT": "/Tx", "/V": "25 €"}, "Fee: 25 €"),
+        (FIELD | {"/FT": "/Ch", "/Opt": [["a", "Low"], ["b", "High"]], "/V": "b"}, "Fee: High"),
+        (FIELD | {"/V": "25"}, "Fee: 25"),
+        ({"/Subtype": "/FreeText", "/Contents": "Sold out"}, "Sold out"),
+        ({"/Subtype": "/StrikeOut"}, "~~Rye~~"),
+    ],
+)
+def test_what_is_filled_in_or_noted_follows_its_page(mark, line):
+    assert text_of(pdf("Rye", "Oat", marks=[mark])) == f"Rye\n{line}\nOat"

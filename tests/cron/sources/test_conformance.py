@@ -186,6 +186,6 @@ async def test_another_of_its_kind_starts_a_new_baseline(world, option, source):
 
 
 def test_an_idle_gateway_loads_no_library_of_a_source_or_a_format():
-    heavy = {"playwright", "pypdf", "babel", "webencodings", "selectolax"}
+    heavy = {"playwright", "pypdfium2", "babel", "webencodings", "selectolax"}
     code = f"import sys, gateway.daemon; print(sorted({heavy} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
