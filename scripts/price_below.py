@@ -44,6 +44,7 @@ def amount(text: str, decimal: str | None) -> Decimal:
 
 def prices(text: str) -> list[str]:
     """The numbers beside a currency, or failing that, all of them."""
+    text = re.sub(r"~~[^~\n]+~~", " ", text)  # struck out
     text = re.sub(r"\b(Rs|kr)\.", r"\1 ", text)
     numbers = list(re.finditer(NUMBER, text))
     priced = [

@@ -159,8 +159,8 @@ def parse_page(raw: bytes, content_type: str | None) -> "LexborHTMLParser":
         if tree := parse_xml(source, MAX_DEPTH):
             return tree
         source = cdata_as_text(source)
-    # The parser takes quadratic time on deeply nested containers, so measure them first.
-    if (tags := source.count("<")) > MAX_DEPTH and tags - source.count("</") > MAX_DEPTH:
+    # The parser takes quadratic time on deeply nested containers, so measure a large page first.
+    if (tags := source.count("<")) > 3 * MAX_DEPTH and tags - source.count("</") > MAX_DEPTH:
         _check_depth(source)
     return LexborHTMLParser(source)
 

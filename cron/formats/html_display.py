@@ -13,14 +13,15 @@ from cron.formats.html_text import STRUCK_END, STRUCK_START, UNSEEN, classes_of
 from cron.formats.xml import in_xml
 
 if TYPE_CHECKING:
-    from selectolax.lexbor import LexborHTMLParser, LexborNode
+    from selectolax.lexbor import LexborAttributes, LexborHTMLParser, LexborNode
 
 HIDDEN = "(hidden)"
 _STRUCK_TAGS = ("s", "del", "strike")
 _CONTROLS = ("input", "option", "button", "progress")
 _CANDIDATES = (
-    "[hidden], [style*=none i], [style*=hidden i], [style*=through i], [class*=through], "
-    "s, del, strike, input:not([type=hidden]), [selected], [disabled], progress"
+    "[hidden], [style]:is([style*=none i], [style*=hidden i], [style*=through i]), "
+    "[class*=through], s, del, strike, progress, option[selected], [disabled], "
+    "input:is([value], [checked]):not([type=hidden])"
 )
 _HIDING = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.I)
 _STRIKING = re.compile(r"(?<![:\w])(?:line|strike)-?through|decoration[^;]*line-through", re.I)
@@ -49,13 +50,15 @@ def display(page: "LexborHTMLParser", selectors: str = "") -> set[int]:
         return set()
     shown, hidden, struck = _Display(page), [], []
     for node in {each.mem_id: each for each in page.css(_CANDIDATES)}.values():
-        attributes = node.attributes
-        if node.tag in _CONTROLS:
+        tag, attributes = node.tag, node.attrs
+        if tag in _CONTROLS:
             _write_value(node, attributes)
-        looks = f"{attributes.get('style')}; {attributes.get('class')}"
-        if node.tag in _STRUCK_TAGS or ("through" in looks.lower() and _STRIKING.search(looks)):
+        if node.first_child is None and tag != "img":
+            continue
+        looks = f"{attributes.get('style')}; {attributes.get('class')}".lower()
+        if tag in _STRUCK_TAGS or ("through" in looks and _STRIKING.search(looks)):
             struck.append(node)
-        if not keeps_hidden and _hides(attributes) and node.tag not in _NEVER_HIDDEN:
+        if not keeps_hidden and _hides(attributes) and tag not in _NEVER_HIDDEN:
             hidden.append(node)
     for node in hidden:
         shown.hide(node)
@@ -64,13 +67,13 @@ def display(page: "LexborHTMLParser", selectors: str = "") -> set[int]:
     return shown.hidden
 
 
-def _hides(attributes: dict[str, str | None]) -> bool:
+def _hides(attributes: "LexborAttributes") -> bool:
     if "hidden" in attributes:
-        return attributes["hidden"] != "until-found"
+        return attributes.get("hidden") != "until-found"
     return bool(_HIDING.search(attributes.get("style") or ""))
 
 
-def _write_value(node: "LexborNode", attributes: dict[str, str | None]) -> None:
+def _write_value(node: "LexborNode", attributes: "LexborAttributes") -> None:
     kind = (attributes.get("type") or "").lower()
     if kind in ("hidden", "password"):
         return
@@ -97,19 +100,19 @@ class _Display:
         if root.mem_id in self.hidden:
             return
         texts = _short_texts(root)
-        if texts == [] and not root.css_first("img[alt]"):
+        if texts == []:
             return  # It only carries data in its attributes.
         if self._is_collapsed(root):
             return
         if texts is None:
             root.insert_child(f" {HIDDEN} ")
             return
-        for node in root.traverse():
-            self.hidden.add(node.mem_id)
-            if node.tag == "img":
-                node.attrs["alt"] = ""
+        self.hidden.update(node.mem_id for node in root.traverse())
         for node in texts:
-            node.decompose()
+            if node.is_text_node:
+                node.decompose()
+            else:
+                node.attrs["alt"] = ""
 
     def strike(self, root: "LexborNode") -> None:
         """Each text is marked, so that a selector which reaches inside finds it struck too."""
@@ -126,7 +129,7 @@ class _Display:
 
     def _is_collapsed(self, node: "LexborNode") -> bool:
         """A tab, an accordion's part or the rest of a list, which a reader opens with a click."""
-        attributes, parent = node.attributes, node.parent
+        attributes, parent = node.attrs, node.parent
         name = attributes.get("id") or ""
         if name.startswith("S:"):  # React streams a page's parts into these.
             return True
@@ -135,7 +138,7 @@ class _Display:
         names = f"{name} {attributes.get('class')} {attributes.get('role')}"
         if _FOLDING.search(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", names)):
             return True
-        if (before := _beside(node, "prev")) and not _hides(before.attributes):
+        if (before := _beside(node, "prev")) and not _hides(before.attrs):
             is_heading = before.tag in ("h2", "h3", "h4", "h5", "h6", "dt", "summary")
             if "aria-expanded" in before.attrs or _FOLDING.search(before.attrs.get("class") or ""):
                 return True
@@ -156,10 +159,10 @@ class _Display:
 
 
 def _short_texts(root: "LexborNode") -> list["LexborNode"] | None:
-    """Its text nodes, or None if they are a whole section's."""
+    """Its text nodes and its pictures with words, or None if they are a whole section's."""
     texts, length = [], 0
     for count, node in enumerate(root.traverse(include_text=True)):
-        text = node.text_content
+        text = node.attrs.get("alt") if node.tag == "img" else node.text_content
         if text and not text.isspace() and (node.parent or root).tag not in UNSEEN:
             texts.append(node)
             length += len(text.strip())
@@ -172,7 +175,7 @@ def _further_rows(parent: "LexborNode") -> set[int]:
     """The hidden end of a list that has a "show more" button, or is plainly cut short."""
     children = [child for child in parent.iter() if child.is_element_node]
     rows = [child for child in children if child.tag == children[0].tag]
-    hides = [_hides(row.attributes) for row in rows]
+    hides = [_hides(row.attrs) for row in rows]
     shown = hides.index(True) if True in hides else 0
     if shown < _ROWS_SHOWN or not all(hides[shown:]):
         return set()

@@ -46,7 +46,7 @@ def node_text(node: "LexborNode", visited: set[int] | None = None) -> str:
 
 
 def node_lines(node: "LexborNode", visited: set[int] | None = None) -> str:
-    return _tidy(_raw_text(node, visited).split(_BREAK)) or _tidy(_own_value(node).split("\n"))
+    return _tidy(_raw_text(node, visited)) or _tidy(_own_value(node).replace("\n", _BREAK))
 
 
 def texts_of(nodes: list["LexborNode"], read: Callable[..., str] = node_text) -> list[str]:
@@ -71,8 +71,8 @@ def too_deep() -> FilterError:
     )
 
 
-def _tidy(lines: list[str]) -> str:
-    return "\n".join(map(" ".join, filter(None, map(str.split, lines))))
+def _tidy(text: str) -> str:
+    return "\n".join(filter(None, map(str.strip, " ".join(text.split()).split(_BREAK))))
 
 
 def _own_value(node: "LexborNode") -> str:

@@ -35,6 +35,7 @@ def test_a_date_is_its_whole_day(value):
         ("2027-05-03 10:00", "2027-05-03T10:00"),
         ("2027-05-03T10:00:00.5Z", "2027-05-03T10:00:00.5Z"),
         ("at 2027-05-03T10:00:00-05:00.", "2027-05-03T15:00Z"),
+        ("2027-05-03 10:00 -05:00", "2027-05-03T15:00Z"),
         ("2027-05-03 10:00:00 UTC", "2027-05-03T10:00Z"),
         ("Mon, 03 May 2027 10:00:00 -0400", "2027-05-03T14:00Z"),
         ("Mon, 03 May 27 10:00 EST", "2027-05-03T15:00Z"),
@@ -65,7 +66,18 @@ def test_a_day_on_which_clocks_change_is_short():
 
 @pytest.mark.parametrize(
     "value",
-    ["2027-13-45", "31/31/2027", "30 Feb 2027", "in 3 days", "1.2.3", "10.0.12.27", 12, True, None],
+    [
+        "2027-13-45",
+        "31/31/2027",
+        "30 Feb 2027",
+        "in 3 days",
+        "15 Mar 10 places",
+        "1.2.3",
+        "10.0.12.27",
+        12,
+        True,
+        None,
+    ],
 )
 def test_other_values_are_no_date(value):
     assert dates(value, Notation(), BERLIN) == ()
