@@ -134,10 +134,11 @@ class _Reader:
 
     def _link(self, node: "LexborNode") -> str:
         """A heading's link names the element better than, say, a vote button before it."""
-        named = node.css(f":is({_HEADINGS}) a[href]") if node.tag != "tr" else []
-        anchors = sorted(node.css("a[href]"), key=lambda anchor: not anchor.text(strip=True))
+        if len(anchors := node.css("a[href]")) > 1:
+            named = node.css(f":is({_HEADINGS}) a[href]") if node.tag != "tr" else []
+            anchors = named + sorted(anchors, key=lambda anchor: not anchor.text(strip=True))
         around = self._anchors.nearest(node) or node
-        targets = [anchor.attrs.get("href") or "" for anchor in (*named, *anchors)]
+        targets = [anchor.attrs.get("href") or "" for anchor in anchors]
         targets.append(around.attrs.get("data-href" if around is node else "href") or "")
         links = (absolute_link(t, self._base) for t in targets if t and not _IN_PAGE.match(t))
         return next(filter(None, links), "")
@@ -221,6 +222,8 @@ def _is_header(row: "LexborNode") -> bool:
     if row.parent is not None and row.parent.tag == "thead":
         return True
     cells = list(row.iter())
+    if len(cells) > 1 and cells[-1].tag == "td":
+        return False
     if len(cells) > 1 and not cells[0].text(strip=True) and not cells[0].css_first("img, a"):
         del cells[0]  # The empty corner above a column of row headings.
     return all(cell.tag != "td" for cell in cells) and not row.css_first("th[scope=row]")

@@ -33,8 +33,8 @@ _IN_FIGURES = re.compile(
 )
 _DAY_FORMS = (
     r"(?<!\d)(?P<year>\d{4})(?P<mark>[./-]|\. )(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?)(?!\d)",
-    rf"(?<!\d){_DAY}(?: de | of |[ /-])?{_NAME}(?: del? |,? |[/-])(?P<year>\d{{4}}|\d\d(?![:.h]\d| [^\W\d]))"
-    r"(?!\d)",
+    rf"(?<!\d){_DAY}(?: de | of |[ /-])?{_NAME}(?: del? |,? |[/-])"
+    r"(?P<year>\d{4}|\d\d(?![:.h]\d| [^\W\d]))(?!\d)",
     rf"\b{_NAME}[ -]{{1,2}}{_DAY}(?:,? |[,-])(?P<clock>[\d:]{{8}} (?:\w+ )?(?:[+-]\d{{4}} )?)?"
     r"(?P<year>\d{4})(?!\d)",
     r"(?P<year>\d{4}) ?[年년] ?(?P<month>\d\d?) ?[月월](?: ?(?P<day>\d\d?) ?[日일])?",
@@ -51,8 +51,9 @@ _CLOCK = re.compile(
     r"(?P<hour>\d\d?)(?:[:h](?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?|(?= ?[ap]\.?m\b))"
     r"(?: ?(?P<half>[ap])\.?m\b\.?)?"
     r"(?: ?\(?(?P<zone>[A-Z]{1,4})\b)?"
-    r"(?P<offset> ?[+-]\d{4}\b| -[01]\d:\d\d\b| ?\+\d\d?(?::\d\d)?\b|(?:(?<=[A-Z])|(?<=:\d\d:\d\d)|(?<=\.\d{3})"
-    r"|(?<=\.\d{6})) ?-\d\d?(?::\d\d)?(?![\d:]))?",
+    r"(?P<offset> ?[+-]\d{4}\b| -[01]\d:\d\d\b| ?\+\d\d?(?::\d\d)?\b"
+    # Elsewhere a dash starts the end of a range, as in 10:00-12:00.
+    r"|(?:(?<=[A-Z])|(?<=:\d\d:\d\d)|(?<=\.\d{3})|(?<=\.\d{6})) ?-\d\d?(?::\d\d)?(?![\d:]))?",
     re.IGNORECASE,
 )
 # RFC 822's, and those others that mean one thing. Hours east of Greenwich.
