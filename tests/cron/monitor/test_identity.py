@@ -1,0 +1,89 @@
+"""Which item is which: under a key that is reused, guessed, edited or changed."""
+
+from tests.support.watcher import Watcher
+
+ADDED = {"monitor_on": ("added",)}
+
+
+def cards(kind="price", **flats):
+    rows = (f"<li class=flat><h3>{n}</h3><b class={kind}>{p} €</b></li>" for n, p in flats.items())
+    return f"<ul>{''.join(rows)}</ul>"
+
+
+def test_a_new_thing_under_an_old_key_is_news_but_a_story_that_returns_is_not():
+    files = Watcher([{"path": "export.csv", "sha256": "ab12"}], **ADDED)
+    files.sees([{"path": "export.csv", "sha256": "cd34"}])
+    assert files.sees([]) == []
+    assert len(files.sees([{"path": "export.csv", "sha256": "ef56"}])) == 1
+    stories = Watcher([{"id": 1, "title": "Rye", "age": "1 hour"}], **ADDED)
+    stories.sees([{"id": 1, "title": "Rye", "age": "2 hour"}])
+    assert stories.sees([]) == stories.sees([{"id": 1, "title": "Rye", "age": "5 hour"}]) == []
+
+
+def test_a_unique_column_that_is_no_measure_is_the_key():
+    table = "Last updated,Product,Price\n1 May 2027,Kettle,{}\n2 May 2027,Pan,30\n3 May 2027,Pot,9"
+    watcher = Watcher(table.format(120), monitor_csv=True)
+    assert watcher.sees(table.format(99)) == ["changed Kettle"]
+    assert watcher.monitor.state.items.keys == {"": ("Product",)}
+
+
+def test_under_a_guessed_key_other_words_wake_as_an_addition_would():
+    def posts(body, likes):
+        return [{"by": "wren", "body": body, "likes": likes}, {"by": "otter", "body": "Hi"}]
+
+    watcher = Watcher(posts("Hello", 1), **ADDED)
+    assert watcher.sees(posts("Hello", 2)) == []
+    assert watcher.sees(posts("Thank you", 0)) and "Thank you" in watcher.text
+
+
+def test_an_empty_new_column_changes_no_row():
+    for options in ({}, ADDED):
+        watcher = Watcher("town,guests\nAsh,1\nAsh,2", monitor_csv=True, **options)
+        assert watcher.sees("town,guests,remark\nAsh,1,\nAsh,2,") == []
+
+
+def test_a_renamed_item_is_one_change_and_wakes_as_an_addition():
+    for options in ({}, ADDED):
+        event = {"title": "Winter Hackaton Kiel", "start": "2027-02-01"}
+        watcher = Watcher([event], monitor_id=("title", "start"), **options)
+        assert len(watcher.sees([event | {"title": "Winter Hackathon Kiel"}])) == 1
+        assert watcher.text.startswith("Changed: Winter Hackathon Kiel")
+        assert "Hackaton Kiel → Winter" in watcher.text
+
+
+def test_items_with_ids_of_their_own_are_never_taken_for_edits():
+    watcher = Watcher([{"id": 1, "name": "Main Street outage"}])
+    assert len(watcher.sees([{"id": 2, "name": "Main Street outage"}])) == 2
+    assert "Changed" not in watcher.text
+
+
+def test_a_removal_says_what_left():
+    rows = [{"WebId": n, "Status": "Crew sent", "Area": f"{a} Hill"} for n, a in enumerate("ABC")]
+    watcher = Watcher(rows, monitor_id=("WebId",), monitor_on=("removed",))
+    watcher.sees(rows[1:])
+    assert watcher.text == "Removed: A Hill (key 0)\n- Status: Crew sent"
+
+
+def test_what_changes_alike_in_every_row_is_one_note():
+    watcher = Watcher([{"id": n, "open": n % 2, "bikes": 3} for n in range(50)])
+    watcher.sees([{"id": n, "open": bool(n % 2), "bikes": 3 - (n == 7)} for n in range(50)])
+    assert watcher.text == (
+        "Changed: 7\n- bikes: 3 → 2\n\nChanged alike in all 50 items, as in:\n- open: 0 → false"
+    )
+
+
+def test_what_changed_while_a_field_was_lost_is_told_once_it_is_mended():
+    fields = {"monitor_css": "li", "monitor_field": ("name=h3", "price=.price")}
+    watcher = Watcher(cards(Ash=650, Elm=900, Oak=800), when="price < 700", **fields)
+    assert watcher.sees(cards("rent", Ash=650, Elm=690, Oak=800, Yew=600)) == []
+    watcher.edit(monitor_field=("name=h3", "price=.rent"))
+    assert (sorted(watcher.sees()), watcher.doubts) == (["added Elm", "added Yew"], [])
+
+
+def test_rows_that_the_selector_leaves_out_are_a_doubt_and_then_news():
+    page = cards(Ash=1, Elm=2, Oak=3)
+    watcher = Watcher(page, monitor_css="li.flat")
+    more = page.replace("<ul>", "<ul><li class=flat-new><h3>Yew</h3><b class=price>4 €</b></li>")
+    assert (watcher.sees(more), watcher.doubts) == ([], ["rows_left_out"])
+    watcher.edit(monitor_css="li")
+    assert (watcher.sees(), watcher.doubts) == (["added Yew"], [])

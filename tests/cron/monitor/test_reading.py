@@ -1,0 +1,91 @@
+"""What a condition makes of values as sources write them, and what it cannot tell."""
+
+import pytest
+
+from cron.monitor.condition import Condition
+from cron.support.errors import Refusal
+from tests.support.watcher import Watcher
+
+
+def matching(cells, when, **options):
+    rows = [{"id": number, "value": cell} for number, cell in enumerate(cells)]
+    watcher = Watcher(rows, when=when, **options)
+    return [cells[int(change.key)] for change in watcher.news], watcher.doubts
+
+
+@pytest.mark.parametrize(
+    ("cells", "when", "expected"),
+    [
+        (["1.299 €", "99 €"], "value < 100", ["99 €"]),
+        (["2.349,- €", "449,- €"], "value < 500", ["449,- €"]),
+        (["3.100", "1.250.000", "950"], "value >= 1000", ["3.100", "1.250.000"]),
+        (["1,085", "1,09", "2,5"], "value < 2", ["1,085", "1,09"]),
+        (["–12", "３，４００"], "value == -12 or value == 3400", ["–12", "３，４００"]),
+        (["28/04/2027", "02/09/2027", "02/01/2027"], "value < '2027-03-01'", ["02/01/2027"]),
+        (["12.03.27", "15. März 2027", "46400"], "value < '2027-06-01'", ...),
+        (["1799000000", "1899000000"], "value < '2027-06-01'", ["1799000000"]),
+        (["2027-05-03 10:00"], "value > '2027-05-03T08:00'", ...),
+        (["3 May 2027", "2027-05-03T08:00"], "value == '2027-05-03'", ...),
+        (["2027-01-01T08:00"], "value <= '2027-01-01'", ...),
+        (["2027-01-01T23:30-05:00"], "value >= '2027-01-02'", ...),
+        (["5.1.0-beta.2", "5.1.0", "5.0.9"], "value >= '5.1.0'", ["5.1.0"]),
+        (["ja", "nein", "N/A", ""], "value", ["ja"]),
+        (["ja", "nein", "N/A"], "not value", ["nein"]),
+        (["Timeout", None], "value", ["Timeout"]),
+        ([40, None, "Sold out"], "value < 50", [40]),
+        ([None, None], "value != null and value < 50", []),
+    ],
+)
+def test_a_column_says_how_its_cells_are_read(cells, when, expected):
+    assert matching(cells, when) == (cells if expected is ... else expected, [])
+
+
+@pytest.mark.parametrize(
+    ("cells", "when", "doubt"),
+    [
+        ([None, None], "value", "field_lost"),
+        (["soon", "later"], "value < '2027-06-01'", "no_date"),
+        (["Ask us"], "value < 5", "no_number"),
+        (["Out of stock"], "not value", "no_switch"),
+        (["03/04/2027"], "value < '2027-04-01'", "ambiguous"),
+        (["1.299"], "value < 100", "ambiguous"),
+    ],
+)
+def test_what_cannot_be_told_is_a_doubt_and_no_match(cells, when, doubt):
+    assert matching(cells, when) == ([], [f"{doubt} value"])
+
+
+def test_two_readings_that_agree_are_no_doubt():
+    assert matching(["1.299"], "value < 2000") == (["1.299"], [])
+
+
+def test_an_unclear_value_is_told_once_a_later_cell_settles_it():
+    watcher = Watcher([{"id": 1, "n": "3.100"}], when="n >= 1000")
+    assert watcher.sees([{"id": 1, "n": "3.100"}, {"id": 2, "n": "0,5"}]) == ["added 1"]
+    assert (watcher.sees([{"id": 3, "n": "4.100"}])[0], watcher.doubts) == ("added 3", [])
+
+
+def test_a_pages_language_and_struck_prices_count():
+    page = "<html lang=de><p>{}</p>".format
+    watcher = Watcher(page("1.299"), monitor_css="p", monitor_items=False, when="number < 50")
+    assert (watcher.first, watcher.doubts) == ([], [])
+    assert len(watcher.sees(page("<s>80</s> 45"))) == 1
+
+
+def test_a_release_that_is_later_only_as_a_version_is_reported():
+    watcher = Watcher('"1.9"', monitor_json="@", monitor_items=False, when="value > old.value")
+    assert len(watcher.sees('"1.12"')) == 1
+
+
+def test_a_lone_price_that_sells_out_and_returns_is_reported_again():
+    watcher = Watcher([{"id": 1, "price": "$40"}], when="price < 50")
+    assert watcher.sees([{"id": 1, "price": "Sold out"}]) == []
+    assert watcher.sees([{"id": 1, "price": "$40"}]) == ["added 1"]
+    watcher.sees([{"id": 1, "price": None}])
+    assert watcher.sees([{"id": 1, "price": "$60"}]) == ["removed 1"]
+
+
+@pytest.mark.parametrize("limit", ["3 days ago", "2027-13-45", "yesterday", "03/04/2027", "3d"])
+def test_a_limit_that_is_no_date_is_refused(limit):
+    with pytest.raises(Refusal, match="no number, version or clear date"):
+        Condition(f"created_at < '{limit}'")
