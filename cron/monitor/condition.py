@@ -60,13 +60,13 @@ class Condition:
         self.knows_time = bool(self.windows) or syntax.calls(tree, "age", "until")
 
     def answer(self, scope: Scope) -> tuple[bool | None, Cell | None]:
-        """With the value that can be read in two ways, if the other way gives another answer."""
+        """By each value's likelier reading. With a value whose other reading would alter it."""
         scope.reading, scope.unclear = 0, None
         answer = self.test(scope)
         if scope.unclear:
             scope.reading = 1
             if bool(self.test(scope)) != bool(answer):
-                return None, scope.unclear
+                return answer, scope.unclear
         return answer, None
 
     def limits(self, name: str) -> list[float]:
@@ -146,10 +146,9 @@ class Condition:
         is_number = bool(re.fullmatch(r"-?\d+(\.\d+)?", ast.unparse(other)))
         if is_number:
             self._limits[folded(".".join(syntax.path_of(node)))].append(float(ast.unparse(other)))
-        is_date = syntax.is_date(syntax.text_of(other) or "0", is_limit=is_limit)
-        reads = "number" if is_limit or is_number else "text"
-        if is_date and not syntax.calls(node, "age", "until"):
-            reads = "date"
+        limit = None if syntax.calls(node, "age", "until") else syntax.text_of(other)
+        is_date = limit is not None and syntax.is_date(limit, is_limit=is_limit)
+        reads = "date" if is_date else "number" if is_limit or is_number else "text"
         return self._term(node, reads, depth)
 
     def _call(self, name: str, arguments: list[ast.expr], depth: int) -> Term:

@@ -14,6 +14,7 @@ EXAMPLE = """Write it like 'price < 100' or "'sold out' not in text"."""
 _QUOTED = re.compile(r"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|`([^`]+)`""")
 _ISO = re.compile(r"\d{4}-\d\d(?:-\d\d?(?:[T ].*)?)?")
 _YEAR = re.compile(r"(?<![\d.,])\d{4}[-/.]\d|[-/. ]\d{4}\b(?![.,]?\d)")
+_VERSION = re.compile(r"[vV]\d\S*|\d+\.\d\S*")
 _HINTS = {
     r"(?<![<>=!])=(?![=<>])": " Equality is ==.",
     r"&&|\|\||!(?!=)|\b(AND|OR|NOT)\b": " Join tests with and, or and not.",
@@ -83,7 +84,7 @@ def is_date(text: str, *, is_limit: bool) -> bool:
     is_amount = values.numbers(text) and not re.search(
         r"[^\W\d]{4}|\d[^\d\s.,']+\d|\d\s?[dhw]\b", text
     )
-    if readings or is_iso or not (is_amount or values.version(text)):
+    if readings or is_iso or not (is_amount or _VERSION.fullmatch(text)):
         raise Refusal(
             f"compares with '{text}', which is no number, version or clear date. Write a date "
             "like '2027-03-01', or a time from now like age(published) > '3d'."

@@ -160,17 +160,17 @@ class Tracker:
         return row
 
     def _tested(self, row: ItemRow) -> ItemRow:
-        """The row as the conditions find it now. Where they cannot tell, it stays as it was."""
+        """The row as the conditions find it now. Where they are blind, it stays as it was."""
         rules, now, scope = self._rules, self._now, self._scope(row)
         assert rules.when
         holds, unclear = rules.when.answer(scope)
         if rules.clear_when and (holds or row.matches) and not (holds is None and self._is_blind):
-            is_clear, unclear = rules.clear_when.answer(scope)
-            holds = not is_clear
+            is_clear, also_unclear = rules.clear_when.answer(scope)
+            holds, unclear = not is_clear, unclear or also_unclear
         if unclear:
             sample = one_line(as_text(unclear.value), 100)
             self.doubts.setdefault(unclear.name, Doubt("ambiguous", unclear.name, sample))
-            return replace(row, due_at=now)
+            scope.due_at = now
         if holds is None and self._is_blind and (row.matches or row.lapsed_at):
             # A word such as "Sold out", or a lone item's gap, may well be the end of its match.
             if self._lost and self._scan.count > 1:

@@ -26,7 +26,7 @@ _WORDS: dict[DoubtCode, tuple[str, str]] = {
     ),
     "ambiguous": (
         "The value '{sample}' of '{about}' can be read in two ways, and only one meets the "
-        "condition.",
+        "condition, so it may be read wrongly.",
         "Say how the source writes numbers and dates, as with --locale de or --locale en-US. For "
         "versions, write the limit like 'v1.10'.",
     ),

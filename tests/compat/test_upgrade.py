@@ -4,12 +4,14 @@ import json
 import sqlite3
 import subprocess
 import sys
+import zlib
 from contextlib import closing
 
 import pytest
 
 from cron.store.tidy import tidy
 from cron.support.memory.compression import decompress
+from cron.support.text import sha256
 from gateway.config.home import Home
 from tests.compat import fixture
 from tests.support.clock import FakeClock
@@ -82,3 +84,27 @@ async def test_old_bodies_become_differences_and_read_the_same(home):
     assert await world.service.read(lambda tx: tx.differences.untidy_jobs()) == []
     await world.stop()
     assert old and list(map(decompress, new)) == [decompress(row[2]) for row in old]
+
+
+async def test_a_feed_of_format_1_wakes_nobody_for_the_entries_that_it_knew(home):
+    def feed(*titles):
+        entries = "".join(
+            f"<item><guid isPermaLink='0'>{t}</guid><title>{t}</title></item>" for t in titles
+        )
+        return f"<rss version='2.0'><channel>{entries}</channel></rss>"
+
+    body = feed("Spelt").encode()
+    with closing(sqlite3.connect(home.database)) as db, db:
+        job_id, text = db.execute(
+            "SELECT id, record FROM jobs WHERE name_key = 'steady'"
+        ).fetchone()
+        record, known = json.loads(text), [sha256(guid)[:16] for guid in (b"Rye", b"Spelt")]
+        record["spec"] |= {"monitor_feed": True, "message": "{finding}"}
+        record["memory"]["watch"] = {"seen": {"digest": sha256(body)}, "entries": known}
+        db.execute("UPDATE jobs SET record = ? WHERE id = ?", (json.dumps(record), job_id))
+        stored = (job_id, sha256(body), len(body), zlib.compress(body))
+        db.execute("INSERT INTO snapshots VALUES (?, ?, ?, ?)", stored)
+    world = await opened(home)
+    world.source(feed("Oat", "Rye", "Spelt"), "steady")
+    assert (await world.run("steady"))["message"] == "New: Oat"
+    await world.stop()

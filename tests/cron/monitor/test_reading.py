@@ -20,7 +20,7 @@ def matching(cells, when, **options):
         (["2.349,- €", "449,- €"], "value < 500", ["449,- €"]),
         (["3.100", "1.250.000", "950"], "value >= 1000", ["3.100", "1.250.000"]),
         (["1,085", "1,09", "2,5"], "value < 2", ["1,085", "1,09"]),
-        (["–12", "３，４００"], "value == -12 or value == 3400", ["–12", "３，４００"]),
+        (["–12", "３，４００．５"], "value == -12 or value == 3400.5", ...),
         (["28/04/2027", "02/09/2027", "02/01/2027"], "value < '2027-03-01'", ["02/01/2027"]),
         (["12.03.27", "15. März 2027", "46400"], "value < '2027-06-01'", ...),
         (["1799000000", "1899000000"], "value < '2027-06-01'", ["1799000000"]),
@@ -47,12 +47,16 @@ def test_a_column_says_how_its_cells_are_read(cells, when, expected):
         (["soon", "later"], "value < '2027-06-01'", "no_date"),
         (["Ask us"], "value < 5", "no_number"),
         (["Out of stock"], "not value", "no_switch"),
-        (["03/04/2027"], "value < '2027-04-01'", "ambiguous"),
-        (["1.299"], "value < 100", "ambiguous"),
+        (["1.299"], "value > 100", "ambiguous"),
     ],
 )
 def test_what_cannot_be_told_is_a_doubt_and_no_match(cells, when, doubt):
     assert matching(cells, when) == ([], [f"{doubt} value"])
+
+
+def test_an_unclear_value_matches_by_its_likelier_reading_and_is_a_doubt_as_well():
+    assert matching(["2,400"], "value >= 1000") == (["2,400"], ["ambiguous value"])
+    assert matching(["03/04/2027"], "value < '2027-04-01'")[1] == ["ambiguous value"]
 
 
 def test_two_readings_that_agree_are_no_doubt():

@@ -105,12 +105,13 @@ def test_a_value_is_read_as_its_column_writes_numbers(amounts, marks, is_settled
     rows = [{"id": amount, "guests": written(amount)} for amount in amounts]
     settling = [{"id": 0, "guests": written(1_250_000, ".50")}] * is_settled
     watcher = Watcher(rows + settling, when="guests < 1000")
-    assert added(watcher.first) == sorted(str(amount) for amount in amounts if amount < 1000)
-    is_unclear = not is_settled and marks[0] == "." and max(amounts) >= 1000
-    assert not is_unclear or watcher.doubts == ["ambiguous guests"]
-    assert not is_settled or watcher.doubts == []
+    is_unclear = not is_settled and max(amounts) >= 1000
+    assert watcher.doubts == ["ambiguous guests"] * is_unclear
+    small = sorted(str(amount) for amount in amounts if amount < 1000)
+    assert is_unclear or added(watcher.first) == small
     watcher.edit(locale="de" if marks[0] == "." else "en")
-    assert (watcher.sees(), watcher.doubts) == ([], [])
+    assert (added(watcher.sees()), watcher.doubts) == ([], [])
+    assert sorted(row.item.key for row in watcher.monitor.rows.values() if row.matches) == small
 
 
 @few
