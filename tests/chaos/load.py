@@ -9,6 +9,8 @@ import threading
 from contextlib import closing, suppress
 from dataclasses import dataclass
 
+from tests.chaos.edits import JOB as EDITED
+from tests.chaos.edits import EditedList
 from tests.support.channels import free_port
 from tests.support.http import LoopbackServer, Response
 from tests.support.world import model_config
@@ -51,7 +53,7 @@ class Load:
         self._stamps = self._sources / "stamps"
         self._stamps.touch()
         self.site = LoopbackServer(
-            lambda r: Response(200, (self._sources / r.path[1:]).read_text())
+            lambda r: Response(200, (self._sources / r.path[1:].partition("?")[0]).read_text())
         )
         self.changes, self.recurring, self._unsent_hooks = [], {}, []
         self._stopping, self._feeder = threading.Event(), threading.Thread(target=self._feed)
@@ -74,6 +76,7 @@ class Load:
 
     def __enter__(self):
         self.site.start()
+        self._list = EditedList(self._rig, self.site, self._sources / EDITED, self._chance)
         self._create_jobs()
         for name in self.recurring:
             self._append(name)
@@ -112,6 +115,8 @@ class Load:
             arguments = {} if "monitor_url" in fields else {"arg": [folder]}
             job = create(name=name, schedule=f"every {seconds}s", **arguments | fields)
             self.recurring[name] = (job["next_run_at"], seconds)
+        job = create(name=EDITED, schedule="every 1s", **self._list.fields)
+        self.recurring[EDITED] = (job["next_run_at"], 1)
         triggered = model | {"schedule": "manual", "script": "say.sh", "arg": [folder, "seen"]}
         create(name="by-hand", **triggered)
         create(name="hooked", hook_secret_env="HOOK_SECRET", **triggered)
@@ -119,7 +124,13 @@ class Load:
         create(name=FIXED_TIMES, **plain, **every_minute)
 
     def _feed(self):
-        triggers = (self._run_by_hand, self._send_hook, self._send_hook, self._add_one_shot)
+        triggers = (
+            self._run_by_hand,
+            self._send_hook,
+            self._send_hook,
+            self._add_one_shot,
+            self._edit,
+        )
         while not self._stopping.wait(0.25):
             self._append(self._chance.choice(list(self.recurring)))
             if self._chance.random() < 0.6:
@@ -130,10 +141,16 @@ class Load:
 
     def _append(self, name):
         tag, source = self._tag(name), self._sources / name
+        if name == EDITED:
+            self.changes += [Change(each, name, recurring=True) for each in self._list.add(tag)]
+            return
         draft = source.with_suffix(".new")
         draft.write_text(f"{source.read_text()}{tag}\n")
         draft.replace(source)
         self.changes.append(Change(tag, name, recurring=True))
+
+    def _edit(self):
+        self.changes += [Change(tag, EDITED, recurring=True) for tag in self._list.edit()]
 
     def _run_by_hand(self):
         tag = self._tag("by-hand")

@@ -168,7 +168,8 @@ def _describe(seen, servers, seconds):
     copies = len(seen.mail) - len({mail["id"] for mail in seen.mail})
     return (
         f"In {seconds:.0f} s: {len(seen.changes):,} tagged changes ({kinds['hooked']} hooks, "
-        f"{kinds['by']} manual runs, {kinds['once']} one-shots), {outcomes.total():,} runs "
+        f"{kinds['by']} manual runs, {kinds['once']} one-shots, "
+        f"{kinds['edited']} items that came to match among edits), {outcomes.total():,} runs "
         f"({outcomes['interrupted']} interrupted, {outcomes['failed']} failed), "
         f"{len(seen.asked):,} model requests ({servers['model'].suffered.total()} spoilt) and "
         f"{len(seen.mail):,} messages received ({copies} repeats under the same id, "

@@ -64,8 +64,8 @@ def finish(
     gives_up = job.memory.fruitless_wakes >= holds.MAX_FRUITLESS_WAKES and not job.pause
     if gives_up:
         job = replace(job, pause=Pause(now, FRUITLESS))
-    has_news = result.outcome in ("ok", "held") or result.stage or job.troubles
-    has_news = has_news or job.memory.key or job.memory.monitor.doubts
+    lasts = job.troubles or job.memory.key or job.memory.monitor.doubts
+    has_news = result.outcome in ("ok", "held") or result.stage or lasts
     # After a refusal of several findings, the alert waits until it is known which one it was.
     is_narrowing = result.refused and not (released or run.spend.had_side_effects)
     if (has_news or released) and not is_narrowing:
