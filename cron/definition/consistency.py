@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from cron.definition.declare import Problem, flag
 from cron.definition.mutes import KINDS
-from cron.definition.options import options
+from cron.definition.options import options_set
 from cron.definition.spec import SOURCE_OPTIONS, JobSpec, tool_groups
 from cron.definition.template import check_template
 from cron.formats.kinds import FORMATS, format_of
@@ -64,11 +64,11 @@ def _monitor_problems(spec: JobSpec) -> Iterator[Problem]:
     if spec.no_agent and sources:
         fix = "For a free message, use --message '{name}: {finding}' in its place."
         yield "no_agent", f"A monitor cannot be used with --no-agent. {fix}"
+    format = format_of(spec)
     for source in SOURCES:
-        yield from source(spec).problems(format_of(spec))
-    for name, field in () if sources else options().items():
-        is_set = getattr(spec, name) != field.default
-        if is_set and (name.startswith("monitor_") or name in _NEED_A_MONITOR):
+        yield from source(spec).problems(format)
+    for name in () if sources else options_set(spec):
+        if name.startswith("monitor_") or name in _NEED_A_MONITOR:
             yield name, f"{flag(name)} needs --monitor-url or --monitor-script, or another source."
 
 
@@ -82,8 +82,10 @@ def _trigger_problems(spec: JobSpec) -> Iterator[Problem]:
 
 def _item_problems(spec: JobSpec) -> Iterator[Problem]:
     for name in ("monitor_id", "monitor_field", "monitor_watch", "monitor_on", "mute"):
+        if not getattr(spec, name):
+            continue
         is_met = spec.tracks_items if name in ("monitor_on", "mute") else spec.has_items
-        if getattr(spec, name) and not (is_met or spec.monitor_tail):
+        if not (is_met or spec.monitor_tail):
             yield name, f"{flag(name)} needs --monitor-items."
     if spec.clear_when and not spec.when:
         yield "clear_when", "--clear-when needs --when."

@@ -1,5 +1,6 @@
 """What a job option is declared with, in `spec.py` or in a source's or a format's own file."""
 
+import functools
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
@@ -30,6 +31,7 @@ def option(group: str, help: str, metavar: str = "", **extra: Any) -> Meta:
     return Meta(description=help, extra_json_schema={"group": group, "metavar": metavar, **extra})
 
 
+@functools.cache
 def defaults_of(options: type[Struct]) -> dict[str, Any]:
     return dict(zip(options.__struct_fields__, options.__struct_defaults__, strict=True))
 

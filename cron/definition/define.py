@@ -13,7 +13,7 @@ from cron.definition.consistency import check_consistent, option_warnings
 from cron.definition.declare import flag
 from cron.definition.masks import masked, unmasked
 from cron.definition.mutes import parse_mute
-from cron.definition.options import extras, field_name, options
+from cron.definition.options import extras, field_name, options, options_set
 from cron.definition.spec import JobSpec
 from cron.definition.tags import tidy_tags
 from cron.definition.validate import bare, convert
@@ -24,6 +24,7 @@ from cron.support.errors import Refusal, about_field
 from cron.support.units import parse_size
 
 _VERBATIM = ("prompt", "message", "arg", "script_arg", "monitor_arg", "monitor_ignore")
+_PLACES = {name: place for place, name in enumerate(options())}
 
 
 class Defined(Protocol):
@@ -44,8 +45,8 @@ class Definition(Struct, frozen=True):
 
 def fields_of(spec: JobSpec) -> dict[str, Any]:
     """The options that differ from their defaults, as JSON values."""
-    fields, given = options(), msgspec.to_builtins(spec, enc_hook=str)
-    return {name: given[name] for name in fields if getattr(spec, name) != fields[name].default}
+    chosen = sorted(options_set(spec), key=_PLACES.__getitem__)
+    return dict(msgspec.to_builtins({name: getattr(spec, name) for name in chosen}, enc_hook=str))
 
 
 def edits_between(old: JobSpec, new: JobSpec) -> dict[str, Any]:
@@ -97,12 +98,15 @@ def with_fields(base: JobSpec, given: Mapping[str, Any]) -> JobSpec:
         merged.pop("grace", None)
     spec = convert(merged, JobSpec, flag)
     for source in SOURCES:
-        spec = replace(spec, **source(spec).tidied(given))
+        spec = replace(spec, **tidy) if (tidy := source(spec).tidied(given)) else spec
 
     def tidied(name: str, tidy: Callable[[Any], object]) -> Any:
+        if not (value := getattr(spec, name)):
+            return value
         with about_field(name):
-            return (value := getattr(spec, name)) and tidy(value)
+            return tidy(value)
 
+    shown = masked(base)
     return replace(
         spec,
         name=" ".join(spec.name.split()),
@@ -117,10 +121,8 @@ def with_fields(base: JobSpec, given: Mapping[str, Any]) -> JobSpec:
         mute=tidied("mute", lambda mutes: tuple(dict.fromkeys(map(parse_mute, mutes)))),
         env=tidied("env", lambda env: unmasked(env, base.env, "=")),
         monitor_header=tidied("monitor_header", lambda h: unmasked(h, base.monitor_header, ":")),
-        ping_url=base.ping_url if spec.ping_url == masked(base).ping_url else spec.ping_url,
-        monitor_url=base.monitor_url
-        if spec.monitor_url == masked(base).monitor_url
-        else spec.monitor_url,
+        ping_url=base.ping_url if spec.ping_url == shown.ping_url else spec.ping_url,
+        monitor_url=base.monitor_url if spec.monitor_url == shown.monitor_url else spec.monitor_url,
     )
 
 

@@ -1,16 +1,20 @@
 """The job options as data, from which the doors make their flags, forms and schemas."""
 
 import functools
+from itertools import compress
+from operator import ne
 from typing import Any
 
 import msgspec
 from msgspec import inspect
+from msgspec.structs import astuple
 
 from cron.definition.declare import flag
 from cron.definition.spec import SOURCE_OPTIONS, CoreOptions, JobSpec
 from cron.definition.validate import bare, type_of
 
 _ALIASES = {"if": "screen_if", "for": "when_for"}
+_DEFAULTS = astuple(JobSpec())
 _SHAPES = {
     inspect.BoolType: "switch",
     inspect.LiteralType: "choice",
@@ -37,6 +41,12 @@ def options() -> dict[str, inspect.Field]:
     return {field.name: field for field in sorted(spec.fields, key=place)}
 
 
+def options_set(spec: JobSpec) -> list[str]:
+    """The names of those that differ from their defaults."""
+    return list(compress(JobSpec.__struct_fields__, map(ne, astuple(spec), _DEFAULTS)))
+
+
+@functools.lru_cache(1024)
 def field_name(key: str) -> str:
     name = key.strip().lower().replace("-", "_")
     return _ALIASES.get(name, name)

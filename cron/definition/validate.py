@@ -70,10 +70,19 @@ def _tidied(value: Any, kind: inspect.Type, path: str, label: Callable[[str], st
         raise Refusal(f"{label(path)}: {refusal}", field=path) from None
 
 
+@functools.cache
+def _fields(record_type: type) -> tuple[dict[str, inspect.Type], list[str]]:
+    """Each field's bare type, and the names of those that are required."""
+    kind = type_of(record_type)
+    assert isinstance(kind, inspect.StructType)
+    types = {field.name: bare(field.type) for field in kind.fields}
+    return types, [field.name for field in kind.fields if field.required]
+
+
 def _record(
     given: Mapping[Any, Any], kind: inspect.StructType, dot: str, label: Callable[[str], str]
 ) -> object:
-    fields, values = {field.name: field for field in kind.fields}, {}
+    (fields, required), values = _fields(kind.cls), {}
     for key, value in given.items():
         name = str(key).strip().lower().replace("-", "_")
         if name not in fields:
@@ -83,8 +92,8 @@ def _record(
             raise Refusal(
                 f"{label(dot + name)} is given twice, in two spellings. Keep one.", field=dot + name
             )
-        values[name] = _tidied(value, fields[name].type, dot + name, label)
-    if missing := [name for name, field in fields.items() if field.required and name not in values]:
+        values[name] = _tidied(value, fields[name], dot + name, label)
+    if missing := [name for name in required if name not in values]:
         raise Refusal(f"{label(dot + missing[0])} is required.", field=dot + missing[0])
     try:
         return msgspec.convert(values, kind.cls, strict=False, dec_hook=lambda _, value: value)

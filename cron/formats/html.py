@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import TYPE_CHECKING, Annotated
 
 from cron.definition.declare import Declared, Problem, Text, Texts, option
@@ -108,6 +109,7 @@ class Xml(Format):
         return (LABELLED - 0.5) * (start.startswith("<") and has_sign)
 
 
+@lru_cache(1024)
 def check_selector(selector: str, flag: str = "--monitor-css") -> None:
     from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 

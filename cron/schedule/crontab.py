@@ -1,6 +1,7 @@
 """Five-field cron expressions: checking one, and warning of the well-known traps."""
 
 import re
+from functools import lru_cache
 
 from cronsim import CronSim, CronSimError
 
@@ -53,6 +54,7 @@ def expand_macro(text: str) -> str:
     return MACROS[text]
 
 
+@lru_cache(1024)
 def read_expression(text: str) -> str:
     """The expression in its stored spelling, or a refusal that names the bad field."""
     fields = re.sub(" ?, ?", ",", text).upper().split()
@@ -96,6 +98,7 @@ def _respell(field: str) -> str:
     return re.sub(r"\b(MON|TUE|WED|THU|FRI|SAT|[1-6])-SUN\b", r"\1-7", field)
 
 
+@lru_cache(1024)
 def _check_field(index: int, field: str) -> None:
     name, extra, takes = _FIELDS[index]
     alone = " ".join(field if position == index else "*" for position in range(5))

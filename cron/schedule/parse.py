@@ -1,6 +1,7 @@
 """Text -> schedule: decides which form the text has, and hands it to that form's reader."""
 
 import re
+from functools import lru_cache
 from math import floor
 from zoneinfo import ZoneInfo
 
@@ -69,6 +70,7 @@ def _read(text: str, zone: ZoneInfo, now: float) -> Parsed:
     raise Refusal(f"{quoted(text)} is not a schedule.{_hint(text)} {ACCEPTED_FORMS}")
 
 
+@lru_cache(1024)
 def _interval(text: str) -> Interval | None:
     length = re.sub(r"^(@?every|each|once every|once per|once(?= an? )) ?", "", text)
     if re.fullmatch(r"\d{1,6}", length):

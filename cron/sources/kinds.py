@@ -18,7 +18,10 @@ SOURCES: tuple[type[Source], ...] = tuple(resolve_name(f"cron.sources.{n}") for 
 
 
 def source_of(spec: "CoreOptions") -> Source | None:
-    return next((kind(spec) for kind in SOURCES if getattr(spec, kind.OPTION)), None)
+    for kind in SOURCES:
+        if getattr(spec, kind.OPTION):
+            return kind(spec)
+    return None
 
 
 def identity_of(spec: "CoreOptions") -> tuple[object, ...]:

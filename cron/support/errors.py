@@ -1,7 +1,6 @@
 """Errors that a user can act on. Their text names the cause and the fix."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 
 
 class WakegateError(Exception):
@@ -40,14 +39,18 @@ class StoreError(WakegateError):
         self.may_pass = may_pass
 
 
-@contextmanager
-def about_field(name: str) -> Iterator[None]:
+class about_field:
     """Refusals from the block are about this field, unless they name another."""
-    try:
-        yield
-    except Refusal as refusal:
-        refusal.field = refusal.field or name
-        raise
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: object, trace: object) -> None:
+        if isinstance(error, Refusal):
+            error.field = error.field or self._name
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:

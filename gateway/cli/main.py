@@ -20,6 +20,7 @@ def main() -> None:
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     if isinstance(sys.stdout, io.TextIOWrapper):  # A narrow locale must not cost the answer.
         sys.stdout.reconfigure(errors="backslashreplace")
+    gc.set_threshold(20_000)  # Thousands of jobs make no cycles, and would be walked many times.
     try:
         code = run(sys.argv[1:])
         sys.stdout.flush()

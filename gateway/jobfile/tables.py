@@ -37,6 +37,8 @@ def lines(fields: Fields) -> str:
 
 def _line(key: str, value: object) -> str:
     text = value if isinstance(value, str) else ""
+    if text.isprintable() and text and not ('"' in text or "\\" in text):
+        return f'{key} = "{text}"\n'
     if "\n" in text and not _NEEDS_ESCAPES.search(text):
         return f"{key} = '''\n{text}'''\n"
     # tomli_w's own multi-line form would turn CRLF into LF.

@@ -6,10 +6,11 @@ import structlog
 
 from cron.ports import Clock
 from cron.support.text import one_line
-from cron.support.units import DAY, HOUR
+from cron.support.units import DAY, HOUR, MINUTE
 from gateway.agent.providers.base import Target, Tokens
 from gateway.config.providers import Price, PriceListSettings
 
+_MOST_RECENT = 256
 _REFRESH_TIMEOUT = 15
 # Reserved where only the reply tells the cost, so that a spent budget stops the next call.
 _NOMINAL_USD = 0.001
@@ -22,6 +23,7 @@ class Prices:
         self._settings, self._clock = settings, clock
         self._next_refresh: float | None = None
         self._last_costs: dict[tuple[str, str | None], float] = {}
+        self._recent: dict[object, float | None] = {}
 
     async def cost(self, target: Target, tokens: Tokens) -> float | None:
         if tokens.billed is not None:
@@ -32,7 +34,15 @@ class Prices:
         if not target.model or target.api == "command" or target.is_ollama:
             return None
         await self._refresh()
-        listed = await anyio.to_thread.run_sync(_listed_cost, target, tokens)
+        # Thousands of jobs may ask the same at once. A price may depend on the time of day.
+        key = (target.settings.base_url, target.model, tokens, self._clock.now() // MINUTE)
+        if key in self._recent:
+            listed = self._recent[key]
+        else:
+            listed = await anyio.to_thread.run_sync(_listed_cost, target, tokens)
+            self._recent = (self._recent if len(self._recent) < _MOST_RECENT else {}) | {
+                key: listed
+            }
         return None if listed is None else listed + tokens.fee
 
     async def worst_case(self, target: Target, most_input: int, most_output: int) -> float | None:
@@ -60,7 +70,7 @@ class Prices:
         except Exception as error:  # The library lets its client's and its parser's errors out.
             log.warning("price_refresh_failed", error=one_line(repr(error), 300))
         else:
-            self._next_refresh = now + DAY
+            self._next_refresh, self._recent = now + DAY, {}
 
 
 def _at_price(price: Price, tokens: Tokens) -> float:

@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cron.definition.declare import Texts
+from cron.definition.spec import LINKS
 from cron.ledger.jobs import add_job, change_job, forget_job, unreported, with_links
 from cron.records.job import Job, Pause
 from cron.sources.web.request import has_secret_in_body
@@ -177,6 +178,9 @@ def _add_unlinked(tx: Tx, service: Service, change: Change) -> None:
 
 
 def _update(tx: Tx, service: Service, change: Change) -> None:
+    is_linked = change.new and any(getattr(change.new.definition.spec, key) for key in LINKS)
+    if not (change.old or is_linked):
+        return  # It was added as it is to be.
     job = _unchanged(tx, change.old) if change.old else tx.jobs.find(change.job_id)
     now = service.clock.now()
     if new := change.new:

@@ -6,7 +6,6 @@ from typing import Literal
 
 from msgspec import Struct
 
-from cron.definition.spec import JobSpec
 from cron.setup import Setup
 from gateway.jobfile.shown import shown_fields
 from gateway.jobfile.tables import Fields, lines
@@ -32,11 +31,13 @@ def describe(plan: Plan, setup: Setup) -> list[JobDiff]:
 
 
 def _lines(change: Change, plan: Plan, setup: Setup) -> Iterator[str]:
-    if change.new:
-        old, new = change.old.spec if change.old else JobSpec(), change.new.definition.spec
-        before = shown_fields(old, setup, plan.names) if change.old else {}
-        after = shown_fields(new, setup, plan.names)
-        if change.old and old.name != new.name:
+    if change.new and not change.old:
+        whole = lines(shown_fields(change.new.definition.spec, setup, plan.names))
+        yield from (f"+ {line}" for line in whole.splitlines())
+    elif change.new and change.old:
+        old, new = change.old.spec, change.new.definition.spec
+        before, after = (shown_fields(spec, setup, plan.names) for spec in (old, new))
+        if old.name != new.name:
             yield f"~ name = {change.name}"
         for key in before | after:
             if before.get(key) != after.get(key):

@@ -1,10 +1,11 @@
 """What a jobs file would change in this home. Nothing here writes."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass, field
+from itertools import islice
 
-import anyio.lowlevel
+import anyio.to_thread
 from msgspec import Struct
 
 from cron.definition.masks import unmask_value
@@ -24,9 +25,16 @@ from gateway.jobfile.tables import PAUSE_KEYS, Fields
 from gateway.jobfile.wording import in_file_words, job_refusal, reworded
 from gateway.service.core import Service
 from gateway.service.jobs.manage import Controls
-from gateway.service.jobs.validation import Draft, advice, draft, validated
+from gateway.service.jobs.validation import (
+    Draft,
+    advice,
+    begin_draft,
+    finish_draft,
+    validated,
+)
 
 _MOST_ERRORS, _MOST_WARNINGS = 10, 30
+_AT_ONCE = 100
 
 
 class Change(Struct, frozen=True):
@@ -74,10 +82,11 @@ class Planner:
         """Raises Refusal, with a line for each job at fault."""
         plan = Plan(self._names | {self._ids[name_key(name)]: name for name in self._tables})
         errors: list[str] = []
-        for name, table in self._tables.items():
-            await anyio.lowlevel.checkpoint()
+        async for name, begun in self._begun():
             try:
-                if change := await self._change(name, table):
+                if isinstance(begun, Refusal):
+                    raise begun
+                if change := await self._change(name, *begun):
                     plan.changes.append(change)
             except Refusal as refusal:
                 errors.append(str(refusal))
@@ -89,19 +98,47 @@ class Planner:
         plan.removals, plan.warnings = self.unlisted if self._prune else [], self._warnings()
         return plan
 
-    async def _change(self, name: str, table: Fields) -> Change | None:
+    async def _begun(self) -> AsyncIterator[tuple[str, tuple[Fields, Draft | None] | Refusal]]:
+        """Many to a thread, since going to one and back costs more than a job's checks."""
+
+        def begin(names: list[str]) -> list[tuple[Fields, Draft | None] | Refusal]:
+            begun: list[tuple[Fields, Draft | None] | Refusal] = []
+            for name in names:
+                try:
+                    begun.append(self._begin(name))
+                except Refusal as refusal:
+                    begun.append(refusal)
+            return begun
+
+        rest = iter(self._tables)
+        while names := list(islice(rest, _AT_ONCE)):
+            for pair in zip(names, await anyio.to_thread.run_sync(begin, names), strict=True):
+                yield pair
+
+    def _begin(self, name: str) -> tuple[Fields, Draft | None]:
+        """No draft if the definition stays. Such a job is not checked again, so it never blocks."""
         old, job_id = self._stored.get(name_key(name)), self._ids[name_key(name)]
         if old and old.damage:
             raise job_refusal(name, None, old.damage)
         if name.lower() in self._names and name.lower() != job_id:
             raise job_refusal(name, None, "its name is another job's id. Choose another.")
-        new = await self._draft(name, self._differences(name, table, old), old)
+        fields = self._differences(name, self._tables[name], old)
+        try:
+            new = begin_draft(self._service, fields, old, allow_past=True) if fields else None
+        except Refusal as refusal:
+            raise reworded(name, refusal) from None
+        return fields, None if new and old and new.definition.spec == old.spec else new
+
+    async def _change(self, name: str, fields: Fields, new: Draft | None) -> Change | None:
+        old, job_id = self._stored.get(name_key(name)), self._ids[name_key(name)]
+        new, table = new and await self._finished(name, fields, new, old), self._tables[name]
         if new and not old and self._has_passed(new):
             self._notes["its time has passed, so it is not created."].append(name)
             self._passed.add(job_id)
             return None
         try:
-            controls = convert({key: table[key] for key in PAUSE_KEYS if key in table}, Controls)
+            said = {key: table[key] for key in PAUSE_KEYS if key in table}
+            controls = convert(said, Controls) if said else Controls()
             pause = controls.wants_pause
             is_moved = old and new and new.definition.schedule != old.schedule
             if pause is False and old and old.pause and not is_moved:
@@ -122,7 +159,7 @@ class Planner:
         spec, shown = (old.spec, self._shown(old)) if old else (JobSpec(), {})
         given = dict.fromkeys(shown) | {"name": name} | table
         given["deliver"] = given.get("deliver") or self._setup.settings.deliver
-        mask, differences = self._setup.secrets_for(spec).mask, {}
+        mask, differences = (self._setup.secrets_for(spec) if old else self._setup.secrets).mask, {}
         for key, value in given.items():
             try:
                 # Even a link that reads the same may lead to a job that is to be pruned.
@@ -168,14 +205,9 @@ class Planner:
             return False
         return today != later
 
-    async def _draft(self, name: str, fields: Fields, old: Job | None) -> Draft | None:
-        """None if the definition stays. Such a job is not checked again, so it never blocks."""
-        if not fields:
-            return None
+    async def _finished(self, name: str, fields: Fields, new: Draft, old: Job | None) -> Draft:
         try:
-            new = await draft(self._service, fields, old, allow_past=True)
-            if old and new.definition.spec == old.spec:
-                return None
+            new = await finish_draft(self._service, new)
             is_moved_back = (
                 old and new.definition.schedule != old.schedule and self._has_passed(new)
             )

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import anyio.to_thread
@@ -23,11 +24,11 @@ from cron.sources.kinds import source_of
 from cron.sources.script_runner import check_script, check_workdir
 from cron.steps.screen import NO_JUDGE
 from cron.steps.wake import NOTHING_TO_RELAY
-from cron.support.errors import Refusal, about_field
+from cron.support.errors import Refusal
 from cron.support.units import counted, dollars
 from gateway.delivery.routing import LOCAL, Routing
 from gateway.service.core import Service
-from gateway.service.views import job_json
+from gateway.service.views import options_json
 
 USES_RELAY = (
     "No model is set up for this job, so it uses the built-in relay: what its gate finds is sent "
@@ -64,6 +65,14 @@ async def draft(
     service: Service, given: Mapping[str, Any], old: Job | None, *, allow_past: bool = False
 ) -> Draft:
     """Raises Refusal for fields that make no sense. What this home lacks is in its review."""
+    work = partial(begin_draft, service, given, old, allow_past=allow_past)
+    return await finish_draft(service, await anyio.to_thread.run_sync(work))
+
+
+def begin_draft(
+    service: Service, given: Mapping[str, Any], old: Job | None, *, allow_past: bool
+) -> Draft:
+    """Blocks. All of `draft` but the model's part, so that one thread can do it for many jobs."""
     setup, now, routing = service.setup, service.clock.now(), service.loaded.routing
     given = {field_name(key): value for key, value in given.items()}
     pins_model = bool(given.get("model"))
@@ -72,9 +81,7 @@ async def draft(
     # `origin` is the chat that a Hermes job was made in. The nearest thing here is the default.
     if deliver == "origin" or (not deliver and not old):
         given["deliver"] = setup.settings.deliver
-    definition = await anyio.to_thread.run_sync(
-        lambda: define(_with_folder_marked(given), old, setup.zone, now, allow_past=allow_past)
-    )
+    definition = define(_with_folder_marked(given), old, setup.zone, now, allow_past=allow_past)
     spec = _with_canonical_channels(definition.spec, routing)
     if pins_model and not spec.provider and setup.settings.provider != RELAY:
         # A model's name means nothing to another provider, so pinning one pins both.
@@ -84,13 +91,18 @@ async def draft(
     if spec.needs_agent and not (spec.prompt.strip() or spec.skills or can_relay):
         raise Refusal(_NO_PROMPT, field="prompt")
 
-    found = await review(service, spec)
+    found = _review_sources(spec, setup, routing)
     found.warnings[:0] = definition.warnings
-    wake_usd = None
+    return Draft(replace(definition, spec=spec), found, None)
+
+
+async def finish_draft(service: Service, new: Draft) -> Draft:
+    setup, spec, wake_usd = service.setup, new.definition.spec, None
+    await _review_models(setup, spec, new.review)
     if setup.calls_model(spec):
         tokens = _PREAMBLE_TOKENS + len(spec.prompt) // 4 + _FINDING_TOKENS * spec.has_gate
         wake_usd = await setup.agent.price(spec, tokens, _REPLY_TOKENS)
-    return Draft(replace(definition, spec=spec), found, wake_usd)
+    return replace(new, wake_usd=wake_usd)
 
 
 async def validated(service: Service, given: Mapping[str, Any], old: Job | None) -> Draft:
@@ -107,13 +119,17 @@ async def validated(service: Service, given: Mapping[str, Any], old: Job | None)
 async def review(service: Service, spec: JobSpec) -> Review:
     setup = service.setup
     found = await anyio.to_thread.run_sync(_review_sources, spec, setup, service.loaded.routing)
+    await _review_models(setup, spec, found)
+    return found
+
+
+async def _review_models(setup: Setup, spec: JobSpec, found: Review) -> None:
     try:
         found.warnings += await setup.agent.check(spec)
     except Refusal as refusal:
         found.refusals.append(refusal)
     if spec.screen_if:
         await _review_judge(setup, spec, found)
-    return found
 
 
 async def _review_judge(setup: Setup, spec: JobSpec, found: Review) -> None:
@@ -168,9 +184,9 @@ def _review_sources(spec: JobSpec, setup: Setup, routing: Routing) -> Review:
 
     def check(field: str, test: Callable[[], object]) -> None:
         try:
-            with about_field(field):
-                test()
+            test()
         except Refusal as refusal:
+            refusal.field = refusal.field or field
             found.refusals.append(refusal)
         except OSError as error:
             problem = f"{error.filename} cannot be read: {error.strerror}."
@@ -192,14 +208,14 @@ def _review_sources(spec: JobSpec, setup: Setup, routing: Routing) -> Review:
 
 def _with_secrets_restored(given: dict[str, Any], old: Job | None, setup: Setup) -> dict[str, Any]:
     """A value may come back as it was shown, or edited around the secrets masked in it."""
-    shown, spec = (job_json(old, setup), old.spec) if old else ({}, JobSpec())
-    restored = {}
+    spec, restored = old.spec if old else JobSpec(), {}
+    shown = options_json(spec, setup, given.keys() & options()) if old else {}
+    mask = (setup.secrets_for(spec) if old else setup.secrets).mask
     for name, value in given.items():
         if value and value == shown.get(name):
             continue
         try:
             is_masked = name in options() and (old or name == "monitor_url")
-            mask = setup.secrets_for(spec).mask
             restored[name] = unmask_value(name, value, spec, mask) if is_masked else value
         except Refusal as refusal:
             raise Refusal(f"{flag(name)}: {refusal}", field=name) from None

@@ -2,6 +2,8 @@
 
 import sys
 from argparse import Namespace
+from itertools import groupby
+from operator import itemgetter
 
 from cron.support.errors import Refusal
 from cron.support.units import MIB
@@ -57,8 +59,8 @@ def apply(client: Client, args: Namespace) -> Result:
 def _show_changes(data: Json) -> None:
     for change in data["changes"]:
         screen.say(f"{change['action']} {change['name']}", "bold")
-        for line in change["diff"]:
-            screen.say(f"  {line}", _COLOURS.get(line[0]))
+        for sign, lines in groupby(change["diff"], itemgetter(0)):
+            screen.say("\n".join(f"  {line}" for line in lines), _COLOURS.get(sign))
     counts = (f"{data[done]:,} {done}" for done in ("created", "updated", "removed", "unchanged"))
     lead = "Dry run, so nothing was changed. It would be: " if data["dry_run"] else ""
     screen.say(f"{lead}{', '.join(counts)}." if data["changes"] else "No changes.")
