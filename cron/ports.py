@@ -22,7 +22,7 @@ from cron.records.item import ItemQuery
 from cron.records.job import Job
 from cron.records.judgement import Judgement, Screening
 from cron.records.look import Look, Page, Past, Report
-from cron.records.memory import Snapshot, TailPosition
+from cron.records.memory import Position, Snapshot
 from cron.records.progress import Act
 from cron.records.result import RunResult
 from cron.records.run import Run
@@ -150,7 +150,7 @@ class SourceRequest:
     due: float
     force: bool = False
     seen: Snapshot | None = None
-    position: TailPosition | None = None
+    position: Position | None = None
     fetch_public: PublicFetch | None = None
     job_id: str = ""
     # The job has never had a look.

@@ -18,6 +18,7 @@ import structlog
 
 from cron.file_events import FileEvents
 from cron.ports import Clock
+from cron.source_events import SourceEvents
 from cron.store.tidy import keep_tidy, tidy
 from cron.support.clock import SystemClock
 from cron.support.errors import Refusal, WakegateError
@@ -83,6 +84,7 @@ async def serve(service: Service, on_ready: Callable[[Service], None] | None = N
         async with anyio.create_task_group() as ticking:
             ticking.start_soon(ticker.run)
             ticking.start_soon(FileEvents(service.runner).run)
+            ticking.start_soon(SourceEvents(service.runner).run)
             ticking.start_soon(Door(service).run)
             ticking.start_soon(ping_while_healthy, service.clock, lambda: _ping_url(service))
             ticking.start_soon(back_up_on_schedule, service)

@@ -9,7 +9,7 @@ from cron.formats.bundle import documents
 from cron.records.finding import Finding, Findings
 from cron.records.item import ItemChange, ItemRow
 from cron.records.look import Past
-from cron.records.memory import MonitorState, Snapshot, TailPosition
+from cron.records.memory import MonitorState, Position, Snapshot
 from cron.support.memory.compression import decompress
 from cron.support.text import clip
 
@@ -29,7 +29,7 @@ class Visit(Struct, frozen=True):
     force: bool = False
     wants_text: bool = False
     deadline: float = 0
-    position: TailPosition | None = None
+    position: Position | None = None
 
 
 class Comparison(Struct, frozen=True):

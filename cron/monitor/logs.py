@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
+from itertools import compress, zip_longest
 
 from msgspec.structs import replace
 
@@ -11,6 +11,7 @@ from cron.monitor.columns import read_columns
 from cron.monitor.comparison import Comparison, Visit
 from cron.monitor.operators import Scope
 from cron.monitor.rules import Rules
+from cron.monitor.wording import describe_record
 from cron.records.finding import Finding
 from cron.records.item import ItemMemory
 from cron.records.memory import MonitorState
@@ -28,21 +29,24 @@ def compare_log(
     """A line that is repeated is news each time. Raises FilterError."""
     read = [pair for document in look for pair in rules.reader.lines(document)]
     lines, after = [line for line, _ in read], replace(state, position=visit.position)
+    if rules.record:
+        lines = [describe_record(rules, item) for _, item in read]
     if rules.when and read:
         items, known = [item for _, item in read], state.items.columns if state.items else {}
         columns, doubts = read_columns(rules, items, known, "", is_whole=True)
         after = replace(after, items=ItemMemory(columns=columns), doubts=tuple(doubts))
         # A line cannot be tested again, so one that may match is told.
         scopes = (Scope(item, visit.now, visit.zone, columns) for item in items)
-        lines = [*_with_traces(lines, [any(rules.when.answer(scope)) for scope in scopes])]
+        matches = [any(rules.when.answer(scope)) for scope in scopes]
+        lines = [*(compress if rules.record else _with_traces)(lines, matches)]
     elif not rules.when:
         after = replace(after, items=None, doubts=())
-    text = "\n".join(lines)
-    detail = counted(len(read), "new line")
+    text = ("\n\n" if rules.record else "\n").join(lines)
+    detail = counted(len(read), f"new {rules.record or 'line'}")
     detail += f", and the filters keep {len(lines):,}" * (len(lines) != len(read))
     if not state.seen:  # It gives the log's last lines, which are old.
         return Comparison(after, "first look: it starts at the end", current=text, shown=text)
-    found = (Finding.of("lines", text, visit.now),) if text else ()
+    found = (Finding.of("items" if rules.record else "lines", text, visit.now),) if text else ()
     return Comparison(after, detail, found, bool(found), current=text, shown=text)
 
 

@@ -7,9 +7,10 @@ from typing import NamedTuple
 from cron import values
 from cron.definition.mutes import KINDS, Mutes
 from cron.definition.spec import JobSpec
+from cron.formats import FilterError
 from cron.formats.reader import Reader
 from cron.monitor.condition import Condition, condition
-from cron.monitor.fields import is_among
+from cron.monitor.fields import is_among, require_fields
 from cron.records.item import ChangeKind, Hidden, Item
 from cron.sources.kinds import source_of
 from cron.support.errors import Refusal, about_field
@@ -32,6 +33,7 @@ class Rules:
         self.spec, self.zone, self.reader = spec, zone, Reader(spec)
         # The source gives only what has arrived, so nothing is remembered or ever removed.
         self.is_log = bool((source := source_of(spec)) and source.is_log)
+        self.record, self.fields = (source.RECORD, source.FIELDS) if source else ("", ())
         self.is_text = not (self.is_log or spec.tracks_items)
         self.id = spec.monitor_id
         self.watch = tuple(name for name in spec.monitor_watch if not name.startswith("!"))
@@ -127,6 +129,12 @@ def check_rules(spec: JobSpec) -> None:
         raise Refusal(
             "A log's line has no earlier values for --when to compare with.", field="when"
         )
+    # Few records come at a time, so no look would show a slip in a name.
+    if rules.fields and rules.when:
+        try:
+            require_fields([Item(dict.fromkeys(rules.fields, ""))], rules.when.names, "--when")
+        except FilterError as error:
+            raise Refusal(str(error), field="when") from None
 
 
 def _digest(*options: object) -> str:

@@ -84,6 +84,17 @@ def describe(rules: Rules, change: ItemChange) -> str:
     return "\n".join(filter(None, (heading, change.link or change.origin, *lines)))
 
 
+def describe_record(rules: Rules, item: Item) -> str:
+    """One of a log's records, such as a mail. It is told only once, so nothing is shortened."""
+    (_, heading), *others = ((name, item.fields.get(name)) for name in rules.fields)
+    lines = (
+        f"- {name}: {_line(', '.join(value) if isinstance(value, list) else value)}"
+        for name, value in others
+        if value
+    )
+    return "\n".join((f"New {rules.record}: {_line(heading)}", *lines))
+
+
 def _is_told(change: ItemChange, field: FieldChange) -> bool:
     if change.kind == "changed":
         return not field.hidden

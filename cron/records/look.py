@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from cron.records.finding import Finding, Findings, NetChange
 from cron.records.item import ItemUpdate
-from cron.records.memory import MonitorState, Snapshot, TailPosition
+from cron.records.memory import MonitorState, Position, Snapshot
 from cron.records.result import RunResult
 from cron.records.run import Trace
 
@@ -32,7 +32,7 @@ class Page(Struct, frozen=True):
     origin: str = ""
     error: str | None = None
     # Where a log's next look begins.
-    position: TailPosition | None = None
+    position: Position | None = None
     warnings: tuple[str, ...] = ()
 
 

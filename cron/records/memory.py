@@ -1,5 +1,7 @@
 """What a job's gates remember between ticks. Its findings are rows of their own."""
 
+from typing import Any
+
 from msgspec import Struct
 
 from cron.records.doubt import Doubt
@@ -28,25 +30,8 @@ class Settling(Struct, frozen=True):
     start: Snapshot | None = None
 
 
-class Cursor(Struct, frozen=True):
-    """How far a log's file has been read. `mark` recognises that text, and `path` a live log."""
-
-    inode: int
-    offset: int
-    mark: str
-    path: str = ""
-
-
-class TailPosition(Struct, frozen=True):
-    """How far a job's logs are read: all rotated files older than `written`.
-
-    `path` is what the job watched when it `looked`, which shows an edit. Times are in nanoseconds.
-    """
-
-    cursors: tuple[Cursor, ...]
-    written: int
-    path: str = ""
-    looked: int = 0
+# How far a source that gives only what is new has read, in a form of its own.
+Position = dict[str, Any]
 
 
 class MonitorState(Struct, frozen=True, omit_defaults=True):
@@ -67,8 +52,8 @@ class MonitorState(Struct, frozen=True, omit_defaults=True):
     has_emptied: bool = False
     # The looks in a row at which the source said "not modified", and sent no body to prove it.
     unverified: int = 0
-    # Where --monitor-tail stands. It is stored with the lines that it has moved past.
-    position: TailPosition | None = None
+    # It is stored with the lines or mails that it has moved past.
+    position: Position | None = None
 
     @property
     def snapshots(self) -> tuple[Snapshot, ...]:

@@ -16,7 +16,16 @@ from cron.records.reasons import Reason, Verdict
 from cron.support.notice import Code, code_of
 
 Trigger = Literal[
-    "schedule", "manual", "catch_up", "retry", "webhook", "file", "reply", "after", "heartbeat"
+    "schedule",
+    "manual",
+    "catch_up",
+    "retry",
+    "webhook",
+    "file",
+    "source",
+    "reply",
+    "after",
+    "heartbeat",
 ]
 Outcome = Literal[
     "ok", "silent", "no_change", "held", "failed", "skipped", "cancelled", "interrupted"

@@ -4,7 +4,7 @@
 first use.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 from cron.definition.declare import Declared, Problem, defaults_of, flag
@@ -17,6 +17,15 @@ if TYPE_CHECKING:
     from cron.ports import SourceRequest
     from cron.records.look import Page
     from cron.support.secrets import Secrets
+
+_NOT_FOR_A_LOG = (
+    "monitor_sort",
+    "monitor_require",
+    "monitor_id",
+    "monitor_watch",
+    "clear_when",
+    "mute",
+)
 
 
 class Source:
@@ -31,6 +40,11 @@ class Source:
     IS_REMOTE: ClassVar[bool] = False
     # `watch` gives it the addresses that start with one of these, such as `imaps`.
     SCHEMES: ClassVar[tuple[str, ...]] = ()
+    # For a log of records, such as mails: what one is called, and its fields, a heading first.
+    RECORD: ClassVar[str] = ""
+    FIELDS: ClassVar[tuple[str, ...]] = ()
+    # Whether it has `listen`.
+    LISTENS: ClassVar[bool] = False
 
     def __init__(self, spec: "CoreOptions") -> None:
         # The job has every source's options. Each source declares this as its own `Options`.
@@ -77,6 +91,11 @@ class Source:
         if not getattr(self.spec, self.OPTION):
             for name in self.given:
                 yield name, f"{flag(name)} needs {flag(self.OPTION)}."
+        elif self.is_log:
+            for name in (*format.given, *(n for n in _NOT_FOR_A_LOG if getattr(self.spec, n))):
+                chosen = flag(self.OPTION) if self.RECORD else "--monitor-tail"
+                given = f"{chosen} gives {self.RECORD or 'line'}s as they come"
+                yield name, f"{given}, so it cannot use {flag(name)}."
 
     def check(self, home: "Path", secrets: "Secrets") -> list[str]:
         """Warnings for a job that is being saved. Blocks. Raises Refusal."""
@@ -85,3 +104,9 @@ class Source:
     async def read(self, request: "SourceRequest") -> "Page | None":
         """None if `request.seen` is still current. Raises SourceError, or Stopped on a cancel."""
         raise NotImplementedError
+
+    async def listen(self, request: "SourceRequest", on_change: Callable[[], object]) -> None:
+        """Calls `on_change` as it begins, and whenever a look is worth taking. Raises SourceError.
+
+        Jobs with the same `Options` share one call.
+        """

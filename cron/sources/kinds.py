@@ -13,6 +13,7 @@ _NAMES = (
     "url:Url",
     "path:Path",
     "command:Command",
+    "mail:Mail",
 )
 SOURCES: tuple[type[Source], ...] = tuple(resolve_name(f"cron.sources.{n}") for n in _NAMES)
 

@@ -1,6 +1,10 @@
 """The limits that every source keeps: on its size, and on memory."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import TypeVar
+
+import msgspec
 
 from cron.definition.spec import JobSpec
 from cron.ports import SourceRequest
@@ -11,9 +15,18 @@ from cron.support.memory import bodies
 from cron.support.memory.spool import Spool
 from cron.support.units import MIB
 
+Position = TypeVar("Position")
+
 
 def max_bytes(spec: JobSpec) -> int:
     return spec.monitor_max_bytes or 8 * MIB
+
+
+def position_of(request: SourceRequest, kind: type[Position]) -> Position | None:
+    """None too if another kind of source left it, before an edit."""
+    with suppress(msgspec.ValidationError):
+        return msgspec.convert(request.position, kind)
+    return None
 
 
 def too_large(limit: int) -> SourceError:

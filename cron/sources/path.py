@@ -5,7 +5,7 @@ import pathlib
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Annotated, Any
 
-from cron.definition.declare import Declared, Problem, Text, flag, option
+from cron.definition.declare import Declared, Problem, Text, option
 from cron.formats import Format
 from cron.formats.kinds import format_of
 from cron.sources import Source
@@ -14,15 +14,6 @@ if TYPE_CHECKING:
     from cron.ports import SourceRequest
     from cron.records.look import Page
     from cron.support.secrets import Secrets
-
-_NOT_FOR_A_LOG = (
-    "monitor_sort",
-    "monitor_require",
-    "monitor_id",
-    "monitor_watch",
-    "clear_when",
-    "mute",
-)
 
 
 class Path(Source):
@@ -78,9 +69,8 @@ class Path(Source):
             yield "monitor_tail", "--monitor-tail needs --monitor-path, which names the log."
         if not os.path.isabs(self.options.monitor_path or "/"):
             yield "monitor_path", "--monitor-path must be an absolute path."
-        unfit = (*format.given, *(name for name in _NOT_FOR_A_LOG if getattr(self.spec, name)))
-        for name in unfit if self.is_log else ():
-            yield name, f"--monitor-tail gives lines as they come, so it cannot use {flag(name)}."
+        if self.options.monitor_path:
+            yield from super().problems(format)
 
     def check(self, home: pathlib.Path, secrets: "Secrets") -> list[str]:
         from cron.sources.files.pattern import Pattern

@@ -115,7 +115,7 @@ async def run_script(
     return await _run(request, argv, os.path.dirname(path), "Script", into)
 
 
-async def run_command(request: SourceRequest, command: str, into: Spool) -> bytes:
+async def run_command(request: SourceRequest, command: str, into: Spool | None = None) -> bytes:
     """As `run_script`, for a line of bash."""
     argv = [_bash(request.env.get("PATH")), "-c", command]
     return await _run(request, argv, f"{request.home}/scripts", "Command", into)

@@ -14,6 +14,7 @@ Grant = Literal[
     "cookies",
     "commands",
     "files",
+    "mail",
     "budgets",
     "ping_url",
     "hooks",

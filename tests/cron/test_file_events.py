@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from cron.early_ticks import EarlyTicks
 from cron.file_events import FileEvents
 from tests.support.background import Background
 
@@ -57,6 +58,6 @@ async def test_a_first_look_that_only_records_is_taken_at_once(world, folder, fi
 async def test_a_manual_run_waits_for_the_look_that_began_by_itself(world, folder):
     (file := folder / "a.txt").write_text("rye")
     job = await world.create(monitor_path=str(file), first_run="record")
-    assert await FileEvents(world.service.runner)._tick(job["id"])
+    assert await EarlyTicks(world.service.runner, "file").tick(job["id"])
     await world.run()
     assert [run["trigger"] for run in await world.runs()] == ["file", "manual"]

@@ -16,7 +16,7 @@ from cron.monitor.keys import key_fields
 from cron.monitor.operators import Scope
 from cron.monitor.rules import Rules
 from cron.monitor.scan import read_items
-from cron.monitor.wording import describe
+from cron.monitor.wording import describe, describe_record
 from cron.records.item import FieldChange, Item, ItemChange
 from cron.support.text import clip, one_line
 from cron.values import number
@@ -82,6 +82,8 @@ def _is_amount(value: Any) -> bool:
 
 
 def _as_news(spec: JobSpec, rules: Rules, item: Item) -> str:
+    if rules.record:
+        return clip(describe_record(rules, item), _LONGEST_MESSAGE)
     if not spec.tracks_items:
         return ""
     fields = tuple(

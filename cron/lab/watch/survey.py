@@ -145,8 +145,10 @@ def _best_of_text(lists: list[Found], text: Found | None, wish: str) -> Found | 
 def _of_the_source(spec: JobSpec, look: Look) -> Found:
     if spec.monitor_tail:
         return Found(Candidate("The log's new lines", {}, 1), [], {})
+    record = source.RECORD if (source := source_of(spec)) else ""
+    label = f"Each new {record}" if record else "The files" if spec.lists_files else "Its items"
     return Found(
-        Candidate("The files" if spec.lists_files else "Its items", {}, 1),
+        Candidate(label, {}, 1),
         *read_items(read_as(spec, {}), look),
     )
 

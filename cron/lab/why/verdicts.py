@@ -61,6 +61,7 @@ _TRIGGERS = {
     "reply": "The run answered a reply to a report, and read no source.",
     "webhook": "The run was started by a webhook.",
     "file": "The run was started by the watch on its files, ahead of the schedule.",
+    "source": "The run was started by word from its source, ahead of the schedule.",
     "after": "The run was started by the end of another job's run.",
     "heartbeat": "The run was started by the job's heartbeat.",
 }

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import anyio
 import anyio.to_thread
+from msgspec import to_builtins
 from msgspec.structs import replace
 
 from cron.formats import bundle
@@ -15,7 +16,7 @@ from cron.ports import SourceRequest
 from cron.records.look import Page
 from cron.sources.files.listing import STILL_FOR, age_of, list_files
 from cron.sources.files.pattern import Pattern
-from cron.sources.limits import max_bytes, too_large
+from cron.sources.limits import max_bytes, position_of, too_large
 from cron.support.cancel import Stopped
 from cron.support.errors import SourceError
 from cron.support.memory import bodies
@@ -77,7 +78,7 @@ def _shown(path: str) -> str:
 
 class _Reader:
     def __init__(self, request: SourceRequest, most: int | None) -> None:
-        self._spec, self._position, self._most = request.spec, request.position, most
+        self._request, self._spec, self._most = request, request.spec, most
         self._path, self._limit = request.spec.monitor_path or "", max_bytes(request.spec)
         self._pattern, self.stopped = Pattern.of(self._path), threading.Event()
         self._home, self._skipped = request.home, dict[str, str]()
@@ -160,10 +161,11 @@ class _Reader:
         return Page(body, _TYPES.get(os.path.splitext(file)[1].lower()))
 
     def _tail(self) -> Page:
-        from cron.sources.files.tail import Rotating, Tail  # It loads three kinds of compression.
+        # It loads three kinds of compression.
+        from cron.sources.files.tail import Rotating, Tail, TailPosition
 
         for tries_left in reversed(range(_WAITS)):
-            tail = Tail(self._path, self._position, self._limit)
+            tail = Tail(self._path, position_of(self._request, TailPosition), self._limit)
             try:
                 position = tail.read(self._files())
                 break
@@ -175,4 +177,4 @@ class _Reader:
                 f"The log has gained more than {self._limit:,} bytes. The next look reads on. "
                 "Look more often, or raise --monitor-max-bytes."
             )
-        return Page(bytes(tail.text), position=position, warnings=tuple(tail.warnings))
+        return Page(bytes(tail.text), position=to_builtins(position), warnings=tuple(tail.warnings))

@@ -16,9 +16,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, Any
 
+from msgspec import Struct
 from msgspec.structs import replace
 
-from cron.records.memory import Cursor, TailPosition
 from cron.sources.files.pattern import Pattern
 from cron.support.errors import SourceError
 from cron.support.text import sha256
@@ -35,6 +35,27 @@ _PACKED = r"(?:\.(?:gz|bz2|xz))?"
 
 
 Statuses = dict[str, os.stat_result]
+
+
+class Cursor(Struct, frozen=True):
+    """How far a log's file has been read. `mark` recognises that text, and `path` a live log."""
+
+    inode: int
+    offset: int
+    mark: str
+    path: str = ""
+
+
+class TailPosition(Struct, frozen=True):
+    """How far a job's logs are read: all rotated files older than `written`.
+
+    `path` is what the job watched when it `looked`, which shows an edit. Times are in nanoseconds.
+    """
+
+    cursors: tuple[Cursor, ...]
+    written: int
+    path: str = ""
+    looked: int = 0
 
 
 class Rotating(SourceError):

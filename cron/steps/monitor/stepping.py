@@ -18,7 +18,7 @@ from cron.monitor.step import Step, has_same_bytes, idle, is_idle, patience, sca
 from cron.ports import Ledger
 from cron.records.item import ItemQuery, ItemRow, ItemUpdate
 from cron.records.look import MonitorVerdict, Past, Sighting
-from cron.records.memory import MonitorState, TailPosition
+from cron.records.memory import MonitorState, Position
 from cron.records.run import Detail, Trace
 from cron.render.doubts import in_words
 from cron.steps.context import Context
@@ -47,7 +47,7 @@ async def take_step(
     context: Context,
     ledger: Ledger,
     sighting: Sighting,
-    position: TailPosition | None = None,
+    position: Position | None = None,
     unverified: int = 0,
 ) -> Seen:
     """Raises SourceError."""

@@ -124,7 +124,8 @@ async def _what_was_compared(service: Service, job: Job, run: Run) -> list[str]:
 
     if not (stored := await service.read(read)) or not stored[1]:
         return []
-    source = job.spec.shown_url or job.spec.monitor_script or job.spec.monitor_path or "the command"
+    unnamed = "the command" if job.spec.monitor_command else "the source"
+    source = job.spec.shown_url or job.spec.monitor_script or job.spec.monitor_path or unnamed
     # The explanation stands without this, so it does not wait long for a busy worker.
     with anyio.move_on_after(2 * _QUOTE_DEADLINE):
         try:

@@ -74,7 +74,7 @@ async def run_now(service: Service, query: Running) -> Started:
     for each in claims:
         service.runner.start(each)
     # Creating a job, or writing its file, starts a look by itself. That is soon over.
-    if looking := {run.job_id: run.id for run in live if run.trigger == "file"}:
+    if looking := {run.job_id: run.id for run in live if run.trigger in ("file", "source")}:
         with anyio.move_on_after(_LONGEST_WAIT):
             for run_id in looking.values():
                 await service.runner.wait(run_id, _LONGEST_WAIT)

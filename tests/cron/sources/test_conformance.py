@@ -117,7 +117,8 @@ def stand_in(option, world, name):
         source.close()
 
 
-@pytest.fixture(params=[*(source.OPTION for source in SOURCES), "monitor_render"])
+# One that gives only new records has no baseline, so it has tests of its own, as in test_mail.py.
+@pytest.fixture(params=[*(each.OPTION for each in SOURCES if not each.RECORD), "monitor_render"])
 def option(request):
     return request.param
 
@@ -186,6 +187,6 @@ async def test_another_of_its_kind_starts_a_new_baseline(world, option, source):
 
 
 def test_an_idle_gateway_loads_no_library_of_a_source_or_a_format():
-    heavy = {"playwright", "pypdfium2", "babel", "webencodings", "selectolax"}
+    heavy = {"imapclient", "playwright", "pypdfium2", "babel", "webencodings", "selectolax"}
     code = f"import sys, gateway.daemon; print(sorted({heavy} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"

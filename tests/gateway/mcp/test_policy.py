@@ -28,6 +28,8 @@ POWERS = {
     "monitor_method": "PUT",
     "monitor_cookies": str(Path(__file__).with_name("cookies.txt")),
     "monitor_command": "id",
+    "monitor_mail": "imaps://me@127.0.0.1:1",
+    "monitor_mail_token": "id",
     "monitor_path": __file__,
     "monitor_tail": True,
     "daily_usd": 0,
@@ -81,6 +83,9 @@ def test_a_power_needs_its_grant(wakegate, cronjob, name):
         base = {"schedule": "manual", "prompt": "?"}
     if name == "monitor_tail":
         base, power = {"schedule": "manual", "prompt": "?"}, power | {"monitor_path": __file__}
+    if granted := ["mail"] * (name == "monitor_mail_token"):
+        base = {"schedule": "manual", "prompt": "?", "monitor_mail": POWERS["monitor_mail"]}
+        wakegate.configure(chat_agent={"allow": granted})
     plain = cronjob("create", **base)["job"]["id"]
     owners = wakegate.post("/api/crons/create", **base, **power)["job"]["id"]
     for action, arguments in [
@@ -99,7 +104,7 @@ def test_a_power_needs_its_grant(wakegate, cronjob, name):
             cronjob(action, **arguments)
     assert cronjob("list", job_id=owners)["job"]["editable"] is False
     assert cronjob("pause", job_id=owners)["job"]["state"] == "paused"
-    wakegate.configure(chat_agent={"allow": [GUARDED[name]]})
+    wakegate.configure(chat_agent={"allow": [GUARDED[name], *granted]})
     assert name in cronjob("update", job_id=plain, **power)["job"]
     assert cronjob("update", job_id=owners, prompt="New.")["job"]["prompt"] == "New."
 
