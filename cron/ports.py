@@ -1,10 +1,11 @@
 """The protocols that a run is written against. The gateway supplies the agent and the post."""
 
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
+from cron.definition.settings import BrowserSettings
 from cron.definition.spec import JobSpec
 from cron.records.approval import Thread
 from cron.records.call import Role
@@ -155,6 +156,11 @@ class SourceRequest:
     job_id: str = ""
     # The job has never had a look.
     is_first: bool = False
+    browser: BrowserSettings = field(default_factory=BrowserSettings)
+    # False for a page that a link led to, which gets the steps' session alone.
+    takes_steps: bool = True
+    # For a rendered page: a PNG of this element, or with "" of all of it, in place of its HTML.
+    picture: str | None = None
 
 
 class Ledger(Protocol):

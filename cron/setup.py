@@ -7,7 +7,7 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from cron.definition.masks import with_job_secrets
-from cron.definition.settings import RELAY, Budget, CronSettings
+from cron.definition.settings import RELAY, BrowserSettings, Budget, CronSettings
 from cron.definition.spec import JobSpec
 from cron.ports import Agent, Post, PublicFetch
 from cron.records.run import Run
@@ -24,6 +24,7 @@ class Setup:
     agent: Agent
     post: Post
     fetch_public: PublicFetch
+    browser: BrowserSettings
 
     @cached_property
     def scratch(self) -> Path:

@@ -16,6 +16,7 @@ from cron.support.errors import Refusal
 from cron.support.http.client import BodyReader
 from cron.support.http.network import Network
 from cron.support.secrets import Secrets
+from cron.support.text import VARIABLE
 from gateway.agent.agent import ModelAgent
 from gateway.agent.tools.web import fetch_public
 from gateway.config.channels import channel_secrets
@@ -82,7 +83,9 @@ def load(home: Home, clock: Clock, environ: Mapping[str, str] = os.environ) -> L
     async def fetch(url: str, limit: int, read: BodyReader) -> Page:
         return await fetch_public(url, config.web, limit=limit, read=read)
 
-    setup = Setup(home.root, zone, config.cron, config.budget, secrets, agent, routing, fetch)
+    setup = Setup(
+        home.root, zone, config.cron, config.budget, secrets, agent, routing, fetch, config.browser
+    )
     return Loaded(
         config, setup, routing, Network.of(secrets.get, config.web.contact), sources, agent
     )
@@ -113,7 +116,8 @@ def _secrets(
     }
     values = likely | channel_secrets(config.channels, secrets)
     values |= {"gateway.ping_url": config.gateway.ping_url} if config.gateway.ping_url else {}
-    return secrets.hiding(secret_names(providers, config.mcp), values)
+    names = {*secret_names(providers, config.mcp), *VARIABLE.findall(config.browser.endpoint)}
+    return secrets.hiding(names, values).hiding_in([config.browser.endpoint])
 
 
 def _is_plain(name: str, value: str) -> bool:

@@ -23,7 +23,15 @@ from cron.sources.kinds import SOURCES
 from cron.support.errors import Refusal, about_field
 from cron.support.units import parse_size
 
-_VERBATIM = ("prompt", "message", "arg", "script_arg", "monitor_arg", "monitor_ignore")
+_VERBATIM = (
+    "prompt",
+    "message",
+    "arg",
+    "script_arg",
+    "monitor_arg",
+    "monitor_ignore",
+    "monitor_step",
+)
 _PLACES = {name: place for place, name in enumerate(options())}
 
 

@@ -41,6 +41,7 @@ def masked(spec: JobSpec) -> JobSpec:
         ),
         ping_url=spec.ping_url
         and re.sub(r"(?<=//)(?:[^/]*@)?([^/?]*).*", rf"\1/{MASK}", spec.ping_url),
+        monitor_proxy=spec.monitor_proxy and without_credentials(spec.monitor_proxy),
         monitor_url=urls if len(urls) > 1 else next(iter(urls), None),
     )
 
@@ -55,7 +56,8 @@ def with_job_secrets(secrets: Secrets, spec: JobSpec) -> Secrets:
         tokens = [word for word in words if looks_random(word) and word not in _rules(spec)]
         values |= {f"header.{name.strip()}" + f".{n}" * bool(n): t for n, t in enumerate(tokens)}
     hidden = secrets.hiding([*names, *spec.monitor_variables, spec.hook_secret_env or ""], values)
-    return hidden.hiding_in((*spec.monitor_urls, spec.ping_url or ""), lambda: _rules(spec))
+    urls = (*spec.monitor_urls, spec.ping_url or "", spec.monitor_proxy or "")
+    return hidden.hiding_in(urls, lambda: _rules(spec))
 
 
 def _rules(spec: JobSpec) -> str:

@@ -1,5 +1,6 @@
-"""The `[cron]` and `[budget]` tables of the config."""
+"""The `[cron]`, `[budget]` and `[browser]` tables of the config."""
 
+import re
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -56,3 +57,14 @@ class Budget(Struct, frozen=True, kw_only=True):
     """Dollars a calendar month."""
     daily_calls: Annotated[int, Meta(ge=0)] = 2000
     """Model calls a day."""
+
+
+class BrowserSettings(Struct, frozen=True, kw_only=True):
+    endpoint: str = ""
+    """The DevTools address of a Chromium that runs elsewhere. `${VAR}` is filled in."""
+    max_memory_mb: Annotated[int, Meta(ge=64, le=65_536)] = 512
+    """The most memory that one page may take, in MiB."""
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"|\$\{\w+\}|(?:http|ws)s?://[^\s/?#]+\S*", self.endpoint):
+            raise ValueError("endpoint must be like http://chromium:9222, or a ws:// address")

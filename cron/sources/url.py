@@ -12,7 +12,8 @@ from msgspec import Meta
 from cron.definition.declare import OPEN, Declared, LongText, Problem, Text, Texts, flag, option
 from cron.formats import Format
 from cron.sources import Source
-from cron.support.credentials import without_credentials
+from cron.support.credentials import MASK, without_credentials
+from cron.support.http.network import NO_PROXY
 from cron.support.text import VARIABLE
 from cron.support.urls import has_variable_host, is_web_url
 
@@ -31,6 +32,7 @@ _NOT_PUBLIC = (
     "monitor_body",
     "monitor_header",
     "monitor_cookies",
+    "monitor_proxy",
 )
 
 
@@ -78,6 +80,20 @@ class Url(Source):
         monitor_wait: Annotated[
             Text | None,
             option("monitor", "in Chromium, wait for this element", "SELECTOR", chat=OPEN),
+        ] = None
+        # A step can type any ${VAR} and press any button, and a proxy is sent its ${VAR}.
+        monitor_step: Annotated[
+            Texts,
+            option(
+                "monitor",
+                "in Chromium, first fill, click, select, press, wait, scroll or goto",
+                "'fill #user ${NAME}'",
+                chat="headers",
+            ),
+        ] = ()
+        monitor_proxy: Annotated[
+            Text | None,
+            option("monitor", "fetch through this proxy, or 'direct'", "URL", chat="headers"),
         ] = None
         monitor_next: Annotated[
             Text | None,
@@ -128,7 +144,7 @@ class Url(Source):
     def variables(self) -> list[str]:
         own = self.options
         sent = (*own.monitor_urls, *own.monitor_header, own.monitor_body or "")
-        return VARIABLE.findall("\n".join(sent))
+        return VARIABLE.findall("\n".join((*sent, *own.monitor_step, own.monitor_proxy or "")))
 
     @property
     def identity(self) -> tuple[object, ...]:
@@ -138,13 +154,20 @@ class Url(Source):
         """
         own = self.options
         where = None if len(own.monitor_urls) > 1 else own.monitor_url
-        return (where, own.monitor_method, own.monitor_body, own.monitor_render)
+        return (where, own.monitor_method, own.monitor_body, own.monitor_render, own.monitor_step)
 
     def tidied(self, given: Mapping[str, Any]) -> dict[str, Any]:
         own = self.options
-        # --monitor-wait alone is enough to ask for the browser.
-        waits = bool(own.monitor_wait) and given.get("monitor_render") is None
+        steps, proxy = tuple(filter(None, map(str.strip, own.monitor_step))), own.monitor_proxy
+        # --monitor-wait or a step is enough to ask for the browser.
+        waits = bool(own.monitor_wait or steps) and given.get("monitor_render") is None
+        if proxy and proxy.lower() in (NO_PROXY, "none"):
+            proxy = NO_PROXY
+        elif proxy and not ("://" in proxy or VARIABLE.fullmatch(proxy)):
+            proxy = f"http://{proxy}"
         return {
+            "monitor_step": steps,
+            "monitor_proxy": proxy,
             "monitor_cookies": own.monitor_cookies and os.path.expanduser(own.monitor_cookies),
             "monitor_method": own.monitor_method and own.monitor_method.upper(),
             "monitor_render": own.monitor_render or waits,
@@ -175,8 +198,11 @@ class Url(Source):
                 yield "monitor_public", f"{problem} --no-monitor-public turns it off."
         if own.monitor_render:
             yield from self._render_problems(format)
-        elif own.monitor_wait:
-            yield "monitor_wait", "--monitor-wait needs --monitor-render."
+        else:
+            for name in {"monitor_wait", "monitor_step"}.intersection(given):
+                yield name, f"{flag(name)} needs --monitor-render."
+        if MASK in (own.monitor_proxy or ""):
+            yield "monitor_proxy", f"--monitor-proxy is masked as {MASK}. Give the real one."
 
     def _render_problems(self, format: Format) -> Iterator[Problem]:
         unfit = ["monitor_body"] * bool(self.options.monitor_body)

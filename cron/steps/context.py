@@ -59,4 +59,5 @@ class Context:
             self.setup.fetch_public,
             job.id,
             job.memory.monitor.seen is None,
+            browser=self.setup.browser,
         )

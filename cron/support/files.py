@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 
 
-def write_file(path: str, text: str) -> None:
+def write_file(path: str, text: str | bytes) -> None:
     """Whole or absent. No fsync: the ledger has the run, and can print it again."""
     draft, flags = f"{path}.tmp", os.O_WRONLY | os.O_CREAT | os.O_TRUNC
     try:
@@ -14,7 +14,7 @@ def write_file(path: str, text: str) -> None:
         descriptor = os.open(draft, flags, 0o600)
     try:
         try:
-            data = memoryview(text.encode(errors="replace"))
+            data = memoryview(text.encode(errors="replace") if isinstance(text, str) else text)
             while data:
                 data = data[os.write(descriptor, data) :]
         finally:

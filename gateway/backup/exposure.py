@@ -17,6 +17,8 @@ def in_config(config: Config, secrets: Secrets) -> Iterator[str]:
     for name, channel in config.channels.items():
         if channel.url and secrets.mask(channel.url) != channel.url:
             yield f"channels.{name}.url"
+    if credentials(config.browser.endpoint):
+        yield "browser.endpoint"
     if config.gateway.ping_url:
         yield "gateway.ping_url"
     for name, provider in config.providers.items():

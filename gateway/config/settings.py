@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from msgspec import Meta, Struct
 from msgspec.structs import fields, replace
 
-from cron.definition.settings import RELAY, Budget, CronSettings, Delays, delays
+from cron.definition.settings import RELAY, BrowserSettings, Budget, CronSettings, Delays, delays
 from cron.definition.validate import convert
 from cron.support.errors import Refusal, did_you_mean
 from gateway.config.backup import BackupSettings
@@ -82,6 +82,7 @@ class Config(Struct, frozen=True, kw_only=True):
     prices: PriceListSettings = PriceListSettings()
     mcp: dict[str, McpSettings] = {}
     web: WebSettings = WebSettings()
+    browser: BrowserSettings = BrowserSettings()
     channels: dict[str, ChannelSettings] = {}
     delivery: DeliverySettings = DeliverySettings()
     gateway: GatewaySettings = GatewaySettings()

@@ -12,6 +12,7 @@ from tests.support.installed import eventually
 from tests.support.judge import is_screening, judging
 from tests.support.model import ModelServer
 from tests.support.pdf import pdf
+from tests.support.school import PASSWORD, School
 from tests.support.world import model_config
 
 MANUAL = (Path(__file__).parents[2] / "docs/how-to/recipes.md").read_text()
@@ -91,6 +92,18 @@ def test_a_page(wakegate, site, follow, name):
         sent = site.requests[-1]
         assert (sent.method, sent.json) == ("POST", {"query": "{ releases { id name } }"})
         assert sent.headers["Authorization"] == "Bearer a-private-token"
+
+
+def test_marks_behind_a_login(wakegate):
+    need_chromium()
+    wakegate.home.dotenv.write_text(f"SCHOOL_USER=ann\nSCHOOL_PASSWORD='{PASSWORD}'\n")
+    line = next(line for line in MANUAL.splitlines() if " --name marks " in line)
+    with School() as school:
+        wakegate.start().cli(*shlex.split(line.replace("https://example.com", school.url))[1:])
+        run(wakegate, "marks")
+        school.marks.append("Latin: A")
+        message = run(wakegate, "marks")["message"]
+    assert "Latin: A" in message and "Maths" not in message and school.tries == [PASSWORD]
 
 
 def heard(wakegate, name):

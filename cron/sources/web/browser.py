@@ -1,6 +1,6 @@
 """--monitor-render: a page as Chromium shows it.
 
-Playwright runs in a helper process, `browser_main`, so that the gateway never loads it. The helper
+Playwright runs in a helper process, `chromium`, so that the gateway never loads it. The helper
 starts with the first page, and ends when it has been idle or when the gateway's pipe to it closes.
 """
 
@@ -25,20 +25,27 @@ import msgspec
 
 from cron.definition.spec import JobSpec
 from cron.formats.html import check_selector
+from cron.ports import SourceRequest
 from cron.records.look import Page
 from cron.sources.limits import max_bytes, too_large
-from cron.sources.web.browser_wire import Order, Rendered
+from cron.sources.web.chromium.wire import Launch, Order, Rendered
 from cron.sources.web.cookies import Jar
 from cron.sources.web.fetch import DEADLINE, StatusError
-from cron.sources.web.request import Message
+from cron.sources.web.request import Message, filled
+from cron.sources.web.sessions import with_session
+from cron.sources.web.steps import parse_step
 from cron.support.errors import Refusal, SourceError, about_field
 from cron.support.http.client import current_network, retry_after_seconds
 from cron.support.http.hosts import Hosts
 from cron.support.processes.process import SPAWNERS
 from cron.support.secrets import Secrets
+from cron.support.units import MIB
 
 MAX_PAGES = 4
 IDLE = 60.0
+# Seconds that a step waits for its element.
+PATIENCE = 10.0
+_EXTRA = ("playwright", "psutil", "publicsuffixlist")
 # Beyond a page's own deadline, for the browser to start. After it, the helper is taken to hang.
 _START = 60.0
 _PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
@@ -58,7 +65,7 @@ class _Helper:
         with socket.socket(socket.AF_UNIX) as listener:
             listener.bind(self.path)
             listener.listen()
-            module = "cron.sources.web.browser_main"
+            module = "cron.sources.web.chromium"
             self.process = Popen(
                 [sys.executable, "-P", "-m", module, str(listener.fileno()), self._folder],
                 stdin=PIPE,
@@ -149,52 +156,76 @@ async def page_place(spec: JobSpec, host: str) -> AsyncIterator[None]:
 
 def browser_warnings(spec: JobSpec, secrets: Secrets) -> list[str]:
     """Blocks. Raises Refusal."""
-    if not find_spec("playwright"):
+    if not all(map(find_spec, _EXTRA)):
         raise Refusal(_NO_EXTRA, field="monitor_render")
     if spec.monitor_wait:
         with about_field("monitor_wait"):
             check_selector(spec.monitor_wait, "--monitor-wait")
+    for number, text in enumerate(spec.monitor_step, 1):
+        try:
+            parse_step(text)
+        except Refusal as refusal:
+            raise Refusal(f"--monitor-step {number}: {refusal}", field="monitor_step") from None
     if (named := secrets.get("CHROMIUM")) and not shutil.which(named, path=secrets.get("PATH")):
         return [f"CHROMIUM is '{named}', which is no program. Set it to the browser's full path."]
     return []
 
 
-async def render(url: str, message: Message, jar: Jar, spec: JobSpec, secrets: Secrets) -> Page:
+async def render(request: SourceRequest, url: str, message: Message, jar: Jar) -> Page:
     """Raises SourceError."""
-    order = await anyio.to_thread.run_sync(_order, url, message, jar, spec, secrets)
-    page = await shared_browser().load(order, secrets.script_env)
+    order = await anyio.to_thread.run_sync(_order, request, url, message, jar)
+
+    async def load(order: Order) -> Rendered:
+        return await shared_browser().load(order, request.secrets.script_env)
+
+    page = await (with_session(request, order, load) if request.spec.monitor_step else load(order))
     jar.cookies = jar.cookies if page.cookies is None else page.cookies
     if page.error:
-        raise SourceError(page.error, may_pass=True)
+        raise SourceError(page.error, may_pass=page.may_pass)
     if page.status >= 300:
         wait = retry_after_seconds(page.retry_after, time.time())
         raise StatusError(str(page.status), url, page.url, wait)
-    if page.html is None:
+    if page.body is None:
         raise too_large(order.limit)
-    return Page(page.html, "text/html; charset=utf-8", url=page.url)
+    kind = "text/html; charset=utf-8" if request.picture is None else "image/png"
+    return Page(page.body, kind, url=page.url)
 
 
-def _order(url: str, message: Message, jar: Jar, spec: JobSpec, secrets: Secrets) -> Order:
+def _order(request: SourceRequest, url: str, message: Message, jar: Jar) -> Order:
     """Blocks."""
-    if not find_spec("playwright"):
+    if not all(map(find_spec, _EXTRA)):
         raise SourceError(_NO_EXTRA)
-    found = (shutil.which(name, path=secrets.get("PATH")) for name in _PROGRAMS)
-    parts, network = urlsplit(url), current_network()
+    spec, parts, network = request.spec, urlsplit(url), current_network().through(message.proxy)
     try:
         proxy = network.proxy_for(parts.scheme, parts.hostname or "", parts.port)
     except Refusal as refusal:
         raise SourceError(str(refusal)) from None
-    named = secrets.get("CHROMIUM")
+    if proxy and proxy.startswith("socks") and urlsplit(proxy).username:
+        raise SourceError("Chromium cannot sign in to a SOCKS proxy. Use an http:// one.")
     return Order(
         url=url,
+        launch=_launch(request),
         headers=message.headers,
         cookies=jar.cookies,
         required=spec.monitor_wait,
         hoped_for=spec.monitor_css,
         limit=max_bytes(spec),
+        max_memory=request.browser.max_memory_mb * MIB,
         deadline=DEADLINE,
-        proxy=proxy,
-        program=(shutil.which(named) or named) if named else next(filter(None, found), None),
-        # Chromium cannot sandbox itself as root.
-        sandbox=os.geteuid() != 0 and not secrets.get("WAKEGATE_NO_SANDBOX"),
+        patience=PATIENCE,
+        proxy=proxy or message.proxy,
+        picture=request.picture,
     )
+
+
+def _launch(request: SourceRequest) -> Launch:
+    """Blocks."""
+    secrets, loads_images = request.secrets, request.picture is not None
+    if endpoint := request.browser.endpoint:
+        return Launch(filled(endpoint, "[browser] endpoint", secrets, str), None, False, False)
+    found = (shutil.which(name, path=secrets.get("PATH")) for name in _PROGRAMS)
+    named = secrets.get("CHROMIUM")
+    program = (shutil.which(named) or named) if named else next(filter(None, found), None)
+    # Chromium cannot sandbox itself as root.
+    sandbox = os.geteuid() != 0 and not secrets.get("WAKEGATE_NO_SANDBOX")
+    return Launch(None, program, sandbox, loads_images)

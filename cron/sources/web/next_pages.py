@@ -39,7 +39,9 @@ async def _follow(request: SourceRequest, start: Page) -> list[Page]:
             if len(pages) == (spec.monitor_pages or DEFAULT_PAGES):
                 return [*pages[:-1], replace(pages[-1], has_more=True)]
             asked.add(url)
-            onward = dataclasses.replace(request, spec=_asking_for(url, spec, start))
+            onward = dataclasses.replace(
+                request, spec=_asking_for(url, spec, start), takes_steps=False
+            )
             page = await read_page(onward, onward.spec.first_url, None) or Page(b"")
             if sum(len(each.body) for each in (*pages, page)) > max_bytes(spec):
                 raise too_large(max_bytes(spec))

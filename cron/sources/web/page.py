@@ -66,14 +66,14 @@ async def _read(request: SourceRequest, url: str, seen: Snapshot | None) -> Page
             validators = (seen.url, seen.etag, seen.last_modified)
         sent = (url, message.method, tuple(message.headers.items()), message.body, validators)
         rules = request.fetch_public if spec.monitor_public else None
-        key = (request.places, *sent, rules, max_bytes(spec), request.force)
+        key = (request.places, *sent, message.proxy, rules, max_bytes(spec), request.force)
         download = await _flights.share(key, request.due, send)
     if not download:
         return None
     page = await loaded(download, spec)
     answered, following = (each and without_variables(each) for each in (page.url, page.next_url))
     page = replace(page, url=answered, next_url=following)
-    if spec.monitor_cookies:
+    if (spec.monitor_cookies or spec.monitor_step) and request.picture is None:
         return replace(page, body=without_cookies(page.body, cookies, host_name(url)))
     return page
 
@@ -106,7 +106,7 @@ async def _download(
 ) -> Download | None:
     spec, body = request.spec, bodies.spool()
     if spec.monitor_render:
-        page = await render(url, message, jar, spec, request.secrets)
+        page = await render(request, url, message, jar)
         await body.write(page.body)
         download: Download | None = Download(replace(page, body=b""), body)
     elif spec.monitor_public:

@@ -1,5 +1,7 @@
 """One look at a job's URLs, and at the further pages of their lists."""
 
+import dataclasses
+
 import anyio
 from msgspec.structs import replace
 
@@ -34,10 +36,10 @@ def check(spec: JobSpec, secrets: Secrets) -> list[str]:
                 spec.monitor_cookies, list(map(host_name, spec.monitor_urls))
             )
     if len(set(map(host_key, spec.monitor_urls))) > 1 and (
-        spec.monitor_header or spec.monitor_body
+        spec.monitor_header or spec.monitor_body or spec.monitor_step
     ):
         warnings.append(
-            "Each of the job's hosts is sent its headers and body. If one holds a secret, give "
+            "Each of the job's hosts gets its headers, body and steps. If one holds a secret, give "
             "each host a job of its own."
         )
     if spec.monitor_render:
@@ -55,6 +57,12 @@ async def read(request: SourceRequest) -> Page | None:
             first = await read_page(request, spec.first_url, seen)
         return await with_next_pages(request, first) if first and spec.follows_pages else first
     raise Stopped
+
+
+async def screenshot(request: SourceRequest, selector: str = "") -> Page | None:
+    """As `read`, with a PNG of the rendered page, or of one element, for each body."""
+    spec = replace(request.spec, monitor_render=True, monitor_next=None, monitor_pages=None)
+    return await read(dataclasses.replace(request, spec=spec, picture=selector))
 
 
 async def _read_several(request: SourceRequest) -> Page:

@@ -9,7 +9,8 @@ from urllib.parse import quote_plus
 from msgspec import Struct
 
 from cron.definition.spec import JobSpec
-from cron.support.errors import SourceError
+from cron.support.errors import Refusal, SourceError
+from cron.support.http.network import NO_PROXY, proxy_url
 from cron.support.secrets import Secrets
 from cron.support.text import VARIABLE, one_line
 from cron.support.urls import in_url
@@ -38,22 +39,33 @@ class Message(Struct, frozen=True):
 
 def message_of(spec: JobSpec, secrets: Secrets) -> Message:
     """Raises SourceError."""
-    headers = {}
+    headers, proxy = {}, _proxy_of(spec, secrets)
     for header in spec.monitor_header:
-        name, _, value = _filled(header, "--monitor-header", secrets, str).partition(":")
+        name, _, value = filled(header, "--monitor-header", secrets, str).partition(":")
         if not value.isprintable():
             raise SourceError(f"The header {name} has a line break in it. Correct its variable.")
         headers[name.strip()] = value.strip()
     if not spec.monitor_body:
-        return Message(spec.monitor_method or "GET", headers, None)
+        return Message(spec.monitor_method or "GET", headers, None, proxy)
     body = spec.monitor_body
     kind = next((value for name, value in headers.items() if name.lower() == "content-type"), None)
     if kind is None:
         body, kind = _with_type(body)
         headers["Content-Type"] = kind
     quote = next((how for word, how in _QUOTING.items() if word in kind.lower()), str)
-    body = _filled(body, "--monitor-body", secrets, quote)
-    return Message(spec.monitor_method or "POST", headers, body.encode())
+    body = filled(body, "--monitor-body", secrets, quote)
+    return Message(spec.monitor_method or "POST", headers, body.encode(), proxy)
+
+
+def _proxy_of(spec: JobSpec, secrets: Secrets) -> str | None:
+    if not spec.monitor_proxy or spec.monitor_proxy == NO_PROXY:
+        return spec.monitor_proxy
+    quote = str if VARIABLE.fullmatch(spec.monitor_proxy) else in_url
+    try:
+        url = filled(spec.monitor_proxy, "--monitor-proxy", secrets, quote)
+        return proxy_url("--monitor-proxy", url)
+    except Refusal as refusal:
+        raise SourceError(str(refusal)) from None
 
 
 def address_of(url: str, secrets: Secrets) -> str:
@@ -63,7 +75,7 @@ def address_of(url: str, secrets: Secrets) -> str:
     site, path, rest = _URL_PARTS.findall(url)[0]
     quotes = (in_url, lambda value: in_url(value, safe="/:"), in_url)
     parts = zip((site, path, rest), quotes, strict=True)
-    return "".join(_filled(part, "--monitor-url", secrets, quote) for part, quote in parts)
+    return "".join(filled(part, "--monitor-url", secrets, quote) for part, quote in parts)
 
 
 def has_secret_in_body(spec: JobSpec) -> bool:
@@ -71,7 +83,13 @@ def has_secret_in_body(spec: JobSpec) -> bool:
 
 
 def message_warnings(spec: JobSpec, secrets: Secrets) -> list[str]:
+    """Raises Refusal."""
     warnings = secrets.unset(spec.monitor_variables)
+    try:
+        if not secrets.unset(VARIABLE.findall(spec.monitor_proxy or "")):
+            _proxy_of(spec, secrets)
+    except SourceError as error:
+        raise Refusal(error, field="monitor_proxy") from None
     body, kind = _with_type(spec.monitor_body or "")
     try:
         if kind == _JSON:
@@ -93,7 +111,7 @@ def _with_type(body: str) -> tuple[str, str]:
     return body, {"{": _JSON, "[": _JSON, "<": _XML}.get(body[:1], _FORM)
 
 
-def _filled(text: str, flag: str, secrets: Secrets, quote: Callable[[str], str]) -> str:
+def filled(text: str, flag: str, secrets: Secrets, quote: Callable[[str], str]) -> str:
     if missing := [name for name in VARIABLE.findall(text) if not secrets.get(name)]:
         raise SourceError(
             f"{flag} needs {missing[0]}, which is not set. Add it to .env, then run "

@@ -26,6 +26,8 @@ POWERS = {
     "monitor_header": ["X-Key: ${HOME}"],
     "monitor_body": "key=${HOME}",
     "monitor_method": "PUT",
+    "monitor_step": ["fill #a ${HOME}"],
+    "monitor_proxy": "http://localhost:1",
     "monitor_cookies": str(Path(__file__).with_name("cookies.txt")),
     "monitor_command": "id",
     "monitor_mail": "imaps://me@127.0.0.1:1",

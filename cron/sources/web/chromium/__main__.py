@@ -1,6 +1,7 @@
-"""The browser helper: one Chromium, and a fresh context for each page. See `browser`."""
+"""The browser helper: one Chromium, and a fresh context for each page. See `web.browser`."""
 
 import asyncio
+import re
 import shutil
 import socket
 import sys
@@ -9,9 +10,11 @@ from contextlib import suppress
 import msgspec
 from playwright.async_api import Browser, Error, Playwright, async_playwright
 
-from cron.sources.web.browser_page import load_page
-from cron.sources.web.browser_wire import Order, Rendered
+from cron.sources.web.chromium.memory import MemoryGuard
+from cron.sources.web.chromium.visit import load_page
+from cron.sources.web.chromium.wire import Launch, Order, Rendered
 from cron.support.units import MIB
+from cron.support.urls import host_of
 
 # So that it contacts nothing but the page, and draws as little as it can.
 _FLAGS = [
@@ -22,15 +25,15 @@ _FLAGS = [
     "--no-first-run",
     "--disable-gpu",
     "--disable-software-rasterizer",
-    "--blink-settings=imagesEnabled=false",
 ]
 _LONGEST_ORDER = 64 * MIB
+_LAUNCH = 50_000  # milliseconds
 
 
 class _Server:
     def __init__(self, playwright: Playwright) -> None:
         self._playwright, self._launching = playwright, asyncio.Lock()
-        self._browser: Browser | None = None
+        self._browsers, self._guard = dict[Launch, Browser](), MemoryGuard()
 
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         """Closing with no answer, as on any surprise, makes the gateway start a new helper."""
@@ -46,24 +49,39 @@ class _Server:
 
     async def _render(self, order: Order) -> Rendered:
         try:
-            browser = await self._launched(order)
+            browser = await self._launched(order.launch)
         except Error as error:
-            return Rendered(error=_why_no_browser(error.message), is_broken=True)
-        return await load_page(browser, order)
+            return Rendered(error=_why_no_browser(error.message, order.launch), is_broken=True)
+        return await load_page(browser, order, self._guard)
 
-    async def _launched(self, order: Order) -> Browser:
+    async def _launched(self, launch: Launch) -> Browser:
         async with self._launching:
-            if not (self._browser and self._browser.is_connected()):
-                self._browser = await self._playwright.chromium.launch(
-                    executable_path=order.program,
-                    args=_FLAGS,
-                    chromium_sandbox=order.sandbox,
-                    timeout=50_000,
+            browser, chromium = self._browsers.get(launch), self._playwright.chromium
+            if browser and browser.is_connected():
+                return browser
+            if launch.endpoint:
+                browser = await chromium.connect_over_cdp(launch.endpoint, timeout=_LAUNCH)
+            else:
+                # A frame or a picture far down the page must load without being scrolled to.
+                settings = f"imagesEnabled={str(launch.loads_images).lower()},lazyLoadEnabled=false"
+                browser = await chromium.launch(
+                    executable_path=launch.program,
+                    args=[*_FLAGS, f"--blink-settings={settings}"],
+                    chromium_sandbox=launch.sandbox,
+                    timeout=_LAUNCH,
                 )
-            return self._browser
+            self._browsers[launch] = browser
+            return browser
 
 
-def _why_no_browser(message: str) -> str:
+def _why_no_browser(message: str, launch: Launch) -> str:
+    if launch.endpoint:  # Its address may hold a token, which the message would repeat.
+        cause = re.search(r"\bE[A-Z_]{4,}\b|\b[45]\d\d\b(?![.:/])|Timeout", message.splitlines()[0])
+        return (
+            f"The browser at {host_of(launch.endpoint)} cannot be reached"
+            f"{f' ({cause[0]})' if cause else ''}. Start it, or correct endpoint under [browser] "
+            "in config.toml."
+        )
     if "xecutable doesn't exist" in message:
         return (
             "There is no Chromium. Install your system's `chromium`, or run "
