@@ -6,11 +6,12 @@ from functools import cache
 from typing import Any
 from urllib.parse import urlsplit
 
+from cron.definition.masks import each_text
 from cron.definition.settings import RELAY
 from cron.store.tables.jobs import name_key
-from cron.support.credentials import looks_secret
-from cron.support.text import one_line, sha256, unlinked
-from cron.support.urls import is_web_url
+from cron.support.credentials import looks_secret, without_credentials
+from cron.support.text import VARIABLE, one_line, sha256, unlinked
+from cron.support.urls import is_web_url, without_variables
 from gateway.importers.additions import Additions, numbered, slug
 from gateway.importers.watch import Destination, Found, Watch
 
@@ -35,6 +36,7 @@ def plan_jobs(
         watches[job_id] = watch
         if job_id in present:
             continue
+        _name_variables(watch, program, additions)
         fields = watch.fields = _DEFAULTS | watch.fields | dict(given)
         fields["name"] = names.take(_title(watch))
         if "prompt" not in fields:  # As free as it was, whatever the home's default model is.
@@ -71,8 +73,8 @@ class _Channels:
 
 
 def _title(watch: Watch) -> str:
-    """Without one, the host and path, which leave out a password or a token in the query."""
-    url = _url(watch)
+    """Without one, the host and path, less any password or token."""
+    url = without_credentials(_url(watch))
     fallback = f"{urlsplit(url).hostname}{urlsplit(url).path.rstrip('/')}" if url else "watch"
     printable = re.sub(r"[\0-\x1f\x7f-\x9f\ud800-\udfff]", " ", watch.title)
     return one_line(unlinked(printable.strip() or fallback), 100)
@@ -81,6 +83,23 @@ def _title(watch: Watch) -> str:
 def _url(watch: Watch) -> str:
     url = watch.fields.get("monitor_url", "")
     return url if is_web_url(url) else ""
+
+
+def _name_variables(watch: Watch, program: str, additions: Additions) -> None:
+    """A ${VAR} that the other program would have sent as it is must not be filled in here."""
+    host, fields = slug(urlsplit(_url(watch)).hostname or ""), watch.fields
+    names = {
+        place: f"${{{additions.secret(_variable(program, host, word), secret)}}}"
+        for place, (word, secret) in watch.secrets.items()
+    }
+
+    def named(text: str) -> str:
+        return VARIABLE.sub(lambda found: names.get(found[0], found[0]), text)
+
+    for key in fields.keys() & ("monitor_step", "monitor_proxy"):
+        fields[key] = each_text(fields[key], named)
+    if "monitor_url" in fields:
+        fields["monitor_url"] = each_text(fields["monitor_url"], without_variables)
 
 
 def _headers(watch: Watch, program: str, additions: Additions) -> Iterator[str]:

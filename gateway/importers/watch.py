@@ -33,6 +33,13 @@ class Watch:
     destinations: list[Destination] = field(default_factory=list)
     is_paused: bool = False
     notes: ImportNotes = field(default_factory=ImportNotes)
+    # Each secret that its fields hold a place for: a word for its variable, and its value.
+    secrets: dict[str, tuple[str, str]] = field(default_factory=dict)
+
+    def variable(self, word: str, secret: str) -> str:
+        """Text for a field, which becomes a ${VAR} once the secret has its place in .env."""
+        self.secrets[place := f"${{SECRET_{len(self.secrets)}}}"] = (word, secret)
+        return place
 
     def ignore(self, pattern: str) -> None:
         self.fields.setdefault("monitor_ignore", []).append(pattern)

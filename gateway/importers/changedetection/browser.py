@@ -58,8 +58,8 @@ def carry_steps(watch: Watch, given: list[dict[str, Any]]) -> None:
 
 def _step(watch: Watch, name: str, selector: str, value: str) -> str:
     selector = f"xpath={selector}" if selector.startswith("/") else selector
-    is_secret = names_a_password(selector) or looks_secret(selector) or "${" in value
-    is_typed_secret = is_secret and name == "Enter text in field"
+    is_secret = names_a_password(selector) or looks_secret(selector)
+    is_typed_secret = "{value}" in _STEPS[name] and value and (is_secret or "${" in value)
     return _STEPS[name].format(
         whole=selector,
         target=_quoted(selector) if " " in selector else selector,

@@ -103,6 +103,19 @@ def file_headers(top: Place, uuid: str, tag_titles: list[str]) -> dict[str, str]
     return {n.strip(): value.strip() for n, colon, value in lines if colon and n[:1] != "#"}
 
 
+def proxies(top: Place, store: Datastore) -> dict[str, str]:
+    """The URL of each proxy in proxies.json or in its settings, by the key that watches use."""
+    listed = _read_table(file, MIB) if (file := top / "proxies.json").is_file() else {}
+    try:
+        known = msgspec.convert(listed, dict[str, Table])
+        extra = msgspec.convert(store.settings.requests.get("extra_proxies") or [], list[Table])
+    except msgspec.ValidationError as error:
+        raise Refusal(f"The proxies in {top} cannot be read: {error}.") from None
+    urls = {key: each.get("url") for key, each in known.items()}
+    urls |= {f"ui-0{each.get('proxy_name')}": each.get("proxy_url") for each in extra}
+    return {key: str(url) for key, url in urls.items() if url}
+
+
 def _read_table(file: Place, limit: int) -> Table:
     try:
         return msgspec.json.decode(_read(file, limit), type=Table)

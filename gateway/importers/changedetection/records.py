@@ -100,6 +100,8 @@ class Globals(Struct):
     timezone: str = ""
     default_ua: dict[str, str | None] = {}
     proxy: str = ""
+    # Each proxy's URL by its key, from the rest of the datastore.
+    proxies: dict[str, str] = {}
     fetch_backend: str = "html_requests"
     global_ignore_text: Texts = []
     global_subtractive_selectors: Texts = []

@@ -8,12 +8,15 @@ from msgspec import ValidationError
 from msgspec.structs import replace
 
 from cron.support.errors import Refusal
+from cron.support.http.network import NO_PROXY
 from cron.support.text import one_line
+from gateway.importers.changedetection.browser import carry_steps
 from gateway.importers.changedetection.datastore import (
     Place,
     Table,
     file_headers,
     opened,
+    proxies,
     read_datastore,
 )
 from gateway.importers.changedetection.filters import carry_filters
@@ -45,6 +48,7 @@ def read(path: Path) -> Found:
             tags = {uuid: parse(table, Entry) for uuid, table in store.tags.items()}
         except ValidationError as error:
             raise Refusal(f"{path} has a setting or a tag that cannot be read: {error}.") from None
+        shared.proxies = proxies(top, store)
         _name_unused(found, "global settings", unused)
         for tag, unused in tags.values():
             _name_unused(found, f"settings of the tag '{one_line(tag.title, 60)}'", unused)
@@ -129,14 +133,16 @@ def _request(watch: Watch, entry: Entry, shared: Globals) -> None:
     agent = shared.default_ua.get(backend)
     if agent and _ITS_USER_AGENT not in agent and "user-agent" not in map(str.lower, watch.headers):
         watch.headers["User-Agent"] = agent
-    idle = (None, "Choose one", "Goto site")
     if backend != "html_requests":
-        if any(step.get("operation") not in idle for step in entry.browser_steps):
-            watch.needs("browser_steps", "The page is read as it loads. See --monitor-cookies.")
+        carry_steps(watch, entry.browser_steps)
         if entry.webdriver_js_execute_code.strip():
             watch.needs("webdriver_js_execute_code", "The page is read as it loads.")
-    if (entry.proxy or shared.proxy) not in ("", "no-proxy"):
-        watch.needs("proxy", "Requests use HTTPS_PROXY from .env, or else go out directly.")
+    if (proxy := entry.proxy or shared.proxy) == "no-proxy":
+        watch.fields["monitor_proxy"] = NO_PROXY
+    elif proxy in shared.proxies:
+        watch.fields["monitor_proxy"] = watch.variable("proxy", shared.proxies[proxy])
+    elif proxy:
+        watch.needs("proxy", "The datastore lacks its address. Give it with --monitor-proxy.")
 
 
 def _model(watch: Watch, entry: Entry, tags: list[Entry]) -> None:

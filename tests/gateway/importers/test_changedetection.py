@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from tests.support.browser import need_chromium
+from tests.support.school import PASSWORD, School
 from tests.support.world import Refused
 
 PROGRAM = "changedetection"
@@ -73,7 +75,8 @@ async def test_what_is_lost_is_named_and_keeps_its_job_paused(imported, datastor
     paused = {name for name, job in jobs.items() if job["state"] == "paused"}
     assert paused == {"Cheap", "Odd XPath", "Rendered", "Whole page"}
     assert "following-sibling" in said["Odd XPath"]
-    assert "browser_steps" in said["Rendered"] and "webdriver_delay" in said["Rendered"]
+    assert "webdriver_delay" in said["Rendered"]
+    assert jobs["Rendered"]["monitor_step"] == ["click #accept"]
     assert "a_new_setting" in said["Cheap"] and "post://…" in said["Cheap"]
     assert sorted(jobs["Whole page"]["monitor_exclude"]) == [".ad", "nav"]
     assert "choice of days" in said["Office hours"]
@@ -129,6 +132,7 @@ async def test_what_is_no_datastore_is_refused(imported, samples):
 
 
 async def test_importing_again_says_what_is_still_to_fix(world, imported, datastore):
+    change(datastore, "Rendered", webdriver_js_execute_code="scrollTo(0, 0)")
     first = (await imported(PROGRAM, datastore))["jobs"]
     again = (await imported(PROGRAM, datastore, activate=True))["jobs"]
     for name in ("Odd XPath", "Rendered", "Whole page"):
@@ -169,3 +173,44 @@ async def test_json_in_a_page_keeps_its_job_paused(imported, datastore):
     change(datastore, "Kettle", **settings)
     job = (await imported(PROGRAM, datastore, activate=True))["jobs"]["Kettle"]
     assert job["state"] == "paused" and "--monitor-price" in str(job["obstacles"])
+
+
+def steps(*rows):
+    keys = ("operation", "selector", "optional_value")
+    return [dict(zip(keys, row, strict=False)) for row in rows]
+
+
+async def test_browser_steps_sign_in_with_the_password_in_dotenv(world, imported, datastore):
+    need_chromium()
+    sign_in = steps(
+        ("Goto site",),
+        ("Enter text in field", "form #user", "ann o'neil"),
+        ("Enter text in field", "//input[@name='password']", PASSWORD),
+        ("Check checkbox", "#stay"),
+        ("Click element containing text", "", "Sign in"),
+        ("Wait for text in element", "h1", "Welcome"),
+        ("Goto site",),
+        ("Wait for text", "", "Maths"),
+        ("Remove elements", "p"),
+        ("Choose one",),
+    )
+    change(datastore, "Kettle", fetch_backend="html_webdriver", browser_steps=steps(["Execute JS"]))
+    with School() as school:
+        url = f"{school.url}/marks"
+        change(datastore, "Rendered", url=url, browser_steps=sign_in, include_filters=[])
+        answer = await imported(PROGRAM, datastore, activate=True, deliver="local")
+        tried = await world.post("test", job_id="Rendered")
+    assert (tried["error"], tried["monitor_output"].strip()) == (None, "Maths: B")
+    assert school.tries == [PASSWORD] and PASSWORD not in json.dumps(answer)
+    assert "Execute JS" in answer["jobs"]["Kettle"]["obstacles"][0]
+
+
+async def test_a_proxy_is_carried_over_with_its_url_in_dotenv(world, imported, datastore):
+    proxy = "http://ann:hush-hush@127.0.0.1:3128"
+    (datastore / "proxies.json").write_text(json.dumps({"one": {"label": "One", "url": proxy}}))
+    change(datastore, "Kettle", proxy="one")
+    change(datastore, "News", proxy="no-proxy")
+    jobs = (await imported(PROGRAM, datastore))["jobs"]
+    variable = jobs["Kettle"]["monitor_proxy"].strip("${}")
+    assert world.service.setup.secrets.get(variable) == proxy and not jobs["Kettle"]["obstacles"]
+    assert jobs["News"]["monitor_proxy"] == "direct"

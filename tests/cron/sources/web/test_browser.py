@@ -127,7 +127,16 @@ async def test_frames_and_shadow_dom_are_read_where_they_stand(world, site):
     <script>card.attachShadow({{mode: 'closed'}}).innerHTML='<b>closed <slot></slot></b>'</script>
     """
     text = await read(world, site, html, monitor_css="main")
-    assert text.split() == ["own", "link", "other", "site", "inner", "closed", "slotted", "declared"]
+    assert text.split() == [
+        "own",
+        "link",
+        "other",
+        "site",
+        "inner",
+        "closed",
+        "slotted",
+        "declared",
+    ]
     link = await read(world, site, html, monitor_wait="x-card b")
     assert f'<div data-frame="own"><p>own <a href="{site.url}/own/next">' in link
 
