@@ -17,8 +17,6 @@ if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser
 
 Offers = dict[str, Fields]
-# The key of a product that only the page itself tells of.
-SHOWN_KEY = "shown"
 
 
 class Price(Format):
@@ -45,6 +43,10 @@ class Price(Format):
         blank, keys = self.filters, sorted(offers, key=lambda key: _rank(offers[key], shown))
         items = [Item(blank.blank_values(offers[k]), key=blank.blank(k), link=link) for k in keys]
         return Table(items, language)
+
+
+def has_product_data(document: Document) -> bool:
+    return bool(_described(parse_page(document.raw, document.content_type), ""))
 
 
 def _described(page: "LexborHTMLParser", language: str) -> Offers:
@@ -82,7 +84,11 @@ def _with_shown(offers: Offers, shown: Shown) -> Offers:
     }
     own: Fields = seen | stock_fields(stock)
     if not offers:
-        return {SHOWN_KEY: own} if shown.price is not None or shown.in_stock is False else {}
+        return (
+            {own["name"] or "product": own}
+            if shown.price is not None or shown.in_stock is False
+            else {}
+        )
     if len(offers) == 1:
         [offer] = offers.values()
         if shown.price and offer["price"] and _is_misstated(offer["price"], shown.price, shown):

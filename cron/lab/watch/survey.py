@@ -9,7 +9,7 @@ from cron.formats import Document, FilterError, Format
 from cron.formats.detect import title_and_feeds
 from cron.formats.html import check_selector, parse_page
 from cron.formats.kinds import detect
-from cron.formats.price import SHOWN_KEY
+from cron.formats.price import has_product_data
 from cron.lab.lists.candidate import WHOLE_TEXT, Candidate
 from cron.lab.lists.find import (
     Found,
@@ -103,7 +103,7 @@ def _readings(
         return [tail, *found], tail
     is_about_a_list = main_list(lists) or asks_only_for_new(wish)
     # Any page may show an amount. Only product data says that it is about a product.
-    is_about_a_product = product and product.items[0].key != SHOWN_KEY and not is_about_a_list
+    is_about_a_product = product and not is_about_a_list and has_product_data(look[0])
     if product and (_ABOUT_BUYING.search(wish) or is_about_a_product):
         return found, product
     best = _best_of_json(lists, wish) if kind == "json" else _best_of_text(lists, text, wish)

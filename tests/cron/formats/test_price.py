@@ -183,7 +183,7 @@ def shop(main):
 )
 def test_a_page_with_no_product_data_is_read_itself(main):
     fields = {"name": "Brass lamp", "price": 45.5, "currency": "€", "availability": "InStock"}
-    assert offers(shop(main + f"<p>{BUY}")) == [fields | {"in_stock": True}]
+    assert keyed(shop(main + f"<p>{BUY}")) == {"Brass lamp": fields | {"in_stock": True}}
 
 
 def test_the_prices_of_other_products_are_never_taken():
