@@ -1,8 +1,6 @@
 """The manual's commands for triggers and screening, as they are printed, against a gateway."""
 
 import re
-import shlex
-from pathlib import Path
 
 import httpx
 import pytest
@@ -11,17 +9,9 @@ from tests.support.channels import WebhookServer
 from tests.support.http import LoopbackServer, Response
 from tests.support.installed import eventually
 from tests.support.judge import judging, pieces_in
+from tests.support.manual import documented
 from tests.support.model import ModelServer
 from tests.support.world import model_config
-
-DOCS = Path(__file__).parents[2] / "docs/how-to"
-
-
-def documented(page, name):
-    """The words of the page's command that creates this job."""
-    text = (DOCS / page).read_text().replace("\\\n", "")
-    [line] = re.findall(rf"^wakegate (cron create .*--name {name} .*)$", text, re.M)
-    return shlex.split(line)
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ import pytest
 
 from cron.support.units import DAY, HOUR
 from tests.support.http import LoopbackServer, Response
+from tests.support.manual import HOW_TO, create_documented
 from tests.support.world import Refused, status
 
 QUIET = "no_change"
@@ -126,3 +127,38 @@ async def test_for_holds_a_scripts_key_too(world, hook):
 async def test_bad_ones_are_refused(world, fields, words):
     with pytest.raises(Refused, match=words):
         await world.create(monitor_script=world.source("[]"), monitor_items=True, **fields)
+
+
+@pytest.fixture
+def site(world, monkeypatch):
+    monkeypatch.setenv("WAKEGATE_HOME", str(world.home.root))
+    with LoopbackServer(lambda request: server.page) as server:
+        yield server
+
+
+async def test_the_manuals_pull_requests_that_have_waited(world, site):
+    site.page = Response(200, json.dumps([{"id": 1, "title": "Fix", "created_at": ago(world, 0)}]))
+    await create_documented(world, "items.md", "reviews", site.url)
+    assert await later(world, 0) == ("silent", "first_run")
+    assert await later(world, 3 * DAY - 1) == QUIET
+    assert "Fix" in await later(world, 2)
+
+
+async def test_the_manuals_lowest_price(world, site):
+    await create_documented(world, "items.md", "bargain", site.url)
+    said = []
+    for price in (100, 120, 110, 99):
+        product = {"@type": "Product", "name": "Oven", "offers": {"price": price}}
+        site.page = Response(
+            200, f'<script type="application/ld+json">{json.dumps(product)}</script>'
+        )
+        said.append("Now matches" in await later(world, DAY))
+    assert said == [False, False, False, True]
+
+
+async def test_the_manuals_site_that_is_down_for_ten_minutes(world, site):
+    world.script("http_health.py", (HOW_TO.parents[1] / "scripts/http_health.py").read_text())
+    await create_documented(world, "recipes.md", "site", site.url)
+    site.page = Response(503)
+    assert await later(world, 0) == await later(world, 599) == ("silent", "pending")
+    assert "is down: HTTP 503" in await later(world, 1)
