@@ -23,6 +23,7 @@ from cron.records.run import Detail, Trace
 from cron.render.doubts import in_words
 from cron.steps.context import Context
 from cron.steps.monitor.filtering import in_worker
+from cron.steps.monitor.new_secrets import masked_again
 from cron.steps.monitor.views import views
 from cron.support.errors import Refusal, SourceError
 from cron.support.units import KIB
@@ -64,7 +65,7 @@ async def take_step(
         done = idle(state, visit)
     else:
         try:
-            done = await _step(ledger, rules, visit, sighting)
+            done = await _step(context, ledger, rules, visit, sighting)
         except (FilterError, SourceError) as error:
             note = redirect_note(spec.first_url, sighting.snapshot.url)
             raise SourceError(f"{note} {error}".strip()) from None
@@ -74,7 +75,9 @@ async def take_step(
     return Seen(verdict, sighting, _script_input(rules, done), _trace(context, rules, done))
 
 
-async def _step(ledger: Ledger, rules: Rules, visit: Visit, sighting: Sighting) -> Step:
+async def _step(
+    context: Context, ledger: Ledger, rules: Rules, visit: Visit, sighting: Sighting
+) -> Step:
     job, state = ledger.job, ledger.job.memory.monitor
     is_same = has_same_bytes(rules, state, visit)
     needs_bodies = (
@@ -83,6 +86,8 @@ async def _step(ledger: Ledger, rules: Rules, visit: Visit, sighting: Sighting) 
     past = await ledger.past(with_bodies=bool(needs_bodies))
     new = {visit.snapshot.digest: sighting.deflated} if sighting.deflated else {}
     past = replace(past, bodies={**past.bodies, **new}, view=views.of(job.id, state))
+    if not is_same and context.secrets is not context.setup.secrets:
+        state, past = await anyio.to_thread.run_sync(masked_again, context.secrets, state, past)
     given, scanned, rows = (job.spec, state, visit, past), None, list[str]()
     if job.spec.tracks_items:
         query, memory = None, state.items
@@ -91,6 +96,8 @@ async def _step(ledger: Ledger, rules: Rules, visit: Visit, sighting: Sighting) 
         elif memory and memory.count > _FEW_ROWS and not (is_same or edited(state, rules)):
             scanned, query = await in_worker(job, _scan, *given, await ledger.item_digests())
         rows = await ledger.item_rows(query)
+        if state is not job.memory.monitor:
+            rows = await anyio.to_thread.run_sync(lambda: [*map(context.secrets.mask, rows)])
     size = sum(snapshot.size for snapshot in (visit.snapshot, *state.snapshots))
     if rules.is_text and not (rules.reader.key or size > _DIFFED_IN_A_THREAD):
         return await anyio.to_thread.run_sync(_for_store, *given, rows, scanned)

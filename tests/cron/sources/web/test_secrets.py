@@ -64,6 +64,38 @@ async def test_it_is_shown_nowhere_and_a_change_is_still_told(world, site, hook,
     assert status(await world.run()) == "no_change" and site.requests[-1].path == ending
 
 
+@pytest.mark.parametrize("changes_meanwhile", [False, True])
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {},
+        {"monitor_json": "@"},
+        {"monitor_json": "@", "monitor_items": True},
+        {"monitor_json": "@", "monitor_items": True, "monitor_id": "self"},
+    ],
+)
+async def test_a_value_that_becomes_a_secret_is_no_news(
+    world, monkeypatch, fields, changes_meanwhile
+):
+    stock = [1] * 120
+
+    def respond(request):
+        rows = [{"id": n, "self": f"{request.path}&n={n}", "n": k} for n, k in enumerate(stock)]
+        return Response(200, "[\n" + ",\n".join(map(json.dumps, rows)) + "\n]")
+
+    with LoopbackServer(respond) as site:
+        await world.create(monitor_url=f"{site.url}/?appid={TOKEN}", **fields)
+        with monkeypatch.context() as as_before:
+            as_before.setattr(Secrets, "hiding_in", lambda self, *given: self)
+            await world.run()
+        if not changes_meanwhile:
+            assert status(await world.run()) == "no_change"
+        stock[7] = 4711
+        message = (await world.run())["message"]
+        assert status(await world.run()) == "no_change"
+    assert "4711" in message and len(message) < 900 and TOKEN not in message
+
+
 async def test_a_token_in_a_header_is_masked_where_the_site_repeats_it(world):
     with LoopbackServer(lambda request: Response(200, request.headers["X-App"])) as site:
         await world.create(monitor_url=site.url, monitor_header=[f"X-App: Bearer {TOKEN}"])
