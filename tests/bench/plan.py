@@ -28,6 +28,7 @@ class Plan:
     ledger_rows: int = 1_000_000
     items: int = 100_000
     watches: int = 100
+    disk_hours: int = 8760
     # changedetection.io takes most of a second for each changed page.
     peer_watches: int = 24
     # A folder of real pages, in place of the generated ones.
@@ -50,5 +51,6 @@ QUICK = Plan(
     ledger_rows=50_000,
     items=5000,
     watches=20,
+    disk_hours=48,
     peer_watches=4,
 )

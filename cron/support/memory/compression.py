@@ -9,9 +9,6 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from zstandard import ZstdCompressionDict
 
-# Level 1 finds too few of a dictionary's matches: a long table took 20 times the room.
-_LEVEL = 3
-
 
 def compress(data: bytes) -> bytes:
     from isal import isal_zlib
@@ -29,11 +26,14 @@ def difference(data: bytes, base: bytes) -> bytes:
     """What `patched` needs beside `base` to give `data`."""
     from zstandard import ZstdCompressionParameters, ZstdCompressor
 
-    # The level's own window and tables would reach only the end of a large base.
-    window = min(max((len(data) + len(base)).bit_length(), 10), 30)
-    table = {"hash_log": min(window - 3, 23)} if window > 20 else {}
+    # The level's own window and table would reach only the end of the base. A table reaches eight
+    # bytes back for each entry, and a larger one than that only costs time.
     parameters = ZstdCompressionParameters.from_level(
-        _LEVEL, source_size=len(data), dict_size=len(base), window_log=window, **table
+        1,
+        source_size=len(data),
+        dict_size=len(base),
+        window_log=min(max((len(data) + len(base)).bit_length(), 10), 30),
+        hash_log=min(max(len(base or data).bit_length() - 3, 12), 24),
     )
     return ZstdCompressor(dict_data=_dictionary(base), compression_params=parameters).compress(data)
 
