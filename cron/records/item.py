@@ -10,7 +10,6 @@ from msgspec.structs import asdict
 from cron.values import Notation
 
 MAX_ITEMS = 100_000
-_SEARCHED = 2000
 # An object that uses dates or ids as its names has endless fields. The rarest are counted as one.
 OTHER_FIELDS = "(other fields)"
 
@@ -39,6 +38,12 @@ class Item(Struct, frozen=True, omit_defaults=True, gc=False):
     @property
     def identity(self) -> tuple[str, str, str]:
         return self.origin, self.list, self.key
+
+    @property
+    def words(self) -> str:
+        """What a search looks in."""
+        values = (str(value) for value in self.fields.values() if value is not None)
+        return " ".join([self.key, self.link, *values])
 
 
 def is_content_key(key: str) -> bool:
@@ -74,16 +79,13 @@ class ItemRow(Struct, frozen=True, omit_defaults=True, gc=False):
 
     def encoded(self) -> "EncodedRow":
         item = self.item
-        # Each value has a share of what is searched, so that a long one crowds out no other.
-        values = [str(value)[:_SEARCHED] for value in item.fields.values() if value is not None]
-        words = " ".join([item.key, item.link, *values]).casefold()
         indexed = (self.number, self.digest, item.key, self.left_at, item.list, self.matches)
-        return *indexed, words, msgspec.json.encode(self).decode(), self.due_at
+        return *indexed, msgspec.json.encode(self).decode(), self.due_at
 
 
 # The columns of the items table. Rows travel encoded between the store and a worker, so that
 # 100,000 of them cost the event loop and the store's threads little.
-EncodedRow = tuple[int, int, str, float | None, str, bool, str, str, float | None]
+EncodedRow = tuple[int, int, str, float | None, str, bool, str, float | None]
 
 
 class FieldChange(Struct, frozen=True, omit_defaults=True, gc=False):

@@ -12,6 +12,7 @@ from msgspec.structs import asdict
 from cron.records.item import ItemRow
 from cron.store.codec import decoder, encode, unpack
 from cron.store.migrate import create
+from cron.store.tables.samples import Samples
 from gateway.config.home import Home
 from gateway.service.core import open_service
 from tests.compat import fixture
@@ -128,8 +129,10 @@ async def test_no_stored_field_is_ignored(home):
         assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
         assert db.execute("PRAGMA foreign_key_check").fetchall() == []
         for (table, column), record in RECORDS.items():
-            for (text,) in db.execute(f"SELECT {column} FROM {table} WHERE {column} IS NOT NULL"):
-                text = unpack(text)
+            owner = "job_id" if table in ("items", "item_changes") else "NULL"
+            query = f"SELECT {owner}, {column} FROM {table} WHERE {column} IS NOT NULL"
+            for job_id, packed in db.execute(query):
+                text = (Samples(db, table).unpacker(job_id) if job_id else unpack)(packed)
                 stored, again = json.loads(text), json.loads(encode(decoder(record)(text)))
                 if "troubles" in stored:  # A set, stored in any order.
                     stored["troubles"].sort()

@@ -75,8 +75,8 @@ def _add_gone_entries(db: sqlite3.Connection, job_id: str, items: Json, entries:
         times = dict.fromkeys(("first_at", "changed_at", "left_at", "lapsed_at"), now)
         record = _dump({"number": number, "item": item, "digest": 0, **times})
         db.execute(
-            "INSERT INTO items (job_id, number, digest, key, left_at, list, matches, words, record)"
-            " VALUES (?, ?, 0, ?, ?, '', 1, '', ?)",
+            "INSERT INTO items (job_id, number, digest, key, left_at, list, matches, record)"
+            " VALUES (?, ?, 0, ?, ?, '', 1, ?)",
             (job_id, number, item["key"], now, record),
         )
 

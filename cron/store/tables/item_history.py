@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from cron.records.item import OTHER_FIELDS, ChangeCount, ItemChange
 from cron.store.codec import decoder, encode
+from cron.store.tables.samples import Samples
 from cron.support.units import DAY
 
 # Of news, and again of hidden changes, so that noise never pushes news out.
@@ -38,7 +39,7 @@ class ChangeFilter(Struct, frozen=True):
 
 class ItemHistory:
     def __init__(self, db: sqlite3.Connection) -> None:
-        self._db = db
+        self._db, self._samples = db, Samples(db, "item_changes")
 
     def add(
         self,
@@ -68,11 +69,14 @@ class ItemHistory:
             last = self._db.execute(query, whose).fetchone()[0]
             # In reverse, so that a list of the newest first has each run's in their own order.
             alike = [change for change in reversed(changes) if bool(change.hidden) == is_hidden]
+            records = self._samples.packed(job_id, list(map(encode, alike)))
             self._db.executemany(
                 "INSERT INTO item_changes VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                 (
-                    (*whose, serial, change.number, run_id, at, encode(change), topic(change))
-                    for serial, change in enumerate(alike, last + 1)
+                    (*whose, serial, change.number, run_id, at, record, topic(change))
+                    for serial, (change, record) in enumerate(
+                        zip(alike, records, strict=True), last + 1
+                    )
                 ),
             )
             # Thinning reads every row, so it waits until a hundredth more have come.
@@ -82,7 +86,7 @@ class ItemHistory:
 
     def _thin(self, job_id: str, is_hidden: bool) -> None:
         """The oldest rows of the fullest topics go, so that noise pushes out only itself."""
-        whose = (job_id, is_hidden)
+        whose, unpack = (job_id, is_hidden), self._samples.unpacker(job_id)
         query = f"SELECT topic, count(*) FROM item_changes WHERE {_MINE} GROUP BY 1"
         sizes = dict(self._db.execute(query, whose).fetchall())
 
@@ -99,7 +103,11 @@ class ItemHistory:
                 " RETURNING at, record",
                 (*whose, topic, count),
             ).fetchall()
-            lost = {name: at for at, record in sorted(gone) for name in _decode(record).topics}
+            lost = {
+                name: at
+                for at, record in sorted(gone, key=lambda row: row[0])
+                for name in _decode(unpack(record)).topics
+            }
             self._note_thinned(job_id, lost.items())
 
     def _note_thinned(self, job_id: str, fields: Iterable[tuple[str, float]]) -> None:
@@ -168,6 +176,7 @@ class ItemHistory:
             f" ORDER BY {noise}at DESC, is_hidden, serial DESC LIMIT ? OFFSET ?",
             (*values, limit, offset),
         )
-        changes = [PastChange(run_id, at, _decode(record)) for run_id, at, record in rows]
+        unpack = self._samples.unpacker(job_id)
+        changes = [PastChange(run_id, at, _decode(unpack(record))) for run_id, at, record in rows]
         count = f"SELECT count(*) FROM item_changes WHERE {where}"
         return changes, self._db.execute(count, values).fetchone()[0]

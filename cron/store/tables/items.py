@@ -8,6 +8,8 @@ from msgspec import Struct
 
 from cron.records.item import MAX_ITEMS, EncodedRow, ItemQuery, ItemRow
 from cron.store.codec import decoder, encode
+from cron.store.tables.samples import Samples
+from cron.support.text import has_words
 
 _decode, _decode_digests = decoder(ItemRow), decoder(list[int])
 _MANY_ROWS = 10_000
@@ -27,7 +29,7 @@ class ItemFilter(Struct, frozen=True):
 
 class ItemRows:
     def __init__(self, db: sqlite3.Connection) -> None:
-        self._db = db
+        self._db, self._samples = db, Samples(db, "items")
 
     def digests(self, job_id: str) -> list[int]:
         """Of the items that are in the source."""
@@ -37,7 +39,7 @@ class ItemRows:
     def all(self, job_id: str) -> list[str]:
         """Each is an ItemRow as JSON."""
         rows = self._db.execute("SELECT record FROM items WHERE job_id = ?", (job_id,))
-        return [record for (record,) in rows]
+        return list(self._records(job_id, rows))
 
     def find(self, job_id: str, wanted: ItemQuery) -> list[str]:
         """By their rowids, so that each row is read once, and in the order of the file."""
@@ -50,12 +52,12 @@ class ItemRows:
             " SELECT rowid FROM items INDEXED BY items_due WHERE job_id = ?1 AND due_at <= ?4)",
             (job_id, encode(wanted.digests), encode(wanted.keys), wanted.now),
         )
-        return [record for (record,) in rows]
+        return list(self._records(job_id, rows))
 
     def get(self, job_id: str, number: int) -> ItemRow | None:
         query = "SELECT record FROM items WHERE job_id = ? AND number = ?"
-        row = self._db.execute(query, (job_id, number)).fetchone()
-        return _decode(row[0]) if row else None
+        rows = self._db.execute(query, (job_id, number)).fetchall()
+        return next(map(_decode, self._records(job_id, rows)), None)
 
     def page(
         self, job_id: str, wanted: ItemFilter, offset: int, limit: int
@@ -67,12 +69,19 @@ class ItemRows:
             ("list = ?", wanted.list),
             ("key = ?", wanted.key),
             ("matches = ?", wanted.matches),
-            ("has_words(words, ?)", " ".join(wanted.text.split()[:20]) or None),
         ]
         where = " AND ".join(test for test, value in tests if value is not None)
         values = [value for _, value in tests if value is not None]
         query = f"SELECT record FROM items WHERE {where} ORDER BY number DESC LIMIT ? OFFSET ?"
-        rows = [_decode(record) for (record,) in self._db.execute(query, (*values, limit, offset))]
+        words = " ".join(wanted.text.split()[:20])
+        stored = self._db.execute(query, (*values, *((-1, 0) if words else (limit, offset))))
+        read = map(_decode, self._records(job_id, stored))
+        if words:
+            rows, total = [], 0
+            for total, row in enumerate((r for r in read if has_words(r.item.words, words)), 1):
+                rows += [row] * (offset < total <= offset + limit)
+            return rows, total
+        rows = list(read)
         if len(rows) < limit and (rows or not offset):
             return rows, offset + len(rows)
         count = f"SELECT count(*) FROM items WHERE {where}"
@@ -82,13 +91,17 @@ class ItemRows:
         self._db.executemany(
             "DELETE FROM items WHERE job_id = ? AND number = ?", ((job_id, n) for n in deleted)
         )
+        # Only those that have gone are packed, since a look may read all the others.
+        gone = [row for row in rows if row[3] is not None]
+        records = self._samples.packed(job_id, [row[6] for row in gone])
+        packed = {row[0]: record for row, record in zip(gone, records, strict=True)}
         with self._large_cache() if len(rows) > _MANY_ROWS else nullcontext():
             self._db.executemany(
-                "INSERT INTO items VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)"
+                "INSERT INTO items VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)"
                 " ON CONFLICT DO UPDATE"
-                " SET (digest, key, left_at, list, matches, words, record, due_at)"
-                " = (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)",
-                ((job_id, *row) for row in sorted(rows)),
+                " SET (digest, key, left_at, list, matches, record, due_at)"
+                " = (?3, ?4, ?5, ?6, ?7, ?8, ?9)",
+                ((job_id, *row[:6], packed.get(row[0], row[6]), row[7]) for row in sorted(rows)),
             )
 
     def forget(self, job_id: str, left_before: float) -> None:
@@ -101,8 +114,12 @@ class ItemRows:
         )
 
     def clear(self, job_id: str) -> None:
-        for table in ("items", "item_changes", "item_counts", "item_thinning"):
+        for table in ("items", "item_changes", "item_counts", "item_thinning", "samples"):
             self._db.execute(f"DELETE FROM {table} WHERE job_id = ?", (job_id,))
+
+    def _records(self, job_id: str, rows: Iterable[tuple[str | bytes]]) -> Iterator[str]:
+        unpack = self._samples.unpacker(job_id)
+        return (unpack(record) for (record,) in rows)
 
     @contextmanager
     def _large_cache(self) -> Iterator[None]:

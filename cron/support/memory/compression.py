@@ -4,6 +4,7 @@ One on its own is in zlib's format, by ISA-L, which is the quickest. One beside 
 Zstandard frame, with that neighbour as its dictionary.
 """
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -24,24 +25,33 @@ def decompress(data: bytes) -> bytes:
 
 def difference(data: bytes, base: bytes) -> bytes:
     """What `patched` needs beside `base` to give `data`."""
+    return differ(base, len(data))(data)
+
+
+def patched(base: bytes, data: bytes) -> bytes:
+    return patcher(base)(data)
+
+
+def differ(base: bytes, size: int) -> Callable[[bytes], bytes]:
+    """For many differences from one base, of data of about that size."""
     from zstandard import ZstdCompressionParameters, ZstdCompressor
 
     # The level's own window and table would reach only the end of the base. A table reaches eight
     # bytes back for each entry, and a larger one than that only costs time.
     parameters = ZstdCompressionParameters.from_level(
         1,
-        source_size=len(data),
+        source_size=size,
         dict_size=len(base),
-        window_log=min(max((len(data) + len(base)).bit_length(), 10), 30),
-        hash_log=min(max(len(base or data).bit_length() - 3, 12), 24),
+        window_log=min(max((size + len(base)).bit_length(), 10), 30),
+        hash_log=min(max((len(base) or size).bit_length() - 3, 12), 24),
     )
-    return ZstdCompressor(dict_data=_dictionary(base), compression_params=parameters).compress(data)
+    return ZstdCompressor(dict_data=_dictionary(base), compression_params=parameters).compress
 
 
-def patched(base: bytes, data: bytes) -> bytes:
+def patcher(base: bytes) -> Callable[[bytes], bytes]:
     from zstandard import ZstdDecompressor
 
-    return ZstdDecompressor(dict_data=_dictionary(base)).decompress(data)
+    return ZstdDecompressor(dict_data=_dictionary(base)).decompress
 
 
 def _dictionary(base: bytes) -> "ZstdCompressionDict | None":
