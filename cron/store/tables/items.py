@@ -88,13 +88,13 @@ class ItemRows:
         return rows, self._db.execute(count, values).fetchone()[0]
 
     def save(self, job_id: str, rows: Sequence[EncodedRow], deleted: Iterable[int] = ()) -> None:
-        self._db.executemany(
-            "DELETE FROM items WHERE job_id = ? AND number = ?", ((job_id, n) for n in deleted)
-        )
         # Only those that have gone are packed, since a look may read all the others.
         gone = [row for row in rows if row[3] is not None]
         records = self._samples.packed(job_id, [row[6] for row in gone])
         packed = {row[0]: record for row, record in zip(gone, records, strict=True)}
+        # A row that shrank in place would leave its page half empty.
+        query = "DELETE FROM items WHERE job_id = ? AND number = ?"
+        self._db.executemany(query, ((job_id, number) for number in (*deleted, *packed)))
         with self._large_cache() if len(rows) > _MANY_ROWS else nullcontext():
             self._db.executemany(
                 "INSERT INTO items VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)"
