@@ -18,7 +18,9 @@ def changed_fields(rules: Rules, old: Item, new: Item) -> dict[str, FieldChange]
         for name in after | before
         if not (name in empty or _is_same(before.get(name), after.get(name)))
     }
-    if old.link != new.link and not moved:
+    # Unless a field says so, perhaps as a relative link.
+    is_said = any(type(now) is str and now and new.link.endswith(now) for _, now in moved.values())
+    if old.link != new.link and not is_said:
         moved["link"] = old.link, new.link
     return {name: _field(rules, name, *values) for name, values in moved.items()}
 

@@ -87,3 +87,10 @@ def test_rows_that_the_selector_leaves_out_are_a_doubt_and_then_news():
     assert (watcher.sees(more), watcher.doubts) == ([], ["rows_left_out"])
     watcher.edit(monitor_css="li")
     assert (watcher.sees(), watcher.doubts) == (["added Yew"], [])
+
+
+def test_a_new_link_is_news_beside_a_change_that_is_hidden():
+    page = "<li><a href=/{}.pdf>Timetable</a><i>{}</i></li>".format
+    fields = {"monitor_field": ("name=a", "views=i"), "monitor_watch": ("!views",)}
+    watcher = Watcher(page("v1", 1), monitor_css="li", **fields)
+    assert watcher.sees(page("v2", 2)) and "v1.pdf → https://x.test/v2.pdf" in watcher.text
