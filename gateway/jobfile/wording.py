@@ -2,11 +2,13 @@
 
 import re
 
-from cron.definition.options import field_name, options
+from cron.definition.declare import flag
+from cron.definition.options import options
 from cron.support.errors import Refusal
 from cron.support.text import one_line
 
-_FLAG = re.compile(r"(?<![\w'-])--([a-z][a-z-]*)")
+_QUOTE_OR_FLAG = re.compile(r"`[^`\n]*`|“[^”\n]*”|(?<!\w)'[^'\n]*'(?!\w)|(?<![\w'-])--[a-z-]+")
+_KEYS = {flag(name): name for name in options()}
 
 
 def job_refusal(name: str | None, key: str | None, problem: object) -> Refusal:
@@ -15,13 +17,8 @@ def job_refusal(name: str | None, key: str | None, problem: object) -> Refusal:
 
 
 def in_file_words(text: str) -> str:
-    """`--monitor-url` becomes `monitor_url`, except in a quoted command."""
-
-    def key(match: re.Match[str]) -> str:
-        name, is_quoted = field_name(match[1]), text.count("`", 0, match.start()) % 2
-        return name if name in options() and not is_quoted else match[0]
-
-    return _FLAG.sub(key, text)
+    """`--monitor-url` becomes `monitor_url`, except in a quoted command or a user's quoted text."""
+    return _QUOTE_OR_FLAG.sub(lambda found: _KEYS.get(found[0], found[0]), text)
 
 
 def reworded(name: str, refusal: Refusal) -> Refusal:

@@ -4,7 +4,7 @@ import ast
 import json
 from inspect import getsource
 from itertools import pairwise
-from typing import Literal, get_args, get_origin
+from typing import Literal, get_args, get_origin, get_type_hints
 
 from msgspec import inspect
 
@@ -27,7 +27,9 @@ def option_group(group):
 
 def _option_row(option):
     name, default = option["name"], option["default"]
-    value = option["metavar"] or "|".join(_choices(JobSpec.__annotations__[name]))
+    value = option["metavar"] or "|".join(
+        _choices(get_type_hints(JobSpec, include_extras=True)[name])
+    )
     flag = code(f"{option['flag']} {value}".strip())
     if option["shape"] == "list" or option["repeats"]:
         flag += " …"

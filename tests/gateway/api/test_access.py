@@ -235,3 +235,13 @@ async def test_a_client_that_stops_reading_is_dropped(api, world, monkeypatch):
         client.sendall(authorized(api, "/api/crons/run?job_id=job&filename=big.md"))
         await asyncio.wait_for(dropped.wait(), 20)
         assert 0 < len(client.makefile("rb").read()) < size
+
+
+async def test_bodies_that_never_come_do_not_lock_out_a_user(api, connect, monkeypatch):
+    monkeypatch.setattr(connection, "MAX_CONNECTIONS", 4)
+    monkeypatch.setattr(connection, "PATIENCE", 600)
+    head = b"POST /signin HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\nExpect: 100-continue"
+    async with asyncio.timeout(20):
+        for _ in range(8):
+            assert b" 100 " in await (await connect(head + b"\r\n\r\n")).readline()
+        await api.post("/create", **JOB)

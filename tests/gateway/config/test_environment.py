@@ -1,6 +1,7 @@
 import pytest
 
 from cron.support.errors import Refusal
+from gateway.config.envfile import Assignment, BadLine, env_lines
 from gateway.config.environment import kind_of
 from tests.support.channels import NtfyServer
 from tests.support.model import ModelServer
@@ -101,3 +102,15 @@ def test_a_mistyped_tz_is_named(wakegate):
     wakegate.home.config.unlink()
     refused = wakegate.cli("gateway", "run", "--init", env={"TZ": "Europe/Berlinn"}, code=1)
     assert "TZ, which is 'Europe/Berlinn', is not a known zone" in refused.stderr
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_each_bad_line_of_a_dotenv_has_its_own_number(end):
+    lines = ["junk here", "", 'A="two', 'lines" # mine', "# don't", "B", "export C='x'", 'D="open']
+    assert list(env_lines(end.join(lines))) == [
+        BadLine(1),
+        Assignment("A", f"two{end}lines"),
+        BadLine(6),
+        Assignment("C", "x"),
+        BadLine(8),
+    ]

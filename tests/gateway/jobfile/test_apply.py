@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gateway.jobfile.tables import read_tables, write_tables
+from gateway.jobfile.wording import in_file_words
 from gateway.service.jobfile.plan import Planner
 from tests.support.world import Refused, World
 
@@ -269,3 +270,13 @@ def test_the_commands(wakegate, tmp_path):
     assert tomllib.loads(exported)["jobs"]["café"]["prompt"] == "One\ntwo"
     wakegate.program = ["sh", "-c", '"$0" cron export | "$0" "$@"', *wakegate.program]
     assert wakegate.cli("cron", "apply", "-", "--prune").stdout == "No changes.\n"
+
+
+async def test_a_refusal_names_keys_but_leaves_the_users_own_text_alone(world):
+    table = 'schedule = "1h"\nprompt = "Go."\ntools = ["web"]\napprove = ["shell"]'
+    with pytest.raises(Refused, match="Add it to tools"):
+        await world.post("apply", toml=f"[jobs.a]\n{table}")
+    assert (
+        in_file_words("A job's --skill 'use --tag' or --tag")
+        == "A job's skills 'use --tag' or tags"
+    )

@@ -56,14 +56,15 @@ export function fieldName(name) {
 }
 
 const labels = new Map();
+const QUOTE_OR_FLAG = /`[^`\n]*`|“[^”\n]*”|(?<!\w)'[^'\n]*'(?!\w)|(?<![^\s(])--[a-z-]+/g;
 
 export function learnFlags(options) {
   for (const { flag, name } of options) labels.set(flag, `“${fieldName(name)}”`);
 }
 
-// The gateway names an option by its flag. A command, which is in backticks, stays as it is.
+// The gateway names an option by its flag. A command or a user's text, which is quoted, stays.
 export function withLabels(text) {
-  return text.replace(/`[^`\n]*`|(?<![^\s(])--[a-z-]+/g, (found) => labels.get(found) ?? found);
+  return text.replace(QUOTE_OR_FLAG, (found) => labels.get(found) ?? found);
 }
 
 export function dollars(amount) {
