@@ -10,8 +10,8 @@ from cron.support.units import Duration
 from gateway import __version__
 from gateway.service.jobs.manage import Controls
 from gateway.service.jobs.selection import Confirmed
-from gateway.service.lab.watch.new import Watching
 from gateway.service.operation import OPERATIONS, Json, Operation
+from gateway.service.propose.new import Watching
 from gateway.service.replies import JobStatus
 from gateway.service.runs.control import Extras
 

@@ -12,7 +12,7 @@ from cron.support.files import write_file
 from gateway import daemon
 from gateway.api.token import sign_in_link
 from gateway.cli import demo_page, screen
-from gateway.cli.commands.lab.watch import SETUP_TIMEOUT, show_watch
+from gateway.cli.commands.jobs.watch import SETUP_TIMEOUT, show_watch
 from gateway.config.home import Home
 from gateway.config.scaffold import Choice, scaffold
 from gateway.service.client import Client, Json

@@ -12,11 +12,11 @@ from cron.definition.mutes import Mutes
 from cron.definition.options import option_table
 from cron.definition.settings import RELAY
 from cron.definition.spec import JobSpec
-from cron.lab.muting import label_of
 from cron.ledger.findings import held_by
 from cron.ledger.jobs import unlinked_from, unreported
 from cron.monitor.condition import Condition
 from cron.monitor.rules import Rules
+from cron.propose.muting import label_of
 from cron.records.job import Job
 from cron.records.run import Run
 from cron.render.message import first_words

@@ -35,16 +35,18 @@ from gateway.service.jobs import (  # noqa: F401
     snooze,
     when,
 )
-from gateway.service.lab import backtest, noise, watch, why  # noqa: F401
 from gateway.service.operation import OPERATIONS
-from gateway.service.runs import (  # noqa: F401
+from gateway.service.propose import new, noise, tune  # noqa: F401
+from gateway.service.runs import (  # noqa: F401  # noqa: F401
     approvals,
+    backtest,
     control,
     costs,
     heartbeat,
     history,
     screened,
     versions,
+    why,
 )
 from gateway.service.webui import routes  # noqa: F401
 

@@ -8,7 +8,6 @@ import msgspec
 
 from cron.definition.masks import masked
 from cron.definition.spec import JobSpec
-from cron.lab.why.verdicts import HOLDS
 from cron.monitor.wording import keys_in_words
 from cron.records.finding import Finding
 from cron.records.incident import GATEWAY_NAME, Incident
@@ -24,6 +23,7 @@ from cron.store.tables.outbox import Entry
 from cron.support.errors import Refusal
 from cron.support.text import one_line
 from cron.support.units import Duration
+from cron.why.verdicts import HOLDS
 from gateway.service.operation import Json
 from gateway.service.replies import (
     Delivery,

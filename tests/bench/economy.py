@@ -17,7 +17,7 @@ from pathlib import Path
 import structlog
 import uvloop
 
-from cron.lab.backtest.coverage import changed_lines
+from cron.backtest.coverage import changed_lines
 from tests.bench.held_out_sources import HELD_OUT
 from tests.bench.noisy_sources import SOURCES, TICKS
 from tests.support.http import LoopbackServer, Response

@@ -11,7 +11,7 @@ _TITLES = {
     "jobs": "Jobs",
     "jobfile": "Jobs",
     "runs": "Runs",
-    "lab": "Runs",
+    "propose": "Runs",
     "items": "Items",
     "delivery": "Delivery",
     "admin": "The gateway",

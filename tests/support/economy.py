@@ -6,9 +6,9 @@ from zoneinfo import ZoneInfo
 
 from msgspec.structs import replace
 
-from cron.lab.backtest.replay import replay_monitor
-from cron.lab.noise import find_noise
-from cron.lab.recording import Recording
+from cron.backtest.recording import Recording
+from cron.backtest.replay import replay_monitor
+from cron.propose.noise import find_noise
 from cron.records.job import Job
 from cron.records.memory import Snapshot
 from cron.schedule import Manual

@@ -8,11 +8,11 @@ DAILY = "Every day"
 # By task, in the order of --help and of the manual: each module, and its commands for that task.
 _TASKS = {
     DAILY: {
-        "lab.watch": "watch",
+        "jobs.watch": "watch",
         "jobs.listing": "cron list",
         "jobs.manage": "cron create, cron edit",
         "runs.control": "cron run",
-        "lab.explain": "cron why",
+        "runs.explain": "cron why",
         "admin.health": "cron doctor",
         "admin.doors": "panel",
     },
@@ -29,8 +29,8 @@ _TASKS = {
         "jobs.jobfile": "cron export, cron apply",
     },
     "Hear less": {
-        "lab.watch": "cron tune",
-        "lab.explain": "cron noise, cron backtest",
+        "jobs.watch": "cron tune",
+        "runs.explain": "cron noise, cron backtest",
         "jobs.items": "cron mute, cron unmute",
         "jobs.held": "cron snooze",
     },

@@ -12,10 +12,10 @@ from cron.support.errors import NotFound, Refusal
 from gateway.panel.watch import inert
 from gateway.panel.watch.steps import list_json
 from gateway.service.core import Service
-from gateway.service.lab.watch.choose import in_worker
-from gateway.service.lab.watch.new import watch
-from gateway.service.lab.watch.samples import kept_sample
 from gateway.service.operation import Json, operation
+from gateway.service.propose.choose import in_worker
+from gateway.service.propose.new import watch
+from gateway.service.propose.samples import kept_sample
 
 # The frame may show text and use the panel's stylesheet. It may not run, load or send anything.
 _INERT = {

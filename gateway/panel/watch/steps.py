@@ -5,9 +5,9 @@ from msgspec import Struct
 from cron.definition.declare import Text
 from cron.definition.settings import RELAY
 from cron.definition.spec import JobSpec
-from cron.lab.watch.views import Preview
 from cron.ledger.setup_meter import NO_JOB_YET
 from cron.monitor.rules import Rules
+from cron.propose.watch.views import Preview
 from cron.records.job import Job
 from cron.support.errors import Refusal
 from cron.support.text import fenced, one_line
@@ -15,11 +15,11 @@ from gateway.panel.watch.conditions import Tests, expression
 from gateway.service.core import Service
 from gateway.service.jobs import manage
 from gateway.service.jobs.validation import validated
-from gateway.service.lab.watch.choose import checked_preview
-from gateway.service.lab.watch.new import PROMPT, filter_options, watch
-from gateway.service.lab.watch.report import forecast
-from gateway.service.lab.watch.samples import sample_of
 from gateway.service.operation import Json, operation
+from gateway.service.propose.choose import checked_preview
+from gateway.service.propose.new import PROMPT, filter_options, watch
+from gateway.service.propose.report import forecast
+from gateway.service.propose.samples import sample_of
 from gateway.service.runs.control import Running, run_now
 
 _ROWS_OF_A_LIST = 3

@@ -9,9 +9,9 @@ from msgspec import Meta, Struct
 from cron.definition.declare import Text
 from cron.definition.define import define
 from cron.definition.mutes import parse_mute
-from cron.lab.muting import Offer, label_of, offer_for, offers
 from cron.ledger.history import record_action
 from cron.ledger.jobs import change_job, save_job
+from cron.propose.muting import Offer, label_of, offer_for, offers
 from cron.records.job import Job
 from cron.records.reasons import Reason
 from cron.records.run import Detail

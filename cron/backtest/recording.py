@@ -1,0 +1,89 @@
+"""What a backtest replays: a monitor's stored observations, or a job's runs in the ledger."""
+
+from collections.abc import Iterator, Mapping
+from typing import Self
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from cron.definition.spec import JobSpec
+from cron.formats.bundle import documents
+from cron.monitor.lists import as_shown
+from cron.monitor.rules import Rules
+from cron.records.memory import MonitorState
+from cron.records.reasons import Reason, Verdict
+from cron.records.run import Run
+from cron.store import Tx
+from cron.store.tables.snapshots import MAX_OBSERVATIONS, Observation
+from cron.support.memory.compression import decompress
+from cron.support.text import clip
+
+LONGEST_SAMPLE = 2000
+_RUNS_AT_ONCE = 50
+_SOURCE_GATES = ("collect", "monitor", "script")
+
+
+class Recording(Struct, frozen=True):
+    """A monitor's history, oldest first. Bodies stay compressed until a gate reads them."""
+
+    observations: list[Observation]
+    deflated: Mapping[str, bytes]
+
+    @classmethod
+    def read(cls, tx: Tx, job_id: str) -> Self:
+        history, stored = tx.snapshots.history(job_id), tx.snapshots.archive(job_id)
+        return cls([seen for seen in history if seen.snapshot.digest in stored], stored)
+
+    def raw(self, seen: Observation) -> bytes:
+        return decompress(self.deflated[seen.snapshot.digest])
+
+    def newest(self, max_bytes: int, at_least: int) -> Self:
+        """The newest observations that inflate to `max_bytes`. An unchanged one is free."""
+        total, later = 0, None
+        for count, seen in enumerate(reversed(self.observations)):
+            if seen.snapshot.digest != later:
+                total, later = total + len(self.raw(seen)), seen.snapshot.digest
+                if total > max_bytes and count >= at_least:
+                    return replace(self, observations=self.observations[-count:])
+        return self
+
+
+def as_compared(spec: JobSpec, seen: Observation, deflated: bytes, limit: int) -> str:
+    """The start and end of what the job's filters keep of an observation. Runs in a worker."""
+    look = documents(decompress(deflated), seen.snapshot.content_type)
+    return clip(as_shown(Rules(spec), look, MonitorState()).strip(), limit)
+
+
+class PastRun(Struct, frozen=True):
+    """What a run's gates found. `sample` stands for the whole text."""
+
+    at: float
+    is_open: bool
+    force: bool
+    sample: str
+
+
+def runs_newest_first(tx: Tx, job_id: str) -> Iterator[Run]:
+    before = None
+    while page := tx.runs.newest(job_id, _RUNS_AT_ONCE, before):
+        yield from page
+        before = page[-1].id
+
+
+def past_runs(tx: Tx, job_id: str) -> list[PastRun]:
+    """The newest runs whose gates gave a verdict, oldest first."""
+    found: list[PastRun] = []
+    for run in runs_newest_first(tx, job_id):
+        verdicts = {step.verdict for step in run.gates if step.gate in _SOURCE_GATES}
+        has_verdict = run.woke or run.outcome in ("silent", "no_change", "held")
+        if run.trigger == "retry" or Verdict.ERROR in verdicts or not has_verdict:
+            continue
+        is_open, text = Verdict.CLOSED not in verdicts and run.reason is not Reason.FIRST_RUN, ""
+        if is_open:
+            detail = tx.runs.detail(run.id)
+            text = detail.script_output or detail.collected or run.context or ""
+        sample = clip(text, LONGEST_SAMPLE)
+        found.append(PastRun(run.started_at, is_open, run.force or run.urgent, sample))
+        if len(found) == MAX_OBSERVATIONS:
+            break
+    return found[::-1]

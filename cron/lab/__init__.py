@@ -1,1 +1,0 @@
-"""Experiments on a job's recorded history. They call no model and change nothing."""

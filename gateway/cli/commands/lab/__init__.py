@@ -1,1 +1,0 @@
-"""Commands that choose a job's filters, and explain its history."""

@@ -1,0 +1,99 @@
+"""`cron tune`: choose an existing job's filters from a wish, and replay its history with them."""
+
+import zlib
+
+import anyio.to_thread
+from msgspec import Struct
+from msgspec.structs import replace
+
+from cron.definition.declare import Text
+from cron.definition.define import edits_between
+from cron.definition.spec import JobSpec
+from cron.formats import Document
+from cron.formats.bundle import documents
+from cron.propose.advice.suggest import as_flags
+from cron.propose.lists.options import read_as
+from cron.propose.watch.tasks import survey
+from cron.records.job import Job
+from cron.store import Tx
+from cron.support.errors import Refusal
+from gateway.service.core import Service
+from gateway.service.operation import Id, Json, operation
+from gateway.service.propose.choose import (
+    by_model,
+    by_rules,
+    checked_preview,
+    in_worker,
+    setup_spec,
+)
+from gateway.service.propose.samples import sample_of
+from gateway.service.runs.backtest import find_job, run_backtest, save_filters
+
+
+class Tuning(Struct):
+    """`wish` is the job's prompt unless it is given. `public_only` binds any fetch."""
+
+    job_id: Id
+    wish: Text = ""
+    ask_model: bool = True
+    public_only: bool = False
+    apply: bool = False
+
+
+@operation("POST", "/api/crons/tune")
+async def tune(service: Service, query: Tuning) -> Json:
+    """Choose `job_id`'s filters for `wish`, with a backtest. `apply` saves them."""
+    job = await find_job(service, query.job_id)
+    if not job.spec.has_monitor:
+        raise Refusal(f"Job '{job.name}' has no monitor, so it has no source to find items in.")
+    spec, wish = job.spec, query.wish or job.spec.prompt
+    look = await _newest_look(
+        service, job, public_only=query.public_only and bool(spec.monitor_url)
+    )
+    found = await in_worker(survey, spec, look, wish, None, False)
+
+    def applied(fields: Json) -> JobSpec:
+        return read_as(spec, fields)
+
+    if wish.strip() and query.ask_model and service.setup.calls_model(setup_spec(spec)):
+        chosen = await by_model(service, job, wish, found, look, applied, is_fixed=False)
+    else:
+        chosen = by_rules(found)
+    # Rules cannot read a wish's limits, so they leave alone the ones that the owner has set.
+    keeps = not chosen.by_model and (
+        spec.when or spec.monitor_watch or spec.monitor_on or spec.mute
+    )
+    new = spec if keeps else applied(chosen.fields)
+    shown, fields = await checked_preview(new, look), edits_between(spec, new)
+    backtest = await run_backtest(service, {"job_id": job.id} | _replayed(fields))
+    warnings = chosen.warnings + (
+        await save_filters(service, job, fields) if query.apply and fields else []
+    )
+    return {
+        "job_id": job.id,
+        "name": None if keeps else chosen.reading.name,
+        "chosen_by": "model" if chosen.by_model else "rules",
+        "fields": fields,
+        "flags": as_flags(fields),
+        "preview": shown,
+        "backtest": backtest,
+        "cost": {"setup_calls": chosen.calls, "setup_usd": chosen.cost_usd},
+        "applied": query.apply and bool(fields),
+        "warnings": warnings,
+    }
+
+
+def _replayed(fields: Json) -> Json:
+    return {name: value for name, value in fields.items() if name != "max_reports"}
+
+
+async def _newest_look(service: Service, job: Job, *, public_only: bool) -> list[Document]:
+    def read(tx: Tx) -> bytes | None:
+        return tx.snapshots.deflated(job.id, seen.digest) if seen else None
+
+    seen = job.memory.monitor.seen
+    if seen and (deflated := await service.read(read)):
+        raw = await anyio.to_thread.run_sync(zlib.decompress, deflated)
+        return documents(raw, seen.content_type, seen.url)
+    spec = replace(job.spec, monitor_public=public_only or job.spec.monitor_public)
+    return (await sample_of(service, replace(job, spec=spec))).look
