@@ -19,7 +19,7 @@ from cron.render.message import first_words
 from cron.store import Event, Tx
 from cron.support.errors import Conflict
 from cron.support.text import sha256
-from gateway.panel.news import NewsPage, matching_messages
+from gateway.panel.news import NewsPage, feed_id, matching_messages
 from gateway.panel.reply_html import reply_html
 from gateway.service.core import Service
 from gateway.service.operation import Json, operation
@@ -32,10 +32,10 @@ _NO_TOKEN = "This needs the feed's own token. The panel's News page makes an add
 
 
 class FeedSwitch(Struct):
-    """`replace` says that the owner knows of an address, and means to end it."""
+    """`ends` is the id of the address that the owner knows of, and means to end."""
 
     on: bool
-    replace: bool = False
+    ends: str | None = None
 
 
 @operation("POST", "/api/panel/feed")
@@ -43,14 +43,14 @@ async def switch_feed(service: Service, query: FeedSwitch) -> Json:
     """Make a new feed address, or with `on: false` have none."""
     token = secrets.token_urlsafe(24) if query.on else None
 
-    def work(tx: Tx) -> None:
-        if token and tx.news.feed_digest() and not query.replace:
-            raise Conflict("The feed has an address by now, so none was made.")
+    def work(tx: Tx) -> Json:
+        if feed_id(tx) not in (None, query.ends):
+            raise Conflict("The feed has got a new address meanwhile, so nothing was changed.")
         tx.news.set_feed_digest(token and sha256(token.encode()))
         tx.announce(Event("news_updated"))
+        return {"id": feed_id(tx), "path": token and f"{FEED_PATH[1:]}?token={token}"}
 
-    await service.write(work)
-    return {"path": token and f"{FEED_PATH[1:]}?token={token}"}
+    return await service.write(work)
 
 
 async def serve_feed(service: Service, request: Request) -> Response:

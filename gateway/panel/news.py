@@ -57,6 +57,11 @@ def matching_messages(tx: Tx, service: Service, query: NewsPage) -> Iterator[Jso
             }
 
 
+def feed_id(tx: Tx) -> str | None:
+    """Tells one address of the feed from the next, and opens none."""
+    return digest[:12] if (digest := tx.news.feed_digest()) else None
+
+
 @operation("GET", "/api/panel/news")
 async def news(service: Service, query: NewsPage) -> Json:
     """One page of reports and alerts, newest first."""
@@ -79,7 +84,7 @@ async def news(service: Service, query: NewsPage) -> Json:
             "unread": tx.news.count_unread(),
             "newest": next((message.id for message in tx.news.newest()), None),
             "tags": tx.jobs.count_by_tag(),
-            "has_feed": tx.news.feed_digest() is not None,
+            "feed": feed_id(tx),
             "now": service.clock.now(),
         }
 

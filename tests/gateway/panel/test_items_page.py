@@ -144,11 +144,8 @@ async def test_a_chart_has_gaps_and_no_false_now(panel, gateway, site):
     await expect(chart).to_have_accessible_name("price went from $1,249.50 to $19")
     await expect(panel.dialog.locator(".axis strong")).to_have_text("now Sold out")
     assert (await chart.locator("path").get_attribute("d")).count("M") == 2
-    await panel.press("Close")
     site.body = [product(2), product(3)]
     run(gateway)
-    await panel.press("Gone", panel.card("Items"))
-    await panel.press("Thing 1", panel.card("Items"))
     await expect(panel.dialog.locator(".axis strong")).to_have_text("gone")
 
 

@@ -100,14 +100,16 @@ async def test_the_feeds_token_opens_the_feed_alone_until_it_is_replaced(world, 
         return (await api.visitor.get(path, **options)).status_code
 
     assert await status("/feed.atom") == await status(f"/feed.atom?token={api.token}") == 401
-    old, new = [
-        (await world.post("/api/panel/feed", on=True, replace=True))["path"] for _ in range(2)
-    ]
+    first = await world.post("/api/panel/feed", on=True)
+    second = await world.post("/api/panel/feed", on=True, ends=first["id"])
+    with pytest.raises(Refused, match="new address meanwhile"):
+        await world.post("/api/panel/feed", on=False, ends=first["id"])
+    old, new = first["path"], second["path"]
     assert (await status(old), await status(new)) == (401, 200)
     token = new.partition("=")[2]
     assert await status("/api/panel/news", headers={"Authorization": f"Bearer {token}"}) == 401
     assert await status(f"/signin?token={token}") == 401
-    await world.post("/api/panel/feed", on=False)
+    await world.post("/api/panel/feed", on=False, ends=second["id"])
     assert await status(new) == 401
 
 
@@ -122,7 +124,7 @@ async def test_a_long_feed_has_the_newest_messages_in_order(world, api):
     feed = feedparser.parse((await api.visitor.get(path)).content)
     assert not feed.bozo and len({entry.id for entry in feed.entries}) == 200
     assert [e.title for e in feed.entries] == [f"job: report {n}" for n in range(229, 29, -1)]
-    with pytest.raises(Refused, match="has an address by now"):
+    with pytest.raises(Refused, match="new address meanwhile"):
         await world.post("/api/panel/feed", on=True)
 
     pages = [await world.get("/api/panel/news")]

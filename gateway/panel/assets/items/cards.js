@@ -62,7 +62,7 @@ export function changesCard(open) {
   const request = (page, { view }) =>
     get("crons/items/history", { ...page, hidden: view === "hidden" });
   const draw = ({ changes, thinned }, job, { view }) => ({
-    choices: [["", "News"], !isReadOnly && ["hidden", "Hidden"]].filter(Boolean),
+    choices: isReadOnly ? [] : Object.entries({ "": "News", hidden: "Hidden" }),
     content: changes.length
       ? [changeList(changes, job, open), thinnedNote(thinned)]
       : empty(

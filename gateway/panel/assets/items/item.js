@@ -1,6 +1,6 @@
 // One item in a dialog: its chart, its history, its fields, and its mute.
 
-import { get, isReadOnly } from "../lib/api.js";
+import { get, isReadOnly, newestOnly } from "../lib/api.js";
 import { h, patch } from "../lib/dom.js";
 import { moment } from "../lib/time.js";
 import { facts, note, unfolding } from "../parts/basics.js";
@@ -14,24 +14,35 @@ import { asText, flattened, sourceLink, titleOf } from "./values.js";
 
 const CHANGES_PER_PAGE = 20;
 
+// Draws the item that is open anew, if one is.
+export let refreshOpenItem = () => {};
+
 // `which` is an item, or a change of one.
 export async function showItem(job, which, refresh) {
   const [body, chart] = [h("div.stack", {}, h("p.muted", {}, "Loading…")), fieldChart()];
   const [top, history] = [h("div.stack.tight"), h("div.stack")];
-  showDialog(titleOf(which), body);
+  const dialog = showDialog(titleOf(which), body);
+  let page = 1;
+  refreshOpenItem = (current) => {
+    job = current;
+    return dialog.open && load();
+  };
 
-  async function load(page = 1) {
+  const fetchItem = newestOnly(() => {
     const range = { offset: (page - 1) * CHANGES_PER_PAGE, limit: CHANGES_PER_PAGE };
-    const [{ items }, past] = await Promise.all([
+    return Promise.all([
       get("crons/items", { job_id: job.id, key: which.key, limit: 1000 }),
       get("crons/items/history", { job_id: job.id, item: which.item, noise_last: true, ...range }),
     ]);
+  });
+
+  async function load(to = page) {
+    page = to;
+    const [{ items }, past] = await fetchItem();
     const item = items.find((each) => each.item === which.item);
     patch(
       top,
-      item
-        ? standing(job, item, () => load(page).then(refresh))
-        : note("", "The job no longer remembers this item."),
+      item ? standing(job, item, refresh) : note("", "The job no longer remembers this item."),
     );
     const pages = pager({ total: past.total, per_page: CHANGES_PER_PAGE }, page, history, load);
     patch(

@@ -2,7 +2,7 @@
 
 import { changesCard, itemsCard } from "../items/cards.js";
 import { hiddenCard } from "../items/hidden.js";
-import { showItem } from "../items/item.js";
+import { refreshOpenItem, showItem } from "../items/item.js";
 import { get, newestOnly } from "../lib/api.js";
 import { h, patch } from "../lib/dom.js";
 import { setClock } from "../lib/time.js";
@@ -65,6 +65,7 @@ export function jobView(idOrName, runId) {
     Promise.all([
       runs.show(job).then((last) => output.show(job, last)),
       versions.show(job),
+      refreshOpenItem(job),
       fetchHidden().then((card) => patch(hidden, card)),
       ...itemCards.map((card) => (job.has_items ? card.show(job) : (card.element.hidden = true))),
     ]);

@@ -13,42 +13,41 @@ const ABOUT =
 const ONCE = "Copy it now: it is not shown again.";
 const ENDS = "Every feed reader that has the present address stops getting the news.";
 
-// `show` takes whether the feed is on, which another panel may change.
+// `show` takes the id of the feed's address, which another panel may change.
 export function feedDialog(refresh) {
   const body = h("div.stack");
-  let isOn, path;
+  let current, made;
 
   async function change(fields) {
-    const answer = await post("panel/feed", fields).finally(refresh);
-    path = answer.path;
-    show(fields.on);
+    made = await post("panel/feed", fields).finally(refresh);
+    show(made.id);
     body.querySelector("input")?.focus();
   }
 
-  function ending(verb, on) {
-    const work = () => change({ on, replace: true });
+  function ending(verb, on, ends = current) {
+    const work = () => change({ on, ends });
     const content = h("p", {}, ENDS);
     return action(verb, () => ask({ title: `${verb}?`, content, verb, style: "danger", work }));
   }
 
-  function show(now) {
-    isOn = now;
+  function show(id) {
+    current = id;
     const address = { name: "address", readonly: true, onfocus: (event) => event.target.select() };
-    const buttons = isOn
+    const buttons = id
       ? [ending("Replace the address", true), ending("Turn the feed off", false)]
       : action("Make an address", () => change({ on: true }), "primary");
     patch(
       body,
-      isOn && path
-        ? labelled("Feed address", h("input", { ...address, value: gatewayUrl(path) }), ONCE)
-        : h("p", {}, isOn ? "The feed is on." : "The feed is off."),
+      id && id === made?.id
+        ? labelled("Feed address", h("input", { ...address, value: gatewayUrl(made.path) }), ONCE)
+        : h("p", {}, id ? "The feed is on." : "The feed is off."),
       h("div.buttons", {}, buttons),
     );
   }
 
   function open() {
-    path = null;
-    show(isOn);
+    made = null;
+    show(current);
     showDialog("Atom feed", [h("p", {}, ABOUT), body]);
   }
 

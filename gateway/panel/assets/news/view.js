@@ -71,7 +71,7 @@ export function newsView(address) {
       segments(choices, query.show, (show) => go({ show, before: "" })),
     );
     patch(buttons, markButton(data), action("Feed", feed.open));
-    feed.show(data.has_feed);
+    feed.show(data.feed);
   }
 
   function markButton({ messages, newest, unread }) {

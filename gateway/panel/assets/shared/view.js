@@ -1,7 +1,7 @@
 // What a read-only link shows besides News: the jobs' names, and each job's items.
 
 import { changesCard, itemsCard } from "../items/cards.js";
-import { showItem } from "../items/item.js";
+import { refreshOpenItem, showItem } from "../items/item.js";
 import { get, newestOnly } from "../lib/api.js";
 import { h, patch } from "../lib/dom.js";
 import { lastList } from "../lib/place.js";
@@ -69,7 +69,8 @@ export function sharedJob(idOrName) {
       h("div.subtitle", {}, lastLook(job)),
       h("div.buttons", {}, h("a.button", { href: reportsUrl(job) }, "Its reports")),
     );
-    if (job.has_items) await Promise.all(cards.map((card) => card.show(job)));
+    if (job.has_items)
+      await Promise.all([refreshOpenItem(job), ...cards.map((card) => card.show(job))]);
   }
 
   const parts = cards.map((card) => card.element);

@@ -1,9 +1,17 @@
 import json
+import sqlite3
+from contextlib import closing
 
+import anyio
 import pytest
 
 from cron.monitor import history
+from cron.records.item import FieldChange, ItemChange
+from cron.store import open_store
+from cron.store.codec import encode
 from cron.store.tables import item_history
+from gateway.config.home import Home
+from tests.compat import fixture
 from tests.support.world import Refused
 
 
@@ -135,3 +143,28 @@ async def test_each_price_has_its_own_time_and_an_absence_is_a_gap(world, shop, 
         ("$31", times[0], times[2]),
         ("$19", times[4], chart["now"]),
     ]
+
+
+def test_an_upgraded_history_is_filed_under_its_rarest_fields(tmp_path):
+    fixture.unpack(fixture.FIXTURES / "v2", tmp_path)
+    database = Home(tmp_path).database
+    with closing(sqlite3.connect(database)) as db, db:
+        [job_id] = db.execute("SELECT job_id FROM item_changes").fetchone()
+        for name, count in (("views", 900), ("cost", 2)):
+            db.execute(
+                "INSERT INTO item_counts VALUES (?, 1, 'changed', ?, '', ?)", (job_id, name, count)
+            )
+        for serial, names in ((101, ["views"]), (102, ["views", "cost"])):
+            record = encode(ItemChange("changed", 1, "1", fields=tuple(map(FieldChange, names))))
+            db.execute(
+                "INSERT INTO item_changes VALUES (?, 1, ?, 1, '', 0, ?)", (job_id, serial, record)
+            )
+
+    async def upgrade():
+        async with open_store(database):
+            pass
+
+    anyio.run(upgrade)
+    with closing(sqlite3.connect(database)) as db:
+        topics = db.execute("SELECT topic FROM item_changes WHERE serial > 100 ORDER BY serial")
+        assert topics.fetchall() == [("views",), ("cost",)]
