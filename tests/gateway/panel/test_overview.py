@@ -205,7 +205,7 @@ async def test_a_failure_that_was_acknowledged_makes_no_toast(panel, gateway):
     await panel.open()
     await panel.press("Acknowledge")
     await expect(panel.page.locator(".problem")).to_contain_text("Acknowledged")
-    async with panel.holding("panel/job?*") as asked:
+    async with panel.holding("crons/incidents?*") as asked:
         run(gateway)
         await asked()
     assert await panel.page.locator(".toast").count() == 0

@@ -15,8 +15,12 @@ export async function announce({ reason, outcome, job_id: id }) {
   if (!isNews || location.hash.startsWith(jobUrl(id)) || performance.now() - lastAt < LEAST_GAP)
     return;
   lastAt = performance.now();
-  const { job, incidents } = await get("panel/job", { job_id: id }).catch(() => ({}));
+  const ask = (path) => get(`crons/${path}`, { job_id: id }).catch(() => ({}));
+  const [{ job }, { incidents }] = await Promise.all([
+    ask("show"),
+    outcome === "failed" && ask("incidents"),
+  ]);
   const isKnown = incidents?.length && incidents.every((each) => each.state === "acknowledged");
-  if (job?.toast_notifications && !(outcome === "failed" && isKnown))
+  if (job?.toast_notifications && !isKnown)
     toast([h("a", { href: jobUrl(id) }, job.name), ` ${VERBS[outcome]}.`]);
 }
