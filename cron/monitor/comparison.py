@@ -13,6 +13,7 @@ from cron.records.memory import MonitorState, Position, Snapshot
 from cron.support.memory.compression import decompress
 from cron.support.text import clip
 
+SAME_BYTES = "the same bytes as before"
 _LONGEST_SAMPLE = 8000
 
 
@@ -66,10 +67,6 @@ def documents_of(snapshot: Snapshot | None, past: Past) -> list[Document]:
 def sample(text: str, max_input: int) -> str:
     """As much of a source's whole text as is worth showing when the news is something else."""
     return clip(text, min(_LONGEST_SAMPLE, max_input))
-
-
-def same_bytes(seen: Snapshot) -> str:
-    return f"the same bytes as before (SHA-256 {seen.digest[:12]})"
 
 
 def as_it_stands(text: str, max_input: int, now: float, *, is_first: bool) -> Finding:

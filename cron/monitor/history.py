@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import islice
+from heapq import nsmallest
 
 from msgspec.structs import replace
 
@@ -32,10 +32,17 @@ def count_changes(changes: Iterable[ItemChange]) -> tuple[ChangeCount, ...]:
 
 
 def sample_changes(changes: Sequence[ItemChange]) -> tuple[ItemChange, ...]:
-    """Of the hidden ones, arrivals and departures come before changed fields."""
-    news = islice((change for change in changes if not change.hidden), MAX_NEWS_KEPT)
-    hidden = sorted((c for c in changes if c.hidden), key=lambda change: change.kind == "changed")
-    return tuple(map(_brief, (*news, *hidden[:MAX_HIDDEN_KEPT])))
+    """Where not all can be kept, changes of the rarest fields are, so that noise hides no other."""
+    news, hidden = ([c for c in changes if bool(c.hidden) == wanted] for wanted in (False, True))
+    hidden.sort(key=lambda change: change.kind == "changed")
+    return tuple(map(_brief, (*_rarest(news, MAX_NEWS_KEPT), *_rarest(hidden, MAX_HIDDEN_KEPT))))
+
+
+def _rarest(changes: list[ItemChange], most: int) -> list[ItemChange]:
+    if len(changes) <= most:
+        return changes
+    counts = Counter(name for change in changes for name in change.topics)
+    return nsmallest(most, changes, lambda c: min(map(counts.__getitem__, c.topics), default=0))
 
 
 def _brief(change: ItemChange) -> ItemChange:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from cron.formats import Document, FilterError
 from cron.monitor import edits
 from cron.monitor.blindness import LONG_LINES, has_emptied, has_nothing
-from cron.monitor.comparison import Comparison, Visit, documents_of, same_bytes
+from cron.monitor.comparison import SAME_BYTES, Comparison, Visit, documents_of
 from cron.monitor.fields import as_text, is_empty
 from cron.monitor.history import count_changes
 from cron.monitor.items import Outcome, compare_items
@@ -166,5 +166,5 @@ def _detail(
         told = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items())
         return f"items: {told}" + f". Hidden: {hid}" * bool(hid)
     if last.digest == current.digest:
-        return same_bytes(last)
+        return SAME_BYTES
     return f"the filters hid {hid}" if hid else "the bytes changed, but not what the filters keep"

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from cron.definition.spec import JobSpec
 from cron.formats import Document
 from cron.monitor.blindness import unless_blind
-from cron.monitor.comparison import Comparison, Visit, as_it_stands, documents_of, same_bytes
+from cron.monitor.comparison import SAME_BYTES, Comparison, Visit, as_it_stands, documents_of
 from cron.monitor.edits import edited
 from cron.monitor.items import must_retest
 from cron.monitor.lists import compare_list
@@ -87,7 +87,7 @@ def is_idle(rules: Rules, state: MonitorState, visit: Visit) -> bool:
 
 def idle(state: MonitorState, visit: Visit) -> Step:
     after = replace(state, seen=visit.snapshot, has_emptied=False)
-    return _unmoved(after, same_bytes(visit.snapshot))
+    return _unmoved(after, SAME_BYTES)
 
 
 def scan_ahead(

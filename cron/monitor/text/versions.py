@@ -9,11 +9,11 @@ from msgspec.structs import replace
 from cron.formats import Document, FilterError, View
 from cron.monitor.blindness import has_emptied
 from cron.monitor.comparison import (
+    SAME_BYTES,
     Comparison,
     Visit,
     as_it_stands,
     documents_of,
-    same_bytes,
     sample,
 )
 from cron.monitor.rules import Rules
@@ -70,7 +70,7 @@ def compare_text(
     if start.digest == new.digest:
         is_same = state.seen.digest == visit.snapshot.digest
         hidden = "the bytes changed, but not what the filters keep"
-        return replace(result, detail=same_bytes(state.seen) if is_same else hidden)
+        return replace(result, detail=SAME_BYTES if is_same else hidden)
     result = texts.describe(result, start, last, new)
     changed = f"changed from {start.digest[:12]}, now {new.digest[:12]}"
     detail = changed if result.found else f"no lines were {rules.spec.monitor_only}"

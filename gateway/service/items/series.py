@@ -1,6 +1,6 @@
 """One field of one item over time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby, pairwise
 from typing import TypedDict
 
@@ -9,11 +9,12 @@ from msgspec import Struct
 from cron.monitor.condition import Condition
 from cron.monitor.fields import field_of, folded
 from cron.records.item import ItemRow
+from cron.records.job import Job
 from cron.store import Tx
 from cron.store.tables.item_history import ChangeFilter, PastChange
 from cron.support.errors import NotFound
 from cron.support.text import one_line
-from cron.values import number as as_number
+from cron.values import Notation, learn, number
 from gateway.service.core import Service
 from gateway.service.operation import Id, RowId, operation
 from gateway.service.replies import OfJob, Time
@@ -63,6 +64,7 @@ async def series(service: Service, query: Series) -> Points:
         # Of several values at one time the last counts, and of equal ones in a row the first.
         values = dict(_values(row, changes[::-1], name, latest, thinned_until))
         steps = [next(same) for _, same in groupby(sorted(values.items()), lambda pair: pair[1])]
+        notation = _notation(job, query.field, values.values())
         zone, conditions = zone_shown(job, service.setup), (job.spec.when, job.spec.clear_when)
         limits = (Condition(text).limits(query.field) for text in conditions if text)
         return {
@@ -70,9 +72,9 @@ async def series(service: Service, query: Series) -> Points:
             "item": row.number,
             "field": query.field,
             "points": [
-                Point(at=iso(at, zone), until=iso(end, zone), value=number, text=_text(value))
+                Point(at=iso(at, zone), until=iso(end, zone), value=amount, text=_text(value))
                 for (at, value), (end, _) in pairwise([*steps, (now, None)])
-                if (number := as_number(value)) is not None
+                if (amount := number(value, notation)) is not None
             ],
             "limits": [limit for each in limits for limit in each],
             "gone": row.left_at is not None,
@@ -82,6 +84,13 @@ async def series(service: Service, query: Series) -> Points:
         }
 
     return await service.read(read)
+
+
+def _notation(job: Job, field: str, values: Iterable[object]) -> Notation:
+    """As the job's condition reads the field, or else as the field's own past writes it."""
+    columns = job.memory.monitor.items.columns if job.memory.monitor.items else {}
+    known = (column.notation for name, column in columns.items() if folded(name) == folded(field))
+    return learn(values, before=next(known, Notation()), locale=job.spec.locale)
 
 
 def _text(value: object) -> str:

@@ -119,7 +119,7 @@ async def prices(world, name):
 async def test_noise_pushes_out_only_itself_and_that_is_said(world, shop, monkeypatch):
     monkeypatch.setattr(item_history, "MAX_CHANGES", 1000)
     await world.edit(when="price < 1")
-    others = range(history.MAX_HIDDEN_KEPT - 50)
+    others = range(history.MAX_HIDDEN_KEPT + 100)
     for votes, price in enumerate([450, 399, 420, *[380] * 4]):
         world.clock.advance(10)
         await show(world, *(loaf(f"L{n}", 5, votes) for n in others), loaf("Last", price, votes))
@@ -168,3 +168,11 @@ def test_an_upgraded_history_is_filed_under_its_rarest_fields(tmp_path):
     with closing(sqlite3.connect(database)) as db:
         topics = db.execute("SELECT topic FROM item_changes WHERE serial > 100 ORDER BY serial")
         assert topics.fetchall() == [("views",), ("cost",)]
+
+
+async def test_a_chart_reads_a_price_as_its_other_values_write_it(world, shop):
+    for price in ("1.299 €", "999,50 €"):
+        world.clock.advance(10)
+        await show(world, loaf("Rye", "$4.00"), loaf("Oven", price))
+    _, chart = await prices(world, "oven")
+    assert [point["value"] for point in chart["points"]] == [1299, 999.5]

@@ -77,7 +77,7 @@ async def test_a_quiet_tick_during_a_hold_leads_with_the_hold_and_then_with_its_
         world.clock.advance(30)
         summary, details = await why(world, at)
         assert summary.startswith("A finding was being held then, because the cooldown")
-        assert "until 2027-01-08 11:05" in summary and "the same bytes" in details
+        assert "until 2027-01-08 11:05" in summary and "the same bytes as before." in details
     await world.post("drop", job_id="job")
     await world.next()
     for at in ("10:10", "10:15"):
