@@ -1,6 +1,8 @@
 """An item is one element of a watched list. A job remembers its items, and how they changed."""
 
 import re
+import zlib
+from collections.abc import Iterable
 from typing import Any, Literal
 
 import msgspec
@@ -83,9 +85,21 @@ class ItemRow(Struct, frozen=True, omit_defaults=True, gc=False):
         return *indexed, msgspec.json.encode(self).decode(), self.due_at
 
 
-# The columns of the items table. Rows travel encoded between the store and a worker, so that
-# 100,000 of them cost the event loop and the store's threads little.
+# The columns of the items table.
 EncodedRow = tuple[int, int, str, float | None, str, bool, str, float | None]
+BATCH = 1000
+
+
+def pack_rows(rows: Iterable[ItemRow]) -> tuple[bytes, ...]:
+    """For the way from a worker to the store, so that 100,000 cost the gateway little memory."""
+    ordered = sorted(rows, key=lambda row: row.number)
+    batches = (ordered[start : start + BATCH] for start in range(0, len(ordered), BATCH))
+    encoded = (msgspec.msgpack.encode([row.encoded() for row in batch]) for batch in batches)
+    return tuple(zlib.compress(each, 1) for each in encoded)
+
+
+def unpack_rows(batch: bytes) -> list[EncodedRow]:
+    return msgspec.msgpack.decode(zlib.decompress(batch), type=list[EncodedRow])
 
 
 class FieldChange(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -176,7 +190,7 @@ class ItemMemory(Struct, frozen=True, omit_defaults=True):
 class ItemUpdate(Struct, frozen=True):
     """What a tick writes. `history` is a bounded sample of the changes that `counts` counts."""
 
-    saved: tuple[EncodedRow, ...] = ()
+    saved: tuple[bytes, ...] = ()
     deleted: tuple[int, ...] = ()
     history: tuple[ItemChange, ...] = ()
     counts: tuple[ChangeCount, ...] = ()

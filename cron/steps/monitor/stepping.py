@@ -16,7 +16,7 @@ from cron.monitor.rules import Rules
 from cron.monitor.scan import Scan
 from cron.monitor.step import Step, has_same_bytes, idle, is_idle, patience, scan_ahead, step
 from cron.ports import Ledger
-from cron.records.item import ItemQuery, ItemRow, ItemUpdate
+from cron.records.item import ItemQuery, ItemRow, ItemUpdate, pack_rows
 from cron.records.look import MonitorVerdict, Past, Sighting
 from cron.records.memory import MonitorState, Position
 from cron.records.run import Detail, Trace
@@ -125,7 +125,7 @@ def _for_store(
     saved, changes = done.comparison.saved, done.comparison.changes
     if not (saved or changes or done.comparison.deleted):
         return done
-    rows = tuple(row.encoded() for row in saved)
+    rows = pack_rows(saved)
     update = ItemUpdate(
         rows, done.comparison.deleted, sample_changes(changes), count_changes(changes)
     )

@@ -6,15 +6,15 @@ from contextlib import contextmanager, nullcontext
 
 from msgspec import Struct
 
-from cron.records.item import MAX_ITEMS, EncodedRow, ItemQuery, ItemRow
+from cron.records.item import BATCH, MAX_ITEMS, EncodedRow, ItemQuery, ItemRow, unpack_rows
 from cron.store.codec import decoder, encode
 from cron.store.tables.samples import Samples
 from cron.support.text import has_words
 
 _decode, _decode_digests = decoder(ItemRow), decoder(list[int])
 _MANY_ROWS = 10_000
-# KiB. It holds the indexes of a full job, which are written all over. Only what is used is taken.
-_CACHE_WHILE_SAVING = 48 * 1024
+# KiB. For the indexes of a long list, which are written all over. Only what is used is taken.
+_CACHE_WHILE_SAVING = 16 * 1024
 
 
 class ItemFilter(Struct, frozen=True):
@@ -87,22 +87,28 @@ class ItemRows:
         count = f"SELECT count(*) FROM items WHERE {where}"
         return rows, self._db.execute(count, values).fetchone()[0]
 
-    def save(self, job_id: str, rows: Sequence[EncodedRow], deleted: Iterable[int] = ()) -> None:
+    def save(self, job_id: str, batches: Sequence[bytes], deleted: Iterable[int] = ()) -> None:
+        self._delete(job_id, deleted)
+        with self._large_cache() if len(batches) * BATCH > _MANY_ROWS else nullcontext():
+            for batch in batches:
+                self._save(job_id, unpack_rows(batch))
+
+    def _save(self, job_id: str, rows: Sequence[EncodedRow]) -> None:
         # Only those that have gone are packed, since a look may read all the others.
         gone = [row for row in rows if row[3] is not None]
         records = self._samples.packed(job_id, [row[6] for row in gone])
         packed = {row[0]: record for row, record in zip(gone, records, strict=True)}
-        # A row that shrank in place would leave its page half empty.
+        self._delete(job_id, packed)  # A row that shrank in place would leave its page half empty.
+        self._db.executemany(
+            "INSERT INTO items VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) ON CONFLICT DO UPDATE"
+            " SET (digest, key, left_at, list, matches, record, due_at)"
+            " = (?3, ?4, ?5, ?6, ?7, ?8, ?9)",
+            ((job_id, *row[:6], packed.get(row[0], row[6]), row[7]) for row in rows),
+        )
+
+    def _delete(self, job_id: str, numbers: Iterable[int]) -> None:
         query = "DELETE FROM items WHERE job_id = ? AND number = ?"
-        self._db.executemany(query, ((job_id, number) for number in (*deleted, *packed)))
-        with self._large_cache() if len(rows) > _MANY_ROWS else nullcontext():
-            self._db.executemany(
-                "INSERT INTO items VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)"
-                " ON CONFLICT DO UPDATE"
-                " SET (digest, key, left_at, list, matches, record, due_at)"
-                " = (?3, ?4, ?5, ?6, ?7, ?8, ?9)",
-                ((job_id, *row[:6], packed.get(row[0], row[6]), row[7]) for row in sorted(rows)),
-            )
+        self._db.executemany(query, ((job_id, number) for number in numbers))
 
     def forget(self, job_id: str, left_before: float) -> None:
         """Items that left before then, and the longest gone of any more than a job may hold."""
