@@ -138,7 +138,9 @@ def _pages(rules: Rules, documents: Sequence[Document], keys: Keys) -> tuple[Pag
 
 
 def _table(rules: Rules, document: Document, keys: Keys) -> Table:
-    if rules.spec.has_items:
+    if rules.is_log:
+        table = Table([item for _, item in rules.reader.lines(document)])
+    elif rules.spec.has_items:
         table = rules.reader.table(document)
     else:
         table = rules.reader.whole(document)

@@ -46,9 +46,8 @@ def preview(spec: JobSpec, look: list[Document]) -> Preview:
         for column in columns
         if is_among(column.name, read) or mentions(spec.prompt, column.name)
     ]
-    return Preview(
-        len(items), matching, key_fields(keys), named, columns, rows, message, spec.has_items
-    )
+    is_list = spec.has_items or bool(rules.record)
+    return Preview(len(items), matching, key_fields(keys), named, columns, rows, message, is_list)
 
 
 def row_of(item: Item) -> Row:

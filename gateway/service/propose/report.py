@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import msgspec
 
 from cron.definition.spec import JobSpec
+from cron.monitor.rules import Rules
 from cron.propose.advice.suggest import as_flags
 from cron.propose.watch.views import Preview, Survey
 from cron.records.finding import Finding
@@ -67,7 +68,7 @@ def cautions_about(
         yield f"The page looks like {found.wall}, not the one you meant. {cure}."
     elif found.is_bare and not spec.monitor_render:
         yield "The page has almost no text. If it needs JavaScript, add --monitor-render."
-    if not shown.count and not spec.monitor_tail:
+    if not shown.count and not Rules(spec).is_log:
         yield "The list is empty now, so its fields and its key could not be checked."
     if re.search(r"\b\d", wish) and not (spec.when or spec.screen_if or chosen.by_model):
         yield "No condition was made of the number in the wish. If it is a limit, give --when."

@@ -305,3 +305,12 @@ def test_the_manuals_recipe_finds_a_deadline_in_a_mails_body(server, tmp_path):
     finally:
         installed.stop()
     assert "the Deadline is 3 May." in message and "Lunch" not in message
+
+
+async def test_watch_shows_the_latest_mails_by_their_fields(world, server):
+    world.home.dotenv.write_text(server.dotenv)
+    await world.configure()
+    server.deliver(mail("M-1"), mail("M-2"))
+    found = await world.post("watch", url=server.address, wish="Tell me about new mail")
+    assert [row["fields"]["subject"] for row in found["preview"]["rows"]] == ["M-1", "M-2"]
+    assert found["preview"]["message"].startswith("New mail: M-1")

@@ -9,7 +9,8 @@ from gateway.cli.command import JOB, Result, arg, command
 from gateway.service.client import Client, Json
 
 _NO_ITEMS = (
-    "This job compares text, not items. `wakegate cron edit` with --monitor-items changes that."
+    "This job compares text, not items. `wakegate cron edit` with --monitor-items changes that. "
+    "Mails and a log's lines are not kept as items: `wakegate cron output` has what was told."
 )
 _MUTE_HELP = "item:KEY, field:NAME, or kind: and added, changed or removed"
 
