@@ -163,6 +163,8 @@ def _only_gateway(home: Home) -> Iterator[None]:
 
 
 def _tune_process() -> None:
+    # uvloop looks names up on half of these threads. With its four, two dead names stall all.
+    os.environ.setdefault("UV_THREADPOOL_SIZE", "64")
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     if 0 <= soft < _OPEN_FILES:  # macOS starts at 256, and each script takes three.
         with suppress(ValueError, OSError):

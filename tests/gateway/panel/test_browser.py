@@ -303,3 +303,20 @@ async def test_signing_out_and_in(panel, gateway):
     await panel.fill("Token", (gateway.home.root / "gateway.token").read_text())
     await panel.press("Sign in")
     await expect(page.get_by_role("heading", level=1)).to_have_text("New job")
+
+
+async def test_steps_are_typed_one_to_a_line_and_may_repeat(panel, gateway):
+    create(gateway, prompt="Report.", monitor_url="http://127.0.0.1/")
+    await panel.open()
+    await panel.page.get_by_role("link", name="job", exact=True).click()
+    await panel.page.get_by_role("link", name="Edit").click()
+    await expect(panel.page.get_by_label("Monitor step", exact=True)).to_be_attached()
+    await panel.page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
+    await panel.fill("Monitor step", "click a, b\nclik a")
+    await panel.press("Save")
+    await panel.expect_refusal("Monitor step", "Did you mean 'click'?")
+    await panel.fill("Monitor step", "click a, b\nclick a, b\n")
+    await panel.press("Save")
+    await expect(panel.card("Settings")).to_contain_text("click a, b")
+    job = show(gateway)
+    assert (job["monitor_step"], job["monitor_render"]) == (["click a, b"] * 2, True)

@@ -162,13 +162,16 @@ async def test_what_styles_hide_or_strike_and_what_forms_hold_is_written_out(wor
     assert [node.text() for node in page.css("textarea, option[selected]")] == ["new", "M"]
 
 
-async def test_a_page_that_fills_the_memory_fails_alone(world, site):
+@pytest.mark.parametrize("path", ["/greedy", "/framed"])
+async def test_a_page_that_fills_the_memory_fails_alone(world, site, path):
     await world.configure(browser={"max_memory_mb": 150})
     greedy = (
         "const a = []; setInterval(() => a.length < 100 && a.push(new Uint8Array(5e6).fill(1)))"
     )
     site.pages["/greedy"] = Response(200, f"<script>{greedy}</script>", HTML)
-    await world.create(monitor_url=f"{site.url}/greedy", monitor_wait="b")
+    frame = f"<iframe src=http://localhost:{site.port}/greedy></iframe>"
+    site.pages["/framed"] = Response(200, frame, HTML)
+    await world.create(monitor_url=site.url + path, monitor_wait="b")
     assert "more than 150 MiB of memory" in (await world.run())["error"]
     assert "Rye 1" in await read(world, site, APP, monitor_wait="b")
 
