@@ -14,9 +14,7 @@ from cron.support.processes.process import run_process
 from cron.support.units import HOUR, MINUTE
 from gateway.backup import incident, rotation
 from gateway.service.core import Service
-from gateway.service.replies import (
-    Time,
-)
+from gateway.service.replies import Time
 from gateway.service.views import iso
 
 log = structlog.get_logger()

@@ -12,13 +12,7 @@ from gateway.service.admin.backups import BackupStatus, backup_status
 from gateway.service.admin.disk import DiskUse, disk_use
 from gateway.service.core import Service
 from gateway.service.operation import Nothing, operation
-from gateway.service.replies import (
-    Done,
-    OfJob,
-    Ok,
-    RunJson,
-    Time,
-)
+from gateway.service.replies import Done, OfJob, Ok, RunJson, Time
 from gateway.service.views import Views, iso, zone_shown
 
 _LIVE_RUNS_SHOWN = 50

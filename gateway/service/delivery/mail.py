@@ -17,12 +17,7 @@ from gateway.delivery.directory import ChannelInfo, Directory
 from gateway.delivery.routing import LOCAL
 from gateway.service.core import Service
 from gateway.service.operation import MAX_ROWS, Id, Nothing, RowId, RowQuery, operation
-from gateway.service.replies import (
-    Done,
-    IncidentJson,
-    MailJson,
-    Ok,
-)
+from gateway.service.replies import Done, IncidentJson, MailJson, Ok
 from gateway.service.views import Views
 
 

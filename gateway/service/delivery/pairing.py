@@ -27,9 +27,7 @@ from gateway.delivery.listening import Pairing
 from gateway.loader import load
 from gateway.service.core import Service
 from gateway.service.operation import Id, operation
-from gateway.service.replies import (
-    Ok,
-)
+from gateway.service.replies import Ok
 
 _CODE_LASTS = 10 * MINUTE
 # No two of these are easily taken for each other.

@@ -23,11 +23,7 @@ from cron.support.units import DAY
 from gateway.service.core import Service
 from gateway.service.items.reading import LATELY, Days
 from gateway.service.operation import Id, operation
-from gateway.service.replies import (
-    JobJson,
-    OfJob,
-    Ok,
-)
+from gateway.service.replies import JobJson, OfJob, Ok
 from gateway.service.views import job_json
 
 # Each is weighed against every recent change, so a job's older mutes are only listed.

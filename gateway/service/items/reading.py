@@ -19,10 +19,7 @@ from cron.support.units import DAY
 from cron.values import describe as describe_notation
 from gateway.service.core import Service
 from gateway.service.operation import Id, Json, Offset, RowId, operation
-from gateway.service.replies import (
-    OfJob,
-    Time,
-)
+from gateway.service.replies import OfJob, Time
 from gateway.service.views import iso, shaped, zone_shown
 
 PageSize = Annotated[int, Meta(ge=1, le=1000)]

@@ -24,9 +24,7 @@ from gateway.service.jobs.pausing import pause_job, resume_job
 from gateway.service.jobs.removing import clear_away
 from gateway.service.jobs.selection import tagged
 from gateway.service.operation import operation
-from gateway.service.replies import (
-    Done,
-)
+from gateway.service.replies import Done
 
 
 class Exporting(Struct):

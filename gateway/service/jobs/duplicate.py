@@ -12,9 +12,7 @@ from cron.support.errors import Refusal
 from gateway.service.core import Service
 from gateway.service.jobs.validation import draft
 from gateway.service.operation import OneJob, operation
-from gateway.service.replies import (
-    JobDone,
-)
+from gateway.service.replies import JobDone
 from gateway.service.views import job_json
 
 

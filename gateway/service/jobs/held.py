@@ -16,12 +16,7 @@ from cron.support.errors import NotFound
 from cron.support.text import clip
 from gateway.service.core import Service
 from gateway.service.operation import Id, operation
-from gateway.service.replies import (
-    Done,
-    FindingJson,
-    JobJson,
-    OfJob,
-)
+from gateway.service.replies import Done, FindingJson, JobJson, OfJob
 from gateway.service.views import finding_json, job_json
 
 # A list has this much text in all, and at least a line of each finding.

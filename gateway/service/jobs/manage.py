@@ -20,13 +20,7 @@ from gateway.service.core import Service
 from gateway.service.jobs.held import findings_json
 from gateway.service.jobs.validation import advice, validated
 from gateway.service.operation import Id, Json, Limit, Nothing, Offset, OneJob, operation
-from gateway.service.replies import (
-    FindingJson,
-    JobDone,
-    JobJson,
-    JobStatus,
-    Time,
-)
+from gateway.service.replies import FindingJson, JobDone, JobJson, JobStatus, Time
 from gateway.service.views import encoded, iso, job_json, zone_shown
 from gateway.service.webui.profiles import without_profile
 

@@ -13,10 +13,7 @@ from cron.store import Tx
 from cron.support.errors import NotFound, Refusal, did_you_mean
 from gateway.service.core import Service
 from gateway.service.operation import Id, OneJob, operation
-from gateway.service.replies import (
-    OfJob,
-    Ok,
-)
+from gateway.service.replies import OfJob, Ok
 
 
 class GateState(OfJob):

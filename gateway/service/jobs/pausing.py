@@ -13,10 +13,7 @@ from cron.support.units import Duration
 from gateway.service.core import Service
 from gateway.service.jobs.selection import Selection
 from gateway.service.operation import operation
-from gateway.service.replies import (
-    Done,
-    JobJson,
-)
+from gateway.service.replies import Done, JobJson
 from gateway.service.views import encoded, job_json
 
 

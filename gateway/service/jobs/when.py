@@ -17,9 +17,7 @@ from cron.schedule import (
 )
 from gateway.service.core import Service
 from gateway.service.operation import operation
-from gateway.service.replies import (
-    Time,
-)
+from gateway.service.replies import Time
 from gateway.service.views import iso
 
 

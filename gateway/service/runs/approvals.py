@@ -13,12 +13,7 @@ from cron.store import Tx
 from cron.support.errors import Conflict, NotFound, Refusal
 from gateway.service.core import Service
 from gateway.service.operation import MAX_ROWS, OWNER, Id, RowId, RowQuery, Who, operation
-from gateway.service.replies import (
-    Done,
-    OfJob,
-    Row,
-    Time,
-)
+from gateway.service.replies import Done, OfJob, Row, Time
 from gateway.service.views import iso, shaped, zone_shown
 
 

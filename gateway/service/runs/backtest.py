@@ -23,10 +23,7 @@ from gateway.service.jobs.editing import update
 from gateway.service.jobs.manage import split_input
 from gateway.service.jobs.validation import check_expressions
 from gateway.service.operation import Json, operation
-from gateway.service.replies import (
-    OfJob,
-    Time,
-)
+from gateway.service.replies import OfJob, Time
 from gateway.service.views import iso, zone_shown
 
 QUEUE_DEADLINE = REPLAY_DEADLINE = 60.0

@@ -26,11 +26,7 @@ from gateway.service.jobs.manage import split_input
 from gateway.service.jobs.selection import Selection
 from gateway.service.jobs.validation import advice, validated
 from gateway.service.operation import Id, Json, OneJob, operation
-from gateway.service.replies import (
-    Done,
-    OfJob,
-    RunJson,
-)
+from gateway.service.replies import Done, OfJob, RunJson
 from gateway.service.views import Views
 
 PAUSED = "Job is paused/disabled; resume it before running."

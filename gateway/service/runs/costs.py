@@ -16,10 +16,7 @@ from cron.store.tables.totals import ALL_JOBS, Tally
 from gateway.service.core import Service
 from gateway.service.jobs.selection import Selection
 from gateway.service.operation import Nothing, operation
-from gateway.service.replies import (
-    OfJob,
-    Usage,
-)
+from gateway.service.replies import OfJob, Usage
 
 ESTIMATE = (
     "saved_usd is an estimate: each tick that a gate stopped, at the job's mean cost per wake."

@@ -11,10 +11,7 @@ from cron.support.secrets import new_ping_key
 from gateway.config.address import local_url
 from gateway.service.core import Service
 from gateway.service.operation import Id, operation
-from gateway.service.replies import (
-    HeartbeatJson,
-    OfJob,
-)
+from gateway.service.replies import HeartbeatJson, OfJob
 from gateway.service.views import heartbeat_json, zone_shown
 
 PING_PATH = "/ping/"

@@ -14,11 +14,7 @@ from cron.support.errors import NotFound
 from cron.support.text import decode
 from gateway.service.core import Service
 from gateway.service.operation import MAX_ROWS, Id, Limit, operation
-from gateway.service.replies import (
-    OfJob,
-    RunJson,
-    Time,
-)
+from gateway.service.replies import OfJob, RunJson, Time
 from gateway.service.runs.versions import text_of_run
 from gateway.service.views import Views, encoded, iso, shaped, zone_shown
 

@@ -7,10 +7,7 @@ from msgspec import Struct
 from cron.store import Tx
 from gateway.service.core import Service
 from gateway.service.operation import MAX_ROWS, Id, Limit, operation
-from gateway.service.replies import (
-    OfJob,
-    Time,
-)
+from gateway.service.replies import OfJob, Time
 from gateway.service.views import iso, shaped, zone_shown
 
 

@@ -26,10 +26,7 @@ from cron.why.hidden import hidden_lately, uncertainties
 from cron.why.verdicts import LONGEST_QUOTE
 from gateway.service.core import NOT_RUNNING, Service
 from gateway.service.operation import Id, operation
-from gateway.service.replies import (
-    OfJob,
-    RunJson,
-)
+from gateway.service.replies import OfJob, RunJson
 from gateway.service.views import Views, zone_shown
 
 _QUOTE_DEADLINE = 10.0

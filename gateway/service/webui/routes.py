@@ -14,9 +14,7 @@ from cron.support.errors import NotFound, Refusal, Unreadable
 from gateway.service.core import Service
 from gateway.service.jobs.manage import JobList, JobQuery, list_jobs
 from gateway.service.operation import Id, Json, Nothing, operation
-from gateway.service.replies import (
-    OfJob,
-)
+from gateway.service.replies import OfJob
 from gateway.service.runs.history import read_output
 from gateway.service.webui.profiles import IN_LISTED_JOB, PROFILE
 

@@ -7,11 +7,7 @@ from cron.support.units import counted, roughly
 from gateway.cli import screen
 from gateway.cli.command import JOB, Result, UsageError, arg, command, switch
 from gateway.cli.screen import moment
-from gateway.cli.selection import (
-    JOB_OR_TAG,
-    TAG,
-    chosen,
-)
+from gateway.cli.selection import JOB_OR_TAG, TAG, chosen
 from gateway.service.client import Client, Json
 
 

@@ -9,10 +9,7 @@ from cron.support.errors import Refusal
 from cron.support.units import MIB
 from gateway.cli import screen
 from gateway.cli.command import Result, arg, command, switch
-from gateway.cli.selection import (
-    MANY_JOBS_TIMEOUT,
-    TAG,
-)
+from gateway.cli.selection import MANY_JOBS_TIMEOUT, TAG
 from gateway.service.client import Client, Json, refuse_inside_a_run
 
 _LARGEST_FILE = 16 * MIB

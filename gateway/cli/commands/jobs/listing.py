@@ -8,9 +8,7 @@ from gateway.cli.command import JOB, Result, arg, command, switch
 from gateway.cli.commands.jobs.manage import timing_fields
 from gateway.cli.flags import option_table
 from gateway.cli.screen import moment
-from gateway.cli.selection import (
-    TAG,
-)
+from gateway.cli.selection import TAG
 from gateway.service.client import Client, Json
 
 _SHOWN_AS = {"True": "on", "''": "''"}

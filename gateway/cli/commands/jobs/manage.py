@@ -10,14 +10,7 @@ from gateway.cli.commands.jobs.heartbeat import heartbeat_fields, with_ping_url
 from gateway.cli.flags import JobFlags, fields_given
 from gateway.cli.one_liner import COMMAND, with_command
 from gateway.cli.screen import moment
-from gateway.cli.selection import (
-    DRY_RUN,
-    JOB_OR_TAG,
-    TAG,
-    YES,
-    chosen,
-    confirmed,
-)
+from gateway.cli.selection import DRY_RUN, JOB_OR_TAG, TAG, YES, chosen, confirmed
 from gateway.service.client import Client, Json
 
 PAUSED = switch("--paused", "do not start it yet")

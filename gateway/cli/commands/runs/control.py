@@ -9,11 +9,7 @@ from gateway.cli.command import JOB, Result, UsageError, arg, command, switch
 from gateway.cli.flags import JobFlags, fields_given
 from gateway.cli.one_liner import COMMAND, with_command
 from gateway.cli.screen import status_of
-from gateway.cli.selection import (
-    JOB_OR_TAG,
-    TAG,
-    chosen,
-)
+from gateway.cli.selection import JOB_OR_TAG, TAG, chosen
 from gateway.service.client import Client, Json
 
 _FORCE = switch("--force", "open closed gates; source errors and budgets still apply")

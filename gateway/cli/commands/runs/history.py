@@ -7,9 +7,7 @@ from cron.support.units import counted, dollars
 from gateway.cli import screen
 from gateway.cli.command import ANY_JOB, JOB, Result, arg, command, switch
 from gateway.cli.screen import moment, status_of
-from gateway.cli.selection import (
-    TAG,
-)
+from gateway.cli.selection import TAG
 from gateway.service.client import Client, Json
 
 
