@@ -27,6 +27,7 @@ class FileEvents:
     def __init__(self, runner: Runner) -> None:
         self._engine, self._ticks = runner.engine, EarlyTicks(runner, "file")
         self._paths: dict[str, str] = {}
+        self._local: dict[str, str] = {}
         self._jobs_changed = anyio.Event()
 
     async def run(self) -> None:
@@ -44,7 +45,8 @@ class FileEvents:
         for event in changes.events:
             if event.job and event.reason.startswith("job_"):
                 path = None if event.reason == "job_removed" else _watched_path(event.job)
-                if path != self._paths.get(event.job.id):
+                local = None if event.job.spec.run_on else path
+                if (path, local) != (self._paths.get(event.job.id), self._local.get(event.job.id)):
                     self._jobs_changed.set()
 
     async def _follow(self) -> None:
@@ -59,6 +61,8 @@ class FileEvents:
             path = self._paths.get(job.id)
             if path and path != before.get(job.id) and _needs_baseline(job):
                 self._ticks.note(job.id)
+        # A worker's file gives no events here, but it too needs its first look.
+        self._local = {j.id: p for j in jobs if (p := _watched_path(j)) and not j.spec.run_on}
         folders, loop = await self._find_folders(), asyncio.get_running_loop()
         listener = Listener(
             folders,
@@ -75,7 +79,7 @@ class FileEvents:
             listener.stop()
 
     async def _find_folders(self) -> Folders:
-        return await anyio.to_thread.run_sync(find_folders, self._paths, abandon_on_cancel=True)
+        return await anyio.to_thread.run_sync(find_folders, self._local, abandon_on_cancel=True)
 
 
 def _needs_baseline(job: Job) -> bool:

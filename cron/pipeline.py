@@ -1,6 +1,7 @@
 """One run, top to bottom. `cron test` is the same run, with a ledger that records nothing."""
 
 import structlog
+from msgspec.structs import replace
 
 from cron.ports import Ledger
 from cron.records.finding import Part
@@ -14,6 +15,7 @@ from cron.steps.look import look_at_sources
 from cron.steps.screen import screen
 from cron.steps.wake import wake
 from cron.support.cancel import Stopped
+from cron.support.errors import PoolDown, WorkerLost
 
 log = structlog.get_logger()
 
@@ -33,6 +35,10 @@ async def execute(context: Context, ledger: Ledger) -> Run:
             return ledger.run  # Quiet or held, in one commit and at no cost.
     except Stopped:
         result = INTERRUPTED if context.cancel.why == "interrupted" else CANCELLED
+    except PoolDown as error:
+        result = failed("pool", Reason.NO_WORKER, str(error))
+    except WorkerLost as error:
+        result = replace(INTERRUPTED, error=str(error))
     except Exception as error:
         log.exception("run_crashed", job=ledger.job.name, run=ledger.run.id)
         crash = context.secrets.mask(f"{type(error).__name__}: {error}")

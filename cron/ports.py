@@ -27,8 +27,10 @@ from cron.records.memory import Position, Snapshot
 from cron.records.progress import Act
 from cron.records.result import RunResult
 from cron.records.run import Run
+from cron.records.task import Answer, Task
 from cron.support.cancel import CancelEvent
 from cron.support.http.client import BodyReader
+from cron.support.memory.spool import Spool
 from cron.support.places import Places
 from cron.support.secrets import Secrets
 
@@ -125,6 +127,16 @@ class Post(Protocol):
 
     def split(self, channel: str, message: str, rest_at: str | None) -> list[str]:
         """The message in parts that the channel takes. Never raises."""
+
+
+class Pools(Protocol):
+    async def perform(
+        self, task: Task, given: Spool | None, is_repeatable: bool, note: Callable[[str], object]
+    ) -> Answer:
+        """Has a worker of the job's pool do it, and tells `note` which. `given` is for a script.
+
+        Cancelling the call ends it there. Raises PoolDown, WorkerLost or SourceError.
+        """
 
 
 # Fetches a URL, up to a size, if the config allows every address on the way. Raises Refusal.

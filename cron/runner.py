@@ -67,7 +67,9 @@ class Runner:
 
     async def _run(self, ledger: StoreLedger, *, is_dry: bool = False) -> None:
         clock, places = self.engine.clock, self.engine.places
-        context = Context(ledger.setup, clock, places, ledger.secrets, ledger.cancel, is_dry)
+        context = Context(
+            ledger.setup, clock, places, ledger.secrets, ledger.cancel, is_dry, ledger.note_worker
+        )
         with bodies.scope(ledger.setup.scratch):
             await execute(context, ledger)
 

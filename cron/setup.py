@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from cron.definition.masks import with_job_secrets
 from cron.definition.settings import RELAY, BrowserSettings, Budget, CronSettings
 from cron.definition.spec import JobSpec
-from cron.ports import Agent, Post, PublicFetch
+from cron.ports import Agent, Pools, Post, PublicFetch
 from cron.records.run import Run
 from cron.support.secrets import Secrets
 
@@ -25,6 +25,7 @@ class Setup:
     post: Post
     fetch_public: PublicFetch
     browser: BrowserSettings
+    pools: Pools
 
     @cached_property
     def scratch(self) -> Path:

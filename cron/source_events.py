@@ -88,6 +88,9 @@ class SourceEvents:
             for job_id in self._jobs.get(key, ()):
                 self._ticks.note(job_id)
 
+        if job.spec.run_on:  # Its schedule finds changes, but it too needs its first look.
+            on_change()
+            return
         setup, clock, source = self._engine.setup, self._engine.clock, source_of(job.spec)
         secrets = setup.secrets_for(job.spec)
         context = Context(setup, clock, self._engine.places, secrets, CancelEvent())
@@ -104,4 +107,4 @@ def _key(job: Job) -> Hashable:
     source = source_of(job.spec)
     if not (source and source.LISTENS and is_active(job)):
         return None
-    return tuple((name, getattr(job.spec, name)) for name in source.given)
+    return tuple((name, getattr(job.spec, name)) for name in (*source.given, "run_on"))

@@ -1,16 +1,12 @@
 """The gateway process: wires the parts into one task group, and takes them down in order."""
 
 import fcntl
-import gc
 import logging
 import os
-import resource
 import signal
 import sys
-import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 import anyio
 import anyio.to_thread
@@ -22,7 +18,6 @@ from cron.source_events import SourceEvents
 from cron.store.tidy import keep_tidy, tidy
 from cron.support.clock import SystemClock
 from cron.support.errors import Refusal, WakegateError
-from cron.support.units import DAY
 from cron.ticker import HEARTBEAT, Ticker
 from gateway import __version__
 from gateway.api.server import serving
@@ -35,10 +30,9 @@ from gateway.service.admin.backups import back_up_on_schedule
 from gateway.service.admin.health import is_healthy
 from gateway.service.core import Service, open_service
 from gateway.system.notify import Notifier
+from gateway.system.process import DRAIN, clear_scratch, tune_process
 
-DRAIN = 20.0
 _LAST_MAIL = 3.0
-_OPEN_FILES = 8192
 
 log = structlog.get_logger()
 
@@ -64,7 +58,7 @@ def run(
     with _only_gateway(home):
         with suppress(Refusal):  # Made before the config loads, so that it is masked at once.
             read_token(home.token)
-        _tune_process()
+        tune_process()
         try:
             anyio.run(main, backend_options={"use_uvloop": True})
         except ExceptionGroup as group:
@@ -78,7 +72,7 @@ async def serve(service: Service, on_ready: Callable[[Service], None] | None = N
     ticker = service.ticker = Ticker(service.runner, notifier.feed_watchdog, heartbeat)
     await ticker.prepare()
     await service.store.watch_for_overwrites()
-    await anyio.to_thread.run_sync(_clear_scratch, service.setup.scratch)
+    await anyio.to_thread.run_sync(clear_scratch, service.setup.scratch)
     service.tasks.start_soon(service.courier.run)
     async with serving(service):
         async with anyio.create_task_group() as ticking:
@@ -110,14 +104,6 @@ async def serve(service: Service, on_ready: Callable[[Service], None] | None = N
             await service.pinger.wind_down()
             await tidy(service.store)
     log.info("stopped")
-
-
-def _clear_scratch(folder: Path) -> None:
-    """Spares what is recent, which may belong to a run that a command is executing."""
-    for path in folder.glob("*.json"):
-        with suppress(OSError):
-            if path.stat().st_mtime < time.time() - DAY:
-                path.unlink()
 
 
 def _ping_url(service: Service) -> str | None:
@@ -160,22 +146,6 @@ def _only_gateway(home: Home) -> Iterator[None]:
         lock.write(f"{os.getpid():<10}")
         lock.flush()
         yield
-
-
-def _tune_process() -> None:
-    # uvloop looks names up on half of these threads. With its four, two dead names stall all.
-    os.environ.setdefault("UV_THREADPOOL_SIZE", "64")
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if 0 <= soft < _OPEN_FILES:  # macOS starts at 256, and each script takes three.
-        with suppress(ValueError, OSError):
-            resource.setrlimit(
-                resource.RLIMIT_NOFILE, (_OPEN_FILES if hard < 0 else min(hard, _OPEN_FILES), hard)
-            )
-    # What is loaded by now lives for ever, so a full collection need not walk it.
-    gc.freeze()
-    gc.set_threshold(20_000)
-    # A thread that is busy with a long read hands the GIL to a due run after this, not after 5 ms.
-    sys.setswitchinterval(0.0005)
 
 
 def _cause(error: BaseException) -> BaseException:

@@ -30,8 +30,10 @@ from gateway.config.providers import (
 )
 from gateway.config.settings import Config, check_config, parse_config
 from gateway.config.textfile import read_text
+from gateway.config.workers import KEY
 from gateway.delivery.directory import Directory
 from gateway.delivery.routing import Routing
+from gateway.pools.pools import TemporalPools
 
 # In .env, a shorter value is masked only if its name says that it is a secret.
 _LIKELY_SECRET_LENGTH = 12
@@ -47,6 +49,7 @@ class Loaded:
     network: Network
     sources: tuple[str, str]
     agent: ModelAgent
+    pools: TemporalPools
 
 
 def load(home: Home, clock: Clock, environ: Mapping[str, str] = os.environ) -> Loaded:
@@ -83,11 +86,13 @@ def load(home: Home, clock: Clock, environ: Mapping[str, str] = os.environ) -> L
     async def fetch(url: str, limit: int, read: BodyReader) -> Page:
         return await fetch_public(url, config.web, limit=limit, read=read)
 
+    pools = TemporalPools(config.workers, secrets, home.root)
+    ports = agent, routing, fetch
     setup = Setup(
-        home.root, zone, config.cron, config.budget, secrets, agent, routing, fetch, config.browser
+        home.root, zone, config.cron, config.budget, secrets, *ports, config.browser, pools
     )
     return Loaded(
-        config, setup, routing, Network.of(secrets.get, config.web.contact), sources, agent
+        config, setup, routing, Network.of(secrets.get, config.web.contact), sources, agent, pools
     )
 
 
@@ -117,6 +122,7 @@ def _secrets(
     values = likely | channel_secrets(config.channels, secrets)
     values |= {"gateway.ping_url": config.gateway.ping_url} if config.gateway.ping_url else {}
     names = {*secret_names(providers, config.mcp), *VARIABLE.findall(config.browser.endpoint)}
+    names |= {config.workers.api_key_env, *(n for n in (*environ, *dotenv) if n.startswith(KEY))}
     return secrets.hiding(names, values).hiding_in([config.browser.endpoint])
 
 

@@ -33,6 +33,12 @@ def check_consistent(spec: JobSpec) -> None:
         check_template(spec.message or "")
 
 
+def pool_problem(name: str) -> str | None:
+    if re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,62}", name):
+        return None
+    return f"'{one_line(name, 70)}' is not a pool's name. Use up to 63 letters, digits, - and _."
+
+
 def option_warnings(spec: JobSpec, schedule: Schedule) -> list[str]:
     """Warnings for a job that is valid, but cannot do what it seems to be for."""
     only_records = spec.first_run == "record" or (spec.monitor_items and not spec.when)
@@ -113,6 +119,10 @@ def _job_problems(spec: JobSpec) -> Iterator[Problem]:
         if name not in tool_groups(spec.tools):
             fix = "Add it to --tools, or take it out of --approve."
             yield "approve", f"--approve names '{one_line(name, 60)}', which the job lacks. {fix}"
+    if spec.run_on and (problem := pool_problem(spec.run_on)):
+        yield "run_on", f"--run-on: {problem}"
+    if spec.run_on and not (spec.script or spec.has_monitor):
+        yield "run_on", "--run-on needs a monitor or a --script: only the reading moves."
     if spec.workdir and not os.path.isabs(spec.workdir):
         yield "workdir", "--workdir must be an absolute path."
     if spec.ping_url and MASK in spec.ping_url:

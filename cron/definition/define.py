@@ -119,6 +119,7 @@ def with_fields(base: JobSpec, given: Mapping[str, Any]) -> JobSpec:
         spec,
         name=" ".join(spec.name.split()),
         prompt=spec.prompt.replace("\r\n", "\n"),
+        run_on=spec.run_on and spec.run_on.strip().lower(),
         tags=tidy_tags(spec.tags),
         collect_tag=tidy_tags(spec.collect_tag),
         tz=tidied("tz", lambda tz: find_zone(tz).key),

@@ -43,6 +43,9 @@ class CoreOptions(Declared, frozen=True, kw_only=True, omit_defaults=True):
     hook_secret_env: Annotated[
         Text | None, option("job", "accept POST /hooks/JOB, signed with this variable", "NAME")
     ] = None
+    run_on: Annotated[
+        Text | None, option("job", "read its source and run its scripts on these workers", "POOL")
+    ] = None
 
     after: Annotated[Texts, option("trigger", "run when that job has reported", "JOB")] = ()
     after_failure: Annotated[Texts, option("trigger", "run when that job has failed", "JOB")] = ()

@@ -24,6 +24,7 @@ Stage = Literal[
     "heartbeat",
     "queue",
     "backup",
+    "pool",
 ]
 
 # What stands in for a job's name in the gateway's own incidents and mail. Their job id is ''.

@@ -34,6 +34,16 @@ class Page(Struct, frozen=True):
     # Where a log's next look begins.
     position: Position | None = None
     warnings: tuple[str, ...] = ()
+    # A worker has sent this in place of bytes that the gateway has already.
+    same: Snapshot | None = None
+
+    @property
+    def size(self) -> int:
+        return sum(len(part.body) for part in self.parts or (self,))
+
+    @property
+    def all_warnings(self) -> tuple[str, ...]:
+        return tuple(each for part in self.parts or (self,) for each in part.warnings)
 
 
 class Past(Struct, frozen=True):

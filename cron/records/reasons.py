@@ -44,6 +44,7 @@ class Reason(StrEnum):
     SCRIPT_ERROR = auto()
     SCRIPT_TIMEOUT = auto()
     MONITOR_ERROR = auto()
+    NO_WORKER = auto()
     MODEL_ERROR = auto()
     EMPTY_RESPONSE = auto()
     FAILURE_MARKER = auto()

@@ -137,6 +137,8 @@ class Run(Struct, frozen=True, omit_defaults=True):
     # With the trigger `reply`: the follow-up in hand, and the run whose report that was about.
     follow_up: int | None = None
     answers: str | None = None
+    # With --run-on: the pool and the worker that last read for it, as `lab/pi`.
+    worker: str | None = None
 
     @property
     def state(self) -> RunState:

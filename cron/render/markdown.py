@@ -37,6 +37,8 @@ def _header(job: Job, run: Run, zone: tzinfo) -> Iterator[tuple[str, str]]:
     yield "Schedule", job.spec.schedule
     yield "Status", (run.outcome or "running") + (f" ({run.reason})" if run.reason else "")
     yield "Duration", f"{max((run.finished_at or 0) - run.started_at, 0):.2f}s"
+    if run.worker:
+        yield "Ran On", run.worker
     if run.parts > 1:
         yield "Part", f"{run.part} of {run.parts}"
     spend = run.spend

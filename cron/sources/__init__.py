@@ -38,6 +38,8 @@ class Source:
     OPTION: ClassVar[str]
     # Whether `[cron] retry_source` applies to it.
     IS_REMOTE: ClassVar[bool] = False
+    # Whether a look runs the user's own code, and so may never be repeated unasked.
+    RUNS_CODE: ClassVar[bool] = False
     # `watch` gives it the addresses that start with one of these, such as `imaps`.
     SCHEMES: ClassVar[tuple[str, ...]] = ()
     # For a log of records, such as mails: what one is called, and its fields, a heading first.

@@ -20,7 +20,7 @@ class Command(Source):
         ] = None
 
     options: Options
-    OPTION = "monitor_command"
+    OPTION, RUNS_CODE = "monitor_command", True
 
     @property
     def identity(self) -> tuple[object, ...]:

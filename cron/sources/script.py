@@ -29,7 +29,7 @@ class Script(Source):
         ] = ()
 
     options: Options
-    OPTION = "monitor_script"
+    OPTION, RUNS_CODE = "monitor_script", True
 
     @property
     def identity(self) -> tuple[object, ...]:

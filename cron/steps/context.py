@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from cron.ports import Clock, SourceRequest
@@ -26,6 +27,7 @@ class Context:
     secrets: Secrets
     cancel: CancelEvent
     is_dry: bool = False
+    note_worker: Callable[[str], object] = str
 
     def environment(self, job: Job, run: Run) -> dict[str, str]:
         """What the job's scripts and tools get."""

@@ -17,7 +17,8 @@ from cron.sources.kinds import source_of
 from cron.steps.collect import collect
 from cron.steps.context import Context
 from cron.steps.monitor.watch import watch
-from cron.steps.script import ask_script, script_input
+from cron.steps.reading import read_script
+from cron.steps.script import script_input
 from cron.support.cancel import Stopped
 from cron.support.errors import SourceError
 from cron.support.memory import bodies
@@ -81,7 +82,7 @@ async def _script_look(context: Context, ledger: Ledger, given: Spool | None) ->
     job, run = ledger.job, ledger.run
     delays = _delays(job.spec.retry_source or (), run)
     line, look = await _retried(
-        context, Look(), "script", delays, lambda: ask_script(context, job, run, given)
+        context, Look(), "script", delays, lambda: read_script(context, job, run, given)
     )
     printed = Trace(detail=Detail(script_output=line.text or None)) if line else Trace()
     return replace(look, script=line, trace=look.trace + printed)

@@ -62,6 +62,14 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
     return f" Did you mean '{by_folded[nearest[0]]}'?" if nearest else ""
 
 
+class PoolDown(WakegateError):
+    """No worker of a job's pool could be given its reading."""
+
+
+class WorkerLost(WakegateError):
+    """A worker took a job's reading, and never answered."""
+
+
 class SourceError(WakegateError):
     """A script or URL gave no answer. `may_pass`: trying again soon could work."""
 

@@ -41,6 +41,7 @@ _QUIET: dict[Reason | None, str] = {
 _FAILURES: dict[Reason | None, str] = {
     Reason.SCRIPT_ERROR: "the script failed",
     Reason.SCRIPT_TIMEOUT: "the script ran out of time",
+    Reason.NO_WORKER: "no worker of its pool could be reached",
     Reason.MONITOR_ERROR: "the monitor could not read its source",
     Reason.MODEL_ERROR: "the call to the model failed",
     Reason.EMPTY_RESPONSE: "the model's reply was empty",

@@ -23,6 +23,11 @@ def with_command(home: Home, args: Namespace, fields: Json, *, keep: bool = True
         return
     if fields.get("script") or not args.command.strip():
         raise UsageError("Give either --script FILE, or --command with a shell command.")
+    if fields.get("run_on"):
+        raise UsageError(
+            "--command saves a script on this machine, where a worker cannot run it. Put it in "
+            "the worker's scripts/ and give --script, or use --monitor-command."
+        )
     text = (args.command.replace("\r\n", "\n").strip() + "\n").encode(errors="surrogateescape")
     stem = re.sub(r"[\W_]+", "-", fields.get("name", "").lower(), flags=re.ASCII).strip("-")[:40]
     home.create()

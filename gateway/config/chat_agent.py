@@ -20,6 +20,7 @@ Grant = Literal[
     "hooks",
     "command_providers",
     "any_chat",
+    "workers",
 ]
 
 

@@ -14,6 +14,7 @@ from gateway.config.backup import BackupSettings
 from gateway.config.channels import ChannelSettings, Kind, table_problem, url_problem
 from gateway.config.providers import PRESETS, ProviderSettings
 from gateway.config.settings import Config, public_url_problem
+from gateway.config.workers import check_server
 
 CHANNEL = "notify"
 _FOR_TELEGRAM = (
@@ -26,7 +27,7 @@ Get = Callable[[str], str | None]
 
 def with_environment(config: Config, get: Get) -> Config:
     """The variables win over the file. Raises Refusal, naming the variable."""
-    for apply in (_provider, _channel, _gateway, _backup):
+    for apply in (_provider, _channel, _gateway, _backup, _workers):
         config = apply(config, get)
     if deliver := get("WAKEGATE_DELIVER"):
         config = replace(config, cron=replace(config.cron, deliver=deliver))
@@ -108,6 +109,13 @@ def _gateway(config: Config, get: Get) -> Config:
             raise Refusal(f"WAKEGATE_PUBLIC_URL {problem}")
         settings = replace(settings, public_url=url)
     return replace(config, gateway=settings)
+
+
+def _workers(config: Config, get: Get) -> Config:
+    if not (server := get("WAKEGATE_TEMPORAL")):
+        return config
+    check_server("WAKEGATE_TEMPORAL", server)
+    return replace(config, workers=replace(config.workers, temporal=server))
 
 
 def _backup(config: Config, get: Get) -> Config:

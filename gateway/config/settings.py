@@ -23,6 +23,7 @@ from gateway.config.providers import (
     check_mcp,
 )
 from gateway.config.textfile import parse_toml
+from gateway.config.workers import WorkersSettings
 
 _OWN_PATHS = ("api", "assets", "healthz", "hooks", "metrics", "ping", "signin", "signout")
 
@@ -88,6 +89,7 @@ class Config(Struct, frozen=True, kw_only=True):
     gateway: GatewaySettings = GatewaySettings()
     backup: BackupSettings = BackupSettings()
     chat_agent: ChatAgentSettings = ChatAgentSettings()
+    workers: WorkersSettings = WorkersSettings()
 
 
 def parse_config(text: str) -> Config:
@@ -127,3 +129,4 @@ def check_config(config: Config, providers: Mapping[str, ProviderSettings]) -> N
         raise Refusal(f"gateway.public_url {problem}")
     _ = config.gateway.address
     config.backup.check()
+    config.workers.check()

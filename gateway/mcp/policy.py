@@ -37,6 +37,8 @@ GUARDED: dict[str, Grant] = {
     "arg": "arg",
     "script_arg": "arg",
     "env": "env",
+    # A worker may be inside a network that the gateway is not.
+    "run_on": "workers",
     "daily_usd": "budgets",
     "daily_calls": "budgets",
     "ping_url": "ping_url",

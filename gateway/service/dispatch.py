@@ -18,7 +18,7 @@ from cron.support.errors import (
     Unreadable,
     WakegateError,
 )
-from gateway.service.admin import doctor, health  # noqa: F401
+from gateway.service.admin import doctor, health, workers  # noqa: F401
 from gateway.service.core import Service
 from gateway.service.delivery import mail, pairing  # noqa: F401
 from gateway.service.imports import operations  # noqa: F401

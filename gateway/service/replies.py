@@ -155,6 +155,7 @@ class RunJson(Row, Usage):
     part: int
     parts: int
     unread: int
+    worker: str | None
     provider: str | None
     model: str | None
     output_file: str | None

@@ -25,16 +25,26 @@ class ServiceSpec(Struct, frozen=True):
     system: bool
     command: tuple[str, ...]
     search_path: str
+    # For a worker.
+    pool: str | None = None
+
+    @property
+    def role(self) -> str:
+        return f"worker {self.pool}" if self.pool else "gateway"
 
     @property
     def home_id(self) -> str:
         return hashlib.sha256(os.fsencode(self.home)).hexdigest()[:12]
 
+    def to_type(self, verb: str) -> str:
+        return f"wakegate worker {verb} {self.pool}" if self.pool else f"wakegate gateway {verb}"
+
     def file_in(self, folder: Path, suffix: str) -> Path:
         """The default home gets the plain name, unless someone else's file has it."""
-        plain = folder / f"wakegate{suffix}"
+        stem = f"wakegate-worker-{self.pool}" if self.pool else "wakegate"
+        plain = folder / f"{stem}{suffix}"
         label = re.sub(r"[^A-Za-z0-9]+", "-", self.home.name).strip("-")[:30] or "home"
-        own = folder / f"wakegate-{label}-{self.home_id}{suffix}"
+        own = folder / f"{stem}-{label}-{self.home_id}{suffix}"
         if self._wrote(plain):
             return plain
         is_default = self.home == (self.user_home / ".wakegate").resolve()
@@ -55,7 +65,9 @@ class ServiceSpec(Struct, frozen=True):
                     "UTF-8. Rename that folder."
                 )
         source = (bundled("deploy") / template).read_text(encoding="utf-8")
-        content = Template(source).substitute(values, home_id=self.home_id)
+        content = Template(source).substitute(
+            values, home_id=self.home_id, role=self.role, install=self.to_type("install")
+        )
         draft = file.with_name(f".{file.name}.{os.getpid()}")
         try:
             file.parent.mkdir(parents=True, exist_ok=True)
@@ -68,7 +80,8 @@ class ServiceSpec(Struct, frozen=True):
             raise Refusal(f"Cannot write {file}: {error.strerror}.") from None
 
 
-def describe(home: Path, *, system: bool) -> ServiceSpec:
+def describe(home: Path, *, system: bool, worker: tuple[str, ...] = ()) -> ServiceSpec:
+    """`worker` is its pool, and then its flags."""
     invoker = sudo_user()
     if invoker and not system:
         raise Refusal(f"Under sudo this would be root's service, not {invoker}'s. Leave out sudo.")
@@ -82,6 +95,7 @@ def describe(home: Path, *, system: bool) -> ServiceSpec:
     if invoker and not os.environ.get("WAKEGATE_HOME") and home == Path.home() / ".wakegate":
         home = user_home / ".wakegate"  # sudo pointed ~ at root's folder
     folders = [folder for folder in os.get_exec_path() if os.path.isabs(folder)]
+    words = ("worker", "run", *worker) if worker else ("gateway", "run")
     return ServiceSpec(
         home=home.resolve(),
         user=account.pw_name,
@@ -89,8 +103,9 @@ def describe(home: Path, *, system: bool) -> ServiceSpec:
         user_home=user_home,
         system=system,
         # Not resolved: the link is what selects the virtual environment.
-        command=(sys.executable, "-P", "-m", "gateway", "gateway", "run"),
+        command=(sys.executable, "-P", "-m", "gateway", *words),
         search_path=os.pathsep.join(dict.fromkeys(folders)) or os.defpath,
+        pool=worker[0] if worker else None,
     )
 
 

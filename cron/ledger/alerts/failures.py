@@ -15,14 +15,14 @@ from cron.render.progress import already_done
 from cron.support.text import one_line, sha256
 
 # The stages whose cause may lie outside the job.
-_SHARED = ("monitor", "script", "model", "run", "budget")
+_SHARED = ("monitor", "script", "pool", "model", "run", "budget")
 
 
 def tell_failure(
     notifier: Notifier, stage: Stage, result: RunResult, released: Part | None, just_paused: bool
 ) -> None:
     job, error = notifier.job, result.error or ""
-    is_one_cause = stage in ("budget", "backlog")
+    is_one_cause = stage in ("budget", "backlog", "pool")
     incident = notifier.incident(stage, "" if is_one_cause else cause_of(result.reason, error))
     incident = replace(incident, count=incident.count + 1, summary=one_line(error, 300))
     held = _held(notifier) if notifier.run.woke or notifier.run.context else ()

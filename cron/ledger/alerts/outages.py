@@ -37,7 +37,9 @@ def joined(notifier: Notifier, incident: Incident, result: RunResult) -> Inciden
     place = _place(notifier.setup, notifier.job, incident.stage)
     channels = tuple(sorted(notifier.setup.post.channels(notifier.job.spec, for_alert=True)))
     error = (result.error or "").replace(f"'{notifier.job.name}'", "").replace(place, "")
-    cause = " ".join([*channels, incident.stage, cause_of(result.reason, error)])
+    # However it shows, a pool that cannot be reached is one outage.
+    kind = place if incident.stage == "pool" else cause_of(result.reason, error)
+    cause = " ".join([*channels, incident.stage, kind])
     tx.outages.forget_ended()
     for outage in tx.outages.with_cause(cause):
         if not outage.is_over and (_covers(outage, place) or now - outage.opened_at < HOUR):
@@ -173,6 +175,8 @@ def _place(setup: Setup, job: Job, stage: str) -> str:
     if stage == "monitor":
         url = urlsplit(spec.shown_url or "")
         return url.netloc.rpartition("@")[2] or spec.monitor_script or job.name
+    if stage == "pool":
+        return f"pool '{spec.run_on}'"
     if stage == "model":
         return setup.agent.identify(spec).provider or ""
     return (spec.script or job.name) if stage == "script" else ""

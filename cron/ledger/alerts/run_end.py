@@ -61,6 +61,7 @@ def _has_passed(notifier: Notifier, stage: str, result: RunResult, released: Par
         "budget": result.replied or result.reason is Reason.SCREENED_OUT,
         "task": result.replied and result.stage != "task",
         "run": result.stage != "run" and result.outcome != "cancelled",
+        "pool": result.stage != "pool" and bool(notifier.run.worker or not spec.run_on),
         "stale": result.outcome == "ok",
         "unread": released is not None and not (released.rest or released.unread),
         "unpriced": result.replied and not uncapped_model(notifier),

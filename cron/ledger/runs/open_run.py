@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 import structlog
+from msgspec.structs import replace
 
 from cron.engine import Engine
 from cron.ledger import budget
@@ -34,6 +35,9 @@ class OpenRun:
         if trace.steps or trace.warnings:
             self.run = self.run.with_trace(trace.steps, trace.warnings, self.secrets.mask)
         self.detail = self.detail.updated(trace.detail)
+
+    def note_worker(self, worker: str) -> None:
+        self.run = replace(self.run, worker=worker)
 
     async def commit(self, work: Callable[[Tx], Result]) -> Result:
         """A finding or a reply is in hand, so a locked or full database is waited out."""

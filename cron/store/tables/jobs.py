@@ -105,6 +105,15 @@ class Jobs:
         rows = self._db.execute("SELECT id FROM jobs WHERE instr(record, ?)", (text,)).fetchall()
         return filter(None, (self.get(job_id) for (job_id,) in rows))
 
+    def count_by_pool(self) -> dict[str, int]:
+        pool = "json_extract(record, '$.spec.run_on')"
+        return dict(
+            self._db.execute(
+                f"SELECT {pool} AS pool, count(*) FROM jobs WHERE instr(record, '\"run_on\":') "
+                "AND json_valid(record) AND state != 'completed' GROUP BY pool HAVING pool != ''"
+            )
+        )
+
     def tagged(self, tags: Sequence[str]) -> list[Job]:
         """Those with any of these tags, by name."""
         if not tags:

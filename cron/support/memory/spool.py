@@ -45,14 +45,14 @@ class Spool:
         await self.to_disk()
         self._check()
 
-    async def read(self, most: int | None = None) -> bytes:
+    async def read(self, most: int | None = None, start: int = 0) -> bytes:
         """Raises SourceError."""
-        end = self.size if most is None else min(self.size, most)
+        end = self.size if most is None else min(self.size, start + most)
         if not self._on_disk:
             self._chunks = [b"".join(self._chunks)]
-            return self._chunks[0][:end]
+            return self._chunks[0][start:end]
         await self.flush()
-        return await asyncio.wrap_future(_DISK.submit(self._read, 0, end))
+        return await asyncio.wrap_future(_DISK.submit(self._read, start, end))
 
     def copy_to(self, file: IO[bytes]) -> None:
         """Blocks, and is for a spool whose writes have been waited for. Raises OSError."""

@@ -50,6 +50,7 @@ _TASKS = {
         "admin.health": "cron status",
         "admin.daemon": "gateway run, gateway install, gateway uninstall, gateway reload, "
         "gateway stop",
+        "admin.worker": "worker",
         "admin.backup": "backup, restore",
     },
     "Move in": {

@@ -21,6 +21,7 @@ from cron.records.job import Job
 from cron.records.reasons import Reason
 from cron.records.run import Run
 from cron.render.doubts import problem_and_cure
+from cron.sources.checks import Review
 from cron.steps.wake import NOTHING_TO_RELAY
 from cron.store import Tx
 from cron.support.errors import Refusal
@@ -30,8 +31,9 @@ from cron.support.units import counted
 from gateway.backup.incident import WILL_RETRY, open_incident
 from gateway.backup.litestream import litestream_note
 from gateway.service.admin.health import restore_note
+from gateway.service.admin.workers import workers
 from gateway.service.core import NOT_RUNNING, Service
-from gateway.service.jobs.validation import USES_RELAY, Review, review
+from gateway.service.jobs.validation import USES_RELAY, review
 from gateway.service.operation import Nothing, operation
 
 # This many changes in a row, with no quiet tick between them, look like noise.
@@ -89,6 +91,12 @@ async def doctor(service: Service, query: Nothing) -> Diagnosis:
     with_models += [service.setup.judge_for(spec) for spec in reviews if spec.screen_if]
     for remark in await service.loaded.agent.check_models(with_models):
         (problems if remark.level == "problem" else notes).append(_from_text(None, remark.text))
+    for pool in (await workers(service, query))["pools"]:
+        # Its jobs' reviews have told of a pool that has no worker at all.
+        problems += [_from_text(None, w["problem"]) for w in pool["workers"] if w["problem"]]
+        if well := [worker["name"] for worker in pool["workers"] if not worker["problem"]]:
+            text = f"Pool '{pool['name']}' has {counted(len(well), 'worker')}: {', '.join(well)}."
+            notes.append(_from_text(None, f"{text} `wakegate cron status` shows their tasks."))
     if risk := await service.read(litestream_note):
         notes.append(_from_text(None, risk))
     if not service.ticker:

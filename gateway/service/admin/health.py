@@ -33,6 +33,8 @@ class StoredStatus(TypedDict, total=False):
     next_due: NextDue | None
     outbox: dict[str, int]
     open_incidents: int
+    # Those that jobs name. /api/workers has their workers.
+    pools: list[str]
     backup: BackupStatus | None
 
 
@@ -111,6 +113,7 @@ def _stored_status(service: Service, tx: Tx) -> StoredStatus:
         else None,
         "outbox": tx.outbox.count_unsent(),
         "open_incidents": tx.incidents.count_open(),
+        "pools": sorted(tx.jobs.count_by_pool() if service.loaded.config.workers.temporal else ()),
         "backup": backup_status(service, tx),
     }
 

@@ -1,7 +1,7 @@
 """Check a job's definition against this home: its scripts, channels, model and other jobs."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -20,11 +20,12 @@ from cron.monitor.rules import check_rules
 from cron.records.job import Job
 from cron.schedule import Manual, Once, find_zone, runs_per_month
 from cron.setup import Setup
+from cron.sources.checks import Review, check_here
 from cron.sources.kinds import source_of
-from cron.sources.script_runner import check_script, check_workdir
+from cron.sources.script_runner import check_workdir
 from cron.steps.screen import NO_JUDGE
 from cron.steps.wake import NOTHING_TO_RELAY
-from cron.support.errors import Refusal
+from cron.support.errors import PoolDown, Refusal
 from cron.support.units import counted, dollars
 from gateway.delivery.routing import LOCAL, Routing
 from gateway.service.core import Service
@@ -40,17 +41,6 @@ _NO_PROMPT = (
 )
 # A guess at a wake's size, until the job has had a real one.
 _PREAMBLE_TOKENS, _FINDING_TOKENS, _REPLY_TOKENS = 100, 500, 200
-
-
-class Review(Struct):
-    """`refusals` would stop the job from working."""
-
-    refusals: list[Refusal] = []
-    warnings: list[str] = []
-
-    @property
-    def problems(self) -> list[str]:
-        return [str(refusal) for refusal in self.refusals]
 
 
 class Draft(Struct, frozen=True):
@@ -81,7 +71,9 @@ def begin_draft(
     # `origin` is the chat that a Hermes job was made in. The nearest thing here is the default.
     if deliver == "origin" or (not deliver and not old):
         given["deliver"] = setup.settings.deliver
-    definition = define(_with_folder_marked(given), old, setup.zone, now, allow_past=allow_past)
+    definition = define(
+        _with_folder_marked(given, old), old, setup.zone, now, allow_past=allow_past
+    )
     spec = _with_canonical_channels(definition.spec, routing)
     if pins_model and not spec.provider and setup.settings.provider != RELAY:
         # A model's name means nothing to another provider, so pinning one pins both.
@@ -98,6 +90,7 @@ def begin_draft(
 
 async def finish_draft(service: Service, new: Draft) -> Draft:
     setup, spec, wake_usd = service.setup, new.definition.spec, None
+    await _review_on_worker(service, spec, new.review)
     await _review_models(setup, spec, new.review)
     if setup.calls_model(spec):
         tokens = _PREAMBLE_TOKENS + len(spec.prompt) // 4 + _FINDING_TOKENS * spec.has_gate
@@ -119,6 +112,7 @@ async def validated(service: Service, given: Mapping[str, Any], old: Job | None)
 async def review(service: Service, spec: JobSpec) -> Review:
     setup = service.setup
     found = await anyio.to_thread.run_sync(_review_sources, spec, setup, service.loaded.routing)
+    await _review_on_worker(service, spec, found)
     await _review_models(setup, spec, found)
     return found
 
@@ -180,30 +174,30 @@ def check_expressions(spec: JobSpec) -> None:
 
 
 def _review_sources(spec: JobSpec, setup: Setup, routing: Routing) -> Review:
-    found, home, secrets = Review(), setup.home, setup.secrets
-
-    def check(field: str, test: Callable[[], object]) -> None:
-        try:
-            test()
-        except Refusal as refusal:
-            refusal.field = refusal.field or field
-            found.refusals.append(refusal)
-        except OSError as error:
-            problem = f"{error.filename} cannot be read: {error.strerror}."
-            found.refusals.append(Refusal(problem, field=field))
-
-    if script := spec.script:
-        check("script", lambda: found.warnings.extend(check_script(spec, script, home, secrets)))
+    found = Review() if spec.run_on else check_here(spec, setup.home, setup.secrets)
     if source := source_of(spec):
-        check(source.OPTION, lambda: found.warnings.extend(source.check(home, secrets)))
-        check(source.OPTION, lambda: check_reading(spec))
-        check("when", lambda: check_rules(spec))
-    check("workdir", lambda: check_workdir(spec))
-    check("deliver", lambda: routing.canonical(spec.deliver))
-    check("alert_to", lambda: routing.canonical(spec.alert_to or ""))
-    named = [entry for entry in spec.env if "=" not in entry]
-    found.warnings += secrets.unset(filter(None, (*named, spec.hook_secret_env)))
+        found.check(source.OPTION, lambda: check_reading(spec))
+        found.check("when", lambda: check_rules(spec))
+    if spec.run_on and spec.tools:  # They stay on this machine.
+        found.check("workdir", lambda: check_workdir(spec))
+    found.check("deliver", lambda: routing.canonical(spec.deliver))
+    found.check("alert_to", lambda: routing.canonical(spec.alert_to or ""))
+    found.warnings += setup.secrets.unset(filter(None, [spec.hook_secret_env]))
     return found
+
+
+async def _review_on_worker(service: Service, spec: JobSpec, found: Review) -> None:
+    if not spec.run_on:
+        return
+    try:
+        checked = await (await service.loaded.pools.get(spec.run_on)).check(spec)
+    except Refusal as refusal:
+        found.refusals.append(Refusal(refusal, field="run_on"))
+    except PoolDown as error:
+        found.warnings.append(str(error))
+    else:
+        found.refusals += [Refusal(text, field=field) for field, text in checked.refusals]
+        found.warnings += checked.warnings
 
 
 def _with_secrets_restored(given: dict[str, Any], old: Job | None, setup: Setup) -> dict[str, Any]:
@@ -222,10 +216,11 @@ def _with_secrets_restored(given: dict[str, Any], old: Job | None, setup: Setup)
     return restored
 
 
-def _with_folder_marked(given: dict[str, Any]) -> dict[str, Any]:
+def _with_folder_marked(given: dict[str, Any], old: Job | None) -> dict[str, Any]:
     """Blocks. A job's definition tells a folder from a file by its last slash."""
     path = given.get("monitor_path")
-    if isinstance(path, str) and os.path.isdir(os.path.expanduser(path.strip())):
+    is_here = not given.get("run_on", old and old.spec.run_on)
+    if is_here and isinstance(path, str) and os.path.isdir(os.path.expanduser(path.strip())):
         return given | {"monitor_path": f"{path.strip()}/"}
     return given
 

@@ -14,8 +14,9 @@ from cron.records.look import Page
 from cron.records.run import new_run
 from cron.sources.kinds import identity_of, source_of
 from cron.steps.context import Context
+from cron.steps.reading import read_source
 from cron.support.cancel import CancelEvent
-from cron.support.errors import Refusal, SourceError
+from cron.support.errors import PoolDown, Refusal, SourceError, WorkerLost
 from cron.support.memory import bodies
 from cron.support.units import MINUTE
 from gateway.service.core import Service
@@ -40,7 +41,7 @@ def kept_sample(sample_id: str | None) -> Sample | None:
 
 async def sample_of(service: Service, job: Job, sample_id: str | None = None) -> Sample:
     """The kept sample if it is of this source, or else a new one. Raises Refusal."""
-    source = (*identity_of(job.spec), job.spec.monitor_public)
+    source = (*identity_of(job.spec), job.spec.monitor_public, job.spec.run_on)
     if (sample := kept_sample(sample_id)) and sample.source == source:
         return sample
     page = await _read(service, job)
@@ -66,12 +67,11 @@ async def _read(service: Service, job: Job) -> Page:
         raise Refusal("Give the URL to watch.", field="monitor_url")
     secrets, places = setup.secrets_for(job.spec), service.engine.places
     context = Context(setup, service.clock, places, secrets, CancelEvent(), is_dry=True)
+    run = new_run(job.id, "manual", service.clock.now())
     try:
         with bodies.scope(setup.scratch):
-            page = await source.read(
-                context.request(job, new_run(job.id, "manual", service.clock.now()))
-            )
-    except SourceError as error:
+            page = await read_source(context, source, job, run, None, wants_body=True)
+    except (SourceError, PoolDown, WorkerLost) as error:
         raise Refusal(secrets.mask(str(error)), field=source.OPTION) from None
     assert page is not None  # only a source that was shown its last look may answer None
     return page

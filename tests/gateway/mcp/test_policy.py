@@ -38,6 +38,7 @@ POWERS = {
     "daily_calls": 0,
     "ping_url": "http://localhost/ping",
     "hook_secret_env": "HOME",
+    "run_on": "lab",
 }
 PLAIN = {"schedule": "manual", "prompt": "Report.", "monitor_url": "http://localhost/"}
 
@@ -47,7 +48,8 @@ def wakegate(tmp_path_factory):
     installed = Installed(tmp_path_factory.mktemp("chat") / "home")
     installed.home.dotenv.write_text("TELEGRAM_BOT_TOKEN=123:abcdefgh\nTELEGRAM_HOME_CHANNEL=1\n")
     providers = {"cli": {"command": ["cat"]}, "ollama": {"model": "m", "fallback": ["cli"]}}
-    installed.configure(providers=providers)
+    installed.configure(providers=providers, workers={"temporal": "127.0.0.1:1"})
+    installed.env["WAKEGATE_WORKER_KEY"] = "k" * 32
     yield installed.start()
     installed.kill()
 

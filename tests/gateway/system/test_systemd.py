@@ -250,3 +250,19 @@ def test_a_mistake_in_the_config_leaves_a_running_service_alone(machine):
     with pytest.raises(Refusal, match=r"max_script.*left as it was"):
         install(machine.home, system=False)
     assert machine.calls() == []
+
+
+def test_a_worker_has_a_unit_of_its_own(machine):
+    worker = ("lab", "--name", "pi")
+    with pytest.raises(Refusal, match="needs a Temporal server"):
+        install(machine.home, system=False, worker=worker)
+    machine.home.mkdir()
+    (machine.home / "config.toml").write_text('[workers]\ntemporal = "127.0.0.1:1"')
+    (machine.home / ".env").write_text(f"WAKEGATE_WORKER_KEY={'k' * 32}")
+    install(machine.home, system=False)
+    install(machine.home, system=False, worker=worker)
+    unit = machine.user_units / "wakegate-worker-lab.service"
+    start = as_systemd_reads(unit, machine, system=False)["Command Line"][0]
+    assert argv_of(start)[-5:] == ["worker", "run", *worker]
+    uninstall(machine.home, system=False, worker=("lab",))
+    assert [each.name for each in machine.user_units.iterdir()] == ["wakegate.service"]

@@ -10,6 +10,7 @@ from gateway.cli.screen import moment
 from gateway.service.client import Client, GatewayFrozen, Json
 
 _FROZEN_AFTER = 3.0
+_FOR_WORKERS = 30.0
 
 
 @command("cron status", "cron status", aliases=("gateway status",))
@@ -21,6 +22,9 @@ def status(client: Client, args: Namespace) -> Result:
     except GatewayFrozen as error:
         answer = {"running": True, "healthy": False, "pid": client.home.gateway_pid()}
         answer |= {"heartbeat_age_seconds": None, "error": str(error)}
+    if answer.get("pools"):
+        client.timeout = _FOR_WORKERS
+        answer["workers"] = client.get("/api/workers")["pools"]
     return Result(answer, _show_status, int(not answer["healthy"]))
 
 
@@ -67,6 +71,7 @@ def _status_fields(data: Json) -> list[tuple[str, str | None]]:
         ("Outbox", f"{unsent}; see `wakegate cron outbox`" if any(mail.values()) else None),
         ("Incidents", f"{incidents} open; see `wakegate cron incidents`" if incidents else None),
         ("Disk", _disk(data["disk"])),
+        ("Pools", "\n".join(map(_pool, data.get("workers", ())))),
         ("Backup", _backup(data.get("backup"), data["timezone"])),
         ("Panel", data["panel_url"] and f"{panel}; `wakegate panel` gives the link"),
     ]
@@ -75,6 +80,14 @@ def _status_fields(data: Json) -> list[tuple[str, str | None]]:
 def _disk(disk: Json) -> str:
     parts = ", ".join(f"{name} {size / 1e6:,.1f}" for name, size in disk.items() if size)
     return f"{sum(disk.values()) / 1e6:,.1f} MB ({parts})"
+
+
+def _pool(pool: Json) -> str:
+    workers = [
+        each["problem"] or f"{each['name']} ({counted(each['tasks'], 'task')})"
+        for each in pool["workers"]
+    ]
+    return f"{pool['name']}: {', '.join(workers) or pool['problem']}"
 
 
 def _backup(backup: Json | None, zone: str) -> str | None:

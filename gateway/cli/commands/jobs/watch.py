@@ -112,7 +112,8 @@ def _source_and_wish(args: Namespace) -> Json:
         raise UsageError("Give the URL to watch. See `wakegate watch --help`.")
     path = os.path.expanduser(args.url)
     if "://" not in path and (os.path.exists(path) or path.startswith(("/", "./", "../"))):
-        whole = os.path.abspath(path) + "/" * (os.path.isdir(path) or path.endswith("/"))
+        is_folder = os.path.isdir(path) and not fields.get("run_on")
+        whole = os.path.abspath(path) + "/" * (is_folder or path.endswith("/"))
         return fields | {"monitor_path": whole, "wish": args.wish}
     return fields | {"url": args.url, "wish": args.wish}
 

@@ -31,7 +31,8 @@ def runs(client: Client, args: Namespace) -> Result:
         tokens = run["input_tokens"] + run["output_tokens"]
         about = "".join(stuck) + (run["error"] or gist(run["message"] or "") or missed or gate)
         started = moment(run["started_at"], run["timezone"])
-        return [run["id"], started, run["job_name"], run["trigger"], status_of(run), tokens, about]
+        job = run["job_name"] + (f" on {run['worker']}" if run["worker"] else "")
+        return [run["id"], started, job, run["trigger"], status_of(run), tokens, about]
 
     def show(data: Json) -> None:
         if not data["runs"]:

@@ -67,6 +67,7 @@ function receipt(run) {
   return facts([
     ["Started", [moment(run.started_at, run.timezone, { seconds: true }), took]],
     ["Missed", run.missed_slots > 0 && counted(run.missed_slots, "slot")],
+    ["Ran on", run.worker],
     ["Model", run.model && `${run.model}, through ${run.provider}`],
     ["Cost", run.model_calls ? spent : run.outcome && "Nothing: no model was called"],
     [

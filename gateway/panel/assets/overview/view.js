@@ -12,6 +12,7 @@ import { action, toastError } from "../parts/feedback.js";
 import { pager, searchBox, tagFilter } from "../parts/pager.js";
 import { jobList, listFoot, stateFilter } from "./jobs.js";
 import { monthCard } from "./month.js";
+import { poolsCard } from "./pools.js";
 import { selection } from "./selection.js";
 import { channelLine, welcome } from "./welcome.js";
 
@@ -33,6 +34,7 @@ export function overview(address) {
   ];
   const [first, foot, tags] = [welcome(load), h("div"), h("div.tag-filter")];
   const chosen = selection(query, load);
+  const pools = poolsCard();
   const search = searchBox("Search jobs", query.q, (q) => narrow({ q }));
   const head = h("header.card-head", {}, h("h2", {}, "Jobs"), filter, tags, search);
   const jobs = h("section.card.flush", { "aria-label": "Jobs" }, head, list);
@@ -64,6 +66,7 @@ export function overview(address) {
     jobs.hidden = scheduled + paused + completed === 0;
     first.element.hidden = !jobs.hidden;
     first.show(data.channels);
+    pools.show(data.status.pools ?? []);
     patch(foot, !jobs.hidden && channelLine(data.channels, load));
     patch(
       top,
@@ -98,6 +101,7 @@ export function overview(address) {
     top,
     first.element,
     jobs,
+    pools.element,
     foot,
   );
   return { element, load, concerns: () => true };

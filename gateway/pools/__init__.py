@@ -1,0 +1,1 @@
+"""Reading on other machines. Temporal carries the messages, and only `temporal.py` knows it."""
