@@ -119,7 +119,7 @@ class _Fleet:
         return began
 
 
-def fleet(folder, watches=1000, period=30, *, speed=1):
+def fleet(folder, watches=1000, period=60, *, speed=1):
     """On a faster clock, it neither judges lateness nor waits for hanging hosts to time out."""
     is_timed = speed == 1
     with ExitStack() as stack:

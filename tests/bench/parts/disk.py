@@ -1,4 +1,4 @@
-"""What a watch adds to a home in a year of hourly looks, with the default retention."""
+"""What a watch adds to a home in a year, with the default retention."""
 
 import asyncio
 import random
@@ -14,22 +14,22 @@ from tests.support.world import World, model_config
 
 _ROWS = 600
 _TEXT, _ITEMS = {"monitor_text": True}, {"monitor_css": "tr", "monitor_items": True}
-# The hours between changes, and the job's options.
+# The hours between looks, the looks between changes, and the job's options.
 WATCHES = {
-    "A text that never changes": (10**6, _TEXT),
-    "A text with a new line each day": (24, _TEXT),
-    "A text with a new line each hour": (1, _TEXT),
-    "A list with a new item each hour": (1, _ITEMS),
+    "A text that never changes, looked at hourly": (1, 10**6, _TEXT),
+    "A text with a new line each day, looked at hourly": (1, 24, _TEXT),
+    "A text with a new line at each of 4 looks a day": (6, 1, _TEXT),
+    "A list with a new item at each of 4 looks a day": (6, 1, _ITEMS),
 }
 
 
 def measure(plan, lineup):
     rows = []
-    for name, (hours, options) in WATCHES.items():
+    for name, watch in WATCHES.items():
         progress(name)
-        rows.append([name, *map(number, asyncio.run(added(plan.disk_hours, hours, options)))])
+        rows.append([name, *map(number, asyncio.run(added(plan.disk_hours, *watch)))])
     return section(
-        f"Disk, after {plan.disk_hours:,} hourly looks",
+        f"Disk, after {plan.disk_hours:,} hours",
         "A page of 90 KB, with a report of 300 characters for each change. Files count in blocks.",
         table(["Watch", "Database (MB)", "Output files (MB)"], rows),
         [],
@@ -42,7 +42,7 @@ def _row(serial):
     return f'<tr><td><a href="/items/{code}">Item {serial}, {name}</a><td>{serial % 97} EUR\n'
 
 
-async def added(looks, hours, options):
+async def added(hours, gap, looks_per_change, options):
     rows, html = list(map(_row, range(_ROWS))), {"Content-Type": "text/html"}
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -55,11 +55,11 @@ async def added(looks, hours, options):
         await world.stop()
         before = disk_use(world.home)
         await world.start()
-        await world.create(schedule="every 1h", monitor_url=site.url, **options)
-        for hour in range(1, looks + 1):
-            if hour % hours == 0:
-                rows = [_row(_ROWS + hour), *rows[:-1]]
-            await world.tick(3600)
+        await world.create(schedule=f"every {gap}h", monitor_url=site.url, **options)
+        for look in range(1, hours // gap + 1):
+            if look % looks_per_change == 0:
+                rows = [_row(_ROWS + look), *rows[:-1]]
+            await world.tick(gap * 3600)
             await tidy(world.service.store)
             site.requests.clear(), model.requests.clear()
         require((await world.last())["error"] is None, "The last look failed.")
