@@ -70,6 +70,7 @@ async def serve(service: Service, on_ready: Callable[[Service], None] | None = N
     notifier = Notifier(service.environ)
     heartbeat = min(HEARTBEAT, notifier.watchdog_interval or HEARTBEAT)
     ticker = service.ticker = Ticker(service.runner, notifier.feed_watchdog, heartbeat)
+    service.store.on_rewriting = lambda: notifier.feed_watchdog(service.clock.monotonic())
     await ticker.prepare()
     await service.store.watch_for_overwrites()
     await anyio.to_thread.run_sync(clear_scratch, service.setup.scratch)

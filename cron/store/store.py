@@ -58,6 +58,8 @@ class Store:
         self._is_open = asyncio.Event()
         # A file from before format 3 can shrink only once it has been written anew.
         self._was_rewritten = False
+        # Called on the writer's thread as that goes on, which may take minutes and holds up ticks.
+        self.on_rewriting: Callable[[], None] = lambda: None
         # Why nothing can be written any more.
         self.fault: str | None = None
         # Called when the file has been deleted and put back.
@@ -112,7 +114,11 @@ class Store:
             db.executescript(f"PRAGMA incremental_vacuum({_PAGES_FREED_AT_ONCE})")
         elif free >= pages // 4 and not self._was_rewritten:
             self._was_rewritten = True  # Without room for the copy, each try would fill the disk.
-            db.executescript("PRAGMA auto_vacuum = INCREMENTAL; VACUUM")
+            db.set_progress_handler(self.on_rewriting, 100_000)
+            try:
+                db.executescript("PRAGMA auto_vacuum = INCREMENTAL; VACUUM")
+            finally:
+                db.set_progress_handler(None, 0)
         else:
             return False
         db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()

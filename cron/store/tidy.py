@@ -57,6 +57,8 @@ async def tidy(store: Store) -> None:
         await store.shrink()
     except StoreError as error:
         log.warning("not_tidied", error=str(error))
+    except Exception:  # Jobs run as well without it.
+        log.exception("tidying_crashed")
 
 
 def _next_works(jobs: list[str], tx: Tx) -> list[_Work]:

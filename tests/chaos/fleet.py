@@ -96,7 +96,7 @@ class _Fleet:
         self.wait_for(is_well)
 
     def live(self):
-        """Returns when the fleet had settled, after its first looks."""
+        """Goes through the outages. Returns the time by which every first look was over."""
         looked = "SELECT count(DISTINCT job_id) FROM runs WHERE outcome = 'no_change'"
         self.wait_for(lambda: self.rows(looked)[0][0] == len(self.news))
         began = time.time()

@@ -42,7 +42,8 @@ export function versionsCard() {
   async function show(shown) {
     job = shown;
     if (job.has_items) return;
-    const list = async (query) => (await get("crons/versions", { job_id: job.id, ...query })).versions;
+    const list = async (query) =>
+      (await get("crons/versions", { job_id: job.id, ...query })).versions;
     const versions = await list({ limit: LISTED });
     element.hidden = versions.length < 2;
     if (element.hidden || versions[0].number === newest) return;
