@@ -6,15 +6,15 @@ from cron import runner
 from cron.ledger.runs import finish
 from cron.ledger.runs.claim import Claimer
 from cron.steps import script
-from cron.store.tables import news
+from cron.store.tables import news, versions
 from cron.store.tables.outbox import Outbox
 
 _LEAKED = []
 
 
 def keep_little_news():
-    """No fault: the soak is too short to fill the news to its real bound, and see it level off."""
-    news.KEPT = 100
+    """No fault: the soak is too short to fill news and versions to their real bounds."""
+    news.KEPT = versions.MAX_VERSIONS = 100
 
 
 def lose_mail():

@@ -7,6 +7,9 @@ from msgspec import Struct
 from cron.store.changes import Changes
 from cron.store.tables.differences import WHOLE_EVERY, Differences
 
+# A text that goes back and forth adds versions, but no differences.
+MAX_VERSIONS = 10_000
+
 _LOOK = "SELECT number, at, digest, content_type FROM observations WHERE job_id = ? ORDER BY number"
 
 
@@ -50,6 +53,8 @@ class Versions:
     def _add(self, job_id: str, last: Version | None, new: Version) -> Version:
         values = (job_id, new.number, new.at, new.run_id, new.digest, new.content_type)
         self._db.execute("INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?)", values)
+        query = "DELETE FROM versions WHERE job_id = ? AND number BETWEEN 2 AND ?"
+        self._db.execute(query, (job_id, new.number - MAX_VERSIONS))
         if last:
             self._differences.want(job_id, last.digest, new.digest, version=last.number)
         if new.number % WHOLE_EVERY == 1:

@@ -60,3 +60,10 @@ async def test_what_cannot_be_compared_says_why(world):
     ):
         with pytest.raises(Refused, match=why):
             await world.get("diff", **given)
+
+
+async def test_a_text_that_goes_back_and_forth_keeps_its_first_and_newest(world, monkeypatch):
+    monkeypatch.setattr("cron.store.tables.versions.MAX_VERSIONS", 2)
+    await world.create("job", "manual", monitor_script=world.source(""))
+    await see(world, "first", *"ababab")
+    assert await texts(world) == ["first", "a", "b"]
