@@ -10,7 +10,7 @@ from cron.formats.xml import in_xml
 from cron.records.item import Fields, Item
 from cron.support.errors import Refusal
 from cron.support.text import one_line
-from cron.support.urls import absolute_link
+from cron.support.urls import absolute_link, item_link
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -129,7 +129,7 @@ class _Reader:
             return ", ".join(texts_of(found)) if found else None
         value = next((n.attrs[attribute] or "" for n in found if attribute in n.attrs), None)
         if value and attribute in ("href", "src"):
-            return absolute_link(value, self._base) or value
+            return item_link(value, self._base) or value
         return value and value.strip()
 
     def _link(self, node: "LexborNode") -> str:
@@ -140,7 +140,7 @@ class _Reader:
         around = self._anchors.nearest(node) or node
         targets = [anchor.attrs.get("href") or "" for anchor in anchors]
         targets.append(around.attrs.get("data-href" if around is node else "href") or "")
-        links = (absolute_link(t, self._base) for t in targets if t and not _IN_PAGE.match(t))
+        links = (item_link(t, self._base) for t in targets if t and not _IN_PAGE.match(t))
         return next(filter(None, links), "")
 
     def _row(self, row: "LexborNode") -> Fields:

@@ -13,7 +13,7 @@ from cron.monitor.fields import MISSING, as_text, field_of, flattened, folded, i
 from cron.monitor.rules import Rules
 from cron.records.item import Item
 from cron.support.text import one_line
-from cron.support.urls import absolute_link
+from cron.support.urls import item_link
 
 Keys = dict[str, tuple[str, ...]]
 
@@ -143,7 +143,7 @@ def keyed(
 ) -> Item:
     """The item with its key, title and link. `base` is the address that it came from."""
     names, texts = keys.get(item.list, ()), _texts(item)
-    links = (absolute_link(texts[n], base) for n in _LINK_NAMES if "/" in texts.get(n, ""))
+    links = (item_link(texts[n], base) for n in _LINK_NAMES if "/" in texts.get(n, ""))
     title = one_line(item.title or texts.get(title_field) or _title(texts, names), LONGEST_TITLE)
     link = next(filter(None, links), item.link)
     return Item(item.fields, item.list, key_of(item, names, rules), title, link, item.origin)

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
-from cron.support.credentials import without_credentials
+from cron.support.credentials import credentials, without_credentials
 
 _PLAIN_LINK = re.compile(r"https?://[a-z0-9.-]+(/[!-~]*)?")
 
@@ -58,6 +58,15 @@ def absolute_link(link: str | None, base: str | None) -> str:
     except ValueError:
         return ""
     return whole if is_endpoint(whole) else ""
+
+
+def item_link(link: str | None, base: str | None) -> str:
+    """As `absolute_link`. One such as `?row=2` must not bring out a secret in the page's path."""
+    whole = absolute_link(link, base)
+    if base and credentials(base) and whole.partition("?")[0] == base.partition("?")[0]:
+        for each in reversed(credentials(base.partition("?")[0])):
+            whole = f"{whole[: each.start]}[redacted:url.{each.name}]{whole[each.end :]}"
+    return whole
 
 
 def redirect_note(asked: str | None, answered: str | None) -> str:

@@ -86,7 +86,8 @@ async def _step(
     past = await ledger.past(with_bodies=bool(needs_bodies))
     new = {visit.snapshot.digest: sighting.deflated} if sighting.deflated else {}
     past = replace(past, bodies={**past.bodies, **new}, view=views.of(job.id, state))
-    if not is_same and context.secrets is not context.setup.secrets:
+    may_have_new_secrets = not is_same and context.secrets is not context.setup.secrets
+    if may_have_new_secrets:
         state, past = await anyio.to_thread.run_sync(masked_again, context.secrets, state, past)
     given, scanned, rows = (job.spec, state, visit, past), None, list[str]()
     if job.spec.tracks_items:
@@ -96,7 +97,7 @@ async def _step(
         elif memory and memory.count > _FEW_ROWS and not (is_same or edited(state, rules)):
             scanned, query = await in_worker(job, _scan, *given, await ledger.item_digests())
         rows = await ledger.item_rows(query)
-        if state is not job.memory.monitor:
+        if may_have_new_secrets:
             rows = await anyio.to_thread.run_sync(lambda: [*map(context.secrets.mask, rows)])
     size = sum(snapshot.size for snapshot in (visit.snapshot, *state.snapshots))
     if rules.is_text and not (rules.reader.key or size > _DIFFED_IN_A_THREAD):

@@ -8,6 +8,7 @@ import uuid
 
 import pytest
 
+from cron.definition.spec import JobSpec
 from cron.support.credentials import looks_random, without_credentials
 from cron.support.secrets import Secrets
 from tests.support.http import LoopbackServer, Response
@@ -132,6 +133,24 @@ async def test_an_items_link_keeps_the_name_that_it_shares_with_the_url(world):
         await world.run()
         cards.append("2")
         assert f"{url}/2?v={OTHER}" in (await world.run())["message"]
+
+
+async def test_a_link_to_the_page_itself_does_not_bring_out_its_secret(world):
+    html = "<ul><li><a href='?card=1'>Rye</a></li></ul>"
+    with LoopbackServer(lambda r: Response(200, html, {"Content-Type": "text/html"})) as site:
+        await world.create(monitor_url=f"{site.url}/{TOKEN}", monitor_css="li", monitor_items=True)
+        await world.run()
+    (item,) = (await world.get("items", job_id="job"))["items"]
+    assert item["link"] == f"{site.url}/[redacted:url.path]?card=1"
+
+
+@pytest.mark.parametrize("ending", [f"/a?jwt={TOKEN}", f"/{TOKEN}/a", "/a?t=${FEED}"])
+async def test_a_chat_message_is_not_headed_by_such_a_url(world, ending):
+    await world.configure(channels={"chat": {"kind": "slack", "url": "http://127.0.0.1/hook"}})
+    head = world.service.setup.post.with_source
+    url = "http://127.0.0.1"
+    assert head("chat", "A", JobSpec(name="j", monitor_url=url)) == f"j · {url}\n\nA"
+    assert head("chat", "A", JobSpec(name="j", monitor_url=url + ending)) == "j\n\nA"
 
 
 async def test_an_id_that_a_filter_names_is_not_hidden_from_it(world):

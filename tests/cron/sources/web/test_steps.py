@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from cron.sources.web import browser
 from cron.sources.web.chromium.actions import is_own_site
 from cron.sources.web.steps import parse_step
 from tests.support.browser import need_chromium
@@ -17,9 +16,8 @@ SIGN_IN = ["fill #user ann", "fill #password ${WORD}", "click #stay", "click tex
 
 
 @pytest.fixture
-async def school(world, monkeypatch):
+async def school(world):
     need_chromium()
-    monkeypatch.setattr(browser, "PATIENCE", 4)
     await set_password(world, PASSWORD)
     with School() as site:
         yield site
