@@ -1,5 +1,6 @@
 """A gateway process, and the handles that a fault needs on it."""
 
+import re
 import struct
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from gateway.service.client import Client
 from tests.support.installed import Installed
 
 REPOSITORY = Path(__file__).parents[2]
+_UNIT = REPOSITORY / "deploy/user.service"
 # Long enough for a busy machine. Only a gateway that is stuck uses it up.
 PATIENCE = 90
 
@@ -32,7 +34,7 @@ class Rig(Installed):
         self._clock = folder / "clock"
         self._clock.write_bytes(bytes(8))
         self.offset = self.furthest_offset = 0.0
-        self.env |= {
+        self.env |= dict(re.findall(r"(MALLOC_\w+)=(\d+)", _UNIT.read_text())) | {
             "PYTHONPATH": str(REPOSITORY),
             "CHAOS_CLOCK": str(self._clock),
             "CHAOS_SABOTAGE": " ".join(sabotage),

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from cron.ports import Ledger
-from cron.records.look import Sighting
+from cron.records.look import Page, Sighting
 from cron.records.memory import Snapshot
 from cron.records.run import Trace
 from cron.sources import Source
@@ -16,6 +16,8 @@ from cron.support.memory import bodies
 
 # Servers' validators can lie, so after this many "not modified" answers the body is fetched anyway.
 MAX_UNVERIFIED = 18
+# A row takes about a kilobyte to compare, however short it is.
+_MANY_ROWS = 30_000
 
 
 async def watch(context: Context, ledger: Ledger, source: Source) -> Seen:
@@ -32,7 +34,16 @@ async def watch(context: Context, ledger: Ledger, source: Source) -> Seen:
         await bodies.reserve(max(page.size, *(each.size for each in before.snapshots), 0))
         page, sighting = await sight(job, context.secrets, page)
         position, warnings = page.position, page.all_warnings
+        is_long = bool(sighting.deflated) and _rows(page) > _MANY_ROWS
         del page  # The sighting has the bytes, packed.
+        if is_long:
+            await bodies.count_as_large()
         seen = await take_step(context, ledger, sighting, position)
         return replace(seen, trace=Trace(warnings=warnings) + seen.trace)
     raise Stopped
+
+
+def _rows(page: Page) -> int:
+    """A guess for any format. A large body takes turns anyway."""
+    parts = () if bodies.is_large() else page.parts or (page,)
+    return sum(max(part.body.count(b"\n"), part.body.count(b"},")) for part in parts)
