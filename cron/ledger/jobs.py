@@ -124,7 +124,7 @@ def looks_differ(old: JobSpec, new: JobSpec) -> bool:
 def _starts_afresh(old: JobSpec, new: JobSpec) -> bool:
     """Only a log's lines have nothing in common with another source's looks."""
     one, other = source_of(old), source_of(new)
-    return not (one and other) or one.is_log != other.is_log
+    return not (one and other) or (one.is_log, one.RECORD) != (other.is_log, other.RECORD)
 
 
 def _keep_as_found(tx: Tx, job: Job, now: float) -> Job:

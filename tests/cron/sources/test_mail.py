@@ -17,6 +17,7 @@ from cron.support.units import DAY
 from tests.support.background import Background
 from tests.support.dovecot import PASSWORD, TOKEN, USER, Dovecot, mail
 from tests.support.installed import Installed, eventually
+from tests.support.judge import judging
 from tests.support.world import Refused, status, until
 
 REPOSITORY = Path(__file__).parents[3]
@@ -88,6 +89,24 @@ async def test_a_condition_sees_the_whole_body_and_a_test_moves_nothing(world, s
     server.deliver(mail("M-1", "A line.\n" * 5000 + "The deadline is near."), mail("M-2"))
     assert "M-1" in (await world.post("test", job_id="job"))["message"]
     assert await told(world) == ["M-1"]
+
+
+async def test_the_judge_takes_held_mails_one_by_one(world, server, model):
+    model.answer = judging("deadline")
+    await watching(world, server, cooldown="1h", screen_if="it sets a date")
+    await world.run()
+    for number in range(3):
+        server.deliver(mail(f"M-{number}", "Hi,\n\nthe deadline."), mail("M-no", "Hi,\n\nlunch?"))
+        await world.next()
+    await world.next(3600)
+    messages = "".join(run["message"] or "" for run in await world.runs())
+    assert re.findall(r"New mail: (.*)", messages) == ["M-0", "M-1", "M-2"]
+
+
+async def test_a_job_that_turns_to_a_log_starts_at_its_end(world, server, job, tmp_path):
+    (log := tmp_path / "app.log").write_text("M-logged\n")
+    await world.edit(monitor_mail="", monitor_path=str(log), monitor_tail=True)
+    assert await told(world) == []
 
 
 async def test_a_failed_tick_and_a_restart_lose_no_mail(world, server, job):
