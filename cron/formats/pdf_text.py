@@ -1,6 +1,7 @@
 """What a reader sees in a PDF: each page's text, then its form's values and its comments."""
 
 import ctypes
+import functools
 from collections.abc import Callable, Iterator
 from contextlib import closing
 
@@ -21,6 +22,8 @@ _TOO_LONG = (
 _HYPHEN = "\ufffe"
 
 
+# A look reads its body for secrets, and then to compare it. Only short-lived workers hold these.
+@functools.lru_cache(2)
 def pdf_text(raw: bytes) -> str:
     """Raises FilterError."""
     try:

@@ -13,7 +13,19 @@ import structlog
 
 from tests.bench import machine
 from tests.bench.contenders.lineup import Lineup
-from tests.bench.parts import burst, chat, cli, disk, idle, items, latency, pages, recordings, scale
+from tests.bench.parts import (
+    burst,
+    chat,
+    cli,
+    disk,
+    formats,
+    idle,
+    items,
+    latency,
+    pages,
+    recordings,
+    scale,
+)
 from tests.bench.plan import QUICK, Plan
 from tests.bench.report import Unsound, progress
 
@@ -34,6 +46,7 @@ PARTS = {
     "scale": scale.measure,
     "pages": pages.measure,
     "items": items.measure,
+    "formats": formats.measure,
     "disk": disk.measure,
     "recordings": recordings.measure,
     "economy": economy,

@@ -9,7 +9,7 @@ from cron.propose.lists.meaning import asks_for_edits, asks_only_for_new
 from cron.propose.lists.options import read_as
 from cron.propose.noise.finder import FORMAT_NOTES
 
-_WITH_EDITS = "Wakes for new entries, and for an edit of a title, a date or a summary's start."
+_WITH_EDITS = "Wakes for new entries, and for an edit of one."
 
 
 def for_a_feed(spec: JobSpec, found: list[Suggestion]) -> list[Suggestion]:

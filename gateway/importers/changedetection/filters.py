@@ -59,8 +59,7 @@ def _follow_entries(watch: Watch) -> None:
     else:
         watch.fields["monitor_on"] = ["added", "changed"]
         watch.notes.differs(
-            "A feed reports new entries, and edits of a title, a link or a summary's start. "
-            "Entries that leave it are not reported."
+            "A feed reports new and edited entries. Entries that leave it are not reported."
         )
 
 

@@ -42,6 +42,7 @@ FIELD = {"/Subtype": "/Widget", "/T": "Fee"}
     [
         (FIELD | {"/FT": "/Tx", "/V": "25 €"}, "Fee: 25 €"),
         (FIELD | {"/FT": "/Ch", "/Opt": [["a", "Low"], ["b", "High"]], "/V": "b"}, "Fee: High"),
+        (FIELD | {"/FT": "/Btn", "/AS": "/Yes", "/AP": {"/N": {"/Yes": {}}}}, "Fee: Yes"),
         (FIELD | {"/V": "25"}, "Fee: 25"),
         ({"/Subtype": "/FreeText", "/Contents": "Sold out"}, "Sold out"),
         ({"/Subtype": "/StrikeOut"}, "~~Rye~~"),
