@@ -39,6 +39,13 @@ _NICENESS = 10
 _STALLED = 20
 _TRIES = 3
 _REMEMBERED = 10_000
+_WORKER_ENV = {
+    # It starts with `python -m`, which would import the working directory's files.
+    "PYTHONSAFEPATH": "1",
+    # It keeps enough free heap to parse an ordinary page without page faults.
+    "MALLOC_MMAP_THRESHOLD_": str(1 * MIB),
+    "MALLOC_TRIM_THRESHOLD_": str(16 * MIB),
+}
 
 
 class TooSlow(WakegateError):
@@ -52,8 +59,7 @@ class _Pool:
         self.unlimited = anyio.CapacityLimiter(math.inf)
         self.turns: WeakValueDictionary[str, anyio.Lock] = WeakValueDictionary()
         self.last_lanes: dict[object, Lane] = {}
-        # A worker starts with `python -m`, which would import the working directory's files.
-        os.environ["PYTHONSAFEPATH"] = "1"
+        os.environ.update(_WORKER_ENV)  # anyio gives a worker this process's variables.
 
     def remember(self, work: object, lane: Lane) -> None:
         self.last_lanes.pop(work, None)
