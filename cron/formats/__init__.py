@@ -3,7 +3,8 @@
 `kinds.py` lists them. The job's definition imports them all, so each loads its library late.
 """
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
+from datetime import UTC, tzinfo
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, ClassVar, cast
 
@@ -11,7 +12,8 @@ from msgspec import Struct
 
 from cron.definition.declare import Declared, Problem, defaults_of, flag
 from cron.formats.options import Filters
-from cron.records.item import ChangeKind, Item
+from cron.records.doubt import Doubt
+from cron.records.item import ChangeKind, Item, ItemChange
 from cron.support.errors import WakegateError
 
 if TYPE_CHECKING:
@@ -59,6 +61,10 @@ class Table(Struct, frozen=True):
     is_lone_value: bool = False
     # Signs that the options do not say what was meant. Told at a first look, and after an edit.
     hints: tuple[str, ...] = ()
+    # What could not be read, while the rest could.
+    doubts: tuple[Doubt, ...] = ()
+    # When the same bytes will give other items. See `Item.window`.
+    stale_at: float | None = None
 
 
 class Clues(Struct, frozen=True):
@@ -96,6 +102,10 @@ class Format:
     HIDES_TEXT: ClassVar[bool] = False
     # A module that the plain install lacks, and the extra that has it.
     EXTRA: ClassVar[tuple[str, str] | None] = None
+    # Its table depends on `now` and `zone`, which the reader sets, and says when it goes stale.
+    KNOWS_TIME: ClassVar[bool] = False
+    now: float = 0
+    zone: tzinfo = UTC
 
     def __init__(self, spec: "CoreOptions") -> None:
         # The job has every format's options. Each format declares this as its own `Options`.
@@ -142,6 +152,10 @@ class Format:
     def whole(self, document: Document) -> Table:
         """One item, for a condition on a source that is no list."""
         return Table([Item({"text": self.text(document).text.strip()})])
+
+    def series_of(self, change: ItemChange) -> tuple[Hashable, str] | None:
+        """For one of a series: what like changes have in common, and this one's name among them."""
+        return None
 
     def opened(self, document: Document) -> Document:
         """A body in UTF-8 that this format reads as it does the original, and that hides nothing.

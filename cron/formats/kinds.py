@@ -21,6 +21,7 @@ _NAMES = (
     "csv:Csv",
     "pdf:Pdf",
     "price:Price",
+    "calendar:Calendar",
 )
 FORMATS: tuple[type[Format], ...] = tuple(resolve_name(f"cron.formats.{n}") for n in _NAMES)
 _CHOOSING = [

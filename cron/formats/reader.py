@@ -1,6 +1,8 @@
 """All that the monitor knows of formats: a document as a table, or as a text. Pure."""
 
+import time
 from contextlib import suppress
+from datetime import UTC, tzinfo
 from html import unescape
 
 from cron.definition.declare import flag
@@ -21,8 +23,9 @@ __all__ = ["Reader", "Table", "check_reading"]
 class Reader:
     """A job's format with its options. Each method raises FilterError for a body that is not it."""
 
-    def __init__(self, spec: JobSpec) -> None:
+    def __init__(self, spec: JobSpec, zone: tzinfo = UTC, now: float | None = None) -> None:
         self._format = format = format_of(spec)
+        format.zone, format.now = zone, time.time() if now is None else now
         given, filters = format.given, format.filters
         options = (sorted(given.items()), filters.ignore, filters.sort)
         # Changes whenever the same bytes would be read differently. Empty for exact bytes.
@@ -33,6 +36,9 @@ class Reader:
         self.long_fields = format.LONG_FIELDS
         self.may_be_empty = format.MAY_BE_EMPTY
         self.hides_text = format.HIDES_TEXT
+        # The time that it reads for, if that matters.
+        self.now = format.now if format.KNOWS_TIME else None
+        self.series_of = format.series_of
 
     def table(self, document: Document) -> Table:
         return self._installed().table(document)

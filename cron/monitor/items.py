@@ -10,6 +10,7 @@ from cron.monitor import edits, likeness
 from cron.monitor.pairing import Pairing, pair
 from cron.monitor.rules import Rules
 from cron.monitor.scan import Scan
+from cron.monitor.series import folded
 from cron.monitor.tracking import Tracker
 from cron.records.doubt import Doubt
 from cron.records.item import ItemChange, ItemMemory, ItemRow, is_content_key
@@ -78,10 +79,11 @@ def compare_items(
         len(scan.left_out) if is_chosen_now else memory.left_out,
         now if rules.knows_time else None,
         {name: min(memory.kept_since.get(name, now), now) for name in rules.windows},
+        scan.holds,
     )
     doubts = [*scan.doubts, *_gaps(rules, after, scan), *tracker.doubts.values()]
     warnings = [*_warnings(rules, memory, scan, pairing)]
-    return Outcome(after, tracker.changes, tracker.saved, doubts, warnings)
+    return Outcome(after, folded(rules, tracker.changes), tracker.saved, doubts, warnings)
 
 
 def must_retest(memory: ItemMemory, scan: Scan, now: float) -> bool:

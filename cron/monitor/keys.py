@@ -146,7 +146,9 @@ def keyed(
     links = (item_link(texts[n], base) for n in _LINK_NAMES if "/" in texts.get(n, ""))
     title = one_line(item.title or texts.get(title_field) or _title(texts, names), LONGEST_TITLE)
     link = next(filter(None, links), item.link)
-    return Item(item.fields, item.list, key_of(item, names, rules), title, link, item.origin)
+    return Item(
+        item.fields, item.list, key_of(item, names, rules), title, link, item.origin, item.window
+    )
 
 
 def _texts(item: Item) -> dict[str, str]:

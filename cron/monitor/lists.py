@@ -73,7 +73,7 @@ def _afresh(
     """A first look, or the first after an edit. With the numbers of the rows to delete."""
     edited, now, rows, found = edits.edited(state, rules), visit.now, list(stored), None
     memory, is_reshaped = edits.cleared(state, rules), False
-    if state.seen and edited & {"keys", "fields", "pages"}:
+    if state.seen and edited & {"keys", "fields", "pages", "zone"}:
         last = documents_of(state.seen, past)
         last = edits.as_many_pages(last, look) if "pages" in edited else last
         # What changed in a field while it was lost is in the last look, and has not been told.

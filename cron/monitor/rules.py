@@ -29,8 +29,8 @@ class Hide(NamedTuple):
 class Rules:
     """The parsed options. Raises Refusal for a bad condition."""
 
-    def __init__(self, spec: JobSpec, zone: tzinfo = UTC) -> None:
-        self.spec, self.zone, self.reader = spec, zone, Reader(spec)
+    def __init__(self, spec: JobSpec, zone: tzinfo = UTC, now: float | None = None) -> None:
+        self.spec, self.zone, self.reader = spec, zone, Reader(spec, zone, now)
         # The source gives only what has arrived, so nothing is remembered or ever removed.
         self.is_log = bool((source := source_of(spec)) and source.is_log)
         self.record, self.fields = (source.RECORD, source.FIELDS) if source else ("", ())
@@ -57,7 +57,8 @@ class Rules:
         """Digests that show what an edit has touched."""
         spec, read = self.spec, (self.reader.key, self.is_text, self.spec.has_items)
         tests = (spec.when, spec.clear_when, spec.when_for, spec.locale, str(self.zone))
-        return {
+        zone = {} if self.reader.now is None else {"zone": str(self.zone)}
+        return zone | {
             "keys": _digest(read, spec.monitor_id),
             "fields": _digest(spec.monitor_watch, self._mutes.fields, spec.monitor_require),
             "matches": _digest(tests) if spec.when else "",

@@ -51,6 +51,8 @@ class Scan(Struct, frozen=True):
     with_more: tuple[str, ...] = ()
     # The most pages that any origin had.
     pages: int = 1
+    # As ItemMemory's `fresh`.
+    holds: tuple[float, float] | None = None
 
 
 def read_items(spec: JobSpec, documents: Sequence[Document]) -> tuple[list[Item], Keys]:
@@ -83,13 +85,24 @@ def scan(
         sum(len(table.items) for _, table in pages),
         {document.origin: document.url for document, _ in reversed(pages)} or {"": None},
         failed,
-        doubts,
+        [*doubts, *(doubt for _, table in pages for doubt in table.doubts)],
         tuple(dict.fromkeys(hint for _, table in pages for hint in table.hints)),
         tuple(text for _, table in pages for text in table.left_out),
         _last_items(pages) if rules.spec.follows_pages else {},
         tuple(document.origin for document, _ in pages if document.has_more),
         max(Counter(document.origin for document, _ in pages).values(), default=1),
+        _holds(rules, pages, memory.fresh if failed else None),
     )
+
+
+def _holds(
+    rules: Rules, pages: Pages, before: tuple[float, float] | None
+) -> tuple[float, float] | None:
+    """With `before`, a part is unread, and has yet to catch up from then."""
+    times = [table.stale_at for _, table in pages if table.stale_at is not None]
+    if rules.reader.now is None or not times:
+        return None
+    return before[0] if before else rules.reader.now, min(times)
 
 
 def as_before(memory: ItemMemory, doubts: Iterable[Doubt]) -> Scan:
@@ -101,6 +114,7 @@ def as_before(memory: ItemMemory, doubts: Iterable[Doubt]) -> Scan:
         origins=dict.fromkeys(memory.origins),
         doubts=[doubt for doubt in doubts if doubt.code != "ambiguous"],
         last_items=memory.last_items,
+        holds=memory.fresh,
     )
 
 

@@ -46,7 +46,7 @@ def step(
 
     Raises FilterError for a look that cannot be read at all, which changes nothing.
     """
-    rules = Rules(spec, visit.zone)
+    rules = Rules(spec, visit.zone, visit.now)
     if is_idle(rules, state, visit):
         return idle(state, visit)
     doubts: list[Doubt] = []
@@ -75,7 +75,8 @@ def step(
 def has_same_bytes(rules: Rules, state: MonitorState, visit: Visit) -> bool:
     """As at the last look, and read in the same way. A log's are new lines all the same."""
     is_same = state.seen is not None and state.seen.digest == visit.snapshot.digest
-    return is_same and not (rules.is_log or edited(state, rules))
+    is_stale = state.items is not None and state.items.is_stale(visit.now)
+    return is_same and not (rules.is_log or is_stale or edited(state, rules))
 
 
 def is_idle(rules: Rules, state: MonitorState, visit: Visit) -> bool:
@@ -94,7 +95,7 @@ def scan_ahead(
     spec: JobSpec, state: MonitorState, visit: Visit, past: Past, digests: Sequence[int]
 ) -> tuple[Scan, ItemQuery | None]:
     """For a long list, of whose rows a step needs few. With no query, it needs them all."""
-    rules, memory = Rules(spec, visit.zone), state.items
+    rules, memory = Rules(spec, visit.zone, visit.now), state.items
     assert memory
     look, doubts = _look(rules, state, visit, past)
     found = scan(rules, look, memory, digests)

@@ -30,6 +30,7 @@ class Tracker:
         self._numbers, self._now = numbers, now
         self._lost = [doubt.about for doubt in scan.doubts if doubt.code == "field_lost"]
         self._is_blind = any(doubt.about in rules.tested for doubt in scan.doubts)
+        self._is_about_time = bool(rules.when and rules.when.knows_time)
         self.changes: list[ItemChange] = []
         self.saved: list[ItemRow] = []
         self.doubts: dict[str, Doubt] = {}
@@ -43,7 +44,9 @@ class Tracker:
         is_later = item.origin in self._memory.origins
         if rules.when and not rules.is_event:
             row = self._tested(row)
-        if row.matches and (is_later or rules.when):
+        if self._has_only_drawn_near(item) and not (row.matches and self._is_about_time):
+            row = replace(row, was_told=row.matches)
+        elif row.matches and (is_later or rules.when):
             moved = changed_fields(rules, like.item, item) if like else {}
             row = self._tell_of(row, None, moved, is_edit=bool(like))
         elif is_later:
@@ -77,6 +80,10 @@ class Tracker:
         """With `is_edit`, the item that took its place has told of it."""
         rules, counted = self._rules, row.matches or row.lapsed_at is not None
         gone = self.forgotten(row)
+        if row.item.window and row.item.window[1] <= self._now:
+            # Its time is over, which is no news. Should it come again, that is.
+            self.saved.append(replace(gone, matches=not rules.when, lapsed_at=None))
+            return
         if is_edit:
             is_news = not rules.hides("removed", row.item)
         else:
@@ -99,6 +106,10 @@ class Tracker:
             pending_since=None,
             due_at=None,
         )
+
+    def _has_only_drawn_near(self, item: Item) -> bool:
+        """The last reading could not have listed it, even if the source had it then."""
+        return bool(item.window and self._memory.fresh and item.window[0] > self._memory.fresh[0])
 
     def _listed(self, before: ItemRow, row: ItemRow, moved: Moved) -> ItemRow:
         """With no condition. What left unannounced is no news on its return, if it is the same."""

@@ -29,6 +29,7 @@ _HIDERS = {
     "returned": "--monitor-forget",
     "pages": "--monitor-pages",
     "once": "--once",
+    "series": "being told with its series",
 }
 _KEY_WORDS = {(): "their whole content", ("key",): "their own key"}
 # Two longer values are shown only around where they differ.
@@ -38,6 +39,7 @@ _OPENING = 300
 # An item that has left is told of with this many of its short fields.
 _SHORT, _LAST_FIELDS = 60, 8
 _LEAST_ALIKE = 5
+_OTHERS_NAMED = 12
 
 
 def finding_of(rules: Rules, changes: Sequence[ItemChange], count: int, at: float) -> Finding:
@@ -81,7 +83,13 @@ def describe(rules: Rules, change: ItemChange) -> str:
     verb = (_CONDITION_VERBS if spec.when else _VERBS)["changed" if change.is_edit else change.kind]
     heading = f"{verb}: {title or key or 'an item'}" + f" ({', '.join(notes)})" * bool(notes)
     lines = (_field_line(change, _briefly(rules, field)) for field in fields)
-    return "\n".join(filter(None, (heading, change.link or change.origin, *lines)))
+    return "\n".join(filter(None, (heading, change.link or change.origin, *lines, _rest(change))))
+
+
+def _rest(change: ItemChange) -> str:
+    names = change.others
+    shown = (*names[:3], "…", names[-1]) if len(names) > _OTHERS_NAMED else names
+    return f"- and {len(names):,} more in its series: {', '.join(shown)}" if names else ""
 
 
 def describe_record(rules: Rules, item: Item) -> str:

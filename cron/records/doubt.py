@@ -15,6 +15,8 @@ DoubtCode = Literal[
     "part_unread",
     "keeps_nothing",
     "login",
+    "item_unread",
+    "unknown_zone",
 ]
 
 

@@ -20,8 +20,10 @@ Fields = dict[str, Any]
 PastValues = dict[str, list[tuple[float, float]]]
 ChangeKind = Literal["added", "changed", "removed"]
 # What kept a change from waking. `returned` is an item that came back after leaving unannounced,
-# and `pages` one that was pushed past the last page that is read.
-Hidden = Literal["unwatched", "monitor_on", "mute", "condition", "returned", "pages", "once"]
+# `pages` one that was pushed past the last page that is read, and `series` was told with another.
+Hidden = Literal[
+    "unwatched", "monitor_on", "mute", "condition", "returned", "pages", "once", "series"
+]
 
 
 class Item(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -36,6 +38,8 @@ class Item(Struct, frozen=True, omit_defaults=True, gc=False):
     title: str = ""
     link: str = ""
     origin: str = ""
+    # From when and until when it is listed, if time alone brings it and takes it. That is no news.
+    window: tuple[float, float] | None = None
 
     @property
     def identity(self) -> tuple[str, str, str]:
@@ -129,6 +133,8 @@ class ItemChange(Struct, frozen=True, omit_defaults=True, gc=False):
     since: float | None = None
     # It was added as a like one was removed, and so is worded as an edit of that one.
     is_edit: bool = False
+    # The names of the others in its series to which the same happened.
+    others: tuple[str, ...] = ()
 
     @property
     def topics(self) -> tuple[str, ...]:
@@ -185,6 +191,11 @@ class ItemMemory(Struct, frozen=True, omit_defaults=True):
     # When a condition that knows time was last tested, and since when each field's past is kept.
     tested_at: float | None = None
     kept_since: dict[str, float] = {}
+    # For a format that knows time: when all was last read, and until when that holds.
+    fresh: tuple[float, float] | None = None
+
+    def is_stale(self, now: float) -> bool:
+        return self.fresh is not None and not self.fresh[0] <= now < self.fresh[1]
 
 
 class ItemUpdate(Struct, frozen=True):

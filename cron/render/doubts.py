@@ -43,6 +43,15 @@ _WORDS: dict[DoubtCode, tuple[str, str]] = {
         "Not all of {about} was read, so nothing counts as removed. {sample}",
         "`wakegate cron test` tries it.",
     ),
+    "item_unread": (
+        "'{about}' cannot be read, and is left out: {sample}.",
+        "Correct it at the source, or acknowledge this if it does not matter.",
+    ),
+    "unknown_zone": (
+        "The source does not define its time zone '{about}', so the time of '{sample}' is read in "
+        "the job's.",
+        "If that is another zone, give the job the right one with --tz.",
+    ),
     "keeps_nothing": (
         "The monitor keeps nothing of its source, so it may be blind.",
         "{look_again}; if nothing is right, set --monitor-require ''.",

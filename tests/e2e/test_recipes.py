@@ -2,11 +2,13 @@
 
 import json
 import shlex
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
 
 from tests.support.browser import need_chromium, run
+from tests.support.calendar import calendar, event
 from tests.support.http import LoopbackServer, Response
 from tests.support.installed import eventually
 from tests.support.judge import is_screening, judging
@@ -92,6 +94,20 @@ def test_a_page(wakegate, site, follow, name):
         sent = site.requests[-1]
         assert (sent.method, sent.json) == ("POST", {"query": "{ releases { id name } }"})
         assert sent.headers["Authorization"] == "Bearer a-private-token"
+
+
+def test_a_weekly_meeting(wakegate, site, follow):
+    def weekly(title, minutes):
+        first = datetime.now(UTC) + timedelta(weeks=-3, minutes=minutes)
+        lines = (f"DTSTART:{first:%Y%m%dT%H%M00Z}", "DURATION:PT30M", "RRULE:FREQ=WEEKLY")
+        return event(title, title, *lines)
+
+    body = calendar(weekly("Over", -60), weekly("Stand-up", 10), weekly("Lunch", 120))
+    site.pages["/team.ics"] = Response(200, body)
+    follow("meeting")
+    assert [run(wakegate, "meeting") for _ in range(2)][-1]["outcome"] == "no_change"
+    (message,) = heard(wakegate, "meeting")
+    assert message.count("Stand-up") and "Lunch" not in message and "Over" not in message
 
 
 def test_marks_behind_a_login(wakegate):

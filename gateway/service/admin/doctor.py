@@ -211,7 +211,7 @@ def _recent_run_problems(tx: Tx, job: Job) -> Iterator[Problem]:
 
 def _has_new_filters(job: Job) -> bool:
     """Whether they were edited after its last look, and so may have cured its noise."""
-    return bool(edited(job.memory.monitor, Rules(job.spec)) - {"matches"})
+    return bool(edited(job.memory.monitor, Rules(job.spec)) - {"matches", "zone"})
 
 
 def _ran_script(run: Run) -> bool:

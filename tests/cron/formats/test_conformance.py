@@ -15,6 +15,7 @@ from cron.formats import Document, FilterError
 from cron.formats.kinds import FORMATS
 from cron.formats.reader import Reader, check_reading
 from cron.support.errors import Refusal
+from tests.support.calendar import calendar, event
 from tests.support.formats import items_of, reading, view_of
 from tests.support.pdf import pdf
 
@@ -28,6 +29,10 @@ SAMPLES = {
         lambda words: f"<rss><channel><item><title>{words}</title></item></channel></rss>".encode(),
     ),
     "csv": (reading(csv=True), lambda words: f"id,name\n1,{words}\n".encode()),
+    "calendar": (
+        reading(calendar=True),
+        lambda words: calendar(event("a", words, "DTSTART:21000101T100000Z")).encode(),
+    ),
     "pdf": (reading(pdf=True), pdf),
     "price": (
         reading(price=True),

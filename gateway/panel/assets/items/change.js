@@ -15,6 +15,7 @@ export const HIDERS = {
   condition: "does not meet the condition",
   pages: "pushed past the last page read",
   returned: "seen before",
+  series: "told with its series",
 };
 
 // `open` shows an item. Without it, the list is that of one item, and does not name it.
