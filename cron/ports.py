@@ -22,8 +22,8 @@ from cron.records.finding import Findings, Part
 from cron.records.item import ItemQuery
 from cron.records.job import Job
 from cron.records.judgement import Judgement, Screening
-from cron.records.look import Look, Page, Past, Report
-from cron.records.memory import Position, Snapshot
+from cron.records.look import Look, Page, Past, Report, Sighting
+from cron.records.memory import Break, Position, Snapshot
 from cron.records.progress import Act
 from cron.records.result import RunResult
 from cron.records.run import Run
@@ -196,6 +196,14 @@ class Ledger(Protocol):
 
     async def item_rows(self, query: ItemQuery | None) -> list[str]:
         """Each is an ItemRow as JSON, for a worker to decode. With no query, all of them."""
+
+    async def kept_looks(
+        self, since: float
+    ) -> tuple[list[tuple[float, Snapshot]], Mapping[str, bytes]]:
+        """The monitor's stored looks from that time on, each after its time, and their bodies."""
+
+    async def keep_look(self, broken: Break, sighting: Sighting | None) -> None:
+        """Commits what is known of a break, with a look that is to be read once it is mended."""
 
     async def new_reports(self) -> tuple[list[Report], dict[str, int]]:
         """What --collect-from has not yet seen, oldest first, and the cursors that follow it."""

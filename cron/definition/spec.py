@@ -103,6 +103,10 @@ class CoreOptions(Declared, frozen=True, kw_only=True, omit_defaults=True):
         Literal["wake", "record"],
         option("monitor", "whether the first look wakes or is only saved"),
     ] = "wake"
+    repair: Annotated[
+        Literal["auto", "ask", "off"],
+        option("monitor", "after a redesign, mend its selector or path, offer to, or neither"),
+    ] = "auto"
 
     monitor_ignore: Annotated[
         Texts, option("filter", "ignore the text that this matches", "REGEX")

@@ -71,7 +71,7 @@ class Html(Format):
         css, filters = self.options.monitor_css, self.filters
         if not css and (binary := describe_binary(document.raw, document.content_type)):
             return View(binary)
-        texts = _element_texts(_without_excluded(document, self.options.monitor_exclude), css)
+        texts = _element_texts(without_excluded(document, self.options.monitor_exclude), css)
         text = filters.tidy("\n".join(texts))
         records = tuple(filter(None, map(filters.blank, texts))) if css else ()
         # A sort, or a pattern that spans elements, leaves no lines that are one element's own.
@@ -85,7 +85,7 @@ class Html(Format):
     def table(self, document: Document) -> Table:
         if not (css := self.options.monitor_css):
             return Table(line_items(self.text(document).text), language_of(document))
-        page = _without_excluded(document, self.options.monitor_exclude)
+        page = without_excluded(document, self.options.monitor_exclude)
         if not (nodes := page.css(css)) and not has_container(page, css):
             raise _matches_nothing(css)
         fields = self.options.monitor_field
@@ -136,7 +136,7 @@ def html_to_text(raw: bytes, content_type: str | None, selector: str | None = No
     return "\n".join(_element_texts(parse_page(raw, content_type), selector))
 
 
-def _without_excluded(document: Document, excluded: tuple[str, ...]) -> "LexborHTMLParser":
+def without_excluded(document: Document, excluded: tuple[str, ...]) -> "LexborHTMLParser":
     page = parse_page(document.raw, document.content_type)
     # All are found first, so that one selector's removals do not change what the next matches.
     for node in [node for selector in excluded for node in page.css(selector)]:

@@ -31,6 +31,12 @@ def held_by(tx: Tx, job: Job) -> Findings:
     return tx.findings.of_job(job.id) if job.memory.held else ()
 
 
+def bodies_in_use(job: Job, findings: Findings) -> set[str]:
+    """The digests of those that the monitor's next step may need."""
+    ends = (each for f in findings if f.net for each in (f.net.start, f.net.end))
+    return {snapshot.digest for snapshot in (*job.memory.monitor.snapshots, *ends)}
+
+
 def save_findings(
     tx: Tx, job: Job, memory: Memory, before: Findings, after: Findings
 ) -> tuple[Job, Findings]:

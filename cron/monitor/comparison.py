@@ -44,6 +44,8 @@ class Comparison(Struct, frozen=True):
     # The filters keep nothing, and whether a lot has given way to that.
     is_empty: bool = False
     has_emptied: bool = False
+    # It differs from the last look as a redesign would make it.
+    is_suspect: bool = False
     warnings: tuple[str, ...] = ()
     # What happened to the items, hidden changes too, and the rows to write and to delete.
     changes: list[ItemChange] = []

@@ -27,10 +27,11 @@ class OfflineMonitor:
         state: MonitorState | None = None,
         rows: Iterable[ItemRow] = (),
         bodies: Mapping[str, bytes] | None = None,
+        view: bytes | None = None,
     ) -> None:
         self.spec, self.state = spec, state or MonitorState()
         self.rows, self.bodies = {row.number: row for row in rows}, bodies or {}
-        self._view: bytes | None = None
+        self._view = view
 
     def look(self, documents: Sequence[Document], now: float, zone: tzinfo = UTC) -> Step:
         """Raises FilterError, and is then unchanged."""

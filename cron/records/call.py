@@ -13,6 +13,7 @@ class Role(StrEnum):
     WAKE = auto()
     EXPLAIN = auto()
     FOLLOW_UP = auto()
+    REPAIR = auto()
     SCREEN = auto()
     SETUP = auto()
 

@@ -73,6 +73,8 @@ class Job(Struct, frozen=True, omit_defaults=True):
     # Those that count towards --max-reports, and whether one in several parts has begun.
     reports: int = 0
     is_reporting: bool = False
+    # A job file has made or changed it, and will overwrite what a repair does.
+    is_from_file: bool = False
 
     @property
     def name(self) -> str:

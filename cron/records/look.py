@@ -8,6 +8,7 @@ from msgspec import Struct
 from cron.records.finding import Finding, Findings, NetChange
 from cron.records.item import ItemUpdate
 from cron.records.memory import MonitorState, Position, Snapshot
+from cron.records.repair import Repair
 from cron.records.result import RunResult
 from cron.records.run import Trace
 
@@ -72,6 +73,8 @@ class MonitorVerdict(Struct, frozen=True):
     found: Findings = ()
     supersedes: bool = False
     items: ItemUpdate | None = None
+    # The job takes these options with the verdict, which was reached under them.
+    repair: Repair | None = None
 
 
 class Sighting(Struct, frozen=True):

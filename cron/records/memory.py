@@ -7,6 +7,7 @@ from msgspec import Struct
 from cron.records.doubt import Doubt
 from cron.records.item import ItemMemory
 from cron.records.reasons import Reason
+from cron.records.repair import Repair, Selectors
 
 
 class Snapshot(Struct, frozen=True, omit_defaults=True):
@@ -28,6 +29,21 @@ class Settling(Struct, frozen=True):
     ticks: int
     deadline: float
     start: Snapshot | None = None
+
+
+class Break(Struct, frozen=True, omit_defaults=True):
+    """A monitor whose options have stopped fitting. `good` is the last look that they did fit."""
+
+    good: Snapshot
+    # Those that read it. None if the break came with an edit, which is the owner's to mend.
+    selectors: Selectors | None = None
+    # The stored looks from this time on are still to be read. There have been `looks` of them.
+    since: float | None = None
+    looks: int = 0
+    # The digest of the last body that was searched for the known values.
+    searched: str = ""
+    offer: Repair | None = None
+    has_asked_model: bool = False
 
 
 # How far a source that gives only what is new has read, in a form of its own.
@@ -54,12 +70,16 @@ class MonitorState(Struct, frozen=True, omit_defaults=True):
     unverified: int = 0
     # It is stored with the lines or mails that it has moved past.
     position: Position | None = None
+    broken: Break | None = None
+    # The last one, which can be undone.
+    repair: Repair | None = None
 
     @property
     def snapshots(self) -> tuple[Snapshot, ...]:
         """Those that the next step may need."""
         start = self.settling.start if self.settling else None
-        return tuple(filter(None, (self.seen, self.before_blip, start)))
+        good = self.broken.good if self.broken else None
+        return tuple(filter(None, (self.seen, self.before_blip, start, good)))
 
 
 class Hold(Struct, frozen=True, omit_defaults=True):

@@ -1,13 +1,13 @@
 """The `Ledger` that a real run gets: each of its writes is one transaction of the store."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 
 import anyio.to_thread
 from msgspec.structs import replace
 
 from cron.definition.settings import RELAY
 from cron.gates import backlog
-from cron.ledger import approvals
+from cron.ledger import approvals, repairs
 from cron.ledger.findings import read_part, without_spare_texts
 from cron.ledger.history import tally, write_output
 from cron.ledger.jobs import looks_differ
@@ -25,7 +25,8 @@ from cron.records.finding import Findings, Part
 from cron.records.item import ItemQuery
 from cron.records.job import Job
 from cron.records.judgement import Judgement, Screening
-from cron.records.look import Look, Past, Report
+from cron.records.look import Look, Past, Report, Sighting
+from cron.records.memory import Break, Snapshot
 from cron.records.progress import Act
 from cron.records.reasons import Reason, Verdict
 from cron.records.result import CANCELLED, RunResult
@@ -63,6 +64,19 @@ class StoreLedger(OpenRun):
 
     async def item_rows(self, query: ItemQuery | None) -> list[str]:
         return await self.engine.store.read(lambda tx: reads.item_rows(tx, self.job, query))
+
+    async def kept_looks(
+        self, since: float
+    ) -> tuple[list[tuple[float, Snapshot]], Mapping[str, bytes]]:
+        return await self.engine.store.read(lambda tx: repairs.kept_looks(tx, self.job, since))
+
+    async def keep_look(self, broken: Break, sighting: Sighting | None) -> None:
+        def keep(tx: Tx) -> None:
+            job = tx.jobs.get(self.job.id)
+            if job and job.live_run == self.run.id and not looks_differ(self.job.spec, job.spec):
+                repairs.keep_look(tx, job, broken, sighting, self.engine.clock.now())
+
+        await self.commit(keep)
 
     async def new_reports(self) -> tuple[list[Report], dict[str, int]]:
         return await self.engine.store.read(lambda tx: reads.new_reports(tx, self.job))
@@ -217,7 +231,11 @@ class StoreLedger(OpenRun):
             return *self._finish(tx, RunResult("silent", Reason.SOURCE_EDITED)), ()
         if look.script and job.memory.state != claimed.memory.state:
             look = replace(look, script=replace(look.script, state=None))  # `cron state set` wins.
+        if repair := look.monitor and look.monitor.repair:
+            job = repairs.apply_repair(tx, self.setup, job, repair, now)
         decision, job, run = record_verdict(tx, self.setup, job, self.run, look, now)
+        if repair:
+            job, run = repairs.tell_repaired(tx, self.setup, job, run, repair, now)
         if decision.outcome:
             return *self._end(tx, job, run, RunResult(decision.outcome, decision.reason)), ()
         tx.jobs.save(job)

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from cron.gates.decide import Decision, Tick, decide
-from cron.ledger.findings import held_by, save_findings
+from cron.ledger.findings import bodies_in_use, held_by, save_findings
 from cron.records.finding import Findings
 from cron.records.item import ItemUpdate
 from cron.records.job import Job
@@ -35,8 +35,7 @@ def record_verdict(
     decision, run = decision_for(setup, job, run, before, look, now)
     job, findings = save_findings(tx, job, decision.memory, before, decision.findings)
     if sighting := look.sighting:
-        ends = (each for f in findings if f.net for each in (f.net.start, f.net.end))
-        in_use = {snapshot.digest for snapshot in (*job.memory.monitor.snapshots, *ends)}
+        in_use = bodies_in_use(job, findings)
         tx.snapshots.observe(job.id, Observation(now, sighting.snapshot), sighting.deflated, in_use)
     if look.monitor and look.monitor.items:
         _record_items(tx, job, run, look.monitor.items, now)

@@ -14,10 +14,12 @@ Result = TypeVar("Result")
 FILTER_DEADLINE = 30.0
 
 
-async def in_worker(job: Job, function: Callable[[*Args], Result], *args: *Args) -> Result:
+async def in_worker(
+    job: Job, function: Callable[[*Args], Result], *args: *Args, deadline: float | None = None
+) -> Result:
     """Raises SourceError if the filters do not fit the body, or take too long."""
     try:
-        return await offload(function, *args, timeout=FILTER_DEADLINE, share=job.id)
+        return await offload(function, *args, timeout=deadline or FILTER_DEADLINE, share=job.id)
     except FilterError as error:
         raise SourceError(str(error)) from None
     except TooSlow as error:

@@ -1,6 +1,8 @@
 """Giving the monitor's step what is stored, and a place to run."""
 
+from collections import ChainMap
 from collections.abc import Sequence
+from typing import cast
 
 import anyio.to_thread
 import msgspec
@@ -18,20 +20,25 @@ from cron.monitor.step import Step, has_same_bytes, idle, is_idle, patience, sca
 from cron.ports import Ledger
 from cron.records.item import ItemQuery, ItemRow, ItemUpdate, pack_rows
 from cron.records.look import MonitorVerdict, Past, Sighting
-from cron.records.memory import MonitorState, Position
+from cron.records.memory import Break, MonitorState, Position
 from cron.records.run import Detail, Trace
 from cron.render.doubts import in_words
+from cron.repair.replay import replay
+from cron.repair.signs import is_suspect
 from cron.steps.context import Context
 from cron.steps.monitor.filtering import in_worker
 from cron.steps.monitor.new_secrets import masked_again
+from cron.steps.monitor.repairing import step_or_repair
 from cron.steps.monitor.views import views
 from cron.support.errors import Refusal, SourceError
-from cron.support.units import KIB
+from cron.support.units import KIB, MIB
 from cron.support.urls import redirect_note
 
 _DIFFED_IN_A_THREAD = 128 * KIB
 # For a longer list, a second trip to a worker costs less than reading all its rows.
 _FEW_ROWS = 100
+# Past these, the looks that a break has kept are thinned evenly.
+_MOST_REPLAYED, _REPLAYED_BYTES, _REPLAY_DEADLINE = 500, 64 * MIB, 300.0
 
 _decode_row = msgspec.json.Decoder(ItemRow).decode
 
@@ -61,14 +68,20 @@ async def take_step(
         rules = Rules(spec, visit.zone)
     except Refusal as refusal:  # An earlier release took a condition that could never hold.
         raise SourceError(str(refusal)) from None
-    if is_idle(rules, state, visit):
-        done = idle(state, visit)
-    else:
+
+    async def take(under: JobSpec, broken: Break | None) -> Step:
         try:
-            done = await _step(context, ledger, rules, visit, sighting)
+            if broken:
+                return await _replay(ledger, under, broken, visit, sighting)
+            return await _step(context, ledger, rules, visit, sighting)
         except (FilterError, SourceError) as error:
             note = redirect_note(spec.first_url, sighting.snapshot.url)
             raise SourceError(f"{note} {error}".strip()) from None
+
+    if is_idle(rules, state, visit) and not state.broken:
+        done = idle(state, visit)
+    else:
+        done = await step_or_repair(context, ledger, rules, sighting, take)
         if rules.is_text and not context.is_dry:
             views.keep(job.id, done.verdict.state, done.comparison.view)
     verdict = replace(done.verdict, state=replace(done.verdict.state, unverified=unverified))
@@ -105,6 +118,33 @@ async def _step(
     return await in_worker(job, _for_store, *given, rows, scanned)
 
 
+async def _replay(
+    ledger: Ledger, spec: JobSpec, broken: Break, visit: Visit, sighting: Sighting
+) -> Step:
+    job, past, now = ledger.job, await ledger.past(with_bodies=True), visit.snapshot
+    looks, archive = await ledger.kept_looks(broken.since) if broken.since else ([], {})
+    most = min(_MOST_REPLAYED, _REPLAYED_BYTES // max(now.size, 1))
+    visits = [
+        Visit(replace(snapshot, size=now.size, url=now.url), at, visit.zone)
+        for at, snapshot in looks[:: -(-len(looks) // most) or 1]
+    ]
+    new = {now.digest: sighting.deflated} if sighting.deflated else {}
+    bodies = ChainMap({**past.bodies, **new}, cast(dict[str, bytes], archive))
+    # A repair, like an edit, has what was settling held as it is.
+    past = Past(bodies, past.settling if spec == job.spec else ())
+    rows = await ledger.item_rows(None) if spec.tracks_items else []
+    given = (spec, replace(job.memory.monitor, broken=broken), visit, past, rows, visits)
+    done = await in_worker(job, _replay_for_store, *given, deadline=_REPLAY_DEADLINE)
+    if len(visits) >= broken.looks:
+        return done
+    warning = (
+        f"Of the {broken.looks:,} looks while it was broken, {len(visits):,} were read again. What "
+        "came and went between those is not told."
+    )
+    warnings = (warning, *done.comparison.warnings)
+    return replace(done, comparison=replace(done.comparison, warnings=warnings))
+
+
 def _scan(
     spec: JobSpec, state: MonitorState, visit: Visit, past: Past, digests: Sequence[int]
 ) -> tuple[bytes, ItemQuery | None]:
@@ -122,7 +162,24 @@ def _for_store(
     scanned: bytes | None,
 ) -> Step:
     found = msgspec.json.decode(scanned, type=Scan) if scanned else None
-    done = step(spec, state, visit, past, [*map(_decode_row, records)], found)
+    done = step(spec, state, visit, past, rows := [*map(_decode_row, records)], found)
+    if is_suspect(spec, state, rows, done):
+        done = replace(done, comparison=replace(done.comparison, is_suspect=True))
+    return _packed(done)
+
+
+def _replay_for_store(
+    spec: JobSpec,
+    state: MonitorState,
+    visit: Visit,
+    past: Past,
+    records: Sequence[str],
+    kept: Sequence[Visit],
+) -> Step:
+    return _packed(replay(spec, state, visit, past, [*map(_decode_row, records)], kept))
+
+
+def _packed(done: Step) -> Step:
     saved, changes = done.comparison.saved, done.comparison.changes
     if not (saved or changes or done.comparison.deleted):
         return done

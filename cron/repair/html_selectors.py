@@ -1,0 +1,137 @@
+"""Selectors that give an old page's list, figure or document from a new page."""
+
+from collections.abc import Iterator, Sequence
+from heapq import nlargest
+from itertools import islice
+
+from selectolax.lexbor import LexborNode
+
+from cron.formats.html_text import node_text
+from cron.propose.selectors import ancestors, before, rows_selector, selector_of
+from cron.records.repair import Selectors
+from cron.repair.candidate import Candidate
+from cron.repair.html_rows import find_fields, find_rows, plain_classes
+from cron.repair.page import Page, label_of
+from cron.repair.proof import FIGURE_WORDS, Reading
+from cron.repair.values import bare, overlap, words
+
+_TRIED = 4
+
+
+def html_candidates(given: Selectors, known: Reading, old: Page, new: Page) -> Iterator[Candidate]:
+    nodes = old.select(given.monitor_css)
+    if known.items or len(nodes) > 1:
+        for rows in find_rows(old, nodes, new):
+            for selector in _for_rows(new, rows, given.monitor_css or ""):
+                yield Candidate(Selectors(selector, given.monitor_field))
+                if known.items:
+                    found = find_fields(new, selector, rows, known.items, given.monitor_field)
+                    yield Candidate(Selectors(selector, found[0]), found[1])
+    if known.items or not nodes:
+        return
+    is_figure = words(known.text).total() <= FIGURE_WORDS
+    for node in _figures(old, nodes[0], new) if is_figure else _documents(known.text, new):
+        is_labelled = is_figure and label_of(node) == label_of(nodes[0]) != ""
+        selector = selector_of(new.tree, node) or _by_place(new, [node])
+        if selector:
+            yield Candidate(Selectors(selector), frozenset([""] * is_labelled))
+
+
+def html_flaw(given: Selectors, found: Selectors, old: Page, new: Page) -> str:
+    """Why these may be the known values in another place, and not their own place made anew."""
+    if not new.is_a_redesign_of(old):
+        return "the page is not the one that was watched"
+    olds, news = old.select(given.monitor_css), new.select(found.monitor_css)
+    if not (olds and news):
+        return ""
+    was, now = old.headings_over(olds[0]), new.headings_over(news[0])
+    has_left = was and was[-1] in new.headings and was[-1] not in now
+    if has_left or (now and now[-1] in old.headings and now[-1] not in was):
+        return "they now stand under another heading"
+    if len(olds) == len(news) == 1 and words(node_text(olds[0])).total() <= FIGURE_WORDS:
+        label, other = label_of(olds[0]), label_of(news[0])
+        if label != other and (other in old.by_label or label in new.by_label):
+            return "it now has another label"
+    return ""
+
+
+def is_in_place(given: Selectors, old: Page, new: Page) -> bool:
+    """Whether the old selector still finds its own place, whatever that now holds."""
+    olds, news = old.select(given.monitor_css), new.select(given.monitor_css)
+    if not (olds and news):
+        return False
+    if old.headings_over(olds[0])[-1:] != new.headings_over(news[0])[-1:]:
+        return False
+    return label_of(olds[0]) == label_of(news[0])
+
+
+def _figures(old: Page, node: LexborNode, new: Page) -> list[LexborNode]:
+    """Those with its value or, if the label names one figure alone, with its label."""
+    text, label = bare(node_text(node)), label_of(node)
+    named = [n for n in new.by_label.get(label, ()) if label and _is_short(n)]
+    same = [n for n in named if bare(node_text(n)) == text]
+    if not same and named:
+        # In a row of figures under one label, it keeps its place.
+        olds, news = (_innermost(page.by_label[label]) for page in (old, new))
+        places = [at for at, each in enumerate(olds) if bare(node_text(each)) == text]
+        if len(olds) == len(news) and len(places) == 1:
+            return [news[places[0]]]
+    same = same or [n for n in new.elements if _is_short(n) and bare(node_text(n)) == text]
+    return (_innermost(same) or _innermost(named))[:_TRIED]
+
+
+def _is_short(node: LexborNode) -> bool:
+    return len(list(islice(node.traverse(), 20))) < 20 and bool(node_text(node))
+
+
+def _innermost(nodes: Sequence[LexborNode]) -> list[LexborNode]:
+    """Those with a text, less the wrappers of others."""
+    nodes = [node for node in nodes if _is_short(node)]
+    around = {above.mem_id for node in nodes for above in ancestors(node)}
+    return [node for node in nodes if node.mem_id not in around]
+
+
+def _documents(text: str, new: Page) -> list[LexborNode]:
+    """Only an element of about the text's length can be it."""
+    known, size, sizes = words(text), len(bare(text)), dict[int, int]()
+    for node in reversed(new.elements):
+        own = sum(len(bare(n.text_content)) for n in node.iter(include_text=True) if n.is_text_node)
+        sizes[node.mem_id] = own + sum(sizes.get(n.mem_id, 0) for n in node.iter())
+    near = [n for n in reversed(new.elements) if size / 3 <= sizes[n.mem_id] <= 3 * size][:500]
+    return nlargest(_TRIED, near, key=lambda node: overlap(known, words(node_text(node))))
+
+
+def _for_rows(page: Page, rows: list[LexborNode], old: str) -> Iterator[str]:
+    """The old selector if it still fits, or else one that matches these rows and no others."""
+    if _fits(page, old, rows):
+        yield old
+    elif selector := rows_selector(page.tree, rows) or _by_place(page, rows):
+        yield selector
+
+
+def _fits(page: Page, selector: str, rows: Sequence[LexborNode]) -> bool:
+    return [n.mem_id for n in page.select(selector)] == [n.mem_id for n in rows]
+
+
+def _by_place(page: Page, rows: list[LexborNode]) -> str | None:
+    """The last resort: generated classes, or the place of the list. It may need another repair."""
+    first, tag = rows[0], rows[0].tag or "*"
+    shared = [c for c in plain_classes(first) if all(c in plain_classes(row) for row in rows)]
+    own = [*(f"{tag}.{name}" for name in shared[:3]), tag]
+    if skipped := sum(each.tag == tag for each in before(first)):  # a header
+        own.append(f"{tag}:nth-of-type({'n+' * (len(rows) > 1)}{skipped + 1})")
+    elif len(rows) == 1:
+        own.append(f"{tag}:nth-of-type(1)")
+    tried = own[: len(shared[:3])]
+    for is_counted in (False, True):
+        paths = own
+        for above in ancestors(first):
+            name = above.attrs.get("id") or ""
+            names = [f"#{name}"] * name.replace("-", "_").isidentifier()
+            names += [f"{above.tag}.{each}" for each in plain_classes(above)[:2]]
+            names += ["body"] * (above.tag == "body")
+            tried += [f"{name} > {path}" for path in paths for name in names]
+            has_all = all(above.mem_id in (n.mem_id for n in ancestors(r)) for r in rows[-1:])
+            place = f":nth-of-type({1 + sum(n.tag == above.tag for n in before(above))})"
+            paths = [f"{above.tag}{place * (is_counted and has_all)} > {path}" for path in paths]
+    return next((each for each in tried if _fits(page, each, rows)), None)

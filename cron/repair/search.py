@@ -1,0 +1,99 @@
+"""The best repair for a look: candidates from code or from a model, each put to the same test."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+
+from cron.definition.spec import JobSpec
+from cron.definition.validate import convert
+from cron.formats import Document, FilterError
+from cron.formats.reader import check_reading
+from cron.monitor.rules import Rules
+from cron.records.repair import Repair, Selectors
+from cron.repair.candidate import Candidate, Found
+from cron.repair.html_selectors import html_candidates, html_flaw, is_in_place
+from cron.repair.json_paths import json_candidates, json_flaw
+from cron.repair.page import Page
+from cron.repair.proof import Proof, Reading, prove
+from cron.repair.question import question_for
+from cron.support.errors import Refusal
+
+
+def search(
+    spec: JobSpec, good: Sequence[Document], look: Sequence[Document], given: Iterable[Candidate]
+) -> Found:
+    """`good` is the last look that the job's options could read. `given` are tried too."""
+    with suppress(FilterError, RecursionError):
+        trial = _Trial(spec, good, look)
+        if trial.is_broken:
+            return trial.best([*trial.candidates(), *given])
+    return Found()
+
+
+class _Trial:
+    def __init__(self, spec: JobSpec, good: Sequence[Document], look: Sequence[Document]) -> None:
+        self._spec, self._rules, self._look = spec, Rules(spec), look
+        self._old, self._known = Selectors.of(spec), Reading.of(self._rules, good)
+        # One page shows the design of them all. The test reads every one.
+        read = [each for each in look if not each.error]
+        pairs = ((o, n) for n in read for o in good if o.origin == n.origin and not o.error)
+        if not (pair := next(pairs, None)):
+            raise FilterError("There is no page to compare.")
+        self._documents = pair
+
+    @cached_property
+    def _pages(self) -> tuple[Page, Page]:
+        return Page(self._spec, self._documents[0]), Page(self._spec, self._documents[1])
+
+    @cached_property
+    def _as_it_is(self) -> Proof:
+        return self._proof(Candidate(self._old))
+
+    @property
+    def is_broken(self) -> bool:
+        """A text that has only changed where it stands is news."""
+        if not (self._known.items or self._known.text):
+            return False
+        return bool(self._known.items or self._spec.monitor_json) or not self._is_in_place
+
+    @property
+    def _is_in_place(self) -> bool:
+        return bool(self._spec.monitor_css) and is_in_place(self._old, *self._pages)
+
+    def candidates(self) -> Iterator[Candidate]:
+        if path := self._spec.monitor_json:
+            return json_candidates(path, *self._documents)
+        return html_candidates(self._old, self._known, *self._pages)
+
+    def best(self, candidates: list[Candidate]) -> Found:
+        repairs = []
+        for candidate in dict.fromkeys(candidates):
+            proof, new = self._proof(candidate), candidate.selectors
+            if proof.score > self._as_it_is.score + 0.01 and new != self._old:
+                flaw = self._flaw_of_place(new) or proof.flaw
+                repair = Repair(self._old, new, proof.evidence, flaw, candidate.by_model)
+                repairs.append((not flaw, proof.score, repair))
+        best = max(repairs, key=lambda each: each[:2])[2] if repairs else None
+        if (best and not best.flaw) or not self._as_it_is.flaw:
+            return Found(best)
+        pages = None if self._spec.monitor_json else self._pages
+        return Found(best, question_for(self._old, self._known, self._documents[1], pages))
+
+    def _proof(self, candidate: Candidate) -> Proof:
+        try:
+            spec = convert(candidate.selectors.options, JobSpec)  # which bounds their lengths
+            check_reading(spec)
+            found = Reading.of(Rules(candidate.selectors.given_to(self._spec)), self._look)
+        except (FilterError, Refusal):
+            return Proof()
+        return prove(self._rules, self._known, found, candidate.labelled)
+
+    def _flaw_of_place(self, new: Selectors) -> str:
+        if self._spec.monitor_json:
+            return json_flaw(self._old, new, *self._documents, is_list=self._spec.has_items)
+        if flaw := html_flaw(self._old, new, *self._pages):
+            return flaw
+        olds, news = (self._pages[1].select(each.monitor_css) for each in (self._old, new))
+        is_elsewhere = not {n.mem_id for n in olds} & {n.mem_id for n in news}
+        has_moved = is_elsewhere and not self._as_it_is.score and self._is_in_place
+        return "the old list is still there, with other items" if has_moved else ""

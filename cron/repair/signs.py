@@ -1,0 +1,49 @@
+"""Signs that a look which could be read was not read as the last one was. Quick on any tick."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from cron.definition.spec import JobSpec
+from cron.monitor.fields import flattened, is_empty
+from cron.monitor.step import Step
+from cron.records.item import ItemRow
+from cron.records.memory import MonitorState
+
+_MOST = 0.8
+_BY_PLACE = re.compile(r":(?:nth|first|last|only)-|[+~]|^[\w\s>,]*$")
+_LOST = ("field_lost", "keeps_nothing", "no_number", "no_date")
+
+
+def can_be_repaired(spec: JobSpec) -> bool:
+    return spec.repair != "off" and bool(spec.monitor_css or spec.monitor_json)
+
+
+def has_lost_sight(state: MonitorState) -> bool:
+    return state.has_emptied or any(doubt.code in _LOST for doubt in state.doubts)
+
+
+def is_suspect(spec: JobSpec, before: MonitorState, rows: Sequence[ItemRow], done: Step) -> bool:
+    """`rows` are those that the step was given, among which are all that it changed."""
+    found, fields = done.comparison, [each.partition("=")[2] for each in spec.monitor_field]
+    if has_lost_sight(done.verdict.state):
+        return True
+    if not can_be_repaired(spec):
+        return False
+    # Such a selector goes on matching after a redesign, but perhaps something else.
+    is_by_place = any(_BY_PLACE.search(each) for each in (spec.monitor_css, *fields) if each)
+    if not spec.has_items:
+        has_moved = bool(found.saved) or found.has_moved
+        return has_moved and (is_by_place or found.is_empty)
+    olds = {row.number: row for row in rows if row.left_at is None}
+    pairs = [(olds[row.number], row) for row in found.saved if row.number in olds]
+    most = _MOST * (before.items.count if before.items else 0)
+    if not most or 2 * len(pairs) < most:
+        return False
+    lost: Counter[str] = Counter()
+    for old, new in pairs:
+        now = {} if new.left_at is not None else dict(flattened(new.item.fields))
+        for name, value in flattened(old.item.fields):
+            is_lost = is_empty(now.get(name)) or (is_by_place and now[name] != value)
+            lost[name] += is_lost and not is_empty(value)
+    return max(lost.values(), default=0) >= most

@@ -1,0 +1,76 @@
+"""Telling whether a value, or a record of values, has come back in another form."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Hashable, Sequence
+from typing import Any
+
+from cron import values
+from cron.monitor.fields import is_empty
+from cron.monitor.likeness import plain
+
+_NO_WORD = re.compile(r"[\W_]+")
+_WORD = re.compile(r"[^\W_]+")
+_FIGURE = re.compile(r"\d[\d.,'\s]*")
+# A shorter value, such as a count or a rank, turns up by chance.
+TELLING = 4
+
+
+def bare(value: Any) -> str:
+    """Its letters and digits, whatever its type, spacing and signs. Empty for no value."""
+    if isinstance(value, dict):  # whose keys may be what was renamed
+        return "".join(sorted(map(bare, value.values())))
+    if isinstance(value, list):
+        return "".join(map(bare, value))
+    text = "" if is_empty(value) else plain(value)
+    return _NO_WORD.sub("", text).casefold() or text
+
+
+def words(text: str) -> Counter[str]:
+    return Counter(_WORD.findall(text.casefold()))
+
+
+def overlap(one: Counter[str], other: Counter[str]) -> float:
+    """From 0 to 1: the share of the longer text's words that both have."""
+    return (one & other).total() / max(one.total(), other.total(), 1)
+
+
+def has_moved(old: Any, new: Any) -> bool:
+    """Whether `new` could be the figure `old` a little later: the same unit, and a like size."""
+    if isinstance(old, dict | list) or isinstance(new, dict | list):
+        return False
+    one, other = (values.number(each, values.Notation()) for each in (old, new))
+    if one is None or other is None or len({bare(_unit(each)) for each in (old, new)}) > 1:
+        return False
+    return abs(one - other) <= max(min(abs(one), abs(other)), 10)
+
+
+def _unit(value: Any) -> str:
+    return _FIGURE.sub("", plain(value)).replace("-", "").strip()
+
+
+def owners(records: Sequence[Collection[Hashable]]) -> dict[Hashable, int]:
+    """Each mark that only one of the records has, with that record's place."""
+    counts = Counter(mark for record in records for mark in record)
+    return {m: place for place, record in enumerate(records) for m in record if counts[m] == 1}
+
+
+def paired(olds: Sequence[set[Any]], news: Sequence[set[Any]]) -> list[tuple[int, int]]:
+    """The places of records that share marks which no other old record has, or all their marks."""
+    own, twins = owners(olds), dict[frozenset[Any], list[int]]()
+    for place, marks in enumerate(olds):
+        twins.setdefault(frozenset(marks), []).append(place)
+    scored = []
+    for new, marks in enumerate(news):
+        if marks and (same := twins.get(frozenset(marks))):
+            scored.append((2.0, same.pop(0), new))
+            continue
+        for old, _ in Counter(own[mark] for mark in marks if mark in own).most_common(3):
+            scored.append((len(olds[old] & marks) / len(olds[old]), old, new))
+    pairs: dict[int, int] = {}
+    taken: set[int] = set()
+    for _, old, new in sorted(scored, key=lambda each: -each[0]):
+        if old not in pairs and new not in taken:
+            pairs[old] = new
+            taken.add(new)
+    return sorted(pairs.items())
