@@ -9,7 +9,7 @@ from cron.ledger.alerts.notifier import Notifier
 from cron.ledger.findings import bodies_in_use, held_by
 from cron.ledger.jobs import change_job
 from cron.records.job import Job
-from cron.records.look import Sighting
+from cron.records.look import Past, Sighting
 from cron.records.memory import Break, Snapshot
 from cron.records.repair import Repair, Selectors
 from cron.records.run import Run
@@ -39,6 +39,17 @@ def kept_looks(
     return [(each.at, each.snapshot) for each in looks if each.snapshot.digest in archive], archive
 
 
+def newest_broken_look(tx: Tx, job: Job) -> tuple[Snapshot | None, Past]:
+    """With its body and the last good one. None unless the job's own options read that one."""
+    broken, last = job.memory.monitor.broken, tx.snapshots.history(job.id)[-1:]
+    has_selector = job.spec.monitor_css or job.spec.monitor_json
+    if not (broken and last and has_selector and broken.selectors == Selectors.of(job.spec)):
+        return None, Past()
+    newest = replace(last[0].snapshot, url=broken.good.url)
+    digests = (broken.good.digest, newest.digest)
+    return newest, Past({d: body for d in digests if (body := tx.snapshots.deflated(job.id, d))})
+
+
 def give_selectors(tx: Tx, setup: Setup, job: Job, selectors: Selectors, now: float) -> Job:
     """As an edit does. Saves the job."""
     new = Definition(selectors.given_to(job.spec), job.schedule, [])
@@ -46,7 +57,7 @@ def give_selectors(tx: Tx, setup: Setup, job: Job, selectors: Selectors, now: fl
 
 
 def apply_repair(tx: Tx, setup: Setup, job: Job, repair: Repair, now: float) -> Job:
-    job = _with_state(job, repair=replace(repair, at=now))
+    job = _with_state(job, repair=replace(repair, at=now, run_id=None))
     return give_selectors(tx, setup, job, repair.new, now)
 
 

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from cron.definition.spec import JobSpec
 from cron.records.heartbeat import Heartbeat
 from cron.records.memory import Memory
+from cron.records.repair import Repair, Selectors
 from cron.records.run import Outcome
 from cron.schedule import Manual, Once, Schedule, find_zone, first_slot, upcoming
 from cron.support.errors import Refusal
@@ -83,6 +84,17 @@ class Job(Struct, frozen=True, omit_defaults=True):
     @property
     def is_well(self) -> bool:
         return not (self.troubles or self.delivery_error or self.damage)
+
+    @property
+    def offered_repair(self) -> Repair | None:
+        offer = broken.offer if (broken := self.memory.monitor.broken) else None
+        return offer if offer and offer.old == Selectors.of(self.spec) else None
+
+    @property
+    def applied_repair(self) -> Repair | None:
+        """The last one, unless it has been undone or edited away."""
+        repair = self.memory.monitor.repair
+        return repair if repair and repair.new == Selectors.of(self.spec) else None
 
     def zone(self, default: ZoneInfo) -> ZoneInfo:
         return find_zone(self.spec.tz) if self.spec.tz else default

@@ -6,6 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cron.definition.spec import JobSpec
+from cron.support.text import sha256
 
 
 class Selectors(Struct, frozen=True, omit_defaults=True):
@@ -38,3 +39,7 @@ class Repair(Struct, frozen=True, omit_defaults=True):
     # Once it has been applied.
     at: float | None = None
     run_id: str | None = None
+
+    @property
+    def id(self) -> str:
+        return sha256(repr((self.old, self.new)).encode())[:12]

@@ -8,6 +8,7 @@ from cron.records.job import Job
 from cron.records.repair import Repair
 from cron.support.text import fenced, one_line, unlinked
 
+JOB_FILE = "A job file made this job. Change the file too, or applying it will undo this."
 _LONGEST = 300
 
 
@@ -34,19 +35,12 @@ def evidence(repair: Repair) -> str:
     return f"{text[:1].upper()}{text[1:]}." + " The model found it." * repair.by_model
 
 
-def job_file_reminder(job: Job) -> str:
-    reminder = (
-        "A job file made this job. Change it too, or applying it will bring the old ones back."
-    )
-    return reminder * job.is_from_file
-
-
 def repaired(job: Job, repair: Repair) -> str:
     lines = (
         f"Job '{job.name}' has mended itself, after its source changed its layout.",
         fenced(changes(repair)),
         f"{evidence(repair)} To undo it: `{_command(job)} --undo`",
-        job_file_reminder(job),
+        JOB_FILE * job.is_from_file,
     )
     return "\n".join(filter(None, lines))
 

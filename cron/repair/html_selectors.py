@@ -1,5 +1,6 @@
 """Selectors that give an old page's list, figure or document from a new page."""
 
+import re
 from collections.abc import Iterator, Sequence
 from heapq import nlargest
 from itertools import islice
@@ -16,6 +17,7 @@ from cron.repair.proof import FIGURE_WORDS, Reading
 from cron.repair.values import bare, overlap, words
 
 _TRIED = 4
+_ANCHORED = re.compile(r"[.#\[]|\b(?:h[1-6]|th|caption):")
 
 
 def html_candidates(given: Selectors, known: Reading, old: Page, new: Page) -> Iterator[Candidate]:
@@ -32,19 +34,19 @@ def html_candidates(given: Selectors, known: Reading, old: Page, new: Page) -> I
     is_figure = words(known.text).total() <= FIGURE_WORDS
     for node in _figures(old, nodes[0], new) if is_figure else _documents(known.text, new):
         is_labelled = is_figure and label_of(node) == label_of(nodes[0]) != ""
-        selector = selector_of(new.tree, node) or _by_place(new, [node])
-        if selector:
-            yield Candidate(Selectors(selector), frozenset([""] * is_labelled))
+        if alone := selector_of(new.tree, node) or _by_place(new, [node]):
+            yield Candidate(Selectors(alone), frozenset([""] * is_labelled))
 
 
 def html_flaw(given: Selectors, found: Selectors, old: Page, new: Page) -> str:
     """Why these may be the known values in another place, and not their own place made anew."""
-    if not new.is_a_redesign_of(old):
-        return "the page is not the one that was watched"
     olds, news = old.select(given.monitor_css), new.select(found.monitor_css)
     if not (olds and news):
         return ""
     was, now = old.headings_over(olds[0]), new.headings_over(news[0])
+    # Many rows under their old heading speak for themselves. One figure could be another page's.
+    if not (new.is_a_redesign_of(old) or (len(olds) > 1 and was and was[-1:] == now[-1:])):
+        return "the page is not the one that was watched"
     has_left = was and was[-1] in new.headings and was[-1] not in now
     if has_left or (now and now[-1] in old.headings and now[-1] not in was):
         return "they now stand under another heading"
@@ -105,8 +107,25 @@ def _for_rows(page: Page, rows: list[LexborNode], old: str) -> Iterator[str]:
     """The old selector if it still fits, or else one that matches these rows and no others."""
     if _fits(page, old, rows):
         yield old
-    elif selector := rows_selector(page.tree, rows) or _by_place(page, rows):
+    elif selector := _lasting(page, rows) or _by_place(page, rows):
         yield selector
+
+
+def _lasting(page: Page, rows: list[LexborNode]) -> str | None:
+    first = rows[0]
+    header = [each for each in before(first) if each.tag == first.tag]
+    selector = rows_selector(page.tree, rows)
+    if header and not selector and (whole := rows_selector(page.tree, [*header[::-1], *rows])):
+        selector = f"{whole}:nth-of-type(n+{len(header) + 1})"
+    # With no name or heading to hang on, even a generated class is the surer.
+    if selector and not _ANCHORED.search(selector):
+        return next((each for each in _by_class(rows) if _fits(page, each, rows)), selector)
+    return selector
+
+
+def _by_class(rows: list[LexborNode]) -> list[str]:
+    shared = [c for c in plain_classes(rows[0]) if all(c in plain_classes(row) for row in rows)]
+    return [f"{rows[0].tag}.{name}" for name in shared[:3]]
 
 
 def _fits(page: Page, selector: str, rows: Sequence[LexborNode]) -> bool:
@@ -116,13 +135,12 @@ def _fits(page: Page, selector: str, rows: Sequence[LexborNode]) -> bool:
 def _by_place(page: Page, rows: list[LexborNode]) -> str | None:
     """The last resort: generated classes, or the place of the list. It may need another repair."""
     first, tag = rows[0], rows[0].tag or "*"
-    shared = [c for c in plain_classes(first) if all(c in plain_classes(row) for row in rows)]
-    own = [*(f"{tag}.{name}" for name in shared[:3]), tag]
+    own = [*_by_class(rows), tag]
     if skipped := sum(each.tag == tag for each in before(first)):  # a header
         own.append(f"{tag}:nth-of-type({'n+' * (len(rows) > 1)}{skipped + 1})")
     elif len(rows) == 1:
         own.append(f"{tag}:nth-of-type(1)")
-    tried = own[: len(shared[:3])]
+    tried = _by_class(rows)
     for is_counted in (False, True):
         paths = own
         for above in ancestors(first):

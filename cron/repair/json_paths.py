@@ -89,9 +89,9 @@ class _Mapper:
             return None
         columns = self._columns(pairs, old, new, taken)
         values = [value for value, _ in pairs if bare(value)]
-        if values and all(_records(value) for value in values):
-            if found := self._list(pairs, old, new, columns):
-                return found
+        are_lists = values and all(map(_records, values))
+        if are_lists and (found := self._list(pairs, old, new, columns)):
+            return found
         if values and all(isinstance(value, dict) for value in values):
             return self._object(pairs, old, new, taken)
         return self._value(pairs, name, columns)

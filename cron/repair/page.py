@@ -42,7 +42,7 @@ class Page:
         outline, above = {}, tuple[tuple[str, str], ...]()
         for node in self.elements:
             outline[node.mem_id] = above
-            if (tag := node.tag) in HEADINGS and (text := bare(node_text(node))):
+            if (tag := node.tag or "") in HEADINGS and (text := bare(node_text(node))):
                 above = (*(each for each in above if each[0] < tag), (tag, text))
         return outline
 

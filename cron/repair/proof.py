@@ -132,8 +132,8 @@ def _agrees(name: str, old: dict[str, Any], new: dict[str, Any], labelled: Colle
     was, now = old[name], new.get(name)
     if bare(was) == bare(now):
         return True
-    if isinstance(was, str) and isinstance(now, str) and was.count(" ") >= TELLING:
-        # An item's whole text gains a word, or has its parts in another order.
-        if overlap(words(was), words(now)) >= _SAME_DOCUMENT:
-            return True
+    # An item's whole text gains a word, or has its parts in another order.
+    is_long = isinstance(was, str) and isinstance(now, str) and was.count(" ") >= TELLING
+    if is_long and overlap(words(was), words(str(now))) >= _SAME_DOCUMENT:
+        return True
     return name.rpartition(".")[2] in labelled and now is not None and has_moved(was, now)

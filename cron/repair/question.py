@@ -61,6 +61,6 @@ def question_for(
     text: dict[str, Any] = {"type": "string"}
     fields = {"monitor_css": text, "monitor_field": {"type": "array", "items": text}}
     fields = fields if pages else {"monitor_json": text}
-    schema = {"type": "object", "properties": fields, "required": [*fields]}
+    schema: dict[str, Any] = {"type": "object", "properties": fields, "required": [*fields]}
     schema |= {"additionalProperties": False}
     return Question(Prompt(_SYSTEM + (_FOR_HTML if pages else _FOR_JSON), user, schema), not pages)

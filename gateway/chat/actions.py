@@ -105,3 +105,17 @@ async def decide(turn: Turn, action: Action) -> None:
     approval = done["approval"]
     said = f"Approval {approval['id']} of '{approval['job_name']}' is {approval['state']}."
     await turn.say(" ".join([said, *done["warnings"]]))
+
+
+async def accept_repair(turn: Turn, action: Action) -> None:
+    given = {"job_id": action.job_id, "id": action.given["id"], "by": turn.who}
+    done = await turn.act("repair/accept", "accepted the repair", **given)
+    said = f"'{done['job']['name']}' is mended. Its next run tells what happened meanwhile."
+    undo = Choice("Undo", replace(action, verb="undo_repair"), turn.menu)
+    await turn.say(" ".join([said, *done["warnings"]]), [undo])
+
+
+async def undo_repair(turn: Turn, action: Action) -> None:
+    given = {"job_id": action.job_id, "id": action.given["id"], "by": turn.who}
+    done = await turn.act("repair/undo", "undid the repair", **given)
+    await turn.say(f"'{done['job']['name']}' has its old options again.")

@@ -26,6 +26,8 @@ _TAPS: dict[str, Callable[[Turn, Action], Awaitable[None]]] = {
     "resume": actions.resume,
     "approve": actions.decide,
     "deny": actions.decide,
+    "accept_repair": actions.accept_repair,
+    "undo_repair": actions.undo_repair,
     "less": muting.less,
     "mute": muting.mute,
     "unmute": muting.mute,

@@ -45,7 +45,7 @@ def offer(
 
 
 def usual_choices(tx: Tx, entry: Entry) -> list[Choice]:
-    """For a report, an alert or an approval, as things stand when it is sent."""
+    """For a report, an alert, a repair or an approval, as things stand when it is sent."""
     if entry.is_bounce or not (job := tx.jobs.get(entry.job_id)):
         return []
 
@@ -58,7 +58,11 @@ def usual_choices(tx: Tx, entry: Entry) -> list[Choice]:
     if entry.kind == "alert":
         incident = _incident_of_alert(tx, job, entry)
         ack = [choice("Acknowledge", "acknowledge", id=incident)] if incident else []
+        if repair := job.offered_repair:
+            ack.insert(0, choice("Accept the repair", "accept_repair", id=repair.id))
         return [*ack, choice("Retry", "run"), choice("Pause", "pause"), choice("Why", "why")]
+    if entry.kind == "recovery" and (made := job.applied_repair) and made.run_id == entry.run_id:
+        return [choice("Undo", "undo_repair", id=made.id)] if made.run_id else []
     run = tx.runs.get(entry.run_id or "")
     if entry.kind == "approval" and run and (approval := tx.approvals.get(run.awaits)):
         menu, given = f"approval {approval.id}", {"id": approval.id}

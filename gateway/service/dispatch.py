@@ -32,6 +32,7 @@ from gateway.service.jobs import (  # noqa: F401
     memory,
     pausing,
     removing,
+    repairing,
     snooze,
     when,
 )

@@ -54,6 +54,16 @@ class ItemStatus(TypedDict):
     keyed_by: str
 
 
+class RepairStatus(TypedDict):
+    id: str
+    state: Literal["offered", "applied"]
+    # Each option's `old → new`, one to a line.
+    changes: str
+    evidence: str
+    options: dict[str, Any]
+    at: Time | None
+
+
 class HeartbeatJson(TypedDict):
     state: str
     expects: str
@@ -91,6 +101,7 @@ class JobStatus(TypedDict):
     item_status: ItemStatus | None
     # What its monitor cannot tell, each with the cure.
     doubts: list[str]
+    repair_status: RepairStatus | None
     reports: int
     heartbeat_status: HeartbeatJson | None
     waiting_runs: int

@@ -14,6 +14,7 @@ from cron.records.incident import GATEWAY_NAME, Incident
 from cron.records.job import Job
 from cron.records.reasons import Reason
 from cron.records.run import Run
+from cron.render import repairs
 from cron.render.doubts import in_words
 from cron.render.heartbeat import expects
 from cron.schedule import Cron, Interval, Once, zone_of
@@ -34,6 +35,7 @@ from gateway.service.replies import (
     JobJson,
     JobStatus,
     MailJson,
+    RepairStatus,
     RunJson,
     ScheduleJson,
 )
@@ -103,6 +105,7 @@ def job_json(job: Job, setup: Setup, options: Iterable[str] = JobSpec.__struct_f
         "held_until": iso(memory.release_at, zone),
         "item_status": _item_status(job),
         "doubts": [in_words(doubt, job.spec) for doubt in memory.monitor.doubts],
+        "repair_status": _repair_status(job, zone),
         "reports": job.reports,
         "heartbeat_status": heartbeat_json(job, zone),
         "waiting_runs": job.queued_hooks,
@@ -125,6 +128,19 @@ def _item_status(job: Job) -> ItemStatus | None:
     if not (job.spec.has_items and (items := job.memory.monitor.items)):
         return None
     return {"count": items.count, "keyed_by": keys_in_words(items.keys)}
+
+
+def _repair_status(job: Job, zone: tzinfo) -> RepairStatus | None:
+    if not (repair := job.offered_repair or job.applied_repair):
+        return None
+    return {
+        "id": repair.id,
+        "state": "offered" if job.offered_repair else "applied",
+        "changes": repairs.changes(repair),
+        "evidence": repairs.evidence(repair),
+        "options": repair.new.options,
+        "at": None if job.offered_repair else iso(repair.at, zone),
+    }
 
 
 def heartbeat_json(job: Job, zone: tzinfo) -> HeartbeatJson | None:

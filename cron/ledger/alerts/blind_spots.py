@@ -8,6 +8,7 @@ from cron.records.finding import Part
 from cron.records.incident import Incident
 from cron.records.result import RunResult
 from cron.render import alerts as texts
+from cron.render import repairs
 from cron.render.doubts import in_words, problem_and_cure
 from cron.support.text import one_line
 from cron.support.units import DAY
@@ -47,6 +48,7 @@ def tell_doubts(notifier: Notifier) -> None:
     for doubt in doubts_of(notifier, "doubt"):
         incident = notifier.incident("doubt", f"{doubt.code}:{doubt.about}"[:300])
         alert = f"Job '{job.name}' may be missing news.\n{in_words(doubt, job.spec)}"
+        alert += f"\n{repairs.offer(job, job.offered_repair)}" if job.offered_repair else ""
         # Only a lost field is sure to need the owner. The others may be as they should.
         _tell(notifier, incident, alert, 1, reminds=doubt.code == "field_lost")
     if unread := doubts_of(notifier, "partial"):

@@ -98,12 +98,14 @@ async def _searched(
     given = (spec, broken.good, snapshot, Past({**past.bodies, **new}))
     earlier = [Candidate(broken.offer.new, by_model=broken.offer.by_model)] if broken.offer else []
     try:
-        found = await in_worker(job, _search, *given, earlier)
+        found = await in_worker(job, search_looks, *given, earlier)
         if found.question and is_lost and _may_ask(context, spec, broken):
             answer = await _ask(context, ledger, found.question)
             broken = replace(broken, has_asked_model=True)
             await bodies.reserve(max(snapshot.size, broken.good.size))
-            found = await in_worker(job, _search, *given, [*earlier, answer]) if answer else found
+            found = (
+                await in_worker(job, search_looks, *given, [*earlier, answer]) if answer else found
+            )
             # A paid answer outlasts whatever fails later in this run.
             await ledger.keep_look(replace(broken, offer=found.repair), None)
     except (OverBudget, Paused):
@@ -130,7 +132,7 @@ async def _ask(context: Context, ledger: Ledger, question: Question) -> Candidat
     return question.candidate((await model.read(context, reply, "never"))[0])
 
 
-def _search(
+def search_looks(
     spec: JobSpec, good: Snapshot, snapshot: Snapshot, past: Past, given: Sequence[Candidate]
 ) -> Found:
     from cron.repair.search import search  # It loads the HTML parser, so only a worker imports it.

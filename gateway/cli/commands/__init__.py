@@ -25,6 +25,7 @@ _TASKS = {
         "jobs.listing": "cron show, cron when",
         "jobs.manage": "cron pause, cron resume, cron remove",
         "runs.control": "cron test, cron cancel",
+        "jobs.repair": "cron repair",
         "jobs.heartbeat": "cron heartbeat",
         "jobs.jobfile": "cron export, cron apply",
     },

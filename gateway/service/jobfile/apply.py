@@ -157,6 +157,9 @@ def _commit(tx: Tx, service: Service, plan: Plan) -> list[Job]:
                 step(tx, service, change)
             except Refusal as refusal:
                 raise type(refusal)(job_refusal(change.name, None, refusal)) from None
+    for made in (tx.jobs.get(change.job_id) for change in plan.changes):
+        if made and made.spec.has_monitor and not made.is_from_file:
+            tx.jobs.save(replace(made, is_from_file=True))
     return removed
 
 

@@ -74,12 +74,13 @@ def show_job(client: Client, args: Namespace) -> Result:
 def _status_fields(job: Json) -> list[tuple[str, object]]:
     zone, who, items = job["timezone"], job["answered_by"], job["item_status"]
     done, allowed = job["repeat"]["completed"], job["repeat"]["times"]
-    last_at = moment(job["last_run_at"], zone)
+    last_at, repair = moment(job["last_run_at"], zone), job["repair_status"]
     return [
         ("Slots run", f"{done} of {allowed}" if allowed else done),
         ("Last run", last_at and f"{last_at}, {job['last_outcome']}"),
         ("Last error", job["last_error"]),
         ("Cannot tell", "\n".join(job["doubts"]) or None),
+        ("Repair", repair and f"{repair['state']}\n{repair['changes']}"),
         ("Mail", job["last_delivery_error"]),
         ("Items", items and f"{items['count']:,}, {items['keyed_by']}"),
         ("Reports", job["max_reports"] and f"{job['reports']} of {job['max_reports']}"),

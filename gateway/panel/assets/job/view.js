@@ -12,6 +12,7 @@ import { attention } from "../parts/attention.js";
 import { heading, standing } from "./heading.js";
 import { lab } from "./lab.js";
 import { lastOutput } from "./output.js";
+import { repairCard } from "./repair.js";
 import { RunsCard } from "./runs.js";
 import { monthFacts, scheduleFacts, settings } from "./settings.js";
 import { versionsCard } from "./versions.js";
@@ -54,6 +55,7 @@ export function jobView(idOrName, runId) {
       approvals(data.approvals, load),
       standing(data, load),
       attention(data, load),
+      repairCard(job, load),
     );
     patch(side, scheduleFacts(data), monthFacts(data.month), settings(data, options));
     why.show(job);
