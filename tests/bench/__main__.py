@@ -18,16 +18,16 @@ from tests.bench.parts import (
     chat,
     cli,
     disk,
-    formats,
     idle,
     items,
+    large,
     latency,
     pages,
     recordings,
     scale,
 )
 from tests.bench.plan import QUICK, Plan
-from tests.bench.report import Unsound, progress
+from tests.bench.report import MISSED, Unsound, progress
 
 
 def economy(plan, lineup):
@@ -46,7 +46,7 @@ PARTS = {
     "scale": scale.measure,
     "pages": pages.measure,
     "items": items.measure,
-    "formats": formats.measure,
+    "large": large.measure,
     "disk": disk.measure,
     "recordings": recordings.measure,
     "economy": economy,
@@ -72,7 +72,7 @@ def arguments():
 
 
 def main():
-    """Exits 1 if a part could not be measured. A missed target is a result, not an error."""
+    """Exits 1 if a part could not be measured, or has missed a target."""
     args, has_failed = arguments(), False
     plan = QUICK if args.quick else Plan()
     plan = dataclasses.replace(
@@ -101,6 +101,7 @@ def main():
             if not isinstance(error, Unsound):
                 traceback.print_exc()
             text, has_failed = f"## {name}: not measured\n\n{error}", True
+        has_failed = has_failed or MISSED in text
         print(f"\n{text.strip()}", flush=True)
         progress(f"{name} took {time.monotonic() - began:.0f} s")
     return int(has_failed)

@@ -13,6 +13,7 @@ from tests.bench.report import Unsound, progress
 ROOT = Path(__file__).resolve().parents[2]
 CACHE = ROOT / ".cache" / "bench"
 APSCHEDULER, HERMES = "apscheduler==3.11.3", "hermes-agent==0.19.0"
+RELEASE = "40caad8"
 CHANGEDETECTION = "changedetection.io==0.60.10"
 
 
@@ -33,6 +34,16 @@ def wakegate():
         _copy(ROOT / source, site / target)
     _run(folder / "bin/python", "-m", "compileall", "-q", *(site / p for p in wheel["packages"]))
     return folder / "bin"
+
+
+@functools.cache
+def release():
+    """The release that large inputs are compared with, from this clone's history."""
+    source = CACHE / "release-source"
+    shutil.rmtree(source, ignore_errors=True)
+    _run("git", "clone", "--quiet", "--no-checkout", ROOT, source)
+    _run("git", "-C", source, "checkout", "--quiet", RELEASE)
+    return _installed("release", ["-c", source / "requirements.txt", source], RELEASE) / "bin"
 
 
 @functools.cache

@@ -11,7 +11,7 @@ VERSIONS = 4
 
 def generated():
     """A table of about 210 KB, and a home page of about 100 KB that is mostly markup and script."""
-    return [[make(version) for version in range(VERSIONS)] for make in (_table, _home_page)]
+    return [[make(version) for version in range(VERSIONS)] for make in (table, _home_page)]
 
 
 def recorded(folder):
@@ -36,20 +36,20 @@ def _bodies(path):
     return [files[name] for name in sorted(files)]
 
 
-def _words(chance, count):
+def words(chance, count):
     return " ".join(
         "".join(chance.choices("etaoinshrdlucm", k=chance.randint(3, 9))) for _ in range(count)
     )
 
 
-def _table(version):
+def table(version):
     """Each version drops five rows, adds five, and changes the state of one in forty."""
     rows = []
     for number in range(5 * version, 5 * version + 560):
         chance = random.Random(number)
         state = f"In review since day {number % 28 + (version if number % 40 == 0 else 0)}"
         link = f'<a href="/vendors/{number}" title="Details"><i class="icon card"></i></a>'
-        cells = (_words(chance, 4), f"{_words(chance, 2)} {link}", "Level 2", state)
+        cells = (words(chance, 4), f"{words(chance, 2)} {link}", "Level 2", state)
         rows.append("".join(f"\n{' ' * 28}<td>{cell}</td>" for cell in cells))
     body = "".join(f"\n{' ' * 24}<tr>{row}\n{' ' * 24}</tr>" for row in rows)
     return f"<!doctype html><title>Queue</title><table><tbody>{body}</tbody></table>".encode()
@@ -58,15 +58,15 @@ def _table(version):
 def _home_page(version):
     """Each version has one new headline."""
     chance = random.Random(0)
-    script = "".join(f'data["{_words(chance, 1)}"] = "{_words(chance, 5)}";\n' for _ in range(1000))
+    script = "".join(f'data["{words(chance, 1)}"] = "{words(chance, 5)}";\n' for _ in range(1000))
     menu = "".join(
         f'<li class="menu-item level-2"><a class="menu-link" href="/topics/{number}">'
-        f"<span>{_words(chance, 2)}</span></a></li>\n"
+        f"<span>{words(chance, 2)}</span></a></li>\n"
         for number in range(180)
     )
     news = "".join(
         f'<div class="card"><div class="card-body"><h3><a href="/news/{number}">'
-        f"{_words(random.Random(number), 8)}</a></h3><p>Day {number}</p></div></div>\n"
+        f"{words(random.Random(number), 8)}</a></h3><p>Day {number}</p></div></div>\n"
         for number in range(version + 30, version, -1)
     )
     head = f"<head><title>Home</title><script>{script}</script></head>"

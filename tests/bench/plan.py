@@ -29,6 +29,8 @@ class Plan:
     items: int = 100_000
     watches: int = 100
     disk_hours: int = 8760
+    # The large inputs are this many times smaller than their names say.
+    scale_down: int = 1
     # changedetection.io takes most of a second for each changed page.
     peer_watches: int = 24
     # A folder of real pages, in place of the generated ones.
@@ -52,5 +54,6 @@ QUICK = Plan(
     items=5000,
     watches=20,
     disk_hours=48,
+    scale_down=20,
     peer_watches=4,
 )

@@ -4,6 +4,8 @@ import math
 import statistics
 import sys
 
+MISSED = "**no**"
+
 
 class Unsound(Exception):
     """The work was not done as described, so its timing would mean nothing."""
@@ -58,7 +60,7 @@ def at_most(name, value, bound, unit):
 
 
 def _target(name, value, wanted, unit, is_met):
-    return [name, f"{number(value)}{unit}", wanted, "yes" if is_met else "**no**"]
+    return [name, f"{number(value)}{unit}", wanted, "yes" if is_met else MISSED]
 
 
 def table(header, rows):

@@ -11,6 +11,7 @@ import pytest
 from tests.bench import page_samples, seed
 from tests.bench.contenders.wakegate import Wakegate
 from tests.bench.contenders.watchers import WakegateWatcher
+from tests.bench.parts import large
 from tests.bench.parts.pages import costs_of
 from tests.bench.report import Unsound, at_least, at_most, interleaved, percentile
 from tests.support.installed import PROGRAM
@@ -66,6 +67,11 @@ def test_page_checks_count_only_if_each_change_was_seen(tmp_path):
     first, second, *_ = page_samples.generated()[1]
     with pytest.raises(Unsound, match="0 changes were seen of 2"):
         costs_of(contender, None, [[first, second, second + b"<!-- -->"]], 2)
+
+
+@pytest.mark.parametrize("name", large.WORK)
+def test_each_large_input_is_really_worked_on(tmp_path, name):
+    assert large.tried(large.WORK[name][0], Wakegate(tmp_path, 0, 4, PROGRAM), 100).seconds > 0
 
 
 def test_contenders_take_turns_at_going_first():

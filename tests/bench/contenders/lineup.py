@@ -17,6 +17,12 @@ class Lineup:
         program = environments.wakegate() / "wakegate"
         return Wakegate(self.new_folder(), stored, self._concurrency, program)
 
+    def release(self):
+        """It makes its own database, as it cannot open today's."""
+        return Wakegate(
+            self.new_folder(), None, self._concurrency, environments.release() / "wakegate"
+        )
+
     def apscheduler(self, stored):
         return APScheduler(self.new_folder(), stored, self._concurrency)
 

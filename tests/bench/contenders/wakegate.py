@@ -30,7 +30,8 @@ class Wakegate(Installed):
         self.configure(
             cron={"max_scripts": concurrency}, gateway={"listen": f"127.0.0.1:{self.port}"}
         )
-        seed.add_jobs(self.home, stored)
+        if stored is not None:
+            seed.add_jobs(self.home, stored)
 
     def __enter__(self):
         try:

@@ -25,7 +25,7 @@ _OFFLINE = {
 class WakegateWatcher:
     def __init__(self, gateway, urls):
         self.pid, self._gateway = gateway.process.pid, gateway
-        job = {"schedule": "manual", "message": "{finding}", "monitor_text": True}
+        job = {"schedule": "manual", "message": "{finding}", "monitor_text": True, "tags": "all"}
         self._ids = [
             gateway.post("/api/crons/create", name=f"w{n}", monitor_url=url, **job)["job"]["id"]
             for n, url in enumerate(urls)
@@ -33,8 +33,7 @@ class WakegateWatcher:
         self.first_look = self.check_all
 
     def check_all(self):
-        for job_id in self._ids:
-            self._gateway.post("/api/crons/run", job_id=job_id)
+        self._gateway.post("/api/crons/run", tag=["all"])
 
     def changes_seen(self):
         """Of the last round."""
