@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from cron.backtest.coverage import Change, changed_lines
 from cron.backtest.recording import PastRun, Recording
-from cron.backtest.replay import Replay, replay_monitor, replay_runs
+from cron.backtest.replay import Replay, replay_monitors, replay_runs
 from cron.definition.spec import JobSpec
 from cron.records.job import Job
 from cron.support.units import MIB
@@ -68,14 +68,13 @@ def backtest(
     else:
         stored = count = len(history)
 
-    def replay(spec: JobSpec) -> Replay:
-        if isinstance(history, Recording):
-            return replay_monitor(replace(job, spec=spec), zone, history)
-        return replay_runs(replace(job, spec=spec), zone, history)
-
-    before = replay(job.spec)
-    afters = (before if spec == job.spec else replay(spec) for spec in specs)
-    return [_trial(count, stored, before, after) for after in afters]
+    jobs = [replace(job, spec=spec) for spec in dict.fromkeys([job.spec, *specs])]
+    if isinstance(history, Recording):
+        replays = replay_monitors(jobs, zone, history)
+    else:
+        replays = [replay_runs(each, zone, history) for each in jobs]
+    results = {each.spec: replay for each, replay in zip(jobs, replays, strict=True)}
+    return [_trial(count, stored, results[job.spec], results[spec]) for spec in specs]
 
 
 def _slowness(spec: JobSpec) -> int:

@@ -22,6 +22,9 @@ Cells = list[tuple[int, int, "LexborNode"]]
 _MAX_SPAN, _MAX_HEIGHT = 100, 65534
 _IN_PAGE = re.compile("#(?![/!])")  # `#/flat/7` is a page of an app.
 _HEADINGS = "h1, h2, h3, h4, h5, h6"
+_MOST_REMEMBERED = 5000
+# The items of the list that this process read last.
+_last_read: dict[object, Item | None] = {}
 
 
 def field_rule(text: str) -> FieldRule:
@@ -52,11 +55,13 @@ def element_items(
     items = []
     # The last first, so that an item inside another can be taken out of it.
     for node in reversed(distinct.values()):
-        if item := reader.item(node):
+        if item := reader.known_item(node):
             items.append(item)
         if outer_items.nearest(node) is not None:
             node.insert_before(" ")
             node.decompose(recursive=False)
+    _last_read.clear()
+    _last_read.update(reader.read if len(reader.read) <= _MOST_REMEMBERED else ())
     return items[::-1]
 
 
@@ -99,6 +104,32 @@ class _Reader:
         self._headers: dict[int, list[str]] = {}
         self._laid_out: dict[int, dict[int, Cells]] = {}
         self._anchors = _Ancestors(lambda node: node.tag == "a")
+        # A selector that looks beyond its element can find another value in the same markup.
+        is_local = not any(re.search(r"[\s>+~:]", selector) for _, selector, _ in self._rules)
+        self._options = (fields, filters, base) if is_local else None
+        self._contexts: dict[int, object] = {}
+        self.read: dict[object, Item | None] = {}
+
+    def known_item(self, node: "LexborNode") -> Item | None:
+        """Most of a list's markup is as it was at the last look, and need not be read again."""
+        if not (context := self._context(node)):
+            return self.item(node)
+        key = context, hash(node.html)
+        item = self.read[key] = _last_read[key] if key in _last_read else self.item(node)
+        return item
+
+    def _context(self, node: "LexborNode") -> object:
+        """All that an element's item depends on beside its markup, or None if that is its rows."""
+        if not self._options or (group := node.parent) is None:
+            return None
+        if group.mem_id not in self._contexts:
+            table = group if group.tag == "table" else group.parent
+            names = _column_names(table, self._text) if table and table.tag == "table" else []
+            around = self._anchors.nearest(node)
+            context = (self._options, group.tag, *names, around and around.attrs.get("href"))
+            is_tall = group.css_first("[rowspan]") is not None
+            self._contexts[group.mem_id] = None if is_tall else hash((context, in_xml(node))) or 1
+        return self._contexts[group.mem_id]
 
     def item(self, node: "LexborNode") -> Item | None:
         """None for a header row, and for an element with nothing in it."""

@@ -1,7 +1,8 @@
 """All that the monitor knows of formats: a document as a table, or as a text. Pure."""
 
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import UTC, tzinfo
 from html import unescape
 
@@ -18,6 +19,19 @@ from cron.support.errors import Refusal, about_field
 from cron.support.text import sha256, split_lines
 
 __all__ = ["Reader", "Table", "check_reading"]
+
+_shared: dict[tuple[str, Document], Table] | None = None
+
+
+@contextmanager
+def sharing_tables() -> Iterator[None]:
+    """Within it, readers with the same options parse a document once. For one thread."""
+    global _shared
+    _shared = {}
+    try:
+        yield
+    finally:
+        _shared = None
 
 
 class Reader:
@@ -41,7 +55,11 @@ class Reader:
         self.series_of = format.series_of
 
     def table(self, document: Document) -> Table:
-        return self._installed().table(document)
+        if _shared is None:
+            return self._installed().table(document)
+        if (key := (self.key, document)) not in _shared:
+            _shared[key] = self._installed().table(document)
+        return _shared[key]
 
     def whole(self, document: Document) -> Table:
         """One item, for a condition on a source that is no list."""

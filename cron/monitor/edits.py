@@ -20,12 +20,30 @@ from cron.records.item import ItemMemory, ItemRow
 from cron.records.memory import MonitorState
 
 Rows = list[ItemRow]
+_DERIVED = {"key", "guid", "title", "link"}
 
 
 def edited(state: MonitorState, rules: Rules) -> set[str]:
     """What the options now decide otherwise than at the last look."""
     names = {name for name, digest in rules.options.items() if state.options.get(name) != digest}
     return names | ({"source"} if state.has_new_source else set()) if state.seen else set()
+
+
+def leaves_rows(state: MonitorState, rules: Rules) -> bool:
+    """Whether the edit, if there is one, leaves each row as it is unless it comes to match."""
+    touched, when = edited(state, rules), rules.when
+    has_keys = state.items is not None and all(state.items.keys.values())
+    harmless = {"source", "fields"} if has_keys and not state.doubts else {"source"}
+    # What a row adds to its item is needed to test these.
+    is_plain = when and not (rules.windows or when.first_names or when.old_names)
+    if (
+        when
+        and is_plain
+        and state.options.get("matches")
+        and not _DERIVED & {*map(str.lower, when.names)}
+    ):
+        harmless.add("matches")
+    return touched <= harmless
 
 
 def reread(
@@ -92,7 +110,7 @@ def under_new_condition(
     # Between --when and --clear-when, an item goes on matching.
     if rules.clear_when and not rules.clear_when.test(scope):
         return row
-    return replace(row, matches=rules.when.test(scope) is not False)
+    return replace(row, matches=False) if rules.when.test(scope) is False else row
 
 
 def as_many_pages(last: Sequence[Document], current: Sequence[Document]) -> list[Document]:

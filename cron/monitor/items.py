@@ -64,7 +64,7 @@ def compare_items(
     _track(rules, tracker, replace(pairing, left=left), _pushed_out(memory, scan, left))
     if rules.when and not rules.is_event:
         is_all_due = must_retest(memory, scan, now) or bool(edits.edited(state, rules))
-        for row in pairing.stayed:
+        for row in sorted(pairing.stayed, key=lambda row: -row.number):
             if is_all_due or (row.due_at is not None and row.due_at <= now):
                 tracker.retest(row)
     is_chosen_now = not state.seen or "keys" in edits.edited(state, rules)

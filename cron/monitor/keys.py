@@ -33,7 +33,7 @@ _NAME = re.compile(r"[^\W\d]{2}")
 # An amount, a time or a date: a number, with at most a few short words around it.
 _MEASURE = re.compile(r"(?:\W*[^\W\d]{1,3}\b)?\W*\d[\d\W]*(?:[^\W\d]{1,9}[\d\W]*){0,3}")
 _LONGEST_KEY, _LONGEST_NAME, LONGEST_TITLE = 500, 100, 200
-_SAMPLE = 200
+_SAMPLE, _TITLES_COMPARED = 200, 30
 
 
 def choose_keys(items: Sequence[Item], rules: Rules, chosen: Mapping[str, tuple[str, ...]]) -> Keys:
@@ -109,7 +109,7 @@ def _tells_apart(items: Sequence[Item], name: str) -> bool:
 def choose_titles(items: Sequence[Item], keys: Keys) -> dict[str, str]:
     """For each list that names no title, the worded field that best tells its items apart."""
     titles = {}
-    for name, each in _lists(items[:_SAMPLE]).items():
+    for name, each in _lists(items[:_TITLES_COMPARED]).items():
         if each[0].title or not _texts(each[0]).keys().isdisjoint(_TITLE_NAMES):
             continue
         seen: dict[str, set[str]] = defaultdict(set)

@@ -76,17 +76,23 @@ def likely_edits(olds: Sequence[Item], news: Sequence[Item]) -> Iterator[tuple[i
         near = [(o, n) for n, new in enumerate(news) for o in places.get(new.title, ())[:5]]
     else:
         near = [(o, n) for o in range(len(olds)) for n in range(len(news))]
-    scored = ((_closeness(olds[old], news[new]), old, new) for old, new in near)
+    before, after = ([_words(item) for item in items] for items in (olds, news))
+    shares = (
+        (2 * len(before[o] & after[n]) / (len(before[o]) + len(after[n]) or 1), o, n)
+        for o, n in near
+    )
+    scored = ((_closeness(olds[o], news[n], share), o, n) for share, o, n in shares if share > 0.35)
     return _best_first([each for each in scored if each[0] > 0.6])
 
 
-def _closeness(old: Item, new: Item) -> float:
+def _words(item: Item) -> set[str]:
+    return set(_WORD.findall(as_text(list(item.fields.values()))[:500]))
+
+
+def _closeness(old: Item, new: Item, words: float) -> float:
+    """`words` is the share of their words that both have."""
     is_worded = is_content_key(new.key) or bool(new.title and new.title[:20] in new.key)
     if not is_worded or old.identity[:2] != new.identity[:2]:
-        return 0
-    one, other = (_WORD.findall(as_text(list(i.fields.values()))[:500]) for i in (old, new))
-    words = SequenceMatcher(None, one, other, autojunk=False).ratio()
-    if words < 0.4:
         return 0
     # Titles that differ in a number alone are two of a series.
     if old.title != new.title and _DIGITS.sub("", old.title) == _DIGITS.sub("", new.title):

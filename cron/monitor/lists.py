@@ -44,7 +44,9 @@ def compare_list(
         present = (row.digest for row in rows if row.left_at is None)
         found = found or (None if look is None else scan(rules, look, memory, present))
         found = found or as_before(memory, state.doubts)
+        stored, rows = rows, _retested(rules, state, found, rows, visit.now)
         outcome = compare_items(rules, state, memory, found, rows, visit.now)
+        outcome = outcome if rows is stored else _written(outcome, stored, rows)[0]
     waiting = [change for finding in past.settling for change in finding.changes]
     news = net_changes(rules, waiting, outcome.changes)
     # So that a field which changes in every row cannot push a new one past --max-parts.
@@ -86,10 +88,24 @@ def _afresh(
     if not state.seen and (unread := found.failed.keys() & found.origins.keys()):
         # What a first look misses of a list would later pass for news.
         raise FilterError(f"One of the list's pages cannot be read. {found.failed[unread.pop()]}")
-    if "matches" in edited:
-        rows = [edits.under_new_condition(rules, state, found, row, now) for row in rows]
+    rows = list(_retested(rules, state, found, rows, now))
     outcome = compare_items(rules, state, memory, found, rows, now, is_reshaped=is_reshaped)
     outcome.warnings.extend(_hints(rules, found))
+    return _written(outcome, stored, rows)
+
+
+def _retested(
+    rules: Rules, state: MonitorState, found: Scan, rows: Sequence[ItemRow], now: float
+) -> Sequence[ItemRow]:
+    if "matches" not in edits.edited(state, rules):
+        return rows
+    return [edits.under_new_condition(rules, state, found, row, now) for row in rows]
+
+
+def _written(
+    outcome: Outcome, stored: Sequence[ItemRow], rows: Sequence[ItemRow]
+) -> tuple[Outcome, tuple[int, ...]]:
+    """With each row that an edit has altered too, and the numbers of those that it has dropped."""
     before, after = (
         {row.number: row for row in each} for each in (stored, (*rows, *outcome.saved))
     )

@@ -41,7 +41,12 @@ def rows_needed(scan: Scan, now: float) -> ItemQuery:
 
 def pair(rules: Rules, scan: Scan, rows: Sequence[ItemRow], *, is_edited: bool = False) -> Pairing:
     """`rows` are at least the `rows_needed`. After an edit, a likeness is enough."""
-    missing, free, staying = dict(scan.missing), [], []
+    missing, free, staying, apart = dict(scan.missing), [], [], []
+    if not is_edited:
+        needed = rows_needed(scan, 0)
+        digests, keys = set(needed.digests), set(needed.keys)
+        apart = [row for row in rows if row.digest not in digests and row.item.key not in keys]
+        rows = [row for row in rows if row.digest in digests or row.item.key in keys]
     # Of identical rows the newest goes first, and the latest to have gone is the first back.
     for row in sorted(
         rows, key=lambda row: (row.left_at is not None, -(row.left_at or row.number))
@@ -69,6 +74,7 @@ def pair(rules: Rules, scan: Scan, rows: Sequence[ItemRow], *, is_edited: bool =
     left = [row for row in matcher.free if row.left_at is None]
     seen = [(matcher.found.get(index), fresh) for index, fresh in enumerate(scan.fresh)]
     seen = [(row, _under_its_key(row, fresh)) for row, fresh in seen]
+    staying += [row for row in apart if row.left_at is None]
     return Pairing(seen, left[::-1], staying, sorted(key for _, _, key in now), is_rekeyed)
 
 

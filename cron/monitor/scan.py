@@ -1,5 +1,6 @@
 """Reading a look as items, and finding those that differ from the rows that a job has."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from hashlib import blake2b
@@ -14,6 +15,7 @@ from cron.formats.reader import Table
 from cron.monitor.columns import Columns, read_columns
 from cron.monitor.fields import MISSING, as_text, field_of, require_fields
 from cron.monitor.keys import Keys, choose_keys, choose_titles, keyed
+from cron.monitor.operators import Scope
 from cron.monitor.rules import Rules
 from cron.records.doubt import Doubt
 from cron.records.item import MAX_ITEMS, Item, ItemMemory
@@ -53,6 +55,8 @@ class Scan(Struct, frozen=True):
     pages: int = 1
     # As ItemMemory's `fresh`.
     holds: tuple[float, float] | None = None
+    # The digests of the items that an edited condition may be true of, if that was asked.
+    may_match: tuple[int, ...] = ()
 
 
 def read_items(spec: JobSpec, documents: Sequence[Document]) -> tuple[list[Item], Keys]:
@@ -62,7 +66,11 @@ def read_items(spec: JobSpec, documents: Sequence[Document]) -> tuple[list[Item]
 
 
 def scan(
-    rules: Rules, documents: Sequence[Document], memory: ItemMemory, stored: Iterable[int]
+    rules: Rules,
+    documents: Sequence[Document],
+    memory: ItemMemory,
+    stored: Iterable[int],
+    test_at: float | None = None,
 ) -> Scan:
     """`stored` are the digests of the items that were there last. Raises FilterError."""
     try:
@@ -92,7 +100,22 @@ def scan(
         tuple(document.origin for document, _ in pages if document.has_more),
         max(Counter(document.origin for document, _ in pages).values(), default=1),
         _holds(rules, pages, memory.fresh if failed else None),
+        () if test_at is None else tuple(_may_match(rules, items, columns, test_at)),
     )
+
+
+def _may_match(rules: Rules, items: list[Item], columns: Columns, now: float) -> Iterator[int]:
+    """Now, by another reading, or later. Most of a long list's rows then need not be read."""
+    assert rules.when
+    scope = Scope(Item({}), now, rules.zone, columns)
+    answers: dict[str, bool] = {}
+    for item in items:
+        cells = repr([field_of(item, name) for name in rules.when.names])
+        if (answer := answers.get(cells)) is None:
+            scope.item, scope.due_at = item, math.inf
+            answer = answers[cells] = any(rules.when.answer(scope)) or scope.due_at != math.inf
+        if answer:
+            yield digest_of(item, item.key)
 
 
 def _holds(

@@ -94,12 +94,20 @@ def idle(state: MonitorState, visit: Visit) -> Step:
 def scan_ahead(
     spec: JobSpec, state: MonitorState, visit: Visit, past: Past, digests: Sequence[int]
 ) -> tuple[Scan, ItemQuery | None]:
-    """For a long list, of whose rows a step needs few. With no query, it needs them all."""
+    """For a long list, of whose rows a step needs few. With no query, it needs them all.
+
+    After an edit, only if that `leaves_rows`.
+    """
     rules, memory = Rules(spec, visit.zone, visit.now), state.items
     assert memory
     look, doubts = _look(rules, state, visit, past)
-    found = scan(rules, look, memory, digests)
-    query = None if must_retest(memory, found, visit.now) else rows_needed(found, visit.now)
+    is_retested = "matches" in edited(state, rules)
+    found = scan(rules, look, memory, digests, visit.now if is_retested else None)
+    query: ItemQuery | None = rows_needed(found, visit.now)
+    if query and is_retested:
+        query = replace(query, digests=query.digests + found.may_match, matching=True)
+    elif must_retest(memory, found, visit.now):
+        query = None
     return replace(found, doubts=found.doubts + doubts), query
 
 

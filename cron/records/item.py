@@ -213,3 +213,5 @@ class ItemQuery(Struct, frozen=True):
     digests: tuple[int, ...] = ()
     keys: tuple[str, ...] = ()
     now: float = 0
+    # Also those that match, or are to be tested at any later time.
+    matching: bool = False

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 from msgspec.structs import replace
 
 from cron.backtest.recording import Recording
-from cron.backtest.replay import replay_monitor
+from cron.backtest.replay import replay_monitors
 from cron.propose.noise import find_noise
 from cron.records.job import Job
 from cron.records.memory import Snapshot
@@ -30,7 +30,7 @@ def wakes(bodies, content_type, filters, only=None):
         [Observation(at, Snapshot(sha256(body), content_type)) for at, body in enumerate(bodies)],
         {sha256(body): zlib.compress(body) for body in bodies},
     )
-    replay = replay_monitor(job, ZoneInfo("UTC"), recording)
+    [replay] = replay_monitors([job], ZoneInfo("UTC"), recording)
     assert not replay.errors, replay.first_error
     heard = {change.tick for change in replay.heard}
     return [tick in heard for tick in range(1, len(bodies))]

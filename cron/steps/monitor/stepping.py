@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from cron.definition.spec import JobSpec
 from cron.formats import FilterError
 from cron.monitor.comparison import Visit
-from cron.monitor.edits import edited
+from cron.monitor.edits import leaves_rows
 from cron.monitor.history import count_changes, sample_changes
 from cron.monitor.rules import Rules
 from cron.monitor.scan import Scan
@@ -107,7 +107,7 @@ async def _step(
         query, memory = None, state.items
         if is_same and visit.now >= ((memory and memory.tested_at) or 0):
             query = ItemQuery(now=visit.now)
-        elif memory and memory.count > _FEW_ROWS and not (is_same or edited(state, rules)):
+        elif memory and memory.count > _FEW_ROWS and not is_same and leaves_rows(state, rules):
             scanned, query = await in_worker(job, _scan, *given, await ledger.item_digests())
         rows = await ledger.item_rows(query)
         if may_have_new_secrets:

@@ -15,6 +15,9 @@ _decode, _decode_digests = decoder(ItemRow), decoder(list[int])
 _MANY_ROWS = 10_000
 # KiB. For the indexes of a long list, which are written all over. Only what is used is taken.
 _CACHE_WHILE_SAVING = 16 * 1024
+_OR_MATCHING = (
+    " UNION ALL SELECT rowid FROM items WHERE job_id = ?1 AND (matches OR due_at IS NOT NULL)"
+)
 
 
 class ItemFilter(Struct, frozen=True):
@@ -49,7 +52,8 @@ class ItemRows:
             " WHERE job_id = ?1 AND digest IN (SELECT value FROM json_each(?2)) UNION ALL"
             " SELECT rowid FROM items INDEXED BY items_by_key"
             " WHERE job_id = ?1 AND key IN (SELECT value FROM json_each(?3)) UNION ALL"
-            " SELECT rowid FROM items INDEXED BY items_due WHERE job_id = ?1 AND due_at <= ?4)",
+            " SELECT rowid FROM items INDEXED BY items_due WHERE job_id = ?1 AND due_at <= ?4"
+            f"{_OR_MATCHING * wanted.matching})",
             (job_id, encode(wanted.digests), encode(wanted.keys), wanted.now),
         )
         return list(self._records(job_id, rows))

@@ -19,6 +19,8 @@ from gateway.service.core import Service
 
 _NAMED = 20
 _DEADLINE = 10.0
+# A longer list would keep the edit waiting.
+_MOST_ITEMS = 10_000
 
 
 async def now_matching(service: Service, job: Job) -> list[str]:
@@ -26,7 +28,8 @@ async def now_matching(service: Service, job: Job) -> list[str]:
     state, zone = job.memory.monitor, job.zone(service.setup.zone)
     if not (job.spec.when and job.spec.tracks_items and (seen := state.seen)):
         return []
-    if not edited(state, Rules(job.spec, zone)) - {"source"}:
+    is_long = state.items and state.items.count > _MOST_ITEMS
+    if is_long or not edited(state, Rules(job.spec, zone)) - {"source"}:
         return []
     body, rows = await service.read(
         lambda tx: (tx.snapshots.deflated(job.id, seen.digest), tx.items.all(job.id))

@@ -1,6 +1,7 @@
 """The owner hears of a doubt once, and an edit loses nothing."""
 
 import json
+import re
 
 import pytest
 
@@ -110,3 +111,17 @@ async def test_a_java_trace_comes_with_its_line(world, tmp_path):
     )
     log.write_text(f"started\n{trace}\nINFO: next\n")
     assert (await world.next())["message"] == trace
+
+
+@pytest.mark.parametrize("count", [20, 300])
+async def test_an_edited_condition_is_tried_on_every_item_however_long_the_list(world, count):
+    rows = [{"id": n, "price": f"${n}"} for n in range(count)]
+    fields = {"monitor_json": "@", "monitor_items": True, "when": "price < 3"}
+    await world.create(monitor_script=world.source(json.dumps(rows)), **fields)
+    await world.next()
+    await world.edit(when="1 < price < 5", mute="field:other")
+    assert re.findall(r"(.*): (\d+)\n", (await world.next())["message"]) == [
+        ("Now matches", "3"),
+        ("Now matches", "4"),
+    ]
+    assert (await world.get("items", job_id="job", matching=True))["total"] == 3
