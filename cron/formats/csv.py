@@ -5,25 +5,20 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, dropwhile, islice, zip_longest
-from operator import itemgetter
+from itertools import dropwhile, islice
 from typing import Annotated
 
 from cron.definition.declare import Declared, option
 from cron.formats import SHAPED, Clues, Document, FilterError, Format, Table
 from cron.formats.binary import describe_binary
 from cron.formats.charset import decode_body
-from cron.records.item import MAX_ITEMS, Item
+from cron.formats.rows import SAMPLE_ROWS, Row, records
+from cron.records.item import Item
 from cron.support.text import one_line, with_lf
 from cron.support.units import KIB, MIB
 
-MAX_COLUMNS = 1000
-MAX_CELLS = 5_000_000
-
-Row = list[str]
 _SEPARATORS = "\t;,|"
 _ONE_COLUMN = "\x1f"
-_SAMPLE_ROWS = 100
 # Of single lines above the table, for each of its rows.
 _MOST_TITLES = 3
 # Excel's own hint, and the comments that data portals put first.
@@ -46,7 +41,10 @@ class Csv(Format):
         return SHAPED if is_called_so or _is_table(clues.text[:_START]) else 0
 
     def table(self, document: Document) -> Table:
-        return Table([Item(self.filters.blank_values(each)) for each in _records(document)])
+        text, hinted = _text(document)
+        if (found := records(_rows(text, hinted or _separator(text)))) is None:
+            raise FilterError("--monitor-csv needs a header row, but the file is empty.")
+        return Table([Item(self.filters.blank_values(each)) for each in found])
 
 
 def _is_table(start: str) -> bool:
@@ -62,46 +60,11 @@ def _is_table(start: str) -> bool:
     return False
 
 
-def _records(document: Document) -> list[dict[str, str]]:
-    text, hinted = _text(document)
-    rows = _rows(text, hinted or _separator(text))
-    if not (top := list(islice(rows, _SAMPLE_ROWS))):
-        raise FilterError("--monitor-csv needs a header row, but the file is empty.")
-    first = _below_title([row for row, _ in top], [written for _, written in top])
-    header = [] if all(map(_is_figure, filter(None, first[0]))) else first.pop(0)
-    names, blanks, found = _names(header[:MAX_COLUMNS], MAX_COLUMNS), [""] * len(header), []
-    named = set(names[: len(header)]) - {f"column {n}" for n in range(1, len(header) + 1)}
-    width, is_all_named = len(header), len(named) == len(header)
-    for row in chain(first, map(itemgetter(0), rows)):
-        record = dict(zip(names, row + blanks[len(row) :], strict=False))
-        if len(row) > len(header) or not is_all_named:
-            # A column with no name is a field only of the rows that fill it.
-            record = {name: cell for name, cell in record.items() if cell or name in named}
-            width = max(width, len(row))
-        found.append(record)
-        if len(found) > MAX_ITEMS:
-            raise FilterError(
-                f"The table has more than {MAX_ITEMS:,} rows. Watch a smaller export."
-            )
-        _check_size(width, len(found))
-    _check_size(width, 1)
-    return found
-
-
-def _check_size(width: int, rows: int) -> None:
-    if width > MAX_COLUMNS or width * rows > MAX_CELLS:
-        raise FilterError(
-            f"The table has more than {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells. "
-            "Watch a smaller export."
-        )
-
-
 def _text(document: Document) -> tuple[str, str | None]:
     """The table's text, and its separator if it names one."""
     if describe_binary(document.raw, document.content_type):
         raise FilterError(
-            "--monitor-csv needs text, but this is a binary file, such as a workbook. "
-            "Watch its CSV export."
+            "--monitor-csv needs text, but this is a binary file. --monitor-sheet reads a workbook."
         )
     text = with_lf(decode_body(document.raw, document.content_type)).replace("\xa0", " ")
     if re.match(r'\s*(?:<(?:!doctype|html|head|body|\?xml)\b|\{\s*"|\[\s*\{)', text, re.I):
@@ -163,47 +126,10 @@ def _separator(text: str) -> str:
 
 def _fit(text: str, separator: str) -> tuple[int, int]:
     rows = _reader(text[: 256 * KIB], separator)
-    sizes = [len(row) for row in islice(filter(any, rows), _SAMPLE_ROWS)]
+    sizes = [len(row) for row in islice(filter(any, rows), SAMPLE_ROWS)]
     table = list(dropwhile(lambda size: size == 1, sizes))
     widths = Counter(size for size in table if size > 1)
     # In a single column, a cell here and there has a comma.
     if widths.total() * 2 <= len(table) or widths.total() * _MOST_TITLES < len(sizes):
         return 0, 0
     return max((count, width) for width, count in widths.items())
-
-
-def _below_title(rows: list[Row], written: list[int]) -> list[Row]:
-    """A title, or a note such as the export's date, is narrower than the table under it."""
-    widths = Counter(map(len, rows[:_SAMPLE_ROWS]))
-    usual = max(widths, key=lambda width: (widths[width] * (width > 1), width), default=0)
-
-    def has_figure(some: list[Row]) -> bool:
-        return any(_is_figure(cell) for row in some for cell in row)
-
-    def is_title(n: int, row: Row) -> bool:
-        filled = [cell for cell in row if cell]
-        if len(row) >= usual:
-            return len(filled) == 1 and usual > 2
-        is_note = row[0].startswith("#") or row[0].endswith(":") or has_figure([row])
-        is_short = len(filled) == 1 or len(filled) * 2 < usual
-        # A header may end in empty cells. It is a title only above a header that stands out.
-        is_above_names = not has_figure(rows[n + 1 : n + 2])
-        stands_out = written[n] < usual or has_figure(rows[n + 2 : n + 3])
-        return is_note or is_short or (is_above_names and stands_out)
-
-    tops = enumerate(rows[:_SAMPLE_ROWS])
-    return rows[next((n for n, row in tops if not is_title(n, row)), 0) :]
-
-
-def _is_figure(cell: str) -> bool:
-    return bool(re.fullmatch(r"[-+$€£]?\d[\d\s.,:/TZ+%-]*", cell))
-
-
-def _names(header: Row, width: int) -> list[str]:
-    names: dict[str, None] = {}
-    for number, cell in zip_longest(range(1, width + 1), header, fillvalue=""):
-        name = " ".join(str(cell).split()) or f"column {number}"
-        while name in names:
-            name = f"{name} {number}"
-        names[name] = None
-    return list(names)

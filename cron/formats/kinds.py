@@ -22,6 +22,7 @@ _NAMES = (
     "pdf:Pdf",
     "price:Price",
     "calendar:Calendar",
+    "sheet:Sheet",
 )
 FORMATS: tuple[type[Format], ...] = tuple(resolve_name(f"cron.formats.{n}") for n in _NAMES)
 _CHOOSING = [

@@ -15,6 +15,7 @@ from tests.support.judge import is_screening, judging
 from tests.support.model import ModelServer
 from tests.support.pdf import pdf
 from tests.support.school import PASSWORD, School
+from tests.support.workbook import workbook
 from tests.support.world import model_config
 
 MANUAL = (Path(__file__).parents[2] / "docs/how-to/recipes.md").read_text()
@@ -50,6 +51,10 @@ def app(seats, nonce):
     return f"<p id=seats></p><script nonce={nonce}>seats.innerText = {seats} + ' seats'</script>"
 
 
+def fines(*rows):
+    return workbook(Register=[["Fines"], [], ["Case", "Fine"], *rows])
+
+
 def releases(*names):
     return json.dumps({"data": {"releases": [{"id": name, "name": name} for name in names]}})
 
@@ -65,6 +70,13 @@ PAGES = {
         "id;loaf\n1;Oat\n",
         "id;loaf\n2;Spelt\n",
         "Spelt",
+    ),
+    "fines": (
+        "/fines.xlsx",
+        fines(("C-1", 500)),
+        fines(("C-1", 500), ("C-2", 900)),
+        fines(("C-1", 500), ("C-3", 2_500_000)),
+        "Fine: 2500000",
     ),
     "terms": ("/terms.pdf", pdf("Fee: 3"), pdf("Fee: 3", made="2027"), pdf("Fee: 4"), "+Fee: 4"),
     "releases": (

@@ -13,7 +13,7 @@ START = 1_800_000_000.0  # 2027-01-15 08:00 UTC
 
 class Watcher:
     def __init__(self, first, **options):
-        options = {"monitor_json": "@"} | options if not isinstance(first, str) else options
+        options = {"monitor_json": "@"} | options if not isinstance(first, str | bytes) else options
         spec = JobSpec(**{"monitor_command": "true", "monitor_items": True} | options)
         self.monitor, self.now = OfflineMonitor(spec), START
         self.first = self.sees(first, 0)
@@ -22,8 +22,9 @@ class Watcher:
         """Each piece of news as its kind and its title or key. With no body, the last again."""
         self.now += after
         if body is not None:
-            self.raw = body if isinstance(body, str) else json.dumps(body)
-        done = self.monitor.look([Document(self.raw.encode(), url="https://x.test/a/")], self.now)
+            self.raw = body if isinstance(body, str | bytes) else json.dumps(body)
+        raw = self.raw.encode() if isinstance(self.raw, str) else self.raw
+        done = self.monitor.look([Document(raw, url="https://x.test/a/")], self.now)
         self.outcome, self.text = done.comparison, "".join(f.text for f in done.verdict.found)
         self.news = [change for finding in done.verdict.found for change in finding.changes]
         return [f"{change.kind} {change.title or change.key}" for change in self.news]

@@ -18,6 +18,7 @@ from cron.support.errors import Refusal
 from tests.support.calendar import calendar, event
 from tests.support.formats import items_of, reading, view_of
 from tests.support.pdf import pdf
+from tests.support.workbook import workbook
 
 # By module: the filters that choose it, and a function that writes a body with these words in it.
 SAMPLES = {
@@ -33,6 +34,7 @@ SAMPLES = {
         reading(calendar=True),
         lambda words: calendar(event("a", words, "DTSTART:21000101T100000Z")).encode(),
     ),
+    "sheet": (reading(sheet="*"), lambda words: workbook(A=[["id", "name"], [1, words]])),
     "pdf": (reading(pdf=True), pdf),
     "price": (
         reading(price=True),

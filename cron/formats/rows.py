@@ -1,0 +1,89 @@
+"""From a table's rows to its records: past any title, and named by the header."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain, islice, zip_longest
+from operator import itemgetter
+
+from cron.formats import FilterError
+from cron.records.item import MAX_ITEMS
+
+MAX_COLUMNS = 1000
+MAX_CELLS = 5_000_000
+SAMPLE_ROWS = 100
+
+Row = list[str]
+
+
+def records(rows: Iterator[tuple[Row, int]]) -> list[dict[str, str]] | None:
+    """Each row comes less the empty cells at its end, and with its width as it was written.
+
+    None if there is not even a header. Raises FilterError.
+    """
+    if not (top := list(islice(rows, SAMPLE_ROWS))):
+        return None
+    first = _below_title([row for row, _ in top], [written for _, written in top])
+    header = [] if all(map(_is_figure, filter(None, first[0]))) else first.pop(0)
+    names, blanks, found = _names(header[:MAX_COLUMNS], MAX_COLUMNS), [""] * len(header), []
+    named = set(names[: len(header)]) - {f"column {n}" for n in range(1, len(header) + 1)}
+    width, is_all_named = len(header), len(named) == len(header)
+    for row in chain(first, map(itemgetter(0), rows)):
+        record = dict(zip(names, row + blanks[len(row) :], strict=False))
+        if len(row) > len(header) or not is_all_named:
+            # A column with no name is a field only of the rows that fill it.
+            record = {name: cell for name, cell in record.items() if cell or name in named}
+            width = max(width, len(row))
+        found.append(record)
+        if len(found) > MAX_ITEMS:
+            raise FilterError(
+                f"The table has more than {MAX_ITEMS:,} rows. Watch a smaller export."
+            )
+        _check_size(width, len(found))
+    _check_size(width, 1)
+    return found
+
+
+def _check_size(width: int, rows: int) -> None:
+    if width > MAX_COLUMNS or width * rows > MAX_CELLS:
+        raise FilterError(
+            f"The table has more than {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells. "
+            "Watch a smaller export."
+        )
+
+
+def _below_title(rows: list[Row], written: list[int]) -> list[Row]:
+    """A title, or a note such as the export's date, is narrower than the table under it."""
+    widths = Counter(map(len, rows[:SAMPLE_ROWS]))
+    usual = max(widths, key=lambda width: (widths[width] * (width > 1), width), default=0)
+
+    def has_figure(some: list[Row]) -> bool:
+        return any(_is_figure(cell) for row in some for cell in row)
+
+    def is_title(n: int, row: Row) -> bool:
+        filled = [cell for cell in row if cell]
+        if len(row) >= usual:
+            return len(filled) == 1 and usual > 2
+        is_note = row[0].startswith("#") or row[0].endswith(":") or has_figure([row])
+        is_short = len(filled) == 1 or len(filled) * 2 < usual
+        # A header may end in empty cells. It is a title only above a header that stands out.
+        is_above_names = not has_figure(rows[n + 1 : n + 2])
+        stands_out = written[n] < usual or has_figure(rows[n + 2 : n + 3])
+        return is_note or is_short or (is_above_names and stands_out)
+
+    tops = enumerate(rows[:SAMPLE_ROWS])
+    return rows[next((n for n, row in tops if not is_title(n, row)), 0) :]
+
+
+def _is_figure(cell: str) -> bool:
+    return bool(re.fullmatch(r"[-+$€£]?\d[\d\s.,:/TZ+%-]*", cell))
+
+
+def _names(header: Row, width: int) -> list[str]:
+    names: dict[str, None] = {}
+    for number, cell in zip_longest(range(1, width + 1), header, fillvalue=""):
+        name = " ".join(str(cell).split()) or f"column {number}"
+        while name in names:
+            name = f"{name} {number}"
+        names[name] = None
+    return list(names)
