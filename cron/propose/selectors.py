@@ -11,6 +11,7 @@ from itertools import islice
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from cron.formats.html_text import UNSEEN
+from cron.formats.xml import in_xml
 
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 
@@ -26,8 +27,9 @@ _STATE = re.compile(
 )
 # Spacing and grid helpers say nothing of what an element is, and change with the design.
 _STYLING = re.compile(
-    r"(?:[mp][trblxy]?|[whd]|f\d|col|text|bg|flex|grid|gap|float|pull|border|font|color|align|min"
-    r"|max|justify|items|rounded|position|width|clearfix|clear|js|relative|block)(?:-|$)"
+    r"(?:[mp][trblxy]?(?=-(?:\d|auto|[a-z]{2}-))|[whd]|f\d|col|text|bg|flex|grid|gap"
+    r"|float|pull|border|font|color|align|min|max|justify|items"
+    r"|rounded|position|width|clearfix|clear|js|relative|block)(?:-|$)"
 )
 _ATTRIBUTES = ("itemprop", "data-testid", "data-test", "data-qa", "name", "aria-label", "role")
 _LANDMARKS = ("main", "article", "table", "h1")
@@ -147,8 +149,8 @@ def _names(node: LexborNode) -> Iterator[str]:
     for attribute in _ATTRIBUTES:
         if _PHRASE.fullmatch(value := node.attrs.get(attribute) or ""):
             yield f'[{attribute}="{value}"]'
-    if node.tag in _LANDMARKS:
-        yield node.tag
+    if node.tag in _LANDMARKS or in_xml(node):
+        yield node.tag or "*"
     if node.tag != "table":  # whose classes are mostly a theme's
         yield from (f".{name}" for name in classes(node)[:2])
 

@@ -4,7 +4,7 @@ import shlex
 
 from cron.records.chat import Action
 from cron.support.errors import Refusal
-from cron.support.text import fenced, one_line
+from cron.support.text import fenced, one_line, unlinked
 from cron.support.units import DAY, counted, dollars
 from gateway.chat.turn import Turn
 from gateway.delivery.buttons import Choice
@@ -44,6 +44,9 @@ def _described(found: Json) -> str:
     lines += [fenced("\n".join(rows))] if rows else []
     lines.append(f"The job '{fields['name']}' would look {fields['schedule']}")
     lines[-1] += f", with:\n{fenced(shlex.join(found['flags']))}" if found["flags"] else "."
+    lines.append(f"It wakes for {unlinked(found['coverage']['free'])}.")
+    if judged := found["coverage"]["judged"]:
+        lines.append(f"A model then judges each change, at a cost: {unlinked(judged)}")
     is_free = cost["wake_usd"] == 0
     lines.append(
         "Reports are free." if is_free else f"A report costs: {dollars(cost['wake_usd'])}."

@@ -246,7 +246,8 @@ def _sampled(answer: Json) -> Json:
     rows = [_picked(row, ("key", "title", "link", "matches")) for row in preview["rows"][:5]]
     names = [one_line(column["name"], 60) for column in preview["columns"]]
     counts = {"items": preview["count"], "matching": preview["matching"]}
-    return counts | {"item_fields": names, "sample": rows, "chosen_by": answer["chosen_by"]}
+    chosen = {name: answer[name] for name in ("chosen_by", "coverage")}
+    return counts | {"item_fields": names, "sample": rows} | chosen
 
 
 def _brief(job: Json) -> Json:

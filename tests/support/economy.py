@@ -1,20 +1,23 @@
-"""Judges the noise finder's proposals in a moment, by replaying bodies through the real gates."""
+"""Judges what `cron noise` proposes in a moment, by replaying bodies through the real gates."""
 
-import zlib
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from msgspec.structs import replace
-
 from cron.backtest.recording import Recording
 from cron.backtest.replay import replay_monitors
-from cron.propose.noise import find_noise
+from cron.backtest.trial import backtest
+from cron.definition.define import with_fields
+from cron.definition.spec import JobSpec
+from cron.propose.noise.shortlist import shortlist
+from cron.propose.tasks import against_noise
 from cron.records.job import Job
 from cron.records.memory import Snapshot
 from cron.schedule import Manual
 from cron.store.tables.snapshots import Observation
+from cron.support.memory.compression import compress
 from cron.support.text import sha256
-from tests.support.formats import reading
+
+PLAIN, UTC = JobSpec(monitor_script="source"), ZoneInfo("UTC")
 
 
 class Score(NamedTuple):
@@ -23,25 +26,38 @@ class Score(NamedTuple):
     extra: int
 
 
-def wakes(bodies, content_type, filters, only=None):
-    """For each body after the first, whether a monitor with these filters would wake."""
-    job = Job("id", replace(filters, monitor_script="source", monitor_only=only), Manual(), 0)
-    recording = Recording(
+def recording_of(bodies, content_type):
+    return Recording(
         [Observation(at, Snapshot(sha256(body), content_type)) for at, body in enumerate(bodies)],
-        {sha256(body): zlib.compress(body) for body in bodies},
+        {sha256(body): compress(body) for body in bodies},
     )
-    [replay] = replay_monitors([job], ZoneInfo("UTC"), recording)
+
+
+def suggested(bodies, content_type=None, spec=PLAIN):
+    """The suggestions that are shown, and the recommended one."""
+    recording = recording_of(bodies, content_type)
+    found = against_noise(spec, recording).suggestions
+    specs = [with_fields(spec, each.fields) for each in found]
+    trials = backtest(Job("id", spec, Manual(), 0), UTC, recording, specs)
+    kept, best = shortlist(list(zip(found, trials, strict=True)))
+    return [each for each, _ in kept], best
+
+
+def wakes(bodies, content_type, spec):
+    """For each body after the first, whether this job would wake."""
+    [replay] = replay_monitors(
+        [Job("id", spec, Manual(), 0)], UTC, recording_of(bodies, content_type)
+    )
     assert not replay.errors, replay.first_error
     heard = {change.tick for change in replay.heard}
     return [tick in heard for tick in range(1, len(bodies))]
 
 
 def score(ticks, learn_from=20):
-    """Learn from the first ticks alone, and replay them all under the first proposal."""
+    """Learn from the first ticks alone, and replay them all under the recommendation."""
     bodies, content_type = [tick.body for tick in ticks], ticks[0].content_type
-    proposals = find_noise(bodies[:learn_from], content_type, reading())
-    filters, only = (proposals[0].filters, proposals[0].only) if proposals else (reading(), None)
-    woke = wakes(bodies, content_type, filters, only)
+    _, best = suggested(bodies[:learn_from], content_type)
+    woke = wakes(bodies, content_type, with_fields(PLAIN, best.fields if best else {}))
     pairs = list(zip((tick.real_change for tick in ticks[1:]), woke, strict=True))
     return Score(
         real=sum(real for real, _ in pairs),

@@ -62,7 +62,7 @@ def single_out(document: Document, number: int) -> tuple[str, str]:
 
 
 def _names(node: "LexborNode") -> Iterator[str]:
-    from cron.propose.lists.selectors import classes
+    from cron.propose.selectors import classes
 
     if _PLAIN_NAME.fullmatch(name := node.attrs.get("id") or ""):
         yield f"#{name}"

@@ -7,7 +7,7 @@ from cron.definition.settings import RELAY
 from cron.definition.spec import JobSpec
 from cron.ledger.setup_meter import NO_JOB_YET
 from cron.monitor.rules import Rules
-from cron.propose.watch.views import Preview
+from cron.propose.views import Preview
 from cron.records.job import Job
 from cron.support.errors import Refusal
 from cron.support.text import fenced, one_line

@@ -1,6 +1,7 @@
-"""Choosing a job's filters: by rules, or by asking a model once and checking what it says."""
+"""Choosing a job's filters: by the grammar, or by asking a model and trying what it says."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import TypeVar, TypeVarTuple
 
 import anyio
@@ -12,9 +13,10 @@ from cron.definition.spec import JobSpec
 from cron.formats import Document, FilterError
 from cron.ledger.setup_meter import SetupMeter
 from cron.ports import Wake
-from cron.propose.watch import wish as wishes
-from cron.propose.watch.tasks import preview
-from cron.propose.watch.views import Preview, Reading, Survey
+from cron.propose import request
+from cron.propose.answer import Choice, read_answer, reports_in
+from cron.propose.tasks import preview
+from cron.propose.views import Preview, Proposal, Reading
 from cron.records.conversation import AgentError, OverBudget, Prompt
 from cron.records.job import Job
 from cron.support.errors import Refusal
@@ -27,7 +29,7 @@ Args = TypeVarTuple("Args")
 Result = TypeVar("Result")
 
 READ_DEADLINE = 30.0
-_TRIES = 2
+_TRIES = 2  # for an answer that can be used. One more call shows the model what it matched.
 
 
 class Chosen(Struct):
@@ -35,6 +37,8 @@ class Chosen(Struct):
 
     reading: Reading
     fields: Json
+    # The part of the wish that they take no account of.
+    uncovered: str
     by_model: bool = False
     calls: int = 0
     cost_usd: float | None = 0.0
@@ -71,41 +75,57 @@ async def checked_preview(spec: JobSpec, look: list[Document]) -> Preview:
     return await in_worker(preview, spec, look)
 
 
-def by_rules(survey: Survey) -> Chosen:
-    reading = survey.readings[survey.best]
-    return Chosen(reading, reading.fields | reading.usual)
+def by_rules(proposal: Proposal) -> Chosen:
+    reading = proposal.readings[proposal.best]
+    return Chosen(reading, reading.fields | reading.usual, reading.unread)
 
 
 async def by_model(
     service: Service,
     job: Job,
     wish: str,
-    survey: Survey,
-    look: list[Document],
-    applied: Callable[[Json], JobSpec],
+    proposal: Proposal,
+    tried: Callable[[Json], Awaitable[tuple[Preview, str]]],
     *,
     is_fixed: bool,
 ) -> Chosen:
-    """`applied` gives the job with a choice's fields. If the model fails, the rules choose."""
-    meter, chosen = SetupMeter(service.engine, job), by_rules(survey)
-    readings = wishes.offered(survey, is_fixed=is_fixed)
-    asked = prompt = wishes.question(wish, readings)
-    problem = ""
-    for _ in range(_TRIES):
+    """If the model fails, the rules choose.
+
+    `tried` gives a choice's preview and any backtest's summary, or raises Refusal.
+    """
+    meter, chosen = SetupMeter(service.engine, job), by_rules(proposal)
+    readings = request.offered(proposal, is_fixed=is_fixed)
+    asked = prompt = request.question(wish, proposal, readings)
+    problem, failures = "", 0
+    choice: Choice | None = None
+    while failures < _TRIES:
         try:
             reply = await _ask(service, job.spec, prompt, meter)
         except (AgentError, OverBudget, TimeoutError) as error:
             problem = str(error) or f"It gave no answer in {job.spec.timeout}."
             break
         try:
-            choice = wishes.read_answer(reply, wish, readings)
-            fields = choice.reading.fields | choice.fields
-            await checked_preview(applied(fields), look)
+            if (latest := read_answer(reply, readings)) == choice:
+                break
+            shown, backtest = await tried(latest.fields)
         except Refusal as refusal:
-            problem, prompt = str(refusal), wishes.repair(asked, reply, str(refusal))
-        else:
-            chosen = Chosen(choice.reading, fields, by_model=True)
+            if choice:  # A correction that cannot be used leaves the answer that could.
+                break
+            problem, failures = str(refusal), failures + 1
+            prompt = request.refusal(asked, reply, problem)
+            continue
+        was_shown, choice = choice is not None, latest
+        if was_shown or not ("when" in choice.fields or shown.doubts or backtest):
             break
+        prompt = request.review(asked, reply, shown, backtest)
+    if choice:
+        chosen = Chosen(choice.reading, choice.fields, choice.uncovered, by_model=True)
+    if most := chosen.fields.pop("max_reports", None):
+        with suppress(AgentError, OverBudget, TimeoutError):
+            if most == reports_in(
+                await _ask(service, job.spec, request.about_stopping(wish), meter)
+            ):
+                chosen.fields["max_reports"] = most
     spent = meter.spent
     chosen.calls, chosen.cost_usd = spent.calls, None if spent.unknown_calls else spent.known_usd
     chosen.warnings += meter.warnings

@@ -14,10 +14,9 @@ from cron.definition.options import field_name, option_table
 from cron.definition.spec import JobSpec
 from cron.definition.validate import convert
 from cron.ledger.setup_meter import NO_JOB_YET
-from cron.propose.advice.suggest import as_flags
-from cron.propose.lists.options import FORMAT_OPTIONS
-from cron.propose.watch.tasks import survey
-from cron.propose.watch.views import Survey
+from cron.propose.options import FORMAT_OPTIONS, as_flags
+from cron.propose.tasks import for_new_job
+from cron.propose.views import Preview, Proposal
 from cron.records.job import Job
 from cron.sources.kinds import option_for, source_of
 from cron.store import Tx
@@ -34,13 +33,13 @@ from gateway.service.propose.choose import (
     in_worker,
     setup_spec,
 )
-from gateway.service.propose.report import cautions_about, survey_json
+from gateway.service.propose.report import cautions_about, coverage, survey_json
 from gateway.service.propose.samples import Sample, sample_of
 from gateway.service.runs.control import Running, run_now
 
 SCHEDULE = "every 15m"
 PROMPT = "Say briefly what is new or has changed."
-_GROUPS = ("filter", "items")
+_GROUPS, _BESIDE = ("filter", "items"), ("screen_if", "max_reports")
 # These need a list, which is yet to be chosen when the source is first checked.
 _OF_A_LIST = ("monitor_id", "monitor_watch", "monitor_on", "mute", "when", "clear_when")
 
@@ -78,13 +77,14 @@ async def watch(service: Service, given: Json) -> Json:
     draft = await validated(service, fields, None)
     spec = draft.definition.spec
     shown = await checked_preview(spec, sample.look)
-    cautions = [*chosen.warnings, *cautions_about(query.wish, spec, shown, found, chosen)]
+    cautions = [*chosen.warnings, *cautions_about(spec, shown, found, chosen)]
     warnings += cautions
     shown_options = ("monitor_render", "monitor_tail", *filter_options())
     answer = survey_json(service, sample, found, chosen, draft, shown) | {
         "chosen_by": "model" if chosen.by_model else "you" if _is_fixed(query, job) else "rules",
         "fields": fields,
         "flags": as_flags({name: fields[name] for name in shown_options if name in fields}),
+        "coverage": coverage(spec, chosen),
         "job": None,
         "source_warnings": cautions,
         "warnings": warnings + draft.review.warnings + advice(service, draft),
@@ -99,7 +99,7 @@ async def watch(service: Service, given: Json) -> Json:
 
 
 def filter_options() -> list[str]:
-    return [*(o["name"] for o in option_table() if o["group"] in _GROUPS), "max_reports"]
+    return [*(o["name"] for o in option_table() if o["group"] in _GROUPS), *_BESIDE]
 
 
 async def _with_defaults(service: Service, query: Watching, fields: Json) -> Json:
@@ -141,15 +141,15 @@ async def _to_sample(service: Service, fields: Json) -> Job:
     return Job(NO_JOB_YET, spec, new.schedule, service.clock.now())
 
 
-async def _surveyed(service: Service, query: Watching, job: Job) -> tuple[Sample, Survey]:
+async def _surveyed(service: Service, query: Watching, job: Job) -> tuple[Sample, Proposal]:
     sample = await sample_of(service, job, query.sample_id)
-    found = await in_worker(survey, job.spec, sample.look, query.wish, query.point, True)
+    found = await in_worker(for_new_job, job.spec, sample.look, query.wish, query.point)
     if query.list and query.list > len(found.readings):
         raise Refusal(f"There are only {len(found.readings)} lists.", field="list")
     return sample, replace(found, best=query.list - 1) if query.list else found
 
 
-def _needs_browser(query: Watching, fields: Json, found: Survey) -> bool:
+def _needs_browser(query: Watching, fields: Json, found: Proposal) -> bool:
     is_open = "monitor_url" in fields and "monitor_render" not in fields
     return found.is_bare and is_open and not query.sample_id
 
@@ -161,30 +161,31 @@ def _is_fixed(query: Watching, job: Job) -> bool:
 
 
 async def _choose(
-    service: Service, query: Watching, job: Job, fields: Json, sample: Sample, found: Survey
+    service: Service, query: Watching, job: Job, fields: Json, sample: Sample, found: Proposal
 ) -> Chosen:
     if not (query.wish and query.ask_model and service.setup.calls_model(setup_spec(job.spec))):
         return by_rules(found)
 
-    def applied(chosen: Json) -> JobSpec:
-        return with_fields(JobSpec(), _merged(chosen, fields))
+    async def tried(chosen: Json) -> tuple[Preview, str]:
+        draft = await validated(service, _merged(chosen, fields), None)
+        return await checked_preview(draft.definition.spec, sample.look), ""
 
     # A fault in the given flags is not the model's to repair.
-    await checked_preview(applied(by_rules(found).fields), sample.look)
-    is_fixed = _is_fixed(query, job)
-    return await by_model(service, job, query.wish, found, sample.look, applied, is_fixed=is_fixed)
+    if fields.keys() & {*filter_options()}:
+        await tried(by_rules(found).fields)
+    return await by_model(service, job, query.wish, found, tried, is_fixed=_is_fixed(query, job))
 
 
 def _merged(chosen: Json, given: Json) -> Json:
     """What was given wins, and takes with it the choices that depended on what it replaces."""
     displaced = {
-        "when": ("clear_when", "monitor_on"),
+        "when": ("clear_when", "when_for", "once", "monitor_on"),
         "monitor_only": ("monitor_on",),
         "monitor_watch": ("mute", "monitor_on"),
     }
     gone = {name for key in given for name in displaced.get(field_name(key), ())}
     if given.get("monitor_items") is False:
-        gone |= {*_OF_A_LIST, "monitor_field"}
+        gone |= {*_OF_A_LIST, "monitor_field", "once", "when_for"}
     fields = {name: value for name, value in chosen.items() if name not in gone} | given
     spec = with_fields(JobSpec(), fields)
     # Its owner has just seen the source, so the first look is no news.

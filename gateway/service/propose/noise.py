@@ -8,7 +8,10 @@ from cron.backtest.recording import Recording
 from cron.backtest.summary import caveats, headline, no_noise, shorter, too_little_history
 from cron.backtest.trial import Trial
 from cron.definition.define import with_fields
-from cron.propose.advice.suggest import Advice, Suggestion, as_flags, shortlist, suggest
+from cron.propose.noise.shortlist import Tried, shortlist
+from cron.propose.options import as_flags
+from cron.propose.tasks import against_noise
+from cron.propose.views import Advice, Suggestion
 from cron.records.job import Job
 from cron.support.errors import Refusal
 from cron.support.processes.workers import TooSlow, offload
@@ -19,8 +22,6 @@ from gateway.service.views import zone_shown
 
 FINDER_DEADLINE = 60.0
 FEWEST_OBSERVATIONS = 3
-
-Tried = list[tuple[Suggestion, Trial]]
 
 
 class NoiseQuery(Struct):
@@ -59,7 +60,7 @@ async def noise(service: Service, query: NoiseQuery) -> Json:
 
 async def _advice(job: Job, recording: Recording) -> Advice:
     try:
-        return await offload(suggest, job.spec, recording, timeout=FINDER_DEADLINE)
+        return await offload(against_noise, job.spec, recording, timeout=FINDER_DEADLINE)
     except TooSlow as error:
         fix = "Narrow the source with --monitor-css or --monitor-json first"
         raise Refusal(f"The search for noise was stopped: {error}. {fix}.") from None

@@ -1,17 +1,18 @@
 """What `watch` says of a source and of the job that it would make."""
 
-import re
 from collections.abc import Iterator
 
 import msgspec
 
 from cron.definition.spec import JobSpec
 from cron.monitor.rules import Rules
-from cron.propose.advice.suggest import as_flags
-from cron.propose.watch.views import Preview, Survey
+from cron.propose.options import as_flags
+from cron.propose.views import Preview, Proposal
 from cron.records.finding import Finding
 from cron.render.message import free_message
 from cron.schedule import find_zone, runs_per_month
+from cron.support.text import one_line
+from cron.support.units import counted
 from gateway.service.core import Service
 from gateway.service.jobs.validation import Draft
 from gateway.service.operation import Json
@@ -20,7 +21,7 @@ from gateway.service.propose.samples import Sample
 
 
 def survey_json(
-    service: Service, sample: Sample, found: Survey, chosen: Chosen, draft: Draft, shown: Preview
+    service: Service, sample: Sample, found: Proposal, chosen: Chosen, draft: Draft, shown: Preview
 ) -> Json:
     lists = [
         {"number": number, **msgspec.to_builtins(each), "flags": as_flags(each.fields)}
@@ -58,9 +59,7 @@ def forecast(service: Service, draft: Draft, news: str) -> Json:
     }
 
 
-def cautions_about(
-    wish: str, spec: JobSpec, shown: Preview, found: Survey, chosen: Chosen
-) -> Iterator[str]:
+def cautions_about(spec: JobSpec, shown: Preview, found: Proposal, chosen: Chosen) -> Iterator[str]:
     if found.wall:
         cure = (
             "--monitor-cookies or --monitor-header can sign in, and --monitor-render runs scripts"
@@ -70,5 +69,42 @@ def cautions_about(
         yield "The page has almost no text. If it needs JavaScript, add --monitor-render."
     if not shown.count and not Rules(spec).is_log:
         yield "The list is empty now, so its fields and its key could not be checked."
-    if re.search(r"\b\d", wish) and not (spec.when or spec.screen_if or chosen.by_model):
-        yield "No condition was made of the number in the wish. If it is a limit, give --when."
+    if chosen.reading.role == "bytes":
+        yield "This kind of file cannot be read, so only its bytes are compared."
+    yield from shown.doubts
+    yield from about_the_wish(chosen)
+
+
+def about_the_wish(chosen: Chosen) -> Iterator[str]:
+    part = one_line(chosen.uncovered, 200)
+    if part and chosen.by_model:
+        yield f"This part of the wish cannot be done: {part}"
+    elif part:
+        yield (
+            f'No condition was made of "{part}", so the job wakes for more. To narrow it, '
+            "give --when."
+        )
+    if chosen.by_model and (most := chosen.fields.get("max_reports")):
+        yield f"The job will stop after {counted(most, 'report')}."
+
+
+def coverage(spec: JobSpec, chosen: Chosen) -> Json:
+    """Which part of the wish is `free`, which is `judged` by a model, and which is `uncovered`."""
+    rules = Rules(spec)
+    if rules.is_event:
+        free = f"a change for which {spec.when}"
+    elif rules.is_log:
+        free = f"a new {rules.record or 'line'}" + f" for which {spec.when}" * bool(spec.when)
+    elif rules.is_text:
+        free = "any change of its bytes" if chosen.reading.role == "bytes" else "any change of text"
+    else:
+        fields = f" in {', '.join(rules.watch)}" if rules.watch else ""
+        kinds = {"added": "is new", "changed": f"changes{fields}", "removed": "goes"}
+        if spec.when:
+            met = dict.fromkeys(kinds, "it") | {rules.on[0]: spec.when}
+            kinds["added"] = f"starts to meet {met['added']}"
+            kinds["changed"] += f" while meeting {met['changed']}"
+            kinds["removed"] = f"stops meeting {met['removed']}"
+        free = f"an item that {', or '.join(kinds[kind] for kind in rules.on)}"
+    free += ", once for each" * spec.once
+    return {"free": free, "judged": spec.screen_if, "uncovered": chosen.uncovered or None}

@@ -6,14 +6,15 @@ import anyio.to_thread
 from msgspec import Struct
 from msgspec.structs import replace
 
+from cron.backtest.recording import Recording
 from cron.definition.declare import Text
 from cron.definition.define import edits_between
 from cron.definition.spec import JobSpec
 from cron.formats import Document
 from cron.formats.bundle import documents
-from cron.propose.advice.suggest import as_flags
-from cron.propose.lists.options import read_as
-from cron.propose.watch.tasks import survey
+from cron.propose.options import as_flags, read_as
+from cron.propose.tasks import for_job
+from cron.propose.views import Preview
 from cron.records.job import Job
 from cron.store import Tx
 from cron.support.errors import Refusal
@@ -26,8 +27,9 @@ from gateway.service.propose.choose import (
     in_worker,
     setup_spec,
 )
+from gateway.service.propose.report import about_the_wish, coverage
 from gateway.service.propose.samples import sample_of
-from gateway.service.runs.backtest import find_job, run_backtest, save_filters
+from gateway.service.runs.backtest import Backtest, find_job, run_backtest, save_filters
 
 
 class Tuning(Struct):
@@ -50,22 +52,30 @@ async def tune(service: Service, query: Tuning) -> Json:
     look = await _newest_look(
         service, job, public_only=query.public_only and bool(spec.monitor_url)
     )
-    found = await in_worker(survey, spec, look, wish, None, False)
+    recording = await service.read(lambda tx: Recording.read(tx, job.id))
+    found = await in_worker(for_job, spec, recording, look, wish)
 
-    def applied(fields: Json) -> JobSpec:
-        return read_as(spec, fields)
+    async def replayed(new: JobSpec) -> Backtest:
+        edits = edits_between(spec, new).items()
+        fields = {name: v for name, v in edits if name not in ("max_reports", "screen_if")}
+        return await run_backtest(service, {"job_id": job.id} | fields)
+
+    async def tried(fields: Json) -> tuple[Preview, str]:
+        shown = await checked_preview(new := read_as(spec, fields), look)
+        past = await replayed(new)
+        return shown, f"On the job's past: {past['summary']}" * (past["observations"] > 1)
 
     if wish.strip() and query.ask_model and service.setup.calls_model(setup_spec(spec)):
-        chosen = await by_model(service, job, wish, found, look, applied, is_fixed=False)
+        chosen = await by_model(service, job, wish, found, tried, is_fixed=False)
     else:
         chosen = by_rules(found)
-    # Rules cannot read a wish's limits, so they leave alone the ones that the owner has set.
-    keeps = not chosen.by_model and (
-        spec.when or spec.monitor_watch or spec.monitor_on or spec.mute
-    )
-    new = spec if keeps else applied(chosen.fields)
+    # What the owner has set gives way only to a wish that was read.
+    is_read = chosen.by_model or (query.wish and chosen.uncovered != wish.strip())
+    keeps = not is_read and (spec.when or spec.monitor_watch or spec.monitor_on or spec.mute)
+    new = spec if keeps else read_as(spec, chosen.fields)
     shown, fields = await checked_preview(new, look), edits_between(spec, new)
-    backtest = await run_backtest(service, {"job_id": job.id} | _replayed(fields))
+    backtest = await replayed(new)
+    chosen.warnings += [*shown.doubts, *about_the_wish(chosen)]
     warnings = chosen.warnings + (
         await save_filters(service, job, fields) if query.apply and fields else []
     )
@@ -75,16 +85,13 @@ async def tune(service: Service, query: Tuning) -> Json:
         "chosen_by": "model" if chosen.by_model else "rules",
         "fields": fields,
         "flags": as_flags(fields),
+        "coverage": coverage(new, chosen),
         "preview": shown,
         "backtest": backtest,
         "cost": {"setup_calls": chosen.calls, "setup_usd": chosen.cost_usd},
         "applied": query.apply and bool(fields),
         "warnings": warnings,
     }
-
-
-def _replayed(fields: Json) -> Json:
-    return {name: value for name, value in fields.items() if name != "max_reports"}
 
 
 async def _newest_look(service: Service, job: Job, *, public_only: bool) -> list[Document]:

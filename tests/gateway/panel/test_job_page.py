@@ -101,6 +101,15 @@ async def test_leaving_a_page_ends_its_search_for_noise(panel, gateway):
         await page.get_by_role("link", name="All jobs").click()
 
 
+async def test_tuning_follows_a_young_jobs_runs(panel, gateway):
+    create(gateway, monitor_script=gateway.script("page.sh", ""), prompt="Go.")
+    await panel.open("/jobs/job")
+    await expect(panel.card("Tuning")).to_contain_text("0 observations")
+    for text in ("apple", "banana", "cherry"):
+        look(gateway, text)
+    await expect(panel.card("Tuning")).to_contain_text("No noise was found in 3 observations")
+
+
 async def test_a_heartbeats_schedule_is_shown_in_words(panel, gateway):
     create(gateway, heartbeat="0 3 * * 1-5", tz="Europe/Berlin")
     await panel.open("/jobs/job")

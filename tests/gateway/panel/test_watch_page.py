@@ -90,7 +90,8 @@ async def test_from_an_empty_home_to_a_phone_by_keyboard_alone(panel, gateway, s
 
 async def test_a_model_sets_it_up_once_and_writes_the_email(panel, gateway, site, llm):
     page, site.body = panel.page, outages(10, 20)
-    llm.queue(json.dumps({"list": 1, "when": "out >= 500", "on": ["added"]}), "Town 0 is dark.")
+    answer = json.dumps({"list": 1, "when": "out >= 500", "on": ["added"]})
+    llm.queue(answer, answer, "Town 0 is dark.")
     await panel.open("/watch")
     await look_at(panel, site.url, "Tell me when 500 are in the outages")
     await expect(panel.card("2. Say what counts as news")).to_contain_text("Only when out >= 500")
@@ -112,7 +113,7 @@ async def test_a_model_sets_it_up_once_and_writes_the_email(panel, gateway, site
         run(gateway)
         eventually(lambda: len(inbox.mail) == 2)
     assert "Town 0 is dark." in inbox.mail[1].get_body(["plain"]).get_content()
-    assert len(llm.requests) == 2
+    assert len(llm.requests) == 3
 
 
 async def test_picking_a_list_and_its_fields_and_going_on_in_the_full_form(panel, gateway, site):

@@ -6,7 +6,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable
 
-from cron.support.text import one_line
+from cron.support.text import clip, one_line
 from cron.support.units import counted, dollars
 from gateway.cli import screen
 from gateway.cli.command import JOB, Result, UsageError, arg, command, switch
@@ -16,9 +16,9 @@ from gateway.cli.flags import JobFlags, fields_given, option_table
 from gateway.cli.one_liner import COMMAND, with_command
 from gateway.service.client import Client, Json
 
-# A fetch, two answers of a slow model, and a backtest.
+# A fetch, three answers of a slow model, and a backtest.
 SETUP_TIMEOUT = 1500.0
-_ROWS, _COLUMNS, _CELL, _OTHER_LISTS = 6, 4, 32, 5
+_ROWS, _COLUMNS, _CELL, _OTHER_LISTS, _MESSAGE = 6, 4, 32, 5, 400
 _WISH = arg("wish", metavar="WISH", nargs="?", help="what you want to hear about, in a sentence")
 _CHOICES = (
     switch("--yes", "save it without asking"),
@@ -151,6 +151,8 @@ def show_watch(found: Json) -> None:
             ("Job", f"{fields['name']}, {fields['schedule']}"),
             ("Flags", shlex.join(found["flags"]) or "none: any change counts"),
             ("Chosen by", _chooser(found)),
+            *_coverage(found),
+            ("A message", clip(found["message"], _MESSAGE)),
             ("A wake", wakes),
             ("Other lists", "\n".join(lists)),
             (
@@ -165,8 +167,16 @@ def _show_tuning(found: Json) -> None:
     _show_items(found["name"], found["preview"], has_condition=bool(found["fields"].get("when")))
     screen.say(f"\nChosen by {_chooser(found)}:")
     show_flags(found["job_id"], found["flags"])
+    screen.fields(_coverage(found))
     screen.say(found["backtest"]["summary"], "bold")
     show_dropped(found["backtest"], show_all=False)
+
+
+def _coverage(found: Json) -> list[tuple[str, str]]:
+    parts = found["coverage"]
+    judged = parts["judged"] and f"{parts['judged']} (a model call for each change)"
+    named = {"Free check": parts["free"], "Judged": judged, "Not covered": parts["uncovered"]}
+    return [(name, text) for name, text in named.items() if text]
 
 
 def _chooser(found: Json) -> str:

@@ -1,4 +1,4 @@
-// One job: where it stands, its items, what it last said, its runs, and the lab.
+// One job: where it stands, its items, what it last said, its runs, and its tuning.
 
 import { changesCard, itemsCard } from "../items/cards.js";
 import { hiddenCard } from "../items/hidden.js";
@@ -10,11 +10,11 @@ import { learnFlags } from "../lib/words.js";
 import { approvals } from "../parts/approvals.js";
 import { attention } from "../parts/attention.js";
 import { heading, standing } from "./heading.js";
-import { lab } from "./lab.js";
 import { lastOutput } from "./output.js";
 import { repairCard } from "./repair.js";
 import { RunsCard } from "./runs.js";
 import { monthFacts, scheduleFacts, settings } from "./settings.js";
+import { tuningCard } from "./tuning.js";
 import { versionsCard } from "./versions.js";
 import { whyCard } from "./why.js";
 
@@ -24,7 +24,7 @@ export function jobView(idOrName, runId) {
   const fetchHidden = newestOnly(() => hiddenCard(job, options, load));
   const openItem = (which) => showItem(job, which, load);
   const [top, hidden, side] = [h("div.stack"), h("div"), h("div.stack")];
-  const [output, why, tuning] = [lastOutput(), whyCard(), lab(load)];
+  const [output, why, tuning] = [lastOutput(), whyCard(), tuningCard(load)];
   const itemCards = [changesCard(openItem), itemsCard(openItem)];
   const versions = versionsCard();
   const runs = new RunsCard(runId, openItem);

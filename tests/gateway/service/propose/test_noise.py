@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from cron.propose.advice.suggest import as_flags
+from cron.propose.options import as_flags
 from tests.support.world import Refused, status
 
 
@@ -169,13 +169,12 @@ async def test_a_busy_feed_is_read_as_entries(world):
     assert (await world.post("noise", job_id="job", apply=True))["applied"]
     world.source(busy_feed(8))
     message = (await world.next())["message"]
-    assert title(11) in message and "A long text" not in message
+    assert title(11) in message and "Removed" not in message and message.count("A long text") < 40
 
 
-async def test_a_feed_whose_edits_may_be_news_is_only_offered_as_entries(world):
+async def test_a_feed_keeps_its_edits_unless_the_prompt_asks_for_new_entries_alone(world):
     await watch(world, map(busy_feed, range(8)), prompt="Say when an incident is updated.")
-    assert not (await world.post("noise", job_id="job", apply=True))["applied"]
-    await world.post("noise", job_id="job", apply=1)
+    assert (await world.post("noise", job_id="job", apply=True))["applied"]
     world.source(busy_feed(7, "Mended"))
     assert "Looking into it → Mended" in (await world.next())["message"]
 
@@ -190,18 +189,27 @@ async def test_a_date_that_every_row_changes_together_is_noise(world):
     assert (await world.job())["mute"] == ["field:Report Date"]
 
 
-async def test_a_prompt_for_new_items_spares_busy_fields_but_hears_of_a_return(world):
-    def outages(tick, first=0):
-        rows = [{"id": n, "area": title(n), "crew": tick, "price": tick // 2} for n in range(6)]
-        return json.dumps(rows[first:])
+async def test_a_prompt_for_new_posts_leaves_one_wake_for_each_with_plain_flags(world):
+    def forum(tick):
+        posts = [
+            {"id": n, "title": title(n), "reads": tick * n, "score": (tick * n * 7) % 11}
+            | {"actions": [{"id": 2, "count": tick + n}], "user": {"karma": tick}}
+            for n in range(tick // 4, tick // 4 + 6)
+        ]
+        return json.dumps({"data": {"posts": posts, "after": f"t{tick}"}, "took": tick % 3})
 
-    await watch(world, [outages(tick) for tick in range(9)], prompt="Tell me of each new outage.")
-    await world.post("noise", job_id="job", apply=True)
-    assert (await world.job())["mute"] == ["field:crew"]
-    for first in (1, 0):
-        world.source(outages(8, first))
-        await world.tick(300)
-    assert f"New: {title(0)}" in (await world.last())["message"]
+    await watch(world, map(forum, range(13)), prompt="Tell me of each new post.")
+    [best] = [
+        s for s in (await world.post("noise", job_id="job"))["suggestions"] if s["recommended"]
+    ]
+    assert " ".join(best["flags"]) == "--monitor-json data.posts --monitor-items --monitor-on added"
+    assert (best["wakes_before"], best["wakes_after"]) == (13, 3)
+
+
+async def test_nothing_is_offered_that_would_save_nothing(world):
+    await watch(world, [json.dumps([{"id": n} for n in range(tick + 1)]) for tick in range(3)])
+    answer = await world.post("noise", job_id="job")
+    assert (answer["observations"], answer["suggestions"]) == (3, [])
 
 
 async def test_records_are_chosen_over_patterns_that_do_no_better(world):

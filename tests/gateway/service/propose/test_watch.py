@@ -36,8 +36,8 @@ async def created(world, site, **given):
 async def test_with_no_model_it_picks_the_list_the_key_and_a_plain_limit(world, site):
     found = await created(world, site, wish="Tell me once when one reaches 1,000 customers")
     assert found["chosen_by"] == "rules" and found["flags"] == [
-        *("--monitor-json", "data.outages", "--monitor-items", "--monitor-id", "ref"),
-        *("--monitor-on", "added", "--when", "customers >= 1000"),
+        *("--monitor-json", "data.outages", "--monitor-items"),
+        *("--monitor-on", "added", "--when", "customers >= 1000", "--once"),
     ]
     assert [row["matches"] for row in found["preview"]["rows"]] == [True, False, False]
     assert "Area 1" in found["message"] and "Area 1" in (await world.last())["message"]
@@ -65,10 +65,10 @@ async def test_it_saves_nothing_unasked_and_a_sample_is_fetched_once(world, site
 
 
 async def test_one_call_sets_the_flags_and_is_on_the_receipt(world, model, site):
-    model.queue(answer(when="customers > 500", on=["added"]))
+    model.queue(answer(on=["added"]))
     found = await world.post("watch", url=site.url, wish=WISH)
-    assert found["chosen_by"] == "model" and found["fields"]["when"] == "customers > 500"
-    assert len(model.requests) == 1 and "customers (number)" in model.prompts[0]
+    assert found["chosen_by"] == "model" and found["fields"]["monitor_on"] == ["added"]
+    assert len(model.requests) == 1 and "customers (number, in 3 of 3" in model.prompts[0]
     assert found["cost"]["setup_usd"] == pytest.approx(120e-6)
     costs = await world.get("costs")
     assert [job["name"] for job in costs["jobs"]] == ["(new watches)"]
@@ -88,7 +88,7 @@ async def test_one_call_sets_the_flags_and_is_on_the_receipt(world, model, site)
     ],
 )
 async def test_a_bad_answer_is_repaired_once_and_then_given_up(world, model, site, bad, told):
-    model.queue(bad, answer(when="customers > 500"), bad, bad)
+    model.queue(bad, answer(on=["added"]), bad, bad)
     assert (await world.post("watch", url=site.url, wish=WISH))["chosen_by"] == "model"
     assert told in model.prompts[1]
     found = await world.post("watch", url=site.url, wish=WISH)
@@ -107,19 +107,54 @@ async def test_a_failed_call_or_a_spent_budget_leaves_the_rules(world, model, si
 
 async def test_a_steered_answer_can_set_only_filters(world, model, site):
     powers = {"tools": ["shell"], "monitor_url": f"{site.url}/else", "deliver": "x", "script": "x"}
-    model.queue(answer(max_reports=1, **powers), answer(max_reports=1))
+    model.queue(answer(max_reports=1, **powers), *(answer(max_reports=n) for n in (0, 1, 1)))
     fields = (await world.post("watch", url=site.url, wish=WISH))["fields"]
     assert fields["monitor_url"] == site.url and "tools" not in model.requests[0].json
     assert not fields.keys() & {"tools", "deliver", "script", "max_reports"}
+    assert "Area" not in model.prompts[1]
     stopping = await world.post("watch", url=site.url, wish="Tell me of one, then stop")
     assert stopping["fields"]["max_reports"] == 1
 
 
-async def test_a_condition_that_the_wish_gives_no_ground_for_is_dropped(world, model, site):
-    model.queue(*[answer(when="'Area 1' in area", on=["changed"])] * 2)
+async def test_the_model_sees_what_matched_and_its_correction_stands(world, model, site):
+    model.queue(answer(when="customers > 5", on=["added"]), answer(when="customers > 500"))
     fields = (await world.post("watch", url=site.url, wish="Each new outage"))["fields"]
-    assert "when" not in fields and fields["monitor_on"] == ["added"]
-    assert (await world.post("watch", url=site.url, wish="New ones in my area"))["fields"]["when"]
+    assert "3 pass the condition now" in model.prompts[1] and "Passes: Area 1" in model.prompts[1]
+    assert fields["when"] == "customers > 500" and "monitor_on" not in fields
+    model.queue(answer(when="customers > 5"), "Looks good!")
+    assert (await world.post("watch", url=site.url, wish=WISH))["fields"]["when"] == "customers > 5"
+
+
+async def test_the_model_can_name_the_key_and_is_told_how_numbers_are_read(world, model, site):
+    site.page = Response(200, "plz;diesel\n10115;1,659\n80331;1,7\n", {"Content-Type": "text/csv"})
+    model.queue(*[answer(when="diesel < old.diesel", key=["plz"])] * 2)
+    found = await created(world, site, wish="Sag Bescheid, wenn Diesel billiger wird")
+    assert found["chosen_by"] == "model" and "a decimal comma" in model.prompts[0]
+    site.page.body = "plz;diesel\n10115;1,759\n80331;1,7\n"
+    assert status(await world.next(900)) == "no_change"
+    site.page.body = "plz;diesel\n10115;1,759\n80331;1,65\n"
+    await world.next(900)
+    assert "1,7 → 1,65" in model.prompts[-1]
+
+
+async def test_it_says_what_is_free_what_is_judged_and_what_cannot_be_done(world, model, site):
+    model.queue(answer(on=["added"], cannot="the weather", **{"if": "It is near a hospital"}))
+    found = await world.post("watch", url=site.url, wish=WISH)
+    assert [*found["coverage"].values()] == [
+        "an item that is new",
+        "It is near a hospital",
+        "the weather",
+    ]
+    assert found["flags"][-2:] == ["--if", "It is near a hospital"]
+    assert found["source_warnings"] == ["This part of the wish cannot be done: the weather"]
+    found = await world.post("watch", url=site.url, wish="Nur die großen", ask_model=False)
+    assert 'No condition was made of "Nur die großen"' in found["source_warnings"][0]
+
+
+async def test_a_file_that_cannot_be_read_is_said_to_be_compared_by_its_bytes(world, site):
+    site.page = Response(200, bytes(range(256)) * 8)
+    found = await world.post("watch", url=site.url)
+    assert found["flags"] == [] and "only its bytes" in found["source_warnings"][0]
 
 
 async def test_given_flags_win_and_a_bad_one_costs_nothing(world, model, site):
@@ -130,11 +165,11 @@ async def test_given_flags_win_and_a_bad_one_costs_nothing(world, model, site):
         ({"when": "size > 1"}, "no item has"),
         ({"monitor_json": "nothing"}, "matches nothing"),
         ({"schedule": "sometimes"}, "sometimes"),
-        ({"list": 9}, "only 3 lists"),
+        ({"list": 9}, "only 2 lists"),
     ):
         with pytest.raises(Refused, match=problem):
             await world.post("watch", url=site.url, wish=WISH, **bad)
-    assert len(model.requests) == 1
+    assert len(model.requests) == 2
 
 
 async def test_a_public_fetch_refuses_private_addresses_after_a_redirect_too(world, site):
@@ -166,6 +201,7 @@ async def test_what_is_excluded_stays_excluded(world, site):
     assert found["preview"]["rows"][0]["fields"] == {"text": "Open today"}
 
 
+EVERY_KIND = "--monitor-on added,changed,removed"
 PRODUCT = {"@type": "Product", "name": "Kettle", "offers": {"price": "120", "priceCurrency": "USD"}}
 RSS = "<rss version='2.0'><channel><item><title>One</title><guid>1</guid></item></channel></rss>"
 
@@ -173,11 +209,14 @@ RSS = "<rss version='2.0'><channel><item><title>One</title><guid>1</guid></item>
 @pytest.mark.parametrize(
     ("body", "flags"),
     [
-        (RSS, "--monitor-feed"),
-        ('{"version": "https://jsonfeed.org/version/1", "items": [{"id": "1"}]}', "--monitor-feed"),
+        (RSS, f"--monitor-feed {EVERY_KIND}"),
+        (
+            '{"version": "https://jsonfeed.org/version/1", "items": [{"id": "1"}]}',
+            f"--monitor-feed {EVERY_KIND}",
+        ),
         (
             "name;price\nKettle;120\nPan;30\nPot;9\n",
-            "--monitor-csv --monitor-id name --when price < 100",
+            "--monitor-csv --when price < 100",
         ),
         (
             f'<html><script type="application/ld+json">{json.dumps(PRODUCT)}</script>{"Buy." * 40}',
@@ -219,14 +258,15 @@ async def test_tune_backtests_and_its_call_is_the_jobs(world, model, site):
         site.page.body = outages(size, 20, 30)
         await world.tick(300)
     fetched, before = len(site.requests), await world.job()
-    model.queue(*[answer(when="customers > 500")] * 2)
+    model.queue(*[answer(when="customers > 500")] * 4)
     found = await world.post("tune", job_id="job", wish=WISH)
     assert (found["backtest"]["wakes_before"], found["backtest"]["wakes_after"]) == (5, 0)
+    assert "0 wakes instead of 5" in model.prompts[-1]
     assert await world.job() == before and len(site.requests) == fetched
     assert (await world.post("tune", job_id="job", wish=WISH, apply=True))["applied"]
     assert status(await world.next()) == "no_change"
     roles = (await world.get("costs", job_id="job"))["total"]["roles"]
-    assert {role["role"]: role["model_calls"] for role in roles} == {"wake": 5, "setup": 2}
+    assert {role["role"]: role["model_calls"] for role in roles} == {"wake": 5, "setup": 4}
     assert not (await world.post("tune", job_id="job", ask_model=False))["fields"]
 
 
@@ -249,7 +289,7 @@ async def test_a_new_item_is_heard_of_though_it_has_a_known_ones_guessed_key(
     model.queue(answer(on=["added"]))
     site.page.body = posts(("wren", "Hello"), ("otter", "Welcome"))
     found = await created(world, site, wish="Tell me about each new post", ask_model=by_model)
-    assert (found["fields"]["monitor_id"], len(model.requests)) == (["author"], by_model)
+    assert (found["preview"]["key"], len(model.requests)) == (["author"], by_model)
     site.page.body = posts(("wren", "Hello"), ("otter", "Welcome"), likes=2)
     assert status(await world.next(900)) == "no_change"
     site.page.body = posts(("otter", "Welcome"), ("wren", "Thank you"), likes=2)

@@ -1,1 +1,0 @@
-"""Finds the lists in a body, and the job options that read each one as items."""

@@ -1,0 +1,129 @@
+"""Showing a list's columns and rows, and trying a job's options on a sample of its source."""
+
+import re
+import time
+from collections import Counter
+from collections.abc import Sequence
+from datetime import UTC
+from typing import Any
+
+from msgspec.structs import replace
+
+from cron import values
+from cron.definition.spec import JobSpec
+from cron.formats import Document
+from cron.formats.html import language_of
+from cron.monitor.fields import as_text, field_names, flattened, is_among, is_empty, shortened
+from cron.monitor.keys import key_fields
+from cron.monitor.operators import Scope
+from cron.monitor.rules import Rules
+from cron.monitor.scan import scan
+from cron.monitor.wording import describe, describe_record
+from cron.propose.views import Column, Preview, Row
+from cron.propose.words import mentions, stems
+from cron.records.doubt import Doubt
+from cron.records.item import FieldChange, Item, ItemChange, ItemMemory
+from cron.render.doubts import in_words
+from cron.support.text import clip, one_line
+
+MAX_ROWS, MAX_COLUMNS = 50, 60
+_FIRST_ROWS, _NAMED_ROWS, _VALUES, _JUDGED, _READ, _LONGEST_MESSAGE = 10, 5, 24, 1000, 40, 1500
+# A number with a unit or a few words, and no second number as a date or a range has.
+_AMOUNT = re.compile(r"(?:\W{0,3}|[A-Z]{3} ?|[^\W\d]{1,6} )\d[\d.,'’\s]*\D{0,14}")
+
+
+def preview(spec: JobSpec, look: list[Document]) -> Preview:
+    """Rows that match come first. Raises FilterError or Refusal."""
+    if spec.monitor_tail:  # The lines that it has so far stand for those to come.
+        spec = replace(spec, monitor_tail=False, monitor_items=True)
+    rules, now = Rules(spec), time.time()
+    found = scan(rules, look, ItemMemory(), ())
+    items, doubts, pairs = [item for _, item in found.fresh], {d.about: d for d in found.doubts}, []
+    for item in items:
+        scope = Scope(item, now, columns=found.columns)
+        holds, unclear = rules.when.answer(scope) if rules.when else (True, None)
+        pairs.append((item, bool(holds)))
+        if unclear:
+            sample = one_line(as_text(unclear.value), 100)
+            doubts.setdefault(unclear.name, Doubt("ambiguous", unclear.name, sample))
+    pairs.sort(key=lambda pair: not pair[1])
+    columns = columns_of(items, language_of(look[0]) if look else "", spec.locale)
+    read = [*spec.monitor_watch, *rules.tested]
+    return Preview(
+        len(items),
+        sum(matches for _, matches in pairs),
+        key_fields(found.keys),
+        [c.name for c in columns if is_among(c.name, read) or mentions(spec.prompt, c.name)],
+        columns,
+        [replace(_row(item), matches=matches) for item, matches in pairs[:MAX_ROWS]],
+        _as_news(spec, rules, pairs[0][0]) if pairs else "",
+        spec.has_items or bool(rules.record),
+        [in_words(doubt, spec) for doubt in doubts.values()],
+    )
+
+
+def rows_for(items: Sequence[Item], wish: str) -> list[Row]:
+    """The first, and then those that have the wish's rarest words and numbers."""
+    said = {word for word in (*stems(wish), *re.findall(r"\d\d+", wish)) if len(word) > 2}
+    later = items[_FIRST_ROWS : 10 * _JUDGED] if said else []
+    texts = [item.words[:2000].lower() for item in later]
+    scores = [0.0] * len(later)
+    for word in sorted(said)[:20]:
+        exact = re.compile(rf"(?<![\d.]){word}(?!\d)" if word.isdecimal() else re.escape(word))
+        having = [n for n, text in enumerate(texts) if word in text and exact.search(text)]
+        for place in having:
+            scores[place] += 1 / len(having)
+    named = sorted(filter(scores.__getitem__, range(len(later))), key=lambda n: -scores[n])
+    return [_row(item) for item in (*items[:_FIRST_ROWS], *(later[n] for n in named[:_NAMED_ROWS]))]
+
+
+def _row(item: Item) -> Row:
+    fields = {name: shortened(value) for name, value in list(flattened(item.fields))[:MAX_COLUMNS]}
+    return Row(item.key, item.title, item.link, fields)
+
+
+def columns_of(items: Sequence[Item], language: str, locale: str | None) -> list[Column]:
+    rows = [dict(flattened(item.fields)) for item in items[:_JUDGED]]
+    names = field_names(items)[:MAX_COLUMNS]
+    return [_column(name, [row.get(name) for row in rows], language, locale) for name in names]
+
+
+def _column(name: str, cells: list[Any], language: str, locale: str | None) -> Column:
+    present = [cell for cell in cells if not is_empty(cell)]
+    if any(isinstance(cell, list | dict) for cell in present):
+        return Column(name, "other", [one_line(as_text(present[0]), 400)], filled=len(present))
+    counts = Counter(present)
+    usual = [cell for cell, _ in counts.most_common(_READ)]
+    shown = [shortened(cell, 100) for cell in usual[:_VALUES]]
+    column = Column(name, "text", shown, len(counts), len(present))
+    if present and all(isinstance(cell, bool) for cell in usual):
+        return replace(column, kind="bool")
+    amounts = [cell for cell in counts if type(cell) is not str or _AMOUNT.fullmatch(cell)]
+    is_number = bool(present) and sum(counts[cell] for cell in amounts) >= 0.7 * len(present)
+    texts = [cell for cell in usual if type(cell) is str and len(cell) < 60]
+    if not (is_number or any(re.search(r"\d{4}|\d[./]\d\d?[./]\d", text) for text in texts)):
+        return column
+    notation = values.learn(list(counts)[:200], language=language, locale=locale)
+    column = replace(column, read_as=values.describe(notation))
+    is_dotted = any(re.search(r"\d\.\d+\.\d{1,2}\b|\d\.\d\d?\.\d", text) for text in texts)
+    if is_number and not is_dotted:
+        numbers = [n for cell in amounts for n in values.numbers(cell, notation)[:1]]
+        return replace(
+            column, kind="number", span=(min(numbers), max(numbers)) if numbers else None
+        )
+    dated = sum(bool(values.dates(text, notation, UTC)) for text in texts[:8])
+    return replace(column, kind="date") if dated >= 0.7 * len(usual[:8]) else column
+
+
+def _as_news(spec: JobSpec, rules: Rules, item: Item) -> str:
+    if rules.record:
+        return clip(describe_record(rules, item), _LONGEST_MESSAGE)
+    if not spec.tracks_items:
+        return ""
+    fields = tuple(
+        FieldChange(name, None, shortened(value), rules.hides_field(name))
+        for name, value in flattened(item.fields)
+        if value not in (None, "", [], {})
+    )
+    change = ItemChange("added", 0, item.key, item.title, item.link, item.list, item.origin, fields)
+    return clip(describe(rules, change), _LONGEST_MESSAGE)
