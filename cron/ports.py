@@ -171,6 +171,8 @@ class SourceRequest:
     browser: BrowserSettings = field(default_factory=BrowserSettings)
     # False for a page that a link led to, which gets the steps' session alone.
     takes_steps: bool = True
+    # A redirect to another site raises LeftSite.
+    stays_on_site: bool = False
     # For a rendered page: a PNG of this element, or with "" of all of it, in place of its HTML.
     picture: str | None = None
 

@@ -12,7 +12,7 @@ from cron.monitor.text.diff import unified_diff
 from cron.monitor.wording import finding_of
 from cron.records.finding import Findings
 from cron.records.job import Job
-from cron.records.look import MonitorVerdict
+from cron.records.look import Links, MonitorVerdict
 from cron.records.memory import MonitorState
 from cron.store.tables.snapshots import Observation
 from cron.support.text import clip
@@ -22,7 +22,7 @@ class MonitorReplay:
     def __init__(self, job: Job, zone: ZoneInfo, recording: Recording) -> None:
         self._job, self._zone, self._rules = job, zone, Rules(job.spec)
         self._monitor = OfflineMonitor(job.spec, bodies=recording.deflated)
-        self._text = ""
+        self._text, self._links = "", Links(recording.pages, is_offline=True)
 
     def observe(
         self, number: int, seen: Observation, state: MonitorState, settling: Findings
@@ -32,7 +32,7 @@ class MonitorReplay:
         deadline = (
             self._job.slot_after(patience(spec) + 1, self._zone, seen.at) if spec.settle else 0
         )
-        visit = Visit(seen.snapshot, seen.at, self._zone, deadline=deadline)
+        visit = Visit(seen.snapshot, seen.at, self._zone, deadline=deadline, links=self._links)
         done = self._monitor.visit(visit, settling)
         change = self._change(number, seen.at, state, done)
         self._text = self._text if done.comparison.current is None else done.comparison.current

@@ -10,6 +10,7 @@ from cron.definition.spec import JobSpec
 from cron.formats.bundle import documents
 from cron.monitor.lists import as_shown
 from cron.monitor.rules import Rules
+from cron.records.look import Followed
 from cron.records.memory import MonitorState
 from cron.records.reasons import Reason, Verdict
 from cron.records.run import Run
@@ -20,6 +21,7 @@ from cron.support.text import clip
 
 LONGEST_SAMPLE = 2000
 _RUNS_AT_ONCE = 50
+_MOST_PAGES = 20_000_000  # characters
 _SOURCE_GATES = ("collect", "monitor", "script")
 
 
@@ -28,11 +30,14 @@ class Recording(Struct, frozen=True):
 
     observations: list[Observation]
     deflated: Mapping[str, bytes]
+    # By link, the pages that its items still have.
+    pages: Mapping[str, Followed] = {}
 
     @classmethod
     def read(cls, tx: Tx, job_id: str) -> Self:
         history, stored = tx.snapshots.history(job_id), tx.snapshots.archive(job_id)
-        return cls([seen for seen in history if seen.snapshot.digest in stored], stored)
+        pages = {p.link: Followed(p.text) for p in tx.items.pages(job_id, _MOST_PAGES)}
+        return cls([seen for seen in history if seen.snapshot.digest in stored], stored, pages)
 
     def raw(self, seen: Observation) -> bytes:
         return decompress(self.deflated[seen.snapshot.digest])

@@ -93,6 +93,8 @@ def _item_problems(spec: JobSpec) -> Iterator[Problem]:
         is_met = spec.tracks_items if name in ("monitor_on", "mute") else spec.has_items
         if not (is_met or spec.monitor_tail):
             yield name, f"{flag(name)} needs --monitor-items."
+    if spec.monitor_follow_max and not spec.monitor_follow:
+        yield "monitor_follow_max", "--monitor-follow-max needs --monitor-follow."
     if spec.clear_when and not spec.when:
         yield "clear_when", "--clear-when needs --when."
     if spec.once and not spec.tracks_items:

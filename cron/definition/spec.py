@@ -129,6 +129,13 @@ class CoreOptions(Declared, frozen=True, kw_only=True, omit_defaults=True):
     monitor_on: Annotated[
         Texts, option("items", "what wakes: added, changed or removed", "A,B", commas=True)
     ] = ()
+    monitor_follow: Annotated[
+        bool, option("items", "read the page behind each new item's link, as the field `page`")
+    ] = False
+    monitor_follow_max: Annotated[
+        Annotated[int, Meta(ge=1, le=100)] | None,
+        option("items", "the most links to follow in one tick; the default is 10", "N"),
+    ] = None
     monitor_forget: Annotated[
         Duration, option("items", "an item that is gone this long is new if it returns", "TIME")
     ] = Duration(90 * DAY)
@@ -254,7 +261,12 @@ class CoreOptions(Declared, frozen=True, kw_only=True, omit_defaults=True):
         source = source_of(self)
         if source and source.is_log:
             return False
-        return bool(source and source.has_items) or self.monitor_items or format_of(self).HAS_ITEMS
+        is_asked = self.monitor_items or self.monitor_follow
+        return bool(source and source.has_items) or is_asked or format_of(self).HAS_ITEMS
+
+    @property
+    def pages_a_tick(self) -> int:
+        return self.monitor_follow_max or 10
 
     @property
     def tracks_items(self) -> bool:

@@ -5,7 +5,9 @@ from msgspec.structs import replace
 from cron.formats import Document, Format, Table, View
 from cron.formats.binary import describe_binary
 from cron.formats.charset import decode_body
+from cron.formats.html import Html
 from cron.formats.lines import line_items
+from cron.formats.sitemap import sitemap_root
 
 
 class Plain(Format):
@@ -18,6 +20,8 @@ class Plain(Format):
         return View(self.filters.tidy(decode_body(raw, kind, is_html=_is_a("html", document))))
 
     def table(self, document: Document) -> Table:
+        if self.spec.monitor_follow and sitemap_root(document.raw):
+            return Html(replace(self.options, monitor_css="urlset > url")).table(document)
         items = line_items(self.text(document).text)
         are_lines = self.spec.monitor_items and all(list(item.fields) == ["text"] for item in items)
         hints = tuple(

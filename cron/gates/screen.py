@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from cron.definition.spec import JobSpec
 from cron.monitor.text.diff import HEADER
 from cron.records.finding import Finding
+from cron.records.item import PAGE_NOTE
 from cron.records.judgement import KEPT_JUDGEMENTS, Judgement, Piece
 from cron.support.text import sha256
 
@@ -68,11 +69,14 @@ def _key(spec: JobSpec, label: str, text: str) -> str:
 
 
 def batches(pieces: Iterable[Piece], spec: JobSpec) -> list[list[Piece]]:
-    """One for each call. A piece that no call could hold whole is left out, never cut."""
+    """One for each call. A piece that no call could hold whole is left out, never cut.
+
+    So is an item whose page could not be read, since the answer may have been there.
+    """
     found: list[list[Piece]] = []
     room = 0
     for piece in pieces:
-        if len(piece.text) > spec.max_input:
+        if len(piece.text) > spec.max_input or f"\n- {PAGE_NOTE}: " in piece.text:
             continue
         if len(piece.text) > room or len(found[-1]) == PIECES_A_CALL:
             found.append([])

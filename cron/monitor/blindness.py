@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable, Sequence
 
 from cron.formats import Document, FilterError
+from cron.formats.walls import CHALLENGE, LOGIN, may_be_wall, new_wall
 from cron.monitor.rules import Rules
-from cron.monitor.walls import CHALLENGE, LOGIN, may_be_wall, new_wall
 from cron.records.doubt import Doubt
 from cron.records.memory import MonitorState
 from cron.support.text import one_line

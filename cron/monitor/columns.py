@@ -4,11 +4,19 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from cron import values
-from cron.monitor.fields import MISSING, as_text, field_of, is_empty, require_fields, value_at
+from cron.monitor.fields import (
+    MISSING,
+    as_text,
+    field_of,
+    folded,
+    is_empty,
+    require_fields,
+    value_at,
+)
 from cron.monitor.operators import is_placeholder
 from cron.monitor.rules import Rules
 from cron.records.doubt import Doubt, DoubtCode
-from cron.records.item import Column, Item
+from cron.records.item import PAGE, Column, Item
 from cron.support.text import one_line
 
 Columns = dict[str, Column]
@@ -57,7 +65,8 @@ def _needed(rules: Rules) -> dict[str, str]:
     named = {"--clear-when": rules.clear_when.names if rules.clear_when else ()}
     named |= {"--when": rules.when.names if rules.when else ()}
     named |= {"--monitor-watch": rules.watch, "--monitor-id": rules.id}
-    return {name: flag for flag, names in named.items() for name in names}
+    needed = {name: flag for flag, names in named.items() for name in names}
+    return {n: flag for n, flag in needed.items() if not (rules.follows and folded(n) == PAGE)}
 
 
 def _learned(

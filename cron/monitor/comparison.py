@@ -8,7 +8,7 @@ from cron.formats import Document
 from cron.formats.bundle import documents
 from cron.records.finding import Finding, Findings
 from cron.records.item import ItemChange, ItemRow
-from cron.records.look import Past
+from cron.records.look import Links, Past
 from cron.records.memory import MonitorState, Position, Snapshot
 from cron.support.memory.compression import decompress
 from cron.support.text import clip
@@ -31,6 +31,7 @@ class Visit(Struct, frozen=True):
     wants_text: bool = False
     deadline: float = 0
     position: Position | None = None
+    links: Links = Links()
 
 
 class Comparison(Struct, frozen=True):
@@ -51,6 +52,8 @@ class Comparison(Struct, frozen=True):
     changes: list[ItemChange] = []
     saved: list[ItemRow] = []
     deleted: tuple[int, ...] = ()
+    # The links whose pages it would have read next.
+    wanted: tuple[str, ...] = ()
     # For the job's script, the source's text before and now. `shown` is it for a reader.
     previous: str | None = None
     current: str | None = None

@@ -24,6 +24,7 @@ from cron.monitor.operators import (
     switch_of,
     within,
 )
+from cron.records.item import PAGE
 from cron.support.errors import Refusal
 from cron.support.text import one_line
 
@@ -33,6 +34,10 @@ Term = Callable[[Scope], Any]
 # The results of `order` that each comparison takes.
 _ORDERINGS = {ast.Lt: (-1,), ast.LtE: (-1, 0), ast.Gt: (1,), ast.GtE: (0, 1)}
 _NEGATIONS = (ast.NotEq, ast.IsNot, ast.NotIn)
+
+
+class _NotRead(Exception):
+    """No test of a page that has not been read can tell, not even `page == null`."""
 
 
 class Condition:
@@ -75,7 +80,15 @@ class Condition:
 
     def _test(self, node: ast.expr, depth: int) -> Term:
         term = self._term(node, "switch", depth)
-        return lambda scope: switch_of(scope, term(scope))
+
+        def test(scope: Scope) -> bool | None:
+            try:
+                return switch_of(scope, term(scope))
+            except _NotRead:
+                scope.lacked_page = True
+                return None
+
+        return test
 
     def _term(self, node: ast.expr, reads: str, depth: int) -> Term:
         """A function that gives the node's value. Anything not listed here is refused."""
@@ -189,11 +202,16 @@ class Condition:
             raise Refusal(f"cannot use {one_line(ast.unparse(node), 40)}. {syntax.EXAMPLE}")
         when = path[0] if len(path) > 1 and path[0] in ("old", "first") else ""
         name = ".".join(path[bool(when) :])
+        name = PAGE if (is_page := folded(name) == PAGE) else name
         self.reads[name].add("number" if name.lower() == "number" and reads == "text" else reads)
         if when:
             (self.old_names if when == "old" else self.first_names).add(name)
 
         def cell(scope: Scope) -> Any:
+            if is_page and scope.pages:
+                if (text := scope.pages[when == "old"]) is None:
+                    raise _NotRead
+                return Cell(name, text)
             item = scope.old if when == "old" else scope.item
             value = field_of(item, name) if item else None
             if when and (earlier := scope.old_values if when == "old" else scope.first):

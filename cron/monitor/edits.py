@@ -12,6 +12,7 @@ from cron.monitor.alike import changed_alike
 from cron.monitor.differences import changed_fields
 from cron.monitor.fields import as_text
 from cron.monitor.keys import keyed
+from cron.monitor.linked import text_of
 from cron.monitor.operators import Scope
 from cron.monitor.pairing import Pairing, pair
 from cron.monitor.rules import Rules
@@ -35,7 +36,7 @@ def leaves_rows(state: MonitorState, rules: Rules) -> bool:
     has_keys = state.items is not None and all(state.items.keys.values())
     harmless = {"source", "fields"} if has_keys and not state.doubts else {"source"}
     # What a row adds to its item is needed to test these.
-    is_plain = when and not (rules.windows or when.first_names or when.old_names)
+    is_plain = when and not (rules.windows or rules.follows or when.first_names or when.old_names)
     if (
         when
         and is_plain
@@ -107,6 +108,7 @@ def under_new_condition(
     scope = Scope(
         row.item, now, rules.zone, found.columns, first=row.first_values, past=row.past_values
     )
+    scope.pages = (text_of(rules, row), None) if rules.follows else None
     # Between --when and --clear-when, an item goes on matching.
     if rules.clear_when and not rules.clear_when.test(scope):
         return row

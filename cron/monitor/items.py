@@ -7,6 +7,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cron.monitor import edits, likeness
+from cron.monitor.comparison import Visit
+from cron.monitor.following import Follower
 from cron.monitor.pairing import Pairing, pair
 from cron.monitor.rules import Rules
 from cron.monitor.scan import Scan
@@ -30,6 +32,7 @@ class Outcome(Struct, frozen=True):
     saved: list[ItemRow] = []
     doubts: list[Doubt] = []
     warnings: list[str] = []
+    wanted: tuple[str, ...] = ()
 
 
 def compare_items(
@@ -38,13 +41,13 @@ def compare_items(
     memory: ItemMemory,
     scan: Scan,
     rows: Sequence[ItemRow],
-    now: float,
+    visit: Visit,
     *,
     is_reshaped: bool = False,
 ) -> Outcome:
     """`is_reshaped`: the rows were read in another way than the items."""
-    horizon = now - rules.spec.monitor_forget
-    known = [row for row in rows if row.left_at is None or row.left_at > horizon]
+    now, horizon = visit.now, visit.now - rules.spec.monitor_forget
+    known = [row for row in rows if row.left_at is None or row.left_at > horizon or row.wait]
     if moved := edits.successors(state, memory, scan, known):
         known = [_from(moved.get(row.item.origin), row) for row in known]
         memory = replace(memory, origins=tuple(moved.get(each, each) for each in memory.origins))
@@ -53,7 +56,8 @@ def compare_items(
         pairing = edits.aligned(rules, pairing)
     # Numbers are given downwards, so that the highest first is the newest first, in source order.
     last_number = memory.last_number + sum(row is None for row, _ in pairing.seen)
-    tracker = Tracker(rules, memory, scan, count(last_number, -1), now)
+    kind = Follower if rules.follows or memory.waiting else Tracker
+    tracker = kind(rules, memory, scan, count(last_number, -1), now)
     # A URL that was taken off the job is forgotten, and its items with it.
     dropped = set(memory.origins) - {*scan.origins, *scan.failed}
     unread = [row for row in pairing.left if row.item.origin in scan.failed]
@@ -81,9 +85,12 @@ def compare_items(
         {name: min(memory.kept_since.get(name, now), now) for name in rules.windows},
         scan.holds,
     )
+    wanted: tuple[str, ...] = ()
+    if isinstance(tracker, Follower):
+        after, wanted = tracker.finish(rows, visit.links, after), tracker.wanted
     doubts = [*scan.doubts, *_gaps(rules, after, scan), *tracker.doubts.values()]
     warnings = [*_warnings(rules, memory, scan, pairing)]
-    return Outcome(after, folded(rules, tracker.changes), tracker.saved, doubts, warnings)
+    return Outcome(after, folded(rules, tracker.changes), tracker.saved, doubts, warnings, wanted)
 
 
 def must_retest(memory: ItemMemory, scan: Scan, now: float) -> bool:
@@ -143,7 +150,8 @@ def _warnings(rules: Rules, memory: ItemMemory, scan: Scan, pairing: Pairing) ->
         )
     is_paged = rules.spec.follows_pages
     arrivals = sum(row is None and i.origin in memory.origins for row, (_, i) in pairing.seen)
-    if memory.count and arrivals == scan.count >= (1 if is_paged else _LEAST_OVERFLOW):
+    least = 1 if is_paged else _LEAST_OVERFLOW
+    if memory.count and arrivals == scan.count >= least and not rules.is_ranking:
         yield (
             "Every item is new since the last look, so some may have been missed. Look more "
             f"often, or {'raise --monitor-pages' if is_paged else 'check the key'}."

@@ -45,7 +45,7 @@ def compare_list(
         found = found or (None if look is None else scan(rules, look, memory, present))
         found = found or as_before(memory, state.doubts)
         stored, rows = rows, _retested(rules, state, found, rows, visit.now)
-        outcome = compare_items(rules, state, memory, found, rows, visit.now)
+        outcome = compare_items(rules, state, memory, found, rows, visit)
         outcome = outcome if rows is stored else _written(outcome, stored, rows)[0]
     waiting = [change for finding in past.settling for change in finding.changes]
     news = net_changes(rules, waiting, outcome.changes)
@@ -53,13 +53,14 @@ def compare_list(
     news.sort(key=lambda change: change.kind != "added")
     result = Comparison(
         replace(state, view="", items=outcome.memory, doubts=tuple(outcome.doubts)),
-        _detail(rules, state.seen, visit.snapshot, outcome, news),
+        _detail(rules, state.seen, visit.snapshot, outcome, news) + _waiting(outcome.memory),
         (finding_of(rules, news, outcome.memory.count, visit.now),) if news else (),
         news != waiting,
         warnings=tuple(outcome.warnings),
         changes=outcome.changes,
         saved=outcome.saved,
         deleted=deleted,
+        wanted=outcome.wanted,
     )
     return _with_texts(rules, state, visit, past, _with_emptiness(rules, memory, rows, result))
 
@@ -88,8 +89,13 @@ def _afresh(
     if not state.seen and (unread := found.failed.keys() & found.origins.keys()):
         # What a first look misses of a list would later pass for news.
         raise FilterError(f"One of the list's pages cannot be read. {found.failed[unread.pop()]}")
+    if rules.follows and not state.seen and found.fresh and not any(i.link for _, i in found.fresh):
+        raise FilterError(
+            "--monitor-follow needs links, and no item has one. Select items that hold their link, "
+            "or name it, as with --monitor-field 'link=a@href'."
+        )
     rows = list(_retested(rules, state, found, rows, now))
-    outcome = compare_items(rules, state, memory, found, rows, now, is_reshaped=is_reshaped)
+    outcome = compare_items(rules, state, memory, found, rows, visit, is_reshaped=is_reshaped)
     outcome.warnings.extend(_hints(rules, found))
     return _written(outcome, stored, rows)
 
@@ -162,6 +168,10 @@ def as_shown(rules: Rules, look: list[Document], state: MonitorState) -> str:
         return text_of(rules, look).text
     found = scan(rules, look, state.items or ItemMemory(), ())
     return listing([item for _, item in found.fresh], found.keys, _LONGEST_LISTING)
+
+
+def _waiting(memory: ItemMemory) -> str:
+    return f"; {counted(memory.waiting, 'page')} still to read" * bool(memory.waiting)
 
 
 def _detail(

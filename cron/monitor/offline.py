@@ -9,7 +9,7 @@ from cron.monitor.comparison import Visit
 from cron.monitor.step import Step, step
 from cron.records.finding import Findings
 from cron.records.item import ItemRow
-from cron.records.look import Past
+from cron.records.look import Links, Past
 from cron.records.memory import MonitorState, Snapshot
 from cron.support.memory.compression import compress
 from cron.support.text import sha256
@@ -41,7 +41,7 @@ class OfflineMonitor:
         snapshot = Snapshot(sha256(raw), kind or None, size=len(raw), url=url)
         needed = (each.digest for each in self.state.snapshots if each.digest in self.bodies)
         self.bodies = {d: self.bodies[d] for d in needed} | {snapshot.digest: compress(raw)}
-        return self.visit(Visit(snapshot, now, zone))
+        return self.visit(Visit(snapshot, now, zone, links=Links(is_offline=True)))
 
     def visit(self, visit: Visit, settling: Findings = ()) -> Step:
         """For a look that is among the `bodies`. Raises FilterError, and is then unchanged."""

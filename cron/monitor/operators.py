@@ -51,6 +51,9 @@ class Scope:
     old_values: Fields | None = None
     first: Fields | None = None
     past: PastValues | None = None
+    # With --monitor-follow: the page's text now and before, or None while that is not known.
+    pages: tuple[str | None, str | None] | None = None
+    lacked_page: bool = False
     # Which reading to take of a value that has two, and the last such value.
     reading: int = 0
     unclear: Cell | None = None

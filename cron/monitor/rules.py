@@ -11,7 +11,7 @@ from cron.formats import FilterError
 from cron.formats.reader import Reader
 from cron.monitor.condition import Condition, condition
 from cron.monitor.fields import is_among, require_fields
-from cron.records.item import ChangeKind, Hidden, Item
+from cron.records.item import PAGE, ChangeKind, Hidden, Item
 from cron.sources.kinds import source_of
 from cron.support.errors import Refusal, about_field
 from cron.support.text import sha256
@@ -35,6 +35,8 @@ class Rules:
         self.is_log = bool((source := source_of(spec)) and source.is_log)
         self.record, self.fields = (source.RECORD, source.FIELDS) if source else ("", ())
         self.is_text = not (self.is_log or spec.tracks_items)
+        self.follows, self.is_ranking = spec.monitor_follow, bool(source and source.IS_RANKING)
+        self.once = spec.once or self.is_ranking
         self.id = spec.monitor_id
         self.watch = tuple(name for name in spec.monitor_watch if not name.startswith("!"))
         with about_field("when"):
@@ -97,6 +99,8 @@ class Rules:
         spec = self.spec
         if spec.monitor_on or spec.monitor_only:
             return spec.monitor_on or (str(spec.monitor_only),)
+        if self.is_ranking:
+            return ("added",)
         return self.reader.wakes_on or (("added", "removed") if spec.when else KINDS)
 
     def _ways_to_hide(self) -> Iterator[Hide]:
@@ -130,6 +134,9 @@ def check_rules(spec: JobSpec) -> None:
         raise Refusal(
             "A log's line has no earlier values for --when to compare with.", field="when"
         )
+    remembered = (*rules.windows, *(n for each in rules.conditions for n in each.first_names))
+    if rules.follows and is_among(PAGE, remembered):
+        raise Refusal("Only a page's last version is kept, which is `old.page`.", field="when")
     # Few records come at a time, so no look would show a slip in a name.
     if rules.fields and rules.when:
         try:

@@ -25,6 +25,7 @@ from cron.support.text import one_line
 WHOLE = "source"
 # How many of a paged list's last items are remembered in their order.
 _LAST_ITEMS = 200
+_OF_ROWS = ("ambiguous", "pages_unread", "pages_behind")
 _encode = msgspec.json.Encoder(order="sorted").encode
 
 Pages = list[tuple[Document, Table]]
@@ -135,7 +136,7 @@ def as_before(memory: ItemMemory, doubts: Iterable[Doubt]) -> Scan:
         columns=memory.columns,
         count=memory.count,
         origins=dict.fromkeys(memory.origins),
-        doubts=[doubt for doubt in doubts if doubt.code != "ambiguous"],
+        doubts=[doubt for doubt in doubts if doubt.code not in _OF_ROWS],
         last_items=memory.last_items,
         holds=memory.fresh,
     )

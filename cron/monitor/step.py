@@ -83,7 +83,8 @@ def is_idle(rules: Rules, state: MonitorState, visit: Visit) -> bool:
     """Whether the step needs nothing that is stored, as on most ticks."""
     has_work = rules.knows_time or state.settling or visit.wants_text or visit.force
     is_unclear = any(doubt.code == "ambiguous" for doubt in state.doubts)
-    return not (has_work or is_unclear) and has_same_bytes(rules, state, visit)
+    is_waiting = state.items and state.items.waiting
+    return not (has_work or is_unclear or is_waiting) and has_same_bytes(rules, state, visit)
 
 
 def idle(state: MonitorState, visit: Visit) -> Step:

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
-from cron.monitor import likeness
+from cron.monitor import likeness, linked
+from cron.monitor.condition import Condition
 from cron.monitor.differences import all_fields, changed_fields
 from cron.monitor.earlier import with_earlier_values
 from cron.monitor.fields import as_text, field_of, is_among
 from cron.monitor.keys import is_guess, is_name
-from cron.monitor.operators import Scope
+from cron.monitor.operators import Cell, Scope
 from cron.monitor.rules import Rules
 from cron.monitor.scan import Scan, digest_of
 from cron.records.doubt import Doubt
@@ -35,11 +36,17 @@ class Tracker:
         self.saved: list[ItemRow] = []
         self.doubts: dict[str, Doubt] = {}
         self.restless: set[str] = set()
+        # A condition could not tell, for want of a page.
+        self.lacked_page = False
 
     def arrive(self, digest: int, item: Item, like: ItemRow | None = None) -> None:
         """`like` is a row that has just left, and of which this may be an edit."""
-        rules, now = self._rules, self._now
-        row = ItemRow(next(self._numbers), item, digest, now, now, matches=not rules.when)
+        now, matches = self._now, not self._rules.when
+        row = ItemRow(next(self._numbers), item, digest, now, now, matches)
+        self.enter(row, like.item if like else None)
+
+    def enter(self, row: ItemRow, like: Item | None) -> None:
+        rules, item = self._rules, row.item
         # A first look only records, but what already meets a condition is worth telling.
         is_later = item.origin in self._memory.origins
         if rules.when and not rules.is_event:
@@ -47,7 +54,7 @@ class Tracker:
         if self._has_only_drawn_near(item) and not (row.matches and self._is_about_time):
             row = replace(row, was_told=row.matches)
         elif row.matches and (is_later or rules.when):
-            moved = changed_fields(rules, like.item, item) if like else {}
+            moved = changed_fields(rules, like, item) if like else {}
             row = self._tell_of(row, None, moved, is_edit=bool(like))
         elif is_later:
             self._note("added", row, None, {}, "condition")
@@ -55,14 +62,18 @@ class Tracker:
 
     def see(self, before: ItemRow, digest: int, item: Item) -> None:
         """An item that has changed, or has come back."""
+        self.change(before, replace(before, item=item, digest=digest))
+
+    def change(self, before: ItemRow, row: ItemRow) -> None:
         rules = self._rules
-        moved = changed_fields(rules, before.item, item) if before.item.fields else {}
+        moved = changed_fields(rules, before.item, row.item) if before.item.fields else {}
         if before.left_at is None:
             self.restless.update(moved)
-        row = replace(before, item=item, digest=digest, changed_at=self._now, left_at=None)
+        row = replace(row, changed_at=self._now, left_at=None)
         row = with_earlier_values(
             rules, self._scan.columns, before, row, moved.values(), self._lost
         )
+        moved = linked.with_page(rules, before, row, moved)
         if not rules.when:
             row = self._listed(before, row, moved)
         elif rules.is_event:
@@ -75,6 +86,13 @@ class Tracker:
         """An item that is as it was, when the time, the condition or the reading is not."""
         if (row := self._matched(before, before, {})) != before:
             self.saved.append(row)
+
+    def as_found(self, row: ItemRow) -> ItemRow:
+        """The row with whether it matches, as if that had been so for long."""
+        if not (when := self._rules.when) or self._rules.is_event:
+            return row
+        may_match = row.matches or when.test(self._scope(row)) is not False
+        return self._tested(replace(row, matches=may_match))
 
     def remove(self, row: ItemRow, why: Hidden | None = None, *, is_edit: bool = False) -> None:
         """With `is_edit`, the item that took its place has told of it."""
@@ -91,7 +109,7 @@ class Tracker:
             is_news = self._note("removed", gone, None, {}, why)
         if not rules.when:
             gone = replace(gone, lapsed_at=None if is_news else self._now)
-        elif why != "pages":  # One that is on a page not read may match still.
+        elif why != "pages" and not rules.is_ranking:  # One that was not read may match still.
             gone = replace(gone, matches=False, lapsed_at=None)
         self.saved.append(gone)
 
@@ -105,6 +123,7 @@ class Tracker:
             lapsed_at=lapsed_at,
             pending_since=None,
             due_at=None,
+            wait=None,
         )
 
     def _has_only_drawn_near(self, item: Item) -> bool:
@@ -116,7 +135,7 @@ class Tracker:
         row = replace(row, matches=True, lapsed_at=None)
         if before.left_at is not None:
             is_other = likeness.is_another_thing(moved.values(), self._memory.restless)
-            if before.lapsed_at is None or is_other:
+            if (before.lapsed_at is None or is_other) and not self._rules.is_ranking:
                 return self._tell_of(row, None, {})
             self._note("added", row, None, {}, "returned")
         elif "changed" not in self._rules.on and self._may_be_new(row, moved.values()):
@@ -132,10 +151,10 @@ class Tracker:
 
     def _happened(self, before: ItemRow, row: ItemRow, moved: Moved) -> ItemRow:
         """With a condition on `old`. A change is tested only once, so an unclear one is told."""
-        when, scope = self._rules.when, self._scope(row)
+        when, scope = self._rules.when, self._scope(row, before)
         assert when
         scope.old, gaps = before.item, row.last_values or {}
-        holds = any(when.answer(scope))
+        holds = any(self._answer(when, scope, row))
         back = {name: old for name, old in (before.last_values or {}).items() if name not in gaps}
         if back and not holds:
             scope.old_values = back
@@ -144,7 +163,7 @@ class Tracker:
                 said = [field.new for field in across]
                 moved = {n: f for n, f in moved.items() if not (is_among(n, back) or f.new in said)}
                 moved |= {field.name: field for field in across}
-        why: Hidden | None = "once" if self._rules.spec.once and row.was_told else None
+        why: Hidden | None = "once" if self._rules.once and row.was_told else None
         is_news = self._note("changed", row, before, moved, why if holds else "condition")
         return replace(row, matches=holds, was_told=row.was_told or is_news)
 
@@ -174,9 +193,10 @@ class Tracker:
         """The row as the conditions find it now. Where they are blind, it stays as it was."""
         rules, now, scope = self._rules, self._now, self._scope(row)
         assert rules.when
-        holds, unclear = rules.when.answer(scope)
+        holds, unclear = self._answer(rules.when, scope, row)
         if rules.clear_when and (holds or row.matches) and not (holds is None and self._is_blind):
             is_clear, also_unclear = rules.clear_when.answer(scope)
+            self.lacked_page |= is_clear is None and scope.lacked_page
             holds, unclear = not is_clear, unclear or also_unclear
         if unclear:
             sample = one_line(as_text(unclear.value), 100)
@@ -197,14 +217,29 @@ class Tracker:
         due = None if due_at == math.inf else due_at
         return replace(row, matches=bool(holds), lapsed_at=None, pending_since=since, due_at=due)
 
-    def _scope(self, row: ItemRow) -> Scope:
-        given = (row.item, self._now, self._rules.zone, self._scan.columns)
-        return Scope(*given, first=row.first_values, past=row.past_values)
+    def _answer(
+        self, when: Condition, scope: Scope, row: ItemRow
+    ) -> tuple[bool | None, Cell | None]:
+        """An item whose page was tried in vain passes, unless its other fields rule it out."""
+        holds, unclear = when.answer(scope)
+        if holds is None and scope.lacked_page:
+            self.lacked_page = True
+            return (True if linked.page_of(self._rules, row) else None), unclear
+        return holds, unclear
+
+    def _scope(self, row: ItemRow, before: ItemRow | None = None) -> Scope:
+        rules = self._rules
+        given = (row.item, self._now, rules.zone, self._scan.columns)
+        scope = Scope(*given, first=row.first_values, past=row.past_values)
+        if rules.follows:
+            old = before.page.text if before and before.page else None
+            scope.pages = linked.text_of(rules, row), old or None
+        return scope
 
     def _tell_of(
         self, row: ItemRow, before: ItemRow | None, moved: Moved, *, is_edit: bool = False
     ) -> ItemRow:
-        why: Hidden | None = "once" if self._rules.spec.once and row.was_told else None
+        why: Hidden | None = "once" if self._rules.once and row.was_told else None
         self._note("added", row, before, moved, why, is_edit=is_edit)
         return replace(row, was_told=True)
 
@@ -228,6 +263,8 @@ class Tracker:
             why = fields[0].hidden
         if kind == "added" or not fields:
             fields = all_fields(rules, item, moved, is_gone=kind == "removed")
+        if kind == "added" and rules.follows and not why:
+            fields = (*({f.name: f for f in fields} | linked.page_field(rules, row)).values(),)
         names = (item.key, item.title, item.link, item.list, item.origin)
         since, is_gone = before.changed_at if before else None, row.left_at is not None
         self.changes.append(

@@ -12,10 +12,19 @@ from cron.definition.spec import JobSpec
 from cron.monitor.alike import changed_alike
 from cron.monitor.fields import as_text, flattened, is_among
 from cron.monitor.keys import Keys
+from cron.monitor.linked import brief
 from cron.monitor.rules import Rules
 from cron.monitor.text.excerpt import excerpts
 from cron.records.finding import Finding
-from cron.records.item import ChangeCount, FieldChange, Item, ItemChange, is_content_key
+from cron.records.item import (
+    PAGE,
+    PAGE_NOTE,
+    ChangeCount,
+    FieldChange,
+    Item,
+    ItemChange,
+    is_content_key,
+)
 from cron.support.text import one_line
 from cron.support.units import counted
 
@@ -29,6 +38,7 @@ _HIDERS = {
     "returned": "--monitor-forget",
     "pages": "--monitor-pages",
     "once": "--once",
+    "same_page": "--monitor-follow, as the page reads the same",
     "series": "being told with its series",
 }
 _KEY_WORDS = {(): "their whole content", ("key",): "their own key"}
@@ -50,7 +60,13 @@ def finding_of(rules: Rules, changes: Sequence[ItemChange], count: int, at: floa
     own = (_less(change, alike) if alike else change for change in changes)
     blocks = [describe(rules, change) for change in own if change]
     text = "\n\n".join([*blocks, _alike_note(alike, count)] if alike else blocks)
+    if rules.follows and not (rules.spec.settle or rules.spec.script):  # Nothing else reads them.
+        changes = [replace(c, fields=_without_page(c.fields)) for c in changes]
     return Finding.of("items", text, at, changes=(*changes,), is_itemised=True)
+
+
+def _without_page(fields: Iterable[FieldChange]) -> tuple[FieldChange, ...]:
+    return tuple(field for field in fields if field.name not in (PAGE, PAGE_NOTE))
 
 
 def _less(change: ItemChange, names: Container[str]) -> ItemChange | None:
@@ -70,6 +86,10 @@ def describe(rules: Rules, change: ItemChange) -> str:
     spec = rules.spec
     if not spec.has_items:
         return _of_source(spec, change)
+    if rules.follows and (pages := [f for f in change.fields if f.name in (PAGE, PAGE_NOTE)]):
+        told = [_page_line(rules, field) for field in pages if not field.hidden]
+        change = replace(change, fields=_without_page(change.fields))
+        return "\n".join([describe(rules, change), *told])
     title, fields = change.title, [f for f in change.fields if _is_told(change, f)]
     if change.kind != "changed" and [field.name for field in change.fields] == ["text"]:
         title = _line(change.fields[0].new or change.fields[0].old)
@@ -90,6 +110,10 @@ def _rest(change: ItemChange) -> str:
     names = change.others
     shown = (*names[:3], "…", names[-1]) if len(names) > _OTHERS_NAMED else names
     return f"- and {len(names):,} more in its series: {', '.join(shown)}" if names else ""
+
+
+def _page_line(rules: Rules, field: FieldChange) -> str:
+    return _moved_line(field) if field.old else f"- {field.name}: {brief(rules, field.new)}"
 
 
 def describe_record(rules: Rules, item: Item) -> str:

@@ -18,7 +18,7 @@ from cron.formats.price import has_product_data
 from cron.monitor.condition import Condition
 from cron.monitor.fields import MISSING, field_of
 from cron.monitor.keys import key_fields
-from cron.monitor.walls import new_wall
+from cron.formats.walls import new_wall
 from cron.propose.candidate import Candidate
 from cron.propose.fitting import fit, names_the_list
 from cron.propose.grammar import Clause, parse

@@ -13,6 +13,8 @@ DoubtCode = Literal[
     "rows_left_out",
     "list_cut",
     "part_unread",
+    "pages_unread",
+    "pages_behind",
     "keeps_nothing",
     "login",
     "item_unread",

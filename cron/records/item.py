@@ -14,6 +14,8 @@ from cron.values import Notation
 MAX_ITEMS = 100_000
 # An object that uses dates or ids as its names has endless fields. The rarest are counted as one.
 OTHER_FIELDS = "(other fields)"
+# With --monitor-follow: the text behind an item's link, or why there is none.
+PAGE, PAGE_NOTE = "page", "(page)"
 
 Fields = dict[str, Any]
 # For each field, its earlier numbers, each after the time at which it gave way to the next.
@@ -21,8 +23,17 @@ PastValues = dict[str, list[tuple[float, float]]]
 ChangeKind = Literal["added", "changed", "removed"]
 # What kept a change from waking. `returned` is an item that came back after leaving unannounced,
 # `pages` one that was pushed past the last page that is read, and `series` was told with another.
+# `same_page` is a sitemap's new date for a page that reads as before.
 Hidden = Literal[
-    "unwatched", "monitor_on", "mute", "condition", "returned", "pages", "once", "series"
+    "unwatched",
+    "monitor_on",
+    "mute",
+    "condition",
+    "returned",
+    "pages",
+    "once",
+    "series",
+    "same_page",
 ]
 
 
@@ -57,6 +68,33 @@ def is_content_key(key: str) -> bool:
     return bool(re.fullmatch(r"#[0-9a-f]{12}", key))
 
 
+class LinkedPage(Struct, frozen=True, omit_defaults=True, gc=False):
+    """What an item's link led to. With an `error`, any `text` is that of an earlier version."""
+
+    link: str
+    lastmod: str = ""
+    text: str = ""
+    error: str = ""
+
+
+class Wait(Struct, frozen=True, omit_defaults=True, gc=False):
+    """What has happened to an item, and is not tracked until its page has been read."""
+
+    since: float
+    # The item before it changed or, if it `is_new`, one of which it may be an edit.
+    was: Item | None = None
+    # It had left then, and has come back.
+    left_at: float | None = None
+    is_new: bool = False
+    # It was there at a first look or an edit and, if `is_quiet`, is only to be recorded.
+    is_old: bool = False
+    is_quiet: bool = False
+    # Its failures, and the seconds from the last try to the next.
+    tries: int = 0
+    tried_at: float = 0
+    rest: float = 0
+
+
 class ItemRow(Struct, frozen=True, omit_defaults=True, gc=False):
     """An item as a job remembers it. `number` is its own for good, as keys can be shared."""
 
@@ -82,6 +120,8 @@ class ItemRow(Struct, frozen=True, omit_defaults=True, gc=False):
     due_at: float | None = None
     # Its arrival or its match has been news, which is all that --once allows.
     was_told: bool = False
+    page: LinkedPage | None = None
+    wait: Wait | None = None
 
     def encoded(self) -> "EncodedRow":
         item = self.item
@@ -196,6 +236,11 @@ class ItemMemory(Struct, frozen=True, omit_defaults=True):
 
     def is_stale(self, now: float) -> bool:
         return self.fresh is not None and not self.fresh[0] <= now < self.fresh[1]
+
+    # The items that wait for their pages, the pages in a row that were given up on, and why.
+    waiting: int = 0
+    page_failures: int = 0
+    page_failure: str = ""
 
 
 class ItemUpdate(Struct, frozen=True):

@@ -47,6 +47,23 @@ class Page(Struct, frozen=True):
         return tuple(each for part in self.parts or (self,) for each in part.warnings)
 
 
+class Followed(Struct, frozen=True):
+    """What came of following a link. With `rest`, its site had asked to be left alone that long."""
+
+    text: str = ""
+    error: str = ""
+    # Another try would end the same.
+    is_final: bool = False
+    rest: float = 0
+
+
+class Links(Struct, frozen=True):
+    """The pages that a step is given, by link. If it `is_offline`, no others will ever come."""
+
+    read: Mapping[str, Followed] = {}
+    is_offline: bool = False
+
+
 class Past(Struct, frozen=True):
     """What a monitor's step needs of the store, beside the job's state and its item rows.
 

@@ -5,13 +5,13 @@ from typing import Literal
 from msgspec import Struct
 
 from cron.records.job import Job
-from cron.records.look import Page, WakeLine
+from cron.records.look import Followed, Page, WakeLine
 from cron.records.memory import Snapshot
 from cron.records.run import Run
 
 
 class Task(Struct, frozen=True):
-    work: Literal["source", "script"]
+    work: Literal["source", "links", "script"]
     job: Job
     run: Run
     is_dry: bool = False
@@ -19,6 +19,7 @@ class Task(Struct, frozen=True):
     seen: Snapshot | None = None
     # Even one that the gateway has already.
     wants_body: bool = False
+    links: tuple[str, ...] = ()
 
 
 class Failure(Struct, frozen=True):
@@ -36,3 +37,4 @@ class Answer(Struct, frozen=True):
     page: Page | None = None
     line: WakeLine | None = None
     failure: Failure | None = None
+    followed: dict[str, Followed] = {}

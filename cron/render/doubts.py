@@ -52,6 +52,14 @@ _WORDS: dict[DoubtCode, tuple[str, str]] = {
         "the job's.",
         "If that is another zone, give the job the right one with --tz.",
     ),
+    "pages_unread": (
+        "The last five items' pages could not be read, so they passed untested. {sample}",
+        "Check that `wakegate cron items` shows the right links, and that they open.",
+    ),
+    "pages_behind": (
+        "{sample} items wait for their pages to be read, so news of them comes late.",
+        "Raise --monitor-follow-max, look more often, or rule more out with --when.",
+    ),
     "keeps_nothing": (
         "The monitor keeps nothing of its source, so it may be blind.",
         "{look_again}; if nothing is right, set --monitor-require ''.",

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 _NOT_FOR_A_LOG = (
     "monitor_sort",
     "monitor_require",
+    "monitor_follow",
     "monitor_id",
     "monitor_watch",
     "clear_when",
@@ -45,6 +46,8 @@ class Source:
     # For a log of records, such as mails: what one is called, and its fields, a heading first.
     RECORD: ClassVar[str] = ""
     FIELDS: ClassVar[tuple[str, ...]] = ()
+    # It gives the best few of many items, so that one's leaving or return means nothing.
+    IS_RANKING: ClassVar[bool] = False
     # Whether it has `listen`.
     LISTENS: ClassVar[bool] = False
 

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from cron.records.job import History, Job
-from cron.records.look import Page, WakeLine
+from cron.records.look import Followed, Page, WakeLine
 from cron.records.memory import Snapshot
 from cron.records.run import Run
 from cron.records.task import Answer, Failure, Task
@@ -31,6 +31,23 @@ async def read_source(
         return await source.read(context.request(job, run, seen))
     task = Task("source", job, run, context.is_dry, seen, wants_body)
     return (await _ask_worker(context, task, None, is_repeatable=not source.RUNS_CODE)).page
+
+
+async def follow_links(
+    context: Context, job: Job, run: Run, links: tuple[str, ...]
+) -> dict[str, Followed]:
+    """As `read_links`."""
+    task = Task("links", job, run, context.is_dry, links=links)
+    if not job.spec.run_on:
+        return await _follow(context, task, run)
+    found = (await _ask_worker(context, task, None, is_repeatable=True)).followed
+    return {link: replace(f, text=context.secrets.mask(f.text)) for link, f in found.items()}
+
+
+async def _follow(context: Context, task: Task, run: Run) -> dict[str, Followed]:
+    from cron.sources.web.links import read_links
+
+    return await read_links(context.request(task.job, run), task.links, context.setup.scratch)
 
 
 async def read_script(context: Context, job: Job, run: Run, given: Spool | None) -> WakeLine:
@@ -71,6 +88,8 @@ async def answer_to(context: Context, task: Task, given: Spool | None) -> Answer
     run = replace(task.run, started_at=context.clock.now(), scheduled_for=None)
     hidden, source = context.secrets, source_of(task.job.spec)
     try:
+        if task.work == "links":
+            return Answer(followed=await _follow(context, task, run))
         if task.work == "script" or not source:
             return Answer(line=await ask_script(context, task.job, run, given))
         page = await source.read(context.request(task.job, run, task.seen))

@@ -28,6 +28,15 @@ def host_of(url: str) -> str:
     return urlsplit(url).netloc.rpartition("@")[2]
 
 
+def is_same_site(first: str, url: str) -> bool:
+    """Whether what is meant for `first` may go to `url`, which may be its https:// form."""
+    one, other = urlsplit(first), urlsplit(url)
+    is_upgrade = other.scheme == "https" and other.port is None and one.port is None
+    return other.hostname == one.hostname and (
+        is_upgrade or (other.scheme, other.port) == (one.scheme, one.port)
+    )
+
+
 def has_variable_host(url: str) -> bool:
     return "${" in re.split("[/?#]", url.split("//", 1)[-1])[0].rpartition("@")[2]
 

@@ -108,6 +108,43 @@ def test_a_page(wakegate, site, follow, name):
         assert sent.headers["Authorization"] == "Bearer a-private-token"
 
 
+def test_flats_that_allow_dogs(wakegate, site, follow):
+    def let(*flats):
+        cards = ""
+        for name, rent, pets in flats:
+            cards += f"<li class=flat><a href='/{name}'><h2>{name}</h2></a><p class=rent>{rent} €"
+            page = f"<nav>Dogs welcome: search</nav><h1>{name}</h1><span>{pets}</span>"
+            site.pages[f"/{name}"] = Response(200, page, HTML)
+        site.pages["/flats"] = Response(200, f"<ul>{cards}</ul>", HTML)
+        return run(wakegate, "flats")
+
+    follow("flats")
+    old = ("Attic", 900, "No pets")
+    let(old)
+    message = let(("Loft", 2400, "Dogs welcome"), ("Mews", 1100, "Dogs welcome"), old)["message"]
+    assert "Mews" in message and "Loft" not in message and "Attic" not in message
+    assert [each.path for each in site.requests if each.path != "/flats"] == ["/Attic", "/Mews"]
+
+
+def test_a_whole_site(wakegate, site, follow):
+    def publish(day, **pages):
+        urls = "".join(
+            f"<url><loc>{site.url}/{name}</loc><lastmod>2027-01-0{day}</lastmod></url>"
+            for name in pages
+        )
+        space = "http://www.sitemaps.org/schemas/sitemap/0.9"
+        site.pages["/sitemap.xml"] = Response(200, f'<urlset xmlns="{space}">{urls}</urlset>')
+        site.pages |= {f"/{name}": Response(200, f"<p>{pages[name]}", HTML) for name in pages}
+        return run(wakegate, "whole-site")
+
+    follow("whole-site")
+    publish(1, fees="It costs 3.", team="Ann bakes.")
+    assert publish(2, fees="It costs 3.", team="Ann bakes.")["outcome"] == "no_change"
+    message = publish(3, fees="It costs 4.", team="Ann bakes.", jobs="We hire.")["message"]
+    assert "It costs 3. → It costs 4." in message and "We hire." in message
+    assert "team" not in message
+
+
 def test_a_weekly_meeting(wakegate, site, follow):
     def weekly(title, minutes):
         first = datetime.now(UTC) + timedelta(weeks=-3, minutes=minutes)

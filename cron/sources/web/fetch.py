@@ -23,7 +23,7 @@ from cron.support.http.client import (
 )
 from cron.support.memory.spool import Spool
 from cron.support.text import one_line
-from cron.support.urls import absolute_link, redirect_note, without_login
+from cron.support.urls import absolute_link, is_same_site, redirect_note, without_login
 
 if TYPE_CHECKING:
     import httpx
@@ -48,6 +48,17 @@ class StatusError(SourceError):
             may_pass=code in (408, 425, 429) or code >= 500,
         )
         self.status, self.answered, self.wait = status.strip(), answered, wait
+
+
+class LeftSite(SourceError):
+    def __init__(self, url: str) -> None:
+        super().__init__("The URL redirects to another site.")
+        self.url = url
+
+
+def refused(response: "httpx.Response", asked: str, answered: str) -> StatusError:
+    status, sent = f"{response.status_code} {response.reason_phrase[:80]}", response.headers
+    return StatusError(status, asked, answered, retry_after(sent, _now(sent)))
 
 
 class Download(Struct, frozen=True):
@@ -158,7 +169,9 @@ class _Exchange:
     ) -> "httpx.Request":
         import httpx
 
-        message, is_own = self._message, _is_same_site(self._first, url)
+        message, is_own = self._message, is_same_site(str(self._first), str(url))
+        if message.stays_on_site and not is_own:
+            raise LeftSite(str(url))
         body = message.body if method == message.method else None
         if body and not is_own:
             raise SourceError(
@@ -181,8 +194,7 @@ class _Exchange:
     async def _page(self, response: "httpx.Response", address: str) -> Download:
         sent = response.headers
         if not response.is_success:
-            status = f"{response.status_code} {response.reason_phrase[:80]}"
-            raise StatusError(status, str(self._first), address, retry_after(sent, _now(sent)))
+            raise refused(response, str(self._first), address)
         layers, kind = await spool_body(response, self._limit, self._into), sent.get("content-type")
         following = absolute_link(response.links.get("next", {}).get("url"), address) or None
         head = Page(b"", kind, sent.get("etag"), _modified(sent), address, following)
@@ -219,13 +231,6 @@ def _agrees(headers: "httpx.Headers", seen: Snapshot) -> bool:
     """A server says "not modified since" of an older file too, as after a rollback."""
     modified = headers.get("last-modified")
     return not (modified and seen.last_modified) or modified == seen.last_modified
-
-
-def _is_same_site(first: "httpx.URL", url: "httpx.URL") -> bool:
-    is_upgrade = url.scheme == "https" and url.port is None and first.port is None
-    return url.host == first.host and (
-        is_upgrade or (url.scheme, url.port) == (first.scheme, first.port)
-    )
 
 
 def _modified(headers: "httpx.Headers") -> str | None:

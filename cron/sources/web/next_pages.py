@@ -1,4 +1,4 @@
-"""Following a list's next-page links, so that its pages make one look."""
+"""Following a list's next-page links, or a sitemap's index, so that its pages make one look."""
 
 import dataclasses
 from urllib.parse import urldefrag, urlsplit
@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from cron.definition.spec import JobSpec
 from cron.formats import Document, FilterError
 from cron.formats.next_page import HEADER, next_link
+from cron.formats.sitemap import sitemap_root, sitemaps_in
 from cron.ports import SourceRequest
 from cron.records.look import Page
 from cron.sources.limits import max_bytes, too_large
@@ -19,6 +20,7 @@ from cron.support.urls import host_of
 
 _LINK_DEADLINE = 30.0
 DEFAULT_PAGES = 10
+_MOST_SITEMAPS = 100
 
 
 async def with_next_pages(request: SourceRequest, first: Page) -> Page:
@@ -39,12 +41,7 @@ async def _follow(request: SourceRequest, start: Page) -> list[Page]:
             if len(pages) == (spec.monitor_pages or DEFAULT_PAGES):
                 return [*pages[:-1], replace(pages[-1], has_more=True)]
             asked.add(url)
-            onward = dataclasses.replace(
-                request, spec=_asking_for(url, spec, start), takes_steps=False
-            )
-            page = await read_page(onward, onward.spec.first_url, None) or Page(b"")
-            if sum(len(each.body) for each in (*pages, page)) > max_bytes(spec):
-                raise too_large(max_bytes(spec))
+            page = await _read(request, url, start, pages)
         except SourceError as error:
             problem = f"Page {len(pages) + 1}: {error}"
             if request.is_first:  # Or all that it holds would later pass for news.
@@ -54,6 +51,46 @@ async def _follow(request: SourceRequest, start: Page) -> list[Page]:
             break
         pages.append(replace(page, origin=start.origin))
     return pages
+
+
+async def with_sitemaps(request: SourceRequest, first: Page) -> Page:
+    """Each index gives way to the sitemaps that it lists. Raises SourceError or Stopped."""
+    parts: list[Page] = []
+    for start in (starts := first.parts or (first,)):
+        is_index = sitemap_root(start.body) == b"sitemapindex"
+        parts += await _listed(request, start) if is_index else [start]
+    return first if (*parts,) == starts else Page(b"", parts=tuple(parts))
+
+
+async def _listed(request: SourceRequest, index: Page) -> list[Page]:
+    document, pages = Document(index.body, index.content_type, index.url), list[Page]()
+    try:
+        urls = await offload(sitemaps_in, document, timeout=_LINK_DEADLINE, share=request.job_id)
+    except (FilterError, TooSlow) as error:
+        raise SourceError(f"The index of sitemaps cannot be read: {error}") from None
+    if not 0 < len(urls) <= _MOST_SITEMAPS:
+        raise SourceError(
+            f"The index lists {len(urls):,} sitemaps, and a job reads 1 to {_MOST_SITEMAPS}. "
+            "Give the one that matters as --monitor-url."
+        )
+    for number, url in enumerate(urls, 1):
+        try:
+            pages.append(replace(await _read(request, url, index, pages), origin=index.origin))
+        except SourceError as error:
+            problem = f"Sitemap {number}: {error}"
+            if request.is_first:
+                raise SourceError(problem, may_pass=error.may_pass) from None
+            return [*pages, Page(b"", origin=index.origin, error=problem)]
+    return pages
+
+
+async def _read(request: SourceRequest, url: str, start: Page, so_far: list[Page]) -> Page:
+    spec = _asking_for(url, request.spec, start)
+    onward = dataclasses.replace(request, spec=spec, takes_steps=False)
+    page = await read_page(onward, spec.first_url, None) or Page(b"")
+    if sum(len(each.body) for each in (*so_far, page)) > max_bytes(spec):
+        raise too_large(max_bytes(spec))
+    return page
 
 
 async def _next_url(request: SourceRequest, page: Page) -> str:

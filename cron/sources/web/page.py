@@ -15,12 +15,12 @@ from cron.sources.limits import max_bytes
 from cron.sources.web.browser import page_place, render
 from cron.sources.web.cookie_file import Cookie
 from cron.sources.web.cookies import Jar, cookie_jar, without_cookies
-from cron.sources.web.fetch import Download, StatusError, fetch
+from cron.sources.web.fetch import Download, StatusError, fetch, refused
 from cron.sources.web.request import Message, address_of, message_of
 from cron.sources.web.sharing import Flight, Flights
 from cron.sources.web.unpack import loaded
 from cron.support.errors import Refusal, SourceError, Unreadable
-from cron.support.http.client import spool_body
+from cron.support.http.client import ErrorStatus, spool_body
 from cron.support.memory import bodies
 from cron.support.memory.spool import Spool
 from cron.support.units import MINUTE
@@ -48,7 +48,7 @@ async def read_page(request: SourceRequest, url: str, seen: Snapshot | None) -> 
 
 async def _read(request: SourceRequest, url: str, seen: Snapshot | None) -> Page | None:
     spec, cookies = request.spec, list[Cookie]()
-    message = message_of(spec, request.secrets)
+    message = replace(message_of(spec, request.secrets), stays_on_site=request.stays_on_site)
 
     async def send(flight: Flight[Download | None]) -> Download | None:
         async with _place(request, url) as jar:
@@ -58,7 +58,8 @@ async def _read(request: SourceRequest, url: str, seen: Snapshot | None) -> Page
             cookies.extend(jar.cookies)
             return download
 
-    if spec.monitor_cookies or spec.monitor_render:  # Each visit may change what the next sends.
+    # Each visit may change what the next sends, and a LeftSite is for its own sender.
+    if spec.monitor_cookies or spec.monitor_render or request.stays_on_site:
         download = await send(Flight())
     else:
         validators = None
@@ -128,9 +129,18 @@ async def _download_public(request: SourceRequest, url: str, into: Spool) -> Dow
     assert request.fetch_public, "a job's request always has it"
     try:
         head = await request.fetch_public(url, max_bytes(request.spec), to_spool)
+    except ErrorStatus as error:
+        raise refused(error.response, url, error.url) from None
     except (Refusal, Unreadable) as error:
         raise SourceError(str(error), may_pass=True) from None
     return Download(head, into, layers)
+
+
+async def rest_of(request: SourceRequest, url: str) -> float:
+    """The seconds for which its site has asked to be left alone."""
+    now, rests = request.clock.now(), request.places.rests
+    found = [await rests.find(request.home, what, now) for what in (host_key(url), url)]
+    return max((rest.until - now for rest in found if rest), default=0)
 
 
 async def _check_rest(request: SourceRequest, url: str) -> None:

@@ -13,7 +13,7 @@ from cron.records.look import Page
 from cron.sources.limits import max_bytes
 from cron.sources.web.browser import browser_warnings
 from cron.sources.web.cookies import cookie_warnings
-from cron.sources.web.next_pages import with_next_pages
+from cron.sources.web.next_pages import with_next_pages, with_sitemaps
 from cron.sources.web.page import host_key, host_name, read_page
 from cron.sources.web.request import message_warnings
 from cron.support.cancel import Stopped
@@ -55,6 +55,8 @@ async def read(request: SourceRequest) -> Page | None:
         else:  # That a list's first page is unchanged says nothing of the others.
             seen = None if spec.follows_pages else request.seen
             first = await read_page(request, spec.first_url, seen)
+        if first and spec.monitor_follow:
+            first = await with_sitemaps(request, first)
         return await with_next_pages(request, first) if first and spec.follows_pages else first
     raise Stopped
 

@@ -35,6 +35,7 @@ class Message(Struct, frozen=True):
     body: bytes | None
     # In place of the proxy variables.
     proxy: str | None = None
+    stays_on_site: bool = False
 
 
 def message_of(spec: JobSpec, secrets: Secrets) -> Message:

@@ -36,7 +36,7 @@ async def _within(limit: int, download: Download, spec: JobSpec) -> Page | None:
     try:
         page = replace(page, body=await unpacked(packed, download.layers, limit))
         # A file such as sitemap.xml.gz comes packed, with no Content-Encoding.
-        if page.body.startswith(GZIP_MAGIC) and Reader(spec).parses:
+        if page.body.startswith(GZIP_MAGIC) and (Reader(spec).parses or spec.monitor_follow):
             page = replace(page, body=await unpacked(page.body, 1, limit), content_type=None)
         await bodies.reserve(before + len(page.body))
         return page

@@ -21,6 +21,8 @@ from cron.ports import Ledger
 from cron.records.item import ItemQuery, ItemRow, ItemUpdate, pack_rows
 from cron.records.look import MonitorVerdict, Past, Sighting
 from cron.records.memory import Break, MonitorState, Position
+from cron.records.look import Links, MonitorVerdict, Past, Sighting
+from cron.records.memory import MonitorState, Position
 from cron.records.run import Detail, Trace
 from cron.render.doubts import in_words
 from cron.repair.replay import replay
@@ -30,8 +32,11 @@ from cron.steps.monitor.filtering import in_worker
 from cron.steps.monitor.new_secrets import masked_again
 from cron.steps.monitor.repairing import step_or_repair
 from cron.steps.monitor.views import views
+from cron.steps.reading import follow_links
 from cron.support.errors import Refusal, SourceError
 from cron.support.units import KIB, MIB
+from cron.support.memory import bodies
+from cron.support.units import KIB
 from cron.support.urls import redirect_note
 
 _DIFFED_IN_A_THREAD = 128 * KIB
@@ -115,7 +120,16 @@ async def _step(
     size = sum(snapshot.size for snapshot in (visit.snapshot, *state.snapshots))
     if rules.is_text and not (rules.reader.key or size > _DIFFED_IN_A_THREAD):
         return await anyio.to_thread.run_sync(_for_store, *given, rows, scanned)
-    return await in_worker(job, _for_store, *given, rows, scanned)
+    done = await in_worker(job, _for_store, *given, rows, scanned)
+    if not done.comparison.wanted:
+        return done
+    # The step is taken again from the same start, so the pages are committed with their look.
+    wanted, admitted = done.comparison.wanted, bodies.admitted()
+    del done
+    bodies.release()
+    visit = replace(visit, links=Links(await follow_links(context, job, ledger.run, wanted)))
+    await bodies.reserve(admitted)
+    return await in_worker(job, _for_store, job.spec, state, visit, past, rows, scanned)
 
 
 async def _replay(

@@ -6,7 +6,15 @@ from contextlib import contextmanager, nullcontext
 
 from msgspec import Struct
 
-from cron.records.item import BATCH, MAX_ITEMS, EncodedRow, ItemQuery, ItemRow, unpack_rows
+from cron.records.item import (
+    BATCH,
+    MAX_ITEMS,
+    EncodedRow,
+    ItemQuery,
+    ItemRow,
+    LinkedPage,
+    unpack_rows,
+)
 from cron.store.codec import decoder, encode
 from cron.store.tables.samples import Samples
 from cron.support.text import has_words
@@ -57,6 +65,15 @@ class ItemRows:
             (job_id, encode(wanted.digests), encode(wanted.keys), wanted.now),
         )
         return list(self._records(job_id, rows))
+
+    def pages(self, job_id: str, room: int) -> Iterator[LinkedPage]:
+        """Those that were read, the newest first, up to that many characters."""
+        query = "SELECT record FROM items WHERE job_id = ? ORDER BY number DESC"
+        for record in self._records(job_id, self._db.execute(query, (job_id,))):
+            if '"page":' in record and (page := _decode(record).page) and not page.error:
+                if (room := room - len(page.text)) < 0:
+                    return
+                yield page
 
     def get(self, job_id: str, number: int) -> ItemRow | None:
         query = "SELECT record FROM items WHERE job_id = ? AND number = ?"
@@ -118,7 +135,8 @@ class ItemRows:
         """Items that left before then, and the longest gone of any more than a job may hold."""
         self._db.execute(
             "DELETE FROM items WHERE rowid IN (SELECT rowid FROM items INDEXED BY items_gone"
-            " WHERE job_id = ?1 AND left_at <= ?2 UNION ALL SELECT * FROM (SELECT rowid FROM items"
+            " WHERE job_id = ?1 AND left_at <= ?2 AND due_at IS NULL"
+            " UNION ALL SELECT * FROM (SELECT rowid FROM items"
             " WHERE job_id = ?1 AND left_at IS NOT NULL ORDER BY left_at DESC LIMIT -1 OFFSET ?3))",
             (job_id, left_before, MAX_ITEMS),
         )

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import anyio.to_thread
 
-from cron.support.errors import Unreadable
+from cron.support.errors import Refusal, Unreadable
 from cron.support.http.inflate import BodyTooLarge as BodyTooLarge
 from cron.support.http.inflate import inflate, layers
 from cron.support.http.network import NO_PROXY, Network, tls_context
@@ -114,6 +114,14 @@ async def _read_raw(response: "httpx.Response", limit: int) -> bytes:
         if len(body) > limit:
             raise BodyTooLarge
     return bytes(body)
+
+
+class ErrorStatus(Refusal):
+    """`url` is the address that answered."""
+
+    def __init__(self, response: "httpx.Response", url: str) -> None:
+        super().__init__(f"The server answered HTTP {response.status_code}.")
+        self.response, self.url = response, url
 
 
 def retry_after(headers: "httpx.Headers", now: float) -> float | None:

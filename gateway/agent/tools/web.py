@@ -15,7 +15,7 @@ from cron.formats.charset import decode_body
 from cron.formats.html import html_source, html_to_text
 from cron.records.look import Page
 from cron.support.errors import Refusal
-from cron.support.http.client import BodyReader, BodyTooLarge, new_client, read_body
+from cron.support.http.client import BodyReader, BodyTooLarge, ErrorStatus, new_client, read_body
 from cron.support.processes.workers import TooSlow, offload
 from cron.support.secrets import Secrets
 from cron.support.text import one_line
@@ -97,11 +97,11 @@ async def fetch_public(
             for _ in range(_MAX_REDIRECTS + 1):
                 addresses = await _checked(url, settings, resolver)
                 response, body = await _get(url, addresses, limit, read)
+                shown = str(url.copy_with(userinfo=b""))
                 if response.is_success:
-                    shown = str(url.copy_with(userinfo=b""))
                     return Page(body, response.headers.get("content-type"), url=shown)
                 if not response.has_redirect_location:
-                    raise Refusal(f"The server answered HTTP {response.status_code}.")
+                    raise ErrorStatus(response, shown)
                 url = url.join(response.headers["location"])
     except TimeoutError:
         raise Refusal(f"The page took more than {_TIMEOUT} s.") from None

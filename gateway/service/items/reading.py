@@ -10,7 +10,7 @@ from cron.definition.mutes import Mutes, item_mute
 from cron.monitor.fields import field_names
 from cron.monitor.rules import Rules
 from cron.monitor.wording import counts_in_words, describe, keys_in_words
-from cron.records.item import ItemMemory, ItemRow
+from cron.records.item import PAGE, ItemMemory, ItemRow
 from cron.records.job import Job
 from cron.store import Tx
 from cron.store.tables.item_history import MAX_DAYS, ChangeFilter, PastChange
@@ -103,7 +103,7 @@ async def list_items(service: Service, query: ItemQuery) -> ItemList:
                 if (words := describe_notation(c.notation))
             },
             "when": job.spec.when,
-            "fields": field_names([row.item for row in rows]),
+            "fields": [*field_names([row.item for row in rows]), *[PAGE] * job.spec.monitor_follow],
             "items": [_item_json(job, row, mutes, zone) for row in rows],
             "total": total,
         }
@@ -120,7 +120,7 @@ def _item_json(job: Job, row: ItemRow, mutes: Mutes, zone: tzinfo) -> ItemJson:
         "link": item.link or None,
         "list": item.list or None,
         "origin": item.origin or None,
-        "fields": item.fields,
+        "fields": item.fields | _page_fields(row),
         "matches": row.matches if job.spec.when else None,
         "first_seen_at": iso(row.first_at, zone),
         "changed_at": iso(row.changed_at, zone),
@@ -128,6 +128,14 @@ def _item_json(job: Job, row: ItemRow, mutes: Mutes, zone: tzinfo) -> ItemJson:
         "mute": item_mute(item.key, item.list, item.origin),
         "muted": mutes.has_item(item.key, item.list, item.origin),
     }
+
+
+def _page_fields(row: ItemRow) -> dict[str, str]:
+    if row.wait:
+        return {PAGE: "(still to read)"}
+    if row.page and row.page.error:
+        return {PAGE: f"(not read: {row.page.error})"}
+    return {PAGE: row.page.text} if row.page else {}
 
 
 class Changes(Struct):

@@ -48,11 +48,12 @@ def opened(sealed, kind=wire.Request):
 
 
 @asynccontextmanager
-async def pool(world, *names, patience=60):
+async def pool(world, *names, patience=60, dotenv=""):
     """Its workers share the home `link.home`."""
     link = Link()
     link.home = Home(world.home.root.with_name("worker"))
     link.home.create()
+    link.home.dotenv.write_text(dotenv)
     setup = load(link.home, SystemClock(), {"PATH": os.environ["PATH"]}).setup
     world.service.loaded.pools._pools["lab"] = Pool("lab", link, patience)
     async with anyio.create_task_group() as tasks:
@@ -244,3 +245,17 @@ async def test_only_the_other_end_of_the_same_pool_can_open_a_payload():
     ):
         with pytest.raises((InvalidTag, ValueError)):
             await opener.decode([payload])
+
+
+async def test_links_are_followed_where_the_source_is_read(world):
+    def respond(request):
+        is_list = request.path == "/"
+        return Response(200, [{"id": "a", "url": "/a"}] if is_list else "dogs, on-the-worker")
+
+    with LoopbackServer(respond) as site:
+        async with pool(world, "a", dotenv="KEY=on-the-worker"):
+            fields = {"monitor_json": "@", "monitor_follow": True, "when": "'dogs' in page"}
+            header = ["X-Key: ${KEY}"]
+            await world.create(monitor_url=site.url, monitor_header=header, run_on="lab", **fields)
+            assert "page: dogs, [redacted:KEY]" in (await world.run())["message"]
+    assert site.requests[-1].headers["X-Key"] == "on-the-worker"

@@ -15,6 +15,7 @@ export const HIDERS = {
   condition: "does not meet the condition",
   pages: "pushed past the last page read",
   returned: "seen before",
+  same_page: "its page reads the same",
   series: "told with its series",
 };
 
