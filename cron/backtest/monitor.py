@@ -2,6 +2,8 @@
 
 from zoneinfo import ZoneInfo
 
+from msgspec.structs import replace
+
 from cron.backtest.coverage import Change, marks_of
 from cron.backtest.recording import LONGEST_SAMPLE, Recording
 from cron.monitor.comparison import Visit
@@ -22,6 +24,8 @@ class MonitorReplay:
     def __init__(self, job: Job, zone: ZoneInfo, recording: Recording) -> None:
         self._job, self._zone, self._rules = job, zone, Rules(job.spec)
         self._monitor = OfflineMonitor(job.spec, bodies=recording.deflated)
+        # Relative links need it, and the history does not have it.
+        self._url = (last := job.memory.monitor.seen) and last.url
         self._text, self._links = "", Links(recording.pages, is_offline=True)
 
     def observe(
@@ -32,7 +36,8 @@ class MonitorReplay:
         deadline = (
             self._job.slot_after(patience(spec) + 1, self._zone, seen.at) if spec.settle else 0
         )
-        visit = Visit(seen.snapshot, seen.at, self._zone, deadline=deadline, links=self._links)
+        snapshot = replace(seen.snapshot, url=self._url)
+        visit = Visit(snapshot, seen.at, self._zone, deadline=deadline, links=self._links)
         done = self._monitor.visit(visit, settling)
         change = self._change(number, seen.at, state, done)
         self._text = self._text if done.comparison.current is None else done.comparison.current

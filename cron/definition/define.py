@@ -108,6 +108,10 @@ def with_fields(base: JobSpec, given: Mapping[str, Any]) -> JobSpec:
     for source in SOURCES:
         spec = replace(spec, **tidy) if (tidy := source(spec).tidied(given)) else spec
 
+    # It is stored, so that the job keeps its items if it stops following them.
+    if spec.monitor_follow and spec.has_monitor and not spec.has_items:
+        spec = replace(spec, monitor_items=True)
+
     def tidied(name: str, tidy: Callable[[Any], object]) -> Any:
         if not (value := getattr(spec, name)):
             return value

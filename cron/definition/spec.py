@@ -261,8 +261,7 @@ class CoreOptions(Declared, frozen=True, kw_only=True, omit_defaults=True):
         source = source_of(self)
         if source and source.is_log:
             return False
-        is_asked = self.monitor_items or self.monitor_follow
-        return bool(source and source.has_items) or is_asked or format_of(self).HAS_ITEMS
+        return bool(source and source.has_items) or self.monitor_items or format_of(self).HAS_ITEMS
 
     @property
     def pages_a_tick(self) -> int:

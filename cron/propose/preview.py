@@ -40,9 +40,11 @@ def preview(spec: JobSpec, look: list[Document]) -> Preview:
     found = scan(rules, look, ItemMemory(), ())
     items, doubts, pairs = [item for _, item in found.fresh], {d.about: d for d in found.doubts}, []
     for item in items:
-        scope = Scope(item, now, columns=found.columns)
+        scope = Scope(
+            item, now, columns=found.columns, pages=(None, None) if rules.follows else None
+        )
         holds, unclear = rules.when.answer(scope) if rules.when else (True, None)
-        pairs.append((item, bool(holds)))
+        pairs.append((item, scope.lacked_page if holds is None else holds))
         if unclear:
             sample = one_line(as_text(unclear.value), 100)
             doubts.setdefault(unclear.name, Doubt("ambiguous", unclear.name, sample))

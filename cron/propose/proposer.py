@@ -15,10 +15,10 @@ from cron.formats.detect import title_and_feeds
 from cron.formats.html import check_selector
 from cron.formats.kinds import detect, format_of
 from cron.formats.price import has_product_data
-from cron.monitor.condition import Condition
-from cron.monitor.fields import MISSING, field_of
-from cron.monitor.keys import key_fields
 from cron.formats.walls import new_wall
+from cron.monitor.condition import Condition
+from cron.monitor.fields import MISSING, field_of, folded
+from cron.monitor.keys import key_fields
 from cron.propose.candidate import Candidate
 from cron.propose.fitting import fit, names_the_list
 from cron.propose.grammar import Clause, parse
@@ -29,6 +29,7 @@ from cron.propose.page import pointed_at
 from cron.propose.preview import columns_of, rows_for
 from cron.propose.survey import Look, as_given, first_document, format_for, read, survey, try_out
 from cron.propose.views import Column, Feed, Proposal, Reading
+from cron.records.item import PAGE
 from cron.sources.kinds import source_of
 from cron.support.errors import Refusal
 from cron.support.units import MIB
@@ -205,6 +206,8 @@ def _is_bare(found: list[Candidate]) -> bool:
 def _has_named_fields(spec: JobSpec, found: Candidate) -> bool:
     names = [*spec.monitor_id, *(name for name in spec.monitor_watch if name[0] != "!")]
     names += Condition(spec.when).names if spec.when else ()
+    if spec.monitor_follow:
+        names = ["link" if folded(name) == PAGE else name for name in (*names, PAGE)]
     has_items = found.role not in ("main", "text") or not (spec.monitor_items or spec.monitor_on)
     return has_items and all(any(field_of(i, n) is not MISSING for i in found.rows) for n in names)
 
@@ -229,9 +232,11 @@ def _reading(
         if reading.has_items and (mutes := mutes_for(reading, found, looks, wish)):
             usual["mute"] = mutes
     lists = Counter(item.list for item in found.rows)
+    page = Column(PAGE, "text", ["(the text behind the item's link)"], filled=len(found.rows))
+    columns = fitted.columns + [page] * spec.monitor_follow
     return Reading(
         *(found.name, found.role, found.count, key_fields(found.keys), found.options, usual),
-        *(unread, fitted.columns, rows_for(found.rows, wish), reading.has_items, len(found.rows)),
+        *(unread, columns, rows_for(found.rows, wish), reading.has_items, len(found.rows)),
         lists=dict(lists.most_common(20)) if lists.keys() - {""} else {},
         share=found.share,
     )

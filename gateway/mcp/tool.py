@@ -25,7 +25,8 @@ do not count. There are \
 monitor_price for a shop, monitor_csv, monitor_sheet, monitor_calendar and monitor_pdf, and \
 monitor_render for JavaScript. Add \
 monitor_items for a list, monitor_on ["added"] for new items only. A `when` of "price < 100" wakes \
-once as it starts to hold. `items` lists what a job has seen. With message \
+once as it starts to hold. monitor_follow reads the page behind each new item's link, as the \
+field `page`. `items` lists what a job has seen. With message \
 "{name}: {finding}" no model is ever called. Give a prompt in its place only if a change needs \
 judging or summarising.
 3. A script already prints the alert, and nothing when all is well: script with no_agent.

@@ -19,10 +19,8 @@ from cron.monitor.scan import Scan
 from cron.monitor.step import Step, has_same_bytes, idle, is_idle, patience, scan_ahead, step
 from cron.ports import Ledger
 from cron.records.item import ItemQuery, ItemRow, ItemUpdate, pack_rows
-from cron.records.look import MonitorVerdict, Past, Sighting
-from cron.records.memory import Break, MonitorState, Position
 from cron.records.look import Links, MonitorVerdict, Past, Sighting
-from cron.records.memory import MonitorState, Position
+from cron.records.memory import Break, MonitorState, Position
 from cron.records.run import Detail, Trace
 from cron.render.doubts import in_words
 from cron.repair.replay import replay
@@ -34,9 +32,8 @@ from cron.steps.monitor.repairing import step_or_repair
 from cron.steps.monitor.views import views
 from cron.steps.reading import follow_links
 from cron.support.errors import Refusal, SourceError
-from cron.support.units import KIB, MIB
 from cron.support.memory import bodies
-from cron.support.units import KIB
+from cron.support.units import KIB, MIB
 from cron.support.urls import redirect_note
 
 _DIFFED_IN_A_THREAD = 128 * KIB

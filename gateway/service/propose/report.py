@@ -9,6 +9,7 @@ from cron.monitor.rules import Rules
 from cron.propose.options import as_flags
 from cron.propose.views import Preview, Proposal
 from cron.records.finding import Finding
+from cron.records.item import PAGE
 from cron.render.message import free_message
 from cron.schedule import find_zone, runs_per_month
 from cron.support.text import one_line
@@ -69,6 +70,8 @@ def cautions_about(spec: JobSpec, shown: Preview, found: Proposal, chosen: Chose
         yield "The page has almost no text. If it needs JavaScript, add --monitor-render."
     if not shown.count and not Rules(spec).is_log:
         yield "The list is empty now, so its fields and its key could not be checked."
+    if spec.monitor_follow and PAGE in Rules(spec).tested:
+        yield "No link was followed yet, so each item that its own fields allow counts as a match."
     if chosen.reading.role == "bytes":
         yield "This kind of file cannot be read, so only its bytes are compared."
     yield from shown.doubts

@@ -202,7 +202,8 @@ async def test_a_link_under_the_urls_secret_is_followed(world, site, written, li
     fields = {"monitor_json": None, "monitor_css": "li", "when": "'dogs' in page"}
     run = await start(world, site, monitor_url=f"{site.url}/{written}/", **fields)
     assert "- page: dogs" in run["message"]
-    assert TOKEN not in run["message"]
+    if "$" in written or "?" in link:  # Else it may as well be the name of a folder.
+        assert TOKEN not in run["message"]
 
 
 async def test_a_test_and_a_cancel_keep_nothing(world, site):
@@ -237,7 +238,7 @@ async def test_a_first_look_that_only_records_does_so_for_all_its_pages(world, s
 
 async def test_an_edit_that_names_the_page_repeats_and_clears_nothing(world, site):
     site.add("mews")
-    first = await start(world, site, when="price < 1000", monitor_follow=False)
+    first = await start(world, site, when="price < 1000", monitor_follow=False, monitor_items=True)
     assert first["message"].count("Now matches") == 2
     await world.edit(when=DOGS, monitor_follow=True, monitor_follow_max=1)
     assert not "".join([await told(world) for _ in range(3)])
@@ -305,6 +306,16 @@ async def test_an_index_of_sitemaps_is_one_site(world, site):
     assert all(name * 5 in message for name in "abcdef")
     site.pages["/c.gz"] = Response(500)
     assert not await told(world) and "Sitemap 3" in (await world.job())["doubts"][0]
+
+
+async def test_watch_chooses_a_list_with_links(world, site):
+    cards = "".join(f"<li><a href=/{n}>The flat in {n} Street</a></li>" for n in "ABCD")
+    site.pages |= {"/flats": f"<ul>{cards}</ul>", "/A": "dogs", "/B": "cats"}
+    given = {"url": f"{site.url}/flats", "monitor_follow": True, "when": "'dogs' in page"}
+    found = await world.post("watch", **given)
+    assert found["preview"]["matching"] == 4 and site.opened == ["flats"]
+    await world.post("create", **found["fields"] | {"name": "job"})
+    assert (await told(world)).count("Now matches") == 1
 
 
 async def test_options_that_cannot_work_are_refused(world, site):
