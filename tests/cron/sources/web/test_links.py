@@ -327,3 +327,10 @@ async def test_options_that_cannot_work_are_refused(world, site):
     ):
         with pytest.raises(Refused, match=words):
             await world.create(**fields)
+
+
+async def test_an_edit_finds_a_stored_page_in_a_long_list(world, site):
+    site.items += [{"id": f"loft{number}", "price": 2000, "url": "/"} for number in range(150)]
+    await start(world, site, when=DOGS)
+    await world.edit(when=DOGS.replace("dogs", "cats"))
+    assert "Now matches: old" in await told(world) and site.opened == ["old"]
