@@ -92,7 +92,8 @@ def find_fields(
         }
         best = max(scores, key=scores.__getitem__, default=None)
         is_found = best is not None and 2 * scores[best] >= sum(bool(w[0]) for w in wanted) > 0
-        if not is_found and (column := _column_named(name, selector, rows[0])):
+        # A heading outranks the values, which may have moved from `Today` to `Yesterday`.
+        if pairs and (column := _column_named(name, selector, rows[min(n for _, n in pairs)])):
             best, is_found = (column, ""), True
             labelled.add(name)
         if best and is_found and not {"=", "@"} & set(name):
@@ -130,6 +131,8 @@ def _ways(rows: str, row: LexborNode, node: LexborNode) -> Iterator[str]:
         yield ""
         return
     yield from (f".{name}" for name in classes(node)[:2])
+    if row.tag == "tr" and node.parent is not None and node.parent.mem_id == row.mem_id:
+        yield _column(rows, row, node)
     yield node.tag or "*"
     yield from (f".{name}" for name in plain_classes(node)[:2])
     steps = []
@@ -148,9 +151,17 @@ def plain_classes(node: LexborNode) -> list[str]:
 
 def _column_named(name: str, rows: str, first: LexborNode) -> str | None:
     """The cells under a heading with this name, in a row just above the first."""
-    above = [*before(first), *(n for up in list(ancestors(first))[:1] for n in before(up))][:3]
+    above = [*before(first), *(n for up in list(ancestors(first))[:1] for n in before(up))][:5]
     for header in (node for each in above for node in inside(each)):
         cells = [bare(node_text(cell)) for cell in children(header)]
         if len(cells) == len(children(first)) > 1 and cells.count(bare(name)) == 1:
-            return [*_ways(rows, first, children(first)[cells.index(bare(name))])][-2]
+            return _column(rows, first, children(first)[cells.index(bare(name))])
     return None
+
+
+def _column(rows: str, row: LexborNode, cell: LexborNode) -> str:
+    """A table's cell may turn from `th` to `td` at any time."""
+    place = f":nth-child({1 + sum(1 for _ in before(cell))})"
+    if len(row.css(short := f"{cell.tag}{place}")) == 1 and row.tag != "tr":
+        return short
+    return f"{'tr' if row.tag == 'tr' else rows} > {place}"

@@ -8,11 +8,11 @@ from itertools import islice
 from selectolax.lexbor import LexborNode
 
 from cron.formats.html_text import node_text
-from cron.propose.selectors import ancestors, before, rows_selector, selector_of
+from cron.propose.selectors import ancestors, before, labelled, rows_selector, selector_of
 from cron.records.repair import Selectors
 from cron.repair.candidate import Candidate
 from cron.repair.html_rows import find_fields, find_rows, plain_classes
-from cron.repair.page import Page, label_of
+from cron.repair.page import Page, inside, label_of
 from cron.repair.proof import FIGURE_WORDS, Reading
 from cron.repair.values import bare, overlap, words
 
@@ -116,7 +116,9 @@ def _lasting(page: Page, rows: list[LexborNode]) -> str | None:
     header = [each for each in before(first) if each.tag == first.tag]
     selector = rows_selector(page.tree, rows)
     if header and not selector and (whole := rows_selector(page.tree, [*header[::-1], *rows])):
-        selector = f"{whole}:nth-of-type(n+{len(header) + 1})"
+        cells = (next(filter(None, map(labelled, [*inside(h)][::-1])), None) for h in header)
+        selector = whole + "".join(f":not(:has({text}))" for text in cells if text)
+        selector = selector if _fits(page, selector, rows) else None
     # With no name or heading to hang on, even a generated class is the surer.
     if selector and not _ANCHORED.search(selector):
         return next((each for each in _by_class(rows) if _fits(page, each, rows)), selector)
@@ -129,7 +131,10 @@ def _by_class(rows: list[LexborNode]) -> list[str]:
 
 
 def _fits(page: Page, selector: str, rows: Sequence[LexborNode]) -> bool:
-    return [n.mem_id for n in page.select(selector)] == [n.mem_id for n in rows]
+    """An empty element more or less is no item."""
+    mine, found = {row.mem_id for row in rows}, page.select(selector)
+    others = [node for node in found if node.mem_id not in mine]
+    return len(found) - len(others) == len(mine) and not any(map(node_text, others))
 
 
 def _by_place(page: Page, rows: list[LexborNode]) -> str | None:

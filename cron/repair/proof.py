@@ -1,6 +1,7 @@
 """The test that every repair must pass: the known values come back, in the same fields."""
 
 from collections.abc import Collection, Iterator, Sequence
+from statistics import fmean
 from typing import Any
 
 from msgspec import Struct
@@ -30,6 +31,7 @@ class Proof(Struct, frozen=True):
     score: float = 0
     evidence: str = ""
     flaw: str = "none of the known values came back"
+    is_whole: bool = False
 
 
 class Reading(Struct, frozen=True):
@@ -83,9 +85,10 @@ def _prove_list(
     evidence = f"{len(pairs):,} of {counted(len(known), 'known item')} came back"
     evidence += f", without {one_line(', '.join(lost), 100)}" if lost else " with the same fields"
     flaw = next(_flaws(rules, len(known), len(found), pairs, names, lost), "")
-    # Of two that give back as much, the one that brings in less else is the better.
+    # Of two that give back as much, the more exact one is better, and then the one with less else.
+    same = fmean(bare(v) == bare(new.get(n)) for old, new in pairs for n, v in old.items())
     score = len(pairs) / len(known) * (1 - len(lost) / len(names)) + len(pairs) / len(found) / 100
-    return Proof(score, evidence, flaw)
+    return Proof(score + same / 10, evidence, flaw, not (flaw or lost))
 
 
 Pairs = list[tuple[dict[str, Any], dict[str, Any]]]

@@ -1,5 +1,6 @@
 """The best repair for a look: candidates from code or from a model, each put to the same test."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -7,7 +8,9 @@ from functools import cached_property
 from cron.definition.spec import JobSpec
 from cron.definition.validate import convert
 from cron.formats import Document, FilterError
+from cron.formats.html_items import field_rule
 from cron.formats.reader import check_reading
+from cron.monitor.fields import field_names
 from cron.monitor.rules import Rules
 from cron.records.repair import Repair, Selectors
 from cron.repair.candidate import Candidate, Found
@@ -17,6 +20,8 @@ from cron.repair.page import Page
 from cron.repair.proof import Proof, Reading, prove
 from cron.repair.question import question_for
 from cron.support.errors import Refusal
+
+_UNNAMED = re.compile(r"text|column\d+")
 
 
 def search(
@@ -47,14 +52,18 @@ class _Trial:
 
     @cached_property
     def _as_it_is(self) -> Proof:
-        return self._proof(Candidate(self._old))
+        """A figure that has moved where it stands is no sign of a break."""
+        names = (name.rpartition(".")[2] for name in field_names(self._known.items))
+        return self._proof(Candidate(self._old, frozenset(names)))
 
     @property
     def is_broken(self) -> bool:
-        """A text that has only changed where it stands is news."""
+        """What has only changed where it stands is news."""
         if not (self._known.items or self._known.text):
             return False
-        return bool(self._known.items or self._spec.monitor_json) or not self._is_in_place
+        if self._known.items and not self._as_it_is.is_whole:
+            return True
+        return not self._known.items if self._spec.monitor_json else not self._is_in_place
 
     @property
     def _is_in_place(self) -> bool:
@@ -86,7 +95,11 @@ class _Trial:
             found = Reading.of(Rules(candidate.selectors.given_to(self._spec)), self._look)
         except (FilterError, Refusal):
             return Proof()
-        return prove(self._rules, self._known, found, candidate.labelled)
+        labelled = candidate.labelled
+        if candidate.selectors.monitor_css:  # Any other field has its name from a table's header.
+            ruled = {field_rule(each)[0] for each in candidate.selectors.monitor_field}
+            labelled |= {n for n in field_names(found.items) if not _UNNAMED.fullmatch(n)} - ruled
+        return prove(self._rules, self._known, found, labelled)
 
     def _flaw_of_place(self, new: Selectors) -> str:
         if self._spec.monitor_json:
