@@ -10,7 +10,7 @@ from cron.formats import LABELLED, Clues, Document, FilterError, Format, Table, 
 from cron.formats.binary import describe_binary
 from cron.formats.charset import decode_body
 from cron.formats.html_display import HIDDEN, display
-from cron.formats.html_items import element_items, field_rule, has_container
+from cron.formats.html_items import container_of, element_items, field_rule
 from cron.formats.html_left_out import left_out
 from cron.formats.html_text import CONTAINERS, MAX_DEPTH, node_lines, node_text, texts_of, too_deep
 from cron.formats.lines import line_items
@@ -86,7 +86,7 @@ class Html(Format):
         if not (css := self.options.monitor_css):
             return Table(line_items(self.text(document).text), language_of(document))
         page = without_excluded(document, self.options.monitor_exclude)
-        if not (nodes := page.css(css)) and not has_container(page, css):
+        if not (nodes := page.css(css)) and container_of(page, css) is None:
             raise _matches_nothing(css)
         fields = self.options.monitor_field
         hidden = display(page, " ".join((css, *fields)))

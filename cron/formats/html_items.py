@@ -65,16 +65,16 @@ def element_items(
     return items[::-1]
 
 
-def has_container(page: "LexborHTMLParser", selector: str) -> bool:
-    """Whether `ul.news li` found an empty list, and not a page with no such list."""
+def container_of(page: "LexborHTMLParser", selector: str) -> "LexborNode | None":
+    """It tells whether `ul.news li` found an empty list, or a page with no such list."""
     from selectolax.lexbor import SelectolaxError
 
     container = re.fullmatch(r"([^,]*?[^\s>+~,])[\s>]+[^\s>+~,]+", selector)
     try:
         # The parser adds a tbody only to a table that has rows.
-        return bool(container and page.css_first(re.sub(r"[\s>]+tbody$", "", container[1])))
+        return page.css_first(re.sub(r"[\s>]+tbody$", "", container[1])) if container else None
     except SelectolaxError:  # The cut fell inside brackets.
-        return False
+        return None
 
 
 class _Ancestors:
@@ -133,7 +133,7 @@ class _Reader:
 
     def item(self, node: "LexborNode") -> Item | None:
         """None for a header row, and for an element with nothing in it."""
-        if node.tag == "tr" and _is_header(node):
+        if node.tag == "tr" and is_header(node):
             return None
         title, link = "", self._link(node)
         fields: Fields = self._row(node) if node.tag == "tr" else {}
@@ -218,7 +218,7 @@ def _column_names(table: "LexborNode", text: Text) -> list[str]:
     taken: dict[int, int] = {}  # The row in which a column that a tall cell covers is free again.
     rows = (row for part in table.iter() for row in part.iter() if row.tag == "tr")
     for depth, row in enumerate(rows):
-        if not _is_header(row):
+        if not is_header(row):
             break
         column = 0
         for _, width, cell in _cells(row):
@@ -249,7 +249,7 @@ def _span(cell: "LexborNode", attribute: str, most: int = _MAX_SPAN) -> int:
     return min(max(int(span), 1), most) if span.isdecimal() else 1
 
 
-def _is_header(row: "LexborNode") -> bool:
+def is_header(row: "LexborNode") -> bool:
     if row.parent is not None and row.parent.tag == "thead":
         return True
     cells = list(row.iter())

@@ -40,6 +40,8 @@ class Break(Struct, frozen=True, omit_defaults=True):
     # The stored looks from this time on are still to be read. There have been `looks` of them.
     since: float | None = None
     looks: int = 0
+    # Those from this time on were read, but without a field that --when tests.
+    untested_since: float | None = None
     # The digest of the last body that was searched for the known values.
     searched: str = ""
     offer: Repair | None = None

@@ -39,7 +39,8 @@ def find_rows(old: Page, rows: Sequence[LexborNode], new: Page) -> Iterator[list
     # Of a row and the wrappers around it, the innermost is tried first.
     ranked = sorted(found, key=lambda kind: (-sum(n for n, _ in found[kind].values()), -kind))
     taken = {node.mem_id for row in rows for node in inside(row)}
-    others = {m for node in old.elements if node.mem_id not in taken for m in _marks(old, node)}
+    beside = inside(_around([_around(rows)])) if rows else ()
+    others = {m for node in beside if node.mem_id not in taken for m in _marks(old, node)}
     for kind in filter(found.get, ranked[:_KINDS]):
         known = [node for _, node in found[kind].values()]
         mine = {node.mem_id for node in known}
@@ -61,9 +62,9 @@ def _around(nodes: Sequence[LexborNode]) -> LexborNode:
 
 def _is_new_row(page: Page, node: LexborNode, model: LexborNode, others: set[str]) -> bool:
     """Not a header or a row that the old selector left out, whose words were all there before."""
-    marks = {mark for each in inside(node) for mark in _marks(page, each)}
+    marks, usual = ({m for n in inside(row) for m in _marks(page, n)} for row in (node, model))
     is_alike = bool({*classes_of(node)} & {*classes_of(model)}) or not classes_of(model)
-    return is_alike and bool(marks - others or not marks)
+    return is_alike and bool(marks - usual - others or not marks - usual)
 
 
 def find_fields(

@@ -7,6 +7,7 @@ from itertools import islice
 
 from selectolax.lexbor import LexborNode
 
+from cron.formats.html_items import container_of, is_header
 from cron.formats.html_text import node_text
 from cron.propose.selectors import ancestors, before, labelled, rows_selector, selector_of
 from cron.records.repair import Selectors
@@ -21,7 +22,7 @@ _ANCHORED = re.compile(r"[.#\[]|\b(?:h[1-6]|th|caption):")
 
 
 def html_candidates(given: Selectors, known: Reading, old: Page, new: Page) -> Iterator[Candidate]:
-    nodes = old.select(given.monitor_css)
+    nodes = [n for n in old.select(given.monitor_css) if not (known.items and _is_header(n))]
     if known.items or len(nodes) > 1:
         for rows in find_rows(old, nodes, new):
             for selector in _for_rows(new, rows, given.monitor_css or ""):
@@ -44,17 +45,37 @@ def html_flaw(given: Selectors, found: Selectors, old: Page, new: Page) -> str:
     if not (olds and news):
         return ""
     was, now = old.headings_over(olds[0]), new.headings_over(news[0])
-    # Many rows under their old heading speak for themselves. One figure could be another page's.
-    if not (new.is_a_redesign_of(old) or (len(olds) > 1 and was and was[-1:] == now[-1:])):
+    is_figure = len(olds) == 1 and words(node_text(olds[0])).total() <= FIGURE_WORDS
+    # A long text under its old heading speaks for itself. One figure could be another page's.
+    if not (new.is_a_redesign_of(old) or (not is_figure and was and was[-1:] == now[-1:])):
         return "the page is not the one that was watched"
     has_left = was and was[-1] in new.headings and was[-1] not in now
     if has_left or (now and now[-1] in old.headings and now[-1] not in was):
         return "they now stand under another heading"
-    if len(olds) == len(news) == 1 and words(node_text(olds[0])).total() <= FIGURE_WORDS:
-        label, other = label_of(olds[0]), label_of(news[0])
-        if label != other and (other in old.by_label or label in new.by_label):
+    if _has_emptied(given, new, news[0]):
+        return "the old list is still there, and empty"
+    if (
+        is_figure
+        and len(news) == 1
+        and (label := label_of(olds[0])) != (other := label_of(news[0]))
+    ):
+        is_reworded = other in ("", *was) or (label and label in other)
+        if not is_reworded or (label and label in new.by_label):
             return "it now has another label"
     return ""
+
+
+def _has_emptied(given: Selectors, page: Page, elsewhere: LexborNode) -> bool:
+    container = container_of(page.tree, given.monitor_css or "")
+    if container is None or container.mem_id in (above.mem_id for above in ancestors(elsewhere)):
+        return False
+    return (
+        not page.select(given.monitor_css) and words(node_text(container)).total() <= FIGURE_WORDS
+    )
+
+
+def _is_header(node: LexborNode) -> bool:
+    return node.tag == "tr" and is_header(node)
 
 
 def is_in_place(given: Selectors, old: Page, new: Page) -> bool:

@@ -54,8 +54,8 @@ def json_flaw(
         if isinstance(held, list) and isinstance(_at(after, keys), list):
             return "they are now in a list that was there before"
     # A lone value proves little, so the rest of the body must have come back too.
-    olds, news = _marks(before), _marks(after)
-    is_same = is_list or len(olds) < 2 or 4 * len(olds & news) >= len(olds)
+    olds, news = (_marks(each) | _keys_in(each) for each in (before, after))
+    is_same = is_list or len(olds) < 3 or len(olds & news) >= max(2, len(olds) / 4)
     return "" if is_same else "the rest of the body is not the one that was watched"
 
 

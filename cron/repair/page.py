@@ -1,6 +1,6 @@
 """A page as a repair reads it: its elements by value, and what each stands under."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -32,9 +32,8 @@ class Page:
     def text(self) -> str:
         return node_text(self.elements[0]) if self.elements else ""
 
-    @cached_property
-    def title(self) -> str:
-        return " ".join(node_text(n) for name in ("title", "h1") for n in self.select(name)[:1])
+    def _words_of(self, tag: str) -> Counter[str]:
+        return words(" ".join(map(node_text, self.select(tag)[:1])))
 
     @cached_property
     def _outline(self) -> dict[int, tuple[tuple[str, str], ...]]:
@@ -63,11 +62,16 @@ class Page:
 
     def is_a_redesign_of(self, old: "Page") -> bool:
         """An error page, a login or another article shares at most its menus with the old page."""
-        if not old.title:
-            return True
-        one, other = words(old.title), words(self.title)
-        is_titled_alike = (one & other).total() > 0.6 * min(one.total(), other.total())
-        return is_titled_alike or overlap(words(old.text), words(self.text)) >= 0.7
+        titles, names = ([page._words_of(tag) for page in (old, self)] for tag in ("title", "h1"))
+        if all(names):
+            is_kept = titles[0] == titles[1] and names[0].keys() <= words(self.text).keys()
+            return is_kept or _are_alike(*names)
+        one, other = (title + name for title, name in zip(titles, names, strict=True))
+        return not one or _are_alike(one, other) or overlap(words(old.text), words(self.text)) > 0.7
+
+
+def _are_alike(one: Counter[str], other: Counter[str]) -> bool:
+    return (one & other).total() > 0.6 * min(one.total(), other.total())
 
 
 def inside(root: LexborNode) -> Iterator[LexborNode]:

@@ -28,7 +28,7 @@ _FOR_HTML = (
     "monitor_css is a CSS selector for each item, or for the text. Prefer classes and attributes "
     "to positions. Each monitor_field is NAME=SELECTOR or NAME=SELECTOR@ATTRIBUTE, within an item."
 )
-_FOR_JSON = "monitor_json is a JMESPath. Rename keys like this: data.rows[].{old_name: newName}"
+_FOR_JSON = "monitor_json is a JMESPath. Rename keys like this: data.rows[*].{old_name: newName}"
 
 
 def question_for(

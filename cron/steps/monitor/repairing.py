@@ -63,8 +63,14 @@ async def step_or_repair(
             await ledger.keep_look(replace(broken, since=broken.since or now), sighting)
         raise SourceError(f"{done}\n{texts.offer(ledger.job, offer)}" if offer else str(done))
     is_blind = done.verdict.state.has_emptied or done.comparison.is_empty
-    broken = replace(broken, since=(broken.since or now) if is_blind else None)
+    broken = replace(broken, since=broken.since or now) if is_blind else _all_read(broken)
+    if any(doubt.about in rules.tested for doubt in done.verdict.state.doubts):
+        broken = replace(broken, untested_since=broken.untested_since or now)
     return _with_break(done, broken if is_lost else None)
+
+
+def _all_read(broken: Break) -> Break:
+    return replace(broken, since=None, looks=0)
 
 
 def _with_break(done: Step, broken: Break | None) -> Step:

@@ -133,7 +133,8 @@ async def _replay(
     ledger: Ledger, spec: JobSpec, broken: Break, visit: Visit, sighting: Sighting
 ) -> Step:
     job, past, now = ledger.job, await ledger.past(with_bodies=True), visit.snapshot
-    looks, archive = await ledger.kept_looks(broken.since) if broken.since else ([], {})
+    since = min(filter(None, (broken.since, broken.untested_since)), default=None)
+    looks, archive = await ledger.kept_looks(since) if since else ([], {})
     most = min(_MOST_REPLAYED, _REPLAYED_BYTES // max(now.size, 1))
     visits = [
         Visit(replace(snapshot, size=now.size, url=now.url), at, visit.zone)

@@ -12,7 +12,12 @@ from cron.repair.candidate import Candidate
 from cron.repair.proof import Reading
 from cron.repair.search import search
 
-FLATS = [("Ash Street", "900 €"), ("Elm Road", "850 €"), ("Oak Lane", "1200 €"), ("Yew Way", "640 €")]
+FLATS = [
+    ("Ash Street", "900 €"),
+    ("Elm Road", "850 €"),
+    ("Oak Lane", "1200 €"),
+    ("Yew Way", "640 €"),
+]
 OTHERS = [("Birch Hill", "700 €"), ("Pine Close", "1500 €"), ("Fir Square", "980 €")]
 NEW = ("Lime Yard", "555 €")
 CARD = '<li class="flat"><a href="/{0}"><h3>{0}</h3></a><b class="price">{1}</b></li>'
@@ -78,7 +83,9 @@ def test_cards_in_the_rows_of_a_grid():
         pairs = (flats[at : at + 2] for at in range(0, len(flats), 2))
         return page("".join(f"<div class=row>{rows(TILE, pair)}</div>" for pair in pairs))
 
-    assert Case(OLD_CARDS, grid(FLATS), **CARDS).reads(grid(FLATS + OTHERS)) == named(FLATS + OTHERS)
+    assert Case(OLD_CARDS, grid(FLATS), **CARDS).reads(grid(FLATS + OTHERS)) == named(
+        FLATS + OTHERS
+    )
 
 
 def test_one_lost_field_is_all_that_changes():
@@ -189,7 +196,9 @@ def test_another_products_price_is_not_the_figure():
     assert not Case(SHOP, new, items=False, monitor_css="#price").applies
 
 
-TERMS = "".join(f"<p>Clause {n} binds party {n * 7} to duty number {n * 13}.</p>" for n in range(20))
+TERMS = "".join(
+    f"<p>Clause {n} binds party {n * 7} to duty number {n * 13}.</p>" for n in range(20)
+)
 
 
 def test_a_document():

@@ -181,3 +181,17 @@ async def test_watch_shows_what_it_found_and_waits_for_a_tap(world, phone):
         await world.configure(web={"allow": []}, cron={"retry_source": []})
         asked = len(site.requests)
         assert "private" in (await world.run(job["id"]))["error"] and len(site.requests) == asked
+
+
+async def test_a_repair_is_undone_and_accepted(world, phone):
+    def page(name):
+        return world.source(f"<p>Price <b class={name}>49.90 €</b></p>")
+
+    await world.create(monitor_script=page("price"), monitor_css=".price", first_run="record")
+    await world.run()
+    page("amount")
+    mended = await phone.report()
+    assert "old options" in (await phone.tap(mended, "Undo")).text
+    assert (await world.job())["monitor_css"] == ".price"
+    assert "is mended" in (await phone.tap(await phone.report(), "Accept the repair")).text
+    assert (await world.job())["monitor_css"] == ".amount"

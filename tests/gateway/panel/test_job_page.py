@@ -155,3 +155,16 @@ async def test_deleting_names_unread_news_and_cannot_be_cancelled_once_sent(pane
             await panel.page.keyboard.press("Escape")
         await expect(panel.dialog.get_by_role("button", name="Cancel")).to_be_disabled()
     await expect(panel.dialog).to_have_count(0)
+
+
+async def test_a_repair_is_accepted_and_undone(panel, gateway):
+    source = gateway.script("page.sh", "")
+    create(gateway, monitor_script=source, monitor_css=".price", prompt="Go.", repair="ask")
+    for name in ("price", "amount"):
+        look(gateway, f"'<p>Price <b class={name}>49.90</b></p>'")
+    await panel.open("/jobs/job")
+    await expect(panel.card("This may mend it")).to_contain_text(".price → .amount")
+    await panel.press("Accept")
+    await expect(panel.card("Mended after a redesign")).to_contain_text("49.90")
+    await panel.page.get_by_role("button", name="Undo").press("Enter")  # No double click.
+    await expect(panel.card("This may mend it")).to_be_visible()
