@@ -25,6 +25,7 @@ from tests.bench.parts import (
     pages,
     recordings,
     scale,
+    workers,
 )
 from tests.bench.plan import QUICK, Plan
 from tests.bench.report import MISSED, Unsound, progress
@@ -48,6 +49,7 @@ PARTS = {
     "items": items.measure,
     "large": large.measure,
     "disk": disk.measure,
+    "workers": workers.measure,
     "recordings": recordings.measure,
     "economy": economy,
 }

@@ -33,6 +33,8 @@ class Plan:
     scale_down: int = 1
     # changedetection.io takes most of a second for each changed page.
     peer_watches: int = 24
+    slow_pages: int = 120
+    looks: int = 40
     # A folder of real pages, in place of the generated ones.
     pages: Path | None = None
     # A folder of recorded sources, and the file that gives each one its flags.
@@ -56,4 +58,6 @@ QUICK = Plan(
     disk_hours=48,
     scale_down=20,
     peer_watches=4,
+    slow_pages=24,
+    looks=5,
 )

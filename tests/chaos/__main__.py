@@ -20,6 +20,7 @@ from tests.chaos.sizes import sizes
 from tests.chaos.soak import GATES, soak
 from tests.chaos.storm import disk_faults, outside_faults, process_faults, storm
 from tests.chaos.taps import taps
+from tests.chaos.workers import workers
 
 # In a mount namespace of its own, which nothing else sees and which goes when it ends.
 _ON_A_SMALL_DISK = [
@@ -55,6 +56,7 @@ def soak_part(folder, args):
 # The longest of those that run side by side comes first.
 PARTS = {
     "soak": soak_part,
+    "workers": lambda folder, args: workers(folder, args.seed, args.rounds),
     "outages": outages,
     "kills": kills,
     "taps": lambda folder, args: taps(folder, args.seed, args.kills),
