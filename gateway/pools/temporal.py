@@ -149,6 +149,7 @@ class Link:
             data_converter=DataConverter(payload_codec=seal),
             identity=self._worker or "wakegate gateway",
             runtime=_runtime(),
+            connect_timeout=timedelta(seconds=10),
             retry_config=RetryConfig(max_retries=2),
             keep_alive_config=KeepAliveConfig(interval_millis=15_000, timeout_millis=10_000),
             payload_limits=PayloadLimitsConfig(payloads_warn_size=0),

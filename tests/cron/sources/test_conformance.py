@@ -13,6 +13,7 @@ from cron.sources.files import read
 from cron.sources.kinds import SOURCES
 from tests.support.browser import need_chromium
 from tests.support.http import LoopbackServer, Response
+from tests.support.link import serve_from_own_home
 from tests.support.world import status, until
 
 
@@ -118,15 +119,27 @@ def stand_in(option, world, name):
 
 
 # One that gives only new records has no baseline, so it has tests of its own, as in test_mail.py.
-@pytest.fixture(params=[*(each.OPTION for each in SOURCES if not each.RECORD), "monitor_render"])
-def option(request):
-    return request.param
+OPTIONS = [each.OPTION for each in SOURCES if not each.RECORD]
+
+
+@pytest.fixture(params=[*OPTIONS, "monitor_render", *(f"{each} lab" for each in OPTIONS)])
+def case(request):
+    """An option, and perhaps the pool that reads it."""
+    return request.param.partition(" ")[::2]
 
 
 @pytest.fixture
-async def source(option, world):
+def option(case):
+    return case[0]
+
+
+@pytest.fixture
+async def source(case, world, monkeypatch):
+    option, pool = case
+    if pool:
+        serve_from_own_home(world, monkeypatch)
     with stand_in(option, world, "one") as source:
-        await world.create(schedule="manual", retry_source="none", **source.fields)
+        await world.create(schedule="manual", retry_source="none", run_on=pool, **source.fields)
         yield source
 
 

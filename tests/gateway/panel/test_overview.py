@@ -11,6 +11,7 @@ from tests.support.channels import WebhookServer
 from tests.support.http import Response
 from tests.support.installed import eventually
 from tests.support.model import call
+from tests.support.workers import NO_SERVER, TemporalServer, Worker, joined
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
@@ -209,3 +210,23 @@ async def test_a_failure_that_was_acknowledged_makes_no_toast(panel, gateway):
         run(gateway)
         await asked()
     assert await panel.page.locator(".toast").count() == 0
+
+
+async def test_a_pool_shows_its_workers_and_a_run_where_it_ran(panel, gateway, tmp_path):
+    if NO_SERVER:
+        pytest.skip(NO_SERVER)
+    with TemporalServer(tmp_path) as server:
+        worker = Worker(tmp_path / "pi", "lab", server.address).launch()
+        try:
+            joined(gateway, server.address).post("/api/gateway/reload")
+            worker.wait()
+            job = create(gateway, monitor_command="echo far", prompt="Tell.", run_on="lab")
+            create(gateway, "other", monitor_command="true", prompt="Tell.", run_on="empty")
+            ran = run(gateway)
+            await panel.open()
+            await expect(panel.card("Workers")).to_contain_text("lab (1 job)pi, 0 tasks")
+            await expect(panel.card("Workers")).to_contain_text("Pool 'empty' has no worker")
+            await panel.open(f"/jobs/{job['id']}/runs/{ran['id']}")
+            await expect(panel.page.locator("dl.facts dd", has_text="lab/pi")).to_be_visible()
+        finally:
+            worker.kill()

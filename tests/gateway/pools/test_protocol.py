@@ -18,33 +18,9 @@ from gateway.pools.desk import Desk
 from gateway.pools.faults import Silence
 from gateway.pools.pool import Pool
 from tests.support.http import LoopbackServer, Response
+from tests.support.link import Link, opened
 from tests.support.workers import KEY
 from tests.support.world import status, until
-
-
-class Link:
-    """It gives offers to its desks in turn. `fault` may raise, or change a reply."""
-
-    def __init__(self):
-        self.desks, self.requests, self.replies = {}, [], []
-        self.fault = lambda request, reply: reply
-
-    async def call(self, queue, request, to_start, to_end):
-        if queue == wire.pool_queue("lab") and self.desks:
-            queue = next(iter(self.desks))
-            self.desks[queue] = self.desks.pop(queue)
-        if queue not in self.desks:
-            raise Silence
-        self.requests.append(request)
-        self.replies.append(reply := await self.desks[queue].reply(request))
-        return self.fault(opened(request), reply)
-
-    async def pollers(self, queue, timeout):
-        return [f"{name}/1" for name in self.desks]
-
-
-def opened(sealed, kind=wire.Request):
-    return wire.decode(wire.decode(sealed, wire.Envelope).message, kind)
 
 
 @asynccontextmanager

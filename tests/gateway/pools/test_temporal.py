@@ -17,6 +17,7 @@ from temporalio.common import RetryPolicy
 from cron.support.units import MIB
 from gateway import __version__
 from gateway.pools import wire
+from tests.support.browser import need_chromium
 from tests.support.http import LoopbackServer, Response
 from tests.support.pdf import pdf
 from tests.support.workers import KEY, NO_SERVER, TemporalServer, Worker
@@ -84,6 +85,15 @@ async def test_a_variable_is_filled_in_and_masked_on_the_worker(world, server):
             seen += stored.SerializeToString()
     for text in (TOKEN, KEY, "SITE_TOKEN", "wanted-news", site.url):
         assert text.encode() not in seen
+
+
+async def test_a_page_is_rendered_and_stepped_through_on_the_worker(world):
+    need_chromium()
+    page = "<button onclick='document.body.innerHTML = 6 * 7 + ` left`'>More</button>"
+    with LoopbackServer(lambda request: Response(200, page, {"Content-Type": "text/html"})) as site:
+        fields = {"monitor_step": ["click button"], "monitor_text": True}
+        await world.create(monitor_url=site.url, run_on="lab", **fields)
+        assert (await world.run())["message"] == "42 left"
 
 
 async def test_validators_work_from_a_worker(world):
