@@ -1,6 +1,7 @@
 """What a home must have before it can use a pool, as a gateway or as a worker."""
 
 import os
+from codecs import BOM_UTF8
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
@@ -50,7 +51,7 @@ def _pem(name: str, settings: WorkersSettings, home: Path) -> bytes | None:
         return None
     path = home / os.path.expanduser(given)
     try:
-        pem: bytes = path.read_bytes()
+        pem: bytes = path.read_bytes().removeprefix(BOM_UTF8)
     except OSError as error:
         raise Refusal(f"workers.{name}: {path} cannot be read: {error.strerror}.") from None
     if b"-----BEGIN " not in pem:

@@ -57,10 +57,14 @@ class Desk:
     async def reply(self, sealed: bytes) -> bytes:
         got: wire.Envelope = wire.decode(sealed, wire.Envelope)
         reply: wire.Reply = wire.Presence(self.room.borrowed_tokens)
-        if got.version == __version__:
-            reply = await self._reply(wire.decode(got.message, wire.Request)) or reply
-        else:
-            log.warning("gateway_refused", error=f"It is {got.version}, and this is {__version__}.")
+        try:
+            if got.version == __version__:
+                reply = await self._reply(wire.decode(got.message, wire.Request)) or reply
+            else:
+                log.warning("gateway_refused", error=f"It is {got.version}, not {__version__}.")
+        except Exception:  # Temporal would show its text to the server.
+            log.exception("reply_crashed")
+            reply = wire.Gone()
         return wire.encode(wire.Envelope(got.id, __version__, self._name, wire.encode(reply)))
 
     async def drain(self, grace: float) -> None:

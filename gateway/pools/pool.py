@@ -79,8 +79,9 @@ class Pool:
         if anyio.current_time() - self._unchecked_at > _UNCHECKED_FOR:
             try:
                 queue = wire.pool_queue(self.name)
-                _, reply = await self.ask(queue, wire.Check(spec), SHORT_WAIT, SHORT_WAIT)
-                checked = cast(wire.Checked, reply)
+                got, checked = await self.ask(queue, wire.Check(spec), SHORT_WAIT, SHORT_WAIT)
+                if not isinstance(checked, wire.Checked):
+                    return wire.Checked([], [f"Worker '{got.worker}' failed. Read its log."])
                 if spec.monitor_path:
                     checked.warnings.extend(await self._file_warnings(queue))
                 return checked

@@ -4,11 +4,15 @@ import itertools
 import random
 import re
 import signal
+import sqlite3
 import threading
 import time
 from collections import Counter
+from contextlib import closing
 from datetime import datetime
 
+from cron.support.text import sha256
+from cron.support.units import MIB
 from tests.chaos.report import Report
 from tests.support.channels import WebhookServer
 from tests.support.http import LoopbackServer, Response
@@ -70,14 +74,14 @@ class Rig:
             "command": {"monitor_command": command},
         }
         for name, fields in jobs.items():
-            self._create(name, "every 2s", run_on=_REMOTE[name], **fields)
-        self._create("local", "every 2s", monitor_command="true")
-        self._create("page here", "manual", **jobs["page"], retry_source=[], deliver="local")
-        self._create("log here", "manual", **jobs["log"], deliver="local")
+            self.create(name, "every 2s", run_on=_REMOTE[name], **fields)
+        self.create("local", "every 2s", monitor_command="true")
+        self.create("page here", "manual", **jobs["page"], retry_source=[], deliver="local")
+        self.create("log here", "manual", **jobs["log"], deliver="local")
         self.recover()
         threading.Thread(target=self._change, daemon=True).start()
 
-    def _create(self, name, schedule, **fields):
+    def create(self, name, schedule, **fields):
         self.gateway.post("/api/crons/create", name=name, schedule=schedule, **fields)
 
     def _change(self):
@@ -156,6 +160,19 @@ def _outage(rig, name, begin, end):
     return f"With {name}, {text}.", breaches
 
 
+def _largest_body(rig, chance):
+    """Its breaches. It is noise, which no compression shrinks."""
+    machine, body = rig.network.machines["a"], chance.randbytes(32 * MIB)
+    machine.outside("large").write_bytes(body)
+    fields = {"monitor_max_bytes": len(body), "first_run": "record", "run_on": "one"}
+    rig.create("large", "manual", monitor_path=str(machine.private / "large"), **fields)
+    _slowly(lambda: not rig.gateway.get("/api/crons/show", job_id="large")["job"]["live_run_id"])
+    run = rig.gateway.json("cron", "run", "large", code=None)["run"]
+    with closing(sqlite3.connect(rig.gateway.home.database)) as database:
+        stored = database.execute("SELECT group_concat(record) FROM jobs").fetchone()[0]
+    return [] if sha256(body) in stored else [str(run)]
+
+
 def _faults(rig):
     network, gateway = rig.network, rig.gateway
 
@@ -214,6 +231,7 @@ def workers(folder, seed, rounds):
 def _storm(rig, chance, rounds):
     gateway, server, crew = rig.gateway, rig.network.server, rig.workers.values()
     here = [gateway.json("cron", "run", job, code=None)["run"] for job in ("page here", "log here")]
+    large = _largest_body(rig, chance)
     outages = [
         _outage(
             rig, "no worker", lambda: [w.stop() for w in crew], lambda: [w.start() for w in crew]
@@ -251,6 +269,7 @@ def _storm(rig, chance, rounds):
             "Only a worker can reach the page and the log": [
                 str(run) for run in here if run["outcome"] != "failed"
             ],
+            "A body of 32 MiB arrives whole": large,
             "No change is lost": [tag for tag in rig.made if not told[tag]],
             "No change is reported twice": [tag for tag in rig.made if told[tag] > 1],
             "No script runs twice": [run for run, count in starts.items() if count > 1],

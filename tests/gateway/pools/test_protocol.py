@@ -205,6 +205,16 @@ async def test_the_model_and_the_channels_texts_stay_at_home(world):
         assert b"job.sh" in (sent := b"".join(link.requests)) and b"private" not in sent
 
 
+async def test_a_workers_crash_is_not_left_for_temporal_to_tell(world, monkeypatch):
+    async with pool(world, "a"):
+        monkeypatch.setattr("gateway.pools.desk.check_here", lambda *given: 1 / 0)
+        fields = {"name": "job", "schedule": "1h", "monitor_command": "id", "run_on": "lab"}
+        made = await world.post("create", **fields)
+        assert "Worker 'a' failed. Read its log." in made["warnings"]
+        monkeypatch.setattr("gateway.pools.desk.answer_to", lambda *given: 1 / 0)
+        assert "Worker 'a' failed: ZeroDivisionError" in (await world.run("job"))["error"]
+
+
 async def test_only_the_other_end_of_the_same_pool_can_open_a_payload():
     plain = Payload(metadata={"encoding": b"binary/plain"}, data=b"rm -r secrets")
     gateway, worker = Seal(KEY, "lab", is_worker=False), Seal(KEY, "lab", is_worker=True)
