@@ -58,6 +58,6 @@ QUICK = Plan(
     disk_hours=48,
     scale_down=20,
     peer_watches=4,
-    slow_pages=24,
+    slow_pages=60,
     looks=5,
 )

@@ -17,11 +17,12 @@ def measure(plan, lineup):
     if reason := why_not():
         return f"## Workers\n\nSkipped: it {reason}."
     with Network(lineup.folder, "a", "b") as network:
-        versions = itertools.count()
+        versions, answered = itertools.count(), []
 
         def page(request):
             if request.path.startswith("/slow"):
                 time.sleep(_SLOW_SECONDS)
+                answered.append(time.perf_counter())
                 return Response(200, "slow")
             version = next(versions) if request.path == "/changed" else 0
             rows = (f"Row {n} of the page has the value {n * 7919:08}\n" for n in range(_LINES))
@@ -39,7 +40,7 @@ def measure(plan, lineup):
             worker.wait()
         processes = [each.process.pid for each in (gateway, workers[0], network.server)]
         costs = _costs(plan, gateway, site.url, processes)
-        return f"{_scaling(plan, gateway, site.url)}\n\n{costs}"
+        return f"{_scaling(plan, gateway, site.url, answered)}\n\n{costs}"
 
 
 def _create(gateway, name, url, pool, **more):
@@ -58,24 +59,35 @@ def _finish(gateway, run):
     return run
 
 
-def _scaling(plan, gateway, url):
+def _scaling(plan, gateway, url, answered):
     names = [f"slow {number}" for number in range(plan.slow_pages)]
     for pool, name in itertools.product(("one", "two"), names):
         _create(gateway, f"{pool} {name}", f"{url}/{name.replace(' ', '/')}", pool)
 
     def burst(pool):
-        began = time.perf_counter()
+        answered.clear()
+        began, edge = time.perf_counter(), len(names) // 5
         for run in [_start(gateway, f"{pool} {name}") for name in names]:
             _finish(gateway, run)
-        return len(names) / (time.perf_counter() - began)
+        require(len(answered) == len(names), "A page was fetched twice, or not at all.")
+        sustained = (len(names) - 2 * edge) / (answered[-edge] - answered[edge])
+        return sustained, len(names) / (time.perf_counter() - began)
 
     rates = interleaved({"One": lambda: burst("one"), "Two": lambda: burst("two")}, plan.repeat)
+    one, two = (list(zip(*rounds, strict=True)) for rounds in rates.values())
     return section(
         "Workers",
         f"{len(names)} pages of one host, each {_SLOW_SECONDS} s in answering, start at once. "
-        "All settings are the defaults, so a worker has six requests open to that host.",
-        table(["Workers", "Looks"], [[n, figure(each, "a second")] for n, each in rates.items()]),
-        [at_least("Two workers against one", ratio(rates["Two"], rates["One"]), 1.8, "×")],
+        "All settings are the defaults, so a worker has six requests open to that host. The "
+        "sustained rate leaves out the first and the last fifth of the answers.",
+        table(
+            ["Looks", "One worker", "Two", "Gain"],
+            [
+                [name, figure(a, "a second"), figure(b, "a second"), f"{ratio(b, a):.2f}×"]
+                for name, a, b in zip(("Sustained", "The whole burst"), one, two, strict=True)
+            ],
+        ),
+        [at_least("Two workers against one, sustained", ratio(two[0], one[0]), 1.8, "×")],
     )
 
 
