@@ -39,8 +39,7 @@ class _Errand:
         self.answer: Spool | None = None
         self.has_arrived, self.is_over = anyio.Event(), anyio.Event()
         self.is_collected = False
-        # Its gateway may never have heard of the ticket, so that holds a place for less long.
-        self.lease = anyio.CancelScope(deadline=anyio.current_time() + times.exchange)
+        self.lease = anyio.CancelScope(deadline=anyio.current_time() + times.lease)
         # The job and the run, unless it is a test.
         self.of: tuple[str, str] | None = None
 

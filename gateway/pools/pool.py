@@ -41,12 +41,12 @@ class Pool:
         self._fault = Silence()
 
     async def ask(
-        self, queue: str, request: wire.Request, to_start: float, to_end: float
+        self, queue: str, request: wire.Request, each: float, in_all: float
     ) -> tuple[wire.Envelope, wire.Reply]:
         """Raises Silence."""
         sent = wire.Envelope(os.urandom(16), __version__, "", wire.encode(request))
         got = wire.decode(
-            await self.link.call(queue, wire.encode(sent), to_start, to_end), wire.Envelope
+            await self.link.call(queue, wire.encode(sent), each, in_all), wire.Envelope
         )
         if got.id != sent.id:  # An old reply, played again.
             raise Silence
@@ -59,7 +59,7 @@ class Pool:
     ) -> Answer:
         """Raises PoolDown or WorkerLost."""
         # Nothing is lost by giving a fetch to another worker early.
-        silence = self._times.exchange if is_repeatable else self._times.patience
+        silence = self._times.patience * (2 / 3 if is_repeatable else 1)
         for _ in range(_MOST_WORKERS if is_repeatable else 1):
             worker, ticket = await self._ticket()
             note(f"{self.name}/{worker}")
@@ -140,14 +140,13 @@ class Pool:
                 return None
 
     async def _insist(self, queue: str, request: wire.Exchange, silence: float) -> wire.Reply:
-        """Repeats it, through a restart of the server too."""
+        """Repeats it, through a restart of the server too. A slow link gets longer next time."""
+        wait = self._times.exchange
         with anyio.move_on_after(silence):
             while True:
                 with suppress(Silence):
-                    _, reply = await self.ask(
-                        queue, request, self._times.exchange, self._times.exchange
-                    )
-                    return reply
+                    return (await self.ask(queue, request, wait, wait))[1]
+                wait = 2 * self._times.exchange
                 await anyio.sleep(_PAUSE)
         return wire.Gone()
 

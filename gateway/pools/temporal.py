@@ -65,17 +65,18 @@ class Link:
         self._client: Client | None = None
         self._connecting = anyio.Lock()
 
-    async def call(self, queue: str, request: bytes, to_start: float, to_end: float) -> bytes:
-        """Seconds for a worker to take it, and in all. Raises Silence."""
-        with self._faults(to_end + _MARGIN):
+    async def call(self, queue: str, request: bytes, each: float, in_all: float) -> bytes:
+        """A worker has `each` seconds to take it, and as many to answer. Raises Silence."""
+        with self._faults(in_all + _MARGIN):
             handle = await (await self._connect()).start_activity(
                 _ACTIVITY,
                 request,
                 id=uuid.uuid4().hex,
                 task_queue=queue,
                 result_type=bytes,
-                schedule_to_start_timeout=timedelta(seconds=to_start),
-                schedule_to_close_timeout=timedelta(seconds=to_end),
+                schedule_to_start_timeout=timedelta(seconds=each),
+                start_to_close_timeout=timedelta(seconds=each),
+                schedule_to_close_timeout=timedelta(seconds=in_all),
                 retry_policy=RetryPolicy(maximum_attempts=1),
             )
             try:

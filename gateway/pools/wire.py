@@ -105,11 +105,12 @@ class Times(Struct, frozen=True):
 
     @property
     def exchange(self) -> float:
-        return self.patience / 2
+        """A busy server loses messages, so there must be time to send one again, twice."""
+        return self.patience / 4.5
 
     @property
     def for_an_answer(self) -> float:
-        return self.patience / 4
+        return self.patience / 6
 
     @property
     def offer(self) -> float:

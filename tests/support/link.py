@@ -15,7 +15,7 @@ class Link:
         self.desks, self.requests, self.replies = {}, [], []
         self.fault = lambda request, reply: reply
 
-    async def call(self, queue, request, to_start, to_end):
+    async def call(self, queue, request, each, in_all):
         if queue == wire.pool_queue("lab") and self.desks:
             queue = next(iter(self.desks))
             self.desks[queue] = self.desks.pop(queue)

@@ -93,8 +93,23 @@ async def test_every_reply_may_be_lost_once(world, monkeypatch):
         assert len(runs()) == 1 and len(asked) > 10
 
 
+async def test_a_task_that_the_server_loses_is_sent_again_in_time(world):
+    async with pool(world, "a", patience=9) as link:
+        runs, call, lost = await script_job(world, link, "echo done"), link.call, []
+
+        async def lose_one(queue, request, each, in_all):
+            if isinstance(opened(request), wire.Exchange) and not lost:
+                lost.append(await asyncio.sleep(in_all))
+                raise Silence
+            return await call(queue, request, each, in_all)
+
+        link.call = lose_one
+        assert (await world.run())["message"] == "done"
+        assert lost and len(runs()) == 1
+
+
 async def test_a_fetch_goes_to_another_worker(world):
-    async with pool(world, "a", "b", patience=6) as link:
+    async with pool(world, "a", "b", patience=4.5) as link:
 
         def die(request, reply):
             if isinstance(request, wire.Offer) and len(link.desks) == 2:
