@@ -25,6 +25,7 @@ _PROPERTIES: dict[str, Any] = {
     "watch": _NAMES,
     "ignore": _NAMES,
     "once": {"type": "boolean"},
+    "later_only": {"type": "boolean"},
     **dict.fromkeys(("for", "clear_when", "locale", "if", "cannot"), _TEXT),
     "max_reports": {"type": "integer"},
 }
@@ -44,6 +45,7 @@ class _Answer(Struct, frozen=True):
     watch: tuple[str, ...] | None = None
     ignore: tuple[str, ...] | None = None
     once: bool | None = None
+    later_only: bool | None = None
     when_for: str | None = field(default=None, name="for")
     clear_when: str | None = None
     locale: str | None = None
@@ -79,6 +81,7 @@ def read_answer(reply: str, readings: list[Reading]) -> Choice:
         "when_for": when and (answer.when_for or "").strip(),
         "monitor_on": on if reading.has_items or when else [],
         "once": bool(answer.once and (reading.has_items or when)),
+        "first_run": when and answer.later_only and "record",
         "locale": when and (answer.locale or "").strip(),
         "screen_if": one_line(answer.screen_if or "", 500),
         "max_reports": answer.max_reports,

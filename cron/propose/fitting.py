@@ -32,7 +32,8 @@ def fit(clause: Clause, found: Candidate, columns: Sequence[Column]) -> Options 
     once = {"once": True} if clause.once else {}
     match clause.kind:
         case "limit" if name := _limited(clause, found, columns):
-            only = {"monitor_on": ["added"]} if clause.once or clause.is_new else {}
+            only: Options = {"monitor_on": ["added"]} if clause.once or clause.is_new else {}
+            only |= {"first_run": "record"} if clause.is_new else {}
             return {"when": f"{spelled(name)} {clause.sign} {as_text(clause.amount)}"} | only | once
         case "falls" | "rises" if has_key and (name := _named(said, found, columns, "number")):
             old = f"old.{name}" if spelled(name) == name else f"old[{name!r}]"

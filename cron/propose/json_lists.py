@@ -67,6 +67,9 @@ def _lists(values: list[Any], path: str, name: str, depth: int) -> Iterator[_Lis
     elif len(objects) == 1 and not is_inside and _is_table(objects[0]):
         records = list(objects[0].values())
         yield _List(name, path, _score(records, records[:_ELEMENTS]))
+    elif len(objects) == 1 and not is_inside and _is_grouped(objects[0]):
+        elements = [each for array in objects[0].values() for each in array]
+        yield _List(name, path, _score(elements, [e for e in elements if isinstance(e, dict)]))
     else:
         for key in list(dict.fromkeys(key for each in objects for key in each))[:_KEYS]:
             inner = [each[key] for each in objects if isinstance(each.get(key), dict | list)]
@@ -81,6 +84,12 @@ def _is_table(value: dict[str, Any]) -> bool:
         return False
     first = records[0].keys()
     return all(2 * len(first & each.keys()) > len(first) for each in records[:_ELEMENTS])
+
+
+def _is_grouped(value: dict[str, Any]) -> bool:
+    """An object that holds arrays under names that come and go, such as days."""
+    is_data = all(sum(map(str.isdecimal, name)) > 1 for name in value)
+    return len(value) > 1 and is_data and all(isinstance(each, list) for each in value.values())
 
 
 def _unwrapped(path: str, records: list[dict[str, Any]]) -> str | None:

@@ -102,19 +102,18 @@ def _column(name: str, cells: list[Any], language: str, locale: str | None) -> C
         return replace(column, kind="bool")
     amounts = [cell for cell in counts if type(cell) is not str or _AMOUNT.fullmatch(cell)]
     is_number = bool(present) and sum(counts[cell] for cell in amounts) >= 0.7 * len(present)
-    texts = [cell for cell in usual if type(cell) is str and len(cell) < 60]
+    texts = [cell for cell in usual if type(cell) is str and len(cell) < 40]
     if not (is_number or any(re.search(r"\d{4}|\d[./]\d\d?[./]\d", text) for text in texts)):
         return column
     notation = values.learn(list(counts)[:200], language=language, locale=locale)
-    column = replace(column, read_as=values.describe(notation))
+    read = replace(column, read_as=values.describe(notation))
     is_dotted = any(re.search(r"\d\.\d+\.\d{1,2}\b|\d\.\d\d?\.\d", text) for text in texts)
     if is_number and not is_dotted:
         numbers = [n for cell in amounts for n in values.numbers(cell, notation)[:1]]
-        return replace(
-            column, kind="number", span=(min(numbers), max(numbers)) if numbers else None
-        )
-    dated = sum(bool(values.dates(text, notation, UTC)) for text in texts[:8])
-    return replace(column, kind="date") if dated >= 0.7 * len(usual[:8]) else column
+        return replace(read, kind="number", span=(min(numbers), max(numbers)) if numbers else None)
+    bare = [text for text in texts[:8] if len(re.findall(r"[^\W\d]{4,}", text)) < 2 or "," in text]
+    dated = sum(bool(values.dates(text, notation, UTC)) for text in bare)
+    return replace(read, kind="date") if dated >= 0.7 * len(usual[:8]) else column
 
 
 def _as_news(spec: JobSpec, rules: Rules, item: Item) -> str:

@@ -35,6 +35,7 @@ from cron.support.errors import Refusal
 from cron.support.units import MIB
 
 MAX_LOOKS, MAX_BYTES = 120, 12 * MIB
+_OPENING, _HEAD = 2000, 300_000
 _BARE = 150  # characters, as in a title and "Loading…"
 # A page's list stands for the page with this share of its content, and no rival above the other.
 _MAIN_LIST, _RIVAL = 0.6, 0.1
@@ -61,7 +62,9 @@ def propose(
     document, clause = first_document(looks[-1]), parse(wish)
     format = format_for(spec, document)
     is_page = format.KIND == "html" or (format.HAS_ITEMS and detect(document).KIND == "html")
-    title, feeds = title_and_feeds(document) if is_page else ("", {})
+    title, feeds = (
+        title_and_feeds(replace(document, raw=document.raw[:_HEAD])) if is_page else ("", {})
+    )
     if feeds and format.KIND == "feed":
         raise Refusal(f"That is a page. Its feed is {next(iter(feeds))}", field="monitor_url")
     found, fixed = _candidates(spec, format, looks, wish, point, is_new)
@@ -231,6 +234,7 @@ def _reading(
             usual["monitor_on"] = list(KINDS)
         if reading.has_items and (mutes := mutes_for(reading, found, looks, wish)):
             usual["mute"] = mutes
+    is_text = bool(found.rows) and not reading.has_items
     lists = Counter(item.list for item in found.rows)
     page = Column(PAGE, "text", ["(the text behind the item's link)"], filled=len(found.rows))
     columns = fitted.columns + [page] * spec.monitor_follow
@@ -239,4 +243,5 @@ def _reading(
         *(unread, columns, rows_for(found.rows, wish), reading.has_items, len(found.rows)),
         lists=dict(lists.most_common(20)) if lists.keys() - {""} else {},
         share=found.share,
+        opening=str(found.rows[0].fields.get("text", ""))[:_OPENING] if is_text else "",
     )

@@ -6,8 +6,10 @@ from typing import Any
 
 from cron.propose.answer import SCHEMA, STOPPING_SCHEMA
 from cron.propose.views import Column, Preview, Proposal, Reading, Row
+from cron.propose.words import mentions
 from cron.records.conversation import Prompt
 from cron.support.text import fenced, one_line
+from cron.support.units import counted
 
 _IN_FULL, _LISTS, _COLUMNS, _FEW_COLUMNS, _LONGEST = 2, 5, 50, 12, 24_000
 
@@ -24,7 +26,8 @@ about. If that is spread over several lists, take one that has them all. For one
 labelled figure. For a document's wording, take the main content.
 - key: the fields that identify an item and stay the same as it changes. [] keeps the key that is \
 shown. Give one if that key is the whole content, could change, or could be shared by a later \
-item. An item whose key changes counts as removed and added.
+item. An item whose key changes counts as removed and added. So if the key is the whole content, \
+"added" covers every edit too. If no fields tell all items apart, leave it so.
 - when: a condition on an item, if the wish has a limit or is about some items only. Otherwise "".
 - on: which changes to report. Without a condition, "added" is a new item, "changed" a change in \
 a known one, and "removed" one that has gone. With a condition, "added" is each time that an item \
@@ -35,6 +38,8 @@ object or a list of objects. Name only fields that are shown.
 - ignore: with "changed", fields whose change does not matter, such as times of last update, \
 counters and ranks. Use it in place of watch if a list that matters is empty now.
 - once: true to report each item at most once, even if it meets the condition again later.
+- later_only: true to pass over the items that already meet the condition today, as when the wish \
+is for new ones.
 - for: how long the condition must hold before it counts, such as "10m". Otherwise "".
 - clear_when: a condition that ends the alert, only if the wish gives one. Otherwise "".
 - locale: such as "de" or "en-GB", only if numbers or dates are read wrongly. Otherwise "".
@@ -70,7 +75,7 @@ _ROLES = {
     "main": "one text, without the menus and banners around it",
     "links": "the only whole reading that sees where links lead",
     "all": "the whole source",
-    "text": "one text",
+    "text": "the whole source",
     "bytes": "its content cannot be read",
 }
 
@@ -85,12 +90,12 @@ def offered(proposal: Proposal, *, is_fixed: bool) -> list[Reading]:
 
 def question(wish: str, proposal: Proposal, readings: list[Reading]) -> Prompt:
     best, room = proposal.readings[proposal.best], _LONGEST // min(len(readings), 3)
-    parts = [f"A source in {proposal.format}. {proposal.title}".strip()]
+    parts = [f"The source: {proposal.title or proposal.format}"]
     for number, each in enumerate(readings, 1):
         is_full = number <= _IN_FULL or each is best or each.role in ("all", "main")
-        parts.append("\n".join(_described(number, each, is_full))[:room])
-    said = f"The wish: {one_line(wish, 2000)}"
-    return Prompt(_SYSTEM, f"{said}\n\n{fenced((2 * chr(10)).join(parts))}\n\n{said}", SCHEMA)
+        parts.append("\n".join(_described(number, each, wish, is_full))[:room])
+    said, source = f"The wish: {one_line(wish, 2000)}", fenced("\n\n".join(parts))
+    return Prompt(_SYSTEM, f"{said}\n\n{source}\n\n{said}", SCHEMA)
 
 
 def about_stopping(wish: str) -> Prompt:
@@ -128,45 +133,51 @@ def _again(asked: Prompt, reply: str, result: str, ask: str) -> Prompt:
     return Prompt(asked.system, f"{asked.user}\n\n{told}\n\n{ask}", asked.schema)
 
 
-def _described(number: int, reading: Reading, is_full: bool) -> Iterator[str]:
-    notes = [f"{reading.count:,} items"] * reading.has_items
+def _described(number: int, reading: Reading, wish: str, is_full: bool) -> Iterator[str]:
+    notes = [counted(reading.count, "item")] * reading.has_items
     notes += [_ROLES[reading.role]] if reading.role in _ROLES else []
     notes += [f"{reading.share:.0%} of the page's content"] if reading.share is not None else []
     yield f"Reading {number}: {one_line(reading.name, 80)} ({'; '.join(notes)})"
     if not reading.has_items or reading.role == "figure":
         texts = (" = ".join(map(str, row.fields.values())) for row in reading.rows)
-        fields = "Fields label, value: " * reading.has_items
-        yield fields + one_line("; ".join(texts), 400)
+        figures = f"Fields label, value: {one_line('; '.join(texts), 600)}"
+        yield figures if reading.has_items else reading.opening[: 2000 if is_full else 600]
         return
     if not reading.count:
         yield "It is empty now, so its fields are not known."
         return
-    yield f"Key: {', '.join(reading.key) or 'the whole content'}".replace(
-        "Key: key", "Key: its own"
-    )
+    key = [name for name in reading.key if name != "key"]
+    yield f"Key: {', '.join(key) or ('its own' if reading.key else 'the whole content')}"
     if reading.lists:
         lists = (f"{one_line(n, 40) or '(the rest)'} ({c})" for n, c in reading.lists.items())
         yield f"Lists that have items now: {', '.join(lists)}"
     if muted := [name.removeprefix("field:") for name in reading.usual.get("mute", ())]:
-        yield f"Seen to change by themselves: {', '.join(muted)}"
+        yield f"Likely noise: {', '.join(muted)}"
     names = [column.name for column in reading.columns]
     if names != ["text"]:
         shown = reading.columns[: _COLUMNS if is_full else _FEW_COLUMNS]
-        yield from (_column(column, min(reading.sampled, 1000), is_full) for column in shown)
+        yield from (_column(column, wish, min(reading.sampled, 1000), is_full) for column in shown)
     rows = reading.rows if names == ["text"] else reading.rows[:2] + reading.rows[10:13]
     yield from (f"Item: {_row(row, names)}" for row in (rows if is_full else rows[:1]))
 
 
-def _column(column: Column, sampled: int, is_full: bool) -> str:
+def _column(column: Column, wish: str, sampled: int, is_full: bool) -> str:
     notes = [column.kind.replace("other", "list"), f"in {column.filled} of {sampled}"]
     notes += [f"{column.distinct} distinct"] if column.distinct else []
     notes += [f"from {column.span[0]:.12g} to {column.span[1]:.12g}"] if column.span else []
     notes += [f"read with {column.read_as}"] if column.read_as else []
     # All of a category's values are worth seeing, since a condition has to spell one.
     is_category = column.kind == "text" and column.distinct <= max(0.7 * column.filled, 3)
-    count = 24 if is_category and is_full else 2 if column.kind != "text" else 3
+    count = (
+        24
+        if is_category and is_full
+        else 8
+        if column.kind == "number" and column.distinct <= 8
+        else 3
+    )
     width = 300 if column.kind == "other" and is_full else 60
-    examples = ", ".join(_value(value, width) for value in column.values[:count])
+    named = sorted(column.values, key=lambda v: not (type(v) is str and mentions(wish, v[:60])))
+    examples = ", ".join(_value(value, width) for value in named[:count])
     return f"- {one_line(column.name, 60)} ({', '.join(notes)}): {examples[:700]}"
 
 
@@ -177,5 +188,11 @@ def _row(row: Row, names: list[str]) -> str:
 
 
 def _value(value: Any, width: int) -> str:
-    text = one_line(value, width) if isinstance(value, str) else value
+    text = _short(value, width) if isinstance(value, str) else value
     return json.dumps(text, ensure_ascii=False)[: width + 2]
+
+
+def _short(text: str, width: int) -> str:
+    """An address differs from its neighbours at the end."""
+    is_long_link = "://" in text[:8] and len(text) > width
+    return "…" + one_line(text, 2000)[1 - width :] if is_long_link else one_line(text, width)

@@ -60,8 +60,10 @@ def rows_selector(
     mine, tag, parent = {row.mem_id for row in rows}, rows[0].tag or "*", rows[0].parent
     shared = [name for name in classes(rows[0]) if all(name in classes(row) for row in rows)]
     is_all = parent is not None and sum(each.tag == tag for each in parent.iter()) == len(rows)
-    # A class that all share today may be a state, which one of them could leave.
     own = [tag] * is_all + [f"{tag}.{name}" for name in shared[:1]] or [tag]
+    # A class that all share today may be a state, so it comes first only if nothing else tells.
+    if tag == "div" and parent is not None and not any(_names(parent)):
+        own.reverse()
 
     def fits(found: list[LexborNode]) -> bool:
         others = [node for node in found if node.mem_id not in mine]
@@ -157,7 +159,8 @@ def _names(node: LexborNode) -> Iterator[str]:
 
 def _by_words(node: LexborNode) -> Iterator[str]:
     """By a column's name, a heading in it, or the heading or label before it."""
-    tag = node.tag
+    if (tag := node.tag) == "tbody":
+        return
     if tag == "table" and (top := node.css_first("tr")):
         for cell in [each for each in children(top) if each.tag == "th"][:4]:
             yield from (f"table:has(th{words})" for words in _label(cell))

@@ -53,6 +53,8 @@ class Reading(Struct, frozen=True):
     lists: dict[str, int] = {}
     # The share of a page's content that it holds.
     share: float | None = None
+    # How it starts, if it is one text.
+    opening: str = ""
 
 
 class Feed(Struct, frozen=True):

@@ -81,7 +81,7 @@ def _as_lists(spec: JobSpec, looks: Sequence[Look]) -> Iterator[tuple[str, JobSp
         if not is_lines or "list" in roles:
             yield whole.name, applied(whole, **on), whole is best or not is_lines
     if is_read:
-        yield "", applied(best, **best.usual), True
+        yield "", applied(best, **best.usual | {"first_run": spec.first_run}), True
 
 
 def _for_list(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from selectolax.lexbor import LexborHTMLParser
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from cron.definition.spec import JobSpec
 from cron.formats import Document
@@ -27,7 +27,7 @@ from cron.support.text import one_line
 # An item inside another is taken out of it, so these divide a page's text and leave none out.
 _BLOCKS = f"body, div, p, li, tr, dd, a[href], {', '.join(HEADINGS)}"
 _FILES = ", ".join(f'a[href*=".{end}" i]' for end in ("pdf", "xls", "doc", "csv", "zip", "ics"))
-_LINES = 2000
+_LARGE, _LINES, _LONG_LIST = 500_000, 600, 200
 
 
 def page_candidates(spec: JobSpec, document: Document, wish: str) -> Iterator[Candidate]:
@@ -35,16 +35,24 @@ def page_candidates(spec: JobSpec, document: Document, wish: str) -> Iterator[Ca
     page, filters = _parsed(spec, document), Filters(spec.monitor_ignore)
     if page.body is None or page.root is None:
         return
+
+    def text_of(node: LexborNode) -> str:
+        """Of a large page, a quick likeness. The reading that is chosen is previewed exactly."""
+        is_large = len(document.raw) > _LARGE
+        return filters.blank(
+            node.text(separator="\n", strip=True) if is_large else node_lines(node)
+        )
+
     content, language = Content(page), language_of(document)
     found = lists(page, content, document.url, filters, language)
     yield from found
     if not in_xml(page.root):
         yield from figures(page, wish, language)
         # The long search for a price is not worth it on what is plainly a listing.
-        if not spec.monitor_exclude and not (found and found[0].count > _LINES // 10):
+        if not spec.monitor_exclude and not (found and found[0].count > _LONG_LIST):
             yield Candidate(Price.TITLE, "product", Price.WHOLE)
         if main := main_selector(page, content):
-            text = filters.blank(node_lines(page.css(main)[0]))
+            text = text_of(page.css(main)[0])
             heading = page.css_first(f"{main} h1") or page.css_first("h1")
             name = "The main content" + (f": {one_line(heading.text(), 60)}" if heading else "")
             options: Options = {"monitor_css": main}
@@ -52,10 +60,11 @@ def page_candidates(spec: JobSpec, document: Document, wish: str) -> Iterator[Ca
         if _is_about_a_link(page, wish):
             options = {"monitor_css": _BLOCKS, "monitor_items": True}
             yield Candidate("Every text and link", "links", options)
-    text = filters.blank(node_lines(page.root))
-    lines, options = line_items(text), {"monitor_text": True}
+    text = text_of(page.root)
+    lines, options = [*filter(None, text.split("\n"))], {"monitor_text": True}
+    first = line_items("\n".join(lines[:_LINES]))
     as_items = options | {"monitor_items": True}
-    yield Candidate("Every line of text", "all", as_items, lines[:_LINES], len(lines))
+    yield Candidate("Every line of text", "all", as_items, first, len(lines))
     yield Candidate("The whole of it, as one text", "text", options, [Item({"text": text})], 1)
 
 

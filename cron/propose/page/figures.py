@@ -1,6 +1,7 @@
 """Labelled figures, such as `Total doses` above `12,564,087`. Each is found by its label."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
@@ -31,7 +32,10 @@ class _Figure(NamedTuple):
 def figures(page: LexborHTMLParser, wish: str, language: str) -> Iterator[Candidate]:
     """Each by itself, those that the wish names first, and then all of those together."""
     said = set(stems(wish))
-    pairs = sorted(_pairs(page), key=lambda pair: -len(said.intersection(stems(pair[0].label))))
+    pairs = [*_pairs(page)]
+    labels = Counter(figure.label_at for figure, _ in pairs)
+    pairs = [pair for pair in pairs if labels[pair[0].label_at] == 1]
+    pairs.sort(key=lambda pair: -len(said.intersection(stems(pair[0].label))))
     alone = (
         figure
         for figure, value in pairs[:_TRIED]

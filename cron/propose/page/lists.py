@@ -21,11 +21,11 @@ from cron.support.text import one_line
 
 Shape = frozenset[str]
 
-_ROWS = {"tr", "li", "div", "article", "section", "a", "p", "dl", "details", "figure", "table"}
+_ROWS = {"tr", "li", "div", "article", "section", "a", "p", "dl", "details", "figure"}
 _LEAVES = {"select", "svg", "pre", "p", "button", "thead", *HEADINGS}
 _HEADINGS = ", ".join(HEADINGS)
 _FULL_ROW = 200  # characters, past which a longer row is no likelier
-_RUNS_TRIED, _LONG_RUN, _PARTS, _SAMPLE = 24, 40, 60, 300
+_RUNS_TRIED, _LONG_RUN, _ALIKE_BOXES, _PARTS, _SAMPLE = 24, 40, 12, 60, 200
 
 
 class _Run(NamedTuple):
@@ -44,6 +44,7 @@ def lists(
     taken: set[int] = set()
     for run in islice((run for run in runs if not content.is_furniture(run.rows[0])), _RUNS_TRIED):
         is_part = any(node.mem_id in taken for node in (run.rows[0], *ancestors(run.rows[0])))
+        is_part = is_part and (run.rows[0].mem_id in taken or not _has_header(run.rows[0]))
         if is_part or len(found) == MAX_LISTS or not (selector := _selector(page, run)):
             continue
         if len(rows := page.css(selector)) > 2 or _has_header(rows[0]) or in_xml(rows[0]):
@@ -71,15 +72,23 @@ def list_around(
 
 
 def _runs_below(root: LexborNode) -> Iterator[_Run]:
-    stack = [root]
+    """Of boxes that are all alike, only the first few are searched, and any that is much larger."""
+    stack, entered = [(root, 0)], Counter[object]()
     while stack:
-        if len(inside := children(stack.pop())) > 1 or (inside and inside[0].tag == "tr"):
+        parent, depth = stack.pop()
+        if len(inside := children(parent)) > 1 and parent.tag != "tbody":
             yield from _runs(inside)
-        if len(inside) > _LONG_RUN:  # Only one that is much the largest may hold another list.
+        if len(inside) > _LONG_RUN:
             sizes = [len(node.text()) for node in inside]
             usual = sorted(sizes)[len(sizes) // 2]
             inside = [node for node, size in zip(inside, sizes, strict=True) if size > 8 * usual]
-        stack += [node for node in reversed(inside) if node.tag not in _LEAVES]
+        below = []
+        for node in (each for each in inside if each.tag not in _LEAVES):
+            entered[kind := (depth, node.tag, node.attrs.get("class"))] += 1
+            below += [(node, depth + 1)] * (entered[kind] <= _ALIKE_BOXES)
+        stack += reversed(below)
+    for body in root.css("tbody")[:_LONG_RUN]:
+        yield from _runs(children(body))
 
 
 def _runs(siblings: list[LexborNode]) -> Iterator[_Run]:

@@ -179,7 +179,7 @@ async def _choose(
 def _merged(chosen: Json, given: Json) -> Json:
     """What was given wins, and takes with it the choices that depended on what it replaces."""
     displaced = {
-        "when": ("clear_when", "when_for", "once", "monitor_on"),
+        "when": ("clear_when", "when_for", "once", "monitor_on", "first_run"),
         "monitor_only": ("monitor_on",),
         "monitor_watch": ("mute", "monitor_on"),
     }

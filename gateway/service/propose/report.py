@@ -109,5 +109,6 @@ def coverage(spec: JobSpec, chosen: Chosen) -> Json:
             kinds["changed"] += f" while meeting {met['changed']}"
             kinds["removed"] = f"stops meeting {met['removed']}"
         free = f"an item that {', or '.join(kinds[kind] for kind in rules.on)}"
+    free += ", from now on" * bool(spec.when and spec.first_run == "record")
     free += ", once for each" * spec.once
     return {"free": free, "judged": spec.screen_if, "uncovered": chosen.uncovered or None}

@@ -31,6 +31,8 @@ from gateway.service.propose.report import about_the_wish, coverage
 from gateway.service.propose.samples import sample_of
 from gateway.service.runs.backtest import Backtest, find_job, run_backtest, save_filters
 
+_NOT_REPLAYED = ("max_reports", "screen_if", "first_run")
+
 
 class Tuning(Struct):
     """`wish` is the job's prompt unless it is given. `public_only` binds any fetch."""
@@ -57,7 +59,7 @@ async def tune(service: Service, query: Tuning) -> Json:
 
     async def replayed(new: JobSpec) -> Backtest:
         edits = edits_between(spec, new).items()
-        fields = {name: v for name, v in edits if name not in ("max_reports", "screen_if")}
+        fields = {name: v for name, v in edits if name not in _NOT_REPLAYED}
         return await run_backtest(service, {"job_id": job.id} | fields)
 
     async def tried(fields: Json) -> tuple[Preview, str]:
@@ -69,6 +71,7 @@ async def tune(service: Service, query: Tuning) -> Json:
         chosen = await by_model(service, job, wish, found, tried, is_fixed=False)
     else:
         chosen = by_rules(found)
+    chosen.fields.pop("first_run", None)  # which has passed
     # What the owner has set gives way only to a wish that was read.
     is_read = chosen.by_model or (query.wish and chosen.uncovered != wish.strip())
     keeps = not is_read and (spec.when or spec.monitor_watch or spec.monitor_on or spec.mute)
