@@ -24,6 +24,7 @@ from cron.records.job import Job
 from cron.records.judgement import Judgement, Screening
 from cron.records.look import Look, Page, Past, Report, Sighting
 from cron.records.memory import Break, Position, Snapshot
+from cron.records.picture import Pictures
 from cron.records.progress import Act
 from cron.records.result import RunResult
 from cron.records.run import Run
@@ -229,6 +230,9 @@ class Ledger(Protocol):
 
     async def save_progress(self, conversation: SavedConversation, *, is_done: bool) -> None:
         """As `Journal.save_progress`."""
+
+    async def pictures(self, findings: Findings) -> Pictures:
+        """The newest of theirs, with the bytes."""
 
     async def unscreened(self) -> Findings:
         """The findings that are ready for a wake and have not met the judge, with their texts."""

@@ -157,6 +157,8 @@ def _as_typed(name: str, value: Any) -> Any:
         return extras(name).get("bare", True)
     if name == "monitor_require" and value in ("''", '""'):  # As typed where no shell unquotes it.
         return ""
+    if extras(name).get("metavar") == "PERCENT" and isinstance(value, str):
+        return value.strip().removesuffix("%").strip().replace(",", ".")
     if name == "monitor_max_bytes":
         return parse_size(value)
     if name == "env" and isinstance(value, Mapping):

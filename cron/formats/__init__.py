@@ -14,6 +14,7 @@ from cron.definition.declare import Declared, Problem, defaults_of, flag
 from cron.formats.options import Filters
 from cron.records.doubt import Doubt
 from cron.records.item import ChangeKind, Item, ItemChange
+from cron.records.picture import Pictures
 from cron.support.errors import WakegateError
 
 if TYPE_CHECKING:
@@ -67,6 +68,14 @@ class Table(Struct, frozen=True):
     stale_at: float | None = None
 
 
+class Difference(Struct, frozen=True):
+    """How a body differs from an earlier one, in words and in pictures."""
+
+    text: str
+    pictures: Pictures = ()
+    is_alike: bool = False
+
+
 class Clues(Struct, frozen=True):
     """What a format is recognised by. `label` is the content type, and `path` that of the file or
     the URL, both in lower case. `text` is the decoded body, less the space at its start."""
@@ -102,6 +111,10 @@ class Format:
     HIDES_TEXT: ClassVar[bool] = False
     # A module that the plain install lacks, and the extra that has it.
     EXTRA: ClassVar[tuple[str, str] | None] = None
+    # It has `difference`, which takes the place of a diff.
+    MEASURES: ClassVar[bool] = False
+    # Options of another format that may go with it, and then do not choose that one.
+    BORROWS: ClassVar[tuple[str, ...]] = ()
     # Its table depends on `now` and `zone`, which the reader sets, and says when it goes stale.
     KNOWS_TIME: ClassVar[bool] = False
     now: float = 0
@@ -152,6 +165,10 @@ class Format:
     def whole(self, document: Document) -> Table:
         """One item, for a condition on a source that is no list."""
         return Table([Item({"text": self.text(document).text.strip()})])
+
+    def difference(self, old: Document | None, new: Document) -> Difference:
+        """Against the last body that was reported. With none, how the new one looks."""
+        raise NotImplementedError
 
     def series_of(self, change: ItemChange) -> tuple[Hashable, str] | None:
         """For one of a series: what like changes have in common, and this one's name among them."""

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from cron.definition.spec import CoreOptions
 
 _NAMES = (
+    "image:Image",  # Before the one whose option it borrows.
     "html:Html",
     "html:Xml",
     "json:Json",

@@ -8,7 +8,7 @@ from html import unescape
 
 from cron.definition.declare import flag
 from cron.definition.spec import JobSpec
-from cron.formats import Document, FilterError, Format, Table, View
+from cron.formats import Difference, Document, FilterError, Format, Table, View
 from cron.formats.bundle import documents
 from cron.formats.charset import decode_body
 from cron.formats.kinds import FORMATS, detect, format_of
@@ -52,6 +52,7 @@ class Reader:
         self.hides_text = format.HIDES_TEXT
         # The time that it reads for, if that matters.
         self.now = format.now if format.KNOWS_TIME else None
+        self.measures = format.MEASURES
         self.series_of = format.series_of
 
     def table(self, document: Document) -> Table:
@@ -70,6 +71,9 @@ class Reader:
         parts = documents(document.raw, document.content_type, document.url)
         views = [self._installed().text(part) for part in parts if not part.error]
         return views[0] if len(views) == 1 else View("\n".join(view.text for view in views))
+
+    def difference(self, old: Document | None, new: Document) -> Difference:
+        return self._installed().difference(old, new)
 
     def lines(self, document: Document) -> list[tuple[str, Item]]:
         """Of a log: each line as it was written, and as an item."""
@@ -106,9 +110,10 @@ class Reader:
 def check_reading(spec: JobSpec) -> None:
     """Raises Refusal for options that no body could fit."""
     chosen = {next(iter(each.given)): each for kind in FORMATS if (each := kind(spec)).given}
-    if len(chosen) > 1:
-        problem = f"{' and '.join(map(flag, chosen))} read the body in different formats. Keep one."
-        raise Refusal(problem, field=list(chosen)[-1])
+    own = ([n for n in each.given if n not in format_of(spec).BORROWS] for each in chosen.values())
+    if len(rivals := [names[0] for names in own if names]) > 1:
+        problem = f"{' and '.join(map(flag, rivals))} read the body in different formats. Keep one."
+        raise Refusal(problem, field=rivals[-1])
     for name, format in chosen.items():
         with about_field(name):
             if format.missing_extra:

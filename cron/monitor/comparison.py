@@ -60,6 +60,8 @@ class Comparison(Struct, frozen=True):
     shown: str | None = None
     # For the next look's `Past.view`.
     view: bytes | None = None
+    # For the next state.
+    reported: Snapshot | None = None
 
 
 def documents_of(snapshot: Snapshot | None, past: Past) -> list[Document]:

@@ -14,6 +14,7 @@ from cron.monitor.edits import edited
 from cron.monitor.items import must_retest
 from cron.monitor.lists import compare_list
 from cron.monitor.logs import compare_log
+from cron.monitor.measured import compare_measured
 from cron.monitor.pairing import rows_needed
 from cron.monitor.rules import Rules
 from cron.monitor.scan import Scan, scan
@@ -55,6 +56,8 @@ def step(
         look, doubts = _look(rules, state, visit, past)
     if rules.is_log:
         found = compare_log(rules, state, visit, look or [])
+    elif rules.is_text and rules.reader.measures:
+        found = compare_measured(rules, state, visit, past)
     elif rules.is_text:
         found = compare_text(rules, state, visit, past, look)
     else:
@@ -69,6 +72,7 @@ def step(
     doubts = [*dict.fromkeys((*found.state.doubts, *doubts))]
     after = replace(found.state, seen=visit.snapshot, options=rules.options, doubts=tuple(doubts))
     after = replace(after, has_new_source=False, has_emptied=False, settling=None)
+    after = replace(after, reported=found.reported)
     return Step(_verdict(spec, state, visit, past, replace(found, state=after)), found)
 
 
@@ -146,7 +150,7 @@ def _verdict(
     after, detail = found.state, found.detail
     has_news = bool(found.found) or any(not finding.is_net for finding in past.settling)
     if spec.settle and before.seen and not visit.force and (found.has_moved or before.settling):
-        so_far = before.settling or Settling(0, 0, visit.deadline, before.seen)
+        so_far = before.settling or Settling(0, 0, visit.deadline, before.reported or before.seen)
         still, ticks = 0 if found.has_moved else so_far.still + 1, so_far.ticks + 1
         if still < spec.settle and ticks <= patience(spec) and visit.now < so_far.deadline:
             after = replace(after, settling=replace(so_far, still=still, ticks=ticks))

@@ -4,8 +4,12 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from cron.records.picture import Pictures
 from cron.records.reasons import Reason
 from cron.support.errors import WakegateError
+
+# In place of a prompt's pictures, for a model that takes none.
+UNSEEN = "The finding has pictures that cannot be shown to you. Tell the user that it changed."
 
 
 class Prompt(Struct, frozen=True):
@@ -18,6 +22,7 @@ class Prompt(Struct, frozen=True):
     system: str
     user: str
     schema: dict[str, Any] | None = None
+    pictures: Pictures = ()
 
     @property
     def text(self) -> str:
@@ -35,6 +40,7 @@ class Reply(Struct, frozen=True):
     text: str
     cut_off: bool = False
     relayed: bool = False
+    saw_pictures: bool = False
 
 
 class Usage(Struct, frozen=True):

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from cron.records.item import ItemChange
 from cron.records.memory import Snapshot
+from cron.records.picture import MOST_SHOWN, Pictures
 
 # `slot` is the empty finding of a job with no gate. `interim` is what came and went during a hold.
 FindingKind = Literal[
@@ -15,6 +16,7 @@ FindingKind = Literal[
     "baseline",
     "change",
     "interim",
+    "picture",
     "items",
     "lines",
     "current",
@@ -68,6 +70,7 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     is_itemised: bool = False
     # It has passed the job's --if, or is not to be judged.
     screened: bool = False
+    pictures: Pictures = ()
 
     @property
     def is_net(self) -> bool:
@@ -81,6 +84,10 @@ class Finding(Struct, frozen=True, omit_defaults=True):
 
 
 Findings = tuple[Finding, ...]
+
+
+def pictures_in(findings: Findings) -> Pictures:
+    return tuple(picture for finding in findings for picture in finding.pictures)[-MOST_SHOWN:]
 
 
 class Part(Struct, frozen=True):

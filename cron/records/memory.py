@@ -66,6 +66,8 @@ class MonitorState(Struct, frozen=True, omit_defaults=True):
     settling: Settling | None = None
     # What it saw before most of the text vanished, to compare with if the text comes back.
     before_blip: Snapshot | None = None
+    # The last look that was news, if those since have been too like it to be.
+    reported: Snapshot | None = None
     # A long text or list had nothing at the last look, which was not yet believed.
     has_emptied: bool = False
     # The looks in a row at which the source said "not modified", and sent no body to prove it.
@@ -81,7 +83,7 @@ class MonitorState(Struct, frozen=True, omit_defaults=True):
         """Those that the next step may need."""
         start = self.settling.start if self.settling else None
         good = self.broken.good if self.broken else None
-        return tuple(filter(None, (self.seen, self.before_blip, start, good)))
+        return tuple(filter(None, (self.seen, self.before_blip, self.reported, start, good)))
 
 
 class Hold(Struct, frozen=True, omit_defaults=True):

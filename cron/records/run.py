@@ -12,6 +12,7 @@ from msgspec.structs import asdict, astuple, replace
 
 from cron.records.call import Role, Share
 from cron.records.conversation import ToolCall
+from cron.records.picture import Pictures
 from cron.records.reasons import Reason, Verdict
 from cron.support.notice import Code, code_of
 
@@ -139,6 +140,8 @@ class Run(Struct, frozen=True, omit_defaults=True):
     answers: str | None = None
     # With --run-on: the pool and the worker that last read for it, as `lab/pi`.
     worker: str | None = None
+    # Those of the findings that it woke for.
+    pictures: Pictures = ()
 
     @property
     def state(self) -> RunState:

@@ -18,6 +18,7 @@ _HEADINGS = {
     "change": "MONITOR CHANGE DETECTED",
     "interim": "Earlier Changes",
     "items": "MONITOR CHANGE DETECTED",
+    "picture": "MONITOR CHANGE DETECTED",
     "lines": "New Log Lines",
     "current": "Monitor Output (unchanged)",
     "context": "Run Context",

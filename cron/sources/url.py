@@ -11,6 +11,7 @@ from msgspec import Meta
 
 from cron.definition.declare import OPEN, Declared, LongText, Problem, Text, Texts, flag, option
 from cron.formats import Format
+from cron.formats.kinds import format_of
 from cron.sources import Source
 from cron.support.credentials import MASK, without_credentials
 from cron.support.http.network import NO_PROXY
@@ -206,7 +207,7 @@ class Url(Source):
 
     def _render_problems(self, format: Format) -> Iterator[Problem]:
         unfit = ["monitor_body"] * bool(self.options.monitor_body)
-        for name in unfit + ([] if format.KIND == "html" else [*format.given]):
+        for name in unfit + ([] if format.KIND in ("html", "image") else [*format.given]):
             problem = f"--monitor-render gives a page's HTML, so it cannot go with {flag(name)}."
             yield "monitor_render", problem
         if self.options.monitor_method not in (None, "GET"):
@@ -218,6 +219,8 @@ class Url(Source):
         return check(cast("JobSpec", self.spec), secrets)
 
     async def read(self, request: "SourceRequest") -> "Page | None":
-        from cron.sources.web.read import read
+        from cron.sources.web.read import read, screenshot
 
+        if self.options.monitor_render and format_of(self.spec).KIND == "image":
+            return await screenshot(request, request.spec.monitor_css or "")
         return await read(request)

@@ -11,7 +11,7 @@ from cron.gates.screen import batches, pieces_of, read_answers, what_is_left, wi
 from cron.ports import Ledger
 from cron.records.call import Role
 from cron.records.conversation import AgentError, OverBudget, Prompt
-from cron.records.finding import Part
+from cron.records.finding import Finding, Part
 from cron.records.judgement import KEPT_JUDGEMENTS, Judgement, Piece, Screening
 from cron.records.reasons import Reason, Verdict
 from cron.records.result import RunResult
@@ -69,8 +69,12 @@ async def _screen(context: Context, ledger: Ledger, part: Part) -> Part | RunRes
     judged = list(islice(distinct, KEPT_JUDGEMENTS))
     known = await ledger.judgements(judged)
     calls = batches((distinct[key] for key in judged if key not in known), spec)
+    # A judge must see a change's pictures, so each such finding is a call of its own.
+    pictured = {piece.key: f for f in findings if f.pictures for piece in pieces[f.id]}
+    if pictured:
+        calls = [[piece] for call in calls for piece in call][: spec.max_parts]
     try:
-        asked = _Asked() if context.is_dry else await _ask(context, ledger, calls)
+        asked = _Asked() if context.is_dry else await _ask(context, ledger, calls, pictured)
     except (OverBudget, Paused) as obstacle:
         return model.without_reply(context, spec, obstacle)
     verdicts = known | asked.judgements
@@ -84,17 +88,22 @@ async def _screen(context: Context, ledger: Ledger, part: Part) -> Part | RunRes
     return rest or RunResult("silent", Reason.SCREENED_OUT)
 
 
-async def _ask(context: Context, ledger: Ledger, calls: list[list[Piece]]) -> _Asked:
+async def _ask(
+    context: Context, ledger: Ledger, calls: list[list[Piece]], pictured: dict[str, Finding]
+) -> _Asked:
     """Each reply is stored before the next call. Raises OverBudget, Paused or Stopped."""
     judge, bought = context.setup.judge_for(ledger.job.spec), dict[str, Judgement]()
     if calls and context.setup.agent.identify(judge).provider == RELAY:
         return _Asked(problem=NO_JUDGE)
     for pieces in map(with_ids, calls):
-        prompt = _prompt(context, ledger, pieces)
+        its = tuple(pictured[piece.key] for piece in pieces.values() if piece.key in pictured)
+        prompt = replace(_prompt(context, ledger, pieces), pictures=await ledger.pictures(its))
         try:
             reply = await model.ask(context, ledger, judge, Role.SCREEN, prompt)
         except (AgentError, TimeoutError) as error:
             return _Asked(bought, str(error) or f"It took longer than {judge.timeout}.")
+        if its and not reply.saw_pictures:
+            return _Asked(bought, "It could not be shown the pictures. Name one that can see.")
         if (answers := read_answers(reply.text, pieces)) is None:
             fault = "was cut off" if reply.cut_off else "was not one verdict for each piece"
             return _Asked(

@@ -54,7 +54,8 @@ async def _prompt(context: Context, ledger: Ledger, part: Part) -> Prompt:
     recalled = recalled_sections(
         job.name, await ledger.notepad.all(), await ledger.last_reports(), zone
     )
-    return model.compose(context, ledger, [*briefing, *recalled, *finding_sections(part, zone)])
+    prompt = model.compose(context, ledger, [*briefing, *recalled, *finding_sections(part, zone)])
+    return replace(prompt, pictures=await ledger.pictures(part.shown))
 
 
 def _relay(context: Context, ledger: Ledger, part: Part) -> RunResult:

@@ -21,6 +21,7 @@ from cron.store.tables.news import News
 from cron.store.tables.notes import Notes
 from cron.store.tables.outages import Outages
 from cron.store.tables.outbox import Outbox
+from cron.store.tables.pictures import PictureRows
 from cron.store.tables.progress import ProgressRows
 from cron.store.tables.runs import Runs
 from cron.store.tables.snapshots import Snapshots
@@ -37,6 +38,7 @@ class Tx:
         self.jobs = Jobs(db, self.changes)
         self.runs = Runs(db)
         self.findings = FindingRows(db)
+        self.pictures = PictureRows(db)
         self.items = ItemRows(db)
         self.item_history = ItemHistory(db)
         self.calls = Calls(db)

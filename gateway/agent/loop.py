@@ -60,7 +60,7 @@ class Loop:
                 # A reply that was cut off is not among the messages.
                 if self._wake.journal and not turn.cut_off and can_be_saved(self.conversation):
                     self._wake.journal.note_end(saved(self.conversation, self._wake.secrets))
-                return Reply(said, cut_off=turn.cut_off)
+                return Reply(said, turn.cut_off, saw_pictures=bool(self.conversation.pictures))
             # After the last turn no model would read the results.
             if turn.calls and turns.left:
                 await self._use_tools(turn.calls, [], turns)
@@ -145,7 +145,13 @@ class Loop:
                         f"Provider '{self._target.name}' needs another API, at a wasted request "
                         f'a wake. Set api = "{api}" under [providers.{self._target.name}].'
                     )
-                elif not self.conversation.adapt(error):
+                elif self.conversation.adapt(error):
+                    continue
+                elif self.conversation.drop_pictures(error):
+                    self._wake.meter.warn(
+                        f"The model was asked again without the pictures. {error}"
+                    )
+                else:
                     raise
 
     async def _retry_with_higher_limit(self) -> Turn:

@@ -8,7 +8,7 @@ import structlog
 from msgspec.structs import replace
 
 from cron.support.units import roughly
-from gateway.delivery.channel import Channel, DeliveryError, Mail
+from gateway.delivery.channel import Channel, DeliveryError, File, Mail
 from gateway.delivery.text.split import Limit, split
 
 FEW_PARTS = 3
@@ -19,8 +19,8 @@ log = structlog.get_logger()
 
 
 class TakesFiles(Channel, Protocol):
-    async def send_file(self, mail: Mail, name: str) -> float | None:
-        """The mail's message, as a file. Raises only DeliveryError.
+    async def send_file(self, mail: Mail, file: File) -> float | None:
+        """Raises only DeliveryError.
 
         Returns the seconds until the service deletes it, if it does.
         """
@@ -35,7 +35,8 @@ class WithAttachments:
             return await self._channel.send(mail)
         name = re.sub(r"[^A-Za-z0-9]+", "-", mail.job_name).strip("-")[:60] or "message"
         try:
-            lasts = await self._channel.send_file(mail, f"{name}.txt")
+            file = File(f"{name}.txt", mail.message.encode(errors="replace"))
+            lasts = await self._channel.send_file(mail, file)
         except DeliveryError as error:
             if not error.permanent:
                 raise

@@ -4,10 +4,12 @@ from typing import Protocol
 
 from msgspec import Struct
 
+from cron.records.picture import MEDIA_TYPE, Picture, Pictures
 from cron.records.run import MailKind
 from cron.support.errors import WakegateError
 
 LINK_LABEL = "Open in wakegate"
+NO_PICTURES = "This channel did not take the report's pictures. `wakegate panel` shows them."
 
 
 class Mail(Struct, frozen=True):
@@ -24,6 +26,21 @@ class Mail(Struct, frozen=True):
     link: str | None = None
     # The chat's own id for the message that this one answers.
     reply_to: str | None = None
+    # A report's last part has them.
+    pictures: Pictures = ()
+
+
+class File(Struct, frozen=True):
+    """Only a picture has a `caption`."""
+
+    name: str
+    content: bytes
+    media_type: str = "text/plain; charset=utf-8"
+    caption: str = ""
+
+    @classmethod
+    def of(cls, picture: Picture) -> "File":
+        return cls(picture.file_name, picture.jpeg, MEDIA_TYPE, picture.name.capitalize())
 
 
 class DeliveryError(WakegateError):

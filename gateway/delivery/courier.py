@@ -13,6 +13,8 @@ from msgspec.structs import replace
 from cron.engine import Engine
 from cron.ledger.mail import note_delivery, post
 from cron.records.job import Job
+from cron.records.picture import Pictures
+from cron.render.message import shows_findings
 from cron.setup import Setup
 from cron.store import Changes, Tx
 from cron.store.tables.outbox import Entry
@@ -171,7 +173,9 @@ class Courier:
                 run = f"/runs/{entry.run_id}" if entry.run_id else ""
                 link = f"{base}/#/jobs/{entry.job_id}{run}"
         about = (entry.kind, entry.job_id, entry.job_name, entry.run_id)
-        return Mail(entry.key, *about, entry.text, buttons, link, entry.reply_to)
+        is_last = entry.kind == "report" and entry.part == entry.parts
+        pictures = await self._store.read(lambda tx: _pictures(tx, entry)) if is_last else ()
+        return Mail(entry.key, *about, entry.text, buttons, link, entry.reply_to, pictures)
 
     async def _save(self, entry: Entry, passed: Entry | None) -> None:
         """`passed` is the head, if this entry was a probe."""
@@ -199,6 +203,13 @@ class Courier:
             self._nudges += 1
             for nap in self._naps:
                 nap.cancel()
+
+
+def _pictures(tx: Tx, entry: Entry) -> Pictures:
+    run = tx.runs.get(entry.run_id or "")
+    job = tx.jobs.get(entry.job_id) if run and run.pictures else None
+    is_shown = run and job and shows_findings(job.spec)
+    return tx.pictures.with_bytes(entry.job_id, run.pictures) if run and is_shown else ()
 
 
 def _record(tx: Tx, entry: Entry, passed: Entry | None, loaded: Loaded) -> None:

@@ -21,6 +21,7 @@ from gateway.delivery.account import RELOAD, Account
 from gateway.delivery.attachments import FEW_PARTS, LONGEST_FILE, TakesFiles, WithAttachments
 from gateway.delivery.channel import Channel, DeliveryError
 from gateway.delivery.channels import apprise, discord, ntfy, slack, slack_bot, telegram, webhook
+from gateway.delivery.pictures import WithPictures
 from gateway.delivery.text.split import Limit, clip_whole, split
 
 _HOME_CHAT = "TELEGRAM_HOME_CHANNEL"
@@ -30,10 +31,6 @@ _UNKNOWN_CHARACTERS = 1000
 
 
 _CHANNELS: dict[Kind, Callable[[Account], Channel]] = {
-    "telegram": telegram.Telegram,
-    "discord": discord.Discord,
-    "slack": slack.Slack,
-    "ntfy": ntfy.Ntfy,
     "webhook": webhook.Webhook,
     "apprise": apprise.Apprise,
 }
@@ -124,9 +121,13 @@ class Directory:
         except Refusal as refusal:
             raise DeliveryError(str(refusal)) from None
         account = self.account(settings)
-        if settings.attaches:
-            return WithAttachments(_TAKE_FILES[settings.kind](account), _limit(settings))
-        return (slack_bot.SlackBot if settings.is_slack_bot else _CHANNELS[settings.kind])(account)
+        if settings.kind == "slack" and not (settings.is_slack_bot or settings.attaches):
+            return WithPictures(slack.Slack(account), None)
+        if settings.kind not in _TAKE_FILES:  # Its message has the pictures in it.
+            return _CHANNELS[settings.kind](account)
+        files = _TAKE_FILES[settings.kind](account)
+        channel = WithAttachments(files, _limit(settings)) if settings.attaches else files
+        return WithPictures(channel, files)
 
     def _describe(self, name: str) -> ChannelInfo:
         kind = self._tables[name].kind if name in self._tables else "telegram"

@@ -12,7 +12,7 @@ from cron.support.http.client import BodyTooLarge, new_client, read_body, retry_
 from cron.support.secrets import Secrets
 from cron.support.text import decode, one_line
 from cron.support.units import DAY, KIB
-from gateway.delivery.channel import DeliveryError
+from gateway.delivery.channel import DeliveryError, File
 
 DEADLINE = 30.0
 _MAX_REPLY = 256 * KIB
@@ -54,15 +54,15 @@ class Exchange(Struct, frozen=True):
         self,
         url: str,
         fields: Mapping[str, str],
-        file: tuple[str, str, str],
+        field: str,
+        file: File,
         headers: Mapping[str, str] | None = None,
     ) -> Reply:
-        """A multipart form. `file` is its field, its name and its text."""
+        """A multipart form. `field` is that of the file."""
         await (await new_client()).aclose()  # Loads httpx off the loop.
         import httpx
 
-        field, name, text = file
-        files = {field: (name, text.encode(errors="replace"), "text/plain; charset=utf-8")}
+        files = {field: (file.name, file.content, file.media_type)}
         form = httpx.Request("POST", "/", data=fields, files=files)
         headers = {"Content-Type": form.headers["Content-Type"], **(headers or {})}
         return await self.post(url, form.read(), headers)

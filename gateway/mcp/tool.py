@@ -22,8 +22,8 @@ nothing, so take the first of these that fits:
 finds its items and chooses the filters, and `tune` does so for a job. By hand: monitor_url, \
 narrowed with monitor_css, monitor_json, monitor_feed or monitor_text so that clocks and adverts \
 do not count. There are \
-monitor_price for a shop, monitor_csv, monitor_sheet, monitor_calendar and monitor_pdf, and \
-monitor_render for JavaScript. Add \
+monitor_price for a shop, monitor_csv, monitor_sheet, monitor_calendar, monitor_pdf, \
+monitor_image (0, or the percent that must differ), and monitor_render for JavaScript. Add \
 monitor_items for a list, monitor_on ["added"] for new items only. A `when` of "price < 100" wakes \
 once as it starts to hold. monitor_follow reads the page behind each new item's link, as the \
 field `page`. `items` lists what a job has seen. With message \

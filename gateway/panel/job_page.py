@@ -25,6 +25,7 @@ from cron.store.tables.items import ItemFilter
 from cron.store.tables.totals import Tally
 from cron.support.text import one_line
 from gateway.panel.overview import with_panel_fields
+from gateway.panel.pictures import pictures_of
 from gateway.panel.problems import jobs_with_stuck_mail, problems
 from gateway.panel.reply_html import reply_html
 from gateway.panel.timeline import Stretch, timeline
@@ -176,6 +177,7 @@ async def run_page(service: Service, query: WhichRun) -> Json:
             "detail": detail,
             "reply": reply,
             "by_model": is_by_model,
+            "pictures": pictures_of(run),
         }
 
     shown = await service.read(read)

@@ -14,6 +14,7 @@ from cron.records.incident import GATEWAY_NAME
 from cron.records.job import Job
 from cron.store import Event, Tx
 from cron.support.text import has_words
+from gateway.panel.pictures import pictures_of
 from gateway.panel.reply_html import reply_html
 from gateway.service.core import Service
 from gateway.service.operation import Json, Nothing, RowId, operation
@@ -73,7 +74,8 @@ async def news(service: Service, query: NewsPage) -> Json:
             if query.before and message["id"] >= query.before:
                 passed.append(message["id"])
                 continue
-            found.append(message)
+            run = tx.runs.get(message["run_id"] or "") if message["kind"] == "report" else None
+            found.append(message | {"pictures": pictures_of(run)})
             if len(found) > PER_PAGE:
                 break
         return {

@@ -13,6 +13,7 @@ from starlette.types import Scope
 # Importing a module registers its operations.
 from gateway.panel import channels, form, job_page, news, overview, problems, shared  # noqa: F401
 from gateway.panel.feed import FEED_PATH, serve_feed
+from gateway.panel.pictures import PICTURE_PATH, serve_picture
 from gateway.panel.watch import steps  # noqa: F401
 from gateway.panel.watch.pointing import serve_page
 from gateway.service.core import Service
@@ -43,6 +44,7 @@ def panel_routes(service: Service) -> list[BaseRoute]:
     return [
         ReadOnlyRoute("/", _index),
         Route(FEED_PATH, functools.partial(serve_feed, service)),
+        Route(PICTURE_PATH, functools.partial(serve_picture, service)),
         Route("/watched-page", serve_page),
         Mount("/assets", _Assets(directory=_HERE / "assets")),
     ]

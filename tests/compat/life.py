@@ -14,6 +14,7 @@ from tests.support.chats import TelegramChat
 from tests.support.http import LoopbackServer, Response
 from tests.support.judge import judging
 from tests.support.model import HANG, ModelServer, call, failure
+from tests.support.pictures import filled
 from tests.support.world import World, merged, model_config, until
 
 SECRET = "a-secret-for-hooks"
@@ -165,6 +166,7 @@ async def _have_a_past(world, outside):
     outside.model.queue(judging("urgent"))
     await world.run("judged")
     await _watch_items(world)
+    await _watch_a_picture(world)
     await world.create("removed", "manual")
     await world.run("removed")
     await world.post("delete", job_id="removed")
@@ -198,6 +200,16 @@ async def _watch_items(world):
     for views in (1, 2):
         world.source(json.dumps([{"id": n, "views": views} for n in range(501)]), "busy")
         await world.run("busy")
+
+
+async def _watch_a_picture(world):
+    """The second change is too small to report."""
+    file = world.root / "menu.png"
+    watched = {"monitor_command": f"cat '{file}'", "monitor_image": 5}
+    await world.create("menu", "manual", "", message="{finding}", **watched)
+    for percent in (10, 30, 32):
+        file.write_bytes(filled(percent))
+        await world.run("menu")
 
 
 async def _leave_work_owed(world, outside):

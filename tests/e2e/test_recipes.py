@@ -14,6 +14,7 @@ from tests.support.installed import eventually
 from tests.support.judge import is_screening, judging
 from tests.support.model import ModelServer
 from tests.support.pdf import pdf
+from tests.support.pictures import menu, saved
 from tests.support.school import PASSWORD, School
 from tests.support.workbook import workbook
 from tests.support.world import model_config
@@ -55,6 +56,10 @@ def fines(*rows):
     return workbook(Register=[["Fines"], [], ["Case", "Fine"], *rows])
 
 
+def chart(colour, clock):
+    return f"<p>{clock}</p><div id=chart style='height: 50px; background: {colour}'></div>"
+
+
 def releases(*names):
     return json.dumps({"data": {"releases": [{"id": name, "name": name} for name in names]}})
 
@@ -78,6 +83,14 @@ PAGES = {
         fines(("C-1", 500), ("C-3", 2_500_000)),
         "Fine: 2500000",
     ),
+    "menu": (
+        "/menu.jpg",
+        saved(menu(), "JPEG", quality=90),
+        saved(menu(), "JPEG", quality=60),
+        saved(menu("9.50"), "JPEG"),
+        "has changed, at the top right",
+    ),
+    "chart": ("/status", chart("green", 1), chart("green", 2), chart("red", 3), "100% of"),
     "terms": ("/terms.pdf", pdf("Fee: 3"), pdf("Fee: 3", made="2027"), pdf("Fee: 4"), "+Fee: 4"),
     "releases": (
         "/graphql",
@@ -91,14 +104,14 @@ PAGES = {
 
 @pytest.mark.parametrize("name", PAGES)
 def test_a_page(wakegate, site, follow, name):
-    if name == "seats":
+    if is_rendered := name in ("seats", "chart"):
         need_chromium()
     path, *bodies, words = PAGES[name]
     wakegate.home.dotenv.write_text("API_TOKEN=a-private-token\n")
     follow(name)
     runs = []
     for body in bodies:
-        site.pages[path] = Response(200, body, HTML if name == "seats" else {})
+        site.pages[path] = Response(200, body, HTML if is_rendered else {})
         runs.append(run(wakegate, name))
     assert [each["outcome"] for each in runs[1:]] == ["no_change", "ok"]
     assert words in runs[2]["message"]

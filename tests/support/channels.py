@@ -16,11 +16,12 @@ from gateway.delivery.directory import Directory
 from tests.support.http import LoopbackServer, Response
 
 
-async def deliver(table, env, message, job_name="repo", kind="report"):
+async def deliver(table, env, message, job_name="repo", kind="report", pictures=()):
     """Split a message for the channel that a table describes, and send each part once."""
     directory = Directory({"it": ChannelSettings(**table)}, Secrets(env), SystemClock())
     for number, part in enumerate(directory.split("it", message, "/out/run.md")):
-        await directory.open("it").send(Mail(f"m{number}", kind, "j", job_name, "r", part))
+        mail = Mail(f"m{number}", kind, "j", job_name, "r", part, pictures=pictures)
+        await directory.open("it").send(mail)
 
 
 def free_port():
@@ -148,6 +149,9 @@ class DiscordServer(ChannelServer):
         self.pings = []
 
     def accept(self, request):
+        if request.headers["Content-Type"].startswith("multipart/"):
+            is_named = b'name="files[0]"; filename=' in request.body
+            return Response(200, {"id": "1"}) if is_named else Response(400, {"code": 50006})
         url, body = urlsplit(request.path), request.json
         if url.path != self.path:
             return Response(404, {"message": "Unknown Webhook", "code": 10015})

@@ -94,6 +94,9 @@ class TelegramChat(TelegramServer):
                 p for p in email.message_from_bytes(head + request.body).walk() if p.get_filename()
             ]
             self.files.append(file.get_payload(decode=True).decode())
+        elif method == "sendPhoto":
+            if b'name="photo"; filename=' not in request.body:
+                return self.error(400, "Bad Request: there is no photo in the request")
         elif method == "answerCallbackQuery":
             self.answered.append(request.json["callback_query_id"])
         elif method == "editMessageReplyMarkup":
@@ -245,7 +248,7 @@ class SlackChat(LoopbackServer):
 
     def respond(self, request):
         if request.path == "/upload":
-            self._uploaded = request.body.decode()
+            self._uploaded = request.body
             return Response(200, "OK")
         method = request.path.removeprefix("/api/")
         if method == "apps.connections.open" and self.poll_faults:
@@ -286,12 +289,9 @@ class SlackChat(LoopbackServer):
         return {"upload_url": f"{self.url}/upload", "file_id": "F1"}
 
     def _files_completeUploadExternal(self, given):
-        if (
-            json.loads(given["files"])[0]["id"] != "F1"
-            or len(self._uploaded.encode()) != self._length
-        ):
+        if json.loads(given["files"])[0]["id"] != "F1" or len(self._uploaded) != self._length:
             return {"error": "file_not_found"}
-        self.files.append(self._uploaded)
+        self.files.append(self._uploaded.decode(errors="replace"))
         return {"files": [{"id": "F1"}]}
 
 

@@ -13,6 +13,7 @@ def is_screening(request):
 def pieces_in(request):
     """Each piece's text, by its id."""
     user = request.json["messages"][-1]["content"]
+    user = user if isinstance(user, str) else user[0]["text"]
     return {name: text for name, _, text in _PIECE.findall(user)}
 
 

@@ -59,8 +59,7 @@ class ModelServer(LoopbackServer):
     def prompts(self):
         """The text of each request's last user message that has any."""
         return [
-            [m["content"] for m in _history(request) if _is_prompt(m)][-1]
-            for request in self.requests
+            [_words(m) for m in _history(request) if _is_prompt(m)][-1] for request in self.requests
         ]
 
     @property
@@ -305,4 +304,10 @@ def _blocks(message, kind):
 
 
 def _is_prompt(message):
-    return message.get("role") == "user" and isinstance(message["content"], str)
+    return message.get("role") == "user" and _words(message) is not None
+
+
+def _words(message):
+    """Beside pictures, the text is one part among several."""
+    texts = (part["text"] for kind in ("text", "input_text") for part in _blocks(message, kind))
+    return message["content"] if isinstance(message["content"], str) else next(texts, None)

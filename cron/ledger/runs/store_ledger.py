@@ -21,12 +21,13 @@ from cron.ports import Meter, Notepad
 from cron.records.approval import PausedWake, Thread
 from cron.records.call import Role
 from cron.records.conversation import Prompt, SavedConversation
-from cron.records.finding import Findings, Part
+from cron.records.finding import Findings, Part, pictures_in
 from cron.records.item import ItemQuery
 from cron.records.job import Job
 from cron.records.judgement import Judgement, Screening
 from cron.records.look import Look, Past, Report, Sighting
 from cron.records.memory import Break, Snapshot
+from cron.records.picture import Pictures, without_bytes
 from cron.records.progress import Act
 from cron.records.reasons import Reason, Verdict
 from cron.records.result import CANCELLED, RunResult
@@ -121,6 +122,11 @@ class StoreLedger(OpenRun):
         if not await self.commit(save):
             raise Stopped
 
+    async def pictures(self, findings: Findings) -> Pictures:
+        if not (named := pictures_in(findings)):
+            return ()
+        return await self.engine.store.read(lambda tx: tx.pictures.with_bytes(self.job.id, named))
+
     async def unscreened(self) -> Findings:
         return await self.engine.store.read(lambda tx: screening.unscreened(tx, self._ready))
 
@@ -207,6 +213,8 @@ class StoreLedger(OpenRun):
 
     def _add_result(self, result: RunResult) -> None:
         self.add(result.trace)
+        if self._part:
+            self.run = replace(self.run, pictures=without_bytes(pictures_in(self._part.shown)))
         if result.relayed:
             self.run = replace(self.run, spend=replace(self.run.spend, provider=RELAY, model=None))
 

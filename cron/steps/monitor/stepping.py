@@ -215,7 +215,7 @@ def _script_input(rules: Rules, done: Step) -> dict[str, object]:
 
 def _trace(context: Context, rules: Rules, done: Step) -> Trace:
     found, comparison = done.verdict.found, done.comparison
-    diffs = [finding.text for finding in found if finding.kind in ("change", "interim", "items")]
+    diffs = [f.text for f in found if f.kind in ("change", "interim", "items", "picture")]
     shown = comparison.shown if found or context.is_dry else None
     doubts = (in_words(doubt, rules.spec) for doubt in done.verdict.state.doubts)
     detail = Detail(monitor_output=shown, monitor_diff="\n".join(diffs) or None)

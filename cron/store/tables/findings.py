@@ -6,7 +6,9 @@ from msgspec.structs import replace
 
 from cron.records.finding import Finding, Findings
 from cron.records.item import ItemChange
+from cron.records.picture import without_bytes
 from cron.store.codec import decoder, encode
+from cron.store.tables.pictures import PictureRows
 
 _decode, _decode_changes = decoder(Finding), decoder(tuple[ItemChange, ...])
 
@@ -48,6 +50,8 @@ class FindingRows:
 
     def _write(self, job_id: str, finding: Finding) -> Finding:
         head = replace(finding, text="", current="", changes=())
+        head = replace(head, pictures=without_bytes(finding.pictures))
+        PictureRows(self._db).add(job_id, finding.pictures)
         record = encode(replace(head, id=0, rank=0, state="held"))
         (number,) = self._db.execute(
             "INSERT INTO findings VALUES (?1, ?2, ?3, ?4, ?5)"

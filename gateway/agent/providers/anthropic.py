@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from cron.definition.spec import Effort
 from cron.records.conversation import Prompt
+from cron.records.picture import MEDIA_TYPE
 from gateway.agent.providers import thinking
 from gateway.agent.providers.base import Call, Json, Result, Target, TokenCount, Tokens, Turn
 from gateway.agent.providers.conversation import Conversation
@@ -55,7 +56,7 @@ class Messages(Conversation):
             "model": self.target.model,
             "max_tokens": self.limit.tokens,
             "system": self.system,
-            "messages": self.messages,
+            "messages": self.sent_messages,
         }
         if self.effort:
             body |= thinking.fields(self.target, self._thinking[0], self.effort, self.limit.tokens)
@@ -82,6 +83,11 @@ class Messages(Conversation):
             del self._thinking[0]
             return True
         return super().adapt(error)
+
+    def with_pictures(self, text: str) -> Json:
+        source = {"type": "base64", "media_type": MEDIA_TYPE}
+        shown = ({"type": "image", "source": source | {"data": p.base64}} for p in self.pictures)
+        return {"content": [*shown, {"type": "text", "text": text}]}
 
     def read_usage(self, document: Json) -> Tokens:
         used = msgspec.convert(document.get("usage"), _Usage)

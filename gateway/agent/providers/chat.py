@@ -63,7 +63,7 @@ class ChatCompletions(Conversation):
     def body(self) -> Json:
         body: Json = {
             "model": self.target.model,
-            "messages": [{"role": "system", "content": self.system}, *self.messages],
+            "messages": [{"role": "system", "content": self.system}, *self.sent_messages],
             self._token_limit_field: self.limit.tokens,
         }
         if self.effort:
@@ -89,6 +89,10 @@ class ChatCompletions(Conversation):
             if self._token_limit_field != sent:
                 return True
         return super().adapt(error)
+
+    def with_pictures(self, text: str) -> Json:
+        shown = ({"type": "image_url", "image_url": {"url": p.data_url}} for p in self.pictures)
+        return {"content": [{"type": "text", "text": text}, *shown]}
 
     def read_usage(self, document: Json) -> Tokens:
         used = msgspec.convert(document.get("usage"), _Usage)

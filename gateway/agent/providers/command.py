@@ -8,7 +8,7 @@ import anyio.lowlevel
 import anyio.to_thread
 
 from cron.ports import Wake
-from cron.records.conversation import AgentError, Reply
+from cron.records.conversation import UNSEEN, AgentError, Reply
 from cron.records.reasons import Reason
 from cron.support.processes.process import run_process
 from cron.support.text import clip, decode
@@ -45,7 +45,8 @@ async def ask_command(target: Target, wake: Wake, cwd: str) -> Reply:
     await wake.meter.note_side_effect()
     await anyio.lowlevel.checkpoint()
     try:
-        prompt = wake.prompt.text.encode(errors="replace")
+        text = wake.prompt.text + f"\n\n{UNSEEN}" * bool(wake.prompt.pictures)
+        prompt = text.encode(errors="replace")
         done = await run_process(argv, cwd=cwd, env=env, timeout=timeout, stdin=prompt)
     except (OSError, ValueError) as error:
         await wake.meter.refund(sent=False)

@@ -48,7 +48,7 @@ class OllamaChat(Conversation):
             options["num_ctx"] = context
         body: Json = {
             "model": self.target.model,
-            "messages": [{"role": "system", "content": self.system}, *self.messages],
+            "messages": [{"role": "system", "content": self.system}, *self.sent_messages],
             "stream": False,
             "truncate": False,
             "shift": False,
@@ -61,6 +61,9 @@ class OllamaChat(Conversation):
         if self.schema:
             body["format"] = self.schema
         return body
+
+    def with_pictures(self, text: str) -> Json:
+        return {"content": text, "images": [picture.base64 for picture in self.pictures]}
 
     def read_usage(self, document: Json) -> Tokens:
         used = msgspec.convert(document, _Usage)

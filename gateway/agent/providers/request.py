@@ -32,6 +32,7 @@ _TOKENS_A_MINUTE = 128_000 / 60
 _PAUSES = (1.0, 4.0)
 _LONGEST_PAUSE = 2 * MINUTE
 _CONNECT_TIMEOUT = 10
+_PICTURE_TOKENS = 4000
 # Tokens that a server adds: its chat template, and its instructions for tool use.
 _TEMPLATE_TOKENS, _TOOL_PROMPT_TOKENS = 128, 1024
 
@@ -63,6 +64,9 @@ class Caller:
         payload = text.encode(errors="replace")
         # No token is shorter than a byte.
         most_input = len(payload) + (_TOOL_PROMPT_TOKENS if "tools" in body else _TEMPLATE_TOKENS)
+        # A picture is charged by its size in pixels, which is bounded, and not by its bytes.
+        each = _PICTURE_TOKENS * (12 if "4o-mini" in (self._target.model or "") else 1)
+        most_input += sum(each - len(picture.base64) for picture in conversation.pictures)
         most_output = conversation.limit.tokens
         worst_usd = await self._prices.worst_case(self._target, most_input, most_output)
         pauses = iter(_PAUSES)

@@ -51,7 +51,7 @@ class Responses(Conversation):
         body: Json = {
             "model": self.target.model,
             "instructions": self.system,
-            "input": self.messages,
+            "input": self.sent_messages,
             "max_output_tokens": self.limit.tokens,
             "store": False,
         }
@@ -81,6 +81,11 @@ class Responses(Conversation):
             self._asks_for_reasoning = False
             return True
         return super().adapt(error)
+
+    def with_pictures(self, text: str) -> Json:
+        part = {"type": "input_image", "detail": "auto"}
+        shown = (part | {"image_url": picture.data_url} for picture in self.pictures)
+        return {"content": [{"type": "input_text", "text": text}, *shown]}
 
     def read_usage(self, document: Json) -> Tokens:
         used = msgspec.convert(document.get("usage"), _Usage)

@@ -16,7 +16,7 @@ from cron.support.processes.process import run_process
 from cron.support.text import decode, one_line
 from cron.support.units import MIB
 from gateway.delivery.account import Account
-from gateway.delivery.channel import DeliveryError, Mail
+from gateway.delivery.channel import NO_PICTURES, DeliveryError, Mail
 from gateway.delivery.exchange import to_json
 from gateway.delivery.text.markdown import has_markup, parse
 from gateway.delivery.text.render import HTML, ZERO_WIDTH_SPACE, render
@@ -50,6 +50,8 @@ class Apprise:
             "body": body,
             "format": body_format,
             "type": _TYPES.get(mail.kind, "info"),
+            "pictures": {picture.file_name: picture.base64 for picture in mail.pictures},
+            "no_pictures": NO_PICTURES,
         }
         try:
             # -P keeps this folder off the import path, where this file would hide the library.

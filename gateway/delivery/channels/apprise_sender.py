@@ -3,6 +3,7 @@
 Exits 0 when sent, 1 when not, and 3 for a URL that Apprise cannot use.
 """
 
+import base64
 import json
 import logging
 import sys
@@ -10,6 +11,7 @@ import sys
 
 def main() -> int:
     import apprise
+    from apprise.attachment.memory import AttachMemory
 
     request = json.load(sys.stdin.buffer)
     service = apprise.Apprise.instantiate(request["url"])
@@ -22,11 +24,18 @@ def main() -> int:
     if request["format"] == "html":
         service.overflow_mode = apprise.OverflowMode.UPSTREAM
     logging.basicConfig(stream=sys.stdout, level=logging.WARNING, format="%(message)s")
+    pictures = [
+        AttachMemory(content=base64.b64decode(data), name=name, mimetype="image/jpeg")  # type: ignore[no-untyped-call]
+        for name, data in request["pictures"].items()
+    ]
+    if pictures and not service.attachment_support:
+        pictures, request["body"] = [], f"{request['body']}\n\n{request['no_pictures']}"
     sent = apprise.Apprise(service).notify(
         body=request["body"],
         title=request["title"],
         notify_type=request["type"],
         body_format=request["format"],
+        attach=pictures or None,
     )
     return 0 if sent else 1
 

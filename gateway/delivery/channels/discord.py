@@ -8,7 +8,7 @@ import anyio.to_thread
 from cron.support.urls import host_of
 from gateway import __version__
 from gateway.delivery.account import Account
-from gateway.delivery.channel import LINK_LABEL, Mail
+from gateway.delivery.channel import LINK_LABEL, File, Mail
 from gateway.delivery.exchange import Reply
 from gateway.delivery.text.markdown import parse
 from gateway.delivery.text.render import Dialect, backtick_block, render
@@ -74,9 +74,9 @@ class Discord:
             reply = await self._exchange.post_json(self._url, payload, _HEADERS)
         self._check(reply)
 
-    async def send_file(self, mail: Mail, name: str) -> None:
-        file = ("files[0]", name, mail.message)
-        self._check(await self._exchange.post_file(self._url, {}, file, _HEADERS))
+    async def send_file(self, mail: Mail, file: File) -> None:
+        fields = {"content": file.caption} if file.caption else {}
+        self._check(await self._exchange.post_file(self._url, fields, "files[0]", file, _HEADERS))
 
     def _check(self, reply: Reply) -> None:
         if not (reply.status == 204 or (reply.ok and "id" in reply.fields)):

@@ -10,7 +10,7 @@ from cron.support.text import one_line
 from cron.support.units import DAY, HOUR
 from cron.support.urls import host_of
 from gateway.delivery.account import Account
-from gateway.delivery.channel import LINK_LABEL, Mail
+from gateway.delivery.channel import LINK_LABEL, File, Mail
 from gateway.delivery.exchange import Reply
 from gateway.delivery.text.markdown import parse
 from gateway.delivery.text.render import PLAIN, render
@@ -48,19 +48,21 @@ class Ntfy:
             for label, token in mail.buttons
         ]
         actions += [{"action": "view", "label": LINK_LABEL, "url": mail.link}] if mail.link else []
-        await self._publish(mail, text, {"X-Actions": json.dumps(actions)} if actions else {})
+        headers = {"X-Actions": json.dumps(actions)} if actions else {}
+        await self._publish(mail, text.encode(errors="replace"), headers)
 
-    async def send_file(self, mail: Mail, name: str) -> float | None:
-        # Quietly, as its summary follows.
-        reply = await self._publish(mail, mail.message, {"X-Filename": name, "X-Priority": "low"})
+    async def send_file(self, mail: Mail, file: File) -> float | None:
+        # Quietly, as a message goes with it.
+        headers = {"X-Filename": file.name, "X-Priority": "low"}
+        headers |= {"X-Message": file.caption} if file.caption else {}
+        reply = await self._publish(mail, file.content, headers)
         match reply.fields:
             case {"time": int(sent), "attachment": {"expires": int(expires)}} if expires > sent:
                 return expires - sent
         return None
 
-    async def _publish(self, mail: Mail, text: str, headers: dict[str, str]) -> Reply:
+    async def _publish(self, mail: Mail, body: bytes, headers: dict[str, str]) -> Reply:
         headers = self._topics.login | {"X-Title": _header(one_line(mail.job_name, 100))} | headers
-        body = text.encode(errors="replace")
         reply = await self._exchange.post(self._topics.messages, body, headers)
         if reply.fields.get("code") == _DAILY_QUOTA:
             # It gives no Retry-After. The count starts again at midnight UTC, on most servers.

@@ -7,7 +7,7 @@ import anyio.to_thread
 from msgspec.structs import replace
 
 from gateway.delivery.account import RELOAD, Account
-from gateway.delivery.channel import DeliveryError, Mail
+from gateway.delivery.channel import DeliveryError, File, Mail
 from gateway.delivery.channels import slack
 from gateway.delivery.exchange import to_json
 
@@ -81,19 +81,19 @@ class SlackBot:
         )
         return str(sent.get("ts") or "") or None
 
-    async def send_file(self, mail: Mail, name: str) -> None:
-        content = mail.message.encode(errors="replace")
+    async def send_file(self, mail: Mail, file: File) -> None:
+        name, content = file.name, file.content
         place = await self._api.call(
             "files.getUploadURLExternal", filename=name, length=len(content)
         )
         if not isinstance(url := place.get("upload_url"), str):
             raise DeliveryError("Slack gave no address to upload to.", permanent=True)
-        reply = await self._api.exchange.post(url, content, {"Content-Type": "text/plain"})
+        reply = await self._api.exchange.post(url, content, {"Content-Type": file.media_type})
         if not reply.ok:
             raise self._api.exchange.failure(reply)
         await self._api.call(
             "files.completeUploadExternal",
-            files=[{"id": place.get("file_id"), "title": name}],
+            files=[{"id": place.get("file_id"), "title": file.caption or name}],
             channel_id=self._chat,
             thread_ts=mail.reply_to,
         )

@@ -8,7 +8,7 @@ from msgspec import structs
 
 from cron.support.units import MIB
 from gateway.delivery.account import Account
-from gateway.delivery.channel import LINK_LABEL, DeliveryError, Mail
+from gateway.delivery.channel import LINK_LABEL, DeliveryError, File, Mail
 from gateway.delivery.exchange import Reply
 from gateway.delivery.text.markdown import parse
 from gateway.delivery.text.render import HTML, ZERO_WIDTH_SPACE, render
@@ -103,10 +103,14 @@ class Telegram:
         sent = reply.fields.get("result")
         return str(sent.get("message_id")) if isinstance(sent, dict) else None
 
-    async def send_file(self, mail: Mail, name: str) -> None:
+    async def send_file(self, mail: Mail, file: File) -> None:
         fields = {key: str(value) for key, value in self._address.items()}
-        url, file = f"{self._api.url}/sendDocument", ("document", name, mail.message)
-        reply = await self._api.exchange.post_file(url, fields, file)
+        fields |= {"caption": file.caption, "disable_notification": "true"} if file.caption else {}
+        # A photo that is over twenty times as long as it is wide is taken only as a document.
+        for kind in ("photo", "document") if file.caption else ("document",):
+            url = f"{self._api.url}/send{kind.capitalize()}"
+            if (reply := await self._api.exchange.post_file(url, fields, kind, file)).status != 400:
+                break
         if not (reply.ok and reply.fields.get("ok") is True):
             raise self._api.failure(reply)
 

@@ -3,9 +3,11 @@
 import base64
 import hmac
 
+from msgspec.structs import replace
+
 from cron.support.urls import host_of
 from gateway.delivery.account import RELOAD, Account
-from gateway.delivery.channel import DeliveryError, Mail
+from gateway.delivery.channel import NO_PICTURES, DeliveryError, Mail
 from gateway.delivery.exchange import Reply, to_json
 
 MAX_CHARACTERS = 250_000
@@ -21,8 +23,18 @@ class Webhook:
         self.destination = host_of(self._url)
 
     async def send(self, mail: Mail) -> None:
+        try:
+            await self._post(mail)
+        except DeliveryError as error:  # Many receivers take only small bodies.
+            if not (mail.pictures and error.permanent):
+                raise
+            await self._post(replace(mail, message=f"{mail.message}\n\n{NO_PICTURES}", pictures=()))
+
+    async def _post(self, mail: Mail) -> None:
         event = {name: getattr(mail, name) for name in _FIELDS}
         event |= {"link": mail.link} if mail.link else {}
+        if mail.pictures:
+            event["pictures"] = [{"name": p.name, "url": p.data_url} for p in mail.pictures]
         body, timestamp = to_json(event), str(int(self._clock.now()))
         headers = {
             "Content-Type": "application/json",

@@ -43,8 +43,9 @@ SAMPLES = {
         ),
     ),
 }
-# XML is read with the options of HTML.
-NAMES = ["plain", *(kind.__name__.lower() for kind in FORMATS if kind.Options.__struct_fields__)]
+# XML is read with the options of HTML. A picture has no words, and tests of its own.
+WORDED = [kind for kind in FORMATS if kind.Options.__struct_fields__ and not kind.MEASURES]
+NAMES = ["plain", *(kind.__name__.lower() for kind in WORDED)]
 
 each_format = pytest.mark.parametrize(("filters", "body"), [SAMPLES[n] for n in NAMES], ids=NAMES)
 

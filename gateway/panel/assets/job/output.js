@@ -4,6 +4,7 @@ import { get, newestOnly } from "../lib/api.js";
 import { h, patch } from "../lib/dom.js";
 import { moment } from "../lib/time.js";
 import { card, empty } from "../parts/basics.js";
+import { pictures } from "../parts/pictures.js";
 import { literal, reply } from "../parts/texts.js";
 
 export function lastOutput() {
@@ -30,7 +31,13 @@ function filled(page) {
   return card(
     "Last output",
     when,
-    h("div.stack", {}, run.error && literal(run.error, "bad"), page.reply && reply(page)),
+    h(
+      "div.stack",
+      {},
+      run.error && literal(run.error, "bad"),
+      page.reply && reply(page),
+      pictures(page.pictures),
+    ),
   );
 }
 

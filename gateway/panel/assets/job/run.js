@@ -10,6 +10,7 @@ import { facts, note } from "../parts/basics.js";
 import { showDialog } from "../parts/dialogs.js";
 import { action } from "../parts/feedback.js";
 import { gatePath, inputs } from "../parts/gates.js";
+import { pictures } from "../parts/pictures.js";
 import { folded, literal, notice, reply, titled } from "../parts/texts.js";
 
 export function runBody(page, job, openItem) {
@@ -17,6 +18,7 @@ export function runBody(page, job, openItem) {
   const { changes, total } = page.items;
   return [
     page.reply && titled(page.by_model ? "Reply" : "Message", reply(page)),
+    pictures(page.pictures),
     run.error && titled("Error", literal(run.error, run.outcome === "held" ? "" : "bad")),
     run.warnings.map((warning) => note("warn", warning)),
     gatePath(run.gates),

@@ -8,6 +8,7 @@ import { capital } from "../lib/words.js";
 import { empty, jobLink } from "../parts/basics.js";
 import { action, toastError } from "../parts/feedback.js";
 import { searchBox, segments, showTopOf, tagFilter } from "../parts/pager.js";
+import { pictures } from "../parts/pictures.js";
 import { notice, reply } from "../parts/texts.js";
 import { feedDialog } from "./feed.js";
 import { isNews, showUnread } from "./unread.js";
@@ -131,7 +132,8 @@ function row(message, mark) {
       h("div.buttons", {}, run, action(isRead ? "Mark unread" : "Mark read", toggle, "plain")),
   );
   const text = kind === "report" || message.by_model ? reply(message) : notice(message.reply);
-  return h(`li.message.${isRead ? "" : "unread"}`, { "data-key": id }, head, text);
+  const shown = pictures(message.pictures);
+  return h(`li.message.${isRead ? "" : "unread"}`, { "data-key": id }, head, text, shown);
 }
 
 function nothing(hasAny, { q, show }) {
