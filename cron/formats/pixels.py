@@ -104,7 +104,8 @@ class Change:
         spare = max(100, (max(width, _LONGEST_SHOWN) - (bottom - top)) // 2)
         box = (0, max(0, top - spare), width, min(height, bottom + spare))
         box = box if height > 2 * width else (0, 0, width, height)
-        outline = _outline(self._mask.crop(box))
+        # What the line crosses still shows through it.
+        outline = _outline(self._mask.crop(box)).point(lambda value: value * 0.6)
         pair = {"before": self._before.crop(box), "after": self._after.crop(box)}
         for image in pair.values():
             image.paste(_MARK, mask=outline)
@@ -164,7 +165,7 @@ def _outline(mask: Image.Image) -> Image.Image:
     scale = -(-max(mask.size) // _LONGEST_SHOWN)
     cell = _CELL * scale
     cells = _above(_above(mask.reduce(cell // _CELL), 0).reduce(_CELL), 0)
-    patches = cells.filter(ImageFilter.MaxFilter(3))
+    patches = cells.filter(ImageFilter.MaxFilter(7))
     size = (patches.width * cell, patches.height * cell)
     filled = patches.resize(size, Image.Resampling.NEAREST).crop((0, 0, *mask.size))
     # Past the picture's edge is outside too, so that a change of all of it has an outline.

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from cron.records.conversation import UNSEEN, Prompt
 from cron.records.picture import Picture
 from cron.store.tables import pictures
+from gateway.config.providers import Price
 from gateway.delivery.channel import NO_PICTURES
 from tests.support.agent import Rig
 from tests.support.channels import (
@@ -151,7 +152,7 @@ async def test_each_api_sends_them_and_does_without_if_refused(tmp_path, api, pa
 async def test_a_pictures_bytes_are_not_reserved_as_tokens(tmp_path):
     with ModelServer() as server:
         rig = Rig(tmp_path, server.base_url)
-        rig.main["price"] = {"input": 1, "output": 0}
+        rig.main["price"] = Price(input=1, output=0)
         large = tuple(replace(picture, jpeg=bytes(300_000)) for picture in PAIR)
         await rig.answer(Prompt("Be brief.", "Look.", None, large))
         assert 0.008 < rig.meter.reserved[-1][1] < 0.01

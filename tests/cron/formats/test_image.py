@@ -47,8 +47,8 @@ def test_one_digit_is_a_change_and_is_outlined_in_both():
     assert [picture.name for picture in found.pictures] == ["before", "after"]
     for picture, plain in zip(found.pictures, (menu(), menu("9.50")), strict=True):
         marks = ImageChops.difference(opened(picture.jpeg), plain).convert("L")
-        left, top, right, bottom = marks.point(lambda value: value > 100).getbbox()
-        assert 370 < left < 400 < right < 440 and 20 < top < 45 < bottom < 80
+        left, top, right, bottom = marks.point(lambda value: value > 90).getbbox()
+        assert 360 < left < 400 < right < 450 and 10 < top < 45 < bottom < 100
 
 
 @pytest.mark.parametrize(
