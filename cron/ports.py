@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from cron.definition.settings import BrowserSettings
+from cron.definition.settings import BrowserSettings, SearchSettings
 from cron.definition.spec import JobSpec
 from cron.records.approval import Thread
 from cron.records.call import Role
@@ -170,6 +170,7 @@ class SourceRequest:
     # The job has never had a look.
     is_first: bool = False
     browser: BrowserSettings = field(default_factory=BrowserSettings)
+    search: SearchSettings = field(default_factory=SearchSettings)
     # False for a page that a link led to, which gets the steps' session alone.
     takes_steps: bool = True
     # A redirect to another site raises LeftSite.

@@ -7,7 +7,7 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from cron.definition.masks import with_job_secrets
-from cron.definition.settings import RELAY, BrowserSettings, Budget, CronSettings
+from cron.definition.settings import RELAY, BrowserSettings, Budget, CronSettings, SearchSettings
 from cron.definition.spec import JobSpec
 from cron.ports import Agent, Pools, Post, PublicFetch
 from cron.records.run import Run
@@ -25,6 +25,7 @@ class Setup:
     post: Post
     fetch_public: PublicFetch
     browser: BrowserSettings
+    search: SearchSettings
     pools: Pools
 
     @cached_property

@@ -89,7 +89,15 @@ def load(home: Home, clock: Clock, environ: Mapping[str, str] = os.environ) -> L
     pools = TemporalPools(config.workers, secrets, home.root)
     ports = agent, routing, fetch
     setup = Setup(
-        home.root, zone, config.cron, config.budget, secrets, *ports, config.browser, pools
+        home.root,
+        zone,
+        config.cron,
+        config.budget,
+        secrets,
+        *ports,
+        config.browser,
+        config.search,
+        pools,
     )
     return Loaded(
         config, setup, routing, Network.of(secrets.get, config.web.contact), sources, agent, pools
@@ -123,7 +131,8 @@ def _secrets(
     values |= {"gateway.ping_url": config.gateway.ping_url} if config.gateway.ping_url else {}
     names = {*secret_names(providers, config.mcp), *VARIABLE.findall(config.browser.endpoint)}
     names |= {config.workers.api_key_env, *(n for n in (*environ, *dotenv) if n.startswith(KEY))}
-    return secrets.hiding(names, values).hiding_in([config.browser.endpoint])
+    names |= {*config.search.variables}
+    return secrets.hiding(names, values).hiding_in([config.browser.endpoint, config.search.url])
 
 
 def _is_plain(name: str, value: str) -> bool:

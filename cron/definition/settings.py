@@ -1,13 +1,15 @@
-"""The `[cron]`, `[budget]` and `[browser]` tables of the config."""
+"""The `[cron]`, `[budget]`, `[browser]` and `[search]` tables of the config."""
 
 import re
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
 from cron.definition.declare import Count
 from cron.definition.spec import OnEmpty
+from cron.support.text import VARIABLE, is_variable_name
 from cron.support.units import Duration
+from cron.support.urls import has_variable_host, is_endpoint
 
 RELAY = "relay"
 
@@ -68,3 +70,27 @@ class BrowserSettings(Struct, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if not re.fullmatch(r"|\$\{\w+\}|(?:http|ws)s?://[^\s/?#]+\S*", self.endpoint):
             raise ValueError("endpoint must be like http://chromium:9222, or a ws:// address")
+
+
+class SearchSettings(Struct, frozen=True, kw_only=True):
+    kind: Literal["searxng", "brave"] | None = None
+    """The service that `--monitor-search` asks."""
+    url: str = ""
+    """SearXNG's address. Brave needs none. `${VAR}` is filled in, but for the host."""
+    api_key_env: str = "BRAVE_API_KEY"
+    """The variable that holds Brave's key."""
+    params: dict[str, str | int] = {}
+    """More of the service's own parameters, such as `{ language = "de" }`."""
+
+    def __post_init__(self) -> None:
+        is_usable = is_endpoint(self.url) and not (has_variable_host(self.url) or "?" in self.url)
+        if (self.url or self.kind == "searxng") and not is_usable:
+            raise ValueError("url must be the service's address, like http://localhost:8888")
+        if self.url and not self.kind:
+            raise ValueError('kind must be "searxng" or "brave"')
+        if not is_variable_name(self.api_key_env):
+            raise ValueError("api_key_env must be the name of a variable in .env, not the key")
+
+    @property
+    def variables(self) -> list[str]:
+        return [self.api_key_env] * (self.kind == "brave") + VARIABLE.findall(self.url)

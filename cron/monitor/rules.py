@@ -140,7 +140,8 @@ def check_rules(spec: JobSpec) -> None:
     # Few records come at a time, so no look would show a slip in a name.
     if rules.fields and rules.when:
         try:
-            require_fields([Item(dict.fromkeys(rules.fields, ""))], rules.when.names, "--when")
+            known = (*rules.fields, *[PAGE] * rules.follows)
+            require_fields([Item(dict.fromkeys(known, ""))], rules.when.names, "--when")
         except FilterError as error:
             raise Refusal(str(error), field="when") from None
 

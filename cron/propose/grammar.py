@@ -94,6 +94,12 @@ def parse(wish: str) -> Clause | None:
     return None
 
 
+def topic_of(wish: str) -> str:
+    """The wish less its opening, to search for."""
+    text = " ".join(wish.split()).rstrip(".!?")
+    return re.sub(rf"^(?:{_ASK} )?(?:once )?(?:{_WHEN} |{_ABOUT})", "", text, flags=re.I)
+
+
 def _with_limit(clause: Clause, said: dict[str, str]) -> Clause | None:
     """The sentence is English, so `1,000` is a thousand. `1,5` and `1.000,5` are not read."""
     if not re.fullmatch(r"-?(?:\d+|\d{1,3}(?:,\d{3})+)(?:\.(?!\d{3}$)\d+)?", said["amount"]):

@@ -10,13 +10,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, cast
 from cron.definition.declare import Declared, Problem, defaults_of, flag
 
 if TYPE_CHECKING:
-    from pathlib import Path
-
     from cron.definition.spec import CoreOptions
     from cron.formats import Format
     from cron.ports import SourceRequest
     from cron.records.look import Page
-    from cron.support.secrets import Secrets
+    from cron.setup import Setup
 
 _NOT_FOR_A_LOG = (
     "monitor_sort",
@@ -43,7 +41,7 @@ class Source:
     RUNS_CODE: ClassVar[bool] = False
     # `watch` gives it the addresses that start with one of these, such as `imaps`.
     SCHEMES: ClassVar[tuple[str, ...]] = ()
-    # For a log of records, such as mails: what one is called, and its fields, a heading first.
+    # For a log of records, such as mails, what one is called. Any fixed fields, a heading first.
     RECORD: ClassVar[str] = ""
     FIELDS: ClassVar[tuple[str, ...]] = ()
     # It gives the best few of many items, so that one's leaving or return means nothing.
@@ -102,7 +100,7 @@ class Source:
                 given = f"{chosen} gives {self.RECORD or 'line'}s as they come"
                 yield name, f"{given}, so it cannot use {flag(name)}."
 
-    def check(self, home: "Path", secrets: "Secrets") -> list[str]:
+    def check(self, setup: "Setup") -> list[str]:
         """Warnings for a job that is being saved. Blocks. Raises Refusal."""
         return []
 

@@ -1,15 +1,14 @@
 """What a job needs of the machine that reads for it, which is the gateway's or a worker's."""
 
 from collections.abc import Callable
-from pathlib import Path
 
 from msgspec import Struct
 
 from cron.definition.spec import JobSpec
+from cron.setup import Setup
 from cron.sources.kinds import source_of
 from cron.sources.script_runner import check_script, check_workdir
 from cron.support.errors import Refusal
-from cron.support.secrets import Secrets
 
 
 class Review(Struct):
@@ -33,14 +32,14 @@ class Review(Struct):
             self.refusals.append(Refusal(problem, field=field))
 
 
-def check_here(spec: JobSpec, home: Path, secrets: Secrets) -> Review:
+def check_here(spec: JobSpec, setup: Setup) -> Review:
     """Blocks."""
-    found = Review()
+    found, home, secrets = Review(), setup.home, setup.secrets
     warn = found.warnings.extend
     if script := spec.script:
         found.check("script", lambda: warn(check_script(spec, script, home, secrets)))
     if source := source_of(spec):
-        found.check(source.OPTION, lambda: warn(source.check(home, secrets)))
+        found.check(source.OPTION, lambda: warn(source.check(setup)))
     found.check("workdir", lambda: check_workdir(spec))
     warn(secrets.unset(entry for entry in spec.env if "=" not in entry))
     return found

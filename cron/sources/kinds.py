@@ -14,6 +14,7 @@ _NAMES = (
     "path:Path",
     "command:Command",
     "mail:Mail",
+    "search:Search",
 )
 SOURCES: tuple[type[Source], ...] = tuple(resolve_name(f"cron.sources.{n}") for n in _NAMES)
 

@@ -12,11 +12,9 @@ from cron.support.errors import Refusal, SourceError
 from cron.support.text import VARIABLE
 
 if TYPE_CHECKING:
-    from pathlib import Path
-
     from cron.ports import SourceRequest
     from cron.records.look import Page
-    from cron.support.secrets import Secrets
+    from cron.setup import Setup
 
 _NO_EXTRA = (
     "--monitor-mail needs IMAPClient, which the plain install leaves out. "
@@ -85,10 +83,10 @@ class Mail(Source):
         if self.spec.monitor_ignore:
             yield "monitor_ignore", "--monitor-mail has no changes to ignore. Use --when."
 
-    def check(self, home: "Path", secrets: "Secrets") -> list[str]:
+    def check(self, setup: "Setup") -> list[str]:
         if not find_spec("imapclient"):
             raise Refusal(_NO_EXTRA, field="monitor_mail")
-        return secrets.unset(self.variables)
+        return setup.secrets.unset(self.variables)
 
     async def read(self, request: "SourceRequest") -> "Page":
         if not find_spec("imapclient"):

@@ -1,7 +1,6 @@
 """--monitor-path: a file's content, a folder's files, or the new lines of a log."""
 
 import os
-import pathlib
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,7 +12,7 @@ from cron.sources import Source
 if TYPE_CHECKING:
     from cron.ports import SourceRequest
     from cron.records.look import Page
-    from cron.support.secrets import Secrets
+    from cron.setup import Setup
 
 
 class Path(Source):
@@ -72,7 +71,7 @@ class Path(Source):
         if self.options.monitor_path:
             yield from super().problems(format)
 
-    def check(self, home: pathlib.Path, secrets: "Secrets") -> list[str]:
+    def check(self, setup: "Setup") -> list[str]:
         from cron.sources.files.pattern import Pattern
 
         pattern = Pattern.of(path := self.options.monitor_path or "")

@@ -1,6 +1,5 @@
 """--monitor-script: what one of the user's scripts prints."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from cron.definition.declare import OPEN, Declared, Text, Texts, option
@@ -9,7 +8,7 @@ from cron.sources import Source
 if TYPE_CHECKING:
     from cron.ports import SourceRequest
     from cron.records.look import Page
-    from cron.support.secrets import Secrets
+    from cron.setup import Setup
 
 
 class Script(Source):
@@ -39,10 +38,10 @@ class Script(Source):
             self.spec.workdir,
         )
 
-    def check(self, home: Path, secrets: "Secrets") -> list[str]:
+    def check(self, setup: "Setup") -> list[str]:
         from cron.sources.script_runner import check_script
 
-        return check_script(self.spec, self.options.monitor_script or "", home, secrets)
+        return check_script(self.spec, self.options.monitor_script or "", setup.home, setup.secrets)
 
     async def read(self, request: "SourceRequest") -> "Page":
         from cron.sources.limits import output_of

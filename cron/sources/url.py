@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, cast
 from urllib.parse import urlsplit
 
@@ -22,7 +21,7 @@ if TYPE_CHECKING:
     from cron.definition.spec import JobSpec
     from cron.ports import SourceRequest
     from cron.records.look import Page
-    from cron.support.secrets import Secrets
+    from cron.setup import Setup
 
 MAX_URLS = 200
 # Those with which servers answer a question. A watcher has no business deleting.
@@ -213,10 +212,10 @@ class Url(Source):
         if self.options.monitor_method not in (None, "GET"):
             yield "monitor_method", "--monitor-render only loads pages with GET."
 
-    def check(self, home: Path, secrets: "Secrets") -> list[str]:
+    def check(self, setup: "Setup") -> list[str]:
         from cron.sources.web.read import check
 
-        return check(cast("JobSpec", self.spec), secrets)
+        return check(cast("JobSpec", self.spec), setup.secrets)
 
     async def read(self, request: "SourceRequest") -> "Page | None":
         from cron.sources.web.read import read, screenshot

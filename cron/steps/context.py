@@ -62,4 +62,5 @@ class Context:
             job.id,
             job.memory.monitor.seen is None,
             browser=self.setup.browser,
+            search=self.setup.search,
         )

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
-from cron.definition.settings import RELAY
+from cron.definition.settings import RELAY, SearchSettings
 from cron.definition.validate import convert
 from cron.support.errors import Refusal, did_you_mean
 from gateway.config.backup import BackupSettings
@@ -27,7 +27,7 @@ Get = Callable[[str], str | None]
 
 def with_environment(config: Config, get: Get) -> Config:
     """The variables win over the file. Raises Refusal, naming the variable."""
-    for apply in (_provider, _channel, _gateway, _backup, _workers):
+    for apply in (_provider, _channel, _gateway, _backup, _workers, _search):
         config = apply(config, get)
     if deliver := get("WAKEGATE_DELIVER"):
         config = replace(config, cron=replace(config.cron, deliver=deliver))
@@ -116,6 +116,17 @@ def _workers(config: Config, get: Get) -> Config:
         return config
     check_server("WAKEGATE_TEMPORAL", server)
     return replace(config, workers=replace(config.workers, temporal=server))
+
+
+def _search(config: Config, get: Get) -> Config:
+    if not (service := get("WAKEGATE_SEARCH")):
+        return config
+    given = {"kind": "brave"} if service.lower() == "brave" else {"kind": "searxng", "url": service}
+    try:
+        chosen = convert(given, SearchSettings)
+    except Refusal:
+        raise Refusal("WAKEGATE_SEARCH must be brave, or the address of a SearXNG.") from None
+    return replace(config, search=replace(config.search, kind=chosen.kind, url=chosen.url))
 
 
 def _backup(config: Config, get: Get) -> Config:

@@ -8,7 +8,15 @@ from urllib.parse import urlsplit
 from msgspec import Meta, Struct
 from msgspec.structs import fields, replace
 
-from cron.definition.settings import RELAY, BrowserSettings, Budget, CronSettings, Delays, delays
+from cron.definition.settings import (
+    RELAY,
+    BrowserSettings,
+    Budget,
+    CronSettings,
+    Delays,
+    SearchSettings,
+    delays,
+)
 from cron.definition.validate import convert
 from cron.support.errors import Refusal, did_you_mean
 from gateway.config.backup import BackupSettings
@@ -84,6 +92,7 @@ class Config(Struct, frozen=True, kw_only=True):
     mcp: dict[str, McpSettings] = {}
     web: WebSettings = WebSettings()
     browser: BrowserSettings = BrowserSettings()
+    search: SearchSettings = SearchSettings()
     channels: dict[str, ChannelSettings] = {}
     delivery: DeliverySettings = DeliverySettings()
     gateway: GatewaySettings = GatewaySettings()

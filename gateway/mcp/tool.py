@@ -19,7 +19,8 @@ nothing, so take the first of these that fits:
 
 1. A reminder: schedule "in 20m" and a message. No model.
 2. "Tell me when this page, feed or API changes": `watch` with monitor_url and the user's wish \
-finds its items and chooses the filters, and `tune` does so for a job. By hand: monitor_url, \
+finds its items and chooses the filters, and `tune` does so for a job. With no address, `watch` \
+with the wish alone searches the web (monitor_search). By hand: monitor_url, \
 narrowed with monitor_css, monitor_json, monitor_feed or monitor_text so that clocks and adverts \
 do not count. There are \
 monitor_price for a shop, monitor_csv, monitor_sheet, monitor_calendar, monitor_pdf, \

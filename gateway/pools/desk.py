@@ -101,7 +101,7 @@ class Desk:
 
     def _check(self, request: wire.Check) -> wire.Checked:
         setup = self._setup()
-        found = check_here(request.spec, setup.home, setup.secrets)
+        found = check_here(request.spec, setup)
 
         def told(text: object) -> str:
             return f"On worker '{self._name}': {setup.secrets_for(request.spec).mask(str(text))}"

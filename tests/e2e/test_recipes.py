@@ -16,6 +16,7 @@ from tests.support.model import ModelServer
 from tests.support.pdf import pdf
 from tests.support.pictures import menu, saved
 from tests.support.school import PASSWORD, School
+from tests.support.search import Searxng
 from tests.support.workbook import workbook
 from tests.support.world import model_config
 
@@ -156,6 +157,18 @@ def test_a_whole_site(wakegate, site, follow):
     message = publish(3, fees="It costs 4.", team="Ann bakes.", jobs="We hire.")["message"]
     assert "It costs 3. → It costs 4." in message and "We hire." in message
     assert "team" not in message
+
+
+def test_a_question(wakegate, site, follow):
+    with Searxng() as engine, ModelServer(judging("3 May", "It opens on 3 May.")) as model:
+        wakegate.configure(**model_config(model), search=engine.config, web={"allow_private": True})
+        follow("bridge")
+        runs = [run(wakegate, "bridge")]
+        for path, text in (("/talks", "Talks go on."), ("/date", "It reopens on 3 May.")):
+            site.pages[path] = Response(200, f"<p>{text}", HTML)
+            engine.results.append((site.url + path, "The bridge", "Read more"))
+            runs.append(run(wakegate, "bridge"))
+    assert [each["message"] for each in runs] == [None, None, "It opens on 3 May."]
 
 
 def test_a_weekly_meeting(wakegate, site, follow):

@@ -3,6 +3,7 @@
 import re
 import time
 from base64 import b64encode
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import anyio
@@ -18,6 +19,7 @@ from cron.support.http.client import (
     BodyTooLarge,
     current_network,
     new_transport,
+    read_body,
     retry_after,
     spool_body,
 )
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
 
 DEADLINE = 30.0
 MAX_REDIRECTS = 5
+_LONGEST_ERROR, _ERROR_DEADLINE = 16_000, 2.0
 _CUT_SHORT = re.compile(r"peer (unexpectedly )?closed|ConnectionClosed")
 _IF_FORBIDDEN = (
     " If a browser can open it, set contact under [web] in config.toml, or try "
@@ -39,6 +42,9 @@ _IF_FORBIDDEN = (
 
 class StatusError(SourceError):
     """`wait` is the seconds that `answered`, the last address, asked for in a Retry-After."""
+
+    # Of a short one in JSON, which may say why.
+    body = b""
 
     def __init__(self, status: str, asked: str, answered: str, wait: float | None) -> None:
         self.code = code = int(status[:3])
@@ -192,9 +198,15 @@ class _Exchange:
         return httpx.Request(method, url, headers=sent, content=body)
 
     async def _page(self, response: "httpx.Response", address: str) -> Download:
+        import httpx
+
         sent = response.headers
         if not response.is_success:
-            raise refused(response, str(self._first), address)
+            error = refused(response, str(self._first), address)
+            if "json" in sent.get("content-type", ""):
+                with suppress(BodyTooLarge, httpx.HTTPError), anyio.move_on_after(_ERROR_DEADLINE):
+                    error.body = await read_body(response, _LONGEST_ERROR)
+            raise error
         layers, kind = await spool_body(response, self._limit, self._into), sent.get("content-type")
         following = absolute_link(response.links.get("next", {}).get("url"), address) or None
         head = Page(b"", kind, sent.get("etag"), _modified(sent), address, following)

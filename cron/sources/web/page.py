@@ -51,7 +51,7 @@ async def _read(request: SourceRequest, url: str, seen: Snapshot | None) -> Page
     message = replace(message_of(spec, request.secrets), stays_on_site=request.stays_on_site)
 
     async def send(flight: Flight[Download | None]) -> Download | None:
-        async with _place(request, url) as jar:
+        async with place(request, url) as jar:
             flight.sent_at = request.clock.now()
             cookies.extend(jar.cookies)
             download = await _download(request, url, message, jar, seen)
@@ -80,7 +80,7 @@ async def _read(request: SourceRequest, url: str, seen: Snapshot | None) -> Page
 
 
 @asynccontextmanager
-async def _place(request: SourceRequest, url: str) -> AsyncIterator[Jar]:
+async def place(request: SourceRequest, url: str) -> AsyncIterator[Jar]:
     """Waiting on a host takes no script's place, and no place of another host."""
     spec, host, rests = request.spec, host_key(url), request.places.rests
     async with (

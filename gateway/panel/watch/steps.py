@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from cron.definition.declare import Text
 from cron.definition.settings import RELAY
-from cron.definition.spec import JobSpec
+from cron.definition.spec import SOURCE_OPTIONS, JobSpec
 from cron.ledger.setup_meter import NO_JOB_YET
 from cron.monitor.rules import Rules
 from cron.propose.views import Preview
@@ -41,14 +41,17 @@ async def look(service: Service, query: Source) -> Json:
     try:
         found = await watch(service, {"url": query.url, "wish": query.wish})
     except Refusal as refusal:
-        refusal.field = "url" if refusal.field in (None, "monitor_url") else refusal.field
+        refusal.field = "url" if refusal.field in (None, *SOURCE_OPTIONS) else refusal.field
         raise
     fields, cost = found["fields"], found["cost"]
     lists = sorted(found["lists"], key=lambda each: each["number"] != found["list"])
     by_model = service.setup.calls_model(JobSpec())
+    options = {name: fields[name] for name in filter_options() if name in fields}
+    if "monitor_search" in options:  # Choosing its one list must not drop the search.
+        lists = [lists[0] | {"fields": options, "usual": {}}]
     return {
         **{name: found[name] for name in ("sample_id", "feeds", "format", "chosen_by")},
-        "url": fields["monitor_url"],
+        "url": fields.get("monitor_url", ""),
         "render": fields.get("monitor_render", False),
         "wish": query.wish,
         "setup_usd": cost["setup_usd"],
@@ -56,7 +59,7 @@ async def look(service: Service, query: Source) -> Json:
         "warnings": [w.replace("give --when", _ADD_ONE) for w in found["source_warnings"]],
         "lists": [list_json(each) for each in lists],
         "chosen": 0,
-        "options": {name: fields[name] for name in filter_options() if name in fields},
+        "options": options,
         "job": {
             "name": fields["name"],
             "schedule": fields["schedule"],

@@ -174,7 +174,7 @@ def check_expressions(spec: JobSpec) -> None:
 
 
 def _review_sources(spec: JobSpec, setup: Setup, routing: Routing) -> Review:
-    found = Review() if spec.run_on else check_here(spec, setup.home, setup.secrets)
+    found = Review() if spec.run_on else check_here(spec, setup)
     if source := source_of(spec):
         found.check(source.OPTION, lambda: check_reading(spec))
         found.check("when", lambda: check_rules(spec))

@@ -11,9 +11,11 @@ from msgspec.structs import replace
 from cron.definition.declare import Text
 from cron.definition.define import with_fields
 from cron.definition.options import field_name, option_table
+from cron.definition.settings import RELAY
 from cron.definition.spec import JobSpec
 from cron.definition.validate import convert
 from cron.ledger.setup_meter import NO_JOB_YET
+from cron.propose.grammar import topic_of
 from cron.propose.options import FORMAT_OPTIONS, as_flags
 from cron.propose.tasks import for_new_job
 from cron.propose.views import Preview, Proposal
@@ -38,8 +40,13 @@ from gateway.service.propose.samples import Sample, sample_of
 from gateway.service.runs.control import Running, run_now
 
 SCHEDULE = "every 15m"
+# A search may cost money, and its results change slowly.
+_SEARCH_SCHEDULE = "every 6h"
 PROMPT = "Say briefly what is new or has changed."
-_GROUPS, _BESIDE = ("filter", "items"), ("screen_if", "max_reports")
+_GROUPS, _BESIDE = (
+    ("filter", "items"),
+    ("screen_if", "max_reports", "monitor_search", "monitor_search_age"),
+)
 # These need a list, which is yet to be chosen when the source is first checked.
 _OF_A_LIST = ("monitor_id", "monitor_watch", "monitor_on", "mute", "when", "clear_when")
 
@@ -104,7 +111,11 @@ def filter_options() -> list[str]:
 
 async def _with_defaults(service: Service, query: Watching, fields: Json) -> Json:
     source = _source_at(query.url.strip()) if query.url else {}
-    fields = {"schedule": SCHEDULE, "prompt": query.wish or PROMPT} | source | fields
+    fields = source | fields
+    given = await anyio.to_thread.run_sync(with_fields, JobSpec(), fields)
+    if fields.get("monitor_search") or (query.wish.strip() and not given.has_monitor):
+        fields = _for_a_search(service, given, query.wish.strip()) | fields
+    fields = {"schedule": SCHEDULE, "prompt": query.wish or PROMPT} | fields
     if query.public_only and fields.get("monitor_url"):
         fields["monitor_public"] = True
     if fields.get("name"):
@@ -117,6 +128,17 @@ async def _with_defaults(service: Service, query: Watching, fields: Json) -> Jso
         return next(name for name in names if name.casefold() not in taken)
 
     return fields | {"name": await service.read(unused)}
+
+
+def _for_a_search(service: Service, given: JobSpec, wish: str) -> Json:
+    """No field of a result can answer a question, so a judge reads the page behind each."""
+    fields: Json = {"schedule": _SEARCH_SCHEDULE}
+    if not given.has_monitor:
+        fields |= {"monitor_search": topic_of(wish), "monitor_search_age": "month"}
+    if wish and service.setup.agent.identify(service.setup.judge_for(given)).provider != RELAY:
+        question = f"It reports what this wish is waiting for: {wish}"
+        fields |= {"monitor_follow": True, "screen_if": question}
+    return fields
 
 
 def _source_at(address: str) -> Json:
@@ -134,7 +156,9 @@ def _name_for(spec: JobSpec) -> str:
 async def _to_sample(service: Service, fields: Json) -> Job:
     """A job to look at the source with. All that can be refused unpaid for is refused here."""
     if not with_fields(JobSpec(), fields).has_monitor:
-        raise Refusal("Give the URL to watch.", field="monitor_url")
+        raise Refusal(
+            "Give the URL to watch, or a wish to search the web for.", field="monitor_url"
+        )
     is_listed = {"monitor_items": True} if fields.keys() & {*_OF_A_LIST, "monitor_field"} else {}
     new = (await validated(service, fields | is_listed, None)).definition
     spec = replace(new.spec, monitor_items=with_fields(JobSpec(), fields).monitor_items)
@@ -163,6 +187,8 @@ def _is_fixed(query: Watching, job: Job) -> bool:
 async def _choose(
     service: Service, query: Watching, job: Job, fields: Json, sample: Sample, found: Proposal
 ) -> Chosen:
+    if fields.get("monitor_search"):
+        return Chosen(found.readings[0], {}, "" if fields.get("screen_if") else query.wish)
     if not (query.wish and query.ask_model and service.setup.calls_model(setup_spec(job.spec))):
         return by_rules(found)
 
@@ -191,6 +217,6 @@ def _merged(chosen: Json, given: Json) -> Json:
     # Its owner has just seen the source, so the first look is no news.
     return (
         fields
-        if spec.when or spec.monitor_items or spec.monitor_tail
+        if spec.when or spec.monitor_items or spec.monitor_tail or fields.get("monitor_search")
         else {"first_run": "record"} | fields
     )

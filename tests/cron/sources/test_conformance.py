@@ -118,8 +118,8 @@ def stand_in(option, world, name):
         source.close()
 
 
-# One that gives only new records has no baseline, so it has tests of its own, as in test_mail.py.
-OPTIONS = [each.OPTION for each in SOURCES if not each.RECORD]
+# One that gives only records has no text baseline, so it has tests of its own, as in test_mail.py.
+OPTIONS = [each.OPTION for each in SOURCES if not each.FIELDS]
 
 
 @pytest.fixture(params=[*OPTIONS, "monitor_render", *(f"{each} lab" for each in OPTIONS)])

@@ -13,6 +13,7 @@ from gateway.mcp.policy import GUARDED, Policy
 from gateway.service.client import Client
 from tests.support.http import LoopbackServer, Response
 from tests.support.installed import Installed
+from tests.support.search import Searxng
 
 POWERS = {
     "tools": ["shell"],
@@ -194,6 +195,14 @@ def test_watch_and_tune_keep_to_the_web_rules_and_the_grants(wakegate, cronjob):
         assert made["item_fields"] == ["id", "price"] and made["job"]["monitor_items"]
         tuned = cronjob("tune", job_id="prices", wish="Under $10", save=True)
         assert tuned["saved"] and tuned["fields"] == {"when": "price < 10"}
+
+
+def test_a_search_needs_no_grant(wakegate, cronjob):
+    with Searxng() as engine:
+        wakegate.configure(search=engine.config)
+        wakegate.post("/api/gateway/reload")
+        made = cronjob("watch", wish="Tell me if it snows", monitor_follow=True, save=True)
+    assert (made["job"]["monitor_search"], made["job"]["monitor_follow"]) == ("it snows", True)
 
 
 def test_a_variable_in_a_url_needs_the_grant_for_secrets(wakegate, cronjob):

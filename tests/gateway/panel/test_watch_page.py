@@ -9,6 +9,7 @@ from playwright.async_api import expect
 from tests.support.browser import ADDRESS, MARKUP, PHONE, WISH, look_at, run, show
 from tests.support.installed import eventually
 from tests.support.mail_servers import Inbox, ntfy_topic, published
+from tests.support.search import Searxng
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
@@ -44,6 +45,19 @@ async def start(panel, gateway, name="job"):
     await panel.press("Start watching")
     await expect(panel.page.get_by_role("heading", level=1)).to_have_text(name)
     eventually(lambda: gateway.runs(name))
+
+
+async def test_a_wish_with_no_address_becomes_a_search(panel, gateway):
+    with Searxng() as engine:
+        engine.results = [("http://localhost:1/a", "Bridge talks", "They go on.")]
+        gateway.configure(search=engine.config)
+        gateway.post("/api/gateway/reload")
+        await panel.open("/watch")
+        await look_at(panel, "", "Tell me when the bridge reopens")
+        await expect(panel.card("2. Say what counts as news")).to_contain_text("Bridge talks")
+        await start(panel, gateway)
+    job = gateway.get("/api/crons/show", job_id="job")["job"]
+    assert (job["monitor_search"], job["monitor_follow"]) == ("the bridge reopens", True)
 
 
 async def test_from_an_empty_home_to_a_phone_by_keyboard_alone(panel, gateway, site, tmp_path):

@@ -1,6 +1,7 @@
 """Commands that set a watch up from a sentence."""
 
 import os
+import re
 import shlex
 import sys
 from argparse import Namespace
@@ -30,10 +31,11 @@ _CHOICES = (
 @command(
     "watch",
     'watch https://example.com/outages.json "Tell me when one reaches 1,000 customers" --every 5m\n'
+    'watch "Tell me when the Mill Lane bridge reopens"\n'
     "watch https://example.com/news --message '{finding}' --deliver telegram --yes",
-    arg("url", metavar="URL", nargs="?", help="a page, a feed or an API; or a file or a folder"),
+    arg("url", metavar="URL", nargs="?", help="a page, feed, API, file or folder; none to search"),
     _WISH,
-    arg("--every", metavar="TIME", help="how often to look; default: 15m"),
+    arg("--every", metavar="TIME", help="how often to look; default: 15m, or 6h for a search"),
     arg("--list", metavar="N", type=int, help="watch this one of the lists that it shows"),
     *_CHOICES,
     PAUSED,
@@ -115,6 +117,8 @@ def _source_and_wish(args: Namespace) -> Json:
         is_folder = os.path.isdir(path) and not fields.get("run_on")
         whole = os.path.abspath(path) + "/" * (is_folder or path.endswith("/"))
         return fields | {"monitor_path": whole, "wish": args.wish}
+    if " " in args.url.strip() and not (args.wish or re.match(r"\S+[./]\S", args.url)):
+        return fields | {"wish": args.url}  # A sentence alone is searched for.
     return fields | {"url": args.url, "wish": args.wish}
 
 

@@ -10,7 +10,8 @@ import { currentDraft, startDraft } from "./draft.js";
 export function watchBox(onFound) {
   const draft = currentDraft();
   const exact = { inputmode: "url", autocapitalize: "off", spellcheck: "false" };
-  const url = h("input", { ...exact, name: "url", placeholder: "https://", value: draft.url });
+  const placeholder = "https://, or nothing to search the web";
+  const url = h("input", { ...exact, name: "url", placeholder, value: draft.url });
   const wish = h("input", {
     name: "wish",
     placeholder: "Tell me about each new story",
