@@ -78,7 +78,7 @@ def _prove_list(
     old_marks, new_marks = ([{(n, bare(v)) for n, v in r.items()} for r in s] for s in (olds, news))
     pairs = [(olds[old], news[new]) for old, new in paired(old_marks, new_marks)]
     pairs = [(old, new) for old, new in pairs if _is_one_item(old, new, labelled)]
-    if not pairs:
+    if not pairs or (len(pairs) < _MANY and 10 * len(pairs) < len(known)):
         return Proof()
     names = dict.fromkeys(name for old, _ in pairs for name in old)
     lost = [name for name in names if not _has_come_back(name, pairs, labelled)]

@@ -14,10 +14,10 @@ from cron.records.repair import Selectors
 from cron.repair.candidate import Question
 from cron.repair.page import Page
 from cron.repair.proof import Reading
-from cron.repair.values import words
+from cron.repair.values import TELLING, owners, words
 from cron.support.text import clip, fenced
 
-_SHOWN_ITEMS, _SHOWN_BODY = 5, 12_000
+_SAMPLE, _SHOWN_ITEMS, _SHOWN_BODY = 200, 5, 12_000
 _UNSEEN = re.compile(r"<(script|style|svg)\b.*?</\1>|<!--.*?-->", re.S | re.I)
 _SYSTEM = (
     "A watched source was redesigned, and the options that read it no longer work. Give new ones "
@@ -42,13 +42,15 @@ def question_for(
         else json.dumps(json.loads(body), ensure_ascii=False)
     )
     shown = [{n: shortened(v) for n, v in flattened(i.fields)} for i in known.items[:_SHOWN_ITEMS]]
-    values = " ".join(as_text(v) for item in known.items[:200] for _, v in flattened(item.fields))
-    wanted, there = words(values or known.text), words(body)
-    if 2 * len(wanted.keys() & there.keys()) < len(wanted):
+    texts = [as_text([v for _, v in flattened(item.fields)]) for item in known.items[:_SAMPLE]]
+    own = owners([words(text).keys() for text in texts or [known.text]])
+    wanted, there = {str(word) for word in own if len(str(word)) >= TELLING}, words(body)
+    wanted = wanted or set(words(known.text))
+    if not wanted or 2 * len(wanted & there.keys()) < len(wanted):
         return None
     if pages and not pages[1].is_a_redesign_of(pages[0]):
         return None
-    rarest = min(wanted.keys() & there.keys(), key=lambda w: (there[w], -len(w), w), default="")
+    rarest = min(wanted & there.keys(), key=lambda w: (there[w], -len(w), w), default="")
     start = max(body.casefold().find(rarest) - _SHOWN_BODY // 3, 0) if pages else 0
     parts = {
         "The old options": msgspec.json.encode(old).decode(),

@@ -45,7 +45,7 @@ async def test_it_mends_itself_tells_once_and_reports_only_what_is_new(world, ho
 
 
 async def test_a_job_from_a_file_gets_a_reminder(world, hook):
-    text = f"""[[jobs]]\nname = "job"\nschedule = "every 5m"\nprompt = "Go."\nmonitor_items = true
+    text = f"""[jobs.job]\nschedule = "every 5m"\nprompt = "Go."\nmonitor_items = true
     monitor_script = "{world.source(old())}"\nmonitor_css = "li.flat" """
     await world.post("apply", toml=text)
     await world.next()
