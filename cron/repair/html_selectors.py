@@ -9,7 +9,7 @@ from selectolax.lexbor import LexborNode
 
 from cron.formats.html_items import container_of, is_header
 from cron.formats.html_text import node_text
-from cron.propose.selectors import ancestors, before, labelled, rows_selector, selector_of
+from cron.propose.selectors import ancestors, before, classes, labelled, rows_selector, selector_of
 from cron.records.repair import Selectors
 from cron.repair.candidate import Candidate
 from cron.repair.html_rows import find_fields, find_rows, plain_classes
@@ -17,7 +17,8 @@ from cron.repair.page import Page, inside, label_of
 from cron.repair.proof import FIGURE_WORDS, Reading
 from cron.repair.values import bare, overlap, words
 
-_TRIED = 4
+_TRIED, _MOST_COMPARED = 4, 2000
+_AT_AN_END = re.compile(r":first-|:last-|\(1\)")
 _ANCHORED = re.compile(r"[.#\[]|\b(?:h[1-6]|th|caption):")
 
 
@@ -45,7 +46,7 @@ def html_flaw(given: Selectors, found: Selectors, old: Page, new: Page) -> str:
     if not (olds and news):
         return ""
     was, now = old.headings_over(olds[0]), new.headings_over(news[0])
-    is_figure = len(olds) == 1 and words(node_text(olds[0])).total() <= FIGURE_WORDS
+    is_figure = _is_figure(olds)
     # A long text under its old heading speaks for itself. One figure could be another page's.
     if not (new.is_a_redesign_of(old) or (not is_figure and was and was[-1:] == now[-1:])):
         return "the page is not the one that was watched"
@@ -83,9 +84,30 @@ def is_in_place(given: Selectors, old: Page, new: Page) -> bool:
     olds, news = old.select(given.monitor_css), new.select(given.monitor_css)
     if not (olds and news):
         return False
-    if old.headings_over(olds[0])[-1:] != new.headings_over(news[0])[-1:]:
+    was, now = old.headings_over(olds[0])[-1:], new.headings_over(news[0])[-1:]
+    is_figure = _is_figure(olds)
+    is_alike = _kind(olds[0]) == _kind(news[0])
+    if was == now and (label_of(olds[0]) == label_of(news[0]) or (is_alike and not is_figure)):
+        return True
+    # The first of a series, such as the latest post or the cheapest offer, is meant to give way.
+    if not (is_alike and _AT_AN_END.search(given.monitor_css or "")):
         return False
-    return label_of(olds[0]) == label_of(news[0])
+    taken, tag, kind = {node.mem_id for node in olds}, olds[0].tag, _kind(olds[0])
+    others = (n for n in old.elements if n.tag == tag and n.mem_id not in taken)
+    is_reordered = not is_figure and now and now[0] in old.headings
+    return not is_reordered and any(_kind(node) == kind for node in islice(others, _MOST_COMPARED))
+
+
+def _is_figure(nodes: Sequence[LexborNode]) -> bool:
+    return len(nodes) == 1 and words(node_text(nodes[0])).total() <= FIGURE_WORDS
+
+
+def _kind(node: LexborNode) -> object:
+    """Its way down from the body and, for a table's row, the table's header."""
+    way = [node, *ancestors(node)]
+    table = next((n for n in way if n.tag == "table"), None) if node.tag == "tr" else None
+    header = top.css("th") if table and (top := table.css_first("tr")) else []
+    return [(n.tag, classes(n)[:1]) for n in way], [*map(node_text, header)]
 
 
 def _figures(old: Page, node: LexborNode, new: Page) -> list[LexborNode]:

@@ -75,8 +75,8 @@ def _prove_list(
     rules: Rules, known: list[Item], found: list[Item], labelled: Collection[str]
 ) -> Proof:
     olds, news = ([_values(item) for item in items] for items in (known, found))
-    old_marks, new_marks = ([{(n, bare(v)) for n, v in r.items()} for r in s] for s in (olds, news))
-    pairs = [(olds[old], news[new]) for old, new in paired(old_marks, new_marks)]
+    marks = ([_marks(values) for values in side] for side in (olds, news))
+    pairs = [(olds[old], news[new]) for old, new in paired(*marks)]
     pairs = [(old, new) for old, new in pairs if _is_one_item(old, new, labelled)]
     if not pairs or (len(pairs) < _MANY and 10 * len(pairs) < len(known)):
         return Proof()
@@ -107,9 +107,7 @@ def _flaws(
         yield "that is too few to be sure"
     if 2 * found <= known or found > 3 * known + _MANY:
         yield f"the list would have {counted(found, 'item')}"
-    same = {
-        text for old, new in pairs for n, v in old.items() if (text := bare(v)) == bare(new.get(n))
-    }
+    same = {bare(old[n]) for old, new in pairs for n in old if _agrees(n, old, new, ())}
     if sum(len(text) for text in same if len(text) >= TELLING) < _ENOUGH:
         yield "such short values may be there by chance"
 
@@ -119,6 +117,11 @@ def _values(item: Item) -> dict[str, Any]:
     return (
         values | {"link": item.link} if item.link and item.link not in values.values() else values
     )
+
+
+def _marks(values: dict[str, Any]) -> set[tuple[str, str]]:
+    whole = {(name, bare(value)) for name, value in values.items()}
+    return whole | {("", word) for word in words(str(values.get("text", "")))}
 
 
 def _is_one_item(old: dict[str, Any], new: dict[str, Any], labelled: Collection[str]) -> bool:
@@ -135,8 +138,9 @@ def _agrees(name: str, old: dict[str, Any], new: dict[str, Any], labelled: Colle
     was, now = old[name], new.get(name)
     if bare(was) == bare(now):
         return True
-    # An item's whole text gains a word, or has its parts in another order.
-    is_long = isinstance(was, str) and isinstance(now, str) and was.count(" ") >= TELLING
-    if is_long and overlap(words(was), words(str(now))) >= _SAME_DOCUMENT:
-        return True
+    if isinstance(was, str) and isinstance(now, str) and " " in was:
+        # An item's whole text has its parts in another order, or gains a button's words.
+        one, other = words(was), words(now)
+        if overlap(one, other) >= (0.5 if name == "text" and one <= other else _SAME_DOCUMENT):
+            return True
     return name.rpartition(".")[2] in labelled and now is not None and has_moved(was, now)

@@ -106,7 +106,6 @@ class _Trial:
             return json_flaw(self._old, new, *self._documents, is_list=self._spec.has_items)
         if flaw := html_flaw(self._old, new, *self._pages):
             return flaw
-        olds, news = (self._pages[1].select(each.monitor_css) for each in (self._old, new))
-        is_elsewhere = not {n.mem_id for n in olds} & {n.mem_id for n in news}
-        has_moved = is_elsewhere and not self._as_it_is.score and self._is_in_place
+        is_elsewhere = new.monitor_css != self._old.monitor_css and not self._as_it_is.score
+        has_moved = is_elsewhere and self._is_in_place
         return "the old list is still there, with other items" if has_moved else ""

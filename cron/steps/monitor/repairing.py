@@ -53,7 +53,7 @@ async def step_or_repair(
     if (offer := broken.offer) and not offer.flaw:
         if spec.repair == "auto":
             try:
-                return _repaired(await take(offer.new.given_to(spec), broken), offer)
+                return _repaired(context, await take(offer.new.given_to(spec), broken), offer)
             except SourceError as error:
                 broken = replace(broken, offer=replace(offer, flaw=str(error).rstrip(".")))
         elif isinstance(done, Step):  # What it would tell is the redesign, and no news.
@@ -78,11 +78,12 @@ def _with_break(done: Step, broken: Break | None) -> Step:
     return replace(done, verdict=verdict)
 
 
-def _repaired(done: Step, repair: Repair) -> Step:
-    said = f"A repair was found: {texts.changes(repair, ' ')}"
-    warnings = (said, *done.comparison.warnings)
-    done = Step(replace(done.verdict, repair=repair), replace(done.comparison, warnings=warnings))
-    return _with_break(done, None)
+def _repaired(context: Context, done: Step, repair: Repair) -> Step:
+    if context.is_dry:
+        said = f"A real run would mend the job: {texts.changes(repair, '; ')}"
+        warnings = (said, *done.comparison.warnings)
+        done = replace(done, comparison=replace(done.comparison, warnings=warnings))
+    return _with_break(replace(done, verdict=replace(done.verdict, repair=repair)), None)
 
 
 async def _searched(

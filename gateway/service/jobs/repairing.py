@@ -31,24 +31,27 @@ class Repairing(OneJob):
 @operation("POST", "/api/crons/repair/find")
 async def find(service: Service, query: OneJob) -> Described:
     """Search a broken watch's newest look for a repair, even under `repair: off`, and offer it."""
+    return described(service, await with_offer(service, query.job_id), [])
 
+
+async def with_offer(service: Service, job_id: str) -> Job:
     def read(tx: Tx) -> tuple[Job, Snapshot | None, Past]:
-        job = tx.jobs.find(query.job_id)
+        job = tx.jobs.find(job_id)
         return job, *newest_broken_look(tx, job)
 
     job, newest, past = await service.read(read)
     broken = job.memory.monitor.broken
     if not (broken and newest) or job.offered_repair:
-        return described(service, job, [])
+        return job
     found = await in_worker(job, search_looks, job.spec, broken.good, newest, past, ())
 
     def offer(tx: Tx) -> Job:
-        job = tx.jobs.find(query.job_id)
+        job = tx.jobs.find(job_id)
         if not (still := job.memory.monitor.broken):
             return job
         return keep_look(tx, job, replace(still, offer=found.repair), None, service.clock.now())
 
-    return described(service, await service.write(offer), [])
+    return await service.write(offer)
 
 
 @operation("POST", "/api/crons/repair/accept")

@@ -106,6 +106,37 @@ def test_a_selector_that_counts_places_follows_its_table():
     assert case.reads() == named(FLATS, ("Street", "Rent"))
 
 
+def test_tables_that_change_places_are_followed():
+    flats, garages = f"<h2>To let</h2>{table()}", f"<h2>Garages</h2>{table(OTHERS)}"
+    case = Case(page(flats + garages), page(garages + flats), monitor_css="table:first-of-type tr")
+    assert case.reads() == named(FLATS, ("Street", "Rent"))
+
+
+@pytest.mark.parametrize(
+    ("css", "items"),
+    [
+        ("article:first-of-type p", False),
+        ("article:nth-of-type(1) b", False),
+        ("article:first-of-type li", True),
+    ],
+)
+def test_the_latest_of_a_series_is_meant_to_give_way(css, items):
+    def posts(*names):
+        texts = (" ".join(f"{name}{n}" for n in range(20)) for name in names)
+        post = (
+            "<article><h2>{0}</h2><b>{0} 1999</b><p>{1}</p><ul><li>{1} a<li>b {0}s</ul></article>"
+        )
+        return page("".join(map(post.format, names, texts)))
+
+    old, new = posts("March", "February"), posts("April", "March", "February")
+    assert not Case(old, new, items=items, monitor_css=css).applies
+
+
+def test_the_top_of_a_list_is_meant_to_give_way():
+    old, new = (page(f"<ul>{rows(CARD, each)}</ul>") for each in (FLATS, OTHERS + FLATS))
+    assert not Case(old, new, **CARDS | {"monitor_css": "li:nth-child(-n+3)"}).applies
+
+
 def test_fields_that_count_places_follow_their_columns():
     new = table(head=("Rent", "Street"), row="<tr><td>{1}</td><td>{0}</td></tr>")
     fields = ("name=td:nth-child(1)", "price=td:nth-child(2)")

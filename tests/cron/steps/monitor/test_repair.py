@@ -112,6 +112,15 @@ async def test_off_searches_only_when_the_owner_asks(world):
     assert found["state"] == "offered" and found["options"]["monitor_css"] == "#flats > div"
 
 
+async def test_tuning_proposes_the_repair(world):
+    await watching(world, repair="off", monitor_on=["added"])
+    for flats in (FLATS | {"Yew Way": 640}, FLATS):
+        await sees(world, new(flats))
+    tuned = await world.post("tune", job_id="job", apply=True)
+    assert tuned["fields"] == MENDED and "li.flat → #flats > div" in tuned["warnings"][0]
+    assert "Yew Way" in (await world.next())["message"]
+
+
 async def test_a_test_run_shows_the_repair_and_saves_nothing(world):
     await watching(world)
     world.source(new())
