@@ -110,10 +110,8 @@ class _Mapper:
         olds, best = [bare(value) for value, _ in pairs], list[tuple[bool, float, Path]]()
         for path, cells in columns.items():
             is_named = bool(path) and folded(path[-1]) == folded(name)
-            told = [(o, c) for o, c in zip(olds, cells, strict=True) if o]
-            same = sum(
-                not isinstance(c, dict) and c is not _ABSENT and bare(c) == o for o, c in told
-            )
+            told = [(v, o, c) for (v, _), o, c in zip(pairs, olds, cells, strict=True) if o]
+            same = sum(_is_same(value, text, cell) for value, text, cell in told)
             share = same / len(told) if told else 0
             # A key that kept its name has kept its meaning, unless another has all its values.
             if is_named or share >= _AGREEMENT:
@@ -174,9 +172,10 @@ class _Mapper:
     ) -> tuple[Path, str] | None:
         best: tuple[float, Path, str, Pairs] = (0, (), "", [])
         for path, cells in columns.items():
-            for steps in {_steps(cell) for cell in cells} - {""}:
-                lists = zip((_records(value) for value, _ in pairs), cells, strict=True)
-                both = [each for olds, cell in lists for each in _alike(olds, _records(cell))]
+            ways = [dict(_ways_to_records(cell)) for cell in cells]
+            for steps in dict.fromkeys(steps for each in ways for steps in each):
+                lists = zip((_records(value) for value, _ in pairs), ways, strict=True)
+                both = [pair for olds, way in lists for pair in _alike(olds, way.get(steps, ()))]
                 weight = sum(len(_marks(one) & _marks(other)) for one, other in both)
                 best = max(best, (weight, path, steps, both), key=lambda each: each[0])
         _, path, steps, both = best
@@ -210,6 +209,23 @@ def _records(value: Any) -> list[Any]:
     if (steps := _steps(value)) == "*[]":
         return [each for inner in value.values() if isinstance(inner, list) for each in inner]
     return list(value.values()) if steps == "*" else value if steps else []
+
+
+def _ways_to_records(value: Any) -> Iterator[tuple[str, list[Any]]]:
+    """Its own records, and those of the lists inside them, as when rows come in groups."""
+    if steps := _steps(value):
+        yield steps, (groups := _records(value))
+        for key in dict.fromkeys(k for g in groups[:_SAMPLE] if isinstance(g, dict) for k in g):
+            inner = [held for g in groups if _steps(held := _at(g, (key,))) == "[]"]
+            if inner and steps == "[]":
+                yield f"[].{_written((key,))}[]", [record for each in inner for record in each]
+
+
+def _is_same(old: Any, text: str, new: Any) -> bool:
+    """`text` is the old value, bare. A list of names may have gained or lost some."""
+    if isinstance(old, list) and isinstance(new, list):
+        return 2 * len({*map(bare, old)} & {*map(bare, new)}) >= len({*map(bare, old)})
+    return not isinstance(new, dict) and new is not _ABSENT and bare(new) == text
 
 
 def _alike(olds: Sequence[Any], news: Sequence[Any]) -> Pairs:

@@ -12,8 +12,12 @@ from cron.monitor.likeness import plain
 _NO_WORD = re.compile(r"[\W_]+")
 _WORD = re.compile(r"[^\W_]+")
 _FIGURE = re.compile(r"\d[\d.,'\s]*")
+_CENTS = re.compile(r"-?\d+\.\d\d?")
+# A redesign moves a site's pages to other folders, under their old names or numbers.
+_LINK_END = re.compile(r"https?://[^/\s]+(?:/[^/?#\s]*)*?/((?!index\b)[\w%-]{4,})(?:\.\w{3,4})?/?")
 # A shorter value, such as a count or a rank, turns up by chance.
 TELLING = 4
+_LONGEST_LINK = 500
 
 
 def bare(value: Any) -> str:
@@ -23,6 +27,10 @@ def bare(value: Any) -> str:
     if isinstance(value, list):
         return "".join(map(bare, value))
     text = "" if is_empty(value) else plain(value)
+    if len(text) < _LONGEST_LINK and (link := _LINK_END.fullmatch(text)):
+        text = link[1]
+    elif _CENTS.fullmatch(text):
+        text = text.rstrip("0")
     return _NO_WORD.sub("", text).casefold() or text
 
 

@@ -256,11 +256,29 @@ def renamed(records=RECORDS):
         ("flats", {"a-b": renamed()}, '"a-b"[].{id: ref, name: info.title, price: info.rent}'),
         ("flats", {"edges": [{"node": each} for each in RECORDS]}, "edges[].node"),
         ("flats", {"byId": {f"k{each['id']}": each for each in RECORDS}}, "byId.*"),
+        ("flats", [{"rows": RECORDS[:1]}, {"rows": RECORDS[1:]}], "[].rows[]"),
     ],
 )
 def test_a_json_list(path, new, mended):
     case = Case({"flats": RECORDS}, new, monitor_json=path)
     assert case.applies and case.offer.new.monitor_json == mended
+
+
+def test_a_list_of_names_that_has_also_changed():
+    names = [name for name, _ in FLATS]
+    case = Case({"names": names}, {"data": {"all": [*names[1:], "Lime"]}}, monitor_json="names")
+    assert case.applies and case.offer.new.monitor_json == "data.all"
+
+
+def test_links_in_a_new_form_are_the_same_links():
+    def site(form, folder):
+        return page(
+            rows(form.replace("/{0}", folder + "{1}"), [(n, p[:-2] + "1") for n, p in FLATS])
+        )
+
+    fields = {"monitor_field": ("name=h3", "link=h3, a@href"), "monitor_id": ("link",)}
+    case = Case(site(CARD, "/flats/"), site(TILE, "/en/to-let/"), **CARDS | fields)
+    assert case.reads()[0] == {"name": "Ash Street", "link": "https://x.test/en/to-let/9001"}
 
 
 def test_one_renamed_key_leaves_the_others_to_come_and_go():
