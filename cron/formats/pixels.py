@@ -60,11 +60,12 @@ def size_of(document: Document) -> tuple[int, int]:
 def decoded(document: Document) -> Image.Image:
     """Upright and in RGB. Of an animation, the first frame. Raises FilterError."""
     with _opened(document) as image:
+        image.load()
         ImageOps.exif_transpose(image, in_place=True)
         if image.mode.startswith("I;16"):  # Converting would cut it off at 255.
             image = image.convert("I").point(lambda value: value / 256)
         if not image.has_transparency_data:
-            return image.convert("RGB")
+            return image if image.mode == "RGB" else image.convert("RGB")
         ground, image = Image.new("RGB", image.size, _GROUND), image.convert("RGBA")
         ground.paste(image, mask=image)
         return ground

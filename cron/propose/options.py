@@ -6,6 +6,7 @@ from typing import Any
 from cron.definition import spec as definition
 from cron.definition.declare import flag
 from cron.definition.define import with_fields
+from cron.definition.options import extras, options
 from cron.definition.spec import JobSpec
 
 Options = dict[str, Any]
@@ -37,6 +38,9 @@ def as_flags(fields: Options) -> list[str]:
 def _words(name: str, value: Any) -> Iterator[str]:
     if isinstance(value, bool):
         yield flag(name if value else f"no_{name}")
+        return
+    if value is not None and name in options() and value == extras(name).get("bare"):
+        yield flag(name)
         return
     values = [str(each) for each in value] if isinstance(value, list) else [str(value or "")]
     if name in ("monitor_id", "monitor_on", "monitor_watch"):

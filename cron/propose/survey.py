@@ -59,6 +59,8 @@ def _candidates(
         yield from page_candidates(spec, document, wish)
     elif format.HAS_ITEMS:
         yield Candidate(format.TITLE, "all", dict(format.WHOLE))
+    elif format.MEASURES:
+        yield Candidate(format.TITLE, "text", dict(format.WHOLE))
     elif not format.WHOLE and describe_binary(document.raw, document.content_type):
         yield Candidate("Its bytes", "bytes", {})
     else:

@@ -129,7 +129,7 @@ class Url(Source):
             return bool(self.monitor_next or self.monitor_pages)
 
     options: Options
-    OPTION, IS_REMOTE, SCHEMES = "monitor_url", True, ("http", "https")
+    OPTION, IS_REMOTE, SCHEMES = "monitor_url", True, ("http", "https", "webcal", "webcals")
 
     @property
     def name(self) -> str:
@@ -165,7 +165,10 @@ class Url(Source):
             proxy = NO_PROXY
         elif proxy and not ("://" in proxy or VARIABLE.fullmatch(proxy)):
             proxy = f"http://{proxy}"
+        # A calendar's "subscribe" link is an ordinary address under another name.
+        urls = tuple(re.sub(r"(?i)^webcals?://", "https://", url) for url in own.monitor_urls)
         return {
+            "monitor_url": urls[0] if isinstance(own.monitor_url, str) else urls or own.monitor_url,
             "monitor_step": steps,
             "monitor_proxy": proxy,
             "monitor_cookies": own.monitor_cookies and os.path.expanduser(own.monitor_cookies),

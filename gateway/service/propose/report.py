@@ -98,6 +98,8 @@ def coverage(spec: JobSpec, chosen: Chosen) -> Json:
         free = f"a change for which {spec.when}"
     elif rules.is_log:
         free = f"a new {rules.record or 'line'}" + f" for which {spec.when}" * bool(spec.when)
+    elif rules.is_text and rules.reader.measures:
+        free = "a change in how it looks"
     elif rules.is_text:
         free = "any change of its bytes" if chosen.reading.role == "bytes" else "any change of text"
     else:

@@ -5,6 +5,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from cron.definition.define import with_fields
+from cron.definition.spec import JobSpec
 from cron.formats import Document, FilterError
 from cron.formats.calendar import Calendar
 from cron.formats.kinds import detect
@@ -47,6 +49,11 @@ def watcher(*events, **options):
 
 def test_it_is_detected_whatever_it_is_called():
     assert detect(Document(calendar().encode(), "text/html")) is Calendar
+
+
+def test_a_subscribe_link_is_fetched_over_https():
+    spec = with_fields(JobSpec(), {"monitor_url": "webcal://127.0.0.1/a.ics"})
+    assert spec.monitor_url == "https://127.0.0.1/a.ics"
 
 
 def test_a_series_keeps_its_local_time_and_its_exceptions():
