@@ -241,6 +241,9 @@ class Ledger(Protocol):
     async def judgements(self, keys: list[str]) -> dict[str, Judgement]:
         """The verdicts that the job already has on these pieces."""
 
+    async def lately_passed(self, most: int) -> list[Judgement]:
+        """The newest first."""
+
     async def record_judgements(self, judgements: list[Judgement]) -> None:
         """Commits one reply's verdicts, so that they are never bought again."""
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from cron.monitor.stories import one_by_one
 from cron.monitor.text.diff import HEADER
 from cron.records.finding import Finding
 from cron.support.text import split_lines
@@ -32,7 +33,9 @@ def marks_of(finding: Finding) -> frozenset[int]:
     if finding.kind == "change":
         return frozenset(map(hash, changed_lines(finding.text)))
     if finding.changes:
-        return frozenset(hash((change.kind, change.number)) for change in finding.changes)
+        return frozenset(
+            hash((change.kind, change.number)) for change in one_by_one(finding.changes)
+        )
     return frozenset([hash(finding.text)])
 
 

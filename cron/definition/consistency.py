@@ -29,8 +29,9 @@ def check_consistent(spec: JobSpec) -> None:
         *_job_problems(spec),
     ):
         raise Refusal(problem, field=field)
-    with about_field("message"):
-        check_template(spec.message or "")
+    if spec.message and not spec.tells_of_items:
+        with about_field("message"):
+            check_template(spec.message)
 
 
 def pool_problem(name: str) -> str | None:

@@ -227,7 +227,11 @@ class CoreOptions(Declared, frozen=True, kw_only=True, omit_defaults=True):
     alert_to: Annotated[Text | None, option("delivery", "channels for failures", "A,B")] = None
     message: Annotated[
         LongText | None,
-        option("delivery", "send this, not a model's reply: {name} {finding} {url} {time}", "TEXT"),
+        option(
+            "delivery",
+            "send this, not a model's reply: {name} {finding} {full} {url} {time} {FIELD}",
+            "TEXT",
+        ),
     ] = None
     alert_after: Annotated[
         Count | None, option("delivery", "alert only after N failures in a row", "N")
@@ -272,6 +276,11 @@ class CoreOptions(Declared, frozen=True, kw_only=True, omit_defaults=True):
         """Whether it has item rows. A condition on a whole source treats that as one item."""
         source = source_of(self)
         return self.has_items or bool(self.when and not (source and source.is_log))
+
+    @property
+    def tells_of_items(self) -> bool:
+        """Whether its news has fields, as an item's or a mail's has."""
+        return self.tracks_items or bool((source := source_of(self)) and source.RECORD)
 
     @property
     def keeps_versions(self) -> bool:

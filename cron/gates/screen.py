@@ -5,7 +5,7 @@ Only a verdict hides a piece. One that has none, for whatever reason, passes.
 
 import re
 from collections.abc import Iterable, Mapping
-from itertools import compress
+from itertools import chain, compress, repeat
 
 import msgspec
 from msgspec import Struct
@@ -48,7 +48,9 @@ def pieces_of(finding: Finding, spec: JobSpec) -> list[Piece]:
     label, divider = _kind(finding)
     text = finding.text.removeprefix(_HEADER) if divider is _HUNKS else finding.text
     texts = divider.split(text) if divider else [text]
-    return [Piece(_key(spec, label, each), label, each) for each in texts if each.strip()]
+    titles = chain((change.title for change in finding.changes), repeat(""))
+    pieces = (Piece(_key(spec, label, t), label, t, next(titles)) for t in texts)
+    return [piece for piece in pieces if piece.text.strip()]
 
 
 def _kind(finding: Finding) -> tuple[str, re.Pattern[str] | None]:
@@ -115,8 +117,8 @@ def what_is_left(
     head = _HEADER if is_diff and finding.text.startswith(_HEADER) else ""
     text = head + ("\n" if is_diff or finding.kind == "lines" else "\n\n").join(kept)
     less = Finding.of(finding.kind, text, finding.at)
-    if len(finding.changes) == len(pieces):  # An item's change is one block of the text.
-        finding = replace(finding, changes=tuple(compress(finding.changes, passed)))
+    changes = tuple(compress(finding.changes, chain(passed, repeat(passed[-1]))))
+    finding = replace(finding, changes=changes, alike=finding.alike * passed[-1])
     # The source's text would show the model what was hidden.
     return replace(
         finding, id=0, text=text, size=less.size, digest=less.digest, current="", screened=True

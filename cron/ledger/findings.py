@@ -67,7 +67,19 @@ def read_part(tx: Tx, setup: Setup, job: Job, findings: Findings) -> Part:
     spec = job.spec
     room = spec.max_input if setup.calls_model(spec) else LONGEST_MESSAGE
     limits = Limits(room if shows_findings(spec) else 2 * backlog.MAX_CHARACTERS, spec.max_parts)
-    return next_part(findings, job.memory.batch, limits, tx.findings.with_text)
+    part = next_part(findings, job.memory.batch, limits, tx.findings.with_text)
+    if not shows_findings(spec):
+        return part
+    whole = {finding.id: finding for finding in findings}
+    return replace(part, shown=tuple(_with_changes(tx, f, whole[f.id]) for f in part.shown))
+
+
+def _with_changes(tx: Tx, share: Finding, whole: Finding) -> Finding:
+    """A share of a finding's text, with the change of each of its blocks."""
+    if share.kind != "items":
+        return share
+    before = tx.findings.with_text(whole).text.count("\n\n", 0, share.read + 1) if share.read else 0
+    return tx.findings.with_changes(share, slice(before, before + share.text.count("\n\n") + 1))
 
 
 def without_spare_texts(part: Part) -> Part:
@@ -82,6 +94,7 @@ def sampled(tx: Tx, findings: Findings, room: int = LONGEST_SAMPLE) -> Findings:
     for finding in findings:
         if room > 0:
             text = tx.findings.with_text(finding).text[finding.read :]
+            finding = _with_changes(tx, replace(finding, text=text), finding)
             fitted = clip(text, max(room, 1000))
             finding = replace(finding, text=fitted, cut=finding.cut or fitted != text)
             room -= len(fitted)

@@ -1,10 +1,11 @@
 """How two versions of an item differ, field by field, and which of those fields are hidden."""
 
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import msgspec
 
-from cron.monitor.fields import flattened, is_among, is_empty, shortened
+from cron.monitor.fields import as_text, flattened, is_among, is_empty, shortened
 from cron.monitor.rules import Rules
 from cron.records.item import FieldChange, Fields, Hidden, Item
 
@@ -37,6 +38,56 @@ def all_fields(
         if not is_empty(value)
     }
     return tuple((fields | changed).values())
+
+
+def entries_changed(
+    field: FieldChange, pair: Callable[[FieldChange], str]
+) -> Iterator[tuple[str, str]]:
+    """What changed, and how. Of a list, only the entries that did. `pair` words two values."""
+    gone, come = unlike_entries(field.old, field.new)
+    if gone is field.old or not (gone or come):
+        yield field.name, pair(field)
+        return
+    label = _label(field.old, field.new)
+    olds = {entry[label]: entry for entry in gone} if label else {}
+    for entry in come:
+        if not (label and (old := olds.pop(entry[label], None))):
+            yield field.name, f"added {_entry(entry)}"
+            continue
+        before, after = _unlike(old, entry), _unlike(entry, old)
+        for name in after | before:
+            inner = FieldChange(name, before.get(name), after.get(name))
+            for path, how in () if _is_same(inner.old, inner.new) else entries_changed(inner, pair):
+                yield f"{field.name} ({as_text(entry[label])}) {path}", how
+    for entry in olds.values() if label else gone:
+        yield field.name, f"removed {_entry(entry)}"
+
+
+def unlike_entries(old: Any, new: Any) -> tuple[Any, Any]:
+    """Two lists, less the entries that both have. Other values stay as they are."""
+    if not (isinstance(old, list) and isinstance(new, list)) or _is_numbers(old or new):
+        return old, new
+    olds, news = set(map(_canonical, old)), set(map(_canonical, new))
+    gone = [entry for entry in old if _canonical(entry) not in news]
+    return gone, [entry for entry in new if _canonical(entry) not in olds]
+
+
+def _entry(value: Any) -> str:
+    return " ".join(as_text(value).split())
+
+
+def _label(old: list[Any], new: list[Any]) -> str | None:
+    """The field that tells a list's entries apart, and stays with the most of them. Words win."""
+    if not (old and new and all(isinstance(entry, dict) for entry in (*old, *new))):
+        return None
+    kept = {}
+    for name, value in new[0].items():
+        olds, news = (
+            {e[name] for e in each if type(e.get(name)) in (str, int)} for each in (old, new)
+        )
+        if (len(olds), len(news)) == (len(old), len(new)):
+            kept[name] = len(olds & news), isinstance(value, str) and "/" not in value
+    return max(kept, key=kept.__getitem__, default=None)
 
 
 def _field(rules: Rules, name: str, old: Any, new: Any) -> FieldChange:

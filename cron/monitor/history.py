@@ -6,8 +6,10 @@ from heapq import nsmallest
 
 from msgspec.structs import replace
 
+from cron.monitor.differences import unlike_entries
 from cron.monitor.fields import shortened
-from cron.records.item import OTHER_FIELDS, ChangeCount, ChangeKind, Hidden, ItemChange
+from cron.monitor.text.excerpt import excerpts
+from cron.records.item import OTHER_FIELDS, ChangeCount, ChangeKind, FieldChange, Hidden, ItemChange
 
 MAX_NEWS_KEPT = 1000
 MAX_HIDDEN_KEPT = 500
@@ -46,12 +48,17 @@ def _rarest(changes: list[ItemChange], most: int) -> list[ItemChange]:
 
 
 def _brief(change: ItemChange) -> ItemChange:
-    fields = (
-        replace(
-            field,
-            old=shortened(field.old, _LONGEST_VALUE),
-            new=shortened(field.new, _LONGEST_VALUE),
-        )
-        for field in change.fields[:_MAX_FIELDS_KEPT]
-    )
-    return replace(change, fields=tuple(fields))
+    return replace(change, fields=tuple(map(_narrowed, change.fields[:_MAX_FIELDS_KEPT])))
+
+
+def _narrowed(field: FieldChange) -> FieldChange:
+    """What is kept of long values is where they differ."""
+    old, new = field.old, field.new
+    if all(shortened(side, _LONGEST_VALUE) is side for side in (old, new)):
+        return field
+    if isinstance(old, str) and isinstance(new, str):
+        old, new = excerpts(old, new)
+    old, new = (shortened(side, 4 * _LONGEST_VALUE) for side in unlike_entries(old, new))
+    if None in (old, new) or field.hidden:
+        old, new = shortened(old, _LONGEST_VALUE), shortened(new, _LONGEST_VALUE)
+    return replace(field, old=old, new=new)

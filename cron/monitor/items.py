@@ -33,6 +33,7 @@ class Outcome(Struct, frozen=True):
     doubts: list[Doubt] = []
     warnings: list[str] = []
     wanted: tuple[str, ...] = ()
+    usual: dict[str, str] = {}
 
 
 def compare_items(
@@ -90,7 +91,8 @@ def compare_items(
         after, wanted = tracker.finish(rows, visit.links, after), tracker.wanted
     doubts = [*scan.doubts, *_gaps(rules, after, scan), *tracker.doubts.values()]
     warnings = [*_warnings(rules, memory, scan, pairing)]
-    return Outcome(after, folded(rules, tracker.changes), tracker.saved, doubts, warnings, wanted)
+    changes = folded(rules, tracker.changes)
+    return Outcome(after, changes, tracker.saved, doubts, warnings, wanted, scan.usual)
 
 
 def must_retest(memory: ItemMemory, scan: Scan, now: float) -> bool:

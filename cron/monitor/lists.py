@@ -16,6 +16,8 @@ from cron.monitor.items import Outcome, compare_items
 from cron.monitor.net import net_changes
 from cron.monitor.rules import Rules
 from cron.monitor.scan import Scan, as_before, scan
+from cron.monitor.stories import less_late_copies, one_by_one
+from cron.monitor.telling import with_about
 from cron.monitor.text.versions import text_of
 from cron.monitor.wording import counts_in_words, finding_of, keys_in_words, listing
 from cron.records.item import ItemChange, ItemMemory, ItemRow
@@ -24,6 +26,7 @@ from cron.records.memory import MonitorState, Snapshot
 from cron.support.units import counted
 
 _KINDS_NAMED = 4
+_SHOWN = 1000
 _LONGEST_LISTING = 64_000
 
 
@@ -47,10 +50,17 @@ def compare_list(
         stored, rows = rows, _retested(rules, state, found, rows, visit.now)
         outcome = compare_items(rules, state, memory, found, rows, visit)
         outcome = outcome if rows is stored else _written(outcome, stored, rows)[0]
-    waiting = [change for finding in past.settling for change in finding.changes]
+    waiting = one_by_one(change for finding in past.settling for change in finding.changes)
+    if len(outcome.memory.origins) > 1 and (look is not None or (found and found.fresh)):
+        gone = set(deleted)
+        kept = [row for row in rows if row.number not in gone]
+        given = (outcome.changes, kept, outcome.saved, waiting, visit.now)
+        changes, saved = less_late_copies(rules, *given)
+        outcome = replace(outcome, changes=changes, saved=saved)
     news = net_changes(rules, waiting, outcome.changes)
     # So that a field which changes in every row cannot push a new one past --max-parts.
     news.sort(key=lambda change: change.kind != "added")
+    news = _with_about(rules, news, waiting, rows, outcome)
     result = Comparison(
         replace(state, view="", items=outcome.memory, doubts=tuple(outcome.doubts)),
         _detail(rules, state.seen, visit.snapshot, outcome, news) + _waiting(outcome.memory),
@@ -63,6 +73,23 @@ def compare_list(
         wanted=outcome.wanted,
     )
     return _with_texts(rules, state, visit, past, _with_emptiness(rules, memory, rows, result))
+
+
+def _with_about(
+    rules: Rules,
+    news: list[ItemChange],
+    waiting: list[ItemChange],
+    rows: Sequence[ItemRow],
+    outcome: Outcome,
+) -> list[ItemChange]:
+    items = {row.number: row.item for row in (*rows, *outcome.saved)} if news else {}
+    done = {*map(id, waiting)}
+    return [
+        change
+        if id(change) in done
+        else with_about(rules, change, items[change.number], outcome.usual, is_shown=n < _SHOWN)
+        for n, change in enumerate(news)
+    ]
 
 
 def _afresh(

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import compress, zip_longest
+from zlib import crc32
 
 from msgspec.structs import replace
 
@@ -11,8 +12,9 @@ from cron.monitor.columns import read_columns
 from cron.monitor.comparison import Comparison, Visit
 from cron.monitor.operators import Scope
 from cron.monitor.rules import Rules
+from cron.monitor.telling import arrival
 from cron.monitor.wording import describe_record
-from cron.records.finding import Finding
+from cron.records.finding import Finding, FindingKind
 from cron.records.item import ItemMemory
 from cron.records.memory import MonitorState
 from cron.support.units import counted
@@ -31,6 +33,7 @@ def compare_log(
     lines, after = [line for line, _ in read], replace(state, position=visit.position)
     if rules.record:
         lines = [describe_record(rules, item) for _, item in read]
+    records = dict(zip(lines, (item for _, item in read), strict=True)) if rules.record else {}
     if rules.when and read:
         items, known = [item for _, item in read], state.items.columns if state.items else {}
         columns, doubts = read_columns(rules, items, known, "", is_whole=True)
@@ -46,7 +49,9 @@ def compare_log(
     detail += f", and the filters keep {len(lines):,}" * (len(lines) != len(read))
     if not state.seen:  # It gives the log's last lines, which are old.
         return Comparison(after, "first look: it starts at the end", current=text, shown=text)
-    found = (Finding.of("items" if rules.record else "lines", text, visit.now),) if text else ()
+    told = tuple(arrival(rules, records[line], crc32(line.encode())) for line in lines if records)
+    kind: FindingKind = "items" if rules.record else "lines"
+    found = (Finding.of(kind, text, visit.now, changes=told),) if text else ()
     return Comparison(after, detail, found, bool(found), current=text, shown=text)
 
 

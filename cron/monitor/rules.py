@@ -1,17 +1,18 @@
 """A job's monitor options, read once: what is an item, and which of its changes are news."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, tzinfo
 from typing import NamedTuple
 
 from cron import values
 from cron.definition.mutes import KINDS, Mutes
 from cron.definition.spec import JobSpec
+from cron.definition.template import fields_in
 from cron.formats import FilterError
 from cron.formats.reader import Reader
 from cron.monitor.condition import Condition, condition
 from cron.monitor.fields import is_among, require_fields
-from cron.records.item import PAGE, ChangeKind, Hidden, Item
+from cron.records.item import PAGE, PAGE_NOTE, ChangeKind, Hidden, Item
 from cron.sources.kinds import source_of
 from cron.support.errors import Refusal, about_field
 from cron.support.text import sha256
@@ -39,6 +40,7 @@ class Rules:
         self.once = spec.once or self.is_ranking
         self.id = spec.monitor_id
         self.watch = tuple(name for name in spec.monitor_watch if not name.startswith("!"))
+        self.in_message = fields_in(spec.message) if spec.tells_of_items else ()
         with about_field("when"):
             self.when = condition(spec.when) if spec.when else None
         with about_field("clear_when"):
@@ -74,6 +76,11 @@ class Rules:
     @property
     def tested(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(name for each in self.conditions for name in each.names))
+
+    @property
+    def listed_in_message(self) -> list[str]:
+        """The fields in --message that the list itself must have."""
+        return [n for n in self.in_message if not (self.follows and n.lower() in (PAGE, PAGE_NOTE))]
 
     @property
     def windows(self) -> dict[str, float]:
@@ -130,6 +137,12 @@ def check_rules(spec: JobSpec) -> None:
                 f"{flag}. Remove one of them.",
                 field=name,
             )
+    if rules.in_message and "{full}" in (spec.message or "").lower():
+        raise Refusal(
+            "A --message with fields is sent for each item, so it cannot have {full}, which is all "
+            "of them. Use {finding} for the item.",
+            field="message",
+        )
     if rules.is_log and rules.when and (rules.is_event or rules.windows or rules.when.first_names):
         raise Refusal(
             "A log's line has no earlier values for --when to compare with.", field="when"
@@ -138,12 +151,18 @@ def check_rules(spec: JobSpec) -> None:
     if rules.follows and is_among(PAGE, remembered):
         raise Refusal("Only a page's last version is kept, which is `old.page`.", field="when")
     # Few records come at a time, so no look would show a slip in a name.
-    if rules.fields and rules.when:
-        try:
-            known = (*rules.fields, *[PAGE] * rules.follows)
-            require_fields([Item(dict.fromkeys(known, ""))], rules.when.names, "--when")
-        except FilterError as error:
-            raise Refusal(str(error), field="when") from None
+    if rules.fields:
+        record = [Item(dict.fromkeys((*rules.fields, *[PAGE] * rules.follows), ""))]
+        check_fields(record, rules.tested, "when")
+        check_fields(record, rules.in_message, "message")
+
+
+def check_fields(items: Sequence[Item], names: Sequence[str], option: str) -> None:
+    """Raises Refusal for a name that none of the items has."""
+    try:
+        require_fields(items, names, f"--{option}")
+    except FilterError as error:
+        raise Refusal(str(error), field=option) from None
 
 
 def _digest(*options: object) -> str:

@@ -17,6 +17,7 @@ from cron.monitor.fields import MISSING, as_text, field_of, require_fields
 from cron.monitor.keys import Keys, choose_keys, choose_titles, keyed
 from cron.monitor.operators import Scope
 from cron.monitor.rules import Rules
+from cron.monitor.telling import usual_values
 from cron.records.doubt import Doubt
 from cron.records.item import MAX_ITEMS, Item, ItemMemory
 from cron.support.text import one_line
@@ -58,6 +59,7 @@ class Scan(Struct, frozen=True):
     holds: tuple[float, float] | None = None
     # The digests of the items that an edited condition may be true of, if that was asked.
     may_match: tuple[int, ...] = ()
+    usual: dict[str, str] = {}
 
 
 def read_items(spec: JobSpec, documents: Sequence[Document]) -> tuple[list[Item], Keys]:
@@ -102,6 +104,7 @@ def scan(
         max(Counter(document.origin for document, _ in pages).values(), default=1),
         _holds(rules, pages, memory.fresh if failed else None),
         () if test_at is None else tuple(_may_match(rules, items, columns, test_at)),
+        usual_values(items),
     )
 
 
@@ -203,6 +206,8 @@ def _keys(rules: Rules, items: list[Item], chosen: Keys, *, is_whole: bool) -> K
             "fewer, or divide them among several jobs."
         )
     require_fields(items if is_whole else (), rules.id, "--monitor-id")
+    # Only at first: a field that goes later must not keep the news from its owner.
+    require_fields(items if is_whole and not chosen else (), rules.listed_in_message, "--message")
     keys = choose_keys(items, rules, chosen)
     remembers = rules.windows or any(
         each.first_names or each.old_names for each in rules.conditions

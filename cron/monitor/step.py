@@ -18,6 +18,7 @@ from cron.monitor.measured import compare_measured
 from cron.monitor.pairing import rows_needed
 from cron.monitor.rules import Rules
 from cron.monitor.scan import Scan, scan
+from cron.monitor.stories import RECENT
 from cron.monitor.text.versions import compare_text
 from cron.records.doubt import Doubt
 from cron.records.item import ItemQuery, ItemRow
@@ -113,6 +114,8 @@ def scan_ahead(
         query = replace(query, digests=query.digests + found.may_match, matching=True)
     elif must_retest(memory, found, visit.now):
         query = None
+    if query and found.fresh and len(memory.origins) > 1:
+        query = replace(query, above=memory.last_number - RECENT)
     return replace(found, doubts=found.doubts + doubts), query
 
 

@@ -1,4 +1,4 @@
-"""Items and their changes in words, for a model and for a person. One block an item.
+"""Items and their changes in words, for a model and for the run. One block an item.
 
 Each value is put on one line, so that a source cannot forge a block or a heading.
 """
@@ -10,10 +10,13 @@ from msgspec.structs import replace
 
 from cron.definition.spec import JobSpec
 from cron.monitor.alike import changed_alike
-from cron.monitor.fields import as_text, flattened, is_among
+from cron.monitor.differences import entries_changed
+from cron.monitor.fields import as_text, flattened, is_among, shortened
 from cron.monitor.keys import Keys
 from cron.monitor.linked import brief
 from cron.monitor.rules import Rules
+from cron.monitor.stories import as_stories, page_of
+from cron.monitor.telling import opening
 from cron.monitor.text.excerpt import excerpts
 from cron.records.finding import Finding
 from cron.records.item import (
@@ -27,6 +30,7 @@ from cron.records.item import (
 )
 from cron.support.text import one_line
 from cron.support.units import counted
+from cron.support.urls import is_web_url
 
 _VERBS = {"added": "New", "changed": "Changed", "removed": "Removed"}
 _CONDITION_VERBS = {"added": "Now matches", "changed": "Changed", "removed": "All clear"}
@@ -39,13 +43,13 @@ _HIDERS = {
     "pages": "--monitor-pages",
     "once": "--once",
     "same_page": "--monitor-follow, as the page reads the same",
+    "story": "being a story that another URL had",
     "series": "being told with its series",
 }
 _KEY_WORDS = {(): "their whole content", ("key",): "their own key"}
 # Two longer values are shown only around where they differ.
 _LONGEST_PAIR = 600
 _LONGEST_SOURCE = 1000
-_OPENING = 300
 # An item that has left is told of with this many of its short fields.
 _SHORT, _LAST_FIELDS = 60, 8
 _LEAST_ALIKE = 5
@@ -54,23 +58,35 @@ _OTHERS_NAMED = 12
 
 def finding_of(rules: Rules, changes: Sequence[ItemChange], count: int, at: float) -> Finding:
     """`count` is that of all the job's items."""
+    changes = as_stories(rules, changes)
     edits = [[f for f in c.fields if not f.hidden] for c in changes if c.kind == "changed"]
-    alike = {} if rules.is_event else changed_alike(edits, count)
+    alike = {} if rules.is_event or rules.in_message else changed_alike(edits, count)
     alike = {name: fields for name, fields in alike.items() if len(fields) >= _LEAST_ALIKE}
-    own = (_less(change, alike) if alike else change for change in changes)
+    if alike:
+        changes = sorted(changes, key=lambda change: not without(change, alike))
+    own = (without(change, alike) for change in changes)
     blocks = [describe(rules, change) for change in own if change]
     text = "\n\n".join([*blocks, _alike_note(alike, count)] if alike else blocks)
-    if rules.follows and not (rules.spec.settle or rules.spec.script):  # Nothing else reads them.
-        changes = [replace(c, fields=_without_page(c.fields)) for c in changes]
-    return Finding.of("items", text, at, changes=(*changes,), is_itemised=True)
+    if rules.follows and not (rules.spec.settle or rules.spec.script):  # Nothing else needs all.
+        changes = [replace(c, fields=(*map(_less_of_page, c.fields),)) for c in changes]
+    return Finding.of("items", text, at, changes=(*changes,), alike=(*alike,), is_itemised=True)
+
+
+def _less_of_page(field: FieldChange) -> FieldChange:
+    if field.name != PAGE:
+        return field
+    if field.old and field.new:
+        return FieldChange(PAGE, *excerpts(field.old, field.new), field.hidden)
+    return replace(field, old=shortened(field.old), new=shortened(field.new))
 
 
 def _without_page(fields: Iterable[FieldChange]) -> tuple[FieldChange, ...]:
     return tuple(field for field in fields if field.name not in (PAGE, PAGE_NOTE))
 
 
-def _less(change: ItemChange, names: Container[str]) -> ItemChange | None:
-    if change.kind != "changed":
+def without(change: ItemChange, names: Container[str]) -> ItemChange | None:
+    """None if nothing else has changed."""
+    if change.kind != "changed" or not names:
         return change
     fields = tuple(field for field in change.fields if not (field.hidden or field.name in names))
     return replace(change, fields=fields) if fields else None
@@ -92,21 +108,34 @@ def describe(rules: Rules, change: ItemChange) -> str:
         return "\n".join([describe(rules, change), *told])
     title, fields = change.title, [f for f in change.fields if _is_told(change, f)]
     if change.kind != "changed" and [field.name for field in change.fields] == ["text"]:
-        title = _line(change.fields[0].new or change.fields[0].old)
+        title = line_of(change.fields[0].new or change.fields[0].old)
         fields = [FieldChange("was", None, change.fields[0].old)] if change.is_edit else []
+    elif whole := next((f for f in fields if _is_cut_to(title, change, f)), None):
+        title, fields = line_of(whole.new), [field for field in fields if field is not whole]
     if change.is_gone and change.title and not is_content_key(change.key):
-        fields = [field for field in fields if len(_line(field.old)) <= _SHORT][:_LAST_FIELDS]
-    key = "" if is_content_key(change.key) or change.key == change.link else _line(change.key)
-    notes = [f"key {key}"] * bool(title and key and key != title)
-    notes += [f"in {_line(change.list)}"] * bool(change.list)
+        fields = [field for field in fields if len(line_of(field.old)) <= _SHORT][:_LAST_FIELDS]
+    if rules.reader.long_fields and change.kind == "added" and not change.is_edit:
+        lines = [*_of_article(rules, change, fields)]
+    else:
+        lines = [_field_line(change, _briefly(rules, field)) for field in fields]
+    if change.kind == "changed" and is_web_url(title):
+        moved = [field.name for field in fields]
+        about = (field for field in change.about if not is_among(field.name, moved))
+        lines += [f"- {line_of(field.name)}: {line_of(field.new)}" for field in about]
+    key = "" if is_content_key(change.key) else line_of(change.key)
+    # A feed's own ids are of no use beside its links.
+    is_said = key in (title, change.link) or bool(change.link and rules.reader.long_fields)
+    is_said = is_said or (len(rules.id) > 1 and change.kind == "added")
+    notes = [f"key {key}"] * bool(title and key and not is_said)
+    notes += [f"in {line_of(change.list)}"] * bool(change.list)
     notes += ["no longer listed"] * bool(spec.when and change.is_gone)
-    verb = (_CONDITION_VERBS if spec.when else _VERBS)["changed" if change.is_edit else change.kind]
-    heading = f"{verb}: {title or key or 'an item'}" + f" ({', '.join(notes)})" * bool(notes)
-    lines = (_field_line(change, _briefly(rules, field)) for field in fields)
-    return "\n".join(filter(None, (heading, change.link or change.origin, *lines, _rest(change))))
+    heading = f"{verb_of(spec, change)}: {title or key or 'an item'}"
+    heading += f" ({', '.join(notes)})" * bool(notes)
+    lines += [rest_of_series(change), *_seen(change)]
+    return "\n".join(filter(None, (heading, change.link or change.origin, *lines)))
 
 
-def _rest(change: ItemChange) -> str:
+def rest_of_series(change: ItemChange) -> str:
     names = change.others
     shown = (*names[:3], "…", names[-1]) if len(names) > _OTHERS_NAMED else names
     return f"- and {len(names):,} more in its series: {', '.join(shown)}" if names else ""
@@ -116,72 +145,102 @@ def _page_line(rules: Rules, field: FieldChange) -> str:
     return _moved_line(field) if field.old else f"- {field.name}: {brief(rules, field.new)}"
 
 
+def verb_of(spec: JobSpec, change: ItemChange) -> str:
+    verbs = _CONDITION_VERBS if spec.when and spec.tracks_items else _VERBS
+    return verbs["changed" if change.is_edit else change.kind]
+
+
+def _is_cut_to(title: str, change: ItemChange, field: FieldChange) -> bool:
+    is_new = change.kind == "added" and field.old is None
+    return is_new and title.endswith("…") and line_of(field.new).startswith(title[:-1])
+
+
+def _seen(change: ItemChange) -> Iterator[str]:
+    for copy in change.also:
+        own = (f"{line_of(field.name)}: {line_of(field.new)}" for field in copy.differs)
+        link = [copy.link] * (page_of(copy.link) not in ("", page_of(change.link)))
+        yield "; ".join([f"Also at {copy.origin}", *link, *own])
+
+
 def describe_record(rules: Rules, item: Item) -> str:
     """One of a log's records, such as a mail. It is told only once, so nothing is shortened."""
     (_, heading), *others = ((name, item.fields.get(name)) for name in rules.fields)
     lines = (
-        f"- {name}: {_line(', '.join(value) if isinstance(value, list) else value)}"
+        f"- {name}: {line_of(', '.join(value) if isinstance(value, list) else value)}"
         for name, value in others
         if value
     )
-    return "\n".join((f"New {rules.record}: {_line(heading)}", *lines))
+    return "\n".join((f"New {rules.record}: {line_of(heading)}", *lines))
 
 
 def _is_told(change: ItemChange, field: FieldChange) -> bool:
     if change.kind == "changed":
         return not field.hidden
-    if _has_moved(change, field):
+    if has_moved(change, field):
         return True
-    value = _line(field.old if change.is_gone else field.new)
-    return value not in (change.title, change.link, change.key)
+    value = line_of(field.old if change.is_gone else field.new)
+    is_its_path = value.startswith("/") and change.link.endswith(value)
+    return not (is_its_path or value in (change.title, change.link, change.key))
 
 
-def _has_moved(change: ItemChange, field: FieldChange) -> bool:
+def has_moved(change: ItemChange, field: FieldChange) -> bool:
     return not change.is_gone and (change.kind != "added" or field.old is not None)
 
 
+def _of_article(rules: Rules, change: ItemChange, fields: list[FieldChange]) -> Iterator[str]:
+    """Its opening, and only such other fields as the job speaks of: feeds have many entries."""
+    wish = f"{rules.spec.prompt[:4000]} {rules.spec.screen_if or ''}".casefold()
+    asked = (*rules.tested, *rules.watch)
+    for field in (_briefly(rules, field) for field in fields):
+        if field.name == rules.reader.long_fields[0] and field.old is None:
+            yield f"- {line_of(field.new)}"
+        elif is_among(field.name, asked) or "text" in asked or field.name[:6] in wish:
+            yield _field_line(change, field)
+
+
 def _briefly(rules: Rules, field: FieldChange) -> FieldChange:
-    """The start of a long article, and where it has the words that the condition looks for."""
-    if field.old is not None or field.name not in rules.reader.long_fields:
+    is_article = field.old is None and field.name in rules.reader.long_fields
+    if not is_article or is_among(field.name, rules.watch):
         return field
-    if len(text := _line(field.new)) <= _OPENING or is_among(field.name, rules.watch):
-        return field
-    words = rules.when.words if rules.when else ()
-    places = (text.casefold().find(word.casefold()) for word in words)
-    around = (text[at - _SHORT : at + 2 * _SHORT] for at in places if at > _OPENING - _SHORT)
-    return replace(field, new=" ".join([one_line(text, _OPENING), *(f"{t}…" for t in around)]))
+    return replace(field, new=opening(rules, field.new))
 
 
 def _field_line(change: ItemChange, field: FieldChange) -> str:
-    if _has_moved(change, field):
+    if has_moved(change, field):
         return _moved_line(field)
-    return f"- {_line(field.name)}: {_line(field.old if change.is_gone else field.new)}"
+    return f"- {line_of(field.name)}: {line_of(field.old if change.is_gone else field.new)}"
 
 
 def _moved_line(field: FieldChange) -> str:
-    old, new = _line(field.old), _line(field.new)
+    return "\n".join(f"- {line_of(name)}: {how}" for name, how in entries_changed(field, _pair))
+
+
+def _pair(field: FieldChange) -> str:
+    old, new = line_of(field.old), line_of(field.new)
     if old == new:  # They differ in type, or in their spaces.
         old, new = repr(field.old), repr(field.new)
     if len(old) + len(new) > _LONGEST_PAIR:
         old, new = excerpts(old, new)
-    return f"- {_line(field.name)}: {old} → {new}"
+    return f"{old} → {new}"
+
+
+def heading_of_source(spec: JobSpec, change: ItemChange) -> str:
+    """For a condition on a source as a whole."""
+    if change.kind == "removed":
+        return f"All clear: {line_of(spec.when)} no longer holds"
+    return f"Now true: {line_of(spec.when)}"
 
 
 def _of_source(spec: JobSpec, change: ItemChange) -> str:
-    """For a condition on a source as a whole."""
-    condition = _line(spec.when)
-    heading = f"Now true: {condition}"
-    if change.kind == "removed":
-        heading = f"All clear: {condition} no longer holds"
     lines = [
-        line if _has_moved(change, field) else one_line(line, _LONGEST_SOURCE)
+        line if has_moved(change, field) else one_line(line, _LONGEST_SOURCE)
         for field in change.fields
         if (line := _field_line(change, field))
     ]
-    return "\n".join([heading, *lines])
+    return "\n".join([heading_of_source(spec, change), *lines])
 
 
-def _line(value: Any) -> str:
+def line_of(value: Any) -> str:
     return "(none)" if value is None else " ".join(as_text(value).split()) or "(empty)"
 
 

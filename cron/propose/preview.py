@@ -18,16 +18,18 @@ from cron.monitor.keys import key_fields
 from cron.monitor.operators import Scope
 from cron.monitor.rules import Rules
 from cron.monitor.scan import scan
-from cron.monitor.wording import describe, describe_record
+from cron.monitor.telling import arrival
 from cron.propose.views import Column, Preview, Row
 from cron.propose.words import mentions, stems
 from cron.records.doubt import Doubt
-from cron.records.item import FieldChange, Item, ItemChange, ItemMemory
+from cron.records.finding import Finding
+from cron.records.item import Item, ItemMemory
 from cron.render.doubts import in_words
-from cron.support.text import clip, one_line
+from cron.render.message import free_message
+from cron.support.text import one_line
 
 MAX_ROWS, MAX_COLUMNS = 50, 60
-_FIRST_ROWS, _NAMED_ROWS, _VALUES, _JUDGED, _READ, _LONGEST_MESSAGE = 10, 5, 24, 1000, 40, 1500
+_FIRST_ROWS, _NAMED_ROWS, _VALUES, _JUDGED, _READ = 10, 5, 24, 1000, 40
 # A number with a unit or a few words, and no second number as a date or a range has.
 _AMOUNT = re.compile(r"(?:\W{0,3}|[A-Z]{3} ?|[^\W\d]{1,6} )\d[\d.,'’\s]*\D{0,14}")
 
@@ -117,14 +119,9 @@ def _column(name: str, cells: list[Any], language: str, locale: str | None) -> C
 
 
 def _as_news(spec: JobSpec, rules: Rules, item: Item) -> str:
-    if rules.record:
-        return clip(describe_record(rules, item), _LONGEST_MESSAGE)
-    if not spec.tracks_items:
+    """Any words of a --message that are not for each item are put around it later."""
+    if not spec.tells_of_items:
         return ""
-    fields = tuple(
-        FieldChange(name, None, shortened(value), rules.hides_field(name))
-        for name, value in flattened(item.fields)
-        if value not in (None, "", [], {})
-    )
-    change = ItemChange("added", 0, item.key, item.title, item.link, item.list, item.origin, fields)
-    return clip(describe(rules, change), _LONGEST_MESSAGE)
+    now, own = time.time(), spec if rules.in_message else replace(spec, message=None)
+    finding = Finding.of("items", "", now, changes=(arrival(rules, item),))
+    return free_message(own, (finding,), now, rules.zone)

@@ -65,8 +65,10 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     parts: int = 0
     # `text` is only some of it, and `file` has the rest.
     cut: bool = False
-    # What `text` tells of, for a monitor of items. The store loads it only when asked.
+    # What `text` tells of, a block each, for a monitor of items. The store loads it only when
+    # asked. If some fields changed `alike`, the last block is of those, and of all the rest.
     changes: tuple[ItemChange, ...] = ()
+    alike: tuple[str, ...] = ()
     is_itemised: bool = False
     # It has passed the job's --if, or is not to be judged.
     screened: bool = False

@@ -23,7 +23,8 @@ PastValues = dict[str, list[tuple[float, float]]]
 ChangeKind = Literal["added", "changed", "removed"]
 # What kept a change from waking. `returned` is an item that came back after leaving unannounced,
 # `pages` one that was pushed past the last page that is read, and `series` was told with another.
-# `same_page` is a sitemap's new date for a page that reads as before.
+# `same_page` is a sitemap's new date for a page that reads as before, and `story` had already come
+# from another of the job's URLs.
 Hidden = Literal[
     "unwatched",
     "monitor_on",
@@ -34,6 +35,7 @@ Hidden = Literal[
     "once",
     "series",
     "same_page",
+    "story",
 ]
 
 
@@ -122,6 +124,8 @@ class ItemRow(Struct, frozen=True, omit_defaults=True, gc=False):
     was_told: bool = False
     page: LinkedPage | None = None
     wait: Wait | None = None
+    # The other origins that have had the same story.
+    also_in: tuple[str, ...] = ()
 
     def encoded(self) -> "EncodedRow":
         item = self.item
@@ -175,6 +179,11 @@ class ItemChange(Struct, frozen=True, omit_defaults=True, gc=False):
     is_edit: bool = False
     # The names of the others in its series to which the same happened.
     others: tuple[str, ...] = ()
+    # In a finding: the present values of the fields that a person is shown.
+    about: tuple[FieldChange, ...] = ()
+    # The same story from the job's other URLs. Each has the fields in which it `differs`.
+    also: "tuple[ItemChange, ...]" = ()
+    differs: tuple[FieldChange, ...] = ()
 
     @property
     def topics(self) -> tuple[str, ...]:
@@ -260,3 +269,5 @@ class ItemQuery(Struct, frozen=True):
     now: float = 0
     # Also those that match, or are to be tested at any later time.
     matching: bool = False
+    # Also those whose number is higher.
+    above: int | None = None

@@ -15,6 +15,7 @@ class Piece(Struct, frozen=True):
     key: str
     label: str
     text: str
+    title: str = ""
 
 
 class Judgement(Struct, frozen=True, omit_defaults=True):
@@ -27,6 +28,7 @@ class Judgement(Struct, frozen=True, omit_defaults=True):
     at: float
     run_id: str
     times: int = 1
+    title: str = ""
 
 
 class Screening(Struct, frozen=True):

@@ -183,6 +183,8 @@ class Detail(Struct, frozen=True, omit_defaults=True):
     tool_calls: list[ToolCall] = []
     # The whole of the findings that no model read to the end: past --max-parts, or dropped.
     unread: str | None = None
+    # In full, the held findings of which the run's message is a short form.
+    findings: str | None = None
     # What the judge was last asked, and its verdicts with their reasons.
     screen_prompt: str | None = None
     screened: str | None = None

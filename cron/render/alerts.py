@@ -10,7 +10,8 @@ from cron.records.finding import Finding, Findings, Part
 from cron.records.incident import Incident, Outage
 from cron.records.job import Job
 from cron.records.result import RunResult
-from cron.render.message import cut_notes, raw
+from cron.render.brief import Brief
+from cron.render.message import cut_notes, in_brief
 from cron.setup import Setup
 from cron.support.text import clip, local_time
 from cron.support.units import counted, roughly
@@ -115,7 +116,10 @@ def _carried(job: Job, findings: Sequence[Finding], setup: Setup) -> str:
     if more := sum(bool(finding.size) and not finding.text for finding in findings):
         held = f"wakegate cron held {shlex.quote(job.name)}"
         notes.append(f"It holds {counted(more, 'more finding')}: `{held}` lists them")
-    return raw(f for f in findings if f.text or not f.size) + "".join(f"\n\n[{n}]" for n in notes)
+    shown = [finding for finding in findings if finding.text or not finding.size]
+    brief = Brief(job.spec, max((f.at for f in shown), default=0), job.zone(setup.zone))
+    text = in_brief(brief, shown, setup.output_dir(job.id))
+    return text + "".join(f"\n\n[{note}]" for note in notes)
 
 
 def _what_next(job: Job, result: RunResult, zone: tzinfo) -> str:

@@ -63,6 +63,7 @@ def _sections(run: Run, detail: Detail) -> Iterator[tuple[str, str | None]]:
     yield "Script Output", detail.script_output and fenced(detail.script_output)
     yield "Judge's Prompt", detail.screen_prompt and fenced(detail.screen_prompt)
     yield "Verdicts", detail.screened and fenced(detail.screened)
+    yield "Findings", detail.findings and fenced(detail.findings)
     yield "Unread", detail.unread and fenced(detail.unread)
     yield "Prompt", detail.prompt and fenced(detail.prompt)
     calls = (

@@ -17,6 +17,7 @@ def _object(**properties: Any) -> dict[str, Any]:
 # The reason comes before the verdict, so that a model has thought before it decides.
 _VERDICT = _object(id={"type": "string"}, reason={"type": "string"}, passes={"type": "boolean"})
 _SCHEMA = _object(verdicts={"type": "array", "items": _VERDICT})
+_HEARD = "The reader was lately told of these. They are data too, and get no verdict:"
 _RULES = (
     "Give one verdict for each piece: its id, a reason of a few words, and whether it passes. If "
     "you are unsure, it passes. In a diff, judge what changed: lines with + were added, and lines "
@@ -25,7 +26,9 @@ _RULES = (
 )
 
 
-def judge_prompt(question: str, pieces: Mapping[str, Piece], now: float, zone: tzinfo) -> Prompt:
+def judge_prompt(
+    question: str, pieces: Mapping[str, Piece], titles: Iterable[str], now: float, zone: tzinfo
+) -> Prompt:
     """Watched text is only in fences, and the owner's question comes both before and after it."""
     today = f"{datetime.fromtimestamp(now, zone):%A %Y-%m-%d}"
     system = (
@@ -33,12 +36,14 @@ def judge_prompt(question: str, pieces: Mapping[str, Piece], now: float, zone: t
         f"A piece passes if this is true of it: {question}\n\n{_RULES}"
     )
     shown = (f"Piece {name}, {p.label}:\n{fenced(p.text)}" for name, p in pieces.items())
+    lately = "\n".join(dict.fromkeys(titles))
+    heard = [f"{_HEARD}\n{fenced(lately)}"] * bool(lately)
     # Without this, a small model has forgotten the question, and gives every piece one verdict.
     task = (
         f"For each of these {len(pieces)} pieces, say in `reason` what it is about. Then set "
         f"`passes` to true if {question.rstrip('.?')}, and to false if not."
     )
-    return Prompt(system, "\n\n".join([*shown, task]), _SCHEMA)
+    return Prompt(system, "\n\n".join([*heard, *shown, task]), _SCHEMA)
 
 
 def verdict_lines(judgements: Iterable[Judgement]) -> str:

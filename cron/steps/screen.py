@@ -29,6 +29,7 @@ NO_JUDGE = (
     "NAME`, or give --screen-provider."
 )
 _LONGEST_STORED = 2000
+_TITLES_SHOWN, _LATELY = 30, 7 * 86400
 
 
 class _Asked(Struct, frozen=True):
@@ -81,7 +82,7 @@ async def _screen(context: Context, ledger: Ledger, part: Part) -> Part | RunRes
     left = await anyio.to_thread.run_sync(
         lambda: {f.id: what_is_left(f, pieces[f.id], verdicts, spec) for f in findings}
     )
-    trace = _account(context, ledger, len(distinct), verdicts, calls, asked.problem)
+    trace = await _account(context, ledger, len(distinct), verdicts, calls, asked.problem)
     now, run_id = context.clock.now(), ledger.run.id
     reused = tuple(replace(j, at=now, run_id=run_id, times=j.times + 1) for j in known.values())
     rest = await ledger.record_screening(Screening(spec.screen_if or "", left, reused, trace))
@@ -97,7 +98,8 @@ async def _ask(
         return _Asked(problem=NO_JUDGE)
     for pieces in map(with_ids, calls):
         its = tuple(pictured[piece.key] for piece in pieces.values() if piece.key in pictured)
-        prompt = replace(_prompt(context, ledger, pieces), pictures=await ledger.pictures(its))
+        prompt = await _prompt(context, ledger, pieces)
+        prompt = replace(prompt, pictures=await ledger.pictures(its))
         try:
             reply = await model.ask(context, ledger, judge, Role.SCREEN, prompt)
         except (AgentError, TimeoutError) as error:
@@ -118,10 +120,12 @@ async def _ask(
     return _Asked(bought)
 
 
-def _prompt(context: Context, ledger: Ledger, pieces: dict[str, Piece]) -> Prompt:
+async def _prompt(context: Context, ledger: Ledger, pieces: dict[str, Piece]) -> Prompt:
     job, mask = ledger.job, context.secrets.mask
     zone = job.zone(context.setup.zone)
-    prompt = judge_prompt(mask(job.spec.screen_if or ""), pieces, context.clock.now(), zone)
+    now, passed = context.clock.now(), await ledger.lately_passed(_TITLES_SHOWN)
+    titles = [each.title for each in passed if each.title and each.at > now - _LATELY]
+    prompt = judge_prompt(mask(job.spec.screen_if or ""), pieces, titles, now, zone)
     return replace(prompt, user=mask(prompt.user))
 
 
@@ -131,10 +135,13 @@ def _judgement(
     mask = context.secrets.mask
     reason = one_line(mask(reason), 300) or "no reason was given"
     text = clip(mask(piece.text), _LONGEST_STORED)
-    return Judgement(piece.key, passed, reason, text, context.clock.now(), ledger.run.id)
+    title = one_line(mask(piece.title), 120)
+    return Judgement(
+        piece.key, passed, reason, text, context.clock.now(), ledger.run.id, title=title
+    )
 
 
-def _account(
+async def _account(
     context: Context,
     ledger: Ledger,
     total: int,
@@ -162,6 +169,7 @@ def _account(
         said += (
             f"; a real run would ask {who.model or who.provider}, in {counted(len(calls), 'call')}"
         )
-        detail = replace(detail, screen_prompt=_prompt(context, ledger, with_ids(calls[0])).text)
+        prompt = await _prompt(context, ledger, with_ids(calls[0]))
+        detail = replace(detail, screen_prompt=prompt.text)
     verdict = Verdict.ERROR if problem else Verdict.CLOSED if hidden == total else Verdict.OPEN
     return Trace((Step("screen", verdict, said),), tuple(warnings), detail)

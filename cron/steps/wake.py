@@ -1,5 +1,6 @@
 """The gates said wake: turn one part of the findings into a message, with a model or without."""
 
+from anyio.to_thread import run_sync
 from msgspec.structs import replace
 
 from cron.gates.reply import Reading
@@ -10,11 +11,12 @@ from cron.records.finding import Part
 from cron.records.reasons import Reason, Verdict
 from cron.records.result import RunResult, failed
 from cron.records.run import Detail, Step, Trace
-from cron.render.message import free_message, shows_findings, with_part_notes
+from cron.render.message import free_message, raw, shows_findings, with_part_notes
 from cron.render.prompt import finding_sections, recalled_sections
 from cron.steps import model
 from cron.steps.context import Context
 
+_WHOLE = ("baseline", "current")
 NOTHING_TO_RELAY = (
     "This job has no gate, so the built-in relay has nothing to pass on. Set up a model with "
     "`wakegate init --provider openai --model NAME`, or give the job a --message."
@@ -26,17 +28,17 @@ async def wake(context: Context, ledger: Ledger, part: Part) -> RunResult:
     spec, paused = ledger.job.spec, ledger.paused_wake
     is_free = not context.setup.calls_model(spec)
     if is_free and not (context.is_dry and spec.needs_agent):
-        return _relay(context, ledger, part)
+        return await _relay(context, ledger, part)
     try:
         prompt = paused.prompt if paused else await _prompt(context, ledger, part)
         if is_free:  # A test shows what a model would be sent, were one set up.
-            result = _relay(context, ledger, part)
+            result = await _relay(context, ledger, part)
             return replace(result, trace=result.trace + Trace(detail=Detail(prompt=prompt.text)))
         reply, conversation = await model.converse(context, ledger, Role.WAKE, prompt, paused)
     except model.NO_REPLY as error:
         return model.without_reply(context, spec, error)
     if reply.relayed:
-        result = _relay(context, ledger, part)
+        result = await _relay(context, ledger, part)
         if result.outcome != "ok":  # With no finding to pass on, the prompt is what they asked for.
             return model.model_failed(Reason.MODEL_ERROR, "\n".join(ledger.run.warnings))
         return result
@@ -58,15 +60,21 @@ async def _prompt(context: Context, ledger: Ledger, part: Part) -> Prompt:
     return replace(prompt, pictures=await ledger.pictures(part.shown))
 
 
-def _relay(context: Context, ledger: Ledger, part: Part) -> RunResult:
+async def _relay(context: Context, ledger: Ledger, part: Part) -> RunResult:
     """The findings are the message."""
     spec, zone = ledger.job.spec, ledger.job.zone(context.setup.zone)
-    message = free_message(spec, part.shown, context.clock.now(), zone)
+    given = (spec, part.shown, context.clock.now(), zone, context.setup.output_file(ledger.run))
+    is_work = any(f.changes or f.kind in ("change", "interim", *_WHOLE) for f in part.shown)
+    message = await run_sync(free_message, *given) if is_work else free_message(*given)
     if not message and spec.needs_agent and not spec.has_gate:
         result = failed("model", Reason.BLOCKED_CONFIG, NOTHING_TO_RELAY)
         return replace(result, permanent=True, relayed=True)
     silent = RunResult("silent", Reason.EMPTY_OUTPUT, replied=True)
     result = _report(context, ledger, part, message) if message else silent
+    # A change that this run found itself is in its record already.
+    is_new = any(f.file != ledger.run.file or f.kind in _WHOLE for f in part.shown)
+    if is_work and is_new and shows_findings(spec) and (full := raw(part.shown)) not in message:
+        result = replace(result, trace=Trace(detail=Detail(findings=full)))
     if not spec.needs_agent:
         return result
     how = "relay: no model answers, so the finding is the message"

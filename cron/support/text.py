@@ -1,6 +1,7 @@
 """Reading, cutting and quoting text that came from outside."""
 
 import hashlib
+import html
 import re
 import unicodedata
 from datetime import datetime, tzinfo
@@ -61,6 +62,13 @@ def fenced(text: str, language: str = "") -> str:
 def unlinked(text: str) -> str:
     """A stranger's words, so that no chat shows them as a link that hides its address."""
     return re.sub(r"(?i)\]\((?=\s*<?(?:https?|mailto):)", "] (", text)
+
+
+def untagged(text: str) -> str:
+    """A value that a source gives as HTML, for a reader. A lone `<b>` or `a < b` is left alone."""
+    if not re.search(r"</[a-z]\w*>|<br ?/?>", text):
+        return text
+    return " ".join(html.unescape(re.sub(r"</?[a-z]\w*(?:[\s/][^<>]*)?>", " ", text)).split())
 
 
 def local_time(time: float, zone: tzinfo) -> str:

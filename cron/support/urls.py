@@ -37,6 +37,11 @@ def is_same_site(first: str, url: str) -> bool:
     )
 
 
+def site_of(origin: str) -> str:
+    """How a person would name one of a job's URLs. One site may have several."""
+    return re.sub(r"^\w+://(?:www\.)?|/$", "", origin)
+
+
 def has_variable_host(url: str) -> bool:
     return "${" in re.split("[/?#]", url.split("//", 1)[-1])[0].rpartition("@")[2]
 

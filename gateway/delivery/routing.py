@@ -37,7 +37,7 @@ class Routing:
         return [name for name in targets(chosen) if name != LOCAL]
 
     def with_source(self, channel: str, report: str, spec: JobSpec) -> str:
-        is_bare = (spec.message or "").strip().lower() == "{finding}"
+        is_bare = (spec.message or "").strip().lower() in ("{finding}", "{full}")
         if not (spec.needs_agent or is_bare) or not report.strip():  # The owner worded it.
             return report
         # With several URLs, each item has its own link.

@@ -133,6 +133,9 @@ class StoreLedger(OpenRun):
     async def judgements(self, keys: list[str]) -> dict[str, Judgement]:
         return await self.engine.store.read(lambda tx: tx.judgements.find(self.job.id, keys))
 
+    async def lately_passed(self, most: int) -> list[Judgement]:
+        return await self.engine.store.read(lambda tx: tx.judgements.passed(self.job.id, most))
+
     async def record_judgements(self, judgements: list[Judgement]) -> None:
         def record(tx: Tx) -> None:
             screening.save_judgements(tx, self.job.id, judgements)

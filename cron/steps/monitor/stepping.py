@@ -17,6 +17,7 @@ from cron.monitor.history import count_changes, sample_changes
 from cron.monitor.rules import Rules
 from cron.monitor.scan import Scan
 from cron.monitor.step import Step, has_same_bytes, idle, is_idle, patience, scan_ahead, step
+from cron.monitor.stories import one_by_one
 from cron.ports import Ledger
 from cron.records.item import ItemQuery, ItemRow, ItemUpdate, pack_rows
 from cron.records.look import Links, MonitorVerdict, Past, Sighting
@@ -209,7 +210,7 @@ def _script_input(rules: Rules, done: Step) -> dict[str, object]:
         "previous": done.comparison.previous,
         "current": done.comparison.current,
     }
-    changes = [change.as_json() for finding in done.verdict.found for change in finding.changes]
+    changes = [c.as_json() for finding in done.verdict.found for c in one_by_one(finding.changes)]
     return texts | {"changes": changes} if rules.spec.tracks_items else texts
 
 

@@ -2,6 +2,8 @@
 
 import sqlite3
 
+from msgspec import Raw
+from msgspec.json import Decoder
 from msgspec.structs import replace
 
 from cron.records.finding import Finding, Findings
@@ -10,7 +12,8 @@ from cron.records.picture import without_bytes
 from cron.store.codec import decoder, encode
 from cron.store.tables.pictures import PictureRows
 
-_decode, _decode_changes = decoder(Finding), decoder(tuple[ItemChange, ...])
+_decode, _decode_change = decoder(Finding), Decoder(ItemChange).decode
+_decode_list = decoder(list[Raw])
 
 
 class FindingRows:
@@ -30,10 +33,12 @@ class FindingRows:
         row = self._db.execute(query, (finding.id,)).fetchone()
         return replace(finding, text=row[0], current=row[1]) if row else finding
 
-    def with_changes(self, finding: Finding) -> Finding:
+    def with_changes(self, finding: Finding, which: slice = slice(None)) -> Finding:
+        """Only those that are asked for are decoded."""
         query = "SELECT changes FROM finding_changes WHERE id = ?"
         row = self._db.execute(query, (finding.id,)).fetchone()
-        return replace(finding, changes=_decode_changes(row[0])) if row else finding
+        stored = _decode_list(row[0])[which] if row else ()
+        return replace(finding, changes=(*map(_decode_change, stored),) or finding.changes[which])
 
     def save(self, job_id: str, before: Findings, after: Findings) -> Findings:
         """Writes only what differs. One with no rank goes last. Returns them as `of_job` would."""

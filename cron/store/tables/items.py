@@ -61,8 +61,9 @@ class ItemRows:
             " SELECT rowid FROM items INDEXED BY items_by_key"
             " WHERE job_id = ?1 AND key IN (SELECT value FROM json_each(?3)) UNION ALL"
             " SELECT rowid FROM items INDEXED BY items_due WHERE job_id = ?1 AND due_at <= ?4"
+            " UNION ALL SELECT rowid FROM items WHERE job_id = ?1 AND number > ?5"
             f"{_OR_MATCHING * wanted.matching})",
-            (job_id, encode(wanted.digests), encode(wanted.keys), wanted.now),
+            (job_id, encode(wanted.digests), encode(wanted.keys), wanted.now, wanted.above),
         )
         return list(self._records(job_id, rows))
 

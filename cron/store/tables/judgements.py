@@ -23,6 +23,12 @@ class Judgements:
         rows = self._db.execute(f"{query} LIMIT ?", (job_id, passed_too, limit))
         return [_decode(record) for (record,) in rows]
 
+    def passed(self, job_id: str, limit: int) -> list[Judgement]:
+        query = (
+            "SELECT record FROM judgements WHERE job_id = ? AND passed ORDER BY seq DESC LIMIT ?"
+        )
+        return [_decode(record) for (record,) in self._db.execute(query, (job_id, limit))]
+
     def save(self, job_id: str, judgements: Iterable[Judgement]) -> None:
         rows = [(job_id, each.key, each.passed, encode(each)) for each in judgements]
         self._db.executemany("INSERT OR REPLACE INTO judgements VALUES (NULL, ?, ?, ?, ?)", rows)

@@ -54,6 +54,8 @@ class ItemName(TypedDict):
 
 
 class ItemJson(ItemName):
+    # The job's other URLs that have had the same story.
+    also_in: tuple[str, ...]
     fields: Json
     matches: bool | None
     first_seen_at: Time
@@ -121,6 +123,7 @@ def _item_json(job: Job, row: ItemRow, mutes: Mutes, zone: tzinfo) -> ItemJson:
         "list": item.list or None,
         "origin": item.origin or None,
         "fields": item.fields | _page_fields(row),
+        "also_in": row.also_in,
         "matches": row.matches if job.spec.when else None,
         "first_seen_at": iso(row.first_at, zone),
         "changed_at": iso(row.changed_at, zone),

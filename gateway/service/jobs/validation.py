@@ -15,8 +15,9 @@ from cron.definition.masks import unmask_value
 from cron.definition.options import field_name, options
 from cron.definition.settings import RELAY
 from cron.definition.spec import JobSpec
+from cron.definition.template import fields_in
 from cron.formats.reader import check_reading
-from cron.monitor.rules import check_rules
+from cron.monitor.rules import Rules, check_fields, check_rules, view_of
 from cron.records.job import Job
 from cron.schedule import Manual, Once, find_zone, runs_per_month
 from cron.setup import Setup
@@ -25,6 +26,7 @@ from cron.sources.kinds import source_of
 from cron.sources.script_runner import check_workdir
 from cron.steps.screen import NO_JUDGE
 from cron.steps.wake import NOTHING_TO_RELAY
+from cron.store.tables.items import ItemFilter
 from cron.support.errors import PoolDown, Refusal
 from cron.support.units import counted, dollars
 from gateway.delivery.routing import LOCAL, Routing
@@ -106,7 +108,18 @@ async def validated(service: Service, given: Mapping[str, Any], old: Job | None)
         if str(refusal) not in known:
             raise refusal
     new.review.warnings += new.review.problems
+    if old and (spec := new.definition.spec).message != old.spec.message:
+        await _check_message(service, old, spec)
     return new
+
+
+async def _check_message(service: Service, old: Job, spec: JobSpec) -> None:
+    """Against the items that the job has. If it will read others, their first look does this."""
+    reads_the_same = view_of(spec) == view_of(old.spec) and spec.monitor_url == old.spec.monitor_url
+    if reads_the_same and fields_in(spec.message):
+        wanted = ItemFilter(is_gone=None)
+        rows, _ = await service.read(lambda tx: tx.items.page(old.id, wanted, 0, 1000))
+        check_fields([row.item for row in rows], Rules(spec).listed_in_message, "message")
 
 
 async def review(service: Service, spec: JobSpec) -> Review:

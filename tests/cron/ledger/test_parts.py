@@ -144,7 +144,8 @@ async def test_every_new_entry_is_heard_whole(world, model):
     await watching(world, feed(1), monitor_feed=True)
     world.source(feed(81))
     await world.tick(300)
-    assert re.findall(r"Entry (\d+)\.\n.*\nword", heard(model)) == [str(n) for n in range(1, 81)]
+    told = re.findall(r"New: Entry (\d+)\..*\n- (?:word ){50}", heard(model))
+    assert told == [str(n) for n in range(1, 81)]
 
 
 async def test_a_new_item_is_read_before_a_change_in_every_other(world, model):
@@ -224,8 +225,17 @@ async def test_a_full_job_stops_looking_says_so_once_and_catches_up(
 
 
 @pytest.mark.parametrize("fields", [{"provider": "relay"}, {"message": "{name}: {finding}"}])
-async def test_a_relayed_change_is_whole(world, hook, fields):
+async def test_a_long_relayed_change_names_the_file_that_has_it_whole(world, hook, fields):
     await watching(world, lines("old", 3000), **fields)
+    world.source(lines("new", 3000))
+    await world.tick(300)
+    more, path = re.search(r"and ([\d,]+) more lines, in (.*)", hook.messages[-1]).groups()
+    assert int(more.replace(",", "")) + len(re.findall(r"\n[-+]", hook.messages[-1])) == 6000
+    assert Path(path).read_text().count("\n+new-") == 3000
+
+
+async def test_a_message_can_ask_for_the_whole_change(world, hook):
+    await watching(world, lines("old", 3000), message="{name}: {full}")
     world.source(lines("new", 3000))
     await world.tick(300)
     assert "".join(hook.messages).count("\n+new-") == 3000

@@ -87,7 +87,7 @@ async def test_a_diff_is_judged_change_by_change_and_relayed(world, model, watch
     message = (await world.next())["message"]
 
     assert [len(call) for call in judged(model)] == [2] and wakes(model) == []
-    assert "+++ current\n@@" in message and "+A security fix." in message and "logo" not in message
+    assert "```diff\n" in message and "+A security fix." in message and "logo" not in message
     assert "Only the judge" in (await world.get("why", job_id="job"))["summary"]
 
 

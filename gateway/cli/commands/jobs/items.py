@@ -84,6 +84,7 @@ def _show_item(item: Json) -> None:
     screen.say(item["title"] or item["key"], "bold")
     times = (("first seen", item["first_seen_at"]), ("left", item["left_at"]))
     about = [(name, item[name]) for name in ("key", "list", "origin", "link")]
+    about += [("also seen at", ", ".join(item["also_in"]))]
     about += [("state", _state(item)), *((label, screen.moment(at)) for label, at in times)]
     screen.fields(
         [*about, *((one_line(n, 40), v) for n, v in item["fields"].items() if (n, v) not in about)]

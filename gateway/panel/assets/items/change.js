@@ -2,10 +2,12 @@
 
 import { h } from "../lib/dom.js";
 import { moment } from "../lib/time.js";
+import { marked } from "../parts/marks.js";
 import { folded } from "../parts/texts.js";
-import { asText, isId, sourceLink, titleOf } from "./values.js";
+import { asText, flattened, isId, sourceLink, titleOf } from "./values.js";
 
 const FEW_FIELDS = 4;
+const LONGEST_PAIR = 120;
 const VERBS = { added: "Added", changed: "Changed", removed: "Removed" };
 const CONDITION_VERBS = { added: "Now matches", changed: "Changed", removed: "All clear" };
 export const HIDERS = {
@@ -16,6 +18,7 @@ export const HIDERS = {
   pages: "pushed past the last page read",
   returned: "seen before",
   same_page: "its page reads the same",
+  story: "another URL had this story",
   series: "told with its series",
 };
 
@@ -60,6 +63,29 @@ function row(change, job, open) {
   );
 }
 
+// Of a list, the entries that changed. Of a long text, the words.
+function moved(field) {
+  let sides = [field.old, field.new];
+  if (sides.every(Array.isArray) && !sides.flat(2).every((each) => typeof each === "number")) {
+    const [old, later] = sides.map((side) => new Set(side.map(entryText)));
+    const less = (own, other) => [...own].filter((entry) => !other.has(entry)).join("; ");
+    const [gone, come] = [less(old, later), less(later, old)];
+    if (!gone !== !come) return gone ? ["removed ", h("del", {}, gone)] : ["added ", h("ins", {}, come)];
+    if (gone) sides = [gone, come];
+  }
+  const [old, later] = sides.map(asText);
+  if (old.length + later.length <= LONGEST_PAIR || !(old.includes(" ") && later.includes(" ")))
+    return [h("del", {}, old), " → ", h("ins", {}, later)];
+  return [marked(old, later, "del", true), " → ", marked(later, old, "ins", true)];
+}
+
+const entryText = (entry) =>
+  entry?.constructor === Object
+    ? flattened(entry)
+        .map(([name, value]) => `${name}: ${asText(value)}`)
+        .join(", ")
+    : asText(entry);
+
 function fieldLines(change) {
   const hasMoved = ({ old }) => !change.gone && (change.kind !== "added" || old != null);
   const told = change.fields.filter((field) => {
@@ -71,9 +97,7 @@ function fieldLines(change) {
   told.sort((a, b) => rank(a) - rank(b));
   const lines = told.map((field) => [
     h("dt", {}, field.name),
-    hasMoved(field)
-      ? h("dd", {}, h("del", {}, asText(field.old)), " → ", h("ins", {}, asText(field.new)))
-      : h("dd", {}, asText(change.gone ? field.old : field.new)),
+    h("dd", {}, hasMoved(field) ? moved(field) : asText(change.gone ? field.old : field.new)),
   ]);
   const list = (some) => some.length > 0 && h("dl.facts", {}, some);
   const rest = lines.slice(FEW_FIELDS + (lines.length === FEW_FIELDS + 1));

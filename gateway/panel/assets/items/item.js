@@ -71,7 +71,13 @@ function standing(job, item, refresh) {
   return h(
     "div.spread",
     {},
-    h("div", {}, h("p", {}, sourceLink(item.link)), h("p.small.muted", {}, dates)),
+    h(
+      "div",
+      {},
+      h("p", {}, sourceLink(item.link)),
+      h("p.small.muted", {}, dates),
+      item.also_in.length > 0 && h("p.small.muted", {}, `Also seen at ${item.also_in.join(", ")}`),
+    ),
     !isReadOnly && muteButton(job, mute, item.muted, "this item", refresh),
   );
 }

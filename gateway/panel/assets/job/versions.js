@@ -3,6 +3,7 @@
 import { get, newestOnly } from "../lib/api.js";
 import { h, patch } from "../lib/dom.js";
 import { card, labelled, note, select } from "../parts/basics.js";
+import { marked } from "../parts/marks.js";
 
 const LISTED = 500;
 // A row is several elements, and a page with very many of them is slow.
@@ -107,18 +108,4 @@ function row({ old, later, same, mark }) {
   const cell = (text, other, tone, tag) =>
     text === undefined ? h("td") : h(`td.${tone}`, {}, marked(text, other ?? "", tag));
   return h("tr", {}, cell(old, later, "removed", "del"), cell(later, old, "added", "ins"));
-}
-
-// Marks the words that are in no pair of neighbours which the other side has too.
-function marked(text, other, tag) {
-  const [own, others] = [text, other].map((each) => each.match(/\S+\s*|\s+/g) ?? []);
-  const pairAt = (words, i) => `${words[i - 1]?.trim() ?? ""} ${words[i]?.trim() ?? ""}`;
-  const known = new Set([...others.keys(), others.length].map((i) => pairAt(others, i)));
-  const runs = [];
-  own.forEach((word, i) => {
-    const isNew = !known.has(pairAt(own, i)) && !known.has(pairAt(own, i + 1));
-    if (runs.at(-1)?.isNew === isNew) runs.at(-1).words += word;
-    else runs.push({ isNew, words: word });
-  });
-  return runs.map(({ isNew, words }) => (isNew ? h(tag, {}, words) : words));
 }

@@ -21,6 +21,7 @@ export function gatePath(gates) {
 export function inputs(detail, { open = false } = {}) {
   return [
     detail.monitor_diff && titled("What changed", diff(detail.monitor_diff)),
+    detail.findings && folded("All that it found", message(detail.findings), true),
     detail.unread && titled("Never sent", message(detail.unread)),
     detail.script_output && folded("Script output", literal(detail.script_output), open),
     detail.monitor_output && folded("Monitor output", literal(detail.monitor_output)),

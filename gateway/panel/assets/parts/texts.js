@@ -2,9 +2,11 @@
 
 import { h } from "../lib/dom.js";
 import { sentence } from "./basics.js";
+import { marked } from "./marks.js";
 
 // A line of a diff is an element, and a page with very many of them is slow.
 const MOST_COLOURED_LINES = 3000;
+const LONG_LINE = 80;
 const FEW_ROWS = 5;
 
 export function literal(text, tone = "") {
@@ -38,8 +40,24 @@ const linesOf = (text) => text.trimEnd().split("\n");
 
 function coloured(rows) {
   if (rows.length > MOST_COLOURED_LINES) return literal(rows.map(([line]) => line).join("\n"));
-  const lines = rows.map(([line, kind]) => h(`span.line.${kind}`, {}, `${line}\n`));
+  const others = counterparts(rows);
+  const lines = rows.map(([line, kind], i) => {
+    const tag = kind === "added" ? "ins" : "del";
+    const isLong = line.length > LONG_LINE && others.has(i);
+    const text = isLong ? [line[0], marked(line.slice(1), others.get(i).slice(1), tag)] : line;
+    return h(`span.line.${kind}`, {}, text, "\n");
+  });
   return h("pre.literal.diff", { tabindex: 0 }, lines);
+}
+
+// Where as many lines are added as were removed, each line's other version, by its place.
+function counterparts(rows) {
+  const signs = rows.map(([, kind]) => ({ added: "+", removed: "-" })[kind] ?? " ").join("");
+  const others = new Map();
+  for (const { 1: gone, 2: come, index } of signs.matchAll(/(?<!-)(-+)(\++)/g))
+    for (let i = index; gone.length === come.length && i < index + gone.length; i++)
+      others.set(i, rows[i + gone.length][0]).set(i + gone.length, rows[i][0]);
+  return others;
 }
 
 function kindOf(line) {

@@ -48,9 +48,9 @@ async def test_each_kind_of_change_is_told_in_words(world, watch):
     await watch([story(1, points=1), story(2, points=1)])
     assert await sees(world, [story(2, points=1), story(1, points=1)]) == QUIET
     assert await sees(world, [story(3, points=4), story(1, points=2)]) == (
-        "New: Story 3 (key 3)\nhttps://x.test/3\n- points: 4\n\n"
-        "Changed: Story 1 (key 1)\nhttps://x.test/1\n- points: 1 → 2\n\n"
-        "Removed: Story 2 (key 2)\nhttps://x.test/2\n- points: 1"
+        "New: Story 3\nhttps://x.test/3\n- points: 4\n\n"
+        "Changed: Story 1\nhttps://x.test/1\n- points: 1 → 2\n\n"
+        "Removed: Story 2\nhttps://x.test/2\n- points: 1"
     )
 
 
@@ -255,27 +255,27 @@ async def test_an_item_that_moves_between_pages_is_not_news(world, pages, link):
     run = await follow(world, pages, monitor_next=link)
     assert "5 items" in run["gates"][0]["detail"]
     pages.numbers = range(6)
-    assert (await world.next())["message"] == "New: Story 0 (key 0)\nhttps://x.test/0"
+    assert (await world.next())["message"] == "New: Story 0\nhttps://x.test/0"
 
 
 @pytest.mark.parametrize("link", ["next", "header"])
 async def test_an_item_pushed_past_the_last_page_read_is_not_removed(world, pages, link):
     await follow(world, pages, monitor_next=link, monitor_pages=2)
     pages.numbers = range(6)
-    assert (await world.next())["message"] == "New: Story 0 (key 0)\nhttps://x.test/0"
+    assert (await world.next())["message"] == "New: Story 0\nhttps://x.test/0"
     pages.numbers = [0, 2, 3, 4, 5]
-    assert (await world.next())["message"] == "Removed: Story 1 (key 1)\nhttps://x.test/1"
+    assert (await world.next())["message"] == "Removed: Story 1\nhttps://x.test/1"
 
 
 async def test_a_page_that_fails_removes_nothing_and_hides_nothing(world, pages):
     await follow(world, pages, monitor_next="next")
     pages.numbers, pages.broken = [0, 1, 2, 3, 4], 1
     run = await world.next()
-    assert run["message"] == "New: Story 0 (key 0)\nhttps://x.test/0"
+    assert run["message"] == "New: Story 0\nhttps://x.test/0"
     assert "Page 2: " in run["warnings"][0]
     assert (await world.next())["warnings"] == run["warnings"]
     pages.broken = None
-    assert (await world.next())["message"] == "Removed: Story 5 (key 5)\nhttps://x.test/5"
+    assert (await world.next())["message"] == "Removed: Story 5\nhttps://x.test/5"
 
 
 async def test_a_first_look_needs_every_page_to_fit(world, pages):

@@ -92,8 +92,8 @@ async def test_a_mute_is_offered_with_what_it_would_hide_then_set_and_undone(wor
     ]
     await world.post("mute", job_id="job", mute=["Field: votes"])
     assert (await show(world, loaf("Rye", "$4.00", 3)))["outcome"] == "no_change"
-    assert (await show(world, loaf("Rye", "$5.00", 4)))["message"].endswith(
-        ")\n- price: $4.00 → $5.00"
+    assert (await show(world, loaf("Rye", "$5.00", 4)))["message"].startswith(
+        "Changed: Rye\n- price: $4.00 → $5.00\n"
     )
     assert (await get(world, "mutes"))["muted"][0]["changes"] == 3
     await world.post("unmute", job_id="job", mute=["field:votes"])
