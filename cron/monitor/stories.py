@@ -128,13 +128,13 @@ class _Index:
 
 
 def _is_one_id(one: _Story, other: _Story) -> bool:
-    """Two sources may both count from 1, so an ordinary id needs the title to bear it out."""
+    """Two sources may both count from 1, so an ordinary id needs all else to bear it out."""
     if _UNIQUE.fullmatch(one.key):
         return True
     if _CODE.fullmatch(one.key):
         return _are_related(one, other)
-    has_two_pages = one.page and other.page and one.page != other.page
-    return bool(one.title) and one.title.casefold() == other.title.casefold() and not has_two_pages
+    is_named_alike = bool(one.title) and one.title.casefold() == other.title.casefold()
+    return is_named_alike and one.page == other.page and not any(_differences(one, other))
 
 
 def _are_related(one: _Story, other: _Story) -> bool:

@@ -144,7 +144,7 @@ async def test_every_new_entry_is_heard_whole(world, model):
     await watching(world, feed(1), monitor_feed=True)
     world.source(feed(81))
     await world.tick(300)
-    told = re.findall(r"New: Entry (\d+)\..*\n- (?:word ){50}", heard(model))
+    told = re.findall(r"New: Entry (\d+)\.\n.*\n- (?:word ){50}", heard(model))
     assert told == [str(n) for n in range(1, 81)]
 
 
@@ -231,7 +231,7 @@ async def test_a_long_relayed_change_names_the_file_that_has_it_whole(world, hoo
     await world.tick(300)
     more, path = re.search(r"and ([\d,]+) more lines, in (.*)", hook.messages[-1]).groups()
     assert int(more.replace(",", "")) + len(re.findall(r"\n[-+]", hook.messages[-1])) == 6000
-    assert Path(path).read_text().count("\n+new-") == 3000
+    assert len(set(re.findall(r"\n\+new-\d+", Path(path).read_text()))) == 3000
 
 
 async def test_a_message_can_ask_for_the_whole_change(world, hook):

@@ -92,6 +92,7 @@ SAME = [
     (entry(DAM, "https://n.test/d"), entry(f"{DAM.title()} - M News", "https://m.test/7")),
 ]
 OTHER = [
+    (entry("Backup failed", "", "1", "of mail"), entry("Backup failed", "", "1", "of the shop")),
     (entry(DAM, "https://n.test/d", "1"), entry("A fire", "https://m.test/f", "1")),
     (entry("Update", "https://n.test/d", "1"), entry("Update", "https://m.test/f", "1")),
     (entry(DAM, "https://n.test/p?id=1"), entry("A fire", "https://n.test/p?id=2")),
