@@ -94,6 +94,10 @@ class Rig:
             if self.done.wait(1.5):
                 return
 
+    def run(self, job):
+        """A file's first look starts by itself, and may be in the way."""
+        return _slowly(lambda: self.gateway.json("cron", "run", job, code=None).get("run"))
+
     def runs(self, job, since=0.0):
         return [run for run in self.gateway.runs(job) if _at(run["started_at"]) >= since]
 
@@ -166,8 +170,7 @@ def _largest_body(rig, chance):
     machine.outside("large").write_bytes(body)
     fields = {"monitor_max_bytes": len(body), "first_run": "record", "run_on": "one"}
     rig.create("large", "manual", monitor_path=str(machine.private / "large"), **fields)
-    _slowly(lambda: not rig.gateway.get("/api/crons/show", job_id="large")["job"]["live_run_id"])
-    run = rig.gateway.json("cron", "run", "large", code=None)["run"]
+    run = rig.run("large")
     with closing(sqlite3.connect(rig.gateway.home.database)) as database:
         stored = database.execute("SELECT group_concat(record) FROM jobs").fetchone()[0]
     return [] if sha256(body) in stored else [str(run)]
@@ -230,7 +233,7 @@ def workers(folder, seed, rounds):
 
 def _storm(rig, chance, rounds):
     gateway, server, crew = rig.gateway, rig.network.server, rig.workers.values()
-    here = [gateway.json("cron", "run", job, code=None)["run"] for job in ("page here", "log here")]
+    here = [rig.run(job) for job in ("page here", "log here")]
     large = _largest_body(rig, chance)
     outages = [
         _outage(
