@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from cron.formats import FilterError
-from cron.records.item import Fields, Item
+from cron.records.item import PAGE, Fields, Item
 from cron.support.errors import did_you_mean
 from cron.support.text import one_line
 
@@ -82,7 +82,9 @@ def require_fields(items: Sequence[Item], names: Iterable[str], flag: str) -> No
             more = ", …" if len(real) > _LISTED_NAMES else "."
             listed = ", ".join(one_line(each, 60) for each in real[:_LISTED_NAMES])
             hint = did_you_mean(name, real[:1000])
-            if flag.endswith("when") and not hint:
+            if folded(name) == PAGE:
+                hint = " --monitor-follow gives it."
+            elif flag.endswith("when") and not hint:
                 hint = " If you meant text, put it in quotes."
             raise FilterError(
                 f"{flag} names the field '{one_line(name, 60)}', which no item has."

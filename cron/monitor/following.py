@@ -13,8 +13,19 @@ from cron.monitor.rules import Rules
 from cron.monitor.scan import Scan, digest_of
 from cron.monitor.tracking import Tracker
 from cron.records.doubt import Doubt
-from cron.records.item import PAGE, FieldChange, Hidden, Item, ItemMemory, ItemRow, LinkedPage, Wait
+from cron.records.item import (
+    LISTED,
+    PAGE,
+    FieldChange,
+    Hidden,
+    Item,
+    ItemMemory,
+    ItemRow,
+    LinkedPage,
+    Wait,
+)
 from cron.records.look import Followed, Links
+from cron.support.text import one_line
 from cron.support.units import MINUTE
 
 # The least time before each further try of a page that fails.
@@ -25,7 +36,7 @@ _TICKS_BEHIND = 20
 _MOST_READ_AHEAD = 2000
 _NO_LINK = Followed(error="The item has no link.", is_final=True)
 _OFFLINE = Followed(error="A replay fetches nothing.", is_final=True)
-_LEFT = FieldChange("listed", None, "no longer")
+_LEFT = FieldChange(LISTED, None, "no longer")
 
 
 class Follower(Tracker):
@@ -125,15 +136,18 @@ class Follower(Tracker):
             plain.saved.append(replace(gone, matches=rules.is_ranking or not rules.when))
         elif row.left_at is not None:
             plain.remove(plain.saved.pop())
+        if page and page.text and not row.item.title and row.item.key == row.item.link:
+            title = one_line(page.text.partition("\n")[0], 100)  # A sitemap's items have none.
+            plain.changes = [replace(change, title=title) for change in plain.changes]
         self.changes += plain.changes
         self.saved.append(plain.saved[-1])
         self.doubts |= plain.doubts
         self.restless |= plain.restless
 
     def _summed_up(self, waiting: list[tuple[Wait, ItemRow]], memory: ItemMemory) -> ItemMemory:
-        """What is new goes before what was there at the start, and else the longest waiting."""
+        """New items go first, then changed ones, and last those that were there at the start."""
         most = self._rules.spec.pages_a_tick
-        waiting.sort(key=lambda each: (each[0].is_old, each[0].since))
+        waiting.sort(key=lambda each: (each[0].is_old, not each[0].is_new, each[0].since))
         due = (r for w, r in waiting if not w.tried_at <= self._now < w.tried_at + w.rest)
         self.wanted = tuple(dict.fromkeys(row.item.link for row in due))[:most]
         if (behind := sum(not wait.is_quiet for wait, _ in waiting)) > _TICKS_BEHIND * most:

@@ -11,8 +11,7 @@ from cron.records.item import PAGE, PAGE_NOTE, FieldChange, Item, ItemRow, Linke
 from cron.support.text import one_line
 
 _LASTMOD = "lastmod"
-# What a person is shown of a page, when no model reads it.
-_FOR_A_PERSON = 500
+_LEAST_SHOWN = 500
 _PASSAGE = re.compile(r"\S.{0,240}(?=\s|$)|\S.{0,240}")
 # A word's start, which its other forms share.
 _STEM = re.compile(r"\b(\w{3,5})\w*")
@@ -60,11 +59,10 @@ def with_page(
 
 
 def brief(rules: Rules, text: str) -> str:
-    """As much as lets all of a tick's pages be read: the start, and what the job looks for."""
-    spec, room = rules.spec, _FOR_A_PERSON
-    if spec.needs_agent or spec.screen_if:
-        share = min(spec.max_parts / spec.pages_a_tick, 1)
-        room = max(int(0.7 * share * spec.max_input), room)
+    """Its start, and what the job looks for, so that a tick's pages all fit in --max-parts."""
+    spec = rules.spec
+    share = min(spec.max_parts / spec.pages_a_tick, 1)
+    room = max(int(0.7 * share * spec.max_input), _LEAST_SHOWN)
     if len(text := one_line(text, len(text))) <= room:
         return text
     passages: list[str] = _PASSAGE.findall(text)

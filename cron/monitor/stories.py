@@ -8,7 +8,6 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
-from urllib.parse import parse_qsl, unquote, urlsplit
 
 from msgspec.structs import replace
 
@@ -17,18 +16,13 @@ from cron.monitor.fields import as_text, flattened, folded, is_among, shortened
 from cron.monitor.likeness import plain
 from cron.monitor.rules import Rules
 from cron.records.item import FieldChange, Item, ItemChange, ItemRow, is_content_key
+from cron.support.urls import page_of
 
 # A late copy is looked for among this many of the newest items, and those with its key.
 RECENT = 2000
 # After this, the same words are another day's news.
 _SAME_DAYS = 2 * 86400
 _MOST_COMPARED = 20
-# Not `ref`, `source` or `id`, which some sites need to find the page.
-_TRACKING = re.compile(
-    r"(?:utm|mtm|pk|at|mc|ns)_\w+|[a-z]{1,3}cl(?:k?id)|[gw]braid|igshid|mkt_tok|_hs\w+|_ga|xtor"
-    r"|ocid|cmpid|smid|ref_src",
-    re.IGNORECASE,
-)
 # An id that nobody else would come up with: a URI, a UUID or a digest.
 _UNIQUE = re.compile(r"\w+://\S+|(?:urn|tag):\S+|(?=.*[a-f])[\da-f-]{32,}", re.IGNORECASE)
 # Such as CVE-2027-1234, which is a registry's, or INC-2027-0001, which is anybody's.
@@ -58,18 +52,6 @@ class _Story(NamedTuple):
         """What a copy must have one of."""
         marks = ("page", self.page), ("key", self.key), ("words", headlines.signature(self.title))
         return [mark for mark in marks if mark[1]]
-
-
-def page_of(link: str) -> str:
-    """A link, less what does not change where it leads."""
-    try:
-        parts = urlsplit(link)
-    except ValueError:
-        return link
-    query = sorted(p for p in parse_qsl(parts.query, True) if not _TRACKING.fullmatch(p[0]))
-    place = "" if _TRACKING.fullmatch(parts.fragment.partition("=")[0]) else parts.fragment
-    page = parts.netloc.lower().removeprefix("www.") + unquote(parts.path).rstrip("/")
-    return page + f"/?{query}" * bool(query) + f"/#{place}" * bool(place)
 
 
 def _less_byline(item: Item | ItemChange) -> str:

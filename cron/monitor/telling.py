@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from cron.monitor.fields import MISSING, as_text, field_of, flattened, folded, is_empty, shortened
 from cron.monitor.rules import Rules
-from cron.records.item import PAGE, PAGE_NOTE, FieldChange, Item, ItemChange
+from cron.records.item import LISTED, PAGE, PAGE_NOTE, FieldChange, Item, ItemChange
 from cron.support.text import one_line, untagged
 from cron.values.readable import is_code, is_time, words_of
 
@@ -38,7 +38,8 @@ def with_about(
     rules: Rules, change: ItemChange, item: Item, usual: Mapping[str, str], *, is_shown: bool = True
 ) -> ItemChange:
     """Unless it `is_shown`, as one of very many is not, only what was asked for by name."""
-    linked = {f.name: f.new for f in change.fields if rules.follows and f.name in (PAGE, PAGE_NOTE)}
+    of_page = (PAGE, PAGE_NOTE, LISTED) if rules.follows else ()
+    linked = {f.name: f.new for f in change.fields if f.name in of_page}
     item = replace(item, fields=linked | item.fields) if linked else item
     about = {name: shortened(field_of(item, name), _LONGEST) for name in rules.in_message}
     for name in (*rules.tested, *rules.watch, *linked):

@@ -15,7 +15,7 @@ from cron.monitor.fields import as_text, flattened, is_among, shortened
 from cron.monitor.keys import Keys
 from cron.monitor.linked import brief
 from cron.monitor.rules import Rules
-from cron.monitor.stories import as_stories, page_of
+from cron.monitor.stories import as_stories
 from cron.monitor.telling import opening
 from cron.monitor.text.excerpt import excerpts
 from cron.records.finding import Finding
@@ -30,7 +30,7 @@ from cron.records.item import (
 )
 from cron.support.text import one_line
 from cron.support.units import counted
-from cron.support.urls import is_web_url
+from cron.support.urls import is_web_url, page_of
 
 _VERBS = {"added": "New", "changed": "Changed", "removed": "Removed"}
 _CONDITION_VERBS = {"added": "Now matches", "changed": "Changed", "removed": "All clear"}
@@ -125,7 +125,7 @@ def describe(rules: Rules, change: ItemChange) -> str:
     key = "" if is_content_key(change.key) else line_of(change.key)
     # A feed's own ids are of no use beside its links.
     is_said = key in (title, change.link) or bool(change.link and rules.reader.long_fields)
-    is_said = is_said or (len(rules.id) > 1 and change.kind == "added")
+    is_said = is_said or rules.is_ranking or (len(rules.id) > 1 and change.kind == "added")
     notes = [f"key {key}"] * bool(title and key and not is_said)
     notes += [f"in {line_of(change.list)}"] * bool(change.list)
     notes += ["no longer listed"] * bool(spec.when and change.is_gone)

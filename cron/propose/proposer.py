@@ -120,6 +120,7 @@ def _candidates(
             chosen = None
     if source and (source.is_log or (source.has_items and not spec.monitor_url)):
         name = f"Each new {source.RECORD or 'line'}" if source.is_log else "Its items"
+        name = "The search's results" if source.IS_RANKING else name
         own = Candidate("The files" if spec.lists_files else name, "given", {})
         return [chosen or (own if spec.monitor_tail else read(own, bare, look))], True
     if chosen and format.HAS_ITEMS:  # which can be read in one way only

@@ -14,8 +14,9 @@ from cron.values import Notation
 MAX_ITEMS = 100_000
 # An object that uses dates or ids as its names has endless fields. The rarest are counted as one.
 OTHER_FIELDS = "(other fields)"
-# With --monitor-follow: the text behind an item's link, or why there is none.
-PAGE, PAGE_NOTE = "page", "(page)"
+# With --monitor-follow: the text behind an item's link, why there is none, and a note that the
+# item left while it waited for that.
+PAGE, PAGE_NOTE, LISTED = "page", "(page)", "(listed)"
 
 Fields = dict[str, Any]
 # For each field, its earlier numbers, each after the time at which it gave way to the next.

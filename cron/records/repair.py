@@ -1,12 +1,14 @@
 """A repair gives a monitor new options after its source has been redesigned."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cron.definition.spec import JobSpec
 from cron.support.text import sha256
+
+if TYPE_CHECKING:  # A source imports the records, and the definition imports the sources.
+    from cron.definition.spec import JobSpec
 
 
 class Selectors(Struct, frozen=True, omit_defaults=True):
@@ -17,10 +19,10 @@ class Selectors(Struct, frozen=True, omit_defaults=True):
     monitor_json: str | None = None
 
     @classmethod
-    def of(cls, spec: JobSpec) -> "Selectors":
+    def of(cls, spec: "JobSpec") -> "Selectors":
         return cls(spec.monitor_css, spec.monitor_field, spec.monitor_json)
 
-    def given_to(self, spec: JobSpec) -> JobSpec:
+    def given_to(self, spec: "JobSpec") -> "JobSpec":
         return replace(spec, **self.options)
 
     @property

@@ -12,7 +12,6 @@ from msgspec.structs import replace
 from cron.definition.spec import JobSpec
 from cron.monitor.differences import entries_changed
 from cron.monitor.fields import folded, shortened
-from cron.monitor.stories import page_of
 from cron.monitor.text.align import common_ends
 from cron.monitor.text.diff import HEADER
 from cron.monitor.text.excerpt import changed_words
@@ -20,7 +19,7 @@ from cron.monitor.wording import has_moved, heading_of_source, line_of, rest_of_
 from cron.records.item import FieldChange, ItemChange, is_content_key
 from cron.sources.kinds import source_of
 from cron.support.text import one_line, untagged
-from cron.support.urls import is_web_url, site_of
+from cron.support.urls import is_web_url, page_of, site_of
 from cron.values.readable import is_time, readable
 
 # Past these, items are a line each, and then only a count.

@@ -2,10 +2,16 @@
 
 import re
 from contextlib import suppress
-from urllib.parse import quote, unquote, urljoin, urlsplit
+from urllib.parse import parse_qsl, quote, unquote, urlencode, urljoin, urlsplit
 
 from cron.support.credentials import credentials, without_credentials
 
+# Not `ref`, `source` or `id`, which some sites need to find the page.
+_TRACKING = re.compile(
+    r"(?:utm|mtm|pk|at|mc|ns)_\w+|[a-z]{1,3}cl(?:k?id)|[gw]braid|igshid|mkt_tok|_hs\w+|_ga|xtor"
+    r"|ocid|cmpid|smid|ref_src",
+    re.IGNORECASE,
+)
 _PLAIN_LINK = re.compile(r"https?://[a-z0-9.-]+(/[!-~]*)?")
 
 
@@ -81,6 +87,18 @@ def item_link(link: str | None, base: str | None) -> str:
         for each in reversed(credentials(base.partition("?")[0])):
             whole = f"{whole[: each.start]}[redacted:url.{each.name}]{whole[each.end :]}"
     return whole
+
+
+def page_of(link: str) -> str:
+    """A link, less what does not change where it leads."""
+    try:
+        parts = urlsplit(link)
+    except ValueError:
+        return link
+    query = sorted(p for p in parse_qsl(parts.query, True) if not _TRACKING.fullmatch(p[0]))
+    place = "" if _TRACKING.fullmatch(parts.fragment.partition("=")[0]) else parts.fragment
+    page = parts.netloc.lower().removeprefix("www.") + unquote(parts.path).rstrip("/")
+    return page + f"/?{urlencode(query)}" * bool(query) + f"/#{place}" * bool(place)
 
 
 def redirect_note(asked: str | None, answered: str | None) -> str:

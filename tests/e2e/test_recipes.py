@@ -156,7 +156,7 @@ def test_a_whole_site(wakegate, site, follow):
     assert publish(2, fees="It costs 3.", team="Ann bakes.")["outcome"] == "no_change"
     message = publish(3, fees="It costs 4.", team="Ann bakes.", jobs="We hire.")["message"]
     assert "It costs 3. → It costs 4." in message and "We hire." in message
-    assert "team" not in message
+    assert "team" not in message and "New: We hire." in message
 
 
 def test_a_question(wakegate, site, follow):

@@ -4,7 +4,7 @@ import dataclasses
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from urllib.parse import unquote, urldefrag, urlsplit
+from urllib.parse import unquote, urlsplit
 
 import anyio
 from msgspec.structs import replace
@@ -85,7 +85,7 @@ async def _followed(request: SourceRequest, link: str) -> Followed:
 
 def _address(request: SourceRequest, link: str) -> tuple[str, bool]:
     """And whether it is on one of the job's own sites. Raises SourceError."""
-    link = without_login(urldefrag(link).url)
+    link = without_login(link)
     owns = [url for url in request.spec.monitor_urls if is_same_site(url, link)]
     if not owns:
         return without_variables(link), False
@@ -109,7 +109,8 @@ def _is_masked(part: str) -> bool:
 
 
 async def _read_own(request: SourceRequest, url: str) -> Page:
-    spec = replace(request.spec, monitor_method=None, monitor_body=None, monitor_wait=None)
+    of_the_list = ("monitor_method", "monitor_body", "monitor_wait", "monitor_css")
+    spec = replace(request.spec, **dict.fromkeys(of_the_list))
     try:
         page = await _read(request, spec, url)
     except LeftSite as moved:

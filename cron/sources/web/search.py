@@ -1,10 +1,9 @@
 """Asking SearXNG or Brave, and giving their results in one form."""
 
-import re
 from contextlib import suppress
 from html import unescape
 from typing import Literal, TypeVar
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlencode
 from weakref import WeakValueDictionary
 
 import anyio
@@ -22,14 +21,13 @@ from cron.support.cancel import Stopped
 from cron.support.errors import SourceError
 from cron.support.memory import bodies
 from cron.support.text import one_line
-from cron.support.urls import absolute_link
+from cron.support.urls import absolute_link, page_of
 
 Reply = TypeVar("Reply")
 
 _BRAVE = "https://api.search.brave.com"
 # Brave's smallest plan takes one search a second.
 _TRIES, _PAUSE = 4, 1.1
-_TRACKING = re.compile(r"utm_\w+|gclid|fbclid|msclkid|srsltid")
 _turns: WeakValueDictionary[str, anyio.Lock] = WeakValueDictionary()
 
 
@@ -137,8 +135,14 @@ async def _get(
     root = address_of(base, request.secrets).rstrip("/").removesuffix(path)
     url = f"{root}{path}?{urlencode(asked | request.search.params)}"
     message = Message("GET", {"Accept": "application/json"} | headers, None, stays_on_site=True)
-    async with place(request, url) as jar:
-        download = await fetch(url, message, jar, max_bytes(request.spec), bodies.spool())
+    try:
+        async with place(request, url) as jar:
+            download = await fetch(url, message, jar, max_bytes(request.spec), bodies.spool())
+    except StatusError:
+        raise
+    except SourceError as error:
+        problem = f"The search service under [search] failed. {error}"
+        raise SourceError(problem, may_pass=error.may_pass) from None
     assert download, "nothing was said to be known"
     try:
         return msgspec.json.decode((await loaded(download, request.spec)).body, type=kind)
@@ -158,6 +162,7 @@ def _fault(error: StatusError) -> _Fault:
 
 
 def _page(results: list[_Result]) -> Page:
+    """Engines spell one page's address in several ways, which all have one `id`."""
     lines: dict[str, bytes] = {}
     for each in results:
         if link := absolute_link(each.url, None):
@@ -166,15 +171,7 @@ def _page(results: list[_Result]) -> Page:
                 "link": link,
                 "snippet": one_line(unescape(each.content or each.description or ""), 1000),
                 "published": each.published or each.page_age,
-                "id": (name := _identity(link)),
+                "id": (name := page_of(link.partition("#")[0])),
             }
             lines.setdefault(name, msgspec.json.encode(record))
     return Page(b"\n".join(lines.values()), "application/x-ndjson")
-
-
-def _identity(link: str) -> str:
-    """Engines spell one page's address in several ways."""
-    parts = urlsplit(link)
-    kept = (p for p in parts.query.split("&") if not _TRACKING.fullmatch(p.partition("=")[0]))
-    page = parts.netloc.lower().removeprefix("www.") + parts.path.rstrip("/")
-    return f"{page}?{'&'.join(kept)}".removesuffix("?")

@@ -4,6 +4,7 @@ import gzip
 
 import pytest
 
+from tests.support.browser import need_chromium
 from tests.support.http import LoopbackServer, Response
 from tests.support.judge import judging
 from tests.support.model import ModelServer
@@ -94,7 +95,7 @@ async def test_the_rest_wait_through_a_restart_and_after_they_have_left(world, s
     await world.restart()
     messages += [await told(world, 3600) for _ in range(3)]
     assert [each.count("New:") for each in messages] == [2, 2, 1, 0]
-    assert "listed: no longer" in messages[2]
+    assert "(listed): no longer" in messages[2]
     assert sorted(site.opened) == [f"flat{number}" for number in range(5)]
     assert 1 in world.clock.skipped
 
@@ -276,6 +277,25 @@ async def test_the_judge_reads_the_part_of_a_long_page_that_matters(world, site)
         site.items.append({"id": "loft", "url": ""})
         message = await told(world)
     assert "mews" in message and "loft" in message and "attic" not in message
+    assert len(message) < 1000
+
+
+async def test_a_rendered_list_has_its_pages_rendered(world, site):
+    need_chromium()
+    site.pages["/flats"] = "<li><a href=/mews>Mews</a>"
+    site.pages["/mews"] = f"<script>document.write('{'Rooms. ' * 9}do' + 'gs')</script>"
+    fields = {"monitor_json": None, "monitor_css": "li", "monitor_wait": "li"}
+    run = await start(world, site, monitor_url=f"{site.url}/flats", when="'dogs' in page", **fields)
+    assert "Rooms. dogs" in run["message"]
+
+
+async def test_a_sitemap_of_plain_lines_is_not_replaced_by_an_error_page(world, site):
+    site.pages |= {"/map": Response(200, f"{site.url}/old"), "/new": "Rye"}
+    await start(world, site, monitor_url=f"{site.url}/map", monitor_json=None)
+    site.pages["/map"] = "Down for maintenance"
+    assert "no sitemap" in (await world.run())["error"]
+    site.pages["/map"] = Response(200, f"{site.url}/old\n{site.url}/new")
+    assert "page: Rye" in (message := await told(world)) and "/old" not in message
 
 
 async def test_a_pdf_is_read(world, site):
@@ -334,3 +354,15 @@ async def test_an_edit_finds_a_stored_page_in_a_long_list(world, site):
     await start(world, site, when=DOGS)
     await world.edit(when=DOGS.replace("dogs", "cats"))
     assert "Now matches: old" in await told(world) and site.opened == ["old"]
+
+
+@pytest.mark.parametrize("when", [None, DOGS])
+@pytest.mark.parametrize("tries", [1, 2])
+async def test_a_story_that_two_lists_have_is_told_once(world, site, when, tries):
+    site.pages["/more"] = Response(200, [*site.items])
+    await start(world, site, monitor_url=[f"{site.url}/list", f"{site.url}/more"], when=when)
+    site.add("mews", Response(503))
+    heard = [await told(world) for _ in range(tries)]
+    site.pages |= {"/more": Response(200, site.items), "/mews": "dogs"}
+    heard += [await told(world, seconds) for seconds in (0, 900, 900)]
+    assert "".join(heard).count("page: dogs") == 1
