@@ -204,7 +204,7 @@ async def _watch_items(world):
 
 async def _watch_a_picture(world):
     """The second change is too small to report."""
-    file = world.root / "menu.png"
+    file = world.home.root / "scripts" / "menu.png"
     watched = {"monitor_command": f"cat '{file}'", "monitor_image": 5}
     await world.create("menu", "manual", "", message="{finding}", **watched)
     for percent in (10, 30, 32):
