@@ -80,7 +80,7 @@ LIMITS = [
     Limit("Logs that one job follows", "100", 100, 1000, "100 logs",
           lambda p, n: p.folder(n, monitor_tail=True)),
     Limit("Cookie file", "8 MiB", 8 * MIB, 64 * MIB, "8 MiB", Probe.cookies),
-    Limit("URLs of one job", "101", 101, 100_000, "100",
+    Limit("URLs of one job", "200", 200, 100_000, "200",
           lambda p, n: p.create(monitor_url=[f"http://127.0.0.1/{i}" for i in range(n)])),
     Limit("`--monitor-body`", "200,000 characters", 200_000, 16_000_000, "200000",
           lambda p, n: p.page("ok", monitor_body="x" * n)),

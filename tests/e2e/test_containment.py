@@ -30,7 +30,7 @@ def test_no_script_or_worker_outlives_kill_9(wakegate):
         return [
             int(row.split()[0])
             for row in rows.splitlines()
-            if int(row.split()[1]) == wakegate.process.pid and b"worker_main" in row
+            if int(row.split()[1]) == wakegate.process.pid and b"anyio.to_process" in row
         ]
 
     scripts = eventually(lambda: pids.exists() and pids.read_text().split())

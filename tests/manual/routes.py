@@ -6,6 +6,7 @@ from gateway.service.operation import OPERATIONS, Json, OneJob
 from tests.manual import replies
 from tests.manual.markdown import code, prose, sections
 
+_THE_PANELS = ("/api/panel/", "/api/shared/")
 # By the folder of gateway/service/ that declares the route.
 _TITLES = {
     "jobs": "Jobs",
@@ -21,7 +22,7 @@ _TITLES = {
 
 
 def routes():
-    promised = [each for each in OPERATIONS.values() if "/panel/" not in each.path]
+    promised = [each for each in OPERATIONS.values() if not each.path.startswith(_THE_PANELS)]
     promised.sort(key=lambda operation: (operation.path, operation.method))
     entries = ((_folder(each), _entry(each)) for each in promised)
     return f"{sections(_TITLES, entries)}\n\n## Shared shapes\n\n{replies.shared_shapes()}"

@@ -192,11 +192,11 @@ async def test_a_test_moves_no_baseline(world, source):
     assert "second" in (await world.run())["message"]
 
 
-async def test_another_of_its_kind_starts_a_new_baseline(world, option, source):
+async def test_another_of_its_kind_is_compared_with_the_last_look(world, option, source):
     await world.run()
     with stand_in(option, world, "two") as other:
         await world.edit(**other.fields)
-        assert "first look" in (await world.run())["gates"][0]["detail"]
+        assert (await world.run())["outcome"] == "no_change"
 
 
 def test_an_idle_gateway_loads_no_library_of_a_source_or_a_format():
