@@ -31,7 +31,7 @@ from cron.support.text import one_line
 MAX_ROWS, MAX_COLUMNS = 50, 60
 _FIRST_ROWS, _NAMED_ROWS, _VALUES, _JUDGED, _READ = 10, 5, 24, 1000, 40
 # A number with a unit or a few words, and no second number as a date or a range has.
-_AMOUNT = re.compile(r"(?:\W{0,3}|[A-Z]{3} ?|[^\W\d]{1,6} )\d[\d.,'’\s]*\D{0,14}")
+_AMOUNT = re.compile(r"(?:\W{0,3}|[A-Z]{3} ?|[^\W\d]{1,6} )\d[\d.,'’\s]*(?:[eE][+-]?\d+|\D{0,14})")
 
 
 def preview(spec: JobSpec, look: list[Document]) -> Preview:
@@ -103,7 +103,10 @@ def _column(name: str, cells: list[Any], language: str, locale: str | None) -> C
     if present and all(isinstance(cell, bool) for cell in usual):
         return replace(column, kind="bool")
     amounts = [cell for cell in counts if type(cell) is not str or _AMOUNT.fullmatch(cell)]
-    is_number = bool(present) and sum(counts[cell] for cell in amounts) >= 0.7 * len(present)
+    # A cell with no figure, such as "n/a", says little against it.
+    figured = sum(n for cell, n in counts.items() if re.search(r"\d", str(cell)[:200]))
+    count = sum(counts[cell] for cell in amounts)
+    is_number = bool(present) and count >= max(0.7 * figured, 0.3 * len(present))
     texts = [cell for cell in usual if type(cell) is str and len(cell) < 40]
     if not (is_number or any(re.search(r"\d{4}|\d[./]\d\d?[./]\d", text) for text in texts)):
         return column

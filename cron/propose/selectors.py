@@ -73,14 +73,14 @@ def rows_selector(
     return _first(page, (path for paths in anchored for path in paths), fits)
 
 
-def labelled(node: LexborNode) -> str | None:
+def labelled(node: LexborNode, also: str = "") -> str | None:
     """Matches an element of any kind by the words that this one has, such as a label's."""
     inner, form = node, "{}"
     for _ in range(3):
         texts = (each.text_content or "" for each in inner.iter(include_text=True))
         phrases = [phrase for text in texts for phrase in _PHRASE.findall(text[:500])]
         if len(phrase := max(phrases, key=len, default="")) > 1:
-            return form.format(f':lexbor-contains("{phrase}")')
+            return form.format(f':lexbor-contains("{phrase}"){also}')
         if not (inside := [each for each in children(inner) if each.text(strip=True)]):
             break
         inner, form = inside[0], form.format(":has(> {})")

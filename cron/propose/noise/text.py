@@ -14,6 +14,7 @@ from cron.propose.noise.shapes import Value, literal, pattern_for, skeleton, val
 Place = tuple[str, str, int]
 
 _PATTERNS, _TRIED, _COLUMN, _POOL, _LONGEST_BLOCK = 25, 200, 3, 4, 30
+_SEARCHED = 20_000_000  # characters, since each try searches the whole text
 _BREAK = re.compile(r"[,;|·•]\s|\.\s|\s{2}|\t")
 _PADDING = "(?<= ) +"
 
@@ -111,9 +112,9 @@ class _Search:
         found: dict[str, tuple[int, Rule]] = {}
         done: set[int] = set()
         busiest = sorted((s for s in self._slots if s.moves), key=lambda s: -len(s.moves))
-        tried = 0
+        tried, most = 0, min(_TRIED, max(_SEARCHED // (len(self._text) + 1), 5))
         for slot in busiest:
-            if id(slot) in done or (tried := tried + 1) > _TRIED or len(found) == _PATTERNS:
+            if id(slot) in done or (tried := tried + 1) > most or len(found) == _PATTERNS:
                 continue
             for pattern, is_column in self._patterns(slot):
                 if (hit := self._hit(pattern, slot, is_column)) and (
@@ -242,9 +243,10 @@ def _rotations(looks: list[list[str]], wish: str) -> Iterator[Rule]:
         returns = sum(count > 1 for count in spells.values())
         return often(moves, len(turns), 0.7) and returns >= max(_POOL, 0.6 * len(spells))
 
-    for label in dict.fromkeys(
-        re.findall(r"[^\W\d]+: (?=\D+$)", "\n".join(looks[-1][:2000]), re.M)
-    ):
+    fresh = "\n".join(sorted({*looks[-1]} - {*looks[max(len(looks) - 2, 0)]}))
+    for label in [*dict.fromkeys(re.findall(r"\b[^\W\d]+: (?=[^\d\n]+$)", fresh, re.M))][
+        :_PATTERNS
+    ]:
         turns = [[line.partition(label)[2] for line in look if label in line] for look in looks]
         if all(len(each) == 1 for each in turns) and takes_turns(turns):
             hides = f"hides what takes turns after {label!r}, such as {turns[-1][0]!r}"

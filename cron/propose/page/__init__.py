@@ -27,6 +27,7 @@ from cron.support.text import one_line
 # An item inside another is taken out of it, so these divide a page's text and leave none out.
 _BLOCKS = f"body, div, p, li, tr, dd, a[href], {', '.join(HEADINGS)}"
 _FILES = ", ".join(f'a[href*=".{end}" i]' for end in ("pdf", "xls", "doc", "csv", "zip", "ics"))
+_UNSEEN = "script, style, noscript, template"
 _LARGE, _LINES, _LONG_LIST = 500_000, 600, 200
 
 
@@ -47,11 +48,13 @@ def page_candidates(spec: JobSpec, document: Document, wish: str) -> Iterator[Ca
     found = lists(page, content, document.url, filters, language)
     yield from found
     if not in_xml(page.root):
-        yield from figures(page, wish, language)
+        yield from figures(page, content, wish, language)
         # The long search for a price is not worth it on what is plainly a listing.
         if not spec.monitor_exclude and not (found and found[0].count > _LONG_LIST):
             yield Candidate(Price.TITLE, "product", Price.WHOLE)
-        if main := main_selector(page, content):
+        main = main_selector(page, content)
+        display(page, "")
+        if main and page.css_first(main):
             text = text_of(page.css(main)[0])
             heading = page.css_first(f"{main} h1") or page.css_first("h1")
             name = "The main content" + (f": {one_line(heading.text(), 60)}" if heading else "")
@@ -81,9 +84,10 @@ def pointed_at(spec: JobSpec, document: Document, selector: str) -> Candidate:
 
 def _parsed(spec: JobSpec, document: Document) -> LexborHTMLParser:
     page = without_excluded(document, spec.monitor_exclude)
-    display(page, "")
     if page.root is not None and not in_xml(page.root):
-        page.strip_tags(["script", "style", "noscript", "template"])
+        # Their elements stay, so that a selector matches what it will on a tick.
+        for inside in [each for node in page.css(_UNSEEN) for each in node.iter(include_text=True)]:
+            inside.decompose(recursive=False)
     return page
 
 

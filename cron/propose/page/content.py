@@ -6,7 +6,10 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from cron.propose.selectors import HEADINGS, ancestors, selector_of
 
-_FURNITURE = "nav, aside, footer, header, dialog, select, [role=navigation], [role=banner]"
+_FURNITURE = (
+    "nav, footer, header, dialog, select, [role=navigation], [role=banner], [hidden], "
+    '[style*="display:none"], [style*="display: none"]'
+)
 _NAMED_SO = re.compile(
     r"(?<![a-z])(?:(?:main|sub|top|side|mega)?(?:nav|menu)(?:igation|bar)?|footer|breadcrumbs?"
     r"|pagination|sidebar|dropdown|social|cookies?|popular|related)(?![a-z])",
@@ -22,7 +25,7 @@ class Content:
         # A card or an article has a header of its own.
         own = {n.mem_id for n in page.css(":is(article, section, li) :is(header, footer)")}
         found = {n.mem_id: n for n in page.css(_FURNITURE) if n.mem_id not in own}
-        self._furniture = {at for at, n in found.items() if n.css_first("main, table") is None}
+        self._furniture = {at for at, n in found.items() if n.css_first("main") is None}
         self._less: dict[int, int] = {}
         for node in (found[at] for at in self._furniture):
             if not self._furniture.intersection(above := [n.mem_id for n in ancestors(node)]):

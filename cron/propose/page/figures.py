@@ -10,6 +10,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from cron.formats.html_text import node_text
 from cron.propose.candidate import Candidate
+from cron.propose.page.content import Content
 from cron.propose.selectors import children, labelled
 from cron.propose.words import stems
 from cron.records.item import Item
@@ -18,7 +19,8 @@ _FIGURE = re.compile(r"\W{0,3}(?:[A-Z]{3} ?)?\d[\d.,\s'’]*\W?\s?[^\W\d]{0,9}\W
 _LABEL = re.compile(r"[^\W\d].{1,79}")
 # Two elements and no more in their box, or a term and its value.
 _PAIRS = ":is(div, p, span, td, th, b, strong, h2, h3, h4, h5):first-child:nth-last-child(2), dt"
-_READ, _TRIED, _OFFERED = 1500, 12, 6
+_NO_CODE = ":not(script, style)"
+_READ, _LABELS, _TRIED, _OFFERED = 1500, 300, 12, 6
 
 
 class _Figure(NamedTuple):
@@ -29,17 +31,21 @@ class _Figure(NamedTuple):
     value_at: str
 
 
-def figures(page: LexborHTMLParser, wish: str, language: str) -> Iterator[Candidate]:
+def figures(
+    page: LexborHTMLParser, content: Content, wish: str, language: str
+) -> Iterator[Candidate]:
     """Each by itself, those that the wish names first, and then all of those together."""
     said = set(stems(wish))
     pairs = [*_pairs(page)]
     labels = Counter(figure.label_at for figure, _ in pairs)
     pairs = [pair for pair in pairs if labels[pair[0].label_at] == 1]
+    pairs = [pair for pair in pairs[:_LABELS] if not content.is_furniture(pair[1])]
     pairs.sort(key=lambda pair: -len(said.intersection(stems(pair[0].label))))
     alone = (
         figure
         for figure, value in pairs[:_TRIED]
         if [node.mem_id for node in page.css(figure.value_at)] == [value.mem_id]
+        and len(page.css(f":has(> {_pair(figure)})")) == 1
     )
     found = list(islice(alone, _OFFERED))
     yield from (_candidate(figure.label, [figure], language) for figure in found)
@@ -57,7 +63,7 @@ def _pairs(page: LexborHTMLParser) -> Iterator[tuple[_Figure, LexborNode]]:
         for label, value, form in ((first, second, "{} + *"), (second, first, ":has(+ {})")):
             if not _FIGURE.fullmatch(figure := value.text(separator=" ", strip=True).strip()):
                 continue
-            if _LABEL.fullmatch(words := node_text(label)) and (at := labelled(label)):
+            if _LABEL.fullmatch(words := node_text(label)) and (at := labelled(label, _NO_CODE)):
                 yield _Figure(words, figure, first.parent.mem_id, at, form.format(at)), value
 
 

@@ -126,7 +126,8 @@ def test_a_sitemaps_children_are_its_fields():
 def test_a_labelled_figure_is_watched_by_its_label_wherever_it_moves(form):
     def page(doses, tests, order=1):
         figures = [form.format("Total doses given", doses), form.format("Tests", tests)]
-        return f"<html><h1>Data</h1>{''.join(figures[::order])}<p>As of {tests} May"
+        head = "<html><script>'Total doses given'</script><h1>Data</h1>"
+        return f"{head}{''.join(figures[::order])}<p>As of {tests} May"
 
     wish = "Tell me when the total number of doses given changes"
     quiet, news = told(wish, page("1,200", 5), page("1,200", 6, -1), page("1,350", 6, -1))
