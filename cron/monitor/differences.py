@@ -1,5 +1,7 @@
 """How two versions of an item differ, field by field, and which of those fields are hidden."""
 
+import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -8,6 +10,8 @@ import msgspec
 from cron.monitor.fields import as_text, flattened, is_among, is_empty, shortened
 from cron.monitor.rules import Rules
 from cron.records.item import FieldChange, Fields, Hidden, Item
+
+_WORD = re.compile(r"\d+|[^\W\d]+|[^\w\s,]")
 
 
 def changed_fields(rules: Rules, old: Item, new: Item) -> dict[str, FieldChange]:
@@ -23,7 +27,24 @@ def changed_fields(rules: Rules, old: Item, new: Item) -> dict[str, FieldChange]
     is_said = any(type(now) is str and now and new.link.endswith(now) for _, now in moved.values())
     if old.link != new.link and not is_said:
         moved["link"] = old.link, new.link
-    return {name: _field(rules, name, *values) for name, values in moved.items()}
+    changes = {name: _field(rules, name, *values) for name, values in moved.items()}
+    hidden = {name: each.hidden for name, each in changes.items() if each.hidden}
+    is_card = hidden and "text" in changes.keys() - hidden and rules.spec.monitor_field
+    if is_card and _only_repeats(moved["text"], [moved[name] for name in hidden]):
+        old_text, new_text = map(shortened, moved["text"])
+        changes["text"] = FieldChange("text", old_text, new_text, next(iter(hidden.values())))
+    return changes
+
+
+def _only_repeats(text: tuple[Any, Any], parts: list[tuple[Any, Any]]) -> bool:
+    """Whether a card's whole text has lost and gained no word but those of these parts."""
+
+    def words(*values: Any) -> Counter[str]:
+        return Counter(_WORD.findall(" ".join(str(value or "") for value in values)))
+
+    old, new = map(words, text)
+    was, now = (words(*values) for values in zip(*parts, strict=True))
+    return old - was == new - now
 
 
 def all_fields(
