@@ -124,8 +124,9 @@ def _scalar(value: Any, kind: inspect.Type) -> Any:
         return _BOOLEANS.get(word, word)
     if isinstance(kind, inspect.IntType | inspect.FloatType):
         number = re.sub(r"^\$|_|(?<=[1-9]),(?=\d{3}\b)|(?<=\d0),(?=\d{3}\b)|^0+(?=\d)", "", word)
-        if not re.fullmatch(r"-?\d+(\.\d+)?(e-?\d+)?", number := re.sub(r"^\.", "0.", number)):
-            what = "a whole number" if isinstance(kind, inspect.IntType) else "a number"
+        is_whole, number = isinstance(kind, inspect.IntType), re.sub(r"^\.", "0.", number)
+        if not re.fullmatch(r"-?\d+(\.\d+)?(e-?\d+)?", number) or (is_whole and float(number) % 1):
+            what = "a whole number" if is_whole else "a number"
             raise Refusal(f"'{one_line(value, 60)}' is not {what}.")
         return number
     return value

@@ -185,7 +185,8 @@ class Url(Source):
             yield "monitor_url", f"A ${{VAR}} cannot choose the site of --monitor-url. {fix}"
         if not all(map(is_web_url, own.monitor_urls)):
             which = "Each --monitor-url" if len(own.monitor_urls) > 1 else "--monitor-url"
-            yield "monitor_url", f"{which} must be a whole http:// or https:// URL."
+            fix = "Check its start, and that any port is a number up to 65535."
+            yield "monitor_url", f"{which} must be a whole http:// or https:// URL. {fix}"
         if own.monitor_method and own.monitor_method not in _METHODS:
             yield "monitor_method", f"--monitor-method must be one of {', '.join(_METHODS)}."
         if not all(re.fullmatch(r"\s*[\w-]+\s*:[^\r\n]+", h, re.ASCII) for h in own.monitor_header):

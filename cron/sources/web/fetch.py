@@ -1,6 +1,7 @@
 """One HTTP exchange, bounded in time, redirects and size."""
 
 import re
+import socket
 import time
 from base64 import b64encode
 from contextlib import suppress
@@ -114,7 +115,7 @@ def _failure(error: BaseException) -> SourceError:
         if isinstance(error, Refusal):
             break
         if isinstance(error, OSError):
-            cause = str(error) or cause
+            cause = _in_words(error) or cause
         # A reply that was cut short may be whole next time. One that breaks the rules will not.
         if isinstance(error, h11.RemoteProtocolError) and not _CUT_SHORT.search(str(error)):
             return SourceError(
@@ -123,6 +124,23 @@ def _failure(error: BaseException) -> SourceError:
             )
     cause = cause or "the connection was closed"
     return SourceError(f"The URL could not be fetched: {cause}", may_pass=True)
+
+
+def _in_words(error: OSError) -> str:
+    """What a slip in the address comes to, with its cure."""
+    import ssl
+
+    match error:
+        case ConnectionRefusedError():
+            return "the connection was refused. Check the port, and that the server is running."
+        case socket.gaierror():
+            return "its host's name was not found. Check the spelling, and this machine's network."
+        case ssl.SSLCertVerificationError(verify_message=why):
+            cure = "Check the host's name, or name your own authority in SSL_CERT_FILE."
+            return f"its certificate is not trusted ({why.rstrip('.')}). {cure}"
+        case ssl.SSLError(reason="WRONG_VERSION_NUMBER" | "RECORD_LAYER_FAILURE"):
+            return "the server does not speak https on that port. Try http://, or check the port."
+    return re.sub(r"^\[Errno -?\d+\] ", "", str(error))
 
 
 class _Exchange:

@@ -108,18 +108,20 @@ async def test_tls_carries_a_large_page_and_checks_the_hosts_name(get, tmp_path)
 async def test_a_closed_port_says_so(get):
     with LoopbackServer() as site:
         pass
-    with pytest.raises(SourceError, match=r"refused|Connect call failed"):
+    with pytest.raises(SourceError, match=r"refused\. Check the port"):
         await get(site.url)
 
 
 @pytest.mark.parametrize("first_words", [b"HTTP/1.1 200 OK\r\nContent-Length: 1\r\n\r\nx", b""])
 async def test_what_comes_before_the_handshake_is_no_answer(get, first_words):
+    cure = "Try http://" if first_words else r"could not be fetched: \S"
+
     def greet(reader, writer):
         writer.write(first_words)
         writer.close()
 
     async with await asyncio.start_server(greet, "127.0.0.1") as server:
-        with pytest.raises(SourceError, match=r"could not be fetched: \S"):
+        with pytest.raises(SourceError, match=cure):
             await get(f"https://127.0.0.1:{server.sockets[0].getsockname()[1]}")
 
 
