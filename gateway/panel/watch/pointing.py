@@ -42,29 +42,29 @@ async def serve_page(request: Request) -> Response:
 
 
 class Pointing(Struct):
-    url: Text
+    address: Json
     sample_id: Text
     element: Annotated[int, Meta(ge=0)]
     wish: Text = ""
-    render: bool = False
 
 
 @operation("POST", "/api/panel/watch/point")
 async def point(service: Service, query: Pointing) -> Json:
-    """The list that an element belongs to, if it has siblings like it; and the element alone."""
-    selector, text = await in_worker(inert.single_out, _document(query.sample_id), query.element)
-    asked = {name: getattr(query, name) for name in ("url", "wish", "sample_id")}
-    asked |= {"point": selector, "ask_model": False, "monitor_render": query.render or None}
-    found = await watch(service, asked)
+    """The list that an element is in, and the element alone. The likelier comes first."""
+    options, alone, is_listed = await in_worker(_pointed, _document(query.sample_id), query.element)
+    if not options:
+        return {"lists": [alone]}
+    asked = {"wish": query.wish, "sample_id": query.sample_id, "ask_model": False}
+    found = await watch(service, query.address | options | asked)
     around = list_json(found["lists"][found["list"] - 1])
-    # One thing, such as a price, changes. As a list it would be removed, and another added.
-    alone = {
-        "name": "Only the part that you pointed at",
-        "count": 1,
-        "options": {"monitor_css": selector},
-        "items": [{"title": text, "fields": {}}],
-    }
-    return {"lists": [around, alone] if around["count"] > 1 else [alone]}
+    return {"lists": [around, alone] if is_listed else [alone, around]}
+
+
+def _pointed(document: Document, number: int) -> tuple[Json | None, Json, bool]:
+    """It is loaded in the worker, so that the gateway loads no parser."""
+    from gateway.panel.watch.pointed import pointed
+
+    return pointed(document, number)
 
 
 class Selecting(Struct):

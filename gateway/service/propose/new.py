@@ -35,7 +35,7 @@ from gateway.service.propose.choose import (
     in_worker,
     setup_spec,
 )
-from gateway.service.propose.report import cautions_about, coverage, survey_json
+from gateway.service.propose.report import about_the_wish, cautions_about, coverage, survey_json
 from gateway.service.propose.samples import Sample, sample_of
 from gateway.service.runs.control import Running, run_now
 
@@ -85,7 +85,7 @@ async def watch(service: Service, given: Json) -> Json:
     spec = draft.definition.spec
     shown = await checked_preview(spec, sample.look)
     cautions = [*chosen.warnings, *cautions_about(spec, shown, found, chosen)]
-    warnings += cautions
+    warnings += [*cautions, *shown.doubts, *about_the_wish(chosen)]
     shown_options = ("monitor_render", "monitor_tail", *filter_options())
     answer = survey_json(service, sample, found, chosen, draft, shown) | {
         "chosen_by": "model" if chosen.by_model else "you" if _is_fixed(query, job) else "rules",
@@ -110,7 +110,7 @@ def filter_options() -> list[str]:
 
 
 async def _with_defaults(service: Service, query: Watching, fields: Json) -> Json:
-    source = _source_at(query.url.strip()) if query.url else {}
+    source = source_at(query.url.strip()) if query.url else {}
     fields = source | fields
     given = await anyio.to_thread.run_sync(with_fields, JobSpec(), fields)
     if fields.get("monitor_search") or (query.wish.strip() and not given.has_monitor):
@@ -141,7 +141,7 @@ def _for_a_search(service: Service, given: JobSpec, wish: str) -> Json:
     return fields
 
 
-def _source_at(address: str) -> Json:
+def source_at(address: str) -> Json:
     if option := option_for(address):
         return {option: address}
     # As an address bar shows it, a URL has no scheme.

@@ -74,8 +74,6 @@ def cautions_about(spec: JobSpec, shown: Preview, found: Proposal, chosen: Chose
         yield "No link was followed yet, so each item that its own fields allow counts as a match."
     if chosen.reading.role == "bytes":
         yield "This kind of file cannot be read, so only its bytes are compared."
-    yield from shown.doubts
-    yield from about_the_wish(chosen)
 
 
 def about_the_wish(chosen: Chosen) -> Iterator[str]:
@@ -93,6 +91,12 @@ def about_the_wish(chosen: Chosen) -> Iterator[str]:
 
 def coverage(spec: JobSpec, chosen: Chosen) -> Json:
     """Which part of the wish is `free`, which is `judged` by a model, and which is `uncovered`."""
+    free = "any change of its bytes" if chosen.reading.role == "bytes" else free_part(spec)
+    return {"free": free, "judged": spec.screen_if, "uncovered": chosen.uncovered or None}
+
+
+def free_part(spec: JobSpec) -> str:
+    """What the gate takes for news, with no model."""
     rules = Rules(spec)
     if rules.is_event:
         free = f"a change for which {spec.when}"
@@ -101,7 +105,7 @@ def coverage(spec: JobSpec, chosen: Chosen) -> Json:
     elif rules.is_text and rules.reader.measures:
         free = "a change in how it looks"
     elif rules.is_text:
-        free = "any change of its bytes" if chosen.reading.role == "bytes" else "any change of text"
+        free = "any change of text"
     else:
         fields = f" in {', '.join(rules.watch)}" if rules.watch else ""
         kinds = {"added": "is new", "changed": f"changes{fields}", "removed": "goes"}
@@ -112,5 +116,4 @@ def coverage(spec: JobSpec, chosen: Chosen) -> Json:
             kinds["removed"] = f"stops meeting {met['removed']}"
         free = f"an item that {', or '.join(kinds[kind] for kind in rules.on)}"
     free += ", from now on" * bool(spec.when and spec.first_run == "record")
-    free += ", once for each" * spec.once
-    return {"free": free, "judged": spec.screen_if, "uncovered": chosen.uncovered or None}
+    return free + f", after {spec.when_for}" * bool(spec.when_for) + ", once for each" * spec.once

@@ -82,7 +82,7 @@ async def test_a_preview_does_not_wipe_what_saving_was_refused_for(panel, gatewa
     [
         ("/jobs/job", "Duplicate", "crons/duplicate"),
         ("/jobs/job", "Delete", "panel/removal?*"),
-        ("/jobs/job/edit", "Save", "crons/update"),
+        ("/jobs/job/edit", "Save", "panel/save"),
     ],
 )
 async def test_a_reader_who_has_left_is_not_called_back(panel, gateway, view, button, path):
@@ -98,7 +98,7 @@ async def test_a_reader_who_has_left_is_not_called_back(panel, gateway, view, bu
 async def test_a_refusal_is_still_told_when_its_form_has_gone(panel, gateway):
     await panel.open("/new")
     await panel.fill("Schedule", "now and then")
-    async with panel.holding("crons/create") as asked:
+    async with panel.holding("panel/save") as asked:
         await panel.press("Create job")
         await asked()
         await go_to_news(panel)

@@ -143,7 +143,7 @@ async def test_a_finished_one_shot_can_be_copied(world):
     assert (await world.post("duplicate", job_id="job"))["job"]["state"] == "paused"
 
 
-async def test_advice_names_the_panels_button_and_no_flag(world, site):
+async def test_a_wish_that_is_not_understood_is_named_with_no_flag(world, site):
     site.body = [{"id": 1, "size": 2}, {"id": 2, "size": 3}]
     found = await world.post("/api/panel/watch/look", url=site.url, wish="Tell me about 500")
-    assert found["warnings"][-1].endswith("press “Add a condition”.")
+    assert found["lists"][0]["unread"] == "Tell me about 500" and not found["warnings"]

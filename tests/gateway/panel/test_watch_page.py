@@ -108,7 +108,7 @@ async def test_a_model_sets_it_up_once_and_writes_the_email(panel, gateway, site
     llm.queue(answer, answer, "Town 0 is dark.")
     await panel.open("/watch")
     await look_at(panel, site.url, "Tell me when 500 are in the outages")
-    await expect(panel.card("2. Say what counts as news")).to_contain_text("Only when out >= 500")
+    await expect(page.get_by_label("Condition", exact=True)).to_have_value("out >= 500")
     await expect(panel.card("3. Check it")).to_contain_text(re.compile(r"bymock.*About \$0\.001"))
     with Inbox() as inbox:
         await panel.press("Connect a channel")
@@ -154,7 +154,9 @@ async def test_picking_a_list_and_its_fields_and_going_on_in_the_full_form(panel
     await expect(page.get_by_label("Monitor watch", exact=True)).to_have_value("crew")
     await panel.press("Create job")
     await expect(panel.card("Settings")).to_contain_text(re.compile("outages.*crew.*relay"))
-    assert len(site.requests) == 1
+    eventually(lambda: gateway.runs("127.0.0.1"))
+    await panel.open("/watch")
+    await expect(page.get_by_label(ADDRESS)).to_have_value("")
 
 
 async def test_pointing_at_an_inert_page_gives_a_selector_for_the_siblings(panel, gateway, site):

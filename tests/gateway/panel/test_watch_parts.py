@@ -9,6 +9,7 @@ from cron.monitor.operators import Scope
 from cron.records.item import Item
 from cron.support.errors import Refusal
 from gateway.panel.watch import conditions, inert
+from gateway.panel.watch.pointed import pointed
 
 
 def holds(field, comparison, value, now, before=None):
@@ -17,7 +18,7 @@ def holds(field, comparison, value, now, before=None):
 
 
 @pytest.mark.parametrize(
-    "field", ["price", "Unit price", "class", "old", "a.b", "`'\"\\", "größe", "1"]
+    "field", ["price", "Unit price", "class", "old", "first", "a.b", "`'\"\\", "größe", "1"]
 )
 def test_any_field_can_be_named(field):
     assert holds(field, "at_least", " $1,000 ", 1000) and not holds(field, "over", "1000", 1000)
@@ -43,6 +44,65 @@ def test_tests_add_to_a_given_condition_as_a_whole():
     assert conditions.expression(tests, "x or y") == "(x or y) and a > 1"
 
 
+@pytest.mark.parametrize("field", ["at", "Start time"])
+@pytest.mark.parametrize("name", conditions.COMPARISONS)
+def test_every_comparison_is_a_condition_on_its_field(name, field):
+    value = "3 days" if conditions.COMPARISONS[name].takes == "time" else "5"
+    assert Condition(conditions.expression([conditions.Test(field, name, value)])).names == (field,)
+
+
+@pytest.mark.parametrize(
+    ("comparison", "value", "cure"),
+    [
+        ("older", "3", "Give a unit"),
+        ("lowest", "ages", "not a duration"),
+        ("lost", "10%", "number"),
+    ],
+)
+def test_a_value_of_the_wrong_kind_is_refused_at_its_field(comparison, value, cure):
+    with pytest.raises(Refusal, match=cure) as refused:
+        conditions.expression([conditions.Test("a", comparison, value)])
+    assert refused.value.field == "value0"
+
+
+def click(body, text):
+    document = Document(f"<title>Shop</title><h1>Brass lamp</h1>{body}".encode(), "text/html")
+    shown = LexborHTMLParser(inert.inert_page(document)).css("[data-n]")
+    part = next(node for node in shown if node.text(deep=False) == text)
+    _, alone, is_listed = pointed(document, int(part.attributes["data-n"]))
+    return "a list" if is_listed else alone["reading"]["monitor_css"]
+
+
+@pytest.mark.parametrize(
+    ("body", "text", "watched"),
+    [
+        (
+            "<div class=buy><div class=price>$12</div><div class=stock>2 left</div></div>",
+            "$12",
+            ".buy > .price",
+        ),
+        (
+            "<p class=buy><b class=cost><i>$</i><i>12</i><i>.99</i></b> today, while it lasts</p>",
+            "12",
+            ".buy > .cost",
+        ),
+        ("<p id=offer><b>$12</b> or <b>$20</b> for two</p>", "$12", "#offer"),
+        (
+            "<ul>" + "".join(f"<li><h3>Pan {n}</h3><p class=price>${n}</p>" for n in "456"),
+            "$5",
+            "a list",
+        ),
+    ],
+)
+def test_a_price_is_watched_whole_and_never_by_its_position(body, text, watched):
+    assert click(body, text) == watched
+
+
+def test_what_a_monitor_would_not_read_cannot_be_pointed_at():
+    shown = inert.inert_page(Document(b"<p>$12</p><p hidden>$15</p>", "text/html"))
+    assert "$12" in shown and "$15" not in shown
+
+
 def test_nothing_of_a_page_but_its_text_and_structure_is_shown():
     source = b"""<body background=x><!-- c --><svg><script>1</script></svg><form action=x>
         <a href="javascript:1" style="top:0" data-n="9">a&lt;b</a><img src=x alt='"><i>'>
@@ -55,7 +115,7 @@ def test_nothing_of_a_page_but_its_text_and_structure_is_shown():
         assert node.attributes.keys() <= {"data-n", "colspan"}
     assert 'a<b"><i>' in shown.text() and "<script>2</script>" in shown.text()
     cell = int(shown.css_first("[colspan]").attributes["data-n"])
-    assert inert.matching(document, inert.single_out(document, cell)[0]) == [cell]
+    assert inert.matching(document, "td + td") == [cell]
 
 
 def test_a_very_long_page_says_that_it_is_cut(monkeypatch):

@@ -59,7 +59,7 @@ function field(option, job, hints = {}, names) {
     { id: `${id}-help` },
     capital(withLabels(option.help)),
     takesSeveral(option) && "; one per line",
-    option.bare !== null && `; ${option.bare} is the usual value`,
+    option.bare != null && `; ${option.bare} is the usual value`,
     hints.note && h("span.warn-text", {}, hints.note),
   );
   const choices = hints.suggestions?.map((value) => h("option", { value }));

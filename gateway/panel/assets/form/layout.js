@@ -29,10 +29,11 @@ export function hintsFor(home) {
   };
 }
 
-export function layoutOf(home, fields) {
+// `shown` is the job that is being edited, with its next times.
+export function layoutOf(home, fields, shown) {
   const grid = (style, names, ...more) =>
     h(`div.fields.${style}`, {}, names.map(fields.element), more);
-  const preview = schedulePreview(fields.control("schedule"), fields.control("tz"));
+  const preview = schedulePreview(fields.control("schedule"), fields.control("tz"), shown);
   const ungated = home.model
     ? "With no gate, every tick wakes the model."
     : "With no gate, only a fixed message can be sent.";

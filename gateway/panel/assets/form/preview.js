@@ -8,15 +8,16 @@ import { sentence } from "../parts/basics.js";
 
 const PRESETS = ["every 5m", "every 1h", "every day 9am", "weekdays 8:30am", "in 2h", "manual"];
 
-export function schedulePreview(schedule, zone) {
+export function schedulePreview(schedule, zone, { job, ...own }) {
   const answer = h("div.preview", { role: "status", "aria-label": "Schedule preview" });
   const describe = newestOnly(async () => {
     if (!schedule.value.trim())
       return h("p.muted", {}, "Type a schedule, or pick one, to see its next times.");
-    return get("crons/when", { schedule: schedule.value, tz: zone.value.trim() }).then(
-      meaning,
-      refusal,
-    );
+    const asked = { schedule: schedule.value.trim(), tz: zone.value.trim() };
+    // An interval counts from the job's own slots, until it is replaced.
+    if (job && asked.schedule === job.schedule_display && asked.tz === (job.tz ?? ""))
+      return meaning({ ...own, timezone: job.timezone, warnings: [] });
+    return get("crons/when", asked).then(meaning, refusal);
   });
   const update = async () => patch(answer, await describe());
   schedule.oninput = zone.oninput = debounced(update, 250);

@@ -1,6 +1,6 @@
 // The full form: creating a job, or editing one.
 
-import { get, post } from "../lib/api.js";
+import { ApiError, get, post } from "../lib/api.js";
 import { h, patch } from "../lib/dom.js";
 import { ifStillHere, lastList } from "../lib/place.js";
 import { jobUrl } from "../lib/urls.js";
@@ -9,6 +9,7 @@ import { card } from "../parts/basics.js";
 import { toastWarnings } from "../parts/feedback.js";
 import { dryRun } from "../parts/gates.js";
 import { attempt } from "../parts/refusal.js";
+import { currentDraft } from "../watch/draft.js";
 import { drafts } from "./drafts.js";
 import { fieldSet } from "./fields.js";
 import { hintsFor, layoutOf } from "./layout.js";
@@ -32,7 +33,8 @@ export function formView(jobId) {
   return { element, load, concerns: () => !element.firstChild };
 }
 
-function form(home, { job, names }) {
+function form(home, shown) {
+  const { job, names } = shown;
   const title = job ? `Edit ${job.name}` : "New job";
   const key = job?.id ?? NEW_JOB;
   const fields = fieldSet([...home.options, PAUSED], job, hintsFor(home), names);
@@ -45,14 +47,27 @@ function form(home, { job, names }) {
   const submit = h("button.primary", {}, job ? "Save" : "Create job");
   const onclick = (event) => attempt(event.currentTarget, test, problem);
 
-  async function store() {
-    const answer = await post(job ? "crons/update" : "crons/create", request());
+  const anyway = h(
+    "button",
+    { type: "button", hidden: true, onclick: () => attempt(anyway, () => save(true), problem) },
+    "Save it anyway",
+  );
+
+  async function store(isUnchecked) {
+    const answer = await post("panel/save", { fields: request(), unchecked: isUnchecked });
+    if (answer.unreadable) {
+      // A source may be down only for now.
+      anyway.hidden = false;
+      throw new ApiError(answer.unreadable, 400, answer.field);
+    }
     forget();
+    if (!job && currentDraft().isInFullForm) currentDraft().forget();
     return toastWarnings(answer).job;
   }
 
   // It replaces the address, so that Back does not lead to a form that would save it again.
-  const save = () => ifStillHere(store(), ({ id }) => location.replace(jobUrl(id)));
+  const save = (isUnchecked = false) =>
+    ifStillHere(store(isUnchecked), ({ id }) => location.replace(jobUrl(id)));
 
   async function test() {
     const asked = JSON.stringify(request());
@@ -67,6 +82,7 @@ function form(home, { job, names }) {
     if (!target.name) return;
     // The verdict was about the form as it stood.
     patch(tested);
+    anyway.hidden = true;
     if (Object.keys(fields.typed()).length) drafts.set(key, fields.typed());
     else forget();
   }
@@ -81,6 +97,7 @@ function form(home, { job, names }) {
     {},
     problem,
     submit,
+    anyway,
     h("button", { type: "button", onclick }, "Test gates"),
     !job && fields.element("paused"),
     h(
@@ -89,6 +106,6 @@ function form(home, { job, names }) {
       "Cancel",
     ),
   );
-  const parts = [h("h1", {}, title), layoutOf(home, fields), tested, bar];
+  const parts = [h("h1", {}, title), layoutOf(home, fields, shown), tested, bar];
   return h("form.stack", { oninput, onsubmit }, parts);
 }

@@ -8,7 +8,7 @@ import { toastError } from "../parts/feedback.js";
 import { pager, searchBox, segments } from "../parts/pager.js";
 import { changeList, thinnedNote } from "./change.js";
 import { fieldChart } from "./chart.js";
-import { columnsOf, cut, titleOf } from "./values.js";
+import { columnsOf, cut, readAs, titleOf } from "./values.js";
 
 const CHANGES_PER_PAGE = 6;
 const ITEMS_PER_PAGE = 10;
@@ -85,7 +85,7 @@ export function itemsCard(open) {
     return { ...found, gone: gone.total };
   }
 
-  function draw({ items, count, gone, keyed_by: keyedBy }, job, { q, view }) {
+  function draw({ items, count, gone, keyed_by: keyedBy, readings = {} }, job, { q, view }) {
     // A job that watches one thing, such as a price, has its chart on its page.
     chart.element.hidden = !(count === 1 && items.length === 1 && !view);
     if (!chart.element.hidden) chart.show(job, items[0]).catch(toastError);
@@ -103,6 +103,7 @@ export function itemsCard(open) {
         ? [
             itemTable(items, job, open),
             job.has_list && h("p.small.muted.keyed", {}, `Items are ${keyedBy}.`),
+            Object.entries(readings).map(([name, how]) => readAs(name, how)),
           ]
         : none,
     };

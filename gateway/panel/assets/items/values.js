@@ -27,6 +27,9 @@ export function asText(value) {
   return typeof value === "string" ? value || "(empty)" : JSON.stringify(value);
 }
 
+export const readAs = (name, how) =>
+  h("p.small.muted.keyed", { "data-key": name }, `Read in ${name}: ${how}.`);
+
 export const cut = (text, longest) => (text.length > longest ? `${text.slice(0, longest)}…` : text);
 
 // A number, or an amount such as $1,299.00 or 12 left. Not a date, a version or a sentence.

@@ -39,6 +39,12 @@ const FIELDS = {
   script: "Gate script",
   deliver: "Deliver to",
   paused: "Start paused",
+  when: "Condition",
+  clear_when: "All-clear condition",
+  when_for: "Must hold for",
+  once: "Only once",
+  monitor_id: "Item key",
+  screen_if: "Ask a judge",
 };
 
 export const outcomeName = (outcome) => (outcome ? (OUTCOMES[outcome] ?? outcome) : "Running");
@@ -55,16 +61,20 @@ export function fieldName(name) {
   return FIELDS[name] ?? capital(words);
 }
 
-const labels = new Map();
+const names = new Map();
 const QUOTE_OR_FLAG = /`[^`\n]*`|“[^”\n]*”|(?<!\w)'[^'\n]*'(?!\w)|(?<![^\s(])--[a-z-]+/g;
 
 export function learnFlags(options) {
-  for (const { flag, name } of options) labels.set(flag, `“${fieldName(name)}”`);
+  for (const { flag, name } of options) names.set(flag, name);
 }
+
+export const optionsIn = (text) =>
+  (text.match(QUOTE_OR_FLAG) ?? []).flatMap((found) => names.get(found) ?? []);
 
 // The gateway names an option by its flag. A command or a user's text, which is quoted, stays.
 export function withLabels(text) {
-  return text.replace(QUOTE_OR_FLAG, (found) => labels.get(found) ?? found);
+  const label = (found) => (names.has(found) ? `“${fieldName(names.get(found))}”` : found);
+  return text.replace(QUOTE_OR_FLAG, label);
 }
 
 export function dollars(amount) {

@@ -22,8 +22,12 @@ export function empty(title, ...advice) {
   return h("div.empty", {}, h("strong", {}, title), h("p", {}, advice));
 }
 
-// The gateway's own sentences put commands in backticks.
+// The gateway's own sentences put commands in backticks. Indented lines at the end are a table.
 export function sentence(text) {
+  const [prose, ...rows] = text.split(/\n {2,}/);
+  const cells = rows.map((row) => row.split(/ {2,}/));
+  if (cells.length && cells.every((row) => row.length === 2))
+    return [sentence(prose), h("span.two-columns", {}, cells.flat().map((c) => h("span", {}, c)))];
   return text.split(/`([^`\n]+)`/).map((piece, i) => (i % 2 ? h("code", {}, piece) : piece));
 }
 

@@ -4,10 +4,11 @@ import { post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { labelled } from "../parts/basics.js";
 import { attempt } from "../parts/refusal.js";
-import { currentDraft, startDraft } from "./draft.js";
+import { isSameList, movedTo } from "./carry.js";
+import { currentDraft, nextDraft } from "./draft.js";
 
 // `onFound` is called once the draft has the source. `look` takes another address.
-export function watchBox(onFound) {
+export function watchBox(onFound, onTyped) {
   const draft = currentDraft();
   const exact = { inputmode: "url", autocapitalize: "off", spellcheck: "false" };
   const placeholder = "https://, or nothing to search the web";
@@ -19,12 +20,23 @@ export function watchBox(onFound) {
   });
   const [button, problem] = [h("button.primary", {}, "Look at it"), h("div.whole")];
   const typed = () => ({ url: url.value.trim(), wish: wish.value.trim() });
-  const keepTyped = () => currentDraft().keep(typed());
+
+  function keepTyped() {
+    currentDraft().keep(typed());
+    onTyped?.();
+  }
 
   async function fetchSource() {
-    const { options, job, ...source } = await post("panel/watch/look", typed());
+    const source = await post("panel/watch/look", typed());
     if (!element.isConnected) return;
-    startDraft({ ...typed(), source, options, job, tests: [] });
+    const before = currentDraft();
+    // A list that the user picked stays picked, as long as the address has it.
+    const picked = before.isPicked && before.source.url === source.url && before.list;
+    if (picked?.is_pointed) source.lists.unshift(picked);
+    const list = picked && source.lists.find((each) => isSameList(each, picked));
+    const isNewWish = before.source?.wish !== source.wish;
+    const moved = movedTo(before, list || source.lists[0], { isNewWish });
+    nextDraft({ source, isPicked: Boolean(list), ...moved });
     await onFound();
   }
 

@@ -1,30 +1,19 @@
 // A condition, built from rows of a field, a comparison and a value. The gateway words it.
 
 import { isId } from "../items/values.js";
-import { h, patch } from "../lib/dom.js";
+import { h } from "../lib/dom.js";
 import { labelled, select } from "../parts/basics.js";
 
 const MOST_TESTS = 10;
-const COMPARISONS = [
-  ["is", "is"],
-  ["is_not", "is not"],
-  ["has", "contains"],
-  ["lacks", "does not contain"],
-  ["at_least", "is at least"],
-  ["over", "is more than"],
-  ["at_most", "is at most"],
-  ["under", "is less than"],
-  ["rises", "goes up"],
-  ["falls", "goes down"],
-];
-const NEED_NO_VALUE = ["rises", "falls"];
+const USUAL = { number: "at_least", date: "older" };
 
-// `fields` are the list's: {name, kind, values}.
-export function conditionRows(draft, fields, onChange) {
+// `comparisons` are the gateway's: {name, label, group, takes}.
+export function conditionRows(draft, comparisons, onChange) {
+  const { fields } = draft.list;
   const element = h("div.stack.tight");
 
-  function change(changes, focus) {
-    draft.keep(changes);
+  function change(tests, focus) {
+    draft.keep({ tests });
     draw();
     element.querySelector(focus)?.focus();
     onChange();
@@ -39,57 +28,57 @@ export function conditionRows(draft, fields, onChange) {
     const numeric = fields.filter(({ kind, name }) => kind === "number" && !isId(name));
     const field =
       numeric.find(({ values }) => typeof values[0] === "number") ?? numeric[0] ?? fields[0];
-    const test = {
-      field: field.name,
-      comparison: field.kind === "number" ? "at_least" : "has",
-      value: "",
-    };
-    change({ tests: [...draft.tests, test] }, `[name=field${draft.tests.length}]`);
+    const test = { field: field?.name ?? "", comparison: USUAL[field?.kind] ?? "has", value: "" };
+    change([...draft.tests, test], `[name=field${draft.tests.length}]`);
   }
 
   function draw() {
     const { tests, options } = draft;
-    const remove = (changes) =>
-      h("button.plain", { type: "button", onclick: () => change(changes, ".add") }, "Remove");
-    const given =
-      options.when &&
-      h(
-        "div.spread",
-        {},
-        h("p", {}, "Only when ", h("code", {}, options.when)),
-        remove({ options: { ...options, when: "", clear_when: "" } }),
-      );
-    const rows = tests.map((test, i) =>
-      row(test, i, fields, onEdit, remove({ tests: tests.toSpliced(i, 1) })),
+    const rows = tests.map((test, i) => {
+      const onclick = () => change(tests.toSpliced(i, 1), ".add");
+      const remove = h("button.plain", { type: "button", onclick }, "Remove");
+      return row(test, i, { fields, comparisons }, onEdit, remove);
+    });
+    const more = h(
+      "button.add",
+      { type: "button", onclick: add, hidden: tests.length >= MOST_TESTS },
+      tests.length || options.when ? "And another condition" : "Add a condition",
     );
-    const more =
-      fields.length > 0 &&
-      tests.length < MOST_TESTS &&
-      h(
-        "button.add",
-        { type: "button", onclick: add },
-        tests.length || given ? "And another condition" : "Add a condition",
-      );
-    patch(element);
-    patch(element, given, rows, h("div.buttons", {}, more));
+    element.replaceChildren(...rows, h("div.buttons", {}, more));
   }
 
   draw();
   return element;
 }
 
-function row(test, number, fields, onChange, remove) {
-  const names = fields.map(({ name }) => [name, name]);
-  const field = select({ name: `field${number}` }, names, test.field);
-  const comparison = select({ name: `comparison${number}` }, COMPARISONS, test.comparison);
+function row(test, number, { fields, comparisons }, onChange, remove) {
+  const names = [...new Set([...fields.map(({ name }) => name), test.field])];
+  const named = { name: `field${number}` };
+  // An empty list shows none of its fields.
+  const field = fields.length
+    ? select(
+        named,
+        names.map((name) => [name, name]),
+        test.field,
+      )
+    : h("input", { ...named, value: test.field, placeholder: "its name", autocapitalize: "off" });
+  const option = ({ name, label }) =>
+    h("option", { value: name, selected: name === test.comparison }, label);
+  const groups = [...Map.groupBy(comparisons, (each) => each.group)].map(([label, members]) =>
+    h("optgroup", { label }, members.map(option)),
+  );
+  const comparison = h("select", { name: `comparison${number}` }, groups);
   const value = h("input", { name: `value${number}`, value: test.value, list: `values${number}` });
   const suggestions = h("datalist", { id: `values${number}` });
   const valueField = labelled("Value", value);
 
   function fit() {
-    const values = fields.find((each) => each.name === field.value)?.values ?? [];
+    const { takes } = comparisons.find((each) => each.name === comparison.value);
+    const seen = fields.find((each) => each.name === field.value)?.values ?? [];
+    const values = takes === "time" ? ["15m", "1h", "3d", "30d"] : seen;
     suggestions.replaceChildren(...values.map((text) => h("option", { value: String(text) })));
-    valueField.hidden = NEED_NO_VALUE.includes(comparison.value);
+    value.placeholder = takes === "time" ? "such as 3d" : "";
+    valueField.hidden = !takes;
   }
 
   function oninput() {

@@ -6,6 +6,7 @@ import { counted } from "../lib/words.js";
 import { card, table } from "../parts/basics.js";
 import { action } from "../parts/feedback.js";
 import { folded } from "../parts/texts.js";
+import { isSameList, movedTo } from "./carry.js";
 import { pointer } from "./pointer.js";
 
 const FEW_LISTS = 3;
@@ -17,26 +18,24 @@ export function listsCard(draft, onChange, lookAt) {
   const choices = h("div.stack.tight", { role: "radiogroup", "aria-label": "Lists" });
   const page = source.format === "html" && pointer(draft, add);
 
-  function choose(index) {
-    draft.keep({
-      source: { ...draft.source, chosen: index },
-      options: draft.source.lists[index].options,
-      tests: [],
-    });
+  function choose(list) {
+    draft.keep({ isPicked: true, ...movedTo(draft, list) });
     onChange();
   }
 
   function add(pointed) {
-    const others = draft.source.lists.filter((each) => !each.is_pointed);
-    const lists = [...pointed.map((list) => ({ ...list, is_pointed: true })), ...others];
+    const isOther = (list) => !list.is_pointed && !pointed.some((each) => isSameList(each, list));
+    const marked = pointed.map((list) => ({ ...list, is_pointed: true }));
+    const lists = [...marked, ...draft.source.lists.filter(isOther)];
     draft.keep({ source: { ...draft.source, lists } });
-    choose(0);
+    choose(lists[0]);
     draw();
   }
 
   function draw() {
-    const { lists, chosen } = draft.source;
-    const rows = lists.map((list, index) => choice(list, index === chosen, () => choose(index)));
+    const { lists } = draft.source;
+    const chosen = lists.findIndex((list) => isSameList(list, draft.list));
+    const rows = lists.map((list, index) => choice(list, index === chosen, () => choose(list)));
     const rest = rows.slice(FEW_LISTS);
     patch(choices);
     patch(
@@ -60,7 +59,7 @@ export function listsCard(draft, onChange, lookAt) {
   return { element, show: () => page && page.mark() };
 }
 
-function choice({ name, count, items, options }, isChosen, onchange) {
+function choice({ name, count, items, reading }, isChosen, onchange) {
   const { columns, cells } = columnsOf(items, [], COLUMNS);
   const rows = items.map((item, i) => ({ cells: [cut(titleOf(item), 80), ...cells[i]] }));
   const radio = h("input", { type: "radio", name: "list", checked: isChosen, onchange });
@@ -68,8 +67,8 @@ function choice({ name, count, items, options }, isChosen, onchange) {
     "div.choice",
     {},
     h("label", {}, radio, h("strong", {}, name), h("span.muted", {}, counted(count, "item"))),
-    options.monitor_css && h("code.muted", {}, options.monitor_css),
+    reading.monitor_css && h("code.muted", {}, reading.monitor_css),
     rows.length > 0 &&
-      table(`First items of ${options.monitor_css ?? name}`, ["Item", ...columns], rows),
+      table(`First items of ${reading.monitor_css ?? name}`, ["Item", ...columns], rows),
   );
 }

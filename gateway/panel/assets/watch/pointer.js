@@ -47,12 +47,11 @@ export function pointer(draft, onPoint) {
 
   async function point(part) {
     if (!(asked = part)) return;
-    const { url, wish, render } = draft.source;
+    const { wish, address } = draft.source;
     try {
       const { lists } = await post("panel/watch/point", {
-        url,
+        address,
         wish,
-        render,
         sample_id: copy,
         element: part.dataset.n,
       });
@@ -63,7 +62,7 @@ export function pointer(draft, onPoint) {
         h(
           "p",
           {},
-          h("code", {}, list.options.monitor_css),
+          h("code", {}, list.reading.monitor_css),
           ` fits ${counted(list.count, "part")} of the page.`,
         ),
       );

@@ -2,8 +2,8 @@
 
 import { connectChannel } from "../channels/connect.js";
 import { h, patch } from "../lib/dom.js";
-import { counted, dollars } from "../lib/words.js";
-import { card, facts, labelled, note, select } from "../parts/basics.js";
+import { capital, counted, dollars } from "../lib/words.js";
+import { card, facts, labelled, note, select, sentence } from "../parts/basics.js";
 import { action } from "../parts/feedback.js";
 import { message, titled } from "../parts/texts.js";
 
@@ -11,7 +11,7 @@ const SCHEDULES = ["every 5m", "every 15m", "every 1h", "every 6h", "every day 9
 const NOWHERE = "No channel: only this panel";
 
 export function reviewCard(draft, home, onChange) {
-  const { job } = draft;
+  const job = draft.jobFields;
   const name = h("input", { name: "name", value: job.name });
   const schedule = h("input", { name: "schedule", value: job.schedule, list: "schedules" });
   const channels = [...new Set([...home.channels, job.deliver])].map((each) => [
@@ -19,24 +19,18 @@ export function reviewCard(draft, home, onChange) {
     each === "local" ? NOWHERE : each,
   ]);
   const deliver = select({ name: "deliver" }, channels, job.deliver);
-  const byModel = h("input", { type: "checkbox", checked: job.by_model });
+  const byModel = h("input", { type: "checkbox", name: "by_model", checked: job.by_model });
   const outlook = h("div.stack");
 
-  function oninput() {
-    draft.keep({
-      job: {
-        name: name.value,
-        schedule: schedule.value,
-        deliver: deliver.value,
-        by_model: byModel.checked,
-      },
-    });
+  function oninput({ target }) {
+    const value = target === byModel ? target.checked : target.value;
+    draft.keep({ job: { ...draft.job, [target.name]: value } });
     onChange();
   }
 
   function useChannel(channel) {
     deliver.append(h("option", { selected: true }, channel));
-    oninput();
+    oninput({ target: deliver });
   }
 
   const fields = h(
@@ -58,15 +52,27 @@ export function reviewCard(draft, home, onChange) {
     ),
   );
   const element = card("3. Check it", null, h("div.stack", {}, fields, outlook));
-  return { element, show: (preview) => patch(outlook, outlookOf(preview)) };
+  return {
+    element,
+    follow: () => name.value === draft.jobFields.name || (name.value = draft.jobFields.name),
+    show: (preview) => patch(outlook, outlookOf(preview, draft)),
+  };
 }
 
-function outlookOf({ job, cost, calls_model: callsModel, message: sample, warnings }) {
+function outlookOf(preview, { list, source, touched }) {
+  const { job, cost, calls_model: callsModel, message: sample, warnings } = preview;
   const model = callsModel && (cost.model ?? cost.provider);
+  const judged = job.screen_if;
+  // Once there are rules of the user's own, or the model's, those stand for the wish.
+  const unread = !(job.when || judged || touched.length) && list.unread;
   const rows = facts([
+    ["Free to check", sentence(capital(preview.free))],
+    ["Costs a judge's call", judged && `For each of those: ${judged}`],
+    ["Cannot be done", source.cannot],
+    ["Not understood", unread && `“${unread}”. So you hear of more. A condition narrows it.`],
     ["Goes to", job.deliver === "local" ? "This panel's News page, and no further" : job.deliver],
     ["Written by", model || "No model: what changed is sent as it is"],
-    ["Cost", model ? costOf(cost) : "Nothing"],
+    ["Cost", model ? costOf(cost) : judged ? "Only the judge's calls" : "Nothing"],
   ]);
   const title = model
     ? `A sample of what ${model} will be given to write about`

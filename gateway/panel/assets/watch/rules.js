@@ -1,10 +1,11 @@
 // Step two: what counts as news, above the items as they are now. Those that match are lit.
 
-import { columnsOf, cut, titleOf } from "../items/values.js";
+import { columnsOf, cut, readAs, titleOf } from "../items/values.js";
 import { h, patch } from "../lib/dom.js";
 import { counted, number } from "../lib/words.js";
-import { card, table } from "../parts/basics.js";
+import { card, note, table } from "../parts/basics.js";
 import { conditionRows } from "./condition.js";
+import { settingFields } from "./settings.js";
 
 const COLUMNS = 5;
 const KINDS = { added: "is added", changed: "changes", removed: "is removed" };
@@ -14,35 +15,53 @@ const CONDITION_KINDS = {
   removed: "stops matching",
 };
 
-export function rulesCard(draft, onChange) {
-  const [condition, kinds, watched, tables] = [h("div"), h("div"), h("div"), h("div")];
-  const summary = h("p", { role: "status" });
-  let list;
+export function rulesCard(draft, home, onChange) {
+  const [typed, more, kinds, watched, tables] = [h("div"), h("div"), h("div"), h("div"), h("div")];
+  const summary = h("div.stack.tight", { role: "status" });
+  let list, settings;
 
   function set(options) {
-    draft.keep({ options: { ...draft.options, ...options } });
+    draft.set(options);
     onChange();
   }
 
+  // These are being typed in, so they are made anew only for another list.
+  function follow() {
+    if (list === (list = draft.list)) return;
+    settings = settingFields(draft, home, onChange);
+    const lost = draft.lost.map((name) => `\`${name}\``).join(", ");
+    const dropped = lost && note("warn", `This list has no ${lost}, so its rules were removed.`);
+    const rows = conditionRows(draft, home.comparisons, onChange);
+    typed.replaceChildren(h("div.stack", {}, dropped, settings.shown, rows));
+    more.replaceChildren(settings.more);
+  }
+
   function show(answer) {
-    const { preview, has_list: hasList, on } = answer;
-    // The rows are being typed in, so they are made anew only for another list.
-    if (list !== (list = draft.source.lists[draft.source.chosen]))
-      condition.replaceChildren(conditionRows(draft, preview.columns, onChange));
-    const hasKinds = (hasList || answer.job.when) && !answer.is_event;
+    const { preview, on } = answer;
+    const hasKinds = (preview.has_items || answer.job.when) && !answer.is_event;
+    const hasFields = hasKinds && preview.has_items && on.includes("changed");
     patch(kinds, hasKinds && kindTicks(answer, set));
-    patch(watched, hasKinds && hasList && on.includes("changed") && fieldTicks(draft, answer, set));
-    for (const box of element.querySelectorAll("[type=checkbox]")) box.checked = box.defaultChecked;
-    patch(summary, summaryOf(answer));
+    patch(watched, hasFields && preview.columns.length > 0 && fieldTicks(draft, answer, set));
+    patch(summary, h("p", {}, summaryOf(answer)), readings(preview));
     patch(tables, itemTable(answer));
+    settings.advise(preview.doubts);
   }
 
   const element = card(
     "2. Say what counts as news",
     null,
-    h("div.stack", {}, condition, kinds, watched, summary, tables),
+    h("div.stack", {}, typed, kinds, watched, more, summary, tables),
   );
-  return { element, show };
+  const showCure = ({ message, field }) => settings.advise([message], field);
+  return { element, follow, show, showCure };
+}
+
+function readings({ columns, named, doubts }) {
+  const read = columns.filter((each) => each.read_as && named.includes(each.name));
+  return [
+    read.map((each) => readAs(each.name, each.read_as)),
+    doubts.map((text) => note("warn", text)),
+  ];
 }
 
 function ticks(legend, name, choices, onchange, ...more) {
@@ -100,18 +119,15 @@ function fieldTicks(draft, { preview, unwatched }, set) {
   );
 }
 
-function summaryOf({
-  preview: { count, matching, key },
-  job,
-  is_event: isEvent,
-  has_list: hasList,
-}) {
+function summaryOf({ preview, job, is_event: isEvent }) {
+  const { count, matching, key, has_items: hasList } = preview;
   if (!hasList && !job.when) return "Any change of this text is news.";
+  if (!count) return "The list is empty now. Check the spelling of any field that you name.";
   const what = hasList
     ? `${counted(count, "item")}, told apart by ${key.join(", ") || "their whole content"}.`
     : "";
   if (!job.when) return what;
-  if (isEvent) return `${what} The condition is about a change, so nothing can meet it yet.`;
+  if (isEvent) return `${what} The condition needs an earlier look, so nothing can meet it yet.`;
   const verdict = hasList
     ? `${number(matching)} of them ${matching === 1 ? "matches" : "match"} now.`
     : `It ${matching ? "matches" : "does not match"} now.`;

@@ -8,6 +8,7 @@ import { ifStillHere } from "../lib/place.js";
 import { jobUrl } from "../lib/urls.js";
 import { dollars, learnFlags } from "../lib/words.js";
 import { note } from "../parts/basics.js";
+import { action } from "../parts/feedback.js";
 import { attempt, clearRefusals, showRefusal } from "../parts/refusal.js";
 import { watchBox } from "./box.js";
 import { currentDraft } from "./draft.js";
@@ -16,18 +17,39 @@ import { reviewCard } from "./review.js";
 import { rulesCard } from "./rules.js";
 
 function settingsOf(draft) {
-  const { url, wish, render, sample_id } = draft.source;
-  return { url, wish, render, sample_id, options: draft.options, tests: draft.tests, ...draft.job };
+  const { address, wish, sample_id } = draft.source;
+  const { options, tests, jobFields } = draft;
+  return { address, wish, sample_id, options, tests, ...jobFields };
+}
+
+// Whatever is on screen goes along, even if it cannot be saved as it is.
+function toFullForm() {
+  const draft = currentDraft();
+  const { url, wish, job } = draft;
+  const asked = draft.isLookedAt ? settingsOf(draft) : { url, wish, ...job };
+  return ifStillHere(post("panel/watch/fields", asked), ({ fields }) => {
+    if (url || wish) drafts.set(NEW_JOB, fields);
+    draft.keep({ isInFullForm: true });
+    location.hash = "#/new";
+  });
 }
 
 export function watchView() {
   const steps = h("div");
-  const box = watchBox(showSteps);
+  const outdated = note("plain", "Press “Look at it” to go on. Your settings are kept.");
+  const box = watchBox(showSteps, showIfCurrent);
   let home;
+
+  // The steps are about one address and one wish, so they cannot be saved under another.
+  function showIfCurrent() {
+    steps.hidden = !currentDraft().isLookedAt;
+    outdated.hidden = !(steps.hidden && currentDraft().source);
+  }
 
   async function showSteps() {
     const form = stepsForm(currentDraft(), home, box.look);
     steps.replaceChildren(form.element);
+    showIfCurrent();
     await form.refresh();
   }
 
@@ -37,14 +59,16 @@ export function watchView() {
     // Loads can overlap. A second form would replace the one that is being typed in.
     if (home) return;
     learnFlags((home = found).options);
+    showIfCurrent();
     if (currentDraft().source) await showSteps();
   }
 
   const element = h(
     "div.narrow.stack",
     {},
-    h("div.spread", {}, h("h1", {}, "New watch"), h("a", { href: "#/new" }, "Use the full form")),
+    h("div.spread", {}, h("h1", {}, "New watch"), action("Use the full form", toFullForm, "link")),
     h("section.card", { "aria-label": "What to watch" }, box.element),
+    outdated,
     steps,
   );
   return { element, load, concerns: () => !home };
@@ -54,17 +78,16 @@ function stepsForm(draft, home, lookAt) {
   const settings = () => settingsOf(draft);
   const fetchPreview = newestOnly(() => post("panel/watch/preview", settings()));
   const refreshSoon = debounced(() => element.isConnected && refresh(), 120);
-  const cards = [
-    listsCard(draft, changed, lookAt),
-    rulesCard(draft, changed),
-    reviewCard(draft, home, changed),
-  ];
+  const rules = rulesCard(draft, home, changed);
+  const cards = [listsCard(draft, changed, lookAt), rules, reviewCard(draft, home, changed)];
+  const follow = () => cards.forEach((card) => card.follow?.());
   const [problem, submit] = [h("div.pinned"), h("button.primary", {}, "Start watching")];
   // Until the next change, what saving was refused for stays, whatever a preview says.
   let isSubmitted = false;
 
   function changed() {
     isSubmitted = false;
+    follow();
     element.ariaBusy = "true";
     refreshSoon();
   }
@@ -78,6 +101,7 @@ function stepsForm(draft, home, lookAt) {
     element.ariaBusy = null;
     element.classList.toggle("outdated", Boolean(preview.error));
     if (!isSubmitted) clearRefusals(element, problem);
+    if (preview.error) rules.showCure(preview.error);
     if (preview.error) return isSubmitted || showRefusal(element, preview.error, problem);
     // The gateway fetches the source again once its copy has expired.
     draft.keep({ source: { ...draft.source, sample_id: preview.sample_id } });
@@ -91,12 +115,6 @@ function stepsForm(draft, home, lookAt) {
   }
 
   const save = () => ifStillHere(create(), (job) => location.replace(jobUrl(job.id)));
-
-  const toFullForm = () =>
-    ifStillHere(fetchPreview(), ({ job }) => {
-      drafts.set(NEW_JOB, job);
-      location.hash = "#/new";
-    });
 
   function onsubmit(event) {
     event.preventDefault();
@@ -125,5 +143,6 @@ function stepsForm(draft, home, lookAt) {
       h("button.plain", { type: "button", onclick }, "Go on in the full form"),
     ),
   );
+  follow();
   return { element, refresh };
 }

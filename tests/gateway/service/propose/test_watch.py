@@ -146,9 +146,9 @@ async def test_it_says_what_is_free_what_is_judged_and_what_cannot_be_done(world
         "the weather",
     ]
     assert found["flags"][-2:] == ["--if", "It is near a hospital"]
-    assert found["source_warnings"] == ["This part of the wish cannot be done: the weather"]
+    assert "This part of the wish cannot be done: the weather" in found["warnings"]
     found = await world.post("watch", url=site.url, wish="Nur die großen", ask_model=False)
-    assert 'No condition was made of "Nur die großen"' in found["source_warnings"][0]
+    assert 'No condition was made of "Nur die großen"' in found["warnings"][0]
 
 
 async def test_a_file_that_cannot_be_read_is_said_to_be_compared_by_its_bytes(world, site):
