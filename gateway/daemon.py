@@ -29,6 +29,7 @@ from gateway.delivery.pinger import ping_while_healthy
 from gateway.service.admin.backups import back_up_on_schedule
 from gateway.service.admin.health import is_healthy
 from gateway.service.core import Service, open_service
+from gateway.service.propose.tighten import Tightener
 from gateway.system.notify import Notifier
 from gateway.system.process import DRAIN, clear_scratch, tune_process
 
@@ -83,6 +84,7 @@ async def serve(service: Service, on_ready: Callable[[Service], None] | None = N
             ticking.start_soon(Door(service).run)
             ticking.start_soon(ping_while_healthy, service.clock, lambda: _ping_url(service))
             ticking.start_soon(back_up_on_schedule, service)
+            ticking.start_soon(Tightener(service).run)
             ticking.start_soon(keep_tidy, service.store)
             notifier.ready(f"Watching {service.home.root}")
             log.info(

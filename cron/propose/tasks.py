@@ -1,9 +1,13 @@
 """What the gateway hands to a worker. Each loads its work there, so the gateway loads no parser."""
 
+from zoneinfo import ZoneInfo
+
 from cron.backtest.recording import Recording
 from cron.definition.spec import JobSpec
 from cron.formats import Document
-from cron.propose.views import Advice, Preview, Proposal
+from cron.propose.labels import Label
+from cron.propose.views import Advice, Preview, Proposal, Tighter
+from cron.records.job import Job
 
 
 def for_new_job(spec: JobSpec, look: list[Document], wish: str, point: str | None) -> Proposal:
@@ -31,3 +35,11 @@ def against_noise(spec: JobSpec, recording: Recording) -> Advice:
     from cron.propose.proposer import recent_looks
 
     return advise(spec, recent_looks(recording))
+
+
+def from_labels(
+    job: Job, zone: ZoneInfo, recording: Recording, labels: list[Label]
+) -> Tighter | None:
+    from cron.propose.tighten import tighter
+
+    return tighter(job, zone, recording, labels)

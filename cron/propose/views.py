@@ -106,6 +106,13 @@ class Suggestion(Struct, frozen=True):
     is_asked_for: bool = False
 
 
+class Tighter(Struct, frozen=True):
+    """An edit that would have `saved` so many unwanted wakes, and no wanted one."""
+
+    edit: Suggestion
+    saved: int
+
+
 class ChangeCount(Struct, frozen=True):
     """One kind of change in a list: how often it came, and on how many ticks."""
 

@@ -45,6 +45,8 @@ class History(Struct, frozen=True, omit_defaults=True):
     priced_wakes: int = 0
     # The mean cost of a wake or, before the first, an estimate. Each gated tick saves this.
     wake_usd: float | None = None
+    # A digest of the options under which a tighter gate was last offered.
+    advised_on: str = ""
 
 
 class Job(Struct, frozen=True, omit_defaults=True):

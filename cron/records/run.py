@@ -142,6 +142,8 @@ class Run(Struct, frozen=True, omit_defaults=True):
     worker: str | None = None
     # Those of the findings that it woke for.
     pictures: Pictures = ()
+    # Its owner asked for less like its report.
+    is_unwanted: bool = False
 
     @property
     def state(self) -> RunState:

@@ -31,6 +31,7 @@ _TAPS: dict[str, Callable[[Turn, Action], Awaitable[None]]] = {
     "less": muting.less,
     "mute": muting.mute,
     "unmute": muting.mute,
+    "tighten": muting.tighten,
     "watch": watching.create,
     "cancel": watching.cancel,
 }

@@ -1,10 +1,12 @@
 """Less like this: offers what could be muted in a report, and shows what each would have hidden."""
 
+from contextlib import suppress
 from itertools import zip_longest
 
 from msgspec.structs import replace
 
 from cron.records.chat import Action
+from cron.support.errors import NotFound
 from cron.support.text import fenced
 from cron.support.units import counted
 from gateway.chat.turn import Turn
@@ -15,6 +17,8 @@ _MOST_OFFERED = 6
 
 
 async def less(turn: Turn, action: Action) -> None:
+    with suppress(NotFound):  # The report may have been pruned.
+        await turn.post("unwanted", run_id=action.run_id or "none")
     found = await turn.get("mutes", job_id=action.job_id, run_id=action.run_id)
     offers, start = _mixed(found["offers"]), action.given.get("start", 0)
     room = min(most_buttons(turn.settings), _MOST_OFFERED)
@@ -57,3 +61,11 @@ async def mute(turn: Turn, action: Action) -> None:
     await turn.say(
         f"In '{done['job']['name']}', this is {state}:\n{fenced(action.given['label'])}", undo
     )
+
+
+async def tighten(turn: Turn, action: Action) -> None:
+    did = "applied the tighter gate"
+    done = await turn.act(
+        "tighten", did, log_in=action.job_id, job_id=action.job_id, **action.given
+    )
+    await turn.say(" ".join([f"'{done['name']}' now has the tighter gate.", *done["warnings"]]))

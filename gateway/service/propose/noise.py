@@ -17,6 +17,7 @@ from cron.support.errors import Refusal
 from cron.support.processes.workers import TooSlow, offload
 from gateway.service.core import Service
 from gateway.service.operation import Id, Json, operation
+from gateway.service.propose.tighten import find_tighter
 from gateway.service.runs.backtest import find_job, one_at_a_time, save_filters, saved_by, trials_of
 from gateway.service.views import zone_shown
 
@@ -38,7 +39,9 @@ async def noise(service: Service, query: NoiseQuery) -> Json:
     async with one_at_a_time():
         recording = await service.read(lambda tx: Recording.read(tx, job.id))
         count = len(recording.observations)
-        advice = await _advice(job, recording) if count >= FEWEST_OBSERVATIONS else Advice()
+        advice = (
+            await _advice(service, job, recording) if count >= FEWEST_OBSERVATIONS else Advice()
+        )
         specs = [with_fields(job.spec, each.fields) for each in advice.suggestions]
         trials = await trials_of(service, job, recording, specs) if specs else []
     tried, best = shortlist(list(zip(advice.suggestions, trials, strict=True)))
@@ -58,9 +61,12 @@ async def noise(service: Service, query: NoiseQuery) -> Json:
     }
 
 
-async def _advice(job: Job, recording: Recording) -> Advice:
+async def _advice(service: Service, job: Job, recording: Recording) -> Advice:
     try:
-        return await offload(against_noise, job.spec, recording, timeout=FINDER_DEADLINE)
+        advice = await offload(against_noise, job.spec, recording, timeout=FINDER_DEADLINE)
+        tighter = await find_tighter(service, job, recording)
+        advice.suggestions.extend([tighter.edit] if tighter else [])
+        return advice
     except TooSlow as error:
         fix = "Narrow the source with --monitor-css or --monitor-json first"
         raise Refusal(f"The search for noise was stopped: {error}. {fix}.") from None
