@@ -1,5 +1,6 @@
 """Finding an old page's rows in a new one, and each field within them."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -15,6 +16,7 @@ from cron.support.urls import absolute_link
 
 # Enough rows to tell where a field is, and enough kinds of element to try as rows.
 _SAMPLE, _KINDS = 60, 4
+IDENTIFIER = re.compile(r"[A-Za-z_][\w-]{0,200}", re.A)
 _NOT_DATA = ("class", "style")
 
 
@@ -147,7 +149,7 @@ def _ways(rows: str, row: LexborNode, node: LexborNode) -> Iterator[str]:
 
 def plain_classes(node: LexborNode) -> list[str]:
     """Those that need no escape in a selector, however long they may last."""
-    return [name for name in classes_of(node) if name.replace("-", "_").isidentifier()]
+    return [name for name in classes_of(node) if IDENTIFIER.fullmatch(name)]
 
 
 def _column_named(name: str, rows: str, first: LexborNode) -> str | None:

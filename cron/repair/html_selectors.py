@@ -12,7 +12,7 @@ from cron.formats.html_text import node_text
 from cron.propose.selectors import ancestors, before, classes, labelled, rows_selector, selector_of
 from cron.records.repair import Selectors
 from cron.repair.candidate import Candidate
-from cron.repair.html_rows import find_fields, find_rows, plain_classes
+from cron.repair.html_rows import IDENTIFIER, find_fields, find_rows, plain_classes
 from cron.repair.page import Page, inside, label_of
 from cron.repair.proof import FIGURE_WORDS, Reading
 from cron.repair.values import bare, overlap, words
@@ -193,7 +193,7 @@ def _by_place(page: Page, rows: list[LexborNode]) -> str | None:
         paths = own
         for above in ancestors(first):
             name = above.attrs.get("id") or ""
-            names = [f"#{name}"] * name.replace("-", "_").isidentifier()
+            names = [f"#{name}"] * bool(IDENTIFIER.fullmatch(name))
             names += [f"{above.tag}.{each}" for each in plain_classes(above)[:2]]
             names += ["body"] * (above.tag == "body")
             tried += [f"{name} > {path}" for path in paths for name in names]

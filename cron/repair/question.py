@@ -32,7 +32,11 @@ _FOR_JSON = "monitor_json is a JMESPath. Rename keys like this: data.rows[*].{ol
 
 
 def question_for(
-    old: Selectors, known: Reading, document: Document, pages: tuple[Page, Page] | None
+    old: Selectors,
+    closest: Selectors | None,
+    known: Reading,
+    document: Document,
+    pages: tuple[Page, Page] | None,
 ) -> Question | None:
     """None if no answer could pass the test, as for an error page, which is worth no call."""
     body = decode_body(document.raw, document.content_type, is_html=bool(pages))
@@ -55,6 +59,7 @@ def question_for(
     parts = {
         "The old options": msgspec.json.encode(old).decode(),
         "What they read": json.dumps(shown, ensure_ascii=False) if shown else known.text,
+        "The closest options so far": msgspec.json.encode(closest).decode(),
         "The new body, or a part of it": body[start : start + _SHOWN_BODY],
     }
     user = "\n\n".join(

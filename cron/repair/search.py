@@ -86,7 +86,12 @@ class _Trial:
         if (best and not best.flaw) or not self._as_it_is.flaw:
             return Found(best)
         pages = None if self._spec.monitor_json else self._pages
-        return Found(best, question_for(self._old, self._known, self._documents[1], pages))
+        return Found(
+            best,
+            question_for(
+                self._old, best.new if best else None, self._known, self._documents[1], pages
+            ),
+        )
 
     def _proof(self, candidate: Candidate) -> Proof:
         try:

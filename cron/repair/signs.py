@@ -26,8 +26,6 @@ def has_lost_sight(state: MonitorState) -> bool:
 def is_suspect(spec: JobSpec, before: MonitorState, rows: Sequence[ItemRow], done: Step) -> bool:
     """`rows` are those that the step was given, among which are all that it changed."""
     found, fields = done.comparison, [each.partition("=")[2] for each in spec.monitor_field]
-    if has_lost_sight(done.verdict.state):
-        return True
     if not can_be_repaired(spec):
         return False
     # Such a selector goes on matching after a redesign, but perhaps something else.

@@ -45,31 +45,36 @@ async def step_or_repair(
         if not rules.reader.parses:
             raise
         done = error
-    if isinstance(done, Step) and (changed or may_be_mended or not done.comparison.is_suspect):
-        return _with_break(done, None)
     is_lost = isinstance(done, SourceError) or has_lost_sight(done.verdict.state)
+    # An edit ends a break, unless it has mended nothing.
+    goes_on = is_lost and broken and broken.selectors
+    is_edited = (changed or may_be_mended) and not goes_on
+    if isinstance(done, Step) and (is_edited or not (is_lost or done.comparison.is_suspect)):
+        return _with_break(done, None)
     broken = broken or Break(state.seen, None if "keys" in changed else Selectors.of(spec))
     broken = await _searched(context, ledger, broken, sighting, is_lost=is_lost)
-    if (offer := broken.offer) and not offer.flaw:
-        if spec.repair == "auto":
-            try:
-                return _repaired(context, await take(offer.new.given_to(spec), broken), offer)
-            except SourceError as error:
-                broken = replace(broken, offer=replace(offer, flaw=str(error).rstrip(".")))
-        elif isinstance(done, Step):  # What it would tell is the redesign, and no news.
-            done = SourceError("The source has changed its layout.")
+    if (offer := broken.offer) and spec.repair == "auto" and not offer.flaw:
+        try:
+            return _repaired(context, await take(offer.new.given_to(spec), broken), offer)
+        except SourceError as error:
+            offer = replace(offer, flaw=f"the job would fail with it ({error})")
+            broken = replace(broken, offer=offer)
+    is_asking = offer and spec.repair == "ask" and (broken.looks or not offer.flaw)
+    if is_asking and isinstance(done, Step):  # What it would tell is the redesign, and no news.
+        done = SourceError("The source has changed its layout.")
     if isinstance(done, SourceError):
         if not context.is_dry:
             await ledger.keep_look(replace(broken, since=broken.since or now), sighting)
         raise SourceError(f"{done}\n{texts.offer(ledger.job, offer)}" if offer else str(done))
-    is_blind = done.verdict.state.has_emptied or done.comparison.is_empty
-    broken = replace(broken, since=broken.since or now) if is_blind else _all_read(broken)
+    return _with_break(done, _after_look(rules, broken, done, now) if is_lost else None)
+
+
+def _after_look(rules: Rules, broken: Break, done: Step, now: float) -> Break:
+    """For a look that was read, but not in full."""
     if any(doubt.about in rules.tested for doubt in done.verdict.state.doubts):
         broken = replace(broken, untested_since=broken.untested_since or now)
-    return _with_break(done, broken if is_lost else None)
-
-
-def _all_read(broken: Break) -> Break:
+    if done.verdict.state.has_emptied or done.comparison.is_empty:
+        return replace(broken, since=broken.since or now)
     return replace(broken, since=None, looks=0)
 
 

@@ -88,6 +88,11 @@ def test_cards_in_the_rows_of_a_grid():
     )
 
 
+def test_classes_that_no_selector_can_spell_are_passed_over():
+    odd = TILE.replace('"tile"', '"-1 md:w-1/2"').replace("<span>", '<span class="- 9x">')
+    assert Case(OLD_CARDS, page(f'<div id="-">{rows(odd)}</div>'), **CARDS).reads() == named(FLATS)
+
+
 def test_one_lost_field_is_all_that_changes():
     case = Case(OLD_CARDS, OLD_CARDS.replace('"price"', '"rent"'), **CARDS)
     assert case.offer.new == Selectors("li.flat", ("name=h3", "price=.rent"))

@@ -85,6 +85,8 @@ async def test_a_match_that_came_and_went_while_its_field_was_lost_is_told(world
     await watching(world, repair="off", when="price < 700", monitor_on=["added"])
     for flats in (FLATS, FLATS | {"Yew Way": 640}, FLATS | {"Fir Square": 650}):
         assert status(await sees(world, old(flats).replace("price", "rent"))) == "no_change"
+    await world.edit(monitor_field=["name=h3", "price=.wrong"])
+    await world.next()
     await world.edit(monitor_field=["name=h3", "price=.rent"])
     message = (await world.next())["message"]
     assert (message.count("Now matches: Yew Way"), message.count("Now matches: Fir")) == (1, 1)
