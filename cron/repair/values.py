@@ -73,12 +73,17 @@ def paired(olds: Sequence[set[Any]], news: Sequence[set[Any]]) -> list[tuple[int
         if marks and (same := twins.get(frozenset(marks))):
             scored.append((2.0, same.pop(0), new))
             continue
-        for old, _ in Counter(own[mark] for mark in marks if mark in own).most_common(3):
-            scored.append((len(olds[old] & marks) / len(olds[old]), old, new))
+        for old in {own[mark] for mark in marks if mark in own}:
+            scored.append((_weight(olds[old] & marks) / _weight(olds[old]), old, new))
     pairs: dict[int, int] = {}
     taken: set[int] = set()
-    for _, old, new in sorted(scored, key=lambda each: -each[0]):
+    for _, old, new in sorted(scored, key=lambda each: (-each[0], *each[1:])):
         if old not in pairs and new not in taken:
             pairs[old] = new
             taken.add(new)
     return sorted(pairs.items())
+
+
+def _weight(marks: set[Any]) -> int:
+    """A name says more than a digit. A mark is a bare value, or one after its field's name."""
+    return sum(min(len(mark if isinstance(mark, str) else mark[1]), 20) for mark in marks)
