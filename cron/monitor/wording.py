@@ -3,6 +3,7 @@
 Each value is put on one line, so that a source cannot forge a block or a heading.
 """
 
+import re
 from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -28,7 +29,7 @@ from cron.records.item import (
     ItemChange,
     is_content_key,
 )
-from cron.support.text import one_line
+from cron.support.text import one_line, untagged
 from cron.support.units import counted
 from cron.support.urls import is_web_url, page_of
 
@@ -52,6 +53,7 @@ _LONGEST_PAIR = 600
 _LONGEST_SOURCE = 1000
 # An item that has left is told of with this many of its short fields.
 _SHORT, _LAST_FIELDS = 60, 8
+_ADDRESSES = re.compile(r"""\b(?:href|src)=["']?([^"'\s>]+)""")
 _LEAST_ALIKE = 5
 _OTHERS_NAMED = 12
 
@@ -117,7 +119,7 @@ def describe(rules: Rules, change: ItemChange) -> str:
     if rules.reader.long_fields and change.kind == "added" and not change.is_edit:
         lines = [*_of_article(rules, change, fields)]
     else:
-        lines = [_field_line(change, _briefly(rules, field)) for field in fields]
+        lines = [_field_line(change, _briefly(rules, f)) for f in _less_markup(change, fields)]
     if change.kind == "changed" and is_web_url(title):
         moved = [field.name for field in fields]
         about = (field for field in change.about if not is_among(field.name, moved))
@@ -180,11 +182,24 @@ def _is_told(change: ItemChange, field: FieldChange) -> bool:
         return True
     value = line_of(field.old if change.is_gone else field.new)
     is_its_path = value.startswith("/") and change.link.endswith(value)
+    is_its_path = is_its_path or (len(value) > _SHORT // 2 and f"/{value}" in change.link)
     return not (is_its_path or value in (change.title, change.link, change.key))
 
 
 def has_moved(change: ItemChange, field: FieldChange) -> bool:
     return not change.is_gone and (change.kind != "added" or field.old is not None)
+
+
+def _less_markup(change: ItemChange, fields: list[FieldChange]) -> Iterator[FieldChange]:
+    """Of a new value in HTML, its words, and each address in it that has not been given yet."""
+    given = {change.link}
+    for field in fields:
+        is_new_text = field.old is None and isinstance(field.new, str)
+        if is_new_text and (words := untagged(field.new)) != field.new:
+            found = dict.fromkeys(_ADDRESSES.findall(field.new))
+            field = replace(field, new=" ".join([words, *(a for a in found if a not in given)]))
+            given.update(found)
+        yield field
 
 
 def _of_article(rules: Rules, change: ItemChange, fields: list[FieldChange]) -> Iterator[str]:

@@ -9,6 +9,7 @@ from cron.definition.spec import JobSpec
 from cron.records.conversation import Prompt, Section
 from cron.records.finding import Finding, Part
 from cron.records.look import Report
+from cron.render.brief import once_each
 from cron.render.message import INTERIM
 from cron.support.text import clip, fenced, local_time
 
@@ -114,10 +115,10 @@ def _body(finding: Finding) -> str:
 
 def _with_shared_lines_once(text: str) -> str:
     """A field that every item has alike. The judge, which takes one at a time, gets it in each."""
-    blocks = [block.split("\n") for block in text.split("\n\n")]
+    blocks = [block.split("\n") for block in once_each(text.split("\n\n"))]
     common = set(blocks[0]).intersection(*blocks)
     shared = [line for line in blocks[0] if line in common and _SHORT_FIELD.fullmatch(line)]
     if (len(blocks) - 1) * sum(map(len, shared)) <= len(_SHARED):
-        return text
+        return "\n\n".join(map("\n".join, blocks))
     own = ([line for line in block if line not in shared] for block in blocks)
     return "\n\n".join(map("\n".join, (*own, (_SHARED, *shared))))

@@ -65,8 +65,9 @@ def unlinked(text: str) -> str:
 
 
 def untagged(text: str) -> str:
-    """A value that a source gives as HTML, for a reader. A lone `<b>` or `a < b` is left alone."""
-    if not re.search(r"</[a-z]\w*>|<br ?/?>", text):
+    """A value that a source gives as HTML, for a reader. Words about a tag are left alone."""
+    is_markup = text.lstrip().startswith("<") or re.search(r"<a href=|</p>", text)
+    if not (is_markup and re.search(r"</[a-z]\w*>", text)):
         return text
     return " ".join(html.unescape(re.sub(r"</?[a-z]\w*(?:[\s/][^<>]*)?>", " ", text)).split())
 

@@ -6,7 +6,9 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from cron.records.finding import Finding, Part
 from cron.render.message import free_message
+from cron.render.prompt import finding_sections
 from gateway.delivery.text.markdown import parse
 from tests.support.judge import judging
 from tests.support.model import failure
@@ -47,6 +49,16 @@ def test_an_item_is_what_was_asked_about_and_what_tells_it_apart():
         "- note: Crews sent & working"
     )
     assert "utility: Hydro" in watcher.text
+
+
+def test_the_model_gets_the_words_and_addresses_of_markup_and_a_shared_field_once():
+    watcher, link = Watcher(outages(1)), "<a class='b' href='/map'>{}</a>".format
+    tag = "Close <b> with </b>"
+    watcher.sees([outage(n, map=link("Map"), more=link("More"), tip=tag) for n in range(1, 4)])
+    assert f"- map: Map /map\n- more: More\n- tip: {tag}" in watcher.text
+    added = watcher.outcome.found[0].text.rpartition("\n\nRemoved")[0]
+    [section] = finding_sections(Part((Finding.of("items", added, START),)), UTC)
+    assert (section.body.count("utility: Hydro"), section.body.count("cause: Fault")) == (1, 3)
 
 
 def test_a_field_that_the_wish_names_is_shown_however_dull():
