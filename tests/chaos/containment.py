@@ -121,7 +121,7 @@ def _is_told(rig, spoil, words, exit_code):
             yield "it went on pinging"
 
 
-def _start(rig, name, message="{finding}", **fields):
+def _start(rig, name, message="{full}", **fields):
     rig.create(name=name, schedule="manual", message=message, **fields)
     return rig.post("/api/crons/run", job_id=name)["run"]
 

@@ -74,7 +74,7 @@ def tables(rig, monitors=10, rows=100_000, most=MOST_MEGABYTES):
     names = [f"table-{number}" for number in range(monitors)]
     rig.start()
     for name in names:
-        fields = {"schedule": "manual", "message": "{finding}", "monitor_csv": True}
+        fields = {"schedule": "manual", "message": "{full}", "monitor_csv": True}
         rig.create(name=name, monitor_command=f"cat {rig.folder}/{name}.csv", **fields)
     (peak := Peak(rig.process.pid)).start()
     try:
@@ -116,7 +116,7 @@ def _create(rig, site, count):
         filters = [{}, {"monitor_text": True}, {"monitor_ignore": ["in stock"]}][number % 3]
         fields = {"schedule": "manual", "prompt": "Report.", "timeout": "15m", "max_parts": 1}
         rig.create(name=f"large-{number}", **fields, **source, **filters)
-    small = {"schedule": "manual", "message": "{finding}", "monitor_text": True}
+    small = {"schedule": "manual", "message": "{full}", "monitor_text": True}
     rig.create(name="small", monitor_url=f"{site.url}/tiny", **small)
     return [f"large-{number}" for number in range(count)]
 

@@ -21,7 +21,7 @@ class EditedList:
             "monitor_items": True,
             "monitor_field": ["name=h3", "price=b"],
             "when": f"price < {self._limit}",
-            "message": "{finding}",
+            "message": "{full}",
         }
 
     def add(self, tag):

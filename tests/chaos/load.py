@@ -104,7 +104,7 @@ class Load:
         model, plain = {"prompt": "Report."}, {"no_agent": True}
         for name, seconds, fields in (
             ("monitor-model", 1, model | {"monitor_script": "monitor.sh"}),
-            ("monitor-plain", 1, {"monitor_script": "monitor.sh", "message": "{finding}"}),
+            ("monitor-plain", 1, {"monitor_script": "monitor.sh", "message": "{full}"}),
             ("page-model", 2, model | {"monitor_url": f"{self.site.url}/page-model"}),
             ("gate-model", 1, model | {"script": "cursor.sh", "arg": [folder, "0.1"]}),
             ("gate-plain", 1, plain | {"script": "cursor.sh"}),

@@ -205,3 +205,15 @@ async def test_a_text_watch_says_what_its_filters_leave_out(panel, gateway, site
     create(gateway, monitor_url=site.url, monitor_ignore=["visitors: .*"], provider="relay")
     await panel.open("/jobs/job")
     await expect(panel.card("What it hides")).to_contain_text("visitors: .*")
+
+
+async def test_a_long_text_and_a_list_show_only_what_changed(panel, gateway, site):
+    terms = " ".join(f"Clause {number} binds both parties." for number in range(200))
+    tags = [f"tag{number}" for number in range(200)]
+    after = product(1, terms=terms.replace("150 binds", "150 frees"), tags=[*tags, "urgent"])
+    watch(gateway, site, [product(1, terms=terms, tags=tags)], [after])
+    await panel.open("/jobs/job")
+    change = panel.card("Changes").locator(".change")
+    await expect(change.locator("ins")).to_have_text(["frees", "urgent"])
+    await expect(change.locator("del")).to_have_text(["binds"])
+    assert len(await change.inner_text()) < 500
