@@ -70,7 +70,8 @@ function moved(field) {
     const [old, later] = sides.map((side) => new Set(side.map(entryText)));
     const less = (own, other) => [...own].filter((entry) => !other.has(entry)).join("; ");
     const [gone, come] = [less(old, later), less(later, old)];
-    if (!gone !== !come) return gone ? ["removed ", h("del", {}, gone)] : ["added ", h("ins", {}, come)];
+    if (!gone !== !come)
+      return gone ? ["removed ", h("del", {}, gone)] : ["added ", h("ins", {}, come)];
     if (gone) sides = [gone, come];
   }
   const [old, later] = sides.map(asText);
