@@ -27,7 +27,7 @@ _MOST_CARDS, MOST_LINES = 3, 50
 _CARD, _LINE, _VALUE, _LEAST_VALUE = 480, 220, 240, 40
 _MOST_MOVED, _MOST_STEPS = 6, 4
 # Two longer texts are shown as one, with the words that changed.
-_LONGEST_PAIR = 120
+_LONGEST_PAIR, _LABEL = 120, 80
 _DIFF, _LONGEST_DIFF_LINE, _SHORT_RUN, _MOST_IN_A_RUN = 3000, 600, 4, 64
 
 
@@ -217,19 +217,26 @@ def _within(lines: Iterable[str], room: int) -> list[str]:
 
 
 def _runs(rows: list[str]) -> Iterator[list[str]]:
-    above = ""
+    """In a long diff, changes of punctuation alone come last."""
+    above, slight = "", list[list[str]]()
     for is_changed, group in groupby(rows, lambda row: row[:1] in ("+", "-")):
         lines = list(group)
         if is_changed:
+            sides = [[x[1:] for x in lines if x[0] == sign] for sign in "-+"]
+            old, new = (re.findall(r"\w+", " ".join(side)) for side in sides)
             # The line above a short change is often its label, as "Price" is of "12".
-            is_bare = max(map(len, lines)) <= _LEAST_VALUE * 2 and any(map(str.isalnum, above))
-            yield from [[f" {one_line(above, 80)}"]] if is_bare else []
-            yield from _changed(*([x[1:] for x in lines if x[0] == sign] for sign in "-+"))
+            is_label = len(above) <= _LABEL and any(map(str.isalnum, above))
+            label = [[f" {above}"]] if is_label and max(map(len, lines)) <= _LABEL else []
+            if old == new and len(rows) > MOST_LINES:
+                slight += [*label, *_changed(*sides)]
+            else:
+                yield from (*label, *_changed(*sides))
             continue
         above = lines[-1][1:] if lines[-1][:1] == " " else ""
         places = (re.sub(r"^@@ [-+\d, ]+ @@", "@@", x) for x in lines if x[:1] in ("@", "\\"))
         if notes := [one_line(place) for place in places if place != "@@"]:
             yield notes
+    yield from slight
 
 
 def _changed(removed: list[str], added: list[str]) -> Iterator[list[str]]:
