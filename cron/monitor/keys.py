@@ -122,6 +122,8 @@ def choose_titles(items: Sequence[Item], keys: Keys) -> dict[str, str]:
 
 
 def key_of(item: Item, names: Sequence[str], rules: Rules) -> str:
+    if rules.spec.monitor_field and isinstance(item.fields.get("text"), str):
+        item = _without_hidden_parts(item, rules)
     if item.key and names == ("key",) and not rules.id:
         key = item.key
     else:
@@ -132,6 +134,16 @@ def key_of(item: Item, names: Sequence[str], rules: Rules) -> str:
         content = {name: v for name, v in flattened(item.fields) if not rules.hides_field(name)}
         return _content_key(content or item.fields)
     return key if len(key) <= _LONGEST_KEY else f"{key[:100]}…{_content_key(key)}"
+
+
+def _without_hidden_parts(card: Item, rules: Rules) -> Item:
+    """A card's whole text repeats its parts, and one that is not watched must not make it new."""
+    text = card.fields["text"]
+    for name, part in card.fields.items():
+        if name != "text" and part and isinstance(part, str) and rules.hides_field(name):
+            before, _, after = text.rpartition(part)
+            text = before + after
+    return msgspec.structs.replace(card, fields=card.fields | {"text": text})
 
 
 def _content_key(content: Any) -> str:

@@ -104,8 +104,6 @@ def _of_items(answer: _Answer, reading: Reading, *, has_changes: bool) -> Option
     key = [] if [*(answer.key or ())] == reading.key == ["key"] else [*(answer.key or ())]
     # Without a key, what is ignored is also left out of what identifies an item.
     ignored = [*(answer.ignore or ())] if has_changes or not (key or reading.key) else []
-    # A card's whole text holds its other fields, and so their changes.
-    ignored += ["text"] * bool(ignored and "text=." in reading.fields.get("monitor_field", ()))
     return {
         "monitor_id": key,
         "monitor_watch": [*dict.fromkeys(answer.watch or ())] if has_changes else [],

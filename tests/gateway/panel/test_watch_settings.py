@@ -1,10 +1,12 @@
 """A new watch in Chromium: what is saved is what is on screen, and it can work."""
 
+import io
 import json
 import re
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from PIL import Image
 from playwright.async_api import expect
 
 from tests.gateway.panel.test_watch_page import outages, start, without_a_model
@@ -142,6 +144,34 @@ async def test_an_unticked_part_of_a_card_is_quiet_and_a_new_part_is_not(panel, 
     assert run(gateway)["outcome"] == "no_change"
     site.body = videos(7, 22, 1301, badge="<em>Withdrawn</em>")
     assert "Withdrawn" in run(gateway)["message"]
+
+
+async def test_an_unticked_part_is_quiet_in_cards_that_go_by_their_text(panel, gateway, site):
+    def cards(**views):
+        card = '<li>{} <span class="views">{} views</span></li>'
+        return f'<ul class="clips">{"".join(card.format(*each) for each in views.items())}</ul>'
+
+    await begin(panel, gateway, site, cards(Cats=5, Dogs=20, Owls=30))
+    await field(panel, "views").uncheck()
+    await start(panel, gateway)
+    site.body = cards(Cats=6, Dogs=20, Owls=31)
+    assert run(gateway)["outcome"] == "no_change"
+    gateway.post("/api/crons/update", job_id="job", monitor_watch="")
+    assert run(gateway)["outcome"] == "no_change"
+    site.body = cards(Cats=6, Dogs=20, Owls=31, Bees=1)
+    message = run(gateway)["message"]
+    assert "Bees" in message and "Cats" not in message
+
+
+async def test_a_picture_keeps_its_option_although_that_is_zero(panel, gateway):
+    picture = io.BytesIO()
+    Image.new("RGB", (8, 8)).save(picture, "PNG")
+    answer = Response(200, picture.getvalue(), {"Content-Type": "image/png"})
+    with LoopbackServer(lambda request: answer) as server:
+        await panel.open("/watch")
+        await look_at(panel, server.url)
+        await start(panel, gateway)
+    assert show(gateway)["monitor_image"] == 0
 
 
 async def test_a_field_of_an_empty_list_can_be_typed(panel, gateway, site):
