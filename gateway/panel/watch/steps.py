@@ -117,7 +117,8 @@ class Settings(Struct):
         fields["prompt"] = self.wish or PROMPT
         if not self.by_model and service.setup.calls_model(JobSpec()):
             fields["provider"] = RELAY
-        fields = {k: v for k, v in (fields | self.options | {"when": when}).items() if v}
+        fields |= self.options | {"when": when}
+        fields = {name: value for name, value in fields.items() if value or type(value) is int}
         # Its owner has just seen the source, so the first look is no news.
         return fields if fields.keys() & _OWN_FIRST_LOOK else fields | {"first_run": "record"}
 

@@ -2,6 +2,7 @@
 
 import { h } from "../lib/dom.js";
 import { capital, fieldName, withLabels } from "../lib/words.js";
+import { sentence } from "../parts/basics.js";
 
 const LONG = ["prompt", "message"];
 
@@ -57,7 +58,7 @@ function field(option, job, hints = {}, names) {
   const help = h(
     "p.help",
     { id: `${id}-help` },
-    capital(withLabels(option.help)),
+    sentence(capital(withLabels(option.help))),
     takesSeveral(option) && "; one per line",
     option.bare != null && `; ${option.bare} is the usual value`,
     hints.note && h("span.warn-text", {}, hints.note),

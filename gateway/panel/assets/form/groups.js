@@ -7,10 +7,10 @@ import { searchBox } from "../parts/pager.js";
 
 // A group that is not here goes by its own name.
 const TITLES = {
-  job: "Repeats, catch-up and webhook",
+  job: "Tags, repeats, webhook and workers",
   trigger: "After other jobs, and heartbeats",
   script: "Scripts",
-  monitor: "Other sources, and how to fetch",
+  monitor: "Mail, files and search; fetching and repair",
   filter: "Formats and noise filters",
   items: "Items and conditions",
   hold: "Holding a wake",
