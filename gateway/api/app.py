@@ -16,7 +16,6 @@ from gateway.api.bodies import error_response, read_json
 from gateway.api.events import EventStream
 from gateway.api.hooks import Hooks
 from gateway.api.metrics import Metrics
-from gateway.api.openapi import describe_api
 from gateway.api.pings import Pings
 from gateway.panel.routes import ReadOnlyRoute, panel_routes
 from gateway.service.admin.health import is_healthy
@@ -81,6 +80,8 @@ async def _health(service: Service, request: Request) -> Response:
 
 
 async def _openapi(service: Service, request: Request) -> Response:
+    from gateway.api.openapi import describe_api
+
     base = service.loaded.config.gateway.public_base
     servers = {"servers": [{"url": base}]} if base else {}  # Or clients would miss its path.
     return JSONResponse(await anyio.to_thread.run_sync(describe_api) | servers)

@@ -4,7 +4,8 @@ import asyncio
 from typing import Any, cast
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
-from uvicorn.protocols.http.h11_impl import H11Protocol
+
+from gateway.api.uvicorn_parts import H11Protocol
 
 MAX_CONNECTIONS = 256
 # A request's head must arrive within this, and a reply must make progress within twice this.

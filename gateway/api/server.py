@@ -15,7 +15,6 @@ from typing import cast
 import anyio
 import anyio.to_thread
 import structlog
-import uvicorn
 from starlette.types import ASGIApp
 
 from cron.support.errors import Refusal
@@ -27,6 +26,7 @@ from gateway.api.metrics import Metrics
 from gateway.api.prefix import PathPrefix
 from gateway.api.signin import SignIn
 from gateway.api.token import read_token
+from gateway.api.uvicorn_parts import Config, Server
 from gateway.config.address import authority, local_url
 from gateway.config.home import Home
 from gateway.panel.routes import read_only_paths
@@ -41,7 +41,7 @@ log = structlog.get_logger()
 @asynccontextmanager
 async def _listening(app: ASGIApp, listener: socket.socket) -> AsyncIterator[None]:
     is_tcp, bounded = listener.family != socket.AF_UNIX, Connections(app)
-    config = uvicorn.Config(
+    config = Config(
         bounded if is_tcp else app,
         http=cast("type[asyncio.Protocol]", bounded.protocol) if is_tcp else "h11",
         backlog=MAX_CONNECTIONS if is_tcp else 2048,
@@ -58,7 +58,7 @@ async def _listening(app: ASGIApp, listener: socket.socket) -> AsyncIterator[Non
     )
     config.load()
     # Not `serve`: it would take the daemon's signals, and wake an idle gateway ten times a second.
-    server = uvicorn.Server(config)
+    server = Server(config)
     server.lifespan = config.lifespan_class(config)
     await server.startup([listener])
     try:

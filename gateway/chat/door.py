@@ -10,22 +10,13 @@ from anyio.abc import TaskGroup
 
 from cron.records.chat import Received
 from cron.support.errors import StoreError
-from gateway.chat.answer import answer
 from gateway.chat.connection import Connection
 from gateway.chat.listener import Listener
-from gateway.chat.listeners.ntfy import NtfyListener
-from gateway.chat.listeners.slack import SlackListener
-from gateway.chat.listeners.telegram import TelegramListener
 from gateway.config.channels import ChannelSettings
 from gateway.delivery.account import Account
 from gateway.delivery.channel import DeliveryError
 from gateway.service.core import Service
 
-_LISTENERS: dict[str, Callable[[Account], Listener]] = {
-    "telegram": TelegramListener,
-    "slack": SlackListener,
-    "ntfy": NtfyListener,
-}
 # Updates are answered in order, but one that takes longer than this is not waited for.
 _IN_ORDER_FOR = 0.4
 _STORE_RETRY = 2.0
@@ -58,7 +49,7 @@ class Door:
             del problems[name]
         for name, settings in wanted.items():
             try:
-                listener = _LISTENERS[settings.kind](directory.account(settings))
+                listener = _listener(settings.kind, directory.account(settings))
             except DeliveryError as error:
                 problems[name] = str(error)
                 continue
@@ -102,6 +93,8 @@ class Door:
             await self._has_updates.wait()
 
     async def _answer(self, item: Received, done: anyio.Event) -> None:
+        from gateway.chat.answer import answer
+
         turn = None
         try:
             turn = await answer(self._service, item, on_answered=done.set)
@@ -118,6 +111,17 @@ class Door:
             if turn and turn.has_closed_menu and item.channel in connection.names:
                 with suppress(DeliveryError):  # The buttons that stay say that they are stale.
                     await connection.listener.remove_buttons(item.update)
+
+
+def _listener(kind: str, account: Account) -> Listener:
+    from gateway.chat.listeners import ntfy, slack, telegram
+
+    kinds: dict[str, Callable[[Account], Listener]] = {
+        "telegram": telegram.TelegramListener,
+        "slack": slack.SlackListener,
+        "ntfy": ntfy.NtfyListener,
+    }
+    return kinds[kind](account)
 
 
 async def _run_in(connection: Connection, scope: anyio.CancelScope) -> None:

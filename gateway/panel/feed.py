@@ -2,11 +2,8 @@
 
 import hmac
 import itertools
-import re
 import secrets
-import uuid
 from datetime import UTC
-from xml.etree.ElementTree import Element, SubElement, tostring
 
 import anyio.to_thread
 from msgspec import Struct
@@ -15,19 +12,16 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from cron.definition.validate import convert
-from cron.render.message import first_words
 from cron.store import Event, Tx
 from cron.support.errors import Conflict
 from cron.support.text import sha256
 from gateway.panel.news import NewsPage, feed_id, matching_messages
-from gateway.panel.reply_html import reply_html
 from gateway.service.core import Service
 from gateway.service.operation import Json, operation
 from gateway.service.views import iso
 
 FEED_PATH = "/feed.atom"
 ENTRIES = 200
-_NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _NO_TOKEN = "This needs the feed's own token. The panel's News page makes an address that has it."
 
 
@@ -70,46 +64,7 @@ async def serve_feed(service: Service, request: Request) -> Response:
     if tag in request.headers.get("if-none-match", ""):
         return Response(status_code=304, headers=headers)
     updated = messages[0]["at"] if messages else str(iso(service.clock.now(), UTC))
-    body = await anyio.to_thread.run_sync(_atom, digest, updated, messages)
+    from gateway.panel.atom import atom  # It loads an XML library.
+
+    body = await anyio.to_thread.run_sync(atom, digest, updated, messages)
     return Response(body, headers=headers, media_type="application/atom+xml; charset=utf-8")
-
-
-def _atom(digest: str, updated: str, messages: list[Json]) -> bytes:
-    """Links are relative, so a reader resolves them against the address by which it came."""
-    feed = Element("feed", xmlns="http://www.w3.org/2005/Atom")
-    _add(feed, "id", _urn(digest))
-    _add(feed, "title", "wakegate")
-    _add(feed, "updated", updated)
-    _add(feed, "link", href="./#/news")
-    for message in messages:
-        _add_entry(feed, message)
-    return bytes(tostring(feed, "utf-8", xml_declaration=True))
-
-
-def _add_entry(feed: Element, message: Json) -> None:
-    job, run, text = message["job_id"], message["run_id"], message["reply"]
-    view = f"jobs/{job}/runs/{run}" if job and run else f"jobs/{job}" if job else "news"
-    markup = reply_html(text) if message["by_model"] else None
-    entry = SubElement(feed, "entry")
-    _add(entry, "id", _urn(f"{message['id']} {job} {run}"))
-    _add(entry, "title", f"{message['job_name']}: {first_words(text, 100)}")
-    _add(entry, "updated", message["at"])
-    _add(SubElement(entry, "author"), "name", message["job_name"])
-    _add(entry, "category", term=message["kind"])
-    _add(entry, "link", href=f"./#/{view}")
-    # As text, a reader would run a diff's lines together.
-    _add(entry, "content", markup or _preformatted(text), type="html")
-
-
-def _preformatted(text: str) -> str:
-    block = Element("pre")
-    block.text = text
-    return tostring(block, "unicode", method="html")
-
-
-def _add(parent: Element, name: str, text: str = "", **attributes: str) -> None:
-    SubElement(parent, name, attributes).text = _NOT_XML.sub("\ufffd", text)
-
-
-def _urn(name: str) -> str:
-    return uuid.uuid5(uuid.NAMESPACE_URL, f"wakegate:{name}").urn

@@ -1,0 +1,3 @@
+"""Playwright brings greenlet, which structlog then loads. A plain install has neither."""
+
+raise ImportError
