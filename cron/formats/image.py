@@ -65,28 +65,27 @@ class Image(Format):
     def whole(self, document: Document) -> Table:
         from cron.formats.pixels import brightness, decoded
 
-        image = decoded(document)
-        fields = {"width": image.width, "height": image.height, "brightness": brightness(image)}
+        image, (width, height) = decoded(document)
+        fields = {"width": width, "height": height, "brightness": brightness(image)}
         return Table([Item(fields)])
 
     def difference(self, old: Document | None, new: Document) -> Difference:
         from cron.formats.pixels import compared, decoded, shown
 
-        after = decoded(new)
         if not old:
-            return Difference(self.text(new).text, (shown("now", after),))
-        before, limit = decoded(old), self.options.monitor_image or 0
-        change = compared(before, after)
+            return Difference(self.text(new).text, (shown("now", decoded(new).image),))
+        change, limit = compared(old, new), self.options.monitor_image or 0
         share = f"{change.percent:.3g}%" if change.percent >= 0.01 else "Under 0.01%"
         if not change.percent:
             return Difference("the bytes changed, but the picture looks the same", is_alike=True)
         if change.percent <= limit:
             since = "of the picture differs from the last reported one, which is within"
             return Difference(f"{share.lower()} {since} {limit:g}%", is_alike=True)
-        sizes = f" It was {_in_words(before.size)}, and is {_in_words(after.size)}."
+        before, after = change.sizes
+        sizes = f" It was {_in_words(before)}, and is {_in_words(after)}."
         digests = " → ".join(sha256(each.raw)[:12] for each in (old, new))
         text = f"{share} of the picture has changed, {change.place} ({digests})."
-        return Difference(text + sizes * (before.size != after.size), change.pictures())
+        return Difference(text + sizes * (before != after), change.pictures())
 
 
 def _in_words(size: tuple[int, int]) -> str:
