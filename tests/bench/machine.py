@@ -15,6 +15,7 @@ from tests.bench.environments import CACHE
 from tests.bench.report import number, table
 
 CPU_TICK = 1 / os.sysconf("SC_CLK_TCK")
+_FORKED_WITHOUT_EXEC = 0x40
 
 
 @contextmanager
@@ -60,7 +61,9 @@ def tree_usage(root):
         with suppress(OSError):
             fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
             seconds += sum(map(int, fields[11:15])) * CPU_TICK
-            megabytes += int(fields[21]) * os.sysconf("SC_PAGESIZE") / 1e6
+            # Between fork and exec, a child's pages are its parent's, and are counted there.
+            if pid == root or not int(fields[6]) & _FORKED_WITHOUT_EXEC:
+                megabytes += int(fields[21]) * os.sysconf("SC_PAGESIZE") / 1e6
     return seconds, megabytes
 
 
