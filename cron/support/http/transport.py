@@ -4,13 +4,18 @@ import logging
 import ssl
 
 import anyio.to_thread
+import httpcore
 import httpx
 
 from cron.support.errors import Refusal
 from cron.support.http.network import Network, tls_context
+from cron.support.units import KIB
 
 # Plain HTTP needs no certificates, and so does not wait for them to load. It trusts nobody.
 _NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
+# Each read passes through six layers, so it takes all that has come, and not 64 KiB of it.
+httpcore.AsyncHTTP11Connection.READ_NUM_BYTES = 256 * KIB
 
 # At INFO httpx logs whole URLs, and some of ours hold tokens.
 for _name in ("httpx", "httpcore"):
