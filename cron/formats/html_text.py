@@ -72,7 +72,8 @@ def too_deep() -> FilterError:
 
 
 def _tidy(text: str) -> str:
-    return "\n".join(filter(None, map(str.strip, " ".join(text.split()).split(_BREAK))))
+    """A line at a time, as a large page's words would take several times its size."""
+    return "\n".join(filter(None, map(" ".join, map(str.split, text.split(_BREAK)))))
 
 
 def _own_value(node: "LexborNode") -> str:

@@ -14,12 +14,15 @@ from cron.store.tables.differences import Made
 from cron.store.tx import Tx
 from cron.support.errors import StoreError
 from cron.support.memory.compression import decompress, difference
-from cron.support.units import HOUR, MIB
+from cron.support.processes.workers import large_lane
+from cron.support.units import HOUR, KIB, MIB
 
 # Changes that come this close together share their transactions.
 _PAUSE = 2.0
 # What one transaction makes, in differences and in the deflated bytes that they are made of.
 _MOST_MADE, _MOST_BYTES = 100, 2 * MIB
+# Deflated, which is about a megabyte of markup.
+_LARGE = 128 * KIB
 
 log = structlog.get_logger()
 
@@ -52,7 +55,9 @@ async def tidy(store: Store) -> None:
         jobs = await store.read(lambda tx: tx.differences.untidy_jobs())
         while jobs:
             works = await store.read(partial(_next_works, jobs))
-            made = await anyio.to_thread.run_sync(_make_all, works)
+            largest = max(len(body or b"") for work in works for body in work.bodies.values())
+            lane = large_lane() if largest > _LARGE else None
+            made = await anyio.to_thread.run_sync(_make_all, works, limiter=lane)
             jobs = jobs[len(works) :] + await store.write(partial(_save, made))
         await store.shrink()
     except StoreError as error:

@@ -1,11 +1,9 @@
 """Giving the monitor's step what is stored, and a place to run."""
 
 from collections import ChainMap
-from collections.abc import Sequence
 from typing import cast
 
 import anyio.to_thread
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -13,21 +11,18 @@ from cron.definition.spec import JobSpec
 from cron.formats import FilterError
 from cron.monitor.comparison import Visit
 from cron.monitor.edits import leaves_rows
-from cron.monitor.history import count_changes, sample_changes
 from cron.monitor.rules import Rules
-from cron.monitor.scan import Scan
-from cron.monitor.step import Step, has_same_bytes, idle, is_idle, patience, scan_ahead, step
+from cron.monitor.step import Step, has_same_bytes, idle, is_idle, patience
 from cron.monitor.stories import one_by_one
 from cron.ports import Ledger
-from cron.records.item import ItemQuery, ItemRow, ItemUpdate, pack_rows
+from cron.records.item import ItemQuery
 from cron.records.look import Links, MonitorVerdict, Past, Sighting
-from cron.records.memory import Break, MonitorState, Position
+from cron.records.memory import Break, Position
 from cron.records.run import Detail, Trace
 from cron.render.doubts import in_words
-from cron.repair.replay import replay
-from cron.repair.signs import is_suspect
 from cron.steps.context import Context
 from cron.steps.monitor.filtering import in_worker
+from cron.steps.monitor.for_store import replay_for_store, scan_for_store, step_for_store
 from cron.steps.monitor.new_secrets import masked_again
 from cron.steps.monitor.repairing import step_or_repair
 from cron.steps.monitor.views import views
@@ -42,8 +37,6 @@ _DIFFED_IN_A_THREAD = 128 * KIB
 _FEW_ROWS = 100
 # Past these, the looks that a break has kept are thinned evenly.
 _MOST_REPLAYED, _REPLAYED_BYTES, _REPLAY_DEADLINE = 500, 64 * MIB, 300.0
-
-_decode_row = msgspec.json.Decoder(ItemRow).decode
 
 
 class Seen(Struct, frozen=True):
@@ -111,14 +104,16 @@ async def _step(
         if is_same and visit.now >= ((memory and memory.tested_at) or 0):
             query = ItemQuery(now=visit.now)
         elif memory and memory.count > _FEW_ROWS and not is_same and leaves_rows(state, rules):
-            scanned, query = await in_worker(job, _scan, *given, await ledger.item_digests())
+            scanned, query = await in_worker(
+                job, scan_for_store, *given, await ledger.item_digests()
+            )
         rows = await ledger.item_rows(query)
         if may_have_new_secrets:
             rows = await anyio.to_thread.run_sync(lambda: [*map(context.secrets.mask, rows)])
     size = sum(snapshot.size for snapshot in (visit.snapshot, *state.snapshots))
     if rules.is_text and not (rules.reader.key or size > _DIFFED_IN_A_THREAD):
-        return await anyio.to_thread.run_sync(_for_store, *given, rows, scanned)
-    done = await in_worker(job, _for_store, *given, rows, scanned)
+        return await anyio.to_thread.run_sync(step_for_store, *given, rows, scanned)
+    done = await in_worker(job, step_for_store, *given, rows, scanned)
     if not done.comparison.wanted:
         return done
     # The step is taken again from the same start, so the pages are committed with their look.
@@ -127,7 +122,7 @@ async def _step(
     bodies.release()
     visit = replace(visit, links=Links(await follow_links(context, job, ledger.run, wanted)))
     await bodies.reserve(admitted)
-    return await in_worker(job, _for_store, job.spec, state, visit, past, rows, scanned)
+    return await in_worker(job, step_for_store, job.spec, state, visit, past, rows, scanned)
 
 
 async def _replay(
@@ -147,7 +142,7 @@ async def _replay(
     past = Past(bodies, past.settling if spec == job.spec else ())
     rows = await ledger.item_rows(None) if spec.tracks_items else []
     given = (spec, replace(job.memory.monitor, broken=broken), visit, past, rows, visits)
-    done = await in_worker(job, _replay_for_store, *given, deadline=_REPLAY_DEADLINE)
+    done = await in_worker(job, replay_for_store, *given, deadline=_REPLAY_DEADLINE)
     if len(visits) >= broken.looks:
         return done
     warning = (
@@ -156,51 +151,6 @@ async def _replay(
     )
     warnings = (warning, *done.comparison.warnings)
     return replace(done, comparison=replace(done.comparison, warnings=warnings))
-
-
-def _scan(
-    spec: JobSpec, state: MonitorState, visit: Visit, past: Past, digests: Sequence[int]
-) -> tuple[bytes, ItemQuery | None]:
-    """The scan stays encoded, as the rows do, so that a long list costs the event loop little."""
-    found, query = scan_ahead(spec, state, visit, past, digests)
-    return msgspec.json.encode(found), query
-
-
-def _for_store(
-    spec: JobSpec,
-    state: MonitorState,
-    visit: Visit,
-    past: Past,
-    records: Sequence[str],
-    scanned: bytes | None,
-) -> Step:
-    found = msgspec.json.decode(scanned, type=Scan) if scanned else None
-    done = step(spec, state, visit, past, rows := [*map(_decode_row, records)], found)
-    if is_suspect(spec, state, rows, done):
-        done = replace(done, comparison=replace(done.comparison, is_suspect=True))
-    return _packed(done)
-
-
-def _replay_for_store(
-    spec: JobSpec,
-    state: MonitorState,
-    visit: Visit,
-    past: Past,
-    records: Sequence[str],
-    kept: Sequence[Visit],
-) -> Step:
-    return _packed(replay(spec, state, visit, past, [*map(_decode_row, records)], kept))
-
-
-def _packed(done: Step) -> Step:
-    saved, changes = done.comparison.saved, done.comparison.changes
-    if not (saved or changes or done.comparison.deleted):
-        return done
-    rows = pack_rows(saved)
-    update = ItemUpdate(
-        rows, done.comparison.deleted, sample_changes(changes), count_changes(changes)
-    )
-    return Step(replace(done.verdict, items=update), replace(done.comparison, saved=[], changes=[]))
 
 
 def _script_input(rules: Rules, done: Step) -> dict[str, object]:

@@ -72,6 +72,17 @@ class _Pool:
 _pool = RunVar[_Pool]("workers")
 
 
+def _this_pool() -> _Pool:
+    if not (pool := _pool.get(None)):
+        _pool.set(pool := _Pool())
+    return pool
+
+
+def large_lane() -> anyio.CapacityLimiter:
+    """For other work that takes much memory, so that its peak does not add to a worker's."""
+    return _this_pool().lanes["large"]
+
+
 async def offload(
     function: Callable[[*Args], Result], *args: *Args, timeout: float, share: str | None = None
 ) -> Result:
@@ -79,8 +90,7 @@ async def offload(
 
     `share` names whose work it is, such as a job's id. A share has one place at a time.
     """
-    if not (pool := _pool.get(None)):
-        _pool.set(pool := _Pool())
+    pool = _this_pool()
     work = (share, function.__name__) if share else object()
     turn = pool.turns.setdefault(share, anyio.Lock()) if share else nullcontext()
     lane = pool.last_lanes.get(work, "large" if bodies.is_large() else "quick")

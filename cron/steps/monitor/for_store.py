@@ -1,0 +1,66 @@
+"""The step as a worker takes it. Each worker loads this file, so it imports only pure code."""
+
+from collections.abc import Sequence
+
+import msgspec
+from msgspec.structs import replace
+
+from cron.definition.spec import JobSpec
+from cron.monitor.comparison import Visit
+from cron.monitor.history import count_changes, sample_changes
+from cron.monitor.scan import Scan
+from cron.monitor.step import Step, scan_ahead, step
+from cron.records.item import ItemQuery, ItemRow, ItemUpdate, pack_rows
+from cron.records.look import Past
+from cron.records.memory import MonitorState
+from cron.repair.replay import replay
+from cron.repair.signs import is_suspect
+
+_decode_row = msgspec.json.Decoder(ItemRow).decode
+
+
+def scan_for_store(
+    spec: JobSpec, state: MonitorState, visit: Visit, past: Past, digests: Sequence[int]
+) -> tuple[bytes, ItemQuery | None]:
+    """The scan stays encoded, as the rows do, so that a long list costs the event loop little."""
+    found, query = scan_ahead(spec, state, visit, past, digests)
+    return msgspec.json.encode(found), query
+
+
+def step_for_store(
+    spec: JobSpec,
+    state: MonitorState,
+    visit: Visit,
+    past: Past,
+    records: Sequence[str],
+    scanned: bytes | None,
+) -> Step:
+    found = msgspec.json.decode(scanned, type=Scan) if scanned else None
+    done = step(spec, state, visit, past, rows := [*map(_decode_row, records)], found)
+    if is_suspect(spec, state, rows, done):
+        done = replace(done, comparison=replace(done.comparison, is_suspect=True))
+    if not spec.script:  # Only a script reads these.
+        done = replace(done, comparison=replace(done.comparison, previous=None, current=None))
+    return _packed(done)
+
+
+def replay_for_store(
+    spec: JobSpec,
+    state: MonitorState,
+    visit: Visit,
+    past: Past,
+    records: Sequence[str],
+    kept: Sequence[Visit],
+) -> Step:
+    return _packed(replay(spec, state, visit, past, [*map(_decode_row, records)], kept))
+
+
+def _packed(done: Step) -> Step:
+    saved, changes = done.comparison.saved, done.comparison.changes
+    if not (saved or changes or done.comparison.deleted):
+        return done
+    rows = pack_rows(saved)
+    update = ItemUpdate(
+        rows, done.comparison.deleted, sample_changes(changes), count_changes(changes)
+    )
+    return Step(replace(done.verdict, items=update), replace(done.comparison, saved=[], changes=[]))
