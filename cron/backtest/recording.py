@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cron.definition.spec import JobSpec
+from cron.formats import Document
 from cron.formats.bundle import documents
 from cron.monitor.lists import as_shown
 from cron.monitor.rules import Rules
@@ -18,8 +19,10 @@ from cron.store import Tx
 from cron.store.tables.snapshots import MAX_OBSERVATIONS, Observation
 from cron.support.memory.compression import decompress
 from cron.support.text import clip
+from cron.support.units import MIB
 
 LONGEST_SAMPLE = 2000
+_SEARCHED_LOOKS, _SEARCHED_BYTES = 120, 12 * MIB
 _RUNS_AT_ONCE = 50
 _MOST_PAGES = 20_000_000  # characters
 _SOURCE_GATES = ("collect", "monitor", "script")
@@ -51,6 +54,19 @@ class Recording(Struct, frozen=True):
                 if total > max_bytes and count >= at_least:
                     return replace(self, observations=self.observations[-count:])
         return self
+
+    def recent(self) -> Self:
+        """As much of it as a search for better options reads."""
+        newest = self.newest(_SEARCHED_BYTES, at_least=3)
+        return replace(newest, observations=newest.observations[-_SEARCHED_LOOKS:])
+
+    def looks(self) -> list[list[Document]]:
+        distinct = {seen.snapshot.digest: seen for seen in self.observations}
+        looks = {
+            digest: documents(self.raw(seen), seen.snapshot.content_type, seen.snapshot.url)
+            for digest, seen in distinct.items()
+        }
+        return [looks[seen.snapshot.digest] for seen in self.observations]
 
 
 def as_compared(spec: JobSpec, seen: Observation, deflated: bytes, limit: int) -> str:

@@ -6,11 +6,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from cron.backtest.recording import Recording
 from cron.definition.mutes import KINDS
 from cron.definition.spec import JobSpec
 from cron.formats import FilterError, Format
-from cron.formats.bundle import documents
 from cron.formats.detect import title_and_feeds
 from cron.formats.html import check_selector
 from cron.formats.kinds import detect, format_of
@@ -32,9 +30,7 @@ from cron.propose.views import Column, Feed, Proposal, Reading
 from cron.records.item import PAGE
 from cron.sources.kinds import source_of
 from cron.support.errors import Refusal
-from cron.support.units import MIB
 
-MAX_LOOKS, MAX_BYTES = 120, 12 * MIB
 _OPENING, _HEAD = 2000, 300_000
 _BARE = 150  # characters, as in a title and "Loading…"
 # A page's list stands for the page with this share of its content, and no rival above the other.
@@ -86,16 +82,6 @@ def propose(
         is_bare and format.KIND == "html",
         wall.kind if wall else None,
     )
-
-
-def recent_looks(recording: Recording) -> list[Look]:
-    seen = recording.newest(MAX_BYTES, at_least=3).observations[-MAX_LOOKS:]
-    distinct = {each.snapshot.digest: each for each in seen}
-    looks = {
-        digest: documents(recording.raw(each), each.snapshot.content_type, each.snapshot.url)
-        for digest, each in distinct.items()
-    }
-    return [looks[each.snapshot.digest] for each in seen]
 
 
 def _candidates(

@@ -1,26 +1,35 @@
 """What the gateway hands to a worker. Each loads its work there, so the gateway loads no parser."""
 
+from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
-from cron.backtest.recording import Recording
 from cron.definition.spec import JobSpec
 from cron.formats import Document
-from cron.propose.labels import Label
 from cron.propose.views import Advice, Preview, Proposal, Tighter
 from cron.records.job import Job
 
+if TYPE_CHECKING:  # They bring the store with them, which a new job's worker has no use for.
+    from cron.backtest.recording import Recording
+    from cron.propose.labels import Label
 
-def for_new_job(spec: JobSpec, look: list[Document], wish: str, point: str | None) -> Proposal:
+
+def for_new_job(
+    spec: JobSpec, look: list[Document], wish: str, point: str | None, with_preview: bool
+) -> tuple[Proposal, Preview | None]:
+    """With the best reading's preview, as a large page ends its worker and the next starts cold."""
+    from cron.propose.options import read_as
     from cron.propose.proposer import propose
 
-    return propose(spec, [look], wish, point=point)
+    found = propose(spec, [look], wish, point=point)
+    best = found.readings[found.best]
+    return found, preview(read_as(spec, best.fields | best.usual), look) if with_preview else None
 
 
-def for_job(spec: JobSpec, recording: Recording, look: list[Document], wish: str) -> Proposal:
+def for_job(spec: JobSpec, recording: "Recording", look: list[Document], wish: str) -> Proposal:
     """`look` is the newest, which the recording may end with."""
-    from cron.propose.proposer import propose, recent_looks
+    from cron.propose.proposer import propose
 
-    looks = recent_looks(recording)
+    looks = recording.recent().looks()
     return propose(spec, looks if looks[-1:] == [look] else [*looks, look], wish, is_new=False)
 
 
@@ -30,15 +39,14 @@ def preview(spec: JobSpec, look: list[Document]) -> Preview:
     return preview(spec, look)
 
 
-def against_noise(spec: JobSpec, recording: Recording) -> Advice:
+def against_noise(spec: JobSpec, recording: "Recording") -> Advice:
     from cron.propose.noise.advice import advise
-    from cron.propose.proposer import recent_looks
 
-    return advise(spec, recent_looks(recording))
+    return advise(spec, recording.recent().looks())
 
 
 def from_labels(
-    job: Job, zone: ZoneInfo, recording: Recording, labels: list[Label]
+    job: Job, zone: ZoneInfo, recording: "Recording", labels: "list[Label]"
 ) -> Tighter | None:
     from cron.propose.tighten import tighter
 

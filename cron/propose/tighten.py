@@ -23,7 +23,6 @@ from cron.propose.fitting import spelled
 from cron.propose.labels import Label
 from cron.propose.noise.advice import advise
 from cron.propose.options import Options
-from cron.propose.proposer import MAX_BYTES, MAX_LOOKS, recent_looks
 from cron.propose.survey import Look
 from cron.propose.views import Suggestion, Tighter
 from cron.propose.words import mentions
@@ -41,9 +40,8 @@ News = list[tuple[ItemChange, dict[str, Any]]]
 
 def tighter(job: Job, zone: ZoneInfo, recording: Recording, labels: list[Label]) -> Tighter | None:
     """The quietest that still wakes for every wanted change, if it saves half of the others."""
-    recording = recording.newest(MAX_BYTES, at_least=3)
-    recording = replace(recording, observations=recording.observations[-MAX_LOOKS:])
-    looks, spec, ends = recent_looks(recording), job.spec, [label.until for label in labels]
+    recording = recording.recent()
+    looks, spec, ends = recording.looks(), job.spec, [label.until for label in labels]
 
     def is_unwanted(tick: int) -> bool:
         """A change belongs to the first wake after it. One that has had none may be wanted."""

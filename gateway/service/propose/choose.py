@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import TypeVar, TypeVarTuple
 
 import anyio
@@ -20,6 +21,7 @@ from cron.propose.views import Preview, Proposal, Reading
 from cron.records.conversation import AgentError, OverBudget, Prompt
 from cron.records.job import Job
 from cron.support.errors import Refusal
+from cron.support.memory import bodies
 from cron.support.processes.workers import TooSlow, offload
 from cron.support.text import one_line
 from gateway.service.core import Service
@@ -60,8 +62,13 @@ class _NoNotes:
 
 async def in_worker(function: Callable[[*Args], Result], *args: *Args) -> Result:
     """Raises Refusal."""
+    given = (each for arg in args for each in (arg if isinstance(arg, list) else [arg]))
+    size = sum(len(each.raw) for each in given if isinstance(each, Document))
     try:
-        return await offload(function, *args, timeout=READ_DEADLINE, share="watch")
+        # With a place for it, a large body is not first tried in a worker that is too small.
+        with bodies.scope(Path()):  # Nothing is spooled.
+            await bodies.reserve(size)
+            return await offload(function, *args, timeout=READ_DEADLINE, share="watch")
     except FilterError as error:
         raise Refusal(error) from None
     except TooSlow as error:

@@ -73,17 +73,17 @@ async def watch(service: Service, given: Json) -> Json:
         service, query, {k: v for k, v in fields.items() if v is not None}
     )
     job = await _to_sample(service, fields)
-    sample, found = await _surveyed(service, query, job)
+    sample, found, shown = await _surveyed(service, query, job, fields)
     if _needs_browser(query, fields, found):
         with suppress(Refusal):  # as without the extra; a warning then says what to try
             rendered = await _to_sample(service, fields | {"monitor_render": True})
-            sample, found = await _surveyed(service, query, rendered)
+            sample, found, shown = await _surveyed(service, query, rendered, fields)
             job, fields = rendered, fields | {"monitor_render": True}
     chosen = await _choose(service, query, job, fields, sample, found)
     fields = _merged(chosen.fields, fields)
     draft = await validated(service, fields, None)
     spec = draft.definition.spec
-    shown = await checked_preview(spec, sample.look)
+    shown = shown or await checked_preview(spec, sample.look)
     cautions = [*chosen.warnings, *cautions_about(spec, shown, found, chosen)]
     warnings += [*cautions, *shown.doubts, *about_the_wish(chosen)]
     shown_options = ("monitor_render", "monitor_tail", *filter_options())
@@ -165,12 +165,17 @@ async def _to_sample(service: Service, fields: Json) -> Job:
     return Job(NO_JOB_YET, spec, new.schedule, service.clock.now())
 
 
-async def _surveyed(service: Service, query: Watching, job: Job) -> tuple[Sample, Proposal]:
+async def _surveyed(
+    service: Service, query: Watching, job: Job, fields: Json
+) -> tuple[Sample, Proposal, Preview | None]:
+    """With the preview too, if nobody has anything to add to the proposal."""
     sample = await sample_of(service, job, query.sample_id)
-    found = await in_worker(for_new_job, job.spec, sample.look, query.wish, query.point)
+    is_open = query.list or _asks_model(service, query, job) or fields.keys() & {*filter_options()}
+    asked = (job.spec, sample.look, query.wish, query.point, not is_open)
+    found, shown = await in_worker(for_new_job, *asked)
     if query.list and query.list > len(found.readings):
         raise Refusal(f"There are only {len(found.readings)} lists.", field="list")
-    return sample, replace(found, best=query.list - 1) if query.list else found
+    return sample, replace(found, best=query.list - 1) if query.list else found, shown
 
 
 def _needs_browser(query: Watching, fields: Json, found: Proposal) -> bool:
@@ -184,12 +189,16 @@ def _is_fixed(query: Watching, job: Job) -> bool:
     )
 
 
+def _asks_model(service: Service, query: Watching, job: Job) -> bool:
+    return bool(query.wish and query.ask_model and service.setup.calls_model(setup_spec(job.spec)))
+
+
 async def _choose(
     service: Service, query: Watching, job: Job, fields: Json, sample: Sample, found: Proposal
 ) -> Chosen:
     if fields.get("monitor_search"):
         return Chosen(found.readings[0], {}, "" if fields.get("screen_if") else query.wish)
-    if not (query.wish and query.ask_model and service.setup.calls_model(setup_spec(job.spec))):
+    if not _asks_model(service, query, job):
         return by_rules(found)
 
     async def tried(chosen: Json) -> tuple[Preview, str]:
