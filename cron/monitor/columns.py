@@ -84,13 +84,19 @@ def _learned(
             currency=currency if isinstance(currency, str) else "",
         )
     has_answers = "switch" in ways and any(values.yes_no(text) is not None for text in set(texts))
-    return Column(notation, before.is_yes_no or has_answers, before.unread)
+    is_sparse = not rules.is_log and len(cells) <= 2 * sum(map(is_empty, cells)) < 2 * len(cells)
+    is_yes_no = before.is_yes_no or has_answers
+    return Column(notation, is_yes_no, before.unread, before.is_optional or is_sparse)
 
 
 def _doubt(
     rules: Rules, name: str, cells: list[Any], column: Column, items: Sequence[Item]
 ) -> Doubt | None:
     ways = rules.reads(name)
+    # A source that still names the field says itself that it is empty. A selector may have missed.
+    is_named = not rules.spec.monitor_field and any(cell is not MISSING for cell in cells)
+    if column.is_optional and is_named and name not in rules.id and all(map(is_empty, cells)):
+        return None
     present = [cell for cell in cells if cell is not None and cell is not MISSING]
     if not present:
         # A watched field that is null everywhere is being watched for its first value.

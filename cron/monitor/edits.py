@@ -40,6 +40,7 @@ def leaves_rows(state: MonitorState, rules: Rules) -> bool:
     if (
         when
         and is_plain
+        and not rules.spec.when_for
         and state.options.get("matches")
         and not _DERIVED & {*map(str.lower, when.names)}
     ):
@@ -103,16 +104,17 @@ def under_new_condition(
         return replace(row, matches=True, pending_since=None, due_at=None)
     if not state.options.get("matches"):
         return replace(row, matches=False, lapsed_at=None, was_told=False)
-    if not row.matches or rules.is_event:
+    if rules.is_event or not (row.matches or row.pending_since):
         return row
     scope = Scope(
         row.item, now, rules.zone, found.columns, first=row.first_values, past=row.past_values
     )
     scope.pages = (text_of(rules, row), None) if rules.follows else None
     # Between --when and --clear-when, an item goes on matching.
-    if rules.clear_when and not rules.clear_when.test(scope):
+    if row.matches and rules.clear_when and not rules.clear_when.test(scope):
         return row
-    return replace(row, matches=False) if rules.when.test(scope) is False else row
+    has_ended = rules.when.test(scope) is False
+    return replace(row, matches=False, pending_since=None) if has_ended else row
 
 
 def as_many_pages(last: Sequence[Document], current: Sequence[Document]) -> list[Document]:

@@ -12,6 +12,7 @@ from cron.records.item import FieldChange, Item, is_content_key
 
 _WORD = re.compile(r"\w+")
 _DIGITS = re.compile(r"\d+")
+_NUMBERED = re.compile(r"\b(?:[a-f]{4,}|[^\W\d]*\d\w*)\b")
 _DATE = re.compile(r"\b\d{4}-\d\d-\d\d|\d\d?[./ ]\w+[./ ]\d{4}\b")
 # Near titles are looked for pair by pair, which suits a few edits and not a new list.
 _MOST_PAIRS = 2500
@@ -35,6 +36,20 @@ def is_dated(text: str) -> bool:
 def is_unmistakable(item: Item) -> bool:
     """Whether its fields alone say which it is, as a link or a date among them does."""
     return bool(item.link) or any(type(v) is str and is_dated(v) for v in item.fields.values())
+
+
+def are_alike(one: str, other: str) -> bool:
+    """Whether two titles differ by no more than counters and a light edit."""
+    return SequenceMatcher(None, _DIGITS.sub("", one), _DIGITS.sub("", other)).ratio() > 0.6
+
+
+def renumbered(olds: Sequence[str], news: Sequence[str]) -> Iterator[bool]:
+    """For each pair of keys, whether the new one has the old one's form and only other numbers."""
+    counts = Counter(word for key in olds for word in set(_WORD.findall(key)))
+    for old, new in zip(olds, news, strict=True):
+        shared = set(_WORD.findall(old)) & set(_WORD.findall(new))
+        is_same_form = _NUMBERED.sub("", old) == _NUMBERED.sub("", new)
+        yield is_same_form and not any(counts[word] == 1 for word in shared)
 
 
 def is_another_thing(moved: Collection[FieldChange], restless: Collection[str]) -> bool:

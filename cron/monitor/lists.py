@@ -58,6 +58,8 @@ def compare_list(
         changes, saved = less_late_copies(rules, *given)
         outcome = replace(outcome, changes=changes, saved=saved)
     news = net_changes(rules, waiting, outcome.changes)
+    if rules.once:
+        outcome = _untold(outcome, waiting, news)
     # So that a field which changes in every row cannot push a new one past --max-parts.
     news.sort(key=lambda change: change.kind != "added")
     news = _with_about(rules, news, waiting, rows, outcome)
@@ -73,6 +75,19 @@ def compare_list(
         wanted=outcome.wanted,
     )
     return _with_texts(rules, state, visit, past, _with_emptiness(rules, memory, rows, result))
+
+
+def _untold(outcome: Outcome, waiting: list[ItemChange], news: list[ItemChange]) -> Outcome:
+    """What was undone while it settled was never told, and so does not count for --once."""
+    standing = {change.number for change in news}
+    undone = {change.number: change.kind for change in waiting if change.number not in standing}
+    saved = [
+        replace(row, was_told=undone[row.number] != "added", is_repeat=False)
+        if row.number in undone
+        else row
+        for row in outcome.saved
+    ]
+    return replace(outcome, saved=saved)
 
 
 def _with_about(

@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cron.monitor import likeness
+from cron.monitor.fields import is_among
 from cron.monitor.keys import Keys
 from cron.monitor.rules import Rules
 from cron.monitor.scan import Scan, digest_of
@@ -68,6 +69,8 @@ def pair(rules: Rules, scan: Scan, rows: Sequence[ItemRow], *, is_edited: bool =
     matcher.match(lambda _, item: (item.identity, item.title, _words(item, scan.keys)))
     matcher.match_bare_keys()
     matcher.match(lambda _, item: _same_values(rules, item))
+    if rules.clear_when or rules.spec.when_for:
+        matcher.match(lambda _, item: _same_values(rules, item, rules.tested))
     is_rekeyed = matcher.match_rekeyed(rules, scan.keys, scan.count)
     if is_edited and not (staying or is_rekeyed):
         matcher.match_alike()
@@ -89,12 +92,16 @@ def _words(item: Item, keys: Keys) -> str:
     return max(texts, key=len, default="") if keys.get(item.list) == ("key",) else ""
 
 
-def _same_values(rules: Rules, item: Item) -> Hashable | None:
-    """With no key, an empty new column or a value's new type must not make an item new."""
+def _same_values(rules: Rules, item: Item, less: Sequence[str] = ()) -> Hashable | None:
+    """With no key, an empty new column or a value's new type must not make an item new.
+
+    Nor must the fields in `less`, which a condition follows over time.
+    """
     if not is_content_key(item.key):
         return None
     named = ((n, likeness.plain(v)) for n, v in item.fields.items() if v not in (None, ""))
-    return item.identity[:2], frozenset(pair for pair in named if not rules.hides_field(pair[0]))
+    kept = frozenset((n, v) for n, v in named if not (rules.hides_field(n) or is_among(n, less)))
+    return (item.identity[:2], kept) if kept or not less else None
 
 
 def _under_its_key(row: ItemRow | None, fresh: Fresh) -> Fresh:
@@ -137,6 +144,13 @@ class _Matcher:
         if unpaired < _LEAST_REKEYED or 2 * unpaired < count:
             return False
         found = self._alike(mark)
+        olds, news = [row.item for row in found.values()], [self._fresh[i][1] for i in found]
+        # The next run of the same checks has new ids. Only a date or a link shows that it is old.
+        are_next = likeness.renumbered([old.key for old in olds], [new.key for new in news])
+        for index, old, new, is_next in zip([*found], olds, news, are_next, strict=True):
+            has_date = any(map(likeness.is_dated, likeness.content(new, rules) - {new.key}))
+            if is_next and not (has_date or (new.link and new.link == old.link)):
+                del found[index]
         is_most = len(found) >= _LEAST_REKEYED and 2 * len(found) >= count
         self._take(found if is_most else {})
         return is_most

@@ -30,6 +30,9 @@ class Tracker:
         self._rules, self._memory, self._scan = rules, memory, scan
         self._numbers, self._now = numbers, now
         self._lost = [doubt.about for doubt in scan.doubts if doubt.code == "field_lost"]
+        self._is_surely_lost = any(
+            name not in scan.columns or not scan.columns[name].is_optional for name in self._lost
+        )
         self._is_blind = any(doubt.about in rules.tested for doubt in scan.doubts)
         self._is_about_time = bool(rules.when and rules.when.knows_time)
         self.changes: list[ItemChange] = []
@@ -49,13 +52,15 @@ class Tracker:
         rules, item = self._rules, row.item
         # A first look only records, but what already meets a condition is worth telling.
         is_later = item.origin in self._memory.origins
+        only_records = rules.spec.first_run == "record" and not self._memory.origins
         if rules.when and not rules.is_event:
-            row = self._tested(row)
+            row = self.as_found(row) if only_records else self._tested(row)
         if self._has_only_drawn_near(item) and not (row.matches and self._is_about_time):
             row = replace(row, was_told=row.matches)
         elif row.matches and (is_later or rules.when):
             moved = changed_fields(rules, like, item) if like else {}
             row = self._tell_of(row, None, moved, is_edit=bool(like))
+            row = replace(row, was_told=False) if only_records else row
         elif is_later:
             self._note("added", row, None, {}, "condition")
         self.saved.append(row)
@@ -69,6 +74,8 @@ class Tracker:
         moved = changed_fields(rules, before.item, row.item) if before.item.fields else {}
         if before.left_at is None:
             self.restless.update(moved)
+        elif rules.once and self._is_renamed(before.item, row.item):
+            row = replace(row, was_told=False)
         row = replace(row, changed_at=self._now, left_at=None)
         row = with_earlier_values(
             rules, self._scan.columns, before, row, moved.values(), self._lost
@@ -129,6 +136,11 @@ class Tracker:
     def _has_only_drawn_near(self, item: Item) -> bool:
         """The last reading could not have listed it, even if the source had it then."""
         return bool(item.window and self._memory.fresh and item.window[0] > self._memory.fresh[0])
+
+    def _is_renamed(self, old: Item, new: Item) -> bool:
+        """Whether what has come back under a key is another item, even to --once."""
+        is_tested = any(field_of(new, name) == new.title for name in self._rules.tested)
+        return not (self._rules.is_ranking or is_tested or likeness.are_alike(old.title, new.title))
 
     def _listed(self, before: ItemRow, row: ItemRow, moved: Moved) -> ItemRow:
         """With no condition. What left unannounced is no news on its return, if it is the same."""
@@ -204,7 +216,7 @@ class Tracker:
             scope.due_at = now
         if holds is None and self._is_blind and (row.matches or row.lapsed_at):
             # A word such as "Sold out", or a lone item's gap, may well be the end of its match.
-            if self._lost and self._scan.count > 1:
+            if self._is_surely_lost and self._scan.count > 1:
                 return replace(row, due_at=now)
             return replace(row, matches=False, lapsed_at=row.lapsed_at or now, due_at=now)
         since, due_at = None, scope.due_at
@@ -240,8 +252,10 @@ class Tracker:
         self, row: ItemRow, before: ItemRow | None, moved: Moved, *, is_edit: bool = False
     ) -> ItemRow:
         why: Hidden | None = "once" if self._rules.once and row.was_told else None
-        self._note("added", row, before, moved, why, is_edit=is_edit)
-        return replace(row, was_told=True)
+        is_news = self._note("added", row, before, moved, why, is_edit=is_edit)
+        # A match that a mute hides does not use up --once.
+        is_told = is_news or row.was_told or "added" not in self._rules.on
+        return replace(row, was_told=is_told, is_repeat=bool(why))
 
     def _note(
         self,
@@ -257,6 +271,8 @@ class Tracker:
         rules, item = self._rules, row.item
         if kind == "changed" and not moved:
             return False
+        if kind == "removed" and rules.once and rules.when and row.is_repeat:
+            why = why or "once"
         why, fields = why or rules.hides(kind, item), tuple(moved.values())
         # A condition on `old` has said for itself which fields matter.
         if kind == "changed" and not (why or rules.is_event) and all(f.hidden for f in fields):

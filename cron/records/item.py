@@ -123,6 +123,8 @@ class ItemRow(Struct, frozen=True, omit_defaults=True, gc=False):
     due_at: float | None = None
     # Its arrival or its match has been news, which is all that --once allows.
     was_told: bool = False
+    # Its last match was hidden by --once, and so has no all-clear.
+    is_repeat: bool = False
     page: LinkedPage | None = None
     wait: Wait | None = None
     # The other origins that have had the same story.
@@ -220,6 +222,8 @@ class Column(Struct, frozen=True, omit_defaults=True):
     is_yes_no: bool = False
     # In a log: the lines since the last one in which it could be read.
     unread: int = 0
+    # Most rows have had no value while others had one, so that all may well have none.
+    is_optional: bool = False
 
 
 class ItemMemory(Struct, frozen=True, omit_defaults=True):

@@ -94,3 +94,15 @@ def test_a_new_link_is_news_beside_a_change_that_is_hidden():
     fields = {"monitor_field": ("name=a", "views=i"), "monitor_watch": ("!views",)}
     watcher = Watcher(page("v1", 1), monitor_css="li", **fields)
     assert watcher.sees(page("v2", 2)) and "v1.pdf → https://x.test/v2.pdf" in watcher.text
+
+
+def test_the_next_run_of_the_same_checks_is_new_unless_its_date_is_old():
+    def checks(key, first, **more):
+        names = enumerate(("lint", "test", "build"), first)
+        return [{"id": key.format(number), "name": name} | more for number, name in names]
+
+    for key in ("{}", "https://x.test/v2/runs/{}", "3f{}a-beef-77c1"):
+        assert len(Watcher(checks(key, 11), **ADDED).sees(checks(key, 14))) == 3
+        dated = Watcher(checks(key, 11, day="2027-01-04"), **ADDED)
+        assert dated.sees(checks(key, 14, day="2027-01-04")) == []
+    assert Watcher(checks("/{}?s=1", 11), **ADDED).sees(checks("/{}?s=2", 11)) == []

@@ -58,13 +58,14 @@ def test_doubt_is_told_exactly_when_no_value_can_be_read(shop, data, gap):
 )
 def test_whatever_starts_to_match_is_reported_each_time(history, on, once):
     watcher = Watcher([], when="price < 1", monitor_on=on, once=once)
-    before, last, told = set(), {}, set()
+    before, last, told, repeats = set(), {}, set(), set()
     for shop, limit in history:
         watcher.edit(when=f"price < {limit}")
         news, now = watcher.sees(flats(shop)), cheap(shop, limit)
         before &= cheap(last, limit)  # What the edit itself ended is no news.
         assert added(news) == sorted(now - before - (told if once else set()))
-        assert len(news) - len(added(news)) == (0 if on else len(before - now))
+        assert len(news) - len(added(news)) == (0 if on else len(before - now - repeats))
+        repeats |= (now - before) & told if once else set()
         before, last, told = now, shop, told | now
 
 
