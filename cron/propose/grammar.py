@@ -100,6 +100,13 @@ def topic_of(wish: str) -> str:
     return re.sub(rf"^(?:{_ASK} )?(?:once )?(?:{_WHEN} |{_ABOUT})", "", text, flags=re.I)
 
 
+def asks_for_everything(wish: str) -> bool:
+    """Such a wish narrows nothing, and so has nothing left unread."""
+    changes = rf"{_WHEN} (?:it|anything|something|th(?:e|is) (?:page|file|site)) changes"
+    form = rf"(?:{_ASK} )?(?:{changes}|{_ABOUT}{_ANY} (?:change|update)s?|what changes)"
+    return bool(re.fullmatch(form, " ".join(wish.split()).rstrip(".!"), re.I))
+
+
 def _with_limit(clause: Clause, said: dict[str, str]) -> Clause | None:
     """The sentence is English, so `1,000` is a thousand. `1,5` and `1.000,5` are not read."""
     if not re.fullmatch(r"-?(?:\d+|\d{1,3}(?:,\d{3})+)(?:\.(?!\d{3}$)\d+)?", said["amount"]):

@@ -16,6 +16,7 @@ from cron.ledger.setup_meter import SetupMeter
 from cron.ports import Wake
 from cron.propose import request
 from cron.propose.answer import Choice, read_answer, reports_in
+from cron.propose.grammar import asks_for_everything
 from cron.propose.tasks import preview
 from cron.propose.views import Preview, Proposal, Reading
 from cron.records.conversation import AgentError, OverBudget, Prompt
@@ -84,7 +85,8 @@ async def checked_preview(spec: JobSpec, look: list[Document]) -> Preview:
 
 def by_rules(proposal: Proposal) -> Chosen:
     reading = proposal.readings[proposal.best]
-    return Chosen(reading, reading.fields | reading.usual, reading.unread)
+    unread = "" if asks_for_everything(reading.unread) else reading.unread
+    return Chosen(reading, reading.fields | reading.usual, unread)
 
 
 async def by_model(
