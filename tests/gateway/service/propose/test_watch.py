@@ -306,3 +306,8 @@ async def test_a_wish_for_updates_hears_of_an_edited_entry(world, site):
     await created(world, site, wish="Tell me when an incident gets an update")
     site.page.body = feed("Resolved")
     assert "Investigating → Resolved" in (await world.next(900))["message"]
+
+
+async def test_a_wish_for_every_change_leaves_nothing_unread(world, site):
+    found = await world.post("watch", url=site.url, wish="Say when it changes.", ask_model=False)
+    assert not (found["source_warnings"] or found["coverage"]["uncovered"])
