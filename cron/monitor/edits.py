@@ -60,6 +60,11 @@ def reread(
         found = scan(rules, last, memory, ())
     except FilterError:
         return None
+    # An item that reads as it did shares its row's fields, which are most of a long list's memory.
+    stored = {row.digest: row.item.fields for row in present}
+    for at, (digest, item) in enumerate(found.fresh):
+        if (same := stored.pop(digest, None)) and [*same] == [*item.fields]:
+            found.fresh[at] = digest, replace(item, fields=same)
     rows = [_rekeyed(rules, found, row) for row in rows]
     missing = Counter(row.digest for row in present)
     pairing = pair(rules, replace(found, missing=missing), rows, is_edited=True)

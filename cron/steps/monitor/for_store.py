@@ -32,11 +32,11 @@ def step_for_store(
     state: MonitorState,
     visit: Visit,
     past: Past,
-    records: Sequence[str],
+    records: list[str],
     scanned: bytes | None,
 ) -> Step:
     found = msgspec.json.decode(scanned, type=Scan) if scanned else None
-    done = step(spec, state, visit, past, rows := [*map(_decode_row, records)], found)
+    done = step(spec, state, visit, past, rows := _rows(records), found)
     if is_suspect(spec, state, rows, done):
         done = replace(done, comparison=replace(done.comparison, is_suspect=True))
     if not spec.script:  # Only a script reads these.
@@ -49,10 +49,16 @@ def replay_for_store(
     state: MonitorState,
     visit: Visit,
     past: Past,
-    records: Sequence[str],
+    records: list[str],
     kept: Sequence[Visit],
 ) -> Step:
-    return _packed(replay(spec, state, visit, past, [*map(_decode_row, records)], kept))
+    return _packed(replay(spec, state, visit, past, _rows(records), kept))
+
+
+def _rows(records: list[str]) -> list[ItemRow]:
+    """Empties `records`, which are a worker's own copy, so that a long list is not held twice."""
+    records.reverse()
+    return [_decode_row(records.pop()) for _ in range(len(records))]
 
 
 def _packed(done: Step) -> Step:
