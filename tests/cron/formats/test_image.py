@@ -6,7 +6,7 @@ import zlib
 import pytest
 from PIL import Image, ImageChops
 
-from cron.formats import Document, FilterError
+from cron.formats import Document, FilterError, pixels
 from cron.formats.kinds import detect
 from cron.formats.reader import Reader
 from cron.monitor.offline import OfflineMonitor
@@ -18,6 +18,12 @@ MENU = saved(menu())
 
 def difference(old, new):
     return Reader(reading(image=0)).difference(Document(old), Document(new))
+
+
+@pytest.fixture(params=[False, True], ids=["whole", "halved"])
+def at_either_size(request, monkeypatch):
+    if request.param:
+        monkeypatch.setattr(pixels, "_COMPARED_WHOLE", 150_000)
 
 
 def turned():
@@ -36,7 +42,7 @@ def turned():
         *(lambda kind=kind: saved(menu(), kind) for kind in ("WEBP", "AVIF", "GIF", "BMP", "TIFF")),
     ],
 )
-def test_saving_it_another_way_is_no_change(save):
+def test_saving_it_another_way_is_no_change(save, at_either_size):
     assert detect(Document(raw := save())).KIND == "image"
     assert difference(MENU, raw).is_alike
 
@@ -62,8 +68,20 @@ def test_one_digit_is_a_change_and_is_outlined_in_both():
     ],
     ids=["a faint tint", "as bright", "white on nothing", "16 bits", "shorter"],
 )
-def test_changes_that_are_easy_to_miss(old, new):
+def test_changes_that_are_easy_to_miss(old, new, at_either_size):
     assert not difference(saved(old), saved(new)).is_alike
+
+
+def test_strips_find_what_the_whole_does(monkeypatch):
+    pair = saved(menu(), "JPEG"), saved(menu("9.50", "#ffffd8"), "JPEG", quality=60)
+    whole = difference(*pair)
+    monkeypatch.setattr(pixels, "_STRIP", 1)
+    assert difference(*pair) == whole and not whole.is_alike
+
+
+def test_a_halved_picture_is_told_at_its_own_size(at_either_size):
+    found = difference(turned(), saved(menu().crop((0, 0, 480, 301))))
+    assert "It was 480 × 360 pixels, and is 480 × 301 pixels." in found.text
 
 
 def test_of_a_long_page_the_part_that_changed_is_shown_legibly():
