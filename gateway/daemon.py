@@ -73,6 +73,7 @@ async def serve(service: Service, on_ready: Callable[[Service], None] | None = N
     ticker = service.ticker = Ticker(service.runner, notifier.feed_watchdog, heartbeat)
     service.store.on_rewriting = lambda: notifier.feed_watchdog(service.clock.monotonic())
     await ticker.prepare()
+    await service.store.drop_cache()
     await service.store.watch_for_overwrites()
     await anyio.to_thread.run_sync(clear_scratch, service.setup.scratch)
     service.tasks.start_soon(service.courier.run)

@@ -97,6 +97,10 @@ class Store:
         with suppress(StoreError):  # A full or locked disk is reported by the next write.
             await self._writer.run(self._guard.stamp)
 
+    async def drop_cache(self) -> None:
+        """After reading every job once, as a start does."""
+        await self._writer.run(lambda db: db.execute("PRAGMA shrink_memory").close())
+
     async def shrink(self) -> None:
         """Gives free pages back to the file system, in steps between which commits go on."""
         await self._is_open.wait()
