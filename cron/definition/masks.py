@@ -48,6 +48,9 @@ def masked(spec: JobSpec) -> JobSpec:
 
 def with_job_secrets(secrets: Secrets, spec: JobSpec) -> Secrets:
     """A copy that also masks what only this job names or holds."""
+    own = (spec.env, spec.hook_secret_env, spec.ping_url, spec.monitor_header, spec.monitor_proxy)
+    if not (any(own) or spec.has_monitor):
+        return secrets
     pairs = [entry.partition("=") for entry in spec.env if looks_secret(entry.split("=")[0])]
     values = {name: value for name, is_set, value in pairs if is_set}
     names = [name for name, is_set, _ in pairs if not is_set]

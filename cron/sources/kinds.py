@@ -1,5 +1,7 @@
 """The sources, and choosing a job's."""
 
+from itertools import compress
+from operator import attrgetter
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
@@ -17,12 +19,12 @@ _NAMES = (
     "search:Search",
 )
 SOURCES: tuple[type[Source], ...] = tuple(resolve_name(f"cron.sources.{n}") for n in _NAMES)
+_choices = attrgetter(*(kind.OPTION for kind in SOURCES))
 
 
 def source_of(spec: "CoreOptions") -> Source | None:
-    for kind in SOURCES:
-        if getattr(spec, kind.OPTION):
-            return kind(spec)
+    for kind in compress(SOURCES, _choices(spec)):
+        return kind(spec)
     return None
 
 
