@@ -159,7 +159,7 @@ async def _create_jobs(world, feed_url):
 
 async def _have_a_past(world, outside):
     outside.model.queue(call("notepad_set", key="owner", value="the platform team"))
-    await world.run("feed")
+    await world.run("feed", force=True)
     await world.run("counter", context="By hand.", force=True)
     judge = {"screen_if": "it is urgent", "screen_model": "tiny", "screen_provider": "main"}
     await world.create("judged", "manual", script=world.source("judged: news", "judged"), **judge)
@@ -205,7 +205,7 @@ async def _watch_items(world):
 async def _watch_a_picture(world):
     """The second change is too small to report."""
     file = world.home.root / "scripts" / "menu.png"
-    watched = {"monitor_command": f"cat '{file}'", "monitor_image": 5}
+    watched = {"monitor_command": 'cat "$WAKEGATE_HOME/scripts/menu.png"', "monitor_image": 5}
     await world.create("menu", "manual", "", message="{finding}", **watched)
     for percent in (10, 30, 32):
         file.write_bytes(filled(percent))
