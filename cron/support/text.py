@@ -89,7 +89,7 @@ def sha256(raw: bytes) -> str:
 def gist(text: str, limit: int = 200) -> str:
     """One line of a text or, if it is a diff, of its changed lines."""
     lines = text[: limit * 100].splitlines()
-    if any(line.startswith("@@ ") for line in lines[:5]):
+    if any(line.startswith(("@@ ", "```diff")) for line in lines[:5]):
         lines = [
             line for line in lines if line[:1] in ("+", "-") and line[:4] not in ("+++ ", "--- ")
         ]

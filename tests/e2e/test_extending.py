@@ -55,7 +55,7 @@ def test_watch_detects_the_format_and_reports_its_new_item(extended, site):
 def test_the_panel_offers_it_and_has_its_option(extended, site):
     [offered] = extended.post("/api/panel/watch/look", url=site.url)["lists"]
     assert (offered["name"], offered["count"]) == ("The stanzas", 2)
-    settings = {"url": site.url, "schedule": "every 1d", "options": offered["options"]}
+    settings = {"url": site.url, "schedule": "every 1d", "options": offered["reading"]}
     assert extended.post("/api/panel/watch/preview", **settings)["has_list"]
     assert extended.post("/api/panel/watch/save", **settings)["job"]["monitor_stanzas"] == "*"
     assert "monitor_stanzas" in [o["name"] for o in extended.get("/api/crons/options")["options"]]

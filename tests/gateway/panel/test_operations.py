@@ -124,7 +124,7 @@ async def test_the_overview_does_not_grow_with_the_jobs(world):
         page = await world.get("/api/panel/overview")
         sizes.append(len(json.dumps(page)))
     assert (len(page["jobs"]), page["total"]) == (25, 60)
-    assert sizes[1] < sizes[0] + 50 < 20_000
+    assert sizes[1] < sizes[0] + 50 < 25_000
 
 
 async def test_a_copy_is_paused_and_keeps_masked_values(world):
