@@ -129,7 +129,11 @@ class Condition:
         return lambda scope: function(scope, *[term(scope) for term in terms])
 
     def _comparison(self, op: ast.cmpop, left: ast.expr, right: ast.expr, depth: int) -> Term:
-        if isinstance(op, ast.In | ast.NotIn):
+        listed = right.elts if isinstance(right, ast.List | ast.Tuple | ast.Set) else []
+        has_dates = any(syntax.is_date(syntax.text_of(e) or "", is_limit=False) for e in listed)
+        if isinstance(op, ast.In | ast.NotIn) and has_dates:
+            test = _joined([self._comparison(ast.Eq(), left, e, depth) for e in listed], True)
+        elif isinstance(op, ast.In | ast.NotIn):
             self.words += filter(None, [syntax.text_of(left)])
             test = self._applied(within, [left, right], "text", depth)
         elif type(op) not in _ORDERINGS and (syntax.is_null(left) or syntax.is_null(right)):

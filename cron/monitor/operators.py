@@ -5,7 +5,7 @@ Each has three answers. None is "cannot tell", and so is its negation.
 
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
 from typing import Any, NamedTuple, TypeVar
@@ -46,6 +46,8 @@ class Scope:
     now: float = 0
     zone: tzinfo = UTC
     columns: Mapping[str, Column] = field(default_factory=dict)
+    # The fields that the source no longer has. Being empty, they would pass for a no.
+    lost: Collection[str] = field(default=(), kw_only=True)
     # The item at the look before, and values that take the place of some of its own.
     old: Item | None = None
     old_values: Fields | None = None
@@ -103,6 +105,8 @@ def switch_of(scope: Scope, operand: Any) -> bool | None:
     """A field that stands alone as a test. Outside a yes-or-no column, any text is a yes."""
     if type(operand) is not Cell:
         return None if operand is None else bool(operand)
+    if operand.name in scope.lost:
+        return None
     if not (isinstance(value := operand.value, str) and value.strip()):
         return bool(value) and not isinstance(value, str)
     if (answer := values.yes_no(value)) is not None:

@@ -1,7 +1,7 @@
 """What happened to each item that differs or is due, and whether that is news."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from msgspec.structs import replace
 
@@ -30,9 +30,9 @@ class Tracker:
         self._rules, self._memory, self._scan = rules, memory, scan
         self._numbers, self._now = numbers, now
         self._lost = [doubt.about for doubt in scan.doubts if doubt.code == "field_lost"]
-        self._is_surely_lost = any(
-            name not in scan.columns or not scan.columns[name].is_optional for name in self._lost
-        )
+        # A lone item's gap, or that of a field which most rows lack anyway, may be real.
+        optional = {name for name, column in scan.columns.items() if column.is_optional}
+        self._surely_lost = {*self._lost} - optional if scan.count > 1 else set()
         self._is_blind = any(doubt.about in rules.tested for doubt in scan.doubts)
         self._is_about_time = bool(rules.when and rules.when.knows_time)
         self.changes: list[ItemChange] = []
@@ -181,14 +181,14 @@ class Tracker:
 
     def _matched(self, before: ItemRow, row: ItemRow, moved: Moved) -> ItemRow:
         """With a condition that holds for a while. Each start is news, and so is each end."""
-        row, was_there = self._tested(row), before.left_at is None
+        row, was_there = self._tested(row, self._surely_lost), before.left_at is None
         # Each new low is news, although the last one has not ended.
         is_record = any(
             field_of(before.item, name) != field_of(row.item, name) for name in self._rules.windows
         )
         if (before.item.title, before.item.link) != (row.item.title, row.item.link):
             is_record = is_record or self._may_be_new(row, moved.values())
-        if row.matches and not self._is_blind and (is_record or not before.matches):
+        if row.matches and (is_record or not before.matches):
             return self._tell_of(row, before, moved if was_there else {})
         is_open = before.matches or before.lapsed_at is not None
         if was_there and is_open and not (row.matches or row.lapsed_at):
@@ -201,10 +201,11 @@ class Tracker:
             self._note("added", row, before, moved, "condition")
         return row
 
-    def _tested(self, row: ItemRow) -> ItemRow:
+    def _tested(self, row: ItemRow, lost: Collection[str] = ()) -> ItemRow:
         """The row as the conditions find it now. Where they are blind, it stays as it was."""
         rules, now, scope = self._rules, self._now, self._scope(row)
         assert rules.when
+        scope.lost = lost
         holds, unclear = self._answer(rules.when, scope, row)
         if rules.clear_when and (holds or row.matches) and not (holds is None and self._is_blind):
             is_clear, also_unclear = rules.clear_when.answer(scope)
@@ -215,8 +216,8 @@ class Tracker:
             self.doubts.setdefault(unclear.name, Doubt("ambiguous", unclear.name, sample))
             scope.due_at = now
         if holds is None and self._is_blind and (row.matches or row.lapsed_at):
-            # A word such as "Sold out", or a lone item's gap, may well be the end of its match.
-            if self._is_surely_lost and self._scan.count > 1:
+            # A word such as "Sold out" may well be the end of its match.
+            if self._surely_lost:
                 return replace(row, due_at=now)
             return replace(row, matches=False, lapsed_at=row.lapsed_at or now, due_at=now)
         since, due_at = None, scope.due_at

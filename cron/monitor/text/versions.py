@@ -90,8 +90,10 @@ class _Texts:
 
     def version(self, snapshot: Snapshot, look: list[Document] | None = None) -> _Version:
         if snapshot.digest not in self._versions:
-            view = text_of(self._rules, look or self._own(documents_of(snapshot, self._past)))
-            kept = view.text.encode(errors="replace") if self._rules.reader.key else None
+            look = look or self._own(documents_of(snapshot, self._past))
+            view = text_of(self._rules, look)
+            own = look[0].raw if len(look) == 1 and look[0].origin else None
+            kept = view.text.encode(errors="replace") if self._rules.reader.key else own
             digest = snapshot.digest if kept is None else sha256(kept)
             self._versions[snapshot.digest] = _Version(snapshot, view, digest)
         return replace(self._versions[snapshot.digest], snapshot=snapshot)

@@ -72,3 +72,18 @@ def test_a_field_that_most_rows_lack_may_be_empty_in_all():
     watcher.sees([{"id": number} for number in range(3)])
     assert watcher.doubts == ["field_lost price"]
     assert watcher.sees(prices(4, None, None)) == ["added 0"]
+
+
+def test_a_match_that_does_not_need_a_lost_field_is_told():
+    watcher = Watcher([row | {"cut": 0} for row in prices(9, 9)], when="cut > 5 or price < 5")
+    assert watcher.sees(prices(4, 9)) == ["added 0"] and watcher.doubts == ["field_lost cut"]
+
+
+@pytest.mark.parametrize(
+    ("when", "mended"),
+    [("not sold", ["added 0", "removed 1"]), ("sold", ["added 1", "removed 0"])],
+)
+def test_a_lost_yes_or_no_is_neither_until_it_is_back(when, mended):
+    watcher = Watcher([{"id": 0, "sold": True}, {"id": 1, "sold": False}], when=when)
+    assert watcher.sees([{"id": 0}, {"id": 1}]) == []
+    assert watcher.sees([{"id": 0, "sold": False}, {"id": 1, "sold": True}]) == mended

@@ -87,6 +87,13 @@ async def test_a_text_is_compared_across_an_edit_of_its_url(world, site):
     assert '+    "name": "Renamed"' in (await world.next())["message"]
 
 
+async def test_dropping_one_of_two_urls_is_no_change_in_the_other(world, site):
+    await world.create(monitor_url=[f"{site.url}/a", f"{site.url}/b"])
+    await world.next()
+    await world.edit(monitor_url=f"{site.url}/a")
+    assert status(await world.next()) == "no_change"
+
+
 async def test_a_list_that_the_default_page_limit_cuts_is_told_of(world, hook):
     def respond(request):
         number = int(request.path.partition("=")[2] or 0)
