@@ -1,11 +1,13 @@
 """Behind the ticks: turns past bodies into differences, and gives freed space back."""
 
+import asyncio
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from functools import lru_cache, partial
 from typing import NamedTuple
 
 import anyio
-import anyio.to_thread
 import structlog
 
 from cron.store.changes import Changes
@@ -23,6 +25,8 @@ _PAUSE = 2.0
 _MOST_MADE, _MOST_BYTES = 100, 2 * MIB
 # Deflated, which is about a megabyte of markup.
 _LARGE = 128 * KIB
+# Always the same one, as each thread that has done this work keeps megabytes of free heap.
+_THREAD = ThreadPoolExecutor(1, "tidy")
 
 log = structlog.get_logger()
 
@@ -56,8 +60,8 @@ async def tidy(store: Store) -> None:
         while jobs:
             works = await store.read(partial(_next_works, jobs))
             largest = max(len(body or b"") for work in works for body in work.bodies.values())
-            lane = large_lane() if largest > _LARGE else None
-            made = await anyio.to_thread.run_sync(_make_all, works, limiter=lane)
+            async with large_lane() if largest > _LARGE else nullcontext():
+                made = await asyncio.wrap_future(_THREAD.submit(_make_all, works))
             jobs = jobs[len(works) :] + await store.write(partial(_save, made))
         await store.shrink()
     except StoreError as error:

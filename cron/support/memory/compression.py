@@ -45,7 +45,9 @@ def differ(base: bytes, size: int) -> Callable[[bytes], bytes]:
         window_log=min(max((size + len(base)).bit_length(), 10), 30),
         hash_log=min(max((len(base) or size).bit_length() - 3, 12), 24),
     )
-    return ZstdCompressor(dict_data=_dictionary(base), compression_params=parameters).compress
+    pack = ZstdCompressor(dict_data=_dictionary(base), compression_params=parameters).compress
+    # Its result, however short, keeps a block as large as the data. A copy does not.
+    return lambda data: bytes(memoryview(pack(data)))
 
 
 def patcher(base: bytes) -> Callable[[bytes], bytes]:
