@@ -120,7 +120,13 @@ def _afresh(
     memory, is_reshaped = edits.cleared(state, rules), False
     if state.seen and edited & {"keys", "fields", "pages", "zone"}:
         last = documents_of(state.seen, past)
-        last = edits.as_many_pages(last, look) if "pages" in edited else last
+        # The pages that a list was cut short of may hold news, and the owner was told so.
+        was_cut = any(doubt.code == "list_cut" for doubt in state.doubts)
+        last = (
+            edits.as_many_pages(last, look)
+            if "pages" in edited and not (was_cut and look[len(last) :])
+            else last
+        )
         # What changed in a field while it was lost is in the last look, and has not been told.
         was_lost = any(doubt.code == "field_lost" for doubt in state.doubts)
         if last and not was_lost and (again := edits.reread(rules, state, rows, last, now)):

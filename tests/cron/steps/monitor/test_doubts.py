@@ -103,8 +103,8 @@ async def test_a_list_that_the_default_page_limit_cuts_is_told_of(world, hook):
         await world.create(monitor_url=site.url, monitor_json="jobs", monitor_next="next")
         await world.next()
         assert "past the 10 pages" in hook.events[0]["message"]
-        await world.edit(monitor_pages=10)
-        await world.next()
+        await world.edit(monitor_pages=11)
+        assert (await world.next())["message"].startswith("New: 10")
         assert (await world.job())["doubts"] == []
 
 
