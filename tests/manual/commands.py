@@ -1,35 +1,24 @@
 """Every command, from its own parser."""
 
-import inspect
-import re
-
 from gateway.cli.commands import commands_by_task
 from gateway.cli.parser import whole_parser
-from gateway.service import dispatch  # noqa: F401  (importing it registers the operations)
-from gateway.service.operation import OPERATIONS
 from tests.manual.markdown import code, either, prose, sections
 
 
 def commands():
-    root, tasks, told = whole_parser(), commands_by_task(), {}
+    root, tasks, told = whole_parser(), commands_by_task(), set()
     entries = [
         (task, _entry(each, parser_of(each.words, root), told))
         for task, listed in tasks.items()
         for each in listed
     ]
-    return sections({task: task for task in tasks}, entries)
+    return sections({task: task for task in tasks}, entries, "\n\n")
 
 
 def parser_of(words, root):
     for word in words.split():
         root = root._subparsers._group_actions[0].choices[word]
     return root
-
-
-def _routes(command):
-    calls = re.findall(r'\.(get|post)[(,]\s*"(/api/[^"]+)"', inspect.getsource(command.run))
-    routes = dict.fromkeys((method.upper(), path) for method, path in calls)
-    return [code(" ".join(route)) for route in routes if route in OPERATIONS]
 
 
 def _entry(command, parser, told):
@@ -44,22 +33,17 @@ def _entry(command, parser, told):
         about.append(f"It takes the [job options](job-options.md){which}.")
     # What JOB means is said once, above the commands.
     described = [action for action in own if action.help and action.metavar != "JOB"]
-    lines = _arguments(command, described, told)
-    if routes := _routes(command):
-        lines.append(f"- Calls {', '.join(routes)}")
-    return "\n\n".join(filter(None, (f"### {code(usage)}", " ".join(about), "\n".join(lines))))
+    new, known = _arguments(described, told)
+    usage = " ".join([usage, *(f"[{_name(each)}]" for each in known if each.option_strings)])
+    lines = (f"- {code(_name(action))}: {prose(action.help)}" for action in new)
+    return "\n".join((f"**{code(usage)}**: {' '.join(about)}", *lines))
 
 
-def _arguments(command, actions, told):
-    """`told` has the command that first described each argument, so that none is told twice."""
-    lines, shared = [], {}
-    for action in actions:
-        first = told.setdefault((_name(action), action.help), command.words)
-        if first == command.words:
-            lines.append(f"- {code(_name(action))}: {prose(action.help)}")
-        else:
-            shared.setdefault(first, []).append(code(_name(action)))
-    return lines + [f"- {', '.join(names)}: as for {code(to)}" for to, names in shared.items()]
+def _arguments(actions, told):
+    """Those to describe, and those that an earlier command has described in the same words."""
+    known = [action for action in actions if (_name(action), action.help) in told]
+    told.update((_name(action), action.help) for action in actions)
+    return [action for action in actions if action not in known], known
 
 
 def _value(action):

@@ -26,15 +26,13 @@ def either(values):
     return f"{', '.join(others)} or {last}" if others else last
 
 
-def table(head, rows):
-    lines = [" | ".join(cell.replace("|", r"\|") for cell in row) for row in (head, *rows)]
-    lines.insert(1, " | ".join(["---"] * len(head)))
-    return "\n".join(f"| {line} |" for line in lines)
+def definition(name, default, meaning):
+    return f"- {name} ({default}): {meaning}" if default else f"- {name}: {meaning}"
 
 
-def sections(titles, entries):
+def sections(titles, entries, gap):
     """`entries` are (a key of `titles`, text). They come out in the order of `titles`."""
     found = {title: [] for title in titles.values()}
     for key, text in entries:
         found[titles[key]].append(text)
-    return "\n\n".join(part for title, texts in found.items() for part in (f"## {title}", *texts))
+    return "\n\n".join(f"## {title}\n\n{gap.join(texts)}" for title, texts in found.items())

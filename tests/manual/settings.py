@@ -1,4 +1,4 @@
-"""The tables of job options and config keys."""
+"""The lists of job options and config keys."""
 
 import ast
 import json
@@ -14,32 +14,31 @@ from cron.definition.spec import JobSpec
 from cron.definition.validate import bare, type_of
 from cron.support.units import MIB
 from gateway.config.settings import Config
-from tests.manual.markdown import code, either, prose, sentence, table
+from tests.manual.markdown import code, definition, either, prose, sentence
 
 # So large a bound only guards against nonsense.
 _NO_REAL_LIMIT = 1_000_000_000
 
 
 def option_group(group):
-    rows = [_option_row(option) for option in option_table() if option["group"] == group]
-    return table(("Flag", "Default", "Meaning"), rows)
+    return "\n".join(_option(option) for option in option_table() if option["group"] == group)
 
 
-def _option_row(option):
+def _option(option):
     name, default = option["name"], option["default"]
     value = option["metavar"] or "|".join(
         _choices(get_type_hints(JobSpec, include_extras=True)[name])
     )
     flag = code(f"{option['flag']} {value}".strip())
     if option["shape"] == "list" or option["repeats"]:
-        flag += " …"
+        flag += "…"
     # An option that shares its name with a key of [cron] follows that key.
     if name in CronSettings.__struct_fields__:
         default = f"[cron] {name}"
     meaning = sentence(prose(option["help"]))
     if most := _most(options()[name].type):
         meaning += f" At most {most // MIB} MiB." if value == "SIZE" else f" At most {most:,}."
-    return flag, "on" if default is True else code(default) if default else "", meaning
+    return definition(flag, "on" if default is True else default and code(default), meaning)
 
 
 def config_tables(name="", record=None):
@@ -62,8 +61,8 @@ def config_table(name=""):
                 meaning += f" Takes {either(_choices(record.cls.__annotations__[field.name]))}."
             if most := _most(field.type):
                 meaning += f" At most {most:,}."
-            rows.append((code(field.name), _default(field), meaning))
-    return table(("Key", "Default", "Meaning"), rows)
+            rows.append(definition(code(field.name), _default(field), meaning))
+    return "\n".join(rows)
 
 
 def _table_of(field):

@@ -3,7 +3,7 @@
 import pytest
 
 from cron.definition.options import option_table
-from tests.manual import replies
+from gateway.api.openapi import describe_api
 from tests.manual.pages import BLOCK, DOCS, PAGES, filled
 from tests.manual.settings import config_tables
 
@@ -25,15 +25,14 @@ def test_everything_that_is_declared_has_one_block():
 
 def test_an_edit_inside_a_block_is_undone_and_one_outside_is_kept(tmp_path):
     current = (DOCS / "reference/config.md").read_text() + "\nA note.\n"
-    assert "| `max_scripts` | `32` |" in current
-    (page := tmp_path / "config.md").write_text(current.replace("| `32` |", "| `33` |"))
+    assert "- `max_scripts` (`32`)" in current
+    (page := tmp_path / "config.md").write_text(current.replace("(`32`)", "(`33`)"))
     assert filled(page) == current
 
 
 def test_every_field_of_a_job_is_described():
-    added = replies.SCHEMAS["Job"]["properties"].keys() - {
-        option["name"] for option in option_table()
-    }
+    fields = describe_api()["components"]["schemas"]["Job"]["properties"]
+    added = fields.keys() - {option["name"] for option in option_table()}
     page = (DOCS / "reference/json.md").read_text()
     assert added
     assert [name for name in added if f"`{name}`" not in page] == []
