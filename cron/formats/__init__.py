@@ -107,6 +107,8 @@ class Format:
     WAKES_ON: ClassVar[tuple[ChangeKind, ...]] = ()
     # Fields that may hold a whole article, of which a report shows only the start.
     LONG_FIELDS: ClassVar[tuple[str, ...]] = ()
+    # Its items are articles, whose other fields a report has only if the job speaks of them.
+    HAS_ARTICLES: ClassVar[bool] = False
     # A search of the bytes would miss its text, as when it is compressed. It then has `opened`.
     HIDES_TEXT: ClassVar[bool] = False
     # A module that the plain install lacks, and the extra that has it.

@@ -24,7 +24,7 @@ class Feed(Format):
     KIND, TITLE, WHOLE = "feed", "The feed's entries", {"monitor_feed": True}
     HAS_ITEMS = MAY_BE_EMPTY = True
     WAKES_ON = ("added",)
-    LONG_FIELDS = ("summary", "content")
+    LONG_FIELDS, HAS_ARTICLES = ("summary", "content"), True
 
     @classmethod
     def fit(cls, clues: Clues) -> float:

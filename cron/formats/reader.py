@@ -47,7 +47,7 @@ class Reader:
         # Whether reading is more work than decoding.
         self.parses = bool(given)
         self.wakes_on = format.WAKES_ON
-        self.long_fields = format.LONG_FIELDS
+        self.long_fields, self.has_articles = format.LONG_FIELDS, format.HAS_ARTICLES
         self.may_be_empty = format.MAY_BE_EMPTY
         self.hides_text = format.HIDES_TEXT
         # The time that it reads for, if that matters.

@@ -116,7 +116,7 @@ def describe(rules: Rules, change: ItemChange) -> str:
         title, fields = line_of(whole.new), [field for field in fields if field is not whole]
     if change.is_gone and change.title and not is_content_key(change.key):
         fields = [field for field in fields if len(line_of(field.old)) <= _SHORT][:_LAST_FIELDS]
-    if rules.reader.long_fields and change.kind == "added" and not change.is_edit:
+    if rules.reader.has_articles and change.kind == "added" and not change.is_edit:
         lines = [*_of_article(rules, change, fields)]
     else:
         lines = [_field_line(change, _briefly(rules, f)) for f in _less_markup(change, fields)]
@@ -126,7 +126,7 @@ def describe(rules: Rules, change: ItemChange) -> str:
         lines += [f"- {line_of(field.name)}: {line_of(field.new)}" for field in about]
     key = "" if is_content_key(change.key) else line_of(change.key)
     # A feed's own ids are of no use beside its links.
-    is_said = key in (title, change.link) or bool(change.link and rules.reader.long_fields)
+    is_said = key in (title, change.link) or bool(change.link and rules.reader.has_articles)
     is_said = is_said or rules.is_ranking or (len(rules.id) > 1 and change.kind == "added")
     notes = [f"key {key}"] * bool(title and key and not is_said)
     notes += [f"in {line_of(change.list)}"] * bool(change.list)

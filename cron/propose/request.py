@@ -21,9 +21,10 @@ costs money. You see one look only, so allow for items, values and spellings tha
 today.
 
 The source can be read in several ways, each with a number. Answer with:
-- list: the number of the reading. Take the narrowest one that will hold all that the wish is \
-about. If that is spread over several lists, take one that has them all. For one figure, take its \
-labelled figure. For a document's wording, take the main content.
+- list: the number of the reading. What it leaves out is never seen. Check each of the others \
+for anything that the wish could mean, in any of its words. If two or more have some, take one \
+that has them all, such as every line. Otherwise take the narrowest. For one figure, take \
+its labelled figure. For a document's wording, take the main content.
 - key: the fields that identify an item and stay the same as it changes. [] keeps the key that is \
 shown. Give one if that key is the whole content, could change, or could be shared by a later \
 item. An item whose key changes counts as removed and added. So if the key is the whole content, \
@@ -49,7 +50,8 @@ statement about a change. A paid judge tests it on each change that passes the r
 Otherwise "". How the report is to be worded is no such part.
 - max_reports: 0, unless the wish says to stop watching after some number of reports.
 
-A reading that is one text is compared line by line. It takes no key, watch or ignore, and no \
+A reading that is one text is compared line by line, and tested as a whole. It takes no key, \
+watch or ignore, and no \
 "on" without a condition. Its condition can use `text`, and `number` for the first number in it.
 
 Conditions are like Python:

@@ -117,7 +117,7 @@ def _carried(job: Job, findings: Sequence[Finding], setup: Setup) -> str:
         held = f"wakegate cron held {shlex.quote(job.name)}"
         notes.append(f"It holds {counted(more, 'more finding')}: `{held}` lists them")
     shown = [finding for finding in findings if finding.text or not finding.size]
-    brief = Brief(job.spec, max((f.at for f in shown), default=0), job.zone(setup.zone))
+    brief = Brief(job.spec, max((f.at for f in shown), default=0), job.shown_zone(setup.zone))
     text = in_brief(brief, shown, setup.output_dir(job.id))
     return text + "".join(f"\n\n[{note}]" for note in notes)
 

@@ -99,7 +99,10 @@ class ModelServer(LoopbackServer):
         if isinstance(answer, str | Say):
             say = Say(answer) if isinstance(answer, str) else answer
             usage = self.usage
-            if path == OLLAMA and say.cut_off and usage and not say.text:  # Or the context is full.
+            is_unanswered = not say.text or say.text.startswith("<think>")
+            if (
+                path == OLLAMA and say.cut_off and usage and is_unanswered
+            ):  # Or its context is full.
                 usage = (usage[0], request.json["options"]["num_predict"])
             return Response(200, build(say, usage, len(self.requests)))
         return answer

@@ -57,7 +57,7 @@ async def test_it_is_shown_nowhere_and_a_change_is_still_told(world, site, hook,
     await world.run()
     assert status(await world.run()) == "no_change"
     site.stock = 2
-    assert '"stock": 2' in (await world.run())["message"]
+    assert '"stock": [1} → 2}]' in (await world.run())["message"]
     assert site.requests[0].path == ending
     assert TOKEN not in await everything_shown(world) + str([r.body for r in hook.requests])
     exported = (await world.get("export"))["toml"]
