@@ -91,7 +91,8 @@ def likely_edits(olds: Sequence[Item], news: Sequence[Item]) -> Iterator[tuple[i
         near = [(o, n) for n, new in enumerate(news) for o in places.get(new.title, ())[:5]]
     else:
         near = [(o, n) for o in range(len(olds)) for n in range(len(news))]
-    before, after = ([_words(item) for item in items] for items in (olds, news))
+    before = {o: _words(olds[o]) for o in {o for o, _ in near}}
+    after = {n: _words(news[n]) for n in {n for _, n in near}}
     shares = (
         (2 * len(before[o] & after[n]) / (len(before[o]) + len(after[n]) or 1), o, n)
         for o, n in near

@@ -51,8 +51,8 @@ Otherwise "". How the report is to be worded is no such part.
 - max_reports: 0, unless the wish says to stop watching after some number of reports.
 
 A reading that is one text is compared line by line, and tested as a whole. It takes no key, \
-watch or ignore, and no \
-"on" without a condition. Its condition can use `text`, and `number` for the first number in it.
+watch or ignore, and no "on" without a condition. Its condition can use `text`, and `number` for \
+the first number in it.
 
 Conditions are like Python:
 - price < 100, status != 'ok', status in ['down', 'degraded'], and, or, not, + - * / %, abs, \
