@@ -31,7 +31,7 @@ class Search(Source):
             option("monitor", "wake for new results of this web search", "'QUERY'", chat=OPEN),
         ] = None
         monitor_search_age: Annotated[
-            Age | None, option("monitor", "search only the pages of the last", chat=OPEN)
+            Age | None, option("monitor", "search only pages that are at most this old", chat=OPEN)
         ] = None
 
     options: Options

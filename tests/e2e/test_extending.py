@@ -56,7 +56,7 @@ def test_the_panel_offers_it_and_has_its_option(extended, site):
     [offered] = extended.post("/api/panel/watch/look", url=site.url)["lists"]
     assert (offered["name"], offered["count"]) == ("The stanzas", 2)
     settings = {"url": site.url, "schedule": "every 1d", "options": offered["reading"]}
-    assert extended.post("/api/panel/watch/preview", **settings)["has_list"]
+    assert extended.post("/api/panel/watch/preview", **settings)["preview"]["has_items"]
     assert extended.post("/api/panel/watch/save", **settings)["job"]["monitor_stanzas"] == "*"
     assert "monitor_stanzas" in [o["name"] for o in extended.get("/api/crons/options")["options"]]
 

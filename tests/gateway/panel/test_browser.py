@@ -305,8 +305,8 @@ async def test_signing_out_and_in(panel, gateway):
     await expect(page.get_by_role("heading", level=1)).to_have_text("New job")
 
 
-async def test_steps_are_typed_one_to_a_line_and_may_repeat(panel, gateway):
-    create(gateway, prompt="Report.", monitor_url="http://127.0.0.1/")
+async def test_steps_are_typed_one_to_a_line_and_may_repeat(panel, gateway, site):
+    create(gateway, prompt="Report.", monitor_url=site.url)
     await panel.open()
     await panel.page.get_by_role("link", name="job", exact=True).click()
     await panel.page.get_by_role("link", name="Edit").click()

@@ -76,7 +76,7 @@ function standing(job, item, refresh) {
       {},
       h("p", {}, sourceLink(item.link)),
       h("p.small.muted", {}, dates),
-      item.also_in.length > 0 && h("p.small.muted", {}, `Also seen at ${item.also_in.join(", ")}`),
+      item.also_in?.length > 0 && h("p.small.muted", {}, `Also seen at ${item.also_in.join(", ")}`),
     ),
     !isReadOnly && muteButton(job, mute, item.muted, "this item", refresh),
   );

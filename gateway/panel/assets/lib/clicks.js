@@ -24,6 +24,11 @@ addEventListener(
   { capture: true },
 );
 
+// A press that follows an edit, such as the mending of a refused field, is meant however soon.
+addEventListener("input", ({ target }) => target === last?.target || (last = null), {
+  capture: true,
+});
+
 // Says that the click being handled does something, and so may not be repeated by accident.
 export function noteAction() {
   acted = last;
