@@ -242,8 +242,9 @@ def memory_after_edit(memory: Memory, old: JobSpec, spec: JobSpec, now: float) -
 
 
 def _free_name(tx: Tx, spec: JobSpec) -> str:
+    """Never from the prompt or the message, because a read-only link shows names."""
     script = PurePath(spec.script or spec.monitor_script or spec.monitor_path or "").stem
-    words = spec.prompt or script or urlsplit(spec.first_url).hostname or spec.message
+    words = script or urlsplit(spec.first_url).hostname
     base = "".join(filter(str.isprintable, one_line(words or "", 40))).strip() or "job"
     names = (base, *(f"{base} {number}" for number in range(2, 10)), f"{base} {new_job_id()}")
     return next(name for name in names if not tx.jobs.lookup(name))

@@ -3,6 +3,7 @@
 import functools
 from collections import deque
 from collections.abc import Callable, Iterator
+from operator import attrgetter
 from typing import Annotated, Literal
 
 import anyio.to_thread
@@ -33,7 +34,9 @@ class NewsPage(Struct):
     before: Annotated[int, Meta(ge=1, lt=2**62)] | None = None
 
 
-def matching_messages(tx: Tx, service: Service, query: NewsPage) -> Iterator[Json]:
+def matching_messages(
+    tx: Tx, service: Service, query: NewsPage, name_of: Callable[[Job], str] = attrgetter("name")
+) -> Iterator[Json]:
     """The messages that match, on any page, newest first."""
     job_of: Callable[[str], Job | None] = functools.cache(tx.jobs.get)
     tags = set(tidy_tags(query.tag))
@@ -45,7 +48,7 @@ def matching_messages(tx: Tx, service: Service, query: NewsPage) -> Iterator[Jso
         job = job_of(message.job_id or "")
         if tags and tags.isdisjoint(job.spec.tags if job else ()):
             continue
-        name, zone = job.name if job else GATEWAY_NAME, zone_shown(job, service.setup)
+        name, zone = name_of(job) if job else GATEWAY_NAME, zone_shown(job, service.setup)
         if has_words(f"{name}\n{message.text}", query.q):
             yield {
                 **{key: getattr(message, key) for key in ("id", "job_id", "run_id", "kind")},
@@ -66,11 +69,14 @@ def feed_id(tx: Tx) -> str | None:
 @operation("GET", "/api/panel/news")
 async def news(service: Service, query: NewsPage) -> Json:
     """One page of reports and alerts, newest first."""
+    return await page_of_news(service, query, attrgetter("name"))
 
+
+async def page_of_news(service: Service, query: NewsPage, name_of: Callable[[Job], str]) -> Json:
     def read(tx: Tx) -> Json:
         found: list[Json] = []
         passed: deque[int] = deque(maxlen=PER_PAGE + 1)
-        for message in matching_messages(tx, service, query):
+        for message in matching_messages(tx, service, query, name_of):
             if query.before and message["id"] >= query.before:
                 passed.append(message["id"])
                 continue

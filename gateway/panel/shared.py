@@ -13,7 +13,8 @@ from msgspec.structs import replace
 from cron.definition.declare import Text
 from cron.records.job import Job
 from cron.store import Tx
-from gateway.panel.news import NewsPage, news
+from cron.support.text import one_line
+from gateway.panel.news import NewsPage, page_of_news
 from gateway.panel.overview import JOBS_PER_PAGE
 from gateway.service.core import Service
 from gateway.service.items import reading
@@ -94,6 +95,12 @@ def _only(shape: type, reply: object) -> Json:
     return dict(msgspec.convert(reply, shape))
 
 
+def _name(job: Job) -> str:
+    """Hermes and earlier releases named a job after the start of its prompt or its message."""
+    start = one_line(job.spec.prompt or job.spec.message or "", 40).removesuffix("…").strip()
+    return f"job {job.id}" if start and job.name.startswith(start) else job.name
+
+
 class JobsPage(Struct):
     q: Text = ""
     page: Annotated[int, Meta(ge=1, le=10**6)] = 1
@@ -104,7 +111,13 @@ async def jobs(service: Service, query: JobsPage) -> Json:
     """One page of the jobs' names."""
 
     def read(tx: Tx) -> Json:
-        page, total = tx.jobs.page(query.q, None, (query.page - 1) * JOBS_PER_PAGE, JOBS_PER_PAGE)
+        first = (query.page - 1) * JOBS_PER_PAGE
+        if query.q:  # A search must not spell out a name that is withheld.
+            found = tx.jobs.page(query.q, None, 0, -1)[0]
+            found = [job for job in found if _name(job) == job.name or query.q == job.id]
+            page, total = found[first : first + JOBS_PER_PAGE], len(found)
+        else:
+            page, total = tx.jobs.page("", None, first, JOBS_PER_PAGE)
         rows = [_job(service, job) for job in page]
         return {"jobs": rows, "total": total, "per_page": JOBS_PER_PAGE, "now": service.clock.now()}
 
@@ -121,7 +134,7 @@ def _job(service: Service, job: Job) -> Json:
     zone, last = zone_shown(job, service.setup), job.history.last
     return {
         "id": job.id,
-        "name": job.name,
+        "name": _name(job),
         "timezone": str(zone),
         "last_run_at": iso(last.at if last else None, zone),
         "has_items": job.spec.tracks_items,
@@ -132,7 +145,7 @@ def _job(service: Service, job: Job) -> Json:
 @operation("GET", "/api/shared/news", read_only_link=True)
 async def reports(service: Service, query: NewsPage) -> Json:
     """One page of reports, newest first."""
-    return _only(_Reports, await news(service, replace(query, show="reports")))
+    return _only(_Reports, await page_of_news(service, replace(query, show="reports"), _name))
 
 
 @operation("GET", "/api/shared/items", read_only_link=True)

@@ -87,6 +87,24 @@ async def test_no_declared_route_shows_a_secret_a_command_or_a_setting(
     assert "Kettle" in seen["/api/shared/items"] and "Noted." in seen["/api/shared/news"]
 
 
+@pytest.mark.parametrize("name", ["", "A private prompt, which is longer than …"])
+@pytest.mark.parametrize("option", ["prompt", "message"])
+async def test_no_name_shows_the_start_of_a_setting(api, world, model, token, name, option):
+    """The second name is the one that an earlier release gave."""
+    words = "A private prompt, which is longer than any name"
+    job = await world.create(name, **{"prompt": ""} | {option: words})
+    assert job["name"] == (name or "job")
+    if option == "prompt":  # A message is its own report.
+        await world.run(job["id"])
+    for path in ("jobs", "job", "news"):
+        text = (await api.visitor.get(f"/api/shared/{path}", params={"job_id": job["id"]})).text
+        assert "private" not in text
+        assert job["id"] in text or (path, option) == ("news", "message")
+    for path in ("jobs", "news"):
+        found = await api.visitor.get(f"/api/shared/{path}", params={"q": "private"})
+        assert job["id"] not in found.text
+
+
 async def test_revoking_it_ends_its_sessions_and_its_stream_but_not_the_owners(api, world, token):
     async with api.visitor.stream("GET", EVENTS) as stream:
         world.home.read_only_token.unlink()

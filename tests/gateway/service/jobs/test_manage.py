@@ -112,7 +112,7 @@ async def test_an_edit_is_not_refused_for_what_was_already_wrong(world):
 
 async def test_jobs_without_a_name_get_unique_ones(world):
     names = [(await world.create("", message="Pizza", prompt=""))["name"] for _ in range(2)]
-    assert names == ["Pizza", "Pizza 2"]
+    assert names == ["job", "job 2"]
 
 
 async def test_an_unknown_field_is_ignored_with_a_suggestion(world):
