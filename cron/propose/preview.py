@@ -29,6 +29,7 @@ from cron.render.message import free_message
 from cron.support.text import one_line
 
 MAX_ROWS, MAX_COLUMNS = 50, 60
+_ANY = "(an item's name)"
 _FIRST_ROWS, _NAMED_ROWS, _VALUES, _JUDGED, _READ = 10, 5, 24, 1000, 40
 # A number with a unit or a few words, and no second number as a date or a range has.
 _AMOUNT = re.compile(r"(?:\W{0,3}|[A-Z]{3} ?|[^\W\d]{1,6} )\d[\d.,'’\s]*(?:[eE][+-]?\d+|\D{0,14})")
@@ -60,7 +61,7 @@ def preview(spec: JobSpec, look: list[Document]) -> Preview:
         [c.name for c in columns if is_among(c.name, read) or mentions(spec.prompt, c.name)],
         columns,
         [replace(_row(item), matches=matches) for item, matches in pairs[:MAX_ROWS]],
-        _as_news(spec, rules, pairs[0][0]) if pairs else "",
+        _as_news(spec, rules, *pairs[0]) if pairs else "",
         spec.has_items or bool(rules.record),
         [in_words(doubt, spec) for doubt in doubts.values()],
     )
@@ -121,10 +122,14 @@ def _column(name: str, cells: list[Any], language: str, locale: str | None) -> C
     return replace(read, kind="date") if dated >= 0.7 * len(usual[:8]) else column
 
 
-def _as_news(spec: JobSpec, rules: Rules, item: Item) -> str:
+def _as_news(spec: JobSpec, rules: Rules, item: Item, matches: bool) -> str:
     """Any words of a --message that are not for each item are put around it later."""
     if not spec.tells_of_items:
         return ""
     now, own = time.time(), spec if rules.in_message else replace(spec, message=None)
-    finding = Finding.of("items", "", now, changes=(arrival(rules, item),))
+    change = arrival(rules, item)
+    if not matches:  # Its own values would claim a match that there is not.
+        about = tuple(replace(field, new="…") for field in change.about)
+        change = replace(change, key=_ANY, title=_ANY, link="", about=about)
+    finding = Finding.of("items", "", now, changes=(change,))
     return free_message(own, (finding,), now, rules.zone)

@@ -77,7 +77,10 @@ class Proposal(Struct, frozen=True):
 
 
 class Preview(Struct, frozen=True):
-    """A job's options, tried on a sample. `message` is what one piece of news would look like."""
+    """A job's options, tried on a sample.
+
+    `message` is what one piece of news would look like: only its form, if no item matches.
+    """
 
     count: int
     matching: int

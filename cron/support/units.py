@@ -72,3 +72,8 @@ def dollars(amount: float | None) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def meeting(count: int) -> str:
+    who = f"{count:,} meet" if count > 1 else "1 meets" if count else "None meets"
+    return f"{who} the condition now"

@@ -5,7 +5,7 @@ import shlex
 from cron.records.chat import Action
 from cron.support.errors import Refusal
 from cron.support.text import fenced, one_line, unlinked
-from cron.support.units import DAY, counted, dollars
+from cron.support.units import DAY, counted, dollars, meeting
 from gateway.chat.turn import Turn
 from gateway.delivery.buttons import Choice
 from gateway.service.operation import Json
@@ -40,7 +40,7 @@ def _described(found: Json) -> str:
     ]
     lines = [f"It has {counted(preview['count'], 'item')} now."]
     if fields.get("when"):
-        lines[0] += f" Of those, {preview['matching']:,} meet the condition."
+        lines[0] += f" {meeting(preview['matching'])}."
     lines += [fenced("\n".join(rows))] if rows else []
     lines.append(f"The job '{fields['name']}' would look {fields['schedule']}")
     lines[-1] += f", with:\n{fenced(shlex.join(found['flags']))}" if found["flags"] else "."

@@ -1,6 +1,7 @@
 """The real daemon, from outside."""
 
 import json
+import re
 import signal
 import socket
 import subprocess
@@ -180,7 +181,14 @@ def test_the_demo_ticks_wakes_stops_and_carries_on(wakegate, tmp_path):
         assert ("--when 'Customers >= 1000'" in log.read_text()) == (not start)
         outages.write_text(f"{outages.read_text()}Lane {start}, 25\nTown {start}, 2400\n")
         eventually(lambda start=start: f"Now matches: Town {start}" in log.read_text())
-        assert log.read_text().count("Now matches") == 1
+        told = re.findall("Now matches: (.*)", log.read_text())
+        assert told == ["(an item's name)"] * (not start) + [f"Town {start}"]
+        if not start:
+            assert "None meets the condition now." in log.read_text()
+            assert "this is only its form" in log.read_text()
+            lists = re.findall(r"--list (\d+) .*\((\d+)\)", log.read_text())
+            assert [int(number) for number, _ in lists] == [*range(1, len(lists) + 1)]
+            assert lists[0] == ("1", "3") and "  Mill Lane (1)" not in log.read_text()
         watched.write_text(news)
         eventually(lambda news=news: f"| +{news}" in log.read_text())
         assert ("| -FAIL: first" in log.read_text()) == bool(start)

@@ -11,6 +11,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from cron.formats.html_text import node_text
 from cron.propose.candidate import Candidate
 from cron.propose.page.content import Content
+from cron.propose.page.lists import has_header
 from cron.propose.selectors import children, labelled
 from cron.propose.words import stems
 from cron.records.item import Item
@@ -40,6 +41,12 @@ def figures(
     labels = Counter(figure.label_at for figure, _ in pairs)
     pairs = [pair for pair in pairs if labels[pair[0].label_at] == 1]
     pairs = [pair for pair in pairs[:_LABELS] if not content.is_furniture(pair[1])]
+    # A table with a header is offered whole, so a row of it is a figure only if it is asked for.
+    pairs = [
+        (figure, value)
+        for figure, value in pairs
+        if said.intersection(stems(figure.label)) or not has_header(value.parent or value)
+    ]
     pairs.sort(key=lambda pair: -len(said.intersection(stems(pair[0].label))))
     alone = (
         figure

@@ -44,10 +44,10 @@ def lists(
     taken: set[int] = set()
     for run in islice((run for run in runs if not content.is_furniture(run.rows[0])), _RUNS_TRIED):
         is_part = any(node.mem_id in taken for node in (run.rows[0], *ancestors(run.rows[0])))
-        is_part = is_part and (run.rows[0].mem_id in taken or not _has_header(run.rows[0]))
+        is_part = is_part and (run.rows[0].mem_id in taken or not has_header(run.rows[0]))
         if is_part or len(found) == MAX_LISTS or not (selector := _selector(page, run)):
             continue
-        if len(rows := page.css(selector)) > 2 or _has_header(rows[0]) or in_xml(rows[0]):
+        if len(rows := page.css(selector)) > 2 or has_header(rows[0]) or in_xml(rows[0]):
             taken.update(row.mem_id for row in rows)
             share, candidate = content.share(rows), _candidate(page, rows, selector, url, filters)
             is_all = content.is_all(rows, share)
@@ -98,7 +98,7 @@ def _runs(siblings: list[LexborNode]) -> Iterator[_Run]:
         by_tag[node.tag or ""].append(node)
     for tag, nodes in by_tag.items():
         is_row = tag in _ROWS or "-" in tag or in_xml(nodes[0])
-        if not is_row or (len(nodes) < 2 and not _has_header(nodes[0])):
+        if not is_row or (len(nodes) < 2 and not has_header(nodes[0])):
             continue
         if run := _run(nodes):
             yield run
@@ -111,7 +111,7 @@ def _runs(siblings: list[LexborNode]) -> Iterator[_Run]:
 
 def _run(rows: list[LexborNode]) -> _Run | None:
     """Its score is for many rows, with several parts, that each say something of their own."""
-    sample, is_table = spread(rows), _has_header(rows[0])
+    sample, is_table = spread(rows), has_header(rows[0])
     shapes = [_shape(row) for row in sample]
     counts = Counter(part for shape in shapes for part in shape)
     usual = frozenset(part for part, count in counts.items() if count > len(sample) / 2)
@@ -160,7 +160,7 @@ def _header(row: LexborNode) -> LexborNode | None:
     return first if first.parent.tag == "thead" or {c.tag for c in cells[1:]} == {"th"} else None
 
 
-def _has_header(row: LexborNode) -> bool:
+def has_header(row: LexborNode) -> bool:
     return _header(row) is not None
 
 
@@ -169,7 +169,7 @@ def _candidate(
 ) -> Candidate:
     options: Options = {"monitor_css": selector, "monitor_items": True}
     # A table's cells are fields already.
-    if fields := [] if _has_header(rows[0]) else card_fields(rows):
+    if fields := [] if has_header(rows[0]) else card_fields(rows):
         options["monitor_field"] = fields
     sample = rows[: _SAMPLE // 2] + rows[_SAMPLE // 2 :][-_SAMPLE // 2 :]
     items = element_items(page, sample, url, tuple(fields), filters, node_text)

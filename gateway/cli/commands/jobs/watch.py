@@ -8,7 +8,7 @@ from argparse import Namespace
 from collections.abc import Callable
 
 from cron.support.text import clip, one_line
-from cron.support.units import counted, dollars
+from cron.support.units import counted, dollars, meeting
 from gateway.cli import screen
 from gateway.cli.command import JOB, Result, UsageError, arg, command, switch
 from gateway.cli.commands.jobs.manage import PAUSED, PAUSED_REASON, pause_fields, show_saved
@@ -19,7 +19,7 @@ from gateway.service.client import Client, Json
 
 # A fetch, three answers of a slow model, and a backtest.
 SETUP_TIMEOUT = 1500.0
-_ROWS, _COLUMNS, _CELL, _OTHER_LISTS, _MESSAGE = 6, 4, 32, 5, 400
+_ROWS, _COLUMNS, _CELL, _LISTS, _MESSAGE = 6, 4, 32, 8, 400
 _WISH = arg("wish", metavar="WISH", nargs="?", help="what you want to hear about, in a sentence")
 _CHOICES = (
     switch("--yes", "save it without asking"),
@@ -145,10 +145,10 @@ def _not_saved(args: Namespace, what: str) -> None:
 def show_watch(found: Json) -> None:
     chosen, cost, fields = found["lists"][found["list"] - 1], found["cost"], found["fields"]
     _show_items(chosen["name"], found["preview"], has_condition=bool(fields.get("when")))
-    others = [each for each in found["lists"] if each is not chosen]
-    others = others[: _OTHER_LISTS - 2] + others[_OTHER_LISTS - 2 :][-2:]
     wakes = "free: no model is called" if cost["provider"] in (None, "relay") else _price(cost)
-    lists = [f"--list {o['number']}  {one_line(o['name'], 60)} ({o['count']:,})" for o in others]
+    message = clip(found["message"], _MESSAGE)
+    if message and not found["preview"]["matching"]:
+        message = f"Nothing matches now, so this is only its form:\n{message}"
     screen.say()
     screen.fields(
         [
@@ -156,15 +156,27 @@ def show_watch(found: Json) -> None:
             ("Flags", shlex.join(found["flags"]) or "none: any change counts"),
             ("Chosen by", _chooser(found)),
             *_coverage(found),
-            ("A message", clip(found["message"], _MESSAGE)),
+            ("A message", message),
             ("A wake", wakes),
-            ("Other lists", "\n".join(lists)),
+            ("Its lists", _lists(found)),
             (
                 "It has a feed",
                 "\n".join(f"wakegate watch {shlex.quote(f['url'])}" for f in found["feeds"]),
             ),
         ]
     )
+
+
+def _lists(found: Json) -> str:
+    """Of many, the likeliest and the last two, which hold the whole source."""
+    lines = [
+        f"--list {each['number']}  {one_line(each['name'], 60)} ({each['count']:,})"
+        + ", chosen" * (each["number"] == found["list"])
+        for each in found["lists"]
+    ]
+    if len(lines) > _LISTS:
+        lines[_LISTS - 3 : -2] = [f"… --json shows {_LISTS - 2} to {len(lines) - 2}"]
+    return "\n".join(lines) if lines[1:] else ""
 
 
 def _show_tuning(found: Json) -> None:
@@ -200,8 +212,8 @@ def _show_items(name: str, preview: Json, *, has_condition: bool) -> None:
     fields = [field for field in preview["key"] if field != "key"]
     key = ", ".join(fields) or ("their own ids" if preview["key"] else "their whole content")
     count = f": {counted(preview['count'], 'item')}, keyed by {key}" * preview["has_items"]
-    matching = f" {preview['matching']:,} now meet the condition (*)." * has_condition
-    screen.say(f"{name}{count}.{matching}", "bold")
+    matching = f" {meeting(preview['matching'])}{' (*)' * bool(preview['matching'])}."
+    screen.say(f"{name}{count}.{matching * has_condition}", "bold")
     rows = preview["rows"][:_ROWS]
     names = _best_columns(preview, rows)
     cells = (

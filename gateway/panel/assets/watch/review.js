@@ -74,9 +74,12 @@ function outlookOf(preview, { list, source, touched }) {
     ["Written by", model || "No model: what changed is sent as it is"],
     ["Cost", model ? costOf(cost) : judged ? "Only the judge's calls" : "Nothing"],
   ]);
+  const isForm = job.when && !preview.preview.matching;
   const title = model
-    ? `A sample of what ${model} will be given to write about`
-    : "A sample message";
+    ? `${isForm ? "The form" : "A sample"} of what ${model} will be given to write about`
+    : isForm
+      ? "The form of a message, as nothing matches now"
+      : "A sample message";
   return [
     sample && titled(title, message(sample)),
     rows,
