@@ -15,6 +15,7 @@ from tests.support.world import World
 
 _ONE, _PARSE, _LOADS = "A tick with one change", "Parsing the body", "`json.loads` alone"
 _ROWS = "Item rows written for one change"
+_FIRST, _AGES = "The first look", "The same bytes, under a condition on each item's age"
 
 
 def measure(plan, lineup):
@@ -36,6 +37,7 @@ def measure(plan, lineup):
         [
             at_most("One change, against parsing", ratio(small[_ONE], small[_PARSE]), 3, "×"),
             at_most("One change: 10× the items", ratio(large[_ONE], small[_ONE]), 12, "×"),
+            at_most("Ages, against the first look", ratio(small[_AGES], small[_FIRST]), 0.1, "×"),
             at_most(_ROWS, max(small[_ROWS] + large[_ROWS]), 5, ""),
         ],
     )
@@ -60,6 +62,7 @@ def _stories(count):
             "url": f"https://example.org/{number}",
             "points": chance.randrange(500),
             "open": True,
+            "posted": f"2020-03-{chance.randint(1, 28):02}T{chance.randrange(24):02}:15:00Z",
         }
         for number in range(count)
     ]
@@ -84,7 +87,7 @@ class _Rounds:
         source = {"monitor_url": self.site.url, "monitor_json": "@", "monitor_max_bytes": "32MiB"}
         items = {"monitor_items": True, "monitor_watch": "!points", "message": "{finding}"}
         await self.world.create("job", "manual", **source, **items)
-        await self.tick("The first look", "silent")
+        await self.tick(_FIRST, "silent")
         for turn in range(repeat):
             await self.one_change(turn)
             await self.tick("A tick with the same bytes", "no_change")
@@ -94,6 +97,10 @@ class _Rounds:
         for _ in range(2):
             self.stories = [story | {"points": story["points"] + 1} for story in self.stories]
             await self.tick("A tick in which every item's votes change", "no_change")
+        await self.world.edit(when="age(posted) < '1h'")
+        await self.tick("The tick after an edit of the condition", "no_change")
+        for _ in range(repeat):
+            await self.tick(_AGES, "no_change")
         self.site.show(list(range(MAX_ITEMS + 1)))
         error = (await self.run())["error"] or ""
         require(f"at most {MAX_ITEMS:,}" in error, "Too many items were not refused.")
@@ -103,7 +110,7 @@ class _Rounds:
         self.stories[turn]["open"] = False
         await self.world.service.write(_count_writes)
         run = await self.tick(_ONE, "ok")
-        require(run["message"].endswith("open: true → false"), "The change was not reported.")
+        require("open: yes → no" in run["message"], f"The change was not told: {run['message']}")
         self.times.setdefault(_ROWS, []).append(await self.world.service.write(_writes_counted))
 
     async def tick(self, name, outcome):
