@@ -200,7 +200,7 @@ def test_with_the_gateway_down_commands_work_deliver_and_say_that_nothing_will_f
         words = ("cron", "create", "1h", "--message", "Pizza", "--deliver", "hook")
         assert "will not fire" in wakegate.cli(*words).stderr
         assert "will not fire" in wakegate.json(*words)["warnings"][0]
-        assert wakegate.json("cron", "run", "pizza")["run"]["deliveries"][0]["state"] == "sent"
+        assert wakegate.json("cron", "run", "job")["run"]["deliveries"][0]["state"] == "sent"
     assert hook.messages == ["Pizza"]
     status = wakegate.json("cron", "status", code=1)
     assert (status["running"], status["healthy"], status["pid"]) == (False, False, None)
