@@ -44,7 +44,8 @@ def tell_failure(
             notifier.tx.incidents.save(replace(other, carried=""))
     # Only a wake's findings stay held, for an outage's alert to carry.
     is_shared = stage in (("model", "run", "budget") if findings else _SHARED) and not released
-    is_shared &= not acts  # What this job has done is for its own alert to tell.
+    # What this job has done, or now never will, is for its own alert to tell.
+    is_shared &= not (acts or is_last_chance)
     if is_shared and is_due and incident.told_at is None and not is_own:
         incident = outages.joined(notifier, incident, result)
     is_urgent = just_paused or any(finding.urgent and not finding.told for finding in findings)

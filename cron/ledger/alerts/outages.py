@@ -58,8 +58,9 @@ def takes_alert(notifier: Notifier, incident: Incident, *, has_findings: bool) -
             return True
         notifier.tx.outages.save(replace(outage, told_at=now, places=(place,), alert_at=None))
         return False
-    # The owner has just heard of this cause. The job's own reminder will name it, in an hour.
-    return takes_update(notifier, incident) if has_findings else True
+    # The owner has just heard of this cause. A reminder will name the job, if it runs again.
+    can_wait = notifier.job.due_at is not None and not has_findings
+    return can_wait or takes_update(notifier, incident)
 
 
 def takes_update(notifier: Notifier, incident: Incident, *, at_once: bool = False) -> bool:

@@ -131,3 +131,16 @@ async def test_findings_that_do_not_fit_an_alert_follow_in_the_next(world, model
     for _ in range(6):
         await world.tick(300)
     assert [sum(f"{name}-news" in text for text in hook.messages) for name in "abc"] == [1, 1, 1]
+
+
+async def test_a_job_with_no_later_run_is_not_left_to_its_reminder(world, hook, hosts):
+    await watch(world, "first", hosts[0])
+    await watch(world, "by-hand", hosts[0], "manual")
+    hosts[0].respond = lambda _: Response(503)
+    await world.tick(300)
+    await watch(world, "last", hosts[0], "in 1m")
+    await world.tick(60)
+    assert hook.messages[-1].startswith("Job 'last' failed")
+    await world.run("by-hand")
+    await world.tick(900)
+    assert "by-hand" in hook.messages[-1]
