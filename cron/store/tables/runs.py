@@ -12,6 +12,7 @@ from cron.support.text import clip
 
 # A finished run's file has its texts whole. The ledger keeps this much of each.
 _LONGEST_TEXT = 256_000
+_SPARED_UNREAD = 20
 _SMALL_RUN = 4096
 
 # An answer to a reply is no report, and neither it nor an owner's action is a tick.
@@ -188,12 +189,17 @@ class Runs:
     def delete_oldest_kept(
         self, job_id: str, count: int, before_stretch: int, cursor: int | None
     ) -> list[Run]:
-        """Spares the last report, any run whose mail is unsent, and the news after `cursor`."""
-        report = self.last_report(job_id)
+        """Spares the last report, any run whose mail is unsent, and the news after `cursor`.
+
+        It also spares the newest runs that left a part unread, whose files hold its only copy.
+        """
+        report, unread = self.last_report(job_id), "json_extract(record, '$.unread') > 0"
         rows = self._db.execute(
-            "DELETE FROM runs WHERE seq IN (SELECT seq FROM runs WHERE job_id = ? AND is_quiet = 0"
+            "DELETE FROM runs WHERE seq IN (SELECT seq FROM runs WHERE job_id = ?1 AND is_quiet = 0"
             " AND outcome IS NOT NULL AND stretch < ? AND id != ? AND NOT EXISTS (SELECT 1 FROM"
             " outbox WHERE run_id = runs.id AND +state IN ('pending', 'failed'))"
+            f" AND (({unread}) IS NOT 1 OR seq NOT IN (SELECT seq FROM runs WHERE job_id = ?1"
+            f" AND is_quiet = 0 AND {unread} ORDER BY seq DESC LIMIT {_SPARED_UNREAD}))"
             f" AND (seq > ? AND {_IS_NEWS}) IS NOT 1 ORDER BY seq LIMIT ?) RETURNING record",
             (job_id, before_stretch, report.id if report else "", cursor, count),
         ).fetchall()
