@@ -99,7 +99,7 @@ async def test_retention_spares_the_newest_files_that_hold_an_unread_part(world,
         world.source(lines(f"n{number}", 100) if number < 22 else "A short one.")
         await world.run()
     files = [Path(run["output_file"]).read_text() for run in await world.runs() if run["unread"]]
-    assert len(files) == 20 and "n21-" in files[0] and "n2-" in files[-1]
+    assert len(files) == 20 and "n2-" in files[0] and "n21-" in files[-1]
 
 
 async def test_a_remainder_that_cannot_be_written_down_stays_held(world, model):
