@@ -3,9 +3,11 @@
 import os
 import random
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import TypedDict
 
+from cron.support.units import MINUTE
 from gateway.config.backup import FOLDER
 from gateway.config.home import Home
 
@@ -21,18 +23,20 @@ class DiskUse(TypedDict):
     backups: int
 
 
-def disk_use(home: Home) -> DiskUse:
+def disk_use(home: Home, now: float) -> DiskUse:
     """Blocks."""
     beside = _sizes(home.database.parent)
     copies = sum(size for name, size in beside.items() if name.endswith(".bak"))
     return {
         "database": sum(beside.values()) - copies,
-        "output": _output_size(home.output),
+        "output": _output_size(home.output, now // MINUTE),
         "backups": copies + sum(_sizes(home.root / FOLDER).values()),
     }
 
 
-def _output_size(output: Path) -> int:
+@lru_cache(maxsize=1)
+def _output_size(output: Path, minute: float) -> int:
+    """Measured once a minute, since every open panel asks and the walk would delay runs."""
     folders, total, files = [], 0, 0
     with suppress(OSError):
         folders = os.listdir(output)

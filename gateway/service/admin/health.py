@@ -82,7 +82,7 @@ async def status(service: Service, query: Nothing) -> Status:
         "started_at": iso(ticker.up_since, setup.zone) if ticker else None,
         "panel_url": service.panel_url,
         "public_url": service.loaded.config.gateway.public_base,
-        "disk": await anyio.to_thread.run_sync(disk_use, service.home),
+        "disk": await anyio.to_thread.run_sync(disk_use, service.home, service.clock.now()),
         **stored,
         "warnings": [
             *service.warnings,
