@@ -3,11 +3,14 @@
 import asyncio
 import json
 import random
+import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
 
 from cron.records.item import MAX_ITEMS
+from tests.bench.environments import ROOT
 from tests.bench.report import at_most, figure, progress, ratio, require, section, table
 from tests.support.formats import reading, view_of
 from tests.support.http import LoopbackServer, Response
@@ -20,7 +23,7 @@ _FIRST, _AGES = "The first look", "The same bytes, under a condition on each ite
 
 def measure(plan, lineup):
     sizes = (plan.items // 10, plan.items)
-    small, large = (asyncio.run(_measure(count, plan.repeat * 3)) for count in sizes)
+    small, large = (_in_own_process(count, plan.repeat * 3) for count in sizes)
     rows = [
         [
             name,
@@ -30,7 +33,7 @@ def measure(plan, lineup):
     ]
     return section(
         "Items",
-        "A JSON list of stories, served on loopback to a gateway in this process. A tick is a "
+        "A JSON list of stories, served on loopback to a gateway with no HTTP server. A tick is a "
         "whole run: fetch, compare, commit and relay. Parsing is what `--monitor-json @` does to "
         f"the body for a job with no items. {MAX_ITEMS + 1:,} items were refused in words.",
         table(["Work", *(f"{count:,} items" for count in sizes)], rows),
@@ -41,6 +44,18 @@ def measure(plan, lineup):
             at_most(_ROWS, max(small[_ROWS] + large[_ROWS]), 5, ""),
         ],
     )
+
+
+def _in_own_process(count, repeat):
+    """Workers import the main module, and the benchmark's would make each too large to keep."""
+    code = f"from {__name__} import print_times; print_times({count}, {repeat})"
+    done = subprocess.run([sys.executable, "-c", code], cwd=ROOT, stdout=subprocess.PIPE, text=True)
+    require(done.returncode == 0, f"The run with {count:,} items failed.")
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def print_times(count, repeat):
+    print(json.dumps(asyncio.run(_measure(count, repeat))))
 
 
 class _Site(LoopbackServer):
