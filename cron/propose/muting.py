@@ -59,11 +59,11 @@ def offer_for(mute: str, label: str, lately: Sequence[PastChange]) -> Offer:
     """`lately` are changes that were news, or that only a mute hid."""
     mutes, by_run = Mutes.of([mute]), defaultdict(list)
     for past in lately:
-        by_run[past.run_id].append(_hides(mutes, past.change))
+        by_run[past.run_id].append(hides(mutes, past.change))
     return Offer(mute, label, sum(map(sum, by_run.values())), sum(map(all, by_run.values())))
 
 
-def _hides(mutes: Mutes, change: ItemChange) -> bool:
+def hides(mutes: Mutes, change: ItemChange) -> bool:
     if change.kind in mutes.kinds or mutes.has_item(change.key, change.list, change.origin):
         return True
     if not (mutes.fields and change.kind == "changed"):

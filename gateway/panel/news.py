@@ -53,6 +53,7 @@ def matching_messages(
             yield {
                 **{key: getattr(message, key) for key in ("id", "job_id", "run_id", "kind")},
                 "job_name": name,
+                "has_items": bool(job and job.spec.tracks_items),
                 "at": iso(message.at, zone),
                 "timezone": str(zone),
                 "is_read": bool(message.is_read),

@@ -1,17 +1,18 @@
 """Muting an item, a field or a kind of change, and seeing first what that would hide."""
 
 from collections.abc import Callable
-from typing import Annotated
+from itertools import islice
+from typing import Annotated, NotRequired
 
 import anyio.to_thread
 from msgspec import Meta, Struct
 
 from cron.definition.declare import Text
 from cron.definition.define import define
-from cron.definition.mutes import parse_mute
+from cron.definition.mutes import Mutes, parse_mute
 from cron.ledger.history import record_action
 from cron.ledger.jobs import change_job, save_job
-from cron.propose.muting import Offer, label_of, offer_for, offers
+from cron.propose.muting import Offer, hides, label_of, offer_for, offers
 from cron.records.job import Job
 from cron.records.reasons import Reason
 from cron.records.run import Detail
@@ -21,21 +22,27 @@ from cron.support.errors import NotFound, about_field, did_you_mean
 from cron.support.text import one_line
 from cron.support.units import DAY
 from gateway.service.core import Service
-from gateway.service.items.reading import LATELY, Days
-from gateway.service.operation import Id, operation
+from gateway.service.items.reading import LATELY, ChangeJson, Days, change_json
+from gateway.service.operation import Id, RowId, operation
 from gateway.service.replies import JobJson, OfJob, Ok
-from gateway.service.views import job_json
+from gateway.service.views import job_json, zone_shown
 
 # Each is weighed against every recent change, so a job's older mutes are only listed.
 _WEIGHED = 30
+_EXAMPLES = 3
 
 
 class MuteQuery(Struct):
-    """With `run_id`, the offers are about that run's news."""
+    """With `run_id`, the offers are about that run's news, and with `item` about one item of it.
+
+    `examples` adds, by mute, the newest changes that each offer would have hidden.
+    """
 
     job_id: Id
     run_id: Id | None = None
+    item: RowId | None = None
     days: Days = LATELY
+    examples: bool = False
 
 
 class MuteList(OfJob):
@@ -44,6 +51,7 @@ class MuteList(OfJob):
     wakes: int
     muted: list[Offer]
     offers: list[Offer]
+    examples: NotRequired[dict[str, list[ChangeJson]]]
 
 
 @operation("GET", "/api/crons/mutes")
@@ -61,7 +69,7 @@ async def list_mutes(service: Service, query: MuteQuery) -> MuteList:
         recent = job.spec.mute[-_WEIGHED:]
         muted = [offer_for(m, label_of(m), mutable if m in recent else []) for m in job.spec.mute]
         offered = offers([past.change for past in about or news], news)
-        return {
+        found: MuteList = {
             "job_id": job.id,
             "days": query.days,
             "changes": len(news),
@@ -69,22 +77,30 @@ async def list_mutes(service: Service, query: MuteQuery) -> MuteList:
             "muted": muted,
             "offers": [offer for offer in offered if offer.mute not in job.spec.mute],
         }
+        if query.examples:
+            found["examples"] = {o.mute: examples(job, o.mute, news or about) for o in offered}
+        return found
+
+    def examples(job: Job, mute: str, news: list[PastChange]) -> list[ChangeJson]:
+        mutes, zone = Mutes.of([mute]), zone_shown(job, service.setup)
+        hidden = (past for past in news if hides(mutes, past.change))
+        return [change_json(job, past, zone) for past in islice(hidden, _EXAMPLES)]
 
     job, lately = await service.read(read)
-    about = await service.read(lambda tx: _news_of(tx, job, query.run_id)) if query.run_id else []
+    about = await service.read(lambda tx: _news_of(tx, job, query)) if query.run_id else []
     return await anyio.to_thread.run_sync(weigh, job, lately, about)
 
 
-def _news_of(tx: Tx, job: Job, run_id: str | None) -> list[PastChange]:
+def _news_of(tx: Tx, job: Job, query: MuteQuery) -> list[PastChange]:
     """A run that released held findings reported what was found since the report before it."""
-    own, _ = tx.item_history.page(job.id, ChangeFilter(run_id=run_id, is_hidden=False))
-    if own or not (run := tx.runs.get(run_id or "")):
+    own, _ = tx.item_history.page(job.id, ChangeFilter(query.item, query.run_id, is_hidden=False))
+    if own or not (run := tx.runs.get(query.run_id or "")):
         return own
     earlier = (
         r for r in tx.runs.newest(job.id, 200, run.id) if r.outcome == "ok" and r.part == r.parts
     )
     since = next((each.finished_at for each in earlier), None)
-    news, _ = tx.item_history.page(job.id, ChangeFilter(is_hidden=False, since=since))
+    news, _ = tx.item_history.page(job.id, ChangeFilter(query.item, is_hidden=False, since=since))
     return [past for past in news if past.at <= run.started_at]
 
 

@@ -190,7 +190,7 @@ async def item_history(service: Service, query: Changes) -> ChangeList:
             job.id, wanted, query.offset, query.limit, noise_last=query.noise_last
         )
         zone = zone_shown(job, service.setup)
-        shown = [_change_json(job, past, zone) for past in changes]
+        shown = [change_json(job, past, zone) for past in changes]
         lost = tx.item_history.thinned(job.id).items()
         thinned = [Thinned(field=name or None, until=iso(at, zone)) for name, at in lost]
         return {"job_id": job.id, "changes": shown, "total": total, "thinned": thinned}
@@ -198,7 +198,7 @@ async def item_history(service: Service, query: Changes) -> ChangeList:
     return await service.read(read)
 
 
-def _change_json(job: Job, past: PastChange, zone: tzinfo) -> ChangeJson:
+def change_json(job: Job, past: PastChange, zone: tzinfo) -> ChangeJson:
     change = past.change
     mute, text = (
         item_mute(change.key, change.list, change.origin),

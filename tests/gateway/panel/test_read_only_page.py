@@ -17,6 +17,7 @@ async def test_a_second_person_reads_news_and_items_until_it_is_revoked(panel, g
     await expect(page.get_by_role("link", name="New watch")).to_be_hidden()
     await page.get_by_role("link", name="job", exact=True).click()
     await expect(panel.card("Changes")).to_contain_text("$35 → $31")
+    await expect(page.get_by_text("Less like this")).to_have_count(0)
     await panel.check_access()
     await panel.press("Thing 1", panel.card("Items"))
     await expect(panel.dialog.get_by_role("img")).to_have_accessible_name(

@@ -8,6 +8,7 @@ import { toastError } from "../parts/feedback.js";
 import { pager, searchBox, segments } from "../parts/pager.js";
 import { changeList, thinnedNote } from "./change.js";
 import { fieldChart } from "./chart.js";
+import { lessButton } from "./less.js";
 import { columnsOf, cut, readAs, titleOf } from "./values.js";
 
 const CHANGES_PER_PAGE = 6;
@@ -64,7 +65,7 @@ export function changesCard(open) {
   const draw = ({ changes, thinned }, job, { view }) => ({
     choices: isReadOnly ? [] : Object.entries({ "": "News", hidden: "Hidden" }),
     content: changes.length
-      ? [changeList(changes, job, open), thinnedNote(thinned)]
+      ? [changeList(changes, job, { open, less: lessOf(job) }), thinnedNote(thinned)]
       : empty(
           view ? "Nothing was hidden" : "No news yet",
           "Added, changed and removed items will be here.",
@@ -72,6 +73,13 @@ export function changesCard(open) {
   });
   return pagedCard("Changes", CHANGES_PER_PAGE, request, draw);
 }
+
+const lessOf = (job) => (change) =>
+  !isReadOnly &&
+  lessButton(
+    { job_id: job.id, run_id: change.run_id, item: change.item },
+    { "aria-label": `Less like this: ${cut(titleOf(change), 80)}` },
+  );
 
 export function itemsCard(open) {
   const chart = fieldChart();

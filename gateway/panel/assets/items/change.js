@@ -22,12 +22,12 @@ export const HIDERS = {
   series: "told with its series",
 };
 
-// `open` shows an item. Without it, the list is that of one item, and does not name it.
-export function changeList(changes, job, open) {
+// `open` shows an item. The list of one item does not name it. `less` makes a change's button.
+export function changeList(changes, job, { open, isNamed = Boolean(open), less } = {}) {
   return h(
     "ul.changes",
     {},
-    changes.map((change) => row(change, job, open)),
+    changes.map((change) => row(change, job, { open, isNamed, less })),
   );
 }
 
@@ -40,7 +40,7 @@ export function thinnedNote(thinned) {
   return h("p.small.muted", {}, text, ".");
 }
 
-function row(change, job, open) {
+function row(change, job, { open, isNamed, less }) {
   const { kind, hidden } = change;
   const verbs = job.when && !hidden ? CONDITION_VERBS : VERBS;
   const tone = verbs === CONDITION_VERBS && kind === "removed" ? "silent" : kind;
@@ -48,9 +48,12 @@ function row(change, job, open) {
     "div.change-head",
     {},
     h(`span.badge.${tone}`, {}, verbs[kind]),
-    open && h("button.link", { type: "button", onclick: () => open(change) }, titleOf(change)),
+    open
+      ? h("button.link", { type: "button", onclick: () => open(change) }, titleOf(change))
+      : isNamed && h("span.link", {}, titleOf(change)),
     change.list && h("span.tag", {}, change.list),
     hidden && h("span.tag", {}, HIDERS[hidden] ?? hidden),
+    !hidden && less?.(change),
     h("span.small.muted", {}, moment(change.at)),
   );
   const key = `${change.run_id} ${change.item} ${kind}`;

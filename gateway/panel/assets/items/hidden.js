@@ -26,7 +26,7 @@ export function muteButton(job, mute, isMuted, what, refresh) {
 }
 
 // A warning, if the mute hides the very thing that the job watches for.
-function lossBy(job, mute) {
+export function lossBy(job, mute) {
   const name = mute.slice(mute.indexOf(":") + 1);
   const isLastOf = (names, what) =>
     isAmong(name, names) &&

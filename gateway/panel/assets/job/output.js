@@ -1,5 +1,6 @@
 // The job's newest report or failure.
 
+import { lessOfRun } from "../items/less.js";
 import { get, newestOnly } from "../lib/api.js";
 import { h, patch } from "../lib/dom.js";
 import { moment } from "../lib/time.js";
@@ -17,7 +18,7 @@ export function lastOutput() {
     if (wanted === shown) return;
     patch(
       element,
-      runId ? filled(await fetchRun(job, runId)) : card("Last output", null, nothingYet()),
+      runId ? filled(await fetchRun(job, runId), job) : card("Last output", null, nothingYet()),
     );
     shown = wanted;
   }
@@ -25,12 +26,12 @@ export function lastOutput() {
   return { element, show };
 }
 
-function filled(page) {
+function filled(page, job) {
   const { run } = page;
   const when = h("span.small.muted", {}, moment(run.started_at, run.timezone));
   return card(
     "Last output",
-    when,
+    h("div.buttons", {}, lessOfRun(run, job), when),
     h(
       "div.stack",
       {},

@@ -1,6 +1,7 @@
 // An opened run: the reply first, then how it came about.
 
 import { changeList } from "../items/change.js";
+import { lessOfRun } from "../items/less.js";
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { ifStillHere } from "../lib/place.js";
@@ -24,7 +25,7 @@ export function runBody(page, job, openItem) {
     gatePath(run.gates),
     changes.length > 0 &&
       titled("What changed", [
-        changeList(changes, job, openItem),
+        changeList(changes, job, { open: openItem }),
         total > changes.length &&
           h("p.small.muted", {}, `And ${number(total - changes.length)} more.`),
       ]),
@@ -45,6 +46,7 @@ export function runBody(page, job, openItem) {
         "div.buttons",
         {},
         action("Raw file", () => ifStillHere(fetchRawFile(run), (file) => showRawFile(run, file))),
+        lessOfRun(run, job),
       ),
   ];
 }

@@ -1,5 +1,6 @@
 // What happened, across all jobs, newest first.
 
+import { lessButton } from "../items/less.js";
 import { get, isReadOnly, newestOnly, post } from "../lib/api.js";
 import { h, patch } from "../lib/dom.js";
 import { moment, setClock } from "../lib/time.js";
@@ -121,6 +122,12 @@ function row(message, mark) {
       },
       "Open the run",
     );
+  const less =
+    kind === "report" &&
+    message.has_items &&
+    message.run_id &&
+    lessButton({ job_id: message.job_id, run_id: message.run_id });
+  const read = action(isRead ? "Mark unread" : "Mark read", toggle, "plain");
   const head = h(
     "header",
     {},
@@ -128,8 +135,7 @@ function row(message, mark) {
     h("h2", {}, jobLink(message)),
     h(`span.badge.${TONES[kind] ?? "held"}`, {}, capital(kind)),
     h("span.small.muted", {}, moment(message.at, message.timezone)),
-    !isReadOnly &&
-      h("div.buttons", {}, run, action(isRead ? "Mark unread" : "Mark read", toggle, "plain")),
+    !isReadOnly && h("div.buttons", {}, less, run, read),
   );
   const text = kind === "report" || message.by_model ? reply(message) : notice(message.reply);
   const shown = pictures(message.pictures);
