@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from cron.formats.html_display import display
 from cron.formats.html_text import STRUCK_START, UNSEEN, classes_of, node_text
-from cron.values import Notation, currency_in, numbers
+from cron.values import Notation, currency_in, first_amount
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -148,10 +148,10 @@ class _Scene:
         if not _DIGIT.search(own := self._words(place)) or len(own) > _SHORT or place == self._at:
             return None
         if STRUCK_START in own:
-            self.former.update(numbers(own, self._notation))
+            self.former.update(first_amount(own, self._notation))
             return None
         node, written = self._phrase(place)
-        readings, currency = numbers(written, self._notation), currency_in(written)
+        readings, currency = first_amount(written, self._notation), currency_in(written)
         if (node.mem_id, written) in self._read or not readings or readings[0] <= 0:
             return None
         self._read.add((node.mem_id, written))

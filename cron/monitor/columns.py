@@ -77,7 +77,7 @@ def _learned(
     if ways & {"number", "date"}:
         currency = value_at(items[0].fields, "currency") if items else None
         notation = values.learn(
-            texts,
+            cells,
             before=notation,
             language=language,
             locale=rules.spec.locale,

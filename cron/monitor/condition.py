@@ -66,10 +66,10 @@ class Condition:
 
     def answer(self, scope: Scope) -> tuple[bool | None, Cell | None]:
         """By each value's likelier reading. With a value whose other reading would alter it."""
-        scope.reading, scope.unclear = 0, None
+        scope.reading, scope.readings, scope.unclear = 0, 1, None
         answer = self.test(scope)
-        if scope.unclear:
-            scope.reading = 1
+        for reading in range(1, scope.readings):
+            scope.reading = reading
             if bool(self.test(scope)) != bool(answer):
                 return answer, scope.unclear
         return answer, None

@@ -56,8 +56,9 @@ class Scope:
     # With --monitor-follow: the page's text now and before, or None while that is not known.
     pages: tuple[str | None, str | None] | None = None
     lacked_page: bool = False
-    # Which reading to take of a value that has two, and the last such value.
+    # Which reading to take of a value that has several, the most that any had, and the last such.
     reading: int = 0
+    readings: int = 1
     unclear: Cell | None = None
     # When time alone may change the answer.
     due_at: float = math.inf
@@ -67,8 +68,8 @@ class Scope:
 
     def one_of(self, readings: tuple[Value, ...], operand: Any) -> Value | None:
         if len(readings) > 1 and type(operand) is Cell:
-            self.unclear = operand
-            return readings[self.reading]
+            self.unclear, self.readings = operand, max(self.readings, len(readings))
+            return readings[min(self.reading, len(readings) - 1)]
         return readings[0] if readings else None
 
 

@@ -27,8 +27,9 @@ _WORDS: dict[DoubtCode, tuple[str, str]] = {
     "ambiguous": (
         "The value '{sample}' of '{about}' can be read in two ways, and only one meets the "
         "condition, so it may be read wrongly.",
-        "Say how the source writes numbers and dates, as with --locale de or --locale en-US. For "
-        "versions, write the limit like 'v1.10'.",
+        "Say how the source writes numbers and dates, as with --locale de or --locale en-US. Of "
+        "several amounts, select one, or remove the others, as with --monitor-ignore 'Was \\S+'. "
+        "For versions, write the limit like 'v1.10'.",
     ),
     "rows_left_out": (
         "The list has gained rows that the selector leaves out, such as '{sample}'.",

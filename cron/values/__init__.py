@@ -3,7 +3,7 @@
 from cron.values.column import check_locale, describe, learn
 from cron.values.date import Span, dates
 from cron.values.notation import Notation
-from cron.values.numeric import currency_in, number, numbers
+from cron.values.numeric import currency_in, first_amount, number, numbers
 from cron.values.switch import yes_no
 from cron.values.versions import is_plainly_version, version
 
@@ -14,6 +14,7 @@ __all__ = [
     "currency_in",
     "dates",
     "describe",
+    "first_amount",
     "is_plainly_version",
     "learn",
     "number",

@@ -10,7 +10,7 @@ from cron.support.text import one_line
 from cron.values.date import day_orders
 from cron.values.languages import decimal_mark, is_day_first, locale_of
 from cron.values.notation import Mark, Notation
-from cron.values.numeric import decimal_marks, first_number, likely_marks
+from cron.values.numeric import BARE, DEBIT, decimal_marks, first_number, likely_marks
 from cron.values.versions import is_plainly_version
 
 T = TypeVar("T")
@@ -19,6 +19,8 @@ _TELLING = re.compile(r"\d[.,/，．-]|v\d")
 _CELL_LENGTH = 80  # a longer one is prose, whose figures say little about a column
 _SHAPES = str.maketrans("23456789", "11111111")
 _OUTVOTES = 4  # so that one mistyped cell does not unsettle a column
+_SAMPLE = 500
+_DIGIT, _NONZERO, _MINUS = re.compile(r"\d"), re.compile("[1-9]"), re.compile(r"[-−]\D*\d")
 _UNKNOWN = Notation()
 
 
@@ -31,6 +33,7 @@ def learn(
     currency: str = "",
 ) -> Notation:
     """By `locale`, else the cells that read only one way, `before`, the currency, the language."""
+    cells = list(cells)
     texts = {c for c in cells if type(c) is str and len(c) <= _CELL_LENGTH and _TELLING.search(c)}
     around = Notation(
         language=(locale or language or before.language).strip()[:35],
@@ -47,7 +50,27 @@ def learn(
         proven = Counter({each[0]: n for each, n in orders.items() if len(each) == 1})
         day_first = _winner(proven) if proven else before.day_first
     is_version = before.is_version or _are_versions(texts)
-    return Notation(decimal, day_first, is_version, around.language, around.currency)
+    forms = _forms(cells, before)
+    return Notation(decimal, day_first, is_version, around.language, around.currency, *forms)
+
+
+def _forms(cells: list[Any], before: Notation) -> tuple[bool, bool | None]:
+    """Whether it is of bare amounts, and whether one in brackets is below zero.
+
+    It is among amounts that have no minus. It is not where all are counts in brackets.
+    """
+    texts = [
+        text for c in cells[:_SAMPLE] if len(text := str(c)) <= _CELL_LENGTH and _DIGIT.search(text)
+    ]
+    bare, marked = ([*filter(form.fullmatch, texts)] for form in (BARE, DEBIT))
+    has_amounts = any(map(_NONZERO.search, bare))
+    is_bare = before.is_bare or (has_amounts and 2 * len(bare + marked) > len(texts))
+    if any(_MINUS.search(text) for text in bare):
+        return is_bare, None
+    if has_amounts or before.has_debits is not None:
+        return is_bare, has_amounts or before.has_debits
+    are_counts = len({*marked}) > 2 and all(text[1:-1].isdecimal() for text in marked)
+    return is_bare, False if are_counts else None
 
 
 def _decimal(shapes: Counter[str], before: Notation, around: Notation) -> Mark | None:

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from babel import Locale
 
 # Month names are looked for in these, after the page's own language.
-_COMMON = "de fr es it pt nl pl ru uk cs sv da nb fi tr ro hu el id"
+COMMON = "de fr es it pt nl pl ru uk cs sv da nb fi tr ro hu el id".split()  # noqa: SIM905
 _ENGLISH = "january february march april may june july august september october november december"
 ENGLISH_MONTHS = {
     name[:length]: month for month, name in enumerate(_ENGLISH.split(), 1) for length in (3, 4, 9)
@@ -61,9 +61,7 @@ def month_named(word: str, language: str = "") -> int | None:
     word = word.casefold()
     if word in ENGLISH_MONTHS:
         return ENGLISH_MONTHS[word]
-    return next(
-        filter(None, (_months(each).get(word) for each in (language, *_COMMON.split()))), None
-    )
+    return next(filter(None, (_months(each).get(word) for each in (language, *COMMON))), None)
 
 
 @functools.lru_cache(maxsize=64)

@@ -18,6 +18,10 @@ class Notation(Struct, frozen=True, omit_defaults=True):
     is_version: bool = False
     language: str = ""
     currency: str = ""
+    # Most cells are one amount and no more, so one with several numbers may mean any of them.
+    is_bare: bool = False
+    # Whether `(12)` and `12-` are below zero, as accountants write it.
+    has_debits: bool | None = None
 
 
 def legible(text: str) -> str:

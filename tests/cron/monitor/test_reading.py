@@ -20,6 +20,9 @@ def matching(cells, when, **options):
         (["2.349,- €", "449,- €"], "value < 500", ["449,- €"]),
         (["3.100", "1.250.000", "950"], "value >= 1000", ["3.100", "1.250.000"]),
         (["1,085", "1,09", "2,5"], "value < 2", ["1,085", "1,09"]),
+        (["2 Mio.", "950.000", "1,2 Mrd."], "value > 1000000", ["2 Mio.", "1,2 Mrd."]),
+        (["(12)", "30", 4], "value < 0", ["(12)"]),
+        (["Was £80 now £45", "£120"], "value < 100", ["Was £80 now £45"]),
         (["–12", "３，４００．５"], "value == -12 or value == 3400.5", ...),
         (["28/04/2027", "02/09/2027", "02/01/2027"], "value < '2027-03-01'", ["02/01/2027"]),
         (["12.03.27", "15. März 2027", "46400"], "value < '2027-06-01'", ...),
@@ -49,6 +52,9 @@ def test_a_column_says_how_its_cells_are_read(cells, when, expected):
         (["Ask us"], "value < 5", "no_number"),
         (["Out of stock"], "not value", "no_switch"),
         (["1.299"], "value > 100", "ambiguous"),
+        (["Was £80 now £45"], "value < 50", "ambiguous"),
+        (["RRP £90, was £80, now £45"], "value < 50", "ambiguous"),
+        (["(12)"], "value < 0", "ambiguous"),
     ],
 )
 def test_what_cannot_be_told_is_a_doubt_and_no_match(cells, when, doubt):
