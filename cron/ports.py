@@ -215,6 +215,9 @@ class Ledger(Protocol):
     async def last_reports(self) -> list[Report]:
         """What --continuity and --context-from ask for."""
 
+    async def quoted_jobs(self) -> list[Job]:
+        """The other jobs whose reports reach this one."""
+
     async def record_look(self, look: Look) -> Part | None:
         """Commits the gates' verdict. Returns what to wake for, or None if the run has ended."""
 

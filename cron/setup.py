@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from cron.definition.masks import with_job_secrets
+from cron.definition.masks import with_job_secrets, with_written_secrets
 from cron.definition.settings import RELAY, BrowserSettings, Budget, CronSettings, SearchSettings
 from cron.definition.spec import JobSpec
 from cron.ports import Agent, Pools, Post, PublicFetch
@@ -67,3 +67,7 @@ class Setup:
     def secrets_for(self, spec: JobSpec) -> Secrets:
         """The config's secrets, and those that only this job names."""
         return with_job_secrets(self.secrets, spec)
+
+    def secrets_in(self, spec: JobSpec) -> Secrets:
+        """All that is masked where the job's own options are shown."""
+        return with_written_secrets(self.secrets_for(spec), spec, guesses=True).for_others()

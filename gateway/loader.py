@@ -11,7 +11,8 @@ from cron.ports import Clock
 from cron.records.look import Page
 from cron.schedule import find_zone
 from cron.setup import Setup
-from cron.support.credentials import looks_secret
+from cron.support import repeats
+from cron.support.credentials import could_be_a_word, looks_secret
 from cron.support.errors import Refusal
 from cron.support.http.client import BodyReader
 from cron.support.http.network import Network
@@ -132,7 +133,26 @@ def _secrets(
     names = {*secret_names(providers, config.mcp), *VARIABLE.findall(config.browser.endpoint)}
     names |= {config.workers.api_key_env, *(n for n in (*environ, *dotenv) if n.startswith(KEY))}
     names |= {*config.search.variables}
-    return secrets.hiding(names, values).hiding_in([config.browser.endpoint, config.search.url])
+    names |= {n for n, v in environ.items() if n.startswith("WAKEGATE_") and _holds_key(n, v)}
+    urls = [config.browser.endpoint, config.search.url]
+    urls += [each.base_url or "" for each in providers.values()]
+    urls += [each.url or "" for each in config.mcp.values()]
+    in_config = (each for url in urls for each in repeats.of_url(url, whose="config"))
+    return secrets.hiding(names, values).hiding_repeats([*in_config, *_inherited(environ)])
+
+
+def _holds_key(name: str, value: str) -> bool:
+    is_path = value.startswith(("/", "~")) and os.path.exists(os.path.expanduser(value))
+    return looks_secret(name) and not (could_be_a_word(value) or is_path)
+
+
+def _inherited(environ: Mapping[str, str]) -> Iterator[repeats.Repeat]:
+    """Scripts get the environment's other secrets, but what they print of them goes no further."""
+    for name, value in environ.items():
+        if _holds_key(name, value):
+            yield repeats.Repeat(value.strip(), name)
+        elif "://" in value:
+            yield from repeats.of_text(value, public=value, whose=name)
 
 
 def _is_plain(name: str, value: str) -> bool:

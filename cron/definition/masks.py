@@ -2,15 +2,18 @@
 
 import functools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from operator import attrgetter
 from typing import Any
 
 from msgspec.structs import replace
 
 from cron.definition.options import option_table
 from cron.definition.spec import JobSpec
+from cron.support import repeats
 from cron.support.credentials import (
     MASK,
+    credentials,
     fingerprint,
     looks_random,
     looks_secret,
@@ -25,6 +28,10 @@ Mask = Callable[[str], str]
 
 _REDACTED = re.compile(r"\[redacted:[^\[\]\s]+\]")
 _STARRED_URL = re.compile(r"[/:=?&#.]\*\*\*(?:[0-9a-f]{6})?(?![\w*])")
+_for_programs = attrgetter(
+    *("arg", "script_arg", "env", "interpreter", "monitor_arg", "monitor_command"),
+    *("monitor_header", "monitor_body", "monitor_step", "monitor_mail_token"),
+)
 
 
 def masked(spec: JobSpec) -> JobSpec:
@@ -48,8 +55,8 @@ def masked(spec: JobSpec) -> JobSpec:
 
 def with_job_secrets(secrets: Secrets, spec: JobSpec) -> Secrets:
     """A copy that also masks what only this job names or holds."""
-    own = (spec.env, spec.hook_secret_env, spec.ping_url, spec.monitor_header, spec.monitor_proxy)
-    if not (any(own) or spec.has_monitor):
+    typed = _typed_for_programs(spec)
+    if not (typed or spec.hook_secret_env or spec.ping_url or spec.has_monitor):
         return secrets
     pairs = [entry.partition("=") for entry in spec.env if looks_secret(entry.split("=")[0])]
     values = {name: value for name, is_set, value in pairs if is_set}
@@ -59,8 +66,34 @@ def with_job_secrets(secrets: Secrets, spec: JobSpec) -> Secrets:
         tokens = [word for word in words if looks_random(word) and word not in _rules(spec)]
         values |= {f"header.{name.strip()}" + f".{n}" * bool(n): t for n, t in enumerate(tokens)}
     hidden = secrets.hiding([*names, *spec.monitor_variables, spec.hook_secret_env or ""], values)
-    urls = (*spec.monitor_urls, spec.ping_url or "", spec.monitor_proxy or "")
-    return hidden.hiding_in(urls, lambda: _rules(spec))
+    urls = [
+        *filter(credentials, (*spec.monitor_urls, spec.ping_url or "", spec.monitor_proxy or ""))
+    ]
+    if not (urls or typed):
+        return hidden
+    rules = _rules(spec)
+    in_urls = (each for url in urls for each in repeats.of_url(url, rules))
+    return hidden.hiding_repeats([*in_urls, *repeats.of_text(typed, rules)])
+
+
+def with_written_secrets(secrets: Secrets, spec: JobSpec, *, guesses: bool) -> Secrets:
+    """A copy that also masks those in the texts that go as they are to a model or a channel.
+
+    Without `guesses` it spares a value that only looks random, such as a document's id.
+    """
+    text = "\n".join((spec.prompt, spec.screen_if or "", spec.message or ""))
+    return secrets.hiding_repeats(repeats.of_text(text, "" if guesses else text))
+
+
+def with_link_secrets(secrets: Secrets, specs: Iterable[JobSpec]) -> Secrets:
+    """A copy that also knows the tokens that these jobs' reports keep in their links."""
+    found = (each for spec in specs for url in spec.monitor_urls for each in repeats.of_url(url))
+    return secrets.hiding_repeats(each for each in found if each.around)
+
+
+def _typed_for_programs(spec: JobSpec) -> str:
+    values = filter(None, _for_programs(spec))
+    return " ".join(value if isinstance(value, str) else " ".join(value) for value in values)
 
 
 def _rules(spec: JobSpec) -> str:

@@ -85,6 +85,7 @@ def change_job(
     if spec == old:
         return job
     moved = job.schedule != new.schedule
+    job = replace(job, was_private_name=job.private_name)
     if _starts_afresh(old, spec):
         tx.snapshots.clear(job.id)
     if old.tracks_items and not spec.tracks_items:

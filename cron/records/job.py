@@ -1,6 +1,7 @@
 """A stored job: its definition, where it stands in its schedule, and what its gates remember."""
 
 import zlib
+from operator import attrgetter
 from typing import Literal
 from zoneinfo import ZoneInfo
 
@@ -14,9 +15,12 @@ from cron.records.repair import Repair, Selectors
 from cron.records.run import Outcome
 from cron.schedule import Manual, Once, Schedule, find_zone, first_slot, upcoming
 from cron.support.errors import Refusal
+from cron.support.text import begin_alike
 from cron.support.units import DAY
 
 State = Literal["scheduled", "paused", "completed"]
+
+_own_words = attrgetter("prompt", "message", "monitor_search")
 
 
 class Pause(Struct, frozen=True):
@@ -78,10 +82,19 @@ class Job(Struct, frozen=True, omit_defaults=True):
     is_reporting: bool = False
     # A job file has made or changed it, and will overwrite what a repair does.
     is_from_file: bool = False
+    # Its `private_name` at the last edit, which may have changed the name or what it was from.
+    was_private_name: str = ""
 
     @property
     def name(self) -> str:
         return self.spec.name
+
+    @property
+    def private_name(self) -> str:
+        """The name that it has or had, if that gives away its prompt, message or search."""
+        name, texts = self.name, filter(None, _own_words(self.spec))
+        is_private = "…" in name or any(begin_alike(name, text) for text in texts)
+        return name if is_private else self.was_private_name
 
     @property
     def is_well(self) -> bool:

@@ -107,7 +107,7 @@ def _listed(names: Sequence[str], most: int) -> str:
 
 
 def _task(job: Job, setup: Setup, longest: int) -> str:
-    return clip(setup.secrets_for(job.spec).mask(job.spec.message or job.spec.prompt), longest)
+    return clip(setup.secrets_in(job.spec).mask(job.spec.message or job.spec.prompt), longest)
 
 
 def _carried(job: Job, findings: Sequence[Finding], setup: Setup) -> str:

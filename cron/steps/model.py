@@ -6,6 +6,7 @@ import anyio
 import anyio.to_thread
 from msgspec.structs import replace
 
+from cron.definition.masks import with_link_secrets, with_written_secrets
 from cron.definition.spec import JobSpec, Silence
 from cron.gates.reply import Reading, read_reply, without_reasoning
 from cron.ports import Journal, Ledger, Wake
@@ -47,16 +48,23 @@ async def ask(
     prompt: Prompt,
     journal: Journal | None = None,
     resume: SavedConversation | None = None,
+    found: str = "",
 ) -> Reply:
-    """Raises Stopped, or one of NO_REPLY."""
+    """`found` is what a wake that carries on woke for. Raises Stopped, or one of NO_REPLY."""
     agent, env = context.setup.agent, context.environment(ledger.job, ledger.run)
+    # It gets no token in a link, and a link that it repeats is made whole again.
+    quoted = (job.spec for job in await ledger.quoted_jobs())
+    secrets = with_link_secrets(context.secrets, quoted).for_others(f"{prompt.user}\n{found}")
+    prompt = replace(prompt, user=secrets.mask(prompt.user))
     meter = ledger.meter(role, prompt)
-    wake = Wake(spec, prompt, env, context.secrets, meter, ledger.notepad, journal, resume)
+    wake = Wake(spec, prompt, env, secrets, meter, ledger.notepad, journal, resume)
     bodies.release()  # No body may wait behind a model.
     with context.cancel.scope():
         async with context.places.wake(agent.identify(spec).provider):
             with anyio.fail_after(spec.timeout):
-                return await agent.answer(wake)
+                reply = await agent.answer(wake)
+                written = with_written_secrets(context.secrets, ledger.job.spec, guesses=False)
+                return replace(reply, text=written.mask(secrets.with_links(reply.text)))
     raise Stopped
 
 
@@ -73,12 +81,17 @@ class _Journal:
 
 
 async def converse(
-    context: Context, ledger: Ledger, role: Role, prompt: Prompt, resume: SavedConversation | None
+    context: Context,
+    ledger: Ledger,
+    role: Role,
+    prompt: Prompt,
+    resume: SavedConversation | None,
+    found: str = "",
 ) -> tuple[Reply, SavedConversation | None]:
     """As `ask`, with the job's tools and approvals. Also gives the conversation, to keep."""
     journal = _Journal(ledger)
     prompt = with_acts(prompt, ledger.acts, ledger.job.zone(context.setup.zone))
-    reply = await ask(context, ledger, ledger.job.spec, role, prompt, journal, resume)
+    reply = await ask(context, ledger, ledger.job.spec, role, prompt, journal, resume, found)
     return reply, journal.whole
 
 
@@ -104,6 +117,8 @@ def without_reply(context: Context, spec: JobSpec, error: Exception) -> RunResul
             why = "the job was paused before its model was called"
             return with_step(RunResult("held", Reason.PAUSED), "hold", Verdict.HELD, why)
         case NeedsApproval(request=request):
+            written = with_written_secrets(context.secrets, spec, guesses=False)
+            request = replace(request, shown=written.mask(request.shown))
             held = RunResult("held", Reason.APPROVAL, approval=request)
             why = f"it asks to use {request.tool}: {one_line(request.shown)}"
             return with_step(held, "model", Verdict.HELD, why)

@@ -125,8 +125,7 @@ async def _prompt(context: Context, ledger: Ledger, pieces: dict[str, Piece]) ->
     zone = job.zone(context.setup.zone)
     now, passed = context.clock.now(), await ledger.lately_passed(_TITLES_SHOWN)
     titles = [each.title for each in passed if each.title and each.at > now - _LATELY]
-    prompt = judge_prompt(mask(job.spec.screen_if or ""), pieces, titles, now, zone)
-    return replace(prompt, user=mask(prompt.user))
+    return judge_prompt(mask(job.spec.screen_if or ""), pieces, titles, now, zone)
 
 
 def _judgement(

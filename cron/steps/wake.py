@@ -33,8 +33,12 @@ async def wake(context: Context, ledger: Ledger, part: Part) -> RunResult:
         prompt = paused.prompt if paused else await _prompt(context, ledger, part)
         if is_free:  # A test shows what a model would be sent, were one set up.
             result = await _relay(context, ledger, part)
-            return replace(result, trace=result.trace + Trace(detail=Detail(prompt=prompt.text)))
-        reply, conversation = await model.converse(context, ledger, Role.WAKE, prompt, paused)
+            shown = Detail(prompt=context.setup.secrets_in(spec).mask(prompt.text))
+            return replace(result, trace=result.trace + Trace(detail=shown))
+        found = raw(part.shown) if paused else ""
+        reply, conversation = await model.converse(
+            context, ledger, Role.WAKE, prompt, paused, found
+        )
     except model.NO_REPLY as error:
         return model.without_reply(context, spec, error)
     if reply.relayed:

@@ -20,6 +20,12 @@ _SECRET_PARAMETER = re.compile(
 )
 _URL = re.compile(r"[^/]*//(?:(?P<login>[^/?#]*)@)?[^/?#]*(?P<path>[^?#]*)")
 _PARAMETER = re.compile(r"[?&#;](?:([^?&#;=]*)=)?([^&#]*)")
+_NAMED = re.compile(
+    r"""((token|secret|passw(?:or)?d|api[_-]?key|bearer)["']?(?: ?[:=] ?| )["']?)"""
+    r"""(\w[^\s"'`&;,<>{}()\[\]]*)(?<![.:!?])""",
+    re.I,
+)
+_MIXED = re.compile(r"(?=.*\d)(?=.*[A-Za-z]).{8}")
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
 _WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])")
 _RANDOM_CHARACTERS = 15
@@ -46,6 +52,19 @@ def looks_random(text: str) -> bool:
         if sum(noise) >= _RANDOM_CHARACTERS and max(noise) >= 8:
             return True
     return bool(_UUID.search(text))
+
+
+def could_be_a_word(text: str) -> bool:
+    """Or a number. Masking it wherever it stands would spoil ordinary text."""
+    return text.isdecimal() or not (looks_random(text) or _MIXED.match(text))
+
+
+def named_secrets(text: str) -> Iterator[tuple[str, str, str]]:
+    """The name, all that leads up to the value, and the value, as in `--password=hunter2`."""
+    for lead, name, value in _NAMED.findall(text):
+        # In a sentence, any word may follow such a name.
+        if not (could_be_a_word(value) and lead.endswith(" ")):
+            yield name, lead, value
 
 
 def _is_noise(run: str) -> bool:

@@ -1,23 +1,19 @@
 """The variables a gateway knows, and which of them must never be shown."""
 
 import codecs
-import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cached_property, lru_cache
+from collections.abc import Iterable, Mapping
+from functools import cached_property
 from secrets import token_hex
-from typing import NamedTuple
-from urllib.parse import quote, unquote
+from urllib.parse import quote
 
-from cron.support.credentials import credentials, fingerprint, looks_random, looks_secret
+from cron.support.credentials import fingerprint
+from cron.support.repeats import SHORTEST_SECRET, SIGN, Repeat, escaped
 from cron.support.text import sha256
 from cron.support.urls import in_url
 
-# Shorter values would blank ordinary words and numbers.
-_SHORTEST_SECRET = 6
-_SIGN = re.compile(r"[^A-Za-z0-9_-]")
-_MIXED = re.compile(r"(?=.*\d)(?=.*[A-Za-z]).{8}")
-_REST_OF_PATH = re.compile(rb"^(?:[\w.~%/-]|\\/)*")
+# A link inside another one is a part of that, so a model cannot have a secret sent elsewhere.
+_LINK = re.compile(r"""https?://(?:\[redacted:[^\]\s]+\]|[^\s<>"'`\\\[\]|])+(?<![.,;:!?)*])""")
 # How the gateway and its workers are run is no matter for a script.
 _OUR_OWN = (
     "MALLOC_MMAP_THRESHOLD_",
@@ -38,79 +34,12 @@ _PING_KEY = re.compile(rf"{_PING_PREFIX}[0-9a-f]{{32}}")
 _PING_KEY_BYTES = re.compile(_PING_KEY.pattern.encode())
 
 
-@lru_cache(maxsize=1024)
-def _escaped(secret: str) -> re.Pattern[bytes]:
-    """Matches the secret with any of its signs escaped, as JSON, HTML, XML or a URL might."""
-    from html.entities import html5
-
-    def spellings(sign: re.Match[str]) -> str:
-        char, code = sign[0], ord(sign[0])
-        in_json = f"\\u{code:04x}" if code < 0x10000 else json.dumps(char)[1:-1]
-        names = (f"&{name}" for name, value in html5.items() if value == char and ";" in name)
-        fixed = (in_json, f"\\{char}", quote(char, safe="", errors="replace"), *names)
-        escapes = "|".join((*map(re.escape, fixed), f"&#0*{code};", f"&#x0*{code:x};"))
-        return f"(?:(?i:{escapes})|{re.escape(char)})"
-
-    return re.compile(_SIGN.sub(spellings, secret).encode(errors="replace"))
-
-
 def new_ping_key() -> str:
     return _PING_PREFIX + token_hex(16)
 
 
 def _ping_mask(key: bytes) -> str:
     return f"[redacted:ping-{sha256(key)[:6]}]"
-
-
-class _Repeat(NamedTuple):
-    """A URL's secret, as the site may repeat it.
-
-    One that could be a word or a number counts only after its `lead`, such as `key=`.
-    One from the path has what stands `around` it there.
-    """
-
-    secret: str
-    mask: bytes
-    lead: str = ""
-    around: tuple[bytes, bytes] | None = None
-
-    @property
-    def word(self) -> str:
-        """What every spelling of it holds."""
-        return max(_SIGN.split(self.secret), key=len)
-
-    def masked(self, raw: bytes) -> bytes:
-        lead, end = _escaped(self.lead).pattern, rb"(?![\w-])" if self.lead else b""
-        pattern = b"(%s)%s%s" % (lead, _escaped(self.secret).pattern, end)
-        return re.sub(pattern, lambda m: m[0] if self._names_a_place(m) else m[1] + self.mask, raw)
-
-    def _names_a_place(self, found: re.Match[bytes]) -> bool:
-        """In the path of a link to another page it is a name, such as a board's, that the link
-        needs. The watched address itself, its folders and the bare value stay secret."""
-        if not self.around:
-            return False
-        (above, below), start, end = self.around, found.end(1), found.end()
-        before = found.string[max(start - 2 * len(above) - 200, 0) : start].replace(b"\\", b"")
-        after = _REST_OF_PATH.findall(found.string[end : end + 2 * len(below) + 200])[0]
-        after = after.replace(b"\\", b"").rstrip(b"/.")
-        is_own = before.endswith(above) and (below + b"/").startswith(after + b"/")
-        return before.endswith(b"/") and not (is_own or (below and after == below))
-
-
-def _repeats(url: str, labels: dict[str, str], public: str) -> Iterator[_Repeat]:
-    for name, start, end, is_in_path in credentials(url):
-        secret, label = unquote(url[start:end]), f"url.{_SIGN.sub('', name)[:40]}"
-        if len(secret) < _SHORTEST_SECRET or (secret in public and not looks_secret(name)):
-            continue
-        # Two secrets never share a mask, so one giving way to the other is still a change.
-        if labels.setdefault(label, secret) != secret:
-            label += f"-{fingerprint(secret)}"
-        is_plain = secret.isdecimal() or not (looks_random(secret) or _MIXED.match(secret))
-        lead = f"{name}=" if url[start - 1] == "=" else url[start - 1]
-        above = "/" + url[:start].split("/", 3)[-1]
-        below = re.split("[?#]", url[end:])[0].rstrip("/")
-        around = (above.encode(), below.encode()) if is_in_path else None
-        yield _Repeat(secret, f"[redacted:{label}]".encode(), lead * is_plain, around)
 
 
 class Secrets:
@@ -121,14 +50,15 @@ class Secrets:
         environ: Mapping[str, str],
         dotenv: Mapping[str, str] | None = None,
         hidden: Mapping[str, str] | None = None,
-        repeats: tuple[_Repeat, ...] = (),
+        repeats: tuple[Repeat, ...] = (),
+        links: Mapping[str, str] | None = None,
     ) -> None:
         self._environ, self._dotenv, self._hidden = environ, dotenv or {}, hidden or {}
-        self._repeats = repeats
+        self._repeats, self._links = repeats, links
         masks = {
             spelling: f"[redacted:{label}]"
             for label, value in self._hidden.items()
-            if len(value) >= _SHORTEST_SECRET
+            if len(value) >= SHORTEST_SECRET
             for spelling in (value, quote(value, safe="", errors="replace"), in_url(value))
         }
         self._masks = sorted(masks.items(), key=lambda pair: -len(pair[0]))
@@ -156,17 +86,45 @@ class Secrets:
     ) -> "Secrets":
         """A copy that also masks and withholds these variables, and these labelled values."""
         more = {name: value for name in names if (value := self.get(name))} | dict(values or {})
-        hidden = {**self._hidden, **more}
-        return Secrets(self._environ, self._dotenv, hidden, self._repeats) if more else self
-
-    def hiding_in(self, urls: Iterable[str], public: Callable[[], str] = str) -> "Secrets":
-        """A copy that also masks these URLs' secrets, but for guesses that `public()` holds."""
-        if not (urls := list(filter(credentials, urls))):
+        if not more:
             return self
-        labels, named = dict[str, str](), public()
-        found = {*self._repeats, *(each for url in urls for each in _repeats(url, labels, named))}
-        longest_first = sorted(found, key=lambda each: (-len(each.secret), each.mask))
-        return Secrets(self._environ, self._dotenv, self._hidden, tuple(longest_first))
+        hidden = {**self._hidden, **more}
+        return Secrets(self._environ, self._dotenv, hidden, self._repeats, self._links)
+
+    def hiding_repeats(self, found: Iterable[Repeat]) -> "Secrets":
+        """A copy that also masks these. Scripts may still inherit them."""
+        if not (new := [each for each in found if len(each.secret) >= SHORTEST_SECRET]):
+            return self
+        # Two secrets never share a mask, so one giving way to the other is still a change.
+        labels, repeats = {each.label: each.secret for each in self._repeats}, {*self._repeats}
+        for each in new:
+            if labels.setdefault(each.label, each.secret) != each.secret:
+                each = each._replace(label=f"{each.label}-{fingerprint(each.secret)}")
+            repeats.add(each)
+        longest_first = sorted(repeats, key=lambda each: (-len(each.secret), each.label))
+        return Secrets(self._environ, self._dotenv, self._hidden, tuple(longest_first), self._links)
+
+    def for_others(self, given: str = "") -> "Secrets":
+        """A copy for a model or a second person, which spares no link, as the owner's does.
+
+        Its `with_links` mends the links of `given` again.
+        """
+        if not any(each.around for each in self._repeats):
+            return self
+        repeats = tuple(each._replace(around=None) for each in self._repeats)
+        strict = Secrets({}, {}, self._hidden, repeats)
+        whole = set(_LINK.findall(self.mask(given).replace("\\/", "/")))
+        links = {masked: link for link in whole if (masked := strict.mask(link)) != link}
+        return Secrets(self._environ, self._dotenv, self._hidden, repeats, links)
+
+    def with_links(self, text: str) -> str:
+        links = self._links
+        return _LINK.sub(lambda link: links.get(link[0], link[0]), text) if links else text
+
+    @property
+    def labelled(self) -> dict[str, str]:
+        """Each secret by its label, for another process to mask."""
+        return {each.label: each.lead + each.secret for each in self._repeats} | {**self._hidden}
 
     @property
     def hides_any(self) -> bool:
@@ -192,9 +150,9 @@ class Secrets:
         """A format will decode the body, so escaped spellings are masked too."""
         for secret, mask in self._masks:
             raw = raw.replace(secret.encode(errors="replace"), mask.encode())
-            *_, longest = words = sorted(_SIGN.split(secret), key=len)
+            *_, longest = words = sorted(SIGN.split(secret), key=len)
             if len(words) > 1 and longest.encode() in raw:
-                raw = mask.encode().join(_escaped(secret).split(raw))
+                raw = mask.encode().join(escaped(secret).split(raw))
             if raw.startswith(codecs.BOM_UTF16_LE):  # As Windows saves "Unicode text".
                 raw = raw.replace(secret.encode("utf-16-le", "replace"), mask.encode("utf-16-le"))
         for each in self._repeats:

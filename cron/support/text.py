@@ -6,6 +6,8 @@ import re
 import unicodedata
 from datetime import datetime, tzinfo
 
+# So many letters are seldom the same by chance.
+_TELLING = 12
 VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 
@@ -94,3 +96,13 @@ def gist(text: str, limit: int = 200) -> str:
             line for line in lines if line[:1] in ("+", "-") and line[:4] not in ("+++ ", "--- ")
         ]
     return one_line(" ".join(lines), limit)
+
+
+def begin_alike(name: str, text: str) -> bool:
+    """Whether a name could have been cut from the start of a text. One short word tells nothing."""
+    ours, theirs = (
+        re.findall(r"\b(?!(?:an?|the)\b)[^\W\d]+", each[:200].casefold()) for each in (name, text)
+    )
+    one, other = "".join(ours)[:_TELLING], "".join(theirs)[:_TELLING]
+    is_telling = len(ours) > 1 or len(one) == _TELLING
+    return bool(is_telling and other) and (one.startswith(other) or other.startswith(one))

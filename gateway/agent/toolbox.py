@@ -62,7 +62,7 @@ class Toolbox:
         if tool is None:
             names = ", ".join(tool.name for tool in self.tools) or "none"
             raise Refusal(f"There is no tool '{one_line(call.name)}'. You have: {names}.")
-        arguments = _arguments(call.arguments)
+        arguments = _arguments(self._secrets.with_links(call.arguments))
         if tool.has_side_effects and not self._is_side_effect_stored:
             await self._meter.note_side_effect()
             self._is_side_effect_stored = True

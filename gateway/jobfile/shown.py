@@ -12,12 +12,12 @@ _FIRST = ("schedule", "prompt")
 
 
 def shown_name(spec: JobSpec, setup: Setup) -> str:
-    return setup.secrets_for(spec).mask(spec.name)
+    return setup.secrets_in(spec).mask(spec.name)
 
 
 def shown_fields(spec: JobSpec, setup: Setup, names: Mapping[str, str]) -> Fields:
     """What the file says of a job. `names` has each job's name, by id."""
-    mask = setup.secrets_for(spec).mask
+    mask = setup.secrets_in(spec).mask
     # Its default follows the config, so a file without it could mean something else tomorrow.
     fields = fields_of(masked(spec)) | {"deliver": spec.deliver}
     fields.pop("name", None)

@@ -3,13 +3,13 @@
 import functools
 from collections import deque
 from collections.abc import Callable, Iterator
-from operator import attrgetter
 from typing import Annotated, Literal
 
 import anyio.to_thread
 from msgspec import Meta, Struct
 
 from cron.definition.declare import Text, Texts
+from cron.definition.masks import Mask
 from cron.definition.tags import tidy_tags
 from cron.records.incident import GATEWAY_NAME
 from cron.records.job import Job
@@ -23,6 +23,9 @@ from gateway.service.views import iso, zone_shown
 
 PER_PAGE = 25
 
+# What a job's name and messages go through, before they are searched or shown.
+MaskFor = Callable[[Tx, Job], Mask]
+
 
 class NewsPage(Struct):
     """Every word of `q` must be in the text or the job's name. `before` is a message's id."""
@@ -35,10 +38,13 @@ class NewsPage(Struct):
 
 
 def matching_messages(
-    tx: Tx, service: Service, query: NewsPage, name_of: Callable[[Job], str] = attrgetter("name")
+    tx: Tx, service: Service, query: NewsPage, mask_for: MaskFor | None = None
 ) -> Iterator[Json]:
     """The messages that match, on any page, newest first."""
     job_of: Callable[[str], Job | None] = functools.cache(tx.jobs.get)
+    mask_of = functools.cache(
+        lambda job_id: mask_for(tx, job) if mask_for and (job := job_of(job_id)) else str
+    )
     tags = set(tidy_tags(query.tag))
     for message in tx.news.newest(unread_only=query.show == "unread"):
         if query.show == ("alerts" if message.kind == "report" else "reports"):
@@ -48,8 +54,11 @@ def matching_messages(
         job = job_of(message.job_id or "")
         if tags and tags.isdisjoint(job.spec.tags if job else ()):
             continue
-        name, zone = name_of(job) if job else GATEWAY_NAME, zone_shown(job, service.setup)
-        if has_words(f"{name}\n{message.text}", query.q):
+        name, text = map(
+            mask_of(message.job_id or ""), (job.name if job else GATEWAY_NAME, message.text)
+        )
+        zone = zone_shown(job, service.setup)
+        if has_words(f"{name}\n{text}", query.q):
             yield {
                 **{key: getattr(message, key) for key in ("id", "job_id", "run_id", "kind")},
                 "job_name": name,
@@ -58,7 +67,7 @@ def matching_messages(
                 "timezone": str(zone),
                 "is_read": bool(message.is_read),
                 "by_model": bool(message.by_model),
-                "reply": message.text,
+                "reply": text,
             }
 
 
@@ -70,14 +79,14 @@ def feed_id(tx: Tx) -> str | None:
 @operation("GET", "/api/panel/news")
 async def news(service: Service, query: NewsPage) -> Json:
     """One page of reports and alerts, newest first."""
-    return await page_of_news(service, query, attrgetter("name"))
+    return await page_of_news(service, query)
 
 
-async def page_of_news(service: Service, query: NewsPage, name_of: Callable[[Job], str]) -> Json:
+async def page_of_news(service: Service, query: NewsPage, mask_for: MaskFor | None = None) -> Json:
     def read(tx: Tx) -> Json:
         found: list[Json] = []
         passed: deque[int] = deque(maxlen=PER_PAGE + 1)
-        for message in matching_messages(tx, service, query, name_of):
+        for message in matching_messages(tx, service, query, mask_for):
             if query.before and message["id"] >= query.before:
                 passed.append(message["id"])
                 continue

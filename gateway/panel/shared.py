@@ -4,6 +4,8 @@ Each reply is cut down to the keys that are listed here, so that what an owner's
 is not shared by accident. Alerts are left out, because they quote commands and settings.
 """
 
+from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Annotated, Any, TypedDict
 
 import msgspec
@@ -11,9 +13,10 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from cron.definition.declare import Text
+from cron.definition.masks import Mask, each_text, with_link_secrets
 from cron.records.job import Job
 from cron.store import Tx
-from cron.support.text import one_line
+from cron.support.errors import NotFound, Refusal
 from gateway.panel.news import NewsPage, page_of_news
 from gateway.panel.overview import JOBS_PER_PAGE
 from gateway.service.core import Service
@@ -91,14 +94,42 @@ class _Series(TypedDict):
     thinned_until: str | None
 
 
-def _only(shape: type, reply: object) -> Json:
-    return dict(msgspec.convert(reply, shape))
-
-
 def _name(job: Job) -> str:
-    """Hermes and earlier releases named a job after the start of its prompt or its message."""
-    start = one_line(job.spec.prompt or job.spec.message or "", 40).removesuffix("…").strip()
-    return f"job {job.id}" if start and job.name.startswith(start) else job.name
+    return f"job {job.id}" if job.name == job.private_name else job.name
+
+
+def _mask(service: Service, tx: Tx, job: Job) -> Mask:
+    """What every text of the job goes through. It may quote other jobs."""
+    jobs = [job, *tx.jobs.quoted_by(job)]
+    specs = (each.spec for each in jobs)
+    secrets = with_link_secrets(service.setup.secrets_for(job.spec), specs).for_others()
+    names = {each.private_name: f"job {each.id}" for each in jobs if each.private_name}
+
+    def mask(text: str) -> str:
+        for name in sorted(names, key=len, reverse=True):
+            text = text.replace(name, names[name])
+        return secrets.mask(text)
+
+    return mask
+
+
+def _find(tx: Tx, id_or_name: str) -> Job:
+    """Raises NotFound, which suggests no names."""
+    job = tx.jobs.lookup(id_or_name)
+    if not job or (job.name == job.private_name and id_or_name != job.id):
+        raise NotFound("There is no such job.", field="job_id")
+    return job
+
+
+async def _about(
+    service: Service, job_id: str, shape: type, reply: Callable[[Mask], Awaitable[object]]
+) -> Json:
+    """An owner's reply about one job, or its error, as a second person may have it."""
+    mask = await service.read(lambda tx: _mask(service, tx, _find(tx, job_id)))
+    try:
+        return dict(each_text(msgspec.convert(await reply(mask), shape), mask))
+    except Refusal as refusal:
+        raise type(refusal)(mask(str(refusal)), field=refusal.field) from None
 
 
 class JobsPage(Struct):
@@ -127,14 +158,14 @@ async def jobs(service: Service, query: JobsPage) -> Json:
 @operation("GET", "/api/shared/job", read_only_link=True)
 async def one_job(service: Service, query: OneJob) -> Json:
     """A job's name, and whether it has items."""
-    return _job(service, await service.read(lambda tx: tx.jobs.find(query.job_id)))
+    return _job(service, await service.read(lambda tx: _find(tx, query.job_id)))
 
 
 def _job(service: Service, job: Job) -> Json:
     zone, last = zone_shown(job, service.setup), job.history.last
     return {
         "id": job.id,
-        "name": _name(job),
+        "name": service.setup.secrets_for(job.spec).mask(_name(job)),
         "timezone": str(zone),
         "last_run_at": iso(last.at if last else None, zone),
         "has_items": job.spec.tracks_items,
@@ -145,22 +176,28 @@ def _job(service: Service, job: Job) -> Json:
 @operation("GET", "/api/shared/news", read_only_link=True)
 async def reports(service: Service, query: NewsPage) -> Json:
     """One page of reports, newest first."""
-    return _only(_Reports, await page_of_news(service, replace(query, show="reports"), _name))
+    page = await page_of_news(service, replace(query, show="reports"), partial(_mask, service))
+    return dict(msgspec.convert(page, _Reports))
 
 
 @operation("GET", "/api/shared/items", read_only_link=True)
 async def items(service: Service, query: reading.ItemQuery) -> Json:
     """One page of a job's items."""
-    return _only(_Items, await reading.list_items(service, query))
+    return await _about(
+        service, query.job_id, _Items, partial(reading.page_of_items, service, query)
+    )
 
 
 @operation("GET", "/api/shared/items/history", read_only_link=True)
 async def changes(service: Service, query: reading.Changes) -> Json:
     """The changes of a job's items that were news."""
-    return _only(_Changes, await reading.item_history(service, replace(query, hidden=False)))
+    news = replace(query, hidden=False)
+    return await _about(
+        service, query.job_id, _Changes, lambda _: reading.item_history(service, news)
+    )
 
 
 @operation("GET", "/api/shared/items/series", read_only_link=True)
 async def chart(service: Service, query: Series) -> Json:
     """One item's numeric field over time."""
-    return _only(_Series, await series(service, query))
+    return await _about(service, query.job_id, _Series, lambda _: series(service, query))

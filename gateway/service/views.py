@@ -120,7 +120,7 @@ def job_json(job: Job, setup: Setup, options: Iterable[str] = JobSpec.__struct_f
 
 
 def options_json(spec: JobSpec, setup: Setup, names: Iterable[str]) -> Json:
-    mask, spec = setup.secrets_for(spec).mask, masked(spec)
+    mask, spec = setup.secrets_in(spec).mask, masked(spec)
     return {name: _shown(getattr(spec, name), mask) for name in names}
 
 

@@ -26,7 +26,9 @@ class DryLedger(StoreLedger):
     would_call_model = False
 
     def meter(self, role: Role, prompt: Prompt) -> Meter:
-        self.detail = replace(self.detail, prompt=prompt.text)
+        self.detail = replace(
+            self.detail, prompt=self.setup.secrets_in(self.job.spec).mask(prompt.text)
+        )
         return _DryMeter(self, role)
 
     async def record_look(self, look: Look) -> Part | None:

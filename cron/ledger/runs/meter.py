@@ -99,7 +99,8 @@ class RunMeter:
             record.run = run
 
     def note_tool_call(self, call: ToolCall) -> None:
-        record, mask = self._record, self._record.secrets.mask
+        record = self._record
+        mask = record.setup.secrets_in(record.job.spec).mask
         if len(calls := record.detail.tool_calls) < MAX_TOOL_CALLS_SHOWN:
             arguments, result = clip(mask(call.arguments), 4000), clip(mask(call.result), 4000)
             shown = ToolCall(clip(mask(call.name), 200), arguments, result, call.is_error)

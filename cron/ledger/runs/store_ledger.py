@@ -85,9 +85,13 @@ class StoreLedger(OpenRun):
     async def last_reports(self) -> list[Report]:
         return await self.engine.store.read(lambda tx: reads.last_reports(tx, self.job))
 
+    async def quoted_jobs(self) -> list[Job]:
+        return await self.engine.store.read(lambda tx: tx.jobs.quoted_by(self.job))
+
     def meter(self, role: Role, prompt: Prompt) -> Meter:
         field = "screen_prompt" if role is Role.SCREEN else "prompt"
-        self.detail = replace(self.detail, **{field: prompt.text})
+        shown = self.setup.secrets_in(self.job.spec).mask(prompt.text)
+        self.detail = replace(self.detail, **{field: shown})
         return RunMeter(self, role)
 
     async def record_look(self, look: Look) -> Part | None:

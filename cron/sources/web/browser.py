@@ -215,6 +215,7 @@ def _order(request: SourceRequest, url: str, message: Message, jar: Jar) -> Orde
         patience=PATIENCE,
         proxy=proxy or message.proxy,
         picture=request.picture,
+        hidden=request.secrets.labelled,
     )
 
 

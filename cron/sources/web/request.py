@@ -99,7 +99,7 @@ def message_warnings(spec: JobSpec, secrets: Secrets) -> list[str]:
         warnings.append(f"--monitor-body is not valid JSON ({one_line(str(error))}). Correct it.")
     if has_secret_in_body(spec):
         warnings.append(
-            "--monitor-body seems to hold a secret, which is shown with the job. "
+            "--monitor-body seems to hold a secret, which a backup would hold too. "
             "Put it in .env, and write ${NAME} in its place."
         )
     return warnings

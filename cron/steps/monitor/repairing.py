@@ -136,9 +136,8 @@ def _may_ask(context: Context, spec: JobSpec, broken: Break) -> bool:
 async def _ask(context: Context, ledger: Ledger, question: Question) -> Candidate | None:
     """Raises OverBudget, Paused or Stopped."""
     toolless = replace(ledger.job.spec, tools=(), skills=(), max_turns=1)
-    prompt = replace(question.prompt, user=context.secrets.mask(question.prompt.user))
     try:
-        reply = await model.ask(context, ledger, toolless, Role.REPAIR, prompt)
+        reply = await model.ask(context, ledger, toolless, Role.REPAIR, question.prompt)
     except (AgentError, TimeoutError):
         return None
     return question.candidate((await model.read(context, reply, "never"))[0])

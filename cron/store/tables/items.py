@@ -1,7 +1,7 @@
 """The items that jobs remember."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 
 from msgspec import Struct
@@ -36,6 +36,8 @@ class ItemFilter(Struct, frozen=True):
     key: str | None = None
     matches: bool | None = None
     is_gone: bool | None = False
+    # A search must not spell out what its reader is not shown.
+    mask: Callable[[str], str] = str
 
 
 class ItemRows:
@@ -100,7 +102,8 @@ class ItemRows:
         read = map(_decode, self._records(job_id, stored))
         if words:
             rows, total = [], 0
-            for total, row in enumerate((r for r in read if has_words(r.item.words, words)), 1):
+            found = (row for row in read if has_words(wanted.mask(row.item.words), words))
+            for total, row in enumerate(found, 1):
                 rows += [row] * (offset < total <= offset + limit)
             return rows, total
         rows = list(read)

@@ -134,6 +134,16 @@ class Jobs:
         named = filter(None, map(self.get, spec.collect_from))
         return list({job.id: job for job in (*named, *by_tag)}.values())
 
+    def quoted_by(self, job: Job) -> list[Job]:
+        """The other jobs whose reports reach this one, at any remove."""
+        found, todo = {job.id: job}, [job]
+        for each in todo:
+            named = filter(None, map(self.get, (*each.spec.context_from, *each.spec.runs_after)))
+            for source in (*named, *self.collected_by(each)):
+                if found.setdefault(source.id, source) is source:
+                    todo.append(source)
+        return todo[1:]
+
     def collecting_from(self, job: Job) -> list[Job]:
         """The digests of this job."""
         rows = self._db.execute(

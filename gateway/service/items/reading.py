@@ -6,6 +6,7 @@ from typing import Annotated, TypedDict
 from msgspec import Meta, Struct
 
 from cron.definition.declare import Text
+from cron.definition.masks import Mask
 from cron.definition.mutes import Mutes, item_mute
 from cron.monitor.fields import field_names
 from cron.monitor.rules import Rules
@@ -85,8 +86,12 @@ class ItemList(OfJob):
 @operation("GET", "/api/crons/items")
 async def list_items(service: Service, query: ItemQuery) -> ItemList:
     """One page of the job's items, the newest first."""
+    return await page_of_items(service, query, str)
+
+
+async def page_of_items(service: Service, query: ItemQuery, mask: Mask) -> ItemList:
     is_gone = None if query.key and not query.gone else query.gone
-    wanted = ItemFilter(query.q, query.list, query.key, query.matching, is_gone)
+    wanted = ItemFilter(query.q, query.list, query.key, query.matching, is_gone, mask)
 
     def read(tx: Tx) -> ItemList:
         job = tx.jobs.find(query.job_id)

@@ -159,7 +159,7 @@ class Planner:
         spec, shown = (old.spec, self._shown(old)) if old else (JobSpec(), {})
         given = dict.fromkeys(shown) | {"name": name} | table
         given["deliver"] = given.get("deliver") or self._setup.settings.deliver
-        mask, differences = (self._setup.secrets_for(spec) if old else self._setup.secrets).mask, {}
+        mask, differences = (self._setup.secrets_in(spec) if old else self._setup.secrets).mask, {}
         for key, value in given.items():
             try:
                 # Even a link that reads the same may lead to a job that is to be pruned.

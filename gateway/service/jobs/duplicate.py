@@ -28,7 +28,10 @@ async def duplicate(service: Service, query: OneJob) -> JobDone:
     def add(tx: Tx) -> Job:
         spec = replace(old.spec, name=_copy_name(tx, old.name))
         copy = replace(new.definition, spec=spec)
-        return add_job(tx, service.setup, new_job_id(), copy, now, pause, new.wake_usd)
+        job = add_job(tx, service.setup, new_job_id(), copy, now, pause, new.wake_usd)
+        if old.name == old.private_name:
+            tx.jobs.save(replace(job, was_private_name=job.name))
+        return job
 
     job = job_json(await service.write(add), service.setup)
     return {"ok": True, "job": job, "warnings": new.review.problems + service.warnings}

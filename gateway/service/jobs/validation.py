@@ -217,7 +217,7 @@ def _with_secrets_restored(given: dict[str, Any], old: Job | None, setup: Setup)
     """A value may come back as it was shown, or edited around the secrets masked in it."""
     spec, restored = old.spec if old else JobSpec(), {}
     shown = options_json(spec, setup, given.keys() & options()) if old else {}
-    mask = (setup.secrets_for(spec) if old else setup.secrets).mask
+    mask = (setup.secrets_in(spec) if old else setup.secrets).mask
     for name, value in given.items():
         if value and value == shown.get(name):
             continue

@@ -153,7 +153,7 @@ def setup_spec(spec: JobSpec) -> JobSpec:
 
 
 async def _ask(service: Service, spec: JobSpec, prompt: Prompt, meter: SetupMeter) -> str:
-    agent, secrets = service.setup.agent, service.setup.secrets_for(spec)
+    agent, secrets = service.setup.agent, service.setup.secrets_for(spec).for_others()
     prompt = Prompt(prompt.system, secrets.mask(prompt.user), prompt.schema)
     wake = Wake(setup_spec(spec), prompt, secrets.script_env, secrets, meter, _NoNotes())
     with anyio.fail_after(spec.timeout):

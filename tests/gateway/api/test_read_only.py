@@ -6,6 +6,9 @@ import re
 import pytest
 from starlette.routing import Route
 
+from cron.definition.spec import JobSpec
+from cron.records.job import Job
+from cron.schedule import Manual
 from gateway.api import signin
 from gateway.api.app import build_routes
 from gateway.api.events import EventStream
@@ -13,6 +16,7 @@ from gateway.api.metrics import Metrics
 from gateway.api.token import read_token
 from gateway.panel.routes import read_only_paths
 from tests.support.api import Events
+from tests.support.http import LoopbackServer, Response
 from tests.support.model import call
 
 EVENTS = "/api/sessions/events"
@@ -103,6 +107,67 @@ async def test_no_name_shows_the_start_of_a_setting(api, world, model, token, na
     for path in ("jobs", "news"):
         found = await api.visitor.get(f"/api/shared/{path}", params={"q": "private"})
         assert job["id"] not in found.text
+
+
+async def shown_to_a_reader(api, job_id):
+    asked = [(path, {"job_id": job_id}) for path in ("jobs", "job", "news", "items")]
+    asked += [("news", {}), ("items/history", {"job_id": job_id})]
+    asked += [("items/series", {"job_id": job_id, "item": 99, "field": "price"})]
+    asked += [(path, {"job_id": "A privat promt, which is longer"}) for path in ("job", "items")]
+    replies = [await api.visitor.get(f"/api/shared/{path}", params=given) for path, given in asked]
+    return "\n".join(reply.text for reply in replies)
+
+
+@pytest.mark.parametrize("edit", [{"tags": ["a"]}, {"prompt": "Other."}, {"name": "kettles"}])
+async def test_such_a_name_is_in_no_report_or_error_whatever_is_edited(api, world, token, edit):
+    words = "A private prompt, which is longer"
+    job_id = (await world.create(words, prompt=f"{words}.", message="{name} has news"))["id"]
+    await world.create("digest", collect_from=[job_id])
+    await world.run(job_id)
+    assert "private" in (await world.run("digest"))["message"]
+    await world.edit(job_id, **edit)
+    await world.post("duplicate", job_id=job_id)
+    shown = await shown_to_a_reader(api, job_id)
+    assert "private" not in shown and f"job {job_id} has news" in shown
+    assert ("kettles" in shown) == ("name" in edit)
+    found = await api.visitor.get("/api/shared/news", params={"q": "private"})
+    assert found.json()["messages"] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "fields", "is_shown"),
+    [
+        ("acme-layoffs-2", {"monitor_search": "the Acme layoffs"}, False),
+        (
+            "監視するページの価格が下がったら",
+            {"prompt": "監視するページの価格が下がったら教えて"},
+            False,
+        ),
+        ("An earlier prompt, which was cut to fit…", {"prompt": "Other."}, False),
+        ("kettle", {"prompt": "Kettle prices, please."}, True),
+        ("kettle prices", {"prompt": "Tell me of kettle prices."}, True),
+    ],
+)
+def test_only_a_name_that_was_cut_from_the_jobs_words_is_private(name, fields, is_shown):
+    job = Job("1", JobSpec(name=name, **fields), Manual(), 0)
+    assert job.private_name == ("" if is_shown else name)
+
+
+async def test_no_link_shows_a_token_of_the_watched_url(api, world, token):
+    key, rows = "Zk3vQ9xLm2Rt7YbN4cWd", []
+    with LoopbackServer(lambda request: Response(200, rows)) as site:
+        job = await world.create(
+            monitor_url=f"{site.url}/{key}/all", monitor_json="@", monitor_items=True
+        )
+        for number in (1, 2):
+            rows.append({"id": number, "name": "Rye", "url": f"{site.url}/{key}/rye/{number}"})
+            run = await world.run()
+    assert f"{key}/rye/2" in run["message"]
+    shown = await shown_to_a_reader(api, job["id"])
+    assert key not in shown and "/rye/2" in shown
+    for words, total in (("rye", 2), (key[:5], 0)):
+        found = await api.visitor.get("/api/shared/items", params={"job_id": "job", "q": words})
+        assert found.json()["total"] == total
 
 
 async def test_revoking_it_ends_its_sessions_and_its_stream_but_not_the_owners(api, world, token):

@@ -6,9 +6,9 @@ values and each element's style. A page with none of these comes out as its `out
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 from playwright.async_api import CDPSession, Error, Frame, Page
 
@@ -28,23 +28,36 @@ _IN_TEXT = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "\xa0": "&nbsp
 _IN_VALUE = _IN_TEXT | {ord('"'): "&quot;"}
 _DEEPEST_FRAME = 10
 
+Result = TypeVar("Result")
+
 
 async def page_html(page: Page) -> str:
     """Raises Error."""
     frames: dict[str, _Document] = {}
-    top = await _capture(await page.context.new_cdp_session(page), frames)
-    for frame in page.frames[1:]:
+    top, *_ = await in_each_session(page, lambda session: _capture(session, frames))
+    return "".join(top.html(frames, 0))
+
+
+async def in_each_session(
+    page: Page, work: Callable[[CDPSession], Awaitable[Result]]
+) -> list[Result]:
+    """The page's own comes first. Raises Error."""
+    results = []
+    for frame in page.frames:
         if session := await _own_session(page, frame):
             try:
-                await _capture(session, frames)
+                results.append(await work(session))
+                await session.detach()
             except Error:
-                if not frame.is_detached():  # Adverts come and go.
+                if frame is page.main_frame or not frame.is_detached():  # Adverts come and go.
                     raise
-    return "".join(top.html(frames, 0))
+    return results
 
 
 async def _own_session(page: Page, frame: Frame) -> CDPSession | None:
     """Only another site's frame has one. The rest are in their parent's snapshot."""
+    if frame is page.main_frame:
+        return await page.context.new_cdp_session(page)
     try:
         return await page.context.new_cdp_session(frame)
     except Error:
@@ -61,7 +74,6 @@ async def _capture(session: CDPSession, frames: dict[str, "_Document"]) -> "_Doc
             with suppress(Error):
                 found = await session.send("DOM.describeNode", {"backendNodeId": handle})
                 document.frame_ids[node] = found["node"].get("frameId", "")
-    await session.detach()
     return documents[0]
 
 

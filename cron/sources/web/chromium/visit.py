@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from functools import partial
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -13,6 +14,7 @@ from selectolax.lexbor import LexborHTMLParser
 from cron.sources.web.chromium.actions import StepFailed
 from cron.sources.web.chromium.dom import page_html
 from cron.sources.web.chromium.memory import MemoryGuard
+from cron.sources.web.chromium.picture import masked_picture
 from cron.sources.web.chromium.tab import Tab
 from cron.sources.web.chromium.walk import Walk
 from cron.sources.web.chromium.wire import Order, Rendered
@@ -59,14 +61,15 @@ class _Visit:
         result = await self._outcome()
         is_read = result.status < 300 and not result.error
         result = replace(result, sign_in="" if is_read else walk.sign_in)
-        with suppress(Error, TimeoutError):
+        with suppress(Error, StepFailed, TimeoutError):
             async with asyncio.timeout(_TIDYING):
                 result = replace(result, cookies=await _cookies_of(page.context, order))
                 if walk.session:
                     storage = await page.context.storage_state()
                     result = replace(result, session=replace(walk.session, storage=storage))
                 if order.steps and result.error and not self._has_crashed:
-                    result = replace(result, screenshot=await page.screenshot(style=_TYPED_AS_DOTS))
+                    shoot = partial(page.screenshot, style=_TYPED_AS_DOTS)
+                    result = replace(result, screenshot=await masked_picture(page, order, shoot))
         return result
 
     async def _outcome(self) -> Rendered:
@@ -165,10 +168,12 @@ class _Visit:
             await page.wait_for_load_state("load", timeout=_NETWORK_IDLE)
         if not selector:
             clip: Any = {"x": 0, "y": 0, "width": _TALLEST, "height": _TALLEST}
-            return await page.screenshot(full_page=True, clip=clip, animations="disabled")
-        if not (element := await self._tab.find(f"css={selector}", self._order.patience)):
+            shoot = partial(page.screenshot, full_page=True, clip=clip, animations="disabled")
+        elif element := await self._tab.find(f"css={selector}", self._order.patience):
+            shoot = partial(element.screenshot, animations="disabled")
+        else:
             raise StepFailed(f"Nothing that can be seen matches {selector!r}. Check the selector.")
-        return await element.screenshot(animations="disabled")
+        return await masked_picture(page, self._order, shoot)
 
 
 def _proxy(url: str | None) -> ProxySettings | None:

@@ -47,6 +47,8 @@ class Order(Struct, frozen=True, kw_only=True):
     proxy: str | None
     # In place of the HTML, a PNG of this element, or with "" of the whole page.
     picture: str | None = None
+    # The secrets that no picture may show, by their labels.
+    hidden: dict[str, str] = {}
     steps: tuple[Step, ...] = ()
     # Seconds that a step waits for its element.
     patience: float = 0

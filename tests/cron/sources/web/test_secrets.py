@@ -10,8 +10,11 @@ import pytest
 
 from cron.definition.spec import JobSpec
 from cron.support.credentials import looks_random, without_credentials
+from cron.support.repeats import of_url
 from cron.support.secrets import Secrets
+from tests.support.browser import need_chromium
 from tests.support.http import LoopbackServer, Response
+from tests.support.model import call
 from tests.support.world import Refused, status
 
 TOKEN, OTHER = "Zk3vQ9xLm2Rt7YbN4cWd", "p8Hs1GfT6uJe0AoK5yXq"
@@ -87,7 +90,7 @@ async def test_a_value_that_becomes_a_secret_is_no_news(
     with LoopbackServer(respond) as site:
         await world.create(monitor_url=f"{site.url}/?appid={TOKEN}", **fields)
         with monkeypatch.context() as as_before:
-            as_before.setattr(Secrets, "hiding_in", lambda self, *given: self)
+            as_before.setattr(Secrets, "hiding_repeats", lambda self, *given: self)
             await world.run()
         if not changes_meanwhile:
             assert status(await world.run()) == "no_change"
@@ -133,6 +136,133 @@ async def test_an_items_link_keeps_the_name_that_it_shares_with_the_url(world):
         await world.run()
         cards.append("2")
         assert f"{url}/2?v={OTHER}" in (await world.run())["message"]
+
+
+@pytest.fixture
+def board():
+    """Each item's link repeats the token in the path of the list's address."""
+
+    def respond(request):
+        rows = [{"id": n, "url": f"{server.url}/{TOKEN}/cards/{n}"} for n in range(server.cards)]
+        return Response(200, rows if request.path.endswith("all") else "A card.")
+
+    with LoopbackServer(respond) as server:
+        server.cards, server.masked = 2, f"{server.url}/[redacted:url.path]/cards/1"
+        server.fields = {"monitor_url": f"{server.url}/{TOKEN}/all", "monitor_json": "@"}
+        yield server
+
+
+@pytest.mark.parametrize("asks_first", [False, True])
+async def test_the_model_gets_no_token_in_a_link_and_the_owner_gets_the_link_whole(
+    world, model, board, asks_first
+):
+    await world.configure(web={"allow_private": True})
+    await world.create(**board.fields, tools="web", approve="web" * asks_first)
+    other = f"http://127.0.0.1:9/?u={board.masked}"
+    model.queue(call("fetch_url", url=board.masked), f"[A card]({board.masked}). Not {other}")
+    run = await world.run()
+    if asks_first:
+        await world.post("approvals/approve", id=(await world.job())["approval_id"])
+        run = await world.next(1)
+    assert board.masked in model.prompts[0] and model.tool_results == ["A card."]
+    assert board.requests[-1].path == f"/{TOKEN}/cards/1"
+    assert run["message"] == f"[A card]({board.url}/{TOKEN}/cards/1). Not {other}"
+    assert TOKEN not in str([request.body for request in model.requests])
+
+
+@pytest.mark.parametrize("link", ["collect_from", "context_from", "after"])
+async def test_nor_does_the_model_of_a_job_that_reads_the_report(world, model, board, link):
+    await world.create(**board.fields, provider="relay")
+    await world.create("next", **{link: ["job"]})
+    model.answer = board.masked
+    await world.run()
+    run = await (world.next(1, "next") if link == "after" else world.run("next"))
+    assert board.masked in model.prompts[0] and TOKEN not in model.prompts[0]
+    assert run["message"] == f"{board.url}/{TOKEN}/cards/1"
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        [f"postgres://ann:{TOKEN}@127.0.0.1/shop"],
+        [f"--url=http://127.0.0.1/a?appid={TOKEN}"],
+        [f"http://127.0.0.1/{TOKEN}"],
+        ["--api-key", TOKEN],
+        [f"Authorization: Bearer {TOKEN}"],
+        [f'{{"password": "{TOKEN}"}}'],
+    ],
+)
+async def test_one_typed_into_an_argument_reaches_only_the_script(world, model, arguments):
+    script = world.script("echo.sh", 'echo "$@" | tee got.txt')
+    await world.create(script=script, arg=arguments)
+    await world.run()
+    assert TOKEN not in await everything_shown(world) + model.prompts[0]
+    exported = (await world.get("export"))["toml"]
+    await world.post("apply", toml=exported.replace("arg = [", 'arg = ["-v",'))
+    await world.run()
+    assert (world.home.scripts / "got.txt").read_text() == f"-v {' '.join(arguments)}\n"
+
+
+async def test_one_written_in_the_prompt_reaches_only_the_model(world, model):
+    feed, page = f"http://127.0.0.1/a?api_key={TOKEN}", f"http://127.0.0.1/d/{OTHER}/edit"
+    await world.create(prompt=f"Read {feed}, and link to {page}.")
+    await world.run()
+    shown = await everything_shown(world)
+    assert TOKEN not in shown and OTHER not in shown
+    await world.edit(prompt=(await world.job())["prompt"].replace("Read", "Get"))
+    model.answer = f"{feed} {page}"
+    assert (await world.run())[
+        "message"
+    ] == f"{feed.replace(TOKEN, '[redacted:url.api_key]')} {page}"
+    assert model.prompts[-1] == f"Get {feed}, and link to {page}."
+
+
+async def test_a_script_gets_none_of_the_gateways_secrets_and_passes_on_no_other(world, model):
+    names = ["ANTHROPIC_API_KEY", "TELEGRAM_BOT_TOKEN", "WAKEGATE_PROVIDER_KEY", "WAKEGATE_X_TOKEN"]
+    world.environ |= {name: f"{TOKEN}{number}" for number, name in enumerate(names)}
+    world.environ |= {"GH_TOKEN": OTHER, "DATABASE_URL": "postgres://ann:s3cr3t-word@127.0.0.1/a"}
+    world.environ |= {"AUTH_MODE": "production", "SSH_AUTH_SOCK": str(world.home.root)}
+    await world.service.reload()
+    await world.create(script=world.script("env.sh", "env | tee got.txt"))
+    await world.run()
+    got, (prompt,) = (world.home.scripts / "got.txt").read_text(), model.prompts
+    assert TOKEN not in got and OTHER in got and "s3cr3t-word" in got
+    assert not re.search(f"{OTHER}|s3cr3t", prompt + await everything_shown(world))
+    assert "AUTH_MODE=production" in prompt and f"SOCK={world.home.root}" in prompt
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        "<p>Your key is KEY.",
+        "<input value=KEY size=40><textarea>KEY</textarea><input placeholder=KEY size=40>",
+        "<div><template shadowrootmode=closed>KEY</template></div><iframe srcdoc=KEY></iframe>",
+        "<input id=typed size=40>",
+    ],
+)
+async def test_a_picture_shows_no_secret_and_still_shows_a_change(world, html):
+    need_chromium()
+    page = {"KEY": TOKEN, "more": ""}
+
+    def respond(request):
+        body = html.replace("KEY", page["KEY"]) + page["more"]
+        return Response(200, body, {"Content-Type": "text/html"})
+
+    with LoopbackServer(respond) as site:
+        await set_variable(world, TOKEN)
+        await world.create(
+            monitor_url=site.url + "/?k=${FEED}",
+            monitor_render=True,
+            monitor_image=True,
+            monitor_step=["fill #typed ${FEED}"] * ("typed" in html),
+        )
+        assert status(await world.run()) == "ok"
+        # Two pictures can be the same only if neither shows its secret.
+        page["KEY"] = OTHER
+        await set_variable(world, OTHER)
+        assert status(await world.run()) == "no_change"
+        page["more"] = "<h1>Sold out</h1>"
+        assert status(await world.run()) == "ok"
 
 
 async def test_a_link_to_the_page_itself_does_not_bring_out_its_secret(world):
@@ -205,7 +335,7 @@ async def test_a_pages_own_link_gets_no_variable_filled_in(world):
     ],
 )
 def test_masking_spares_words_numbers_and_links(url, text, masked):
-    secrets, masked = Secrets({}).hiding_in([f"http://127.0.0.1{url}"]), masked or text
+    secrets, masked = Secrets({}).hiding_repeats(of_url(f"http://127.0.0.1{url}")), masked or text
     assert secrets.mask(text) == secrets.mask(masked) == masked
     assert secrets.mask_bytes(text.encode()) == masked.encode()
 
