@@ -198,11 +198,6 @@ class Detail(Struct, frozen=True, omit_defaults=True):
         calls = sum(len(call.arguments) + len(call.result) for call in self.tool_calls)
         return calls + sum(len(text) for text in astuple(self) if isinstance(text, str))
 
-    @property
-    def stored(self) -> Self:
-        """A text that changed is kept as one of the job's versions, and not again here."""
-        return replace(self, monitor_output=None) if self.monitor_diff else self
-
     def updated(self, newer: "Detail") -> Self:
         if newer == _NO_DETAIL:
             return self

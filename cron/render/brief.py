@@ -4,7 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import tzinfo
-from itertools import groupby
+from itertools import groupby, starmap, zip_longest
+from operator import eq, itemgetter
 from typing import Any
 
 from msgspec.structs import replace
@@ -29,6 +30,7 @@ _MOST_MOVED, _MOST_STEPS = 6, 4
 # Two longer texts are shown as one, with the words that changed.
 _LONGEST_PAIR, _LABEL = 120, 80
 _DIFF, _LONGEST_DIFF_LINE, _SHORT_RUN, _MOST_IN_A_RUN = 3000, 600, 4, 64
+_RANGES, _WORD = re.compile(r"^@@ [-+\d, ]+ @@"), re.compile(r"\w+")
 
 
 class Brief:
@@ -223,20 +225,24 @@ def _runs(rows: list[str]) -> Iterator[list[str]]:
         lines = list(group)
         if is_changed:
             sides = [[x[1:] for x in lines if x[0] == sign] for sign in "-+"]
-            old, new = (re.findall(r"\w+", " ".join(side)) for side in sides)
             # The line above a short change is often its label, as "Price" is of "12".
             is_label = len(above) <= _LABEL and any(map(str.isalnum, above))
             label = [[f" {above}"]] if is_label and max(map(len, lines)) <= _LABEL else []
-            if old == new and len(rows) > MOST_LINES:
+            if len(rows) > MOST_LINES and _have_same_words(*sides):
                 slight += [*label, *_changed(*sides)]
             else:
                 yield from (*label, *_changed(*sides))
             continue
         above = lines[-1][1:] if lines[-1][:1] == " " else ""
-        places = (re.sub(r"^@@ [-+\d, ]+ @@", "@@", x) for x in lines if x[:1] in ("@", "\\"))
+        places = (_RANGES.sub("@@", x) for x in lines if x[:1] in ("@", "\\"))
         if notes := [one_line(place) for place in places if place != "@@"]:
             yield notes
     yield from slight
+
+
+def _have_same_words(removed: list[str], added: list[str]) -> bool:
+    old, new = (map(itemgetter(0), _WORD.finditer(" ".join(side))) for side in (removed, added))
+    return all(starmap(eq, zip_longest(old, new)))
 
 
 def _changed(removed: list[str], added: list[str]) -> Iterator[list[str]]:

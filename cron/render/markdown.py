@@ -56,7 +56,7 @@ def _sections(run: Run, detail: Detail) -> Iterator[tuple[str, str | None]]:
     yield "Warnings", "\n".join(f"- {warning}" for warning in run.warnings)
     yield "Run Context", run.context and fenced(run.context)
     yield "Collected", detail.collected and fenced(detail.collected)
-    diff = (detail := detail.stored).monitor_diff
+    diff = detail.monitor_diff
     if diff and diff not in (detail.prompt or "") and diff not in (run.message or ""):
         yield "Monitor Change", fenced(diff, "diff")
     yield "Monitor Output", detail.monitor_output and fenced(detail.monitor_output)

@@ -1,6 +1,5 @@
 """The gates said wake: turn one part of the findings into a message, with a model or without."""
 
-from anyio.to_thread import run_sync
 from msgspec.structs import replace
 
 from cron.gates.reply import Reading
@@ -15,6 +14,7 @@ from cron.render.message import free_message, raw, shows_findings, with_part_not
 from cron.render.prompt import finding_sections, recalled_sections
 from cron.steps import model
 from cron.steps.context import Context
+from cron.support.processes.workers import in_thread
 
 _WHOLE = ("baseline", "current")
 NOTHING_TO_RELAY = (
@@ -69,7 +69,7 @@ async def _relay(context: Context, ledger: Ledger, part: Part) -> RunResult:
     spec, zone = ledger.job.spec, ledger.job.zone(context.setup.zone)
     given = (spec, part.shown, context.clock.now(), zone, context.setup.output_file(ledger.run))
     is_work = any(f.changes or f.kind in ("change", "interim", *_WHOLE) for f in part.shown)
-    message = await run_sync(free_message, *given) if is_work else free_message(*given)
+    message = await in_thread(free_message, *given) if is_work else free_message(*given)
     if not message and spec.needs_agent and not spec.has_gate:
         result = failed("model", Reason.BLOCKED_CONFIG, NOTHING_TO_RELAY)
         return replace(result, permanent=True, relayed=True)

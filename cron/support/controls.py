@@ -3,7 +3,8 @@
 import re
 
 _CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_UNSENDABLE = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202d\u202e]|\r(?!\n)")
+# But for the CR of a CRLF. A pattern that starts with one set is searched for far more quickly.
+_UNSENDABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202d\u202e](?<!\r(?=\n))")
 _CODE = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
 
 

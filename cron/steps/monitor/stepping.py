@@ -167,7 +167,8 @@ def _script_input(rules: Rules, done: Step) -> dict[str, object]:
 def _trace(context: Context, rules: Rules, done: Step) -> Trace:
     found, comparison = done.verdict.found, done.comparison
     diffs = [f.text for f in found if f.kind in ("change", "interim", "items", "picture")]
-    shown = comparison.shown if found or context.is_dry else None
+    # A text that changed is kept as one of the job's versions, and not again with its run.
+    shown = comparison.shown if context.is_dry or (found and not any(diffs)) else None
     doubts = (in_words(doubt, rules.spec) for doubt in done.verdict.state.doubts)
     detail = Detail(monitor_output=shown, monitor_diff="\n".join(diffs) or None)
     return Trace((), (*doubts, *comparison.warnings), detail)

@@ -18,6 +18,8 @@ from cron.support.memory import bodies
 MAX_UNVERIFIED = 18
 # A row takes about a kilobyte to compare, however short it is.
 _MANY_ROWS = 30_000
+# One byte in so many. It is a prime, so that rows of one length do not fall in step with it.
+_SAMPLED = 211
 
 
 async def watch(context: Context, ledger: Ledger, source: Source) -> Seen:
@@ -44,6 +46,7 @@ async def watch(context: Context, ledger: Ledger, source: Source) -> Seen:
 
 
 def _rows(page: Page) -> int:
-    """A guess for any format. A large body takes turns anyway."""
+    """A guess for any format, from a sample of its bytes. A large body takes turns anyway."""
     parts = () if bodies.is_large() else page.parts or (page,)
-    return sum(max(part.body.count(b"\n"), part.body.count(b"},")) for part in parts)
+    samples = (part.body[::_SAMPLED] for part in parts)
+    return _SAMPLED * sum(max(each.count(b"\n"), each.count(b"}")) for each in samples)

@@ -65,7 +65,7 @@ class Runs:
     def finish(self, run: Run, detail: Detail, stretch: int) -> int:
         """Returns the size that counts towards the job's bound."""
         records = encode(run), pack(_clipped(detail))
-        size = 2 * len(records[0]) + len(records[1]) + detail.stored.size
+        size = 2 * len(records[0]) + len(records[1]) + detail.size
         size = 0 if run.is_quiet and size <= _SMALL_RUN else size
         self._db.execute(
             "UPDATE runs SET outcome = ?1, is_quiet = ?2, stretch = ?3, owner = NULL, record = ?4,"
@@ -217,7 +217,6 @@ class Runs:
 
 
 def _clipped(detail: Detail) -> Detail:
-    detail = detail.stored
     long = {
         name: clip(text, _LONGEST_TEXT)
         for name in (

@@ -19,6 +19,7 @@ from weakref import WeakValueDictionary
 
 import anyio
 import anyio.to_process
+import anyio.to_thread
 from anyio.lowlevel import RunVar
 
 from cron.support.errors import WakegateError
@@ -56,7 +57,7 @@ class _Pool:
     def __init__(self) -> None:
         places = {"quick": CORES, "long": CORES, "large": 1, "slow": 1}
         self.lanes = {lane: anyio.CapacityLimiter(count) for lane, count in places.items()}
-        self.unlimited = anyio.CapacityLimiter(math.inf)
+        self.unlimited, self.threads = anyio.CapacityLimiter(math.inf), anyio.CapacityLimiter(2)
         self.turns: WeakValueDictionary[str, anyio.Lock] = WeakValueDictionary()
         self.last_lanes: dict[object, Lane] = {}
         os.environ.update(_WORKER_ENV)  # anyio gives a worker this process's variables.
@@ -81,6 +82,11 @@ def _this_pool() -> _Pool:
 def large_lane() -> anyio.CapacityLimiter:
     """For other work that takes much memory, so that its peak does not add to a worker's."""
     return _this_pool().lanes["large"]
+
+
+async def in_thread(function: Callable[[*Args], Result], *args: *Args) -> Result:
+    """For short work in Python. More threads would only fight the event loop for the GIL."""
+    return await anyio.to_thread.run_sync(function, *args, limiter=_this_pool().threads)
 
 
 async def offload(
