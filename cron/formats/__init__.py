@@ -129,9 +129,10 @@ class Format:
 
     @property
     def given(self) -> dict[str, Any]:
-        """Those of its options that the job sets."""
+        """Those of its options that the job sets, and with them those that it borrows."""
         usual = defaults_of(self.Options)
-        return {n: value for n in usual if (value := getattr(self.spec, n)) != usual[n]}
+        own = {n: value for n in usual if (value := getattr(self.spec, n)) != usual[n]}
+        return own and own | {n: value for n in self.BORROWS if (value := getattr(self.spec, n))}
 
     @property
     def missing_extra(self) -> str | None:

@@ -12,6 +12,7 @@ from cron.definition.declare import Declared, option
 from cron.formats import SHAPED, Clues, Document, FilterError, Format, Table
 from cron.formats.binary import describe_binary
 from cron.formats.charset import decode_body
+from cron.formats.renames import renamed, split_rules
 from cron.formats.rows import SAMPLE_ROWS, Row, records
 from cron.records.item import Item
 from cron.support.text import one_line, with_lf
@@ -33,6 +34,7 @@ class Csv(Format):
 
     KIND, TITLE, WHOLE = "csv", "The table's rows", {"monitor_csv": True}
     HAS_ITEMS = MAY_BE_EMPTY = True
+    BORROWS = ("monitor_field",)
 
     @classmethod
     def fit(cls, clues: Clues) -> float:
@@ -44,7 +46,8 @@ class Csv(Format):
         text, hinted = _text(document)
         if (found := records(_rows(text, hinted or _separator(text)))) is None:
             raise FilterError("--monitor-csv needs a header row, but the file is empty.")
-        return Table([Item(self.filters.blank_values(each)) for each in found])
+        names = split_rules(self.given.get("monitor_field", ()))[0]
+        return Table([Item(self.filters.blank_values(renamed(each, names))) for each in found])
 
 
 def _is_table(start: str) -> bool:

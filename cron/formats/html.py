@@ -14,6 +14,7 @@ from cron.formats.html_items import container_of, element_items, field_rule
 from cron.formats.html_left_out import left_out
 from cron.formats.html_text import CONTAINERS, MAX_DEPTH, node_lines, node_text, texts_of, too_deep
 from cron.formats.lines import line_items
+from cron.formats.renames import split_rules
 from cron.formats.xml import cdata_as_text, is_xml, parse_xml
 from cron.support.errors import Refusal, about_field
 
@@ -41,7 +42,12 @@ class Html(Format):
         ] = ()
         monitor_field: Annotated[
             Texts,
-            option("items", "a field of an HTML item; add @href for an attribute", "NAME=SELECTOR"),
+            option(
+                "items",
+                "a field of an HTML item; add @href for an attribute, or write column:HEADING "
+                "to rename a table's column",
+                "NAME=SELECTOR",
+            ),
         ] = ()
 
     options: Options
@@ -54,8 +60,12 @@ class Html(Format):
         return LABELLED * bool(is_labelled or (start.startswith("<") and _PAGE_TAG.search(start)))
 
     def problems(self) -> Iterator[Problem]:
-        if self.options.monitor_field and not self.options.monitor_css:
+        if not (fields := self.options.monitor_field) or self.options.monitor_css:
+            return
+        if not any(getattr(self.spec, name) for name in ("monitor_csv", "monitor_sheet")):
             yield "monitor_field", "--monitor-field needs --monitor-css, which selects the items."
+        elif split_rules(fields)[1]:
+            yield "monitor_field", "For a table's rows, write --monitor-field NAME=column:HEADING."
 
     def check(self) -> None:
         if self.options.monitor_css:
@@ -63,7 +73,7 @@ class Html(Format):
         for selector in self.options.monitor_exclude:
             with about_field("monitor_exclude"):
                 check_selector(selector, "--monitor-exclude")
-        for _, selector, _ in map(field_rule, self.options.monitor_field):
+        for _, selector, _ in map(field_rule, split_rules(self.options.monitor_field)[1]):
             with about_field("monitor_field"):
                 check_selector(selector or "*", "--monitor-field")
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from cron.formats.html_text import texts_of
 from cron.formats.options import Filters
+from cron.formats.renames import renamed, split_rules
 from cron.formats.xml import in_xml
 from cron.records.item import Fields, Item
 from cron.support.errors import Refusal
@@ -69,7 +70,9 @@ def container_of(page: "LexborHTMLParser", selector: str) -> "LexborNode | None"
     """It tells whether `ul.news li` found an empty list, or a page with no such list."""
     from selectolax.lexbor import SelectolaxError
 
-    container = re.fullmatch(r"([^,]*?[^\s>+~,])[\s>]+[^\s>+~,]+", selector)
+    # What a row must not have says nothing of where the rows are.
+    rows = re.sub(r"(?<=[\s>]tr):not\([^,]*\)$", "", selector)
+    container = re.fullmatch(r"([^,]*?[^\s>+~,])[\s>]+[^\s>+~,]+", rows)
     try:
         # The parser adds a tbody only to a table that has rows.
         return page.css_first(re.sub(r"[\s>]+tbody$", "", container[1])) if container else None
@@ -99,7 +102,8 @@ class _Reader:
     def __init__(
         self, fields: tuple[str, ...], filters: Filters, base: str | None, text: Text
     ) -> None:
-        self._rules, self._base = list(map(field_rule, fields)), base
+        self._names, rules = split_rules(fields)
+        self._rules, self._base = list(map(field_rule, rules)), base
         self._text, self._blank = text, filters.blank_values
         self._headers: dict[int, list[str]] = {}
         self._laid_out: dict[int, dict[int, Cells]] = {}
@@ -136,7 +140,7 @@ class _Reader:
         if node.tag == "tr" and is_header(node):
             return None
         title, link = "", self._link(node)
-        fields: Fields = self._row(node) if node.tag == "tr" else {}
+        fields: Fields = renamed(self._row(node), self._names) if node.tag == "tr" else {}
         if self._rules:
             fields |= {name: self._field(node, *rule) for name, *rule in self._rules}
         elif not fields:

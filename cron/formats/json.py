@@ -4,11 +4,13 @@ import json
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Annotated, Any
 
 from cron.definition.declare import Declared, Text, option
 from cron.formats import SIGNED, Clues, Document, FilterError, Format, Table, View
 from cron.formats.charset import KEEP_BYTES, declared_charset, decode_body
+from cron.formats.renames import json_options
 from cron.records.item import Item
 from cron.support.errors import Refusal
 from cron.support.text import one_line
@@ -91,7 +93,6 @@ def storable(value: Any) -> Any:
 
 def check_path(path: str, flag: str = "--monitor-json") -> None:
     import jmespath
-    from jmespath.functions import Functions
 
     try:
         nodes: list[Any] = [jmespath.compile(path).parsed]
@@ -104,9 +105,10 @@ def check_path(path: str, flag: str = "--monitor-json") -> None:
             f"{flag} {path!r} is not JMESPath ({one_line(str(error).splitlines()[0])}). "
             "Write it like 'items[].name', with no leading '.' or '$'; '@' is the whole body."
         ) from None
+    functions = json_options().custom_functions.FUNCTION_TABLE
     while nodes:  # the library would notice an unknown function only on a tick
         node = nodes.pop()
-        if node["type"] == "function_expression" and node["value"] not in Functions.FUNCTION_TABLE:
+        if node["type"] == "function_expression" and node["value"] not in functions:
             raise Refusal(f"{flag} {path!r}: JMESPath has no function {node['value']}().")
         nodes += [child for child in node["children"] if isinstance(child, dict)]
 
@@ -138,6 +140,7 @@ def json_source(raw: bytes, content_type: str | None) -> str:
 def select(raw: bytes, content_type: str | None, path: str) -> Any:
     import jmespath
 
+    search = partial(jmespath.search, path, options=json_options())
     try:
         data = json.loads(json_source(raw, content_type))
     except RecursionError:
@@ -148,9 +151,9 @@ def select(raw: bytes, content_type: str | None, path: str) -> Any:
             f"--monitor-json needs JSON, but the body starts {start!r} ({error})."
         ) from None
     try:
-        value = jmespath.search(path, data)
+        value = search(data)
         # A null that is really in the body is a value; it survives the swap.
-        missing = _all_null(value) and _all_null(jmespath.search(path, _without_nulls(data)))
+        missing = _all_null(value) and _all_null(search(_without_nulls(data)))
     except RecursionError:
         raise _too_deep() from None
     except (ValueError, TypeError, ArithmeticError) as error:

@@ -14,16 +14,17 @@ if TYPE_CHECKING:
     from cron.definition.spec import CoreOptions
 
 _NAMES = (
-    "image:Image",  # Before the one whose option it borrows.
+    # These three come before the one whose option they borrow.
+    "image:Image",
+    "csv:Csv",
+    "sheet:Sheet",
     "html:Html",
     "html:Xml",
     "json:Json",
     "feed:Feed",
-    "csv:Csv",
     "pdf:Pdf",
     "price:Price",
     "calendar:Calendar",
-    "sheet:Sheet",
 )
 FORMATS: tuple[type[Format], ...] = tuple(resolve_name(f"cron.formats.{n}") for n in _NAMES)
 _CHOOSING = [

@@ -12,6 +12,7 @@ import msgspec
 from cron.definition.declare import Declared, Text, option
 from cron.formats import SIGNED, Clues, Document, FilterError, Format, Table
 from cron.formats.charset import decode_body
+from cron.formats.renames import renamed, split_rules
 from cron.formats.rows import records
 from cron.records.item import Item
 from cron.support.errors import did_you_mean
@@ -55,6 +56,7 @@ class Sheet(Format):
     options: Options
     KIND, TITLE, WHOLE = "workbook", "The workbook's rows", {"monitor_sheet": EVERY_SHEET}
     HAS_ITEMS = MAY_BE_EMPTY = HIDES_TEXT = True
+    BORROWS = ("monitor_field",)
     EXTRA = ("python_calamine", "sheet")
 
     @classmethod
@@ -66,12 +68,13 @@ class Sheet(Format):
     def table(self, document: Document) -> Table:
         """Of several sheets that have anything, each is a list."""
         sheets = {name: rows for name, rows in self._sheets(document).items() if rows}
-        items = []
+        items, names = [], split_rules(self.given.get("monitor_field", ()))[0]
         for name, rows in sheets.items():
             width = max(map(len, rows))
             for record in records((list(map(_as_text, row)), width) for row in rows) or ():
                 fields = {key: getattr(cell, "value", cell) for key, cell in record.items()}
-                items.append(Item(self.filters.blank_values(fields), name * (len(sheets) > 1)))
+                fields = self.filters.blank_values(renamed(fields, names))
+                items.append(Item(fields, name * (len(sheets) > 1)))
         return Table(items)
 
     def opened(self, document: Document) -> Document:

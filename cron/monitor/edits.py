@@ -10,18 +10,19 @@ from msgspec.structs import replace
 from cron.formats import Document, FilterError
 from cron.monitor.alike import changed_alike
 from cron.monitor.differences import changed_fields
-from cron.monitor.fields import as_text
+from cron.monitor.fields import as_text, is_among
 from cron.monitor.keys import keyed
 from cron.monitor.linked import text_of
 from cron.monitor.operators import Scope
 from cron.monitor.pairing import Pairing, pair
 from cron.monitor.rules import Rules
 from cron.monitor.scan import Scan, scan
-from cron.records.item import ItemMemory, ItemRow
+from cron.records.item import FieldChange, ItemMemory, ItemRow
 from cron.records.memory import MonitorState
 
 Rows = list[ItemRow]
 _DERIVED = {"key", "guid", "title", "link"}
+_FIGURE, _WORD = re.compile(r"\d+"), re.compile(r"[^\W\d_]+")
 
 
 def edited(state: MonitorState, rules: Rules) -> set[str]:
@@ -155,34 +156,55 @@ def successors(state: MonitorState, memory: ItemMemory, found: Scan, rows: Rows)
     return taken
 
 
-def aligned(rules: Rules, pairing: Pairing) -> Pairing:
+def aligned(rules: Rules, state: MonitorState, pairing: Pairing) -> Pairing:
     """Each known row as the new options would have read it, so that only real changes are left."""
     pairs = [(row, item) for row, (_, item) in pairing.seen if row]
     olds = [replace(row.item, fields=row.item.fields | _gaps(row)) for row, _ in pairs]
     moves = [changed_fields(rules, old, item) for old, (_, item) in zip(olds, pairs, strict=True)]
-    everywhere = {
-        n for n, k in Counter(n for moved in moves for n in moved).items() if k == len(pairs)
+    counts = Counter(name for moved in moves for name in moved)
+    everywhere = {n: [moved[n] for moved in moves] for n in counts if counts[n] == len(pairs)}
+    reshaped = changed_alike([[*moved.values()] for moved in moves], of_form_only=True).keys()
+    # After a redesign, an empty field that the job could read was really empty.
+    lost = [doubt.about for doubt in state.doubts]
+    unread = {
+        name
+        for name in everywhere
+        if all(old.fields.get(name) is None for old in olds)
+        and (not state.broken or is_among(name, lost))
     }
-    reshaped = changed_alike([[*moved.values()] for moved in moves], of_form_only=True)
-    unread = {name for name in everywhere if all(old.fields.get(name) is None for old in olds)}
+    usual = {name: _usual_rewording(changes) for name, changes in everywhere.items()}
     rows = {}
-    for (row, item), old in zip(pairs, olds, strict=True):
+    for (row, item), old, moved in zip(pairs, olds, moves, strict=True):
         fields = dict(item.fields)
         for name in fields.keys() & old.fields.keys():
-            was, now = old.fields[name], fields[name]
-            is_reworded = name in everywhere and len(pairs) > 1 and _figures(was) == _figures(now)
-            if not (name in unread or name in reshaped or is_reworded or was == old.link):
+            was = old.fields[name]
+            is_reworded = (way := usual.get(name)) and way == _rewording(moved[name])
+            if not (name in unread or name in reshaped or is_reworded or (was and was == old.link)):
                 fields[name] = was
+        # A field that comes as another goes may be that one, with a new name and a new value.
+        gone = {n: v for n, v in old.fields.items() if n not in fields and n not in reshaped}
+        come = fields.keys() - old.fields.keys() - reshaped
+        if state.broken and gone and come:
+            fields = {n: v for n, v in fields.items() if n not in come} | gone
         rows[row.number] = replace(row, item=replace(item, fields=fields))
     return replace(pairing, seen=[(row and rows[row.number], fresh) for row, fresh in pairing.seen])
+
+
+def _rewording(change: FieldChange) -> tuple[frozenset[str], frozenset[str]] | None:
+    """The words that a text has only lost or only gained, around the same figures."""
+    was, now = (as_text(each).casefold() for each in (change.old, change.new))
+    figures, olds, news = _FIGURE.findall(was), *(frozenset(_WORD.findall(t)) for t in (was, now))
+    is_same = figures and figures == _FIGURE.findall(now) and (olds <= news or news <= olds)
+    return (olds - news, news - olds) if is_same else None
+
+
+def _usual_rewording(changes: list[FieldChange]) -> object:
+    """A word that few items gain, such as "sold", is no part of a new design."""
+    way, count = Counter(map(_rewording, changes)).most_common(1)[0]
+    return way if 2 * count > len(changes) > 1 else None
 
 
 def _gaps(row: ItemRow) -> dict[str, object]:
     return {
         name: value for name, value in (row.last_values or {}).items() if name in row.item.fields
     }
-
-
-def _figures(value: object) -> list[str] | object:
-    """A text's numbers, if it has any. Any other value is itself."""
-    return re.findall(r"\d+", as_text(value)) or value

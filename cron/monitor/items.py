@@ -54,7 +54,7 @@ def compare_items(
         memory = replace(memory, origins=tuple(moved.get(each, each) for each in memory.origins))
     pairing = pair(rules, scan, known, is_edited=is_reshaped)
     if is_reshaped or pairing.is_rekeyed:
-        pairing = edits.aligned(rules, pairing)
+        pairing = edits.aligned(rules, state, pairing)
     # Numbers are given downwards, so that the highest first is the newest first, in source order.
     last_number = memory.last_number + sum(row is None for row, _ in pairing.seen)
     kind = Follower if rules.follows or memory.waiting else Tracker
