@@ -4,7 +4,8 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from cron.ledger.retention import keep_version, pruned
+from cron.ledger.retention import pruned
+from cron.ledger.versions import keep_version
 from cron.records.job import History, Job
 from cron.records.reasons import Reason, Verdict
 from cron.records.run import Detail, Run, Step, new_run
@@ -61,7 +62,7 @@ def write_output(setup: Setup, job: Job, run: Run, detail: Detail) -> str | None
 def _filed(tx: Tx, setup: Setup, job: Job, run: Run, detail: Detail) -> Job:
     history = _counted(job.history, run)
     size = tx.runs.finish(run, detail, history.stretch)
-    job = replace(job, history=pruned(tx, setup, job, run, size, history))
+    job = pruned(tx, setup, replace(job, history=history), run, size)
     tx.announce(Event("cron_complete", job, run))
     return job
 

@@ -4,58 +4,62 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from cron.ledger.incidents import alert_once
-from cron.records.job import History, Job
-from cron.records.reasons import Reason, Verdict
+from cron.ledger.incidents import alert_once, open_incident
+from cron.records.incident import Incident
+from cron.records.job import Job
 from cron.records.run import Run
-from cron.render.alerts import digest_behind
+from cron.render.alerts import digest_behind, unread_deleted
 from cron.setup import Setup
 from cron.store import Tx
 from cron.support.files import remove_file
-from cron.support.units import MIB
+from cron.support.units import DAY, MIB
 
 # How many runs a job keeps beyond `keep_runs`, for a digest that has not read them.
 MAX_SPARED = 10_000
 # A lowered limit is reached over several runs, so that no commit is long.
 _PRUNED_AT_ONCE = 50
-# A report may say that the rest of a large change is in its run's file.
-_KEPT_AT_ANY_SIZE = 20
+# The rest of a large change may be only in its run's file. So this many runs stay at any size,
+# and this many that left a part unread stay at any age.
+ALWAYS_KEPT = 20
+_LOST = "unread parts deleted"
 
 
-def pruned(tx: Tx, setup: Setup, job: Job, latest: Run, size: int, history: History) -> History:
-    """Removes the job's rows and files that are past the limits, and returns the new counts."""
-    settings, job_id, gone = setup.settings, latest.job_id, []
+def pruned(tx: Tx, setup: Setup, job: Job, latest: Run, size: int) -> Job:
+    """Removes the job's rows and files that are past the limits. The caller saves the job."""
+    settings, history, gone = setup.settings, job.history, []
     keep_quiet, keep = settings.keep_quiet_runs, settings.keep_runs
     room = settings.keep_megabytes * MIB // (4 if latest.is_quiet else 1)
-    if size and (fit := tx.runs.count_within(job_id, room, quiet=latest.is_quiet)) is not None:
+    if size and (fit := tx.runs.count_within(job.id, room, quiet=latest.is_quiet)) is not None:
         if latest.is_quiet:
-            keep_quiet = min(keep_quiet, max(fit, _KEPT_AT_ANY_SIZE))
+            keep_quiet = min(keep_quiet, max(fit, ALWAYS_KEPT))
         else:
-            keep = min(keep, max(fit, _KEPT_AT_ANY_SIZE))
+            keep = min(keep, max(fit, ALWAYS_KEPT))
     if (excess := history.quiet_rows - keep_quiet) > 0:
-        gone = tx.runs.fold_oldest_quiet(job_id, min(excess, _PRUNED_AT_ONCE))
+        gone = tx.runs.fold_oldest_quiet(job.id, min(excess, _PRUNED_AT_ONCE))
         history = replace(history, quiet_rows=history.quiet_rows - len(gone))
     if (excess := history.kept_rows - keep) > 0 and not latest.is_quiet:
         oldest_kept = history.stretch - keep + 1
         count, collected = min(excess, _PRUNED_AT_ONCE), _collected(tx, setup, job, latest, excess)
-        deleted = tx.runs.delete_oldest_kept(job_id, count, oldest_kept, collected)
+        deleted = tx.runs.delete_oldest_kept(job.id, count, oldest_kept, collected, ALWAYS_KEPT)
         history = replace(history, kept_rows=history.kept_rows - len(deleted))
         for run in deleted:
             tx.outbox.forget_run(run.id)
+        if lost := [run for run in deleted if run.unread]:
+            job = _tell_lost(tx, setup, job, latest, lost)
         gone += deleted
     for path in filter(None, map(setup.output_file, gone)):
         tx.after_commit.append(partial(remove_file, path))
-    return history
+    return replace(job, history=history)
 
 
-def keep_version(tx: Tx, job: Job, run: Run) -> None:
-    """Call before the run is filed. A change that never held still is reported by a retry."""
-    if not job.spec.keeps_versions:
-        return
-    if verdicts := [step.verdict for step in run.gates if step.gate == "monitor"]:
-        tx.versions.keep(job.id, run.id, is_reported=Verdict.OPEN in verdicts)
-    elif run.trigger == "retry" and (last := tx.runs.latest_finished(job.id)):
-        tx.versions.keep(job.id, run.id, is_reported=last.reason is Reason.SETTLING)
+def _tell_lost(tx: Tx, setup: Setup, job: Job, latest: Run, lost: list[Run]) -> Job:
+    """One incident, for as long as the job finds more than it may read."""
+    now = latest.finished_at or latest.started_at
+    told = (each for each in tx.incidents.of_job(job.id) if each.cause == _LOST)
+    if any(now - (each.closed_at or now) < DAY for each in told):
+        return job
+    text = unread_deleted(job, max(run.started_at for run in lost), ALWAYS_KEPT, setup)
+    return open_incident(tx, setup, job, Incident(job.id, "unread", _LOST, text, now, now))
 
 
 def _collected(tx: Tx, setup: Setup, job: Job, latest: Run, excess: int) -> int | None:

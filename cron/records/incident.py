@@ -34,6 +34,8 @@ REMINDER_GAPS = (HOUR, 6 * HOUR, DAY)
 RELAPSE_WINDOW = HOUR
 # Their end needs no notice: the next report, or the next run, speaks for itself.
 END_QUIETLY = ("budget", "run", "unread", "backlog", "unpriced", "queue")
+# The runs work, but may miss news.
+DOUBTS = ("doubt", "partial")
 
 # What varies between two sightings of one error: any word with a digit, and dates in words.
 _VARYING = re.compile(
@@ -63,6 +65,8 @@ class Incident(Struct, frozen=True, omit_defaults=True):
     # How often it has come back within an hour of its recovery notice.
     relapses: int = 0
     outage: int = 0
+    # A doubt that its outage's next alert must tell of.
+    is_waiting: bool = False
 
     @property
     def is_flapping(self) -> bool:

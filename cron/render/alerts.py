@@ -17,7 +17,7 @@ from cron.support.text import clip, local_time
 from cron.support.units import counted, roughly
 
 _HEADLINES = {"interrupted": "was interrupted", "held": "is on hold"}
-_MOST_NAMED = 30
+_MOST_NAMED, _MOST_DOUBTS = 30, 8
 
 
 def alert(
@@ -52,6 +52,7 @@ def with_relapse(alert_text: str, incident: Incident) -> str:
 def outage(
     outage: Outage,
     newest: Incident,
+    explanation: str,
     jobs: Sequence[Job],
     places: Sequence[str],
     found: Sequence[tuple[Job, Findings]],
@@ -62,6 +63,8 @@ def outage(
     state = "on hold" if newest.stage == "budget" else "failing"
     age = f", after {roughly(now - outage.opened_at)}" if outage.told_at else ""
     lines = [f"{counted(len(jobs), 'job')} {state} in the same way{age}: {newest.summary}\n"]
+    if explanation:
+        lines.append(f"{explanation}\n")
     if any(places):
         lines.append(f"Where: {_listed(places, 5)}")
     lines.append(f"Jobs: {_names(jobs)}")
@@ -80,6 +83,34 @@ def outage(
         f"incidents` lists all, and `wakegate cron incidents ack {newest.id}` stops the reminders."
     )
     return with_relapse("\n".join(lines), replace(newest, told_at=outage.told_at))
+
+
+def doubt(job: Job, stage: str, words: str) -> str:
+    is_partial = stage == "partial"
+    state = "keeps failing to read a part of its source" if is_partial else "may be missing news"
+    return f"Job '{job.name}' {state}.\n{words}"
+
+
+def doubts(incidents: Sequence[Incident], jobs: Sequence[Job], places: Sequence[str]) -> str:
+    """Those that are alike are told once, in the words of the first."""
+    if len(jobs) == 1:
+        return doubt(jobs[0], incidents[0].stage, "\n".join(each.summary for each in incidents))
+    alike: dict[str, list[Incident]] = {}
+    for each in incidents:
+        alike.setdefault(each.cause or each.summary, []).append(each)
+    parts = [f"{counted(len(jobs), 'job')} may be missing news. Where: {_listed(places, 5)}"]
+    groups = [(group[0], {each.job_id for each in group}) for group in alike.values()]
+    for first, ids in groups[:_MOST_DOUBTS]:
+        parts.append(f"{_names([job for job in jobs if job.id in ids])}:\n{first.summary}")
+    if rest := {job_id for _, ids in groups[_MOST_DOUBTS:] for job_id in ids}:
+        parts.append(f"With other doubts: {_names([job for job in jobs if job.id in rest])}")
+    if offered := [job for job in jobs if job.offered_repair]:
+        parts.append(f"`wakegate cron repair JOB` offers a repair for: {_names(offered)}")
+    parts.append(
+        "`wakegate cron incidents` has each job's own doubt and cure, and `wakegate cron incidents "
+        "ack ID` stops the reminders of one and its like."
+    )
+    return "\n\n".join(parts)
 
 
 def outage_over(
@@ -166,12 +197,23 @@ def not_read(job: Job, part: Part) -> str:
     )
 
 
-def unread(job: Job, problem: str, file: str | None) -> str:
+def unread(job: Job, problem: str, file: str | None, kept: int) -> str:
     return (
         f"Job '{job.name}' found more than it may read. {problem} All of it is in {file}\n\n"
         f"To have it read, raise --max-parts or --max-input with `wakegate cron edit "
         f"{shlex.quote(job.name)}`. To have less to read, `wakegate cron noise "
-        f"{shlex.quote(job.name)}` proposes filters. Until then, each such run's file has the rest."
+        f"{shlex.quote(job.name)}` proposes filters. Until then, each such run's file has the "
+        f"rest, and at least the newest {kept} are kept."
+    )
+
+
+def unread_deleted(job: Job, until: float, kept: int, setup: Setup) -> str:
+    return (
+        f"Job '{job.name}' has more than {kept} changes that were not read whole, and the oldest "
+        f"are now being deleted, so far up to {local_time(until, job.shown_zone(setup.zone))}. "
+        f"The others are in {setup.output_dir(job.id)}\n\n"
+        "To have changes read, raise the job's --max-parts or --max-input. To keep more, raise "
+        "keep_runs and keep_megabytes under [cron]."
     )
 
 

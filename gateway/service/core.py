@@ -28,6 +28,7 @@ from gateway.delivery.courier import Courier
 from gateway.delivery.listening import Listening
 from gateway.delivery.pinger import JobPinger
 from gateway.loader import Loaded, load
+from gateway.service.disk import DiskMeter
 
 Result = TypeVar("Result")
 
@@ -61,6 +62,7 @@ class Service:
         self.engine = self.runner.engine
         self.store, self.clock = self.engine.store, self.engine.clock
         self.courier = Courier(self.engine, lambda: self.loaded)
+        self.disk = DiskMeter(self.home)
         self.pinger = JobPinger(self.tasks)
         self.store.listeners.append(self.pinger.hear)
         self.store.on_restored = self._after_restore

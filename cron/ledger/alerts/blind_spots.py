@@ -2,7 +2,9 @@
 
 from msgspec.structs import replace
 
+from cron.ledger.alerts import outages
 from cron.ledger.alerts.notifier import Notifier
+from cron.ledger.retention import ALWAYS_KEPT
 from cron.records.doubt import Doubt
 from cron.records.finding import Part
 from cron.records.incident import Incident
@@ -26,7 +28,8 @@ def tell_unread(notifier: Notifier, result: RunResult, part: Part) -> None:
     problem = texts.not_read(notifier.job, part)
     incident = notifier.incident("unread", "", relapse_window=DAY)
     incident = replace(incident, count=incident.count + 1, summary=problem)
-    alert = texts.unread(notifier.job, problem, notifier.setup.output_file(notifier.run))
+    file = notifier.setup.output_file(notifier.run)
+    alert = texts.unread(notifier.job, problem, file, ALWAYS_KEPT)
     if incident.told_at is None:
         notifier.notify("alert", alert)
         incident = replace(incident, told_at=notifier.now)
@@ -47,27 +50,33 @@ def tell_doubts(notifier: Notifier) -> None:
     job = notifier.job
     for doubt in doubts_of(notifier, "doubt"):
         incident = notifier.incident("doubt", f"{doubt.code}:{doubt.about}"[:300])
-        alert = f"Job '{job.name}' may be missing news.\n{in_words(doubt, job.spec)}"
-        alert += f"\n{repairs.offer(job, job.offered_repair)}" if job.offered_repair else ""
+        words = in_words(doubt, job.spec)
+        words += f"\n{repairs.offer(job, job.offered_repair)}" if job.offered_repair else ""
         # Only a lost field is sure to need the owner. The others may be as they should.
-        _tell(notifier, incident, alert, 1, reminds=doubt.code == "field_lost")
+        _tell(notifier, incident, words, 1, reminds=doubt.code == "field_lost")
     if unread := doubts_of(notifier, "partial"):
-        summary = "\n".join(problem_and_cure(doubt, job.spec)[0] for doubt in unread[:10])
-        alert = f"Job '{job.name}' keeps failing to read a part of its source.\n{summary}"
-        patience = max(job.spec.alert_after or notifier.setup.settings.alert_after, _PARTIAL_LOOKS)
-        _tell(notifier, notifier.incident("partial", ""), alert, patience, reminds=True)
+        words = "\n".join(problem_and_cure(doubt, job.spec)[0] for doubt in unread[:10])
+        patience = max(notifier.patience, _PARTIAL_LOOKS)
+        _tell(notifier, notifier.incident("partial", ""), words, patience, reminds=True)
 
 
-def _tell(notifier: Notifier, incident: Incident, alert: str, after: int, *, reminds: bool) -> None:
-    summary = one_line(alert.partition("\n")[2], 600)
-    incident = replace(incident, count=incident.count + 1, summary=summary)
+def _tell(notifier: Notifier, incident: Incident, words: str, after: int, *, reminds: bool) -> None:
+    incident = replace(incident, count=incident.count + 1, summary=one_line(words, 2000))
+    alert = texts.doubt(notifier.job, incident.stage, words)
     if incident.told_at is None and incident.count >= after:
-        notifier.notify("alert", alert)
-        incident = replace(incident, told_at=notifier.now, owes_recovery=True)
+        incident = outages.joined(notifier, notifier.told(incident))
+        outage = notifier.tx.outages.get(incident.outage)
+        waits = outages.takes_alert(notifier, outage, incident.stage)
     elif reminds and incident.reminder_is_due(notifier.now):
-        notifier.notify("alert", texts.reminder(alert, incident, notifier.now))
+        alert = texts.reminder(alert, incident, notifier.now)
         incident = notifier.reminded(incident)
-    notifier.save(incident)
+        waits = outages.takes_update(notifier, notifier.tx.outages.get(incident.outage))
+    else:
+        notifier.save(incident)
+        return
+    if not waits:
+        notifier.notify("alert", alert)
+    notifier.save(replace(incident, is_waiting=waits))
 
 
 def uncapped_model(notifier: Notifier) -> tuple[str, str] | None:

@@ -9,6 +9,7 @@ from cron.ledger.findings import held_by, sampled
 from cron.ledger.progress import acts_of
 from cron.records.finding import Findings, Part
 from cron.records.incident import Incident, Stage, cause_of
+from cron.records.job import Job
 from cron.records.result import RunResult
 from cron.render import alerts as texts
 from cron.render.progress import already_done
@@ -16,6 +17,8 @@ from cron.support.text import one_line, sha256
 
 # The stages whose cause may lie outside the job.
 _SHARED = ("monitor", "script", "pool", "model", "run", "budget")
+# Only a wake's findings stay held, for an outage's alert to carry.
+_SHARED_WITH_FINDINGS = ("model", "run", "budget")
 
 
 def tell_failure(
@@ -32,31 +35,27 @@ def tell_failure(
     alert = texts.alert(job, result, findings, notifier.zone, notifier.setup, just_paused, done)
     notifier.run = replace(notifier.run, message=alert)
 
-    in_a_row = incident.count + sum(
-        i.count for i in notifier.open_incidents(stage) if i.id != incident.id
+    is_first = incident.told_at is None and _is_due(notifier, incident, result)
+    has_more_to_say = _is_last_word(notifier, incident, released) or (
+        result.explanation and not is_first
     )
-    patience = job.spec.alert_after or notifier.setup.settings.alert_after
-    is_last_chance = job.due_at is None and job.state == "completed"
-    is_due = in_a_row >= patience or result.outcome != "failed" or is_last_chance
-    is_own = bool(result.explanation) or _is_last_word(notifier, incident, released)
+    # The one decision. What only this job has done, found or lost is for its own alert to tell.
+    is_own = has_more_to_say or acts or released or _is_last_run(job)
+    outage = None
+    if not is_own and stage in (_SHARED_WITH_FINDINGS if findings else _SHARED):
+        incident = outages.joined(notifier, incident, result) if is_first else incident
+        outage = notifier.tx.outages.get(incident.outage)
+
     if released:  # Once other findings have been told, an earlier one is news again.
         for other in (*notifier.open_incidents("model"), *notifier.open_incidents("task")):
             notifier.tx.incidents.save(replace(other, carried=""))
-    # Only a wake's findings stay held, for an outage's alert to carry.
-    is_shared = stage in (("model", "run", "budget") if findings else _SHARED) and not released
-    # What this job has done, or now never will, is for its own alert to tell.
-    is_shared &= not (acts or is_last_chance)
-    if is_shared and is_due and incident.told_at is None and not is_own:
-        incident = outages.joined(notifier, incident, result)
-    is_urgent = just_paused or any(finding.urgent and not finding.told for finding in findings)
-    if is_own or just_paused or (is_due and incident.told_at is None):
-        if is_own or not (is_shared and _is_gathered(notifier, incident, findings, is_urgent)):
+    if is_first or has_more_to_say or just_paused:
+        is_urgent = just_paused or any(f.urgent and not f.told for f in findings)
+        if not outages.takes_alert(notifier, outage, stage, bool(findings), is_urgent=is_urgent):
             notifier.notify("alert", texts.with_relapse(alert, incident), carrying=findings)
-        incident = replace(
-            incident, told_at=notifier.now, owes_recovery=True, carried=_digest(findings)
-        )
+        incident = replace(notifier.told(incident), carried=_digest(findings))
     elif stage != "budget" and incident.reminder_is_due(notifier.now):
-        if not (is_shared and outages.takes_update(notifier, incident)):
+        if not outages.takes_update(notifier, outage):
             text = texts.reminder(alert, incident, notifier.now)
             notifier.notify("alert", text, carrying=findings)
         incident = notifier.reminded(incident)
@@ -79,6 +78,17 @@ def tell_urgent_findings(notifier: Notifier) -> None:
         notifier.notify("alert", text, carrying=urgent, for_alert=False)
 
 
+def _is_due(notifier: Notifier, incident: Incident, result: RunResult) -> bool:
+    """Whether --alert-after lets it be told."""
+    others = (i for i in notifier.open_incidents(incident.stage) if i.id != incident.id)
+    in_a_row = incident.count + sum(other.count for other in others)
+    return in_a_row >= notifier.patience or result.outcome != "failed" or _is_last_run(notifier.job)
+
+
+def _is_last_run(job: Job) -> bool:
+    return job.due_at is None and job.state == "completed"
+
+
 def _is_last_word(notifier: Notifier, incident: Incident, released: Part | None) -> bool:
     """Whether nothing after this run would tell of its findings."""
     if released:  # The same finding on every tick is told once.
@@ -92,17 +102,13 @@ def _held(notifier: Notifier) -> Findings:
     return backlog.ready(held_by(notifier.tx, notifier.job))
 
 
-def _is_gathered(notifier: Notifier, incident: Incident, found: Findings, is_urgent: bool) -> bool:
-    if is_urgent and outages.takes_update(notifier, incident, at_once=True):
-        return True
-    return outages.takes_alert(notifier, incident, has_findings=bool(found) or is_urgent)
-
-
 def _tell_untold(notifier: Notifier, incident: Incident, held: Findings) -> None:
     if not (untold := tuple(f for f in held if f.size and not f.told)):
         return
-    is_shared, is_urgent = incident.stage in ("model", "run"), any(f.urgent for f in untold)
-    if not (is_shared and outages.takes_update(notifier, incident, at_once=is_urgent)):
+    is_shared = incident.stage in _SHARED_WITH_FINDINGS
+    outage = notifier.tx.outages.get(incident.outage) if is_shared else None
+    gap = 0 if any(finding.urgent for finding in untold) else outages.UPDATE_GAP
+    if not outages.takes_update(notifier, outage, gap):
         shown = sampled(notifier.tx, untold)
         text = texts.still_held(notifier.job, shown, notifier.setup)
         notifier.notify("alert", text, carrying=shown)

@@ -22,6 +22,7 @@ class Notifier:
     def __init__(self, tx: Tx, setup: Setup, job: Job, run: Run, now: float) -> None:
         self.tx, self.setup, self.job, self.run, self.now = tx, setup, job, run, now
         self.zone = job.shown_zone(setup.zone)
+        self.patience = job.spec.alert_after or setup.settings.alert_after
 
     def incident(
         self, stage: Stage, cause: str, relapse_window: float = RELAPSE_WINDOW
@@ -39,9 +40,11 @@ class Notifier:
     def open_incidents(self, stage: str) -> list[Incident]:
         return [i for i in self.tx.incidents.of_job(self.job.id) if i.is_open and i.stage == stage]
 
+    def told(self, incident: Incident) -> Incident:
+        return replace(incident, told_at=self.now, owes_recovery=True)
+
     def reminded(self, incident: Incident) -> Incident:
-        reminders = incident.reminders + 1
-        return replace(incident, told_at=self.now, reminders=reminders, owes_recovery=True)
+        return replace(self.told(incident), reminders=incident.reminders + 1)
 
     def save(self, incident: Incident) -> None:
         self.tx.incidents.save(replace(incident, last_at=self.now))

@@ -12,10 +12,10 @@ from cron.ledger.alerts.notifier import Notifier
 from cron.ledger.findings import held_by, mark_told, sampled
 from cron.ledger.mail import post
 from cron.records.finding import Findings
-from cron.records.incident import Incident, Outage, cause_of
+from cron.records.incident import DOUBTS, Incident, Outage, Stage, cause_of
 from cron.records.job import Job
 from cron.records.result import RunResult
-from cron.records.run import MailKind
+from cron.records.run import MailKind, Run
 from cron.render import alerts as texts
 from cron.setup import Setup
 from cron.store import Tx
@@ -31,14 +31,16 @@ _WIDESPREAD = 3
 _CARRIED = 8000
 
 
-def joined(notifier: Notifier, incident: Incident, result: RunResult) -> Incident:
-    """The incident, as a member of the outage of its cause."""
+def joined(notifier: Notifier, incident: Incident, result: RunResult | None = None) -> Incident:
+    """The incident, as a member of the outage of its cause. A doubt has no `result`."""
     tx, now = notifier.tx, notifier.now
     place = _place(notifier.setup, notifier.job, incident.stage)
     channels = tuple(sorted(notifier.setup.post.channels(notifier.job.spec, for_alert=True)))
-    error = (result.error or "").replace(f"'{notifier.job.name}'", "").replace(place, "")
-    # However it shows, a pool that cannot be reached is one outage.
-    kind = place if incident.stage == "pool" else cause_of(result.reason, error)
+    # However it shows, a pool that cannot be reached is one outage, and so is a site's redesign.
+    kind = place if incident.stage in ("pool", "doubt") else ""
+    if result and not kind:
+        error = (result.error or "").replace(f"'{notifier.job.name}'", "").replace(place, "")
+        kind = cause_of(result.reason, error)
     cause = " ".join([*channels, incident.stage, kind])
     tx.outages.forget_ended()
     for outage in tx.outages.with_cause(cause):
@@ -47,29 +49,39 @@ def joined(notifier: Notifier, incident: Incident, result: RunResult) -> Inciden
     return replace(incident, outage=tx.outages.save(Outage(cause, channels, now)).id)
 
 
-def takes_alert(notifier: Notifier, incident: Incident, *, has_findings: bool) -> bool:
+def takes_alert(
+    notifier: Notifier,
+    outage: Outage | None,
+    stage: Stage,
+    has_findings: bool = False,
+    *,
+    is_urgent: bool = False,
+) -> bool:
     """For an incident's first alert. If False, the caller sends it now."""
-    if not (outage := notifier.tx.outages.get(incident.outage)):
+    if not outage:
         return False
-    now, place = notifier.now, _place(notifier.setup, notifier.job, incident.stage)
+    if is_urgent and takes_update(notifier, outage, 0):
+        return True
+    now, place = notifier.now, _place(notifier.setup, notifier.job, stage)
     if outage.told_at is None or now - outage.told_at > HOUR or not _covers(outage, place):
-        if _is_shared(notifier, outage) or _more_may_fail(notifier.tx, now, notifier.run.id):
+        if _is_gathering(notifier, outage) or _more_may_fail(notifier.tx, now, notifier.run.id):
             _want_alert(notifier.tx, outage, now)
             return True
-        notifier.tx.outages.save(replace(outage, told_at=now, places=(place,), alert_at=None))
+        notifier.tx.outages.save(replace(outage, told_at=now, places=(place,)))
         return False
+    if stage in DOUBTS:  # Most have no reminder to name them, and each has its own cure.
+        return takes_update(notifier, outage, HOUR)
     # The owner has just heard of this cause. A reminder will name the job, if it runs again.
-    can_wait = notifier.job.due_at is not None and not has_findings
-    return can_wait or takes_update(notifier, incident)
+    can_wait = notifier.job.due_at is not None and not (has_findings or is_urgent)
+    return can_wait or takes_update(notifier, outage)
 
 
-def takes_update(notifier: Notifier, incident: Incident, *, at_once: bool = False) -> bool:
-    """For a reminder, or newly held findings. If False, the caller sends it now."""
-    outage = notifier.tx.outages.get(incident.outage)
-    if not outage or not (outage.alert_at is not None or _is_shared(notifier, outage)):
+def takes_update(notifier: Notifier, outage: Outage | None, gap: float = UPDATE_GAP) -> bool:
+    """For a reminder, or more to tell, `gap` after the last. If False, the caller sends it now."""
+    if not outage or not _is_gathering(notifier, outage):
         return False
-    wait = 0 if at_once or outage.told_at is None else outage.told_at + UPDATE_GAP - notifier.now
-    _want_alert(notifier.tx, outage, notifier.now + max(wait, 0))
+    earliest = 0 if outage.told_at is None or not gap else outage.told_at + gap
+    _want_alert(notifier.tx, outage, max(earliest, notifier.now))
     return True
 
 
@@ -99,32 +111,64 @@ def send_due(tx: Tx, setup: Setup, now: float) -> None:
 
 def _alert_is_due(tx: Tx, at: float | None, now: float) -> bool:
     """A time too far ahead means that the clock was set back."""
-    if at is None or now < at <= now + UPDATE_GAP:
+    if at is None or now < at <= now + HOUR:
         return False
     return abs(now - at) >= GATHER or not _more_may_fail(tx, now)
 
 
 def _alerted(tx: Tx, setup: Setup, outage: Outage, now: float) -> Outage:
     members = [incident for incident in tx.incidents.of_outage(outage.id) if incident.is_open]
+    members.sort(key=lambda incident: (not incident.is_waiting, -incident.last_at))
+    if members and members[0].stage in DOUBTS:
+        members = _with_news(members)
     if not (jobs := _jobs(tx, members)):
         return replace(outage, alert_at=None)
-    newest = max(members, key=lambda incident: incident.last_at)
+    places = tuple(dict.fromkeys(_place(setup, job, members[0].stage) for job in jobs))
+    if members[0].stage in DOUBTS:
+        _post(tx, setup, outage, jobs, "alert", texts.doubts(members, jobs, places), now)
+    elif not _post_failure(tx, setup, outage, members[0], jobs, places, now):
+        return replace(outage, alert_at=None)
+    reminders = max(incident.reminders for incident in members)
+    for incident in members:  # From here on, their reminders fall due together.
+        told = replace(incident, told_at=now, owes_recovery=True, is_waiting=False)
+        tx.incidents.save(replace(told, reminders=reminders))
+    return replace(outage, told_at=now, places=places[:_WIDESPREAD], alert_at=None)
+
+
+def _with_news(doubts: list[Incident]) -> list[Incident]:
+    """A doubt may stay open for good, and is told again only with a new one like it."""
+    new = {each.cause for each in doubts if each.is_waiting}
+    return [i for i in doubts if i.is_waiting or (i.cause in new and not i.acknowledged_at)]
+
+
+def _post_failure(
+    tx: Tx,
+    setup: Setup,
+    outage: Outage,
+    newest: Incident,
+    jobs: list[Job],
+    places: tuple[str, ...],
+    now: float,
+) -> bool:
     found = _take_untold(tx, jobs) if newest.stage in ("model", "run", "budget") else []
     if outage.recovered_at is not None and not (found or any(job.pause for job in jobs)):
-        return replace(outage, alert_at=None)  # Its recovery will name those that still fail.
-    places = tuple(dict.fromkeys(_place(setup, job, newest.stage) for job in jobs))
-    if len(jobs) == 1 and (run := tx.runs.last_failure(jobs[0].id)) and run.error:
-        result = RunResult(run.outcome or "failed", error=run.error)
+        return False  # Its recovery will name those that still fail.
+    run = tx.runs.last_failure(newest.job_id)
+    said = _explanation(run) if run and newest.stage == "script" else ""
+    if len(jobs) == 1 and run and run.error:
+        result = RunResult(run.outcome or "failed", error=run.error, explanation=said)
         findings, zone = found[0][1] if found else (), jobs[0].shown_zone(setup.zone)
         text = texts.alert(jobs[0], result, findings, zone, setup, bool(jobs[0].pause))
         post(tx, setup, jobs[0], run, "alert", text, outage.channels, now)
     else:
-        text = texts.outage(outage, newest, jobs, places, found, setup, now)
+        text = texts.outage(outage, newest, said, jobs, places, found, setup, now)
         _post(tx, setup, outage, jobs, "alert", text, now)
-    reminders = max(incident.reminders for incident in members)
-    for incident in members:  # From here on, their reminders fall due together.
-        tx.incidents.save(replace(incident, told_at=now, reminders=reminders, owes_recovery=True))
-    return replace(outage, told_at=now, places=places[:_WIDESPREAD], alert_at=None)
+    return True
+
+
+def _explanation(run: Run) -> str:
+    """A failed run's message is the alert that it would have sent alone."""
+    return (run.message or "").partition(f"{run.error}\n\n")[2]
 
 
 def _recovered(tx: Tx, setup: Setup, outage: Outage, since: float, now: float) -> Outage:
@@ -173,7 +217,7 @@ def _jobs(tx: Tx, incidents: list[Incident]) -> list[Job]:
 
 def _place(setup: Setup, job: Job, stage: str) -> str:
     spec = job.spec
-    if stage == "monitor":
+    if stage in ("monitor", *DOUBTS):
         url = urlsplit(spec.shown_url or "")
         return url.netloc.rpartition("@")[2] or spec.monitor_script or job.name
     if stage == "pool":
@@ -189,6 +233,10 @@ def _covers(outage: Outage, place: str) -> bool:
 
 def _is_shared(notifier: Notifier, outage: Outage) -> bool:
     return notifier.tx.outages.has_other_job(outage.id, notifier.job.id)
+
+
+def _is_gathering(notifier: Notifier, outage: Outage) -> bool:
+    return outage.alert_at is not None or _is_shared(notifier, outage)
 
 
 def _more_may_fail(tx: Tx, now: float, but_run: str = "") -> bool:

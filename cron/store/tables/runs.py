@@ -12,7 +12,6 @@ from cron.support.text import clip
 
 # A finished run's file has its texts whole. The ledger keeps this much of each.
 _LONGEST_TEXT = 256_000
-_SPARED_UNREAD = 20
 _SMALL_RUN = 4096
 
 # An answer to a reply is no report, and neither it nor an owner's action is a tick.
@@ -187,7 +186,7 @@ class Runs:
         return [run for _, run in folded]
 
     def delete_oldest_kept(
-        self, job_id: str, count: int, before_stretch: int, cursor: int | None
+        self, job_id: str, count: int, before_stretch: int, cursor: int | None, unread_spared: int
     ) -> list[Run]:
         """Spares the last report, any run whose mail is unsent, and the news after `cursor`.
 
@@ -199,7 +198,7 @@ class Runs:
             " AND outcome IS NOT NULL AND stretch < ? AND id != ? AND NOT EXISTS (SELECT 1 FROM"
             " outbox WHERE run_id = runs.id AND +state IN ('pending', 'failed'))"
             f" AND (({unread}) IS NOT 1 OR seq NOT IN (SELECT seq FROM runs WHERE job_id = ?1"
-            f" AND is_quiet = 0 AND {unread} ORDER BY seq DESC LIMIT {_SPARED_UNREAD}))"
+            f" AND is_quiet = 0 AND {unread} ORDER BY seq DESC LIMIT {unread_spared:d}))"
             f" AND (seq > ? AND {_IS_NEWS}) IS NOT 1 ORDER BY seq LIMIT ?) RETURNING record",
             (job_id, before_stretch, report.id if report else "", cursor, count),
         ).fetchall()

@@ -9,8 +9,8 @@ from cron.store import Tx
 from cron.support.errors import Conflict, Refusal, StoreError
 from gateway import __version__
 from gateway.service.admin.backups import BackupStatus, backup_status
-from gateway.service.admin.disk import DiskUse, disk_use
 from gateway.service.core import Service
+from gateway.service.disk import DiskUse
 from gateway.service.operation import Nothing, operation
 from gateway.service.replies import Done, OfJob, Ok, RunJson, Time
 from gateway.service.views import Views, iso, zone_shown
@@ -82,7 +82,7 @@ async def status(service: Service, query: Nothing) -> Status:
         "started_at": iso(ticker.up_since, setup.zone) if ticker else None,
         "panel_url": service.panel_url,
         "public_url": service.loaded.config.gateway.public_base,
-        "disk": await anyio.to_thread.run_sync(disk_use, service.home, service.clock.now()),
+        "disk": await anyio.to_thread.run_sync(service.disk.use, service.clock.now()),
         **stored,
         "warnings": [
             *service.warnings,

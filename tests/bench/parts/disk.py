@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from cron.store.tidy import tidy
-from gateway.service.admin.disk import disk_use
+from gateway.service.disk import DiskMeter
 from tests.bench.report import number, progress, require, section, table
 from tests.support.http import LoopbackServer, Response
 from tests.support.model import ModelServer
@@ -53,7 +53,7 @@ async def added(hours, gap, looks_per_change, options):
         world.config |= model_config(model)
         await world.start()
         await world.stop()
-        before = disk_use(world.home)
+        before = DiskMeter(world.home).use(0)
         await world.start()
         await world.create(schedule=f"every {gap}h", monitor_url=site.url, **options)
         for look in range(1, hours // gap + 1):
@@ -64,5 +64,5 @@ async def added(hours, gap, looks_per_change, options):
             site.requests.clear(), model.requests.clear()
         require((await world.last())["error"] is None, "The last look failed.")
         await world.stop()
-        after = disk_use(world.home)
+        after = DiskMeter(world.home).use(0)
     return [(after[part] - before[part]) / 1e6 for part in ("database", "output")]

@@ -91,13 +91,16 @@ async def test_past_max_parts_the_owner_gets_one_incident_and_the_file_has_it_al
     assert not (await world.job())["needs_attention"]
 
 
-async def test_retention_spares_the_newest_files_that_hold_an_unread_part(world, model):
+async def test_retention_spares_the_newest_files_that_hold_an_unread_part_and_tells_of_the_rest(
+    world, model, hook
+):
     await world.configure(cron={"keep_runs": 2})
     script = world.source("")
     await world.create("job", "manual", script=script, max_input=200, max_parts=1)
     for number in range(25):
         world.source(lines(f"n{number}", 100) if number < 22 else "A short one.")
         await world.run()
+        assert sum("being deleted" in text for text in hook.messages) == (number >= 20)
     files = [Path(run["output_file"]).read_text() for run in await world.runs() if run["unread"]]
     assert len(files) == 20 and "n2-" in files[0] and "n21-" in files[-1]
 

@@ -144,3 +144,80 @@ async def test_a_job_with_no_later_run_is_not_left_to_its_reminder(world, hook, 
     await world.run("by-hand")
     await world.tick(900)
     assert "by-hand" in hook.messages[-1]
+
+
+async def test_scripts_that_fail_alike_are_one_alert_with_the_models_explanation(
+    world, model, hook
+):
+    model.answer, script = "The network is down.", world.script("a.sh", "echo no route >&2; exit 1")
+    for name in "abc":
+        await world.create(name, script=script)
+    await world.tick(300)
+    [alert] = hook.messages
+    assert alert.startswith("3 jobs failing") and "The network is down." in alert
+
+
+def shelf(host, **fields):
+    host.respond = lambda _: Response(200, [{"id": 1, "name": "Kettle", **fields}])
+
+
+async def watch_shelf(world, name, host, field="price", schedule="every 5m"):
+    fields = {"monitor_json": "@", "monitor_items": True, "when": f"{field} < 5", "repair": "off"}
+    await world.create(name, schedule, monitor_url=f"{host.url}/{name}", **fields)
+    await world.run(name)
+
+
+async def test_a_redesign_that_blinds_a_sites_watches_is_one_alert(world, hook, hosts):
+    shelf(hosts[0], price=9, stock=9)
+    for number in range(12):
+        await watch_shelf(world, f"w{number:02}", hosts[0], "stock" if number > 9 else "price")
+    shelf(hosts[0], cost=9, left=9)
+    for _ in range(2):
+        await world.tick(300)
+    assert kinds(hook) == ["alert"]
+    alert = hook.messages[-1]
+    assert "12 jobs" in alert and "w10, w11:\nNo item has a value for 'stock'" in alert
+    assert "w08, w09:\nNo item has a value for 'price'" in alert and "`price != null and`" in alert
+    incidents = (await world.get("incidents"))["incidents"]
+    assert len(incidents) == 12 and all("correct the field" in i["summary"] for i in incidents)
+
+    await world.post(
+        "incidents/ack", id=next(i["id"] for i in incidents if "stock" in i["summary"])
+    )
+    await world.restart(3600)
+    assert kinds(hook) == ["alert", "alert"]
+    assert "10 jobs" in hook.messages[-1] and "stock" not in hook.messages[-1]
+    shelf(hosts[0], price=9, stock=9)
+    await world.tick(300)
+    assert kinds(hook) == ["alert", "alert", "recovery"]
+    assert any(text.startswith("12 jobs recovered") for text in hook.messages)
+
+
+async def test_later_doubts_wait_an_hour_for_each_other_but_not_another_sites(world, hook, hosts):
+    names = {"first": hosts[0], "second": hosts[0], "third": hosts[0], "other": hosts[1]}
+    for name, host in names.items():
+        shelf(host, price=9)
+        await watch_shelf(world, name, host, schedule="manual")
+    for name, host in names.items():
+        shelf(host, price="on request")
+        await world.run(name)
+    alerts = [event["message"] for event in hook.events if event["kind"] == "alert"]
+    assert [text.split()[1] for text in alerts] == ["'first'", "'other'"]
+    await world.restart(3600)
+    assert "second, third:" in hook.messages[-1] and "is a number" in hook.messages[-1]
+    await world.tick(86400)
+    assert kinds(hook) == ["alert"] * 3
+
+
+async def test_a_part_that_many_jobs_cannot_read_is_one_alert(world, hook, hosts):
+    for host in hosts:
+        shelf(host)
+    for number in range(3):
+        urls = [hosts[number].url, hosts[3].url]
+        await world.create(f"w{number}", monitor_url=urls, monitor_json="@", monitor_items=True)
+    await world.tick(300)
+    hosts[3].respond = lambda _: Response(503)
+    for _ in range(4):
+        await world.tick(300)
+    assert kinds(hook) == ["alert"]
+    assert "w0, w1, w2:" in hook.messages[-1] and "503" in hook.messages[-1]

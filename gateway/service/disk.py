@@ -1,9 +1,10 @@
 """How much disk a home takes."""
 
+import math
 import os
 import random
 from contextlib import suppress
-from functools import lru_cache
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TypedDict
 
@@ -23,20 +24,27 @@ class DiskUse(TypedDict):
     backups: int
 
 
-def disk_use(home: Home, now: float) -> DiskUse:
-    """Blocks."""
-    beside = _sizes(home.database.parent)
-    copies = sum(size for name, size in beside.items() if name.endswith(".bak"))
-    return {
-        "database": sum(beside.values()) - copies,
-        "output": _output_size(home.output, now // MINUTE),
-        "backups": copies + sum(_sizes(home.root / FOLDER).values()),
-    }
+@dataclass
+class DiskMeter:
+    home: Home
+    _output: int = 0
+    _measured_at: float = -math.inf
+
+    def use(self, now: float) -> DiskUse:
+        """Blocks."""
+        # Once a minute, since every open panel asks and the walk would delay runs.
+        if not 0 <= now - self._measured_at < MINUTE:
+            self._output, self._measured_at = _output_size(self.home.output), now
+        beside = _sizes(self.home.database.parent)
+        copies = sum(size for name, size in beside.items() if name.endswith(".bak"))
+        return {
+            "database": sum(beside.values()) - copies,
+            "output": self._output,
+            "backups": copies + sum(_sizes(self.home.root / FOLDER).values()),
+        }
 
 
-@lru_cache(maxsize=1)
-def _output_size(output: Path, minute: float) -> int:
-    """Measured once a minute, since every open panel asks and the walk would delay runs."""
+def _output_size(output: Path) -> int:
     folders, total, files = [], 0, 0
     with suppress(OSError):
         folders = os.listdir(output)
