@@ -112,6 +112,9 @@ class CoreOptions(Declared, frozen=True, kw_only=True, omit_defaults=True):
         Texts, option("filter", "ignore the text that this matches", "REGEX")
     ] = ()
     monitor_sort: Annotated[bool, option("filter", "ignore the order of lines")] = False
+    monitor_charset: Annotated[
+        Text | None, option("filter", "the encoding of a source that is not in UTF-8", "NAME")
+    ] = None
     monitor_only: Annotated[
         Literal["added", "removed"] | None, option("filter", "wake for one kind of change")
     ] = None

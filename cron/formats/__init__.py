@@ -58,6 +58,8 @@ class Table(Struct, frozen=True):
     language: str = ""
     # The texts of rows that stand among the items and look like them, but were not selected.
     left_out: tuple[str, ...] = ()
+    # Those of the items whose figures add up the others'.
+    totals: tuple[Item, ...] = ()
     # It is one value where a list was asked for, as an API's error is.
     is_lone_value: bool = False
     # Signs that the options do not say what was meant. Told at a first look, and after an edit.

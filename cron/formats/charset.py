@@ -2,20 +2,29 @@
 
 import codecs
 import functools
+import re
 from collections.abc import Iterator
 
+from cron.support.errors import Refusal
+from cron.support.text import one_line
 from cron.support.units import KIB
 
-# An error handler. A byte that cannot be decoded keeps its value, so that it hides no change.
+# An error handler. What is not UTF-8 is Windows-1252, as to a browser. Any other byte that cannot
+# be decoded keeps its value, so that it hides no change.
 KEEP_BYTES = "wakegate-keep-bytes"
 
 # A page should name its charset in the first of these, but browsers look further.
 _HEADS = (KIB, 64 * KIB)
+# Bytes that are not UTF-8. Western words have few in a row, and those of other scripts have many.
+_STRAY = re.compile(r"[\udc80-\udcff]")
+_STRAY_RUN = re.compile(r"([\udc80-\udcff])(?!\1\1)[\udc80-\udcff]{3}")
 
 
 def _keep_bytes(error: UnicodeError) -> tuple[str, int]:
     assert isinstance(error, UnicodeDecodeError)
-    return f"\ufffd{error.object[error.start : error.end].hex()}", error.end
+    bad = error.object[error.start : error.end]
+    is_utf8 = error.encoding == "utf-8"
+    return bad.decode("cp1252", KEEP_BYTES) if is_utf8 else f"\ufffd{bad.hex()}", error.end
 
 
 codecs.register_error(KEEP_BYTES, _keep_bytes)
@@ -41,6 +50,35 @@ def decode_body(raw: bytes, content_type: str | None, *, is_html: bool = False) 
     charset = declared_charset(content_type) or _own_charset(raw, is_html) or "utf-8"
     text: str = webencodings.decode(raw, charset, KEEP_BYTES)[0]
     return text
+
+
+def check_charset(label: str) -> None:
+    if not _encoding(label):
+        raise Refusal(
+            f"'{one_line(label, 40)}' is not a known charset. Give one such as windows-1251, "
+            "iso-8859-2 or shift_jis."
+        )
+
+
+def is_utf8(raw: bytes) -> bool:
+    try:
+        return raw.isascii() or bool(raw.decode())
+    except UnicodeDecodeError:
+        return False
+
+
+def maybe_misread(raw: bytes, content_type: str | None, wanted: str) -> str:
+    """A passage that was taken for Windows-1252, if it seems not to be, or `wanted` cannot be."""
+    if is_utf8(raw) or raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return ""
+    if (declared_charset(content_type) or _own_charset(raw, True) or "utf-8") != "utf-8":
+        return ""
+    text, letters = raw.decode(errors="surrogateescape"), "".join(filter(str.isalpha, wanted))
+    is_western = len(letters.encode("cp1252", "ignore")) == len(letters)
+    if not (found := (_STRAY_RUN if is_western else _STRAY).search(text)):
+        return ""
+    passage = text[max(found.start() - 20, 0) : found.end() + 20].encode(errors="surrogateescape")
+    return one_line(passage.decode(errors=KEEP_BYTES))
 
 
 def _own_charset(raw: bytes, is_html: bool) -> str | None:

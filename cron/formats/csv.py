@@ -14,6 +14,7 @@ from cron.formats.binary import describe_binary
 from cron.formats.charset import decode_body
 from cron.formats.renames import renamed, split_rules
 from cron.formats.rows import SAMPLE_ROWS, Row, records
+from cron.formats.totals import totals_among
 from cron.records.item import Item
 from cron.support.text import one_line, with_lf
 from cron.support.units import KIB, MIB
@@ -47,7 +48,8 @@ class Csv(Format):
         if (found := records(_rows(text, hinted or _separator(text)))) is None:
             raise FilterError("--monitor-csv needs a header row, but the file is empty.")
         names = split_rules(self.given.get("monitor_field", ()))[0]
-        return Table([Item(self.filters.blank_values(renamed(each, names))) for each in found])
+        items = [Item(self.filters.blank_values(renamed(each, names))) for each in found]
+        return Table(items, totals=totals_among(items))
 
 
 def _is_table(start: str) -> bool:

@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice, zip_longest
 from operator import itemgetter
+from typing import Any
 
 from cron.formats import FilterError
-from cron.records.item import MAX_ITEMS
+from cron.records.item import MAX_ITEMS, Fields
 
 MAX_COLUMNS = 1000
 MAX_CELLS = 5_000_000
@@ -16,23 +17,24 @@ SAMPLE_ROWS = 100
 Row = list[str]
 
 
-def records(rows: Iterator[tuple[Row, int]]) -> list[dict[str, str]] | None:
+def records(rows: Iterator[tuple[list[Any], int]]) -> list[Fields] | None:
     """Each row comes less the empty cells at its end, and with its width as it was written.
 
     None if there is not even a header. Raises FilterError.
     """
     if not (top := list(islice(rows, SAMPLE_ROWS))):
         return None
-    first = _below_title([row for row, _ in top], [written for _, written in top])
-    header = [] if all(map(_is_figure, filter(None, first[0]))) else first.pop(0)
+    texts = [[*map(str, row)] for row, _ in top]
+    start = _title_rows(texts, [written for _, written in top])
+    header = [] if all(map(_is_figure, filter(None, texts[start]))) else texts[start]
     names, blanks, found = _names(header[:MAX_COLUMNS], MAX_COLUMNS), [""] * len(header), []
     named = set(names[: len(header)]) - {f"column {n}" for n in range(1, len(header) + 1)}
     width, is_all_named = len(header), len(named) == len(header)
-    for row in chain(first, map(itemgetter(0), rows)):
+    for row in map(itemgetter(0), chain(top[start + bool(header) :], rows)):
         record = dict(zip(names, row + blanks[len(row) :], strict=False))
         if len(row) > len(header) or not is_all_named:
             # A column with no name is a field only of the rows that fill it.
-            record = {name: cell for name, cell in record.items() if cell or name in named}
+            record = {name: cell for name, cell in record.items() if cell != "" or name in named}
             width = max(width, len(row))
         found.append(record)
         if len(found) > MAX_ITEMS:
@@ -52,9 +54,9 @@ def _check_size(width: int, rows: int) -> None:
         )
 
 
-def _below_title(rows: list[Row], written: list[int]) -> list[Row]:
+def _title_rows(rows: list[Row], written: list[int]) -> int:
     """A title, or a note such as the export's date, is narrower than the table under it."""
-    widths = Counter(map(len, rows[:SAMPLE_ROWS]))
+    widths = Counter(map(len, rows))
     usual = max(widths, key=lambda width: (widths[width] * (width > 1), width), default=0)
 
     def has_figure(some: list[Row]) -> bool:
@@ -71,8 +73,7 @@ def _below_title(rows: list[Row], written: list[int]) -> list[Row]:
         stands_out = written[n] < usual or has_figure(rows[n + 2 : n + 3])
         return is_note or is_short or (is_above_names and stands_out)
 
-    tops = enumerate(rows[:SAMPLE_ROWS])
-    return rows[next((n for n, row in tops if not is_title(n, row)), 0) :]
+    return next((n for n, row in enumerate(rows) if not is_title(n, row)), 0)
 
 
 def _is_figure(cell: str) -> bool:

@@ -2,7 +2,6 @@
 
 import io
 import json
-import math
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,6 +13,7 @@ from cron.formats import SIGNED, Clues, Document, FilterError, Format, Table
 from cron.formats.charset import decode_body
 from cron.formats.renames import renamed, split_rules
 from cron.formats.rows import records
+from cron.formats.totals import totals_among
 from cron.records.item import Item
 from cron.support.errors import did_you_mean
 from cron.support.text import one_line
@@ -33,12 +33,6 @@ _MARKS = {
     _OLE: ("Workbook".encode("utf-16-le"), "Book\0".encode("utf-16-le")),
 }
 _ENDINGS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-
-
-class _Typed(str):
-    """A number or a yes-or-no cell: a text while the header is sought, and then itself again."""
-
-    value: Any
 
 
 class Sheet(Format):
@@ -68,14 +62,16 @@ class Sheet(Format):
     def table(self, document: Document) -> Table:
         """Of several sheets that have anything, each is a list."""
         sheets = {name: rows for name, rows in self._sheets(document).items() if rows}
-        items, names = [], split_rules(self.given.get("monitor_field", ()))[0]
+        names = split_rules(self.given.get("monitor_field", ()))[0]
+        items, totals = list[Item](), list[Item]()
         for name, rows in sheets.items():
-            width = max(map(len, rows))
-            for record in records((list(map(_as_text, row)), width) for row in rows) or ():
-                fields = {key: getattr(cell, "value", cell) for key, cell in record.items()}
-                fields = self.filters.blank_values(renamed(fields, names))
-                items.append(Item(fields, name * (len(sheets) > 1)))
-        return Table(items)
+            width, listed = max(map(len, rows)), name * (len(sheets) > 1)
+            rows.reverse()  # Each is let go once it is a record.
+            found = records((rows.pop(), width) for _ in range(len(rows))) or ()
+            own = [Item(self.filters.blank_values(renamed(each, names)), listed) for each in found]
+            items += own
+            totals += totals_among(own)
+        return Table(items, totals=tuple(totals))
 
     def opened(self, document: Document) -> Document:
         cells = json.dumps(self._sheets(document), ensure_ascii=False)
@@ -89,14 +85,6 @@ class Sheet(Format):
             return msgspec.json.decode(document.raw, type=Sheets)
         except (ValueError, RecursionError) as error:
             raise _unreadable(str(error)) from None
-
-
-def _as_text(cell: Any) -> str:
-    if isinstance(cell, str) or (isinstance(cell, float) and not math.isfinite(cell)):
-        return str(cell)
-    typed = _Typed(cell)
-    typed.value = cell
-    return typed
 
 
 def _unreadable(why: str) -> FilterError:

@@ -7,6 +7,7 @@ each sheet's rows, or `names` if none has that name, or an `error`.
 
 import io
 import json
+import math
 import resource
 import sys
 from contextlib import suppress
@@ -57,6 +58,8 @@ def _value(cell: Any) -> Any:
     if isinstance(cell, float):
         # A spreadsheet shows 15 digits. Those after them differ from one program to the next.
         number = float(f"{cell:.15g}")
+        if not math.isfinite(number):
+            return str(number)
         return int(number) if number.is_integer() and abs(number) < 1e15 else number
     if isinstance(cell, datetime | time):
         moment = cell if isinstance(cell, datetime) else datetime.combine(datetime.min, cell)  # noqa: DTZ901

@@ -87,6 +87,7 @@ def reread(
     origins = tuple(dict.fromkeys((*memory.origins, *found.origins)))
     memory = replace(memory, keys=found.keys, count=found.count, columns=found.columns)
     memory = replace(memory, last_number=number, origins=origins, last_items=found.last_items)
+    memory = replace(memory, totals=found.totals)
     return memory, kept, replace(found, fresh=[f for row, f in pairing.seen if not (row or adopts)])
 
 

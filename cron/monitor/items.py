@@ -85,6 +85,7 @@ def compare_items(
         now if rules.knows_time else None,
         {name: min(memory.kept_since.get(name, now), now) for name in rules.windows},
         scan.holds,
+        totals=scan.totals,
     )
     wanted: tuple[str, ...] = ()
     if isinstance(tracker, Follower):

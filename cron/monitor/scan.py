@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from cron.definition.spec import JobSpec
 from cron.formats import Document, FilterError
 from cron.formats.reader import Table
+from cron.formats.totals import label_of, less_totals
 from cron.monitor.columns import Columns, read_columns
 from cron.monitor.fields import MISSING, as_text, field_of, require_fields
 from cron.monitor.keys import Keys, choose_keys, choose_titles, keyed
@@ -60,6 +61,7 @@ class Scan(Struct, frozen=True):
     # The digests of the items that an edited condition may be true of, if that was asked.
     may_match: tuple[int, ...] = ()
     usual: dict[str, str] = {}
+    totals: tuple[str, ...] = ()
 
 
 def read_items(spec: JobSpec, documents: Sequence[Document]) -> tuple[list[Item], Keys]:
@@ -78,6 +80,12 @@ def scan(
     """`stored` are the digests of the items that were there last. Raises FilterError."""
     try:
         pages, failed = _pages(rules, documents, memory.keys)
+        # Only a first look decides, so that no known row is lost for being a sum by chance.
+        labels = (label_of(item) for _, table in pages for item in table.totals)
+        totals = memory.totals if memory.keys else tuple(dict.fromkeys(labels))
+        pages = [
+            (document, less_totals(table, totals, rules.spec.when)) for document, table in pages
+        ]
         items = [item for _, table in pages for item in table.items]
         # The items that have a field may be in the list that is empty, or on the page that failed.
         is_whole = not (failed or memory.keys.keys() - {item.list for item in items})
@@ -105,6 +113,7 @@ def scan(
         _holds(rules, pages, memory.fresh if failed else None),
         () if test_at is None else tuple(_may_match(rules, items, columns, test_at)),
         usual_values(items),
+        totals,
     )
 
 
@@ -142,6 +151,7 @@ def as_before(memory: ItemMemory, doubts: Iterable[Doubt]) -> Scan:
         doubts=[doubt for doubt in doubts if doubt.code not in _OF_ROWS],
         last_items=memory.last_items,
         holds=memory.fresh,
+        totals=memory.totals,
     )
 
 

@@ -123,7 +123,12 @@ def _look(
     rules: Rules, state: MonitorState, visit: Visit, past: Past
 ) -> tuple[list[Document], list[Doubt]]:
     last = cache(lambda: documents_of(state.seen, past))
-    return unless_blind(rules, state, documents_of(visit.snapshot, past), last)
+    look, doubts = unless_blind(rules, state, documents_of(visit.snapshot, past), last)
+    # A log's next lines may all be ASCII, which settles nothing.
+    stands = rules.is_log and not rules.spec.monitor_charset
+    charsets = [doubt for doubt in state.doubts if doubt.code == "unknown_charset" and stands]
+    charsets += [doubt for document in look for doubt in rules.reader.doubts(document)]
+    return look, doubts + charsets[:1]
 
 
 def _unmoved(state: MonitorState, detail: str, *warnings: str) -> Step:

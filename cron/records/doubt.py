@@ -19,6 +19,7 @@ DoubtCode = Literal[
     "login",
     "item_unread",
     "unknown_zone",
+    "unknown_charset",
 ]
 
 

@@ -255,6 +255,8 @@ class ItemMemory(Struct, frozen=True, omit_defaults=True):
     waiting: int = 0
     page_failures: int = 0
     page_failure: str = ""
+    # The labels of the rows that are left out for as long as they add up the others.
+    totals: tuple[str, ...] = ()
 
 
 class ItemUpdate(Struct, frozen=True):

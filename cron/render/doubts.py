@@ -53,6 +53,10 @@ _WORDS: dict[DoubtCode, tuple[str, str]] = {
         "the job's.",
         "If that is another zone, give the job the right one with --tz.",
     ),
+    "unknown_charset": (
+        "The text of {about} is not in UTF-8, and may be misread, as in '{sample}'.",
+        "Name its encoding, as with --monitor-charset windows-1251.",
+    ),
     "pages_unread": (
         "The last five items' pages could not be read, so they passed untested. {sample}",
         "Check that `wakegate cron items` shows the right links, and that they open.",

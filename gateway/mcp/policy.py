@@ -23,7 +23,7 @@ _OPEN = (
     "heartbeat grace script no_agent script_timeout max_input max_parts on_empty on_error "
     "monitor_require monitor_max_bytes first_run monitor_ignore monitor_sort monitor_only "
     "monitor_items monitor_id monitor_watch monitor_on monitor_forget when clear_when mute "
-    "when_for once locale repair monitor_follow monitor_follow_max "
+    "monitor_charset when_for once locale repair monitor_follow monitor_follow_max "
     "cooldown active_hours settle screen_if screen_model screen_provider "
     "provider model reasoning_effort timeout silence skills continuity tags collect_tag "
     "context_from collect_from deliver alert_to message alert_after retry_source expect_every"

@@ -10,6 +10,7 @@ from cron.formats.reader import check_reading
 from cron.support.errors import Refusal
 from tests.support.formats import reading, view_of
 from tests.support.http import LoopbackServer, Response
+from tests.support.watcher import Watcher
 
 FEED = "<rss><channel><item><title>{}</title></item></channel></rss>"
 
@@ -50,6 +51,34 @@ def test_a_label_means_what_it_does_to_a_browser(label, raw, text):
     late = f"<!-- <meta charset=koi8-r> --><style>{' ' * 3000}</style><meta charset='{label}'>"
     assert text_of(raw, f"text/html; charset={label}", text=True) == text
     assert text_of(late.encode() + raw, "text/html", text=True) == text
+
+
+def test_what_is_not_utf8_is_windows_1252_even_beside_what_is():
+    raw = "Échec: 5 €\n".encode("cp1252") + "Échec".encode()
+    assert text_of(raw, None, sort=True) == "Échec\nÉchec: 5 €"
+
+
+@pytest.mark.parametrize("source", [{}, {"monitor_path": "/a.log", "monitor_tail": True}])
+@pytest.mark.parametrize(
+    ("word", "charset"),
+    [("échec", "cp1252"), ("ошибка", "cp1251"), ("čtení", "cp1250"), ("エラー発生", "shift_jis")],
+)
+def test_a_word_in_a_legacy_encoding_matches_or_is_a_doubt_with_a_cure(source, word, charset):
+    source = source and source | {"monitor_command": None, "monitor_items": False}
+    watcher = Watcher("ok\n", when=f"'{word}' in text", **source)
+    watcher.sees(f"ok\n1 {word}\n".encode(charset))
+    if charset != "cp1252":
+        assert watcher.doubts == ["unknown_charset"]
+        watcher.edit(monitor_charset=charset)
+        watcher.sees(f"ok\n1 {word}\n2 {word}\n".encode(charset))
+    assert (f"1 {word}" in watcher.text, watcher.doubts) == (True, [])
+
+
+def test_another_script_is_a_doubt_with_no_condition_too():
+    assert Watcher("хлеб".encode("koi8-r")).doubts == ["unknown_charset"]
+    assert Watcher("хлеб".encode()[:-1]).doubts == []
+    with pytest.raises(Refusal, match="not a known charset"):
+        check_reading(reading(charset="klingon"))
 
 
 def test_space_before_an_xml_declaration_does_not_void_it():
