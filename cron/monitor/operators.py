@@ -5,6 +5,7 @@ Each has three answers. None is "cannot tell", and so is its negation.
 
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
@@ -95,7 +96,12 @@ def date_of(scope: Scope, operand: Any) -> Span | None:
 
 def words_of(operand: Any) -> str | None:
     value = raw(operand)
-    return None if value is None else " ".join(as_text(value).split()).casefold()
+    return None if value is None else " ".join(_composed(value).split()).casefold()
+
+
+def _composed(value: Any) -> str:
+    """A Mac writes an accent as a character of its own."""
+    return unicodedata.normalize("NFC", as_text(value))
 
 
 def is_placeholder(text: str) -> bool:
@@ -225,7 +231,7 @@ def _length(scope: Scope, operand: Any) -> int | None:
 def _matches(scope: Scope, operand: Any, pattern: str) -> bool | None:
     pattern = pattern.replace("\b", r"\b")  # In quotes, a word's edge reads as a backspace.
     value = raw(operand)
-    return None if value is None else bool(re.search(pattern, as_text(value), re.IGNORECASE))
+    return None if value is None else bool(re.search(pattern, _composed(value), re.IGNORECASE))
 
 
 def _lapse(rate: int) -> Callable[[Scope, Any], Lapse | None]:
