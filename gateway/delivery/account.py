@@ -37,6 +37,10 @@ class Account(Struct, frozen=True):
             raise DeliveryError("chat_id is missing. `wakegate channels pair NAME` finds it.")
         return self.settings.chat_id
 
+    @property
+    def unchecked_url(self) -> str:
+        return self.settings.url or self.secrets.get(self.settings.url_env or "") or ""
+
     def url(self) -> str:
         name = self.settings.url_env
         url = self.variable(name) if name else self.settings.url or ""
@@ -46,7 +50,7 @@ class Account(Struct, frozen=True):
 
     def exchange(self, service: str) -> Exchange:
         """Errors may echo part of the URL, so there any piece that could be a key is masked."""
-        url = self.settings.url or self.secrets.get(self.settings.url_env or "") or ""
-        pieces = (p for p in re.split(r"[/:@?&=]", url) if len(p) >= 10 and "." not in p)
-        hidden = {f"url.{number}": piece for number, piece in enumerate(pieces, 1)}
+        pieces = re.split(r"[/:@?&=]", self.unchecked_url)
+        keys = (piece for piece in pieces if len(piece) >= 10 and "." not in piece)
+        hidden = {f"url.{number}": key for number, key in enumerate(keys, 1)}
         return Exchange(service, self.secrets.hiding(values=hidden), self.clock)

@@ -1,14 +1,15 @@
-"""A message that is too long for a few parts goes as its start, and a file with all of it."""
+"""What a chat gets as files: a report's pictures, and a message too long for a few parts."""
 
 import re
-from typing import Protocol
+from contextlib import suppress
+from typing import Protocol, runtime_checkable
 
 import anyio.to_thread
 import structlog
 from msgspec.structs import replace
 
 from cron.support.units import roughly
-from gateway.delivery.channel import Channel, DeliveryError, File, Mail
+from gateway.delivery.channel import NO_PICTURES, Channel, DeliveryError, File, Mail
 from gateway.delivery.text.split import Limit, split
 
 FEW_PARTS = 3
@@ -18,6 +19,7 @@ _SUMMARY = 1000
 log = structlog.get_logger()
 
 
+@runtime_checkable
 class TakesFiles(Channel, Protocol):
     async def send_file(self, mail: Mail, file: File) -> float | None:
         """Raises only DeliveryError.
@@ -27,12 +29,27 @@ class TakesFiles(Channel, Protocol):
 
 
 class WithAttachments:
-    def __init__(self, channel: TakesFiles, limit: Limit) -> None:
-        self._channel, self._limit, self.destination = channel, limit, channel.destination
+    def __init__(self, channel: TakesFiles, limit: Limit, *, attaches: bool) -> None:
+        self._channel, self._limit, self._attaches = channel, limit, attaches
+        self.destination = channel.destination
 
     async def send(self, mail: Mail) -> str | None:
-        if await anyio.to_thread.run_sync(self._limit.fits, mail.message):
-            return await self._channel.send(mail)
+        """The pictures follow the text, so one that cannot be sent never holds it up."""
+        if self._attaches and not await anyio.to_thread.run_sync(self._limit.fits, mail.message):
+            sent = await self._send_as_file(mail)
+        else:
+            sent = await self._channel.send(mail)
+        try:
+            for picture in mail.pictures:
+                await self._channel.send_file(mail, File.of(picture))
+        except DeliveryError as error:
+            log.warning("picture_refused", error=str(error))
+            with suppress(DeliveryError):
+                await self._channel.send(replace(mail, message=NO_PICTURES, buttons=()))
+        return sent
+
+    async def _send_as_file(self, mail: Mail) -> str | None:
+        """Its start, and a file with all of it."""
         name = re.sub(r"[^A-Za-z0-9]+", "-", mail.job_name).strip("-")[:60] or "message"
         try:
             file = File(f"{name}.txt", mail.message.encode(errors="replace"))

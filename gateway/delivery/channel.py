@@ -42,6 +42,10 @@ class File(Struct, frozen=True):
     def of(cls, picture: Picture) -> "File":
         return cls(picture.file_name, picture.jpeg, MEDIA_TYPE, picture.name.capitalize())
 
+    @property
+    def in_form(self) -> tuple[str, bytes, str]:
+        return self.name, self.content, self.media_type
+
 
 class DeliveryError(WakegateError):
     """The text names the cause and the fix, and holds no secret."""

@@ -21,7 +21,6 @@ from gateway.delivery.account import RELOAD, Account
 from gateway.delivery.attachments import FEW_PARTS, LONGEST_FILE, TakesFiles, WithAttachments
 from gateway.delivery.channel import Channel, DeliveryError
 from gateway.delivery.channels import apprise, discord, ntfy, slack, slack_bot, telegram, webhook
-from gateway.delivery.pictures import WithPictures
 from gateway.delivery.text.split import Limit, clip_whole, split
 
 _HOME_CHAT = "TELEGRAM_HOME_CHANNEL"
@@ -30,22 +29,14 @@ _TELEGRAM_SERVER = "TELEGRAM_BASE_URL"
 _UNKNOWN_CHARACTERS = 1000
 
 
-_CHANNELS: dict[Kind, Callable[[Account], Channel]] = {
-    "webhook": webhook.Webhook,
-    "apprise": apprise.Apprise,
-}
-_TAKE_FILES: dict[Kind, Callable[[Account], TakesFiles]] = {
-    "telegram": telegram.Telegram,
-    "discord": discord.Discord,
-    "slack": slack_bot.SlackBot,
-    "ntfy": ntfy.Ntfy,
-}
-_LIMITS: dict[Kind, Limit] = {
-    "telegram": telegram.LIMIT,
-    "discord": discord.LIMIT,
-    "slack": slack.LIMIT,
-    "ntfy": ntfy.LIMIT,
-    "apprise": apprise.LIMIT,
+# Each kind's class, and the size of a message's part.
+_KINDS: dict[Kind, tuple[Callable[[Account], Channel], Limit]] = {
+    "telegram": (telegram.Telegram, telegram.LIMIT),
+    "discord": (discord.Discord, discord.LIMIT),
+    "slack": (slack.Slack, slack.LIMIT),
+    "ntfy": (ntfy.Ntfy, ntfy.LIMIT),
+    "webhook": (webhook.Webhook, webhook.LIMIT),
+    "apprise": (apprise.Apprise, apprise.LIMIT),
 }
 
 
@@ -75,9 +66,7 @@ class Directory:
 
     def canonical(self, target: str) -> str:
         """The spelling to store for one target as it was typed. `local` stays `local`."""
-        if target.strip().casefold() == "local":
-            return "local"
-        return self._find(target)[0]
+        return "local" if target.strip().casefold() == "local" else self._find(target)[0]
 
     def settings(self, target: str) -> ChannelSettings | None:
         try:
@@ -103,16 +92,18 @@ class Directory:
 
     def split(self, target: str, message: str, rest_at: str | None) -> list[str]:
         """The parts to send, in order. A chat gets none for a blank message."""
-        try:
-            settings = self._find(target)[1]
-        except Refusal:
-            return [clip_whole(without_controls(message), _UNKNOWN_CHARACTERS, rest_at)]
+
+        def whole(most: int) -> list[str]:
+            return [clip_whole(without_controls(message), most, rest_at)]
+
+        if not (settings := self.settings(target)):
+            return whole(_UNKNOWN_CHARACTERS)
+        _, limit = _class_and_limit(settings)
         if settings.kind == "webhook":
-            return [clip_whole(without_controls(message), webhook.MAX_CHARACTERS, rest_at)]
-        is_email = apprise.is_email(settings.url or self._secrets.get(settings.url_env or "") or "")
-        parts = split(message, apprise.EMAIL_LIMIT if is_email else _limit(settings), rest_at)
-        is_file = settings.attaches and len(parts) > FEW_PARTS
-        return [clip_whole(without_controls(message), LONGEST_FILE, rest_at)] if is_file else parts
+            return whole(limit.most)
+        is_email = apprise.is_email(self.account(settings).unchecked_url)
+        parts = split(message, apprise.EMAIL_LIMIT if is_email else limit, rest_at)
+        return whole(LONGEST_FILE) if settings.attaches and len(parts) > FEW_PARTS else parts
 
     def open(self, target: str) -> Channel:
         """Raises a DeliveryError, never permanent, if the channel or a variable is missing."""
@@ -120,14 +111,10 @@ class Directory:
             settings = self._find(target)[1]
         except Refusal as refusal:
             raise DeliveryError(str(refusal)) from None
-        account = self.account(settings)
-        if settings.kind == "slack" and not (settings.is_slack_bot or settings.attaches):
-            return WithPictures(slack.Slack(account), None)
-        if settings.kind not in _TAKE_FILES:  # Its message has the pictures in it.
-            return _CHANNELS[settings.kind](account)
-        files = _TAKE_FILES[settings.kind](account)
-        channel = WithAttachments(files, _limit(settings)) if settings.attaches else files
-        return WithPictures(channel, files)
+        kind, limit = _class_and_limit(settings)
+        if isinstance(channel := kind(self.account(settings)), TakesFiles):
+            return WithAttachments(channel, limit, attaches=settings.attaches)
+        return channel  # Its message has the pictures in it.
 
     def _describe(self, name: str) -> ChannelInfo:
         kind = self._tables[name].kind if name in self._tables else "telegram"
@@ -178,5 +165,5 @@ class Directory:
         return settings
 
 
-def _limit(settings: ChannelSettings) -> Limit:
-    return slack_bot.LIMIT if settings.is_slack_bot else _LIMITS[settings.kind]
+def _class_and_limit(settings: ChannelSettings) -> tuple[Callable[[Account], Channel], Limit]:
+    return (slack_bot.SlackBot, slack_bot.LIMIT) if settings.is_slack_bot else _KINDS[settings.kind]

@@ -1,7 +1,7 @@
 """One bounded HTTP request to a service, and what its failures mean."""
 
 import json
-from collections.abc import Awaitable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import anyio
@@ -12,7 +12,7 @@ from cron.support.http.client import BodyTooLarge, new_client, read_body, retry_
 from cron.support.secrets import Secrets
 from cron.support.text import decode, one_line
 from cron.support.units import DAY, KIB
-from gateway.delivery.channel import DeliveryError, File
+from gateway.delivery.channel import DeliveryError
 
 DEADLINE = 30.0
 _MAX_REPLY = 256 * KIB
@@ -48,62 +48,35 @@ class Exchange(Struct, frozen=True):
         deadline: float | None = None,
     ) -> Reply:
         headers = {"Content-Type": "application/json", **(headers or {})}
-        return await self.post(url, to_json(payload), headers, deadline)
+        return await self.request(url, deadline, content=to_json(payload), headers=headers)
 
-    async def post_file(
-        self,
-        url: str,
-        fields: Mapping[str, str],
-        field: str,
-        file: File,
-        headers: Mapping[str, str] | None = None,
+    async def request(
+        self, url: str, deadline: float | None = None, method: str = "POST", **given: Any
     ) -> Reply:
-        """A multipart form. `field` is that of the file."""
-        await (await new_client()).aclose()  # Loads httpx off the loop.
-        import httpx
-
-        files = {field: (file.name, file.content, file.media_type)}
-        form = httpx.Request("POST", "/", data=fields, files=files)
-        headers = {"Content-Type": form.headers["Content-Type"], **(headers or {})}
-        return await self.post(url, form.read(), headers)
-
-    async def post(
-        self, url: str, body: bytes, headers: Mapping[str, str], deadline: float | None = None
-    ) -> Reply:
-        """Redirects are not followed: they would drop the body, or take it elsewhere."""
-        return await self._bounded(
-            url, self._request("POST", url, body, headers), deadline or DEADLINE
-        )
-
-    async def get(self, url: str, deadline: float) -> Reply:
-        return await self._bounded(url, self._request("GET", url, b"", {}), deadline)
-
-    async def _bounded(self, url: str, request: Awaitable[Reply], deadline: float) -> Reply:
+        """`given` is for httpx. It follows no redirect, which would drop the body, or leak it."""
+        deadline = deadline or DEADLINE
         try:
             with anyio.fail_after(deadline):
-                return await request
+                async with (
+                    await new_client() as client,
+                    client.stream(method, url, **given) as response,
+                ):
+                    text = decode(await read_body(response, self.max_reply))
+        except BodyTooLarge:
+            text = "(a very long reply)"
         except TimeoutError:
-            cause = f"no answer within {deadline:g} s"
+            raise self._unreached(f"no answer within {deadline:g} s") from None
         # A bad host name or proxy setting raises more kinds of error than httpx's own.
         except Exception as error:
             cause = self.quote(str(error).replace(url, "its URL")) or type(error).__name__
-        raise DeliveryError(
-            f"{self.service} could not be reached ({cause}). Check the network and the address."
-        )
-
-    async def _request(
-        self, method: str, url: str, body: bytes, headers: Mapping[str, str]
-    ) -> Reply:
-        async with (
-            await new_client() as client,
-            client.stream(method, url, content=body, headers=headers) as response,
-        ):
-            try:
-                text = decode(await read_body(response, self.max_reply))
-            except BodyTooLarge:
-                text = "(a very long reply)"
+            raise self._unreached(cause) from None
         wait = retry_after(response.headers, self.clock.now())
         return Reply(response.status_code, text.strip(), _json_object(text), wait)
+
+    def _unreached(self, cause: str) -> DeliveryError:
+        return DeliveryError(
+            f"{self.service} could not be reached ({cause}). Check the network and the address."
+        )
 
     def quote(self, said: object) -> str:
         line = one_line(self.secrets.mask(str(said)))

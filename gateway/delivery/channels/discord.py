@@ -76,7 +76,10 @@ class Discord:
 
     async def send_file(self, mail: Mail, file: File) -> None:
         fields = {"content": file.caption} if file.caption else {}
-        self._check(await self._exchange.post_file(self._url, fields, "files[0]", file, _HEADERS))
+        files = {"files[0]": file.in_form}
+        self._check(
+            await self._exchange.request(self._url, data=fields, files=files, headers=_HEADERS)
+        )
 
     def _check(self, reply: Reply) -> None:
         if not (reply.status == 204 or (reply.ok and "id" in reply.fields)):

@@ -32,7 +32,7 @@ class Topics:
         replies = f"{folder}/{account.settings.reply_topic or topic[:56] + '-replies'}"
         self.messages = url._replace(path=f"{folder}/{topic}").geturl()
         self.stream = url._replace(path=f"{replies}/json").geturl()
-        self.replies = f"{url.scheme}://{url.netloc.rpartition('@')[2]}{replies}"
+        self.replies = f"{url.scheme}://{host_of(self.messages)}{replies}"
         self.login = {"Authorization": f"Bearer {account.token(variable)}"} if variable else {}
 
 
@@ -63,7 +63,7 @@ class Ntfy:
 
     async def _publish(self, mail: Mail, body: bytes, headers: dict[str, str]) -> Reply:
         headers = self._topics.login | {"X-Title": _header(one_line(mail.job_name, 100))} | headers
-        reply = await self._exchange.post(self._topics.messages, body, headers)
+        reply = await self._exchange.request(self._topics.messages, content=body, headers=headers)
         if reply.fields.get("code") == _DAILY_QUOTA:
             # It gives no Retry-After. The count starts again at midnight UTC, on most servers.
             wait = min(HOUR, DAY - self._exchange.clock.now() % DAY + 1)

@@ -7,7 +7,7 @@ import anyio.to_thread
 
 from cron.support.urls import host_of
 from gateway.delivery.account import Account
-from gateway.delivery.channel import LINK_LABEL, Mail
+from gateway.delivery.channel import LINK_LABEL, DeliveryError, File, Mail
 from gateway.delivery.text.markdown import has_markup, parse
 from gateway.delivery.text.render import Dialect, backtick_block, render
 from gateway.delivery.text.split import Limit, utf16_size
@@ -62,6 +62,9 @@ class Slack:
         if not (reply.ok and (reply.text == "ok" or reply.fields.get("ok") is True)):
             said = str(reply.fields.get("error") or reply.text)
             raise self._exchange.failure(reply, said, fix=_FIXES.get(said))
+
+    async def send_file(self, mail: Mail, file: File) -> None:
+        raise DeliveryError("A Slack webhook takes no files.", permanent=True)
 
 
 def with_link(mail: Mail, limit: Limit) -> str:

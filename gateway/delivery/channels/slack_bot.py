@@ -53,7 +53,7 @@ class SlackApi:
             "Content-Type": "application/x-www-form-urlencoded",
         }
         url, body = f"{self.server}/api/{method}", urlencode(form, errors="replace").encode()
-        reply = await self.exchange.post(url, body, headers)
+        reply = await self.exchange.request(url, content=body, headers=headers)
         if reply.ok and reply.fields.get("ok") is True:
             return reply.fields
         said = str(reply.fields.get("error") or "")
@@ -88,7 +88,8 @@ class SlackBot:
         )
         if not isinstance(url := place.get("upload_url"), str):
             raise DeliveryError("Slack gave no address to upload to.", permanent=True)
-        reply = await self._api.exchange.post(url, content, {"Content-Type": file.media_type})
+        headers = {"Content-Type": file.media_type}
+        reply = await self._api.exchange.request(url, content=content, headers=headers)
         if not reply.ok:
             raise self._api.exchange.failure(reply)
         await self._api.call(

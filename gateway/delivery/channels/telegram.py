@@ -109,7 +109,8 @@ class Telegram:
         # A photo that is over twenty times as long as it is wide is taken only as a document.
         for kind in ("photo", "document") if file.caption else ("document",):
             url = f"{self._api.url}/send{kind.capitalize()}"
-            if (reply := await self._api.exchange.post_file(url, fields, kind, file)).status != 400:
+            reply = await self._api.exchange.request(url, data=fields, files={kind: file.in_form})
+            if reply.status != 400:
                 break
         if not (reply.ok and reply.fields.get("ok") is True):
             raise self._api.failure(reply)

@@ -9,8 +9,9 @@ from cron.support.urls import host_of
 from gateway.delivery.account import RELOAD, Account
 from gateway.delivery.channel import NO_PICTURES, DeliveryError, Mail
 from gateway.delivery.exchange import Reply, to_json
+from gateway.delivery.text.split import Limit
 
-MAX_CHARACTERS = 250_000
+LIMIT = Limit(250_000, len)
 _FIELDS = ("id", "kind", "job_id", "job_name", "run_id", "message")
 
 
@@ -44,7 +45,7 @@ class Webhook:
         if self._key:
             digest = hmac.digest(self._key, f"{mail.id}.{timestamp}.".encode() + body, "sha256")
             headers["webhook-signature"] = f"v1,{base64.b64encode(digest).decode()}"
-        reply = await self._exchange.post(self._url, body, headers)
+        reply = await self._exchange.request(self._url, content=body, headers=headers)
         if not reply.ok or _reports_failure(reply):
             # A proxy answers 404 while the receiver behind it restarts; 410 is the way to say stop.
             raise self._exchange.failure(reply, permanent=False if reply.status == 404 else None)

@@ -230,7 +230,7 @@ def test_heavy_libraries_wait_for_a_send():
     program = """
 import sys
 from cron.support.secrets import Secrets
-from gateway.delivery import ping
+from gateway.delivery import pinger
 from gateway.delivery.directory import ChannelSettings, Directory
 kinds = ("discord", "slack", "ntfy", "webhook", "apprise")
 tables = {kind: ChannelSettings(kind=kind, url="http://127.0.0.1/x") for kind in kinds}

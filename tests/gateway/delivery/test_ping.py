@@ -1,7 +1,7 @@
 import pytest
 
-from gateway.delivery import ping as module
-from gateway.delivery.ping import ping
+from gateway.delivery import pinger as module
+from gateway.delivery.pinger import ping
 from tests.support.http import LoopbackServer, Response
 
 CHECK = "/5bf66975-d4c7-4bf5-bcc8-b8d8a82ea278"
