@@ -17,7 +17,7 @@ from cron.ports import Clock
 from cron.source_events import SourceEvents
 from cron.store.tidy import keep_tidy, tidy
 from cron.support.clock import SystemClock
-from cron.support.errors import Refusal, WakegateError
+from cron.support.errors import Refusal, WakegateError, first_error
 from cron.ticker import HEARTBEAT, Ticker
 from gateway import __version__
 from gateway.api.server import serving
@@ -63,7 +63,7 @@ def run(
         try:
             anyio.run(main, backend_options={"use_uvloop": True})
         except ExceptionGroup as group:
-            raise _cause(group) from group
+            raise first_error(group) from group
 
 
 async def serve(service: Service, on_ready: Callable[[Service], None] | None = None) -> None:
@@ -129,10 +129,8 @@ async def _obey(service: Service, signals: AsyncIterator[signal.Signals]) -> Non
 
 
 def _start_logging(service: Service, style: str | None, verbose: bool) -> None:
-    style, level = (
-        style or service.loaded.config.gateway.log_format,
-        logging.DEBUG if verbose else logging.INFO,
-    )
+    style = style or service.loaded.config.gateway.log_format
+    level = logging.DEBUG if verbose else logging.INFO
     logs.configure(style, level, lambda text: service.setup.secrets.mask(text))
     service.store.listeners.append(logs.run_logger(quiet_too=verbose))
 
@@ -150,9 +148,3 @@ def _only_gateway(home: Home) -> Iterator[None]:
         lock.write(f"{os.getpid():<10}")
         lock.flush()
         yield
-
-
-def _cause(error: BaseException) -> BaseException:
-    while isinstance(error, ExceptionGroup):
-        error = error.exceptions[0]
-    return error

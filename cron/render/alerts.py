@@ -13,7 +13,7 @@ from cron.records.result import RunResult
 from cron.render.brief import Brief
 from cron.render.message import cut_notes, in_brief
 from cron.setup import Setup
-from cron.support.text import clip, local_time
+from cron.support.text import clip, first_few, local_time
 from cron.support.units import counted, roughly
 
 _HEADLINES = {"interrupted": "was interrupted", "held": "is on hold"}
@@ -66,7 +66,7 @@ def outage(
     if explanation:
         lines.append(f"{explanation}\n")
     if any(places):
-        lines.append(f"Where: {_listed(places, 5)}")
+        lines.append(f"Where: {first_few(places, 5)}")
     lines.append(f"Jobs: {_names(jobs)}")
     if paused := [job for job in jobs if job.pause]:
         lines.append(f"Paused, until `wakegate cron resume`: {_names(paused)}")
@@ -130,11 +130,7 @@ def outage_over(
 
 
 def _names(jobs: Sequence[Job]) -> str:
-    return _listed([job.name for job in jobs], _MOST_NAMED)
-
-
-def _listed(names: Sequence[str], most: int) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
+    return first_few([job.name for job in jobs], _MOST_NAMED)
 
 
 def _task(job: Job, setup: Setup, longest: int) -> str:

@@ -62,6 +62,11 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
     return f" Did you mean '{by_folded[nearest[0]]}'?" if nearest else ""
 
 
+def first_error(error: BaseException) -> BaseException:
+    """The error itself, or the first of those that a task group has wrapped."""
+    return first_error(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
+
+
 class PoolDown(WakegateError):
     """No worker of a job's pool could be given its reading."""
 

@@ -4,6 +4,7 @@ import hashlib
 import html
 import re
 import unicodedata
+from collections.abc import Sequence
 from datetime import datetime, tzinfo
 
 # So many letters are seldom the same by chance.
@@ -52,6 +53,10 @@ def clip(text: str, limit: int) -> str:
 def one_line(text: str, limit: int = 200) -> str:
     line = " ".join(text[: limit * 20].split())
     return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
 
 
 def fenced(text: str, language: str = "") -> str:

@@ -34,6 +34,7 @@ from gateway.config.providers import (
     PriceListSettings,
     ProviderSettings,
     WebSettings,
+    provider_named,
     secret_names,
 )
 
@@ -60,7 +61,7 @@ class ModelAgent:
         self._prices, self._waits = Prices(price_list or PriceListSettings(), clock), Waits(clock)
 
     def identify(self, spec: JobSpec) -> Identity:
-        name = self._provider_name(spec)
+        name = provider_named(spec.provider or self._default, self._providers)
         if name == RELAY:
             return Identity(RELAY)
         settings = self._providers.get(name)
@@ -72,10 +73,9 @@ class ModelAgent:
         await self._read_briefing(spec)
         if not spec.needs_agent or not chain:
             return _unused_options(spec)
-        for target in chain:
-            _check_approvals_work(target, spec)
+        _check_approvals_work(chain, spec)
         warnings = [text for target in chain for text in await self._target_warnings(target, spec)]
-        if spec.tools and chain[0].settings.api == "command":
+        if spec.tools and chain[0].api == "command":
             return [*warnings, f"Provider '{chain[0].name}' is a command, so --tools is ignored."]
         return warnings + tool_warnings
 
@@ -114,22 +114,25 @@ class ModelAgent:
             return await self._ask_chain(wake)
         return bare_json(await self._ask_chain(with_schema_stated(wake)))
 
+    def _chain_for(self, wake: Wake) -> list[Target]:
+        """Raises Refusal."""
+        chain = self._chain(wake.spec)
+        self._catalog.check(wake.spec, wake.secrets)
+        _check_approvals_work(chain, wake.spec)
+        if not (wake.resume and wake.resume.calls):
+            return chain
+        # Only its own model can take those calls' results.
+        its_own = [target for target in chain if can_resume(wake.resume, target)]
+        if not its_own and wake.resume.decision:
+            raise Refusal(
+                "The model that asked for approval is no longer this job's, so that wake "
+                "cannot go on."
+            )
+        return its_own or chain
+
     async def _ask_chain(self, wake: Wake) -> Reply:
         try:
-            chain = self._chain(wake.spec)
-            self._catalog.check(wake.spec, wake.secrets)
-            for target in chain:
-                _check_approvals_work(target, wake.spec)
-            if (
-                wake.resume and wake.resume.calls
-            ):  # Only its own model can take those calls' results.
-                its_own = [target for target in chain if can_resume(wake.resume, target)]
-                chain = its_own or chain
-                if not its_own and wake.resume.decision:
-                    raise Refusal(
-                        "The model that asked for approval is no longer this job's, so that wake "
-                        "cannot go on."
-                    )
+            chain = self._chain_for(wake)
         except Refusal as error:
             raise AgentError(str(error), reason=Reason.BLOCKED_CONFIG) from None
         if not chain:
@@ -146,25 +149,15 @@ class ModelAgent:
                     break
                 continue
             if failures:
-                wake.meter.warn(
-                    Notice(
-                        Code.FALLBACK,
-                        f"The fallback '{target.name}' answered. {_chain_error(failures, wake)}",
-                    )
-                )
+                _note_fallback(target.name, failures, wake)
             return reply
         if RELAY in chain[0].settings.fallback and (wake.spec.has_gate or wake.spec.runs_after):
-            wake.meter.warn(
-                Notice(
-                    Code.FALLBACK,
-                    f"The fallback '{RELAY}' answered. {_chain_error(failures, wake)}",
-                )
-            )
+            _note_fallback(RELAY, failures, wake)
             return Reply("", relayed=True)
         raise _chain_error(failures, wake)
 
     async def _target_warnings(self, target: Target, spec: JobSpec) -> list[str]:
-        warnings, is_command = target.obstacles(self._secrets), target.settings.api == "command"
+        warnings, is_command = target.obstacles(self._secrets), target.api == "command"
         if is_command:
             try:
                 await find_program(target, self._secrets.script_env, self._catalog.workdir(spec))
@@ -178,7 +171,7 @@ class ModelAgent:
     async def _ask(self, target: Target, wake: Wake, toolbox: Toolbox, turns: Turns) -> Reply:
         if obstacles := target.obstacles(wake.secrets):
             raise AgentError(" ".join(obstacles), reason=Reason.BLOCKED_CONFIG)
-        if target.settings.api != "command":
+        if target.api != "command":
             return await self._converse(target, wake, toolbox, turns)
         try:
             return await ask_command(target, wake, self._catalog.workdir(wake.spec))
@@ -197,11 +190,6 @@ class ModelAgent:
                 if error.retry_after:
                     self._waits.note(target, error.retry_after)
                 raise
-
-    def _provider_name(self, spec: JobSpec) -> str:
-        name = (spec.provider or self._default).strip()
-        folded = {known.casefold(): known for known in (*self._providers, RELAY)}
-        return name if name in self._providers else folded.get(name.casefold(), name)
 
     def _chain(self, spec: JobSpec) -> list[Target]:
         """The models to ask, in order: none for relay. A pinned model is the first one's only."""
@@ -242,17 +230,23 @@ def _chain_error(failures: Sequence[AgentError], wake: Wake) -> AgentError:
     )
 
 
-def _check_approvals_work(target: Target, spec: JobSpec) -> None:
-    if spec.approve and spec.tools and target.settings.api == "command":
+def _note_fallback(name: str, failures: Sequence[AgentError], wake: Wake) -> None:
+    text = f"The fallback '{name}' answered. {_chain_error(failures, wake)}"
+    wake.meter.warn(Notice(Code.FALLBACK, text))
+
+
+def _check_approvals_work(chain: list[Target], spec: JobSpec) -> None:
+    commands = [target.name for target in chain if target.api == "command"]
+    if spec.approve and spec.tools and commands:
         raise Refusal(
-            f"Provider '{target.name}' is a command with tools of its own, which --approve cannot "
+            f"Provider '{commands[0]}' is a command with tools of its own, which --approve cannot "
             "stop. Choose another --provider, or take it out of the fallbacks.",
             field="approve",
         )
 
 
 def _no_price(target: Target) -> str:
-    if target.settings.api == "command":
+    if target.api == "command":
         return f"Provider '{target.name}' is a command with no price, so only daily_calls binds."
     return (
         f"'{target.model}' has no known price, so only daily_calls binds. Set price = "

@@ -15,12 +15,11 @@ from cron.records.conversation import (
 )
 from cron.support.errors import Refusal
 from cron.support.units import counted
-from gateway.agent.providers.apis import APIS, better_api, resume
+from gateway.agent.providers.apis import APIS, better_api
 from gateway.agent.providers.base import Call, Result, Target, Turn
-from gateway.agent.providers.conversation import Transcript
 from gateway.agent.providers.failures import ErrorReply
 from gateway.agent.providers.request import Caller
-from gateway.agent.saving import can_be_saved, can_resume, saved
+from gateway.agent.saving import can_be_saved, can_resume, resume, saved
 from gateway.agent.toolbox import Toolbox
 
 MAX_CALLS_A_TURN = 16
@@ -73,9 +72,8 @@ class Loop:
         )
 
     async def _resume(self, earlier: SavedConversation, turns: Turns) -> None:
-        transcript = Transcript(earlier.api, earlier.system, earlier.messages)
         effort, calls = self._wake.spec.reasoning_effort, earlier.calls
-        self.conversation = resume(transcript, self._target, self._toolbox.tools, effort)
+        self.conversation = resume(earlier, self._target, self._toolbox.tools, effort)
         if earlier.next_message:
             self.conversation.add_user_message(earlier.next_message)
             return

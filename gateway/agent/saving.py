@@ -4,11 +4,14 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from cron.definition.spec import Effort
 from cron.records.conversation import SavedConversation
 from cron.support.secrets import Secrets
 from cron.support.units import MIB
+from gateway.agent.providers.apis import APIS
 from gateway.agent.providers.base import Call, Result, Target
 from gateway.agent.providers.conversation import Conversation
+from gateway.agent.tools.base import Tool
 
 LONGEST_SAVED = MIB
 
@@ -47,3 +50,12 @@ def can_resume(conversation: SavedConversation, target: Target) -> bool:
     """Messages hold ids and signed reasoning that only their own model and API take."""
     is_same_api = conversation.api == target.api or target.settings.api == "openai"
     return conversation.who == target.identity and is_same_api
+
+
+def resume(
+    earlier: SavedConversation, target: Target, tools: Sequence[Tool], effort: Effort | None
+) -> Conversation:
+    """Follow it with `add_user_message`, or with `add_results` if its last turn made calls."""
+    conversation = APIS[earlier.api](target, earlier.prompt, tools, effort)
+    conversation.messages = list(earlier.messages)
+    return conversation

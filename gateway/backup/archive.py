@@ -19,7 +19,7 @@ FORMAT = 1
 MANIFEST = "wakegate-backup.json"
 CONFIG, DATABASE, OUTPUT = "config.toml", "cron/state.db", "cron/output"
 FOLDERS = ("scripts", "skills")
-SECRET_FILES = (".env", "gateway.token")
+SECRET_FILES = (".env", "gateway.token", "read-only.token")
 
 # What reading a damaged archive raises.
 DAMAGE = (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, sqlite3.Error)
@@ -74,8 +74,3 @@ def sync(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
-
-
-def first_ten(names: list[str]) -> str:
-    more = f" and {len(names) - 10:,} more" if len(names) > 10 else ""
-    return ", ".join(names[:10]) + more

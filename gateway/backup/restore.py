@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from cron.support.clock import SystemClock
 from cron.support.errors import Refusal
-from cron.support.text import one_line
+from cron.support.text import first_few, one_line
 from cron.support.units import MIB
 from gateway.backup.archive import (
     CONFIG,
@@ -25,7 +25,6 @@ from gateway.backup.archive import (
     Contents,
     Manifest,
     check_database,
-    first_ten,
     read_manifest,
     sync,
 )
@@ -150,7 +149,7 @@ def _move_in(folder: Path, root: Path) -> None:
 def _missing(home: Home, manifest: Manifest) -> list[str]:
     warnings = []
     if manifest.variables:
-        names = first_ten(list(manifest.variables))
+        names = first_few(manifest.variables, 10)
         warnings.append(f"The backup left out .env. Put {names} in {home.dotenv}.")
     try:
         load(home, SystemClock())

@@ -18,6 +18,7 @@ from cron.store.migrate import create, migrate
 from cron.support.clock import SystemClock
 from cron.support.errors import Refusal
 from cron.support.secrets import Secrets
+from cron.support.text import first_few
 from gateway import __version__
 from gateway.backup import exposure
 from gateway.backup.archive import (
@@ -30,7 +31,6 @@ from gateway.backup.archive import (
     Contents,
     Manifest,
     check_database,
-    first_ten,
     sync,
 )
 from gateway.backup.pack import Packer
@@ -164,7 +164,8 @@ def _pack(
 
 def _other_files(home: Home, target: Path) -> list[str]:
     """What else lies in the home. It is not wakegate's, and may be anything."""
-    known = {CONFIG, "cron", *FOLDERS, *SECRET_FILES, home.socket.name, home.lock.name, FOLDER}
+    known = {CONFIG, "cron", *FOLDERS, *SECRET_FILES, FOLDER}
+    known |= {path.name for path in (home.socket, home.lock, home.sessions)}
     paths = sorted(home.root.iterdir())
     return [
         path.name
@@ -183,4 +184,4 @@ def _notes(withheld: list[str], others: list[str], exposed: list[str]) -> list[s
             "without them: {}. Keep the file private.",
         ),
     )
-    return [text.format(first_ten(names)) for names, text in notes if names]
+    return [text.format(first_few(names, 10)) for names, text in notes if names]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import structlog
 
 from cron.records.chat import Update
-from cron.support.errors import StoreError
+from cron.support.errors import StoreError, first_error
 from cron.support.units import MINUTE
 from gateway.chat.inbox import admit
 from gateway.chat.listener import Listener, Rival
@@ -37,7 +37,7 @@ class Connection:
             try:
                 await self.listener.listen(self)
             except Exception as error:
-                asked_wait = self._fail(error)
+                asked_wait = self._fail(first_error(error))
             # A link that lasted is made again at once. One that keeps ending is given time.
             is_short = self._clock.monotonic() - began < _SHORTEST_LIFE
             short_lives = short_lives + 1 if is_short or self._has_rival else 0
@@ -64,8 +64,6 @@ class Connection:
 
     def _fail(self, error: BaseException) -> float:
         """Reports a failure if it is a lasting one. Returns the wait that the service asked for."""
-        while isinstance(error, ExceptionGroup):
-            error = error.exceptions[0]
         self._failures += 1
         if not isinstance(error, DeliveryError | StoreError):
             log.error("listener_crashed", channels=self.names, exc_info=error)
@@ -77,10 +75,8 @@ class Connection:
         return getattr(error, "retry_after", None) or 0.0
 
     def _report(self, problem: str) -> None:
-        problems, problem = (
-            self._service.listening.problems,
-            self._service.setup.secrets.mask(problem),
-        )
+        problems = self._service.listening.problems
+        problem = self._service.setup.secrets.mask(problem)
         for name in self.names:
             if problems.get(name) != problem:
                 problems[name] = problem

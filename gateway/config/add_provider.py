@@ -4,10 +4,10 @@ from pathlib import Path
 
 from cron.definition.settings import RELAY
 from cron.support.errors import Refusal
-from gateway.config.editing import rewrite, with_line_ends_of
+from gateway.config.editing import rewrite, with_keys
 from gateway.config.providers import resolve_providers
 from gateway.config.settings import parse_config
-from gateway.config.textfile import read_text
+from gateway.config.textfile import parse_toml, read_text
 
 COMMENTED_DEFAULT = f'# provider = "{RELAY}"'
 
@@ -36,17 +36,8 @@ def add_provider(
 
 
 def _edited(text: str, name: str, keys: dict[str, str | int]) -> str:
-    import tomlkit
-
-    document = tomlkit.parse(text.replace("\r\n", "\n"))
-    if "provider" not in document.get("cron", {}):
+    if "provider" not in parse_toml(text).get("cron", {}):
         # The template has a place for it, under the comment that explains it.
-        placed = tomlkit.parse(document.as_string().replace(COMMENTED_DEFAULT, 'provider = ""', 1))
-        document = placed if "provider" in placed.get("cron", {}) else document
-    document.setdefault("cron", tomlkit.table())["provider"] = name
-    providers = document.setdefault("providers", tomlkit.table(is_super_table=True))
-    if name in providers:
-        providers[name].update(keys)
-    else:
-        providers[name] = keys
-    return with_line_ends_of(text, tomlkit.dumps(document))
+        placed = text.replace(COMMENTED_DEFAULT, 'provider = ""', 1)
+        text = placed if "provider" in parse_toml(placed).get("cron", {}) else text
+    return with_keys(with_keys(text, "cron", None, {"provider": name}), "providers", name, keys)

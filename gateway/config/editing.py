@@ -1,6 +1,7 @@
 """Changing a file that its owner also edits, keeping its link, mode and line ends."""
 
 import os
+from collections.abc import Collection, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -9,6 +10,29 @@ from cron.support.files import remove_file, write_file
 
 def with_line_ends_of(original: str, text: str) -> str:
     return text.replace("\n", "\r\n") if "\r\n" in original else text
+
+
+def with_keys(text: str, section: str, name: str | None, keys: Mapping[str, object]) -> str:
+    """The TOML with these keys of [section.name], or of [section], set. None takes a key out."""
+    import tomlkit
+
+    document = tomlkit.parse(text.replace("\r\n", "\n"))
+    new = tomlkit.table(is_super_table=bool(name))
+    table = document.setdefault(_as_spelled(section, document), new)
+    if name:
+        table = table.setdefault(name, {k: v for k, v in keys.items() if v is not None})
+    for key, value in keys.items():
+        key = _as_spelled(key, table)
+        if value is None:
+            table.pop(key, None)
+        elif table.get(key) != value:
+            table[key] = value
+    return with_line_ends_of(text, tomlkit.dumps(document))
+
+
+def _as_spelled(key: str, table: Collection[str]) -> str:
+    spellings = (each for each in table if each.lower().replace("-", "_") == key)
+    return key if key in table else next(spellings, key)
 
 
 def rewrite(path: Path, text: str, undo: ExitStack | None = None) -> None:

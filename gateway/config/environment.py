@@ -12,7 +12,7 @@ from cron.definition.validate import convert
 from cron.support.errors import Refusal, did_you_mean
 from gateway.config.backup import BackupSettings
 from gateway.config.channels import ChannelSettings, Kind, table_problem, url_problem
-from gateway.config.providers import PRESETS, ProviderSettings
+from gateway.config.providers import PRESETS, ProviderSettings, provider_named
 from gateway.config.settings import Config, public_url_problem
 from gateway.config.workers import check_server
 
@@ -43,15 +43,15 @@ def _provider(config: Config, get: Get) -> Config:
     keys = {key: value for key, value in given.items() if value}
     if not ((named := get("WAKEGATE_PROVIDER")) or keys):
         return config
-    known = {each.casefold(): each for each in (RELAY, *PRESETS, *config.providers)}
+    known = dict.fromkeys((RELAY, *PRESETS, *config.providers))
     implied = "main" if "base_url" in keys else config.cron.provider
-    name = known.get((named or implied).casefold(), named or implied)
+    name = provider_named(named or implied, config.providers)
     config = replace(config, cron=replace(config.cron, provider=name))
     if named and name == RELAY:
         return config
-    if name == RELAY or not (name.casefold() in known or "base_url" in keys):
+    if name == RELAY or not (name in known or "base_url" in keys):
         raise Refusal(
-            f"WAKEGATE_PROVIDER must be one of {', '.join(known.values())}, or come with "
+            f"WAKEGATE_PROVIDER must be one of {', '.join(known)}, or come with "
             f"WAKEGATE_PROVIDER_URL.{did_you_mean(named or '', known)}"
         )
     table = replace(config.providers.get(name, ProviderSettings()), **keys)

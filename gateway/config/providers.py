@@ -2,7 +2,7 @@
 
 import ipaddress
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, structs
@@ -140,6 +140,13 @@ PRESETS = {
         api="anthropic", base_url="https://api.anthropic.com/v1", api_key_env="ANTHROPIC_API_KEY"
     ),
 }
+
+
+def provider_named(name: str, tables: Iterable[str]) -> str:
+    """A provider may be named in any letter case. An unknown name stays as it is."""
+    name, known = name.strip(), [RELAY, *PRESETS, *tables]
+    folded = {each.casefold(): each for each in known}
+    return name if name in known else folded.get(name.casefold(), name)
 
 
 def resolve_providers(tables: dict[str, ProviderSettings]) -> dict[str, ProviderSettings]:

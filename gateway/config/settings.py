@@ -23,12 +23,12 @@ from gateway.config.backup import BackupSettings
 from gateway.config.channels import ChannelSettings, check_channels, url_problem
 from gateway.config.chat_agent import ChatAgentSettings
 from gateway.config.providers import (
-    PRESETS,
     McpSettings,
     PriceListSettings,
     ProviderSettings,
     WebSettings,
     check_mcp,
+    provider_named,
 )
 from gateway.config.textfile import parse_toml
 from gateway.config.workers import WorkersSettings
@@ -104,10 +104,7 @@ class Config(Struct, frozen=True, kw_only=True):
 def parse_config(text: str) -> Config:
     _check_places(tables := parse_toml(text))
     config = convert(tables, Config)
-    # The default provider may be named in any letter case, as a job's may.
-    name, known = config.cron.provider.strip() or RELAY, [RELAY, *PRESETS, *config.providers]
-    if name not in known:
-        name = {each.casefold(): each for each in known}.get(name.casefold(), name)
+    name = provider_named(config.cron.provider, config.providers) or RELAY
     return replace(config, cron=replace(config.cron, provider=name))
 
 

@@ -3,7 +3,7 @@
 import re
 import tomllib
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from cron.support.errors import Refusal
 from cron.support.units import MIB
@@ -35,7 +35,7 @@ def read_typed(file: BinaryIO, name: object, limit: int) -> str:
     return text
 
 
-def parse_toml(text: str) -> dict[str, object]:
+def parse_toml(text: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:

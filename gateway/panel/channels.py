@@ -1,12 +1,10 @@
 """Connecting, changing and removing a channel. The panel tests it before it saves it."""
 
-import functools
 import itertools
 import re
 from typing import Literal
 from urllib.parse import quote, urlencode
 
-import anyio.to_thread
 from msgspec import Struct, structs
 
 from cron.definition.declare import Text
@@ -16,16 +14,16 @@ from cron.store import Tx
 from cron.store.tables.outbox import Entry
 from cron.support.errors import Conflict, NotFound, Refusal
 from cron.support.secrets import Secrets
-from cron.support.text import one_line
+from cron.support.text import first_few, one_line
 from cron.support.units import counted
-from gateway.config.add_channel import ChannelChange, is_among, save_channel
+from gateway.config.add_channel import ChannelChange, is_among
 from gateway.config.channels import ChannelSettings, Kind, name_problem, url_problem, value_problem
 from gateway.delivery.channel import DeliveryError
 from gateway.delivery.directory import Directory
 from gateway.delivery.routing import LOCAL, targets
-from gateway.loader import Loaded, load
+from gateway.loader import Loaded
 from gateway.service.core import Service
-from gateway.service.delivery.mail import send_test
+from gateway.service.delivery.mail import change_channel, send_test
 from gateway.service.operation import Json, operation
 
 _SERVER = re.compile(r"[A-Za-z0-9.-]+(:[0-9]{1,5})?")
@@ -69,7 +67,8 @@ async def try_channel(service: Service, query: NewChannel) -> Json:
 async def connect(service: Service, query: NewChannel) -> Json:
     """Save a channel, or with `replace` change the one of that name. Its secrets go to .env."""
     change, _ = await _planned(service, query)
-    return await _save(service, change)
+    await change_channel(service, change)
+    return {"ok": True, "channel": change.name}
 
 
 async def _planned(service: Service, query: NewChannel) -> tuple[ChannelChange, Directory]:
@@ -111,8 +110,7 @@ async def channel_uses(service: Service, query: OneChannel) -> Json:
         "the reports of new jobs": is_among(name, loaded.config.cron.deliver),
         "alerts": is_among(name, loaded.config.delivery.alerts),
     }
-    more = f" and {len(jobs) - 5:,} more" if jobs[5:] else ""
-    used = f"It is used by {', '.join(jobs[:5])}{more}. Give those jobs another channel first."
+    used = f"It is used by {first_few(jobs, 5)}. Give those jobs another channel first."
     return {
         "obstacle": used if jobs else None,
         "uses": [use for use, applies in uses.items() if applies],
@@ -143,9 +141,9 @@ async def remove(service: Service, query: Removal) -> Json:
     if heir == name:
         raise Refusal("Choose another channel.", field="move_to")
     change = ChannelChange(name, None, {}, _own_variables(loaded, name), heir=heir)
-    saved = await _save(service, change)
+    await change_channel(service, change)
     await service.write(lambda tx: _move_mail(tx, service, name, heir))
-    return saved
+    return {"ok": True, "channel": name}
 
 
 def _unsent(tx: Tx, name: str) -> list[Entry]:
@@ -161,13 +159,6 @@ def _move_mail(tx: Tx, service: Service, name: str, heir: str) -> None:
             repost(tx, service.setup, entry, heir)
     for job_id in {entry.job_id for entry in entries}:
         note_delivery(tx, job_id)
-
-
-async def _save(service: Service, change: ChannelChange) -> Json:
-    check = functools.partial(load, service.home, service.clock, service.environ)
-    await anyio.to_thread.run_sync(save_channel, service.home, change, check)
-    await service.reload()
-    return {"ok": True, "channel": change.name}
 
 
 def _jobs_using(tx: Tx, name: str) -> list[str]:

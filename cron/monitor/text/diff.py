@@ -38,14 +38,6 @@ class _Edit(NamedTuple):
     added: Sequence[int]
 
 
-def has_change(before: str, after: str, only: Only | None) -> bool:
-    """Whether a line was added or removed, as `only` asks. A line that moved is neither."""
-    if only is None:
-        return before != after
-    old, new = (Counter(lines.keys) for lines in _sides(before, after, by_value=True))
-    return bool(new - old if only == "added" else old - new)
-
-
 def count_changed(before: str, after: str) -> int:
     """Roughly how many lines a diff would have."""
     old, new = Counter(before.splitlines()), Counter(after.splitlines())

@@ -43,10 +43,7 @@ async def _follow(request: SourceRequest, start: Page) -> list[Page]:
             asked.add(url)
             page = await _read(request, url, start, pages)
         except SourceError as error:
-            problem = f"Page {len(pages) + 1}: {error}"
-            if request.is_first:  # Or all that it holds would later pass for news.
-                raise SourceError(problem, may_pass=error.may_pass) from None
-            return [*pages, Page(b"", origin=start.origin, error=problem)]
+            return [*pages, _failed(request, f"Page {len(pages) + 1}", start, error)]
         if page.body == pages[-1].body:  # Some servers give the last page for any later number.
             break
         pages.append(replace(page, origin=start.origin))
@@ -77,11 +74,14 @@ async def _listed(request: SourceRequest, index: Page) -> list[Page]:
         try:
             pages.append(replace(await _read(request, url, index, pages), origin=index.origin))
         except SourceError as error:
-            problem = f"Sitemap {number}: {error}"
-            if request.is_first:
-                raise SourceError(problem, may_pass=error.may_pass) from None
-            return [*pages, Page(b"", origin=index.origin, error=problem)]
+            return [*pages, _failed(request, f"Sitemap {number}", index, error)]
     return pages
+
+
+def _failed(request: SourceRequest, which: str, start: Page, error: SourceError) -> Page:
+    if request.is_first:  # Or all that it holds would later pass for news.
+        raise SourceError(f"{which}: {error}", may_pass=error.may_pass) from None
+    return Page(b"", origin=start.origin, error=f"{which}: {error}")
 
 
 async def _read(request: SourceRequest, url: str, start: Page, so_far: list[Page]) -> Page:

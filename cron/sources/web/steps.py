@@ -77,10 +77,7 @@ def _unquoted(text: str) -> str:
 def _seconds(text: str) -> float:
     if not text[0].isdecimal():  # No selector starts with a digit.
         return 0
-    if milliseconds := re.fullmatch(r"(\d{1,9}) ?ms", text):
-        seconds = int(milliseconds[1]) / 1000
-    else:
-        seconds = float(text) if re.fullmatch(r"\d+(\.\d+)?", text) else Duration.parse(text)
+    seconds = Duration.parse(text)
     if not 0 < seconds <= LONGEST_WAIT:
         raise Refusal(f"A step waits from 1ms to {LONGEST_WAIT}s. Wait for an element instead.")
     return float(seconds)

@@ -101,9 +101,9 @@ class Runs:
         rows = self._db.execute(query, {"job": job_id, "before": before, "n": limit})
         return [_run(record) for (record,) in rows]
 
-    def latest_finished(self, job_id: str, until: float = float("inf")) -> Run | None:
-        where = f"job_id = ? AND started_at <= ? AND outcome != 'skipped' AND {_IS_TICK}"
-        return self._one(f"{where} ORDER BY seq DESC", job_id, until)
+    def latest_finished(self, job_id: str) -> Run | None:
+        where = f"job_id = ? AND outcome != 'skipped' AND {_IS_TICK}"
+        return self._one(f"{where} ORDER BY seq DESC", job_id)
 
     def last_report(self, job_id: str) -> Run | None:
         where = f"job_id = ? AND is_quiet = 0 AND outcome = 'ok' AND {_NO_ANSWER}"

@@ -1,29 +1,14 @@
-"""The HTTP APIs by name, and how a conversation on one is started or carried on."""
+"""The HTTP APIs by name, and when another would serve better."""
 
-from collections.abc import Sequence
-
-from cron.definition.spec import Effort
-from cron.records.conversation import Prompt
 from gateway.agent.providers.anthropic import Messages
-from gateway.agent.providers.base import Target
 from gateway.agent.providers.chat import ChatCompletions
-from gateway.agent.providers.conversation import Conversation, Transcript
+from gateway.agent.providers.conversation import Conversation
 from gateway.agent.providers.failures import ErrorReply
 from gateway.agent.providers.ollama import OllamaChat
 from gateway.agent.providers.responses import Responses
-from gateway.agent.tools.base import Tool
 
 _ALL: list[type[Conversation]] = [ChatCompletions, Responses, Messages, OllamaChat]
 APIS = {shape.api: shape for shape in _ALL}
-
-
-def resume(
-    transcript: Transcript, target: Target, tools: Sequence[Tool], effort: Effort | None
-) -> Conversation:
-    """Follow it with `add_user_message`, or with `add_results` if its last turn made calls."""
-    conversation = APIS[transcript.api](target, Prompt(transcript.system, ""), tools, effort)
-    conversation.messages = list(transcript.messages)
-    return conversation
 
 
 def better_api(conversation: Conversation, error: ErrorReply) -> str | None:

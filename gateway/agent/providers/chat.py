@@ -31,9 +31,14 @@ class _Function(Struct, frozen=True):
     arguments: str | Json | None = None
 
 
-class _ToolCall(Struct, frozen=True):
+class ToolCall(Struct, frozen=True):
     function: _Function
     id: str | None = None
+
+    def read(self, default_id: str) -> Call:
+        arguments = self.function.arguments or "{}"
+        text = arguments if isinstance(arguments, str) else msgspec.json.encode(arguments).decode()
+        return Call(self.id or default_id, self.function.name, text)
 
 
 class _Part(Struct, frozen=True):
@@ -44,7 +49,7 @@ class _Part(Struct, frozen=True):
 class _Message(Struct, frozen=True):
     content: str | list[_Part] | None = None
     refusal: str | None = None
-    tool_calls: list[_ToolCall] | None = None
+    tool_calls: list[ToolCall] | None = None
 
 
 class _Choice(Struct, frozen=True):
@@ -116,7 +121,7 @@ class ChatCompletions(Conversation):
             return Turn(text, cut_off=True)
         if choice.message is None:
             raise msgspec.ValidationError("it has no message")
-        calls = tuple(map(_call, message.tool_calls or ()))
+        calls = tuple(call.read(uuid4().hex[:9]) for call in message.tool_calls or ())
         self._remember(document["choices"][0]["message"], calls)
         return Turn(text, calls)
 
@@ -146,12 +151,6 @@ class ChatCompletions(Conversation):
 def declared(tool: Tool) -> Json:
     function = {"name": tool.name, "description": tool.description, "parameters": tool.schema}
     return {"type": "function", "function": function}
-
-
-def _call(call: _ToolCall) -> Call:
-    arguments = call.function.arguments or "{}"
-    text = arguments if isinstance(arguments, str) else msgspec.json.encode(arguments).decode()
-    return Call(call.id or uuid4().hex[:9], call.function.name, text)
 
 
 def _replayable(arguments: str) -> str:

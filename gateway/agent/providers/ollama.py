@@ -6,8 +6,8 @@ import msgspec
 from msgspec import Struct
 
 from cron.gates.reply import without_reasoning
-from gateway.agent.providers.base import Call, Json, Result, TokenCount, Tokens, Turn
-from gateway.agent.providers.chat import declared
+from gateway.agent.providers.base import Json, Result, TokenCount, Tokens, Turn
+from gateway.agent.providers.chat import ToolCall, declared
 from gateway.agent.providers.conversation import Conversation
 
 _THINK = {"none": False, "minimal": "low", "xhigh": "high", "max": "high"}
@@ -18,19 +18,9 @@ class _Usage(Struct, frozen=True):
     eval_count: TokenCount = 0
 
 
-class _Function(Struct, frozen=True):
-    name: str
-    arguments: Json | None = None
-
-
-class _ToolCall(Struct, frozen=True):
-    function: _Function
-    id: str = ""
-
-
 class _Message(Struct, frozen=True):
     content: str = ""
-    tool_calls: list[_ToolCall] | None = None
+    tool_calls: list[ToolCall] | None = None
 
 
 class _Reply(Struct, frozen=True):
@@ -76,14 +66,7 @@ class OllamaChat(Conversation):
         if reply.done_reason == "length" or not reply.done:
             return Turn(reply.message.content, cut_off=True)
         self.messages.append(document["message"])
-        calls = tuple(
-            Call(
-                call.id,
-                call.function.name,
-                msgspec.json.encode(call.function.arguments or {}).decode(),
-            )
-            for call in reply.message.tool_calls or ()
-        )
+        calls = tuple(call.read("") for call in reply.message.tool_calls or ())
         return Turn(reply.message.content, calls)
 
     def _check_context(self, used: Tokens) -> None:

@@ -5,6 +5,7 @@ import anyio.to_thread
 import structlog
 
 from cron.ports import Clock
+from cron.records.conversation import Identity
 from cron.support.text import one_line
 from cron.support.units import DAY, HOUR, MINUTE
 from gateway.agent.providers.base import Target, Tokens
@@ -22,7 +23,7 @@ class Prices:
     def __init__(self, settings: PriceListSettings, clock: Clock) -> None:
         self._settings, self._clock = settings, clock
         self._next_refresh: float | None = None
-        self._last_costs: dict[tuple[str, str | None], float] = {}
+        self._last_costs: dict[Identity, float] = {}
         self._recent: dict[object, float | None] = {}
 
     async def cost(self, target: Target, tokens: Tokens) -> float | None:
@@ -36,13 +37,12 @@ class Prices:
         await self._refresh()
         # Thousands of jobs may ask the same at once. A price may depend on the time of day.
         key = (target.settings.base_url, target.model, tokens, self._clock.now() // MINUTE)
-        if key in self._recent:
-            listed = self._recent[key]
-        else:
+        if key not in self._recent:
             listed = await anyio.to_thread.run_sync(_listed_cost, target, tokens)
-            self._recent = (self._recent if len(self._recent) < _MOST_RECENT else {}) | {
-                key: listed
-            }
+            if len(self._recent) >= _MOST_RECENT:
+                self._recent.clear()
+            self._recent[key] = listed
+        listed = self._recent[key]
         return None if listed is None else listed + tokens.fee
 
     async def worst_case(self, target: Target, most_input: int, most_output: int) -> float | None:
@@ -50,13 +50,13 @@ class Prices:
         plain = await self.cost(target, Tokens(most_input, most_output))
         if plain is None:
             nominal = _NOMINAL_USD if target.bills_in_reply else None
-            return self._last_costs.get((target.name, target.model), nominal)
+            return self._last_costs.get(target.identity, nominal)
         written = await self.cost(target, Tokens(most_input, most_output, cache_write=most_input))
         return max(plain, written or 0)
 
     def note_cost(self, target: Target, usd: float) -> None:
         """For a model that no list has, the last bill is the best guess at the next."""
-        self._last_costs[target.name, target.model] = usd
+        self._last_costs[target.identity] = usd
 
     async def _refresh(self) -> None:
         """Fetches the list once a day, if the config asks. A failure leaves the list in use."""

@@ -1,6 +1,7 @@
 """The waits that providers asked for, which bind every job's next request."""
 
 from cron.ports import Clock
+from cron.records.conversation import Identity
 from cron.support.units import HOUR, roughly
 from gateway.agent.providers.base import Target
 
@@ -13,16 +14,16 @@ class Waits:
 
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self._until: dict[tuple[str, str | None], float] = {}
+        self._until: dict[Identity, float] = {}
 
     def note(self, target: Target, seconds: float) -> None:
-        self._until[target.name, target.model] = self._clock.now() + min(seconds, _LONGEST)
+        self._until[target.identity] = self._clock.now() + min(seconds, _LONGEST)
 
     def check(self, target: Target) -> None:
         """Raises AgentError during a wait."""
-        left = self._until.get((target.name, target.model), 0) - self._clock.now()
+        left = self._until.get(target.identity, 0) - self._clock.now()
         if not 0 < left <= _LONGEST:  # Past the longest, the clock was set back.
-            self._until.pop((target.name, target.model), None)
+            self._until.pop(target.identity, None)
             return
         error = target.error(
             f"asked for a wait, so it was not called. That ends in {roughly(left)}, "

@@ -1,6 +1,5 @@
 """`mcp:NAME`: a server's tools, for the length of one wake. The mcp package loads on first use."""
 
-import hashlib
 import importlib
 import logging
 import os
@@ -18,9 +17,9 @@ from cron.ports import Wake
 from cron.records.conversation import AgentError
 from cron.records.reasons import Reason
 from cron.support.credentials import looks_secret
-from cron.support.errors import Refusal, did_you_mean
+from cron.support.errors import Refusal, did_you_mean, first_error
 from cron.support.secrets import Secrets
-from cron.support.text import decode, one_line
+from cron.support.text import decode, one_line, sha256
 from cron.support.units import KIB, Duration
 from gateway.agent.tools.base import Tool
 from gateway.agent.tools.schemas import as_one_object
@@ -101,7 +100,7 @@ class _Server:
                 await anyio.sleep_forever()
         except Exception as error:  # the library's errors share no base class
             said = await anyio.to_thread.run_sync(_tail, stderr) if stderr else ""
-            cause = _first(error)
+            cause = first_error(error)
             is_config = isinstance(cause, Refusal | FileNotFoundError | PermissionError)
             self._failure = AgentError(
                 f"MCP server '{self._name}' failed: {self._describe(cause)}. "
@@ -170,7 +169,7 @@ class _Server:
             except TimeoutError:
                 raise Refusal(f"No answer within {Duration(self._settings.timeout)}.") from None
             except Exception as error:
-                raise Refusal(f"The server failed: {self._describe(_first(error))}.") from None
+                raise Refusal(f"The server failed: {self._describe(first_error(error))}.") from None
             text = self._mask(_text_of(result))
             if result.is_error:
                 raise Refusal(text)
@@ -191,7 +190,7 @@ def api_name(server: str, tool: str) -> str:
     safe = re.sub(r"[^A-Za-z0-9_-]", "_", name)
     if safe == name and len(name) <= 64:
         return name
-    return f"{safe[:55]}_{hashlib.sha256(name.encode(errors='replace')).hexdigest()[:8]}"
+    return f"{safe[:55]}_{sha256(name.encode(errors='replace'))[:8]}"
 
 
 def _text_of(result: "mcp.types.CallToolResult") -> str:
@@ -204,10 +203,6 @@ def _text_of(result: "mcp.types.CallToolResult") -> str:
     if not parts and result.structured_content is not None:
         return msgspec.json.encode(result.structured_content).decode()
     return "\n".join(parts)
-
-
-def _first(error: BaseException) -> BaseException:
-    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
 
 
 def _tail(file: TextIO) -> str:

@@ -2,8 +2,10 @@
 
 import uuid
 from collections.abc import Callable
+from functools import partial
 from typing import TypedDict
 
+import anyio.to_thread
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -12,9 +14,11 @@ from cron.ledger.mail import note_delivery
 from cron.store import Tx
 from cron.store.tables.outbox import MAX_FAILED, Entry
 from cron.support.errors import NotFound, Refusal
+from gateway.config.add_channel import ChannelChange, save_channel
 from gateway.delivery.channel import Mail
 from gateway.delivery.directory import ChannelInfo, Directory
 from gateway.delivery.routing import LOCAL
+from gateway.loader import load
 from gateway.service.core import Service
 from gateway.service.operation import MAX_ROWS, Id, Nothing, RowId, RowQuery, operation
 from gateway.service.replies import Done, IncidentJson, MailJson, Ok
@@ -55,6 +59,13 @@ async def send_test(directory: Directory, name: str) -> None:
     text = f"This is a test message from wakegate, through the channel '{name}'."
     mail = Mail(f"msg_{uuid.uuid4().hex}", "report", "", "test", None, text)
     await directory.open(name).send(mail)
+
+
+async def change_channel(service: Service, change: ChannelChange) -> None:
+    """Saves it if the config then loads, and takes it up. Raises Refusal."""
+    check = partial(load, service.home, service.clock, service.environ)
+    await anyio.to_thread.run_sync(save_channel, service.home, change, check)
+    await service.reload()
 
 
 class Outbox(TypedDict):

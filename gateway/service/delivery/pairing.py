@@ -2,11 +2,10 @@
 
 import secrets
 from contextlib import suppress
-from functools import partial
 from typing import Literal, TypedDict
 
 import anyio
-import anyio.to_thread
+import tomli_w
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -14,7 +13,7 @@ from cron.ledger.mail import post
 from cron.records.chat import Update
 from cron.support.errors import Conflict, NotFound, Overloaded, Refusal
 from cron.support.units import MINUTE
-from gateway.config.add_channel import save_pairing
+from gateway.config.add_channel import ChannelChange
 from gateway.config.channels import (
     SLACK_BOT_TOKEN,
     TELEGRAM_TOKEN,
@@ -24,8 +23,8 @@ from gateway.config.channels import (
 from gateway.delivery.channel import DeliveryError
 from gateway.delivery.channels.telegram import TelegramApi
 from gateway.delivery.listening import Pairing
-from gateway.loader import load
 from gateway.service.core import Service
+from gateway.service.delivery.mail import change_channel
 from gateway.service.operation import Id, operation
 from gateway.service.replies import Ok
 
@@ -35,6 +34,7 @@ _ALPHABET = "23456789ABCDEFGHJKMNPQRSTUVWXYZ"
 _MOST_AT_ONCE = 10
 _LONGEST_WAIT = 2.0
 _NAME_WAIT = 5.0
+_PAIRED_KEYS = ("kind", "token_env", "base_url", "chat_id", "thread_id", "listen")
 _PAIRED = "Paired. Messages here now have buttons, and you can reply to reports. Try {help}"
 
 
@@ -167,9 +167,7 @@ async def complete_pairing(service: Service, name: str, pairing: Pairing, found:
                 f"The code came from chat {found.chat}, but '{name}' is chat {old.chat_id}. Pair "
                 "again from there, or remove its chat_id to move it."
             )
-        check = partial(load, service.home, service.clock, service.environ)
-        await anyio.to_thread.run_sync(save_pairing, service.home, name, paired, check)
-        await service.reload()
+        await _save(service, name, paired)
         now = service.clock.now()
         await service.write(
             lambda tx: post(tx, service.setup, None, None, "answer", text, [name], now)
@@ -179,3 +177,16 @@ async def complete_pairing(service: Service, name: str, pairing: Pairing, found:
     finally:
         pairing.ended.set()
         service.listening.announce_change()
+
+
+async def _save(service: Service, name: str, paired: ChannelSettings) -> None:
+    """Adds the channel's table if there is none. Raises Refusal, with the lines to add."""
+    keys = {key: value for key in _PAIRED_KEYS if (value := getattr(paired, key))}
+    keys["allow_users"] = list(paired.allow_users)
+    try:
+        await change_channel(service, ChannelChange(name, keys, is_new=None))
+    except (ValueError, Refusal) as error:
+        raise Refusal(
+            f"{service.home.config} could not be changed ({error}). Put this in it, then run "
+            f"`wakegate gateway reload`:\n{tomli_w.dumps({'channels': {name: keys}})}"
+        ) from None

@@ -21,8 +21,8 @@ from cron.support.errors import Refusal, about_field
 from cron.support.processes.workers import TooSlow, offload
 from cron.support.text import local_time
 from cron.support.units import MINUTE
-from cron.why import Explanation, Question, explain, explain_run
 from cron.why.hidden import hidden_lately, uncertainties
+from cron.why.moment import Explanation, Question, explain, explain_run
 from cron.why.verdicts import LONGEST_QUOTE
 from gateway.service.core import NOT_RUNNING, Service
 from gateway.service.operation import Id, operation

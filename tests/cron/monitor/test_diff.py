@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from cron.formats.json import canonical
 from cron.monitor.text import diff as diffs
 from cron.monitor.text.align import changes
-from cron.monitor.text.diff import has_change, interim_diff
+from cron.monitor.text.diff import interim_diff
 
 
 def unified_diff(before, after, only=None, room=4000):
@@ -90,9 +90,9 @@ def test_only_shows_one_kind_and_no_moved_line():
         ('[\n  "a"\n]', "[]", False, True),
     ],
 )
-def test_has_change_counts_lines(before, after, added, removed):
-    assert has_change(before, after, "added") == added
-    assert has_change(before, after, "removed") == removed
+def test_added_and_removed_lines_are_counted(before, after, added, removed):
+    assert bool(unified_diff(before, after, "added")) == added
+    assert bool(unified_diff(before, after, "removed")) == removed
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -114,7 +114,8 @@ texts = st.lists(st.sampled_from(["a", "b ", "\n", "\r\n", "\r", "long," * 90]),
 def test_no_room_is_so_small_that_a_changed_line_is_left_out(old, new, room, only):
     before, after = "".join(old), "".join(new)
     diff = unified_diff(before, after, only, room)
-    assert bool(diff) == has_change(before, after, only)
+    assert bool(diff) == bool(unified_diff(before, after, only, room=10**6))
+    assert only or bool(diff) == (before != after)
     was, now = ({line.strip() for line in text.splitlines()} for text in (before, after))
     wanted = (now - was if only != "removed" else set()) | (was - now if only != "added" else set())
     assert [line for line in wanted if len(line) < 1000 and line not in diff] == []
@@ -155,8 +156,8 @@ def test_an_added_record_is_shown_whole(only, key):
 
 def test_a_value_that_passes_between_records_has_not_merely_moved():
     before, after = services(Rye="0", Oat="5"), services(Rye="5", Oat="0")
-    assert has_change(canonical(before), canonical(after), "added")
-    assert not has_change(canonical(before), canonical(services(Oat="5", Rye="0")), "added")
+    assert unified_diff(canonical(before), canonical(after), "added")
+    assert not unified_diff(canonical(before), canonical(services(Oat="5", Rye="0")), "added")
 
 
 def test_the_interim_is_what_a_net_diff_leaves_out():

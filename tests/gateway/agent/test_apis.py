@@ -5,12 +5,13 @@ import json
 import msgspec
 import pytest
 
-from cron.records.conversation import AgentError, Prompt, Reply
-from gateway.agent.providers.apis import APIS, resume
+from cron.records.conversation import AgentError, Prompt, Reply, SavedConversation
+from cron.support.secrets import Secrets
+from gateway.agent.providers.apis import APIS
 from gateway.agent.providers.base import Result, Target
-from gateway.agent.providers.conversation import Transcript
 from gateway.agent.providers.prices import Prices
 from gateway.agent.providers.request import Caller, open_client
+from gateway.agent.saving import resume, saved
 from gateway.config.providers import PriceListSettings, ProviderSettings
 from tests.support.agent import PROMPT
 from tests.support.http import Response
@@ -198,8 +199,8 @@ async def test_a_conversation_is_carried_on_from_stored_json(rig, model, api):
     target = Target("main", ProviderSettings(**rig.main), "small")
 
     def stored(conversation):
-        text = json.dumps(msgspec.to_builtins(conversation.transcript))
-        return resume(msgspec.json.decode(text, type=Transcript), target, (), None)
+        text = json.dumps(msgspec.to_builtins(saved(conversation, Secrets({}))))
+        return resume(msgspec.json.decode(text, type=SavedConversation), target, (), None)
 
     model.queue(call("notepad_get"), "Rye is back.", "Since noon.")
     async with await open_client() as client:

@@ -121,6 +121,17 @@ async def test_secrets_are_left_out_unless_asked_for(world, backup, new):
     assert new.dotenv.stat().st_mode & 0o777 == 0o600
 
 
+async def test_the_read_only_link_and_sign_ins_are_known_as_the_home_s_own(world, backup, new):
+    world.home.read_only_token.write_text("reader-token")
+    world.home.sessions.mkdir()
+    saved = save(world.home, backup, include_secrets=False)
+    assert saved.left_out == [".env", "gateway.token", "read-only.token"]
+    assert "no part of a home" not in " ".join(saved.warnings)
+    save(world.home, backup, include_secrets=True)
+    restore(new, backup)
+    assert new.read_only_token.read_text() == "reader-token"
+
+
 async def test_secrets_that_remain_are_named(world, backup):
     await world.configure(channels={"ops": {"kind": "ntfy", "url": "http://localhost/hunter11"}})
     await world.create("b", prompt=SECRET, env=["A=hunter22"], ping_url="http://localhost/hunter3")

@@ -103,6 +103,23 @@ async def test_nothing_is_saved_if_the_test_or_the_second_write_fails(world, mon
     assert files(world) == before and (await world.get("/api/channels"))["channels"] == []
 
 
+@pytest.mark.parametrize(
+    "config",
+    [
+        'channels = { a = { kind = "ntfy", url = "http://127.0.0.1/a" } }\n',
+        '[Channels.a]\nkind = "ntfy"\nurl = "http://127.0.0.1/a"\n[Cron]\nDeliver = "a"\n',
+        '[channels.a]\nkind = "ntfy"\nurl = "http://127.0.0.1/a"\n[cron]\n[channels.c]\n'
+        'kind = "ntfy"\nurl = "http://127.0.0.1/c"\n',
+    ],
+)
+async def test_channels_are_saved_however_their_tables_are_written(world, config):
+    world.home.config.write_text(config)
+    await world.post("/api/panel/channel", name="b", kind="ntfy", url="http://127.0.0.1/b")
+    await world.post("/api/panel/channel/remove", name="a", move_to="b")
+    assert world.service.loaded.config.channels.keys() - {"c"} == {"b"}
+    assert world.service.loaded.config.cron.deliver == ("b" if "Deliver" in config else "local")
+
+
 def tables(world):
     return tomllib.loads(world.home.config.read_text()).get("channels", {})
 

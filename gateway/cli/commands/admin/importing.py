@@ -5,6 +5,7 @@ import os
 from argparse import Namespace
 
 from cron.support.errors import Refusal
+from cron.support.text import first_few
 from cron.support.units import counted
 from gateway.cli import screen
 from gateway.cli.command import Result, arg, command, switch
@@ -116,7 +117,7 @@ def _show(data: Json) -> None:
     jobs = data["jobs"]
     new = counted(sum(job["imported"] for job in jobs), "job")
     screen.say(f"Dry run: would import {new}." if data["dry_run"] else f"Imported {new}.", "bold")
-    screen.fields((place, _few(names)) for place, names in data["added"].items())
+    screen.fields((place, first_few(names, 12)) for place, names in data["added"].items())
     if not jobs:
         return
     # What several jobs share is said once.
@@ -150,8 +151,3 @@ def _next_step(job: Json) -> str | None:
     if not job["next_step"]:
         return None
     return "--activate" if "--activate" in job["next_step"] else "resume, if wanted"
-
-
-def _few(names: list[str]) -> str:
-    more = f", and {len(names) - 12:,} more" if len(names) > 12 else ""
-    return ", ".join(names[:12]) + more
