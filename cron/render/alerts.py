@@ -98,7 +98,7 @@ def doubts(incidents: Sequence[Incident], jobs: Sequence[Job], places: Sequence[
     alike: dict[str, list[Incident]] = {}
     for each in incidents:
         alike.setdefault(each.cause or each.summary, []).append(each)
-    parts = [f"{counted(len(jobs), 'job')} may be missing news. Where: {_listed(places, 5)}"]
+    parts = [f"{counted(len(jobs), 'job')} may be missing news. Where: {first_few(places, 5)}"]
     groups = [(group[0], {each.job_id for each in group}) for group in alike.values()]
     for first, ids in groups[:_MOST_DOUBTS]:
         parts.append(f"{_names([job for job in jobs if job.id in ids])}:\n{first.summary}")

@@ -52,6 +52,12 @@ def _likely_cause(text: str, error: str) -> str:
     return next(cause for sign, cause in _LIKELY_CAUSES if re.search(sign, line[:1000]))
 
 
+def not_yaml(path: Path, error: Exception, fix: str) -> Refusal:
+    """Without the parser's own words, which quote the line."""
+    mark = getattr(error, "problem_mark", None)
+    return Refusal(f"{path}{f', line {mark.line + 1}' if mark else ''}: not valid YAML. {fix}")
+
+
 def read_text(path: Path, limit: int = MIB) -> str:
     """A file that a user typed. One that is absent is empty."""
     try:

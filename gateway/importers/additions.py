@@ -35,7 +35,7 @@ class Additions:
     def __init__(
         self, home: Home, environ: Mapping[str, str], program: str, *, has_jobs: bool
     ) -> None:
-        self._home, self._environ, self._program = home, environ, program
+        self._home, self._environ, self.program = home, environ, program
         self._config = read_text(home.config)
         self._ours: Table = parse_toml(self._config)
         self._dotenv = parse_dotenv(read_text(home.dotenv), home.dotenv)
@@ -67,7 +67,7 @@ class Additions:
 
     def secret(self, name: str, value: str) -> str:
         """The variable that will hold the value: `name`, unless that has another."""
-        prefix = f"{self._program.upper()}_"
+        prefix = f"{self.program.upper()}_"
         others = numbered(prefix + name.removeprefix(prefix), "_")
         return next(each for each in itertools.chain([name], others) if self.offer(each, value))
 
@@ -96,7 +96,7 @@ class Additions:
             for section, named in self.tables.items()
             for name, table in named.items()
         )
-        text += _after(text, tables, self._program)
+        text += _after(text, tables, self.program)
         try:
             parse_toml(text)
         except Refusal:
@@ -111,7 +111,7 @@ class Additions:
         config = self.config()
         if self.variables:
             lines = format_dotenv(self.variables)
-            added = _after(read_text(self._home.dotenv), lines, self._program)
+            added = _after(read_text(self._home.dotenv), lines, self.program)
             _append(self._home.dotenv, added, private=True)
         if self._defaults:
             rewrite(self._home.config, config)

@@ -19,30 +19,26 @@ _DEFAULTS = {"schedule": "every 1h", "first_run": "record"}
 
 
 def plan_jobs(
-    found: Found,
-    program: str,
-    present: Mapping[str, str],
-    given: Mapping[str, Any],
-    additions: Additions,
+    found: Found, present: Mapping[str, str], given: Mapping[str, Any], additions: Additions
 ) -> dict[str, Watch]:
     """By job id. `present` has the names of the home's jobs, whose watches are left as they are."""
     watches: dict[str, Watch] = {}
-    names, channels = _Names(present), _Channels(program, additions)
+    names, channels = _Names(present), _Channels(additions)
     for watch in found.watches:
-        job_id = sha256(f"{program}:{watch.key}".encode(errors="replace"))[:12]
+        job_id = sha256(f"{additions.program}:{watch.key}".encode(errors="replace"))[:12]
         if job_id in watches:
             found.skip(_title(watch), "It is in the list twice, and the first one counts.")
             continue
         watches[job_id] = watch
         if job_id in present:
             continue
-        _name_variables(watch, program, additions)
+        _name_variables(watch, additions)
         fields = watch.fields = _DEFAULTS | watch.fields | dict(given)
         fields["name"] = names.take(_title(watch))
         if "prompt" not in fields:  # As free as it was, whatever the home's default model is.
             fields["provider"] = RELAY
         if watch.headers:
-            fields["monitor_header"] = list(_headers(watch, program, additions))
+            fields["monitor_header"] = list(_headers(watch, additions))
         if watch.destinations and "deliver" not in fields:
             fields["deliver"] = ",".join(map(channels.name_of, watch.destinations))
     return watches
@@ -60,12 +56,11 @@ class _Names:
 
 
 class _Channels:
-    def __init__(self, program: str, additions: Additions) -> None:
-        self._program, self._additions = program, additions
-        self._variables = cache(additions.secret)
+    def __init__(self, additions: Additions) -> None:
+        self._additions, self._variables = additions, cache(additions.secret)
 
     def name_of(self, destination: Destination) -> str:
-        name = slug(f"{self._program}-{destination.name}")
+        name = slug(f"{self._additions.program}-{destination.name}")
         wanted = _variable(name, destination.secret_key.removesuffix("_env"))
         variable = self._variables(wanted, destination.secret)
         table = destination.table | {destination.secret_key: variable}
@@ -85,13 +80,10 @@ def _url(watch: Watch) -> str:
     return url if is_web_url(url) else ""
 
 
-def _name_variables(watch: Watch, program: str, additions: Additions) -> None:
+def _name_variables(watch: Watch, additions: Additions) -> None:
     """A ${VAR} that the other program would have sent as it is must not be filled in here."""
-    host, fields = slug(urlsplit(_url(watch)).hostname or ""), watch.fields
-    names = {
-        place: f"${{{additions.secret(_variable(program, host, word), secret)}}}"
-        for place, (word, secret) in watch.secrets.items()
-    }
+    fields = watch.fields
+    names = {place: _stored(watch, *secret, additions) for place, secret in watch.secrets.items()}
 
     def named(text: str) -> str:
         return VARIABLE.sub(lambda found: names.get(found[0], found[0]), text)
@@ -102,15 +94,20 @@ def _name_variables(watch: Watch, program: str, additions: Additions) -> None:
         fields["monitor_url"] = each_text(fields["monitor_url"], without_variables)
 
 
-def _headers(watch: Watch, program: str, additions: Additions) -> Iterator[str]:
+def _headers(watch: Watch, additions: Additions) -> Iterator[str]:
     for name, value in watch.headers.items():
         if not value.strip():
             watch.drops(f"The empty header {name}")
         elif looks_secret(name) or "${" in value:
-            host = slug(urlsplit(_url(watch)).hostname or "")
-            yield f"{name}: ${{{additions.secret(_variable(program, host, name), value.strip())}}}"
+            yield f"{name}: {_stored(watch, name, value.strip(), additions)}"
         else:
             yield f"{name}: {value}"
+
+
+def _stored(watch: Watch, word: str, secret: str, additions: Additions) -> str:
+    """The ${VAR} that will hold the secret."""
+    host = slug(urlsplit(_url(watch)).hostname or "")
+    return f"${{{additions.secret(_variable(additions.program, host, word), secret)}}}"
 
 
 def _variable(*words: str) -> str:

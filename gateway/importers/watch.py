@@ -11,6 +11,7 @@ from gateway.importers.notes import ImportNotes
 from gateway.importers.selectors import css_of_xpath, for_browsers_parser, takes_own_text
 
 MAX_WATCHES = 10_000
+WIDER = "It would wake for more than it did."
 
 
 class Destination(NamedTuple):
@@ -41,8 +42,9 @@ class Watch:
         self.secrets[place := f"${{SECRET_{len(self.secrets)}}}"] = (word, secret)
         return place
 
-    def ignore(self, pattern: str) -> None:
-        self.fields.setdefault("monitor_ignore", []).append(pattern)
+    def add(self, field: str, value: str) -> None:
+        """To an option that is repeated."""
+        self.fields.setdefault(field, []).append(value)
 
     def group(self, names: Iterable[str]) -> None:
         """The other program's groups become tags, in which a comma would split one in two."""
@@ -64,7 +66,7 @@ class Watch:
         """For a setting without which the job still does its work."""
         self.notes.differs(f"{one_line(setting)} was not carried over. {effect}".strip())
 
-    def needs(self, setting: str, effect: str) -> None:
+    def needs(self, setting: str, effect: str = WIDER) -> None:
         """For one without which it would fetch, or wake for, something else. It stays paused."""
         self.notes.blocks(f"{one_line(setting)} was not carried over. {effect}")
 

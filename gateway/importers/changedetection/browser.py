@@ -42,7 +42,7 @@ def carry_steps(watch: Watch, given: list[dict[str, Any]]) -> None:
         )
         what = f"The browser step '{one_line(name, 60)}'"
         if name == "Remove elements" and not selector.startswith(("/", "xpath=")):
-            watch.fields.setdefault("monitor_exclude", []).append(selector)
+            watch.add("monitor_exclude", selector)
         elif name not in _STEPS:
             watch.needs(what, "The page is read without it.")
         elif re.search(r"\{[{%]", selector + value):
@@ -51,7 +51,7 @@ def carry_steps(watch: Watch, given: list[dict[str, Any]]) -> None:
             try:
                 text = _step(watch, name, selector.strip(), value)
                 parse_step(text)
-                watch.fields.setdefault("monitor_step", []).append(text)
+                watch.add("monitor_step", text)
             except Refusal as refusal:
                 watch.needs(what, str(refusal))
 

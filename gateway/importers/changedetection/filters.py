@@ -9,9 +9,8 @@ from gateway.importers.selectors import (
     lines_without,
     spans_lines,
 )
-from gateway.importers.watch import Watch
+from gateway.importers.watch import WIDER, Watch
 
-_WIDER = "It would wake for more than it did."
 _FEED = re.compile(r"rss|atom|feed", re.I)
 _TEXT_TESTS = {
     "in": "{literal} in {subject}",
@@ -40,9 +39,9 @@ def carry_filters(watch: Watch, entry: Entry) -> None:
         text = xpath[1] or xpath[2] or "" if xpath else selector
         ours = watch.selector(text, is_xpath=bool(xpath), hides=True)
         if ours and watch.fields.keys() & {"monitor_css", "monitor_text"}:
-            watch.fields.setdefault("monitor_exclude", []).append(ours)
+            watch.add("monitor_exclude", ours)
         else:
-            watch.needs(f"subtractive_selectors `{selector}`", _WIDER)
+            watch.needs(f"subtractive_selectors `{selector}`")
     _keep_lines(watch, entry)
     if entry.sort_text_alphabetically:
         watch.fields["monitor_sort"] = True
@@ -100,14 +99,14 @@ def _select(watch: Watch, filters: list[str]) -> None:
 
 def _keep_lines(watch: Watch, entry: Entry) -> None:
     for text in entry.ignore_text:
-        watch.ignore(lines_with(_pattern(text)))
+        watch.add("monitor_ignore", lines_with(_pattern(text)))
     if wanted := entry.extract_lines_containing:
-        watch.ignore(lines_without([f"(?i){re.escape(text)}" for text in wanted]))
+        watch.add("monitor_ignore", lines_without([f"(?i){re.escape(text)}" for text in wanted]))
     patterns = [_pattern(text) for text in entry.extract_text]
     if any(map(spans_lines, patterns)):
-        watch.needs(f"extract_text `{'`, `'.join(entry.extract_text)}`", _WIDER)
+        watch.needs(f"extract_text `{'`, `'.join(entry.extract_text)}`")
     elif patterns:
-        watch.ignore(lines_without(patterns))
+        watch.add("monitor_ignore", lines_without(patterns))
         watch.notes.differs("extract_text keeps each whole line that matches, not just the match.")
 
 
@@ -127,7 +126,7 @@ def _condition(watch: Watch, entry: Entry) -> None:
         tests += _joined(ours, "or" if entry.conditions_match_logic == "ANY" else "and")
     else:
         said = ", ".join(f"{rule.field} {rule.operator} {rule.value}" for rule in rules)
-        watch.needs(f"conditions `{said}`", f"{_WIDER} See --when and --if.")
+        watch.needs(f"conditions `{said}`", f"{WIDER} See --when and --if.")
     if tests:
         if watch.fields.pop("monitor_feed", None):  # Its rule is about the whole feed's text.
             watch.fields["monitor_text"] = True

@@ -25,17 +25,15 @@ class Targets:
         # In the order in which Hermes looks for a stand-in for a missing origin.
         self._homes = sorted(homes, key=lambda name: (name != "matrix", name != "telegram", name))
 
-    def channels(self, job: Record, given: Names, import_notes: ImportNotes) -> str:
+    def channels(self, job: Record, given: Names, notes: ImportNotes) -> str:
         found = [
-            self._channel(platform, address, import_notes)
+            self._channel(platform, address, notes)
             for target in names(given)
-            for platform, address in self._resolved(job, target, import_notes)
+            for platform, address in self._resolved(job, target, notes)
         ]
         return ",".join(dict.fromkeys(found)) or LOCAL
 
-    def _resolved(
-        self, job: Record, target: str, import_notes: ImportNotes
-    ) -> list[tuple[str, str]]:
+    def _resolved(self, job: Record, target: str, notes: ImportNotes) -> list[tuple[str, str]]:
         """Platforms and addresses. An empty address is the platform's home channel."""
         platform, _, address = (piece.strip() for piece in target.partition(":"))
         platform, origin = platform.lower(), job.origin
@@ -49,20 +47,20 @@ class Targets:
         if platform not in ("origin", "all"):
             return [(platform, address)]
         homes = self._homes if platform == "all" else self._homes[:1]
-        import_notes.differs(
+        notes.differs(
             f"Its target '{platform}' is now fixed as {', '.join(homes)}."
             if homes
             else f"Its target '{platform}' led to no chat in Hermes. `--deliver` names a channel."
         )
         return [(home, "") for home in homes]
 
-    def _channel(self, platform: str, address: str, import_notes: ImportNotes) -> str:
+    def _channel(self, platform: str, address: str, notes: ImportNotes) -> str:
         if platform == "telegram" and (not address or _CHAT.fullmatch(address)):
             return self._telegram(address)
         name = slug(f"{platform}-{address}") or "unnamed"
         if name not in self._additions.existing("channels"):
             kind = platform if platform in (*_NATIVE, "telegram") else "apprise"
-            import_notes.blocks(
+            notes.blocks(
                 f"Its {platform} target cannot be set up from Hermes's settings. Add "
                 f'[channels.{name}] with kind = "{kind}" to config.toml, or choose another with '
                 "`wakegate cron edit JOB --deliver`.",

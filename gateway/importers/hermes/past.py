@@ -53,7 +53,7 @@ def read_runs(
     zone: ZoneInfo,
     keep: CronSettings,
     mask: Mask,
-    import_notes: ImportNotes,
+    notes: ImportNotes,
 ) -> list[PastRun]:
     """Oldest first, and no more than retention would keep."""
     room = {True: keep.keep_quiet_runs, False: keep.keep_runs}
@@ -69,13 +69,9 @@ def read_runs(
             room[run.is_quiet] -= 1
             runs.append(PastRun(run, path))
     if unreadable:
-        import_notes.differs(
-            f"Unreadable or over 16 MiB: {counted(unreadable, 'file')} in {folder}."
-        )
+        notes.differs(f"Unreadable or over 16 MiB: {counted(unreadable, 'file')} in {folder}.")
     if older := len(files) - len(runs) - unreadable:
-        import_notes.differs(
-            f"Past retention, and left in {folder}: {counted(older, 'older run')}."
-        )
+        notes.differs(f"Past retention, and left in {folder}: {counted(older, 'older run')}.")
     return sorted(runs, key=lambda past: past.run.started_at)
 
 

@@ -43,9 +43,9 @@ class PlannedJob:
     record: Record
     zone: ZoneInfo
     fields: dict[str, Any]
-    import_notes: ImportNotes
+    notes: ImportNotes
     runs: list[past.PastRun]
-    notes: dict[str, str]
+    notepad: dict[str, str]
     baseline: bytes | None
 
 
@@ -100,40 +100,32 @@ class Plan:
         }
 
     def _planned_job(self, job: Record) -> PlannedJob:
-        import_notes, folder = ImportNotes(), past.output_folder(self.hermes, job.id)
-        zone, notes = self._zone(job, import_notes), self._notepads.get(job.id, {})
+        notes, folder = ImportNotes(), past.output_folder(self.hermes, job.id)
+        zone, notepad = self._zone(job, notes), self._notepads.get(job.id, {})
         if self._zone_name and not job.timezone:
             self.additions.default("timezone", zone.key)
         fields = {
-            "name": self._name(job, import_notes),
+            "name": self._name(job, notes),
             "prompt": job.prompt,
             "tz": zone.key,
-            "schedule": schedule_for(job.schedule, zone, self._now, import_notes),
+            "schedule": schedule_for(job.schedule, zone, self._now, notes),
             "repeat": job.count[0],
             "catch_up": "skip" if self.hermes.value("cron", "catch_up_missed") is False else None,
-            **self._gate_fields(job, import_notes),
-            **({} if job.no_agent else self._model_fields(job, bool(notes), import_notes)),
-            "deliver": self._targets.channels(job, job.deliver, import_notes),
+            **self._gate_fields(job, notes),
+            **({} if job.no_agent else self._model_fields(job, bool(notepad), notes)),
+            "deliver": self._targets.channels(job, job.deliver, notes),
         }
         if job.failure_deliver:
-            fields["alert_to"] = self._targets.channels(job, job.failure_deliver, import_notes)
+            fields["alert_to"] = self._targets.channels(job, job.failure_deliver, notes)
         if job.unknown:
-            import_notes.differs(
-                f"These fields have no counterpart: {', '.join(job.unknown[:20])}."
-            )
+            notes.differs(f"These fields have no counterpart: {', '.join(job.unknown[:20])}.")
         for key in job.unreadable:
-            import_notes.blocks(
-                f"Its '{key}' in jobs.json cannot be read. `wakegate cron edit` sets it."
-            )
-        runs = past.read_runs(
-            folder, job, zone, self._setup.settings, self.secrets.mask, import_notes
-        )
-        return PlannedJob(
-            job, zone, fields, import_notes, runs, notes, past.read_baseline(folder, job)
-        )
+            notes.blocks(f"Its '{key}' in jobs.json cannot be read. `wakegate cron edit` sets it.")
+        runs = past.read_runs(folder, job, zone, self._setup.settings, self.secrets.mask, notes)
+        return PlannedJob(job, zone, fields, notes, runs, notepad, past.read_baseline(folder, job))
 
-    def _gate_fields(self, job: Record, import_notes: ImportNotes) -> dict[str, Any]:
-        fields = self.scripts.fields(job, import_notes)
+    def _gate_fields(self, job: Record, notes: ImportNotes) -> dict[str, Any]:
+        fields = self.scripts.fields(job, notes)
         if job.script or job.monitor_script:
             given = self.hermes.variable("HERMES_CRON_SCRIPT_TIMEOUT") or self.hermes.text(
                 "cron", "script_timeout_seconds"
@@ -149,21 +141,19 @@ class Plan:
             "workdir": job.workdir,
         }
 
-    def _model_fields(
-        self, job: Record, has_notes: bool, import_notes: ImportNotes
-    ) -> dict[str, Any]:
+    def _model_fields(self, job: Record, has_notepad: bool, notes: ImportNotes) -> dict[str, Any]:
         sources = names(job.context_from)
         own = [source for source in sources if source == job.id or source.lower() == "self"]
         for gone in (s for s in sources if s not in own and s not in self._ids):
-            import_notes.differs(f"It read the output of job {gone}, which Hermes no longer has.")
+            notes.differs(f"It read the output of job {gone}, which Hermes no longer has.")
         effort, turns = job.reasoning_effort.lower(), self.hermes.text("agent", "max_turns")
         if effort == "ultra":
-            import_notes.differs("Its reasoning effort is 'max', as there is no 'ultra'.")
-        fields = self._providers.fields(job, import_notes) | {
+            notes.differs("Its reasoning effort is 'max', as there is no 'ultra'.")
+        fields = self._providers.fields(job, notes) | {
             "reasoning_effort": "max" if effort == "ultra" else effort,
-            "skills": self.skills.names_for(job, import_notes),
-            "tools": tools_for(self.hermes, job, self._allow_shell, import_notes)
-            + ["notepad"] * has_notes,
+            "skills": self.skills.names_for(job, notes),
+            "tools": tools_for(self.hermes, job, self._allow_shell, notes)
+            + ["notepad"] * has_notepad,
             "max_turns": min(int(turns), 500) if re.fullmatch(r"[1-9][0-9]{0,8}", turns) else None,
             "continuity": bool(own) or job.continuity,
             "context_from": [s for s in sources if s not in own and s in self._ids],
@@ -171,11 +161,11 @@ class Plan:
         if not (job.prompt.strip() or fields["skills"]):
             fields["prompt"] = STAND_IN_PROMPT
             has_gate = job.script or job.monitor_script or job.monitor_url
-            tell = import_notes.differs if has_gate else import_notes.blocks
+            tell = notes.differs if has_gate else notes.blocks
             tell(f"It had no prompt, and was given '{STAND_IN_PROMPT}' --prompt sets another.")
         return fields
 
-    def _name(self, job: Record, import_notes: ImportNotes) -> str:
+    def _name(self, job: Record, notes: ImportNotes) -> str:
         given = one_line(job.name, 150) or one_line(job.prompt, 50)
         base = " ".join(_CONTROLS.sub("", given).split()) or job.id
         name = next(
@@ -186,23 +176,21 @@ class Plan:
         )
         self._names.add(name_key(name))
         if name != base:
-            import_notes.differs(f"Names are unique here, and '{base}' was taken.")
+            notes.differs(f"Names are unique here, and '{base}' was taken.")
         return name
 
-    def _zone(self, job: Record, import_notes: ImportNotes) -> ZoneInfo:
+    def _zone(self, job: Record, notes: ImportNotes) -> ZoneInfo:
         try:
             if name := job.timezone or self._zone_name:
                 return find_zone(name)
         except Refusal as refusal:
-            import_notes.blocks(
-                f"Its zone is unknown. {refusal} Set `wakegate cron edit JOB --tz`."
-            )
+            notes.blocks(f"Its zone is unknown. {refusal} Set `wakegate cron edit JOB --tz`.")
         try:
             zone = find_zone(tzlocal.get_localzone_name() or "UTC")
         except (ZoneInfoNotFoundError, ValueError, Refusal):
             zone = self._setup.zone
         if not name and _is_another_zone(job.last_run_at or job.created_at, zone):
-            import_notes.differs(
+            notes.differs(
                 f"Hermes names no zone, and its times are not in this machine's, {zone.key}, "
                 "which the job now uses. `wakegate cron edit JOB --tz` sets another."
             )

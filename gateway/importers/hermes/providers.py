@@ -72,13 +72,13 @@ class Providers:
             or hermes.variable("HERMES_MODEL")
         )
 
-    def fields(self, job: Record, import_notes: ImportNotes) -> dict[str, str]:
+    def fields(self, job: Record, notes: ImportNotes) -> dict[str, str]:
         """The job's `provider` and `model`."""
         name = self._name(job.provider) if job.provider else self._default
         endpoint = self._endpoint(name, job.base_url)
         model = self._model or (endpoint.model if endpoint else "")
         if not (job.model or model) or not (name or endpoint):
-            import_notes.blocks(
+            notes.blocks(
                 "Hermes's config names no model for it. Set one up (`wakegate init --provider "
                 "NAME --model NAME`), or pin one with `wakegate cron edit JOB --provider --model`."
             )
@@ -87,12 +87,12 @@ class Providers:
         label = "hermes" if is_default else f"hermes-{slug(name) or 'custom'}"
         if not endpoint or _has_credential(endpoint.url):
             if label not in self._additions.existing("providers"):
-                import_notes.blocks(_unusable(name, label, endpoint), explains=["provider"])
+                notes.blocks(_unusable(name, label, endpoint), explains=["provider"])
             return {"provider": label, "model": job.model or model}
-        table = self._table(endpoint, _native(name, model), import_notes)
+        table = self._table(endpoint, _native(name, model), notes)
         label = self._additions.table("providers", label, table)
         if not job.model and job.model_snapshot not in ("", model):
-            import_notes.differs(
+            notes.differs(
                 f"It was made under the model '{job.model_snapshot}', and now follows Hermes's "
                 f"default, '{model}'. `wakegate cron edit JOB --model` pins one."
             )
@@ -174,7 +174,7 @@ class Providers:
         name = f"{labels[-2].upper()}_API_KEY" if len(labels) > 1 else ""
         return (name,) if name not in KEY_VARIABLES and self._hermes.variable(name) else ()
 
-    def _table(self, endpoint: Endpoint, model: str, import_notes: ImportNotes) -> dict[str, Any]:
+    def _table(self, endpoint: Endpoint, model: str, notes: ImportNotes) -> dict[str, Any]:
         url = endpoint.url
         is_anthropic = endpoint.mode == "anthropic_messages" or (
             not endpoint.mode and (url.endswith("/anthropic") or _host(url) == "api.anthropic.com")
@@ -182,7 +182,7 @@ class Providers:
         if is_anthropic and not url.endswith("/v1"):
             url += "/v1"
         if endpoint.mode not in ("", "chat_completions", "anthropic_messages"):
-            import_notes.differs(
+            notes.differs(
                 "Hermes used another API of this server. Here OpenAI's own host gets Responses, "
                 "and any other chat completions, unless you set the provider's api."
             )
@@ -191,12 +191,12 @@ class Providers:
             "api": "anthropic" if is_anthropic else "openai",
             "base_url": url,
             "model": model,
-            "api_key_env": self._key_variable(endpoint, import_notes),
+            "api_key_env": self._key_variable(endpoint, notes),
             "max_output_tokens": re.fullmatch(r"[0-9]{1,6}", limit) and int(limit),
         }
         return {key: value for key, value in table.items() if value}
 
-    def _key_variable(self, endpoint: Endpoint, import_notes: ImportNotes) -> str | None:
+    def _key_variable(self, endpoint: Endpoint, notes: ImportNotes) -> str | None:
         for name in endpoint.variables:
             if not endpoint.key and (value := self._hermes.variable(name)):
                 return self._additions.secret(name, value)
@@ -205,7 +205,7 @@ class Providers:
         if not endpoint.variables or endpoint.variables == _KNOWN["lmstudio"].variables:
             return None
         if not self._additions.get(name := endpoint.variables[0]):
-            import_notes.blocks(
+            notes.blocks(
                 f"Its provider's key, {name}, is not in Hermes's .env, and a sign-in cannot be "
                 "imported. Add the key to .env, then run `wakegate gateway reload`.",
                 checkable=True,

@@ -23,15 +23,15 @@ _NAMES = {
 }
 
 
-def schedule_for(when: When | str, zone: ZoneInfo, now: float, import_notes: ImportNotes) -> str:
+def schedule_for(when: When | str, zone: ZoneInfo, now: float, notes: ImportNotes) -> str:
     """One that cannot be kept becomes `manual`."""
-    text = when if isinstance(when, str) else _text(when, zone, import_notes)
+    text = when if isinstance(when, str) else _text(when, zone, notes)
     try:
         if not text:
             raise Refusal("jobs.json gives no times for it.")
         parse_schedule(text, zone, now, allow_past=True)
     except Refusal as refusal:
-        import_notes.blocks(
+        notes.blocks(
             f"Its schedule{text and f' {quoted(text)}'} cannot be kept. {refusal} "
             "Set one with `wakegate cron edit JOB --schedule`."
         )
@@ -39,10 +39,10 @@ def schedule_for(when: When | str, zone: ZoneInfo, now: float, import_notes: Imp
     return text
 
 
-def _text(when: When, zone: ZoneInfo, import_notes: ImportNotes) -> str:
+def _text(when: When, zone: ZoneInfo, notes: ImportNotes) -> str:
     kind = (when.kind or "").strip().lower()
     if when.expr and kind in ("cron", ""):
-        return _cron(when.expr, import_notes)
+        return _cron(when.expr, notes)
     if when.minutes is not None and kind in ("interval", ""):
         return f"every {when.minutes:.12g}m"
     if when.run_at and kind in ("once", ""):
@@ -51,16 +51,16 @@ def _text(when: When, zone: ZoneInfo, import_notes: ImportNotes) -> str:
     return ""
 
 
-def _cron(expression: str, import_notes: ImportNotes) -> str:
+def _cron(expression: str, notes: ImportNotes) -> str:
     """Hermes uses croniter, which reads a few things otherwise than Debian's cron."""
     given = expression.upper().split()
     if len(given) > 5 and given[5].isdecimal() and given[6:] in ([], ["*"]):
-        import_notes.differs("Its cron expression had a field for seconds. It runs on the minute.")
+        notes.differs("Its cron expression had a field for seconds. It runs on the minute.")
         given = given[:5]
     if len(given) != 5:
         return expression
     minute, hour, day, month, weekday = (
-        ",".join(_term(term, *limits, import_notes) for term in field.split(","))
+        ",".join(_term(term, *limits, notes) for term in field.split(","))
         for field, limits in zip(given, _RANGES, strict=True)
     )
     weekday = re.sub(r"\bL(\d)\b", r"\1L", weekday)
@@ -72,18 +72,18 @@ def _cron(expression: str, import_notes: ImportNotes) -> str:
         day, weekday = day.replace("*", "1-31"), weekday.replace("*", "0-6")
     written = f"{minute} {hour} {day} {month} {weekday}"
     if written.split() != given:
-        import_notes.differs(f"'{' '.join(given)}' is written '{written}', to keep its times.")
+        notes.differs(f"'{' '.join(given)}' is written '{written}', to keep its times.")
     return written
 
 
-def _term(term: str, low: int, high: int, import_notes: ImportNotes) -> str:
+def _term(term: str, low: int, high: int, notes: ImportNotes) -> str:
     """A range that wraps around, such as the hours 22-2, becomes a list."""
     numeric = re.sub("[A-Z]{3}", lambda name: _NAMES.get(name[0], name[0]), term)
     if not (match := re.fullmatch(r"(\d\d?)(?=[-/])(?:-(\d\d?))?(?:/([1-9]\d?))?", numeric)):
         return term
     first, last, step = int(match[1]), int(match[2] or high), int(match[3] or 1)
     if first == last or (first > last and step > 1):
-        import_notes.blocks(
+        notes.blocks(
             f"Hermes reads '{term}' in its schedule in a way of its own. Check the times with "
             "`wakegate cron show JOB`."
         )

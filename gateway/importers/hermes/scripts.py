@@ -48,7 +48,7 @@ class Scripts:
             )
         return folder
 
-    def fields(self, job: Record, import_notes: ImportNotes) -> dict[str, object]:
+    def fields(self, job: Record, notes: ImportNotes) -> dict[str, object]:
         fields: dict[str, object] = {}
         words: set[str] = set()
         for key, script in (("script", job.script), ("monitor_script", job.monitor_script)):
@@ -56,7 +56,7 @@ class Scripts:
                 continue
             if not (inside := self._find(script)):
                 fields[key] = os.path.basename(script.rstrip("/")) or "script"
-                import_notes.blocks(
+                notes.blocks(
                     f"Its script '{script}' is not in Hermes's scripts/. Put it in scripts/ here.",
                     explains=[key],
                 )
@@ -65,12 +65,10 @@ class Scripts:
             fields[key] = str(Path(self.folder, inside))
             words |= self._words(inside)
             if not job.interpreter and inside.suffix.lower() not in _CODE[1:]:
-                self._check_imports(inside, import_notes)
+                self._check_imports(inside, notes)
         if fields and job.workdir:
-            import_notes.differs(
-                "Its script starts in the workdir. Hermes 0.19 started it in scripts/."
-            )
-        return fields | {"env": self._variables(words, import_notes)}
+            notes.differs("Its script starts in the workdir. Hermes 0.19 started it in scripts/.")
+        return fields | {"env": self._variables(words, notes)}
 
     def _find(self, script: str) -> Path | None:
         if "\0" in script:
@@ -95,34 +93,30 @@ class Scripts:
                 words |= set(re.findall(r"\w+", self._text(other)))
         return words
 
-    def _variables(self, words: set[str], import_notes: ImportNotes) -> list[str]:
+    def _variables(self, words: set[str], notes: ImportNotes) -> list[str]:
         """Hermes gave scripts all of .env but its own credentials. Here each is named."""
         entries = []
         for name, value in self._hermes.env.items():
             if name not in words or name == "HERMES_HOME":
                 continue
             if name in KEY_VARIABLES or name.endswith("_BOT_TOKEN"):
-                import_notes.differs(
-                    f"Its script names {name}, which Hermes withholds. --env passes it."
-                )
+                notes.differs(f"Its script names {name}, which Hermes withholds. --env passes it.")
             elif name in ("PATH", "HOME"):
                 entries += [] if "${" in value else [f"{name}={value}"]
             elif self._additions.offer(name, value):
                 entries.append(name)
             else:
-                import_notes.blocks(
+                notes.blocks(
                     f"Its script reads {name}, which has another value here. Choose one with "
                     f"`wakegate cron edit JOB --env {name}[=VALUE]`."
                 )
         if words & {"HERMES_HOME", "hermes"}:
-            import_notes.differs(
-                "Its script mentions Hermes, so check it before you remove that home."
-            )
+            notes.differs("Its script mentions Hermes, so check it before you remove that home.")
         if "HERMES_HOME" in words:
             entries.append(f"HERMES_HOME={self._hermes.root}")
         return entries
 
-    def _check_imports(self, inside: Path, import_notes: ImportNotes) -> None:
+    def _check_imports(self, inside: Path, notes: ImportNotes) -> None:
         try:
             with python_warnings.catch_warnings(action="ignore"):
                 statements = ast.parse(self._text(inside)).body
@@ -137,7 +131,7 @@ class Scripts:
             if name in _OUR_PACKAGES or (name != "__main__" and not importlib.util.find_spec(name))
         ]
         if missing:
-            import_notes.blocks(
+            notes.blocks(
                 f"Its script imports {', '.join(missing)}, which wakegate's Python lacks. Name a "
                 "Python that has it, such as Hermes's, with `wakegate cron edit JOB --interpreter`."
             )

@@ -24,15 +24,15 @@ class Skills:
         self.trees: dict[str, Tree] = {}
         self._placed: dict[Path, str] = {}
 
-    def names_for(self, job: Record, import_notes: ImportNotes) -> list[str]:
-        return [self._bring(name, import_notes) for name in names(job.skills or job.skill)]
+    def names_for(self, job: Record, notes: ImportNotes) -> list[str]:
+        return [self._bring(name, notes) for name in names(job.skills or job.skill)]
 
-    def _bring(self, name: str, import_notes: ImportNotes) -> str:
+    def _bring(self, name: str, notes: ImportNotes) -> str:
         key = name.strip("/").replace(":", "/").casefold()
         if not (file := self._index.get(key) or self._index.get(key.rpartition("/")[2])):
             plain = slug(key.rpartition("/")[2]) or "skill"
             if not (self._ours / plain / _FILE).is_file():
-                import_notes.blocks(
+                notes.blocks(
                     f"Its skill '{name}' is not in Hermes's skills/. Write "
                     f"skills/{plain}/SKILL.md, or `wakegate cron edit JOB --remove-skill {plain}`.",
                     explains=["skills"],
@@ -43,11 +43,9 @@ class Skills:
             self._placed[file] = self._place(file, own_name)
         placed = self._placed[file]
         if placed != own_name:
-            import_notes.differs(
-                f"There is another skill '{own_name}' here, so its own is '{placed}'."
-            )
+            notes.differs(f"There is another skill '{own_name}' here, so its own is '{placed}'.")
         if len(self.trees[placed]) > 1:
-            import_notes.differs(f"Of the skill '{placed}', the model is shown SKILL.md alone.")
+            notes.differs(f"Of the skill '{placed}', the model is shown SKILL.md alone.")
         return placed
 
     def _place(self, file: Path, name: str) -> str:

@@ -12,7 +12,7 @@ from cron.support.errors import Refusal
 from cron.support.text import VARIABLE, with_lf
 from cron.support.units import MIB
 from gateway.config.envfile import BadLine, env_lines
-from gateway.config.textfile import read_text
+from gateway.config.textfile import not_yaml, read_text
 from gateway.importers.hermes.record import Record, read_record
 
 MAX_JOBS = 5000
@@ -117,12 +117,7 @@ def _read_config(path: Path) -> dict[Any, Any]:
     try:
         config = yaml.safe_load(read_text(path))
     except (yaml.YAMLError, RecursionError, ValueError) as error:
-        # The parser's own words quote the line, which may hold a key.
-        mark = getattr(error, "problem_mark", None)
-        where = f", line {mark.line + 1}" if mark else ""
-        raise Refusal(
-            f"{path}{where}: not valid YAML. Check its quotes, and indent with spaces."
-        ) from None
+        raise not_yaml(path, error, "Check its quotes, and indent with spaces.") from None
     if not isinstance(config, dict | None):
         raise Refusal(f"{path} is not a Hermes config, which has keys such as `model:`.")
     return config or {}

@@ -24,16 +24,14 @@ _LIMITS = {
 _GRANT = "`wakegate cron edit JOB --tools` can grant it"
 
 
-def tools_for(
-    hermes: Hermes, job: Record, allow_shell: bool, import_notes: ImportNotes
-) -> list[str]:
+def tools_for(hermes: Hermes, job: Record, allow_shell: bool, notes: ImportNotes) -> list[str]:
     """A toolset that the job names is taken as needed. One that it had by default is not."""
     named = names(job.enabled_toolsets)
     toolsets = named or hermes.texts("platform_toolsets", "cron") or ["hermes-cron"]
     disabled = hermes.texts("agent", "disabled_toolsets")
     wanted: dict[str, bool] = {}
     for toolset in (each for each in toolsets if each not in (*disabled, "no_mcp")):
-        for tool in _tools(hermes, toolset, bool(named), import_notes):
+        for tool in _tools(hermes, toolset, bool(named), notes):
             is_needed = bool(named) and not toolset.startswith("hermes-")
             wanted[tool] = wanted.get(tool, False) or is_needed
     for toolset, tool in (("web", "web"), ("file", "files"), ("terminal", "shell")):
@@ -41,22 +39,18 @@ def tools_for(
             wanted.pop(tool, None)
     if "shell" in wanted and not allow_shell:
         if wanted.pop("shell"):
-            import_notes.blocks(f"It needs the shell, and --allow-shell was not given. {_GRANT}.")
+            notes.blocks(f"It needs the shell, and --allow-shell was not given. {_GRANT}.")
         else:
-            import_notes.differs(
-                f"It had Hermes's terminal by default, and has no shell; {_GRANT}."
-            )
+            notes.differs(f"It had Hermes's terminal by default, and has no shell; {_GRANT}.")
     if "files" in wanted and not job.workdir and ("shell" in wanted or not wanted["files"]):
         del wanted["files"]
-        import_notes.differs("It has no files tool, which needs a --workdir.")
+        notes.differs("It has no files tool, which needs a --workdir.")
     for tool in filter(_LIMITS.__contains__, wanted):
-        import_notes.differs(_LIMITS[tool])
+        notes.differs(_LIMITS[tool])
     return list(wanted)
 
 
-def _tools(
-    hermes: Hermes, toolset: str, is_named: bool, import_notes: ImportNotes
-) -> tuple[str, ...]:
+def _tools(hermes: Hermes, toolset: str, is_named: bool, notes: ImportNotes) -> tuple[str, ...]:
     if toolset.startswith("hermes-"):
         return _EVERYTHING
     if toolset in _TOOLS:
@@ -64,10 +58,10 @@ def _tools(
     if is_named and (server := toolset.removeprefix("mcp-")) in hermes.table("mcp_servers"):
         return (f"mcp:{server}",)
     if is_named and toolset not in _INESSENTIAL.split():
-        import_notes.blocks(
+        notes.blocks(
             f"Its toolset '{toolset}' has no counterpart. An MCP server may stand in "
             "(`wakegate cron edit JOB --tools mcp:NAME`), or it may do without."
         )
     else:
-        import_notes.differs(f"The toolset '{toolset}' has no counterpart, and was left out.")
+        notes.differs(f"The toolset '{toolset}' has no counterpart, and was left out.")
     return ()

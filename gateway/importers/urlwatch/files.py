@@ -9,7 +9,7 @@ from msgspec import Struct, ValidationError, convert
 
 from cron.support.errors import Refusal
 from cron.support.units import MIB
-from gateway.config.textfile import read_typed
+from gateway.config.textfile import not_yaml, read_typed
 
 Table = dict[str, Any]
 
@@ -38,12 +38,8 @@ def read_documents(path: Path) -> list[tuple[int, Any]]:
             if (document := loader.construct_document(node)) is not None:
                 documents.append((node.start_mark.line + 1, document))
     except (yaml.YAMLError, RecursionError, ValueError) as error:
-        # The line is not quoted, since it may hold a password.
-        mark = getattr(error, "problem_mark", None)
-        raise Refusal(
-            f"{path}{f', line {mark.line + 1}' if mark else ''}: not valid YAML. Check its quotes, "
-            "indent with spaces, and put --- between jobs."
-        ) from None
+        fix = "Check its quotes, indent with spaces, and put --- between jobs."
+        raise not_yaml(path, error, fix) from None
     return documents
 
 

@@ -10,7 +10,7 @@ from gateway.importers.selectors import (
     on_whole_text,
     spans_lines,
 )
-from gateway.importers.watch import Watch
+from gateway.importers.watch import WIDER, Watch
 
 Scalar = str | int | float | bool | None
 Options = dict[str, Scalar]
@@ -41,7 +41,6 @@ _MOVES_LINES = ("striplines", "beautify", "pretty-xml", "sha1sum", "hexdump", "j
 _PATTERNS = ("grep", "grepi", "re.sub", "re.findall")
 _HARMLESS_OPTIONS = {"method", "repl"}
 _SHOW_ADDRESSES = ("pyhtml2text", "lynx", "html2text")
-_WIDER = "It would wake for more than it did."
 
 
 def steps(chain: Chain) -> list[tuple[str, str, Options]]:
@@ -67,9 +66,9 @@ def carry_filters(watch: Watch, chain: Chain) -> None:
         if kind in _LAYOUT_ONLY:
             watch.drops(f"The filter {kind}", "It changed only the layout.")
         elif kind in _PATTERNS and moved_by:
-            watch.needs(name, f"It was written for the lines that {moved_by} gives. {_WIDER}")
+            watch.needs(name, f"It was written for the lines that {moved_by} gives. {WIDER}")
         elif not (_format(watch, kind, value, options) or _lines(watch, kind, value, options)):
-            watch.needs(name, _WIDER)
+            watch.needs(name)
         is_done_here = kind == "striplines" and "monitor_text" in watch.fields
         if kind == "html2text":
             moved_by = None
@@ -106,10 +105,10 @@ def _format(watch: Watch, kind: str, value: str, options: Options) -> bool:
         fields |= {"monitor_text": True} if value.endswith("text()") else {}
         exclude = options.get("exclude")
         if excluded := exclude and _selector(watch, kind, str(exclude), hides=True):
-            fields.setdefault("monitor_exclude", []).append(excluded)
+            watch.add("monitor_exclude", excluded)
         carried = {"exclude"} if excluded else set()
         for name in sorted(options.keys() - _HARMLESS_OPTIONS - carried):
-            watch.needs(f"The option {name} of the filter {kind}", _WIDER)
+            watch.needs(f"The option {name} of the filter {kind}")
     else:
         return False
     return True
@@ -133,9 +132,9 @@ def _lines(watch: Watch, kind: str, value: str, options: Options) -> bool:
     elif kind == "grep" and value:
         _keep_lines(watch, value)
     elif kind == "grepi" and value:
-        watch.ignore(lines_with(value))
+        watch.add("monitor_ignore", lines_with(value))
     elif kind == "re.sub" and value and not re.search(r"\\[\dg]", str(options.get("repl"))):
-        watch.ignore(on_whole_text(value))
+        watch.add("monitor_ignore", on_whole_text(value))
         if options.get("repl"):
             watch.drops("The repl of the filter re.sub", "What matches is removed.")
     elif kind == "re.findall" and value and not spans_lines(value):
@@ -147,7 +146,7 @@ def _lines(watch: Watch, kind: str, value: str, options: Options) -> bool:
 
 
 def _keep_lines(watch: Watch, pattern: str) -> None:
-    watch.ignore(lines_without([pattern]))
+    watch.add("monitor_ignore", lines_without([pattern]))
     if watch.fields.keys() & {"monitor_text", "monitor_pdf"}:
         watch.notes.differs(
             "Lines break at other places here, and only those that match are watched. Check with "
@@ -164,4 +163,4 @@ def carry_diff_filter(watch: Watch, chain: Chain) -> None:
             is_added = ("+" in named) == (kind == "grep")
             watch.fields["monitor_only"] = "added" if is_added else "removed"
         else:
-            watch.needs(f"The diff_filter {kind}", _WIDER)
+            watch.needs(f"The diff_filter {kind}")

@@ -53,7 +53,7 @@ async def import_watches(
         additions = await anyio.to_thread.run_sync(
             lambda: Additions(service.home, service.environ, program, has_jobs=bool(names))
         )
-        watches = await anyio.to_thread.run_sync(plan_jobs, found, program, names, given, additions)
+        watches = await anyio.to_thread.run_sync(plan_jobs, found, names, given, additions)
         async with staged_home(service, additions) as staged:
             new = {
                 job_id: checked

@@ -46,13 +46,11 @@ def convert_job(planned: PlannedJob, draft: Draft, now: float, *, activate: bool
     ).planned(zone, now)
     has_fired = isinstance(schedule, Once) and record.last_run_at and schedule.at <= now
     if record.state == "completed" or job.is_used_up or has_fired:
-        planned.import_notes.differs(
-            "It has no runs left. Edit its --schedule or --repeat for more."
-        )
+        planned.notes.differs("It has no runs left. Edit its --schedule or --repeat for more.")
         return ImportedJob(planned, draft, replace(job, slot=None))
     if isinstance(schedule, Once) and schedule.at < now - PAST_GRACE:
         job = replace(job, slot=schedule.at)
-        planned.import_notes.blocks(
+        planned.notes.blocks(
             f"Its one time, {local_time(schedule.at, zone)}, is in the past. "
             "Give it another with `wakegate cron edit JOB --schedule`.",
             checkable=True,
@@ -73,7 +71,7 @@ def on_hermes_grid(job: Job, next_run_at: str, now: float) -> Job:
 
 
 def _pause(planned: PlannedJob, now: float, activate: bool) -> Pause | None:
-    record, reasons = planned.record, planned.import_notes.obstacles
+    record, reasons = planned.record, planned.notes.obstacles
     if record.is_paused:
         at = instant(record.paused_at, planned.zone) or now
         own = record.paused_reason or "It was paused in Hermes."
@@ -115,7 +113,7 @@ def store(tx: Tx, setup: Setup, imported_jobs: list[ImportedJob], now: float) ->
         ):
             observed = Observation(now, seen)
             tx.snapshots.observe(each.job.id, observed, compress(baseline), {seen.digest})
-        for key, value in each.planned.notes.items():
+        for key, value in each.planned.notepad.items():
             try:
                 tx.notes.set(each.job.id, key, value)
             except Refusal as refusal:

@@ -25,7 +25,7 @@ async def check_jobs(service: Service, plan: Plan) -> tuple[list[Draft], Setup]:
     async with staged_home(service, plan.additions, copy_files) as staged:
         drafts = [await _draft(staged, planned) for planned in plan.planned_jobs]
     for planned, new in zip(plan.planned_jobs, drafts, strict=True):
-        note_review(new, planned.import_notes, staged.home, service.home)
+        note_review(new, planned.notes, staged.home, service.home)
     return drafts, staged.setup
 
 
@@ -44,7 +44,7 @@ async def _draft(service: Service, planned: PlannedJob) -> Draft:
         return await draft(service, planned.fields, None, allow_past=True)
     except Refusal:
         kept = await anyio.to_thread.run_sync(
-            valid_fields, planned.fields, planned.import_notes, planned.zone, service.clock.now()
+            valid_fields, planned.fields, planned.notes, planned.zone, service.clock.now()
         )
     if not (kept.get("no_agent") or kept.get("prompt", "").strip()):
         kept["prompt"] = STAND_IN_PROMPT

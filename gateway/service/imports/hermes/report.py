@@ -11,13 +11,13 @@ from gateway.service.imports.hermes.convert import WAITING, ImportedJob
 
 
 def of_new_job(imported: ImportedJob) -> dict[str, object]:
-    job, import_notes = imported.job, imported.planned.import_notes
+    job, notes = imported.job, imported.planned.notes
     return {
         "imported": True,
         "brought": _brought(imported),
-        "differences": import_notes.differences,
-        "obstacles": import_notes.obstacles,
-        "next_step": _next_step(job, bool(import_notes.obstacles)),
+        "differences": notes.differences,
+        "obstacles": notes.obstacles,
+        "next_step": _next_step(job, bool(notes.obstacles)),
     }
 
 
@@ -47,7 +47,7 @@ def _brought(imported: ImportedJob) -> list[str]:
         spec.tools and f"tools {'+'.join(spec.tools)}",
         spec.context_from and f"context from {counted(len(spec.context_from), 'job')}",
         spec.continuity and "continuity",
-        planned.notes and counted(len(planned.notes), "note"),
+        planned.notepad and counted(len(planned.notepad), "note"),
         spec.deliver != "local" and f"to {spec.deliver}",
         planned.runs and counted(len(planned.runs), "past run"),
     )
