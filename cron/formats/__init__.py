@@ -13,7 +13,7 @@ from msgspec import Struct
 from cron.definition.declare import Declared, Problem, defaults_of, flag
 from cron.formats.options import Filters
 from cron.records.doubt import Doubt
-from cron.records.item import ChangeKind, Item, ItemChange
+from cron.records.item import ChangeKind, Fields, Item, ItemChange
 from cron.records.picture import Pictures
 from cron.support.errors import WakegateError
 
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 # How well a body fits a format: by its shape, by what it is called, or by a mark of the format.
 SHAPED, LABELLED, SIGNED = 1, 2, 3
+# Items, each with all the values that it holds, named or not.
+Parts = list[tuple[Item, Fields]]
 
 
 class FilterError(WakegateError):
@@ -60,6 +62,8 @@ class Table(Struct, frozen=True):
     left_out: tuple[str, ...] = ()
     # Those of the items whose figures add up the others'.
     totals: tuple[Item, ...] = ()
+    # Where a selector found a field in only some items: a sample of those with and without it.
+    parts: Parts = []
     # It is one value where a list was asked for, as an API's error is.
     is_lone_value: bool = False
     # Signs that the options do not say what was meant. Told at a first look, and after an edit.

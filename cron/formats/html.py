@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING, Annotated
 
+from msgspec.structs import replace
+
 from cron.definition.declare import Declared, Problem, Text, Texts, option
 from cron.formats import LABELLED, Clues, Document, FilterError, Format, Table, View
 from cron.formats.binary import describe_binary
@@ -102,9 +104,9 @@ class Html(Format):
         hidden = display(page, " ".join((css, *fields)))
         others = tuple(map(self.filters.blank, left_out(page, nodes, css)))
         shown = [node for node in nodes if node.mem_id not in hidden]
-        items = element_items(page, shown, document.url, fields, self.filters, node_text)
+        table = element_items(page, shown, document.url, fields, self.filters, node_text)
         hints = (_ALL_HIDDEN,) if nodes and not shown else ()
-        return Table(items, language_of(document), others, hints=hints)
+        return replace(table, language=language_of(document), left_out=others, hints=hints)
 
 
 class Xml(Format):

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import TYPE_CHECKING
 
-from cron.formats.html_text import texts_of
+from cron.formats import Parts, Table
+from cron.formats.html_text import UNSEEN, classes_of, texts_of
 from cron.formats.options import Filters
 from cron.formats.renames import renamed, split_rules
 from cron.formats.xml import in_xml
@@ -24,6 +26,7 @@ _MAX_SPAN, _MAX_HEIGHT = 100, 65534
 _IN_PAGE = re.compile("#(?![/!])")  # `#/flat/7` is a page of an app.
 _HEADINGS = "h1, h2, h3, h4, h5, h6"
 _MOST_REMEMBERED = 5000
+_SAMPLE, _MOST_PARTS = 10, 200
 # The items of the list that this process read last.
 _last_read: dict[object, Item | None] = {}
 
@@ -47,23 +50,48 @@ def element_items(
     fields: tuple[str, ...],
     filters: Filters,
     text: Text,
-) -> list[Item]:
+) -> Table:
     base_tag = page.css_first("base[href]")
     base = absolute_link(base_tag.attrs.get("href"), url) if base_tag else ""
     reader = _Reader(fields, filters, base or url, text)
     distinct = {node.mem_id: node for node in nodes}
     outer_items = _Ancestors(lambda node: node.mem_id in distinct)
-    items = []
+    read, is_nested = [], False
     # The last first, so that an item inside another can be taken out of it.
     for node in reversed(distinct.values()):
         if item := reader.known_item(node):
-            items.append(item)
+            read.append((item, node))
         if outer_items.nearest(node) is not None:
+            is_nested = True
             node.insert_before(" ")
             node.decompose(recursive=False)
     _last_read.clear()
     _last_read.update(reader.read if len(reader.read) <= _MOST_REMEMBERED else ())
-    return items[::-1]
+    # A row that was inside another has been taken out of the page.
+    parts = _parts(read, text) if fields and not is_nested else []
+    return Table([item for item, _ in reversed(read)], parts=parts)
+
+
+def _parts(read: list[tuple[Item, "LexborNode"]], text: Text) -> Parts:
+    """New rows come at either end of a list, so the sample is from those."""
+    gaps: dict[tuple[bool, ...], list[tuple[Item, LexborNode]]] = {}
+    for item, node in read:
+        gaps.setdefault(tuple(v is None for v in item.fields.values()), []).append((item, node))
+    kinds = [*gaps.values()][:_SAMPLE] if len(gaps) > 1 else []
+    sample = (row for rows in kinds for row in (*rows[:_SAMPLE], *rows[_SAMPLE:][-_SAMPLE:]))
+    return [(item, dict(_values_in(node, text))) for item, node in sample]
+
+
+def _values_in(row: "LexborNode", text: Text) -> Iterator[tuple[str, str]]:
+    """Each text and attribute, after a selector for it."""
+    for node in islice(row.traverse(), _MOST_PARTS):
+        if node.is_element_node and node.tag not in UNSEEN:
+            selector = ".".join([node.tag or "", *sorted(classes_of(node))])
+            if node.mem_id != row.mem_id:
+                yield selector, text(node)
+            for name, value in node.attributes.items():
+                if name != "class":
+                    yield f"{node.tag}@{name}", value or ""
 
 
 def container_of(page: "LexborHTMLParser", selector: str) -> "LexborNode | None":

@@ -3,7 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
 from cron import values
+from cron.formats import Parts
 from cron.monitor.fields import (
     MISSING,
     as_text,
@@ -13,6 +16,7 @@ from cron.monitor.fields import (
     require_fields,
     value_at,
 )
+from cron.monitor.gaps import sign_of_new_name
 from cron.monitor.operators import is_placeholder
 from cron.monitor.rules import Rules
 from cron.records.doubt import Doubt, DoubtCode
@@ -27,14 +31,20 @@ _CODES: dict[str, DoubtCode] = {"number": "no_number", "date": "no_date", "switc
 
 
 def read_columns(
-    rules: Rules, items: Sequence[Item], known: Columns, language: str, *, is_whole: bool
+    rules: Rules,
+    items: Sequence[Item],
+    known: Columns,
+    language: str,
+    parts: Parts,
+    *,
+    is_whole: bool,
 ) -> tuple[Columns, list[Doubt]]:
     """`is_whole`: no part of the source is missing, which might have had a field.
 
     Raises FilterError for a name that the source has never had, which is most likely a slip.
     """
-    columns, doubts = {}, []
-    for name, flag in _needed(rules).items():
+    columns, doubts, needed = {}, [], _needed(rules)
+    for name, flag in needed.items():
         if name not in known and not (items and is_whole):
             continue
         cells = [field_of(item, name) for item in items]
@@ -43,12 +53,19 @@ def read_columns(
                 continue
         elif name not in known:
             require_fields(items, [name], flag)
-        column = _learned(rules, name, cells, known.get(name, Column()), items, language)
+        column = _learned(rules, name, cells, known.get(name), items, language)
         doubt = _doubt(rules, name, cells, column, items) if items and is_whole else None
         if rules.is_log and items:
             unread = known.get(name, column).unread + len(items) if doubt else 0
             column = Column(column.notation, column.is_yes_no, min(unread, _ENOUGH_TO_DOUBT))
             doubt = doubt if unread >= _ENOUGH_TO_DOUBT else None
+        elif not (doubt or column.has_gaps or "null" in rules.reads(name)):
+            all_columns = {each: known.get(each, Column()) for each in needed} | {name: column}
+            sample = sign_of_new_name(rules, name, items, cells, parts, all_columns)
+            if name not in known:
+                column = replace(column, has_gaps=bool(sample) or MISSING in cells)
+            elif sample:
+                doubt = Doubt("field_renamed", name, sample)
         columns[name] = column
         doubts += [doubt] if doubt else []
     return columns, doubts
@@ -70,9 +87,15 @@ def _needed(rules: Rules) -> dict[str, str]:
 
 
 def _learned(
-    rules: Rules, name: str, cells: list[Any], before: Column, items: Sequence[Item], language: str
+    rules: Rules,
+    name: str,
+    cells: list[Any],
+    known: Column | None,
+    items: Sequence[Item],
+    language: str,
 ) -> Column:
     ways, texts = rules.reads(name), [cell for cell in cells if type(cell) is str]
+    before = known or Column(is_optional=_is_blank(ways, cells))
     notation = before.notation
     if ways & {"number", "date"}:
         currency = value_at(items[0].fields, "currency") if items else None
@@ -85,8 +108,13 @@ def _learned(
         )
     has_answers = "switch" in ways and any(values.yes_no(text) is not None for text in set(texts))
     is_sparse = not rules.is_log and len(cells) <= 2 * sum(map(is_empty, cells)) < 2 * len(cells)
-    is_yes_no = before.is_yes_no or has_answers
-    return Column(notation, is_yes_no, before.unread, before.is_optional or is_sparse)
+    is_yes_no, is_optional = before.is_yes_no or has_answers, before.is_optional or is_sparse
+    return replace(before, notation=notation, is_yes_no=is_yes_no, is_optional=is_optional)
+
+
+def _is_blank(ways: set[str], cells: list[Any]) -> bool:
+    """A column of texts, with none in it. A few cells may all be empty by chance."""
+    return ways == {"text"} and len(cells) > 2 and "" in cells and all(map(is_empty, cells))
 
 
 def _doubt(
@@ -98,7 +126,7 @@ def _doubt(
     if column.is_optional and is_named and name not in rules.id and all(map(is_empty, cells)):
         return None
     present = [cell for cell in cells if cell is not None and cell is not MISSING]
-    if not present:
+    if not present or (_is_blank(ways, cells) and not (column.is_optional or rules.is_log)):
         # A watched field that is null everywhere is being watched for its first value.
         is_expected = "null" in ways or (not ways and None in cells and name not in rules.id)
         sample = one_line(as_text(items[0].fields), 200)

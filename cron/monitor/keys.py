@@ -70,8 +70,23 @@ def default_key(items: Sequence[Item]) -> tuple[str, ...]:
 
 def is_guess(names: Sequence[str], rules: Rules) -> bool:
     """Whether the key was chosen for its values alone, which may have differed by chance."""
-    is_usual = any(folded(name) in KEY_NAMES or _ENDS_IN_ID.search(name) for name in names)
-    return bool(names) and not (rules.id or is_usual)
+    return bool(names) and not (rules.id or any(map(_is_id, names)))
+
+
+def _is_id(name: str) -> bool:
+    return folded(name) in KEY_NAMES or bool(_ENDS_IN_ID.search(name))
+
+
+def other_ids(item: Item, key_names: Sequence[str]) -> tuple[str, ...]:
+    """Those that it has beside its key."""
+    fields = ((n, v) for n, v in flattened(item.fields) if n not in key_names)
+    return tuple(str(v) for n, v in fields if type(v) in (int, str) and _is_id(n))
+
+
+def is_named(item: Item) -> bool:
+    """Whether the source calls its title a name. Other words may be a state that items share."""
+    names = (name for name, text in _texts(item).items() if name.endswith(_TITLE_NAMES))
+    return any(one_line(_texts(item)[name], LONGEST_TITLE) == item.title for name in names)
 
 
 def _may_be_key(items: Sequence[Item]) -> Iterator[str]:

@@ -3,17 +3,20 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from difflib import SequenceMatcher
 from typing import Any
 
 from cron.monitor.fields import as_text, flattened, is_empty
 from cron.monitor.rules import Rules
 from cron.records.item import FieldChange, Item, is_content_key
+from cron.support.urls import page_of
 
 _WORD = re.compile(r"\w+")
 _DIGITS = re.compile(r"\d+")
 _NUMBERED = re.compile(r"\b(?:[a-f]{4,}|[^\W\d]*\d\w*)\b")
 _DATE = re.compile(r"\b\d{4}-\d\d-\d\d|\d\d?[./ ]\w+[./ ]\d{4}\b")
+_CODE = re.compile(r"\S*\d{3}\S*")
+_MOMENT = re.compile(r"\d{4}.*\d:(?!00[:.]00)\d\d:\d\d")
+_LONG_TEXT = 15  # words
 # Near titles are looked for pair by pair, which suits a few edits and not a new list.
 _MOST_PAIRS = 2500
 
@@ -40,16 +43,47 @@ def is_unmistakable(item: Item) -> bool:
 
 def are_alike(one: str, other: str) -> bool:
     """Whether two titles differ by no more than counters and a light edit."""
-    return SequenceMatcher(None, _DIGITS.sub("", one), _DIGITS.sub("", other)).ratio() > 0.6
+    return _ratio(_DIGITS.sub("", one), _DIGITS.sub("", other)) > 0.6
 
 
-def renumbered(olds: Sequence[str], news: Sequence[str]) -> Iterator[bool]:
-    """For each pair of keys, whether the new one has the old one's form and only other numbers."""
+def _ratio(one: str, other: str) -> float:
+    from rapidfuzz.distance import Indel
+
+    return Indel.normalized_similarity(one, other)
+
+
+def is_replaced(old: Item, new: Item) -> bool:
+    """Whether one key has stood for two things, and not for one that was reworded."""
+    before, after = _texts(old), _texts(new)
+    # Which field gives the title may differ from one look to the next.
+    if not (old.title and new.title) or old.title in (new.title, *after):
+        return False
+    # A headline may be rewritten whole, but the moment of its story or its long text then stays.
+    if any(_MOMENT.search(text) or len(text.split()) > _LONG_TEXT for text in before & after):
+        return False
+    is_moved = bool(old.link and new.link) and page_of(old.link) != page_of(new.link)
+    if _DIGITS.sub("", old.title) == _DIGITS.sub("", new.title):
+        return is_moved  # The next of a series, or else a counter.
+    words = [set(_WORD.findall(item.title.casefold())) for item in (old, new)]
+    if 2 * len(words[0] & words[1]) > min(map(len, words)) and not is_moved:
+        return False
+    return _ratio(old.title.casefold(), new.title.casefold()) < (0.9 if is_moved else 0.8)
+
+
+def _texts(item: Item) -> set[str]:
+    return {value for _, value in flattened(item.fields) if type(value) is str}
+
+
+def share_own_word(olds: Sequence[str], news: Sequence[str]) -> Iterator[bool]:
+    """For each pair of keys, whether the new one has a word that only this old one had."""
     counts = Counter(word for key in olds for word in set(_WORD.findall(key)))
     for old, new in zip(olds, news, strict=True):
         shared = set(_WORD.findall(old)) & set(_WORD.findall(new))
-        is_same_form = _NUMBERED.sub("", old) == _NUMBERED.sub("", new)
-        yield is_same_form and not any(counts[word] == 1 for word in shared)
+        yield any(counts[word] == 1 for word in shared)
+
+
+def is_renumbered(old: str, new: str) -> bool:
+    return _NUMBERED.sub("", old) == _NUMBERED.sub("", new)
 
 
 def is_another_thing(moved: Collection[FieldChange], restless: Collection[str]) -> bool:
@@ -108,13 +142,13 @@ def _words(item: Item) -> set[str]:
 def _closeness(old: Item, new: Item, words: float) -> float:
     """`words` is the share of their words that both have."""
     is_worded = is_content_key(new.key) or bool(new.title and new.title[:20] in new.key)
-    if not is_worded or old.identity[:2] != new.identity[:2]:
+    if not is_worded or _CODE.fullmatch(new.title) or old.identity[:2] != new.identity[:2]:
         return 0
     # Titles that differ in a number alone are two of a series.
     if old.title != new.title and _DIGITS.sub("", old.title) == _DIGITS.sub("", new.title):
         return words if len(new.fields) == 1 and len(new.title.split()) > 3 else 0
-    titles = SequenceMatcher(None, old.title, new.title).ratio()
-    return (words + titles) / 2 if titles > 0.5 or (old.link and old.link == new.link) else 0
+    titles = _ratio(old.title, new.title)
+    return (words + titles) / 2 if titles > 0.55 or (old.link and old.link == new.link) else 0
 
 
 def _best_first(scored: list[tuple[float, int, int]]) -> Iterator[tuple[int, int]]:

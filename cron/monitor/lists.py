@@ -128,7 +128,7 @@ def _afresh(
             else last
         )
         # What changed in a field while it was lost is in the last look, and has not been told.
-        was_lost = any(doubt.code == "field_lost" for doubt in state.doubts)
+        was_lost = any(doubt.lacks_field for doubt in state.doubts)
         if last and not was_lost and (again := edits.reread(rules, state, rows, last, now)):
             memory, rows, found = again if last == look else (*again[:2], None)
         else:

@@ -36,7 +36,7 @@ def compare_log(
     records = dict(zip(lines, (item for _, item in read), strict=True)) if rules.record else {}
     if rules.when and read:
         items, known = [item for _, item in read], state.items.columns if state.items else {}
-        columns, doubts = read_columns(rules, items, known, "", is_whole=True)
+        columns, doubts = read_columns(rules, items, known, "", [], is_whole=True)
         after = replace(after, items=ItemMemory(columns=columns), doubts=tuple(doubts))
         # A line cannot be tested again, so one that may match is told.
         scopes = (Scope(item, visit.now, visit.zone, columns) for item in items)

@@ -8,13 +8,15 @@ from msgspec.structs import replace
 
 from cron.monitor import likeness
 from cron.monitor.fields import is_among
-from cron.monitor.keys import Keys
+from cron.monitor.keys import Keys, is_named, key_fields, other_ids
 from cron.monitor.rules import Rules
 from cron.monitor.scan import Scan, digest_of
 from cron.records.item import Item, ItemQuery, ItemRow, is_content_key
 from cron.support.text import sha256
 
 Fresh = tuple[int, Item]
+# What an item, after its digest, has in common with its row.
+Mark = Callable[[int, Item], Hashable | None]
 # Fewer items than this may have the same content under new keys, and still be new.
 _LEAST_REKEYED = 3
 
@@ -64,6 +66,10 @@ def pair(rules: Rules, scan: Scan, rows: Sequence[ItemRow], *, is_edited: bool =
     matcher = _Matcher(free, scan.fresh)
     matcher.match(lambda digest, item: (digest, item.key))
     matcher.match(lambda _, item: digest_of(item) if likeness.is_unmistakable(item) else None)
+    # An owner who tests the key, or names it and hears of changes, follows the key itself.
+    is_followed = any(is_among(name, rules.tested) for name in ("key", *key_fields(scan.keys)))
+    if not (is_followed or (rules.id and ("changed" in rules.on or rules.is_event))):
+        matcher.match_handed_on()
     matcher.match(lambda _, item: item.identity if item.identity not in shared else None)
     matcher.match(lambda _, item: (item.identity, item.title, item.link, _words(item, scan.keys)))
     matcher.match(lambda _, item: (item.identity, item.title, _words(item, scan.keys)))
@@ -122,7 +128,7 @@ class _Matcher:
         self.free, self._fresh = free, fresh
         self.found: dict[int, ItemRow] = {}
 
-    def match(self, mark: Callable[[int, Item], Hashable | None]) -> None:
+    def match(self, mark: Mark) -> None:
         self._take(self._alike(mark))
 
     def match_bare_keys(self) -> None:
@@ -131,6 +137,22 @@ class _Matcher:
         keys = ((index, _short(self._fresh[index][1].key)) for index in unpaired)
         self._take({index: bare.pop(key) for index, key in keys if key in bare})
 
+    def match_handed_on(self) -> None:
+        """Keys that count the rows go to other items when one comes or goes."""
+        olds = {row.item.identity: row.item.title for row in reversed(self.free)}
+        news = {item.identity: item.title for _, item in self._fresh}
+        if all(olds.get(identity, title) == title for identity, title in news.items()):
+            return
+
+        def mark(_: int, item: Item) -> Hashable | None:
+            is_kept = olds.get(item.identity) == news.get(item.identity)
+            return None if is_kept or not is_named(item) else (*item.identity[:2], item.title)
+
+        found = self._alike(mark)
+        moves = ((row.item.identity, self._fresh[i][1].identity) for i, row in found.items())
+        if any(old != new and (old in news or new in olds) for old, new in moves):
+            self._take(found)
+
     def match_rekeyed(self, rules: Rules, keys: Keys, count: int) -> bool:
         """When most items have new keys and nothing else is new, as when links take a new form."""
 
@@ -138,22 +160,40 @@ class _Matcher:
             if likeness.is_dated(item.key) and item.key != item.link:
                 return None  # Another day's row is another item.
             found = likeness.content(item, rules, keys.get(item.list, ()))
-            return (item.origin, rest) if (rest := found - {item.link, item.key}) else None
+            rest = (found | {likeness.plain(item.title)}) - {item.link, item.key, ""}
+            return (item.origin, rest) if rest else None
+
+        def ids(_: int, item: Item) -> Hashable | None:
+            return (
+                (item.origin, *own) if (own := other_ids(item, keys.get(item.list, ()))) else None
+            )
 
         unpaired = len(self._fresh) - len(self.found)
         if unpaired < _LEAST_REKEYED or 2 * unpaired < count:
             return False
-        found = self._alike(mark)
+        found, has_own_mark, has_own_id = self._alike(mark), self._own(mark), self._own(ids)
         olds, news = [row.item for row in found.values()], [self._fresh[i][1] for i in found]
-        # The next run of the same checks has new ids. Only a date or a link shows that it is old.
-        are_next = likeness.renumbered([old.key for old in olds], [new.key for new in news])
-        for index, old, new, is_next in zip([*found], olds, news, are_next, strict=True):
-            has_date = any(map(likeness.is_dated, likeness.content(new, rules) - {new.key}))
-            if is_next and not (has_date or (new.link and new.link == old.link)):
+        are_kin = likeness.share_own_word([old.key for old in olds], [new.key for new in news])
+        for index, old, new, is_kin in zip([*found], olds, news, are_kin, strict=True):
+            if likeness.is_renumbered(old.key, new.key):
+                # The next run of the same checks has new ids, and nothing to show that it is old.
+                has_date = any(map(likeness.is_dated, likeness.content(new, rules) - {new.key}))
+                is_old = has_date or (new.link and new.link == old.link) or index in has_own_id
+            else:  # What several items say is no sign of any one of them.
+                is_old = index in has_own_mark or is_content_key(new.key)
+            if not (is_old or is_kin):
                 del found[index]
-        is_most = len(found) >= _LEAST_REKEYED and 2 * len(found) >= count
-        self._take(found if is_most else {})
-        return is_most
+        if len(found) < _LEAST_REKEYED or 2 * len(found) < count:
+            return False
+        self._take(found)
+        self._take({i: row for i, row in self._alike(ids).items() if i in has_own_id})
+        return True
+
+    def _own(self, mark: Mark) -> set[int]:
+        """The fresh items whose mark no other has."""
+        marks = [mark(*fresh) for fresh in self._fresh]
+        counts = Counter(marks)
+        return {index for index, each in enumerate(marks) if each and counts[each] == 1}
 
     def match_alike(self) -> None:
         if 2 * len(self.found) > len(self._fresh):
@@ -170,7 +210,7 @@ class _Matcher:
                     {places[n]: rows[o] for o, n in pairs if o < len(rows) and n < len(places)}
                 )
 
-    def _alike(self, mark: Callable[[int, Item], Hashable | None]) -> dict[int, ItemRow]:
+    def _alike(self, mark: Mark) -> dict[int, ItemRow]:
         if not self.free or len(self.found) == len(self._fresh):
             return {}
         alike: dict[Hashable, list[ItemRow]] = defaultdict(list)

@@ -18,7 +18,7 @@ from cron.monitor.fields import MISSING, as_text, field_of, require_fields
 from cron.monitor.keys import Keys, choose_keys, choose_titles, keyed
 from cron.monitor.operators import Scope
 from cron.monitor.rules import Rules
-from cron.monitor.telling import usual_values
+from cron.monitor.telling import common_values
 from cron.records.doubt import Doubt
 from cron.records.item import MAX_ITEMS, Item, ItemMemory
 from cron.support.text import one_line
@@ -60,7 +60,9 @@ class Scan(Struct, frozen=True):
     holds: tuple[float, float] | None = None
     # The digests of the items that an edited condition may be true of, if that was asked.
     may_match: tuple[int, ...] = ()
+    # What nearly all items say, and what several do. Neither tells one from the others.
     usual: dict[str, str] = {}
+    shared: set[str] = set()
     totals: tuple[str, ...] = ()
 
 
@@ -91,7 +93,10 @@ def scan(
         is_whole = not (failed or memory.keys.keys() - {item.list for item in items})
         keys = _keys(rules, items, memory.keys, is_whole=is_whole)
         language = next((table.language for _, table in pages if table.language), "")
-        columns, doubts = read_columns(rules, items, memory.columns, language, is_whole=is_whole)
+        parts = [each for _, table in pages for each in table.parts]
+        columns, doubts = read_columns(
+            rules, items, memory.columns, language, parts, is_whole=is_whole
+        )
         pages, unseen = _without_overlap(pages, keys, rules), Counter(stored)
         fresh = [*_fresh(rules, pages, keys, unseen)]
     except RecursionError:
@@ -112,7 +117,7 @@ def scan(
         max(Counter(document.origin for document, _ in pages).values(), default=1),
         _holds(rules, pages, memory.fresh if failed else None),
         () if test_at is None else tuple(_may_match(rules, items, columns, test_at)),
-        usual_values(items),
+        *common_values(items),
         totals,
     )
 

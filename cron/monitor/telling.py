@@ -21,8 +21,8 @@ _DULL_NAMES = {"id", "ids", "url", "latitude", "longitude", "lat", "lon", "lng"}
 _FINE = re.compile(r"-?\d+\.\d{4,}")
 
 
-def usual_values(items: Sequence[Item]) -> dict[str, str]:
-    """What nearly all of a list's items say, and so says nothing of any one."""
+def common_values(items: Sequence[Item]) -> tuple[dict[str, str], set[str]]:
+    """What nearly all of a list's items say, by field, and each text that several of them have."""
     sample = items[:: len(items) // _SAMPLE + 1]
     counts = Counter(
         (name, as_text(value))
@@ -31,7 +31,8 @@ def usual_values(items: Sequence[Item]) -> dict[str, str]:
         if not isinstance(value, list)
     )
     least = max(_LEAST_SAMPLE, 0.8 * len(sample))
-    return {name: text for (name, text), count in counts.items() if count >= least}
+    usual = {name: text for (name, text), count in counts.items() if count >= least}
+    return usual, {text for (_, text), count in counts.items() if count > 1}
 
 
 def with_about(

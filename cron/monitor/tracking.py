@@ -10,12 +10,21 @@ from cron.monitor.condition import Condition
 from cron.monitor.differences import all_fields, changed_fields
 from cron.monitor.earlier import with_earlier_values
 from cron.monitor.fields import as_text, field_of, is_among
-from cron.monitor.keys import is_guess, is_name
+from cron.monitor.keys import is_guess, is_name, is_named
 from cron.monitor.operators import Cell, Scope
 from cron.monitor.rules import Rules
 from cron.monitor.scan import Scan, digest_of
 from cron.records.doubt import Doubt
-from cron.records.item import ChangeKind, FieldChange, Hidden, Item, ItemChange, ItemMemory, ItemRow
+from cron.records.item import (
+    ChangeKind,
+    FieldChange,
+    Hidden,
+    Item,
+    ItemChange,
+    ItemMemory,
+    ItemRow,
+    is_content_key,
+)
 from cron.support.text import one_line
 
 Moved = dict[str, FieldChange]
@@ -72,9 +81,10 @@ class Tracker:
     def change(self, before: ItemRow, row: ItemRow) -> None:
         rules = self._rules
         moved = changed_fields(rules, before.item, row.item) if before.item.fields else {}
-        if before.left_at is None:
+        is_other = self._is_replaced(before.item, row.item, moved)
+        if before.left_at is None and not is_other:
             self.restless.update(moved)
-        elif rules.once and self._is_renamed(before.item, row.item):
+        elif rules.once and (is_other or self._is_renamed(before.item, row.item)):
             row = replace(row, was_told=False)
         row = replace(row, changed_at=self._now, left_at=None)
         row = with_earlier_values(
@@ -82,11 +92,11 @@ class Tracker:
         )
         moved = linked.with_page(rules, before, row, moved)
         if not rules.when:
-            row = self._listed(before, row, moved)
+            row = self._listed(before, row, moved, is_other=is_other)
         elif rules.is_event:
             row = self._happened(before, row, moved)
         else:
-            row = self._matched(before, row, moved)
+            row = self._matched(before, row, moved, is_other=is_other)
         self.saved.append(row)
 
     def retest(self, before: ItemRow) -> None:
@@ -142,15 +152,31 @@ class Tracker:
         is_tested = any(field_of(new, name) == new.title for name in self._rules.tested)
         return not (self._rules.is_ranking or is_tested or likeness.are_alike(old.title, new.title))
 
-    def _listed(self, before: ItemRow, row: ItemRow, moved: Moved) -> ItemRow:
+    def _is_replaced(self, old: Item, new: Item, moved: Moved) -> bool:
+        """Whether another thing has its key. A title that is a state, or noise, is no sign."""
+        if not self._rules.spec.has_items or self._rules.is_ranking:
+            return False
+        if old.title == new.title:  # Rows that all say "Download" have only their links.
+            is_moved = old.link.partition("?")[0] != new.link.partition("?")[0]
+            is_bare = is_content_key(new.key) and new.title in self._scan.shared
+            return is_moved and is_bare and not self._rules.hides_field("link")
+        titles = (f for f in moved.values() if f.new == new.title)
+        is_noise = any(f.hidden == "mute" or (f.hidden and not self._rules.watch) for f in titles)
+        is_state = not (is_named(new) or self._scan.shared.isdisjoint((old.title, new.title)))
+        return not (is_noise or is_state) and likeness.is_replaced(old, new)
+
+    def _listed(self, before: ItemRow, row: ItemRow, moved: Moved, *, is_other: bool) -> ItemRow:
         """With no condition. What left unannounced is no news on its return, if it is the same."""
-        row = replace(row, matches=True, lapsed_at=None)
+        row, on = replace(row, matches=True, lapsed_at=None), self._rules.on
+        is_change_told = "changed" in on and not all(field.hidden for field in moved.values())
         if before.left_at is not None:
-            is_other = likeness.is_another_thing(moved.values(), self._memory.restless)
+            is_other = is_other or likeness.is_another_thing(moved.values(), self._memory.restless)
             if (before.lapsed_at is None or is_other) and not self._rules.is_ranking:
                 return self._tell_of(row, None, {})
             self._note("added", row, None, {}, "returned")
-        elif "changed" not in self._rules.on and self._may_be_new(row, moved.values()):
+        elif is_other and not (is_change_told or "added" in on):
+            self._note("removed", self.forgotten(before), None, {})
+        elif not is_change_told and (is_other or self._may_be_new(row, moved.values())):
             return self._tell_of(row, None, moved, is_edit=True)
         self._note("changed", row, before, moved)
         return row
@@ -179,7 +205,9 @@ class Tracker:
         is_news = self._note("changed", row, before, moved, why if holds else "condition")
         return replace(row, matches=holds, was_told=row.was_told or is_news)
 
-    def _matched(self, before: ItemRow, row: ItemRow, moved: Moved) -> ItemRow:
+    def _matched(
+        self, before: ItemRow, row: ItemRow, moved: Moved, *, is_other: bool = False
+    ) -> ItemRow:
         """With a condition that holds for a while. Each start is news, and so is each end."""
         row, was_there = self._tested(row, self._surely_lost), before.left_at is None
         # Each new low is news, although the last one has not ended.
@@ -187,7 +215,7 @@ class Tracker:
             field_of(before.item, name) != field_of(row.item, name) for name in self._rules.windows
         )
         if (before.item.title, before.item.link) != (row.item.title, row.item.link):
-            is_record = is_record or self._may_be_new(row, moved.values())
+            is_record = is_record or is_other or self._may_be_new(row, moved.values())
         if row.matches and (is_record or not before.matches):
             return self._tell_of(row, before, moved if was_there else {})
         is_open = before.matches or before.lapsed_at is not None

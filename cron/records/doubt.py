@@ -6,6 +6,7 @@ from msgspec import Struct
 
 DoubtCode = Literal[
     "field_lost",
+    "field_renamed",
     "no_number",
     "no_date",
     "no_switch",
@@ -29,3 +30,7 @@ class Doubt(Struct, frozen=True, omit_defaults=True):
     code: DoubtCode
     about: str = ""
     sample: str = ""
+
+    @property
+    def lacks_field(self) -> bool:
+        return self.code in ("field_lost", "field_renamed")

@@ -224,6 +224,8 @@ class Column(Struct, frozen=True, omit_defaults=True):
     unread: int = 0
     # Most rows have had no value while others had one, so that all may well have none.
     is_optional: bool = False
+    # Some rows lacked it from the start, so one that does is no sign of a new name.
+    has_gaps: bool = False
 
 
 class ItemMemory(Struct, frozen=True, omit_defaults=True):

@@ -12,6 +12,12 @@ _WORDS: dict[DoubtCode, tuple[str, str]] = {
         "If the source has changed, correct the field's name or selector. If the field is only "
         "there at times, start the condition with `{about} != null and`.",
     ),
+    "field_renamed": (
+        "Some items lack '{about}', and may have it under another name, so the job cannot see "
+        "what it waits for in them. One has '{sample}'.",
+        "Name both, as in `price < 9 or cost < 9` or --monitor-field 'price=.price, .cost'. If "
+        "the field is only there at times, start the condition with `{about} != null and`.",
+    ),
     "no_number": (
         f"No value of '{{about}}' is a number, {_UNTESTED}",
         "Check that the field and its selector are the right ones.",

@@ -53,7 +53,7 @@ def tell_doubts(notifier: Notifier) -> None:
         words = in_words(doubt, job.spec)
         words += f"\n{repairs.offer(job, job.offered_repair)}" if job.offered_repair else ""
         # Only a lost field is sure to need the owner. The others may be as they should.
-        _tell(notifier, incident, words, 1, reminds=doubt.code == "field_lost")
+        _tell(notifier, incident, words, 1, reminds=doubt.lacks_field)
     if unread := doubts_of(notifier, "partial"):
         words = "\n".join(problem_and_cure(doubt, job.spec)[0] for doubt in unread[:10])
         patience = max(notifier.patience, _PARTIAL_LOOKS)

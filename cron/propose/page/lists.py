@@ -172,7 +172,7 @@ def _candidate(
     if fields := [] if has_header(rows[0]) else card_fields(rows):
         options["monitor_field"] = fields
     sample = rows[: _SAMPLE // 2] + rows[_SAMPLE // 2 :][-_SAMPLE // 2 :]
-    items = element_items(page, sample, url, tuple(fields), filters, node_text)
+    items = element_items(page, sample, url, tuple(fields), filters, node_text).items
     count = len(items) + len(rows) - len(sample)
     return Candidate(_heading(rows[0]) or selector, "list", options, items, count)
 

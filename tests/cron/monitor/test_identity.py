@@ -1,5 +1,7 @@
 """Which item is which: under a key that is reused, guessed, edited or changed."""
 
+import pytest
+
 from tests.support.watcher import Watcher
 
 ADDED = {"monitor_on": ("added",)}
@@ -106,3 +108,113 @@ def test_the_next_run_of_the_same_checks_is_new_unless_its_date_is_old():
         dated = Watcher(checks(key, 11, day="2027-01-04"), **ADDED)
         assert dated.sees(checks(key, 14, day="2027-01-04")) == []
     assert Watcher(checks("/{}?s=1", 11), **ADDED).sees(checks("/{}?s=2", 11)) == []
+
+
+def numbered(*names, **more):
+    return [{"id": number, "name": name} | more for number, name in enumerate(names)]
+
+
+@pytest.mark.parametrize(
+    ("options", "news"),
+    [
+        (ADDED, "added Toaster"),
+        ({"monitor_on": ("removed",)}, "removed Kettle"),
+        ({"monitor_watch": ("price",)}, "added Toaster"),
+        ({"when": "price < 5", "once": True}, "added Toaster"),
+        ({}, "changed Toaster"),
+    ],
+)
+def test_a_key_that_goes_to_another_thing_between_two_looks_is_news(options, news):
+    watcher = Watcher(numbered("Kettle", "Pan", price=1), **options)
+    assert watcher.sees(numbered("Toaster", "Pan", price=1)) == [news]
+
+
+def test_a_title_that_is_reworded_or_only_a_state_is_no_other_thing():
+    watcher = Watcher(numbered("Kettle, steel", "Pan (3 left)"), **ADDED)
+    assert watcher.sees(numbered("Steel kettle, 1.7 l", "Pan (2 left)")) == []
+    stories = Watcher(numbered("Storm closes port", at="2027-01-04T09:12:40"), **ADDED)
+    assert stories.sees(numbered("Ferries stay in harbour", at="2027-01-04T09:12:40")) == []
+    hosts = Watcher([{"id": n, "state": "running"} for n in range(3)], **ADDED)
+    assert hosts.sees([{"id": n, "state": "running" if n else "down"} for n in range(3)]) == []
+
+
+def test_keys_that_count_the_rows_do_not_hide_which_row_came_or_went():
+    watcher = Watcher(numbered("Ash Hall", "Birch Gym", "Cedar School"), monitor_on=("removed",))
+    assert watcher.sees(numbered("Ash Hall", "Cedar School")) == ["removed Birch Gym"]
+    watcher.edit(**ADDED)
+    assert watcher.sees(numbered("Yew Barn", "Ash Hall", "Cedar School")) == ["added Yew Barn"]
+
+
+def test_rows_that_are_numbered_anew_at_each_look_are_known_by_their_other_id():
+    def shelters(first, guests):
+        rows = enumerate(guests.items(), first)
+        return [{"objectid": n, "site_id": ord(s[0]), "name": s, "guests": g} for n, (s, g) in rows]
+
+    guests = {"Ash": 1, "Birch": 2, "Cedar": 3, "Dove": 4}
+    watcher = Watcher(shelters(10, guests | {"Elm": 5}), monitor_on=("added", "removed"))
+    assert watcher.sees(shelters(20, guests | {"Dove": 9})) == ["removed Elm"]
+
+
+def test_new_items_that_say_what_the_old_ones_said_are_new():
+    def files(*names):
+        return [{"url": f"https://x.test/{name}", "kind": "pdf"} for name in names]
+
+    def links(*names):
+        return "".join(f"<li><a href=/{name}.pdf>Download</a></li>" for name in names)
+
+    def tickets(*names):
+        return [{"slug": name, "title": name.title(), "state": len(name)} for name in names]
+
+    cases = {files: {}, links: {"monitor_css": "li"}, tickets: {"monitor_watch": ("state",)}}
+    for body, options in cases.items():
+        watcher = Watcher(body("north", "west", "top"), **ADDED, **options)
+        assert len(watcher.sees(body("tolls", "port", "zoo"))) == 3
+
+
+FLATS = [{"id": n, "price": 800 + n, "state": "free"} for n in range(3)]
+
+
+@pytest.mark.parametrize(
+    ("new", "when", "is_doubt"),
+    [
+        ({"rent": 600}, "price < 700", True),
+        ({"rent": "900"}, "price < old.price", True),
+        ({"price": {"amount": 600}}, "price < 700", True),
+        ({"status": "reserved"}, "state == 'reserved'", True),
+        ({"rent": 600}, "price != null and price < 700", False),
+        ({"price": None, "floor": 2}, "price < 700", False),
+        ({"sold": True, "note": "Sold out since May 3"}, "price < 700", False),
+    ],
+)
+def test_a_field_that_only_new_rows_have_under_another_name_is_a_doubt(new, when, is_doubt):
+    watcher = Watcher(FLATS, when=when)
+    assert watcher.sees([*FLATS, {"id": 9} | new]) == []
+    assert watcher.doubts == [f"field_renamed {when.split()[0]}"] * is_doubt
+
+
+def test_a_field_that_many_rows_drop_is_a_doubt_unless_some_always_lacked_it():
+    new = [{"id": number} for number in range(10, 15)]
+    watcher = Watcher(FLATS, when="price < 700")
+    assert (watcher.sees(FLATS + new), watcher.doubts) == ([], ["field_renamed price"])
+    watcher = Watcher(FLATS + new[:1], when="price < 700")
+    assert (watcher.sees([*FLATS, *new, {"id": 9, "floor": 2}]), watcher.doubts) == ([], [])
+
+
+def test_a_class_that_only_new_rows_have_is_a_doubt_and_then_news():
+    fields = {"monitor_css": "li", "monitor_field": ("name=h3", "price=.price")}
+    page = cards(Ash=800, Elm=900) + "<li><h3>Flat 5</h3><b class=gone>Sold out</b></li>"
+    watcher = Watcher(page, when="price < 700", **fields)
+    assert (watcher.sees(page + page.replace("5", "6")), watcher.doubts) == ([], [])
+    assert (watcher.sees(page + cards("rent", Yew=600)), watcher.doubts[0]) == (
+        [],
+        "field_renamed price",
+    )
+    watcher.edit(monitor_field=("name=h3", "price=.price, .rent"))
+    assert (watcher.sees(), watcher.doubts) == (["added Yew"], [])
+
+
+def test_a_column_of_texts_that_empties_is_a_doubt_unless_it_began_so():
+    blank = [flat | {"state": ""} for flat in FLATS]
+    watcher = Watcher(FLATS, when="state == 'reserved'")
+    assert (watcher.sees(blank), watcher.doubts) == ([], ["field_lost state"])
+    assert Watcher(blank, when="state == 'reserved'").doubts == []

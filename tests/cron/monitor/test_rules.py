@@ -31,18 +31,21 @@ def added(news):
 
 @few
 @given(SHOPS, st.data(), st.sampled_from(["renamed", None, "Sold out"]))
-def test_doubt_is_told_exactly_when_no_value_can_be_read(shop, data, gap):
+def test_doubt_is_told_exactly_when_a_field_is_renamed_or_no_value_can_be_read(shop, data, gap):
     watcher = Watcher(flats(shop), when="price < 700")
     hit = data.draw(st.sets(st.sampled_from(sorted(shop)), min_size=1))
     rows = flats({name: gap if name in hit else price for name, price in shop.items()})
     for row in rows if gap == "renamed" else ():
         if row["name"] in hit:
-            row["rent"] = row.pop("price")
+            del row["price"]
+            row["rent"] = shop[row["name"]]
     news = watcher.sees(rows)
     if hit == shop.keys():
         assert watcher.doubts == ["no_number price" if gap == "Sold out" else "field_lost price"]
         assert news == [] == watcher.sees()  # Nothing is called clear.
         assert watcher.doubts
+    elif gap == "renamed":
+        assert (news, watcher.doubts) == ([], ["field_renamed price"])
     else:
         assert watcher.doubts == []
         assert sorted(news) == sorted(f"removed {name}" for name in cheap(shop) & hit)
@@ -67,6 +70,24 @@ def test_whatever_starts_to_match_is_reported_each_time(history, on, once):
         assert len(news) - len(added(news)) == (0 if on else len(before - now - repeats))
         repeats |= (now - before) & told if once else set()
         before, last, told = now, shop, told | now
+
+
+@few
+@given(
+    st.lists(st.lists(st.sampled_from(NAMES), min_size=1, unique=True), min_size=2, max_size=6),
+    st.sampled_from([0, 1, 100]),
+    st.sampled_from([{}, {"monitor_id": ("id",)}]),
+)
+def test_what_comes_and_goes_is_told_whatever_becomes_of_the_keys(history, drift, options):
+    def rows(turn):
+        return [{"id": drift * turn + n, "name": name} for n, name in enumerate(history[turn])]
+
+    adds, ends = (Watcher(rows(0), monitor_on=(on,), **options) for on in ("added", "removed"))
+    for turn in range(1, len(history)):
+        before, now = set(history[turn - 1]), set(history[turn])
+        known = set().union(*history[:turn])
+        assert {f"added {name}" for name in now - known} <= set(adds.sees(rows(turn)))
+        assert {f"removed {name}" for name in before - now} <= set(ends.sees(rows(turn)))
 
 
 @few
