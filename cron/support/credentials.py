@@ -10,6 +10,7 @@ from urllib.parse import unquote
 from cron.support.text import VARIABLE, sha256
 
 MASK = "***"
+URL_IN_TEXT = re.compile(r"""\b[a-z][a-z0-9+]{1,20}://[^\s<>"'`]+""", re.I)
 
 _SECRET_NAME = re.compile(
     r"KEY(?!WORD)|TOKEN|SECRET|PASS|CREDENTIAL|AUTH(?!OR(?!I))|COOKIE|WEBHOOK|DSN", re.I

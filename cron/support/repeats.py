@@ -2,12 +2,14 @@
 
 import json
 import re
+from base64 import b64encode
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from cron.support.credentials import (
+    URL_IN_TEXT,
     could_be_a_word,
     credentials,
     looks_secret,
@@ -17,7 +19,6 @@ from cron.support.credentials import (
 # Shorter values would blank ordinary words and numbers.
 SHORTEST_SECRET = 6
 SIGN = re.compile(r"[^A-Za-z0-9_-]")
-_URL = re.compile(r"""\b[a-z][a-z0-9+]{1,20}://[^\s<>"'`]+""", re.I)
 _REST_OF_PATH = re.compile(rb"^(?:[\w.~%/-]|\\/)*")
 
 
@@ -84,11 +85,14 @@ def of_url(url: str, public: str = "", whose: str = "url") -> Iterator[Repeat]:
         around = (above.encode(), below.encode()) if is_in_path else None
         label = f"{whose}.{SIGN.sub('', name)[:40]}"
         yield Repeat(secret, label, lead * could_be_a_word(secret), around)
+        if url[end : end + 1] == "@":  # A site knows it as its Authorization header has it.
+            login = unquote(url[url.index("//") + 2 : end]).encode(errors="replace")
+            yield Repeat(b64encode(login).decode(), f"{whose}.login")
 
 
 def of_text(text: str, public: str = "", whose: str = "url") -> Iterator[Repeat]:
     """Those of the URLs in a command or a prompt, and values such as that of `--token=`."""
-    for url in _URL.findall(text):
+    for url in URL_IN_TEXT.findall(text):
         yield from of_url(url.rstrip(".,;:!?)"), public, whose)
-    for name, lead, secret in named_secrets(_URL.sub(" ", text)):
+    for name, lead, secret in named_secrets(URL_IN_TEXT.sub(" ", text)):
         yield Repeat(secret, name.lower(), lead * could_be_a_word(secret))

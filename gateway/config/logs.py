@@ -16,6 +16,7 @@ from structlog.typing import EventDict, Processor
 
 from cron.store import Changes
 from cron.support.controls import printable
+from cron.support.credentials import URL_IN_TEXT, without_credentials
 from cron.support.text import clip
 from gateway.config.terminal import paint
 
@@ -119,6 +120,8 @@ def run_logger(*, quiet_too: bool) -> Callable[[Changes], None]:
                 is_bad = run.outcome in ("failed", "interrupted")
                 say = log.debug if run.is_quiet else log.warning if is_bad else log.info
                 told = run.message or "\n".join(notice.text for notice in run.notices)
+                # A report's links may need a token, which nobody needs in a log.
+                told = URL_IN_TEXT.sub(lambda url: without_credentials(url[0]), clip(told, 2000))
                 say(
                     "quiet_tick" if run.is_quiet else "wake" if run.outcome == "ok" else "run",
                     job=job.name,
@@ -127,7 +130,7 @@ def run_logger(*, quiet_too: bool) -> Callable[[Changes], None]:
                     reason=run.reason,
                     provider=run.spend.provider,
                     tokens=run.spend.input_tokens + run.spend.output_tokens,
-                    message=clip(told, 2000) or None,
+                    message=told or None,
                 )
 
     return hear
