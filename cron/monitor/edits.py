@@ -180,7 +180,8 @@ def aligned(rules: Rules, state: MonitorState, pairing: Pairing) -> Pairing:
         for name in fields.keys() & old.fields.keys():
             was = old.fields[name]
             is_reworded = (way := usual.get(name)) and way == _rewording(moved[name])
-            if not (name in unread or name in reshaped or is_reworded or (was and was == old.link)):
+            is_address = was and (was == old.link or (name in everywhere and str(was) == old.key))
+            if not (name in unread or name in reshaped or is_reworded or is_address):
                 fields[name] = was
         # A field that comes as another goes may be that one, with a new name and a new value.
         gone = {n: v for n, v in old.fields.items() if n not in fields and n not in reshaped}
