@@ -7,6 +7,7 @@ from datetime import tzinfo
 from cron.backtest.trial import Trial
 from cron.definition.spec import JobSpec
 from cron.records.job import Job
+from cron.support.notice import Notice
 from cron.support.text import local_time
 from cron.support.units import counted, dollars
 
@@ -44,7 +45,9 @@ def caveats(job: Job, trial: Trial, zone: tzinfo) -> Iterator[str]:
     if trial.observations < trial.stored:
         yield f"The source is large, so only the newest of {trial.stored:,} stored were replayed."
     if job.spec.screen_if and trial.observations:
-        yield "--if is not replayed, as that would call a model: every change counts as passing it."
+        yield Notice(
+            "{--if} is not replayed, as that would call a model: every change counts as passing it."
+        )
     if job.spec.script and job.spec.has_monitor:
         yield "The script is not replayed: every change that passes the monitor counts as a wake."
     elif job.spec.script and trial.observations:
@@ -53,9 +56,10 @@ def caveats(job: Job, trial: Trial, zone: tzinfo) -> Iterator[str]:
 
 def too_little_history(job: Job, count: int, needed: int) -> str:
     if not job.spec.has_monitor:
-        return (
-            f"Job '{job.name}' has no monitor, and filters need --monitor-url or --monitor-script. "
-            "To make it wake less, try --cooldown with `wakegate cron backtest`."
+        return Notice(
+            "Job '{}' has no monitor, and filters need {--monitor-url} or {--monitor-script}. To "
+            "make it wake less, try {--cooldown} with `wakegate cron backtest`.",
+            job.name,
         )
     return (
         f"There is too little history: {counted(count, 'observation')}, where {needed} are needed "

@@ -5,6 +5,8 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
+from cron.support.notice import Notice
+
 Text = Annotated[str, Meta(max_length=4096)]
 Texts = Annotated[tuple[Text, ...], Meta(max_length=100)]
 LongText = Annotated[str, Meta(max_length=200_000)]
@@ -39,3 +41,12 @@ def defaults_of(options: type[Struct]) -> dict[str, Any]:
 def flag(name: str) -> str:
     odd = {"skills": "--skill", "tags": "--tag", "screen_if": "--if", "when_for": "--for"}
     return odd.get(name) or "--" + name.replace("_", "-")
+
+
+def named(name: str) -> Notice:
+    """An option, as a parameter of a notice."""
+    return Notice(f"{{{flag(name)}}}")
+
+
+def fault(field: str, template: str, *values: object) -> Problem:
+    return field, Notice(template, *values)

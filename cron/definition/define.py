@@ -10,7 +10,7 @@ from msgspec import Struct, inspect
 from msgspec.structs import replace
 
 from cron.definition.consistency import check_consistent, option_warnings
-from cron.definition.declare import flag
+from cron.definition.declare import named
 from cron.definition.masks import masked, unmasked
 from cron.definition.mutes import parse_mute
 from cron.definition.options import extras, field_name, options, options_set
@@ -104,7 +104,7 @@ def with_fields(base: JobSpec, given: Mapping[str, Any]) -> JobSpec:
                 merged[name] = _as_typed(name, value)
     if base.heartbeat and "heartbeat" not in merged and "grace" not in given:
         merged.pop("grace", None)
-    spec = convert(merged, JobSpec, flag)
+    spec = convert(merged, JobSpec, named)
     for source in SOURCES:
         spec = replace(spec, **tidy) if (tidy := source(spec).tidied(given)) else spec
 

@@ -12,9 +12,24 @@ from msgspec.structs import astuple
 from cron.definition.declare import flag
 from cron.definition.spec import SOURCE_OPTIONS, CoreOptions, JobSpec
 from cron.definition.validate import bare, type_of
+from cron.support.notice import worded
 
 _ALIASES = {"if": "screen_if", "for": "when_for"}
 _DEFAULTS = astuple(JobSpec())
+_LABELS = {
+    "tz": "Time zone",
+    "arg": "Arguments",
+    "env": "Environment",
+    "script": "Gate script",
+    "deliver": "Deliver to",
+    "when": "Condition",
+    "clear_when": "All-clear condition",
+    "when_for": "Must hold for",
+    "once": "Only once",
+    "monitor_id": "Item key",
+    "screen_if": "Ask a judge",
+}
+_ACRONYMS = ("url", "css", "csv", "pdf", "json", "usd")
 _SHAPES = {
     inspect.BoolType: "switch",
     inspect.LiteralType: "choice",
@@ -52,6 +67,33 @@ def field_name(key: str) -> str:
     return _ALIASES.get(name, name)
 
 
+def label(name: str) -> str:
+    """What a form calls an option."""
+    words = name.capitalize().split("_")
+    return _LABELS.get(name) or " ".join(w.upper() if w.lower() in _ACRONYMS else w for w in words)
+
+
+def as_key(its_flag: str) -> str:
+    return next((name for name in options() if flag(name) == its_flag), its_flag)
+
+
+def as_label(its_flag: str) -> str:
+    return f"“{label(as_key(its_flag))}”"
+
+
+def options_in(*said: object) -> list[str]:
+    """Those that these notices or errors name."""
+    flags: list[str] = []
+
+    def noted(its_flag: str) -> str:
+        flags.append(its_flag)
+        return its_flag
+
+    for each in said:
+        worded(each, noted)
+    return [*dict.fromkeys(map(as_key, flags))]
+
+
 def extras(name: str) -> dict[str, Any]:
     """What `option` was given."""
     return getattr(options()[name].type, "extra_json_schema", {})
@@ -67,6 +109,7 @@ def option_table() -> list[dict[str, Any]]:
             {
                 "name": name,
                 "flag": flag(name),
+                "label": label(name),
                 "group": extra["group"],
                 "help": extra["description"],
                 "metavar": extra["metavar"],

@@ -70,7 +70,8 @@ class CoreOptions(Declared, frozen=True, kw_only=True, omit_defaults=True):
     ] = None
     arg: Annotated[Texts, option("script", "an argument for the scripts", "VALUE")] = ()
     script_arg: Annotated[
-        Texts, option("script", "an argument for --script alone, in place of --arg", "VALUE")
+        Texts,
+        option("script", "an argument for the gate script, in place of the shared ones", "VALUE"),
     ] = ()
     env: Annotated[Texts, option("script", "pass on a variable, or set one", "NAME[=VALUE]")] = ()
     script_timeout: Annotated[Duration, option("script", "a script's time limit", "TIME")] = (
@@ -150,7 +151,7 @@ class CoreOptions(Declared, frozen=True, kw_only=True, omit_defaults=True):
     ] = None
     when_for: Annotated[
         Duration | None,
-        option("items", "only once --when or a script's key has held this long", "TIME"),
+        option("items", "only once the condition or a script's key has held this long", "TIME"),
     ] = None
     once: Annotated[
         bool, option("items", "tell of each item only once, however often it returns")
@@ -177,9 +178,7 @@ class CoreOptions(Declared, frozen=True, kw_only=True, omit_defaults=True):
     screen_if: Annotated[
         Text | None, option("screen", "wake only if a model judges this to be true", "TEXT")
     ] = None
-    screen_model: Annotated[Text | None, option("screen", "the model that judges --if", "NAME")] = (
-        None
-    )
+    screen_model: Annotated[Text | None, option("screen", "the judge's model", "NAME")] = None
     screen_provider: Annotated[Text | None, option("screen", "that model's provider", "NAME")] = (
         None
     )

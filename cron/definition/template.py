@@ -24,8 +24,10 @@ def check_template(template: str) -> None:
     """For a job with no items. Several words in braces are only text to it."""
     for name in PLACEHOLDER.findall(template):
         if re.fullmatch(r"\w+", name) and name.lower() not in PLACEHOLDERS:
-            raise Refusal(
-                f"--message has no placeholder {{{name}}}.{did_you_mean(name, PLACEHOLDERS)} "
-                "It takes {name}, {finding}, {full}, {url} and {time}, and with --monitor-items "
-                "an item's fields. Write {{ and }} for braces."
+            raise Refusal.of(
+                "{--message} has no placeholder {{{}}}.{} It takes {{name}}, {{finding}}, "
+                "{{full}}, {{url}} and {{time}}, and with {--monitor-items} an item's fields. "
+                "Write {{{{ and }}}} for braces.",
+                name,
+                did_you_mean(name, PLACEHOLDERS),
             )

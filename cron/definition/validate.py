@@ -9,6 +9,7 @@ import msgspec
 from msgspec import inspect
 
 from cron.support.errors import Refusal, did_you_mean
+from cron.support.notice import led
 from cron.support.text import one_line
 from cron.support.units import Duration
 
@@ -62,12 +63,12 @@ def _tidied(value: Any, kind: inspect.Type, path: str, label: Callable[[str], st
         if isinstance(value, str) and isinstance(kind.item_type, inspect.CustomType):
             items = [item for item in value.split(",") if item.strip().lower() not in ("", "none")]
         if kind.max_length and len(items) > kind.max_length:
-            raise Refusal(f"{label(path)} takes at most {kind.max_length} values.", field=path)
+            raise Refusal(label(path) + f" takes at most {kind.max_length} values.", field=path)
         return [_tidied(item, kind.item_type, path, label) for item in items]
     try:
         return None if value is None else _scalar(value, kind)
     except Refusal as refusal:
-        raise Refusal(f"{label(path)}: {refusal}", field=path) from None
+        raise Refusal(led(label(path), refusal), field=path) from None
 
 
 @functools.cache
@@ -90,17 +91,17 @@ def _record(
             raise Refusal(f"Unknown key '{one_line(dot + str(key), 100)}'.{hint}", field=dot + name)
         if name in values:
             raise Refusal(
-                f"{label(dot + name)} is given twice, in two spellings. Keep one.", field=dot + name
+                label(dot + name) + " is given twice, in two spellings. Keep one.", field=dot + name
             )
         values[name] = _tidied(value, fields[name], dot + name, label)
     if missing := [name for name in required if name not in values]:
-        raise Refusal(f"{label(dot + missing[0])} is required.", field=dot + missing[0])
+        raise Refusal(label(dot + missing[0]) + " is required.", field=dot + missing[0])
     try:
         return msgspec.convert(values, kind.cls, strict=False, dec_hook=lambda _, value: value)
     except msgspec.ValidationError as error:
         where = re.search(r" - at `\$\.(\w+)", str(error))
         path = dot + where[1] if where else dot.rstrip(".")
-        raise Refusal(f"{label(path)}: {_plain(error)}", field=path or None) from None
+        raise Refusal(led(label(path), _plain(error)), field=path or None) from None
 
 
 def _scalar(value: Any, kind: inspect.Type) -> Any:

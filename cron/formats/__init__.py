@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 from msgspec import Struct
 
-from cron.definition.declare import Declared, Problem, defaults_of, flag
+from cron.definition.declare import Declared, Problem, defaults_of, named
 from cron.formats.options import Filters
 from cron.records.doubt import Doubt
 from cron.records.item import ChangeKind, Fields, Item, ItemChange
 from cron.records.picture import Pictures
 from cron.support.errors import WakegateError
+from cron.support.notice import Notice
 
 if TYPE_CHECKING:
     from cron.definition.spec import CoreOptions
@@ -144,9 +145,11 @@ class Format:
     def missing_extra(self) -> str | None:
         if not self.EXTRA or find_spec(self.EXTRA[0]):
             return None
-        return (
-            f"{flag(next(iter(self.given)))} needs a library that the plain install leaves out. "
-            f"Run `pip install 'wakegate[{self.EXTRA[1]}]'` in wakegate's environment."
+        return Notice(
+            "{} needs a library that the plain install leaves out. Run `pip install "
+            "'wakegate[{}]'` in wakegate's environment.",
+            named(next(iter(self.given))),
+            self.EXTRA[1],
         )
 
     @classmethod

@@ -68,9 +68,10 @@ def _unfolded(document: Document) -> str:
     text = re.sub(_FOLD, "", with_lf(text)).replace("\ufeff", "")
     text = "\n".join(filter(None, map(str.strip, text.split("\n"))))
     if not (start := _START.search(text)):
-        raise FilterError(
-            f"--monitor-calendar needs an ICS file, but the body starts {one_line(text, 60)!r}. "
-            "Point the monitor at the calendar's iCal address."
+        raise FilterError.of(
+            "{--monitor-calendar} needs an ICS file, but the body starts {!r}. Point the monitor "
+            "at the calendar's iCal address.",
+            one_line(text, 60),
         )
     if not (ends := [*re.finditer(r"^END:VCALENDAR", text, re.I | re.M)]):
         raise FilterError("The calendar has no END:VCALENDAR, so it is cut short or damaged.")

@@ -46,7 +46,7 @@ class Csv(Format):
     def table(self, document: Document) -> Table:
         text, hinted = _text(document)
         if (found := records(_rows(text, hinted or _separator(text)))) is None:
-            raise FilterError("--monitor-csv needs a header row, but the file is empty.")
+            raise FilterError.of("{--monitor-csv} needs a header row, but the file is empty.")
         names = split_rules(self.given.get("monitor_field", ()))[0]
         items = [Item(self.filters.blank_values(renamed(each, names))) for each in found]
         return Table(items, totals=totals_among(items))
@@ -68,14 +68,16 @@ def _is_table(start: str) -> bool:
 def _text(document: Document) -> tuple[str, str | None]:
     """The table's text, and its separator if it names one."""
     if describe_binary(document.raw, document.content_type):
-        raise FilterError(
-            "--monitor-csv needs text, but this is a binary file. --monitor-sheet reads a workbook."
+        raise FilterError.of(
+            "{--monitor-csv} needs text, but this is a binary file. {--monitor-sheet} reads a "
+            "workbook."
         )
     text = with_lf(decode_body(document.raw, document.content_type)).replace("\xa0", " ")
     if re.match(r'\s*(?:<(?:!doctype|html|head|body|\?xml)\b|\{\s*"|\[\s*\{)', text, re.I):
-        raise FilterError(
-            f"--monitor-csv needs a table, but the body starts {one_line(text, 60)!r}. "
-            "Point the monitor at the file itself."
+        raise FilterError.of(
+            "{--monitor-csv} needs a table, but the body starts {!r}. Point the monitor at the "
+            "file itself.",
+            one_line(text, 60),
         )
     preamble = _PREAMBLE.match(text[: 64 * KIB])
     return (text[preamble.end() :], preamble[1]) if preamble else (text, None)

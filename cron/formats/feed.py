@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Annotated
 from urllib.parse import urljoin
 
-from cron.definition.declare import Declared, Problem, option
+from cron.definition.declare import Declared, Problem, fault, option
 from cron.formats import SIGNED, Clues, Document, FilterError, Format, Table, View
 from cron.formats.charset import decode_body
 from cron.formats.feed_entry import Entries, Entry
@@ -37,7 +37,7 @@ class Feed(Format):
 
     def problems(self) -> Iterator[Problem]:
         if self.given and self.spec.monitor_only == "removed":
-            yield "monitor_only", "--monitor-feed wakes only for added entries."
+            yield fault("monitor_only", "{--monitor-feed} wakes only for added entries.")
 
     def text(self, document: Document) -> View:
         texts = [
@@ -76,9 +76,10 @@ def read_feed(document: Document) -> Entries:
     source = decode_body(document.raw, document.content_type).lstrip()
     found = json_feed_entries(source) if source.startswith("{") else xml_feed_entries(source)
     if found is None:
-        raise FilterError(
-            f"--monitor-feed needs RSS or Atom, or a JSON Feed, but the body starts "
-            f"{one_line(source, 60)!r}. Point the monitor at the feed itself."
+        raise FilterError.of(
+            "{--monitor-feed} needs RSS or Atom, or a JSON Feed, but the body starts {!r}. Point "
+            "the monitor at the feed itself.",
+            one_line(source, 60),
         )
     return found
 

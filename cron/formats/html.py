@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from msgspec.structs import replace
 
-from cron.definition.declare import Declared, Problem, Text, Texts, option
+from cron.definition.declare import Declared, Problem, Text, Texts, named, option
 from cron.formats import LABELLED, Clues, Document, FilterError, Format, Table, View
 from cron.formats.binary import describe_binary
 from cron.formats.charset import decode_body
@@ -40,7 +40,7 @@ class Html(Format):
         ] = None
         monitor_text: Annotated[bool, option("filter", "turn HTML into readable text")] = False
         monitor_exclude: Annotated[
-            Texts, option("filter", "leave these HTML elements out", "SELECTOR")
+            Texts, named, option("filter", "leave these HTML elements out", "SELECTOR")
         ] = ()
         monitor_field: Annotated[
             Texts,
@@ -74,10 +74,10 @@ class Html(Format):
             check_selector(self.options.monitor_css)
         for selector in self.options.monitor_exclude:
             with about_field("monitor_exclude"):
-                check_selector(selector, "--monitor-exclude")
+                check_selector(selector, "monitor_exclude")
         for _, selector, _ in map(field_rule, split_rules(self.options.monitor_field)[1]):
             with about_field("monitor_field"):
-                check_selector(selector or "*", "--monitor-field")
+                check_selector(selector or "*", "monitor_field")
 
     def text(self, document: Document) -> View:
         css, filters = self.options.monitor_css, self.filters
@@ -122,14 +122,14 @@ class Xml(Format):
 
 
 @lru_cache(1024)
-def check_selector(selector: str, flag: str = "--monitor-css") -> None:
+def check_selector(selector: str, option: str = "monitor_css") -> None:
     from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 
     try:
         LexborHTMLParser("<p>").css(selector)
     except (SelectolaxError, ValueError):
         raise Refusal(
-            f"{flag} {selector!r} is not a CSS selector. Try one like '#status .price'."
+            named(option) + f" {selector!r} is not a CSS selector. Try one like '#status .price'."
         ) from None
 
 
@@ -188,7 +188,8 @@ def _check_depth(source: str) -> None:
 
 
 def _matches_nothing(selector: str | None) -> FilterError:
-    return FilterError(
-        f"The selector {selector!r} matches nothing. The page may have changed its layout; "
-        "check it, and edit --monitor-css."
+    return FilterError.of(
+        "The selector {!r} matches nothing. The page may have changed its layout; check it, and "
+        "edit {--monitor-css}.",
+        selector,
     )

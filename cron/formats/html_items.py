@@ -35,9 +35,10 @@ def field_rule(text: str) -> FieldRule:
     """From `NAME=SELECTOR` or `NAME=SELECTOR@ATTRIBUTE`. Raises Refusal."""
     match = re.fullmatch(r"\s*([^=]*?)\s*=\s*(.*?)\s*(?:@\s*([\w:.-]+))?\s*", text, re.DOTALL)
     if not (match and match[1] and (match[2] or match[3])):
-        raise Refusal(
-            f"--monitor-field '{one_line(text, 60)}' is not NAME=SELECTOR. Write it like "
-            "'price=.price' for text, 'link=a@href' for an attribute, or 'id=@data-id'.",
+        raise Refusal.of(
+            "{--monitor-field} '{}' is not NAME=SELECTOR. Write it like 'price=.price' for text, "
+            "'link=a@href' for an attribute, or 'id=@data-id'.",
+            one_line(text, 60),
             field="monitor_field",
         )
     return match[1], "" if match[2] == "." else match[2], (match[3] or "").lower()

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated, cast
 
 from msgspec import Meta
 
-from cron.definition.declare import Declared, Problem, flag, option
+from cron.definition.declare import Declared, Problem, fault, named, option
 from cron.formats import SIGNED, Clues, Difference, Document, FilterError, Format, Table, View
 from cron.records.item import Item
+from cron.support.notice import Notice
 from cron.support.text import sha256
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ _SIGNATURE = re.compile(
     re.S,
 )
 _FOR_TEXT = ("monitor_items", "monitor_ignore", "monitor_sort", "monitor_only", "monitor_require")
-_ONE_PICTURE = "--monitor-image compares one picture. Give each picture a job of its own."
+_ONE_PICTURE = Notice("{--monitor-image} compares one picture. Give each picture a job of its own.")
 
 
 class Image(Format):
@@ -47,12 +48,14 @@ class Image(Format):
     def problems(self) -> Iterator[Problem]:
         for name in _FOR_TEXT if self.given else ():
             if getattr(self.spec, name):
-                yield name, f"A picture has no text, so --monitor-image cannot use {flag(name)}."
+                yield fault(
+                    name, "A picture has no text, so {--monitor-image} cannot use {}.", named(name)
+                )
         job = cast("JobSpec", self.spec)
         if self.given and job.has_items and not job.monitor_items:
             yield "monitor_image", _ONE_PICTURE
         if self.given and job.monitor_css and not job.monitor_render:
-            yield "monitor_css", "A picture of an element needs --monitor-render."
+            yield fault("monitor_css", "A picture of an element needs {--monitor-render}.")
 
     def table(self, document: Document) -> Table:
         raise FilterError(_ONE_PICTURE)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Annotated, Any
 
-from cron.definition.declare import Declared, Text, option
+from cron.definition.declare import Declared, Text, named, option
 from cron.formats import SIGNED, Clues, Document, FilterError, Format, Table, View
 from cron.formats.charset import KEEP_BYTES, declared_charset, decode_body
 from cron.formats.renames import json_options
@@ -91,7 +91,7 @@ def storable(value: Any) -> Any:
     return json.loads(text, parse_constant=str)
 
 
-def check_path(path: str, flag: str = "--monitor-json") -> None:
+def check_path(path: str, option: str = "monitor_json") -> None:
     import jmespath
 
     try:
@@ -99,17 +99,18 @@ def check_path(path: str, flag: str = "--monitor-json") -> None:
     except (ValueError, RecursionError) as error:
         if quoted := _with_keys_quoted(path):
             raise Refusal(
-                f"{flag} {path!r} has a key that JMESPath needs in double quotes. Write '{quoted}'."
+                named(option)
+                + f" {path!r} has a key that JMESPath needs in double quotes. Write '{quoted}'."
             ) from None
         raise Refusal(
-            f"{flag} {path!r} is not JMESPath ({one_line(str(error).splitlines()[0])}). "
+            named(option) + f" {path!r} is not JMESPath ({one_line(str(error).splitlines()[0])}). "
             "Write it like 'items[].name', with no leading '.' or '$'; '@' is the whole body."
         ) from None
     functions = json_options().custom_functions.FUNCTION_TABLE
     while nodes:  # the library would notice an unknown function only on a tick
         node = nodes.pop()
         if node["type"] == "function_expression" and node["value"] not in functions:
-            raise Refusal(f"{flag} {path!r}: JMESPath has no function {node['value']}().")
+            raise Refusal(named(option) + f" {path!r}: JMESPath has no function {node['value']}().")
         nodes += [child for child in node["children"] if isinstance(child, dict)]
 
 
@@ -147,8 +148,8 @@ def select(raw: bytes, content_type: str | None, path: str) -> Any:
         raise _too_deep() from None
     except ValueError as error:
         start = one_line(decode_body(raw[:200], content_type), 60)
-        raise FilterError(
-            f"--monitor-json needs JSON, but the body starts {start!r} ({error})."
+        raise FilterError.of(
+            "{--monitor-json} needs JSON, but the body starts {!r} ({}).", start, error
         ) from None
     try:
         value = search(data)
@@ -157,13 +158,14 @@ def select(raw: bytes, content_type: str | None, path: str) -> Any:
     except RecursionError:
         raise _too_deep() from None
     except (ValueError, TypeError, ArithmeticError) as error:
-        raise FilterError(
-            f"--monitor-json {path!r} does not fit the body: {one_line(str(error))}"
+        raise FilterError.of(
+            "{--monitor-json} {!r} does not fit the body: {}", path, one_line(str(error))
         ) from None
     if missing:
-        raise FilterError(
-            f"The path {path!r} matches nothing. The JSON may have changed its shape; "
-            "check it, and edit --monitor-json."
+        raise FilterError.of(
+            "The path {!r} matches nothing. The JSON may have changed its shape; check it, and "
+            "edit {--monitor-json}.",
+            path,
         )
     return value
 
@@ -209,6 +211,6 @@ def _without_nulls(value: Any) -> Any:
 
 
 def _too_deep() -> FilterError:
-    return FilterError(
-        f"The JSON nests more than {MAX_DEPTH} levels deep. Watch it without --monitor-json."
+    return FilterError.of(
+        "The JSON nests more than {} levels deep. Watch it without {--monitor-json}.", MAX_DEPTH
     )

@@ -13,9 +13,9 @@ def check_next(expression: str | None, kind: str) -> None:
     if not expression or expression.lower() == HEADER or kind == feed.Feed.KIND:
         return
     if kind == json.Json.KIND:
-        json.check_path(expression, "--monitor-next")
+        json.check_path(expression, "monitor_next")
     else:
-        html.check_selector(expression.removesuffix("@href"), "--monitor-next")
+        html.check_selector(expression.removesuffix("@href"), "monitor_next")
 
 
 def next_link(document: Document, expression: str) -> str:

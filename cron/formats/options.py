@@ -47,12 +47,15 @@ def check_pattern(pattern: str) -> None:
     try:
         re.compile(pattern, re.MULTILINE)
     except (re.error, OverflowError, RecursionError) as error:
-        raise Refusal(
-            f"--monitor-ignore '{pattern}' is not a regular expression: {error}. "
-            "To match a sign such as ( or * itself, put a backslash before it."
+        raise Refusal.of(
+            "{--monitor-ignore} '{}' is not a regular expression: {}. To match a sign such as ( "
+            "or * itself, put a backslash before it.",
+            pattern,
+            error,
         ) from None
     if re.fullmatch(r"(\(\?s\))?\^?\.[*+]\$?", pattern):
-        raise Refusal(
-            f"--monitor-ignore '{pattern}' hides everything, so the job would never wake. "
-            "Match only the noise, as in 'Updated .*'."
+        raise Refusal.of(
+            "{--monitor-ignore} '{}' hides everything, so the job would never wake. Match only "
+            "the noise, as in 'Updated .*'.",
+            pattern,
         )

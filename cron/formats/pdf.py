@@ -39,16 +39,17 @@ def text_of(document: Document) -> str:
         return document.raw.decode(errors="replace")
     if b"%PDF-" not in document.raw[:KIB]:
         start = one_line(decode_body(document.raw[:200], document.content_type), 60)
-        raise FilterError(
-            f"--monitor-pdf needs a PDF, but the body starts {start!r}. "
-            "Point the monitor at the file itself."
+        raise FilterError.of(
+            "{--monitor-pdf} needs a PDF, but the body starts {!r}. Point the monitor at the file "
+            "itself.",
+            start,
         )
     from cron.formats.pdf_text import pdf_text  # It loads PDFium.
 
     text = pdf_text(document.raw)
     if not text:
-        raise FilterError(
-            "The PDF has no text, as with a scan. Leave out --monitor-pdf to hear when its bytes "
-            "change, or read it with an OCR program in --monitor-command."
+        raise FilterError.of(
+            "The PDF has no text, as with a scan. Leave out {--monitor-pdf} to hear when its "
+            "bytes change, or read it with an OCR program in {--monitor-command}."
         )
     return text

@@ -61,10 +61,11 @@ def _opened(document: Document) -> Iterator[Image.Image]:
             yield image
     except UnidentifiedImageError:
         start = one_line(decode_body(document.raw[:200], document.content_type), 60)
-        raise FilterError(
-            f"--monitor-image needs a PNG, JPEG, GIF, WebP, AVIF, BMP or TIFF, but the body starts "
-            f"{start!r}. Point the monitor at the picture itself, or add --monitor-render for a "
-            "screenshot."
+        raise FilterError.of(
+            "{--monitor-image} needs a PNG, JPEG, GIF, WebP, AVIF, BMP or TIFF, but the body "
+            "starts {!r}. Point the monitor at the picture itself, or add {--monitor-render} for "
+            "a screenshot.",
+            start,
         ) from None
     except Image.DecompressionBombError:
         raise FilterError(too_large) from None

@@ -45,9 +45,9 @@ def _with_links(items: list[Item]) -> list[Item]:
     lines = [item.fields["text"] if [*item.fields] == ["text"] else None for item in items]
     links = [absolute_link(line, None) if isinstance(line, str) else "" for line in lines]
     if items and None not in lines and not any(links):
-        raise FilterError(
-            "--monitor-follow needs links, and this is no sitemap or list of them. Select its "
-            "items with --monitor-css, --monitor-json or --monitor-feed."
+        raise FilterError.of(
+            "{--monitor-follow} needs links, and this is no sitemap or list of them. Select its "
+            "items with {--monitor-css}, {--monitor-json} or {--monitor-feed}."
         )
     return [replace(item, link=link) for item, link in zip(items, links, strict=True)]
 

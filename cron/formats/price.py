@@ -35,9 +35,10 @@ class Price(Format):
         currency = next((each["currency"] for each in offers.values()), None) or ""
         shown = shown_product(page, Notation(language=language, currency=currency))
         if not (offers := _with_shown(offers, shown)):
-            raise FilterError(
-                "--monitor-price found no product data, and no price by the page's heading. Add "
-                "--monitor-render if it needs JavaScript, or select the price with --monitor-css."
+            raise FilterError.of(
+                "{--monitor-price} found no product data, and no price by the page's heading. Add "
+                "{--monitor-render} if it needs JavaScript, or select the price with "
+                "{--monitor-css}."
             )
         link = document.url if document.url and not credentials(document.url) else ""
         blank, keys = self.filters, sorted(offers, key=lambda key: _rank(offers[key], shown))

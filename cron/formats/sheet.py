@@ -96,10 +96,11 @@ def _check(document: Document) -> None:
 
     if not document.raw.startswith((_ZIP, _OLE)):
         start = one_line(decode_body(document.raw[:200], document.content_type), 60)
-        raise FilterError(
-            f"--monitor-sheet needs an xlsx, xls or ods file, but the body starts {start!r}. Point "
-            "the monitor at the file itself. A table that is text needs --monitor-csv, and one in "
-            "HTML --monitor-css tr --monitor-items."
+        raise FilterError.of(
+            "{--monitor-sheet} needs an xlsx, xls or ods file, but the body starts {!r}. Point "
+            "the monitor at the file itself. A table that is text needs {--monitor-csv}, and one "
+            "in HTML {--monitor-css} tr {--monitor-items}.",
+            start,
         )
     if document.raw.startswith(_ZIP):
         try:
@@ -122,9 +123,11 @@ def _read(raw: bytes, name: str) -> Sheets:
             command, input=raw, capture_output=True, check=True, timeout=10 * MAX_SECONDS
         )
     except subprocess.SubprocessError:
-        raise FilterError(
-            f"The workbook takes more than {MAX_MEMORY // MIB:,} MiB or {MAX_SECONDS} s to read. "
-            "Look for a stray cell far from the table, or name one sheet with --monitor-sheet."
+        raise FilterError.of(
+            "The workbook takes more than {:,} MiB or {} s to read. Look for a stray cell far "
+            "from the table, or name one sheet with {--monitor-sheet}.",
+            MAX_MEMORY // MIB,
+            MAX_SECONDS,
         ) from None
     except (OSError, ValueError) as error:
         raise _unreadable(f"its reader did not start ({error})") from None

@@ -177,7 +177,7 @@ def _script_gate(tally: _Tally, line: WakeLine, tick: Tick, wait: float) -> None
         )
         tally.findings = backlog.add(tally.findings, [cleared])
     if line.warning:
-        tally.warnings.append(Notice(Code.GATE_LINE, line.warning))
+        tally.warnings.append(Notice("{}", line.warning, code=Code.GATE_LINE))
     if line.closed:
         _close(tally, tick, "script", "wakeAgent is false", Reason.WAKE_GATE)
     elif not line.text and not tick.empty_wakes:
@@ -191,7 +191,7 @@ def _script_gate(tally: _Tally, line: WakeLine, tick: Tick, wait: float) -> None
         said = one_line(line.text, 80) or "it printed nothing"
         tally.steps.append(Step("script", Verdict.OPEN, said))
         if not line.text:
-            tally.warnings.append(Notice(Code.EMPTY_OUTPUT, EMPTY_WARNING))
+            tally.warnings.append(Notice("{}", EMPTY_WARNING, code=Code.EMPTY_OUTPUT))
     if tally.quiet is None:
         tally.found.append(Finding.of("script", line.text, tick.now, urgent=line.urgent))
 

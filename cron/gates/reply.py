@@ -51,7 +51,7 @@ def read_reply(reply: str, silence: Silence, *, cut_off: bool = False) -> Readin
             f"A silence marker swallowed other text: “{one_line(remainder, 120)}”. "
             "Use --silence exact to have such replies delivered."
         )
-        return Reading("silent", warning=Notice(Code.SWALLOWED, warning))
+        return Reading("silent", warning=Notice("{}", warning, code=Code.SWALLOWED))
     # Under `loose`, a marker after a sentence on the same line counts as mid-sentence.
     trailing = (
         None if silence == "loose" else _TRAILING.search(remainder, max(len(remainder) - 40, 0))

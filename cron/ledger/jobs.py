@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
-from cron.definition.declare import flag
+from cron.definition.declare import named
 from cron.definition.define import Definition
 from cron.definition.spec import LINKS, JobSpec
 from cron.gates import holds
@@ -28,6 +28,7 @@ from cron.sources.kinds import identity_of, source_of
 from cron.store import Event, Tx
 from cron.support.errors import Refusal
 from cron.support.files import make_folder
+from cron.support.notice import led
 from cron.support.text import one_line
 from cron.support.units import counted
 
@@ -193,8 +194,9 @@ def remove_output(setup: Setup, job: Job) -> None:
 def linked(tx: Tx, job_id: str, spec: JobSpec) -> JobSpec:
     """The spec with other jobs named by id. Raises Refusal for a taken name or an unknown job."""
     if (twin := tx.jobs.lookup(spec.name)) and twin.id != job_id:
-        raise Refusal(
-            f"A job named '{twin.name}' already exists. Choose another --name, or edit it.",
+        raise Refusal.of(
+            "A job named '{}' already exists. Choose another {--name}, or edit it.",
+            twin.name,
             field="name",
         )
     if not any(getattr(spec, field) for field in LINKS):
@@ -204,7 +206,7 @@ def linked(tx: Tx, job_id: str, spec: JobSpec) -> JobSpec:
         try:
             return tuple(dict.fromkeys(tx.jobs.find(name).id for name in names))
         except Refusal as refusal:
-            raise Refusal(f"{flag(field)}: {refusal}", field=field) from None
+            raise Refusal(led(named(field), refusal), field=field) from None
 
     def name_of(other_id: str) -> str:
         return tx.jobs.find(other_id).name
@@ -212,8 +214,8 @@ def linked(tx: Tx, job_id: str, spec: JobSpec) -> JobSpec:
     spec = with_links(spec, ids)
     check_no_circle(job_id, spec, tx.followers.of_job, name_of)
     if job_id in spec.collect_from:
-        raise Refusal(
-            "A job cannot collect from itself. --continuity gives it its last report.",
+        raise Refusal.of(
+            "A job cannot collect from itself. {--continuity} gives it its last report.",
             field="collect_from",
         )
     return spec

@@ -44,7 +44,7 @@ def read_columns(
     Raises FilterError for a name that the source has never had, which is most likely a slip.
     """
     columns, doubts, needed = {}, [], _needed(rules)
-    for name, flag in needed.items():
+    for name, option in needed.items():
         if name not in known and not (items and is_whole):
             continue
         cells = [field_of(item, name) for item in items]
@@ -52,7 +52,7 @@ def read_columns(
             if all(cell is MISSING for cell in cells):
                 continue
         elif name not in known:
-            require_fields(items, [name], flag)
+            require_fields(items, [name], option)
         column = _learned(rules, name, cells, known.get(name), items, language)
         doubt = _doubt(rules, name, cells, column, items) if items and is_whole else None
         if rules.is_log and items:
@@ -78,12 +78,12 @@ def can_read(rules: Rules, name: str, value: Any, column: Column | None) -> bool
 
 
 def _needed(rules: Rules) -> dict[str, str]:
-    """Each field, with the flag that names it."""
-    named = {"--clear-when": rules.clear_when.names if rules.clear_when else ()}
-    named |= {"--when": rules.when.names if rules.when else ()}
-    named |= {"--monitor-watch": rules.watch, "--monitor-id": rules.id}
-    needed = {name: flag for flag, names in named.items() for name in names}
-    return {n: flag for n, flag in needed.items() if not (rules.follows and folded(n) == PAGE)}
+    """Each field, with the option that names it."""
+    named = {"clear_when": rules.clear_when.names if rules.clear_when else ()}
+    named |= {"when": rules.when.names if rules.when else ()}
+    named |= {"monitor_watch": rules.watch, "monitor_id": rules.id}
+    needed = {name: option for option, names in named.items() for name in names}
+    return {n: o for n, o in needed.items() if not (rules.follows and folded(n) == PAGE)}
 
 
 def _learned(

@@ -6,9 +6,11 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from cron.definition.declare import named
 from cron.formats import FilterError
 from cron.records.item import PAGE, Fields, Item
 from cron.support.errors import did_you_mean
+from cron.support.notice import Notice
 from cron.support.text import one_line
 
 MISSING: Any = object()
@@ -74,7 +76,7 @@ def is_among(name: str, names: Iterable[str]) -> bool:
     return any(own.startswith(folded(other) + ".") for other in names)
 
 
-def require_fields(items: Sequence[Item], names: Iterable[str], flag: str) -> None:
+def require_fields(items: Sequence[Item], names: Iterable[str], option: str) -> None:
     """Raises FilterError for a name that no item has. An empty list proves nothing."""
     for name in names if items else ():
         if not any(_has(item, name) for item in items):
@@ -83,12 +85,14 @@ def require_fields(items: Sequence[Item], names: Iterable[str], flag: str) -> No
             listed = ", ".join(one_line(each, 60) for each in real[:_LISTED_NAMES])
             hint = did_you_mean(name, real[:1000])
             if folded(name) == PAGE:
-                hint = " --monitor-follow gives it."
-            elif flag.endswith("when") and not hint:
+                hint = Notice(" {--monitor-follow} gives it.")
+            elif option in ("when", "clear_when") and not hint:
                 hint = " If you meant text, put it in quotes."
             raise FilterError(
-                f"{flag} names the field '{one_line(name, 60)}', which no item has."
-                f"{hint} The fields are: {listed}{more}"
+                named(option)
+                + f" names the field '{one_line(name, 60)}', which no item has."
+                + hint
+                + f" The fields are: {listed}{more}"
             )
 
 

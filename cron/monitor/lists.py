@@ -138,9 +138,9 @@ def _afresh(
         # What a first look misses of a list would later pass for news.
         raise FilterError(f"One of the list's pages cannot be read. {found.failed[unread.pop()]}")
     if rules.follows and not state.seen and found.fresh and not any(i.link for _, i in found.fresh):
-        raise FilterError(
-            "--monitor-follow needs links, and no item has one. Select items that hold their link, "
-            "or name it, as with --monitor-field 'link=a@href'."
+        raise FilterError.of(
+            "{--monitor-follow} needs links, and no item has one. Select items that hold their "
+            "link, or name it, as with {--monitor-field} 'link=a@href'."
         )
     rows = list(_retested(rules, state, found, rows, now))
     outcome = compare_items(rules, state, memory, found, rows, visit, is_reshaped=is_reshaped)

@@ -5,6 +5,7 @@ from datetime import UTC, tzinfo
 from typing import NamedTuple
 
 from cron import values
+from cron.definition.declare import named
 from cron.definition.mutes import KINDS, Mutes
 from cron.definition.spec import JobSpec
 from cron.definition.template import fields_in
@@ -130,22 +131,23 @@ def check_rules(spec: JobSpec) -> None:
     rules = Rules(spec)
     with about_field("locale"):
         values.check_locale(spec.locale) if spec.locale else None
-    for name, flag in (("clear_when", "--clear-when"), ("when_for", "--for")):
+    for name in ("clear_when", "when_for"):
         if rules.is_event and getattr(spec, name):
-            raise Refusal(
-                f"A --when on `old` is about one change, which does not last, so it cannot go with "
-                f"{flag}. Remove one of them.",
+            raise Refusal.of(
+                "A {--when} on `old` is about one change, which does not last, so it cannot go "
+                "with {}. Remove one of them.",
+                named(name),
                 field=name,
             )
     if rules.in_message and "{full}" in (spec.message or "").lower():
-        raise Refusal(
-            "A --message with fields is sent for each item, so it cannot have {full}, which is all "
-            "of them. Use {finding} for the item.",
+        raise Refusal.of(
+            "A {--message} with fields is sent for each item, so it cannot have {{full}}, which "
+            "is all of them. Use {{finding}} for the item.",
             field="message",
         )
     if rules.is_log and rules.when and (rules.is_event or rules.windows or rules.when.first_names):
-        raise Refusal(
-            "A log's line has no earlier values for --when to compare with.", field="when"
+        raise Refusal.of(
+            "A log's line has no earlier values for {--when} to compare with.", field="when"
         )
     remembered = (*rules.windows, *(n for each in rules.conditions for n in each.first_names))
     if rules.follows and is_among(PAGE, remembered):
@@ -160,9 +162,9 @@ def check_rules(spec: JobSpec) -> None:
 def check_fields(items: Sequence[Item], names: Sequence[str], option: str) -> None:
     """Raises Refusal for a name that none of the items has."""
     try:
-        require_fields(items, names, f"--{option}")
+        require_fields(items, names, option)
     except FilterError as error:
-        raise Refusal(str(error), field=option) from None
+        raise Refusal(error, field=option) from None
 
 
 def _digest(*options: object) -> str:

@@ -21,6 +21,7 @@ from cron.monitor.rules import Rules
 from cron.monitor.telling import common_values
 from cron.records.doubt import Doubt
 from cron.records.item import MAX_ITEMS, Item, ItemMemory
+from cron.support.notice import Notice
 from cron.support.text import one_line
 
 # The key of a source that is watched as a whole, by a condition with no items.
@@ -220,19 +221,20 @@ def _keys(rules: Rules, items: list[Item], chosen: Keys, *, is_whole: bool) -> K
             f"The source has {len(items):,} items, and a job holds at most {MAX_ITEMS:,}. Select "
             "fewer, or divide them among several jobs."
         )
-    require_fields(items if is_whole else (), rules.id, "--monitor-id")
+    require_fields(items if is_whole else (), rules.id, "monitor_id")
     # Only at first: a field that goes later must not keep the news from its owner.
-    require_fields(items if is_whole and not chosen else (), rules.listed_in_message, "--message")
+    require_fields(items if is_whole and not chosen else (), rules.listed_in_message, "message")
     keys = choose_keys(items, rules, chosen)
     remembers = rules.windows or any(
         each.first_names or each.old_names for each in rules.conditions
     )
     if (remembers or rules.on == ("changed",)) and keys and not any(keys.values()):
-        flag = "A --when on earlier values" if remembers else "--monitor-on changed"
-        raise FilterError(
-            f"{flag} would never wake: the items have no key, so an edited one counts as new. Name "
-            "the fields that identify an item with --monitor-id or, for a single value, use --when "
-            "without --monitor-items."
+        rule = "A {--when} on earlier values" if remembers else "{--monitor-on} changed"
+        raise FilterError.of(
+            "{} would never wake: the items have no key, so an edited one counts as new. Name the "
+            "fields that identify an item with {--monitor-id} or, for a single value, use "
+            "{--when} without {--monitor-items}.",
+            Notice(rule),
         )
     return keys
 

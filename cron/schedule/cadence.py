@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from cron.schedule.describe import display, explain
 from cron.schedule.kinds import Cron, Interval
-from cron.schedule.parse import ACCEPTED_FORMS, parse_schedule
+from cron.schedule.parse import NoSchedule, parse_schedule
 from cron.schedule.slots import END_OF_TIME, next_slot, upcoming
 from cron.support.errors import Refusal
 from cron.support.text import one_line
@@ -32,8 +32,8 @@ def parse_cadence(text: str) -> Cadence:
         return period
     try:
         schedule = parse_schedule(text, _UTC, _SOME_TIME, allow_past=True).schedule
-    except Refusal as refusal:
-        raise Refusal(str(refusal).replace(ACCEPTED_FORMS, _FORMS)) from None
+    except NoSchedule as refusal:
+        raise Refusal(refusal.problem + f" {_FORMS}") from None
     match schedule:
         case Interval(seconds):
             return Duration(seconds)

@@ -8,6 +8,7 @@ from cronsim import CronSim, CronSimError
 from cron.schedule.pattern import read_fields
 from cron.schedule.words import MONTHS, WEEKDAYS, quoted
 from cron.support.errors import Refusal, did_you_mean
+from cron.support.notice import Notice
 
 MACROS = {
     "@hourly": "0 * * * *",
@@ -85,7 +86,7 @@ def _wrong_length(text: str, fields: list[str]) -> str:
             f"{problem} Dialects disagree on where seconds and years go, so leave them out; "
             "for seconds, use an interval such as 'every 30s'."
         )
-    return f"{problem} Leave out the command: a job's script goes in --script."
+    return Notice("{} Leave out the command: a job's script goes in {--script}.", problem)
 
 
 def _respell(field: str) -> str:

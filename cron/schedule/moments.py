@@ -53,9 +53,10 @@ def read_moment(
 
 def refuse_zone_abbreviation(text: str) -> None:
     if match := _ABBREVIATION.search(text):
-        raise Refusal(
-            f"'{match[0].upper()}' can mean more than one offset. Leave it out, "
-            "and name the zone with --tz, such as --tz America/New_York."
+        raise Refusal.of(
+            "'{}' can mean more than one offset. Leave it out, and name the zone with {--tz}, "
+            "such as {--tz} America/New_York.",
+            match[0].upper(),
         )
 
 

@@ -14,6 +14,7 @@ from cron.schedule.slots import first_slot
 from cron.schedule.words import DAY_NAMES, quoted, read_duration, take_times, tidy
 from cron.schedule.zones import find_zone
 from cron.support.errors import Refusal, did_you_mean
+from cron.support.notice import Notice
 from cron.support.units import roughly
 
 PAST_GRACE = 120
@@ -26,6 +27,14 @@ ACCEPTED_FORMS = """The accepted forms are:
   manual        runs only when triggered"""
 
 _KNOWN_WORDS = (*DAY_NAMES, "every", "weekdays", "weekends", "daily", "tomorrow", "manual")
+
+
+class NoSchedule(Refusal):
+    """`problem` is for a caller that takes other forms."""
+
+    def __init__(self, problem: str) -> None:
+        super().__init__(problem + f" {ACCEPTED_FORMS}")
+        self.problem = problem
 
 
 def parse_schedule(text: str, zone: ZoneInfo, now: float, *, allow_past: bool = False) -> Parsed:
@@ -53,7 +62,7 @@ def _take_zone_prefix(text: str) -> tuple[ZoneInfo | None, str]:
 
 def _read(text: str, zone: ZoneInfo, now: float) -> Parsed:
     if not text:
-        raise Refusal(f"The schedule is empty. {ACCEPTED_FORMS}")
+        raise NoSchedule("The schedule is empty.")
     if text in ("manual", "manually", "@manual"):
         return Parsed(Manual(), [])
     if interval := _interval(text):
@@ -67,7 +76,7 @@ def _read(text: str, zone: ZoneInfo, now: float) -> Parsed:
     _refuse_bare_time(text)
     if moment := read_moment(re.sub(r"^(once|@at|@once) ", "", text), zone, now):
         return Parsed(Once(float(floor(moment.at)), moment.offset), moment.warnings)
-    raise Refusal(f"{quoted(text)} is not a schedule.{_hint(text)} {ACCEPTED_FORMS}")
+    raise NoSchedule(f"{quoted(text)} is not a schedule." + _hint(text))
 
 
 @lru_cache(1024)
@@ -102,7 +111,7 @@ def _refuse_bare_time(text: str) -> None:
 
 def _hint(text: str) -> str:
     if re.search(r"\b(utc|gmt)\b|[a-z]{4}/[a-z]{4}", text):
-        return " Give the zone with --tz, or with a prefix such as CRON_TZ=UTC."
+        return Notice(" Give the zone with {--tz}, or with a prefix such as CRON_TZ=UTC.")
     if re.search(r"\d ?(months?|mo|years?|y)\b", text):
         return " Months and years vary in length: use days (90d), or cron (0 9 1 */3 *)."
     if re.search(r"^every (other|second|2nd|\d+ ?(d|days|w|weeks)) ", text):

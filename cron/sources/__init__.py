@@ -7,7 +7,7 @@ first use.
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, cast
 
-from cron.definition.declare import Declared, Problem, defaults_of, flag
+from cron.definition.declare import Declared, Problem, defaults_of, fault, named
 
 if TYPE_CHECKING:
     from cron.definition.spec import CoreOptions
@@ -93,12 +93,12 @@ class Source:
         """Options that make no sense together. It is asked of every job, and must be quick."""
         if not getattr(self.spec, self.OPTION):
             for name in self.given:
-                yield name, f"{flag(name)} needs {flag(self.OPTION)}."
+                yield fault(name, "{} needs {}.", named(name), named(self.OPTION))
         elif self.is_log:
             for name in (*format.given, *(n for n in _NOT_FOR_A_LOG if getattr(self.spec, n))):
-                chosen = flag(self.OPTION) if self.RECORD else "--monitor-tail"
-                given = f"{chosen} gives {self.RECORD or 'line'}s as they come"
-                yield name, f"{given}, so it cannot use {flag(name)}."
+                chosen = named(self.OPTION if self.RECORD else "monitor_tail")
+                given = chosen + f" gives {self.RECORD or 'line'}s as they come"
+                yield fault(name, "{}, so it cannot use {}.", given, named(name))
 
     def check(self, setup: "Setup") -> list[str]:
         """Warnings for a job that is being saved. Blocks. Raises Refusal."""

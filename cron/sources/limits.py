@@ -30,8 +30,8 @@ def position_of(request: SourceRequest, kind: type[Position]) -> Position | None
 
 
 def too_large(limit: int) -> SourceError:
-    return SourceError(
-        f"The source is larger than {limit:,} bytes. Raise --monitor-max-bytes, or watch less."
+    return SourceError.of(
+        "The source is larger than {:,} bytes. Raise {--monitor-max-bytes}, or watch less.", limit
     )
 
 

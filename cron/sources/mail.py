@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterator
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Annotated
 
-from cron.definition.declare import Declared, Problem, Text, option
+from cron.definition.declare import Declared, Problem, Text, fault, option
 from cron.formats import Format
 from cron.sources import Source
 from cron.sources.imap.address import USUAL_PASSWORD, Address
 from cron.support.errors import Refusal, SourceError
+from cron.support.notice import Notice, message_of
 from cron.support.text import VARIABLE
 
 if TYPE_CHECKING:
@@ -16,9 +17,9 @@ if TYPE_CHECKING:
     from cron.records.look import Page
     from cron.setup import Setup
 
-_NO_EXTRA = (
-    "--monitor-mail needs IMAPClient, which the plain install leaves out. "
-    "Run `pip install 'wakegate[mail]'` in wakegate's environment."
+_NO_EXTRA = Notice(
+    "{--monitor-mail} needs IMAPClient, which the plain install leaves out. Run `pip install "
+    "'wakegate[mail]'` in wakegate's environment."
 )
 
 
@@ -77,11 +78,15 @@ class Mail(Source):
             return
         try:
             if self._address.variable and self.options.monitor_mail_token:
-                yield "monitor_mail", "Give --monitor-mail a password or a token, not both."
+                yield fault(
+                    "monitor_mail", "Give {--monitor-mail} a password or a token, not both."
+                )
         except Refusal as refusal:
-            yield "monitor_mail", str(refusal)
+            yield "monitor_mail", message_of(refusal)
         if self.spec.monitor_ignore:
-            yield "monitor_ignore", "--monitor-mail has no changes to ignore. Use --when."
+            yield fault(
+                "monitor_ignore", "{--monitor-mail} has no changes to ignore. Use {--when}."
+            )
 
     def check(self, setup: "Setup") -> list[str]:
         if not find_spec("imapclient"):

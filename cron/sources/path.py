@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Annotated, Any
 
-from cron.definition.declare import Declared, Problem, Text, option
+from cron.definition.declare import Declared, Problem, Text, fault, option
 from cron.formats import Format
 from cron.formats.kinds import format_of
 from cron.sources import Source
@@ -65,9 +65,11 @@ class Path(Source):
 
     def problems(self, format: Format) -> Iterator[Problem]:
         if self.is_log and not self.options.monitor_path:
-            yield "monitor_tail", "--monitor-tail needs --monitor-path, which names the log."
+            yield fault(
+                "monitor_tail", "{--monitor-tail} needs {--monitor-path}, which names the log."
+            )
         if not os.path.isabs(self.options.monitor_path or "/"):
-            yield "monitor_path", "--monitor-path must be an absolute path."
+            yield fault("monitor_path", "{--monitor-path} must be an absolute path.")
         if self.options.monitor_path:
             yield from super().problems(format)
 

@@ -21,7 +21,7 @@ class Script(Source):
             Texts,
             option(
                 "monitor",
-                "an argument for its script alone, in place of --arg",
+                "an argument for its script, in place of the shared ones",
                 "VALUE",
                 chat="arg",
             ),

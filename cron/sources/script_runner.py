@@ -16,6 +16,7 @@ from cron.ports import SourceRequest
 from cron.support.cancel import Stopped
 from cron.support.errors import Refusal, SourceError, about_field, did_you_mean
 from cron.support.memory.spool import IN_MEMORY, Spool
+from cron.support.notice import Notice
 from cron.support.processes.process import Finished, run_process
 from cron.support.secrets import Secrets
 from cron.support.text import clip, decode
@@ -39,15 +40,16 @@ def locate(home: os.PathLike[str], script: str) -> str:
         hint = did_you_mean(os.path.basename(script), names)
         fix = hint or " Put it there, or run `wakegate init` for the examples."
         if script.split(" ")[0] in names:
-            fix = " Give its arguments with --arg."
-        raise Refusal(f"There is no script '{script}' in {folder}.{fix}")
+            fix = Notice(" Give its arguments with {--arg}.")
+        raise Refusal(f"There is no script '{script}' in {folder}." + fix)
     return path
 
 
 def check_workdir(spec: CoreOptions) -> None:
     if spec.workdir and not os.path.isdir(spec.workdir):
-        raise Refusal(
-            f"The workdir {spec.workdir} is no folder. Create it, or change --workdir.",
+        raise Refusal.of(
+            "The workdir {} is no folder. Create it, or change {--workdir}.",
+            spec.workdir,
             field="workdir",
         )
 
@@ -67,9 +69,11 @@ def interpreter_for(spec: CoreOptions, path: str, search_path: str | None) -> li
     try:
         program, *arguments = [whole] if os.path.isfile(whole) else shlex.split(whole)
     except ValueError as error:
-        raise Refusal(f"--interpreter cannot be read as a command: {error}.") from None
+        raise Refusal.of("{--interpreter} cannot be read as a command: {}.", error) from None
     if not (found := shutil.which(program, path=search_path)):
-        raise Refusal(f"There is no program '{program}' to run. Give --interpreter its full path.")
+        raise Refusal.of(
+            "There is no program '{}' to run. Give {--interpreter} its full path.", program
+        )
     return [found, *arguments]
 
 
@@ -81,12 +85,17 @@ def _script_warnings(spec: CoreOptions, path: str) -> list[str]:
     shebang = head.partition("\n")[0].strip() if head.startswith("#!") else ""
     programs = [os.path.basename(word).rstrip("0123456789.") for word in shebang[2:].split()]
     accepted = {"bash", "sh"} if is_shell else {p for p in programs if p and p in runs_under}
-    warnings = []
+    warnings: list[str] = []
     if shebang and not accepted.intersection(programs):
         fix = "Give it another extension and set" if is_shell else "Name it *.sh for bash, or set"
         warnings.append(
-            f"The shebang of {name} ({shebang[:80]}) is ignored: it runs under {runs_under}. "
-            f"{fix} --interpreter."
+            Notice(
+                "The shebang of {} ({}) is ignored: it runs under {}. {} {--interpreter}.",
+                name,
+                shebang[:80],
+                runs_under,
+                fix,
+            )
         )
     if is_shell and "\r\n" in head:
         warnings.append(f"{name} has CRLF line ends, which bash misreads. Save it with LF.")

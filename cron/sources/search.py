@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from cron.definition.declare import OPEN, Declared, Problem, Text, flag, option
+from cron.definition.declare import OPEN, Declared, Problem, Text, fault, named, option
 from cron.formats import Format
 from cron.sources import Source
 from cron.support.errors import Refusal, SourceError
@@ -55,7 +55,9 @@ class Search(Source):
             most = f"{_LONGEST} characters and {_MOST_WORDS} words"
             yield "monitor_search", f"A search is at most {most}. Give a few key words."
         for name in format.given:
-            yield name, f"--monitor-search gives its own items, so it cannot use {flag(name)}."
+            yield fault(
+                name, "{--monitor-search} gives its own items, so it cannot use {}.", named(name)
+            )
 
     def check(self, setup: "Setup") -> list[str]:
         if not setup.search.kind:

@@ -8,12 +8,23 @@ from urllib.parse import urlsplit
 
 from msgspec import Meta
 
-from cron.definition.declare import OPEN, Declared, LongText, Problem, Text, Texts, flag, option
+from cron.definition.declare import (
+    OPEN,
+    Declared,
+    LongText,
+    Problem,
+    Text,
+    Texts,
+    fault,
+    named,
+    option,
+)
 from cron.formats import Format
 from cron.formats.kinds import format_of
 from cron.sources import Source
 from cron.support.credentials import MASK, without_credentials
 from cron.support.http.network import NO_PROXY
+from cron.support.notice import Notice
 from cron.support.text import VARIABLE
 from cron.support.urls import has_variable_host, is_web_url
 
@@ -182,39 +193,47 @@ class Url(Source):
         yield from (each for each in super().problems(format) if each[0] != "monitor_public")
         if any(map(has_variable_host, own.monitor_urls)):
             fix = "Write out its host, as in https://example.org/feed/${TOKEN}."
-            yield "monitor_url", f"A ${{VAR}} cannot choose the site of --monitor-url. {fix}"
+            yield fault(
+                "monitor_url", "A ${{VAR}} cannot choose the site of {--monitor-url}. {}", fix
+            )
         if not all(map(is_web_url, own.monitor_urls)):
-            which = "Each --monitor-url" if len(own.monitor_urls) > 1 else "--monitor-url"
+            which = "Each " * (len(own.monitor_urls) > 1) + named("monitor_url")
             fix = "Check its start, and that any port is a number up to 65535."
-            yield "monitor_url", f"{which} must be a whole http:// or https:// URL. {fix}"
+            yield "monitor_url", which + f" must be a whole http:// or https:// URL. {fix}"
         if own.monitor_method and own.monitor_method not in _METHODS:
-            yield "monitor_method", f"--monitor-method must be one of {', '.join(_METHODS)}."
+            yield fault(
+                "monitor_method", "{--monitor-method} must be one of {}.", ", ".join(_METHODS)
+            )
         if not all(re.fullmatch(r"\s*[\w-]+\s*:[^\r\n]+", h, re.ASCII) for h in own.monitor_header):
             fix = "as 'Name: value' or 'Name: ${VAR}'."
-            yield "monitor_header", f"Write --monitor-header on one line, {fix}"
+            yield fault("monitor_header", "Write {--monitor-header} on one line, {}", fix)
         if not os.path.isabs(own.monitor_cookies or "/"):
-            yield "monitor_cookies", "--monitor-cookies must be an absolute path."
+            yield fault("monitor_cookies", "{--monitor-cookies} must be an absolute path.")
         for name in _NOT_PUBLIC if own.monitor_public else ():
             if name in given:
-                problem = (
-                    f"--monitor-public makes one plain GET, so it cannot go with {flag(name)}."
+                problem = Notice(
+                    "{--monitor-public} makes one plain GET, so it cannot go with {}.", named(name)
                 )
-                yield "monitor_public", f"{problem} --no-monitor-public turns it off."
+                yield "monitor_public", problem + " --no-monitor-public turns it off."
         if own.monitor_render:
             yield from self._render_problems(format)
         else:
             for name in {"monitor_wait", "monitor_step"}.intersection(given):
-                yield name, f"{flag(name)} needs --monitor-render."
+                yield fault(name, "{} needs {--monitor-render}.", named(name))
         if MASK in (own.monitor_proxy or ""):
-            yield "monitor_proxy", f"--monitor-proxy is masked as {MASK}. Give the real one."
+            yield fault(
+                "monitor_proxy", "{--monitor-proxy} is masked as {}. Give the real one.", MASK
+            )
 
     def _render_problems(self, format: Format) -> Iterator[Problem]:
         unfit = ["monitor_body"] * bool(self.options.monitor_body)
         for name in unfit + ([] if format.KIND in ("html", "image") else [*format.given]):
-            problem = f"--monitor-render gives a page's HTML, so it cannot go with {flag(name)}."
+            problem = Notice(
+                "{--monitor-render} gives a page's HTML, so it cannot go with {}.", named(name)
+            )
             yield "monitor_render", problem
         if self.options.monitor_method not in (None, "GET"):
-            yield "monitor_method", "--monitor-render only loads pages with GET."
+            yield fault("monitor_method", "{--monitor-render} only loads pages with GET.")
 
     def check(self, setup: "Setup") -> list[str]:
         from cron.sources.web.read import check

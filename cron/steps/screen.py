@@ -21,12 +21,13 @@ from cron.steps import model
 from cron.steps.context import Context
 from cron.support.cancel import Paused, Stopped
 from cron.support.memory.bodies import SMALL
+from cron.support.notice import Notice
 from cron.support.text import clip, one_line
 from cron.support.units import counted
 
-NO_JUDGE = (
-    "--if needs a model to judge it. Set one up with `wakegate init --provider openai --model "
-    "NAME`, or give --screen-provider."
+NO_JUDGE = Notice(
+    "{--if} needs a model to judge it. Set one up with `wakegate init --provider openai --model "
+    "NAME`, or give {--screen-provider}."
 )
 _LONGEST_STORED = 2000
 _TITLES_SHOWN, _LATELY = 30, 7 * 86400

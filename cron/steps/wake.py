@@ -14,12 +14,13 @@ from cron.render.message import free_message, raw, shows_findings, with_part_not
 from cron.render.prompt import finding_sections, recalled_sections
 from cron.steps import model
 from cron.steps.context import Context
+from cron.support.notice import Notice
 from cron.support.processes.workers import in_thread
 
 _WHOLE = ("baseline", "current")
-NOTHING_TO_RELAY = (
+NOTHING_TO_RELAY = Notice(
     "This job has no gate, so the built-in relay has nothing to pass on. Set up a model with "
-    "`wakegate init --provider openai --model NAME`, or give the job a --message."
+    "`wakegate init --provider openai --model NAME`, or give the job a {--message}."
 )
 
 

@@ -12,7 +12,13 @@ Record = TypeVar("Record")
 
 _PACKED_FROM = 500
 
-_encoder = msgspec.json.Encoder(enc_hook=float)
+
+def plain(value: Any) -> str | float:
+    """A notice is kept as its text, and a duration as its seconds."""
+    return str(value) if isinstance(value, str) else float(value)
+
+
+_encoder = msgspec.json.Encoder(enc_hook=plain)
 
 
 def encode(record: object) -> str:

@@ -1,10 +1,18 @@
 """Errors that a user can act on. Their text names the cause and the fix."""
 
 from collections.abc import Iterable
+from typing import Any, Self
+
+from cron.support.notice import Notice
 
 
 class WakegateError(Exception):
     """Shown as a message, never as a traceback."""
+
+    @classmethod
+    def of(cls, template: str, *values: object, **details: Any) -> Self:
+        """With a `Notice` as its message, for one that names an option or quotes another error."""
+        return cls(Notice(template, *values), **details)
 
 
 class Refusal(WakegateError):

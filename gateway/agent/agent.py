@@ -8,13 +8,14 @@ from pathlib import Path
 import anyio.lowlevel
 import anyio.to_thread
 
+from cron.definition.declare import named
 from cron.definition.settings import RELAY
 from cron.definition.spec import JobSpec, tool_groups
 from cron.ports import Clock, Wake
 from cron.records.conversation import AgentError, Identity, Reply, Section
 from cron.records.reasons import Reason
 from cron.support.errors import Refusal, did_you_mean
-from cron.support.notice import Code, Notice
+from cron.support.notice import Code, Notice, joined
 from cron.support.secrets import Secrets
 from gateway.agent.briefing import read_briefing
 from gateway.agent.listing import ModelWarning, check_model
@@ -76,7 +77,8 @@ class ModelAgent:
         _check_approvals_work(chain, spec)
         warnings = [text for target in chain for text in await self._target_warnings(target, spec)]
         if spec.tools and chain[0].api == "command":
-            return [*warnings, f"Provider '{chain[0].name}' is a command, so --tools is ignored."]
+            ignored = Notice("Provider '{}' is a command, so {--tools} is ignored.", chain[0].name)
+            return [*warnings, ignored]
         return warnings + tool_warnings
 
     async def check_models(self, specs: Iterable[JobSpec]) -> list[ModelWarning]:
@@ -165,7 +167,7 @@ class ModelAgent:
                 warnings.append(str(error))
         is_priced = await self._prices.worst_case(target, 1, 1) is not None
         if (is_command or target.model) and not is_priced:
-            warnings.append(Notice(Code.NO_PRICE, _no_price(target)))
+            warnings.append(Notice("{}", _no_price(target), code=Code.NO_PRICE))
         return warnings
 
     async def _ask(self, target: Target, wake: Wake, toolbox: Toolbox, turns: Turns) -> Reply:
@@ -232,15 +234,16 @@ def _chain_error(failures: Sequence[AgentError], wake: Wake) -> AgentError:
 
 def _note_fallback(name: str, failures: Sequence[AgentError], wake: Wake) -> None:
     text = f"The fallback '{name}' answered. {_chain_error(failures, wake)}"
-    wake.meter.warn(Notice(Code.FALLBACK, text))
+    wake.meter.warn(Notice("{}", text, code=Code.FALLBACK))
 
 
 def _check_approvals_work(chain: list[Target], spec: JobSpec) -> None:
     commands = [target.name for target in chain if target.api == "command"]
     if spec.approve and spec.tools and commands:
-        raise Refusal(
-            f"Provider '{commands[0]}' is a command with tools of its own, which --approve cannot "
-            "stop. Choose another --provider, or take it out of the fallbacks.",
+        raise Refusal.of(
+            "Provider '{}' is a command with tools of its own, which {--approve} cannot stop. "
+            "Choose another {--provider}, or take it out of the fallbacks.",
+            commands[0],
             field="approve",
         )
 
@@ -256,11 +259,11 @@ def _no_price(target: Target) -> str:
 
 def _unused_options(spec: JobSpec) -> list[str]:
     options = {
-        "--tools": spec.tools,
-        "--skill": spec.skills,
-        "--model": spec.model and not spec.screen_if,
-        "--reasoning-effort": spec.reasoning_effort,
+        "tools": spec.tools,
+        "skills": spec.skills,
+        "model": spec.model and not spec.screen_if,
+        "reasoning_effort": spec.reasoning_effort,
     }
     why = f"The provider is '{RELAY}', which" if spec.needs_agent else "This job"
-    flags = ", ".join(flag for flag, value in options.items() if value)
-    return [f"{why} calls no model, so it ignores {flags}."] if flags else []
+    unused = [named(name) for name, value in options.items() if value]
+    return [f"{why} calls no model, so it ignores " + joined(", ", unused) + "."] if unused else []

@@ -50,8 +50,8 @@ def _skill(folder: Path) -> Section:
 
 def _agents_md(workspace: Workspace) -> str:
     if not os.path.isdir(workspace.root):
-        raise Refusal(
-            f"{workspace.root} is not a folder. Create it, or change --workdir.", field="workdir"
+        raise Refusal.of(
+            "{} is not a folder. Create it, or change {--workdir}.", workspace.root, field="workdir"
         )
     workspace.locate(str(workspace.root.absolute()))
     if not os.path.exists(workspace.root / "AGENTS.md"):

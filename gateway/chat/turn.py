@@ -129,5 +129,5 @@ class Turn:
     async def _call(self, service: Service, method: str, path: str, given: Json) -> Json:
         path = path if path.startswith("/") else f"/api/crons/{path}".rstrip("/")
         result = await OPERATIONS[method, path].call(service, given)
-        plain: Json = msgspec.json.decode(msgspec.json.encode(result))
+        plain: Json = msgspec.json.decode(msgspec.json.encode(result, enc_hook=str))
         return plain

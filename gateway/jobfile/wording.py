@@ -1,27 +1,14 @@
-"""Refusals reworded for a jobs file: they name its keys, where the checks name flags."""
+"""Refusals in a jobs file's terms: under a job and a key, with options named by their keys."""
 
-import re
-
-from cron.definition.declare import flag
-from cron.definition.options import options
+from cron.definition.options import as_key
 from cron.support.errors import Refusal
+from cron.support.notice import problem_in, worded
 from cron.support.text import one_line
-
-_QUOTE_OR_FLAG = re.compile(r"`[^`\n]*`|“[^”\n]*”|(?<!\w)'[^'\n]*'(?!\w)|(?<![\w'-])--[a-z-]+")
-_KEYS = {flag(name): name for name in options()}
 
 
 def job_refusal(name: str | None, key: str | None, problem: object) -> Refusal:
+    """With no `key`, a refusal's own field is used."""
+    key = key or (problem.field if isinstance(problem, Refusal) else None)
     table = "[defaults]" if name is None else f"Job '{one_line(name, 80)}'"
-    return Refusal(f"{table}{f', {key}' if key else ''}: {problem}", field=key)
-
-
-def in_file_words(text: str) -> str:
-    """`--monitor-url` becomes `monitor_url`, except in a quoted command or a user's quoted text."""
-    return _QUOTE_OR_FLAG.sub(lambda found: _KEYS.get(found[0], found[0]), text)
-
-
-def reworded(name: str, refusal: Refusal) -> Refusal:
-    """A refusal from the usual checks, under its job and key, with the key said only once."""
-    text = in_file_words(str(refusal))
-    return job_refusal(name, refusal.field, text.removeprefix(f"{refusal.field}: "))
+    place, problem = (f"{table}, {key}", problem_in(problem)) if key else (table, problem)
+    return Refusal(f"{place}: {worded(problem, as_key)}", field=key)

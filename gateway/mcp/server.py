@@ -11,8 +11,10 @@ from mcp import types
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
+from cron.definition.options import as_key
 from cron.support.clock import SystemClock
 from cron.support.errors import WakegateError
+from cron.support.notice import worded
 from cron.support.text import clip
 from gateway import __version__
 from gateway.config.home import Home
@@ -47,7 +49,7 @@ async def _serve(home: Home) -> None:
             reply = await anyio.to_thread.run_sync(_call, home, params.name, params.arguments or {})
             text, is_error = json.dumps(reply, ensure_ascii=False, separators=(",", ":")), False
         except (WakegateError, OSError) as error:
-            text, is_error = clip(str(error), _LONGEST_ERROR), True
+            text, is_error = clip(worded(error, as_key), _LONGEST_ERROR), True
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=is_error)
 
     server = Server(
@@ -75,5 +77,5 @@ def _call(home: Home, name: str, arguments: Json) -> Json:
     refuse_inside_a_run()
     if name != tool.NAME:
         raise WakegateError(f"There is no tool '{name}'. The only one is {tool.NAME}.")
-    with nullcontext() if home.is_locked() else _ONE_LOCAL_CALL, Client(home) as client:
+    with nullcontext() if home.is_locked() else _ONE_LOCAL_CALL, Client(home, "keys") as client:
         return act(client, _policy(home), arguments)

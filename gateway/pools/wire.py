@@ -13,6 +13,7 @@ import msgspec
 from msgspec import Struct
 
 from cron.definition.spec import JobSpec
+from cron.store.codec import plain
 from cron.support.units import MIB, Duration
 
 # Temporal takes 2 MB in a payload.
@@ -130,7 +131,7 @@ def worker_queue(pool: str, identity: str) -> str:
 
 
 def encode(record: object) -> bytes:
-    return msgspec.msgpack.encode(record, enc_hook=float)
+    return msgspec.msgpack.encode(record, enc_hook=plain)
 
 
 def decode(data: bytes, kind: Any) -> Any:

@@ -27,8 +27,8 @@ class GatewayFrozen(WakegateError):
 class Client:
     """Use it in a `with`: with the gateway down, leaving waits for the runs that it started."""
 
-    def __init__(self, home: Home) -> None:
-        self.home, self.timeout = home, TIMEOUT
+    def __init__(self, home: Home, option_names: str | None = None) -> None:
+        self.home, self.timeout, self._option_names = home, TIMEOUT, option_names
         self._stack = ExitStack()
         self._local: Transport | None = None
 
@@ -57,14 +57,16 @@ class Client:
                 from gateway.service.local import local_service
 
                 self._local = self._stack.enter_context(local_service(self.home))
-        return _answer(*self._local(method, path, _present(given)))
+        return _answer(*self._local(method, path, self._sent(given)))
 
     def call_gateway(
         self, method: str, path: str, given: Json, timeout: float | None = None
     ) -> Json:
         """Raises GatewayDown or GatewayFrozen, and never falls back."""
         try:
-            return _answer(*self._exchange(method, path, _present(given), timeout or self.timeout))
+            return _answer(
+                *self._exchange(method, path, self._sent(given), timeout or self.timeout)
+            )
         except (FileNotFoundError, ConnectionRefusedError, NotADirectoryError):
             raise GatewayDown(
                 "The gateway is not running. Start it with `wakegate gateway run`."
@@ -78,6 +80,10 @@ class Client:
             raise WakegateError(
                 "The gateway stopped before it answered. Check what was done, and try again."
             ) from None
+
+    def _sent(self, given: Json) -> Json:
+        given = given | {"option_names": self._option_names}
+        return {key: value for key, value in given.items() if value is not None}
 
     def _exchange(self, method: str, path: str, given: Json, timeout: float) -> tuple[int, bytes]:
         # HTTP/1.0 ends its reply by closing, so this needs no http.client, whose import (with ssl
@@ -102,10 +108,6 @@ def _with_query(path: str, given: Json) -> str:
     from urllib.parse import urlencode
 
     return f"{path}?{urlencode(given, doseq=True, errors='replace')}"
-
-
-def _present(given: Json) -> Json:
-    return {key: value for key, value in given.items() if value is not None}
 
 
 def _answer(status: int, body: bytes) -> Json:

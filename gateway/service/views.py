@@ -278,4 +278,4 @@ def shaped(shape: type[Shape], record: object, **others: object) -> Shape:
 
 def encoded(value: Shape) -> Shape:
     """Encoded at once, so that a long list neither fills memory nor holds up the event loop."""
-    return cast("Shape", msgspec.Raw(msgspec.json.encode(value)))
+    return cast("Shape", msgspec.Raw(msgspec.json.encode(value, enc_hook=str)))

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable
 
-from cron.definition.declare import flag
+from cron.definition.declare import named
 from cron.definition.spec import JobSpec
 from cron.ledger.triggers.queue import enqueue
 from cron.records.job import Job
@@ -11,8 +11,10 @@ from cron.records.run import Run
 from cron.setup import Setup
 from cron.store import Event, Tx
 from cron.support.errors import Refusal
+from cron.support.notice import led
 
 _FAILED = ("failed", "interrupted")
+_FIX = "Remove one of its links."
 
 
 def trigger_followers(tx: Tx, setup: Setup, job: Job, run: Run, now: float) -> None:
@@ -61,8 +63,9 @@ def check_no_circle(
             names = " → ".join(map(name_of, [*reversed(circle), job_id]))
             field = "after" if last in spec.after else "after_failure"
             raise Refusal(
-                f"{flag(field)}: this makes a circle, which could run for ever: {names}. "
-                "Remove one of its links.",
+                led(
+                    named(field), f"this makes a circle, which could run for ever: {names}. {_FIX}"
+                ),
                 field=field,
             )
         new = [each for each in followers_of(last) if each not in came_from]

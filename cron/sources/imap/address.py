@@ -29,9 +29,10 @@ class Address(NamedTuple):
             parts = urlsplit(text.strip().replace("#", "%23").replace("?", "%3F"))
             named = VARIABLE.fullmatch(parts.password or "")
             if parts.password and not named:
-                raise Refusal(
-                    "--monitor-mail takes no password, which would be stored with the job. Leave "
-                    f"it out and put {USUAL_PASSWORD}=… in .env, or write me:${{NAME}}@host."
+                raise Refusal.of(
+                    "{--monitor-mail} takes no password, which would be stored with the job. "
+                    "Leave it out and put {}=… in .env, or write me:${{NAME}}@host.",
+                    USUAL_PASSWORD,
                 )
             user, folder = unquote(parts.username or ""), unquote(parts.path).strip("/")
             if parts.scheme in _PORTS and user and parts.hostname and (user + folder).isprintable():
@@ -39,8 +40,8 @@ class Address(NamedTuple):
                 port, variable = parts.port or _PORTS[parts.scheme], named[1] if named else None
                 folder = "INBOX" if folder.upper() in ("", "INBOX") else folder
                 return cls(parts.scheme, user, variable, parts.hostname, port, folder)
-        raise Refusal(
-            "--monitor-mail needs a user and a server, as in "
+        raise Refusal.of(
+            "{--monitor-mail} needs a user and a server, as in "
             "imaps://me@example.com@imap.example.com/INBOX. Use imap:// for STARTTLS."
         )
 

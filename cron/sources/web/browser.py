@@ -37,6 +37,7 @@ from cron.sources.web.steps import parse_step
 from cron.support.errors import Refusal, SourceError, about_field
 from cron.support.http.client import current_network, retry_after_seconds
 from cron.support.http.hosts import Hosts
+from cron.support.notice import Notice
 from cron.support.processes.process import SPAWNERS
 from cron.support.secrets import Secrets
 from cron.support.units import MIB
@@ -49,9 +50,9 @@ _EXTRA = ("playwright", "psutil", "publicsuffixlist")
 # Beyond a page's own deadline, for the browser to start. After it, the helper is taken to hang.
 _START = 60.0
 _PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
-_NO_EXTRA = (
-    "--monitor-render needs a browser, which the plain install leaves out. "
-    "Run `pip install 'wakegate[browser]'` in wakegate's environment."
+_NO_EXTRA = Notice(
+    "{--monitor-render} needs a browser, which the plain install leaves out. Run `pip install "
+    "'wakegate[browser]'` in wakegate's environment."
 )
 
 
@@ -160,12 +161,14 @@ def browser_warnings(spec: JobSpec, secrets: Secrets) -> list[str]:
         raise Refusal(_NO_EXTRA, field="monitor_render")
     if spec.monitor_wait:
         with about_field("monitor_wait"):
-            check_selector(spec.monitor_wait, "--monitor-wait")
+            check_selector(spec.monitor_wait, "monitor_wait")
     for number, text in enumerate(spec.monitor_step, 1):
         try:
             parse_step(text)
         except Refusal as refusal:
-            raise Refusal(f"--monitor-step {number}: {refusal}", field="monitor_step") from None
+            raise Refusal.of(
+                "{--monitor-step} {}: {}", number, refusal, field="monitor_step"
+            ) from None
     if (named := secrets.get("CHROMIUM")) and not shutil.which(named, path=secrets.get("PATH")):
         return [f"CHROMIUM is '{named}', which is no program. Set it to the browser's full path."]
     return []

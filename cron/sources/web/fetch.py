@@ -25,6 +25,7 @@ from cron.support.http.client import (
     spool_body,
 )
 from cron.support.memory.spool import Spool
+from cron.support.notice import Notice
 from cron.support.text import one_line
 from cron.support.urls import absolute_link, is_same_site, redirect_note, without_login
 
@@ -35,9 +36,9 @@ DEADLINE = 30.0
 MAX_REDIRECTS = 5
 _LONGEST_ERROR, _ERROR_DEADLINE = 16_000, 2.0
 _CUT_SHORT = re.compile(r"peer (unexpectedly )?closed|ConnectionClosed")
-_IF_FORBIDDEN = (
-    " If a browser can open it, set contact under [web] in config.toml, or try "
-    "--monitor-header 'User-Agent: …' or --monitor-render."
+_IF_FORBIDDEN = Notice(
+    " If a browser can open it, set contact under [web] in config.toml, or try {--monitor-header} "
+    "'User-Agent: …' or {--monitor-render}."
 )
 
 
@@ -49,9 +50,9 @@ class StatusError(SourceError):
 
     def __init__(self, status: str, asked: str, answered: str, wait: float | None) -> None:
         self.code = code = int(status[:3])
-        cure = _IF_FORBIDDEN * (code == 403)
+        cure = _IF_FORBIDDEN if code == 403 else ""
         super().__init__(
-            f"The URL answered HTTP {status.strip()}.{redirect_note(asked, answered)}{cure}",
+            f"The URL answered HTTP {status.strip()}.{redirect_note(asked, answered)}" + cure,
             may_pass=code in (408, 425, 429) or code >= 500,
         )
         self.status, self.answered, self.wait = status.strip(), answered, wait
@@ -118,9 +119,10 @@ def _failure(error: BaseException) -> SourceError:
             cause = _in_words(error) or cause
         # A reply that was cut short may be whole next time. One that breaks the rules will not.
         if isinstance(error, h11.RemoteProtocolError) and not _CUT_SHORT.search(str(error)):
-            return SourceError(
-                f"The server's reply is malformed ({one_line(str(error), 120)}). Try "
-                "--monitor-render, or curl in --monitor-command, which forgive more."
+            return SourceError.of(
+                "The server's reply is malformed ({}). Try {--monitor-render}, or curl in "
+                "{--monitor-command}, which forgive more.",
+                one_line(str(error), 120),
             )
     cause = cause or "the connection was closed"
     return SourceError(f"The URL could not be fetched: {cause}", may_pass=True)
@@ -198,9 +200,9 @@ class _Exchange:
             raise LeftSite(str(url))
         body = message.body if method == message.method else None
         if body and not is_own:
-            raise SourceError(
-                "--monitor-body is not sent on to another site."
-                f"{redirect_note(str(self._first), str(url))} Use that address."
+            raise SourceError.of(
+                "{--monitor-body} is not sent on to another site.{} Use that address.",
+                redirect_note(str(self._first), str(url)),
             )
         headers = httpx.Headers(current_network().headers | conditions, encoding="utf-8")
         if message.headers and is_own:

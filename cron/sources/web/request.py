@@ -11,6 +11,7 @@ from msgspec import Struct
 from cron.definition.spec import JobSpec
 from cron.support.errors import Refusal, SourceError
 from cron.support.http.network import NO_PROXY, proxy_url
+from cron.support.notice import Notice
 from cron.support.secrets import Secrets
 from cron.support.text import VARIABLE, one_line
 from cron.support.urls import in_url
@@ -96,11 +97,15 @@ def message_warnings(spec: JobSpec, secrets: Secrets) -> list[str]:
         if kind == _JSON:
             json.loads(VARIABLE.sub("0", body))
     except (ValueError, RecursionError) as error:
-        warnings.append(f"--monitor-body is not valid JSON ({one_line(str(error))}). Correct it.")
+        warnings.append(
+            Notice("{--monitor-body} is not valid JSON ({}). Correct it.", one_line(str(error)))
+        )
     if has_secret_in_body(spec):
         warnings.append(
-            "--monitor-body seems to hold a secret, which a backup would hold too. "
-            "Put it in .env, and write ${NAME} in its place."
+            Notice(
+                "{--monitor-body} seems to hold a secret, which a backup would hold too. Put it "
+                "in .env, and write ${{NAME}} in its place."
+            )
         )
     return warnings
 

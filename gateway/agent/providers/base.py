@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from msgspec import Meta, Struct
 
 from cron.records.conversation import AgentError, Identity, RequestedCall
+from cron.support.notice import Notice
 from cron.support.secrets import Secrets
 from cron.support.text import one_line
 from cron.support.urls import host_of
@@ -116,8 +117,12 @@ class Target(Struct, frozen=True):
             found.append(f"{variable} holds a line break or a non-ASCII character. Copy it again.")
         if not self.model and self.settings.api != "command":
             found.append(
-                f"Provider '{self.name}' has no model. "
-                f'Set model = "NAME" under [providers.{self.name}], or give the job --model.'
+                Notice(
+                    "Provider '{}' has no model. Set model = \"NAME\" under [providers.{}], or "
+                    "give the job {--model}.",
+                    self.name,
+                    self.name,
+                )
             )
         return found
 

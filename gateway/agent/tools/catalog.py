@@ -38,7 +38,9 @@ class Catalog:
     def check(self, spec: JobSpec, secrets: Secrets) -> list[str]:
         """Warnings. Raises Refusal."""
         names, servers = tool_groups(spec.tools), self._servers()
-        warnings: list[str] = [Notice(Code.SHELL_RISK, _SHELL_RISK)] if "shell" in names else []
+        warnings: list[str] = (
+            [Notice(_SHELL_RISK, code=Code.SHELL_RISK)] if "shell" in names else []
+        )
         for name in names:
             if server := servers.get(name):
                 warnings += missing_variables(server, self.mcp[server], secrets)
@@ -52,8 +54,8 @@ class Catalog:
                     field="tools",
                 )
         if "files" in names and not spec.workdir:
-            raise Refusal(
-                "The files tool reads inside one folder. Name it with --workdir DIR.",
+            raise Refusal.of(
+                "The files tool reads inside one folder. Name it with {--workdir} DIR.",
                 field="workdir",
             )
         return warnings

@@ -32,9 +32,11 @@ async def refuse_a_wall(spec: JobSpec, sample: Sample) -> None:
     if not spec.monitor_url or spec.monitor_require == "":
         return
     if wall := await in_worker(_wall, sample.look[0], spec.first_url):
-        raise Refusal(
-            f"This address leads to {wall}, and not to the page that you meant. In the full form, "
-            "--monitor-cookies or --monitor-header can sign in, and --monitor-render runs scripts.",
+        raise Refusal.of(
+            "This address leads to {}, and not to the page that you meant. In the full form, "
+            "{--monitor-cookies} or {--monitor-header} can sign in, and {--monitor-render} runs "
+            "scripts.",
+            wall,
             field="monitor_url",
         )
 

@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from cron.definition.declare import Text
 from cron.definition.define import with_fields
+from cron.definition.options import options_in
 from cron.definition.settings import RELAY
 from cron.definition.spec import SOURCE_OPTIONS, JobSpec
 from cron.monitor.rules import Rules
@@ -140,6 +141,7 @@ async def preview(service: Service, query: Settings) -> Json:
         "sample_id": sample.id,
         "job": fields,
         "preview": shown,
+        "advised": options_in(*shown.doubts),
         "free": free_part(spec),
         "unwatched": [each.name for each in shown.columns if rules.hides_field(each.name)],
         "on": [] if query.options.get("monitor_on") == [] else rules.on,

@@ -9,6 +9,7 @@ import anyio.to_thread
 from msgspec import Struct
 
 from cron.definition.masks import unmask_value
+from cron.definition.options import as_key
 from cron.definition.spec import LINKS, JobSpec
 from cron.definition.validate import convert
 from cron.ledger.jobs import new_job_id
@@ -19,10 +20,11 @@ from cron.schedule import Once, display, parse_schedule
 from cron.schedule.parse import PAST_GRACE
 from cron.store.tables.jobs import name_key
 from cron.support.errors import Refusal, did_you_mean
+from cron.support.notice import worded
 from cron.support.units import DAY, counted
 from gateway.jobfile.shown import shown_fields, shown_name
 from gateway.jobfile.tables import PAUSE_KEYS, Fields
-from gateway.jobfile.wording import in_file_words, job_refusal, reworded
+from gateway.jobfile.wording import job_refusal
 from gateway.service.core import Service
 from gateway.service.jobs.manage import Controls
 from gateway.service.jobs.validation import (
@@ -126,7 +128,7 @@ class Planner:
         try:
             new = begin_draft(self._service, fields, old, allow_past=True) if fields else None
         except Refusal as refusal:
-            raise reworded(name, refusal) from None
+            raise job_refusal(name, None, refusal) from None
         return fields, None if new and old and new.definition.spec == old.spec else new
 
     async def _change(self, name: str, fields: Fields, new: Draft | None) -> Change | None:
@@ -144,12 +146,12 @@ class Planner:
             if pause is False and old and old.pause and not is_moved:
                 check_resumable(old, self._setup, self._now)
         except Refusal as refusal:
-            raise reworded(name, Refusal(refusal, field=refusal.field or "paused")) from None
+            raise job_refusal(name, refusal.field or "paused", refusal) from None
         if pause == bool(old and old.pause):
             pause = None
         if new:
             for text in new.review.warnings + ([] if old else advice(self._service, new)):
-                self._notes[in_file_words(text)].append(name)
+                self._notes[worded(text, as_key)].append(name)
         elif pause is None:
             return None
         return Change(job_id, name, old, new, pause, controls.paused_reason)
@@ -214,7 +216,7 @@ class Planner:
             if new.review.refusals or is_moved_back:
                 new = await validated(self._service, fields, old)
         except Refusal as refusal:
-            raise reworded(name, refusal) from None
+            raise job_refusal(name, None, refusal) from None
         return new
 
     def _has_passed(self, new: Draft) -> bool:
@@ -243,7 +245,7 @@ class Planner:
             try:
                 check_no_circle(job_id, spec, followers.__getitem__, plan.names.__getitem__)
             except Refusal as refusal:
-                return [str(reworded(plan.names[job_id], refusal))]
+                return [str(job_refusal(plan.names[job_id], None, refusal))]
         return []
 
     def _warnings(self) -> list[str]:

@@ -16,6 +16,7 @@ from cron.ledger.jobs import change_job, linked
 from cron.records.job import Job
 from cron.store import Tx
 from cron.support.errors import Conflict, Refusal, did_you_mean
+from cron.support.notice import Notice
 from gateway.service.core import Service
 from gateway.service.jobs.manage import Controls, Described, described, split_input
 from gateway.service.jobs.matching import now_matching
@@ -127,7 +128,8 @@ def _changes(tx: Tx, service: Service, old: Job, new: Job) -> Iterator[OptionCha
 def _dropped_variables(old: Job, new: Job) -> list[str]:
     before, after = ({entry.partition("=")[0] for entry in job.spec.env} for job in (old, new))
     gone = ", ".join(sorted(before - after))
-    return [f"--env replaces the list, so {gone} is gone. 'NAME=***' keeps one."] if gone else []
+    warning = Notice("{--env} replaces the list, so {} is gone. 'NAME=***' keeps one.", gone)
+    return [warning] if gone else []
 
 
 def _with_lists_edited(fields: Json, controls: Controls, old: Job, all_jobs: list[Job]) -> Json:

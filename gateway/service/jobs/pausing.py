@@ -9,6 +9,7 @@ from cron.ledger.runs.claim import check_resumable, resumed
 from cron.records.job import Job, Pause, State
 from cron.store import Tx
 from cron.support.errors import Refusal
+from cron.support.notice import Notice
 from cron.support.units import Duration
 from gateway.service.core import Service
 from gateway.service.jobs.selection import Selection
@@ -70,8 +71,12 @@ async def resume(service: Service, query: JobSelection) -> JobsDone:
                     raise
                 warnings.append(str(refusal))
             if job.state == "completed":
-                cure = "--max-reports" if job.has_reported_enough else "--schedule or --repeat"
-                warnings.append(f"'{job.name}' has no runs left. Edit its {cure}.")
+                cure = (
+                    "{--max-reports}" if job.has_reported_enough else "{--schedule} or {--repeat}"
+                )
+                warnings.append(
+                    Notice("'{}' has no runs left. Edit its {}.", job.name, Notice(cure))
+                )
         return jobs, warnings
 
     return await listed(service, *await service.write(work))

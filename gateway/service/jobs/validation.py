@@ -9,7 +9,7 @@ import anyio.to_thread
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cron.definition.declare import flag
+from cron.definition.declare import named
 from cron.definition.define import Definition, define
 from cron.definition.masks import unmask_value
 from cron.definition.options import field_name, options
@@ -28,6 +28,7 @@ from cron.steps.screen import NO_JUDGE
 from cron.steps.wake import NOTHING_TO_RELAY
 from cron.store.tables.items import ItemFilter
 from cron.support.errors import PoolDown, Refusal
+from cron.support.notice import Notice, led
 from cron.support.units import counted, dollars
 from gateway.delivery.routing import LOCAL, Routing
 from gateway.service.core import Service
@@ -37,9 +38,9 @@ USES_RELAY = (
     "No model is set up for this job, so it uses the built-in relay: what its gate finds is sent "
     "as it is. `wakegate init --provider openai --model NAME` sets one up."
 )
-_NO_PROMPT = (
+_NO_PROMPT = Notice(
     "A prompt is required: what should the model do on a wake? A job that calls no model takes "
-    "--no-agent with a --script, or a --message."
+    "{--no-agent} with a {--script}, or a {--message}."
 )
 # A guess at a wake's size, until the job has had a real one.
 _PREAMBLE_TOKENS, _FINDING_TOKENS, _REPLY_TOKENS = 100, 500, 200
@@ -147,13 +148,15 @@ async def _review_judge(setup: Setup, spec: JobSpec, found: Review) -> None:
     try:
         found.warnings += [w for w in await setup.agent.check(judge) if w not in found.warnings]
     except Refusal as refusal:
-        found.refusals.append(Refusal(f"The judge of --if: {refusal}", field="screen_provider"))
+        found.refusals.append(
+            Refusal.of("The judge of {--if}: {}", refusal, field="screen_provider")
+        )
 
 
 def advice(service: Service, new: Draft) -> list[str]:
     """What is worth knowing about a new job that works as it is."""
     setup, spec, schedule = service.setup, new.definition.spec, new.definition.schedule
-    notes = []
+    notes: list[str] = []
     if spec.needs_agent and setup.agent.identify(spec).provider == RELAY:
         if not (spec.has_gate or spec.is_triggered):
             notes.append(NOTHING_TO_RELAY)
@@ -169,13 +172,20 @@ def advice(service: Service, new: Draft) -> list[str]:
             else f"roughly {dollars(calls * new.wake_usd)}"
         )
         notes.append(
-            f"This job has no gate, so every tick wakes the model: {counted(calls, 'model call')} "
-            f"a month, {cost}. A --script or a monitor makes quiet ticks free."
+            Notice(
+                "This job has no gate, so every tick wakes the model: {} a month, {}. A {--script}"
+                " or a monitor makes quiet ticks free.",
+                counted(calls, "model call"),
+                cost,
+            )
         )
     if spec.deliver == LOCAL and (channels := service.loaded.routing.directory.names):
         notes.append(
-            "This job is local-only: its reports go to a file and no further. "
-            f"--deliver {channels[0]} sends them."
+            Notice(
+                "This job is local-only: its reports go to a file and no further. {--deliver} {} "
+                "sends them.",
+                channels[0],
+            )
         )
     return notes
 
@@ -225,7 +235,7 @@ def _with_secrets_restored(given: dict[str, Any], old: Job | None, setup: Setup)
             is_masked = name in options() and (old or name == "monitor_url")
             restored[name] = unmask_value(name, value, spec, mask) if is_masked else value
         except Refusal as refusal:
-            raise Refusal(f"{flag(name)}: {refusal}", field=name) from None
+            raise Refusal(led(named(name), refusal), field=name) from None
     return restored
 
 

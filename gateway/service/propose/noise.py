@@ -14,6 +14,7 @@ from cron.propose.tasks import against_noise
 from cron.propose.views import Advice, Suggestion
 from cron.records.job import Job
 from cron.support.errors import Refusal
+from cron.support.notice import Notice
 from cron.support.processes.workers import TooSlow, offload
 from gateway.service.core import Service
 from gateway.service.operation import Id, Json, operation
@@ -68,8 +69,8 @@ async def _advice(service: Service, job: Job, recording: Recording) -> Advice:
         advice.suggestions.extend([tighter.edit] if tighter else [])
         return advice
     except TooSlow as error:
-        fix = "Narrow the source with --monitor-css or --monitor-json first"
-        raise Refusal(f"The search for noise was stopped: {error}. {fix}.") from None
+        fix = Notice("Narrow the source with {--monitor-css} or {--monitor-json} first")
+        raise Refusal.of("The search for noise was stopped: {}. {}.", error, fix) from None
 
 
 def _numbered(tried: Tried, number: int) -> Suggestion | None:

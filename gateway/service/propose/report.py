@@ -12,6 +12,7 @@ from cron.records.finding import Finding
 from cron.records.item import PAGE
 from cron.render.message import free_message
 from cron.schedule import find_zone, runs_per_month
+from cron.support.notice import Notice
 from cron.support.text import one_line
 from cron.support.units import counted
 from gateway.service.core import Service
@@ -62,12 +63,13 @@ def forecast(service: Service, draft: Draft, news: str) -> Json:
 
 def cautions_about(spec: JobSpec, shown: Preview, found: Proposal, chosen: Chosen) -> Iterator[str]:
     if found.wall:
-        cure = (
-            "--monitor-cookies or --monitor-header can sign in, and --monitor-render runs scripts"
+        cure = Notice(
+            "{--monitor-cookies} or {--monitor-header} can sign in, and {--monitor-render} runs "
+            "scripts"
         )
-        yield f"The page looks like {found.wall}, not the one you meant. {cure}."
+        yield Notice("The page looks like {}, not the one you meant. {}.", found.wall, cure)
     elif found.is_bare and not spec.monitor_render:
-        yield "The page has almost no text. If it needs JavaScript, add --monitor-render."
+        yield Notice("The page has almost no text. If it needs JavaScript, add {--monitor-render}.")
     if not shown.count and not Rules(spec).is_log:
         yield "The list is empty now, so its fields and its key could not be checked."
     if spec.monitor_follow and PAGE in Rules(spec).tested:
@@ -81,9 +83,10 @@ def about_the_wish(chosen: Chosen) -> Iterator[str]:
     if part and chosen.by_model:
         yield f"This part of the wish cannot be done: {part}"
     elif part:
-        yield (
-            f'No condition was made of "{part}", so the job wakes for more. To narrow it, '
-            "give --when."
+        yield Notice(
+            'No condition was made of "{}", so the job wakes for more. To narrow it, give '
+            "{--when}.",
+            part,
         )
     if chosen.by_model and (most := chosen.fields.get("max_reports")):
         yield f"The job will stop after {counted(most, 'report')}."

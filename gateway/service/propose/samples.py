@@ -72,7 +72,8 @@ async def _read(service: Service, job: Job) -> Page:
         with bodies.scope(setup.scratch):
             page = await read_source(context, source, job, run, None, wants_body=True)
     except (SourceError, PoolDown, WorkerLost) as error:
-        raise Refusal(secrets.mask(str(error)), field=source.OPTION) from None
+        masked = secrets.mask(str(error))
+        raise Refusal(error if masked == str(error) else masked, field=source.OPTION) from None
     assert page is not None  # only a source that was shown its last look may answer None
     return page
 

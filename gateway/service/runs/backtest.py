@@ -17,6 +17,7 @@ from cron.definition.options import option_table
 from cron.definition.spec import JobSpec
 from cron.records.job import Job
 from cron.support.errors import Conflict, Overloaded, Refusal
+from cron.support.notice import Notice
 from cron.support.processes.workers import TooSlow, offload
 from gateway.service.core import Service
 from gateway.service.jobs.editing import update
@@ -126,8 +127,8 @@ async def trials_of(
     try:
         return await offload(backtest, job, zone, history, specs, timeout=REPLAY_DEADLINE)
     except TooSlow as error:
-        fix = "Simplify --monitor-ignore, or watch less"
-        raise Refusal(f"The replay was stopped: {error}. {fix}.") from None
+        fix = Notice("Simplify {--monitor-ignore}, or watch less")
+        raise Refusal.of("The replay was stopped: {}. {}.", error, fix) from None
 
 
 def saved_by(service: Service, job: Job, trial: Trial) -> float | None:

@@ -7,7 +7,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gateway.jobfile.tables import read_tables, write_tables
-from gateway.jobfile.wording import in_file_words
 from gateway.service.jobfile.plan import Planner
 from tests.support.world import Refused, World
 
@@ -276,7 +275,6 @@ async def test_a_refusal_names_keys_but_leaves_the_users_own_text_alone(world):
     table = 'schedule = "1h"\nprompt = "Go."\ntools = ["web"]\napprove = ["shell"]'
     with pytest.raises(Refused, match="Add it to tools"):
         await world.post("apply", toml=f"[jobs.a]\n{table}")
-    assert (
-        in_file_words("A job's --skill 'use --tag' or --tag")
-        == "A job's skills 'use --tag' or tags"
-    )
+    table = table.replace("shell", "it's(--tag)")
+    with pytest.raises(Refused, match=r"approve: approve names 'it's\(--tag\)', which"):
+        await world.post("apply", toml=f"[jobs.a]\n{table}")

@@ -1,7 +1,7 @@
 // Form controls made from the gateway's table of job options.
 
 import { h } from "../lib/dom.js";
-import { capital, fieldName, withLabels } from "../lib/words.js";
+import { capital } from "../lib/words.js";
 import { sentence } from "../parts/basics.js";
 
 const LONG = ["prompt", "message"];
@@ -54,11 +54,11 @@ function field(option, job, hints = {}, names) {
   const write = (value) => (control[property] = value);
   write(job && (isSet(job, option) || hints.whenEmpty) ? valueOf(job, option, names) : blank);
 
-  const label = h("label", { for: id }, fieldName(option.name));
+  const label = h("label", { for: id }, option.label);
   const help = h(
     "p.help",
     { id: `${id}-help` },
-    sentence(capital(withLabels(option.help))),
+    sentence(capital(option.help)),
     takesSeveral(option) && "; one per line",
     option.bare != null && `; ${option.bare} is the usual value`,
     hints.note && h("span.warn-text", {}, hints.note),

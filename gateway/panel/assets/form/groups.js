@@ -1,7 +1,7 @@
 // The less common options, folded by their declared groups, with a search across all of them.
 
 import { h, patch } from "../lib/dom.js";
-import { capital, fieldName } from "../lib/words.js";
+import { capital } from "../lib/words.js";
 import { card } from "../parts/basics.js";
 import { searchBox } from "../parts/pager.js";
 
@@ -53,8 +53,8 @@ function group(title, members, fields) {
   recount();
 
   function showMatches(words) {
-    const matching = members.filter(({ name, help }) => {
-      const text = `${title} ${name} ${fieldName(name)} ${help}`.toLowerCase();
+    const matching = members.filter(({ name, label, help }) => {
+      const text = `${title} ${name} ${label} ${help}`.toLowerCase();
       return words.every((word) => text.includes(word));
     });
     for (const option of members) fields.element(option.name).hidden = !matching.includes(option);

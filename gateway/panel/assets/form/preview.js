@@ -3,7 +3,6 @@
 import { get, newestOnly } from "../lib/api.js";
 import { debounced, h, patch } from "../lib/dom.js";
 import { moment } from "../lib/time.js";
-import { withLabels } from "../lib/words.js";
 import { sentence } from "../parts/basics.js";
 
 const PRESETS = ["every 5m", "every 1h", "every day 9am", "weekdays 8:30am", "in 2h", "manual"];
@@ -44,10 +43,10 @@ function meaning({ meaning: text, next, timezone, warnings }) {
   return [
     h("p", {}, h("strong", {}, text)),
     next.length > 0 && h("p.muted", {}, "Next: ", times, timezone),
-    warnings.map((warning) => h("p.warn-text", {}, sentence(withLabels(warning)))),
+    warnings.map((warning) => h("p.warn-text", {}, sentence(warning))),
   ];
 }
 
 function refusal(error) {
-  return h("p.warn-text", {}, sentence(withLabels(error.message)));
+  return h("p.warn-text", {}, sentence(error.message));
 }

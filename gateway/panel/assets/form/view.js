@@ -4,7 +4,6 @@ import { ApiError, get, post } from "../lib/api.js";
 import { h, patch } from "../lib/dom.js";
 import { ifStillHere, lastList } from "../lib/place.js";
 import { jobUrl } from "../lib/urls.js";
-import { learnFlags } from "../lib/words.js";
 import { card } from "../parts/basics.js";
 import { toastWarnings } from "../parts/feedback.js";
 import { dryRun } from "../parts/gates.js";
@@ -15,7 +14,7 @@ import { fieldSet } from "./fields.js";
 import { hintsFor, layoutOf } from "./layout.js";
 
 export const NEW_JOB = "new job";
-const PAUSED = { name: "paused", shape: "switch", default: false, help: "" };
+const PAUSED = { name: "paused", label: "Start paused", shape: "switch", default: false, help: "" };
 
 export function formView(jobId) {
   const element = h("div.narrow");
@@ -25,7 +24,6 @@ export function formView(jobId) {
       get("panel/form"),
       jobId && get("panel/job", { job_id: jobId }),
     ]);
-    learnFlags(home.options);
     if (element.isConnected && !element.firstChild) element.append(form(home, shown ?? {}));
   }
 

@@ -4,7 +4,7 @@ import { isSet, valueOf } from "../form/fields.js";
 import { get, post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { moment } from "../lib/time.js";
-import { capital, counted, fieldName, plural } from "../lib/words.js";
+import { capital, counted, plural } from "../lib/words.js";
 import { card, facts, note, unfolding } from "../parts/basics.js";
 import { ask } from "../parts/dialogs.js";
 import { action, toastWarnings } from "../parts/feedback.js";
@@ -73,7 +73,7 @@ export async function hiddenCard(job, options, refresh) {
 function textFilters(job, options) {
   const set = options.filter((option) => option.group === "filter" && isSet(job, option));
   const shown = (value) => (value === true ? "on" : h("code", {}, value));
-  const rows = set.map((option) => [fieldName(option.name), shown(valueOf(job, option))]);
+  const rows = set.map((option) => [option.label, shown(valueOf(job, option))]);
   return set.length
     ? titled("Changes that these filters leave out", facts(rows))
     : h("p.small.muted", {}, "No filter is set, so every change of the source counts.");

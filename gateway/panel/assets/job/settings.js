@@ -5,7 +5,7 @@ import { h } from "../lib/dom.js";
 import { ifStillHere } from "../lib/place.js";
 import { moment, relative } from "../lib/time.js";
 import { jobUrl } from "../lib/urls.js";
-import { counted, dollars, fieldName, number } from "../lib/words.js";
+import { counted, dollars, number } from "../lib/words.js";
 import { isSet, valueOf } from "../form/fields.js";
 import { card, facts, note } from "../parts/basics.js";
 import { showDialog } from "../parts/dialogs.js";
@@ -58,7 +58,7 @@ export function settings({ job, names }, options) {
   );
   const who = job.answered_by;
   const rows = facts([
-    ...set.map((option) => [fieldName(option.name), shown(job, option, names)]),
+    ...set.map((option) => [option.label, shown(job, option, names)]),
     ["Answered by", who && [who.model, who.provider].filter(Boolean).join(", through ")],
     ["Id", h("code", {}, job.id)],
   ]);

@@ -6,7 +6,6 @@ import { refreshOpenItem, showItem } from "../items/item.js";
 import { get, newestOnly } from "../lib/api.js";
 import { h, patch } from "../lib/dom.js";
 import { setClock } from "../lib/time.js";
-import { learnFlags } from "../lib/words.js";
 import { approvals } from "../parts/approvals.js";
 import { attention } from "../parts/attention.js";
 import { heading, standing } from "./heading.js";
@@ -31,7 +30,6 @@ export function jobView(idOrName, runId) {
 
   async function load() {
     options ??= (await get("crons/options")).options;
-    learnFlags(options);
     const { now, ...data } = await fetchJob();
     if (!element.isConnected) return;
     job = data.job;

@@ -5,12 +5,14 @@ import { gatewayUrl } from "./urls.js";
 const READ_DEADLINE = 20_000;
 // A dry run lasts as long as its script, ten minutes by default.
 const WRITE_DEADLINE = 11 * 60_000;
+const WORDING = { option_names: "labels" };
 
 export class ApiError extends Error {
   // `status` is 0 when the gateway gave no answer. `field` is the input at fault, if any is.
-  constructor(message, status, field) {
+  // `problem` is the message without that field's name, and `options` are those that it names.
+  constructor(message, status, field, { problem = message, options = [] } = {}) {
     super(message);
-    Object.assign(this, { status, field });
+    Object.assign(this, { status, field, problem, options });
   }
 }
 
@@ -19,12 +21,14 @@ export const isReadOnly = document.body.dataset.role === "reader";
 
 export function get(path, query = {}) {
   if (isReadOnly) path = path.replace(/^\w+/, "shared");
-  const given = Object.entries(query).filter(([, value]) => value != null && value !== "");
+  const given = Object.entries({ ...query, ...WORDING }).filter(
+    ([, value]) => value != null && value !== "",
+  );
   return call(`api/${path}?${new URLSearchParams(given)}`, {}, READ_DEADLINE);
 }
 
 export function post(path, body, signal) {
-  return send(`api/${path}`, body, signal);
+  return send(`api/${path}`, { ...body, ...WORDING }, signal);
 }
 
 export function send(path, body = {}, signal) {
@@ -49,7 +53,7 @@ async function call(path, options, deadline) {
   const answer = isJson ? JSON.parse(text) : {};
   if (response.ok) return answer;
   const { error = `The server answered ${response.status}.`, field } = answer;
-  throw new ApiError(error, response.status, field);
+  throw new ApiError(error, response.status, field, answer);
 }
 
 // Wraps a request so that a slow answer never replaces a newer one: an overtaken call gives

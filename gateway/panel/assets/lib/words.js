@@ -31,21 +31,6 @@ const REASONS = {
   overlap: "the previous run was still going",
   missed: "its time was missed",
 };
-const ACRONYMS = /\b(urls?|css|csv|pdf|json|usd)\b/g;
-const FIELDS = {
-  tz: "Time zone",
-  arg: "Arguments",
-  env: "Environment",
-  script: "Gate script",
-  deliver: "Deliver to",
-  paused: "Start paused",
-  when: "Condition",
-  clear_when: "All-clear condition",
-  when_for: "Must hold for",
-  once: "Only once",
-  monitor_id: "Item key",
-  screen_if: "Ask a judge",
-};
 
 export const outcomeName = (outcome) => (outcome ? (OUTCOMES[outcome] ?? outcome) : "Running");
 export const reasonText = (reason) => REASONS[reason] ?? reason?.replaceAll("_", " ");
@@ -53,29 +38,6 @@ export const number = (value) => value.toLocaleString("en-US");
 export const plural = (noun) => noun + (noun.endsWith("ch") ? "es" : "s");
 export const counted = (count, noun) => `${number(count)} ${count === 1 ? noun : plural(noun)}`;
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
-
-export function fieldName(name) {
-  const words = name
-    .replaceAll("_", " ")
-    .replace(ACRONYMS, (word) => word.toUpperCase().replace("URLS", "URLs"));
-  return FIELDS[name] ?? capital(words);
-}
-
-const names = new Map();
-const QUOTE_OR_FLAG = /`[^`\n]*`|“[^”\n]*”|(?<!\w)'[^'\n]*'(?!\w)|(?<![^\s(])--[a-z-]+/g;
-
-export function learnFlags(options) {
-  for (const { flag, name } of options) names.set(flag, name);
-}
-
-export const optionsIn = (text) =>
-  (text.match(QUOTE_OR_FLAG) ?? []).flatMap((found) => names.get(found) ?? []);
-
-// The gateway names an option by its flag. A command or a user's text, which is quoted, stays.
-export function withLabels(text) {
-  const label = (found) => (names.has(found) ? `“${fieldName(names.get(found))}”` : found);
-  return text.replace(QUOTE_OR_FLAG, label);
-}
 
 export function dollars(amount) {
   if (amount == null) return "unknown";

@@ -2,7 +2,7 @@
 
 import { h } from "../lib/dom.js";
 import { jobUrl } from "../lib/urls.js";
-import { outcomeName, tally, withLabels } from "../lib/words.js";
+import { outcomeName, tally } from "../lib/words.js";
 
 const STRIP_LENGTH = 30;
 
@@ -32,7 +32,7 @@ export function sentence(text) {
 }
 
 export function note(tone, text) {
-  return h(`p.note.${tone}`, { role: tone === "bad" && "alert" }, sentence(withLabels(text)));
+  return h(`p.note.${tone}`, { role: tone === "bad" && "alert" }, sentence(text));
 }
 
 // A long text is cut to its first lines, and opens in place.

@@ -2,14 +2,13 @@
 
 import { noteAction } from "../lib/clicks.js";
 import { h } from "../lib/dom.js";
-import { withLabels } from "../lib/words.js";
 import { sentence } from "./basics.js";
 
 const MOST_TOASTS = 3;
 
 export function toast(content, tone = "plain") {
   const shelf = document.getElementById("toasts");
-  const body = h("span", {}, typeof content === "string" ? sentence(withLabels(content)) : content);
+  const body = h("span", {}, typeof content === "string" ? sentence(content) : content);
   const dismiss = { type: "button", "aria-label": "Dismiss", onclick: () => element.remove() };
   const element = h(`div.toast.${tone}`, {}, body, h("button.plain", dismiss, "×"));
   shelf.append(element);

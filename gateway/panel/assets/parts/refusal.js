@@ -2,7 +2,7 @@
 
 import { ApiError } from "../lib/api.js";
 import { h, patch } from "../lib/dom.js";
-import { capital, withLabels } from "../lib/words.js";
+import { capital } from "../lib/words.js";
 import { note, sentence } from "./basics.js";
 import { toastError, whileBusy } from "./feedback.js";
 
@@ -28,7 +28,7 @@ export function clearRefusals(form, elsewhere) {
 export function showRefusal(form, error, elsewhere) {
   const control = error.field && form.elements.namedItem(error.field);
   if (!control?.closest?.(".field")) return patch(elsewhere, note("bad", error.message));
-  mark(control, error.message);
+  mark(control, error.problem ?? error.message);
   return control;
 }
 
@@ -40,11 +40,9 @@ function requireUnits(form) {
   }
 }
 
-function mark(control, message) {
+function mark(control, text) {
   const id = `${control.id}-refusal`;
-  // Beside its field, a message need not begin with the field's name.
-  const text = message.replace(new RegExp(`^(--[\\w-]+|${control.name}): `), "");
-  const refusal = h("p.refusal", { id, role: "alert" }, sentence(capital(withLabels(text))));
+  const refusal = h("p.refusal", { id, role: "alert" }, sentence(capital(text)));
   control.closest(".field").append(refusal);
   control.setAttribute("aria-invalid", "true");
   control.setAttribute("aria-errormessage", id);

@@ -44,7 +44,7 @@ export function rulesCard(draft, home, onChange) {
     patch(watched, hasFields && preview.columns.length > 0 && fieldTicks(draft, answer, set));
     patch(summary, h("p", {}, summaryOf(answer)), readings(preview));
     patch(tables, itemTable(answer));
-    settings.advise(preview.doubts);
+    settings.advise(answer.advised);
   }
 
   const element = card(
@@ -52,7 +52,7 @@ export function rulesCard(draft, home, onChange) {
     null,
     h("div.stack", {}, typed, kinds, watched, more, summary, tables),
   );
-  const showCure = ({ message, field }) => settings.advise([message], field);
+  const showCure = ({ field, options = [] }) => settings.advise([field, ...options]);
   return { element, follow, show, showCure };
 }
 

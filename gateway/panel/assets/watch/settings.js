@@ -2,7 +2,6 @@
 
 import { fieldSet } from "../form/fields.js";
 import { h } from "../lib/dom.js";
-import { optionsIn } from "../lib/words.js";
 import { folded } from "../parts/texts.js";
 
 const OFFERED = ["when", "when_for", "once", "clear_when", "monitor_id", "screen_if", "max_reports"];
@@ -42,6 +41,6 @@ export function settingFields(draft, home, onChange) {
   return {
     shown,
     more: folded("More settings", offered),
-    advise: (texts, field) => add([field, ...texts.flatMap(optionsIn)], shown),
+    advise: (names) => add(names, shown),
   };
 }

@@ -6,7 +6,7 @@ import { get, newestOnly, post } from "../lib/api.js";
 import { debounced, h } from "../lib/dom.js";
 import { ifStillHere } from "../lib/place.js";
 import { jobUrl } from "../lib/urls.js";
-import { dollars, learnFlags } from "../lib/words.js";
+import { dollars } from "../lib/words.js";
 import { note } from "../parts/basics.js";
 import { action } from "../parts/feedback.js";
 import { attempt, clearRefusals, showRefusal } from "../parts/refusal.js";
@@ -58,7 +58,7 @@ export function watchView() {
     const found = await get("panel/form");
     // Loads can overlap. A second form would replace the one that is being typed in.
     if (home) return;
-    learnFlags((home = found).options);
+    home = found;
     showIfCurrent();
     if (currentDraft().source) await showSteps();
   }
