@@ -61,22 +61,24 @@ class Image(Format):
         raise FilterError(_ONE_PICTURE)
 
     def text(self, document: Document) -> View:
-        from cron.formats.pixels import size_of  # It loads Pillow.
+        from cron.formats.bitmap import size_of  # It loads Pillow.
 
         return View(f"A picture of {_in_words(size_of(document))} ({sha256(document.raw)[:12]})")
 
     def whole(self, document: Document) -> Table:
-        from cron.formats.pixels import brightness, decoded
+        from cron.formats.bitmap import decoded
+        from cron.formats.pixels import brightness
 
         image, (width, height) = decoded(document)
         fields = {"width": width, "height": height, "brightness": brightness(image)}
         return Table([Item(fields)])
 
     def difference(self, old: Document | None, new: Document) -> Difference:
-        from cron.formats.pixels import compared, decoded, shown
+        from cron.formats.bitmap import decoded
+        from cron.formats.pixels import compared, shown, shrunk
 
         if not old:
-            return Difference(self.text(new).text, (shown("now", decoded(new).image),))
+            return Difference(self.text(new).text, (shown("now", shrunk(decoded(new)[0])),))
         change, limit = compared(old, new), self.options.monitor_image or 0
         share = f"{change.percent:.3g}%" if change.percent >= 0.01 else "Under 0.01%"
         if not change.percent:

@@ -4,9 +4,9 @@ import struct
 import zlib
 
 import pytest
-from PIL import Image, ImageChops
+from PIL import Image, ImageChops, ImageOps
 
-from cron.formats import Document, FilterError, pixels
+from cron.formats import Document, FilterError, bitmap
 from cron.formats.kinds import detect
 from cron.formats.reader import Reader
 from cron.monitor.offline import OfflineMonitor
@@ -23,7 +23,7 @@ def difference(old, new):
 @pytest.fixture(params=[False, True], ids=["whole", "halved"])
 def at_either_size(request, monkeypatch):
     if request.param:
-        monkeypatch.setattr(pixels, "_COMPARED_WHOLE", 150_000)
+        monkeypatch.setattr(bitmap, "_COMPARED_WHOLE", 150_000)
 
 
 def turned():
@@ -75,8 +75,17 @@ def test_changes_that_are_easy_to_miss(old, new, at_either_size):
 def test_strips_find_what_the_whole_does(monkeypatch):
     pair = saved(menu(), "JPEG"), saved(menu("9.50", "#ffffd8"), "JPEG", quality=60)
     whole = difference(*pair)
-    monkeypatch.setattr(pixels, "_STRIP", 1)
+    monkeypatch.setattr(bitmap, "_STRIP", 1)
     assert difference(*pair) == whole and not whole.is_alike
+
+
+@pytest.mark.parametrize("turn", range(1, 9))
+def test_each_orientation_is_set_upright_strip_by_strip(turn, monkeypatch):
+    monkeypatch.setattr(bitmap, "_STRIP", 1)
+    (exif := Image.Exif())[0x0112] = turn
+    raw = saved(menu(), exif=exif)
+    upright = ImageOps.exif_transpose(opened(raw))
+    assert bitmap.decoded(Document(raw))[0].crop().tobytes() == upright.tobytes()
 
 
 def test_a_halved_picture_is_told_at_its_own_size(at_either_size):
@@ -126,8 +135,8 @@ def bomb(side):
         (b"%!PS-Adobe-3.0 EPSF-3.0\n%%BoundingBox: 0 0 9 9\n", "needs a PNG"),
         (MENU[:-900], "cut short"),
         (saved(menu(), "JPEG")[:-900], "cut short"),
-        (bomb(8000), "50,000,000 pixels"),
-        (bomb(2**30), "50,000,000 pixels"),
+        (bomb(8000), "45,000,000 pixels"),
+        (bomb(2**30), "45,000,000 pixels"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
