@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from cron.backtest.coverage import Change, marks_of
 from cron.backtest.recording import LONGEST_SAMPLE, Recording
 from cron.monitor.comparison import Visit
-from cron.monitor.offline import OfflineMonitor
+from cron.monitor.offline import OfflineMonitor, Shared
 from cron.monitor.rules import Rules
 from cron.monitor.step import Step, patience
 from cron.monitor.text.diff import unified_diff
@@ -29,7 +29,12 @@ class MonitorReplay:
         self._text, self._links = "", Links(recording.pages, is_offline=True)
 
     def observe(
-        self, number: int, seen: Observation, state: MonitorState, settling: Findings
+        self,
+        number: int,
+        seen: Observation,
+        state: MonitorState,
+        settling: Findings,
+        shared: Shared,
     ) -> tuple[MonitorVerdict, Change | None]:
         """The gate's verdict, and this tick's own news. Raises FilterError."""
         spec, self._monitor.state = self._job.spec, state
@@ -37,8 +42,10 @@ class MonitorReplay:
             self._job.slot_after(patience(spec) + 1, self._zone, seen.at) if spec.settle else 0
         )
         snapshot = replace(seen.snapshot, url=self._url)
-        visit = Visit(snapshot, seen.at, self._zone, deadline=deadline, links=self._links)
-        done = self._monitor.visit(visit, settling)
+        visit = Visit(
+            snapshot, seen.at, self._zone, deadline=deadline, links=self._links, is_backtest=True
+        )
+        done = self._monitor.visit(visit, settling, shared)
         change = self._change(number, seen.at, state, done)
         self._text = self._text if done.comparison.current is None else done.comparison.current
         return done.verdict, change

@@ -16,6 +16,7 @@ from cron.records.memory import MonitorState
 from cron.records.reasons import Reason, Verdict
 from cron.records.run import Run
 from cron.store import Tx
+from cron.store.archive import Archive
 from cron.store.tables.snapshots import MAX_OBSERVATIONS, Observation
 from cron.support.memory.compression import decompress
 from cron.support.text import clip
@@ -32,7 +33,7 @@ class Recording(Struct, frozen=True):
     """A monitor's history, oldest first. Bodies stay compressed until a gate reads them."""
 
     observations: list[Observation]
-    deflated: Mapping[str, bytes]
+    deflated: Archive
     # By link, the pages that its items still have.
     pages: Mapping[str, Followed] = {}
 
@@ -43,7 +44,7 @@ class Recording(Struct, frozen=True):
         return cls([seen for seen in history if seen.snapshot.digest in stored], stored, pages)
 
     def raw(self, seen: Observation) -> bytes:
-        return decompress(self.deflated[seen.snapshot.digest])
+        return self.deflated.raw(seen.snapshot.digest)
 
     def newest(self, max_bytes: int, at_least: int) -> Self:
         """The newest observations that inflate to `max_bytes`. An unchanged one is free."""

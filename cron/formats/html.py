@@ -103,7 +103,7 @@ class Html(Format):
         fields = self.options.monitor_field
         hidden = display(page, " ".join((css, *fields)))
         others = tuple(map(self.filters.blank, left_out(page, nodes, css)))
-        shown = [node for node in nodes if node.mem_id not in hidden]
+        shown = [node for node in nodes if node.mem_id not in hidden] if hidden else nodes
         table = element_items(page, shown, document.url, fields, self.filters, node_text)
         hints = (_ALL_HIDDEN,) if nodes and not shown else ()
         return replace(table, language=language_of(document), left_out=others, hints=hints)

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterator
-from itertools import islice
-from typing import TYPE_CHECKING
+from itertools import compress, groupby, islice
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any
 
 from cron.formats import Parts, Table
 from cron.formats.html_text import UNSEEN, classes_of, texts_of
@@ -28,7 +29,7 @@ _HEADINGS = "h1, h2, h3, h4, h5, h6"
 _MOST_REMEMBERED = 5000
 _SAMPLE, _MOST_PARTS = 10, 200
 # The items of the list that this process read last.
-_last_read: dict[object, Item | None] = {}
+_last_read: dict[int, Item | None] = {}
 
 
 def field_rule(text: str) -> FieldRule:
@@ -57,12 +58,12 @@ def element_items(
     reader = _Reader(fields, filters, base or url, text)
     distinct = {node.mem_id: node for node in nodes}
     outer_items = _Ancestors(lambda node: node.mem_id in distinct)
-    read, is_nested = [], False
+    read, is_nested = list[tuple[Item, "LexborNode"]](), False
     # The last first, so that an item inside another can be taken out of it.
-    for node in reversed(distinct.values()):
-        if item := reader.known_item(node):
-            read.append((item, node))
-        if outer_items.nearest(node) is not None:
+    for _, run in groupby(reversed(distinct.values()), attrgetter("parent.mem_id")):
+        rows = [*run]
+        read += compress(zip(items := reader.known_items(rows), rows, strict=True), items)
+        for node in rows if outer_items.nearest(rows[0]) is not None else ():
             is_nested = True
             node.insert_before(" ")
             node.decompose(recursive=False)
@@ -140,18 +141,20 @@ class _Reader:
         # A selector that looks beyond its element can find another value in the same markup.
         is_local = not any(re.search(r"[\s>+~:]", selector) for _, selector, _ in self._rules)
         self._options = (fields, filters, base) if is_local else None
-        self._contexts: dict[int, object] = {}
-        self.read: dict[object, Item | None] = {}
+        self._contexts: dict[int, int | None] = {}
+        self.read: dict[int, Item | None] = {}
 
-    def known_item(self, node: "LexborNode") -> Item | None:
+    def known_items(self, siblings: list["LexborNode"]) -> list[Any]:
         """Most of a list's markup is as it was at the last look, and need not be read again."""
-        if not (context := self._context(node)):
-            return self.item(node)
-        key = context, hash(node.html)
-        item = self.read[key] = _last_read[key] if key in _last_read else self.item(node)
-        return item
+        if not (context := self._context(siblings[0])):
+            return [*map(self.item, siblings)]
+        keys = [hash(node.html) ^ context for node in siblings]
+        pairs = zip(keys, siblings, strict=True)
+        items = [_last_read.get(key) or self.item(node) for key, node in pairs]
+        self.read.update(zip(keys, items, strict=True))
+        return items
 
-    def _context(self, node: "LexborNode") -> object:
+    def _context(self, node: "LexborNode") -> int | None:
         """All that an element's item depends on beside its markup, or None if that is its rows."""
         if not self._options or (group := node.parent) is None:
             return None

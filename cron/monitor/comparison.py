@@ -32,6 +32,8 @@ class Visit(Struct, frozen=True):
     deadline: float = 0
     position: Position | None = None
     links: Links = Links()
+    # No person will be told of what it finds.
+    is_backtest: bool = False
 
 
 class Comparison(Struct, frozen=True):
@@ -66,9 +68,13 @@ class Comparison(Struct, frozen=True):
 
 def documents_of(snapshot: Snapshot | None, past: Past) -> list[Document]:
     """There are none of a look that is no longer stored."""
-    if not (snapshot and (deflated := past.bodies.get(snapshot.digest))):
+    if not snapshot:
         return []
-    return documents(decompress(deflated), snapshot.content_type, snapshot.url)
+    if (raw := past.inflated.get(snapshot.digest)) is None:
+        if not (deflated := past.bodies.get(snapshot.digest)):
+            return []
+        raw = decompress(deflated)
+    return documents(raw, snapshot.content_type, snapshot.url)
 
 
 def sample(text: str, max_input: int) -> str:

@@ -62,7 +62,7 @@ def compare_list(
         outcome = _untold(outcome, waiting, news)
     # So that a field which changes in every row cannot push a new one past --max-parts.
     news.sort(key=lambda change: change.kind != "added")
-    news = _with_about(rules, news, waiting, rows, outcome)
+    news = news if visit.is_backtest else _with_about(rules, news, waiting, rows, outcome)
     result = Comparison(
         replace(state, view="", items=outcome.memory, doubts=tuple(outcome.doubts)),
         _detail(rules, state.seen, visit.snapshot, outcome, news) + _waiting(outcome.memory),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import UTC, tzinfo
+from functools import cached_property
 from typing import NamedTuple
 
 from cron import values
@@ -55,9 +56,10 @@ class Rules:
         self.on = self._wakes_on()
         self._mutes = Mutes.of(spec.mute)
         self._hides = [*self._ways_to_hide()]
+        self._hidden_kinds = {each.kind: each.by for each in reversed(self._hides)}
         self._hidden_fields: dict[str, Hidden | None] = {}
 
-    @property
+    @cached_property
     def options(self) -> dict[str, str]:
         """Digests that show what an edit has touched."""
         spec, read = self.spec, (self.reader.key, self.is_text, self.spec.has_items)
@@ -74,7 +76,7 @@ class Rules:
         """What the conditions take the field for."""
         return {how for each in self.conditions for how in each.reads.get(name, ())}
 
-    @property
+    @cached_property
     def tested(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(name for each in self.conditions for name in each.names))
 
@@ -83,7 +85,7 @@ class Rules:
         """The fields in --message that the list itself must have."""
         return [n for n in self.in_message if not (self.follows and n.lower() in (PAGE, PAGE_NOTE))]
 
-    @property
+    @cached_property
     def windows(self) -> dict[str, float]:
         spans = sorted(pair for each in self.conditions for pair in each.windows.items())
         return dict(spans)
@@ -100,7 +102,7 @@ class Rules:
         return self._hidden_fields[name]
 
     def hides(self, kind: ChangeKind, item: Item) -> Hidden | None:
-        by = next((each.by for each in self._hides if each.kind == kind), None)
+        by = self._hidden_kinds.get(kind)
         return by or ("mute" if self._mutes.has_item(item.key, item.list, item.origin) else None)
 
     def _wakes_on(self) -> tuple[str, ...]:

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from hashlib import blake2b
+from itertools import compress
 
 import msgspec
 from msgspec import Struct
@@ -23,12 +24,16 @@ from cron.records.doubt import Doubt
 from cron.records.item import MAX_ITEMS, Item, ItemMemory
 from cron.support.notice import Notice
 from cron.support.text import one_line
+from cron.support.units import MIB
 
 # The key of a source that is watched as a whole, by a condition with no items.
 WHOLE = "source"
 # How many of a paged list's last items are remembered in their order.
 _LAST_ITEMS = 200
 _OF_ROWS = ("ambiguous", "pages_unread", "pages_behind")
+# A format may give the last look's very items again. Each is held, so that its id stays its own.
+_MOST_REMEMBERED = 2 * MIB
+_last_digests: tuple[list[Item], dict[int, int]] = [], {}
 _encode = msgspec.json.Encoder(order="sorted").encode
 
 Pages = list[tuple[Document, Table]]
@@ -98,13 +103,13 @@ def scan(
         columns, doubts = read_columns(
             rules, items, memory.columns, language, parts, is_whole=is_whole
         )
-        pages, unseen = _without_overlap(pages, keys, rules), Counter(stored)
-        fresh = [*_fresh(rules, pages, keys, unseen)]
+        pages = _without_overlap(pages, keys, rules)
+        fresh, missing = _differing(rules, pages, keys, stored)
     except RecursionError:
         raise FilterError("An item nests too deeply to compare. Watch a part of it.") from None
     return Scan(
         fresh,
-        {digest: count for digest, count in unseen.items() if count},
+        missing,
         keys,
         columns,
         sum(len(table.items) for _, table in pages),
@@ -167,18 +172,34 @@ def digest_of(item: Item, key: str = "") -> int:
     return int.from_bytes(blake2b(content, digest_size=8).digest(), signed=True)
 
 
-def _fresh(
-    rules: Rules, pages: Pages, keys: Keys, unseen: Counter[int]
-) -> Iterator[tuple[int, Item]]:
-    """Counts the others off in `unseen`."""
-    titles = None
+def _digests(pages: Pages) -> list[int]:
+    global _last_digests
+    items, (_held, known) = [item for _, table in pages for item in table.items], _last_digests
+    digests = [known.get(id(item)) or digest_of(item, item.key) for item in items]
+    kept = items if sum(len(document.raw) for document, _ in pages) <= _MOST_REMEMBERED else []
+    _last_digests = kept, dict(zip(map(id, kept), digests, strict=False))
+    return digests
+
+
+def _differing(
+    rules: Rules, pages: Pages, keys: Keys, stored: Iterable[int]
+) -> tuple[list[tuple[int, Item]], dict[int, int]]:
+    """As a Scan's `fresh` and `missing`. The many items that are as they were take no Python."""
+    digests, fresh, start = _digests(pages), [], 0
+    before = Counter(stored)
+    unseen = {digest: before[digest] for digest, _ in Counter(digests).items() ^ before.items()}
     for document, table in pages:
-        for item in table.items:
-            if left := unseen.get(digest := digest_of(item, item.key)):
-                unseen[digest] = left - 1
+        own, titles = digests[start : (start := start + len(table.items))], None
+        pairs = zip(own, table.items, strict=True)
+        for digest, item in compress(pairs, map(unseen.__contains__, own)):
+            if unseen[digest]:
+                unseen[digest] -= 1
                 continue
             titles = choose_titles(table.items, keys) if titles is None else titles
-            yield digest, keyed(item, keys, rules, document.url, titles.get(item.list, ""))
+            fresh.append(
+                (digest, keyed(item, keys, rules, document.url, titles.get(item.list, "")))
+            )
+    return fresh, {digest: count for digest, count in unseen.items() if count}
 
 
 def _pages(rules: Rules, documents: Sequence[Document], keys: Keys) -> tuple[Pages, dict[str, str]]:

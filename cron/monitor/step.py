@@ -10,7 +10,7 @@ from cron.definition.spec import JobSpec
 from cron.formats import Document
 from cron.monitor.blindness import unless_blind
 from cron.monitor.comparison import SAME_BYTES, Comparison, Visit, as_it_stands, documents_of
-from cron.monitor.edits import edited
+from cron.monitor.edits import edited, leaves_rows
 from cron.monitor.items import must_retest
 from cron.monitor.lists import compare_list
 from cron.monitor.logs import compare_log
@@ -25,6 +25,8 @@ from cron.records.item import ItemQuery, ItemRow
 from cron.records.look import MonitorVerdict, Past
 from cron.records.memory import MonitorState, Settling
 
+# For a longer list, a second trip to a worker costs less than reading all its rows.
+_FEW_ROWS = 100
 _EMPTIED = "the source suddenly has nothing, which is believed only if the next look agrees"
 _NO_TEXT = "the page has no text yet, so the condition was not tried"
 
@@ -97,13 +99,15 @@ def idle(state: MonitorState, visit: Visit) -> Step:
     return _unmoved(after, SAME_BYTES)
 
 
+def can_scan_ahead(rules: Rules, state: MonitorState, visit: Visit) -> bool:
+    is_long = state.items is not None and state.items.count > _FEW_ROWS
+    return is_long and not has_same_bytes(rules, state, visit) and leaves_rows(state, rules)
+
+
 def scan_ahead(
     spec: JobSpec, state: MonitorState, visit: Visit, past: Past, digests: Sequence[int]
 ) -> tuple[Scan, ItemQuery | None]:
-    """For a long list, of whose rows a step needs few. With no query, it needs them all.
-
-    After an edit, only if that `leaves_rows`.
-    """
+    """For a long list, of whose rows a step needs few. With no query, it needs them all."""
     rules, memory = Rules(spec, visit.zone, visit.now), state.items
     assert memory
     look, doubts = _look(rules, state, visit, past)

@@ -75,6 +75,8 @@ class Past(Struct, frozen=True):
     settling: Findings = ()
     held: NetChange | None = None
     view: bytes | None = None
+    # Those of the bodies that the caller has at hand as they were.
+    inflated: Mapping[str, bytes] = {}
 
 
 class MonitorVerdict(Struct, frozen=True):

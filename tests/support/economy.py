@@ -13,6 +13,7 @@ from cron.propose.tasks import against_noise
 from cron.records.job import Job
 from cron.records.memory import Snapshot
 from cron.schedule import Manual
+from cron.store.archive import Archive, key_of
 from cron.store.tables.snapshots import Observation
 from cron.support.memory.compression import compress
 from cron.support.text import sha256
@@ -29,7 +30,7 @@ class Score(NamedTuple):
 def recording_of(bodies, content_type):
     return Recording(
         [Observation(at, Snapshot(sha256(body), content_type)) for at, body in enumerate(bodies)],
-        {sha256(body): compress(body) for body in bodies},
+        Archive({key_of(sha256(body)): {"": compress(body)} for body in bodies}),
     )
 
 

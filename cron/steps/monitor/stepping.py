@@ -10,9 +10,8 @@ from msgspec.structs import replace
 from cron.definition.spec import JobSpec
 from cron.formats import FilterError
 from cron.monitor.comparison import Visit
-from cron.monitor.edits import leaves_rows
 from cron.monitor.rules import Rules
-from cron.monitor.step import Step, has_same_bytes, idle, is_idle, patience
+from cron.monitor.step import Step, can_scan_ahead, has_same_bytes, idle, is_idle, patience
 from cron.monitor.stories import one_by_one
 from cron.ports import Ledger
 from cron.records.item import ItemQuery
@@ -33,8 +32,6 @@ from cron.support.units import KIB, MIB
 from cron.support.urls import redirect_note
 
 _DIFFED_IN_A_THREAD = 128 * KIB
-# For a longer list, a second trip to a worker costs less than reading all its rows.
-_FEW_ROWS = 100
 # Past these, the looks that a break has kept are thinned evenly.
 _MOST_REPLAYED, _REPLAYED_BYTES, _REPLAY_DEADLINE = 500, 64 * MIB, 300.0
 
@@ -103,7 +100,7 @@ async def _step(
         query, memory = None, state.items
         if is_same and visit.now >= ((memory and memory.tested_at) or 0):
             query = ItemQuery(now=visit.now)
-        elif memory and memory.count > _FEW_ROWS and not is_same and leaves_rows(state, rules):
+        elif can_scan_ahead(rules, state, visit):
             scanned, query = await in_worker(
                 job, scan_for_store, *given, await ledger.item_digests()
             )
