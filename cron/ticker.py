@@ -7,7 +7,7 @@ import anyio
 import anyio.lowlevel
 import structlog
 
-from cron.ledger.alerts.outages import send_due
+from cron.ledger.alerts.outage_mail import send_due
 from cron.ledger.runs.claim import Claim, Claimer
 from cron.ledger.runs.recover import (
     follow_clock_back,

@@ -5,9 +5,11 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from cron.definition.define import Definition
+from cron.ledger.alerts import outages
 from cron.ledger.alerts.notifier import Notifier
 from cron.ledger.findings import bodies_in_use, held_by
 from cron.ledger.jobs import change_job
+from cron.records.incident import Incident
 from cron.records.job import Job
 from cron.records.look import Past, Sighting
 from cron.records.memory import Break, Snapshot
@@ -69,7 +71,12 @@ def tell_repaired(
     notifier = Notifier(tx, setup, job, run, now)
     for stage in ("monitor", *["doubt"] * (not job.memory.monitor.doubts)):
         notifier.close(stage)
-    notifier.notify("recovery", texts.repaired(job, repair))
+    # An incident that is over at once, so that a site's repairs share a message as its doubts do.
+    incident = Incident(job.id, "repair", "", texts.changes(repair, "; "), now, now, closed_at=now)
+    incident = outages.joined(notifier, replace(incident, count=1))
+    waits = outages.takes_alert(notifier, tx.outages.get(incident.outage), "repair")
+    tx.incidents.save(replace(incident, is_waiting=waits))
+    (notifier.note if waits else notifier.notify)("recovery", texts.repaired(job, repair))
     return notifier.job, notifier.run
 
 

@@ -25,6 +25,7 @@ Stage = Literal[
     "queue",
     "backup",
     "pool",
+    "repair",
 ]
 
 # What stands in for a job's name in the gateway's own incidents and mail. Their job id is ''.
@@ -65,7 +66,7 @@ class Incident(Struct, frozen=True, omit_defaults=True):
     # How often it has come back within an hour of its recovery notice.
     relapses: int = 0
     outage: int = 0
-    # A doubt that its outage's next alert must tell of.
+    # A doubt or a repair that its outage's next alert must tell of.
     is_waiting: bool = False
 
     @property

@@ -4,20 +4,17 @@ import shlex
 from collections.abc import Sequence
 from datetime import tzinfo
 
-from msgspec.structs import replace
-
-from cron.records.finding import Finding, Findings, Part
-from cron.records.incident import Incident, Outage
+from cron.records.finding import Finding, Part
+from cron.records.incident import Incident
 from cron.records.job import Job
 from cron.records.result import RunResult
 from cron.render.brief import Brief
 from cron.render.message import cut_notes, in_brief
 from cron.setup import Setup
-from cron.support.text import clip, first_few, local_time
+from cron.support.text import clip, local_time
 from cron.support.units import counted, roughly
 
 _HEADLINES = {"interrupted": "was interrupted", "held": "is on hold"}
-_MOST_NAMED, _MOST_DOUBTS = 30, 8
 
 
 def alert(
@@ -34,10 +31,10 @@ def alert(
     if just_paused and job.pause:
         resume = f"wakegate cron resume {shlex.quote(job.name)}"
         parts.append(f"It is now paused: {job.pause.reason}. Fix the cause, then run `{resume}`.")
-    if found := _carried(job, findings, setup):
+    if found := carried(job, findings, setup):
         parts.append(f"{_what_next(job, result, zone)} It found:\n{found}")
     elif findings:
-        parts.append(f"{_what_next(job, result, zone)} Its task:\n{_task(job, setup, 4000)}")
+        parts.append(f"{_what_next(job, result, zone)} Its task:\n{task_of(job, setup, 4000)}")
     return "\n\n".join(parts)
 
 
@@ -49,95 +46,17 @@ def with_relapse(alert_text: str, incident: Incident) -> str:
     return f"{alert_text}\n\nIt comes and goes, so you will hear when it has worked for an hour."
 
 
-def outage(
-    outage: Outage,
-    newest: Incident,
-    explanation: str,
-    jobs: Sequence[Job],
-    places: Sequence[str],
-    found: Sequence[tuple[Job, Findings]],
-    setup: Setup,
-    now: float,
-) -> str:
-    """`found` are the jobs that hold untold findings, each with those that fit."""
-    state = "on hold" if newest.stage == "budget" else "failing"
-    age = f", after {roughly(now - outage.opened_at)}" if outage.told_at else ""
-    lines = [f"{counted(len(jobs), 'job')} {state} in the same way{age}: {newest.summary}\n"]
-    if explanation:
-        lines.append(f"{explanation}\n")
-    if any(places):
-        lines.append(f"Where: {first_few(places, 5)}")
-    lines.append(f"Jobs: {_names(jobs)}")
-    if paused := [job for job in jobs if job.pause]:
-        lines.append(f"Paused, until `wakegate cron resume`: {_names(paused)}")
-    for job, findings in found:
-        if findings and (text := _carried(job, findings, setup)):
-            lines.append(f"\n'{job.name}' found:\n{text}")
-        elif findings:
-            lines.append(f"\n'{job.name}' has this task:\n{_task(job, setup, 200)}")
-    if more := [job for job, findings in found if not findings]:
-        lines.append(f"\nThese hold findings too, which `wakegate cron held` shows: {_names(more)}")
-    kept = "Findings are kept, and reported once the model answers. " if found else ""
-    lines.append(
-        f"\n{kept}Other jobs that fail in this way are added without an alert: `wakegate cron "
-        f"incidents` lists all, and `wakegate cron incidents ack {newest.id}` stops the reminders."
-    )
-    return with_relapse("\n".join(lines), replace(newest, told_at=outage.told_at))
-
-
 def doubt(job: Job, stage: str, words: str) -> str:
     is_partial = stage == "partial"
     state = "keeps failing to read a part of its source" if is_partial else "may be missing news"
     return f"Job '{job.name}' {state}.\n{words}"
 
 
-def doubts(incidents: Sequence[Incident], jobs: Sequence[Job], places: Sequence[str]) -> str:
-    """Those that are alike are told once, in the words of the first."""
-    if len(jobs) == 1:
-        return doubt(jobs[0], incidents[0].stage, "\n".join(each.summary for each in incidents))
-    alike: dict[str, list[Incident]] = {}
-    for each in incidents:
-        alike.setdefault(each.cause or each.summary, []).append(each)
-    parts = [f"{counted(len(jobs), 'job')} may be missing news. Where: {first_few(places, 5)}"]
-    groups = [(group[0], {each.job_id for each in group}) for group in alike.values()]
-    for first, ids in groups[:_MOST_DOUBTS]:
-        parts.append(f"{_names([job for job in jobs if job.id in ids])}:\n{first.summary}")
-    if rest := {job_id for _, ids in groups[_MOST_DOUBTS:] for job_id in ids}:
-        parts.append(f"With other doubts: {_names([job for job in jobs if job.id in rest])}")
-    if offered := [job for job in jobs if job.offered_repair]:
-        parts.append(f"`wakegate cron repair JOB` offers a repair for: {_names(offered)}")
-    parts.append(
-        "`wakegate cron incidents` has each job's own doubt and cure, and `wakegate cron incidents "
-        "ack ID` stops the reminders of one and its like."
-    )
-    return "\n\n".join(parts)
-
-
-def outage_over(
-    incidents: Sequence[Incident],
-    jobs: Sequence[Job],
-    untried: Sequence[Job],
-    failing: Sequence[Job],
-    now: float,
-) -> str:
-    age = roughly(now - min(incident.opened_at for incident in incidents))
-    lines = [f"{counted(len(jobs), 'job')} recovered, after {age}: {_names(jobs)}"]
-    if untried:
-        lines.append(f"Not tried again yet, and will alert if they still fail: {_names(untried)}")
-    if failing:
-        lines.append(f"Still failing: {_names(failing)}")
-    return "\n".join([*lines, f"The failure was: {incidents[0].summary}"])
-
-
-def _names(jobs: Sequence[Job]) -> str:
-    return first_few([job.name for job in jobs], _MOST_NAMED)
-
-
-def _task(job: Job, setup: Setup, longest: int) -> str:
+def task_of(job: Job, setup: Setup, longest: int) -> str:
     return clip(setup.secrets_in(job.spec).mask(job.spec.message or job.spec.prompt), longest)
 
 
-def _carried(job: Job, findings: Sequence[Finding], setup: Setup) -> str:
+def carried(job: Job, findings: Sequence[Finding], setup: Setup) -> str:
     """The findings that came with their text, and a word on those that did not."""
     notes = cut_notes(findings, setup.output_dir(job.id))
     if more := sum(bool(finding.size) and not finding.text for finding in findings):
@@ -174,12 +93,12 @@ def reminder(alert_text: str, incident: Incident, now: float) -> str:
 
 
 def still_held(job: Job, findings: Sequence[Finding], setup: Setup) -> str:
-    found = _carried(job, findings, setup)
+    found = carried(job, findings, setup)
     return f"Job '{job.name}' is still failing, and has more to report:\n{found}"
 
 
 def urgent(job: Job, findings: Sequence[Finding], setup: Setup) -> str:
-    found = _carried(job, findings, setup)
+    found = carried(job, findings, setup)
     why = "waits for an approval" if job.memory.approval else "is over its budget"
     return f"Job '{job.name}' {why}, but this is urgent:\n{found}"
 

@@ -63,9 +63,12 @@ class Notifier:
         for_alert: bool = True,
     ) -> None:
         self.post(kind, text, for_alert=for_alert)
-        self.run = replace(self.run, notices=(*self.run.notices, Announcement(kind, text)))
+        self.note(kind, text)
         if carrying:
             self.job = mark_told(self.tx, self.job, carrying)
+
+    def note(self, kind: MailKind, text: str) -> None:
+        self.run = replace(self.run, notices=(*self.run.notices, Announcement(kind, text)))
 
     def post(self, kind: MailKind, text: str, *, for_alert: bool) -> None:
         channels = self.setup.post.channels(self.job.spec, for_alert=for_alert)

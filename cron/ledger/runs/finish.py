@@ -8,7 +8,7 @@ from cron.gates import backlog, holds
 from cron.gates.parts import after_part
 from cron.ledger import approvals
 from cron.ledger.alerts.notifier import Notifier
-from cron.ledger.alerts.outages import send_due
+from cron.ledger.alerts.outage_mail import send_due
 from cron.ledger.alerts.run_end import tell
 from cron.ledger.findings import change_findings, held_by
 from cron.ledger.follow_ups import finish_follow_up

@@ -29,10 +29,13 @@ class Outages:
         saved = self._db.execute("INSERT OR REPLACE INTO outages VALUES (?, ?, ?, ?)", values)
         return replace(outage, id=saved.lastrowid or 0)
 
-    def forget_ended(self) -> None:
+    def forget_ended(self, *, repaired_since: float) -> None:
+        """A repair leaves no incident open, and the next one must still find its outage."""
         self._db.execute(
-            "DELETE FROM outages WHERE NOT is_waiting"
-            " AND NOT EXISTS (SELECT 1 FROM incidents WHERE outage = outages.id AND is_open)"
+            "DELETE FROM outages WHERE NOT is_waiting AND NOT EXISTS (SELECT 1 FROM incidents"
+            " WHERE outage = outages.id AND (is_open OR json_extract(record, '$.stage') = 'repair'"
+            " AND json_extract(record, '$.closed_at') >= ?))",
+            (repaired_since,),
         )
 
     def has_other_job(self, outage_id: int, job_id: str) -> bool:

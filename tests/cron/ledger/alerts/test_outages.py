@@ -221,3 +221,31 @@ async def test_a_part_that_many_jobs_cannot_read_is_one_alert(world, hook, hosts
         await world.tick(300)
     assert kinds(hook) == ["alert"]
     assert "w0, w1, w2:" in hook.messages[-1] and "503" in hook.messages[-1]
+
+
+@pytest.mark.parametrize("is_staggered", [False, True])
+async def test_a_sites_repairs_share_a_message(world, hook, hosts, is_staggered):
+    def lay_out(kind):
+        cards = (f"<li><h3>Kettle {n}</h3><b class={kind}>${n}7</b></li>" for n in range(1, 9))
+        page = Response(200, f"<ul>{''.join(cards)}</ul>", {"Content-Type": "text/html"})
+        hosts[0].respond = lambda _: page
+
+    lay_out("price")
+    fields = {
+        "monitor_css": "li",
+        "monitor_field": ["name=h3", "price=.price"],
+        "when": "price < 5",
+    }
+    for name in "abcd":
+        await world.create(name, monitor_url=f"{hosts[0].url}/{name}", monitor_items=True, **fields)
+        await world.tick(75 * is_staggered)
+    for _ in range(4):
+        await world.tick(75)
+    lay_out("cost")
+    for _ in range(12):
+        await world.tick(75)
+    await world.restart(3600)
+    assert kinds(hook) == ["recovery"] * (1 + is_staggered)
+    assert hook.messages[-1].startswith(f"{4 - is_staggered} jobs have mended themselves")
+    assert ".price → .cost" in hook.messages[-1]
+    assert (await world.get("incidents"))["incidents"] == []
