@@ -107,6 +107,8 @@ class Suggestion(Struct, frozen=True):
     needs_no_context: bool = False
     # It says what the prompt says, and so is better than a list of mutes that does as well.
     is_asked_for: bool = False
+    # It leaves in a busy value, which may be what is watched.
+    is_sparing: bool = False
 
 
 class Tighter(Struct, frozen=True):

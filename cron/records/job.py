@@ -23,10 +23,14 @@ State = Literal["scheduled", "paused", "completed"]
 _own_words = attrgetter("prompt", "message", "monitor_search")
 
 
-class Pause(Struct, frozen=True):
+class Pause(Struct, frozen=True, omit_defaults=True):
     at: float
     reason: str | None = None
     until: float | None = None
+    # An import's own pause, which the same import with --activate ends.
+    awaits_activation: bool = False
+    # An import's obstacles that no check can find again, so that only a resume clears them.
+    to_settle: tuple[str, ...] = ()
 
 
 class LastRun(Struct, frozen=True, omit_defaults=True):

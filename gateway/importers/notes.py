@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 # Ends an obstacle that a later import cannot check, and so repeats until the job is resumed.
-YOUR_CALL = "Resume the job when that is settled."
+_YOUR_CALL = "Resume the job when that is settled."
 
 
 @dataclass
@@ -12,6 +12,8 @@ class ImportNotes:
     differences: list[str] = field(default_factory=list)
     # Each says why the job cannot work as it did, and the fix. A job that has one stays paused.
     obstacles: list[str] = field(default_factory=list)
+    # Those of them that no check can find again.
+    to_settle: list[str] = field(default_factory=list)
     _explained: set[str] = field(default_factory=set)
 
     def differs(self, text: str) -> None:
@@ -23,9 +25,11 @@ class ImportNotes:
 
         Such an obstacle is `checkable`: the usual checks find it for as long as it lasts.
         """
-        text = text if explains or checkable else f"{text} {YOUR_CALL}"
+        checkable = checkable or bool(explains)
+        text = text if checkable else f"{text} {_YOUR_CALL}"
         if text not in self.obstacles:
             self.obstacles.append(text)
+            self.to_settle += [] if checkable else [text]
         self._explained.update(explains)
 
     def refused(self, option: str | None, text: str) -> None:

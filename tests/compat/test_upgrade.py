@@ -108,3 +108,22 @@ async def test_a_feed_of_format_1_wakes_nobody_for_the_entries_that_it_knew(home
     world.source(feed("Oat", "Rye", "Spelt"), "steady")
     assert (await world.run("steady"))["message"] == "New: Oat"
     await world.stop()
+
+
+async def test_what_an_import_left_undone_is_read_from_its_old_words(home):
+    unsettled = 'It reads C:\\new "x". Resume the job when that is settled.'
+    reasons = {
+        "held": "Imported, and not yet started.",
+        "steady": f"No script.\n{unsettled}\nMore.",
+    }
+    paused = "json_set(record, '$.pause', json_object('at', 1, 'reason', ?))"
+    with closing(sqlite3.connect(home.database)) as db, db:
+        for name, reason in reasons.items():
+            db.execute(f"UPDATE jobs SET record = {paused} WHERE name_key = ?", (reason, name))
+    world = await opened(home)
+    pauses = await world.service.read(lambda tx: [tx.jobs.find(name).pause for name in reasons])
+    await world.stop()
+    assert [(p.awaits_activation, p.to_settle) for p in pauses] == [
+        (True, ()),
+        (False, (unsettled,)),
+    ]

@@ -51,8 +51,12 @@ def advise(spec: JobSpec, looks: Sequence[Look]) -> Advice:
     # Of two that do as well the earlier is kept, and a mute is more exact than a pattern.
     is_page = format_for(spec, first_document(looks[-1])).KIND in ("html", "text")
     suggestions = [*as_text, *suggestions] if is_page else [*suggestions, *as_text]
-    is_sparing = any(_SPARED in each.why for each in suggestions)
+    is_sparing = any(each.is_sparing for each in suggestions)
     return Advice(lists[:1], [each for each in suggestions if each.fields], _SPARED * is_sparing)
+
+
+def _sparing(edit: Suggestion, spares: bool) -> Suggestion:
+    return replace(edit, why=f"{edit.why} {_SPARED}", is_sparing=True) if spares else edit
 
 
 def _as_lists(spec: JobSpec, looks: Sequence[Look]) -> Iterator[tuple[str, JobSpec, bool]]:
@@ -113,7 +117,7 @@ def _for_list(
         return
     why = f"Wakes for each new, removed or changed item, and never for their order.{ignores}"
     busy = [name for name in activity.busy if name not in noise]
-    yield edit("Every real change", why + f" {_SPARED}" * bool(busy), [*noise], plain, True)
+    yield _sparing(edit("Every real change", why, [*noise], plain, True), bool(busy))
     if busy:
         why = f"Also ignores the fields that change most often: {', '.join(busy)}. {_CAREFUL}"
         yield edit("Without the busy fields", why, [*noise, *busy], plain, False)
@@ -211,8 +215,8 @@ def _patterns(spec: JobSpec, reading: JobSpec, texts: list[str]) -> Iterator[Sug
         )
 
     plain = [rule for rule in rules if not rule.is_spared]
-    why = "Ignores what changes by itself on most ticks." + f" {_SPARED}" * (plain != rules)
-    yield edit("Without the noise", why, plain, True)
+    why = "Ignores what changes by itself on most ticks."
+    yield _sparing(edit("Without the noise", why, plain, True), plain != rules)
     if plain != rules:
         why = f"Also ignores the other values that keep changing. {_CAREFUL}"
         yield edit("Without all that keeps changing", why, rules, False)

@@ -8,12 +8,13 @@ from cron.definition.declare import flag
 from cron.definition.define import define
 from cron.definition.spec import JobSpec
 from cron.ledger.runs.claim import check_resumable
-from cron.records.job import Job
+from cron.records.job import Job, Pause
 from cron.support.errors import Refusal
+from cron.support.text import clip
 from gateway.agent.providers.base import Target
 from gateway.config.home import Home
 from gateway.config.providers import resolve_providers
-from gateway.importers.notes import YOUR_CALL, ImportNotes
+from gateway.importers.notes import ImportNotes
 from gateway.service.core import Service
 from gateway.service.jobs.validation import Draft, check_expressions, review
 
@@ -56,8 +57,16 @@ async def remaining_obstacles(service: Service, job: Job) -> list[str]:
         check_resumable(job, service.setup, service.clock.now())
     except Refusal as refusal:
         obstacles.append(str(refusal))
-    obstacles += [line for line in (job.pause.reason or "").split("\n") if line.endswith(YOUR_CALL)]
-    return list(dict.fromkeys(obstacles))
+    return list(dict.fromkeys([*obstacles, *job.pause.to_settle]))
+
+
+def is_waiting(job: Job) -> bool:
+    return job.pause is not None and job.pause.awaits_activation
+
+
+def paused_for(notes: ImportNotes, at: float, *own_reasons: str) -> Pause | None:
+    reason = clip("\n".join([*own_reasons, *notes.obstacles]), 4000)
+    return Pause(at, reason, to_settle=tuple(notes.to_settle)) if reason else None
 
 
 def _provider_obstacles(service: Service, spec: JobSpec) -> list[str]:

@@ -7,10 +7,9 @@ from cron.records.job import Job
 from cron.support.text import one_line
 from cron.support.units import counted
 from gateway.importers.watch import Watch
+from gateway.service.imports.obstacles import is_waiting
 from gateway.service.operation import Json
 
-# A later `--activate` resumes the jobs that are paused for this reason, and no others.
-WAITING = "Imported, and not yet started."
 _UNREMARKABLE = ("name", "schedule", "monitor_url", "first_run", "provider")
 _NO_BASELINE = (
     "A job's first look only saves a baseline: it costs nothing, and a change from before it is "
@@ -20,10 +19,6 @@ _NO_BASELINE = (
 )
 
 
-def is_waiting(job: Job) -> bool:
-    return job.pause is not None and job.pause.reason == WAITING
-
-
 def of_new_job(job: Job, watch: Watch) -> Json:
     brought = [key for key in watch.fields if key not in _UNREMARKABLE and getattr(job.spec, key)]
     return {
@@ -31,6 +26,7 @@ def of_new_job(job: Job, watch: Watch) -> Json:
         "brought": [flag(key) for key in brought],
         "differences": watch.notes.differences,
         "obstacles": watch.notes.obstacles,
+        "awaits_activation": is_waiting(job),
         "next_step": _next_step(job, watch.notes.obstacles),
     }
 
@@ -42,6 +38,7 @@ def of_known_job(job: Job, obstacles: list[str]) -> Json:
         "brought": [],
         "differences": [f"Paused: {one_line(reason, 400)}"] if reason else [],
         "obstacles": obstacles,
+        "awaits_activation": is_waiting(job),
         "next_step": _next_step(job, obstacles),
     }
 

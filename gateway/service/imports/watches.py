@@ -12,7 +12,6 @@ from cron.records.job import Job, Pause
 from cron.schedule import Cron, Interval, parse_schedule
 from cron.store import Tx
 from cron.support.errors import Refusal, about_field
-from cron.support.text import clip
 from cron.support.units import HOUR
 from gateway.importers import opml
 from gateway.importers.additions import Additions
@@ -22,7 +21,13 @@ from gateway.importers.urlwatch import jobs as urlwatch
 from gateway.importers.watch import Found, Watch
 from gateway.service.core import Service
 from gateway.service.imports import watch_report as report
-from gateway.service.imports.obstacles import note_review, remaining_obstacles, valid_fields
+from gateway.service.imports.obstacles import (
+    is_waiting,
+    note_review,
+    paused_for,
+    remaining_obstacles,
+    valid_fields,
+)
 from gateway.service.imports.staging import only_import, staged_home
 from gateway.service.jobs.pausing import resume_job
 from gateway.service.jobs.validation import Draft, check_expressions, draft
@@ -79,7 +84,7 @@ async def import_watches(
 async def _told(service: Service, job: Job, new: Checked | None) -> Json:
     if new:
         return report.of_new_job(job, new.watch)
-    obstacles = [] if report.is_waiting(job) else await remaining_obstacles(service, job)
+    obstacles = [] if is_waiting(job) else await remaining_obstacles(service, job)
     return report.of_known_job(job, obstacles)
 
 
@@ -129,7 +134,7 @@ def _place(
         else:
             definition, pause = each.draft.definition, _pause(each.watch, now)
             job = add_job(tx, service.setup, job_id, definition, now, pause, each.draft.wake_usd)
-        if activate and report.is_waiting(job):
+        if activate and is_waiting(job):
             job = replace(job, pause=None) if dry_run else resume_job(tx, service, job)
             job = _looking_soon(job, now, number)
             job = job if dry_run else save_job(tx, job)
@@ -146,5 +151,6 @@ def _looking_soon(job: Job, now: float, number: int) -> Job:
 
 
 def _pause(watch: Watch, now: float) -> Pause:
-    reasons = ["It was paused before the import."] * watch.is_paused + watch.notes.obstacles
-    return Pause(now, clip("\n".join(reasons), 4000) or report.WAITING)
+    own = ["It was paused before the import."] * watch.is_paused
+    waiting = Pause(now, "Imported, and not yet started.", awaits_activation=True)
+    return paused_for(watch.notes, now, *own) or waiting

@@ -84,7 +84,8 @@ async def resume(service: Service, query: JobSelection) -> JobsDone:
 
 def pause_job(tx: Tx, job: Job, now: float, reason: str | None, until: float | None) -> Job:
     before = job.pause or Pause(now)
-    return save_job(tx, replace(job, pause=Pause(before.at, reason or before.reason, until)))
+    pause = Pause(before.at, reason, until) if reason else replace(before, until=until)
+    return save_job(tx, replace(job, pause=pause))
 
 
 def resume_job(tx: Tx, service: Service, job: Job) -> Job:

@@ -150,4 +150,4 @@ def _next_step(job: Json) -> str | None:
         return "fix (below)"
     if not job["next_step"]:
         return None
-    return "--activate" if "--activate" in job["next_step"] else "resume, if wanted"
+    return "--activate" if job["awaits_activation"] else "resume, if wanted"

@@ -16,13 +16,14 @@ from cron.store import Tx
 from cron.store.tables.snapshots import Observation
 from cron.support.errors import Refusal
 from cron.support.memory.compression import compress
-from cron.support.text import clip, local_time, sha256
+from cron.support.text import local_time, sha256
 from gateway.importers.hermes.plan import PlannedJob
 from gateway.importers.hermes.record import instant
+from gateway.service.imports.obstacles import paused_for
 from gateway.service.jobs.validation import Draft
 
 # A later `--activate` resumes the jobs that are paused for this reason, and no others.
-WAITING = "Imported from Hermes. Resume it once Hermes no longer runs it."
+_WAITING = "Imported from Hermes. Resume it once Hermes no longer runs it."
 
 
 @dataclass(frozen=True)
@@ -71,14 +72,13 @@ def on_hermes_grid(job: Job, next_run_at: str, now: float) -> Job:
 
 
 def _pause(planned: PlannedJob, now: float, activate: bool) -> Pause | None:
-    record, reasons = planned.record, planned.notes.obstacles
+    record, notes = planned.record, planned.notes
     if record.is_paused:
         at = instant(record.paused_at, planned.zone) or now
         own = record.paused_reason or "It was paused in Hermes."
-        return Pause(min(at, now), clip("\n".join([own, *reasons]), 4000))
-    if reasons:
-        return Pause(now, clip("\n".join(reasons), 4000))
-    return None if activate else Pause(now, WAITING)
+        return paused_for(notes, min(at, now), own)
+    waiting = None if activate else Pause(now, _WAITING, awaits_activation=True)
+    return paused_for(notes, now) or waiting
 
 
 def _memory(planned: PlannedJob) -> Memory:

@@ -15,15 +15,9 @@ from gateway.importers.hermes.record import Record
 from gateway.importers.hermes.source import read_home
 from gateway.service.core import Service
 from gateway.service.imports.hermes import report
-from gateway.service.imports.hermes.convert import (
-    WAITING,
-    ImportedJob,
-    convert_job,
-    on_hermes_grid,
-    store,
-)
+from gateway.service.imports.hermes.convert import ImportedJob, convert_job, on_hermes_grid, store
 from gateway.service.imports.hermes.dry_run import check_jobs
-from gateway.service.imports.obstacles import remaining_obstacles
+from gateway.service.imports.obstacles import is_waiting, remaining_obstacles
 from gateway.service.imports.staging import only_import
 from gateway.service.jobs.pausing import resume_job
 from gateway.service.replies import Imported
@@ -95,7 +89,7 @@ def _revisit(
 ) -> tuple[Job, dict[str, object]]:
     """A job from an earlier import is left alone, unless it only waits to be activated."""
     job, now = tx.jobs.find(record.id), service.clock.now()
-    if activate and job.pause and job.pause.reason == WAITING and not obstacles:
+    if activate and is_waiting(job) and not obstacles:
         if dry_run:
             job = replace(job, pause=None).planned(service.setup.zone, now)
         else:

@@ -7,7 +7,8 @@ from cron.records.job import Job
 from cron.support.text import one_line
 from cron.support.units import counted
 from gateway.importers.hermes.record import Record
-from gateway.service.imports.hermes.convert import WAITING, ImportedJob
+from gateway.service.imports.hermes.convert import ImportedJob
+from gateway.service.imports.obstacles import is_waiting
 
 
 def of_new_job(imported: ImportedJob) -> dict[str, object]:
@@ -17,6 +18,7 @@ def of_new_job(imported: ImportedJob) -> dict[str, object]:
         "brought": _brought(imported),
         "differences": notes.differences,
         "obstacles": notes.obstacles,
+        "awaits_activation": is_waiting(job),
         "next_step": _next_step(job, bool(notes.obstacles)),
     }
 
@@ -25,13 +27,14 @@ def of_known_job(job: Job, record: Record, obstacles: list[str]) -> dict[str, ob
     has_changed = not record.no_agent and record.prompt.strip() not in (job.spec.prompt.strip(), "")
     changed = "Its prompt in Hermes is another. Remove the job and import again to take that one."
     reason = job.pause.reason if job.pause else None
-    is_told = obstacles or reason == WAITING
+    is_told = obstacles or is_waiting(job)
     paused = [f"Paused: {one_line(reason, 400)}"] if reason and not is_told else []
     return {
         "imported": False,
         "brought": [],
         "differences": paused + [changed] * has_changed,
         "obstacles": obstacles,
+        "awaits_activation": is_waiting(job),
         "next_step": _next_step(job, bool(obstacles)),
     }
 
@@ -60,7 +63,7 @@ def _next_step(job: Job, has_obstacles: bool) -> str | None:
     resume = f"`wakegate cron resume {shlex.quote(job.name)}`"
     if has_obstacles:
         return f"Fix what stops it, then run {resume}."
-    if job.pause.reason == WAITING:
+    if is_waiting(job):
         return f"Stop it in Hermes, then import again with --activate, or run {resume}."
     return f"It stays paused until {resume}."
 
@@ -81,7 +84,7 @@ def advice(
             f"Already here, and not imported again: {counted(present, 'job')}. "
             "`wakegate cron edit` changes one."
         )
-    if any(job.pause and job.pause.reason == WAITING for job in jobs):
+    if any(map(is_waiting, jobs)):
         told.append(
             "Jobs arrive paused, so that nothing fires twice. Once Hermes no longer runs them, "
             "repeat this command with --activate."
