@@ -13,7 +13,7 @@ from cron.schedule import find_zone
 from cron.setup import Setup
 from cron.support import repeats
 from cron.support.credentials import could_be_a_word, looks_secret
-from cron.support.errors import Refusal
+from cron.support.errors import Refusal, labelled
 from cron.support.http.client import BodyReader
 from cron.support.http.network import Network
 from cron.support.secrets import Secrets
@@ -59,18 +59,20 @@ def load(home: Home, clock: Clock, environ: Mapping[str, str] = os.environ) -> L
     dotenv = parse_dotenv(sources[1], home.dotenv)
     files = (home.token, home.read_only_token)
     token = {file.name: text for file in files if (text := read_text(file).strip())}
-    with _naming(home.config):
+    with labelled(home.config):
         config = parse_config(sources[0])
     variables = Secrets(environ, dotenv)
     config = with_environment(config, variables.get)
-    with _naming(home.config):
+    with labelled(home.config):
         providers = resolve_providers(config.providers)
         check_config(config, providers)
         secrets = _secrets(config, providers, environ, dotenv).hiding(values=token)
         routing = Routing(Directory(config.channels, secrets, clock), config.delivery.alerts)
         deliver_key = "WAKEGATE_DELIVER" if variables.get("WAKEGATE_DELIVER") else "cron.deliver"
-        routing.check_default(deliver_key, config.cron.deliver)
-        routing.check_default("delivery.alerts", config.delivery.alerts)
+        with labelled(deliver_key):
+            routing.canonical(config.cron.deliver)
+        with labelled("delivery.alerts"):
+            routing.canonical(config.delivery.alerts)
         zone = find_zone(config.timezone) if config.timezone else None
     zone = zone or _machine_zone(home)
     agent = ModelAgent(
@@ -103,14 +105,6 @@ def load(home: Home, clock: Clock, environ: Mapping[str, str] = os.environ) -> L
     return Loaded(
         config, setup, routing, Network.of(secrets.get, config.web.contact), sources, agent, pools
     )
-
-
-@contextmanager
-def _naming(file: Path) -> Iterator[None]:
-    try:
-        yield
-    except Refusal as refusal:
-        raise Refusal(f"{file}: {refusal}") from None
 
 
 def _secrets(

@@ -1,9 +1,10 @@
 """Errors that a user can act on. Their text names the cause and the fix."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, Self
 
-from cron.support.notice import Notice
+from cron.support.notice import Notice, led
 
 
 class WakegateError(Exception):
@@ -59,6 +60,15 @@ class about_field:
     def __exit__(self, kind: object, error: object, trace: object) -> None:
         if isinstance(error, Refusal):
             error.field = error.field or self._name
+
+
+@contextmanager
+def labelled(label: object) -> Iterator[None]:
+    """Refusals from the block start with the label, such as a file or a key."""
+    try:
+        yield
+    except Refusal as refusal:
+        raise Refusal(led(str(label), refusal)) from None
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:

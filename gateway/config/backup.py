@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from msgspec import Meta, Struct
 
 from cron.schedule import Cron, Interval, next_slot, parse_schedule
-from cron.support.errors import Refusal
+from cron.support.errors import Refusal, labelled
 from cron.support.units import MINUTE
 
 FOLDER = "backups"
@@ -50,7 +50,5 @@ class BackupSettings(Struct, frozen=True, kw_only=True):
             )
 
     def check_schedule(self, label: str) -> None:
-        try:
+        with labelled(label):
             self.next_after(time.time(), ZoneInfo("UTC"))
-        except Refusal as refusal:
-            raise Refusal(f"{label}: {refusal}") from None

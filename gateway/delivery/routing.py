@@ -20,15 +20,9 @@ class Routing:
     directory: Directory
     alerts: str | None
 
-    def canonical(self, text: str) -> str:
+    def canonical(self, text: str | None) -> str:
         """A list of channels as it is stored. Raises Refusal for an unknown one."""
         return ",".join(dict.fromkeys(map(self.directory.canonical, targets(text)))) or LOCAL
-
-    def check_default(self, key: str, text: str | None) -> None:
-        try:
-            self.canonical(text or LOCAL)
-        except Refusal as refusal:
-            raise Refusal(f"{key}: {refusal}") from None
 
     def channels(self, spec: JobSpec, *, for_alert: bool) -> list[str]:
         chosen = spec.deliver
