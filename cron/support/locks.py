@@ -23,7 +23,8 @@ def try_lock(path: os.PathLike[str]) -> Iterator[bool]:
     with ExitStack() as stack:
         is_mine = True
         try:
-            descriptor = os.open(path, os.O_RDONLY | os.O_CREAT, 0o600)
+            flags = os.O_RDONLY if os.path.isdir(path) else os.O_RDONLY | os.O_CREAT
+            descriptor = os.open(path, flags, 0o600)
             stack.callback(os.close, descriptor)
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except OSError as error:

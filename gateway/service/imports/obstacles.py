@@ -8,9 +8,8 @@ from cron.definition.declare import flag
 from cron.definition.define import define
 from cron.definition.spec import JobSpec
 from cron.ledger.runs.claim import check_resumable
-from cron.records.job import Job, Pause
+from cron.records.job import Job
 from cron.support.errors import Refusal
-from cron.support.text import clip
 from gateway.agent.providers.base import Target
 from gateway.config.home import Home
 from gateway.config.providers import resolve_providers
@@ -58,15 +57,6 @@ async def remaining_obstacles(service: Service, job: Job) -> list[str]:
     except Refusal as refusal:
         obstacles.append(str(refusal))
     return list(dict.fromkeys([*obstacles, *job.pause.to_settle]))
-
-
-def is_waiting(job: Job) -> bool:
-    return job.pause is not None and job.pause.awaits_activation
-
-
-def paused_for(notes: ImportNotes, at: float, *own_reasons: str) -> Pause | None:
-    reason = clip("\n".join([*own_reasons, *notes.obstacles]), 4000)
-    return Pause(at, reason, to_settle=tuple(notes.to_settle)) if reason else None
 
 
 def _provider_obstacles(service: Service, spec: JobSpec) -> list[str]:

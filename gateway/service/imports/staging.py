@@ -1,33 +1,18 @@
-"""What every import shares: its lock, and checking jobs in a stand-in for the home to come."""
+"""A stand-in for the home as an import will leave it, in which its jobs are checked."""
 
 import copy
-import fcntl
-import os
 import tempfile
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 
 import anyio.to_thread
 
-from cron.support.errors import Conflict, Refusal
+from cron.support.errors import Refusal
 from cron.support.files import write_file
 from gateway.config.home import Home
 from gateway.importers.additions import Additions
 from gateway.loader import load
 from gateway.service.core import Service
-
-
-@contextmanager
-def only_import(home: Home) -> Iterator[None]:
-    descriptor = os.open(home.scripts, os.O_RDONLY)
-    try:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise Conflict("Another import is under way. Try again when it has ended.") from None
-        yield
-    finally:
-        os.close(descriptor)
 
 
 @asynccontextmanager

@@ -2,6 +2,7 @@
 
 import pytest
 
+from cron.support.locks import try_lock
 from tests.support.world import Refused
 
 PROGRAM = "opml"
@@ -32,6 +33,12 @@ async def test_jobs_arrive_paused_and_a_second_import_only_starts_them(world, si
 
     await world.post("pause", job_id="Mine")
     assert (await imported(PROGRAM, opml, activate=True))["jobs"]["Mine"]["state"] == "paused"
+
+
+async def test_one_import_runs_at_a_time(world, imported, opml):
+    with try_lock(world.home.scripts), pytest.raises(Refused, match="Another import"):
+        await imported(PROGRAM, opml)
+    assert len((await imported(PROGRAM, opml))["jobs"]) == 3
 
 
 @pytest.mark.parametrize(("prompt", "calls"), [(None, 0), ("Summarise.", 1)])

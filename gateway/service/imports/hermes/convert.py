@@ -19,10 +19,9 @@ from cron.support.memory.compression import compress
 from cron.support.text import local_time, sha256
 from gateway.importers.hermes.plan import PlannedJob
 from gateway.importers.hermes.record import instant
-from gateway.service.imports.obstacles import paused_for
+from gateway.service.imports.waiting import paused_for
 from gateway.service.jobs.validation import Draft
 
-# A later `--activate` resumes the jobs that are paused for this reason, and no others.
 _WAITING = "Imported from Hermes. Resume it once Hermes no longer runs it."
 
 
@@ -57,12 +56,12 @@ def convert_job(planned: PlannedJob, draft: Draft, now: float, *, activate: bool
             checkable=True,
         )
     job = replace(
-        on_hermes_grid(job, record.next_run_at, now), pause=_pause(planned, now, activate)
+        on_hermes_grid(record.next_run_at, now, job), pause=_pause(planned, now, activate)
     )
     return ImportedJob(planned, draft, job)
 
 
-def on_hermes_grid(job: Job, next_run_at: str, now: float) -> Job:
+def on_hermes_grid(next_run_at: str, now: float, job: Job) -> Job:
     """An interval keeps its phase, so a daily job keeps its hour."""
     due = instant(next_run_at, job.zone(ZoneInfo("UTC")))
     if not isinstance(job.schedule, Interval) or due is None or job.slot is None:
