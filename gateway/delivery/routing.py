@@ -38,10 +38,11 @@ class Routing:
         kind, url = self.directory.kind(channel), None if spec.monitor_urls[1:] else spec.shown_url
         is_whole = url and not (MASK in url or VARIABLE.search(url))
         link = url if url and is_whole and not self.directory.has_secret(url) else ""
-        if kind in ("telegram", "slack", "discord"):
-            return f"{spec.name} · {link}\n\n{report}" if link else f"{spec.name}\n\n{report}"
-        # These have the job's name as their title. A webhook has fields of its own.
-        return f"{report}\n\n{link}" if link and kind in ("ntfy", "apprise") else report
+        if kind in ("ntfy", "apprise"):  # These have the job's name as their title.
+            return f"{report}\n\n{link}" if link else report
+        if kind in ("webhook", None):  # It has fields of its own.
+            return report
+        return f"{spec.name} · {link}\n\n{report}" if link else f"{spec.name}\n\n{report}"
 
     def split(self, channel: str, message: str, rest_at: str | None) -> list[str]:
         return self.directory.split(channel, message, rest_at)

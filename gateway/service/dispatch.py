@@ -41,7 +41,7 @@ from gateway.service.jobs import (  # noqa: F401
 )
 from gateway.service.operation import OPERATIONS, Json
 from gateway.service.propose import new, noise, tighten, tune  # noqa: F401
-from gateway.service.runs import (  # noqa: F401  # noqa: F401
+from gateway.service.runs import (  # noqa: F401
     approvals,
     backtest,
     control,
