@@ -15,6 +15,7 @@ from cron.ports import Clock, Wake
 from cron.records.conversation import AgentError, Identity, Reply, Section
 from cron.records.reasons import Reason
 from cron.support.errors import Refusal, did_you_mean
+from cron.support.http.client import new_client
 from cron.support.notice import Code, Notice, joined
 from cron.support.secrets import Secrets
 from gateway.agent.briefing import read_briefing
@@ -23,7 +24,7 @@ from gateway.agent.loop import Loop, Turns
 from gateway.agent.providers.base import Target, Tokens
 from gateway.agent.providers.command import ask_command, find_program
 from gateway.agent.providers.prices import Prices
-from gateway.agent.providers.request import Caller, open_client
+from gateway.agent.providers.request import Caller
 from gateway.agent.providers.waits import Waits
 from gateway.agent.saving import can_resume
 from gateway.agent.schema import bare_json, with_schema_stated
@@ -184,7 +185,7 @@ class ModelAgent:
 
     async def _converse(self, target: Target, wake: Wake, toolbox: Toolbox, turns: Turns) -> Reply:
         self._waits.check(target)
-        async with self._catalog.open(wake) as toolbox.tools, await open_client() as client:
+        async with self._catalog.open(wake) as toolbox.tools, await new_client() as client:
             caller = Caller(client, target, wake, self._prices, self._clock)
             try:
                 return await Loop(target, wake, toolbox, caller).run(turns)

@@ -9,15 +9,14 @@ import anyio
 import msgspec
 from msgspec import Struct
 
-from cron.records.conversation import AgentError
 from cron.support.errors import did_you_mean
-from cron.support.http.client import BodyTooLarge, read_body
+from cron.support.http.client import BodyTooLarge, new_client, read_body
 from cron.support.secrets import Secrets
 from cron.support.text import one_line
 from cron.support.units import DAY
 from gateway.agent.providers.base import Target
 from gateway.agent.providers.failures import workspace_fix
-from gateway.agent.providers.request import MAX_RESPONSE, open_client, parse_json
+from gateway.agent.providers.request import MAX_RESPONSE, parse_json
 
 TIMEOUT = 5
 _NOTICE = 30 * DAY
@@ -146,10 +145,7 @@ def _read(document: Any, shape: type[_T]) -> _T | None:
 
 
 async def _get(target: Target, secrets: Secrets, route: str) -> tuple[int, Any]:
-    try:
-        client = await open_client()
-    except AgentError as error:
-        raise _Unanswered(str(error)) from None
+    client = await new_client()
     import httpx
 
     url, headers = target.url(route), target.headers(secrets)

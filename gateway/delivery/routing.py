@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from cron.definition.spec import JobSpec
 from cron.support.credentials import MASK
-from cron.support.errors import Refusal
 from cron.support.text import VARIABLE
 from gateway.delivery.directory import Directory
 

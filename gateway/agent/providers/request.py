@@ -12,9 +12,8 @@ import msgspec
 from msgspec.structs import replace
 
 from cron.ports import Clock, Wake
-from cron.records.conversation import AgentError, Usage
-from cron.records.reasons import Reason
-from cron.support.http.client import BodyTooLarge, new_client, read_body, retry_after
+from cron.records.conversation import Usage
+from cron.support.http.client import BodyTooLarge, read_body, retry_after
 from cron.support.text import decode, one_line
 from cron.support.units import MIB, MINUTE, Duration, roughly
 from gateway.agent.providers.base import Target, Turn
@@ -35,17 +34,6 @@ _CONNECT_TIMEOUT = 10
 _PICTURE_TOKENS = 4000
 # Tokens that a server adds: its chat template, and its instructions for tool use.
 _TEMPLATE_TOKENS, _TOOL_PROMPT_TOKENS = 128, 1024
-
-
-async def open_client() -> "httpx.AsyncClient":
-    """Raises AgentError."""
-    try:
-        return await new_client()
-    except (OSError, ValueError, ImportError) as error:
-        raise AgentError(
-            f"No request can be made: {error}. Check the proxy and SSL_CERT_* variables.",
-            reason=Reason.BLOCKED_CONFIG,
-        ) from None
 
 
 class Caller:

@@ -6,11 +6,12 @@ import msgspec
 import pytest
 
 from cron.records.conversation import AgentError, Prompt, Reply, SavedConversation
+from cron.support.http.client import new_client
 from cron.support.secrets import Secrets
 from gateway.agent.providers.apis import APIS
 from gateway.agent.providers.base import Result, Target
 from gateway.agent.providers.prices import Prices
-from gateway.agent.providers.request import Caller, open_client
+from gateway.agent.providers.request import Caller
 from gateway.agent.saving import resume, saved
 from gateway.config.providers import PriceListSettings, ProviderSettings
 from tests.support.agent import PROMPT
@@ -203,7 +204,7 @@ async def test_a_conversation_is_carried_on_from_stored_json(rig, model, api):
         return resume(msgspec.json.decode(text, type=SavedConversation), target, (), None)
 
     model.queue(call("notepad_get"), "Rye is back.", "Since noon.")
-    async with await open_client() as client:
+    async with await new_client() as client:
         prices = Prices(PriceListSettings(), rig.clock)
         caller = Caller(client, target, rig.wake(), prices, rig.clock)
         conversation = APIS[target.api](target, PROMPT, (), None)
