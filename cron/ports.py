@@ -198,8 +198,8 @@ class Ledger(Protocol):
     async def item_digests(self) -> list[int]:
         """Of the job's items that were in its source at the last look."""
 
-    async def item_rows(self, query: ItemQuery | None) -> list[str]:
-        """Each is an ItemRow as JSON, for a worker to decode. With no query, all of them."""
+    async def item_rows(self, query: ItemQuery | None) -> list[bytes]:
+        """Packed, for a worker to decode. With no query, all of them."""
 
     async def kept_looks(
         self, since: float

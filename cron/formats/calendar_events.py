@@ -6,6 +6,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from itertools import chain
 from typing import Any
 
 import icalendar
@@ -29,6 +30,10 @@ _SECONDS |= {"MONTHLY": 28 * _DAY, "YEARLY": 365 * _DAY}
 _TIMES_OF_DAY = {"BYHOUR": 3600, "BYMINUTE": 60, "BYSECOND": 1}
 _PICKS = {"BYSETPOS", "BYMONTHDAY", "BYYEARDAY", "BYWEEKNO"}
 _MOST_DOUBTS = 5
+_SERIES_AT_ONCE = 500
+_EVENT = re.compile(
+    r"^(BEGIN:VEVENT\n(?:(?!(?:BEGIN|END):VEVENT\n).*\n)*+END:VEVENT\n)", re.I | re.M
+)
 # The libraries raise all of these for a malformed event.
 _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, AssertionError)
 
@@ -36,7 +41,7 @@ _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticErro
 def coming_events(text: str, now: float, zone: tzinfo) -> Table:
     """`text` is unfolded. An event that cannot be read is a doubt. Raises FilterError."""
     window, items, doubts = _Window(now, zone), list[Item](), list[Doubt]()
-    for uid, events in _series(_events(_without_the_past(text, now))):
+    for uid, events in (each for part in _parts(text, now) for each in _series(_events(part))):
         name = one_line(_text(events[0], "SUMMARY") or uid, 100)
         try:
             found = window.items(uid, events)
@@ -63,25 +68,33 @@ def _too_many(what: str) -> FilterError:
     return FilterError(f"The calendar has more than {what}. Watch a smaller one.")
 
 
-def _without_the_past(text: str, now: float) -> str:
-    """Most of a calendar is single events that are long over, and parsing them is slow."""
+def _parts(text: str, now: float) -> Iterator[str]:
+    """Calendars of a few events each, since a parsed event takes much memory.
+
+    Most of a calendar is single events that are long over. Those are left out, as parsing is slow.
+    """
     recent = f"{datetime.fromtimestamp(now - 6 * _DAY, UTC):%Y%m%d}"
-    head, *blocks = text.split("\nBEGIN:VEVENT\n")
-    kept, count = [head], 0
-    for block in blocks:
-        event, end, rest = block.partition("\nEND:VEVENT\n")
-        days = re.findall(r"^DT(?:START|END)\b.*:(\d{8})(?:T\d+Z?)?$", event, re.M)
-        may_go_on = re.search(
-            r"^(?:RRULE|RDATE|RECURRENCE-ID|DURATION:(?!PT\d\d?[HMS]))", event, re.I | re.M
-        )
-        is_over = len(days) == 1 + ("\nDTEND" in event.upper()) and max(days) < recent
-        if end and is_over and not may_go_on:
-            kept.append(f"\n{rest}")
-        elif (count := count + 1) > MAX_EVENTS:
-            raise _too_many(f"{MAX_EVENTS:,} events that repeat or are to come")
-        else:
-            kept.append(f"\nBEGIN:VEVENT\n{block}")
-    return "".join(kept)
+    pieces, by_uid = _EVENT.split(text), defaultdict[str, list[int]](list)
+    for at in range(1, len(pieces), 2):
+        uid = re.search(r"^UID\b.*?:(.*)", pieces[at], re.I | re.M)
+        by_uid[uid[1].strip() if uid else ""].append(at)
+    coming = {at for at in range(1, len(pieces), 2) if not _is_over(pieces[at], recent)}
+    # A past version of an event may be the one that overrules the others.
+    series = [own if uid else [*coming & {*own}] for uid, own in by_uid.items() if coming & {*own}]
+    if len(coming) > MAX_EVENTS:
+        raise _too_many(f"{MAX_EVENTS:,} events that repeat or are to come")
+    frame = [at for at in range(0, len(pieces), 2) if pieces[at]]
+    for start in range(0, len(series) or 1, _SERIES_AT_ONCE):
+        places = chain(frame, *series[start : start + _SERIES_AT_ONCE])
+        yield "".join(pieces[at] for at in sorted(places))
+
+
+def _is_over(event: str, recent: str) -> bool:
+    days = re.findall(r"^DT(?:START|END)\b.*:(\d{8})(?:T\d+Z?)?$", event, re.M)
+    may_go_on = re.search(
+        r"^(?:RRULE|RDATE|RECURRENCE-ID|DURATION:(?!PT\d\d?[HMS]))", event, re.I | re.M
+    )
+    return len(days) == 1 + ("\nDTEND" in event.upper()) and max(days) < recent and not may_go_on
 
 
 def _events(text: str) -> list[Event]:

@@ -8,7 +8,7 @@ from operator import itemgetter
 from typing import Any
 
 from cron.formats import FilterError
-from cron.records.item import MAX_ITEMS, Fields
+from cron.records.item import MANY_ITEMS, MAX_ITEMS, Fields, shared
 
 MAX_COLUMNS = 1000
 MAX_CELLS = 5_000_000
@@ -31,6 +31,7 @@ def records(rows: Iterator[tuple[list[Any], int]]) -> list[Fields] | None:
     named = set(names[: len(header)]) - {f"column {n}" for n in range(1, len(header) + 1)}
     width, is_all_named = len(header), len(named) == len(header)
     for row in map(itemgetter(0), chain(top[start + bool(header) :], rows)):
+        row = shared(row) if len(found) > MANY_ITEMS else row
         record = dict(zip(names, row + blanks[len(row) :], strict=False))
         if len(row) > len(header) or not is_all_named:
             # A column with no name is a field only of the rows that fill it.

@@ -4,6 +4,7 @@ HTML's own parser would drop CDATA, and misread `<link>`, `<title>` and `<empty/
 """
 
 import re
+from functools import cache
 from html import escape
 from typing import TYPE_CHECKING
 
@@ -47,14 +48,14 @@ def parse_xml(source: str, max_depth: int) -> "LexborHTMLParser | None":
         return None
     page = LexborHTMLParser(f"<html {_MARK}>")
     assert page.body is not None
-    stack = [page.body]
+    stack, blank = [page.body], cache(page.create_node)
 
     def start(name: str, attributes: dict[str, str]) -> None:
         if len(stack) > max_depth:
             raise FilterError(
                 f"The XML nests more than {max_depth:,} elements deep. Watch it without a filter."
             )
-        stack[-1].insert_child(page.create_node(name))
+        stack[-1].insert_child(blank(name))
         node = stack[-1].last_child  # What is inserted is a copy.
         assert node is not None
         for key, value in attributes.items():

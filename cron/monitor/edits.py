@@ -62,10 +62,11 @@ def reread(
     except FilterError:
         return None
     # An item that reads as it did shares its row's fields, which are most of a long list's memory.
-    stored = {row.digest: row.item.fields for row in present}
+    stored = {row.digest: row.item for row in present}
     for at, (digest, item) in enumerate(found.fresh):
-        if (same := stored.pop(digest, None)) and [*same] == [*item.fields]:
-            found.fresh[at] = digest, replace(item, fields=same)
+        if (same := stored.pop(digest, None)) and [*same.fields] == [*item.fields]:
+            found.fresh[at] = digest, same if same == item else replace(item, fields=same.fields)
+    del stored
     rows = [_rekeyed(rules, found, row) for row in rows]
     missing = Counter(row.digest for row in present)
     pairing = pair(rules, replace(found, missing=missing), rows, is_edited=True)
@@ -79,7 +80,8 @@ def reread(
         if before or adopts:
             number += before is None
             row = before or ItemRow(number, item, digest, now, now, matches=not rules.when)
-            kept.append(replace(row, item=item, digest=digest, left_at=None))
+            read = replace(row, item=item, digest=digest, left_at=None)
+            kept.append(row if read.item is row.item and read == row else read)
     # What had left stays remembered, and so does what the last look could not read.
     kept += [
         r for r in rows if r.number not in known and (r.left_at or r.item.origin in found.failed)
@@ -100,7 +102,8 @@ def cleared(state: MonitorState, rules: Rules) -> ItemMemory:
 
 def _rekeyed(rules: Rules, found: Scan, row: ItemRow) -> ItemRow:
     is_listed = row.item.fields and rules.spec.has_items
-    return replace(row, item=keyed(row.item, found.keys, rules)) if is_listed else row
+    item = keyed(row.item, found.keys, rules) if is_listed else row.item
+    return row if item == row.item else replace(row, item=item)
 
 
 def under_new_condition(

@@ -1,17 +1,21 @@
 """An item is one element of a watched list. A job remembers its items, and how they changed."""
 
 import re
-import zlib
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import asdict
 
+from cron.support.memory.compression import compress, decompress
 from cron.values import Notation
 
 MAX_ITEMS = 100_000
+# Past this, equal texts are worth holding only once.
+MANY_ITEMS = 10_000
 # An object that uses dates or ids as its names has endless fields. The rarest are counted as one.
 OTHER_FIELDS = "(other fields)"
 # With --monitor-follow: the text behind an item's link, why there is none, and a note that the
@@ -64,6 +68,11 @@ class Item(Struct, frozen=True, omit_defaults=True, gc=False):
         """What a search looks in."""
         values = (str(value) for value in self.fields.values() if value is not None)
         return " ".join([self.key, self.link, *values])
+
+
+def shared(values: Iterable[Any]) -> list[Any]:
+    """Only for a long list, whose worker is then ended: some Pythons never free such a text."""
+    return [sys.intern(value) if type(value) is str else value for value in values]
 
 
 def is_content_key(key: str) -> bool:
@@ -146,11 +155,23 @@ def pack_rows(rows: Iterable[ItemRow]) -> tuple[bytes, ...]:
     ordered = sorted(rows, key=lambda row: row.number)
     batches = (ordered[start : start + BATCH] for start in range(0, len(ordered), BATCH))
     encoded = (msgspec.msgpack.encode([row.encoded() for row in batch]) for batch in batches)
-    return tuple(zlib.compress(each, 1) for each in encoded)
+    return tuple(map(compress, encoded))
+
+
+def pack_records(records: Iterable[str]) -> list[bytes]:
+    """The same for the way there. Each record is an ItemRow as JSON."""
+    rest = iter(records)
+    batches = iter(lambda: [*islice(rest, BATCH)], [])
+    return [compress(msgspec.msgpack.encode(batch)) for batch in batches]
+
+
+def unpack_records(batches: Iterable[bytes]) -> Iterator[str]:
+    for batch in batches:
+        yield from msgspec.msgpack.decode(decompress(batch))
 
 
 def unpack_rows(batch: bytes) -> list[EncodedRow]:
-    return msgspec.msgpack.decode(zlib.decompress(batch), type=list[EncodedRow])
+    return msgspec.msgpack.decode(decompress(batch), type=list[EncodedRow])
 
 
 class FieldChange(Struct, frozen=True, omit_defaults=True, gc=False):

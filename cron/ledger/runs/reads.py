@@ -31,7 +31,7 @@ def past(tx: Tx, job: Job, with_bodies: bool) -> Past:
     return Past(bodies, settling, held if is_whole else None)
 
 
-def item_rows(tx: Tx, job: Job, query: ItemQuery | None) -> list[str]:
+def item_rows(tx: Tx, job: Job, query: ItemQuery | None) -> list[bytes]:
     return tx.items.find(job.id, query) if query else tx.items.all(job.id)
 
 

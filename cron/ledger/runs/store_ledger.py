@@ -63,7 +63,7 @@ class StoreLedger(OpenRun):
     async def item_digests(self) -> list[int]:
         return await self.engine.store.read(lambda tx: tx.items.digests(self.job.id))
 
-    async def item_rows(self, query: ItemQuery | None) -> list[str]:
+    async def item_rows(self, query: ItemQuery | None) -> list[bytes]:
         return await self.engine.store.read(lambda tx: reads.item_rows(tx, self.job, query))
 
     async def kept_looks(

@@ -10,7 +10,16 @@ from cron.monitor.comparison import Visit
 from cron.monitor.history import count_changes, sample_changes
 from cron.monitor.scan import Scan
 from cron.monitor.step import Step, scan_ahead, step
-from cron.records.item import ItemQuery, ItemRow, ItemUpdate, pack_rows
+from cron.records.item import (
+    BATCH,
+    MANY_ITEMS,
+    ItemQuery,
+    ItemRow,
+    ItemUpdate,
+    pack_rows,
+    shared,
+    unpack_records,
+)
 from cron.records.look import Past
 from cron.records.memory import MonitorState
 from cron.repair.replay import replay
@@ -32,7 +41,7 @@ def step_for_store(
     state: MonitorState,
     visit: Visit,
     past: Past,
-    records: list[str],
+    records: list[bytes],
     scanned: bytes | None,
 ) -> Step:
     found = msgspec.json.decode(scanned, type=Scan) if scanned else None
@@ -49,16 +58,23 @@ def replay_for_store(
     state: MonitorState,
     visit: Visit,
     past: Past,
-    records: list[str],
+    records: list[bytes],
     kept: Sequence[Visit],
 ) -> Step:
     return _packed(replay(spec, state, visit, past, _rows(records), kept))
 
 
-def _rows(records: list[str]) -> list[ItemRow]:
-    """Empties `records`, which are a worker's own copy, so that a long list is not held twice."""
-    records.reverse()
-    return [_decode_row(records.pop()) for _ in range(len(records))]
+def _rows(records: list[bytes]) -> list[ItemRow]:
+    rows = map(_decode_row, unpack_records(records))
+    return [*(map(_with_shared_texts, rows) if len(records) * BATCH > MANY_ITEMS else rows)]
+
+
+def _with_shared_texts(row: ItemRow) -> ItemRow:
+    """An edit has a long list in memory up to three times, and most of its texts are the same."""
+    item = row.item
+    item.fields.update(zip(item.fields, shared(item.fields.values()), strict=True))
+    key, title, link = shared((item.key, item.title, item.link))
+    return replace(row, item=replace(item, key=key, title=title, link=link))
 
 
 def _packed(done: Step) -> Step:

@@ -14,7 +14,7 @@ from cron.monitor.rules import Rules
 from cron.monitor.step import Step, can_scan_ahead, has_same_bytes, idle, is_idle, patience
 from cron.monitor.stories import one_by_one
 from cron.ports import Ledger
-from cron.records.item import ItemQuery
+from cron.records.item import ItemQuery, pack_records, unpack_records
 from cron.records.look import Links, MonitorVerdict, Past, Sighting
 from cron.records.memory import Break, Position
 from cron.records.run import Detail, Trace
@@ -95,7 +95,7 @@ async def _step(
     may_have_new_secrets = not is_same and context.secrets is not context.setup.secrets
     if may_have_new_secrets:
         state, past = await anyio.to_thread.run_sync(masked_again, context.secrets, state, past)
-    given, scanned, rows = (job.spec, state, visit, past), None, list[str]()
+    given, scanned, rows = (job.spec, state, visit, past), None, list[bytes]()
     if job.spec.tracks_items:
         query, memory = None, state.items
         if is_same and visit.now >= ((memory and memory.tested_at) or 0):
@@ -106,7 +106,8 @@ async def _step(
             )
         rows = await ledger.item_rows(query)
         if may_have_new_secrets:
-            rows = await anyio.to_thread.run_sync(lambda: [*map(context.secrets.mask, rows)])
+            masked = map(context.secrets.mask, unpack_records(rows))
+            rows = await anyio.to_thread.run_sync(pack_records, masked)
     size = sum(snapshot.size for snapshot in (visit.snapshot, *state.snapshots))
     if rules.is_text and not (rules.reader.key or size > _DIFFED_IN_A_THREAD):
         return await anyio.to_thread.run_sync(step_for_store, *given, rows, scanned)

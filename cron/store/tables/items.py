@@ -13,6 +13,7 @@ from cron.records.item import (
     ItemQuery,
     ItemRow,
     LinkedPage,
+    pack_records,
     unpack_rows,
 )
 from cron.store.codec import decoder, encode
@@ -49,12 +50,11 @@ class ItemRows:
         query = "SELECT json_group_array(digest) FROM items WHERE job_id = ? AND left_at IS NULL"
         return _decode_digests(self._db.execute(query, (job_id,)).fetchone()[0])
 
-    def all(self, job_id: str) -> list[str]:
-        """Each is an ItemRow as JSON."""
+    def all(self, job_id: str) -> list[bytes]:
         rows = self._db.execute("SELECT record FROM items WHERE job_id = ?", (job_id,))
-        return list(self._records(job_id, rows))
+        return pack_records(self._records(job_id, rows))
 
-    def find(self, job_id: str, wanted: ItemQuery) -> list[str]:
+    def find(self, job_id: str, wanted: ItemQuery) -> list[bytes]:
         """By their rowids, so that each row is read once, and in the order of the file."""
         rows = self._db.execute(
             "SELECT record FROM items WHERE rowid IN ("
@@ -67,7 +67,7 @@ class ItemRows:
             f"{_OR_MATCHING * wanted.matching})",
             (job_id, encode(wanted.digests), encode(wanted.keys), wanted.now, wanted.above),
         )
-        return list(self._records(job_id, rows))
+        return pack_records(self._records(job_id, rows))
 
     def pages(self, job_id: str, room: int) -> Iterator[LinkedPage]:
         """Those that were read, the newest first, up to that many characters."""

@@ -11,7 +11,7 @@ from cron.monitor.comparison import Visit
 from cron.monitor.edits import edited
 from cron.monitor.offline import OfflineMonitor
 from cron.monitor.rules import Rules
-from cron.records.item import ItemRow
+from cron.records.item import ItemRow, unpack_records
 from cron.records.job import Job
 from cron.records.memory import MonitorState
 from cron.support.processes.workers import TooSlow, offload
@@ -43,13 +43,13 @@ async def now_matching(service: Service, job: Job) -> list[str]:
 def _titles(
     spec: JobSpec,
     state: MonitorState,
-    records: list[str],
+    records: list[bytes],
     bodies: dict[str, bytes],
     now: float,
     zone: tzinfo,
 ) -> list[str]:
     assert state.seen
-    rows = (msgspec.json.decode(record, type=ItemRow) for record in records)
+    rows = (msgspec.json.decode(record, type=ItemRow) for record in unpack_records(records))
     done = OfflineMonitor(spec, state, rows, bodies).visit(Visit(state.seen, now, zone))
     news = (c for c in done.comparison.changes if c.kind == "added" and not c.hidden)
     titles = [change.title or change.key for change in news]

@@ -7,7 +7,7 @@ import pytest
 
 from cron.definition.define import with_fields
 from cron.definition.spec import JobSpec
-from cron.formats import Document, FilterError
+from cron.formats import Document, FilterError, calendar_events
 from cron.formats.calendar import Calendar
 from cron.formats.kinds import detect
 from cron.formats.reader import Reader
@@ -119,6 +119,18 @@ def test_events_that_share_a_uid_are_all_kept_unless_one_is_newer():
     newer = event("x", "A", "DTSTART:20270122T090000Z", "SEQUENCE:2")
     assert len(starts(one, other)) == 2
     assert starts(one, newer) == ["2027-01-22 09:00+00:00"]
+
+
+def test_past_events_do_not_count_towards_the_limit():
+    past = (once(str(n), "20200120T090000Z") for n in range(10_001))
+    assert len(starts(*past, once("Next"))) == 1
+
+
+def test_a_long_calendar_reads_the_same_in_parts(monkeypatch):
+    body = calendar(weekly(), once("Other"), instead("20270122", "STATUS:CANCELLED"))
+    whole = table(body)
+    monkeypatch.setattr(calendar_events, "_SERIES_AT_ONCE", 1)
+    assert table(body) == whole
 
 
 def test_time_alone_is_no_news():
