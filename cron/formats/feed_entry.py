@@ -12,7 +12,7 @@ from cron.records.item import MAX_ITEMS
 _C1 = re.compile("[\x80-\x9f]")
 
 
-class Entry(Struct, frozen=True, gc=False):
+class Entry(Struct, frozen=True, array_like=True, gc=False):
     """Its texts are whole, and as a reader sees them."""
 
     guid: str

@@ -6,15 +6,18 @@ odd kind, or are not XML even once the usual slips are mended.
 
 import io
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
+from hashlib import sha256
 from html import escape, unescape
 from html.entities import html5
+from itertools import pairwise
 from typing import Any
 from urllib.parse import urljoin
 from xml.etree.ElementTree import Element, ParseError, fromstring
 
-from cron.formats import FilterError
+from cron.formats import FilterError, memo
 from cron.formats.feed_entry import Entries, Entry, check_count, readable
 from cron.support.text import one_line
 
@@ -58,15 +61,42 @@ _MARKUP = re.compile(r"</\w+>|&#?\w+;")
 _CONTROL = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _SLIP = re.compile(rf"<!\[CDATA\[.*?(?:\]\]>|\Z)|&(?:#?\w{{1,32}};)?|{_CONTROL.pattern}", re.S)
 _ENTRY = re.compile(r"<(?:item|entry)[\s>]")
+# What an entry takes from the elements around it.
+_INHERITED = re.compile(r"""\bxml(?:ns|:base)[^\s=]*\s*=\s*(?:"[^"]*"|'[^']*')""")
+_MARK, _MOST_REMEMBERED = "wakegate-entry", 20_000
 
 
 def xml_feed_entries(source: str) -> Entries | None:
     """None if it is no feed. Raises FilterError."""
-    check_count(len(_ENTRY.findall(source)))
+    starts = [found.start() for found in _ENTRY.finditer(source)]
+    check_count(len(starts))
     with suppress(ParseError, RecursionError):
-        if "<!ENTITY" not in source and (entries := _usual(_tree(source))):  # Those can be bombs.
+        is_safe = "<!ENTITY" not in source  # Those can be bombs.
+        if is_safe and (entries := _with_memo(source, starts) or _usual(_tree(source))):
             return entries
     return _forgiving(source)
+
+
+def _with_memo(source: str, starts: list[int]) -> Entries | None:
+    """Parses only the entries whose text is new. None if it cannot tell them apart."""
+    if not ((kept := memo.current.get()) and 0 < len(starts) <= _MOST_REMEMBERED):
+        return None
+    known, pieces, digests = kept.recall(dict[bytes, Entry]), [source[: starts[0]]], []
+    around = " ".join(_INHERITED.findall(pieces[0]))
+    for start, stop in pairwise([*starts, len(source)]):
+        name = "item" if source[start + 1] == "i" else "entry"
+        if (end := source.rfind(f"</{name}>", start, stop)) < 0:
+            return None
+        digests.append(digest := sha256((around + source[start:end]).encode()).digest()[:16])
+        own = ">" if digest in known else source[start + 1 + len(name) : end]
+        pieces.append(f"<{name} {_MARK}=''{own}{source[end:stop]}")
+    root = _tree("".join(pieces))
+    # What only looks like an entry, as in a comment, would shift the others.
+    if [_MARK in each.attrib for each in _elements(root)] != [True] * len(starts):
+        return None
+    if found := _usual(root, [*map(known.get, digests)]):
+        kept.parts.update(zip(digests, found[0], strict=True))
+    return found
 
 
 def _tree(source: str) -> Element:
@@ -85,18 +115,25 @@ def _mended(slip: re.Match[str]) -> str:
     return escape(_CONTROL.sub("", text))
 
 
-def _usual(root: Element) -> Entries | None:
-    if _name(root.tag) not in ("rss", "feed", "rdf:rdf"):
+def _channel(root: Element) -> Element:
+    return next((each for each in root if _name(each.tag) == "channel"), root)
+
+
+def _elements(root: Element) -> list[Element]:
+    children = dict.fromkeys((*_channel(root), *root))
+    return [each for each in children if _name(each.tag) in ("item", "entry")]
+
+
+def _usual(root: Element, known: Sequence[Entry | None] = ()) -> Entries | None:
+    # Whether it is an empty feed, an unusual one or none is for feedparser to say.
+    if _name(root.tag) not in ("rss", "feed", "rdf:rdf") or not (found := _elements(root)):
         return None
-    channel = next((each for each in root if _name(each.tag) == "channel"), root)
-    found = [e for e in dict.fromkeys((*channel, *root)) if _name(e.tag) in ("item", "entry")]
-    if not found:  # Whether it is an empty feed, an unusual one or none is for feedparser to say.
-        return None
+    channel, is_atom = _channel(root), _name(root.tag) == "feed"
     base = _join(root.get(_BASE, ""), channel.get(_BASE, "") if channel is not root else "")
     said = (each.text for each in channel if _name(each.tag) in ("language", "dc:language"))
     language = next(said, None) or channel.get(_LANG) or root.get(_LANG) or ""
-    is_atom = _name(root.tag) == "feed"
-    return [_entry(each, _join(base, each.get(_BASE, "")), is_atom) for each in found], language
+    pairs = zip(known or [None] * len(found), found, strict=True)
+    return [old or _entry(e, _join(base, e.get(_BASE, "")), is_atom) for old, e in pairs], language
 
 
 @lru_cache(1000)

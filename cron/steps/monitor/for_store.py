@@ -6,6 +6,7 @@ import msgspec
 from msgspec.structs import replace
 
 from cron.definition.spec import JobSpec
+from cron.formats.memo import remembering
 from cron.monitor.comparison import Visit
 from cron.monitor.history import count_changes, sample_changes
 from cron.monitor.scan import Scan
@@ -30,10 +31,11 @@ _decode_row = msgspec.json.Decoder(ItemRow).decode
 
 def scan_for_store(
     spec: JobSpec, state: MonitorState, visit: Visit, past: Past, digests: Sequence[int]
-) -> tuple[bytes, ItemQuery | None]:
+) -> tuple[bytes, ItemQuery | None, bytes | None]:
     """The scan stays encoded, as the rows do, so that a long list costs the event loop little."""
-    found, query = scan_ahead(spec, state, visit, past, digests)
-    return msgspec.json.encode(found), query
+    with remembering(past.view) as memo:
+        found, query = scan_ahead(spec, state, visit, past, digests)
+    return msgspec.json.encode(found), query, memo.packed()
 
 
 def step_for_store(
@@ -45,7 +47,10 @@ def step_for_store(
     scanned: bytes | None,
 ) -> Step:
     found = msgspec.json.decode(scanned, type=Scan) if scanned else None
-    done = step(spec, state, visit, past, rows := _rows(records), found)
+    with remembering(past.view if spec.tracks_items else None) as memo:
+        done = step(spec, state, visit, past, rows := _rows(records), found)
+    if spec.tracks_items:
+        done = replace(done, comparison=replace(done.comparison, view=memo.packed()))
     if is_suspect(spec, state, rows, done):
         done = replace(done, comparison=replace(done.comparison, is_suspect=True))
     if not spec.script:  # Only a script reads these.

@@ -75,7 +75,7 @@ async def take_step(
         done = idle(state, visit)
     else:
         done = await step_or_repair(context, ledger, rules, sighting, take)
-        if rules.is_text and not context.is_dry:
+        if not context.is_dry:
             views.keep(job.id, done.verdict.state, done.comparison.view)
     verdict = replace(done.verdict, state=replace(done.verdict.state, unverified=unverified))
     return Seen(verdict, sighting, _script_input(rules, done), _trace(context, rules, done))
@@ -95,23 +95,24 @@ async def _step(
     may_have_new_secrets = not is_same and context.secrets is not context.setup.secrets
     if may_have_new_secrets:
         state, past = await anyio.to_thread.run_sync(masked_again, context.secrets, state, past)
-    given, scanned, rows = (job.spec, state, visit, past), None, list[bytes]()
+    given, scanned, rows = (job.spec, state, visit), None, list[bytes]()
     if job.spec.tracks_items:
         query, memory = None, state.items
         if is_same and visit.now >= ((memory and memory.tested_at) or 0):
             query = ItemQuery(now=visit.now)
         elif can_scan_ahead(rules, state, visit):
-            scanned, query = await in_worker(
-                job, scan_for_store, *given, await ledger.item_digests()
+            scanned, query, view = await in_worker(
+                job, scan_for_store, *given, past, await ledger.item_digests()
             )
+            past = replace(past, view=view)
         rows = await ledger.item_rows(query)
         if may_have_new_secrets:
             masked = map(context.secrets.mask, unpack_records(rows))
             rows = await anyio.to_thread.run_sync(pack_records, masked)
     size = sum(snapshot.size for snapshot in (visit.snapshot, *state.snapshots))
     if rules.is_text and not (rules.reader.key or size > _DIFFED_IN_A_THREAD):
-        return await anyio.to_thread.run_sync(step_for_store, *given, rows, scanned)
-    done = await in_worker(job, step_for_store, *given, rows, scanned)
+        return await anyio.to_thread.run_sync(step_for_store, *given, past, rows, scanned)
+    done = await in_worker(job, step_for_store, *given, past, rows, scanned)
     if not done.comparison.wanted:
         return done
     # The step is taken again from the same start, so the pages are committed with their look.

@@ -1,4 +1,4 @@
-"""What monitors' filters last kept, so that a change does not parse the old body again.
+"""What monitors' filters last kept, or a list's memo, so that a change parses only what is new.
 
 They are in memory alone, so no release reads another's. One that is missing is made afresh.
 """

@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from cron.formats import Document, FilterError
+from cron.formats import Document, FilterError, xml_feed
+from cron.formats.memo import remembering
 from cron.formats.reader import Reader
 from tests.support.formats import reading
 from tests.support.world import status
@@ -128,3 +129,36 @@ def test_its_language(body):
 def test_too_many_entries_are_refused(body):
     with pytest.raises(FilterError, match="more than 100,000 entries"):
         table(body)
+
+
+RYE, SPELT = "<guid>1</guid><title>Rye</title>", "<guid>2</guid><title>Spelt</title>"
+RELATIVE = "<id>1</id><link href='a'/>"
+
+
+def after(old, new):
+    with remembering(None) as memo:
+        table(old)
+    with remembering(memo.packed()):
+        return table(new)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (rss(RYE), rss(SPELT, RYE, RYE, head="<language>de</language>")),
+        (rss(RYE, SPELT), rss(RYE.replace("Rye", "Oats"), SPELT)),
+        (rss(RYE, SPELT), rss(SPELT, head=f"<!-- <item>{RYE}</item> -->")),
+        (rss(RYE), rss(f"<description><![CDATA[<item>{RYE}</item>]]></description>", SPELT)),
+        (rss(RYE), rss(RYE, "<title>Salt & rye</title>")),
+        (rss(RYE), rss(RYE, "<title>Salt <b rye</title>")),
+        (atom(RELATIVE, 'xml:base="http://a.test/"'), atom(RELATIVE, 'xml:base="http://b.test/"')),
+    ],
+)
+def test_what_is_remembered_of_the_last_look_changes_nothing(old, new):
+    assert after(old, new) == table(new)
+
+
+def test_only_new_entries_are_parsed(monkeypatch):
+    parsed, parse = [], xml_feed._entry
+    monkeypatch.setattr(xml_feed, "_entry", lambda *given: parsed.append(1) or parse(*given))
+    assert len(after(rss(RYE), rss(SPELT, RYE)).items) == len(parsed) == 2
