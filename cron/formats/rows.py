@@ -27,7 +27,11 @@ def records(rows: Iterator[tuple[list[Any], int]]) -> list[Fields] | None:
     texts = [[*map(str, row)] for row, _ in top]
     start = _title_rows(texts, [written for _, written in top])
     header = [] if all(map(_is_figure, filter(None, texts[start]))) else texts[start]
-    names, blanks, found = _names(header[:MAX_COLUMNS], MAX_COLUMNS), [""] * len(header), []
+    names, blanks, found = (
+        _names(header[:MAX_COLUMNS], MAX_COLUMNS),
+        [""] * len(header),
+        list[Fields](),
+    )
     named = set(names[: len(header)]) - {f"column {n}" for n in range(1, len(header) + 1)}
     width, is_all_named = len(header), len(named) == len(header)
     for row in map(itemgetter(0), chain(top[start + bool(header) :], rows)):
