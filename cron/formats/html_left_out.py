@@ -3,6 +3,7 @@
 import re
 from typing import TYPE_CHECKING
 
+from cron.formats.html_items import container_of
 from cron.formats.html_text import classes_of, node_text
 from cron.support.text import one_line
 
@@ -20,9 +21,9 @@ _FURNITURE = re.compile(
 def left_out(page: "LexborHTMLParser", nodes: list["LexborNode"], selector: str) -> tuple[str, ...]:
     """None for a selector that picks by position, state or attribute, since it means to."""
     named = set(re.findall(r"\.([\w-]+)", selector))
-    if not named or re.search(r"[:\[+~]", selector):
-        return ()
-    found = _among(nodes, named) if nodes else _in_place_of(page, selector)
+    found = [] if nodes else _of_another_tag(page, selector)
+    if named and not (found or re.search(r"[:\[+~]", selector)):
+        found = _among(nodes, named) if nodes else _in_place_of(page, selector)
     texts = (one_line(node_text(node), 200) for node in found if len(found) <= _MOST)
     return tuple(dict.fromkeys(filter(None, texts)))
 
@@ -53,6 +54,17 @@ def _in_place_of(page: "LexborHTMLParser", selector: str) -> list["LexborNode"]:
         return []
     found = page.css(f'{last[1]}[class*="{last[2]}"]')
     return [node for node in found if not _FURNITURE.search(node.attrs.get("class") or "")]
+
+
+def _of_another_tag(page: "LexborHTMLParser", selector: str) -> list["LexborNode"]:
+    """Cards that are built alike, in a list that has none of the selector's elements."""
+    last, box = re.search(r"[\s>](\w+)[\w.-]*$", selector), container_of(page, selector)
+    if not last or box is None or box.css_first(last[1]):
+        return []
+    while len(rows := [n for n in box.iter() if n.is_element_node]) == 1:
+        box = rows[0]  # past a wrapper
+    shapes = {tuple(n.tag for n in row.traverse()) for row in rows[:_MOST]}
+    return rows if len(shapes) == 1 and len(shapes.pop()) > 1 and rows[0].tag != "p" else []
 
 
 class _Row:

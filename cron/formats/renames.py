@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, reduce
+from itertools import takewhile
 from typing import Any
 
 from cron.records.item import Fields
 
 _RULE = re.compile(r"\s*([^=]*[^=\s])\s*=\s*column:\s*(.*\S)\s*", re.S)
+_STEPS = ("key_val_pair", "subexpression", "projection", "value_projection", "flatten")
 
 
 def column_rule(name: str, column: str) -> str:
@@ -46,32 +48,28 @@ def json_options() -> Any:
                 return value
             rest, found = value, mapping.visit(node, value)
             for pair in node["children"]:
-                path = _keys_read(pair["children"][0])
-                rest = _without(rest, path)
-                if path and path[0] not in value:
+                rest = reduce(_without, paths := _paths_read(pair), rest)
+                if paths and not any(path[0] in value for path in paths):
                     del found[pair["value"]]
             return found | {key: inner for key, inner in rest.items() if key not in found}
 
     return Options(custom_functions=WithRename())
 
 
-def _keys_read(node: dict[str, Any]) -> list[str]:
-    """The keys that an expression starts with."""
-    if node["type"] == "field":
-        return [node["value"]]
-    if node["type"] != "subexpression":
-        is_step = node["type"] in ("projection", "value_projection", "flatten", "index_expression")
-        return _keys_read(node["children"][0]) if is_step else []
-    keys: list[str] = []
-    for step in node["children"]:
-        keys += _keys_read(step)
-        if step["type"] != "field":
-            break
-    return keys
+def _paths_read(node: dict[str, Any]) -> list[list[str]]:
+    """The keys that an expression starts with. An object has such a path for each of its values."""
+    kind, inner = node["type"], node["children"]
+    if kind == "field":
+        return [[node["value"]]]
+    if kind == "multi_select_dict":
+        return [path for pair in inner for path in _paths_read(pair)]
+    if kind == "subexpression" and inner[0]["type"] == "field":
+        return [[step["value"] for step in takewhile(lambda step: step["type"] == "field", inner)]]
+    return _paths_read(inner[0]) if kind in _STEPS else []
 
 
 def _without(value: dict[str, Any], path: list[str]) -> dict[str, Any]:
-    if not path or path[0] not in value:
+    if path[0] not in value:
         return value
     rest = dict(value)
     inner = rest.pop(path[0])

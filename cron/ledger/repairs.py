@@ -16,6 +16,7 @@ from cron.records.memory import Break, Snapshot
 from cron.records.repair import Repair, Selectors
 from cron.records.run import Run
 from cron.render import repairs as texts
+from cron.repair.signs import has_selectors
 from cron.setup import Setup
 from cron.store import Tx
 from cron.store.tables.snapshots import Observation
@@ -44,8 +45,8 @@ def kept_looks(
 def newest_broken_look(tx: Tx, job: Job) -> tuple[Snapshot | None, Past]:
     """With its body and the last good one. None unless the job's own options read that one."""
     broken, last = job.memory.monitor.broken, tx.snapshots.history(job.id)[-1:]
-    has_selector = job.spec.monitor_css or job.spec.monitor_json
-    if not (broken and last and has_selector and broken.selectors == Selectors.of(job.spec)):
+    is_own = broken and has_selectors(job.spec) and broken.selectors == Selectors.of(job.spec)
+    if not (broken and last and is_own):
         return None, Past()
     newest = replace(last[0].snapshot, url=broken.good.url)
     digests = (broken.good.digest, newest.digest)

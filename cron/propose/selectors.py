@@ -77,14 +77,25 @@ def labelled(node: LexborNode, also: str = "") -> str | None:
     """Matches an element of any kind by the words that this one has, such as a label's."""
     inner, form = node, "{}"
     for _ in range(3):
-        texts = (each.text_content or "" for each in inner.iter(include_text=True))
-        phrases = [phrase for text in texts for phrase in _PHRASE.findall(text[:500])]
-        if len(phrase := max(phrases, key=len, default="")) > 1:
+        if phrase := _phrase(inner):
             return form.format(f':lexbor-contains("{phrase}"){also}')
         if not (inside := [each for each in children(inner) if each.text(strip=True)]):
             break
         inner, form = inside[0], form.format(":has(> {})")
     return None
+
+
+def holding(node: LexborNode) -> str | None:
+    """Matches the element with this one's first words, however deep and in whatever letter case."""
+    phrases = (_phrase(each) for each in islice(node.traverse(), 200) if _is_content(each.tag))
+    return next((f':lexbor-contains("{phrase}" i)' for phrase in phrases if phrase), None)
+
+
+def _phrase(node: LexborNode) -> str:
+    """The longest among its own words."""
+    texts = (each.text_content or "" for each in node.iter(include_text=True))
+    phrases = (phrase for text in texts for phrase in _PHRASE.findall(text[:500]) if phrase[1:])
+    return max(phrases, key=len, default="")
 
 
 def children(node: LexborNode) -> list[LexborNode]:
@@ -162,8 +173,10 @@ def _by_words(node: LexborNode) -> Iterator[str]:
     if (tag := node.tag) == "tbody":
         return
     if tag == "table" and (top := node.css_first("tr")):
-        for cell in [each for each in children(top) if each.tag == "th"][:4]:
-            yield from (f"table:has(th{words})" for words in _label(cell))
+        # A table that is pasted in from a word processor has other cells, wrappers and capitals.
+        for cell in [each for each in children(top) if _is_heading(each)][:4]:
+            if len(cell.text(strip=True)) <= _LONGEST_LABEL and (words := holding(cell)):
+                yield f"table:has(> * > tr:first-child {words})"
     first = next((each for each in node.iter() if each.is_element_node), None)
     if first is not None and first.tag in (*HEADINGS, "caption", "legend", "summary", "th", "dt"):
         yield from (f"{tag}:has(> {first.tag}{words})" for words in _label(first))
@@ -173,6 +186,11 @@ def _by_words(node: LexborNode) -> Iterator[str]:
         if earlier.tag in HEADINGS or is_label:
             yield from (f"{earlier.tag}{words} + {between}{tag}" for words in _label(earlier))
         between = f"{earlier.tag} + {between}"
+
+
+def _is_heading(cell: LexborNode) -> bool:
+    bold = cell.css_first("b, strong") if cell.tag == "td" else None
+    return cell.tag == "th" or (bold is not None and bold.text(strip=True) == cell.text(strip=True))
 
 
 def _label(node: LexborNode) -> Iterator[str]:

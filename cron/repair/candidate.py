@@ -8,11 +8,15 @@ from cron.records.repair import Repair, Selectors
 
 
 class Candidate(Struct, frozen=True):
-    """`labelled` are the fields that were found under their old names. A text is the field ''."""
+    """`labelled` are the fields that were found under their old names. A text is the field ''.
+
+    One with a `flaw` rests on a guess, and can only be offered.
+    """
 
     selectors: Selectors
     labelled: frozenset[str] = frozenset()
     by_model: bool = False
+    flaw: str = ""
 
 
 class Question(Struct, frozen=True):

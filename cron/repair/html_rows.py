@@ -3,15 +3,19 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from selectolax.lexbor import LexborNode
 
 from cron.formats.html_items import field_rule
 from cron.formats.html_text import classes_of, node_text, texts_of
+from cron.formats.renames import split_rules
 from cron.propose.selectors import ancestors, before, children, classes
 from cron.records.item import Item
-from cron.repair.page import Page, inside, own_text
-from cron.repair.values import TELLING, bare, owners, paired
+from cron.records.repair import Selectors
+from cron.repair.candidate import Candidate
+from cron.repair.page import Page, cells_of, inside, label_of, own_text, top_row
+from cron.repair.values import NEAR, TELLING, bare, cell_marks, drift, has_moved, owners, paired
 from cron.support.urls import absolute_link
 
 # Enough rows to tell where a field is, and enough kinds of element to try as rows.
@@ -38,8 +42,12 @@ def find_rows(old: Page, rows: Sequence[LexborNode], new: Page) -> Iterator[list
         for row, count in Counter(own[mark] for mark in held[node.mem_id]).most_common(1):
             if 2 * count > len(held[node.mem_id]) and count > found[kind].get(row, (0,))[0]:
                 found[kind][row] = count, node
-    # Of a row and the wrappers around it, the innermost is tried first.
-    ranked = sorted(found, key=lambda kind: (-sum(n for n, _ in found[kind].values()), -kind))
+    # Of a row and the wrappers around it, a table's is tried first, and then the innermost.
+    in_table = {kind for (_, tag), kind in numbers.items() if tag == "tr"}
+    sizes = {kind: sum(count for count, _ in each.values()) for kind, each in found.items()}
+    ranked = sorted(found, key=lambda kind: (-sizes[kind], kind not in in_table, -kind))
+    top = top_row(rows[0]) if rows else None
+    header = {*cells_of(top)} - {""} if top and top.mem_id != rows[0].mem_id else set()
     taken = {node.mem_id for row in rows for node in inside(row)}
     beside = inside(_around([_around(rows)])) if rows else ()
     others = {m for node in beside if node.mem_id not in taken for m in _marks(old, node)}
@@ -47,6 +55,8 @@ def find_rows(old: Page, rows: Sequence[LexborNode], new: Page) -> Iterator[list
         known = [node for _, node in found[kind].values()]
         mine = {node.mem_id for node in known}
         like = [n for n in inside(_around(known)) if kinds[n.mem_id] == kind]
+        if like[0].mem_id not in mine and header.intersection(cells_of(like[0])):
+            del like[0]  # The header is made of plain cells now, and may have new words too.
         yield [n for n in like if n.mem_id in mine or _is_new_row(new, n, known[0], others)]
 
 
@@ -70,14 +80,18 @@ def _is_new_row(page: Page, node: LexborNode, model: LexborNode, others: set[str
 
 
 def find_fields(
-    page: Page, selector: str, rows: list[LexborNode], known: Sequence[Item], given: Sequence[str]
-) -> tuple[tuple[str, ...], frozenset[str]]:
-    """A --monitor-field for each known field, and the fields that were found by their heading."""
+    pages: tuple[Page, Page],
+    selector: str,
+    rows: list[LexborNode],
+    known: Sequence[Item],
+    given: Selectors,
+) -> Candidate:
+    """With a --monitor-field for each known field."""
+    earlier, page = pages
     places = [_places(page, row) for row in rows[: 20 * _SAMPLE]]
-    values = [{*map(bare, item.fields.values())} - {""} for item in known]
-    pairs = paired(values, [set(each) for each in places])
+    pairs = paired([*map(cell_marks, known)], [set(each) for each in places])
     pairs = pairs[:: max(len(pairs) // _SAMPLE, 1)]
-    old = {field_rule(each)[0]: each for each in given}
+    old = {field_rule(each)[0]: each for each in split_rules(given.monitor_field)[1]}
     rules, labelled = [], set()
     for name in dict.fromkeys(name for item in known[:_SAMPLE] for name in item.fields):
         wanted = [(bare(known[o].fields.get(name)), rows[n], places[n]) for o, n in pairs]
@@ -99,11 +113,35 @@ def find_fields(
         if pairs and (column := _column_named(name, selector, rows[min(n for _, n in pairs)])):
             best, is_found = (column, ""), True
             labelled.add(name)
+        elif not is_found and name in old and (within := field_rule(old[name])[1]):
+            olds = earlier.select(given.monitor_css)[: 20 * _SAMPLE]
+            labels = {label_of(node) for row in olds for node in row.css(within)} - {""}
+            cells = [(known[o].fields.get(name), rows[n]) for o, n in pairs]
+            if moved := _moved_figure(selector, cells, labels):
+                best, is_found = (moved, ""), True
+                labelled.add(name)
         if best and is_found and not {"=", "@"} & set(name):
             rules.append(f"{name}={best[0] or '.' * (not best[1])}" + f"@{best[1]}" * bool(best[1]))
         elif name in old:
             rules.append(old[name])
-    return tuple(rules), frozenset(labelled)
+    return Candidate(Selectors(selector, tuple(rules)), frozenset(labelled))
+
+
+def _moved_figure(rows: str, cells: list[tuple[Any, LexborNode]], labels: set[str]) -> str | None:
+    """Where each row has about its old figure, after the words that used to stand before it."""
+    ways = Counter(
+        way
+        for value, row in cells
+        for node in inside(row)
+        if has_moved(value, own_text(node)) and label_of(node) in labels
+        for way in dict.fromkeys(_ways(rows, row, node))
+        if way
+    )
+    for way, count in ways.most_common(12):
+        moved = drift([(value, " ".join(texts_of(row.css(way)))) for value, row in cells])
+        if 2 * count > len(cells) and moved is not None and moved <= NEAR:
+            return way
+    return None
 
 
 def _places(page: Page, row: LexborNode) -> dict[str, list[tuple[LexborNode, str]]]:
@@ -156,7 +194,7 @@ def _column_named(name: str, rows: str, first: LexborNode) -> str | None:
     """The cells under a heading with this name, in a row just above the first."""
     above = [*before(first), *(n for up in list(ancestors(first))[:1] for n in before(up))][:5]
     for header in (node for each in above for node in inside(each)):
-        cells = [bare(node_text(cell)) for cell in children(header)]
+        cells = cells_of(header)
         if len(cells) == len(children(first)) > 1 and cells.count(bare(name)) == 1:
             return _column(rows, first, children(first)[cells.index(bare(name))])
     return None

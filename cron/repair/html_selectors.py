@@ -1,7 +1,7 @@
 """Selectors that give an old page's list, figure or document from a new page."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from heapq import nlargest
 from itertools import islice
 
@@ -9,28 +9,45 @@ from selectolax.lexbor import LexborNode
 
 from cron.formats.html_items import container_of, is_header
 from cron.formats.html_text import node_text
-from cron.propose.selectors import ancestors, before, classes, labelled, rows_selector, selector_of
+from cron.propose.selectors import (
+    ancestors,
+    before,
+    children,
+    classes,
+    holding,
+    rows_selector,
+    selector_of,
+)
 from cron.records.repair import Selectors
 from cron.repair.candidate import Candidate
 from cron.repair.html_rows import IDENTIFIER, find_fields, find_rows, plain_classes
-from cron.repair.page import Page, inside, label_of
+from cron.repair.page import Page, cells_of, label_of, top_row
 from cron.repair.proof import FIGURE_WORDS, Reading
 from cron.repair.values import bare, overlap, words
 
 _TRIED, _MOST_COMPARED = 4, 2000
-_AT_AN_END = re.compile(r":first-|:last-|\(1\)")
-_ANCHORED = re.compile(r"[.#\[]|\b(?:h[1-6]|th|caption):")
+_AT_AN_END = re.compile(r":first-(?!child(?: :lexbor|:has))|:last-|\(1\)")
+_ANCHORED = re.compile(r"[.#\[]|\b(?:h[1-6]|th|caption):|tr:first-child :")
 
 
-def html_candidates(given: Selectors, known: Reading, old: Page, new: Page) -> Iterator[Candidate]:
+def html_candidates(
+    given: Selectors,
+    known: Reading,
+    old: Page,
+    new: Page,
+    by_column: Callable[[str, Mapping[str, str]], Iterator[Candidate]],
+) -> Iterator[Candidate]:
+    """`by_column` renames the columns of a selector's rows, given the nameless ones' headings."""
     nodes = [n for n in old.select(given.monitor_css) if not (known.items and _is_header(n))]
     if known.items or len(nodes) > 1:
         for rows in find_rows(old, nodes, new):
-            for selector in _for_rows(new, rows, given.monitor_css or ""):
-                yield Candidate(Selectors(selector, given.monitor_field))
-                if known.items:
-                    found = find_fields(new, selector, rows, known.items, given.monitor_field)
-                    yield Candidate(Selectors(selector, found[0]), found[1])
+            if not (selector := _for_rows(new, rows, given.monitor_css or "")):
+                continue
+            if known.items and rows[0].tag == "tr":
+                yield from by_column(selector, _headings(rows))
+            yield Candidate(Selectors(selector, given.monitor_field))
+            if known.items:
+                yield find_fields((old, new), selector, rows, known.items, given)
     if known.items or not nodes:
         return
     is_figure = words(known.text).total() <= FIGURE_WORDS
@@ -53,6 +70,8 @@ def html_flaw(given: Selectors, found: Selectors, old: Page, new: Page) -> str:
     has_left = was and was[-1] in new.headings and was[-1] not in now
     if has_left or (now and now[-1] in old.headings and now[-1] not in was):
         return "they now stand under another heading"
+    if _is_another_table(old, olds[0], news[0]):
+        return "they are now in a table that was there before"
     if _has_emptied(given, new, news[0]):
         return "the old list is still there, and empty"
     if (
@@ -64,6 +83,20 @@ def html_flaw(given: Selectors, found: Selectors, old: Page, new: Page) -> str:
         if not is_reworded or (label and label in new.by_label):
             return "it now has another label"
     return ""
+
+
+def _headings(rows: list[LexborNode]) -> dict[str, str]:
+    """Of a header that is made of plain cells, and so names no field. Empty if there is none."""
+    top = top_row(rows[0])
+    if top is not None and top.mem_id != rows[0].mem_id:
+        return {f"column{n}": node_text(cell) for n, cell in enumerate(children(top), 1)}
+    return {f"column{n}": "" for n, _ in enumerate(children(rows[0]), 1)}
+
+
+def _is_another_table(old: Page, was: LexborNode, now: LexborNode) -> bool:
+    """Two tables may have the same rows, as for cases and for deaths."""
+    own, top = (cells_of(top_row(row)) for row in (was, now))
+    return own != top and any(cells_of(t.css_first("tr")) == top != [] for t in old.select("table"))
 
 
 def _has_emptied(given: Selectors, page: Page, elsewhere: LexborNode) -> bool:
@@ -105,8 +138,7 @@ def _is_figure(nodes: Sequence[LexborNode]) -> bool:
 def _kind(node: LexborNode) -> object:
     """Its way down from the body and, for a table's row, the table's header."""
     way = [node, *ancestors(node)]
-    table = next((n for n in way if n.tag == "table"), None) if node.tag == "tr" else None
-    header = top.css("th") if table and (top := table.css_first("tr")) else []
+    header = top.css("th") if (top := top_row(node)) else []
     return [(n.tag, classes(n)[:1]) for n in way], [*map(node_text, header)]
 
 
@@ -146,12 +178,20 @@ def _documents(text: str, new: Page) -> list[LexborNode]:
     return nlargest(_TRIED, near, key=lambda node: overlap(known, words(node_text(node))))
 
 
-def _for_rows(page: Page, rows: list[LexborNode], old: str) -> Iterator[str]:
+def _for_rows(page: Page, rows: list[LexborNode], old: str) -> str | None:
     """The old selector if it still fits, or else one that matches these rows and no others."""
-    if _fits(page, old, rows):
-        yield old
-    elif selector := _lasting(page, rows) or _by_place(page, rows):
-        yield selector
+    kept = (each for each in (old, old + _not_header(rows[0])) if _fits(page, each, rows))
+    return next(kept, None) or _lasting(page, rows) or _by_place(page, rows)
+
+
+def _not_header(first: LexborNode) -> str:
+    """Leaves out the rows before it by their words, since a real header may come back."""
+    tests = (
+        f":not({':first-child' * (not any(before(row)))}:has({text}))"
+        for row in before(first)
+        if row.tag == first.tag and (text := holding(row))
+    )
+    return "".join(islice(tests, _TRIED))
 
 
 def _lasting(page: Page, rows: list[LexborNode]) -> str | None:
@@ -159,8 +199,7 @@ def _lasting(page: Page, rows: list[LexborNode]) -> str | None:
     header = [each for each in before(first) if each.tag == first.tag]
     selector = rows_selector(page.tree, rows)
     if header and not selector and (whole := rows_selector(page.tree, [*header[::-1], *rows])):
-        cells = (next(filter(None, map(labelled, [*inside(h)][::-1])), None) for h in header)
-        selector = whole + "".join(f":not(:has({text}))" for text in cells if text)
+        selector = whole + _not_header(first)
         selector = selector if _fits(page, selector, rows) else None
     # With no name or heading to hang on, even a generated class is the surer.
     if selector and not _ANCHORED.search(selector):
@@ -174,10 +213,12 @@ def _by_class(rows: list[LexborNode]) -> list[str]:
 
 
 def _fits(page: Page, selector: str, rows: Sequence[LexborNode]) -> bool:
-    """An empty element more or less is no item."""
+    """An empty element or a header more or less is no item."""
     mine, found = {row.mem_id for row in rows}, page.select(selector)
     others = [node for node in found if node.mem_id not in mine]
-    return len(found) - len(others) == len(mine) and not any(map(node_text, others))
+    return len(found) - len(others) == len(mine) and all(
+        _is_header(n) or not node_text(n) for n in others
+    )
 
 
 def _by_place(page: Page, rows: list[LexborNode]) -> str | None:

@@ -86,6 +86,16 @@ def own_text(node: LexborNode) -> str:
     return " ".join(n.text_content or "" for n in node.iter(include_text=True) if n.is_text_node)
 
 
+def top_row(node: LexborNode) -> LexborNode | None:
+    """For a table's row, the first of that table."""
+    tables = (each for each in ancestors(node) if each.tag == "table" and node.tag == "tr")
+    return next((table.css_first("tr") for table in tables), None)
+
+
+def cells_of(row: LexborNode | None) -> list[str]:
+    return [bare(node_text(cell)) for cell in children(row)] if row else []
+
+
 def label_of(node: LexborNode) -> str:
     """The nearest words before it, if they are few enough to be its name."""
     for each in (node, *list(ancestors(node))[:3]):

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from cron.formats import Document
 from cron.formats.html_items import field_rule
+from cron.formats.renames import split_rules
 from cron.monitor.fields import flattened, is_among
 from cron.monitor.rules import Rules
 from cron.monitor.text.versions import text_of
@@ -97,7 +98,7 @@ Pairs = list[tuple[dict[str, Any], dict[str, Any]]]
 def _flaws(
     rules: Rules, known: int, found: int, pairs: Pairs, names: Collection[str], lost: list[str]
 ) -> Iterator[str]:
-    own = (field_rule(each)[0] for each in rules.spec.monitor_field)
+    own = (field_rule(each)[0] for each in split_rules(rules.spec.monitor_field)[1])
     needed = [*rules.id, *rules.watch, *rules.tested, *own]
     if missing := [name for name in lost if is_among(name, needed)]:
         yield f"the job needs {one_line(', '.join(missing), 100)}"
@@ -143,4 +144,5 @@ def _agrees(name: str, old: dict[str, Any], new: dict[str, Any], labelled: Colle
         one, other = words(was), words(now)
         if overlap(one, other) >= (0.5 if name == "text" and one <= other else _SAME_DOCUMENT):
             return True
-    return name.rpartition(".")[2] in labelled and now is not None and has_moved(was, now)
+    is_labelled = name in labelled or name.rpartition(".")[2] in labelled
+    return is_labelled and now is not None and has_moved(was, now)

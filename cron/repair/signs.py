@@ -5,22 +5,36 @@ from collections import Counter
 from collections.abc import Sequence
 
 from cron.definition.spec import JobSpec
+from cron.formats.kinds import format_of
 from cron.monitor.fields import flattened, is_empty
 from cron.monitor.step import Step
 from cron.records.item import ItemRow
 from cron.records.memory import MonitorState
 
 _MOST = 0.8
-_BY_PLACE = re.compile(r":(?:nth|first|last|only)-|[+~]|^[\w\s>,]*$")
+# A table that is named by the words in its first row is not found by its place.
+_BY_PLACE = re.compile(
+    r":(?:nth|first|last|only)-(?!child(?: :lexbor|:has))|[+~]|^[\w\s>,]*$|^column:column ?\d+$"
+)
 _LOST = ("field_lost", "keeps_nothing", "no_number", "no_date")
 
 
+def is_table(spec: JobSpec) -> bool:
+    """A CSV or a workbook, whose columns --monitor-field can rename."""
+    return "monitor_field" in format_of(spec).BORROWS
+
+
+def has_selectors(spec: JobSpec) -> bool:
+    return bool(spec.monitor_css or spec.monitor_json) or is_table(spec)
+
+
 def can_be_repaired(spec: JobSpec) -> bool:
-    return spec.repair != "off" and bool(spec.monitor_css or spec.monitor_json)
+    return spec.repair != "off" and has_selectors(spec)
 
 
 def has_lost_sight(state: MonitorState) -> bool:
-    return state.has_emptied or any(doubt.code in _LOST for doubt in state.doubts)
+    lost = _LOST if state.items and state.items.count else (*_LOST, "rows_left_out")
+    return state.has_emptied or any(doubt.code in lost for doubt in state.doubts)
 
 
 def is_suspect(spec: JobSpec, before: MonitorState, rows: Sequence[ItemRow], done: Step) -> bool:

@@ -3,20 +3,25 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Hashable, Sequence
+from statistics import median
 from typing import Any
 
 from cron import values
 from cron.monitor.fields import is_empty
 from cron.monitor.likeness import plain
+from cron.records.item import Item
 
 _NO_WORD = re.compile(r"[\W_]+")
 _WORD = re.compile(r"[^\W_]+")
 _FIGURE = re.compile(r"\d[\d.,'\s]*")
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _CENTS = re.compile(r"-?\d+\.\d\d?")
 # A redesign moves a site's pages to other folders, under their old names or numbers.
 _LINK_END = re.compile(r"https?://[^/\s]+(?:/[^/?#\s]*)*?/((?!index\b)[\w%-]{4,})(?:\.\w{3,4})?/?")
 # A shorter value, such as a count or a rank, turns up by chance.
 TELLING = 4
+# A column whose figures have moved by no more than this share may be the same one, a look later.
+NEAR = 0.25
 _LONGEST_LINK = 500
 
 
@@ -34,6 +39,10 @@ def bare(value: Any) -> str:
     return _NO_WORD.sub("", text).casefold() or text
 
 
+def cell_marks(item: Item) -> set[str]:
+    return {*map(bare, item.fields.values())} - {""}
+
+
 def words(text: str) -> Counter[str]:
     return Counter(_WORD.findall(text.casefold()))
 
@@ -47,10 +56,30 @@ def has_moved(old: Any, new: Any) -> bool:
     """Whether `new` could be the figure `old` a little later: the same unit, and a like size."""
     if isinstance(old, dict | list) or isinstance(new, dict | list):
         return False
-    one, other = (values.number(each, values.Notation()) for each in (old, new))
+    one, other = _number(old), _number(new)
     if one is None or other is None or len({bare(_unit(each)) for each in (old, new)}) > 1:
         return False
     return abs(one - other) <= max(min(abs(one), abs(other)), 10)
+
+
+def drift(cells: Sequence[tuple[Any, Any]]) -> float | None:
+    """How far a column's figures have moved, as a share of their size. None if most cannot have."""
+    moved = [[_number(each) or 0 for each in cell] for cell in cells if has_moved(*cell)]
+    if not moved or 2 * len(moved) < len(cells):
+        return None
+    return median(abs(old - new) / (max(abs(old), abs(new)) or 1) for old, new in moved)
+
+
+def is_reworded(name: str, other: str) -> bool:
+    """Whether two names share a word. `3 April` and `4 April` are two of a series."""
+    one, two = ({*words(_HUMP.sub(" ", each))} for each in (name, other))
+    figures = [{word for word in each if not word.isalpha()} for each in (one, two)]
+    is_next = all(figures) and figures[0] != figures[1]
+    return not is_next and any(len(word) >= TELLING for word in one & two)
+
+
+def _number(value: Any) -> float | None:
+    return values.number(value, values.Notation())
 
 
 def _unit(value: Any) -> str:

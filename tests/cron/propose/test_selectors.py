@@ -45,3 +45,11 @@ def test_a_table_among_others_goes_by_a_columns_name():
     selector = rows_selector(page, page.css("table")[1].css("tr"))
     later = LexborHTMLParser(table("Doses", 8) + table("Tests", 0) + table("Cases", 1))
     assert [row.text() for row in later.css(selector)] == ["NameDoses", "a8", "b2"]
+
+
+def test_a_table_is_found_again_once_it_is_pasted_in_from_a_word_processor():
+    page = LexborHTMLParser(table("Cases", 1) + table("Doses", 7))
+    selector = rows_selector(page, page.css("table")[1].css("tr"))
+    pasted = table("<span><span>DOSES</span></span>", 8).replace("<th>", "<td><p>")
+    later = LexborHTMLParser(table("Cases", "Doses") + pasted)
+    assert [row.text() for row in later.css(selector)] == ["NameDOSES", "a8", "b2"]

@@ -249,6 +249,9 @@ def test_a_document():
 RECORDS = [{"id": 7001 + n, "name": name, "price": p} for n, (name, p) in enumerate(FLATS)]
 
 
+RENAMED = "id: ref, name: info.title, price: info.rent"
+
+
 def renamed(records=RECORDS):
     return [{"ref": r["id"], "info": {"rent": r["price"], "title": r["name"]}} for r in records]
 
@@ -258,7 +261,7 @@ def renamed(records=RECORDS):
     [
         ("flats", {"data": {"rows": RECORDS}}, "data.rows"),
         ("flats[?id > `7001`]", {"data": {"flats": RECORDS}}, "data.flats[?id > `7001`]"),
-        ("flats", {"a-b": renamed()}, '"a-b"[].{id: ref, name: info.title, price: info.rent}'),
+        ("flats", {"a-b": renamed()}, '"a-b"[].rename(@, &{' + RENAMED + "})"),
         ("flats", {"edges": [{"node": each} for each in RECORDS]}, "edges[].node"),
         ("flats", {"byId": {f"k{each['id']}": each for each in RECORDS}}, "byId.*"),
         ("flats", [{"rows": RECORDS[:1]}, {"rows": RECORDS[1:]}], "[].rows[]"),
@@ -289,7 +292,7 @@ def test_links_in_a_new_form_are_the_same_links():
 def test_one_renamed_key_leaves_the_others_to_come_and_go():
     new = [{"id": r["id"], "name": r["name"], "rent": r["price"]} for r in RECORDS]
     case = Case(RECORDS, new, monitor_json="@", when="price < 700")
-    assert case.reads([new[0] | {"floor": 2}]) == [RECORDS[0] | {"floor": 2, "rent": None}]
+    assert case.reads([new[0] | {"floor": 2}]) == [RECORDS[0] | {"floor": 2}]
 
 
 def test_a_step_that_could_not_be_tested_gives_way_to_more():
@@ -333,3 +336,141 @@ def test_a_json_figure(new, reads):
 def test_a_models_answer_meets_the_same_test(css):
     new = page("<h1>Back soon</h1>")
     assert not Case(OLD_CARDS, new, [Candidate(Selectors(css), by_model=True)], **CARDS).offer
+
+
+def test_keys_that_come_after_a_repair_are_watched_and_it_can_be_mended_again():
+    case = Case({"flats": RECORDS}, {"rows": renamed()}, monitor_json="flats")
+    later = renamed()[0] | {"pets": True}
+    later["info"]["floor"] = 2
+    assert case.reads({"rows": [later]}) == [RECORDS[0] | {"pets": True, "info": {"floor": 2}}]
+    third = [{"uid": each["ref"], "info": each["info"]} for each in renamed()]
+    again = Case({"rows": renamed()}, {"all": third}, monitor_json=case.offer.new.monitor_json)
+    assert again.reads({"all": [third[0] | {"pets": True}]}) == [RECORDS[0] | {"pets": True}]
+
+
+def test_an_object_that_is_flattened_is_read_once():
+    old = [{"id": r["id"], "info": {"name": r["name"], "price": r["price"]}} for r in RECORDS]
+    assert Case({"flats": old}, {"rows": RECORDS}, monitor_json="flats").reads() == old
+
+
+CASES = {"Borders": 149, "Fife": 296, "Lothian": 730, "Shetland": 42, "Tayside": 516}
+HEAD = ("Health board", "Positive cases")
+PASTED = "<td><p><span><span><span><span><b>{}</b></span></span></span></span></p>"
+
+
+def boards(head=HEAD, *columns, cell="<th>{}"):
+    lines = zip(CASES, *(columns or [CASES.values()]), strict=True)
+    body = "".join("<tr>" + rows(PASTED.replace("b>", "i>"), zip(line)) for line in lines)
+    return f"<table><tr>{rows(cell, zip(head))}{body}</table>"
+
+
+def as_csv(head, *columns):
+    lines = (head, *zip(CASES, *columns, strict=True))
+    return "\n".join(",".join(map(str, line)) for line in lines)
+
+
+RISEN = [count + count // 20 for count in CASES.values()]
+IN_HOSPITAL = [count // 4 for count in CASES.values()]
+WATCHED = {"monitor_id": HEAD[:1], "monitor_watch": HEAD[1:]}
+TABLES = {
+    "html": (lambda *given: page(boards(*given)), {"monitor_css": "tr"}),
+    "pasted": (lambda *given: page(boards(*given, cell=PASTED)), {"monitor_css": "tr"}),
+    "csv": (as_csv, {"monitor_csv": True}),
+}
+
+
+def table_case(kind, head, *columns):
+    write, options = TABLES[kind]
+    old = as_csv(HEAD, CASES.values()) if kind == "csv" else page(boards())
+    return Case(old, write(head, *columns), **options, **WATCHED)
+
+
+@pytest.mark.parametrize("kind", TABLES)
+@pytest.mark.parametrize(
+    ("head", "figures"),
+    [
+        (("Health Board", "Cases in hospital", "Total confirmed cases"), RISEN),
+        (("Health board", "In hospital", "Count"), [*CASES.values()]),
+    ],
+)
+def test_a_table_is_known_by_its_labels_when_its_columns_are_renamed(kind, head, figures):
+    found = table_case(kind, head, IN_HOSPITAL, figures).reads()
+    assert [(row[HEAD[0]], int(row[HEAD[1]])) for row in found] == [
+        *zip(CASES, figures, strict=True)
+    ]
+    assert len(found[0]) == 3
+
+
+@pytest.mark.parametrize("kind", TABLES)
+@pytest.mark.parametrize(
+    ("heading", "figures", "is_offered"),
+    [("Tests", RISEN, True), ("Cases in hospital", IN_HOSPITAL, False), ("Cases", "?????", False)],
+)
+def test_another_figure_for_the_same_rows_is_not_taken(kind, heading, figures, is_offered):
+    case = table_case(kind, (HEAD[0], heading), figures)
+    assert not case.applies
+    assert not is_offered or "'Tests' may be another column" in case.offer.flaw
+
+
+def test_the_next_day_is_another_column():
+    old, new = as_csv(("Board", "3 April"), CASES.values()), as_csv(("Board", "4 April"), RISEN)
+    assert not Case(old, new, monitor_csv=True).applies
+
+
+def test_a_table_that_was_there_before_is_not_the_one_that_went():
+    other = boards((HEAD[0], "Suspected cases"), RISEN)
+    old = page(f"<div id=cases>{boards()}</div>{other}")
+    case = Case(old, page(other), monitor_css="#cases tr", **WATCHED)
+    assert case.offer.flaw == "they are now in a table that was there before"
+
+
+def test_a_summary_that_repeats_a_value_is_not_taken_for_its_table():
+    def site(name, lothian):
+        return page(f"<table><tr><td>Lothian<td>{lothian}</table><div id={name}>{boards()}</div>")
+
+    case = Case(site("old", 730), site("new", 730), monitor_css="#old tr")
+    assert [int(row[HEAD[1]]) for row in case.reads(site("new", 731))] == [*CASES.values()]
+
+
+def test_figures_that_moved_in_cards_or_json_are_known_by_their_label():
+    card = '<li class="flat"><h3>{0}</h3><i>Rent</i> <b class="price">{1}</b></li>'
+    moved = [(name, f"{int(rent[:-2]) + 10} €") for name, rent in FLATS]
+    for label, applies in (("Rent", True), ("Deposit", False)):
+        new = rows(card.replace("price", "sum").replace("Rent", label), moved)
+        assert Case(page(rows(card)), page(new), **CARDS).applies is applies
+    for key, applies in (("priceEur", True), ("deposit", False)):
+        new = [each | {"floor": 1} for each in named(moved, ("name", key))]
+        assert Case(named(FLATS), new, monitor_json="@", when="price < 700").applies is applies
+
+
+EMPTY = page("<h2>To let</h2><ul id=flats></ul><h2>Links</h2><ul><li>Council<li>Buses</ul>")
+
+
+@pytest.mark.parametrize(
+    ("new", "offered"),
+    [
+        (EMPTY.replace("id=flats", "id=homes"), "#homes li"),
+        (EMPTY.replace("flats></ul>", f"homes>{rows(CARD, FLATS[:1])}</ul>"), "#homes > li"),
+        (EMPTY.replace("<ul id=flats></ul>", f"<div id=homes>{rows(TILE)}</div>"), "#homes > div"),
+        (EMPTY.replace("<ul id=flats></ul>", "<p>Nothing today.</p>"), None),
+        (page(f"<h2>To let</h2><ul id=x>{rows(CARD)}</ul>", "Not found"), None),
+    ],
+    ids=["still empty", "one row", "cards", "gone", "error"],
+)
+def test_a_list_that_was_empty_gets_only_an_offer(new, offered):
+    case = Case(EMPTY, new, monitor_css="#flats li")
+    assert not case.applies and (case.offer and case.offer.new.monitor_css) == offered
+
+
+@pytest.mark.parametrize(
+    ("new", "offered"),
+    [
+        ({"data": {"flats": RECORDS, "links": []}}, "data.flats"),
+        ({"homes": []}, "homes"),
+        ({"town": "Ely", "homes": RECORDS}, "homes"),
+        ({"errors": [{"code": 429}]}, None),
+    ],
+)
+def test_a_json_list_that_was_empty_gets_only_an_offer(new, offered):
+    case = Case({"town": "Ely", "flats": []}, new, monitor_json="flats")
+    assert not case.applies and (case.offer and case.offer.new.monitor_json) == offered

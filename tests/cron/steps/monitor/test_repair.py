@@ -204,3 +204,67 @@ async def test_the_model_is_not_asked_past_the_budget(world, model):
     await watching_json(world, daily_calls=0)
     assert (await sees(world, nested()))["outcome"] == "failed"
     assert not model.prompts
+
+
+def as_json(box, rows):
+    return json.dumps({box: rows})
+
+
+def as_table(box, rows):
+    lines = "".join("<tr><td>" + "<td>".join(map(str, row.values())) for row in rows)
+    return f"<title>Flats</title><table id={box}><tr><th>{'<th>'.join(rows[0])}{lines}</table>"
+
+
+@pytest.mark.parametrize(
+    ("write", "options"), [(as_json, {"monitor_json": "a"}), (as_table, {"monitor_css": "#a tr"})]
+)
+@pytest.mark.parametrize(
+    ("name", "more", "before", "after"),
+    [
+        ("rent", {"floor": 1}, ["open"] * 3, ["taken"] * 3),
+        ("rent", {}, [""] * 3, ["", "", "taken"]),
+        ("state", {}, [""] * 3, ["", "", "taken"]),
+        ("rent", {}, ["1 free", "2 free", "3 free"], ["1 taken", "2 taken", "3 taken"]),
+        ("state", {}, ["1", "2", "3"], ["1 room", "2 room", "3 room taken"]),
+    ],
+)
+async def test_a_change_in_the_look_of_a_repair_is_told(
+    world, write, options, name, more, before, after
+):
+    def rows(name, values, more):
+        pairs = zip(FLATS, values, strict=True)
+        return [{"street": s, "area": f"North {s}", name: value} | more for s, value in pairs]
+
+    source = world.source(write("a", rows("state", before, {})))
+    await world.create(monitor_script=source, monitor_items=True, **options)
+    await world.next()
+    run = await sees(world, write("b", rows(name, after, more)))
+    assert (await world.job())["repair_status"]["state"] == "applied"
+    assert "taken" in run["message"]
+
+
+async def test_a_csv_keeps_its_names_when_its_columns_are_renamed(world, hook):
+    def table(head, flats=FLATS):
+        return "\n".join((head, *(f"{name},{price}" for name, price in flats.items())))
+
+    options = {"monitor_csv": True, "monitor_id": ["name"], "when": "price < 700"}
+    await world.create(monitor_script=world.source(table("name,price")), **options)
+    await world.next()
+    run = await sees(world, table("Street,Rent", FLATS | {"Elm Road": 650}))
+    assert "Elm Road" in run["message"] and "Ash" not in run["message"]
+    [told] = [event["message"] for event in hook.events if event["kind"] != "report"]
+    assert "price: (none) → column:Rent" in told
+    assert status(await sees(world, table("name,price", FLATS | {"Elm Road": 650}))) == "no_change"
+
+
+@pytest.mark.parametrize("box", ["flats", "homes"])
+async def test_a_list_that_was_empty_is_offered_its_new_rows(world, hook, box):
+    source = world.source("<title>Flats</title><ul id=flats></ul>")
+    options = {"monitor_css": "#flats > li", "monitor_items": True, "monitor_require": ""}
+    await world.create(monitor_script=source, **options)
+    await world.next()
+    await sees(world, new().replace("flats", box))
+    assert f"#flats > li → #{box} > div" in hook.events[-1]["message"]
+    await world.post("repair/accept", job_id="job")
+    assert "Elm Road" in (await world.next())["message"]
+    assert not (await world.job())["needs_attention"]
