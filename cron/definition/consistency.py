@@ -9,9 +9,9 @@ from cron.definition.mutes import KINDS
 from cron.definition.options import options_set
 from cron.definition.spec import SOURCE_OPTIONS, JobSpec, tool_groups
 from cron.definition.template import check_template
-from cron.formats.kinds import FORMATS, format_of
+from cron.formats.kinds import format_of, formats_in
 from cron.schedule import Manual, Once, Schedule
-from cron.sources.kinds import SOURCES
+from cron.sources.kinds import sources_in
 from cron.support.credentials import MASK
 from cron.support.errors import Refusal, about_field, did_you_mean
 from cron.support.notice import Notice, led
@@ -25,7 +25,7 @@ def check_consistent(spec: JobSpec) -> None:
     for field, problem in (
         *_monitor_problems(spec),
         *_item_problems(spec),
-        *(problem for kind in FORMATS for problem in kind(spec).problems()),
+        *(problem for format in formats_in(spec) for problem in format.problems()),
         *_trigger_problems(spec),
         *_job_problems(spec),
     ):
@@ -77,8 +77,8 @@ def _monitor_problems(spec: JobSpec) -> Iterator[Problem]:
         fix = Notice("For a free message, use {--message} '{{name}}: {{finding}}' in its place.")
         yield fault("no_agent", "A monitor cannot be used with {--no-agent}. {}", fix)
     format = format_of(spec)
-    for source in SOURCES:
-        yield from source(spec).problems(format)
+    for source in sources_in(spec):
+        yield from source.problems(format)
     for name in () if sources else options_set(spec):
         if name.startswith("monitor_") or name in _NEED_A_MONITOR:
             yield fault(

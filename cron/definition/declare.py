@@ -1,7 +1,9 @@
 """What a job option is declared with, in `spec.py` or in a source's or a format's own file."""
 
 import functools
-from typing import Annotated, Any
+from collections.abc import Callable, Iterable
+from operator import attrgetter
+from typing import Annotated, Any, TypeVar
 
 from msgspec import Meta, Struct
 
@@ -15,6 +17,8 @@ Count = Annotated[int, Meta(ge=1, le=1_000_000_000)]
 Problem = tuple[str, str]
 # As an option's `chat`: a chat agent may set it with no grant.
 OPEN = "open"
+
+Kind = TypeVar("Kind")
 
 
 class Declared(Struct, frozen=True, kw_only=True):
@@ -36,6 +40,17 @@ def option(group: str, help: str, metavar: str = "", **extra: Any) -> Meta:
 @functools.cache
 def defaults_of(options: type[Struct]) -> dict[str, Any]:
     return dict(zip(options.__struct_fields__, options.__struct_defaults__, strict=True))
+
+
+def in_use(kinds: Iterable[Callable[[Any], Kind]]) -> Callable[[Any], list[Kind]]:
+    """From a job to those of these sources or formats of which it sets an option."""
+    probes = []
+    for kind in kinds:
+        declared = kind.Options  # type: ignore[attr-defined]
+        if names := declared.__struct_fields__:
+            own = attrgetter(*names)
+            probes.append((kind, own, own(declared())))
+    return lambda spec: [kind(spec) for kind, own, usual in probes if own(spec) != usual]
 
 
 def flag(name: str) -> str:

@@ -6,20 +6,20 @@ from typing import Any, Protocol
 from zoneinfo import ZoneInfo
 
 import msgspec
-from msgspec import Struct, inspect
+from msgspec import Struct
 from msgspec.structs import replace
 
 from cron.definition.consistency import check_consistent, option_warnings
 from cron.definition.declare import named
 from cron.definition.masks import masked, unmasked
 from cron.definition.mutes import parse_mute
-from cron.definition.options import extras, field_name, options, options_set
+from cron.definition.options import extras, field_name, is_list, options, options_set
 from cron.definition.spec import JobSpec
 from cron.definition.tags import tidy_tags
-from cron.definition.validate import bare, convert
+from cron.definition.validate import convert
 from cron.schedule import Schedule, display, find_zone, parse_hours, parse_schedule
 from cron.schedule.cadence import tidy_cadence
-from cron.sources.kinds import SOURCES
+from cron.sources.kinds import sources_in
 from cron.support.errors import Refusal, about_field
 from cron.support.units import parse_size
 
@@ -32,6 +32,22 @@ _VERBATIM = (
     "monitor_ignore",
     "monitor_step",
 )
+_TIDYING: dict[str, Callable[[Any], object]] = {
+    "name": lambda name: " ".join(name.split()),
+    "prompt": lambda prompt: prompt.replace("\r\n", "\n"),
+    "run_on": str.lower,
+    "tags": tidy_tags,
+    "collect_tag": tidy_tags,
+    "tz": lambda tz: find_zone(tz).key,
+    "workdir": lambda path: os.path.normpath(os.path.expanduser(path)),
+    "heartbeat": tidy_cadence,
+    "active_hours": lambda hours: str(parse_hours(hours)),
+    "monitor_on": lambda kinds: tuple(dict.fromkeys(map(str.lower, kinds))),
+    "mute": lambda mutes: tuple(dict.fromkeys(map(parse_mute, mutes))),
+}
+# For a list of names and values, what parts them.
+_UNMASKING = {"env": "=", "monitor_header": ":", "ping_url": "", "monitor_url": ""}
+_BLANK = JobSpec()
 _PLACES = {name: place for place, name in enumerate(options())}
 
 
@@ -74,7 +90,7 @@ def define(
     allow_past: bool = False,
 ) -> Definition:
     """Fields that are not given stay as in `old`. An empty string or None clears one."""
-    spec = with_fields(old.spec if old else JobSpec(), given)
+    spec = with_fields(old.spec if old else _BLANK, given)
     if not spec.schedule and (spec.heartbeat or spec.runs_after):
         spec = replace(spec, schedule="manual")
     if not spec.schedule:
@@ -94,49 +110,36 @@ def define(
 
 
 def with_fields(base: JobSpec, given: Mapping[str, Any]) -> JobSpec:
-    merged = fields_of(base)
     given = {field_name(key): value for key, value in given.items()}
+    typed = {}
     for name, value in given.items():
-        if name in options() and _is_blank(name, value):
-            merged.pop(name, None)
-        else:
+        if not (name in options() and _is_blank(name, value)):
             with about_field(name):
-                merged[name] = _as_typed(name, value)
-    if base.heartbeat and "heartbeat" not in merged and "grace" not in given:
-        merged.pop("grace", None)
-    spec = convert(merged, JobSpec, named)
-    for source in SOURCES:
-        spec = replace(spec, **tidy) if (tidy := source(spec).tidied(given)) else spec
-
+                typed[name] = _as_typed(name, value)
+    checked = convert(typed, JobSpec, named)  # It has the default of each that is blank.
+    edits = {name: getattr(checked, name) for name in given}
+    if base.heartbeat and edits.get("heartbeat", True) is None:
+        edits.setdefault("grace", None)
+    spec = replace(base, **edits)
+    for source in sources_in(spec):
+        spec = replace(spec, **source.tidied(given))
+    tidy = {}
+    for name in given:
+        if (name in _TIDYING or name in _UNMASKING) and (value := getattr(spec, name)):
+            with about_field(name):
+                tidy[name] = _TIDYING[name](value) if name in _TIDYING else _real(name, value, base)
     # It is stored, so that the job keeps its items if it stops following them.
     if spec.monitor_follow and spec.has_monitor and not spec.has_items:
-        spec = replace(spec, monitor_items=True)
+        tidy["monitor_items"] = True
+    return replace(spec, **tidy)
 
-    def tidied(name: str, tidy: Callable[[Any], object]) -> Any:
-        if not (value := getattr(spec, name)):
-            return value
-        with about_field(name):
-            return tidy(value)
 
-    shown = masked(base)
-    return replace(
-        spec,
-        name=" ".join(spec.name.split()),
-        prompt=spec.prompt.replace("\r\n", "\n"),
-        run_on=spec.run_on and spec.run_on.strip().lower(),
-        tags=tidy_tags(spec.tags),
-        collect_tag=tidy_tags(spec.collect_tag),
-        tz=tidied("tz", lambda tz: find_zone(tz).key),
-        workdir=spec.workdir and os.path.normpath(os.path.expanduser(spec.workdir)),
-        heartbeat=tidied("heartbeat", tidy_cadence),
-        active_hours=tidied("active_hours", lambda hours: str(parse_hours(hours))),
-        monitor_on=tuple(dict.fromkeys(kind.lower() for kind in spec.monitor_on)),
-        mute=tidied("mute", lambda mutes: tuple(dict.fromkeys(map(parse_mute, mutes)))),
-        env=tidied("env", lambda env: unmasked(env, base.env, "=")),
-        monitor_header=tidied("monitor_header", lambda h: unmasked(h, base.monitor_header, ":")),
-        ping_url=base.ping_url if spec.ping_url == shown.ping_url else spec.ping_url,
-        monitor_url=base.monitor_url if spec.monitor_url == shown.monitor_url else spec.monitor_url,
-    )
+def _real(name: str, value: Any, base: JobSpec) -> object:
+    """A value that comes back masked, as it was shown, stays as it is."""
+    stored = getattr(base, name)
+    if separator := _UNMASKING[name]:
+        return unmasked(value, stored, separator)
+    return stored if stored and value == getattr(masked(base), name) else value
 
 
 def _is_blank(name: str, value: object) -> bool:
@@ -152,12 +155,12 @@ def _as_typed(name: str, value: Any) -> Any:
     """The forms that a flag or a hand-written file may give a field."""
     if name not in options():
         return value
-    kind = options()[name].type
+    extra = extras(name)
     if value is True:
-        return extras(name).get("bare", True)
+        return extra.get("bare", True)
     if name == "monitor_require" and value in ("''", '""'):  # As typed where no shell unquotes it.
         return ""
-    if extras(name).get("metavar") == "PERCENT" and isinstance(value, str):
+    if extra.get("metavar") == "PERCENT" and isinstance(value, str):
         return value.strip().removesuffix("%").strip().replace(",", ".")
     if name == "monitor_max_bytes":
         return parse_size(value)
@@ -165,12 +168,12 @@ def _as_typed(name: str, value: Any) -> Any:
         return [f"{variable}={text}" for variable, text in value.items()]
     if name in ("deliver", "alert_to") and isinstance(value, list):
         return ",".join(map(str, value))
-    if extras(name).get("repeats") and isinstance(value, list | tuple):
+    if extra.get("repeats") and isinstance(value, list | tuple):
         values = list(dict.fromkeys(filter(None, (str(each).strip() for each in value))))
         return values if len(values) > 1 else next(iter(values), None)
-    if isinstance(bare(kind), inspect.VarTupleType) and name not in _VERBATIM:
+    if is_list(name) and name not in _VERBATIM:
         items = [str(item) for item in (value if isinstance(value, list | tuple) else [value])]
-        if extras(name).get("commas"):
+        if extra.get("commas"):
             items = [piece.strip() for item in items for piece in item.split(",")]
             items = [item for item in items if item.lower() != "none"]
         items = [item for item in items if item.strip()]

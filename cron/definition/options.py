@@ -94,6 +94,12 @@ def options_in(*said: object) -> list[str]:
     return [*dict.fromkeys(map(as_key, flags))]
 
 
+@functools.cache
+def is_list(name: str) -> bool:
+    return isinstance(bare(options()[name].type), inspect.VarTupleType)
+
+
+@functools.cache
 def extras(name: str) -> dict[str, Any]:
     """What `option` was given."""
     return getattr(options()[name].type, "extra_json_schema", {})

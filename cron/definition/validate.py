@@ -93,7 +93,12 @@ def _record(
             raise Refusal(
                 label(dot + name) + " is given twice, in two spellings. Keep one.", field=dot + name
             )
-        values[name] = _tidied(value, fields[name], dot + name, label)
+        is_as_typed = type(value) is str and type(fields[name]) is inspect.StrType
+        # Most values are such, and a job file has thousands.
+        if is_as_typed and value.isprintable():
+            values[name] = value
+        else:
+            values[name] = _tidied(value, fields[name], dot + name, label)
     if missing := [name for name in required if name not in values]:
         raise Refusal(label(dot + missing[0]) + " is required.", field=dot + missing[0])
     try:

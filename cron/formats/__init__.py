@@ -158,7 +158,7 @@ class Format:
         return 0
 
     def problems(self) -> Iterator[Problem]:
-        """Options that make no sense together. It is asked of every job, and must be quick."""
+        """Options that make no sense together. It is asked of each job that sets one of them."""
         return iter(())
 
     def check(self) -> None:

@@ -5,7 +5,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from cron.definition.declare import defaults_of
+from cron.definition.declare import defaults_of, in_use
 from cron.formats import Clues, Document, Format
 from cron.formats.charset import decode_body
 from cron.formats.plain import Plain
@@ -27,6 +27,7 @@ _NAMES = (
     "calendar:Calendar",
 )
 FORMATS: tuple[type[Format], ...] = tuple(resolve_name(f"cron.formats.{n}") for n in _NAMES)
+formats_in = in_use(FORMATS)
 _CHOOSING = [
     (attrgetter(name), default, kind)
     for kind in FORMATS

@@ -8,18 +8,19 @@ from html import unescape
 
 from msgspec.structs import replace
 
-from cron.definition.declare import flag
+from cron.definition.declare import named
 from cron.definition.spec import JobSpec
 from cron.formats import Difference, Document, FilterError, Format, Table, View
 from cron.formats.binary import describe_binary
 from cron.formats.bundle import documents
 from cron.formats.charset import check_charset, decode_body, is_utf8, maybe_misread
-from cron.formats.kinds import FORMATS, detect, format_of
+from cron.formats.kinds import FORMATS, detect, format_of, formats_in
 from cron.formats.lines import line_items
 from cron.formats.options import check_pattern
 from cron.records.doubt import Doubt
 from cron.records.item import Item
 from cron.support.errors import Refusal, about_field
+from cron.support.notice import joined
 from cron.support.text import sha256, split_lines
 
 __all__ = ["Reader", "Table", "check_reading"]
@@ -133,11 +134,11 @@ class Reader:
 
 def check_reading(spec: JobSpec) -> None:
     """Raises Refusal for options that no body could fit."""
-    chosen = {next(iter(each.given)): each for kind in FORMATS if (each := kind(spec)).given}
+    chosen = {next(iter(each.given)): each for each in formats_in(spec)}
     own = ([n for n in each.given if n not in format_of(spec).BORROWS] for each in chosen.values())
     if len(rivals := [names[0] for names in own if names]) > 1:
-        problem = f"{' and '.join(map(flag, rivals))} read the body in different formats. Keep one."
-        raise Refusal(problem, field=rivals[-1])
+        both = joined(" and ", [*map(named, rivals)])
+        raise Refusal(both + " read the body in different formats. Keep one.", field=rivals[-1])
     for name, format in chosen.items():
         with about_field(name):
             if format.missing_extra:

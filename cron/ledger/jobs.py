@@ -4,6 +4,7 @@ import secrets
 import shutil
 from collections.abc import Callable, Iterator
 from functools import partial
+from operator import attrgetter
 from pathlib import PurePath
 from urllib.parse import urlsplit
 
@@ -33,6 +34,7 @@ from cron.support.text import one_line
 from cron.support.units import counted
 
 MAX_JOBS = 100_000
+_links_of = attrgetter(*LINKS)
 # The options whose change may end a hold at once.
 _LIFTS = {
     Reason.BUDGET: (
@@ -61,13 +63,15 @@ def add_job(
     now: float,
     pause: Pause | None,
     wake_usd: float | None,
+    *,
+    is_from_file: bool = False,
 ) -> Job:
     if tx.jobs.count() >= MAX_JOBS:
         raise Refusal(f"A home holds at most {MAX_JOBS:,} jobs. Remove some, or use a second home.")
     spec = new.spec if new.spec.name else replace(new.spec, name=_free_name(tx, new.spec))
     job = Job(job_id, linked(tx, job_id, spec), new.schedule, now, pause=pause, quiet_since=now)
-    job = replace(job, history=History(wake_usd=wake_usd)).planned(setup.zone, now)
-    job = follow_edit(tx, setup, job, None, now)
+    job = replace(job, history=History(wake_usd=wake_usd), is_from_file=is_from_file)
+    job = follow_edit(tx, setup, job.planned(setup.zone, now), None, now)
     tx.jobs.add(job)
     if job.spec.runs_after:
         tx.followers.set(job.id, job.spec.runs_after)
@@ -199,7 +203,7 @@ def linked(tx: Tx, job_id: str, spec: JobSpec) -> JobSpec:
             twin.name,
             field="name",
         )
-    if not any(getattr(spec, field) for field in LINKS):
+    if not has_links(spec):
         return spec
 
     def ids(field: str, names: tuple[str, ...]) -> tuple[str, ...]:
@@ -219,6 +223,10 @@ def linked(tx: Tx, job_id: str, spec: JobSpec) -> JobSpec:
             field="collect_from",
         )
     return spec
+
+
+def has_links(spec: JobSpec) -> bool:
+    return any(_links_of(spec))
 
 
 def with_links(spec: JobSpec, change: Callable[[str, tuple[str, ...]], tuple[str, ...]]) -> JobSpec:

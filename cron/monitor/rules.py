@@ -129,7 +129,9 @@ def view_of(spec: JobSpec) -> tuple[object, ...]:
 
 
 def check_rules(spec: JobSpec) -> None:
-    """Raises Refusal."""
+    """Raises Refusal for conditions, a locale or a message's fields that cannot work."""
+    if not (spec.when or spec.clear_when or spec.locale or fields_in(spec.message)):
+        return
     rules = Rules(spec)
     with about_field("locale"):
         values.check_locale(spec.locale) if spec.locale else None

@@ -90,7 +90,7 @@ class Source:
         return {}
 
     def problems(self, format: "Format") -> Iterator[Problem]:
-        """Options that make no sense together. It is asked of every job, and must be quick."""
+        """Options that make no sense together. It is asked of each job that sets one of them."""
         if not getattr(self.spec, self.OPTION):
             for name in self.given:
                 yield fault(name, "{} needs {}.", named(name), named(self.OPTION))

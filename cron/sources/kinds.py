@@ -5,6 +5,7 @@ from operator import attrgetter
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
+from cron.definition.declare import in_use
 from cron.sources import Source
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ _NAMES = (
     "search:Search",
 )
 SOURCES: tuple[type[Source], ...] = tuple(resolve_name(f"cron.sources.{n}") for n in _NAMES)
+sources_in = in_use(SOURCES)
 _choices = attrgetter(*(kind.OPTION for kind in SOURCES))
 
 

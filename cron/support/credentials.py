@@ -115,6 +115,8 @@ def without_credentials(url: str, mask: str = MASK) -> str:
 
 def shown_urls(urls: Sequence[str]) -> tuple[str, ...]:
     """Without their secrets. Those that would then read the same get a mark that parts them."""
+    if len(urls) < 2:
+        return tuple(map(without_credentials, urls))
     counts = Counter(map(without_credentials, urls))
     return tuple(
         without_credentials(url, MASK + fingerprint(url) * (counts[without_credentials(url)] > 1))

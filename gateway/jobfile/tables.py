@@ -36,6 +36,8 @@ def lines(fields: Fields) -> str:
 
 
 def _line(key: str, value: object) -> str:
+    if isinstance(value, bool):
+        return f"{key} = {str(value).lower()}\n"
     text = value if isinstance(value, str) else ""
     if text.isprintable() and text and not ('"' in text or "\\" in text):
         return f'{key} = "{text}"\n'
@@ -66,13 +68,13 @@ def read_tables(text: str) -> dict[str, Fields]:
     defaults = _fields(None, parts.get("defaults", {}))
     for typed, table in parts.get("jobs", {}).items():
         name = " ".join(typed.split())
-        if twin := names.get(name_key(name)):
+        if twin := names.get(key := name_key(name)):
             raise Refusal(f"Jobs '{twin}' and '{name}' have the same name. Rename one.")
         own = _fields(name, table)
         # `paused` and `enabled` say one thing, so a job's word on either overrides both.
         overridden = PAUSE_KEYS if own.keys() & {"paused", "enabled"} else ()
-        shared = {key: value for key, value in defaults.items() if key not in overridden}
-        names[name_key(name)], jobs[name] = name, shared | own
+        shared = {k: value for k, value in defaults.items() if k not in overridden}
+        names[key], jobs[name] = name, shared | own
     return jobs
 
 
@@ -90,7 +92,7 @@ def _fields(name: str | None, table: object) -> Fields:
         fields[key] = value.isoformat() if isinstance(value, date | time) else value
     if name is None and "name" in fields:
         raise job_refusal(name, "name", "each job's table names it. Remove it.")
-    if name and name_key(str(fields.pop("name", name))) != name_key(name):
+    if name and "name" in fields and name_key(str(fields.pop("name"))) != name_key(name):
         raise job_refusal(
             name, "name", "it differs from the table's, which names the job. Remove it."
         )

@@ -57,7 +57,9 @@ class Jobs:
 
     def lookup(self, id_or_name: str) -> Job | None:
         text = id_or_name.strip()
-        return self.get(text) or self.named(text) or self.get(text.lower())
+        query = f"{_SELECT} WHERE id IN (?1, ?3) OR name_key = ?2 ORDER BY id != ?1, name_key != ?2"
+        row = self._db.execute(query, (text, name_key(text), text.lower())).fetchone()
+        return _job(row) if row else None
 
     def find(self, id_or_name: str) -> Job:
         """Raises NotFound."""

@@ -7,8 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cron.definition.declare import Texts
-from cron.definition.spec import LINKS
-from cron.ledger.jobs import add_job, change_job, forget_job, unreported, with_links
+from cron.ledger.jobs import add_job, change_job, forget_job, has_links, unreported, with_links
 from cron.records.job import Job, Pause
 from cron.sources.web.request import has_secret_in_body
 from cron.store import Tx
@@ -157,7 +156,7 @@ def _commit(tx: Tx, service: Service, plan: Plan) -> list[Job]:
                 step(tx, service, change)
             except Refusal as refusal:
                 raise type(refusal)(job_refusal(change.name, None, refusal)) from None
-    for made in (tx.jobs.get(change.job_id) for change in plan.changes):
+    for made in (tx.jobs.get(change.job_id) for change in plan.changes if change.old):
         if made and made.spec.has_monitor and not made.is_from_file:
             tx.jobs.save(replace(made, is_from_file=True))
     return removed
@@ -172,14 +171,15 @@ def _unchanged(tx: Tx, seen: Job) -> Job:
 def _add_unlinked(tx: Tx, service: Service, change: Change) -> None:
     if change.new and not change.old:
         now, definition = service.clock.now(), change.new.definition
-        spec = with_links(definition.spec, lambda field, ids: ())
+        if has_links(spec := definition.spec):
+            definition = replace(definition, spec=with_links(spec, lambda field, ids: ()))
         pause = Pause(now, change.paused_reason) if change.pause else None
-        unlinked = replace(definition, spec=spec)
-        add_job(tx, service.setup, change.job_id, unlinked, now, pause, change.new.wake_usd)
+        new = (change.job_id, definition, now, pause, change.new.wake_usd)
+        add_job(tx, service.setup, *new, is_from_file=spec.has_monitor)
 
 
 def _update(tx: Tx, service: Service, change: Change) -> None:
-    is_linked = change.new and any(getattr(change.new.definition.spec, key) for key in LINKS)
+    is_linked = change.new and has_links(change.new.definition.spec)
     if not (change.old or is_linked):
         return  # It was added as it is to be.
     job = _unchanged(tx, change.old) if change.old else tx.jobs.find(change.job_id)

@@ -72,17 +72,20 @@ class Planner:
         self._stored = {name_key(n): job for job in jobs for n in (self._names[job.id], job.name)}
         # The id of each job that there will be, by name.
         self._ids = {key: job.id for key, job in self._stored.items() if job.damage or not prune}
-        for key in map(name_key, tables):
+        keys = {name: name_key(name) for name in tables}
+        for key in keys.values():
             self._ids[key] = self._stored[key].id if key in self._stored else new_job_id()
         self._kept = set(self._ids.values())
-        named = {self._ids[name_key(name)] for name in tables}
+        # For each table, its job's id, and the job if there is one already.
+        self._jobs = {name: (self._ids[key], self._stored.get(key)) for name, key in keys.items()}
+        named = {job_id for job_id, _ in self._jobs.values()}
         self.unlisted = [job for job in jobs if job.id not in named and not job.damage]
         self._notes: dict[str, list[str]] = defaultdict(list)
         self._passed: set[str] = set()
 
     async def plan(self) -> Plan:
         """Raises Refusal, with a line for each job at fault."""
-        plan = Plan(self._names | {self._ids[name_key(name)]: name for name in self._tables})
+        plan = Plan(self._names | {job_id: name for name, (job_id, _) in self._jobs.items()})
         errors: list[str] = []
         async for name, begun in self._begun():
             try:
@@ -119,7 +122,7 @@ class Planner:
 
     def _begin(self, name: str) -> tuple[Fields, Draft | None]:
         """No draft if the definition stays. Such a job is not checked again, so it never blocks."""
-        old, job_id = self._stored.get(name_key(name)), self._ids[name_key(name)]
+        job_id, old = self._jobs[name]
         if old and old.damage:
             raise job_refusal(name, None, old.damage)
         if name.lower() in self._names and name.lower() != job_id:
@@ -132,7 +135,7 @@ class Planner:
         return fields, None if new and old and new.definition.spec == old.spec else new
 
     async def _change(self, name: str, fields: Fields, new: Draft | None) -> Change | None:
-        old, job_id = self._stored.get(name_key(name)), self._ids[name_key(name)]
+        job_id, old = self._jobs[name]
         new, table = new and await self._finished(name, fields, new, old), self._tables[name]
         if new and not old and self._has_passed(new):
             self._notes["its time has passed, so it is not created."].append(name)
@@ -190,7 +193,7 @@ class Planner:
                 hint = did_you_mean(other, list(self._ids)[:1000])
                 raise Refusal(f"there is no job '{other[:200]}', here or in the file.{hint}")
             ids.append(job_id)
-        if key == "collect_from" and self._ids[name_key(name)] in ids:
+        if key == "collect_from" and self._jobs[name][0] in ids:
             raise Refusal("a job cannot collect from itself. Use continuity = true.")
         return ids
 
