@@ -13,7 +13,7 @@ from cron.definition.consistency import check_consistent, option_warnings
 from cron.definition.declare import named
 from cron.definition.masks import masked, unmasked
 from cron.definition.mutes import parse_mute
-from cron.definition.options import extras, field_name, is_list, options, options_set
+from cron.definition.options import extras, field_name, in_order, is_list, options, options_set
 from cron.definition.spec import JobSpec
 from cron.definition.tags import tidy_tags
 from cron.definition.validate import convert
@@ -48,7 +48,6 @@ _TIDYING: dict[str, Callable[[Any], object]] = {
 # For a list of names and values, what parts them.
 _UNMASKING = {"env": "=", "monitor_header": ":", "ping_url": "", "monitor_url": ""}
 _BLANK = JobSpec()
-_PLACES = {name: place for place, name in enumerate(options())}
 
 
 class Defined(Protocol):
@@ -69,7 +68,7 @@ class Definition(Struct, frozen=True):
 
 def fields_of(spec: JobSpec) -> dict[str, Any]:
     """The options that differ from their defaults, as JSON values."""
-    chosen = sorted(options_set(spec), key=_PLACES.__getitem__)
+    chosen = in_order(options_set(spec))
     return dict(msgspec.to_builtins({name: getattr(spec, name) for name in chosen}, enc_hook=str))
 
 

@@ -56,9 +56,17 @@ def options() -> dict[str, inspect.Field]:
     return {field.name: field for field in sorted(spec.fields, key=place)}
 
 
-def options_set(spec: JobSpec) -> list[str]:
-    """The names of those that differ from their defaults."""
-    return list(compress(JobSpec.__struct_fields__, map(ne, astuple(spec), _DEFAULTS)))
+def options_set(spec: JobSpec, before: JobSpec | None = None) -> list[str]:
+    """The names of those that differ from their defaults, or from `before`."""
+    usual = astuple(before) if before else _DEFAULTS
+    return list(compress(JobSpec.__struct_fields__, map(ne, astuple(spec), usual)))
+
+
+def in_order(names: list[str]) -> list[str]:
+    return sorted(names, key=_PLACES.__getitem__)
+
+
+_PLACES = {name: place for place, name in enumerate(options())}
 
 
 @functools.lru_cache(1024)

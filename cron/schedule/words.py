@@ -51,8 +51,9 @@ def tidy(text: str) -> str:
     text = unicodedata.normalize("NFKC", text[: LONGEST_TEXT + 1])
     if len(text) > LONGEST_TEXT:
         raise Refusal(f"{quoted(text)} is too long. The limit is {LONGEST_TEXT:,} characters.")
-    text = "".join(char for char in text if unicodedata.category(char) != "Cf")
-    text = re.sub("[\u2010-\u2015\u2212]", "-", text)
+    if not text.isascii():
+        text = "".join(char for char in text if unicodedata.category(char) != "Cf")
+        text = re.sub("[\u2010-\u2015\u2212]", "-", text)
     return " ".join(text.split()).strip("\"'`“”‘’ ")
 
 

@@ -27,6 +27,7 @@ def chosen(job: str | None, tag: list[str] | None) -> Json:
 def confirmed(
     client: Client,
     args: Namespace,
+    tag: list[str] | None,
     verb: str,
     send: Callable[..., Json],
     show: Callable[[Json], None],
@@ -35,14 +36,15 @@ def confirmed(
     if args.job is not None or args.dry_run:
         return send(dry_run=args.dry_run)
     client.timeout = MANY_JOBS_TIMEOUT
+    if args.yes:
+        return send(count=client.get("/api/crons", tag=tag, limit=1)["total"])
     plan = send(dry_run=True)
     jobs = counted(plan["count"], "job")
-    if not args.yes:
-        if args.json or not sys.stdin.isatty():
-            raise Refusal(f"This would {verb} {jobs}. --dry-run shows them, and --yes does it.")
-        show(plan)
-        for warning in plan["warnings"]:
-            screen.warn(warning)
-        if screen.ask(f"{verb.capitalize()} {jobs}? [y/N]") not in ("y", "yes"):
-            raise Refusal("Nothing was changed.")
+    if args.json or not sys.stdin.isatty():
+        raise Refusal(f"This would {verb} {jobs}. --dry-run shows them, and --yes does it.")
+    show(plan)
+    for warning in plan["warnings"]:
+        screen.warn(warning)
+    if screen.ask(f"{verb.capitalize()} {jobs}? [y/N]") not in ("y", "yes"):
+        raise Refusal("Nothing was changed.")
     return send(count=plan["count"])

@@ -1,12 +1,15 @@
 """Jobs, runs, incidents and mail as JSON."""
 
+import functools
 from collections.abc import Callable, Iterable
 from datetime import datetime, tzinfo
 from typing import Any, TypeVar, cast, overload
 
 import msgspec
+from msgspec.structs import asdict
 
 from cron.definition.masks import masked
+from cron.definition.options import options_set
 from cron.definition.spec import JobSpec
 from cron.monitor.wording import keys_in_words
 from cron.records.finding import Finding
@@ -121,7 +124,14 @@ def job_json(job: Job, setup: Setup, options: Iterable[str] = JobSpec.__struct_f
 
 def options_json(spec: JobSpec, setup: Setup, names: Iterable[str]) -> Json:
     mask, spec = setup.secrets_in(spec).mask, masked(spec)
-    return {name: _shown(getattr(spec, name), mask) for name in names}
+    every = _usual() | {name: _shown(getattr(spec, name), mask) for name in options_set(spec)}
+    return every if names is JobSpec.__struct_fields__ else {name: every[name] for name in names}
+
+
+@functools.cache
+def _usual() -> Json:
+    """Most of a job's options are at their defaults, and a list may have thousands of jobs."""
+    return {name: _shown(value, str) for name, value in asdict(JobSpec()).items()}
 
 
 def _item_status(job: Job) -> ItemStatus | None:

@@ -1,11 +1,9 @@
 """What a jobs file would change in this home. Nothing here writes."""
 
 from collections import defaultdict
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from itertools import islice
 
-import anyio.to_thread
 from msgspec import Struct
 
 from cron.definition.masks import unmask_value
@@ -32,11 +30,11 @@ from gateway.service.jobs.validation import (
     advice,
     begin_draft,
     finish_draft,
+    in_batches,
     validated,
 )
 
 _MOST_ERRORS, _MOST_WARNINGS = 10, 30
-_AT_ONCE = 100
 
 
 class Change(Struct, frozen=True):
@@ -87,7 +85,7 @@ class Planner:
         """Raises Refusal, with a line for each job at fault."""
         plan = Plan(self._names | {job_id: name for name, (job_id, _) in self._jobs.items()})
         errors: list[str] = []
-        async for name, begun in self._begun():
+        async for name, begun in in_batches(self._begin, self._tables):
             try:
                 if isinstance(begun, Refusal):
                     raise begun
@@ -102,23 +100,6 @@ class Planner:
         plan.unchanged = len(self._tables) - len(plan.changes) - len(self._passed)
         plan.removals, plan.warnings = self.unlisted if self._prune else [], self._warnings()
         return plan
-
-    async def _begun(self) -> AsyncIterator[tuple[str, tuple[Fields, Draft | None] | Refusal]]:
-        """Many to a thread, since going to one and back costs more than a job's checks."""
-
-        def begin(names: list[str]) -> list[tuple[Fields, Draft | None] | Refusal]:
-            begun: list[tuple[Fields, Draft | None] | Refusal] = []
-            for name in names:
-                try:
-                    begun.append(self._begin(name))
-                except Refusal as refusal:
-                    begun.append(refusal)
-            return begun
-
-        rest = iter(self._tables)
-        while names := list(islice(rest, _AT_ONCE)):
-            for pair in zip(names, await anyio.to_thread.run_sync(begin, names), strict=True):
-                yield pair
 
     def _begin(self, name: str) -> tuple[Fields, Draft | None]:
         """No draft if the definition stays. Such a job is not checked again, so it never blocks."""
@@ -164,7 +145,11 @@ class Planner:
         spec, shown = (old.spec, self._shown(old)) if old else (JobSpec(), {})
         given = dict.fromkeys(shown) | {"name": name} | table
         given["deliver"] = given.get("deliver") or self._setup.settings.deliver
-        mask, differences = (self._setup.secrets_in(spec) if old else self._setup.secrets).mask, {}
+        differences = {}
+
+        def mask(text: str) -> str:  # Few values need it, so the secrets are found only then.
+            return (self._setup.secrets_in(spec) if old else self._setup.secrets).mask(text)
+
         for key, value in given.items():
             try:
                 # Even a link that reads the same may lead to a job that is to be pruned.

@@ -8,7 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from cron.definition.declare import flag
-from cron.definition.options import options
+from cron.definition.options import in_order, options_set
 from cron.definition.spec import LINKS, SOURCE_OPTIONS
 from cron.definition.tags import tidy_tags
 from cron.definition.validate import convert
@@ -16,13 +16,20 @@ from cron.ledger.jobs import change_job, linked
 from cron.records.job import Job
 from cron.store import Tx
 from cron.support.errors import Conflict, Refusal, did_you_mean
-from cron.support.notice import Notice
+from cron.support.notice import Notice, message_of
 from gateway.service.core import Service
 from gateway.service.jobs.manage import Controls, Described, described, split_input
 from gateway.service.jobs.matching import now_matching
 from gateway.service.jobs.pausing import pause_job, resume_job
 from gateway.service.jobs.selection import Confirmed
-from gateway.service.jobs.validation import Draft, advice, validated
+from gateway.service.jobs.validation import (
+    Draft,
+    accepted,
+    advice,
+    begin_draft,
+    finish_draft,
+    in_batches,
+)
 from gateway.service.operation import Json, operation
 from gateway.service.replies import Named
 from gateway.service.views import options_json
@@ -58,11 +65,7 @@ async def update(service: Service, given: Json) -> Edited:
     fields = {k: v for k, v in fields.items() if v is not None or k in ("model", "provider")}
     for _ in range(_EDIT_TRIES):
         query.check_count(olds := await service.read(query.jobs), "edit")
-        edits = []
-        for old in olds:
-            with _naming(old, among=olds):
-                own = _with_lists_edited(fields, controls, old, olds)
-                edits.append((old, await validated(service, own, old)))
+        edits = await _drafts(service, fields, controls, olds)
         work = partial(_commit, service, edits, controls, dry_run=query.dry_run)
         if done := await (service.read if query.dry_run else service.write)(work):
             jobs, changes = done
@@ -77,6 +80,21 @@ async def update(service: Service, given: Json) -> Edited:
     raise Conflict("Someone else keeps editing this job. Try again.")
 
 
+async def _drafts(
+    service: Service, fields: Json, controls: Controls, olds: list[Job]
+) -> list[tuple[Job, Draft]]:
+    def begin(old: Job) -> Draft:
+        return begin_draft(service, _with_lists_edited(fields, controls, old, olds), old)
+
+    edits = []
+    async for old, begun in in_batches(begin, olds):
+        with _naming(old, among=olds):
+            if isinstance(begun, Refusal):
+                raise begun
+            edits.append((old, await accepted(service, await finish_draft(service, begun), old)))
+    return edits
+
+
 @contextmanager
 def _naming(job: Job, among: list[Job]) -> Iterator[None]:
     try:
@@ -84,7 +102,7 @@ def _naming(job: Job, among: list[Job]) -> Iterator[None]:
     except Refusal as refusal:
         if len(among) == 1:
             raise
-        text = f"No job was changed, because of '{job.name}'. {refusal}"
+        text = f"No job was changed, because of '{job.name}'. " + message_of(refusal)
         raise type(refusal)(text, field=refusal.field) from None
 
 
@@ -115,7 +133,7 @@ def _commit(
 
 def _changes(tx: Tx, service: Service, old: Job, new: Job) -> Iterator[OptionChange]:
     """Secrets are masked, so a change of one alone reads the same before and after."""
-    names = [name for name in options() if getattr(old.spec, name) != getattr(new.spec, name)]
+    names = in_order(options_set(new.spec, old.spec))
     shown = [options_json(job.spec, service.setup, names) for job in (old, new)]
     for name in names:
         values = [each[name] for each in shown]

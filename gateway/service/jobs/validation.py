@@ -1,9 +1,10 @@
 """Check a job's definition against this home: its scripts, channels, model and other jobs."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from functools import partial
-from typing import Any
+from itertools import islice
+from typing import Any, TypeVar
 
 import anyio.to_thread
 from msgspec import Struct
@@ -44,6 +45,10 @@ _NO_PROMPT = Notice(
 )
 # A guess at a wake's size, until the job has had a real one.
 _PREAMBLE_TOKENS, _FINDING_TOKENS, _REPLY_TOKENS = 100, 500, 200
+_AT_ONCE = 100
+
+Given = TypeVar("Given")
+Begun = TypeVar("Begun")
 
 
 class Draft(Struct, frozen=True):
@@ -63,7 +68,7 @@ async def draft(
 
 
 def begin_draft(
-    service: Service, given: Mapping[str, Any], old: Job | None, *, allow_past: bool
+    service: Service, given: Mapping[str, Any], old: Job | None, *, allow_past: bool = False
 ) -> Draft:
     """Blocks. All of `draft` but the model's part, so that one thread can do it for many jobs."""
     setup, now, routing = service.setup, service.clock.now(), service.loaded.routing
@@ -91,6 +96,23 @@ def begin_draft(
     return Draft(replace(definition, spec=spec), found, None)
 
 
+async def in_batches(
+    begin: Callable[[Given], Begun], jobs: Iterable[Given]
+) -> AsyncIterator[tuple[Given, Begun | Refusal]]:
+    """Many to a thread, since going to one and back costs more than a job's checks."""
+
+    def attempt(job: Given) -> tuple[Given, Begun | Refusal]:
+        try:
+            return job, begin(job)
+        except Refusal as refusal:
+            return job, refusal
+
+    rest = map(attempt, jobs)
+    while batch := await anyio.to_thread.run_sync(lambda: list(islice(rest, _AT_ONCE))):
+        for pair in batch:
+            yield pair
+
+
 async def finish_draft(service: Service, new: Draft) -> Draft:
     setup, spec, wake_usd = service.setup, new.definition.spec, None
     await _review_on_worker(service, spec, new.review)
@@ -102,8 +124,11 @@ async def finish_draft(service: Service, new: Draft) -> Draft:
 
 
 async def validated(service: Service, given: Mapping[str, Any], old: Job | None) -> Draft:
+    return await accepted(service, await draft(service, given, old), old)
+
+
+async def accepted(service: Service, new: Draft, old: Job | None) -> Draft:
     """Raises Refusal. An edit is not refused for what was already wrong, but warned of it."""
-    new = await draft(service, given, old)
     known = (await review(service, old.spec)).problems if old and new.review.refusals else []
     for refusal in new.review.refusals:
         if str(refusal) not in known:
@@ -227,7 +252,10 @@ def _with_secrets_restored(given: dict[str, Any], old: Job | None, setup: Setup)
     """A value may come back as it was shown, or edited around the secrets masked in it."""
     spec, restored = old.spec if old else JobSpec(), {}
     shown = options_json(spec, setup, given.keys() & options()) if old else {}
-    mask = (setup.secrets_in(spec) if old else setup.secrets).mask
+
+    def mask(text: str) -> str:  # Few values need it, so the secrets are found only then.
+        return (setup.secrets_in(spec) if old else setup.secrets).mask(text)
+
     for name, value in given.items():
         if value and value == shown.get(name):
             continue

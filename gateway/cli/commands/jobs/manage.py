@@ -75,7 +75,7 @@ def edit(client: Client, args: Namespace) -> Result:
         raise UsageError("Give a flag to change. See `wakegate cron edit --help`.")
     with with_command(client.home, args, fields, keep=not args.dry_run) as fields:
         send = partial(client.post, "/api/crons/update", **jobs, **fields)
-        answer = confirmed(client, args, "edit", send, _show_changes)
+        answer = confirmed(client, args, jobs["tag"], "edit", send, _show_changes)
 
     def show(data: Json) -> None:
         _show_changes(data)
@@ -213,5 +213,5 @@ def remove(client: Client, args: Namespace) -> Result:
             screen.say(f"{verb} {counted(data['count'], 'job')} in all.")
 
     send = partial(client.post, "/api/crons/delete", **chosen(args.job, args.tag))
-    answer = confirmed(client, args, "remove", send, partial(show, "Would remove"))
+    answer = confirmed(client, args, args.tag, "remove", send, partial(show, "Would remove"))
     return Result(answer, partial(show, "Would remove" if args.dry_run else "Removed"))
