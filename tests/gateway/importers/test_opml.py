@@ -35,6 +35,13 @@ async def test_jobs_arrive_paused_and_a_second_import_only_starts_them(world, si
     assert (await imported(PROGRAM, opml, activate=True))["jobs"]["Mine"]["state"] == "paused"
 
 
+async def test_a_dry_run_of_activating_says_what_would_start_and_starts_nothing(imported, opml):
+    await imported(PROGRAM, opml)
+    for activate, state in ((True, "scheduled"), (False, "paused")):
+        jobs = (await imported(PROGRAM, opml, dry_run=True, activate=activate))["jobs"]
+        assert {job["state"] for job in jobs.values()} == {state}
+
+
 async def test_one_import_runs_at_a_time(world, imported, opml):
     with try_lock(world.home.scripts), pytest.raises(Refused, match="Another import"):
         await imported(PROGRAM, opml)
