@@ -141,10 +141,10 @@ def _holds_key(name: str, value: str) -> bool:
 def _inherited(environ: Mapping[str, str]) -> Iterator[repeats.Repeat]:
     """Scripts get the environment's other secrets, but what they print of them goes no further."""
     for name, value in environ.items():
-        if _holds_key(name, value):
+        if "://" in value:  # One such as KEYCLOAK_URL may be the start of every link.
+            yield from repeats.of_text(value, "" if looks_secret(name) else value, name)
+        elif _holds_key(name, value):
             yield repeats.Repeat(value.strip(), name)
-        elif "://" in value:
-            yield from repeats.of_text(value, public=value, whose=name)
 
 
 def _is_plain(name: str, value: str) -> bool:

@@ -222,12 +222,17 @@ async def test_a_script_gets_none_of_the_gateways_secrets_and_passes_on_no_other
     world.environ |= {name: f"{TOKEN}{number}" for number, name in enumerate(names)}
     world.environ |= {"GH_TOKEN": OTHER, "DATABASE_URL": "postgres://ann:s3cr3t-word@127.0.0.1/a"}
     world.environ |= {"AUTH_MODE": "production", "SSH_AUTH_SOCK": str(world.home.root)}
+    world.environ |= {
+        "AUTH_URL": "http://127.0.0.1:8",
+        "A_WEBHOOK": "http://a/s3cr3tQ9xLm2Rt7YbN4c",
+    }
     await world.service.reload()
     await world.create(script=world.script("env.sh", "env | tee got.txt"))
     await world.run()
     got, (prompt,) = (world.home.scripts / "got.txt").read_text(), model.prompts
     assert TOKEN not in got and OTHER in got and "s3cr3t-word" in got
     assert not re.search(f"{OTHER}|s3cr3t", prompt + await everything_shown(world))
+    assert "AUTH_URL=http://127.0.0.1:8" in prompt
     assert "AUTH_MODE=production" in prompt and f"SOCK={world.home.root}" in prompt
 
 
