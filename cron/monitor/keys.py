@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import filterfalse
 from typing import Any
 
@@ -106,8 +107,12 @@ def _may_be_key(items: Sequence[Item]) -> Iterator[str]:
 
 
 def is_name(value: Any) -> bool:
-    is_short = isinstance(value, str) and len(value) <= _LONGEST_NAME
-    return is_short and bool(_NAME.search(value)) and not _MEASURE.fullmatch(value)
+    return isinstance(value, str) and len(value) <= _LONGEST_NAME and _is_worded(value)
+
+
+@lru_cache(maxsize=1024)
+def _is_worded(text: str) -> bool:
+    return bool(_NAME.search(text)) and not _MEASURE.fullmatch(text)
 
 
 def _tells_apart(items: Sequence[Item], name: str) -> bool:

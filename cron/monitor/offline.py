@@ -42,7 +42,7 @@ class OfflineMonitor:
     ) -> None:
         self.spec, self.state = spec, state or MonitorState()
         self._index, self._view = _Index(rows), view
-        self.rows, self.bodies = self._index.rows, bodies or {}
+        self.rows, self.bodies = self._index.rows, {} if bodies is None else bodies
 
     def look(self, documents: Sequence[Document], now: float, zone: tzinfo = UTC) -> Step:
         """Raises FilterError, and is then unchanged."""

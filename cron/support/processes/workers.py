@@ -90,16 +90,21 @@ async def in_thread(function: Callable[[*Args], Result], *args: *Args) -> Result
 
 
 async def offload(
-    function: Callable[[*Args], Result], *args: *Args, timeout: float, share: str | None = None
+    function: Callable[[*Args], Result],
+    *args: *Args,
+    timeout: float,
+    share: str | None = None,
+    lane: Lane = "quick",
 ) -> Result:
     """Call a pure, module-level function in a worker, for at most `timeout` seconds of its CPU.
 
     `share` names whose work it is, such as a job's id. A share has one place at a time.
+    Work that is known to be long names that `lane`, and so is not begun twice.
     """
     pool = _this_pool()
     work = (share, function.__name__) if share else object()
     turn = pool.turns.setdefault(share, anyio.Lock()) if share else nullcontext()
-    lane = pool.last_lanes.get(work, "large" if bodies.is_large() else "quick")
+    lane = pool.last_lanes.get(work, "large" if bodies.is_large() else lane)
     while True:
         cpu = min(timeout, QUICK_SECONDS) if lane == "quick" else timeout
         if lane == "large":

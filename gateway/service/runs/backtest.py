@@ -125,7 +125,9 @@ async def trials_of(
 ) -> list[Trial]:
     zone = job.zone(service.setup.zone)
     try:
-        return await offload(backtest, job, zone, history, specs, timeout=REPLAY_DEADLINE)
+        return await offload(
+            backtest, job, zone, history, specs, timeout=REPLAY_DEADLINE, lane="long"
+        )
     except TooSlow as error:
         fix = Notice("Simplify {--monitor-ignore}, or watch less")
         raise Refusal.of("The replay was stopped: {}. {}.", error, fix) from None
