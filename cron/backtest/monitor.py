@@ -15,8 +15,7 @@ from cron.monitor.wording import finding_of
 from cron.records.finding import Findings
 from cron.records.job import Job
 from cron.records.look import Links, MonitorVerdict
-from cron.records.memory import MonitorState
-from cron.store.tables.snapshots import Observation
+from cron.records.memory import MonitorState, Observation
 from cron.support.text import clip
 
 

@@ -1,7 +1,7 @@
 """What a backtest replays: a monitor's stored observations, or a job's runs in the ledger."""
 
 from collections.abc import Iterator, Mapping
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -12,15 +12,16 @@ from cron.formats.bundle import documents
 from cron.monitor.lists import as_shown
 from cron.monitor.rules import Rules
 from cron.records.look import Followed
-from cron.records.memory import MonitorState
+from cron.records.memory import MAX_OBSERVATIONS, MonitorState, Observation
 from cron.records.reasons import Reason, Verdict
 from cron.records.run import Run
-from cron.store import Tx
-from cron.store.archive import Archive
-from cron.store.tables.snapshots import MAX_OBSERVATIONS, Observation
+from cron.support.memory.archive import Archive
 from cron.support.memory.compression import decompress
 from cron.support.text import clip
 from cron.support.units import MIB
+
+if TYPE_CHECKING:  # A worker loads this file, and has no use for the store.
+    from cron.store import Tx
 
 LONGEST_SAMPLE = 2000
 _SEARCHED_LOOKS, _SEARCHED_BYTES = 120, 12 * MIB
@@ -38,7 +39,7 @@ class Recording(Struct, frozen=True):
     pages: Mapping[str, Followed] = {}
 
     @classmethod
-    def read(cls, tx: Tx, job_id: str) -> Self:
+    def read(cls, tx: "Tx", job_id: str) -> Self:
         history, stored = tx.snapshots.history(job_id), tx.snapshots.archive(job_id)
         pages = {p.link: Followed(p.text) for p in tx.items.pages(job_id, _MOST_PAGES)}
         return cls([seen for seen in history if seen.snapshot.digest in stored], stored, pages)
@@ -85,14 +86,14 @@ class PastRun(Struct, frozen=True):
     sample: str
 
 
-def runs_newest_first(tx: Tx, job_id: str) -> Iterator[Run]:
+def runs_newest_first(tx: "Tx", job_id: str) -> Iterator[Run]:
     before = None
     while page := tx.runs.newest(job_id, _RUNS_AT_ONCE, before):
         yield from page
         before = page[-1].id
 
 
-def past_runs(tx: Tx, job_id: str) -> list[PastRun]:
+def past_runs(tx: "Tx", job_id: str) -> list[PastRun]:
     """The newest runs whose gates gave a verdict, oldest first."""
     found: list[PastRun] = []
     for run in runs_newest_first(tx, job_id):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import compress, groupby, islice
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cron.formats import Parts, Table
 from cron.formats.html_text import UNSEEN, classes_of, texts_of
@@ -26,10 +26,16 @@ Cells = list[tuple[int, int, "LexborNode"]]
 _MAX_SPAN, _MAX_HEIGHT = 100, 65534
 _IN_PAGE = re.compile("#(?![/!])")  # `#/flat/7` is a page of an app.
 _HEADINGS = "h1, h2, h3, h4, h5, h6"
-_MOST_REMEMBERED = 5000
 _SAMPLE, _MOST_PARTS = 10, 200
-# The items of the list that this process read last.
-_last_read: dict[int, Item | None] = {}
+# An element's item, after hashes of its surroundings and of its markup, or zeros if those won't do.
+Row = tuple[tuple[int, int], Item | None]
+
+
+class Known(NamedTuple):
+    """The items of an earlier look by their hashes, and what each element now is by its id."""
+
+    earlier: dict[tuple[int, int], Item | None]
+    read: dict[int, Row]
 
 
 def field_rule(text: str) -> FieldRule:
@@ -52,23 +58,23 @@ def element_items(
     fields: tuple[str, ...],
     filters: Filters,
     text: Text,
+    known: Known | None = None,
 ) -> Table:
     base_tag = page.css_first("base[href]")
     base = absolute_link(base_tag.attrs.get("href"), url) if base_tag else ""
     reader = _Reader(fields, filters, base or url, text)
+    known = known or Known({}, {})
     distinct = {node.mem_id: node for node in nodes}
     outer_items = _Ancestors(lambda node: node.mem_id in distinct)
     read, is_nested = list[tuple[Item, "LexborNode"]](), False
     # The last first, so that an item inside another can be taken out of it.
     for _, run in groupby(reversed(distinct.values()), attrgetter("parent.mem_id")):
         rows = [*run]
-        read += compress(zip(items := reader.known_items(rows), rows, strict=True), items)
+        read += compress(zip(items := reader.known_items(rows, known), rows, strict=True), items)
         for node in rows if outer_items.nearest(rows[0]) is not None else ():
             is_nested = True
             node.insert_before(" ")
             node.decompose(recursive=False)
-    _last_read.clear()
-    _last_read.update(reader.read if len(reader.read) <= _MOST_REMEMBERED else ())
     # A row that was inside another has been taken out of the page.
     parts = _parts(read, text) if fields and not is_nested else []
     return Table([item for item, _ in reversed(read)], parts=parts)
@@ -142,16 +148,13 @@ class _Reader:
         is_local = not any(re.search(r"[\s>+~:]", selector) for _, selector, _ in self._rules)
         self._options = (fields, filters, base) if is_local else None
         self._contexts: dict[int, int | None] = {}
-        self.read: dict[int, Item | None] = {}
 
-    def known_items(self, siblings: list["LexborNode"]) -> list[Any]:
-        """Most of a list's markup is as it was at the last look, and need not be read again."""
-        if not (context := self._context(siblings[0])):
-            return [*map(self.item, siblings)]
-        keys = [hash(node.html) ^ context for node in siblings]
-        pairs = zip(keys, siblings, strict=True)
-        items = [_last_read.get(key) or self.item(node) for key, node in pairs]
-        self.read.update(zip(keys, items, strict=True))
+    def known_items(self, siblings: list["LexborNode"], known: Known) -> list[Any]:
+        context, items = self._context(siblings[0]), []
+        for node in siblings:
+            key = (context, hash(node.html)) if context else (0, 0)
+            items.append(item := (context and known.earlier.get(key)) or self.item(node))
+            known.read[node.mem_id] = key, item
         return items
 
     def _context(self, node: "LexborNode") -> int | None:

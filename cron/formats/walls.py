@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from cron.formats import Document, FilterError
 from cron.formats.html import html_to_text, parse_page
-from cron.support.units import MIB
+from cron.support.units import KIB, MIB
 
 LOGIN, CHALLENGE = "a login form", "a bot challenge"
 # A wall says little. A page with more text merely has a form, or writes about one, unless its
@@ -53,7 +53,7 @@ def may_be_wall(document: Document, asked: str) -> bool:
     raw = document.raw
     if len(raw) > _LARGEST_WALL or not _MARKUP.match(raw) or _NO_PAGE.search(raw, 0, 2000):
         return False
-    if raw.count(b"</") > _MOST_ELEMENTS:
+    if any(raw.count(b"</", 0, end) > _MOST_ELEMENTS for end in (100 * KIB, None)):
         return False
     source = raw.lower()
     titles = b" ".join(_TITLE.findall(source)).decode(errors="replace")

@@ -12,14 +12,13 @@ from cron.ledger.jobs import change_job
 from cron.records.incident import Incident
 from cron.records.job import Job
 from cron.records.look import Past, Sighting
-from cron.records.memory import Break, Snapshot
+from cron.records.memory import Break, Observation, Snapshot
 from cron.records.repair import Repair, Selectors
 from cron.records.run import Run
 from cron.render import repairs as texts
 from cron.repair.signs import has_selectors
 from cron.setup import Setup
 from cron.store import Tx
-from cron.store.tables.snapshots import Observation
 
 
 def keep_look(tx: Tx, job: Job, broken: Break, sighting: Sighting | None, now: float) -> Job:

@@ -101,7 +101,7 @@ def cleared(state: MonitorState, rules: Rules) -> ItemMemory:
 
 
 def _rekeyed(rules: Rules, found: Scan, row: ItemRow) -> ItemRow:
-    is_listed = row.item.fields and rules.spec.has_items
+    is_listed = row.item.fields and rules.has_items
     item = keyed(row.item, found.keys, rules) if is_listed else row.item
     return row if item == row.item else replace(row, item=item)
 

@@ -47,9 +47,9 @@ def are_alike(one: str, other: str) -> bool:
 
 
 def _ratio(one: str, other: str) -> float:
-    from rapidfuzz.distance import Indel
+    import rapidfuzz
 
-    return Indel.normalized_similarity(one, other)
+    return rapidfuzz.distance.Indel.normalized_similarity(one, other)
 
 
 def is_replaced(old: Item, new: Item) -> bool:

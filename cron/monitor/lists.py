@@ -177,7 +177,7 @@ def _hints(rules: Rules, found: Scan) -> Iterator[str]:
 def _with_emptiness(
     rules: Rules, before: ItemMemory, rows: Sequence[ItemRow], result: Comparison
 ) -> Comparison:
-    if rules.spec.has_items:
+    if rules.has_items:
         has_none = not (result.state.items and result.state.items.count)
         return replace(
             result, is_empty=has_none, has_emptied=has_none and before.count >= LONG_LINES
@@ -212,7 +212,7 @@ def _with_texts(
 
 def as_shown(rules: Rules, look: list[Document], state: MonitorState) -> str:
     """What the monitor sees, for a reader. Raises FilterError."""
-    if not rules.spec.has_items:
+    if not rules.has_items:
         return text_of(rules, look).text
     found = scan(rules, look, state.items or ItemMemory(), ())
     return listing([item for _, item in found.fresh], found.keys, _LONGEST_LISTING)
@@ -226,7 +226,7 @@ def _detail(
     rules: Rules, last: Snapshot | None, current: Snapshot, outcome: Outcome, news: list[ItemChange]
 ) -> str:
     kinds, memory = Counter(change.kind for change in news), outcome.memory
-    if not last and not rules.spec.has_items:
+    if not last and not rules.has_items:
         return f"first look: --when {'holds' if news else 'does not hold'}"
     if not last:
         matching = f"; {kinds.total():,} already meet --when" * bool(kinds)

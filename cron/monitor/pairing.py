@@ -45,7 +45,7 @@ def rows_needed(scan: Scan, now: float) -> ItemQuery:
 def pair(rules: Rules, scan: Scan, rows: Sequence[ItemRow], *, is_edited: bool = False) -> Pairing:
     """`rows` are at least the `rows_needed`. After an edit, a likeness is enough."""
     missing, free, staying, apart = dict(scan.missing), [], [], []
-    if rows and not is_edited:
+    if len(rows) > len(scan.fresh) + len(missing) and not is_edited:
         needed = rows_needed(scan, 0)
         digests, keys = set(needed.digests), set(needed.keys)
         apart = [row for row in rows if row.digest not in digests and row.item.key not in keys]
@@ -71,8 +71,9 @@ def pair(rules: Rules, scan: Scan, rows: Sequence[ItemRow], *, is_edited: bool =
     if not (is_followed or (rules.id and ("changed" in rules.on or rules.is_event))):
         matcher.match_handed_on()
     matcher.match(lambda _, item: item.identity if item.identity not in shared else None)
-    matcher.match(lambda _, item: (item.identity, item.title, item.link, _words(item, scan.keys)))
-    matcher.match(lambda _, item: (item.identity, item.title, _words(item, scan.keys)))
+    if shared:
+        matcher.match(lambda _, i: (i.identity, i.title, i.link, _words(i, scan.keys)))
+        matcher.match(lambda _, i: (i.identity, i.title, _words(i, scan.keys)))
     matcher.match_bare_keys()
     matcher.match(lambda _, item: _same_values(rules, item))
     if rules.clear_when or rules.spec.when_for:

@@ -37,7 +37,8 @@ class Rules:
         # The source gives only what has arrived, so nothing is remembered or ever removed.
         self.is_log = bool((source := source_of(spec)) and source.is_log)
         self.record, self.fields = (source.RECORD, source.FIELDS) if source else ("", ())
-        self.is_text = not (self.is_log or spec.tracks_items)
+        self.has_items = spec.has_items
+        self.is_text = not (self.is_log or self.has_items or spec.when)
         self.follows, self.is_ranking = spec.monitor_follow, bool(source and source.IS_RANKING)
         self.once = spec.once or self.is_ranking
         self.id = spec.monitor_id
@@ -62,7 +63,7 @@ class Rules:
     @cached_property
     def options(self) -> dict[str, str]:
         """Digests that show what an edit has touched."""
-        spec, read = self.spec, (self.reader.key, self.is_text, self.spec.has_items)
+        spec, read = self.spec, (self.reader.key, self.is_text, self.has_items)
         tests = (spec.when, spec.clear_when, spec.when_for, spec.locale, str(self.zone))
         zone = {} if self.reader.now is None else {"zone": str(self.zone)}
         return zone | {

@@ -218,7 +218,7 @@ def _pages(rules: Rules, documents: Sequence[Document], keys: Keys) -> tuple[Pag
 def _table(rules: Rules, document: Document, keys: Keys) -> Table:
     if rules.is_log:
         table = Table([item for _, item in rules.reader.lines(document)])
-    elif rules.spec.has_items:
+    elif rules.has_items:
         table = rules.reader.table(document)
     else:
         table = rules.reader.whole(document)

@@ -154,7 +154,7 @@ class Tracker:
 
     def _is_replaced(self, old: Item, new: Item, moved: Moved) -> bool:
         """Whether another thing has its key. A title that is a state, or noise, is no sign."""
-        if not self._rules.spec.has_items or self._rules.is_ranking:
+        if not self._rules.has_items or self._rules.is_ranking:
             return False
         if old.title == new.title:  # Rows that all say "Download" have only their links.
             is_moved = old.link.partition("?")[0] != new.link.partition("?")[0]

@@ -102,7 +102,7 @@ def _alike_note(alike: dict[str, list[FieldChange]], count: int) -> str:
 
 def describe(rules: Rules, change: ItemChange) -> str:
     spec = rules.spec
-    if not spec.has_items:
+    if not rules.has_items:
         return _of_source(spec, change)
     if rules.follows and (pages := [f for f in change.fields if f.name in (PAGE, PAGE_NOTE)]):
         told = [_page_line(rules, field) for field in pages if not field.hidden]
@@ -120,7 +120,7 @@ def describe(rules: Rules, change: ItemChange) -> str:
         lines = [*_of_article(rules, change, fields)]
     else:
         lines = [_field_line(change, _briefly(rules, f)) for f in _less_markup(change, fields)]
-    if change.kind == "changed" and is_web_url(title):
+    if change.kind == "changed" and "://" in title and is_web_url(title):
         moved = [field.name for field in fields]
         about = (field for field in change.about if not is_among(field.name, moved))
         lines += [f"- {line_of(field.name)}: {line_of(field.new)}" for field in about]

@@ -9,6 +9,8 @@ from cron.records.item import ItemMemory
 from cron.records.reasons import Reason
 from cron.records.repair import Repair, Selectors
 
+MAX_OBSERVATIONS = 500
+
 
 class Snapshot(Struct, frozen=True, omit_defaults=True):
     """A monitor source's bytes, by their SHA-256. The store has the bytes themselves."""
@@ -20,6 +22,11 @@ class Snapshot(Struct, frozen=True, omit_defaults=True):
     size: int = 0
     # Where they came from, after any redirects. The validators hold for that address alone.
     url: str | None = None
+
+
+class Observation(Struct, frozen=True):
+    at: float
+    snapshot: Snapshot
 
 
 class Settling(Struct, frozen=True):

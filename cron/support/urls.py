@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from functools import lru_cache
 from urllib.parse import parse_qsl, quote, unquote, urlencode, urljoin, urlsplit
 
 from cron.support.credentials import credentials, without_credentials
@@ -12,6 +13,7 @@ _TRACKING = re.compile(
     r"|ocid|cmpid|smid|ref_src",
     re.IGNORECASE,
 )
+_PLAIN_PATH = re.compile(r"(?:/[\w%~-][\w%~.-]*)+/?", re.ASCII)
 _PLAIN_LINK = re.compile(r"https?://[a-z0-9.-]+(/[!-~]*)?")
 
 
@@ -73,11 +75,18 @@ def absolute_link(link: str | None, base: str | None) -> str:
         return ""
     if _PLAIN_LINK.fullmatch(link):  # Most are, and a list may have 100,000.
         return link
+    if _PLAIN_PATH.fullmatch(link) and (site := _site_of(base)):
+        return site + link
     try:
         whole = urljoin(base or "", link).replace(" ", "%20")
     except ValueError:
         return ""
     return whole if is_endpoint(whole) else ""
+
+
+@lru_cache(maxsize=16)
+def _site_of(base: str | None) -> str:
+    return absolute_link("/.", base).removesuffix("/")
 
 
 def item_link(link: str | None, base: str | None) -> str:

@@ -11,10 +11,9 @@ from cron.definition.spec import JobSpec
 from cron.propose.noise.shortlist import shortlist
 from cron.propose.tasks import against_noise
 from cron.records.job import Job
-from cron.records.memory import Snapshot
+from cron.records.memory import Observation, Snapshot
 from cron.schedule import Manual
-from cron.store.archive import Archive, key_of
-from cron.store.tables.snapshots import Observation
+from cron.support.memory.archive import Archive, key_of
 from cron.support.memory.compression import compress
 from cron.support.text import sha256
 

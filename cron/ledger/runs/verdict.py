@@ -8,10 +8,10 @@ from cron.records.finding import Findings
 from cron.records.item import ItemUpdate
 from cron.records.job import Job
 from cron.records.look import Look
+from cron.records.memory import Observation
 from cron.records.run import Run
 from cron.setup import Setup
 from cron.store import Tx
-from cron.store.tables.snapshots import Observation
 
 
 def decision_for(

@@ -4,8 +4,8 @@ import sqlite3
 import zlib
 from typing import NamedTuple
 
-from cron.store.archive import key_of
 from cron.store.changes import Changes
+from cron.support.memory.archive import key_of
 from cron.support.units import MIB
 
 # For a job's looks, and as much again for its versions.

@@ -7,20 +7,11 @@ import sqlite3
 import zlib
 from collections.abc import Collection
 
-from msgspec import Struct
-
-from cron.records.memory import Snapshot
-from cron.store.archive import Archive, key_of
+from cron.records.memory import MAX_OBSERVATIONS, Observation, Snapshot
 from cron.store.changes import Changes
 from cron.store.codec import encode
 from cron.store.tables.differences import Differences
-
-MAX_OBSERVATIONS = 500
-
-
-class Observation(Struct, frozen=True):
-    at: float
-    snapshot: Snapshot
+from cron.support.memory.archive import Archive, key_of
 
 
 class Snapshots:

@@ -12,11 +12,11 @@ from cron.backtest.recording import as_compared
 from cron.definition.declare import Text
 from cron.formats import FilterError
 from cron.records.job import Job
+from cron.records.memory import Observation
 from cron.records.reasons import Verdict
 from cron.records.run import Run
 from cron.schedule import parse_moment
 from cron.store import Tx
-from cron.store.tables.snapshots import Observation
 from cron.support.errors import Refusal, about_field
 from cron.support.processes.workers import TooSlow, offload
 from cron.support.text import local_time

@@ -8,12 +8,11 @@ from msgspec.structs import replace
 from cron.ledger.history import RECENT_TICKS
 from cron.ledger.jobs import add_job, save_job
 from cron.records.job import History, Job, LastRun, Pause
-from cron.records.memory import Memory, MonitorState, Snapshot
+from cron.records.memory import Memory, MonitorState, Observation, Snapshot
 from cron.records.run import Detail
 from cron.schedule import PAST_GRACE, Interval, Once
 from cron.setup import Setup
 from cron.store import Tx
-from cron.store.tables.snapshots import Observation
 from cron.support.errors import Refusal
 from cron.support.memory.compression import compress
 from cron.support.text import local_time, sha256

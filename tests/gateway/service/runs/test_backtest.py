@@ -14,7 +14,7 @@ CLOCK = r"\d\d:\d\d"
 def in_this_process(monkeypatch):
     """A worker would not see a lowered bound."""
 
-    async def call(function, *args, timeout):
+    async def call(function, *args, **limits):
         return function(*args)
 
     monkeypatch.setattr(routes, "offload", call)
