@@ -13,6 +13,7 @@ from cron.monitor.fields import flattened, is_among
 from cron.monitor.rules import Rules
 from cron.monitor.text.versions import text_of
 from cron.records.item import Item
+from cron.repair.signs import is_table
 from cron.repair.values import TELLING, bare, has_moved, overlap, paired, words
 from cron.support.text import one_line
 from cron.support.units import counted
@@ -24,6 +25,8 @@ _SAME_DOCUMENT = 0.8
 _MANY = 5
 # The letters and digits that must come back, in all, for a list not to be there by chance.
 _ENOUGH = 12
+# A CSV or a sheet has no other list to be taken for, so its top shows what its columns are.
+_TOP_ROWS = 10_000
 
 
 class Proof(Struct, frozen=True):
@@ -46,7 +49,8 @@ class Reading(Struct, frozen=True):
         """Raises FilterError."""
         if not rules.spec.has_items:
             return cls(text=text_of(rules, look).text)
-        return cls([i for each in look if not each.error for i in rules.reader.table(each).items])
+        items = [i for each in look if not each.error for i in rules.reader.table(each).items]
+        return cls(items[:_TOP_ROWS] if is_table(rules.spec) else items)
 
 
 def prove(rules: Rules, known: Reading, found: Reading, labelled: Collection[str] = ()) -> Proof:

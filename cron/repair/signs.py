@@ -52,6 +52,9 @@ def is_suspect(spec: JobSpec, before: MonitorState, rows: Sequence[ItemRow], don
     most = _MOST * (before.items.count if before.items else 0)
     if not most or 2 * len(pairs) < most:
         return False
+    if is_table(spec):  # which has no selector to go astray
+        names = {name for row in found.saved if row.left_at is None for name in row.item.fields}
+        return bool(names) and any(old.item.fields.keys() - names for old, _ in pairs)
     lost: Counter[str] = Counter()
     for old, new in pairs:
         now = {} if new.left_at is not None else dict(flattened(new.item.fields))
