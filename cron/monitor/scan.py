@@ -84,8 +84,12 @@ def scan(
     memory: ItemMemory,
     stored: Iterable[int],
     test_at: float | None = None,
+    most: int | None = None,
 ) -> Scan:
-    """`stored` are the digests of the items that were there last. Raises FilterError."""
+    """`stored` are the digests of the items that were there last. Raises FilterError.
+
+    A preview needs only the first `most` of a page's items as `fresh`. All are checked and counted.
+    """
     try:
         pages, failed = _pages(rules, documents, memory.keys)
         # Only a first look decides, so that no known row is lost for being a sum by chance.
@@ -104,7 +108,8 @@ def scan(
             rules, items, memory.columns, language, parts, is_whole=is_whole
         )
         pages = _without_overlap(pages, keys, rules)
-        fresh, missing = _differing(rules, pages, keys, stored)
+        shown = [(d, replace(t, items=t.items[:most])) for d, t in pages] if most else pages
+        fresh, missing = _differing(rules, shown, keys, stored)
     except RecursionError:
         raise FilterError("An item nests too deeply to compare. Watch a part of it.") from None
     return Scan(

@@ -38,23 +38,20 @@ _AMOUNT = (
     rf"(?P<sign>{'|'.join(_SIGNS.values())}) (?P<before>[$€£¥])?(?P<amount>-?\d(?:[\d.,]*\d)?)"
     rf"(?: ?(?P<after>[$€£¥%])| (?P<unit>{_SHORT}))?"
 )
-_FORMS = [
-    (kind, re.compile(form, re.I))
-    for kind, form in (
-        ("limit", rf"(?:(?:{_WHEN} )?(?P<what>{_NAME}) {_MOVES})?{_AMOUNT}"),
-        ("limit", rf"{_ABOUT}(?P<what>{_ANY} {_WORD}|those) (?:that|which) {_MOVES}{_AMOUNT}"),
-        ("limit", rf"(?:{_WHEN} there is|about|of) {_NEW} with (?:(?P<field>{_NAME}) )?{_AMOUNT}"),
-        ("added", rf"{_ABOUT}{_NEW}"),
-        ("added", rf"{_WHEN} there (?:is|are) {_NEW}"),
-        ("added", rf"{_WHEN} {_NEW} {_ARRIVES}{_PLACE}"),
-        ("added", rf"{_WHEN} {_ANY} (?P<what>{_WORD}) {_BE} (?:added|posted|published){_PLACE}"),
-        ("removed", rf"{_WHEN} {_ANY} (?P<what>{_WORD}) (?:{_BE} removed|disappears)"),
-        ("stock", rf"{_WHEN} (?:it|this|the {_WORD}) is (?:back )?in stock(?: again)?"),
-        ("falls", rf"{_WHEN} (?P<what>{_NAME}) (?:drops?|falls?|go(?:es)? down)"),
-        ("rises", rf"{_WHEN} (?P<what>{_NAME}) (?:rises?|go(?:es)? up)"),
-        ("changes", rf"{_WHEN} (?P<what>{_NAME}) (?:changes?|{_BE} (?:changed|updated|edited))"),
-    )
-]  # fmt: skip
+_FORMS = (
+    ("limit", rf"(?:(?:{_WHEN} )?(?P<what>{_NAME}) {_MOVES})?{_AMOUNT}"),
+    ("limit", rf"{_ABOUT}(?P<what>{_ANY} {_WORD}|those) (?:that|which) {_MOVES}{_AMOUNT}"),
+    ("limit", rf"(?:{_WHEN} there is|about|of) {_NEW} with (?:(?P<field>{_NAME}) )?{_AMOUNT}"),
+    ("added", rf"{_ABOUT}{_NEW}"),
+    ("added", rf"{_WHEN} there (?:is|are) {_NEW}"),
+    ("added", rf"{_WHEN} {_NEW} {_ARRIVES}{_PLACE}"),
+    ("added", rf"{_WHEN} {_ANY} (?P<what>{_WORD}) {_BE} (?:added|posted|published){_PLACE}"),
+    ("removed", rf"{_WHEN} {_ANY} (?P<what>{_WORD}) (?:{_BE} removed|disappears)"),
+    ("stock", rf"{_WHEN} (?:it|this|the {_WORD}) is (?:back )?in stock(?: again)?"),
+    ("falls", rf"{_WHEN} (?P<what>{_NAME}) (?:drops?|falls?|go(?:es)? down)"),
+    ("rises", rf"{_WHEN} (?P<what>{_NAME}) (?:rises?|go(?:es)? up)"),
+    ("changes", rf"{_WHEN} (?P<what>{_NAME}) (?:changes?|{_BE} (?:changed|updated|edited))"),
+)  # fmt: skip
 _OPENING = re.compile(rf"(?:{_ASK} |only )?(?:(?P<once>once) (?=when|if|about|of))?", re.I)
 # What a wish leaves out cannot add to what it asks for.
 _LEFT_OUT = re.compile(
@@ -85,7 +82,9 @@ def parse(wish: str) -> Clause | None:
     left_out = _LEFT_OUT.search(text)
     text, rest = (text[: left_out.start()], left_out[0][2:]) if left_out else (text, "")
     for kind, form in _FORMS:
-        if found := form.fullmatch(text[opening.end() :]):
+        if kind == "limit" and not re.search(r"\d", text):
+            continue  # which saves compiling the longest forms
+        if found := re.fullmatch(form, text[opening.end() :], re.I):
             said = {name: words or "" for name, words in found.groupdict().items()}
             clause = Clause(kind, said.get("what", ""), bool(opening["once"]), rest=rest)
             if kind == "limit":

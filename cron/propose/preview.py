@@ -40,7 +40,7 @@ def preview(spec: JobSpec, look: list[Document]) -> Preview:
     if spec.monitor_tail:  # The lines that it has so far stand for those to come.
         spec = replace(spec, monitor_tail=False, monitor_items=True)
     rules, now = Rules(spec), time.time()
-    found = scan(rules, look, ItemMemory(), ())
+    found = scan(rules, look, ItemMemory(), (), most=None if rules.when else _JUDGED)
     items, doubts, pairs = [item for _, item in found.fresh], {d.about: d for d in found.doubts}, []
     for item in items:
         scope = Scope(
@@ -55,8 +55,8 @@ def preview(spec: JobSpec, look: list[Document]) -> Preview:
     columns = columns_of(items, language_of(look[0]) if look else "", spec.locale)
     read = [*spec.monitor_watch, *rules.tested]
     return Preview(
-        len(items),
-        sum(matches for _, matches in pairs),
+        found.count,
+        sum(matches for _, matches in pairs) if rules.when else found.count,
         key_fields(found.keys),
         [c.name for c in columns if is_among(c.name, read) or mentions(spec.prompt, c.name)],
         columns,

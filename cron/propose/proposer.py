@@ -20,8 +20,7 @@ from cron.monitor.keys import key_fields
 from cron.propose.candidate import Candidate
 from cron.propose.fitting import fit, names_the_list
 from cron.propose.grammar import Clause, parse
-from cron.propose.noise.fields import mutes_for
-from cron.propose.noise.logs import is_log
+from cron.propose.noise.mutes import mutes_for
 from cron.propose.options import Options, read_as
 from cron.propose.page import pointed_at
 from cron.propose.preview import columns_of, rows_for
@@ -123,6 +122,8 @@ def _candidates(
 
 
 def _is_a_log(path: str, look: Look) -> bool:
+    from cron.propose.noise.logs import is_log  # Only a file needs the rules for noise.
+
     return path.endswith(".log") or is_log(look[0].raw[-100_000:].decode(errors="replace"))
 
 

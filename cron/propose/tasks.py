@@ -6,11 +6,11 @@ from zoneinfo import ZoneInfo
 from cron.definition.spec import JobSpec
 from cron.formats import Document
 from cron.propose.views import Advice, Preview, Proposal, Tighter
-from cron.records.job import Job
 
 if TYPE_CHECKING:  # They bring the store with them, which a new job's worker has no use for.
     from cron.backtest.recording import Recording
     from cron.propose.labels import Label
+    from cron.records.job import Job
 
 
 def for_new_job(
@@ -46,7 +46,7 @@ def against_noise(spec: JobSpec, recording: "Recording") -> Advice:
 
 
 def from_labels(
-    job: Job, zone: ZoneInfo, recording: "Recording", labels: "list[Label]"
+    job: "Job", zone: ZoneInfo, recording: "Recording", labels: "list[Label]"
 ) -> Tighter | None:
     from cron.propose.tighten import tighter
 

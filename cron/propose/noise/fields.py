@@ -1,14 +1,10 @@
 """What a list's items did over its looks, by the real step, and which of their fields are noise."""
 
-import re
-import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC
 from typing import Any
 
-from cron import values
 from cron.definition.spec import JobSpec
 from cron.formats import Document, FilterError
 from cron.monitor.fields import as_text, flattened
@@ -16,14 +12,10 @@ from cron.monitor.offline import OfflineMonitor
 from cron.propose.candidate import Candidate
 from cron.propose.noise.behaviour import WHAT, Move, is_spared, noise_kind, often
 from cron.propose.noise.shapes import skeleton, values_in
-from cron.propose.words import mentions
-from cron.records.item import Item
 from cron.support.text import one_line
-from cron.support.units import DAY
 
 BUSY = 0.25  # of ticks
-_MOMENT = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d:\d\d.*)?|[12]\d{9}(?:\d{3})?")
-_KEPT, _SEVERAL, _JUST_NOW = 50_000, 3, 120
+_KEPT, _SEVERAL = 50_000, 3
 
 
 @dataclass
@@ -107,36 +99,6 @@ def noisy_fields(activity: Activity, found: Candidate, wish: str) -> dict[str, s
     names = {name for item in found.rows[:100] for name, _ in flattened(item.fields)}
     keys = {name for key in found.keys.values() for name in key}
     return {} if names <= {*noise, *keys} else noise
-
-
-def mutes_for(
-    spec: JobSpec, found: Candidate, looks: Sequence[list[Document]], wish: str
-) -> list[str]:
-    """With no history, only the response's own clock can be known: it stands beside the lists."""
-    if len(looks) > _SEVERAL:
-        names = [*noisy_fields(activity_of(spec, looks), found, wish)]
-    else:
-        names = [name for name in _own_clocks(found.rows) if not mentions(wish, name)]
-    return [f"field:{name}" for name in names if name.strip()]
-
-
-def _own_clocks(items: list[Item]) -> Iterator[str]:
-    """The times beside the lists that are the present, or the latest that the body has."""
-
-    def times(item: Item) -> Iterator[tuple[str, float]]:
-        for name, value in flattened(item.fields):
-            if _MOMENT.fullmatch(str(value)[:40]):
-                dates = values.dates(value, values.Notation(), UTC)
-                yield from ((name, each.start) for each in dates if each.start < now + _JUST_NOW)
-
-    now, beside = time.time(), [item for item in items if item.key == "value" and not item.list]
-    if beside and len(items) > 1:
-        latest = max(
-            (at for item in items[:500] if item.list for _, at in times(item)), default=now
-        )
-        yield from (
-            name for name, at in times(beside[0]) if at % DAY and at >= min(latest, now - _JUST_NOW)
-        )
 
 
 def _leaves(name: str, old: Any, new: Any) -> Iterator[tuple[str, Any, Any]]:
