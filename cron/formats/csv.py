@@ -1,11 +1,11 @@
 """A table's rows as items, from CSV as people and spreadsheets really save it."""
 
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import dropwhile, islice
+from operator import itemgetter
 from typing import Annotated
 
 from cron.definition.declare import Declared, option
@@ -85,7 +85,9 @@ def _text(document: Document) -> tuple[str, str | None]:
 
 def _reader(text: str, separator: str, *, strict: bool = False) -> Iterator[Row]:
     csv.field_size_limit(33 * MIB)
-    return csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict)
+    # StringIO would copy it at four bytes a character.
+    lines = map(itemgetter(0), re.finditer(r"[^\n]*\n|[^\n]+", text))
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
 def _cells(text: str, separator: str) -> Iterator[Row]:

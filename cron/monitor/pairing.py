@@ -140,6 +140,8 @@ class _Matcher:
 
     def match_handed_on(self) -> None:
         """Keys that count the rows go to other items when one comes or goes."""
+        if not self.free:
+            return
         olds = {row.item.identity: row.item.title for row in reversed(self.free)}
         news = {item.identity: item.title for _, item in self._fresh}
         if all(olds.get(identity, title) == title for identity, title in news.items()):
@@ -170,7 +172,7 @@ class _Matcher:
             )
 
         unpaired = len(self._fresh) - len(self.found)
-        if unpaired < _LEAST_REKEYED or 2 * unpaired < count:
+        if min(unpaired, len(self.free)) < _LEAST_REKEYED or 2 * unpaired < count:
             return False
         found, has_own_mark, has_own_id = self._alike(mark), self._own(mark), self._own(ids)
         olds, news = [row.item for row in found.values()], [self._fresh[i][1] for i in found]

@@ -23,7 +23,7 @@ from cron.support.text import has_words
 _decode, _decode_digests = decoder(ItemRow), decoder(list[int])
 _MANY_ROWS = 10_000
 # KiB. For the indexes of a long list, which are written all over. Only what is used is taken.
-_CACHE_WHILE_SAVING = 16 * 1024
+_CACHE_WHILE_SAVING = 8 * 1024
 _OR_MATCHING = (
     " UNION ALL SELECT rowid FROM items WHERE job_id = ?1 AND (matches OR due_at IS NOT NULL)"
 )
