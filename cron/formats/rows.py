@@ -3,16 +3,19 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import chain, islice, zip_longest
 from operator import itemgetter
 from typing import Any
 
 from cron.formats import FilterError
-from cron.records.item import MANY_ITEMS, MAX_ITEMS, Fields, shared
+from cron.records.item import MAX_ITEMS, Fields
 
 MAX_COLUMNS = 1000
 MAX_CELLS = 5_000_000
 SAMPLE_ROWS = 100
+# Past these, a value that recurs is worth holding only once.
+_MANY_CELLS, _MOST_SHARED = 500_000, 50_000
 
 Row = list[str]
 
@@ -34,8 +37,10 @@ def records(rows: Iterator[tuple[list[Any], int]]) -> list[Fields] | None:
     )
     named = set(names[: len(header)]) - {f"column {n}" for n in range(1, len(header) + 1)}
     width, is_all_named = len(header), len(named) == len(header)
+    share = lru_cache(_MOST_SHARED, typed=True)(lambda cell: cell)
     for row in map(itemgetter(0), chain(top[start + bool(header) :], rows)):
-        row = shared(row) if len(found) > MANY_ITEMS else row
+        if len(found) * width > _MANY_CELLS:
+            row = [*map(share, row)]
         record = dict(zip(names, row + blanks[len(row) :], strict=False))
         if len(row) > len(header) or not is_all_named:
             # A column with no name is a field only of the rows that fill it.

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -14,10 +14,10 @@ from cron.monitor.fields import as_text, is_among
 from cron.monitor.keys import keyed
 from cron.monitor.linked import text_of
 from cron.monitor.operators import Scope
-from cron.monitor.pairing import Pairing, pair
+from cron.monitor.pairing import Fresh, Pairing, pair
 from cron.monitor.rules import Rules
 from cron.monitor.scan import Scan, scan
-from cron.records.item import FieldChange, ItemMemory, ItemRow
+from cron.records.item import FieldChange, ItemMemory, ItemRow, PackedRows
 from cron.records.memory import MonitorState
 
 Rows = list[ItemRow]
@@ -50,28 +50,26 @@ def leaves_rows(state: MonitorState, rules: Rules) -> bool:
 
 
 def reread(
-    rules: Rules, state: MonitorState, rows: Rows, last: Sequence[Document], now: float
-) -> tuple[ItemMemory, Rows, Scan] | None:
+    rules: Rules,
+    state: MonitorState,
+    stored: Sequence[ItemRow],
+    last: Sequence[Document],
+    now: float,
+) -> tuple[ItemMemory, Sequence[ItemRow], Scan] | None:
     """The rows as the new options read the last look. None if they do not find them in it.
 
     The scan is how that look then differs from the rows.
     """
-    memory, present = cleared(state, rules), [row for row in rows if row.left_at is None]
+    memory = cleared(state, rules)
     try:
         found = scan(rules, last, memory, ())
     except FilterError:
         return None
-    # An item that reads as it did shares its row's fields, which are most of a long list's memory.
-    stored = {row.digest: row.item for row in present}
-    for at, (digest, item) in enumerate(found.fresh):
-        if (same := stored.pop(digest, None)) and [*same.fields] == [*item.fields]:
-            found.fresh[at] = digest, same if same == item else replace(item, fields=same.fields)
-    del stored
-    rows = [_rekeyed(rules, found, row) for row in rows]
-    missing = Counter(row.digest for row in present)
+    rows = [*_found_again(rules, found, stored)]
+    missing = Counter(row.digest for row in rows if row.left_at is None)
     pairing = pair(rules, replace(found, missing=missing), rows, is_edited=True)
     known = {row.number for row, _ in pairing.seen if row}
-    if present and not known:
+    if missing and not known:
         return None
     # Those that the selector was told to be leaving out are what the edit is for.
     adopts = not any(doubt.code == "rows_left_out" for doubt in state.doubts)
@@ -80,8 +78,8 @@ def reread(
         if before or adopts:
             number += before is None
             row = before or ItemRow(number, item, digest, now, now, matches=not rules.when)
-            read = replace(row, item=item, digest=digest, left_at=None)
-            kept.append(row if read.item is row.item and read == row else read)
+            is_same = row.item is item and row.digest == digest and row.left_at is None
+            kept.append(row if is_same else replace(row, item=item, digest=digest, left_at=None))
     # What had left stays remembered, and so does what the last look could not read.
     kept += [
         r for r in rows if r.number not in known and (r.left_at or r.item.origin in found.failed)
@@ -90,7 +88,8 @@ def reread(
     memory = replace(memory, keys=found.keys, count=found.count, columns=found.columns)
     memory = replace(memory, last_number=number, origins=origins, last_items=found.last_items)
     memory = replace(memory, totals=found.totals)
-    return memory, kept, replace(found, fresh=[f for row, f in pairing.seen if not (row or adopts)])
+    fresh = [each for row, each in pairing.seen if not (row or adopts)]
+    return memory, PackedRows.of(kept), replace(found, fresh=fresh)
 
 
 def cleared(state: MonitorState, rules: Rules) -> ItemMemory:
@@ -100,10 +99,22 @@ def cleared(state: MonitorState, rules: Rules) -> ItemMemory:
     return memory if is_same else replace(memory, keys={})
 
 
-def _rekeyed(rules: Rules, found: Scan, row: ItemRow) -> ItemRow:
-    is_listed = row.item.fields and rules.has_items
-    item = keyed(row.item, found.keys, rules) if is_listed else row.item
-    return row if item == row.item else replace(row, item=item)
+def _found_again(rules: Rules, found: Scan, stored: Sequence[ItemRow]) -> Iterator[ItemRow]:
+    """With their new keys. A row that is plainly an item shares it, and so is not held twice."""
+    by_digest, before = dict(found.fresh), {row.digest for row in stored if row.left_at is None}
+    by_key: dict[str, Fresh | None] = {}
+    for fresh in (each for each in found.fresh if each[0] not in before):
+        by_key[fresh[1].key] = None if fresh[1].key in by_key else fresh
+    for row in stored:
+        digest, item = row.digest, row.item
+        if row.left_at is None and digest in by_digest:
+            item = by_digest[digest]
+        elif item.fields and rules.has_items:
+            item = keyed(item, found.keys, rules)
+            own = by_key.get(item.key) if row.left_at is None else None
+            if own and (own[1].identity, own[1].title) == (item.identity, item.title):
+                digest, item = own
+        yield replace(row, item=item, digest=digest)
 
 
 def under_new_condition(

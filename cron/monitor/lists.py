@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -44,6 +45,7 @@ def compare_list(
     if look is not None and (not state.seen or edits.edited(state, rules)):
         outcome, deleted = _afresh(rules, state, visit, past, rows, look)
     else:
+        rows = [*rows]
         present = (row.digest for row in rows if row.left_at is None)
         found = found or (None if look is None else scan(rules, look, memory, present))
         found = found or as_before(memory, state.doubts)
@@ -97,7 +99,10 @@ def _with_about(
     rows: Sequence[ItemRow],
     outcome: Outcome,
 ) -> list[ItemChange]:
-    items = {row.number: row.item for row in (*rows, *outcome.saved)} if news else {}
+    told = {change.number for change in news}
+    items = {
+        r.number: r.item for r in chain(rows if news else (), outcome.saved) if r.number in told
+    }
     done = {*map(id, waiting)}
     return [
         change
@@ -116,7 +121,7 @@ def _afresh(
     look: list[Document],
 ) -> tuple[Outcome, tuple[int, ...]]:
     """A first look, or the first after an edit. With the numbers of the rows to delete."""
-    edited, now, rows, found = edits.edited(state, rules), visit.now, list(stored), None
+    edited, now, rows, found = edits.edited(state, rules), visit.now, stored, None
     memory, is_reshaped = edits.cleared(state, rules), False
     if state.seen and edited & {"keys", "fields", "pages", "zone"}:
         last = documents_of(state.seen, past)
@@ -160,11 +165,13 @@ def _written(
     outcome: Outcome, stored: Sequence[ItemRow], rows: Sequence[ItemRow]
 ) -> tuple[Outcome, tuple[int, ...]]:
     """With each row that an edit has altered too, and the numbers of those that it has dropped."""
-    before, after = (
-        {row.number: row for row in each} for each in (stored, (*rows, *outcome.saved))
-    )
-    saved = [row for number, row in after.items() if before.get(number) != row]
-    return replace(outcome, saved=saved), tuple(before.keys() - after.keys())
+    saved, dropped = {row.number: row for row in chain(rows, outcome.saved)}, []
+    for row in stored:
+        if row.number not in saved:
+            dropped.append(row.number)
+        elif saved[row.number] == row:
+            del saved[row.number]
+    return replace(outcome, saved=[*saved.values()]), tuple(dropped)
 
 
 def _hints(rules: Rules, found: Scan) -> Iterator[str]:

@@ -64,7 +64,7 @@ def pair(rules: Rules, scan: Scan, rows: Sequence[ItemRow], *, is_edited: bool =
     now = _repeated([*(row.item for row in staying), *(item for _, item in scan.fresh)])
     shared = now | _repeated([row.item for row in (*staying, *free)])
     matcher = _Matcher(free, scan.fresh)
-    matcher.match(lambda digest, item: (digest, item.key))
+    matcher.match(lambda digest, item: digest ^ hash(item.key))
     matcher.match(lambda _, item: digest_of(item) if likeness.is_unmistakable(item) else None)
     # An owner who tests the key, or names it and hears of changes, follows the key itself.
     is_followed = any(is_among(name, rules.tested) for name in ("key", *key_fields(scan.keys)))

@@ -1,8 +1,7 @@
 """An item is one element of a watched list. A job remembers its items, and how they changed."""
 
 import re
-import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, Literal
 
@@ -14,8 +13,6 @@ from cron.support.memory.compression import compress, decompress
 from cron.values import Notation
 
 MAX_ITEMS = 100_000
-# Past this, equal texts are worth holding only once.
-MANY_ITEMS = 10_000
 # An object that uses dates or ids as its names has endless fields. The rarest are counted as one.
 OTHER_FIELDS = "(other fields)"
 # With --monitor-follow: the text behind an item's link, why there is none, and a note that the
@@ -68,11 +65,6 @@ class Item(Struct, frozen=True, omit_defaults=True, gc=False):
         """What a search looks in."""
         values = (str(value) for value in self.fields.values() if value is not None)
         return " ".join([self.key, self.link, *values])
-
-
-def shared(values: Iterable[Any]) -> list[Any]:
-    """Only for a long list, whose worker is then ended: some Pythons never free such a text."""
-    return [sys.intern(value) if type(value) is str else value for value in values]
 
 
 def is_content_key(key: str) -> bool:
@@ -168,6 +160,28 @@ def pack_records(records: Iterable[str]) -> list[bytes]:
 def unpack_records(batches: Iterable[bytes]) -> Iterator[str]:
     for batch in batches:
         yield from msgspec.msgpack.decode(decompress(batch))
+
+
+class PackedRows(Sequence[ItemRow]):
+    """Decoded each time that they are gone through, so that an edit need not hold them all."""
+
+    def __init__(self, batches: list[bytes]) -> None:
+        self._batches = batches
+
+    @classmethod
+    def of(cls, rows: Sequence[ItemRow]) -> Sequence[ItemRow]:
+        """A few are left as they are."""
+        records = (msgspec.json.encode(row).decode() for row in rows)
+        return cls(pack_records(records)) if len(rows) > 10 * BATCH else rows
+
+    def __iter__(self) -> Iterator[ItemRow]:
+        return map(msgspec.json.Decoder(ItemRow).decode, unpack_records(self._batches))
+
+    def __len__(self) -> int:
+        return BATCH * len(self._batches[:-1]) + len([*unpack_records(self._batches[-1:])])
+
+    def __getitem__(self, at: Any) -> Any:
+        return [*self][at]
 
 
 def unpack_rows(batch: bytes) -> list[EncodedRow]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from cron.definition.spec import JobSpec
 from cron.formats.kinds import format_of
@@ -47,16 +47,20 @@ def is_suspect(spec: JobSpec, before: MonitorState, rows: Sequence[ItemRow], don
     if not spec.has_items:
         has_moved = bool(found.saved) or found.has_moved
         return has_moved and (is_by_place or found.is_empty)
-    olds = {row.number: row for row in rows if row.left_at is None}
-    pairs = [(olds[row.number], row) for row in found.saved if row.number in olds]
     most = _MOST * (before.items.count if before.items else 0)
-    if not most or 2 * len(pairs) < most:
+    if not most or 2 * len(found.saved) < most:
         return False
+    saved = {row.number: row for row in found.saved}
+
+    def pairs() -> Iterator[tuple[ItemRow, ItemRow]]:
+        return ((r, saved[r.number]) for r in rows if r.left_at is None and r.number in saved)
+
     if is_table(spec):  # which has no selector to go astray
         names = {name for row in found.saved if row.left_at is None for name in row.item.fields}
-        return bool(names) and any(old.item.fields.keys() - names for old, _ in pairs)
+        has_lost = [bool(old.item.fields.keys() - names) for old, _ in pairs()]
+        return bool(names) and 2 * len(has_lost) >= most and any(has_lost)
     lost: Counter[str] = Counter()
-    for old, new in pairs:
+    for old, new in pairs():
         now = {} if new.left_at is not None else dict(flattened(new.item.fields))
         for name, value in flattened(old.item.fields):
             is_lost = is_empty(now.get(name)) or (is_by_place and now[name] != value)

@@ -11,22 +11,11 @@ from cron.monitor.comparison import Visit
 from cron.monitor.history import count_changes, sample_changes
 from cron.monitor.scan import Scan
 from cron.monitor.step import Step, scan_ahead, step
-from cron.records.item import (
-    BATCH,
-    MANY_ITEMS,
-    ItemQuery,
-    ItemRow,
-    ItemUpdate,
-    pack_rows,
-    shared,
-    unpack_records,
-)
+from cron.records.item import ItemQuery, ItemUpdate, PackedRows, pack_rows
 from cron.records.look import Past
 from cron.records.memory import MonitorState
 from cron.repair.replay import replay
 from cron.repair.signs import is_suspect
-
-_decode_row = msgspec.json.Decoder(ItemRow).decode
 
 
 def scan_for_store(
@@ -48,7 +37,7 @@ def step_for_store(
 ) -> Step:
     found = msgspec.json.decode(scanned, type=Scan) if scanned else None
     with remembering(past.view if spec.tracks_items else None) as memo:
-        done = step(spec, state, visit, past, rows := _rows(records), found)
+        done = step(spec, state, visit, past, rows := PackedRows(records), found)
     if spec.tracks_items:
         done = replace(done, comparison=replace(done.comparison, view=memo.packed()))
     if is_suspect(spec, state, rows, done):
@@ -66,20 +55,7 @@ def replay_for_store(
     records: list[bytes],
     kept: Sequence[Visit],
 ) -> Step:
-    return _packed(replay(spec, state, visit, past, _rows(records), kept))
-
-
-def _rows(records: list[bytes]) -> list[ItemRow]:
-    rows = map(_decode_row, unpack_records(records))
-    return [*(map(_with_shared_texts, rows) if len(records) * BATCH > MANY_ITEMS else rows)]
-
-
-def _with_shared_texts(row: ItemRow) -> ItemRow:
-    """An edit has a long list in memory up to three times, and most of its texts are the same."""
-    item = row.item
-    item.fields.update(zip(item.fields, shared(item.fields.values()), strict=True))
-    key, title, link = shared((item.key, item.title, item.link))
-    return replace(row, item=replace(item, key=key, title=title, link=link))
+    return _packed(replay(spec, state, visit, past, [*PackedRows(records)], kept))
 
 
 def _packed(done: Step) -> Step:

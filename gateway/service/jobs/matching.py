@@ -3,15 +3,13 @@
 from contextlib import suppress
 from datetime import tzinfo
 
-import msgspec
-
 from cron.definition.spec import JobSpec
 from cron.formats import FilterError
 from cron.monitor.comparison import Visit
 from cron.monitor.edits import edited
 from cron.monitor.offline import OfflineMonitor
 from cron.monitor.rules import Rules
-from cron.records.item import ItemRow, unpack_records
+from cron.records.item import PackedRows
 from cron.records.job import Job
 from cron.records.memory import MonitorState
 from cron.support.processes.workers import TooSlow, offload
@@ -49,8 +47,9 @@ def _titles(
     zone: tzinfo,
 ) -> list[str]:
     assert state.seen
-    rows = (msgspec.json.decode(record, type=ItemRow) for record in unpack_records(records))
-    done = OfflineMonitor(spec, state, rows, bodies).visit(Visit(state.seen, now, zone))
+    done = OfflineMonitor(spec, state, PackedRows(records), bodies).visit(
+        Visit(state.seen, now, zone)
+    )
     news = (c for c in done.comparison.changes if c.kind == "added" and not c.hidden)
     titles = [change.title or change.key for change in news]
     return titles[:_NAMED] + [f"and {len(titles) - _NAMED:,} more"] * (len(titles) > _NAMED)
