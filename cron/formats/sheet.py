@@ -140,5 +140,4 @@ def _read(raw: bytes, name: str) -> Sheets:
         )
     if "error" in answer:
         raise _unreadable(answer["error"])
-    sheets: Sheets = answer["sheets"]
-    return sheets
+    return {name: [*map(json.loads, rows)] for name, rows in answer["sheets"].items()}

@@ -10,6 +10,7 @@ import json
 import math
 import resource
 import sys
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime, time, timedelta
 from typing import Any
@@ -30,7 +31,7 @@ def main(memory: int, seconds: int, wanted: str) -> dict[str, Any]:
             names = [each.name for each in sheets if _plain(each.name) == _plain(wanted)][:1]
             if not names:
                 return {"names": [each.name for each in sheets]}
-        return {"sheets": {name: _rows(book.get_sheet_by_name(name)) for name in names}}
+        return {"sheets": {name: [*_rows(book.get_sheet_by_name(name))] for name in names}}
     except BaseException as error:  # A panic in the library is no Exception.
         if isinstance(error, MemoryError) or "limit exceeded" in str(error):
             raise
@@ -41,15 +42,14 @@ def _plain(name: str) -> list[str]:
     return name.casefold().split()
 
 
-def _rows(sheet: Any) -> list[list[Any]]:
-    """Each that has anything, less the empty cells at its end."""
-    rows = []
+def _rows(sheet: Any) -> Iterator[str]:
+    """Each that has anything, less the empty cells at its end. As JSON, it takes least memory."""
     for cells in sheet.iter_rows(preserve_errors=True) if sheet.start else ():
         row = [_value(cell) for cell in cells]
         while row and row[-1] == "":
             row.pop()
-        rows += [row] if row else []
-    return rows
+        if row:
+            yield json.dumps(row)
 
 
 def _value(cell: Any) -> Any:
@@ -74,4 +74,4 @@ def _value(cell: Any) -> Any:
 
 
 if __name__ == "__main__":
-    sys.stdout.write(json.dumps(main(int(sys.argv[1]), int(sys.argv[2]), sys.argv[3])))
+    json.dump(main(int(sys.argv[1]), int(sys.argv[2]), sys.argv[3]), sys.stdout)

@@ -67,6 +67,17 @@ def tree_usage(root):
     return seconds, megabytes
 
 
+def tree_memory(root):
+    """MB by Pss, in which a page that processes share counts once, and not once for each."""
+    kilobytes = 0
+    for pid in _tree(root):
+        with suppress(OSError):
+            flags = int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[6])
+            if pid == root or not flags & _FORKED_WITHOUT_EXEC:
+                kilobytes += int((_field(f"/proc/{pid}/smaps_rollup", "Pss") or "0").split()[0])
+    return kilobytes * 1024 / 1e6
+
+
 def _tree(pid):
     children = []
     with suppress(OSError):

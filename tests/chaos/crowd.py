@@ -6,7 +6,7 @@ import sys
 import threading
 import time
 
-from tests.bench.machine import tree_usage
+from tests.bench.machine import tree_memory
 from tests.chaos.rig import within
 from tests.support.http import LoopbackServer, Response
 from tests.support.model import ModelServer
@@ -38,7 +38,7 @@ class Peak(threading.Thread):
 
     def run(self):
         while not self._done.wait(0.05):
-            self.megabytes = max(self.megabytes, tree_usage(self._pid)[1])
+            self.megabytes = max(self.megabytes, tree_memory(self._pid))
 
     def stop(self):
         self._done.set()

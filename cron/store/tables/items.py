@@ -2,12 +2,10 @@
 
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
 
 from msgspec import Struct
 
 from cron.records.item import (
-    BATCH,
     MAX_ITEMS,
     EncodedRow,
     ItemQuery,
@@ -21,9 +19,6 @@ from cron.store.tables.samples import Samples
 from cron.support.text import has_words
 
 _decode, _decode_digests = decoder(ItemRow), decoder(list[int])
-_MANY_ROWS = 10_000
-# KiB. For the indexes of a long list, which are written all over. Only what is used is taken.
-_CACHE_WHILE_SAVING = 8 * 1024
 _OR_MATCHING = (
     " UNION ALL SELECT rowid FROM items WHERE job_id = ?1 AND (matches OR due_at IS NOT NULL)"
 )
@@ -114,9 +109,8 @@ class ItemRows:
 
     def save(self, job_id: str, batches: Sequence[bytes], deleted: Iterable[int] = ()) -> None:
         self._delete(job_id, deleted)
-        with self._large_cache() if len(batches) * BATCH > _MANY_ROWS else nullcontext():
-            for batch in batches:
-                self._save(job_id, unpack_rows(batch))
+        for batch in batches:
+            self._save(job_id, unpack_rows(batch))
 
     def _save(self, job_id: str, rows: Sequence[EncodedRow]) -> None:
         # Only those that have gone are packed, since a look may read all the others.
@@ -152,12 +146,3 @@ class ItemRows:
     def _records(self, job_id: str, rows: Iterable[tuple[str | bytes]]) -> Iterator[str]:
         unpack = self._samples.unpacker(job_id)
         return (unpack(record) for (record,) in rows)
-
-    @contextmanager
-    def _large_cache(self) -> Iterator[None]:
-        (usual,) = self._db.execute("PRAGMA cache_size").fetchone()
-        self._db.execute(f"PRAGMA cache_size = -{_CACHE_WHILE_SAVING}")
-        try:
-            yield
-        finally:
-            self._db.execute(f"PRAGMA cache_size = {usual}")
