@@ -8,6 +8,7 @@ from starlette.responses import HTMLResponse, PlainTextResponse, Response
 
 from cron.definition.declare import Text
 from cron.formats import Document
+from cron.formats.price import Price
 from cron.support.errors import NotFound, Refusal
 from gateway.panel.watch import inert
 from gateway.panel.watch.steps import list_json
@@ -50,14 +51,16 @@ class Pointing(Struct):
 
 @operation("POST", "/api/panel/watch/point")
 async def point(service: Service, query: Pointing) -> Json:
-    """The list that an element is in, and the element alone. The likelier comes first."""
-    options, alone, is_listed = await in_worker(_pointed, _document(query.sample_id), query.element)
+    """The list or the product that an element is in, and the element alone. The likelier comes first."""
+    options, alone, is_wider = await in_worker(_pointed, _document(query.sample_id), query.element)
     if not options:
         return {"lists": [alone]}
     asked = {"wish": query.wish, "sample_id": query.sample_id, "ask_model": False}
     found = await watch(service, query.address | options | asked)
     around = list_json(found["lists"][found["list"] - 1])
-    return {"lists": [around, alone] if is_listed else [alone, around]}
+    if options == Price.WHOLE:
+        around["name"] = Price.TITLE
+    return {"lists": [around, alone] if is_wider else [alone, around]}
 
 
 def _pointed(document: Document, number: int) -> tuple[Json | None, Json, bool]:

@@ -69,8 +69,10 @@ def click(body, text):
     document = Document(f"<title>Shop</title><h1>Brass lamp</h1>{body}".encode(), "text/html")
     shown = LexborHTMLParser(inert.inert_page(document)).css("[data-n]")
     part = next(node for node in shown if node.text(deep=False) == text)
-    _, alone, is_listed = pointed(document, int(part.attributes["data-n"]))
-    return "a list" if is_listed else alone["reading"]["monitor_css"]
+    wider, alone, is_wider = pointed(document, int(part.attributes["data-n"]))
+    if is_wider:
+        return "the product" if "monitor_price" in wider else "a list"
+    return alone["reading"]["monitor_css"]
 
 
 @pytest.mark.parametrize(
@@ -86,7 +88,8 @@ def click(body, text):
             "12",
             ".buy > .cost",
         ),
-        ("<p id=offer><b>$12</b> or <b>$20</b> for two</p>", "$12", "#offer"),
+        ("<p id=offer><b>$12</b> or <b>$20</b> for two</p>", "$20", "#offer"),
+        ("<p id=offer><b>$12</b> or <b>$20</b> for two</p>", "$12", "the product"),
         (
             "<ul>" + "".join(f"<li><h3>Pan {n}</h3><p class=price>${n}</p>" for n in "456"),
             "$5",

@@ -47,10 +47,10 @@ async def begin(panel, gateway, site, body, wish=""):
     await look_at(panel, site.url, wish)
 
 
-async def click_in_page(panel, text):
+async def click_in_page(panel, text, chosen="Only the part"):
     await panel.page.get_by_text("Or point at a part of the page").click()
     await panel.page.frame_locator("iframe").get_by_text(text).click()
-    await expect(panel.page.get_by_role("radio", name="Only the part")).to_be_checked()
+    await expect(panel.page.get_by_role("radio", name=chosen)).to_be_checked()
 
 
 async def add_condition(panel, comparison, value, name=None):
@@ -72,6 +72,18 @@ async def test_a_price_that_is_pointed_at_is_watched_alone_under_its_name(panel,
     assert "$129.99 → $85.00" in run(gateway, "Brass lamp")["message"]
     for site.body in (lamp("$95.00"), lamp("$95.00", "Only 3 left")):
         assert run(gateway, "Brass lamp")["outcome"] == "no_change"
+
+
+async def test_a_price_with_no_lasting_name_is_watched_as_the_products(panel, gateway, site):
+    page = "<h1>Lamp</h1><div id=buy><span class=p_2QlE9>${}</span> <span>{} bids</span></div>"
+    await begin(panel, gateway, site, page.format(400, 5))
+    await click_in_page(panel, "$400", "Price and availability")
+    await expect(panel.page.get_by_text("That is the product's price.")).to_be_visible()
+    await start(panel, gateway)
+    site.body = page.format(400, 6)
+    assert run(gateway)["outcome"] == "no_change"
+    site.body = page.format(380, 6)
+    assert "400 → 380" in run(gateway)["message"]
 
 
 async def test_the_wishs_condition_goes_along_to_the_price_pointed_at(panel, gateway, site):

@@ -57,15 +57,9 @@ export function pointer(draft, onPoint) {
       });
       if (asked !== part) return;
       const [list] = lists;
-      patch(
-        status,
-        h(
-          "p",
-          {},
-          h("code", {}, list.reading.monitor_css),
-          ` fits ${counted(list.count, "part")} of the page.`,
-        ),
-      );
+      const { monitor_css: selector } = list.reading;
+      const fit = [h("code", {}, selector), ` fits ${counted(list.count, "part")} of the page.`];
+      patch(status, h("p", {}, selector ? fit : "That is the product's price."));
       onPoint(lists);
     } catch (error) {
       if (asked === part) patch(status, note("bad", error.message));
