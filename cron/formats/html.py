@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from msgspec.structs import replace
 
-from cron.definition.declare import Declared, Problem, Text, Texts, named, option
+from cron.definition.declare import Declared, Problem, Text, Texts, fault, named, option
 from cron.formats import LABELLED, Clues, Document, FilterError, Format, Table, View
 from cron.formats.binary import describe_binary
 from cron.formats.charset import decode_body
@@ -66,9 +66,13 @@ class Html(Format):
         if not (fields := self.options.monitor_field) or self.options.monitor_css:
             return
         if not any(getattr(self.spec, name) for name in ("monitor_csv", "monitor_sheet")):
-            yield "monitor_field", "--monitor-field needs --monitor-css, which selects the items."
+            yield fault(
+                "monitor_field", "{--monitor-field} needs {--monitor-css}, which selects the items."
+            )
         elif split_rules(fields)[1]:
-            yield "monitor_field", "For a table's rows, write --monitor-field NAME=column:HEADING."
+            yield fault(
+                "monitor_field", "For a table's rows, write {--monitor-field} NAME=column:HEADING."
+            )
 
     def check(self) -> None:
         if self.options.monitor_css:
@@ -134,8 +138,9 @@ def check_selector(selector: str, option: str = "monitor_css") -> None:
     try:
         LexborHTMLParser("<p>").css(selector)
     except (SelectolaxError, ValueError):
+        subject = named(option) if option.startswith("monitor_") else option
         raise Refusal(
-            named(option) + f" {selector!r} is not a CSS selector. Try one like '#status .price'."
+            subject + f" {selector!r} is not a CSS selector. Try one like '#status .price'."
         ) from None
 
 

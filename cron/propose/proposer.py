@@ -94,7 +94,7 @@ def _candidates(
     """With whether the first is the one to use, because its owner has chosen it."""
     bare, look, source = read_as(spec, {}), looks[-1], source_of(spec)
     if point:
-        check_selector(point)
+        check_selector(point, "point")
         chosen = try_out(pointed_at(bare, look[0], point), bare, looks)
     else:
         try:

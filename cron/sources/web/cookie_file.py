@@ -42,7 +42,7 @@ def read_cookie_file(path: str) -> list[Cookie]:
     """Blocks. Raises Refusal, which quotes nothing of the file."""
     try:
         if not stat.S_ISREG(os.stat(path).st_mode):
-            raise Refusal(f"{path} is not a file. Give --monitor-cookies a cookies.txt.")
+            raise Refusal.of("{} is not a file. Give {--monitor-cookies} a cookies.txt.", path)
         with open(path, "rb") as file:
             raw = file.read(MAX_BYTES + 1)
     except OSError as error:

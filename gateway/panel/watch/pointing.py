@@ -51,7 +51,7 @@ class Pointing(Struct):
 
 @operation("POST", "/api/panel/watch/point")
 async def point(service: Service, query: Pointing) -> Json:
-    """The list or the product that an element is in, and the element alone. The likelier comes first."""
+    """An element's list or product, and the element alone. The likelier comes first."""
     options, alone, is_wider = await in_worker(_pointed, _document(query.sample_id), query.element)
     if not options:
         return {"lists": [alone]}
