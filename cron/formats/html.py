@@ -26,7 +26,9 @@ if TYPE_CHECKING:
 
 _START = 4000  # characters
 _PAGE_TAG = re.compile(r"<(?:!doctype html|html|head|body|div|table|p|ul|h1)[\s>]", re.I)
-_CONTAINER_TAG = re.compile(rf"<(/)?(?:{'|'.join(sorted(CONTAINERS))})[\s>]", re.I)
+# Most tags are ruled out by their first letter.
+_INITIALS, _NAMES = "".join(name[0] for name in CONTAINERS), "|".join(sorted(CONTAINERS))
+_CONTAINER_TAG = re.compile(rf"<(/?)(?=[{_INITIALS}])(?:{_NAMES})[\s>]", re.I | re.A)
 _LANGUAGE = re.compile(rb"""<html\s[^>]{0,2000}?\blang\s*=\s*["']?([a-z][\w-]{1,34})""", re.I)
 _ALL_HIDDEN = (
     "All that --monitor-css selects is hidden now, and is read once it is shown. "
@@ -192,8 +194,8 @@ def parse_page(raw: bytes, content_type: str | None) -> "LexborHTMLParser":
 
 def _check_depth(source: str) -> None:
     depth = 0
-    for tag in _CONTAINER_TAG.finditer(source):
-        depth = max(depth - 1, 0) if tag[1] else depth + 1
+    for is_closing in _CONTAINER_TAG.findall(source):
+        depth = depth - (depth > 0) if is_closing else depth + 1
         if depth > MAX_DEPTH:
             raise too_deep()
 

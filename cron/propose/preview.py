@@ -105,9 +105,9 @@ def _column(name: str, cells: list[Any], language: str, locale: str | None) -> C
         return replace(column, kind="bool")
     amounts = [cell for cell in counts if type(cell) is not str or _AMOUNT.fullmatch(cell)]
     # A cell with no figure, such as "n/a", says little against it.
-    figured = sum(n for cell, n in counts.items() if re.search(r"\d", str(cell)[:200]))
+    figured = (n for cell, n in counts.items() if re.search(r"\d", str(cell)[:200]))
     count = sum(counts[cell] for cell in amounts)
-    is_number = bool(present) and count >= max(0.7 * figured, 0.3 * len(present))
+    is_number = count >= 0.3 * len(present) > 0 and count >= 0.7 * sum(figured)
     texts = [cell for cell in usual if type(cell) is str and len(cell) < 40]
     if not (is_number or any(re.search(r"\d{4}|\d[./]\d\d?[./]\d", text) for text in texts)):
         return column

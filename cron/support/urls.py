@@ -14,7 +14,7 @@ _TRACKING = re.compile(
     re.IGNORECASE,
 )
 _PLAIN_PATH = re.compile(r"(?:/[\w%~-][\w%~.-]*)+/?", re.ASCII)
-_PLAIN_LINK = re.compile(r"https?://[a-z0-9.-]+(/[!-~]*)?")
+_PLAIN_LINK = re.compile(r"https?://[a-z0-9.-]+(:[1-9][0-9]{0,3}|:[1-5][0-9]{4})?(/[!-~]*)?")
 
 
 def is_web_url(url: str) -> bool:

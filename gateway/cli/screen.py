@@ -76,7 +76,7 @@ def _cell(value: object) -> str:
 
 
 def _width(text: str) -> int:
-    if text.isascii():
+    if text.removesuffix("…").isascii():
         return len(text)
     from wcwidth import wcswidth
 

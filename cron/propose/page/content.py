@@ -43,8 +43,8 @@ class Content:
     def is_all(self, rows: list[LexborNode], share: float) -> bool:
         """Whether the content has only headings beside these rows."""
         inside = {row.mem_id for row in rows} | self._furniture
-        if share < _MOST_OF_IT:
-            return False
+        if not _MOST_OF_IT <= share < 1:
+            return share == 1
         headings = self._page.css(", ".join((*HEADINGS, "thead", "caption")))
         outside = (n for n in headings if not any(a.mem_id in inside for a in ancestors(n)))
         return self._whole * (1 - share) < sum(map(_size, outside)) + 1
