@@ -23,7 +23,7 @@ State = Literal["scheduled", "paused", "completed"]
 _own_words = attrgetter("prompt", "message", "monitor_search")
 
 
-class Pause(Struct, frozen=True, omit_defaults=True):
+class Pause(Struct, frozen=True):
     at: float
     reason: str | None = None
     until: float | None = None
