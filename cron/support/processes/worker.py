@@ -24,12 +24,13 @@ class Limits(NamedTuple):
 
 
 class Reply(NamedTuple):
-    """`error` is what the function raised. `memory` is the most that the worker was seen with."""
+    """`error` is what the function raised. `memory` is the worker's peak, and `kept` its rest."""
 
     result: Any
     error: BaseException | None
     cpu: float
     memory: int
+    kept: int
     pid: int
 
 
@@ -65,7 +66,8 @@ def call(function: Callable[..., Any], args: tuple[Any, ...], limits: Limits) ->
     except (Exception, OutOfMemory) as raised:
         raised.add_note("In a worker:\n" + "".join(traceback.format_tb(raised.__traceback__, -5)))
         error = raised
-    return Reply(result, error, time.process_time() - began, max(peak, _memory()), os.getpid())
+    kept = _memory()
+    return Reply(result, error, time.process_time() - began, max(peak, kept), kept, os.getpid())
 
 
 def _memory() -> int:

@@ -33,7 +33,7 @@ Lane = Literal["quick", "long", "large", "slow"]
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 QUICK_SECONDS, IDLE_SECONDS = 1.5, 20.0
-# A worker past this is in the large lane. Python seldom hands memory back, so it is not kept.
+# A worker past this is in the large lane. Unless it hands the memory back, it is not kept.
 MOST_MEMORY = 64 * MIB
 _NICENESS = 10
 # A worker that gets no CPU at all is given up after this many times its limit, or a minute.
@@ -146,7 +146,7 @@ async def _call(
             raise TooSlow(f"no worker process could start ({error.strerror})") from None
         else:
             # Only root could raise its priority again.
-            if reply.memory > MOST_MEMORY or niceness:
+            if reply.kept > MOST_MEMORY or niceness:
                 with suppress(ProcessLookupError):
                     os.kill(reply.pid, signal.SIGKILL)
             return reply
