@@ -1,11 +1,14 @@
 """What a step is given, and what comparing a look with the last one comes to."""
 
+from collections.abc import Sequence
 from datetime import UTC, tzinfo
 
 from msgspec import Struct
 
 from cron.formats import Document
 from cron.formats.bundle import documents
+from cron.monitor.rules import Rules
+from cron.monitor.scan import Scan
 from cron.records.finding import Finding, Findings
 from cron.records.item import ItemChange, ItemRow
 from cron.records.look import Links, Past
@@ -36,11 +39,24 @@ class Visit(Struct, frozen=True):
     is_backtest: bool = False
 
 
+class Turn(Struct, frozen=True):
+    """All that one step has to go by."""
+
+    rules: Rules
+    state: MonitorState
+    visit: Visit
+    past: Past
+    rows: Sequence[ItemRow]
+    # The visit's documents, or else their scan. With neither, the bytes are as before.
+    look: list[Document] | None
+    scanned: Scan | None
+
+
 class Comparison(Struct, frozen=True):
     """`found` includes what was settling, and `has_moved` says whether this look altered that."""
 
     state: MonitorState
-    detail: str
+    detail: str = ""
     found: Findings = ()
     has_moved: bool = False
     supersedes: bool = False

@@ -3,11 +3,10 @@
 from collections.abc import Iterator, Sequence
 from itertools import count, takewhile
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from cron.monitor import edits, likeness
-from cron.monitor.comparison import Visit
+from cron.monitor.comparison import Comparison, Turn
 from cron.monitor.following import Follower
 from cron.monitor.pairing import Pairing, pair
 from cron.monitor.rules import Rules
@@ -15,8 +14,7 @@ from cron.monitor.scan import Scan
 from cron.monitor.series import folded
 from cron.monitor.tracking import Tracker
 from cron.records.doubt import Doubt
-from cron.records.item import ItemChange, ItemMemory, ItemRow, is_content_key
-from cron.records.memory import MonitorState
+from cron.records.item import ItemMemory, ItemRow, is_content_key
 from cron.support.text import one_line
 
 # With fewer, a list that is all new is no sign that it overflowed between two looks.
@@ -24,29 +22,11 @@ _LEAST_OVERFLOW = 3
 _MOST_RESTLESS = 200
 
 
-class Outcome(Struct, frozen=True):
-    """What one look did to a job's items: `changes`, hidden ones too, and the rows to write."""
-
-    memory: ItemMemory
-    changes: list[ItemChange] = []
-    saved: list[ItemRow] = []
-    doubts: list[Doubt] = []
-    warnings: list[str] = []
-    wanted: tuple[str, ...] = ()
-    usual: dict[str, str] = {}
-
-
 def compare_items(
-    rules: Rules,
-    state: MonitorState,
-    memory: ItemMemory,
-    scan: Scan,
-    rows: Sequence[ItemRow],
-    visit: Visit,
-    *,
-    is_reshaped: bool = False,
-) -> Outcome:
-    """`is_reshaped`: the rows were read in another way than the items."""
+    turn: Turn, memory: ItemMemory, scan: Scan, rows: Sequence[ItemRow], *, is_reshaped: bool
+) -> Comparison:
+    """Its state, changes and rows. `is_reshaped`: those were read otherwise than the items."""
+    rules, state, visit = turn.rules, turn.state, turn.visit
     now, horizon = visit.now, visit.now - rules.spec.monitor_forget
     known = [row for row in rows if row.left_at is None or row.left_at > horizon or row.wait]
     if moved := edits.successors(state, memory, scan, known):
@@ -90,10 +70,14 @@ def compare_items(
     wanted: tuple[str, ...] = ()
     if isinstance(tracker, Follower):
         after, wanted = tracker.finish(rows, visit.links, after), tracker.wanted
-    doubts = [*scan.doubts, *_gaps(rules, after, scan), *tracker.doubts.values()]
-    warnings = [*_warnings(rules, memory, scan, pairing)]
-    changes = folded(rules, tracker.changes)
-    return Outcome(after, changes, tracker.saved, doubts, warnings, wanted, scan.usual)
+    doubts = (*scan.doubts, *_gaps(rules, after, scan), *tracker.doubts.values())
+    return Comparison(
+        replace(state, view="", items=after, doubts=doubts),
+        warnings=tuple(_warnings(rules, memory, scan, pairing)),
+        changes=folded(rules, tracker.changes),
+        saved=tracker.saved,
+        wanted=wanted,
+    )
 
 
 def must_retest(memory: ItemMemory, scan: Scan, now: float) -> bool:

@@ -1,22 +1,19 @@
 """A log's look. Each new line is an item that is tested once, and is not remembered."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import compress, zip_longest
 from zlib import crc32
 
 from msgspec.structs import replace
 
-from cron.formats import Document
 from cron.monitor.columns import read_columns
-from cron.monitor.comparison import Comparison, Visit
+from cron.monitor.comparison import Comparison, Turn
 from cron.monitor.operators import Scope
-from cron.monitor.rules import Rules
 from cron.monitor.telling import arrival
 from cron.monitor.wording import describe_record
 from cron.records.finding import Finding, FindingKind
 from cron.records.item import ItemMemory
-from cron.records.memory import MonitorState
 from cron.support.units import counted
 
 _TRACEBACK = "Traceback (most recent call last)"
@@ -25,11 +22,10 @@ _GOES_ON = re.compile(rf"\s|Caused by: |{re.escape(_TRACEBACK)}")
 _EXCEPTION, _FRAME = re.compile(r"[A-Za-z_][\w.$]*(?::|$)"), re.compile(r"\s+at ")
 
 
-def compare_log(
-    rules: Rules, state: MonitorState, visit: Visit, look: Sequence[Document]
-) -> Comparison:
+def compare_log(turn: Turn) -> Comparison:
     """A line that is repeated is news each time. Raises FilterError."""
-    read = [pair for document in look for pair in rules.reader.lines(document)]
+    rules, state, visit = turn.rules, turn.state, turn.visit
+    read = [pair for document in turn.look or () for pair in rules.reader.lines(document)]
     lines, after = [line for line, _ in read], replace(state, position=visit.position)
     if rules.record:
         lines = [describe_record(rules, item) for _, item in read]

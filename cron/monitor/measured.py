@@ -8,15 +8,16 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from cron.formats import Difference, Document, FilterError
-from cron.monitor.comparison import SAME_BYTES, Comparison, Visit, documents_of
+from cron.monitor.comparison import SAME_BYTES, Comparison, Turn, documents_of
 from cron.monitor.rules import Rules
 from cron.records.finding import Finding, NetChange
 from cron.records.look import Past
-from cron.records.memory import MonitorState, Snapshot
+from cron.records.memory import Snapshot
 
 
-def compare_measured(rules: Rules, state: MonitorState, visit: Visit, past: Past) -> Comparison:
+def compare_measured(turn: Turn) -> Comparison:
     """Raises FilterError."""
+    rules, state, visit, past = turn.rules, turn.state, turn.visit, turn.past
     if len(look := documents_of(visit.snapshot, past)) != 1:
         raise FilterError("The source gives several files, where one is needed. Name that one.")
     new, text = look[0], rules.reader.text(look[0]).text

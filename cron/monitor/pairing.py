@@ -45,7 +45,7 @@ def rows_needed(scan: Scan, now: float) -> ItemQuery:
 def pair(rules: Rules, scan: Scan, rows: Sequence[ItemRow], *, is_edited: bool = False) -> Pairing:
     """`rows` are at least the `rows_needed`. After an edit, a likeness is enough."""
     missing, free, staying, apart = dict(scan.missing), [], [], []
-    if len(rows) > len(scan.fresh) + len(missing) and not is_edited:
+    if rows and not is_edited:
         needed = rows_needed(scan, 0)
         digests, keys = set(needed.digests), set(needed.keys)
         apart = [row for row in rows if row.digest not in digests and row.item.key not in keys]

@@ -1,6 +1,6 @@
 """The monitor's one step. Ticks, `cron test`, backtests and repairs all take it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 
 from msgspec import Struct
@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from cron.definition.spec import JobSpec
 from cron.formats import Document
 from cron.monitor.blindness import unless_blind
-from cron.monitor.comparison import SAME_BYTES, Comparison, Visit, as_it_stands, documents_of
+from cron.monitor.comparison import SAME_BYTES, Comparison, Turn, Visit, as_it_stands, documents_of
 from cron.monitor.edits import edited, leaves_rows
 from cron.monitor.items import must_retest
 from cron.monitor.lists import compare_list
@@ -57,14 +57,7 @@ def step(
     look = None
     if not (scanned or has_same_bytes(rules, state, visit)):
         look, doubts = _look(rules, state, visit, past)
-    if rules.is_log:
-        found = compare_log(rules, state, visit, look or [])
-    elif rules.is_text and rules.reader.measures:
-        found = compare_measured(rules, state, visit, past)
-    elif rules.is_text:
-        found = compare_text(rules, state, visit, past, look)
-    else:
-        found = compare_list(rules, state, visit, past, rows, look, scanned)
+    found = _comparer(rules)(Turn(rules, state, visit, past, rows, look, scanned))
     if found.has_emptied and not (state.has_emptied or _believes(spec, visit)):
         return _unmoved(replace(state, has_emptied=True), _EMPTIED, f"{_EMPTIED.capitalize()}.")
     if _is_blind(rules, state, visit, found):
@@ -77,6 +70,15 @@ def step(
     after = replace(after, has_new_source=False, has_emptied=False, settling=None)
     after = replace(after, reported=found.reported)
     return Step(_verdict(spec, state, visit, past, replace(found, state=after)), found)
+
+
+def _comparer(rules: Rules) -> Callable[[Turn], Comparison]:
+    """By what the job remembers of a look: nothing, the whole of it, or each of its items."""
+    if rules.is_log:
+        return compare_log
+    if rules.is_text:
+        return compare_measured if rules.reader.measures else compare_text
+    return compare_list
 
 
 def has_same_bytes(rules: Rules, state: MonitorState, visit: Visit) -> bool:

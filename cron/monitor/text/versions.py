@@ -11,6 +11,7 @@ from cron.monitor.blindness import has_emptied
 from cron.monitor.comparison import (
     SAME_BYTES,
     Comparison,
+    Turn,
     Visit,
     as_it_stands,
     documents_of,
@@ -49,11 +50,10 @@ def text_of(rules: Rules, look: Sequence[Document]) -> View:
     return views[0] if len(views) == 1 else View("\n".join(view.text for view in views))
 
 
-def compare_text(
-    rules: Rules, state: MonitorState, visit: Visit, past: Past, look: list[Document] | None
-) -> Comparison:
-    """With no `look`, the bytes are as before. Raises FilterError."""
-    texts = _Texts(rules, state, visit, past)
+def compare_text(turn: Turn) -> Comparison:
+    """Raises FilterError."""
+    rules, state, visit, look = turn.rules, turn.state, turn.visit, turn.look
+    texts = _Texts(rules, state, visit, turn.past)
     new = texts.version(visit.snapshot, look)
     doubts, text = state.doubts if look is None else (), new.view.text
     after = replace(state, view=new.digest, items=None, doubts=doubts)

@@ -109,3 +109,9 @@ async def test_a_worker_that_dies_fails_only_its_call():
     with pytest.raises(TooSlow, match="died"):
         await offload(signal.raise_signal, signal.SIGKILL, timeout=60)
     assert await offload(abs, -1, timeout=60) == 1
+
+
+async def test_a_worker_that_hands_its_memory_back_is_kept():
+    peak = "[b'x' * 90_000_000, __import__('time').sleep(0.1)] and __import__('os').getpid()"
+    first = await offload(eval, peak, {}, timeout=60, share="a")
+    assert await offload(eval, peak, {}, timeout=60, share="a") == first
