@@ -8,6 +8,7 @@ from pathlib import Path
 
 from cron.support.processes.workers import CORES
 from tests.chaos.crowd import MOST_MEGABYTES, crowd, tables
+from tests.chaos.largest import largest
 from tests.chaos.report import Report
 from tests.chaos.rig import PATIENCE, Rig, within
 from tests.support.channels import WebhookServer
@@ -175,6 +176,7 @@ CASES = {
     "A good backup survives a lost database": lost_database,
     f"120 monitors of 5 MB, all due at once, stay under {MOST_MEGABYTES} MB": crowd,
     f"So do ten CSVs of 100,000 rows: under {MOST_MEGABYTES} MB": tables,
+    "So do the largest pictures, and such a CSV whose key is edited": largest,
 }
 
 

@@ -135,18 +135,18 @@ def _round(rig, names, answering):
         return [run["state"] for run in rig.get("/api/crons/runs", limit=len(names) + 1)["runs"]]
 
     runs = [rig.post("/api/crons/run", job_id=name)["run"] for name in names]
-    small = _ended(rig, rig.post("/api/crons/run", job_id="small")["run"])
+    small = ended(rig, rig.post("/api/crons/run", job_id="small")["run"])
     if small["outcome"] != "ok" or states().count("checking") < len(names) // 4:
         yield f"a small page waited behind the large ones, and was {small['outcome']}"
     if not within(_PATIENCE, lambda: "checking" not in states()):
         yield "some looks never ended"
     answering.set()
-    for run in (_ended(rig, run) for run in runs):
+    for run in (ended(rig, run) for run in runs):
         if run["outcome"] not in ("ok", "silent"):
             yield f"a run was {run['outcome']}: {run['error']}"
 
 
-def _ended(rig, run):
+def ended(rig, run):
     while not run["outcome"]:
         run = rig.get("/api/crons/wait", run_id=run["id"])["run"]
     return run

@@ -2,12 +2,14 @@
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from itertools import compress, count
 from operator import ne
 from typing import NamedTuple
 
 SMALL = 120  # difflib reads best, but can take cubic time
+# The most lines that are tried as anchors at once, since each takes much memory.
+_MOST_TRIED = 50_000
 
 
 class Change(NamedTuple):
@@ -19,7 +21,7 @@ class Change(NamedTuple):
     new_end: int
 
 
-def common_ends(old: Sequence[str], new: Sequence[str]) -> tuple[int, int]:
+def common_ends(old: Sequence[Hashable], new: Sequence[Hashable]) -> tuple[int, int]:
     """The lengths of the shared head and of the shared tail, which do not overlap."""
     most = min(len(old), len(new))
     head = next(compress(count(), map(ne, old, new)), most)
@@ -27,7 +29,7 @@ def common_ends(old: Sequence[str], new: Sequence[str]) -> tuple[int, int]:
     return head, min(tail, most - head)
 
 
-def changes(old: Sequence[str], new: Sequence[str]) -> list[Change]:
+def changes(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Change]:
     head, tail = common_ends(old, new)
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]
     small = max(len(old), len(new)) <= SMALL
@@ -42,27 +44,32 @@ def changes(old: Sequence[str], new: Sequence[str]) -> list[Change]:
     return found
 
 
-def _best_matches(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[int, int]]:
+def _best_matches(old: Sequence[Hashable], new: Sequence[Hashable]) -> Iterator[tuple[int, int]]:
     from difflib import SequenceMatcher
 
     for i, j, size in SequenceMatcher(None, old, new, autojunk=False).get_matching_blocks():
         yield from zip(range(i, i + size), range(j, j + size), strict=True)
 
 
-def _anchored_matches(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[int, int]]:
-    i = j = 0
-    for x, y in _anchors(old, new):
-        if x > i and y > j:
+def _anchored_matches(
+    old: Sequence[Hashable], new: Sequence[Hashable]
+) -> Iterator[tuple[int, int]]:
+    step, i, j = len(old) // _MOST_TRIED + 1, 0, 0
+    for x, y in (*_anchors(old, new, step), (len(old), len(new))):
+        if step > 1 and x - i <= len(old) // 2 and y > j and old[i:x] != new[j:y]:
+            yield from ((i + a, j + b) for a, b in _anchored_matches(old[i:x], new[j:y]))
+        elif x > i and y > j:
             yield from _greedy_matches(old[i:x], new[j:y], i, j)
-        yield x, y
+        if x < len(old):
+            yield x, y
         i, j = x + 1, y + 1
-    yield from _greedy_matches(old[i:], new[j:], i, j)
 
 
-def _anchors(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int]]:
+def _anchors(old: Sequence[Hashable], new: Sequence[Hashable], step: int) -> list[tuple[int, int]]:
     """The longest run, in the same order on both sides, of items that each side has once."""
-    in_old, in_new = Counter(old), Counter(new)
-    place = {item: j for j, item in enumerate(new) if in_new[item] == 1 == in_old.get(item)}
+    is_tried = set(old[::step]).__contains__
+    in_old, in_new = Counter(filter(is_tried, old)), Counter(filter(is_tried, new))
+    place = {item: j for j, item in enumerate(new) if in_new.get(item) == 1 == in_old[item]}
     pairs = [(i, place[item]) for i, item in enumerate(old) if item in place]
     ends: list[int] = []
     lengths = []
@@ -78,9 +85,12 @@ def _anchors(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int]]:
 
 
 def _greedy_matches(
-    old: Sequence[str], new: Sequence[str], old_offset: int, new_offset: int
+    old: Sequence[Hashable], new: Sequence[Hashable], old_offset: int, new_offset: int
 ) -> Iterator[tuple[int, int]]:
     """One pass; at a mismatch it skips the item that its side has too many of."""
+    if old == new:
+        yield from zip(count(old_offset), range(new_offset, new_offset + len(new)))
+        return
     surplus = Counter(old)
     surplus.subtract(Counter(new))
     i = j = 0

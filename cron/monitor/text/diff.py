@@ -1,7 +1,7 @@
 """What changed between two looks at a source, as a unified diff that leaves no change out."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import chain, groupby
 from typing import Literal, NamedTuple
 
@@ -117,11 +117,11 @@ def _joined_within(rows: Iterable[str], room: int) -> str | None:
 
 
 def _edits(
-    old: Lines, new: Lines, removed: Counter[str] | None, added: Counter[str] | None
+    old: Lines, new: Lines, removed: Counter[Hashable] | None, added: Counter[Hashable] | None
 ) -> Iterator[_Edit]:
     """The changes, with no more of each side's lines than its counter has."""
 
-    def wanted(lines: Lines, numbers: range, left: Counter[str] | None) -> list[int]:
+    def wanted(lines: Lines, numbers: range, left: Counter[Hashable] | None) -> list[int]:
         found = []
         for number in numbers if left else ():
             if left and left[lines.keys[number]] > 0:

@@ -2,8 +2,10 @@
 
 import json
 import re
+from array import array
 from collections import defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -15,21 +17,21 @@ _FIELD = re.compile(r'\s*"([^"]{1,100})": ?(.*?),?\s*')
 _ID = re.compile(r"(?:unique|_)?id|uuid|guid|key|slug|sku", re.I)
 _OTHER_ID = re.compile(r".*(?:_id|Id|ID)|number|code")
 _NAME = re.compile(r"(?:(?:display|full)_?)?name|title|label|headline|subject", re.I)
-_MINIFIED = 200
+_MINIFIED, _MOST_MARKS = 200, 1000
 
 
 class Lines(Struct, frozen=True):
     """Two lines are the same line if their `keys` are equal. `places` name each one's record."""
 
     texts: list[str]
-    keys: Sequence[str]
+    keys: Sequence[Hashable]
     places: Sequence[str] = ()
 
     def place(self, number: int) -> str:
         return self.places[number] if self.places else ""
 
 
-class _Record(Struct):
+class _Record(Struct, gc=False):
     """A JSON object or array, by the lines on which it opens and closes."""
 
     start: int
@@ -37,8 +39,8 @@ class _Record(Struct):
     is_object: bool
     parent: "_Record | None"
     end: int = 0
-    marks: dict[str, str] = {}
-    identity: str = ""
+    marks: tuple[tuple[str, str], ...] = ()
+    identity: int = 0
     place: str = ""
 
 
@@ -47,11 +49,13 @@ def read_lines(text: str, *, by_value: bool = False) -> Lines:
     texts = split_lines(text)
     if not texts or texts[0].strip() not in ("[", "{", "[]", "{}"):
         return Lines(texts, texts)
+    # JSON has many short lines that recur, and each is then held once.
+    texts[:] = map(dict[str, str]().setdefault, texts, texts)
     records, owners = _records(texts)
-    bare = [_bare(line) for line in texts]
     for record in records:
-        _identify(record, bare if by_value else None)
-    keys = [owner.identity + line for owner, line in zip(owners, bare, strict=True)]
+        _identify(record, texts if by_value else None)
+    pairs = zip(owners, texts, strict=True)
+    keys = array("q", (hash((owner.identity, _bare(line))) for owner, line in pairs))
     return Lines(texts, keys, [owner.place for owner in owners])
 
 
@@ -102,21 +106,27 @@ def _records(texts: list[str]) -> tuple[list[_Record], list[_Record]]:
         if stripped.endswith(("{", "[")):
             inner = _Record(number, field[1] if field else "", stripped[-1] == "{", outer)
             records.append(inner)
-        elif field and field[2] not in ("", "null", '""') and field[2][0] not in "[{":
-            inner.marks[field[1]] = field[2]
+        elif field and _is_mark(field[1]) and len(inner.marks) < _MOST_MARKS:
+            has_value = field[2] not in ("", "null", '""') and field[2][0] not in "[{"
+            inner.marks += ((field[1], field[2]),) * has_value
         owners.append(outer if field else inner)
         if stripped.startswith(("}", "]")) and inner.parent:
             inner.end, inner = number, inner.parent
     return records, owners
 
 
+@lru_cache(1000)
+def _is_mark(key: str) -> bool:
+    return any(kind.fullmatch(key) for kind in (_ID, _OTHER_ID, _NAME))
+
+
 def _identify(record: _Record, content: list[str] | None) -> None:
     parent = record.parent
-    record.identity, record.place = (parent.identity, parent.place) if parent else ("", "")
+    record.identity, record.place = (parent.identity, parent.place) if parent else (0, "")
     if not parent or not parent.parent:  # The whole document is no record.
         return
     own_id, other_id, name = (
-        next((f"{key} {value}" for key, value in record.marks.items() if kind.fullmatch(key)), "")
+        next((f"{key} {value}" for key, value in record.marks if kind.fullmatch(key)), "")
         for kind in (_ID, _OTHER_ID, _NAME)
     )
     marks = ", ".join(one_line(mark, 120) for mark in (own_id or other_id, name) if mark)
@@ -124,6 +134,6 @@ def _identify(record: _Record, content: list[str] | None) -> None:
     record.place = " > ".join(filter(None, (record.place, words)))
     identity = record.field
     if not parent.is_object:
-        whole = "".join(content[record.start : record.end]) if content else ""
+        whole = "".join(map(_bare, content[record.start : record.end])) if content else ""
         identity = own_id or other_id + name or whole
-    record.identity = f"{hash((record.identity, identity)):x}"
+    record.identity = hash((record.identity, identity))

@@ -2,6 +2,7 @@ import pytest
 
 from cron.formats import Document, FilterError
 from tests.support.formats import items_of, reading
+from tests.support.watcher import Watcher
 
 CLEAN = 'id,name,price\n1,"Rye, dark",3.20\n2,Crème,4\n3,Oat,\n'
 ROWS = [
@@ -99,3 +100,13 @@ async def test_a_secret_is_masked_in_a_utf16_file(world):
     await world.run()
     shown = str(await world.get("items", job_id="job"))
     assert "[redacted:API_TOKEN]" in shown and "hunter2" not in shown
+
+
+@pytest.mark.parametrize("edit", [{"monitor_id": ("name",)}, {"monitor_ignore": ("North",)}])
+def test_an_edit_of_a_list_long_enough_to_be_packed_hides_no_change(edit, monkeypatch):
+    monkeypatch.setattr("cron.records.item.BATCH", 2)
+    body = "id,name,area,stock\n" + "".join(f"{n},Loaf {n},North {n % 2},5\n" for n in range(31))
+    watcher = Watcher(body, monitor_csv=True)
+    watcher.edit(**edit)
+    assert watcher.sees(body.replace("Loaf 7,North 1,5", "Loaf 7,North 1,6")) == ["changed Loaf 7"]
+    assert len(watcher.monitor.rows) == 31

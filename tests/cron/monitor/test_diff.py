@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cron.formats.json import canonical
+from cron.monitor.text import align
 from cron.monitor.text import diff as diffs
 from cron.monitor.text.align import changes
 from cron.monitor.text.diff import interim_diff
@@ -70,6 +71,19 @@ def test_far_apart_changes_in_a_large_text_stay_small(old):
     new = [*old[:10], "first", *old[10:-10], "second", *old[-10:]]
     diff = unified_diff("\n".join(old), "\n".join(new))
     assert re.findall(r"^[+-]\w.*", diff, re.MULTILINE) == ["+first", "+second"]
+
+
+def test_a_very_long_text_is_lined_up_as_well_from_a_sample_of_its_lines(monkeypatch):
+    chance, old = random.Random(1), [str(n) if n % 3 else "}" for n in range(3000)]
+    new = [f"new {n}" if chance.random() < 0.02 else line for n, line in enumerate(old)]
+    new[1000:1000], new[2000:2300] = new[50:60], []
+    whole = changes(old, new)
+    monkeypatch.setattr(align, "_MOST_TRIED", 100)
+    sampled, rebuilt = changes(old, new), list(old)
+    for start, end, *taken in reversed(sampled):
+        rebuilt[start:end] = new[slice(*taken)]
+    assert rebuilt == new
+    assert sum(c[1] - c[0] for c in sampled) <= sum(c[1] - c[0] for c in whole)
 
 
 def test_only_shows_one_kind_and_no_moved_line():
