@@ -1,5 +1,6 @@
 """A table whose columns have new names. Its rows are known by their values, such as a label."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from cron.records.repair import Selectors
 from cron.repair.candidate import Candidate
 from cron.repair.values import NEAR, bare, cell_marks, drift, is_reworded, paired
 
+UNNAMED = re.compile(r"text|column ?\d+")
 _SAMPLE = 200
 # With fewer values than this, one column looks like another.
 _VARIED = 3
@@ -75,13 +77,14 @@ def _match(
     cells = [(old[name], new[column]) for old, new in rows if bare(old[name])]
     if not cells:
         return None
-    old, new = rows[0]
-    is_in_place = len(old) == len(new) and [*old].index(name) == [*new].index(column)
+    is_in_place = all(len(o) == len(n) and [*o].index(name) == [*n].index(column) for o, n in rows)
     is_named = is_reworded(name, title) or is_reworded(lately, title)
     guess = f"'{title}' may be another column than '{name}'"
     same = [bare(was) for was, now in cells if bare(was) == bare(now)]
     if 2 * len(same) >= len(cells):
-        is_sure = len(set(same)) >= _VARIED or is_named or is_in_place
+        # In a garbled export, cells slip from column to column and the header goes.
+        is_telling = len(set(same)) >= _VARIED and not any(map(UNNAMED.fullmatch, (name, title)))
+        is_sure = is_telling or is_named or is_in_place
         return _Match(1 + len(same) / len(cells), name, column, "" if is_sure else guess)
     if (moved := drift(cells)) is None:
         return None

@@ -70,8 +70,8 @@ def html_flaw(given: Selectors, found: Selectors, old: Page, new: Page) -> str:
     has_left = was and was[-1] in new.headings and was[-1] not in now
     if has_left or (now and now[-1] in old.headings and now[-1] not in was):
         return "they now stand under another heading"
-    if _is_another_table(old, olds[0], news[0]):
-        return "they are now in a table that was there before"
+    if _is_another_table(old, olds[0], news[0]) or _is_another_list(old, olds, news, found):
+        return "they are now in a list that was there before"
     if _has_emptied(given, new, news[0]):
         return "the old list is still there, and empty"
     if (
@@ -97,6 +97,15 @@ def _is_another_table(old: Page, was: LexborNode, now: LexborNode) -> bool:
     """Two tables may have the same rows, as for cases and for deaths."""
     own, top = (cells_of(top_row(row)) for row in (was, now))
     return own != top and any(cells_of(t.css_first("tr")) == top != [] for t in old.select("table"))
+
+
+def _is_another_list(
+    old: Page, olds: list[LexborNode], news: list[LexborNode], found: Selectors
+) -> bool:
+    """A page may show its rows twice, as for one district and for the whole town."""
+    own = {node.mem_id for row in olds for node in (*row.traverse(), *ancestors(row))}
+    others = {node_text(n) for n in old.select(found.monitor_css) if n.mem_id not in own}
+    return 2 * sum(node_text(row) in others for row in news) > len(news) > 1
 
 
 def _has_emptied(given: Selectors, page: Page, elsewhere: LexborNode) -> bool:

@@ -1,6 +1,5 @@
 """The best repair for a look: candidates from code or from a model, each put to the same test."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -14,7 +13,7 @@ from cron.monitor.fields import field_names
 from cron.monitor.rules import Rules
 from cron.records.repair import Repair, Selectors
 from cron.repair.candidate import Candidate, Found
-from cron.repair.columns import column_candidates
+from cron.repair.columns import UNNAMED, column_candidates
 from cron.repair.empty import html_list, json_list
 from cron.repair.html_selectors import html_candidates, html_flaw, is_in_place
 from cron.repair.json_paths import json_candidates, json_flaw
@@ -24,8 +23,6 @@ from cron.repair.question import question_for
 from cron.repair.signs import is_table
 from cron.support.errors import Refusal
 from cron.support.units import counted
-
-_UNNAMED = re.compile(r"text|column ?\d+")
 
 
 def search(
@@ -132,7 +129,7 @@ class _Trial:
         found, labelled = self._read(candidate.selectors), candidate.labelled
         if not self._spec.monitor_json:  # Any other field has its name from a table's header.
             ruled = {each.partition("=")[0].strip() for each in candidate.selectors.monitor_field}
-            labelled |= {n for n in field_names(found.items) if not _UNNAMED.fullmatch(n)} - ruled
+            labelled |= {n for n in field_names(found.items) if not UNNAMED.fullmatch(n)} - ruled
         return prove(self._rules, self._known, found, labelled)
 
     def _flaw_of_place(self, new: Selectors) -> str:

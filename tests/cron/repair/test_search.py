@@ -421,7 +421,22 @@ def test_a_table_that_was_there_before_is_not_the_one_that_went():
     other = boards((HEAD[0], "Suspected cases"), RISEN)
     old = page(f"<div id=cases>{boards()}</div>{other}")
     case = Case(old, page(other), monitor_css="#cases tr", **WATCHED)
-    assert case.offer.flaw == "they are now in a table that was there before"
+    assert case.offer.flaw == "they are now in a list that was there before"
+
+
+def test_the_whole_town_is_not_the_district_that_went():
+    town = f"<div id=town>{table(FLATS + OTHERS)}</div>"
+    case = Case(page(f"{town}<div id=north>{table()}</div>"), page(town), monitor_css="#north tr")
+    assert case.offer.flaw == "they are now in a list that was there before"
+
+
+def test_a_garbled_export_is_no_renaming():
+    old = as_csv((*HEAD, "In hospital", "Tests"), CASES.values(), IN_HOSPITAL, RISEN)
+    new = "\n".join(
+        f"{a}000,{a},{b},,{c}" for a, b, c in zip(CASES.values(), IN_HOSPITAL, RISEN, strict=True)
+    )
+    case = Case(old, new, monitor_csv=True)
+    assert case.offer and not case.applies
 
 
 def test_a_summary_that_repeats_a_value_is_not_taken_for_its_table():
