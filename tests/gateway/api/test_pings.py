@@ -96,7 +96,7 @@ async def test_the_url_is_in_nothing_else(world, api, model, ping):
     exported = await world.get("export")
 
     shown = [copy, exported, await world.get("/api/crons"), await world.runs("cron"), model.prompts]
-    assert key not in json.dumps(shown) and "[redacted:ping-" in model.prompts[0]
+    assert key not in json.dumps(shown) and "/ping/[redacted:" in model.prompts[0]
     assert key not in (await api.post("/heartbeat", job_id=copy["job"]["id"]))["url"]
     assert (await world.post("apply", toml=exported["toml"]))["updated"] == 0
 
