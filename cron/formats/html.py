@@ -117,6 +117,7 @@ class Html(Format):
         others = tuple(map(self.filters.blank, left_out(page, nodes, css)))
         shown = [node for node in nodes if node.mem_id not in hidden] if hidden else nodes
         table = element_items(page, shown, document.url, fields, self.filters, node_text, known)
+        others += tuple(map(self.filters.blank, table.left_out))
         hints = (_ALL_HIDDEN,) if nodes and not shown else ()
         return replace(table, left_out=others, hints=hints), page
 

@@ -77,14 +77,26 @@ def element_items(
             node.decompose(recursive=False)
     # A row that was inside another has been taken out of the page.
     parts = _parts(read, text) if fields and not is_nested else []
-    return Table([item for item, _ in reversed(read)], parts=parts)
+    unread = _unread(known, distinct, text) if fields and read and not is_nested else ()
+    return Table([item for item, _ in reversed(read)], left_out=unread, parts=parts)
+
+
+def _unread(known: Known, nodes: dict[int, "LexborNode"], text: Text) -> tuple[str, ...]:
+    """The texts of rows that are of the items' kind, and in which no field was found."""
+    if not (empty := [nodes[at] for at, (_, item) in known.read.items() if not item]):
+        return ()
+    kinds = {node.attrs.get("class") for at, node in nodes.items() if known.read[at][1]}
+    rows = (
+        n for n in empty if n.attrs.get("class") in kinds and not (n.tag == "tr" and is_header(n))
+    )
+    return tuple(filter(None, (one_line(text(node)) for node in rows)))
 
 
 def _parts(read: list[tuple[Item, "LexborNode"]], text: Text) -> Parts:
     """New rows come at either end of a list, so the sample is from those."""
     gaps: dict[tuple[bool, ...], list[tuple[Item, LexborNode]]] = {}
     for item, node in read:
-        gaps.setdefault(tuple(v is None for v in item.fields.values()), []).append((item, node))
+        gaps.setdefault(tuple(not v for v in item.fields.values()), []).append((item, node))
     kinds = [*gaps.values()][:_SAMPLE] if len(gaps) > 1 else []
     sample = (row for rows in kinds for row in (*rows[:_SAMPLE], *rows[_SAMPLE:][-_SAMPLE:]))
     return [(item, dict(_values_in(node, text))) for item, node in sample]
@@ -98,7 +110,7 @@ def _values_in(row: "LexborNode", text: Text) -> Iterator[tuple[str, str]]:
             if node.mem_id != row.mem_id:
                 yield selector, text(node)
             for name, value in node.attributes.items():
-                if name != "class":
+                if name.startswith("data-") or name in ("content", "value", "datetime", "href"):
                     yield f"{node.tag}@{name}", value or ""
 
 

@@ -11,13 +11,14 @@ from msgspec.structs import replace
 
 from cron.formats import Parts
 from cron.monitor.fields import MISSING, as_text, field_of, flattened, is_among, is_empty
-from cron.monitor.keys import is_name
 from cron.monitor.operators import Scope
 from cron.monitor.rules import Rules
 from cron.records.item import Column, Item
 from cron.support.text import one_line
+from cron.values.readable import is_time
 
 _FIGURE = re.compile(r"\d+(?:[.,' ]\d+)*")
+_UNIT = re.compile(r"[^\W\d]+|[^\w\s.,:-]")
 # With nothing in its place, fewer gaps than this may be nulls that the source leaves out.
 _MANY_GAPS = 5
 
@@ -43,13 +44,18 @@ def sign_of_new_name(
     shapes = {_shape(cell) for cell in cells if not is_empty(cell)}
     others = columns.keys() - {name}
     for item, own in parts:
-        if _has(item, name) or (field_of(item, name) is None and not rules.spec.monitor_field):
+        is_null = field_of(item, name) in (None, "", [], {}) and not rules.spec.monitor_field
+        if is_null or _has(item, name):
             continue
         taken = item.fields.values() if rules.spec.monitor_field else ()
         for part, value in own.items():
             if part in usual or is_empty(value) or value in taken or is_among(part, others):
                 continue
-            if _shape(value) in shapes or _would_match(rules, name, item, value, columns):
+            if "number" in rules.reads(name):
+                is_like = _is_amount(part, value, shapes) and not is_time(part, value)
+            else:
+                is_like = _shape(value) in shapes or _would_match(rules, name, item, value, columns)
+            if is_like:
                 return one_line(f"{part}: {as_text(value)}", 100)
     lists = {item.list for item, cell in zip(items, cells, strict=True) if cell is not MISSING}
     lacking = [item for item in lacking if item.list in lists]
@@ -57,20 +63,26 @@ def sign_of_new_name(
 
 
 def _has(item: Item, name: str) -> bool:
-    return (value := field_of(item, name)) not in (None, MISSING) and type(value) is not dict
+    return not is_empty(value := field_of(item, name)) and type(value) is not dict
 
 
 def _shape(value: Any) -> str:
     return "yes or no" if type(value) is bool else _FIGURE.sub("0", as_text(value)).casefold()
 
 
+def _is_amount(part: str, value: Any, shapes: set[str]) -> bool:
+    """A number that is bare, or has a sign or a unit that the column's have."""
+    units = set(_UNIT.findall(shape := _shape(value)))
+    is_alike = shape in shapes or any(not units.isdisjoint(_UNIT.findall(each)) for each in shapes)
+    return "0" in shape and (is_alike or not (units or "@" in part))
+
+
 def _would_match(
     rules: Rules, name: str, item: Item, value: Any, columns: dict[str, Column]
 ) -> bool:
-    ways = rules.reads(name)
-    is_no_number = "number" in ways and (type(value) is bool or is_name(value))
-    if not (rules.when and ways) or "switch" in ways or is_no_number:
+    if not rules.when or rules.reads(name) <= {"switch"}:
         return False
     mended = replace(item, fields=item.fields | {name: as_text(value)})
-    was, now = (rules.when.test(Scope(each, 0, rules.zone, columns)) for each in (item, mended))
+    scopes = (Scope(each, rules.now, rules.zone, columns) for each in (item, mended))
+    was, now = map(rules.when.test, scopes)
     return bool(now and not was)

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from cron.monitor.fields import as_text, flattened, is_empty
+from cron.monitor.keys import is_name
 from cron.monitor.rules import Rules
 from cron.records.item import FieldChange, Item, is_content_key
 from cron.support.urls import page_of
@@ -16,6 +17,7 @@ _NUMBERED = re.compile(r"\b(?:[a-f]{4,}|[^\W\d]*\d\w*)\b")
 _DATE = re.compile(r"\b\d{4}-\d\d-\d\d|\d\d?[./ ]\w+[./ ]\d{4}\b")
 _CODE = re.compile(r"\S*\d{3}\S*")
 _MOMENT = re.compile(r"\d{4}.*\d:(?!00[:.]00)\d\d:\d\d")
+_TYPO = 0.85
 _LONG_TEXT = 15  # words
 # Near titles are looked for pair by pair, which suits a few edits and not a new list.
 _MOST_PAIRS = 2500
@@ -52,26 +54,31 @@ def _ratio(one: str, other: str) -> float:
     return rapidfuzz.distance.Indel.normalized_similarity(one, other)
 
 
-def is_replaced(old: Item, new: Item) -> bool:
-    """Whether one key has stood for two things, and not for one that was reworded."""
-    before, after = _texts(old), _texts(new)
+def is_replaced(old: Item, new: Item, shared: Collection[str], *, is_title_own: bool) -> bool:
+    """Whether one key has stood for two things, and not for one that was reworded.
+
+    The `shared` texts are those that several items have, which say nothing of any one.
+    """
+    before, after = (_texts(item).difference(shared) for item in (old, new))
     # Which field gives the title may differ from one look to the next.
-    if not (old.title and new.title) or old.title in (new.title, *after):
-        return False
+    if not is_title_own or old.title in (new.title, *after):
+        olds, news = ({*filter(is_name, texts)} for texts in (before, after))
+        return before.isdisjoint(after) and min(len(olds), len(news)) > 1
     # A headline may be rewritten whole, but the moment of its story or its long text then stays.
     if any(_MOMENT.search(text) or len(text.split()) > _LONG_TEXT for text in before & after):
         return False
-    is_moved = bool(old.link and new.link) and page_of(old.link) != page_of(new.link)
-    if _DIGITS.sub("", old.title) == _DIGITS.sub("", new.title):
+    has_links = bool(old.link and new.link)
+    is_moved = has_links and page_of(old.link) != page_of(new.link)
+    one, other = (_DIGITS.sub("", item.title).casefold() for item in (old, new))
+    if one == other:
         return is_moved  # The next of a series, or else a counter.
-    words = [set(_WORD.findall(item.title.casefold())) for item in (old, new)]
-    if 2 * len(words[0] & words[1]) > min(map(len, words)) and not is_moved:
-        return False
-    return _ratio(old.title.casefold(), new.title.casefold()) < (0.9 if is_moved else 0.8)
+    fewer, more = sorted((set(_WORD.findall(title)) for title in (one, other)), key=len)
+    is_reworded = fewer <= more or (has_links and 2 * len(fewer & more) > len(fewer))
+    return (is_moved or not is_reworded) and _ratio(one, other) < _TYPO
 
 
 def _texts(item: Item) -> set[str]:
-    return {value for _, value in flattened(item.fields) if type(value) is str}
+    return {v for _, v in flattened(item.fields) if type(v) is str and v != item.key} | {item.title}
 
 
 def share_own_word(olds: Sequence[str], news: Sequence[str]) -> Iterator[bool]:
@@ -142,7 +149,9 @@ def _words(item: Item) -> set[str]:
 def _closeness(old: Item, new: Item, words: float) -> float:
     """`words` is the share of their words that both have."""
     is_worded = is_content_key(new.key) or bool(new.title and new.title[:20] in new.key)
-    if not is_worded or _CODE.fullmatch(new.title) or old.identity[:2] != new.identity[:2]:
+    if not is_worded or old.identity[:2] != new.identity[:2]:
+        return 0
+    if old.title != new.title and _CODE.fullmatch(new.title):
         return 0
     # Titles that differ in a number alone are two of a series.
     if old.title != new.title and _DIGITS.sub("", old.title) == _DIGITS.sub("", new.title):

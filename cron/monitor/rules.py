@@ -34,6 +34,7 @@ class Rules:
 
     def __init__(self, spec: JobSpec, zone: tzinfo = UTC, now: float | None = None) -> None:
         self.spec, self.zone, self.reader = spec, zone, Reader(spec, zone, now)
+        self.now = now or 0
         # The source gives only what has arrived, so nothing is remembered or ever removed.
         self.is_log = bool((source := source_of(spec)) and source.is_log)
         self.record, self.fields = (source.RECORD, source.FIELDS) if source else ("", ())

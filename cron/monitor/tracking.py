@@ -90,6 +90,8 @@ class Tracker:
         row = with_earlier_values(
             rules, self._scan.columns, before, row, moved.values(), self._lost
         )
+        if is_other:
+            row = replace(row, first_values=None, past_values=None)
         moved = linked.with_page(rules, before, row, moved)
         if not rules.when:
             row = self._listed(before, row, moved, is_other=is_other)
@@ -154,16 +156,22 @@ class Tracker:
 
     def _is_replaced(self, old: Item, new: Item, moved: Moved) -> bool:
         """Whether another thing has its key. A title that is a state, or noise, is no sign."""
-        if not self._rules.has_items or self._rules.is_ranking:
+        rules, shared = self._rules, self._scan.shared
+        if not rules.has_items or rules.is_ranking:
             return False
-        if old.title == new.title:  # Rows that all say "Download" have only their links.
-            is_moved = old.link.partition("?")[0] != new.link.partition("?")[0]
-            is_bare = is_content_key(new.key) and new.title in self._scan.shared
-            return is_moved and is_bare and not self._rules.hides_field("link")
-        titles = (f for f in moved.values() if f.new == new.title)
-        is_noise = any(f.hidden == "mute" or (f.hidden and not self._rules.watch) for f in titles)
-        is_state = not (is_named(new) or self._scan.shared.isdisjoint((old.title, new.title)))
-        return not (is_noise or is_state) and likeness.is_replaced(old, new)
+        if old.title == new.title:
+            if new.title not in shared:
+                return False
+            if is_content_key(new.key):  # Rows that all say "Download" have only their links.
+                is_moved = old.link.partition("?")[0] != new.link.partition("?")[0]
+                return is_moved and not rules.hides_field("link")
+        unheard = (
+            f for f in moved.values() if f.hidden == "mute" or (f.hidden and not rules.watch)
+        )
+        noise = {value for f in unheard for value in (f.old, f.new) if type(value) is str}
+        is_state = not (is_named(new) or shared.isdisjoint((old.title, new.title)))
+        is_own = bool(old.title and new.title) and not (is_state or new.title in noise)
+        return likeness.is_replaced(old, new, shared | noise, is_title_own=is_own)
 
     def _listed(self, before: ItemRow, row: ItemRow, moved: Moved, *, is_other: bool) -> ItemRow:
         """With no condition. What left unannounced is no news on its return, if it is the same."""

@@ -18,7 +18,7 @@ _WORDS: dict[DoubtCode, tuple[str, str]] = {
     "field_renamed": (
         "Some items lack '{about}', and may have it under another name, so the job cannot see "
         "what it waits for in them. One has '{sample}'.",
-        "Name both, as in `price < 9 or cost < 9` or --monitor-field 'price=.price, .cost'. If "
+        "Name both, as in `price < 9 or cost < 9` or {--monitor-field} 'price=.price, .cost'. If "
         "the field is only there at times, start the condition with `{about} != null and`.",
     ),
     "no_number": (
@@ -42,7 +42,8 @@ _WORDS: dict[DoubtCode, tuple[str, str]] = {
     ),
     "rows_left_out": (
         "The list has gained rows that the selector leaves out, such as '{sample}'.",
-        "Widen {--monitor-css} to hear of them, or acknowledge this if they are no items.",
+        "Widen {--monitor-css} or {--monitor-field} to hear of them, or acknowledge this if they "
+        "are no items.",
     ),
     "list_cut": (
         "The list goes on past the {sample} pages that are read, so what is added at its end is "

@@ -183,6 +183,7 @@ FLATS = [{"id": n, "price": 800 + n, "state": "free"} for n in range(3)]
         ({"status": "reserved"}, "state == 'reserved'", True),
         ({"rent": 600}, "price != null and price < 700", False),
         ({"price": None, "floor": 2}, "price < 700", False),
+        ({"sold_at": 1_799_999_999}, "price < 700", False),
         ({"sold": True, "note": "Sold out since May 3"}, "price < 700", False),
     ],
 )
@@ -211,6 +212,38 @@ def test_a_class_that_only_new_rows_have_is_a_doubt_and_then_news():
     )
     watcher.edit(monitor_field=("name=h3", "price=.price, .rent"))
     assert (watcher.sees(), watcher.doubts) == (["added Yew"], [])
+
+
+@pytest.mark.parametrize(
+    ("row", "doubts"),
+    [
+        ("<h3>Yew</h3><b class=price></b><b class=now>€600</b>", ["field_renamed price"]),
+        ("<h2>Yew</h2><b class=rent>600 €</b>", ["rows_left_out"]),
+        ("<h3>Yew</h3><img width=300><i data-row=3>Sold out</i><time>12 May</time>", []),
+    ],
+)
+def test_a_new_card_with_no_price_is_a_doubt_only_if_it_shows_one(row, doubts):
+    fields = {"monitor_css": "li", "monitor_field": ("name=h3", "price=.price")}
+    watcher = Watcher(page := cards(Ash=800, Elm=900), when="price < 700", **fields)
+    assert (watcher.sees(f"{page}<li class=flat>{row}</li>"), watcher.doubts) == ([], doubts)
+
+
+def test_what_items_share_does_not_make_a_new_one_pass_for_the_old():
+    watcher = Watcher(numbered("Senior Python Developer", "Cook", terms="word " * 30), **ADDED)
+    assert len(watcher.sees(numbered("Senior Java Developer", "Cook", terms="word " * 30))) == 1
+    faults = [
+        {"id": 1, "title": "Outage", "area": "Ash Lane", "cause": "Tree down"},
+        {"id": 2, "title": "Outage", "area": "Elm Court", "cause": "Works"},
+    ]
+    watcher = Watcher(faults, **ADDED)
+    assert watcher.sees([faults[0] | {"cause": "Storm"}, faults[1]]) == []
+    assert watcher.sees([faults[0] | {"area": "Birch Row", "cause": "Crash"}, faults[1]])
+
+
+def test_another_thing_under_a_key_has_none_of_the_old_ones_values():
+    watcher = Watcher(numbered("Kettle", price=100), when="price < first.price / 2")
+    assert watcher.sees(numbered("Toaster", price=10)) == []
+    assert watcher.sees(numbered("Toaster", price=4)) == ["added Toaster"]
 
 
 def test_a_column_of_texts_that_empties_is_a_doubt_unless_it_began_so():
