@@ -1,10 +1,12 @@
 import json
 
+import msgspec
 import pytest
 
-from cron.formats import Document, FilterError, xml_feed
+from cron.formats import Document, FilterError, View, xml_feed
 from cron.formats.memo import remembering
 from cron.formats.reader import Reader
+from cron.support.memory.compression import compress
 from tests.support.formats import reading
 from tests.support.world import status
 
@@ -162,3 +164,8 @@ def test_only_new_entries_are_parsed(monkeypatch):
     parsed, parse = [], xml_feed._entry
     monkeypatch.setattr(xml_feed, "_entry", lambda *given: parsed.append(1) or parse(*given))
     assert len(after(rss(RYE), rss(SPELT, RYE)).items) == len(parsed) == 2
+
+
+def test_what_was_kept_under_another_format_is_passed_over():
+    with remembering(compress(msgspec.msgpack.encode(View("Rye")))):
+        assert len(table(rss(RYE)).items) == 1
