@@ -22,7 +22,7 @@ from cron.formats.xml import cdata_as_text, is_xml, parse_xml
 from cron.support.errors import Refusal, about_field
 
 if TYPE_CHECKING:
-    from selectolax.lexbor import LexborHTMLParser
+    from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 _START = 4000  # characters
 _PAGE_TAG = re.compile(r"<(?:!doctype html|html|head|body|div|table|p|ul|h1)[\s>]", re.I)
@@ -190,7 +190,18 @@ def parse_page(raw: bytes, content_type: str | None) -> "LexborHTMLParser":
     # The parser takes quadratic time on deeply nested containers, so measure a large page first.
     if (tags := source.count("<")) > 3 * MAX_DEPTH and tags - source.count("</") > MAX_DEPTH:
         _check_depth(source)
-    return LexborHTMLParser(source)
+    # As in a browser, a tag that a `<noscript>` leaves open cannot swallow the rest of the page.
+    page = LexborHTMLParser(source, scripting=True)
+    for text in filter(None, (node.first_child for node in page.css("noscript"))):
+        _parse_in_place(page, text)  # A selector may still reach into it.
+    return page
+
+
+def _parse_in_place(page: "LexborHTMLParser", text: "LexborNode") -> None:
+    if text.is_text_node and (parent := text.parent):
+        (box := page.create_node("div")).inner_html = text.text()
+        text.replace_with(box)
+        parent.css("div")[0].unwrap(delete_empty=True)
 
 
 def _check_depth(source: str) -> None:

@@ -166,7 +166,7 @@ def _readable(body: bytes, content_type: str, url: str) -> str:
     """Text with its links spelled out, so that the model can follow them."""
     from selectolax.lexbor import LexborHTMLParser
 
-    page = LexborHTMLParser(html_source(body, content_type))
+    page = LexborHTMLParser(html_source(body, content_type), scripting=True)
     for link in page.css("a[href]:not([href^='#'])"):
         with suppress(ValueError):
             link.insert_after(f" <{urljoin(url, link.attributes['href'])}>")

@@ -89,6 +89,17 @@ def test_a_hidden_row_is_no_item_but_a_hidden_header_still_names_fields():
     assert [item.fields for item in table(page, "tr").items] == [{"Day": "Mon"}]
 
 
+@pytest.mark.parametrize("inside", ["<iframe src=/count />", "<p>Turn on <b>scripts", "<div>", ""])
+@pytest.mark.parametrize("start", ["<head>", "<body>"])
+def test_a_tag_that_a_noscript_leaves_open_hides_nothing_after_it(start, inside):
+    assert text(f"{start}<noscript>{inside}</noscript><div>{NOTICE}</div>") == NOTICE
+
+
+def test_a_selector_reaches_into_a_noscript():
+    page = "<body><noscript><div><table><tr><td>One &amp; two</table></div></noscript>"
+    assert text(page, "noscript > div tr") == "One & two"
+
+
 def test_the_values_of_a_form_are_read():
     page = """<p>Seats <input value=4><input type=hidden value=token><input type=password value=x>
     <p><input type=checkbox checked value=1>Window <input type=radio>Aisle
