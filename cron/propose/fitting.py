@@ -24,7 +24,7 @@ def fit(clause: Clause, found: Candidate, columns: Sequence[Column]) -> Options 
     """None if the reading could miss something that the clause asks for."""
     has_key, said = bool(key_fields(found.keys)), {*stems(clause.what)}
     if found.role in ("main", "text", "bytes", "links") or not columns:
-        is_named = said and (said <= {*stems(found.name.partition(":")[2])} or said <= _A_DOCUMENT)
+        is_named = said and said <= {*stems(found.name.partition(":")[2]), *_A_DOCUMENT}
         if found.role == "main" and clause.kind == "changes" and is_named:
             return {}
         is_empty_list = found.role not in ("main", "text", "bytes", "links")

@@ -16,6 +16,7 @@ _NAMED_SO = re.compile(
     re.I,
 )
 _MOST_OF_IT = 0.6
+_PROSE = 1000  # characters in an item
 
 
 class Content:
@@ -41,7 +42,12 @@ class Content:
         return min(sum(map(self.size, nodes)) / max(self._whole, 1), 1)
 
     def is_all(self, rows: list[LexborNode], share: float) -> bool:
-        """Whether the content has only headings beside these rows."""
+        """Whether the content has only headings beside these rows, and is no document.
+
+        A document's sections look like a list, but a diff of its text outlives any redesign.
+        """
+        if self._whole * share > _PROSE * len(rows):
+            return False
         inside = {row.mem_id for row in rows} | self._furniture
         if not _MOST_OF_IT <= share < 1:
             return share == 1

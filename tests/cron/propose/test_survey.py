@@ -54,6 +54,23 @@ def readings(body, wish=""):
     return propose(SPEC, [look(body)], wish).readings
 
 
+def policy(tag):
+    clause = "We keep what you give us for as long as the law allows. " * 30
+    sections = "".join(f"<{tag}><h3>{name}</h3><p>{name}: {clause}</p></{tag}>" for name in NAMES)
+    return f"<html><main><h1>Privacy policy</h1>{sections}</main>"
+
+
+def test_a_document_in_sections_is_watched_as_a_text():
+    redesigned = policy("div").replace("Stock pot:", "Stock pots:")
+    (change,) = told("Préviens-moi quand le texte change.", policy("section"), redesigned)
+    assert [line[:11] for line in change.split("\n") if line[0] == "+"][1:] == ["+Stock pots"]
+
+
+def test_a_wish_may_name_a_documents_wording_and_its_title_together():
+    found = chosen(policy("section"), "Tell me when the wording of the privacy policy changes.")
+    assert (found.fields, found.unread) == ({"monitor_css": "main"}, "")
+
+
 def test_cards_in_a_grid_are_one_list_whatever_their_order_or_state():
     found = chosen(shop(NAMES))
     assert [row.title for row in found.rows] == NAMES
