@@ -176,7 +176,8 @@ class Tracker:
     def _listed(self, before: ItemRow, row: ItemRow, moved: Moved, *, is_other: bool) -> ItemRow:
         """With no condition. What left unannounced is no news on its return, if it is the same."""
         row, on = replace(row, matches=True, lapsed_at=None), self._rules.on
-        is_change_told = "changed" in on and not all(field.hidden for field in moved.values())
+        # Told as a change, another thing must show in full what it has replaced.
+        is_change_told = "changed" in on and not (is_other and self._rules.watch)
         if before.left_at is not None:
             is_other = is_other or likeness.is_another_thing(moved.values(), self._memory.restless)
             if (before.lapsed_at is None or is_other) and not self._rules.is_ranking:

@@ -129,6 +129,11 @@ def test_a_key_that_goes_to_another_thing_between_two_looks_is_news(options, new
     assert watcher.sees(numbered("Toaster", "Pan", price=1)) == [news]
 
 
+def test_another_thing_is_named_with_the_old_one_although_only_its_price_is_watched():
+    watcher = Watcher(numbered("Kettle", price=1), monitor_watch=("price",))
+    assert watcher.sees(numbered("Toaster", price=2)) and "Kettle → Toaster" in watcher.text
+
+
 def test_a_title_that_is_reworded_or_only_a_state_is_no_other_thing():
     watcher = Watcher(numbered("Kettle, steel", "Pan (3 left)"), **ADDED)
     assert watcher.sees(numbered("Steel kettle, 1.7 l", "Pan (2 left)")) == []
