@@ -7,7 +7,7 @@ from itertools import compress, count
 from operator import ne
 from typing import NamedTuple
 
-SMALL = 120  # difflib reads best, but can take cubic time
+SMALL = 2000  # The shortest diff takes a bit of memory for each pair of items.
 # The most lines that are tried as anchors at once, since each takes much memory.
 _MOST_TRIED = 50_000
 
@@ -45,9 +45,9 @@ def changes(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Change]:
 
 
 def _best_matches(old: Sequence[Hashable], new: Sequence[Hashable]) -> Iterator[tuple[int, int]]:
-    from difflib import SequenceMatcher
+    from rapidfuzz.distance import Indel
 
-    for i, j, size in SequenceMatcher(None, old, new, autojunk=False).get_matching_blocks():
+    for i, j, size in Indel.editops(old, new).as_matching_blocks():
         yield from zip(range(i, i + size), range(j, j + size), strict=True)
 
 
