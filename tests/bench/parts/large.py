@@ -64,6 +64,7 @@ class Trial:
             done.set()
             sampler.join()
         self.seconds, self.megabytes = cpu() - before, max(peaks)
+        require(self.seconds > 0, "A worker ended just as its CPU was read. Run it again.")
 
 
 def _text(seed, count):
