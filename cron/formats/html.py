@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import TYPE_CHECKING, Annotated
 
 from msgspec.structs import replace
@@ -12,8 +12,7 @@ from cron.formats import LABELLED, Clues, Document, FilterError, Format, Table, 
 from cron.formats.binary import describe_binary
 from cron.formats.charset import decode_body
 from cron.formats.html_display import HIDDEN, display
-from cron.formats.html_items import Known, container_of, element_items, field_rule
-from cron.formats.html_known import read_list
+from cron.formats.html_items import container_of, element_items, field_rule
 from cron.formats.html_left_out import left_out
 from cron.formats.html_text import CONTAINERS, MAX_DEPTH, node_lines, node_text, texts_of, too_deep
 from cron.formats.lines import line_items
@@ -104,11 +103,6 @@ class Html(Format):
     def table(self, document: Document) -> Table:
         if not (css := self.options.monitor_css):
             return Table(line_items(self.text(document).text), language_of(document))
-        is_plain = not (self.options.monitor_field or self.options.monitor_exclude)
-        table = read_list(document, css if is_plain else "", partial(self._list, css))
-        return replace(table, language=language_of(document))
-
-    def _list(self, css: str, document: Document, known: Known) -> tuple[Table, "LexborHTMLParser"]:
         page = without_excluded(document, self.options.monitor_exclude)
         if not (nodes := page.css(css)) and container_of(page, css) is None:
             raise _matches_nothing(css)
@@ -116,10 +110,10 @@ class Html(Format):
         hidden = display(page, " ".join((css, *fields)))
         others = tuple(map(self.filters.blank, left_out(page, nodes, css)))
         shown = [node for node in nodes if node.mem_id not in hidden] if hidden else nodes
-        table = element_items(page, shown, document.url, fields, self.filters, node_text, known)
+        table = element_items(page, shown, document.url, fields, self.filters, node_text)
         others += tuple(map(self.filters.blank, table.left_out))
         hints = (_ALL_HIDDEN,) if nodes and not shown else ()
-        return replace(table, left_out=others, hints=hints), page
+        return replace(table, language=language_of(document), left_out=others, hints=hints)
 
 
 class Xml(Format):

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterator
-from itertools import compress, groupby, islice
+from itertools import groupby, islice
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING
 
 from cron.formats import Parts, Table
 from cron.formats.html_text import UNSEEN, classes_of, texts_of
@@ -23,19 +23,16 @@ if TYPE_CHECKING:
 FieldRule = tuple[str, str, str]
 Text = Callable[["LexborNode"], str]
 Cells = list[tuple[int, int, "LexborNode"]]
+Read = list[tuple[Item, "LexborNode"]]
 _MAX_SPAN, _MAX_HEIGHT = 100, 65534
 _IN_PAGE = re.compile("#(?![/!])")  # `#/flat/7` is a page of an app.
 _HEADINGS = "h1, h2, h3, h4, h5, h6"
 _SAMPLE, _MOST_PARTS = 10, 200
-# An element's item, after hashes of its surroundings and of its markup, or zeros if those won't do.
-Row = tuple[tuple[int, int], Item | None]
-
-
-class Known(NamedTuple):
-    """The items of an earlier look by their hashes, and what each element now is by its id."""
-
-    earlier: dict[tuple[int, int], Item | None]
-    read: dict[int, Row]
+# Items by hashes of their element's markup and of all else that they depend on.
+Known = dict[tuple[int, int], Item]
+_MOST_KNOWN = 5000
+# Of the list that this process read last. Most of the next look's elements are the same.
+_known: Known = {}
 
 
 def field_rule(text: str) -> FieldRule:
@@ -58,43 +55,45 @@ def element_items(
     fields: tuple[str, ...],
     filters: Filters,
     text: Text,
-    known: Known | None = None,
 ) -> Table:
+    global _known
     base_tag = page.css_first("base[href]")
     base = absolute_link(base_tag.attrs.get("href"), url) if base_tag else ""
     reader = _Reader(fields, filters, base or url, text)
-    known = known or Known({}, {})
     distinct = {node.mem_id: node for node in nodes}
     outer_items = _Ancestors(lambda node: node.mem_id in distinct)
-    read, is_nested = list[tuple[Item, "LexborNode"]](), False
+    read, is_nested = Read(), False
     # The last first, so that an item inside another can be taken out of it.
     for _, run in groupby(reversed(distinct.values()), attrgetter("parent.mem_id")):
         rows = [*run]
-        read += compress(zip(items := reader.known_items(rows, known), rows, strict=True), items)
+        items = zip(reader.items(rows, _known), rows, strict=True)
+        read += [(item, node) for item, node in items if item]
         for node in rows if outer_items.nearest(rows[0]) is not None else ():
             is_nested = True
             node.insert_before(" ")
             node.decompose(recursive=False)
+    _known = reader.known if len(distinct) <= _MOST_KNOWN else {}
     # A row that was inside another has been taken out of the page.
     parts = _parts(read, text) if fields and not is_nested else []
-    unread = _unread(known, distinct, text) if fields and read and not is_nested else ()
+    unread = _unread(read, distinct, text) if fields and read and not is_nested else ()
     return Table([item for item, _ in reversed(read)], left_out=unread, parts=parts)
 
 
-def _unread(known: Known, nodes: dict[int, "LexborNode"], text: Text) -> tuple[str, ...]:
+def _unread(read: Read, nodes: dict[int, "LexborNode"], text: Text) -> tuple[str, ...]:
     """The texts of rows that are of the items' kind, and in which no field was found."""
-    if not (empty := [nodes[at] for at, (_, item) in known.read.items() if not item]):
+    if len(read) == len(nodes):
         return ()
-    kinds = {node.attrs.get("class") for at, node in nodes.items() if known.read[at][1]}
+    kinds = {node.mem_id: node.attrs.get("class") for _, node in read}
+    empty, classes = (n for at, n in nodes.items() if at not in kinds), {*kinds.values()}
     rows = (
-        n for n in empty if n.attrs.get("class") in kinds and not (n.tag == "tr" and is_header(n))
+        n for n in empty if n.attrs.get("class") in classes and not (n.tag == "tr" and is_header(n))
     )
     return tuple(filter(None, (one_line(text(node)) for node in rows)))
 
 
-def _parts(read: list[tuple[Item, "LexborNode"]], text: Text) -> Parts:
+def _parts(read: Read, text: Text) -> Parts:
     """New rows come at either end of a list, so the sample is from those."""
-    gaps: dict[tuple[bool, ...], list[tuple[Item, LexborNode]]] = {}
+    gaps: dict[tuple[bool, ...], Read] = {}
     for item, node in read:
         gaps.setdefault(tuple(not v for v in item.fields.values()), []).append((item, node))
     kinds = [*gaps.values()][:_SAMPLE] if len(gaps) > 1 else []
@@ -160,13 +159,14 @@ class _Reader:
         is_local = not any(re.search(r"[\s>+~:]", selector) for _, selector, _ in self._rules)
         self._options = (fields, filters, base) if is_local else None
         self._contexts: dict[int, int | None] = {}
+        self.known: Known = {}
 
-    def known_items(self, siblings: list["LexborNode"], known: Known) -> list[Any]:
-        context, items = self._context(siblings[0]), []
-        for node in siblings:
-            key = (context, hash(node.html)) if context else (0, 0)
-            items.append(item := (context and known.earlier.get(key)) or self.item(node))
-            known.read[node.mem_id] = key, item
+    def items(self, siblings: list["LexborNode"], earlier: Known) -> list[Item | None]:
+        if len(siblings) > _MOST_KNOWN or not (context := self._context(siblings[0])):
+            return [*map(self.item, siblings)]
+        keys = [(context, hash(node.html)) for node in siblings]
+        items = [earlier.get(k) or self.item(node) for k, node in zip(keys, siblings, strict=True)]
+        self.known |= {key: item for key, item in zip(keys, items, strict=True) if item}
         return items
 
     def _context(self, node: "LexborNode") -> int | None:

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from cron.definition.spec import JobSpec
-from cron.formats import Document, html, html_known
+from cron.formats import Document, html, html_items
 from cron.formats.reader import Reader
 
 ROW = (
@@ -43,11 +43,11 @@ def histories(seed):
 
 @pytest.mark.parametrize("selector", ["tr", "tbody > tr.r", "tr:nth-child(2n)"])
 def test_known_rows_read_as_they_would_afresh(selector, monkeypatch):
-    reader, nothing = Reader(JobSpec(monitor_css=selector)), ([], "", {})
+    reader = Reader(JobSpec(monitor_css=selector))
 
     def afresh(document):
         with monkeypatch.context() as patch:
-            patch.setattr(html_known, "_last", nothing)
+            patch.setattr(html_items, "_known", {})
             return reader.table(document)
 
     for seed in range(30):
@@ -56,12 +56,7 @@ def test_known_rows_read_as_they_would_afresh(selector, monkeypatch):
                 assert reader.table(document) == afresh(document), seed
 
 
-def test_a_run_of_known_rows_is_not_parsed(monkeypatch):
-    reader, parsed, parse = Reader(JobSpec(monitor_css="tr")), [], html.parse_page
-    monkeypatch.setattr(
-        html, "parse_page", lambda raw, kind: parsed.append(raw) or parse(raw, kind)
-    )
-    for start in (0, 1):
-        page = f"<table>{''.join(map(ROW.format, range(start, start + 200)))}</table>"
-        assert len(reader.table(Document(page.encode())).items) == 200
-    assert [raw.count(b"<tr") for raw in parsed[1:]] == [3]
+def test_a_known_row_is_not_read_again():
+    pages = (f"<table>{''.join(map(ROW.format, range(n, n + 3)))}</table>" for n in (0, 1))
+    old, new = (Reader(JobSpec(monitor_css="tr")).table(Document(p.encode())).items for p in pages)
+    assert new[0] is old[1] and new[2] not in old
