@@ -17,7 +17,7 @@ from cron.values.numeric import BARE, DEBIT
 _LAST_ROWS, _SAMPLE = 5, 50
 # A row is taken for one if the odds are this much against its being the sum by chance. They are
 # the size of its sums, times these for each further row that it adds up, and for an unlike shape.
-_LEAST_ODDS, _EACH_ROW, _UNLIKE = 30, 5, 8
+_LEAST_ODDS, _EACH_ROW, _UNLIKE = 200, 5, 8
 # Cents that are shown rounded need not add up.
 _ROUNDING = 0.011
 
@@ -43,7 +43,8 @@ def less_totals(table: Table, labels: Sequence[str], when: str | None) -> Table:
     """Without those that have one of the labels, unless the condition asks for them by name."""
     named = [text.casefold() for _, text in re.findall(r"""(['"])(.+?)\1""", when or "")]
     for total in table.totals:
-        if (label := label_of(total)) in labels and label.casefold() not in named:
+        label = label_of(total)
+        if label in labels and not any(text in label.casefold() for text in named):
             hint = (
                 f"The row '{label}' adds up the others, so it is no item. To watch it, quote that "
                 "name in --when."
@@ -82,7 +83,9 @@ def _adds_up(row: Fields, others: list[Fields]) -> bool:
     }
     odds = math.prod(abs(sum(shape)) for shape in shapes) * (_UNLIKE if is_unlike else 1)
     rows = max(map(len, shapes), default=2)
-    return bool(odds * _EACH_ROW ** min(rows - 2, 3) >= _LEAST_ODDS)
+    # One figure that is the sum of two may as well be a bundle's price.
+    is_telling = rows > 2 or len(shapes) > 1 or is_unlike
+    return is_telling and bool(odds * _EACH_ROW ** min(rows - 2, 3) >= _LEAST_ODDS)
 
 
 def _parts(cell: Any, name: str, others: list[Fields]) -> Iterator[list[int]]:

@@ -42,6 +42,8 @@ def test_each_sheet_has_its_own():
     "table",
     [
         FRUIT + "Figs,50\n",
+        "name,price\nApples,29.99\nPears,15.00\nFigs,44.99\n",
+        "name,count\nApples,1\nPears,2\nPlums,3\nFigs,6\n",
         "name,count\nApples,100\nPears,200\nFigs,300\n",
         "name,count\nApples,0\nPears,490\nFigs,490\n",
         "name,count\nApples,1\nPears,1\nPlums,1\nFigs,3\n",
@@ -70,3 +72,7 @@ def test_a_condition_may_ask_for_it():
     assert watcher.first == []
     watcher.edit(when="name == 'total' and count > 40")
     assert watcher.sees() == ["added Total"]
+
+
+def test_a_part_of_its_name_asks_for_it_too():
+    assert names(FRUIT + "Total fruit,49\n", when="'total' in name") == ["Total fruit"]
