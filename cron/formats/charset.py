@@ -48,8 +48,22 @@ def decode_body(raw: bytes, content_type: str | None, *, is_html: bool = False) 
     import webencodings
 
     charset = declared_charset(content_type) or _own_charset(raw, is_html) or "utf-8"
+    if charset == "utf-8" and _has_stray_bytes(raw):
+        raw = b"".join(map(_as_utf8, raw.splitlines(keepends=True)))
     text: str = webencodings.decode(raw, charset, KEEP_BYTES)[0]
     return text
+
+
+def _has_stray_bytes(raw: bytes) -> bool:
+    return not (is_utf8(raw) or raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)))
+
+
+def _as_utf8(line: bytes) -> bytes:
+    """If most of its accents are not UTF-8, the rest, as in `é »`, are so only by chance."""
+    valid = line.decode(errors="ignore")
+    stray = len(line) - len(valid.encode())
+    accents = len(valid) - len(valid.encode("ascii", "ignore"))
+    return line.decode("cp1252", KEEP_BYTES).encode() if stray and stray >= accents else line
 
 
 def check_charset(label: str) -> None:
@@ -69,7 +83,7 @@ def is_utf8(raw: bytes) -> bool:
 
 def maybe_misread(raw: bytes, content_type: str | None, wanted: str) -> str:
     """A passage that was taken for Windows-1252, if it seems not to be, or `wanted` cannot be."""
-    if is_utf8(raw) or raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+    if not _has_stray_bytes(raw):
         return ""
     if (declared_charset(content_type) or _own_charset(raw, True) or "utf-8") != "utf-8":
         return ""

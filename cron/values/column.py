@@ -21,6 +21,7 @@ _SHAPES = str.maketrans("23456789", "11111111")
 _OUTVOTES = 4  # so that one mistyped cell does not unsettle a column
 _SAMPLE = 500
 _DIGIT, _NONZERO, _MINUS = re.compile(r"\d"), re.compile("[1-9]"), re.compile(r"[-−]\D*\d")
+_COUNT = re.compile(r"\(\d+(?:[,. ]\d{3})*\)")
 _UNKNOWN = Notation()
 
 
@@ -67,9 +68,11 @@ def _forms(cells: list[Any], before: Notation) -> tuple[bool, bool | None]:
     is_bare = before.is_bare or (has_amounts and 2 * len(bare + marked) > len(texts))
     if any(_MINUS.search(text) for text in bare):
         return is_bare, None
+    are_counts = len({*marked}) > 2 and all(map(_COUNT.fullmatch, marked))
+    if has_amounts and are_counts and len(marked) > len(bare):
+        return is_bare, before.has_debits
     if has_amounts or before.has_debits is not None:
         return is_bare, has_amounts or before.has_debits
-    are_counts = len({*marked}) > 2 and all(text[1:-1].isdecimal() for text in marked)
     return is_bare, False if are_counts else None
 
 

@@ -53,6 +53,11 @@ def test_a_label_means_what_it_does_to_a_browser(label, raw, text):
     assert text_of(late.encode() + raw, "text/html", text=True) == text
 
 
+@pytest.mark.parametrize("line", ["«\u00a0fermé\u00a0»", "„Spaß“"])
+def test_windows_1252_that_is_partly_utf8_by_chance_is_read_whole(line):
+    assert text_of(line.encode("cp1252"), None, sort=True) == line
+
+
 def test_what_is_not_utf8_is_windows_1252_even_beside_what_is():
     raw = "Échec: 5 €\n".encode("cp1252") + "Échec".encode()
     assert text_of(raw, None, sort=True) == "Échec\nÉchec: 5 €"
