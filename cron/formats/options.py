@@ -8,6 +8,8 @@ from msgspec import Struct
 from cron.support.errors import Refusal
 from cron.support.text import split_lines, with_lf
 
+_EMPTY_LINE = re.compile(r"\n[^\S\n]*(?=\n)")
+
 
 class Filters(Struct, frozen=True):
     ignore: tuple[str, ...] = ()
@@ -40,7 +42,9 @@ def blank(patterns: tuple[str, ...], text: str) -> str:
     text = with_lf(text)
     for pattern in patterns:
         text = re.sub(pattern, "", text, flags=re.MULTILINE)
-    return "\n".join(filter(str.strip, text.split("\n")))
+    if "\n" not in text:
+        return text if text.strip() else ""
+    return _EMPTY_LINE.sub("", f"\n{text}\n")[1:-1]  # A list of its lines would take far more.
 
 
 def check_pattern(pattern: str) -> None:

@@ -4,59 +4,105 @@ import json
 import re
 from array import array
 from collections import defaultdict, deque
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import lru_cache
 
 from msgspec import Struct
 
 from cron.formats import FilterError
 from cron.formats.json import canonical
-from cron.support.text import one_line, split_lines
+from cron.support.text import one_line, split_lines, with_lf
 
 _FIELD = re.compile(r'\s*"([^"]{1,100})": ?(.*?),?\s*')
 _ID = re.compile(r"(?:unique|_)?id|uuid|guid|key|slug|sku", re.I)
 _OTHER_ID = re.compile(r".*(?:_id|Id|ID)|number|code")
 _NAME = re.compile(r"(?:(?:display|full)_?)?name|title|label|headline|subject", re.I)
-_MINIFIED, _MOST_MARKS = 200, 1000
+_OPENING = re.compile(r"[^\S\r\n]*(?:\[\]?|\{\}?)[^\S\r\n]*(?:[\r\n]|\Z)")
+_LINE = re.compile(r"^(?!\Z).*", re.M)
+_MINIFIED, _NONE = 200, -1
 
 
 class Lines(Struct, frozen=True):
-    """Two lines are the same line if their `keys` are equal. `places` name each one's record."""
+    """Two lines are the same line if their `keys` are equal. `place` names a line's record."""
 
     texts: list[str]
     keys: Sequence[Hashable]
-    places: Sequence[str] = ()
+    place: Callable[[int], str] = lambda number: ""
+
+
+class _Records:
+    """JSON's objects and arrays, each known by the line that opens it. There may be millions."""
+
+    def __init__(self, texts: list[str]) -> None:
+        self._texts, self._names = texts, dict[int, str]()
+        # For each line: the record that it stands in, and the last line of one that it opens.
+        self._outer, self._ends = array("i"), array("i", [_NONE]) * len(texts)
+        inner = _NONE
+        for number, line in enumerate(map(str.strip, texts)):
+            self._outer.append(inner)
+            if line.endswith(("{", "[")):
+                inner, self._ends[number] = number, len(texts)
+            if line.startswith(("}", "]")) and inner != _NONE:
+                self._ends[inner], inner = number, self._outer[inner]
+
+    def keys(self, *, by_value: bool) -> Iterator[int]:
+        identities = array("q", [0]) * (len(self._texts) + 1)
+        for number, (line, outer) in enumerate(zip(self._texts, self._outer, strict=True)):
+            # The whole document is no record.
+            if self._ends[number] != _NONE and outer != _NONE:
+                identities[number] = hash((identities[outer], self._identity(number, by_value)))
+            yield hash((identities[self._owner(number)], _bare(line)))
 
     def place(self, number: int) -> str:
-        return self.places[number] if self.places else ""
+        names, record = [], self._owner(number)
+        while record != _NONE and self._outer[record] != _NONE:
+            if record not in self._names:
+                own_id, other_id, name = self._marks(record)
+                marks = ", ".join(one_line(m, 120) for m in (own_id or other_id, name) if m)
+                words = (self._field(record), marks and f"({marks})")
+                self._names[record] = " ".join(filter(None, words))
+            names.append(self._names[record])
+            record = self._outer[record]
+        return " > ".join(filter(None, reversed(names)))
 
+    def _owner(self, number: int) -> int:
+        is_own = self._ends[number] != _NONE and not self._field(number)
+        return number if is_own else self._outer[number]
 
-class _Record(Struct, gc=False):
-    """A JSON object or array, by the lines on which it opens and closes."""
+    def _field(self, number: int) -> str:
+        return field[1] if (field := _FIELD.fullmatch(self._texts[number][:400])) else ""
 
-    start: int
-    field: str
-    is_object: bool
-    parent: "_Record | None"
-    end: int = 0
-    marks: tuple[tuple[str, str], ...] = ()
-    identity: int = 0
-    place: str = ""
+    def _identity(self, record: int, by_value: bool) -> str:
+        if self._texts[self._outer[record]].rstrip().endswith("{"):
+            return self._field(record)
+        own_id, other_id, name = self._marks(record)
+        content = (_bare(self._texts[n]) for n in range(record, self._ends[record]))
+        return own_id or other_id + name or ("".join(content) if by_value else "")
+
+    def _marks(self, record: int) -> list[str]:
+        """Its own id, another id and its name, each after its key."""
+        marks, number = [], record + 1
+        while number < self._ends[record]:
+            field = self._ends[number] == _NONE and _FIELD.fullmatch(self._texts[number][:400])
+            has_value = field and field[2] not in ("", "null", '""') and field[2][0] not in "[{"
+            if field and has_value and _is_mark(field[1]):
+                marks.append((field[1], field[2]))
+            number = max(number, self._ends[number]) + 1
+        return [
+            next((f"{key} {value}" for key, value in marks if kind.fullmatch(key)), "")
+            for kind in (_ID, _OTHER_ID, _NAME)
+        ]
 
 
 def read_lines(text: str, *, by_value: bool = False) -> Lines:
     """`by_value` knows a record that has no id or name by its whole content."""
-    texts = split_lines(text)
-    if not texts or texts[0].strip() not in ("[", "{", "[]", "{}"):
-        return Lines(texts, texts)
+    if not _OPENING.match(text):
+        return Lines(texts := split_lines(text), texts)
     # JSON has many short lines that recur, and each is then held once.
-    texts[:] = map(dict[str, str]().setdefault, texts, texts)
-    records, owners = _records(texts)
-    for record in records:
-        _identify(record, texts if by_value else None)
-    pairs = zip(owners, texts, strict=True)
-    keys = array("q", (hash((owner.identity, _bare(line))) for owner, line in pairs))
-    return Lines(texts, keys, [owner.place for owner in owners])
+    share = dict[str, str]().setdefault
+    texts = [share(line := found[0], line) for found in _LINE.finditer(with_lf(text))]
+    records = _Records(texts)
+    return Lines(texts, array("q", records.keys(by_value=by_value)), records.place)
 
 
 def record_lines(records: Sequence[str], others: Sequence[str]) -> Lines:
@@ -96,44 +142,6 @@ def _bare(line: str) -> str:
     return line[:-1] if line.endswith(("[]", "{}")) else line
 
 
-def _records(texts: list[str]) -> tuple[list[_Record], list[_Record]]:
-    """Every record, outer ones first, and the innermost one of each line."""
-    inner = _Record(0, "", False, None)
-    records, owners = [], []
-    for number, line in enumerate(texts):
-        stripped, field = line.strip(), _FIELD.fullmatch(line[:400])
-        outer = inner
-        if stripped.endswith(("{", "[")):
-            inner = _Record(number, field[1] if field else "", stripped[-1] == "{", outer)
-            records.append(inner)
-        elif field and _is_mark(field[1]) and len(inner.marks) < _MOST_MARKS:
-            has_value = field[2] not in ("", "null", '""') and field[2][0] not in "[{"
-            inner.marks += ((field[1], field[2]),) * has_value
-        owners.append(outer if field else inner)
-        if stripped.startswith(("}", "]")) and inner.parent:
-            inner.end, inner = number, inner.parent
-    return records, owners
-
-
 @lru_cache(1000)
 def _is_mark(key: str) -> bool:
     return any(kind.fullmatch(key) for kind in (_ID, _OTHER_ID, _NAME))
-
-
-def _identify(record: _Record, content: list[str] | None) -> None:
-    parent = record.parent
-    record.identity, record.place = (parent.identity, parent.place) if parent else (0, "")
-    if not parent or not parent.parent:  # The whole document is no record.
-        return
-    own_id, other_id, name = (
-        next((f"{key} {value}" for key, value in record.marks if kind.fullmatch(key)), "")
-        for kind in (_ID, _OTHER_ID, _NAME)
-    )
-    marks = ", ".join(one_line(mark, 120) for mark in (own_id or other_id, name) if mark)
-    words = " ".join(filter(None, (record.field, marks and f"({marks})")))
-    record.place = " > ".join(filter(None, (record.place, words)))
-    identity = record.field
-    if not parent.is_object:
-        whole = "".join(map(_bare, content[record.start : record.end])) if content else ""
-        identity = own_id or other_id + name or whole
-    record.identity = hash((record.identity, identity))
