@@ -108,6 +108,8 @@ class Format:
     WHOLE: ClassVar[dict[str, Any]] = {}
     # It is a list even without --monitor-items.
     HAS_ITEMS: ClassVar[bool] = False
+    # What to do about a body that takes too much memory.
+    FOR_LESS: ClassVar[str] = "Watch a smaller source"
     # Having nothing is an ordinary value, and no sign of blindness.
     MAY_BE_EMPTY: ClassVar[bool] = False
     # The kinds of change that wake a job which names none, if not all.

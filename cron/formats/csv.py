@@ -12,7 +12,6 @@ from cron.definition.declare import Declared, option
 from cron.formats import SHAPED, Clues, Document, FilterError, Format, Table
 from cron.formats.binary import describe_binary
 from cron.formats.charset import decode_body
-from cron.formats.renames import renamed, split_rules
 from cron.formats.rows import SAMPLE_ROWS, Row, records
 from cron.formats.totals import totals_among
 from cron.records.item import Item
@@ -35,6 +34,7 @@ class Csv(Format):
 
     KIND, TITLE, WHOLE = "csv", "The table's rows", {"monitor_csv": True}
     HAS_ITEMS = MAY_BE_EMPTY = True
+    FOR_LESS = "Watch an export with fewer rows or columns, or the file without {--monitor-csv}"
     BORROWS = ("monitor_field",)
 
     @classmethod
@@ -45,10 +45,9 @@ class Csv(Format):
 
     def table(self, document: Document) -> Table:
         text, hinted = _text(document)
-        if (found := records(_rows(text, hinted or _separator(text)))) is None:
+        if (found := records(_rows(text, hinted or _separator(text)), self)) is None:
             raise FilterError.of("{--monitor-csv} needs a header row, but the file is empty.")
-        names = split_rules(self.given.get("monitor_field", ()))[0]
-        items = [Item(self.filters.blank_values(renamed(each, names))) for each in found]
+        items = [*map(Item, found)]
         return Table(items, totals=totals_among(items))
 
 

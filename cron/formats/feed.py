@@ -23,6 +23,7 @@ class Feed(Format):
 
     KIND, TITLE, WHOLE = "feed", "The feed's entries", {"monitor_feed": True}
     HAS_ITEMS = MAY_BE_EMPTY = True
+    FOR_LESS = "Watch a shorter feed, or this one without {--monitor-feed}"
     WAKES_ON = ("added",)
     LONG_FIELDS, HAS_ARTICLES = ("summary", "content"), True
 

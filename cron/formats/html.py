@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Annotated
 
 from msgspec.structs import replace
@@ -19,11 +19,13 @@ from cron.formats.lines import line_items
 from cron.formats.renames import split_rules
 from cron.formats.xml import cdata_as_text, is_xml, parse_xml
 from cron.support.errors import Refusal, about_field
+from cron.support.processes.worker import under_check
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 _START = 4000  # characters
+_LONG = 1_000_000  # A tree can take 60 times as much as its source.
 _PAGE_TAG = re.compile(r"<(?:!doctype html|html|head|body|div|table|p|ul|h1)[\s>]", re.I)
 # Most tags are ruled out by their first letter.
 _INITIALS, _NAMES = "".join(name[0] for name in CONTAINERS), "|".join(sorted(CONTAINERS))
@@ -56,6 +58,7 @@ class Html(Format):
 
     options: Options
     KIND, WHOLE = "html", {"monitor_text": True}
+    FOR_LESS = "Select less with {--monitor-css}, or watch a smaller page, or this one unfiltered"
 
     @classmethod
     def fit(cls, clues: Clues) -> float:
@@ -174,9 +177,14 @@ def _element_texts(page: "LexborHTMLParser", selector: str | None) -> list[str]:
 
 
 def parse_page(raw: bytes, content_type: str | None) -> "LexborHTMLParser":
+    source = html_source(raw, content_type)
+    parse = partial(_parsed, source, content_type)
+    return under_check(parse) if len(source) > _LONG else parse()
+
+
+def _parsed(source: str, content_type: str | None) -> "LexborHTMLParser":
     from selectolax.lexbor import LexborHTMLParser
 
-    source = html_source(raw, content_type)
     if is_xml(source, content_type):
         if tree := parse_xml(source, MAX_DEPTH):
             return tree

@@ -1,6 +1,7 @@
 """The elements of a page as items. A table row's fields are named by the header."""
 
 import re
+import sys
 from collections.abc import Callable, Iterator
 from itertools import groupby, islice
 from operator import attrgetter
@@ -201,7 +202,7 @@ class _Reader:
         """An XML element's fields are its attributes and the elements inside it."""
         inside: dict[str, list[str]] = {}
         for child in node.iter():
-            inside.setdefault(child.tag or "", []).append(self._text(child))
+            inside.setdefault(sys.intern(child.tag or ""), []).append(self._text(child))
         fields = {tag: texts if len(texts) > 1 else texts[0] for tag, texts in inside.items()}
         return {**node.attributes, **(fields or {"text": self._text(node)})}
 

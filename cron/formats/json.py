@@ -30,6 +30,7 @@ class Json(Format):
 
     options: Options
     KIND, WHOLE, MAY_BE_EMPTY = "json", {"monitor_json": "@"}, True
+    FOR_LESS = "Select less with {--monitor-json}, or ask the source for less"
 
     @classmethod
     def fit(cls, clues: Clues) -> float:

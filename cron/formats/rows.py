@@ -3,24 +3,23 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import chain, islice, zip_longest
 from operator import itemgetter
 from typing import Any
 
-from cron.formats import FilterError
+from cron.formats import FilterError, Format
+from cron.formats.renames import renamed, split_rules
 from cron.records.item import MAX_ITEMS, Fields
+from cron.support.memory.sharing import sharer
 
 MAX_COLUMNS = 1000
 MAX_CELLS = 5_000_000
 SAMPLE_ROWS = 100
-# Past these, a value that recurs is worth holding only once.
-_MANY_CELLS, _MOST_SHARED = 500_000, 50_000
 
 Row = list[str]
 
 
-def records(rows: Iterator[tuple[list[Any], int]]) -> list[Fields] | None:
+def records(rows: Iterator[tuple[list[Any], int]], format: Format) -> list[Fields] | None:
     """Each row comes less the empty cells at its end, and with its width as it was written.
 
     None if there is not even a header. Raises FilterError.
@@ -37,16 +36,15 @@ def records(rows: Iterator[tuple[list[Any], int]]) -> list[Fields] | None:
     )
     named = set(names[: len(header)]) - {f"column {n}" for n in range(1, len(header) + 1)}
     width, is_all_named = len(header), len(named) == len(header)
-    share = lru_cache(_MOST_SHARED, typed=True)(lambda cell: cell)
+    new_names = split_rules(format.given.get("monitor_field", ()))[0]
+    shared = sharer()
     for row in map(itemgetter(0), chain(top[start + bool(header) :], rows)):
-        if len(found) * width > _MANY_CELLS:
-            row = [*map(share, row)]
         record = dict(zip(names, row + blanks[len(row) :], strict=False))
         if len(row) > len(header) or not is_all_named:
             # A column with no name is a field only of the rows that fill it.
             record = {name: cell for name, cell in record.items() if cell != "" or name in named}
             width = max(width, len(row))
-        found.append(record)
+        found.append(shared(format.filters.blank_values(renamed(record, new_names))))
         if len(found) > MAX_ITEMS:
             raise FilterError(
                 f"The table has more than {MAX_ITEMS:,} rows. Watch a smaller export."

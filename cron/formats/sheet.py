@@ -11,11 +11,11 @@ import msgspec
 from cron.definition.declare import Declared, Text, option
 from cron.formats import SIGNED, Clues, Document, FilterError, Format, Table
 from cron.formats.charset import decode_body
-from cron.formats.renames import renamed, split_rules
 from cron.formats.rows import records
 from cron.formats.totals import totals_among
 from cron.records.item import Item
 from cron.support.errors import did_you_mean
+from cron.support.notice import Notice
 from cron.support.text import one_line
 from cron.support.units import MIB
 
@@ -50,6 +50,10 @@ class Sheet(Format):
     options: Options
     KIND, TITLE, WHOLE = "workbook", "The workbook's rows", {"monitor_sheet": EVERY_SHEET}
     HAS_ITEMS = MAY_BE_EMPTY = HIDES_TEXT = True
+    FOR_LESS = (
+        "Look for a stray cell far from the table, name one sheet with {--monitor-sheet}, or watch "
+        "an export with fewer rows or columns"
+    )
     BORROWS = ("monitor_field",)
     EXTRA = ("python_calamine", "sheet")
 
@@ -62,13 +66,12 @@ class Sheet(Format):
     def table(self, document: Document) -> Table:
         """Of several sheets that have anything, each is a list."""
         sheets = {name: rows for name, rows in self._sheets(document).items() if rows}
-        names = split_rules(self.given.get("monitor_field", ()))[0]
         items, totals = list[Item](), list[Item]()
         for name, rows in sheets.items():
             width, listed = max(map(len, rows)), name * (len(sheets) > 1)
             rows.reverse()  # Each is let go once it is a record.
-            found = records((rows.pop(), width) for _ in range(len(rows))) or ()
-            own = [Item(self.filters.blank_values(renamed(each, names)), listed) for each in found]
+            found = records(((rows.pop(), width) for _ in range(len(rows))), self) or ()
+            own = [Item(each, listed) for each in found]
             items += own
             totals += totals_among(own)
         return Table(items, totals=tuple(totals))
@@ -124,10 +127,9 @@ def _read(raw: bytes, name: str) -> Sheets:
         )
     except subprocess.SubprocessError:
         raise FilterError.of(
-            "The workbook takes more than {:,} MiB or {} s to read. Look for a stray cell far "
-            "from the table, or name one sheet with {--monitor-sheet}.",
-            MAX_MEMORY // MIB,
+            "The workbook takes too much memory, or more than {} s, to read. {}.",
             MAX_SECONDS,
+            Notice(Sheet.FOR_LESS),
         ) from None
     except (OSError, ValueError) as error:
         raise _unreadable(f"its reader did not start ({error})") from None

@@ -21,7 +21,7 @@ from cron.monitor.stories import less_late_copies, one_by_one
 from cron.monitor.telling import with_about
 from cron.monitor.text.versions import text_of
 from cron.monitor.wording import counts_in_words, finding_of, keys_in_words, listing
-from cron.records.item import ItemChange, ItemMemory, ItemRow
+from cron.records.item import ItemChange, ItemMemory, ItemRow, held
 from cron.records.memory import MonitorState, Snapshot
 from cron.support.units import counted
 
@@ -36,8 +36,9 @@ def compare_list(turn: Turn) -> Comparison:
     edited = edits.edited(state, rules)
     memory, rows, found, is_reshaped = _read(turn, edited)
     if "matches" in edited:
-        rows = [edits.under_new_condition(rules, state, found, row, visit.now) for row in rows]
-    rows = [*rows]
+        rows = held(edits.under_new_condition(rules, state, found, row, visit.now) for row in rows)
+    elif not isinstance(rows, list):
+        rows = held(rows, found.fresh)
     result = compare_items(turn, memory, found, rows, is_reshaped=is_reshaped)
     if turn.look is not None and (edited or not state.seen):
         result = replace(result, warnings=(*result.warnings, *_hints(rules, found)))
@@ -53,9 +54,7 @@ def _read(turn: Turn, edited: set[str]) -> tuple[ItemMemory, Sequence[ItemRow], 
     memory, rows, found, is_reshaped = edits.cleared(state, rules), turn.rows, None, False
     if look is None:
         return memory, rows, turn.scanned or as_before(memory, state.doubts), False
-    if not edited:
-        rows = [*rows]  # They are unpacked once.
-    elif edited & {"keys", "fields", "pages", "zone"}:
+    if edited & {"keys", "fields", "pages", "zone"}:
         last = documents_of(state.seen, turn.past)
         # The pages that a list was cut short of may hold news, and the owner was told so.
         was_cut = any(doubt.code == "list_cut" for doubt in state.doubts)

@@ -51,16 +51,15 @@ def pair(rules: Rules, scan: Scan, rows: Sequence[ItemRow], *, is_edited: bool =
         apart = [row for row in rows if row.digest not in digests and row.item.key not in keys]
         rows = [row for row in rows if row.digest in digests or row.item.key in keys]
     # Of identical rows the newest goes first, and the latest to have gone is the first back.
-    for row in sorted(
-        rows, key=lambda row: (row.left_at is not None, -(row.left_at or row.number))
-    ):
-        if row.left_at is not None:
-            free.append(row)
-        elif missing.get(row.digest):
+    ordered = sorted(rows, key=lambda row: row.left_at or row.number, reverse=True)
+    for row in (row for row in ordered if row.left_at is None):
+        if missing.get(row.digest):
             missing[row.digest] -= 1
             free.append(row)
         else:
             staying.append(row)
+    free += (row for row in ordered if row.left_at is not None)
+    del missing, ordered
     now = _repeated([*(row.item for row in staying), *(item for _, item in scan.fresh)])
     shared = now | _repeated([row.item for row in (*staying, *free)])
     matcher = _Matcher(free, scan.fresh)
@@ -82,8 +81,8 @@ def pair(rules: Rules, scan: Scan, rows: Sequence[ItemRow], *, is_edited: bool =
     if is_edited and not (staying or is_rekeyed):
         matcher.match_alike()
     left = [row for row in matcher.free if row.left_at is None]
-    seen = [(matcher.found.get(index), fresh) for index, fresh in enumerate(scan.fresh)]
-    seen = [(row, _under_its_key(row, fresh)) for row, fresh in seen]
+    pairs = ((matcher.found.get(index), fresh) for index, fresh in enumerate(scan.fresh))
+    seen = [(row, _under_its_key(row, fresh)) for row, fresh in pairs]
     staying += [row for row in apart if row.left_at is None]
     return Pairing(seen, left[::-1], staying, sorted(key for _, _, key in now), is_rekeyed)
 
@@ -119,7 +118,9 @@ def _under_its_key(row: ItemRow | None, fresh: Fresh) -> Fresh:
 
 
 def _repeated(items: list[Item]) -> set[tuple[str, str, str]]:
-    return {each for each, n in Counter(item.identity for item in items).items() if n > 1}
+    keys = Counter(item.key for item in items)
+    identities = Counter(item.identity for item in items if keys[item.key] > 1)
+    return {each for each, n in identities.items() if n > 1}
 
 
 class _Matcher:
@@ -216,14 +217,23 @@ class _Matcher:
     def _alike(self, mark: Mark) -> dict[int, ItemRow]:
         if not self.free or len(self.found) == len(self._fresh):
             return {}
-        alike: dict[Hashable, list[ItemRow]] = defaultdict(list)
+        # Most marks are one row's alone, and a list for each would take more than the rows do.
+        first: dict[Hashable, ItemRow] = {}
+        later: dict[Hashable, list[ItemRow]] = defaultdict(list)
         for row in reversed(self.free):
-            alike[mark(row.digest, row.item)].append(row)
-        alike.pop(None, None)
-        unpaired = ((i, fresh) for i, fresh in enumerate(self._fresh) if i not in self.found)
-        return {i: rows.pop() for i, fresh in unpaired if (rows := alike.get(mark(*fresh)))}
+            if (own := mark(row.digest, row.item)) is not None:
+                if own in first:
+                    later[own].append(first[own])
+                first[own] = row
+        found = {}
+        for index, fresh in enumerate(self._fresh):
+            if index not in self.found and (own := mark(*fresh)) in first:
+                found[index] = first.pop(own)
+                if later.get(own):
+                    first[own] = later[own].pop()
+        return found
 
     def _take(self, found: dict[int, ItemRow]) -> None:
         if taken := {row.number for row in found.values()}:
-            self.found |= found
+            self.found = self.found | found if self.found else found
             self.free = [row for row in self.free if row.number not in taken]

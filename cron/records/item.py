@@ -7,12 +7,15 @@ from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import asdict
+from msgspec.structs import asdict, force_setattr
 
 from cron.support.memory.compression import compress, decompress
+from cron.support.memory.sharing import sharer
 from cron.values import Notation
 
 MAX_ITEMS = 100_000
+# To compare more than these at once takes more memory than to read their list.
+MANY_ITEMS = 20_000
 # An object that uses dates or ids as its names has endless fields. The rarest are counted as one.
 OTHER_FIELDS = "(other fields)"
 # With --monitor-follow: the text behind an item's link, why there is none, and a note that the
@@ -182,6 +185,24 @@ class PackedRows(Sequence[ItemRow]):
 
     def __getitem__(self, at: Any) -> Any:
         return [*self][at]
+
+
+def held(rows: Iterable[ItemRow], fresh: Sequence[tuple[int, Item]] = ()) -> list[ItemRow]:
+    """All at once, in little memory. A text that many fresh items still have is held once."""
+    shared, found = sharer(), list[ItemRow]()
+    by_key = {item.key: item for _, item in fresh} if len(fresh) > BATCH else {}
+    for row in rows:
+        item, fields = row.item, row.item.fields
+        if new := by_key.get(item.key):
+            for name, value in new.fields.items():
+                if type(value) is str and fields.get(name) == value:
+                    fields[name] = value
+        force_setattr(item, "fields", fields := shared(fields))
+        if len(found) > BATCH:
+            for name, text in (("key", item.key), ("title", item.title)):
+                force_setattr(item, name, next((v for v in fields.values() if v == text), text))
+        found.append(row)
+    return found
 
 
 def unpack_rows(batch: bytes) -> list[EncodedRow]:

@@ -176,7 +176,7 @@ CASES = {
     "A good backup survives a lost database": lost_database,
     f"120 monitors of 5 MB, all due at once, stay under {MOST_MEGABYTES} MB": crowd,
     f"So do ten CSVs of 100,000 rows: under {MOST_MEGABYTES} MB": tables,
-    "So do the largest pictures, and such a CSV whose key is edited": largest,
+    "So do the largest bodies of each kind, and larger ones are refused": largest,
 }
 
 

@@ -11,7 +11,7 @@ from cron.monitor.comparison import Visit
 from cron.monitor.history import count_changes, sample_changes
 from cron.monitor.scan import Scan
 from cron.monitor.step import Step, scan_ahead, step
-from cron.records.item import ItemQuery, ItemUpdate, PackedRows, pack_rows
+from cron.records.item import MANY_ITEMS, ItemQuery, ItemUpdate, PackedRows, held, pack_rows
 from cron.records.look import Past
 from cron.records.memory import MonitorState
 from cron.repair.replay import replay
@@ -20,10 +20,12 @@ from cron.repair.signs import is_suspect
 
 def scan_for_store(
     spec: JobSpec, state: MonitorState, visit: Visit, past: Past, digests: Sequence[int]
-) -> tuple[bytes, ItemQuery | None, bytes | None]:
+) -> tuple[bytes | None, ItemQuery | None, bytes | None]:
     """The scan stays encoded, as the rows do, so that a long list costs the event loop little."""
     with remembering(past.view) as memo:
         found, query = scan_ahead(spec, state, visit, past, digests)
+    if len(found.fresh) > MANY_ITEMS:  # Scanning again takes less memory than passing them on.
+        return None, None, memo.packed()
     return msgspec.json.encode(found), query, memo.packed()
 
 
@@ -55,7 +57,7 @@ def replay_for_store(
     records: list[bytes],
     kept: Sequence[Visit],
 ) -> Step:
-    return _packed(replay(spec, state, visit, past, [*PackedRows(records)], kept))
+    return _packed(replay(spec, state, visit, past, held(PackedRows(records)), kept))
 
 
 def _packed(done: Step) -> Step:

@@ -6,8 +6,8 @@ import time
 
 import pytest
 
-from cron.support.processes import workers
-from cron.support.processes.workers import CORES, TooSlow, offload
+from cron.support.processes import worker, workers
+from cron.support.processes.workers import CORES, TooLarge, TooSlow, offload
 from cron.support.secrets import Secrets
 from tests.support.world import until
 
@@ -78,6 +78,32 @@ async def test_calls_that_need_much_memory_take_turns(tmp_path):
     )
     names = {"alone": str(tmp_path / "alone")}
     await asyncio.gather(*(offload(exec, code, names, timeout=60, share=s) for s in "abc"))
+
+
+_HOLD = "kept = b'x' * 130_000_000; __import__('time').sleep(30)"
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        _HOLD,
+        f"import subprocess, sys; subprocess.run([sys.executable, '-c', {_HOLD!r}])",
+        "from cron.formats.html import parse_page; parse_page(b'<p>x' * 2_000_000, None)",
+    ],
+    ids=["itself", "a child", "a parser in C"],
+)
+@pytest.mark.skipif(not os.path.exists("/proc/thread-self/children"), reason="needs Linux")
+async def test_a_call_past_the_limit_on_memory_fails_alone(code):
+    with pytest.raises(TooLarge, match="more than 120 MB"):
+        await offload(exec, code, {}, timeout=60, memory=120_000_000)
+    assert await offload(abs, -1, timeout=60) == 1
+
+
+async def test_what_a_worker_has_kept_gets_no_call_refused():
+    await offload(exec, "import os; os.kept = b'x' * 25_000_000", {}, timeout=60)
+    needs = "kept = b'x' * 100_000_000; __import__('time').sleep(0.1)"
+    fresh = await offload(worker._memory, timeout=60) - 25_000_000
+    await offload(exec, needs, {}, timeout=60, lane="large", memory=fresh + 115_000_000)
 
 
 async def test_a_worker_imports_nothing_from_the_working_directory(tmp_path, monkeypatch):

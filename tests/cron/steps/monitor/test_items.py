@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from cron.records.item import MANY_ITEMS
+from cron.steps.monitor import filtering
 from tests.support.http import LoopbackServer, Response
 from tests.support.model import failure
 from tests.support.world import Refused, status
@@ -30,6 +32,28 @@ async def sees(world, value, seconds=300):
     world.source(value if isinstance(value, str) else json.dumps(value))
     run = await world.next(seconds)
     return run["message"] or status(run)
+
+
+async def test_a_change_in_every_row_of_a_long_table_is_told(world):
+    def table(more):
+        rows = (f"{n},Item {n},a,b,{n % 7},{n + more}\n" for n in range(MANY_ITEMS + 1))
+        return "id,name,kind,area,size,stock\n" + "".join(rows)
+
+    await world.create(monitor_script=world.source(table(0)), monitor_csv=True, message="{full}")
+    await world.next()
+    assert f"stock: {MANY_ITEMS} → {MANY_ITEMS + 1}" in await sees(world, table(1))
+    assert await sees(world, table(1) + "\n") == QUIET
+
+
+async def test_a_source_that_needs_too_much_memory_is_refused_with_its_cure(
+    world, watch, monkeypatch
+):
+    await watch([story(1)])
+    monkeypatch.setattr(filtering, "LARGE_MEMORY", 90_000_000)
+    world.source(json.dumps([{"id": n, "parts": [[]] * 15} for n in range(90_000)]))
+    error = (await world.next(300))["error"]
+    assert "more than 90 MB of memory. Select less with --monitor-json" in error
+    assert "Story 2" in await sees(world, [story(1), story(2)], 86_400)
 
 
 async def test_the_first_look_records_and_names_the_key(watch):
