@@ -142,7 +142,8 @@ def _inherited(environ: Mapping[str, str]) -> Iterator[repeats.Repeat]:
     """Scripts get the environment's other secrets, but what they print of them goes no further."""
     for name, value in environ.items():
         if "://" in value:  # One such as KEYCLOAK_URL may be the start of every link.
-            yield from repeats.of_text(value, "" if looks_secret(name) else value, name)
+            found = repeats.of_text(value, name)
+            yield from (each for each in found if looks_secret(name) or not each.is_guess)
         elif _holds_key(name, value):
             yield repeats.Repeat(value.strip(), name)
 

@@ -28,6 +28,8 @@ Mask = Callable[[str], str]
 
 _REDACTED = re.compile(r"\[redacted:[^\[\]\s]+\]")
 _STARRED_URL = re.compile(r"[/:=?&#.]\*\*\*(?:[0-9a-f]{6})?(?![\w*])")
+# Rules that may quote a real secret, to drop it from a page or to ask for another page.
+_MAY_HOLD_SECRETS = ("monitor_ignore", "monitor_exclude", "monitor_next", "monitor_follow")
 _for_programs = attrgetter(
     *("arg", "script_arg", "env", "interpreter", "monitor_arg", "monitor_command"),
     *("monitor_header", "monitor_body", "monitor_step", "monitor_mail_token"),
@@ -71,18 +73,27 @@ def with_job_secrets(secrets: Secrets, spec: JobSpec) -> Secrets:
     ]
     if not (urls or typed):
         return hidden
-    rules = _rules(spec)
-    in_urls = (each for url in urls for each in repeats.of_url(url, rules))
-    return hidden.hiding_repeats([*in_urls, *repeats.of_text(typed, rules)])
+    found = [each for url in urls for each in repeats.of_url(url)]
+    # What looks random in an argument's path is mostly an id, such as a commit's.
+    found += (each for each in repeats.of_text(typed) if not each.around)
+    return hidden.hiding_repeats(_unless_in_rules(found, spec))
 
 
 def with_written_secrets(secrets: Secrets, spec: JobSpec, *, guesses: bool) -> Secrets:
     """A copy that also masks those in the texts that go as they are to a model or a channel.
 
-    Without `guesses` it spares a value that only looks random, such as a document's id.
+    In prose, "token" or "key" may name anything, so its value must look random too. `guesses`
+    adds those that only look so, such as a document's id, there and in arguments' paths.
     """
     text = "\n".join((spec.prompt, spec.screen_if or "", spec.message or ""))
-    return secrets.hiding_repeats(repeats.of_text(text, "" if guesses else text))
+    found = [
+        each
+        for each in repeats.of_text(text)
+        if each.is_password or (looks_random(each.secret) and (guesses or not each.is_guess))
+    ]
+    if guesses:
+        found += (each for each in repeats.of_text(_typed_for_programs(spec)) if each.around)
+    return secrets.hiding_repeats(_unless_in_rules(found, spec))
 
 
 def with_link_secrets(secrets: Secrets, specs: Iterable[JobSpec]) -> Secrets:
@@ -96,14 +107,27 @@ def _typed_for_programs(spec: JobSpec) -> str:
     return " ".join(value if isinstance(value, str) else " ".join(value) for value in values)
 
 
-def _rules(spec: JobSpec) -> str:
+def _unless_in_rules(found: list[repeats.Repeat], spec: JobSpec) -> list[repeats.Repeat]:
     """A value that a filter or a condition names is an id, and masking it would blind them."""
-    return repr([getattr(spec, name) for name in _rule_options()])
+    if not found:
+        return found
+    rules, tests = _rules(spec), _rules(spec, less=_MAY_HOLD_SECRETS).casefold()
+    return [
+        each
+        for each in found
+        if each.is_password
+        or not (each.secret.casefold() in tests or (each.is_guess and each.secret in rules))
+    ]
+
+
+def _rules(spec: JobSpec, less: tuple[str, ...] = ()) -> str:
+    return repr([getattr(spec, name) for name in _rule_options() if name not in less])
 
 
 @functools.cache
 def _rule_options() -> list[str]:
-    return [each["name"] for each in option_table() if each["group"] in ("filter", "items")]
+    names = (each["name"] for each in option_table() if each["group"] in ("filter", "items"))
+    return [*names, "monitor_require"]
 
 
 def unmasked(entries: tuple[str, ...], before: tuple[str, ...], separator: str) -> tuple[str, ...]:

@@ -41,13 +41,20 @@ def escaped(secret: str) -> re.Pattern[bytes]:
 class Repeat(NamedTuple):
     """One that could be a word or a number counts only after its `lead`, such as `key=`.
 
-    One from a URL's path has what stands `around` it there.
+    One from a URL's path has what stands `around` it there. With `is_guess`, only its looks
+    make it a secret, and not its name.
     """
 
     secret: str
     label: str
     lead: str = ""
     around: tuple[bytes, bytes] | None = None
+    is_guess: bool = False
+
+    @property
+    def is_password(self) -> bool:
+        """Whatever it looks like, it is no id, as a "token" or a "key" may be."""
+        return self.label.endswith(("password", "passwd", ".login"))
 
     @property
     def word(self) -> str:
@@ -73,26 +80,23 @@ class Repeat(NamedTuple):
         return before.endswith(b"/") and not (is_own or (below and after == below))
 
 
-def of_url(url: str, public: str = "", whose: str = "url") -> Iterator[Repeat]:
-    """A value that only its looks make a secret is none if `public` holds it."""
+def of_url(url: str, whose: str = "url") -> Iterator[Repeat]:
     for name, start, end, is_in_path in credentials(url):
         secret = unquote(url[start:end])
-        if secret in public and not looks_secret(name):
-            continue
         lead = f"{name}=" if url[start - 1] == "=" else url[start - 1]
         above = "/" + url[:start].split("/", 3)[-1]
         below = re.split("[?#]", url[end:])[0].rstrip("/")
         around = (above.encode(), below.encode()) if is_in_path else None
         label = f"{whose}.{SIGN.sub('', name)[:40]}"
-        yield Repeat(secret, label, lead * could_be_a_word(secret), around)
+        yield Repeat(secret, label, lead * could_be_a_word(secret), around, not looks_secret(name))
         if url[end : end + 1] == "@":  # A site knows it as its Authorization header has it.
             login = unquote(url[url.index("//") + 2 : end]).encode(errors="replace")
             yield Repeat(b64encode(login).decode(), f"{whose}.login")
 
 
-def of_text(text: str, public: str = "", whose: str = "url") -> Iterator[Repeat]:
+def of_text(text: str, whose: str = "url") -> Iterator[Repeat]:
     """Those of the URLs in a command or a prompt, and values such as that of `--token=`."""
     for url in URL_IN_TEXT.findall(text):
-        yield from of_url(url.rstrip(".,;:!?)"), public, whose)
+        yield from of_url(url.rstrip(".,;:!?)"), whose)
     for name, lead, secret in named_secrets(URL_IN_TEXT.sub(" ", text)):
         yield Repeat(secret, name.lower(), lead * could_be_a_word(secret))

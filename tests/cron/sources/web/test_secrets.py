@@ -8,6 +8,7 @@ import uuid
 
 import pytest
 
+from cron.definition.masks import with_job_secrets
 from cron.definition.spec import JobSpec
 from cron.support.credentials import looks_random, without_credentials
 from cron.support.repeats import of_url
@@ -186,7 +187,6 @@ async def test_nor_does_the_model_of_a_job_that_reads_the_report(world, model, b
     [
         [f"postgres://ann:{TOKEN}@127.0.0.1/shop"],
         [f"--url=http://127.0.0.1/a?appid={TOKEN}"],
-        [f"http://127.0.0.1/{TOKEN}"],
         ["--api-key", TOKEN],
         [f"Authorization: Bearer {TOKEN}"],
         [f'{{"password": "{TOKEN}"}}'],
@@ -201,6 +201,54 @@ async def test_one_typed_into_an_argument_reaches_only_the_script(world, model, 
     await world.post("apply", toml=exported.replace("arg = [", 'arg = ["-v",'))
     await world.run()
     assert (world.home.scripts / "got.txt").read_text() == f"-v {' '.join(arguments)}\n"
+
+
+async def test_an_id_in_an_arguments_path_stays_in_the_report_but_not_in_an_export(world):
+    commit = "3f786850e387550fdab836ed7e6dc881de23001b"
+    url, script = f"http://127.0.0.1/commit/{commit}", world.script("a.sh", 'echo "${1##*/} $1"')
+    await world.create(script=script, arg=[url], no_agent=True, prompt="")
+    assert (await world.run())["message"] == f"{commit} {url}"
+    exported = (await world.get("export"))["toml"]
+    assert commit not in exported
+    await world.post("apply", toml=exported.replace('"]', '", "-v"]'))
+    assert (await world.run())["message"] == f"{commit} {url}"
+
+
+@pytest.mark.parametrize(
+    ("query", "body"), [("", '{"token":"1000PEPE"}'), ("?token=1000PEPE", None)]
+)
+async def test_a_token_that_a_condition_names_does_not_blind_it(world, query, body):
+    coin = {"id": 1, "symbol": "1000PEPE", "price": 9}
+    when = "symbol == '1000PEPE' and price < 5"
+    rules = {"monitor_json": "@", "monitor_items": True, "when": when}
+    with LoopbackServer(lambda _: Response(200, [coin])) as site:
+        await world.create(
+            monitor_url=f"{site.url}/{query}", monitor_body=body, provider="relay", **rules
+        )
+        await world.run()
+        coin["price"] = 2
+        assert "1000PEPE" in (await world.run())["message"]
+
+
+@pytest.mark.parametrize(
+    ("url", "rule"),
+    [
+        (f"127.0.0.1/?api_key={TOKEN}", {"monitor_ignore": (TOKEN,)}),
+        (f"127.0.0.1/?api_key={TOKEN}", {"monitor_next": f"join('', ['?api_key={TOKEN}&p=', p])"}),
+        (f"ann:{TOKEN}@127.0.0.1/", {"when": f"'{TOKEN}' in text"}),
+    ],
+)
+def test_a_rule_that_quotes_a_real_secret_does_not_unmask_it(url, rule):
+    secrets = with_job_secrets(Secrets({}), JobSpec(monitor_url=f"http://{url}", **rule))
+    assert secrets.mask(TOKEN).startswith("[redacted:")
+
+
+async def test_in_a_prompt_a_name_alone_makes_no_secret(world, model):
+    plain = "The token 1000PEPE, at http://127.0.0.1/browse?key=PROJ-1234"
+    model.answer = f"{plain} with token {TOKEN} or http://ann:hunter22@127.0.0.1/"
+    await world.create(prompt=model.answer)
+    for text in ((await world.run())["message"], (await world.job())["prompt"]):
+        assert text.startswith(plain) and TOKEN not in text and "hunter22" not in text
 
 
 async def test_one_written_in_the_prompt_reaches_only_the_model(world, model):
