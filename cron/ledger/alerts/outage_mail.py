@@ -72,7 +72,9 @@ def _told_of_repairs(
     if not (jobs := [job for job, _ in mended]):  # Each has been undone meanwhile.
         return replace(outage, alert_at=None)
     place = place_of(setup, jobs[0], "repair")
-    _post(tx, setup, outage, jobs, "recovery", texts.mended(mended, place), now)
+    # One job's notice names the run that mended it, which gives it an Undo button.
+    run = tx.runs.get(mended[0][1].run_id or "") if len(jobs) == 1 else None
+    _post(tx, setup, outage, jobs, "recovery", texts.mended(mended, place), now, run)
     return replace(outage, told_at=now, places=(place,), alert_at=None)
 
 
@@ -146,9 +148,16 @@ def _take_untold(tx: Tx, jobs: list[Job]) -> list[tuple[Job, Findings]]:
 
 
 def _post(
-    tx: Tx, setup: Setup, outage: Outage, jobs: list[Job], kind: MailKind, text: str, now: float
+    tx: Tx,
+    setup: Setup,
+    outage: Outage,
+    jobs: list[Job],
+    kind: MailKind,
+    text: str,
+    now: float,
+    run: Run | None = None,
 ) -> None:
-    post(tx, setup, jobs[0] if len(jobs) == 1 else None, None, kind, text, outage.channels, now)
+    post(tx, setup, jobs[0] if len(jobs) == 1 else None, run, kind, text, outage.channels, now)
 
 
 def _jobs(tx: Tx, incidents: list[Incident]) -> list[Job]:

@@ -2,6 +2,8 @@ from contextlib import ExitStack
 
 import pytest
 
+from cron.store.tables.outbox import Outbox
+from gateway.delivery.buttons import usual_choices
 from tests.support.http import LoopbackServer, Response
 from tests.support.model import failure
 
@@ -223,8 +225,7 @@ async def test_a_part_that_many_jobs_cannot_read_is_one_alert(world, hook, hosts
     assert "w0, w1, w2:" in hook.messages[-1] and "503" in hook.messages[-1]
 
 
-@pytest.mark.parametrize("is_staggered", [False, True])
-async def test_a_sites_repairs_share_a_message(world, hook, hosts, is_staggered):
+async def redesign(world, hosts, names, gap):
     def lay_out(kind):
         cards = (f"<li><h3>Kettle {n}</h3><b class={kind}>${n}7</b></li>" for n in range(1, 9))
         page = Response(200, f"<ul>{''.join(cards)}</ul>", {"Content-Type": "text/html"})
@@ -236,15 +237,32 @@ async def test_a_sites_repairs_share_a_message(world, hook, hosts, is_staggered)
         "monitor_field": ["name=h3", "price=.price"],
         "when": "price < 5",
     }
-    for name in "abcd":
+    for name in names:
         await world.create(name, monitor_url=f"{hosts[0].url}/{name}", monitor_items=True, **fields)
-        await world.tick(75 * is_staggered)
+        await world.tick(gap)
     for _ in range(4):
         await world.tick(75)
     lay_out("cost")
     for _ in range(12):
         await world.tick(75)
     await world.restart(3600)
+
+
+async def test_a_gathered_repair_of_one_job_can_be_undone_by_a_button(
+    world, hook, hosts, monkeypatch
+):
+    offered, add = [], Outbox.add
+    monkeypatch.setattr(
+        Outbox, "add", lambda self, entry: offered.append(entry) or add(self, entry)
+    )
+    await redesign(world, hosts, "ab", 150)
+    choices = await world.service.store.read(lambda tx: [usual_choices(tx, e) for e in offered])
+    assert [[each.label for each in row] for row in choices] == [["Undo"], ["Undo"]]
+
+
+@pytest.mark.parametrize("is_staggered", [False, True])
+async def test_a_sites_repairs_share_a_message(world, hook, hosts, is_staggered):
+    await redesign(world, hosts, "abcd", 75 * is_staggered)
     assert kinds(hook) == ["recovery"] * (1 + is_staggered)
     assert hook.messages[-1].startswith(f"{4 - is_staggered} jobs have mended themselves")
     assert ".price → .cost" in hook.messages[-1]
