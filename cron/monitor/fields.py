@@ -86,6 +86,8 @@ def require_fields(items: Sequence[Item], names: Iterable[str], option: str) -> 
             hint = did_you_mean(name, real[:1000])
             if folded(name) == PAGE:
                 hint = Notice(" {--monitor-follow} gives it.")
+            elif len(items) == 1 and type(items[0].fields.get("value")) is list:
+                hint = Notice(" To take each entry of the list as an item, add {--monitor-items}.")
             elif option in ("when", "clear_when") and not hint:
                 hint = " If you meant text, put it in quotes."
             raise FilterError(

@@ -310,6 +310,11 @@ def test_text_that_lacks_its_quotes_is_pointed_out():
         Watcher([{"state": "shut"}], when="state == open")
 
 
+def test_a_list_that_is_tested_as_one_value_is_pointed_out():
+    with pytest.raises(FilterError, match="add --monitor-items"):
+        Watcher([{"price": 9}], monitor_json="@", monitor_items=False, when="price < 5")
+
+
 def test_an_item_pushed_past_the_last_page_is_not_removed():
     table = OfflineMonitor(JobSpec(monitor_items=True, monitor_pages=2))
 
