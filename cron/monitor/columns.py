@@ -16,7 +16,7 @@ from cron.monitor.fields import (
     require_fields,
     value_at,
 )
-from cron.monitor.gaps import sign_of_new_name
+from cron.monitor.gaps import is_in_every_row, sign_of_new_name
 from cron.monitor.operators import is_placeholder
 from cron.monitor.rules import Rules
 from cron.records.doubt import Doubt, DoubtCode
@@ -66,6 +66,8 @@ def read_columns(
                 column = replace(column, has_gaps=bool(sample) or MISSING in cells)
             elif sample:
                 doubt = Doubt("field_renamed", name, sample)
+            if not doubt:
+                column = replace(column, was_in_every_row=is_in_every_row(cells))
         columns[name] = column
         doubts += [doubt] if doubt else []
     return columns, doubts

@@ -19,8 +19,12 @@ from cron.values.readable import is_time
 
 _FIGURE = re.compile(r"\d+(?:[.,' ]\d+)*")
 _UNIT = re.compile(r"[^\W\d]+|[^\w\s.,:-]")
-# With nothing in its place, fewer gaps than this may be nulls that the source leaves out.
-_MANY_GAPS = 5
+# Fewer rows than this may all have an optional field by chance, or all lack it.
+_MANY_ROWS = 5
+
+
+def is_in_every_row(cells: list[Any]) -> bool:
+    return len(cells) >= _MANY_ROWS and MISSING not in cells
 
 
 def sign_of_new_name(
@@ -52,14 +56,15 @@ def sign_of_new_name(
             if part in usual or is_empty(value) or value in taken or is_among(part, others):
                 continue
             if "number" in rules.reads(name):
-                is_like = _is_amount(part, value, shapes) and not is_time(part, value)
+                is_like = _is_amount(value, shapes) and not is_time(part, value)
             else:
                 is_like = _shape(value) in shapes or _would_match(rules, name, item, value, columns)
             if is_like:
                 return one_line(f"{part}: {as_text(value)}", 100)
     lists = {item.list for item, cell in zip(items, cells, strict=True) if cell is not MISSING}
     lacking = [item for item in lacking if item.list in lists]
-    return one_line(as_text(lacking[0].fields), 200) if len(lacking) >= _MANY_GAPS else None
+    is_odd = columns[name].was_in_every_row and len(lacking) >= _MANY_ROWS
+    return one_line(as_text(lacking[0].fields), 200) if is_odd else None
 
 
 def _has(item: Item, name: str) -> bool:
@@ -70,11 +75,11 @@ def _shape(value: Any) -> str:
     return "yes or no" if type(value) is bool else _FIGURE.sub("0", as_text(value)).casefold()
 
 
-def _is_amount(part: str, value: Any, shapes: set[str]) -> bool:
-    """A number that is bare, or has a sign or a unit that the column's have."""
+def _is_amount(value: Any, shapes: set[str]) -> bool:
+    """A number that is written as the column's are, or has a sign or a unit of theirs."""
     units = set(_UNIT.findall(shape := _shape(value)))
     is_alike = shape in shapes or any(not units.isdisjoint(_UNIT.findall(each)) for each in shapes)
-    return "0" in shape and (is_alike or not (units or "@" in part))
+    return "0" in shape and is_alike
 
 
 def _would_match(

@@ -54,10 +54,12 @@ def _ratio(one: str, other: str) -> float:
     return rapidfuzz.distance.Indel.normalized_similarity(one, other)
 
 
-def is_replaced(old: Item, new: Item, shared: Collection[str], *, is_title_own: bool) -> bool:
+def is_replaced(
+    old: Item, new: Item, keys: Collection[str], shared: Collection[str], *, is_title_own: bool
+) -> bool:
     """Whether one key has stood for two things, and not for one that was reworded.
 
-    The `shared` texts are those that several items have, which say nothing of any one.
+    `keys` are the key's fields. The `shared` texts, which several items have, say nothing of one.
     """
     before, after = (_texts(item).difference(shared) for item in (old, new))
     # Which field gives the title may differ from one look to the next.
@@ -72,9 +74,29 @@ def is_replaced(old: Item, new: Item, shared: Collection[str], *, is_title_own: 
     one, other = (_DIGITS.sub("", item.title).casefold() for item in (old, new))
     if one == other:
         return is_moved  # The next of a series, or else a counter.
+    if _ratio(one, other) >= _TYPO:
+        return False
+    # Anything may be retitled, so it takes a second sign. A link of its own settles it.
+    if is_moved or (has_links and old.link not in shared):
+        return is_moved
     fewer, more = sorted((set(_WORD.findall(title)) for title in (one, other)), key=len)
-    is_reworded = fewer <= more or (has_links and 2 * len(fewer & more) > len(fewer))
-    return (is_moved or not is_reworded) and _ratio(one, other) < _TYPO
+    return not fewer <= more and _is_rest_replaced(old, new, keys, shared)
+
+
+def _is_rest_replaced(old: Item, new: Item, keys: Collection[str], shared: Collection[str]) -> bool:
+    """Whether half of its other values are new, or it has none. Any edit may move a date."""
+    before, after = (_rest(item, keys) for item in (old, new))
+    pairs = [(before[name], after[name]) for name in before.keys() & after.keys()]
+    own = [(was, now) for was, now in pairs if was not in shared and now not in shared]
+    kept = sum(was == now for was, now in own)
+    changed = sum(was != now and not is_dated(now) for was, now in own)
+    return not pairs or changed >= max(kept, 1)
+
+
+def _rest(item: Item, keys: Collection[str]) -> dict[str, str]:
+    fields = ((n, v) for n, v in flattened(item.fields) if not (n in keys or is_empty(v)))
+    texts = ((n, plain(v).replace(item.title, "")) for n, v in fields if type(v) is not bool)
+    return {name: text for name, text in texts if text}
 
 
 def _texts(item: Item) -> set[str]:

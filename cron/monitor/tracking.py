@@ -171,7 +171,8 @@ class Tracker:
         noise = {value for f in unheard for value in (f.old, f.new) if type(value) is str}
         is_state = not (is_named(new) or shared.isdisjoint((old.title, new.title)))
         is_own = bool(old.title and new.title) and not (is_state or new.title in noise)
-        return likeness.is_replaced(old, new, shared | noise, is_title_own=is_own)
+        keys = self._scan.keys.get(new.list, ())
+        return likeness.is_replaced(old, new, keys, shared | noise, is_title_own=is_own)
 
     def _listed(self, before: ItemRow, row: ItemRow, moved: Moved, *, is_other: bool) -> ItemRow:
         """With no condition. What left unannounced is no news on its return, if it is the same."""

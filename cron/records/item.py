@@ -282,6 +282,8 @@ class Column(Struct, frozen=True, omit_defaults=True):
     is_optional: bool = False
     # Some rows lacked it from the start, so one that does is no sign of a new name.
     has_gaps: bool = False
+    # At the last look with no doubt, there were many rows and none lacked it.
+    was_in_every_row: bool = False
 
 
 class ItemMemory(Struct, frozen=True, omit_defaults=True):

@@ -6,7 +6,8 @@ from tests.bench.parts.recordings import replay
 
 
 def test_a_fact_that_the_flags_hide_is_counted_as_unseen(tmp_path):
-    looks = [[{"id": 1, "state": "up"}], [{"id": 1, "state": "down"}], [{"id": 77, "state": "up"}]]
+    states = [(1, "up"), (1, "down"), (77, "up")]
+    looks = [[{"id": key, "name": f"Host {key}", "state": state}] for key, state in states]
     ticks = [{"news": []}, {"news": [["down"]]}, {"news": [["77", "up"]]}]
     truth = {"wish": "Report.", "content_type": "application/json", "ticks": ticks}
     files = {f"{n:03}": look for n, look in enumerate(looks)} | {"truth.json": truth}

@@ -72,9 +72,9 @@ PAGES = {
     "seats": ("/app", app(4, 1), app(4, 2), app(3, 3), "3 seats"),
     "orders": (
         "/orders.csv",
-        "id;loaf\n1;Rye\n",
-        "id;loaf\n1;Oat\n",
-        "id;loaf\n2;Spelt\n",
+        "id;loaf;count\n1;Rye;2\n",
+        "id;loaf;count\n1;Oat;2\n",
+        "id;loaf;count\n2;Spelt;1\n",
         "Spelt",
     ),
     "fines": (

@@ -126,7 +126,39 @@ def numbered(*names, **more):
 )
 def test_a_key_that_goes_to_another_thing_between_two_looks_is_news(options, news):
     watcher = Watcher(numbered("Kettle", "Pan", price=1), **options)
-    assert watcher.sees(numbered("Toaster", "Pan", price=1)) == [news]
+    assert watcher.sees([*numbered("Toaster", price=2), numbered("", "Pan", price=1)[1]]) == [news]
+
+
+ISSUE = {"state": "open", "updated": "2027-01-04", "url": "https://x.test/1", "by": "wren"}
+
+
+@pytest.mark.parametrize(
+    "options", [ADDED, {"monitor_on": ("removed",)}, {"when": "state == 'open'"}]
+)
+@pytest.mark.parametrize(
+    ("fields", "new", "is_other"),
+    [
+        (["state"], {}, False),
+        (["state", "by"], {}, False),
+        (["state", "updated"], {"updated": "2027-01-05"}, False),
+        (["state", "by", "url"], {"by": "otter"}, False),
+        (["state", "by", "url"], {"url": "https://x.test/9"}, True),
+        (["state", "by"], {"by": "otter"}, True),
+    ],
+)
+def test_a_new_title_is_another_thing_only_with_a_second_sign(options, fields, new, is_other):
+    issue = {"id": 1, "title": "Crash on start"} | {name: ISSUE[name] for name in fields}
+    other = {"id": 2, "title": "Add dark mode", "state": "open"}
+    watcher = Watcher([issue, other], **options)
+    retitled = issue | {"title": "Segfault when config is missing"} | new
+    assert len(watcher.sees([retitled, other])) == is_other
+
+
+def test_a_notice_that_is_rewritten_at_its_own_link_is_not_new():
+    feed = "<rss><channel><item><title>{}</title><link>https://x.test/1</link>"
+    feed += "<description>{}</description></item></channel></rss>"
+    watcher = Watcher(feed.format("Line closed", "A tree fell."), monitor_feed=True)
+    assert watcher.sees(feed.format("Trains run again", "All is clear.")) == []
 
 
 def test_another_thing_is_named_with_the_old_one_although_only_its_price_is_watched():
@@ -200,8 +232,15 @@ def test_a_field_that_only_new_rows_have_under_another_name_is_a_doubt(new, when
 
 def test_a_field_that_many_rows_drop_is_a_doubt_unless_some_always_lacked_it():
     new = [{"id": number} for number in range(10, 15)]
-    watcher = Watcher(FLATS, when="price < 700")
-    assert (watcher.sees(FLATS + new), watcher.doubts) == ([], ["field_renamed price"])
+    many = [{"id": number, "price": 800} for number in range(5)]
+    watcher = Watcher(many, when="price < 700")
+    assert (watcher.sees(many + new), watcher.doubts) == ([], ["field_renamed price"])
+    assert (watcher.sees(many[:1] + new), watcher.doubts) == ([], ["field_renamed price"])
+    watcher = Watcher(many, when="price < 700")
+    for count in range(1, 6):
+        assert (watcher.sees(many + new[:count]), watcher.doubts) == ([], [])
+    watcher = Watcher(FLATS, when="price < 700")  # So few may all have had it by chance.
+    assert (watcher.sees(FLATS + new), watcher.doubts) == ([], [])
     watcher = Watcher(FLATS + new[:1], when="price < 700")
     assert (watcher.sees([*FLATS, *new, {"id": 9, "floor": 2}]), watcher.doubts) == ([], [])
 
@@ -225,6 +264,7 @@ def test_a_class_that_only_new_rows_have_is_a_doubt_and_then_news():
         ("<h3>Yew</h3><b class=price></b><b class=now>€600</b>", ["field_renamed price"]),
         ("<h2>Yew</h2><b class=rent>600 €</b>", ["rows_left_out"]),
         ("<h3>Yew</h3><img width=300><i data-row=3>Sold out</i><time>12 May</time>", []),
+        ("<h3>Yew</h3><i>Sold out</i><span class=waiting>12</span>", []),
     ],
 )
 def test_a_new_card_with_no_price_is_a_doubt_only_if_it_shows_one(row, doubts):
@@ -234,8 +274,9 @@ def test_a_new_card_with_no_price_is_a_doubt_only_if_it_shows_one(row, doubts):
 
 
 def test_what_items_share_does_not_make_a_new_one_pass_for_the_old():
-    watcher = Watcher(numbered("Senior Python Developer", "Cook", terms="word " * 30), **ADDED)
-    assert len(watcher.sees(numbered("Senior Java Developer", "Cook", terms="word " * 30))) == 1
+    post, cook = numbered("Senior Python Developer", "Cook", terms="word " * 30)
+    watcher = Watcher([post | {"firm": "Ash"}, cook], **ADDED)
+    assert len(watcher.sees([post | {"name": "Senior Java Developer", "firm": "Elm"}, cook])) == 1
     faults = [
         {"id": 1, "title": "Outage", "area": "Ash Lane", "cause": "Tree down"},
         {"id": 2, "title": "Outage", "area": "Elm Court", "cause": "Works"},
