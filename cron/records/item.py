@@ -14,8 +14,6 @@ from cron.support.memory.sharing import sharer
 from cron.values import Notation
 
 MAX_ITEMS = 100_000
-# To compare more than these at once takes more memory than to read their list.
-MANY_ITEMS = 20_000
 # An object that uses dates or ids as its names has endless fields. The rarest are counted as one.
 OTHER_FIELDS = "(other fields)"
 # With --monitor-follow: the text behind an item's link, why there is none, and a note that the

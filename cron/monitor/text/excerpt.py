@@ -1,6 +1,7 @@
 """Two versions of a long line, less the long stretches that they share."""
 
 import re
+from array import array
 from itertools import accumulate
 
 from cron.monitor.text.align import Change, changes, common_ends
@@ -19,10 +20,11 @@ _AROUND, _LONGEST_RUN = 4, 400
 def excerpts(old: str, new: str) -> tuple[str, str]:
     """Everything that differs is kept, with some text around it."""
     head, tail = common_ends(old, new)
-    old_pieces = PIECE.findall(old, head, len(old) - tail)
-    new_pieces = PIECE.findall(new, head, len(new) - tail)
-    old_at = list(accumulate(map(len, old_pieces), initial=head))
-    new_at = list(accumulate(map(len, new_pieces), initial=head))
+    share = dict[str, str]().setdefault  # A page on one line has a million, and most recur.
+    sides = (PIECE.findall(line, head, len(line) - tail) for line in (old, new))
+    old_pieces, new_pieces = ([*map(share, pieces, pieces)] for pieces in sides)
+    old_at = array("q", accumulate(map(len, old_pieces), initial=head))
+    new_at = array("q", accumulate(map(len, new_pieces), initial=head))
     found = changes(old_pieces, new_pieces)
     return (
         _around(old, [(old_at[change.old_start], old_at[change.old_end]) for change in found]),

@@ -3,10 +3,13 @@
 from collections.abc import Callable
 from typing import TypeVar, TypeVarTuple
 
+from cron.definition.spec import JobSpec
 from cron.formats import FilterError
 from cron.formats.kinds import format_of
-from cron.records.item import MANY_ITEMS
+from cron.monitor.comparison import Visit
 from cron.records.job import Job
+from cron.records.look import Past
+from cron.steps.monitor.for_store import try_first_look
 from cron.support.errors import SourceError
 from cron.support.notice import Notice
 from cron.support.processes.workers import LARGE_MEMORY, TooLarge, TooSlow, offload
@@ -15,6 +18,7 @@ Args = TypeVarTuple("Args")
 Result = TypeVar("Result")
 
 FILTER_DEADLINE = 30.0
+_TO_COMPARE = 4
 
 
 async def in_worker(
@@ -22,16 +26,26 @@ async def in_worker(
     function: Callable[[*Args], Result],
     *args: *Args,
     deadline: float | None = None,
-    items: int = 0,
+    look: tuple[JobSpec, Visit, Past] | None = None,
 ) -> Result:
     """Raises SourceError if the filters do not fit the body, or take too much time or memory.
 
-    `items` counts those that it compares, of a list that has been read within the limit. To refuse
-    it now would lose its change, and bar the edit that selects less.
+    `look` is the one that it compares with an earlier one. If that fits in memory by itself, the
+    comparison gets more, since a refusal would lose the change.
     """
-    timeout, memory = deadline or FILTER_DEADLINE, LARGE_MEMORY * (2 if items > MANY_ITEMS else 1)
-    try:
+    timeout = deadline or FILTER_DEADLINE
+
+    async def within(memory: int) -> Result:
         return await offload(function, *args, timeout=timeout, share=job.id, memory=memory)
+
+    try:
+        try:
+            return await within(LARGE_MEMORY)
+        except TooLarge:
+            if not (look and job.memory.monitor.seen):
+                raise
+        await offload(try_first_look, *look, timeout=timeout, lane="large", memory=LARGE_MEMORY)
+        return await within(_TO_COMPARE * LARGE_MEMORY)
     except FilterError as error:
         raise SourceError(str(error)) from None
     except TooLarge as error:

@@ -14,7 +14,7 @@ from cron.monitor.rules import Rules
 from cron.monitor.step import Step, can_scan_ahead, has_same_bytes, idle, is_idle, patience
 from cron.monitor.stories import one_by_one
 from cron.ports import Ledger
-from cron.records.item import BATCH, MAX_ITEMS, ItemQuery, pack_records, unpack_records
+from cron.records.item import ItemQuery, pack_records, unpack_records
 from cron.records.look import Links, MonitorVerdict, Past, Sighting
 from cron.records.memory import Break, Position
 from cron.records.run import Detail, Trace
@@ -96,16 +96,16 @@ async def _step(
     if may_have_new_secrets:
         state, past = await anyio.to_thread.run_sync(masked_again, context.secrets, state, past)
     given, scanned, rows = (job.spec, state, visit), None, list[bytes]()
-    most_fresh = 0
+    look = (job.spec, visit, past)
     if job.spec.tracks_items:
         query, memory = None, state.items
         if is_same and visit.now >= ((memory and memory.tested_at) or 0):
             query = ItemQuery(now=visit.now)
         elif can_scan_ahead(rules, state, visit):
             scanned, query, view = await in_worker(
-                job, scan_for_store, *given, past, await ledger.item_digests()
+                job, scan_for_store, *given, past, await ledger.item_digests(), look=look
             )
-            past, most_fresh = replace(past, view=view), 0 if scanned else MAX_ITEMS
+            past = replace(past, view=view)
         rows = await ledger.item_rows(query)
         if may_have_new_secrets:
             masked = map(context.secrets.mask, unpack_records(rows))
@@ -113,8 +113,7 @@ async def _step(
     size = sum(snapshot.size for snapshot in (visit.snapshot, *state.snapshots))
     if rules.is_text and not (rules.reader.key or size > _DIFFED_IN_A_THREAD):
         return await anyio.to_thread.run_sync(step_for_store, *given, past, rows, scanned)
-    items = max(most_fresh, len(rows) * BATCH)
-    done = await in_worker(job, step_for_store, *given, past, rows, scanned, items=items)
+    done = await in_worker(job, step_for_store, *given, past, rows, scanned, look=look)
     if not done.comparison.wanted:
         return done
     # The step is taken again from the same start, so the pages are committed with their look.
@@ -124,7 +123,7 @@ async def _step(
     visit = replace(visit, links=Links(await follow_links(context, job, ledger.run, wanted)))
     await bodies.reserve(admitted)
     given = (job.spec, state, visit)
-    return await in_worker(job, step_for_store, *given, past, rows, scanned, items=items)
+    return await in_worker(job, step_for_store, *given, past, rows, scanned, look=look)
 
 
 async def _replay(
@@ -144,8 +143,8 @@ async def _replay(
     past = Past(bodies, past.settling if spec == job.spec else ())
     rows = await ledger.item_rows(None) if spec.tracks_items else []
     given = (spec, replace(job.memory.monitor, broken=broken), visit, past, rows, visits)
-    items = len(rows) * BATCH
-    done = await in_worker(job, replay_for_store, *given, deadline=_REPLAY_DEADLINE, items=items)
+    look = (spec, visit, past)
+    done = await in_worker(job, replay_for_store, *given, deadline=_REPLAY_DEADLINE, look=look)
     if len(visits) >= broken.looks:
         return done
     warning = (

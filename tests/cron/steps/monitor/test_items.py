@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from cron.records.item import MANY_ITEMS
 from cron.steps.monitor import filtering
+from cron.steps.monitor.for_store import MOST_CARRIED
 from tests.support.http import LoopbackServer, Response
 from tests.support.model import failure
 from tests.support.world import Refused, status
@@ -36,12 +36,12 @@ async def sees(world, value, seconds=300):
 
 async def test_a_change_in_every_row_of_a_long_table_is_told(world):
     def table(more):
-        rows = (f"{n},Item {n},a,b,{n % 7},{n + more}\n" for n in range(MANY_ITEMS + 1))
+        rows = (f"{n},Item {n},a,b,{n % 7},{n + more}\n" for n in range(MOST_CARRIED + 1))
         return "id,name,kind,area,size,stock\n" + "".join(rows)
 
     await world.create(monitor_script=world.source(table(0)), monitor_csv=True, message="{full}")
     await world.next()
-    assert f"stock: {MANY_ITEMS} → {MANY_ITEMS + 1}" in await sees(world, table(1))
+    assert f"stock: {MOST_CARRIED} → {MOST_CARRIED + 1}" in await sees(world, table(1))
     assert await sees(world, table(1) + "\n") == QUIET
 
 
@@ -54,6 +54,14 @@ async def test_a_source_that_needs_too_much_memory_is_refused_with_its_cure(
     error = (await world.next(300))["error"]
     assert "more than 90 MB of memory. Select less with --monitor-json" in error
     assert "Story 2" in await sees(world, [story(1), story(2)], 86_400)
+
+
+async def test_a_change_is_not_lost_for_the_memory_that_comparing_it_takes(world, monkeypatch):
+    lines = "".join(f"{n}\n" for n in range(500_000))
+    monkeypatch.setattr(filtering, "LARGE_MEMORY", 80_000_000)
+    await world.create(monitor_script=world.source(lines), message="{full}", first_run="record")
+    await world.next()
+    assert "+last" in await sees(world, f"first\n{lines}last\n")
 
 
 async def test_the_first_look_records_and_names_the_key(watch):
