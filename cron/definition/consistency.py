@@ -8,7 +8,7 @@ from cron.definition.declare import Problem, fault, named
 from cron.definition.mutes import KINDS
 from cron.definition.options import options_set
 from cron.definition.spec import SOURCE_OPTIONS, JobSpec, tool_groups
-from cron.definition.template import check_template
+from cron.definition.template import check_template, fields_in
 from cron.formats.kinds import format_of, formats_in
 from cron.schedule import Manual, Once, Schedule
 from cron.sources.kinds import sources_in
@@ -18,6 +18,7 @@ from cron.support.notice import Notice, led
 from cron.support.text import is_variable_name, one_line
 from cron.support.urls import is_web_url
 
+_CONTROL = re.compile(r"[\0-\x1f\x7f-\x9f]")
 _NEED_A_MONITOR = ("settle", "when", "clear_when", "mute", "once", "locale")
 
 
@@ -30,7 +31,7 @@ def check_consistent(spec: JobSpec) -> None:
         *_job_problems(spec),
     ):
         raise Refusal(problem, field=field)
-    if spec.message and not spec.tells_of_items:
+    if spec.message and fields_in(spec.message) and not spec.tells_of_items:
         with about_field("message"):
             check_template(spec.message)
 
@@ -128,14 +129,14 @@ def _item_problems(spec: JobSpec) -> Iterator[Problem]:
 
 
 def _job_problems(spec: JobSpec) -> Iterator[Problem]:
-    if re.search(r"[\0-\x1f\x7f-\x9f]", spec.name):
+    if _CONTROL.search(spec.name):
         yield "name", "A name cannot hold control characters."
     has_own_news = spec.script or spec.heartbeat or spec.runs_after
     if spec.no_agent and not has_own_news and spec.message is None:
         yield fault("script", "{--no-agent} needs a {--script}, whose output is the message.")
     if spec.script_arg and not spec.script:
         yield fault("script_arg", "{--script-arg} needs {--script}.")
-    for name in tool_groups(spec.approve):
+    for name in tool_groups(spec.approve) if spec.approve else ():
         if name not in tool_groups(spec.tools):
             fix = Notice("Add it to {--tools}, or take it out of {--approve}.")
             yield fault(
@@ -155,6 +156,7 @@ def _job_problems(spec: JobSpec) -> Iterator[Problem]:
     if spec.ping_url and not is_web_url(spec.ping_url):
         yield fault("ping_url", "{--ping-url} must be a whole http:// or https:// URL.")
     variables = [("env", entry.partition("=")[0]) for entry in spec.env]
-    for name, variable in (*variables, ("hook_secret_env", spec.hook_secret_env or "_")):
+    variables += [("hook_secret_env", spec.hook_secret_env)] if spec.hook_secret_env else []
+    for name, variable in variables:
         if not is_variable_name(variable):
             yield name, f"'{one_line(variable, 20)}' is not a variable's name, such as MY_TOKEN."

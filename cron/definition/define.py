@@ -13,7 +13,7 @@ from cron.definition.consistency import check_consistent, option_warnings
 from cron.definition.declare import named
 from cron.definition.masks import masked, unmasked
 from cron.definition.mutes import parse_mute
-from cron.definition.options import extras, field_name, in_order, is_list, options, options_set
+from cron.definition.options import extras, field_name, in_order, is_list, options
 from cron.definition.spec import JobSpec
 from cron.definition.tags import tidy_tags
 from cron.definition.validate import convert
@@ -68,8 +68,12 @@ class Definition(Struct, frozen=True):
 
 def fields_of(spec: JobSpec) -> dict[str, Any]:
     """The options that differ from their defaults, as JSON values."""
-    chosen = in_order(options_set(spec))
-    return dict(msgspec.to_builtins({name: getattr(spec, name) for name in chosen}, enc_hook=str))
+    fields = msgspec.to_builtins(spec, enc_hook=str)
+    return {
+        name: fields[name]
+        for name in in_order(fields)
+        if getattr(spec, name) != getattr(_BLANK, name)
+    }
 
 
 def edits_between(old: JobSpec, new: JobSpec) -> dict[str, Any]:
@@ -112,14 +116,14 @@ def with_fields(base: JobSpec, given: Mapping[str, Any]) -> JobSpec:
     given = {field_name(key): value for key, value in given.items()}
     typed = {}
     for name, value in given.items():
-        if not (name in options() and _is_blank(name, value)):
-            with about_field(name):
-                typed[name] = _as_typed(name, value)
+        if name not in options():  # `convert` refuses it.
+            typed[name] = value
+        elif not _is_blank(name, value):
+            typed[name] = _as_typed(name, value)
     checked = convert(typed, JobSpec, named)  # It has the default of each that is blank.
-    edits = {name: getattr(checked, name) for name in given}
-    if base.heartbeat and edits.get("heartbeat", True) is None:
-        edits.setdefault("grace", None)
-    spec = replace(base, **edits)
+    spec = checked if base is _BLANK else replace(base, **{n: getattr(checked, n) for n in given})
+    if base.heartbeat and spec.heartbeat is None and "grace" not in given:
+        spec = replace(spec, grace=None)
     for source in sources_in(spec):
         spec = replace(spec, **source.tidied(given))
     tidy = {}
@@ -152,8 +156,6 @@ def _is_blank(name: str, value: object) -> bool:
 
 def _as_typed(name: str, value: Any) -> Any:
     """The forms that a flag or a hand-written file may give a field."""
-    if name not in options():
-        return value
     extra = extras(name)
     if value is True:
         return extra.get("bare", True)
@@ -162,7 +164,10 @@ def _as_typed(name: str, value: Any) -> Any:
     if extra.get("metavar") == "PERCENT" and isinstance(value, str):
         return value.strip().removesuffix("%").strip().replace(",", ".")
     if name == "monitor_max_bytes":
-        return parse_size(value)
+        with about_field(name):
+            return parse_size(value)
+    if isinstance(value, str) and not is_list(name):
+        return value if name in _VERBATIM else value.strip()
     if name == "env" and isinstance(value, Mapping):
         return [f"{variable}={text}" for variable, text in value.items()]
     if name in ("deliver", "alert_to") and isinstance(value, list):
@@ -177,4 +182,4 @@ def _as_typed(name: str, value: Any) -> Any:
             items = [item for item in items if item.lower() != "none"]
         items = [item for item in items if item.strip()]
         return items if name == "retry_source" else list(dict.fromkeys(items))
-    return value.strip() if isinstance(value, str) and name not in _VERBATIM else value
+    return value

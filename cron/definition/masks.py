@@ -38,9 +38,10 @@ _for_programs = attrgetter(
 
 def masked(spec: JobSpec) -> JobSpec:
     """The spec as it may be shown. Sent back as it is, it changes nothing."""
-    if not (spec.env or spec.monitor_header or spec.ping_url or spec.monitor_url):
-        return spec
     urls = shown_urls(spec.monitor_urls)
+    has_more = spec.env or spec.monitor_header or spec.ping_url or spec.monitor_proxy
+    if not has_more and urls == spec.monitor_urls:
+        return spec
     return replace(
         spec,
         env=tuple(re.sub(r"=.*", f"={MASK}", entry, flags=re.S) for entry in spec.env),
@@ -60,23 +61,27 @@ def with_job_secrets(secrets: Secrets, spec: JobSpec) -> Secrets:
     typed = _typed_for_programs(spec)
     if not (typed or spec.hook_secret_env or spec.ping_url or spec.has_monitor):
         return secrets
-    pairs = [entry.partition("=") for entry in spec.env if looks_secret(entry.split("=")[0])]
-    values = {name: value for name, is_set, value in pairs if is_set}
-    names = [name for name, is_set, _ in pairs if not is_set]
+    values, names = {}, []
+    for name, is_set, value in (entry.partition("=") for entry in spec.env):
+        if looks_secret(name) and is_set:
+            values[name] = value
+        elif looks_secret(name):
+            names.append(name)
     for name, _, value in (header.partition(":") for header in spec.monitor_header):
         words = re.findall(r"[\w.~+/-]+", VARIABLE.sub("", value)) if "://" not in value else []
         tokens = [word for word in words if looks_random(word) and word not in _rules(spec)]
         values |= {f"header.{name.strip()}" + f".{n}" * bool(n): t for n, t in enumerate(tokens)}
-    hidden = secrets.hiding([*names, *spec.monitor_variables, spec.hook_secret_env or ""], values)
+    names += filter(None, (*spec.monitor_variables, spec.hook_secret_env))
+    hidden = secrets.hiding(names, values) if names or values else secrets
     urls = [
-        *filter(credentials, (*spec.monitor_urls, spec.ping_url or "", spec.monitor_proxy or ""))
+        *filter(credentials, filter(None, (*spec.monitor_urls, spec.ping_url, spec.monitor_proxy)))
     ]
     if not (urls or typed):
         return hidden
     found = [each for url in urls for each in repeats.of_url(url)]
     # What looks random in an argument's path is mostly an id, such as a commit's.
     found += (each for each in repeats.of_text(typed) if not each.around)
-    return hidden.hiding_repeats(_unless_in_rules(found, spec))
+    return hidden.hiding_repeats(_unless_in_rules(found, spec)) if found else hidden
 
 
 def with_written_secrets(secrets: Secrets, spec: JobSpec, *, guesses: bool) -> Secrets:
@@ -91,9 +96,9 @@ def with_written_secrets(secrets: Secrets, spec: JobSpec, *, guesses: bool) -> S
         for each in repeats.of_text(text)
         if each.is_password or (looks_random(each.secret) and (guesses or not each.is_guess))
     ]
-    if guesses:
-        found += (each for each in repeats.of_text(_typed_for_programs(spec)) if each.around)
-    return secrets.hiding_repeats(_unless_in_rules(found, spec))
+    if guesses and (typed := _typed_for_programs(spec)):
+        found += (each for each in repeats.of_text(typed) if each.around)
+    return secrets.hiding_repeats(_unless_in_rules(found, spec)) if found else secrets
 
 
 def with_link_secrets(secrets: Secrets, specs: Iterable[JobSpec]) -> Secrets:
@@ -109,8 +114,6 @@ def _typed_for_programs(spec: JobSpec) -> str:
 
 def _unless_in_rules(found: list[repeats.Repeat], spec: JobSpec) -> list[repeats.Repeat]:
     """A value that a filter or a condition names is an id, and masking it would blind them."""
-    if not found:
-        return found
     rules, tests = _rules(spec), _rules(spec, less=_MAY_HOLD_SECRETS).casefold()
     return [
         each
@@ -141,15 +144,19 @@ def unmasked(entries: tuple[str, ...], before: tuple[str, ...], separator: str) 
     return tuple(restored)
 
 
+def has_mask(value: object) -> bool:
+    return MASK in (text := str(value)) or "[redacted:" in text
+
+
 def unmask_value(key: str, value: Any, old: JobSpec, mask: Mask) -> Any:
     """An edited value, with the secrets that the same key of the same job already held.
 
     No other secret is filled in: an edit must not be able to send any of them anywhere.
     """
+    if not has_mask(value):
+        return value
     if key == "monitor_url":
         value = each_text(value, lambda url: _real_url(url, old.monitor_urls, mask))
-    if not _REDACTED.search(str(value)):
-        return value
     stored = getattr(old, key)
     known: dict[str, str] = {}
     for text in stored if isinstance(stored, tuple) else [stored]:
@@ -184,8 +191,10 @@ def _secrets_in(text: str, mask: Mask) -> dict[str, str]:
 
 
 def each_text(value: Any, change: Mask) -> Any:
+    if isinstance(value, str):
+        return change(value)
     if isinstance(value, list | tuple):
         return [each_text(item, change) for item in value]
     if isinstance(value, dict):
         return {key: each_text(item, change) for key, item in value.items()}
-    return change(value) if isinstance(value, str) else value
+    return value

@@ -1,6 +1,7 @@
 """The job options as data, from which the doors make their flags, forms and schemas."""
 
 import functools
+from collections.abc import Iterable
 from itertools import compress
 from operator import ne
 from typing import Any
@@ -62,7 +63,7 @@ def options_set(spec: JobSpec, before: JobSpec | None = None) -> list[str]:
     return list(compress(JobSpec.__struct_fields__, map(ne, astuple(spec), usual)))
 
 
-def in_order(names: list[str]) -> list[str]:
+def in_order(names: Iterable[str]) -> list[str]:
     return sorted(names, key=_PLACES.__getitem__)
 
 

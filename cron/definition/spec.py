@@ -4,6 +4,7 @@ Those of a source or a format are in its own file, and the rest are here.
 """
 
 from collections.abc import Iterable
+from operator import attrgetter
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from msgspec import Meta, defstruct
@@ -18,7 +19,7 @@ Silence = Literal["loose", "exact", "never"]
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 
 
-class CoreOptions(Declared, frozen=True, kw_only=True, omit_defaults=True):
+class CoreOptions(Declared, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     """None means "not set": the option is off, or follows the config."""
 
     name: Annotated[
@@ -254,7 +255,7 @@ class CoreOptions(Declared, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def has_monitor(self) -> bool:
-        return source_of(self) is not None
+        return any(_source_options(self))
 
     @property
     def monitor_variables(self) -> list[str]:
@@ -363,6 +364,7 @@ else:
 
 # Each names a monitor's source.
 SOURCE_OPTIONS = tuple(source.OPTION for source in SOURCES)
+_source_options = attrgetter(*SOURCE_OPTIONS)
 FORMAT_OPTIONS = tuple(name for kind in FORMATS for name in kind.Options.__struct_fields__)
 # The options that name other jobs. They are stored as ids.
 LINKS = ("context_from", "collect_from", "after", "after_failure")

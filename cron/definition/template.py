@@ -1,6 +1,7 @@
 """The placeholders of a --message template."""
 
 import re
+from functools import lru_cache
 
 from cron.support.errors import Refusal, did_you_mean
 
@@ -15,6 +16,7 @@ def field_named(placeholder: str) -> tuple[str, bool]:
     return (rest, head.lower() == "old") if is_prefixed else (placeholder, False)
 
 
+@lru_cache(64)
 def fields_in(template: str | None) -> tuple[str, ...]:
     names = (name for name in PLACEHOLDER.findall(template or "") if name)
     return tuple(dict.fromkeys(field_named(n)[0] for n in names if n.lower() not in PLACEHOLDERS))

@@ -27,6 +27,8 @@ _TYPE_WORDS = {
     "`object`": "a table",
     "`null`": "nothing",
 }
+# Values that need no tidying, each with its field's type. A job file has thousands.
+_AS_TYPED = {(str, inspect.StrType), (str, inspect.UnionType), (bool, inspect.BoolType)}
 
 type_of: Callable[[Any], inspect.Type] = functools.cache(inspect.type_info)
 
@@ -85,7 +87,7 @@ def _record(
 ) -> object:
     (fields, required), values = _fields(kind.cls), {}
     for key, value in given.items():
-        name = str(key).strip().lower().replace("-", "_")
+        name = key if key in fields else str(key).strip().lower().replace("-", "_")
         if name not in fields:
             hint = did_you_mean(name, fields) or f" The keys are: {', '.join(fields) or 'none'}."
             raise Refusal(f"Unknown key '{one_line(dot + str(key), 100)}'.{hint}", field=dot + name)
@@ -93,9 +95,7 @@ def _record(
             raise Refusal(
                 label(dot + name) + " is given twice, in two spellings. Keep one.", field=dot + name
             )
-        is_as_typed = type(value) is str and type(fields[name]) is inspect.StrType
-        # Most values are such, and a job file has thousands.
-        if is_as_typed and value.isprintable():
+        if (type(value), type(fields[name])) in _AS_TYPED and str(value).isprintable():
             values[name] = value
         else:
             values[name] = _tidied(value, fields[name], dot + name, label)
@@ -117,7 +117,7 @@ def _scalar(value: Any, kind: inspect.Type) -> Any:
     if not isinstance(value, str):
         is_number = type(value) is int and isinstance(kind, inspect.StrType)
         return str(value) if is_number else value
-    if "\0" in value or re.search("[\ud800-\udfff]", value):
+    if "\0" in value or (not value.isascii() and re.search("[\ud800-\udfff]", value)):
         raise Refusal("it holds a NUL, or bytes that are not UTF-8. Remove them.")
     word = value.strip().lower()
     if isinstance(kind, inspect.LiteralType):

@@ -66,7 +66,7 @@ def add_job(
     *,
     is_from_file: bool = False,
 ) -> Job:
-    if tx.jobs.count() >= MAX_JOBS:
+    if tx.jobs.has_at_least(MAX_JOBS):
         raise Refusal(f"A home holds at most {MAX_JOBS:,} jobs. Remove some, or use a second home.")
     spec = new.spec if new.spec.name else replace(new.spec, name=_free_name(tx, new.spec))
     job = Job(job_id, linked(tx, job_id, spec), new.schedule, now, pause=pause, quiet_since=now)
@@ -75,7 +75,8 @@ def add_job(
     tx.jobs.add(job)
     if job.spec.runs_after:
         tx.followers.set(job.id, job.spec.runs_after)
-    tx.after_commit.append(partial(make_folder, setup.output_dir(job_id)))
+    if not pause:
+        tx.after_commit.append(partial(make_folder, setup.output_dir(job_id)))
     tx.announce(Event("job_created", job))
     return job
 

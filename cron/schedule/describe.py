@@ -1,6 +1,7 @@
 """A schedule as text: the form that parses back, and the meaning in plain words."""
 
 from datetime import datetime, timedelta, timezone, tzinfo
+from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 from cron.schedule.kinds import Cron, Interval, Manual, Once, Schedule
@@ -10,6 +11,7 @@ from cron.schedule.zones import offset_at
 from cron.support.units import DAY, HOUR, MINUTE, Duration, counted
 
 
+@lru_cache(1024)
 def display(schedule: Schedule) -> str:
     """Text that parses back to an equal schedule, in any zone."""
     match schedule:

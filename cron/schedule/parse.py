@@ -38,8 +38,8 @@ class NoSchedule(Refusal):
 
 
 def parse_schedule(text: str, zone: ZoneInfo, now: float, *, allow_past: bool = False) -> Parsed:
-    own_zone, typed = _take_zone_prefix(tidy(text).lower())
-    schedule, warnings = _read(typed.rstrip(". "), own_zone or zone, now)
+    own_zone, typed, recurring = _read_timeless(text)
+    schedule, warnings = recurring or _read_once(typed, own_zone or zone, now)
     if isinstance(schedule, Cron):
         schedule = Cron(schedule.expression, own_zone.key if own_zone else None)
         if first_slot(schedule, zone, now) is None:
@@ -51,8 +51,15 @@ def parse_schedule(text: str, zone: ZoneInfo, now: float, *, allow_past: bool = 
                 f"({roughly(now - schedule.at)} ago). Give a later time, such as 'in 30m'."
             )
     elif own_zone:
-        warnings.append(f"A time zone has no effect on '{display(schedule)}'.")
-    return Parsed(schedule, warnings)
+        warnings = [*warnings, f"A time zone has no effect on '{display(schedule)}'."]
+    return Parsed(schedule, [*warnings])
+
+
+@lru_cache(1024)  # Thousands of jobs share a few schedules.
+def _read_timeless(text: str) -> tuple[ZoneInfo | None, str, Parsed | None]:
+    """All that does not depend on the time: the text's zone, the rest, and what that repeats on."""
+    zone, typed = _take_zone_prefix(tidy(text).lower())
+    return zone, (typed := typed.rstrip(". ")), _read_recurring(typed)
 
 
 def _take_zone_prefix(text: str) -> tuple[ZoneInfo | None, str]:
@@ -60,7 +67,7 @@ def _take_zone_prefix(text: str) -> tuple[ZoneInfo | None, str]:
     return (find_zone(match[1] or match[2]), match[3]) if match else (None, text)
 
 
-def _read(text: str, zone: ZoneInfo, now: float) -> Parsed:
+def _read_recurring(text: str) -> Parsed | None:
     if not text:
         raise NoSchedule("The schedule is empty.")
     if text in ("manual", "manually", "@manual"):
@@ -71,15 +78,16 @@ def _read(text: str, zone: ZoneInfo, now: float) -> Parsed:
         return _cron(expand_macro(text), [])
     if looks_like_cron(text):
         return _cron(text, [])
-    if phrase := read_phrase(text):
-        return _cron(*phrase)
+    return _cron(*phrase) if (phrase := read_phrase(text)) else None
+
+
+def _read_once(text: str, zone: ZoneInfo, now: float) -> Parsed:
     _refuse_bare_time(text)
     if moment := read_moment(re.sub(r"^(once|@at|@once) ", "", text), zone, now):
         return Parsed(Once(float(floor(moment.at)), moment.offset), moment.warnings)
     raise NoSchedule(f"{quoted(text)} is not a schedule." + _hint(text))
 
 
-@lru_cache(1024)
 def _interval(text: str) -> Interval | None:
     length = re.sub(r"^(@?every|each|once every|once per|once(?= an? )) ?", "", text)
     if re.fullmatch(r"\d{1,6}", length):

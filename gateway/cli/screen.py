@@ -26,6 +26,12 @@ def say(text: str = "", colour: str | None = None) -> None:
     print(paint(printable(text), colour))
 
 
+def say_all(lines: Iterable[tuple[str, str | None]]) -> None:
+    """Each with its colour, in one write."""
+    shown = paint if sys.stdout.isatty() else lambda text, colour: text
+    sys.stdout.write("".join(f"{shown(printable(text), colour)}\n" for text, colour in lines))
+
+
 def warn(text: str, label: str = "warning") -> None:
     sys.stdout.flush()
     colour = "red" if label == "error" else "yellow"

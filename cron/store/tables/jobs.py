@@ -102,6 +102,11 @@ class Jobs:
     def count(self) -> int:
         return int(self._db.execute("SELECT count(*) FROM jobs").fetchone()[0])
 
+    def has_at_least(self, count: int) -> bool:
+        """The highest rowid bounds the count, which visits every page."""
+        (most,) = self._db.execute("SELECT max(rowid) FROM jobs").fetchone()
+        return (most or 0) >= count and self.count() >= count
+
     def mentioning(self, text: str) -> Iterator[Job]:
         """Jobs whose record holds this text, found without decoding the rest."""
         rows = self._db.execute("SELECT id FROM jobs WHERE instr(record, ?)", (text,)).fetchall()

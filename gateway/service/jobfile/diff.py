@@ -23,8 +23,9 @@ class JobDiff(Struct, frozen=True):
 
 
 def describe(plan: Plan, setup: Setup) -> list[JobDiff]:
+    mask = setup.secrets.mask  # The file may spell out a secret in a name.
     diffs = [
-        JobDiff(c.name, c.job_id, "update" if c.old else "create", [*_lines(c, plan, setup)])
+        JobDiff(mask(c.name), c.job_id, "update" if c.old else "create", [*_lines(c, plan, setup)])
         for c in plan.changes
     ]
     return diffs + [JobDiff(plan.names[job.id], job.id, "remove", []) for job in plan.removals]
@@ -38,7 +39,7 @@ def _lines(change: Change, plan: Plan, setup: Setup) -> Iterator[str]:
         old, new = change.old.spec, change.new.definition.spec
         before, after = (shown_fields(spec, setup, plan.names) for spec in (old, new))
         if old.name != new.name:
-            yield f"~ name = {change.name}"
+            yield f"~ name = {setup.secrets.mask(change.name)}"
         for key in before | after:
             if before.get(key) != after.get(key):
                 yield from _compared(_text(before, key), _text(after, key))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from msgspec import Struct
 
-from cron.definition.masks import unmask_value
+from cron.definition.masks import has_mask, unmask_value
 from cron.definition.options import as_key
 from cron.definition.spec import LINKS, JobSpec
 from cron.definition.validate import convert
@@ -20,7 +20,7 @@ from cron.store.tables.jobs import name_key
 from cron.support.errors import Refusal, did_you_mean
 from cron.support.notice import worded
 from cron.support.units import DAY, counted
-from gateway.jobfile.shown import shown_fields, shown_name
+from gateway.jobfile.shown import shown_fields, shown_name, written_fields
 from gateway.jobfile.tables import PAUSE_KEYS, Fields
 from gateway.jobfile.wording import job_refusal
 from gateway.service.core import Service
@@ -28,13 +28,15 @@ from gateway.service.jobs.manage import Controls
 from gateway.service.jobs.validation import (
     Draft,
     advice,
-    begin_draft,
+    defined,
     finish_draft,
     in_batches,
+    reviewed,
     validated,
 )
 
 _MOST_ERRORS, _MOST_WARNINGS = 10, 30
+_BLANK = JobSpec()
 
 
 class Change(Struct, frozen=True):
@@ -66,7 +68,11 @@ class Planner:
     ) -> None:
         self._service, self._setup, self._now = service, service.setup, service.clock.now()
         self._tables, self._prune = tables, prune
-        self._names = {job.id: shown_name(job.spec, self._setup) for job in jobs}
+        # A name that the file spells out hides nothing from it.
+        self._names = {
+            job.id: job.name if job.name in tables else shown_name(job.spec, self._setup)
+            for job in jobs
+        }
         self._stored = {name_key(n): job for job in jobs for n in (self._names[job.id], job.name)}
         # The id of each job that there will be, by name.
         self._ids = {key: job.id for key, job in self._stored.items() if job.damage or not prune}
@@ -110,10 +116,12 @@ class Planner:
             raise job_refusal(name, None, "its name is another job's id. Choose another.")
         fields = self._differences(name, self._tables[name], old)
         try:
-            new = begin_draft(self._service, fields, old, allow_past=True) if fields else None
+            new = defined(self._service, fields, old, allow_past=True) if fields else None
         except Refusal as refusal:
             raise job_refusal(name, None, refusal) from None
-        return fields, None if new and old and new.definition.spec == old.spec else new
+        if not new or (old and new.spec == old.spec):
+            return fields, None
+        return fields, reviewed(self._service, new)
 
     async def _change(self, name: str, fields: Fields, new: Draft | None) -> Change | None:
         job_id, old = self._jobs[name]
@@ -142,8 +150,8 @@ class Planner:
 
     def _differences(self, name: str, table: Fields, old: Job | None) -> Fields:
         """The keys that do not read as an export would. The rest keep their stored values."""
-        spec, shown = (old.spec, self._shown(old)) if old else (JobSpec(), {})
-        given = dict.fromkeys(shown) | {"name": name} | table
+        spec, stored = (old.spec, self._written(old)) if old else (_BLANK, {})
+        given = dict.fromkeys(stored) | {"name": name} | table
         given["deliver"] = given.get("deliver") or self._setup.settings.deliver
         differences = {}
 
@@ -154,7 +162,11 @@ class Planner:
             try:
                 # Even a link that reads the same may lead to a job that is to be pruned.
                 ids = self._linked(name, key, value) if key in LINKS else None
-                if key not in PAUSE_KEYS and value != shown.get(key):
+                if key in PAUSE_KEYS or value == stored.get(key):
+                    continue
+                if not has_mask(value):
+                    differences[key] = ids or value
+                elif not (old and value == self._shown(old).get(key)):
                     differences[key] = ids or unmask_value(key, value, spec, mask)
             except Refusal as refusal:
                 raise job_refusal(name, key, refusal) from None
@@ -165,6 +177,9 @@ class Planner:
                 f'a whole date, like schedule = "{display(old.schedule)}".'
             ].append(name)
         return differences
+
+    def _written(self, job: Job) -> Fields:
+        return written_fields(job.spec, self._names) | {"name": job.name}
 
     def _shown(self, job: Job) -> Fields:
         return shown_fields(job.spec, self._setup, self._names) | {"name": self._names[job.id]}
@@ -215,7 +230,7 @@ class Planner:
         problem = "its time has passed, so it is not created. Remove it from this list."
         return [
             str(job_refusal(change.name, key, f"'{plan.names[job_id]}': {problem}"))
-            for change in plan.changes
+            for change in (plan.changes if self._passed else ())
             if change.new
             for key in LINKS
             for job_id in self._passed.intersection(getattr(change.new.definition.spec, key))

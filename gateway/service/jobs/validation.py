@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from cron.definition.declare import named
 from cron.definition.define import Definition, define
-from cron.definition.masks import unmask_value
+from cron.definition.masks import has_mask, unmask_value
 from cron.definition.options import field_name, options
 from cron.definition.settings import RELAY
 from cron.definition.spec import JobSpec
@@ -71,10 +71,18 @@ def begin_draft(
     service: Service, given: Mapping[str, Any], old: Job | None, *, allow_past: bool = False
 ) -> Draft:
     """Blocks. All of `draft` but the model's part, so that one thread can do it for many jobs."""
+    return reviewed(service, defined(service, given, old, allow_past=allow_past))
+
+
+def defined(
+    service: Service, given: Mapping[str, Any], old: Job | None, *, allow_past: bool = False
+) -> Definition:
+    """Blocks. What the fields mean in this home."""
     setup, now, routing = service.setup, service.clock.now(), service.loaded.routing
     given = {field_name(key): value for key, value in given.items()}
     pins_model = bool(given.get("model"))
-    given = _with_secrets_restored(given, old, setup)
+    if old or has_mask(given.get("monitor_url")):
+        given = _with_secrets_restored(given, old, setup)
     deliver = str(given.get("deliver") or "").strip().lower()
     # `origin` is the chat that a Hermes job was made in. The nearest thing here is the default.
     if deliver == "origin" or (not deliver and not old):
@@ -87,13 +95,17 @@ def begin_draft(
         # A model's name means nothing to another provider, so pinning one pins both.
         kept = old.spec.provider if old and old.spec.model == spec.model else None
         spec = replace(spec, provider=kept or setup.settings.provider)
-    can_relay = (spec.has_gate or spec.is_triggered) and not setup.calls_model(spec)
-    if spec.needs_agent and not (spec.prompt.strip() or spec.skills or can_relay):
+    is_unasked = spec.needs_agent and not (spec.prompt.strip() or spec.skills)
+    if is_unasked and (setup.calls_model(spec) or not (spec.has_gate or spec.is_triggered)):
         raise Refusal(_NO_PROMPT, field="prompt")
+    return replace(definition, spec=spec)
 
-    found = _review_sources(spec, setup, routing)
+
+def reviewed(service: Service, definition: Definition) -> Draft:
+    """Blocks."""
+    found = _review_sources(definition.spec, service.setup, service.loaded.routing)
     found.warnings[:0] = definition.warnings
-    return Draft(replace(definition, spec=spec), found, None)
+    return Draft(definition, found, None)
 
 
 async def in_batches(
@@ -229,8 +241,10 @@ def _review_sources(spec: JobSpec, setup: Setup, routing: Routing) -> Review:
     if spec.run_on and spec.tools:  # They stay on this machine.
         found.check("workdir", lambda: check_workdir(spec))
     found.check("deliver", lambda: routing.canonical(spec.deliver))
-    found.check("alert_to", lambda: routing.canonical(spec.alert_to or ""))
-    found.warnings += setup.secrets.unset(filter(None, [spec.hook_secret_env]))
+    if spec.alert_to:
+        found.check("alert_to", lambda: routing.canonical(spec.alert_to))
+    if spec.hook_secret_env:
+        found.warnings += setup.secrets.unset([spec.hook_secret_env])
     return found
 
 

@@ -196,3 +196,15 @@ def test_explained_and_stored(text, meaning):
 
 def test_a_one_shot_without_an_offset_is_shown_in_the_jobs_zone():
     assert zone_of(parse("2027-07-01 9am").schedule, BERLIN) is BERLIN
+
+
+def test_one_reading_of_a_text_does_not_affect_the_next():
+    first, again = (parse("TZ=UTC every 5m") for _ in range(2))
+    first.warnings.clear()
+    assert (
+        again.warnings
+        == parse("TZ=UTC every 5m").warnings
+        == ["A time zone has no effect on 'every 5m'."]
+    )
+    later = parse_schedule("in 2h", BERLIN, NOW + 60)
+    assert later.schedule.at == parse("in 2h").schedule.at + 60

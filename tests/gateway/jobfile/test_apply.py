@@ -278,3 +278,22 @@ async def test_a_refusal_names_keys_but_leaves_the_users_own_text_alone(world):
     table = table.replace("shell", "it's(--tag)")
     with pytest.raises(Refused, match=r"approve: approve names 'it's\(--tag\)', which"):
         await world.post("apply", toml=f"[jobs.a]\n{table}")
+
+
+async def test_a_job_is_unchanged_whether_its_secrets_are_spelled_out_or_masked(world):
+    await keep_secret(world)
+    first, url = f'"a {SECRET}"', f'monitor_url = "http://localhost/?token={SECRET}"'
+    text = table(first, url, 'env = ["A=hunter22"]') + table("b", f"context_from = [{first}]")
+    await apply(world, text, paused=True)
+    exported = await export(world)
+    assert SECRET not in exported
+    for each in (text, exported):
+        assert (await apply(world, each))["unchanged"] == 2
+        assert SECRET not in str(await apply(world, each.replace("5m", "6m"), dry_run=True))
+
+
+async def test_removed_jobs_make_room_in_a_full_home(world, monkeypatch):
+    monkeypatch.setattr("cron.ledger.jobs.MAX_JOBS", 2)
+    await apply(world, table("a") + table("b"))
+    assert "at most 2 jobs" in await refusal(world, table("c"))
+    assert (await apply(world, table("b") + table("c"), prune=True))["created"] == 1

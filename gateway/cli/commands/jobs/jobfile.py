@@ -2,8 +2,6 @@
 
 import sys
 from argparse import Namespace
-from itertools import groupby
-from operator import itemgetter
 
 from cron.support.errors import Refusal
 from cron.support.units import MIB
@@ -54,10 +52,11 @@ def apply(client: Client, args: Namespace) -> Result:
 
 
 def _show_changes(data: Json) -> None:
+    lines: list[tuple[str, str | None]] = []
     for change in data["changes"]:
-        screen.say(f"{change['action']} {change['name']}", "bold")
-        for sign, lines in groupby(change["diff"], itemgetter(0)):
-            screen.say("\n".join(f"  {line}" for line in lines), _COLOURS.get(sign))
+        lines.append((f"{change['action']} {change['name']}", "bold"))
+        lines += ((f"  {line}", _COLOURS.get(line[0])) for line in change["diff"])
+    screen.say_all(lines)
     counts = (f"{data[done]:,} {done}" for done in ("created", "updated", "removed", "unchanged"))
     lead = "Dry run, so nothing was changed. It would be: " if data["dry_run"] else ""
     screen.say(f"{lead}{', '.join(counts)}." if data["changes"] else "No changes.")
