@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import tzinfo
+from functools import cache
 from itertools import groupby, starmap, zip_longest
 from operator import eq, itemgetter
 from typing import Any
@@ -246,10 +247,10 @@ def _have_same_words(removed: list[str], added: list[str]) -> bool:
 
 
 def _changed(removed: list[str], added: list[str]) -> Iterator[list[str]]:
-    edited = []
+    edited, words_of = [], cache(lambda line: set(line.split()))
     for old in [line for line in removed if len(line) > _LONGEST_PAIR][:MOST_LINES]:
-        words = set(old.split())
-        shared = {new: len(words.intersection(new.split())) for new in added[:MOST_LINES]}
+        words = words_of(old)
+        shared = {new: len(words & words_of(new)) for new in added[:MOST_LINES]}
         new = max(shared, key=shared.__getitem__, default="")
         if 2 * shared.get(new, 0) > len(words) or sum(common_ends(old, new)) > _LONGEST_PAIR:
             edited.append([f"~{one_line(changed_words(old, new), 2 * _LONGEST_DIFF_LINE)}"])
