@@ -100,9 +100,11 @@ class StoreLedger(OpenRun):
         if self.run.outcome:
             await self._see_file_written()
             return None
-        if self.setup.calls_model(self.job.spec) or self.job.spec.screen_if:
+        if (calls_model := self.setup.calls_model(self.job.spec)) or self.job.spec.screen_if:
             await self._set_texts_aside()
-        paused = await self._resume(asked.id if (asked := self.job.memory.approval) else None)
+        approval_id = asked.id if (asked := self.job.memory.approval) else None
+        # Only a model's wake leaves anything to carry on.
+        paused = await self._resume(approval_id) if asked or calls_model else None
         if not (paused and (part := paused.part)):
             return await self._read_part(findings)
         self.paused_wake, self._part = paused.conversation, part
