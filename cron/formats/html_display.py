@@ -9,6 +9,7 @@ import re
 from typing import TYPE_CHECKING
 
 from cron.formats.digits import separator_before
+from cron.formats.html_addresses import SCRAMBLED, unscramble
 from cron.formats.html_text import STRUCK_END, STRUCK_START, UNSEEN, classes_of
 from cron.formats.xml import in_xml
 
@@ -48,6 +49,8 @@ def display(page: "LexborHTMLParser", selectors: str = "") -> set[int]:
     keeps_hidden = _ASKS_FOR_HIDDEN.search(_NEGATED.sub("", selectors))
     if page.root is None or in_xml(page.root):
         return set()
+    for node in page.css(SCRAMBLED):
+        unscramble(node)
     shown, hidden, struck = _Display(page), [], []
     for node in {each.mem_id: each for each in page.css(_CANDIDATES)}.values():
         tag, attributes = node.tag, node.attrs

@@ -164,3 +164,19 @@ def test_rows_that_look_like_the_items_are_told_of(css, row, is_told):
 
 def test_rows_are_told_of_when_all_have_the_new_class():
     assert table(f"<ul>{flat('flat-new', 'Mill')}</ul>", "ul li.flat").left_out == ("Mill 600",)
+
+
+@pytest.mark.parametrize("key", [0x56, 0xEC])
+def test_an_address_that_is_scrambled_anew_each_time_reads_the_same(key):
+    code = bytes([key, *(byte ^ key for byte in "büro@x.test".encode())]).hex()
+    span = f'<span class="__cf_email__" data-cfemail="{code}">[email&#160;protected]</span>'
+    card = f'<li>Write to <a href="/cdn-cgi/l/email-protection#{code}">{span}</a></li>'
+    assert text(card) == "Write to büro@x.test"
+    (item,) = table(card, "li", "mail=a@href").items
+    assert item.fields["mail"] == "mailto:büro@x.test"
+    assert code not in repr(item)
+
+
+@pytest.mark.parametrize("code", ["", "5", "zz", "56"])
+def test_an_address_that_cannot_be_unscrambled_stays(code):
+    assert text(f'<a data-cfemail="{code}">[protected]</a>') == "[protected]"
