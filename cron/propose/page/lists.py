@@ -172,7 +172,9 @@ def _candidate(
     if fields := [] if has_header(rows[0]) else card_fields(rows):
         options["monitor_field"] = fields
     sample = rows[: _SAMPLE // 2] + rows[_SAMPLE // 2 :][-_SAMPLE // 2 :]
-    items = element_items(page, sample, url, tuple(fields), filters, node_text).items
+    # Beside cells, it would only read each part of a card as evidence, which a survey leaves.
+    text = node_text if not fields or any(row.tag == "tr" for row in sample) else lambda node: ""
+    items = element_items(page, sample, url, tuple(fields), filters, text).items
     count = len(items) + len(rows) - len(sample)
     return Candidate(_heading(rows[0]) or selector, "list", options, items, count)
 
