@@ -6,7 +6,6 @@ from datetime import datetime, tzinfo
 from typing import Any, TypeVar, cast, overload
 
 import msgspec
-from msgspec.structs import asdict
 
 from cron.definition.masks import masked
 from cron.definition.options import options_set
@@ -124,14 +123,19 @@ def job_json(job: Job, setup: Setup, options: Iterable[str] = JobSpec.__struct_f
 
 def options_json(spec: JobSpec, setup: Setup, names: Iterable[str]) -> Json:
     mask, spec = setup.secrets_in(spec).mask, masked(spec)
-    every = _usual() | {name: _shown(getattr(spec, name), mask) for name in options_set(spec)}
-    return every if names is JobSpec.__struct_fields__ else {name: every[name] for name in names}
+    if names is JobSpec.__struct_fields__:
+        return _usual() | as_json(spec, options_set(spec), mask)
+    return as_json(spec, names, mask)
+
+
+def as_json(spec: JobSpec, names: Iterable[str], mask: Callable[[str], str] = str) -> Json:
+    return {name: _shown(getattr(spec, name), mask) for name in names}
 
 
 @functools.cache
 def _usual() -> Json:
     """Most of a job's options are at their defaults, and a list may have thousands of jobs."""
-    return {name: _shown(value, str) for name, value in asdict(JobSpec()).items()}
+    return as_json(JobSpec(), JobSpec.__struct_fields__)
 
 
 def _item_status(job: Job) -> ItemStatus | None:

@@ -21,7 +21,6 @@ from cron.records.job import Job
 from cron.records.reasons import Reason
 from cron.records.run import Run
 from cron.render.doubts import problem_and_cure
-from cron.sources.checks import Review
 from cron.steps.wake import NOTHING_TO_RELAY
 from cron.store import Tx
 from cron.support.errors import Refusal
@@ -33,7 +32,7 @@ from gateway.backup.litestream import litestream_note
 from gateway.service.admin.health import restore_note
 from gateway.service.admin.workers import workers
 from gateway.service.core import NOT_RUNNING, Service
-from gateway.service.jobs.validation import USES_RELAY, review
+from gateway.service.jobs.validation import USES_RELAY, reviews
 from gateway.service.operation import Nothing, operation
 
 # This many changes in a row, with no quiet tick between them, look like noise.
@@ -65,15 +64,19 @@ async def doctor(service: Service, query: Nothing) -> Diagnosis:
     """`problems` need action. `notes` are worth knowing, and need none."""
     problems = await _home_problems(service)
     notes: list[Problem] = []
-    reviews: dict[JobSpec, Review] = {}
-    for job, in_ledger in await service.read(
-        lambda tx: [(j, list(_ledger_problems(tx, j))) for j in tx.jobs.all()]
-    ):
+    jobs = await service.read(
+        lambda tx: [(j, _shared_part(j), list(_ledger_problems(tx, j))) for j in tx.jobs.all()]
+    )
+    firsts: dict[JobSpec, JobSpec] = {}
+    for job, key, _ in jobs:
+        if key:
+            firsts.setdefault(key, job.spec)
+    reviewed = dict(zip(firsts, await reviews(service, firsts.values()), strict=True))
+    for job, key, in_ledger in jobs:
         problems += in_ledger
-        if job.state == "completed" or job.damage:
+        if not key:
             continue
-        key = replace(job.spec, name="", schedule="", prompt="")
-        found = reviews[key] = reviews.get(key) or await review(service, job.spec)
+        found = reviewed[key]
         problems += [_from_text(job, text) for text in found.problems]
         for text in found.warnings:
             (notes if code_of(text) in _FOR_INFORMATION else problems).append(_from_text(job, text))
@@ -87,8 +90,8 @@ async def doctor(service: Service, query: Nothing) -> Diagnosis:
             notes.append(
                 _problem(job, f"It is paused{why}.", "`wakegate cron resume {job}` starts it.")
             )
-    with_models = [JobSpec(), *(spec for spec in reviews if spec.needs_agent)]
-    with_models += [service.setup.judge_for(spec) for spec in reviews if spec.screen_if]
+    with_models = [JobSpec(), *(spec for spec in reviewed if spec.needs_agent)]
+    with_models += [service.setup.judge_for(spec) for spec in reviewed if spec.screen_if]
     for remark in await service.loaded.agent.check_models(with_models):
         (problems if remark.level == "problem" else notes).append(_from_text(None, remark.text))
     for pool in (await workers(service, query))["pools"]:
@@ -103,6 +106,12 @@ async def doctor(service: Service, query: Nothing) -> Diagnosis:
         counts = await service.read(lambda tx: tx.jobs.count_by_state())
         (problems if counts["scheduled"] else notes).insert(0, _from_text(None, NOT_RUNNING))
     return {"problems": _each_once(problems), "notes": _each_once(notes)}
+
+
+def _shared_part(job: Job) -> JobSpec | None:
+    """Jobs that have it in common share a review. One that will not run needs none."""
+    is_over = job.state == "completed" or job.damage
+    return None if is_over else replace(job.spec, name="", schedule="", prompt="")
 
 
 def _each_once(problems: list[Problem]) -> list[Problem]:

@@ -33,7 +33,7 @@ from cron.support.notice import Notice, led
 from cron.support.units import counted, dollars
 from gateway.delivery.routing import LOCAL, Routing
 from gateway.service.core import Service
-from gateway.service.views import options_json
+from gateway.service.views import as_json, options_json
 
 USES_RELAY = (
     "No model is set up for this job, so it uses the built-in relay: what its gate finds is sent "
@@ -161,11 +161,19 @@ async def _check_message(service: Service, old: Job, spec: JobSpec) -> None:
 
 
 async def review(service: Service, spec: JobSpec) -> Review:
-    setup = service.setup
-    found = await anyio.to_thread.run_sync(_review_sources, spec, setup, service.loaded.routing)
-    await _review_on_worker(service, spec, found)
-    await _review_models(setup, spec, found)
-    return found
+    return (await reviews(service, [spec]))[0]
+
+
+async def reviews(service: Service, specs: Iterable[JobSpec]) -> list[Review]:
+    setup, done = service.setup, []
+    begin = partial(_review_sources, setup=setup, routing=service.loaded.routing)
+    async for spec, found in in_batches(begin, specs):
+        if isinstance(found, Refusal):
+            raise found
+        await _review_on_worker(service, spec, found)
+        await _review_models(setup, spec, found)
+        done.append(found)
+    return done
 
 
 async def _review_models(setup: Setup, spec: JobSpec, found: Review) -> None:
@@ -265,7 +273,8 @@ async def _review_on_worker(service: Service, spec: JobSpec, found: Review) -> N
 def _with_secrets_restored(given: dict[str, Any], old: Job | None, setup: Setup) -> dict[str, Any]:
     """A value may come back as it was shown, or edited around the secrets masked in it."""
     spec, restored = old.spec if old else JobSpec(), {}
-    shown = options_json(spec, setup, given.keys() & options()) if old else {}
+    names = given.keys() & options() if old else ()
+    shown = options_json(spec, setup, names) if has_mask(given) else as_json(spec, names)
 
     def mask(text: str) -> str:  # Few values need it, so the secrets are found only then.
         return (setup.secrets_in(spec) if old else setup.secrets).mask(text)
