@@ -8,7 +8,7 @@ from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from cron.formats import Parts, Table
-from cron.formats.html_text import UNSEEN, classes_of, texts_of
+from cron.formats.html_text import UNSEEN, classes_of, node_text, texts_of
 from cron.formats.options import Filters
 from cron.formats.renames import renamed, split_rules
 from cron.formats.xml import in_xml
@@ -208,6 +208,8 @@ class _Reader:
 
     def _field(self, node: "LexborNode", selector: str, attribute: str) -> str | None:
         found = node.css(selector) if selector else [node]
+        if not attribute and len(found) == 1:
+            return node_text(found[0])
         if not attribute:
             return ", ".join(texts_of(found)) if found else None
         value = next((n.attrs[attribute] or "" for n in found if attribute in n.attrs), None)

@@ -19,6 +19,8 @@ _PLAIN_LINK = re.compile(r"https?://[a-z0-9.-]+(:[1-9][0-9]{0,3}|:[1-5][0-9]{4})
 
 def is_web_url(url: str) -> bool:
     """Whether it is a whole http:// or https:// URL, with a host and a usable port."""
+    if _PLAIN_LINK.fullmatch(url):
+        return True
     try:
         parts = urlsplit(url)
         return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
@@ -51,7 +53,7 @@ def site_of(origin: str) -> str:
 
 
 def has_variable_host(url: str) -> bool:
-    return "${" in re.split("[/?#]", url.split("//", 1)[-1])[0].rpartition("@")[2]
+    return "${" in url and "${" in re.split("[/?#]", url.split("//", 1)[-1])[0].rpartition("@")[2]
 
 
 def without_variables(link: str) -> str:

@@ -35,9 +35,8 @@ def check(spec: JobSpec, secrets: Secrets) -> list[str]:
             warnings += cookie_warnings(
                 spec.monitor_cookies, list(map(host_name, spec.monitor_urls))
             )
-    if len(set(map(host_key, spec.monitor_urls))) > 1 and (
-        spec.monitor_header or spec.monitor_body or spec.monitor_step
-    ):
+    sends_more = spec.monitor_header or spec.monitor_body or spec.monitor_step
+    if sends_more and len(set(map(host_key, spec.monitor_urls))) > 1:
         warnings.append(
             "Each of the job's hosts gets its headers, body and steps. If one holds a secret, give "
             "each host a job of its own."
