@@ -3,7 +3,8 @@
 from msgspec.structs import replace
 
 from cron.gates import backlog
-from cron.ledger.alerts.outages import UPDATE_GAP, WIDESPREAD, more_may_fail, place_of
+from cron.gates.causes import place_of
+from cron.ledger.alerts.outages import UPDATE_GAP, WIDESPREAD, more_may_fail
 from cron.ledger.findings import held_by, mark_told, sampled
 from cron.ledger.mail import post
 from cron.records.finding import Findings

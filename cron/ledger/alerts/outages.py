@@ -3,15 +3,12 @@
 A run only notes that its outage owes a message. `outage_mail` writes it.
 """
 
-from urllib.parse import urlsplit
-
 from msgspec.structs import replace
 
+from cron.gates.causes import alert_channels, place_of, shared_cause
 from cron.ledger.alerts.notifier import Notifier
-from cron.records.incident import DOUBTS, Incident, Outage, Stage, cause_of
-from cron.records.job import Job
+from cron.records.incident import DOUBTS, Incident, Outage, Stage
 from cron.records.result import RunResult
-from cron.setup import Setup
 from cron.store import Tx
 from cron.support.units import HOUR, MINUTE
 
@@ -25,13 +22,8 @@ def joined(notifier: Notifier, incident: Incident, result: RunResult | None = No
     """The incident, as a member of the outage of its cause. Only a failure has a `result`."""
     tx, now = notifier.tx, notifier.now
     place = place_of(notifier.setup, notifier.job, incident.stage)
-    channels = tuple(sorted(notifier.setup.post.channels(notifier.job.spec, for_alert=True)))
-    # However it shows, a pool that cannot be reached is one outage, and so is a site's redesign.
-    kind = place if incident.stage in ("pool", "doubt", "repair") else ""
-    if result and not kind:
-        error = (result.error or "").replace(f"'{notifier.job.name}'", "").replace(place, "")
-        kind = cause_of(result.reason, error)
-    cause = " ".join([*channels, incident.stage, kind])
+    channels = alert_channels(notifier.setup, notifier.job)
+    cause = shared_cause(notifier.setup, notifier.job, incident.stage, result)
     tx.outages.forget_ended(repaired_since=now - HOUR)
     for outage in tx.outages.with_cause(cause):
         if not outage.is_over and (_covers(outage, place) or now - outage.opened_at < HOUR):
@@ -89,18 +81,6 @@ def takes_recovery(notifier: Notifier, incident: Incident) -> bool:
     notifier.tx.incidents.save(replace(incident, closed_at=notifier.now, carried=""))
     notifier.tx.outages.save(replace(outage, recovered_at=outage.recovered_at or notifier.now))
     return True
-
-
-def place_of(setup: Setup, job: Job, stage: str) -> str:
-    spec = job.spec
-    if stage in ("monitor", "repair", *DOUBTS):
-        url = urlsplit(spec.shown_url or "")
-        return url.netloc.rpartition("@")[2] or spec.monitor_script or job.name
-    if stage == "pool":
-        return f"pool '{spec.run_on}'"
-    if stage == "model":
-        return setup.agent.identify(spec).provider or ""
-    return (spec.script or job.name) if stage == "script" else ""
 
 
 def _covers(outage: Outage, place: str) -> bool:

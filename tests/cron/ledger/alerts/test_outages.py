@@ -157,6 +157,18 @@ async def test_scripts_that_fail_alike_are_one_alert_with_the_models_explanation
     await world.tick(300)
     [alert] = hook.messages
     assert alert.startswith("3 jobs failing") and "The network is down." in alert
+    assert len(model.requests) == 1
+
+
+async def test_a_cause_is_explained_once_an_hour_and_another_cause_apart(world, model, hook):
+    model.answer = lambda request: f"Answer {len(model.requests)}."
+    for name, error in (("a", "no route"), ("b", "no route"), ("c", "no disk"), ("d", "no route")):
+        script = world.script(f"{name}.sh", f"echo {error} >&2; exit 1")
+        await world.create(name, "manual", script=script)
+    said = [(await world.run(name))["message"] for name in "abc"]
+    await world.tick(3600)
+    said.append((await world.run("d"))["message"])
+    assert [text.partition("Answer ")[2][0] for text in said] == ["1", "1", "2", "3"]
 
 
 def shelf(host, **fields):
