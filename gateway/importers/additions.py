@@ -4,6 +4,7 @@ import itertools
 import os
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import tomli_w
 
 from cron.definition.settings import RELAY
 from cron.support.errors import Refusal
-from gateway.config.editing import rewrite, with_line_ends_of
+from gateway.config.editing import rewrite, with_keys, with_line_ends_of
 from gateway.config.envfile import format_dotenv, parse_dotenv
 from gateway.config.home import Home
 from gateway.config.scaffold import Choice
@@ -89,21 +90,19 @@ class Additions:
         return self._is_new and self._defaults.setdefault(key, value) == value
 
     def config(self) -> str:
-        """The whole file, as it will be. Raises Refusal."""
+        """The whole file, as it will be."""
         text = self._with_defaults() if self._defaults else self._config
         tables = "\n".join(
             tomli_w.dumps({section: {name: table}})
             for section, named in self.tables.items()
             for name, table in named.items()
         )
-        text += _after(text, tables, self.program)
-        try:
-            parse_toml(text)
-        except Refusal:
-            raise Refusal(
-                f"{self._home.config} has {' or '.join(self.tables)} as an inline table, which "
-                "cannot be added to. Write it as [SECTION.NAME] tables, and import again."
-            ) from None
+        with suppress(Refusal):
+            parse_toml(longer := text + _after(text, tables, self.program))
+            return longer
+        for section, named in self.tables.items():  # An inline table cannot be added to from below.
+            for name, table in named.items():
+                text = with_keys(text, section, name, table)
         return text
 
     def write(self) -> None:
@@ -113,7 +112,7 @@ class Additions:
             lines = format_dotenv(self.variables)
             added = _after(read_text(self._home.dotenv), lines, self.program)
             _append(self._home.dotenv, added, private=True)
-        if self._defaults:
+        if self._defaults or not config.startswith(self._config):
             rewrite(self._home.config, config)
         elif self.tables:
             _append(self._home.config, config.removeprefix(self._config), private=False)

@@ -185,9 +185,8 @@ async def test_an_import_that_is_cut_short_is_finished_by_the_next(world, bring)
     assert len(list(world.home.output.glob("*/*"))) == len((await world.get("runs"))["runs"]) == 11
 
 
-async def test_a_config_that_cannot_be_added_to_is_left_alone(world, bring, fingerprint):
+async def test_an_inline_table_is_added_to(world, bring):
     world.home.config.write_text('providers = { ollama = { model = "m" } }\n')
-    before = fingerprint(world.home.root, "state.db")
-    with pytest.raises(Refused, match="providers as an inline table"):
-        await bring()
-    assert fingerprint(world.home.root, "state.db") == before
+    await bring()
+    providers = tomllib.loads(world.home.config.read_text())["providers"]
+    assert providers.pop("ollama") == {"model": "m"} and providers
