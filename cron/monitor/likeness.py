@@ -77,6 +77,10 @@ def is_replaced(
     if _ratio(one, other) >= _TYPO:
         return False
     # Anything may be retitled, so it takes a second sign. A link of its own settles it.
+    # But a feed with no ids may publish one notice after another under one link.
+    is_redated = any(map(is_dated, after - before - {new.title, new.link}))
+    if has_links and new.key == new.link and "key" in keys and is_redated:
+        return True
     if is_moved or (has_links and old.link not in shared):
         return is_moved
     fewer, more = sorted((set(_WORD.findall(title)) for title in (one, other)), key=len)

@@ -297,3 +297,11 @@ def test_a_column_of_texts_that_empties_is_a_doubt_unless_it_began_so():
     watcher = Watcher(FLATS, when="state == 'reserved'")
     assert (watcher.sees(blank), watcher.doubts) == ([], ["field_lost state"])
     assert Watcher(blank, when="state == 'reserved'").doubts == []
+
+
+def test_a_feed_with_no_ids_may_publish_each_notice_under_the_same_link():
+    feed = "<rss><channel><item><title>{}</title><link>https://x.test/s</link>"
+    feed += "<pubDate>{} May 2027 10:00:00 GMT</pubDate></item></channel></rss>"
+    watcher = Watcher(feed.format("Road shtu", 3), monitor_feed=True)
+    assert watcher.sees(feed.format("Road shut", 4)) == []
+    assert watcher.sees(feed.format("Water off", 5)) == ["added Water off"]
