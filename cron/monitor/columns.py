@@ -157,5 +157,5 @@ def _is(how: str, value: Any, column: Column, rules: Rules) -> bool:
     if how == "date":
         return bool(values.dates(value, column.notation, rules.zone))
     if how == "switch" and isinstance(value, str) and value.strip():
-        return values.yes_no(value) is not None and not is_placeholder(value)
+        return values.answer_in(value) is not None and not is_placeholder(value)
     return True

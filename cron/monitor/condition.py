@@ -160,6 +160,10 @@ class Condition:
             if syntax.is_date(text, is_limit=is_limit):
                 date = functools.cache(lambda zone: values.dates(text, values.Notation(), zone)[0])
                 return lambda scope: date(scope.zone)
+        elif is_limit and isinstance(node, ast.Constant) and node.kind:
+            name, number, typed = ".".join(syntax.path_of(other)), node.value, node.kind
+            cell = Cell(name, None)
+            return lambda scope: typed if scope.column(cell).notation.is_version else number
         is_number = bool(re.fullmatch(r"-?\d+(\.\d+)?", ast.unparse(other)))
         if is_number:
             self._limits[folded(".".join(syntax.path_of(node)))].append(float(ast.unparse(other)))

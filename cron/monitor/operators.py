@@ -3,24 +3,30 @@
 Each has three answers. None is "cannot tell", and so is its negation.
 """
 
+import html
 import math
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
+from fractions import Fraction
 from typing import Any, NamedTuple, TypeVar
 
 from cron import values
 from cron.monitor.fields import as_text
 from cron.records.item import Column, Fields, Item, PastValues
 from cron.values import Span
+from cron.values.notation import INVISIBLE
 
 Value = TypeVar("Value")
 
 _PLAIN = Column()
 _MAY_BE_DATE = re.compile(r"\d{4}|\d[./-]\d\d?[./-]\d")
-_TWO_PARTS = re.compile(r"\d+\.\d+")
+_TWO_PARTS = re.compile(r"\d+\.\d+(?:[a-z]\d+)?\Z")
+_ENTITY = re.compile(r"&#?\w{2,8};")
+_AS_TYPED = str.maketrans("‘’ʼ“”„‐‒–—−İı", "'''\"\"\"-----Ii")
+_RELEASE, _RUNS = re.compile(r"\d+(?:\.\d+)+"), re.compile(r"\d+")
 # A sign that a cell has no value, such as `-`, `N/A` or `k.A.`: letters, but no word.
 _PLACEHOLDER = re.compile(r"(?:\W*[^\W\d]\b){2,}\W*|\W+")
 
@@ -78,13 +84,19 @@ def raw(operand: Any) -> Any:
     return operand.value if type(operand) is Cell else operand
 
 
-def number_of(scope: Scope, operand: Any) -> float | None:
+def number_of(scope: Scope, operand: Any, beside: Any = None) -> float | None:
     if type(operand) is Lapse:
         scope.due_at = scope.now  # Calculated with, it may cross a limit at any time.
         return operand.seconds
     if isinstance(value := raw(operand), int | float):
         return value
-    return scope.one_of(values.numbers(value, scope.column(operand).notation), operand)
+    notation = scope.column(operand).notation
+    if beside is not None and type(operand) is not Cell:  # As in `size > '1 GB'`.
+        notation = values.Notation(unit=scope.column(beside).notation.unit)
+    if isinstance(value, list):  # Such as the prices of a product's sizes.
+        found = sorted({n for each in value for n in values.numbers(each, notation)})
+        return scope.one_of((*found[:1], *found[1:][-1:]), operand)
+    return scope.one_of(values.numbers(value, notation), operand)
 
 
 def date_of(scope: Scope, operand: Any) -> Span | None:
@@ -95,8 +107,14 @@ def date_of(scope: Scope, operand: Any) -> Span | None:
 
 
 def words_of(operand: Any) -> str | None:
+    """As a person would type them, whatever the typesetting."""
     value = raw(operand)
-    return None if value is None else " ".join(_composed(value).split()).casefold()
+    if value is None:
+        return None
+    text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), as_text(value))
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", INVISIBLE.sub("", text)).translate(_AS_TYPED)
+    return " ".join(text.split()).casefold()
 
 
 def _composed(value: Any) -> str:
@@ -116,7 +134,7 @@ def switch_of(scope: Scope, operand: Any) -> bool | None:
         return None
     if not (isinstance(value := operand.value, str) and value.strip()):
         return bool(value) and not isinstance(value, str)
-    if (answer := values.yes_no(value)) is not None:
+    if (answer := values.answer_in(value)) is not None:
         return answer
     return None if scope.column(operand).is_yes_no or is_placeholder(value) else True
 
@@ -136,12 +154,13 @@ def order(scope: Scope, left: Any, right: Any) -> int | None:
         return _by_date(scope, left, right)
     if isinstance(one, str) and isinstance(other, str):
         are_dated = all(_MAY_BE_DATE.search(side) for side in sides)
-        are_dated = are_dated and not _are_versions(sides) and _are_spelled(sides)
+        is_version = any(scope.column(side).notation.is_version for side in (left, right))
+        are_dated = are_dated and not (is_version or _are_versions(sides)) and _are_spelled(sides)
         if are_dated and (by_date := _by_date(scope, left, right)) is not None:
             return by_date
         if (by_version := _by_version(scope, left, right)) is not None:
             return by_version
-    one, other = number_of(scope, left), number_of(scope, right)
+    one, other = number_of(scope, left, right), number_of(scope, right, left)
     return None if one is None or other is None else _sign(one, other)
 
 
@@ -172,14 +191,22 @@ def _by_version(scope: Scope, left: Any, right: Any) -> int | None:
         scope.column(side).notation.is_version or values.is_plainly_version(raw(side))
         for side in sides
     )
-    if not (is_plain or all(_TWO_PARTS.fullmatch(raw(side)) for side in sides)):
+    if not (is_plain or all(_TWO_PARTS.match(raw(side)) for side in sides)):
         return None
     one, other = (values.version(raw(side)) for side in sides)
     if one is None or other is None:
         return None
+    if one == other and type(left) is type(right) is Cell:
+        # A later build of the same release, as in `9.6p2` or `1.2.3-r10`.
+        return _sign(*(_build(raw(side)) for side in sides))
     # 1.12 follows 1.9 as a version, and comes before it as a number.
     cell = left if type(left) is Cell else right
     return _sign(one, other) if is_plain else scope.one_of((None, _sign(one, other)), cell)
+
+
+def _build(text: str) -> str:
+    rest = _RELEASE.split(text, 1)[-1]
+    return _RUNS.sub(lambda digits: digits[0].zfill(20), rest)
 
 
 def equal(scope: Scope, left: Any, right: Any) -> bool | None:
@@ -207,9 +234,13 @@ def within(scope: Scope, part: Any, whole: Any) -> bool | None:
 
 def _numeric(function: Callable[..., float]) -> Callable[..., float | None]:
     def apply(scope: Scope, *operands: Any) -> float | None:
-        numbers = [number_of(scope, operand) for operand in operands]
+        if None in (numbers := [number_of(scope, operand) for operand in operands]):
+            return None
+        # As floats, 19.99 - 14.99 is less than 5.
+        exact = (Fraction(str(n)) if type(n) is float and math.isfinite(n) else n for n in numbers)
         try:
-            return None if None in numbers else function(*numbers)
+            result = function(*exact)
+            return result if type(result) is int else float(result)
         except (ArithmeticError, ValueError):
             return None
 

@@ -31,7 +31,11 @@ def parse(text: str) -> ast.expr:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # A pattern's \d is meant as it is typed.
-            return ast.parse(source.replace("\n", " "), mode="eval").body
+            tree = ast.parse(source := source.replace("\n", " "), mode="eval").body
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Constant) and type(node.value) in (int, float):
+                node.kind = ast.get_source_segment(source, node)  # As a version, 3.10 is not 3.1.
+        return tree
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         bare = _QUOTED.sub("''", source)
         hint = next((hint for sign, hint in _HINTS.items() if re.search(sign, bare)), "")

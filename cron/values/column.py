@@ -11,6 +11,7 @@ from cron.values.date import day_orders
 from cron.values.languages import decimal_mark, is_day_first, locale_of
 from cron.values.notation import Mark, Notation
 from cron.values.numeric import BARE, DEBIT, decimal_marks, first_number, likely_marks
+from cron.values.units import MONEY, usual_unit
 from cron.values.versions import is_plainly_version
 
 T = TypeVar("T")
@@ -51,18 +52,17 @@ def learn(
         proven = Counter({each[0]: n for each, n in orders.items() if len(each) == 1})
         day_first = _winner(proven) if proven else before.day_first
     is_version = before.is_version or _are_versions(texts)
-    forms = _forms(cells, before)
+    sample = [text for cell in cells[:_SAMPLE] if len(text := str(cell)) <= _CELL_LENGTH]
+    forms = (*_forms(sample, before), before.unit or usual_unit(sample))
     return Notation(decimal, day_first, is_version, around.language, around.currency, *forms)
 
 
-def _forms(cells: list[Any], before: Notation) -> tuple[bool, bool | None]:
+def _forms(sample: list[str], before: Notation) -> tuple[bool, bool | None]:
     """Whether it is of bare amounts, and whether one in brackets is below zero.
 
     It is among amounts that have no minus. It is not where all are counts in brackets.
     """
-    texts = [
-        text for c in cells[:_SAMPLE] if len(text := str(c)) <= _CELL_LENGTH and _DIGIT.search(text)
-    ]
+    texts = [*filter(_DIGIT.search, sample)]
     bare, marked = ([*filter(form.fullmatch, texts)] for form in (BARE, DEBIT))
     has_amounts = any(map(_NONZERO.search, bare))
     is_bare = before.is_bare or (has_amounts and 2 * len(bare + marked) > len(texts))
@@ -118,4 +118,5 @@ def describe(notation: Notation) -> str:
         return "versions, so 1.12 comes after 1.9"
     decimal = {".": "a decimal point (1,234.5)", ",": "a decimal comma (1.234,5)", None: ""}
     order = {True: "the day before the month", False: "the month before the day", None: ""}
-    return " and ".join(filter(None, (decimal[notation.decimal], order[notation.day_first])))
+    unit = "" if notation.unit in ("", MONEY) else f"amounts in {notation.unit}"
+    return " and ".join(filter(None, (decimal[notation.decimal], order[notation.day_first], unit)))

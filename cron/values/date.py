@@ -22,7 +22,7 @@ _READ = 2000  # characters of a text
 # Milliseconds start where seconds would be past the year 5000.
 _SECONDS, _MILLISECONDS = 1e8, 1e11
 _SERIALS = 20_000, 80_000  # a spreadsheet's days, from 1954 to 2119
-_FIGURE = re.compile(r"\d{5,14}(?:[.,]\d+)?")
+_FIGURE = re.compile(r"\d{5,19}(?:[.,]\d+)?")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]*(?:Z|[+-]\d\d:\d\d)?|\d{8}T\d{4,6}Z?")
 
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|er|\.?º|\.)?"
@@ -44,6 +44,12 @@ _MONTH_FORMS = (
     r"^(?P<year>\d{4})[/-](?P<month>\d\d)$",
     r"^(?P<month>\d\d?)/(?P<year>\d{4})$",
     rf"(?<!\d )(?<!\d\. )(?<![\w-]){_NAME}(?: de |,? |-)(?P<year>(?:19|20)\d\d)(?![\d-])",
+)
+_WORD = r"[^\W\d_]{3,12}"
+_RANGE = re.compile(
+    rf"(?:^|(?<=[,:] ))(?:(?P<a>{_WORD})\.? )?{_DAY}(?: (?P<b>{_WORD})\.?)? ?[-–—] ?"
+    rf"(?:(?P<c>{_WORD})\.? )?"
+    rf"(?P<last>\d\d?)(?:st|nd|rd|th|\.)?(?: (?P<d>{_WORD})\.?)?,? (?P<year>\d{{4}})(?!\d)"
 )
 _FORMS = (_IN_FIGURES, *map(re.compile, _DAY_FORMS + _MONTH_FORMS))
 _CLOCK = re.compile(
@@ -119,9 +125,12 @@ def _orders(match: re.Match[str]) -> tuple[bool, ...]:
 
 
 def _counted(count: float, zone: tzinfo) -> tuple[Span, ...]:
-    if _SECONDS <= count < _MILLISECONDS * 1000:
-        seconds = count / 1000 if count >= _MILLISECONDS else count
-        return (Span(seconds, seconds),)
+    if 1.9e13 < count < 2.2e13:  # As in 20270503100000.
+        return (_moment(datetime.strptime(str(int(count)), "%Y%m%d%H%M%S").replace(tzinfo=zone)),)
+    if _SECONDS <= count < 1e19:
+        while count >= _MILLISECONDS:  # Or microseconds, or nanoseconds.
+            count /= 1000
+        return (Span(count, count),)
     if _SERIALS[0] <= count < _SERIALS[1]:
         start = datetime(1899, 12, 30, tzinfo=zone) + timedelta(seconds=round(count * 86400))
         return (_moment(start) if count % 1 else _day(start),)
@@ -131,10 +140,26 @@ def _counted(count: float, zone: tzinfo) -> tuple[Span, ...]:
 
 
 def _written(text: str, notation: Notation, zone: tzinfo) -> tuple[Span, ...]:
-    for match, year, months_and_days in _found(" ".join(legible(text).split()), notation):
+    text = _RANGE.sub(_first_day, " ".join(legible(text).split()))
+    for match, year, months_and_days in _found(text, notation):
         with suppress(ValueError):
             return tuple(_span(match, year, *each, zone) for each in months_and_days)
     return ()
+
+
+def _first_day(found: re.Match[str]) -> str:
+    """A range names its year once, and perhaps its month. It may run past the end of either."""
+    months = [
+        month_named(name) for name in (found["a"] or found["b"], found["c"] or found["d"]) if name
+    ]
+    if (
+        not months
+        or None in months
+        or (len(months) == 1 and int(found["day"]) > int(found["last"]))
+    ):
+        return found[0]
+    is_new_year = (months[0] or 0) > (months[-1] or 0)
+    return f"{int(found['year']) - is_new_year}-{months[0]}-{found['day']}"
 
 
 @functools.lru_cache(maxsize=1024)
@@ -174,7 +199,10 @@ def _span(match: re.Match[str], year: int, month: int, day: int | None, zone: tz
     if day is None:
         return Span(start.timestamp(), (start + timedelta(days=31)).replace(day=1).timestamp())
     at = match.start("clock") if match.groupdict().get("clock") else match.end()
-    if not (clock := _CLOCK.match(match.string, at)) or int(clock["hour"]) > 24:
+    clock = _CLOCK.match(match.string, at)
+    if not clock and (first := _CLOCK.match(match.string, 0, match.start())):
+        clock = first if match.start() - first.end() < 16 else None  # As in `2 PM on 3 May 2027`.
+    if not clock or int(clock["hour"]) > 24:
         return _day(start)
     hour = int(clock["hour"])
     if clock["half"]:
@@ -197,4 +225,5 @@ def _moment(moment: datetime) -> Span:
 
 
 def _day(start: datetime) -> Span:
-    return Span(start.timestamp(), (start + timedelta(days=1)).timestamp())
+    end = start + timedelta(days=start.year < 9999)  # 9999-12-31 stands for never.
+    return Span(start.timestamp(), end.timestamp())

@@ -8,6 +8,8 @@ from msgspec import Struct
 
 Mark = Literal[".", ","]
 
+# Soft hyphens, joiners and marks of direction.
+INVISIBLE = re.compile("[\u00ad\u061c\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
 _STRUCK = re.compile(r"~~[^~\n]+~~")
 _FULL_WIDTH = re.compile("[\uff01-\uff5e\uffe0-\uffe6]+")
 
@@ -22,13 +24,16 @@ class Notation(Struct, frozen=True, omit_defaults=True):
     is_bare: bool = False
     # Whether `(12)` and `12-` are below zero, as accountants write it.
     has_debits: bool | None = None
+    # What its measures are counted in, such as `MB`. It stays, so that a limit keeps its meaning.
+    unit: str = ""
 
 
 def legible(text: str) -> str:
-    """Without what is struck out, and with full-width characters in their usual form."""
+    """Without what is struck out or unseen, and with full-width characters in their usual form."""
     if "~~" in text:
         text = _STRUCK.sub("|", text)
     if text.isascii():
         return text
+    text = INVISIBLE.sub("", text)
     text = _FULL_WIDTH.sub(lambda wide: unicodedata.normalize("NFKC", wide[0]), text)
     return text.replace("\u066b", ".").replace("\u066c", "'")  # Arabic separators

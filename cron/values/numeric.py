@@ -9,6 +9,7 @@ from typing import Any
 from cron.values.languages import decimal_mark, decimals_of
 from cron.values.notation import Mark, Notation, legible
 from cron.values.scales import Scale, scale_at
+from cron.values.units import in_unit
 
 _NUMBER = re.compile(
     r"(?P<minus>(?<!\w)[-−–‑‒][$€£¥]?)?"
@@ -31,6 +32,8 @@ _BY_MEASURE = re.compile(
     r"\s?\S{0,4}?\s?(?:/|per |pro )\s?(?:l|lit(?:er|re)|gal(?:lon)?|kWh)\b", re.I
 )
 _EURO_AS_MARK = re.compile(r"(?<=\d)(?<![.,]\d\d)€(\d\d)(?![.,]?\d)")  # `19€95`
+# A price whose cents are in an element of their own, as in `$19 .95`.
+_CENTS_APART = re.compile(r"(?<=\d)(?: ([.,]) ?|([.,]) )(?=\d\d(?:\s?[$€£])?\s*\Z)")
 _RATE = re.compile(r"\s?\S{0,4}?\s?(?:/|per |pro )\s?\d*\s?[^\W\d]", re.I)
 _SIGN = r"(?:[^\w\s.,()-]|[A-Z]{3})?\s?"
 _BARE = rf"[-−]?{_SIGN}[-−]?\d[\d.,'’\s]*(?:,-)?\s?{_SIGN}"
@@ -80,6 +83,8 @@ def _every_number(text: str) -> Iterator[re.Match[str]]:
     """Passes over what only looks like one, such as `1.2.3` or `28.04.2027`."""
     text = legible(text)
     text = _EURO_AS_MARK.sub(r",\1 €", text) if "€" in text else text
+    if len(text) < 16 and sum(map(text.count, "$€£")) == 1:
+        text = _CENTS_APART.sub(r"\1\2", text)
     for match in _NUMBER.finditer(text):
         digits = match["digits"]
         at = max(digits.rfind("."), digits.rfind(","))
@@ -194,7 +199,10 @@ def _readings(
     if len(marks) > 1:
         marks = (notation.decimal,) if notation.decimal else likely_marks(match, notation)
     amounts = [_read(match, mark) for mark in marks or (".",)]
-    if (powers := _scale(match, notation)[1][:scales]) != (0,):
+    measures = (in_unit(each, match.string, match.end(), notation.unit) for each in amounts)
+    if notation.unit and (known := [each for each in measures if each is not None]):
+        amounts = known
+    elif (powers := _scale(match, notation)[1][:scales]) != (0,):
         # It is looked for no further than such a number can reach, which bounds the recursion.
         at = _goes_on_at(match, notation)
         part = _NUMBER.match(match.string[at : match.start() + 40]) if at else None

@@ -1,5 +1,6 @@
 """Yes or no, as people and spreadsheets write it."""
 
+import re
 import unicodedata
 from typing import Any
 
@@ -15,6 +16,7 @@ _SHEET_NO = (
 )
 # Switches in configuration files, ticks in tables, and Chinese forms.
 _MARK_YES, _MARK_NO = "y t on 1 ✓ ✔ ✅ ☑ 是", "n f off 0 ✗ ✘ ❌ ☐ 否"
+_COUNT, _REMARK = re.compile(r"\s*-?\d[\d.,]*\s*"), re.compile(r"[,;:(]| [-–—] ")
 
 
 def _folded(text: str) -> str:
@@ -36,3 +38,10 @@ def yes_no(value: Any) -> bool | None:
     if not isinstance(value, str) or len(value) > 40:
         return None
     return _WORDS.get(_folded(legible(value).strip(" \t\r\n\u00a0.!|")))
+
+
+def answer_in(text: str) -> bool | None:
+    """Also of a count, and of `Yes, 3 left`. These do not make a column one of yes and no."""
+    if _COUNT.fullmatch(text):
+        return bool(text.strip().strip("-0.,"))
+    return yes_no(_REMARK.split(text, 1)[0])

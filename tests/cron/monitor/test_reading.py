@@ -101,3 +101,44 @@ def test_a_lone_price_that_sells_out_and_returns_is_reported_again():
 def test_a_limit_that_is_no_date_is_refused(limit):
     with pytest.raises(Refusal, match="no number, version or clear date"):
         Condition(f"created_at < '{limit}'")
+
+
+@pytest.mark.parametrize("when", ["size > 950", "size > '0.95 GB'"])
+def test_a_measure_that_outgrows_its_unit_is_larger(when):
+    watcher = Watcher([{"name": "a", "size": "900 MB"}], when=when)
+    assert watcher.first == []
+    assert watcher.sees([{"name": "a", "size": "1.1 GB"}]) == ["added a"]
+    assert watcher.doubts == []
+
+
+@pytest.mark.parametrize(
+    ("when", "no", "yes"),
+    [
+        ("old.v - v >= 5", 19.99, 14.99),
+        ("v < 700", 900, [600, 650]),
+        ("v", "0", "3"),
+        ("v", "No", "Yes, 3 left"),
+        ("v > old.v", "9.6p1", "9.6p2"),
+        ("v > old.v", "1.1.1w", "1.1.1x"),
+        ("v > old.v", "1.2.3-r9", "1.2.3-r10"),
+        ("v > old.v", "1.2.30", "1.3.10"),
+        ("v > old.v", "2027.05.03", "2027.05.03.1"),
+        ("v >= '1.3.10'", "1.2.30", "1.3.10"),
+        ("v >= 3.10", "3.9.1", "3.10.1"),
+        ("'cancelled' in v", "on", "Can\u00adcelled"),
+        ('"women\'s wi-fi" in v', "none", "Women’s Wi\u2011Fi"),
+        ("'at&t' in v", "none", "AT&amp;T"),
+        ("v == 'istanbul'", "Ankara", "İSTANBUL"),
+        ("v < '2027-05-04'", "4–6 May 2027", "3–5 May 2027"),
+        ("v < '2027-05-04'", "May 4-6, 2027", "Apr 28 - May 5, 2027"),
+        ("v < '2027-01-01'", "2.–4. Januar 2027", "28 Dec – 3 Jan 2027"),
+        ("v < '2027-05-03T14:00'", "2:30 PM on May 3, 2027", "13:30, 3 May 2027"),
+        ("v < '2027-05-04'", "20270504100000", "20270503100000"),
+        ("v > '2027-01-04'", "1799000000000000", "1799900000000000"),
+        ("v > '2027-05-04'", "2027-01-01", "9999-12-31"),
+    ],
+)
+def test_a_value_is_read_as_a_person_reads_it(when, no, yes):
+    watcher = Watcher([{"id": 1, "name": "a", "v": no}], when=when)
+    assert (watcher.first, watcher.doubts) == ([], [])
+    assert len(watcher.sees([{"id": 1, "name": "a", "v": yes}])) == 1
