@@ -112,14 +112,14 @@ def words_of(operand: Any) -> str | None:
     if value is None:
         return None
     text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), as_text(value))
-    if not text.isascii():
+    if not text.isascii() or "\x1b" in text:
         text = unicodedata.normalize("NFKC", INVISIBLE.sub("", text)).translate(_AS_TYPED)
     return " ".join(text.split()).casefold()
 
 
 def _composed(value: Any) -> str:
     """A Mac writes an accent as a character of its own."""
-    return unicodedata.normalize("NFC", as_text(value))
+    return unicodedata.normalize("NFC", INVISIBLE.sub("", as_text(value)))
 
 
 def is_placeholder(text: str) -> bool:

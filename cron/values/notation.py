@@ -8,8 +8,10 @@ from msgspec import Struct
 
 Mark = Literal[".", ","]
 
-# Soft hyphens, joiners and marks of direction.
-INVISIBLE = re.compile("[\u00ad\u061c\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
+# A terminal's colours, soft hyphens, joiners and marks of direction.
+INVISIBLE = re.compile(
+    "\x1b\\[[0-9;]*m|[\u00ad\u061c\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]"
+)
 _STRUCK = re.compile(r"~~[^~\n]+~~")
 _FULL_WIDTH = re.compile("[\uff01-\uff5e\uffe0-\uffe6]+")
 
@@ -32,7 +34,7 @@ def legible(text: str) -> str:
     """Without what is struck out or unseen, and with full-width characters in their usual form."""
     if "~~" in text:
         text = _STRUCK.sub("|", text)
-    if text.isascii():
+    if text.isascii() and "\x1b" not in text:
         return text
     text = INVISIBLE.sub("", text)
     text = _FULL_WIDTH.sub(lambda wide: unicodedata.normalize("NFKC", wide[0]), text)

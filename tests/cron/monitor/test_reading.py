@@ -127,6 +127,8 @@ def test_a_measure_that_outgrows_its_unit_is_larger(when):
         ("v >= 3.10", "3.9.1", "3.10.1"),
         ("'cancelled' in v", "on", "Can\u00adcelled"),
         ('"women\'s wi-fi" in v', "none", "Women’s Wi\u2011Fi"),
+        ("'error: db' in v", "fine", "\x1b[31mERROR\x1b[0m: db"),
+        ("v >= 500", "\x1b[32m200\x1b[0m", "\x1b[31m503\x1b[0m"),
         ("'at&t' in v", "none", "AT&amp;T"),
         ("v == 'istanbul'", "Ankara", "İSTANBUL"),
         ("v < '2027-05-04'", "4–6 May 2027", "3–5 May 2027"),
