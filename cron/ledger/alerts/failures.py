@@ -3,12 +3,13 @@
 from msgspec.structs import replace
 
 from cron.gates import backlog
+from cron.gates.causes import own_cause
 from cron.ledger.alerts import outages
 from cron.ledger.alerts.notifier import Notifier
 from cron.ledger.findings import held_by, sampled
 from cron.ledger.progress import acts_of
 from cron.records.finding import Findings, Part
-from cron.records.incident import Incident, Stage, cause_of
+from cron.records.incident import Incident, Stage
 from cron.records.job import Job
 from cron.records.result import RunResult
 from cron.render import alerts as texts
@@ -25,8 +26,7 @@ def tell_failure(
     notifier: Notifier, stage: Stage, result: RunResult, released: Part | None, just_paused: bool
 ) -> None:
     job, error = notifier.job, result.error or ""
-    is_one_cause = stage in ("budget", "backlog", "pool")
-    incident = notifier.incident(stage, "" if is_one_cause else cause_of(result.reason, error))
+    incident = notifier.incident(stage, own_cause(stage, result))
     incident = replace(incident, count=incident.count + 1, summary=one_line(error, 300))
     held = _held(notifier) if notifier.run.woke or notifier.run.context else ()
     findings = released.shown if released else sampled(notifier.tx, held)

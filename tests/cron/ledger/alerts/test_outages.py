@@ -279,3 +279,28 @@ async def test_a_sites_repairs_share_a_message(world, hook, hosts, is_staggered)
     assert hook.messages[-1].startswith(f"{4 - is_staggered} jobs have mended themselves")
     assert ".price → .cost" in hook.messages[-1]
     assert (await world.get("incidents"))["incidents"] == []
+
+
+async def test_a_provider_that_words_each_failure_anew_is_one_outage(world, model, hook):
+    model.answer = lambda _: failure(429 if (n := len(model.requests)) % 2 else 503, "busy" * n)
+    for name in "abc":
+        await world.create(name, monitor_script=world.source(name, name))
+    for _ in range(3):
+        await world.tick(300)
+    assert kinds(hook) == ["alert"]
+
+
+async def test_scripts_that_meet_one_error_in_their_own_lines_are_one_outage(world, model, hook):
+    for name in "abc":
+        code = f"def check_{name}():\n    raise OSError('no route')\ncheck_{name}()"
+        await world.create(name, script=world.script(f"{name}.py", code))
+    await world.tick(300)
+    assert (kinds(hook), len(model.requests)) == (["alert"], 1)
+
+
+async def test_an_error_page_that_names_each_path_is_one_outage(world, hook, hosts):
+    hosts[0].respond = lambda request: Response(200, f"{request.path} is being moved")
+    for name in "abc":
+        await world.create(name, monitor_url=f"{hosts[0].url}/{name}", monitor_json="@")
+    await world.tick(300)
+    assert kinds(hook) == ["alert"]
