@@ -6,7 +6,7 @@ from base64 import b64encode
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
 from cron.support.credentials import (
     URL_IN_TEXT,
@@ -31,8 +31,10 @@ def escaped(secret: str) -> re.Pattern[bytes]:
         char, code = sign[0], ord(sign[0])
         in_json = f"\\u{code:04x}" if code < 0x10000 else json.dumps(char)[1:-1]
         names = (f"&{name}" for name, value in html5.items() if value == char and ";" in name)
-        fixed = (in_json, f"\\{char}", quote(char, safe="", errors="replace"), *names)
-        escapes = "|".join((*map(re.escape, fixed), f"&#0*{code};", f"&#x0*{code:x};"))
+        # An address inside another is encoded again.
+        in_url = "".join(f"%(?:25)*{byte:02x}" for byte in char.encode(errors="replace"))
+        fixed = map(re.escape, (in_json, f"\\{char}", *names))
+        escapes = "|".join((*fixed, in_url, f"&#0*{code};", f"&#x0*{code:x};"))
         return f"(?:(?i:{escapes})|{re.escape(char)})"
 
     return re.compile(SIGN.sub(spellings, secret).encode(errors="replace"))

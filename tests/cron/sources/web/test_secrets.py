@@ -5,6 +5,7 @@ import random
 import re
 import string
 import uuid
+from urllib.parse import quote
 
 import pytest
 
@@ -27,7 +28,8 @@ def site():
 
     def respond(request):
         own = server.url + request.path
-        return Response(200, {"self": own, "next": f"{own}&page=2", "stock": server.stock})
+        links = {"self": own, "next": f"{own}&page=2", "share": f"/to?u={quote(own, safe='')}"}
+        return Response(200, links | {"stock": server.stock})
 
     with LoopbackServer(respond) as server:
         server.stock = 1
@@ -54,6 +56,7 @@ async def set_variable(world, value):
         f"/bot12:{TOKEN}/updates?a=1",
         f"/v1?{TOKEN}",
         f"/v1?sig={TOKEN}%2Fa%2Bb%3D",
+        f"/v1?u=http%3A%2F%2F127.0.0.1%2Ff%3Fkey%3D{TOKEN}",
     ],
 )
 async def test_it_is_shown_nowhere_and_a_change_is_still_told(world, site, hook, ending):
@@ -61,7 +64,7 @@ async def test_it_is_shown_nowhere_and_a_change_is_still_told(world, site, hook,
     await world.run()
     assert status(await world.run()) == "no_change"
     site.stock = 2
-    assert '"stock": [1} → 2}]' in (await world.run())["message"]
+    assert '+  "stock": 2' in (await world.run())["message"]
     assert site.requests[0].path == ending
     assert TOKEN not in await everything_shown(world) + str([r.body for r in hook.requests])
     exported = (await world.get("export"))["toml"]
