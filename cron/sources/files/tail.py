@@ -218,8 +218,9 @@ def _lines(
             while (line := text.readline(most)) not in ("", "\ufeff"):
                 if is_live and not line.endswith(("\n", "\r")) and len(line) < most:
                     return
-                # A writer that kept its place in a truncated file leaves NULs before its next line.
-                bare = line.lstrip("\0\ufeff").rstrip("\r\n")
+                # A writer that kept its place in a truncated file leaves NULs before its next line,
+                # and one that writes wider characters than the file began with, between letters.
+                bare = line.replace("\0", "").lstrip("\ufeff").rstrip("\r\n")
                 yield bare.encode("utf-8", errors), len(line.encode(encoding, errors))
     finally:
         text.detach()

@@ -230,3 +230,17 @@ def test_a_narrower_glob_reads_what_came_before_it_and_then_lets_go(tmp_path):
     assert sorted(looks.at("app.log")) == ["one", "two"]
     append(app, "three\n"), append(other, "four\n")
     assert looks.at("app.log") == ["three"]
+
+
+@pytest.mark.parametrize(
+    ("start", "encoding"),
+    [("utf-16-be", "utf-16-be"), ("utf-32", "utf-32-le"), ("utf-8", "utf-16-le")],
+)
+async def test_a_line_in_wide_characters_with_no_mark_meets_a_condition(
+    world, log, start, encoding
+):
+    log.file.write_bytes("Login ok\r\n".encode(start))
+    await follow(world, log, when="'failed' in text")
+    with log.file.open("ab") as file:
+        file.write("Login failed\r\nLogin ok\r\n".encode(encoding))
+    assert (await world.run())["message"] == "Login failed"
