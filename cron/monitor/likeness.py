@@ -87,6 +87,12 @@ def is_replaced(
     return not fewer <= more and _is_rest_replaced(old, new, keys, shared)
 
 
+def is_reissued(old: Item, new: Item) -> bool:
+    """With only its title to go by, a new date and a new text make a new notice."""
+    added = _texts(new) - _texts(old)
+    return not new.link and new.key == new.title and len(added) > 1 and any(map(is_dated, added))
+
+
 def _is_rest_replaced(old: Item, new: Item, keys: Collection[str], shared: Collection[str]) -> bool:
     """Whether half of its other values are new, or it has none. Any edit may move a date."""
     before, after = (_rest(item, keys) for item in (old, new))

@@ -156,12 +156,12 @@ class Tracker:
 
     def _is_replaced(self, old: Item, new: Item, moved: Moved) -> bool:
         """Whether another thing has its key. A title that is a state, or noise, is no sign."""
-        rules, shared = self._rules, self._scan.shared
+        rules, shared, keys = self._rules, self._scan.shared, self._scan.keys.get(new.list, ())
         if not rules.has_items or rules.is_ranking:
             return False
         if old.title == new.title:
             if new.title not in shared:
-                return False
+                return "key" in keys and likeness.is_reissued(old, new)
             if is_content_key(new.key):  # Rows that all say "Download" have only their links.
                 is_moved = old.link.partition("?")[0] != new.link.partition("?")[0]
                 return is_moved and not rules.hides_field("link")
@@ -171,7 +171,6 @@ class Tracker:
         noise = {value for f in unheard for value in (f.old, f.new) if type(value) is str}
         is_state = not (is_named(new) or shared.isdisjoint((old.title, new.title)))
         is_own = bool(old.title and new.title) and not (is_state or new.title in noise)
-        keys = self._scan.keys.get(new.list, ())
         return likeness.is_replaced(old, new, keys, shared | noise, is_title_own=is_own)
 
     def _listed(self, before: ItemRow, row: ItemRow, moved: Moved, *, is_other: bool) -> ItemRow:

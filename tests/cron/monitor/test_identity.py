@@ -305,3 +305,12 @@ def test_a_feed_with_no_ids_may_publish_each_notice_under_the_same_link():
     watcher = Watcher(feed.format("Road shtu", 3), monitor_feed=True)
     assert watcher.sees(feed.format("Road shut", 4)) == []
     assert watcher.sees(feed.format("Water off", 5)) == ["added Water off"]
+
+
+def test_a_feed_with_no_ids_or_links_may_publish_each_notice_under_the_same_title():
+    feed = "<rss><channel><item><title>Daily report</title><description>{}</description>"
+    feed += "<pubDate>{} May 2027 10:00:00 GMT</pubDate></item></channel></rss>"
+    watcher = Watcher(feed.format("Road shtu", 3), monitor_feed=True)
+    assert watcher.sees(feed.format("Road shut", 3)) == []
+    assert watcher.sees(feed.format("Road shut", 4)) == []
+    assert watcher.sees(feed.format("Water off", 5)) == ["added Daily report"]
