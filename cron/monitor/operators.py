@@ -27,6 +27,7 @@ _TWO_PARTS = re.compile(r"\d+\.\d+(?:[a-z]\d+)?\Z")
 _ENTITY = re.compile(r"&#?\w{2,8};")
 _AS_TYPED = str.maketrans("‘’ʼ“”„‐‒–—−İı", "'''\"\"\"-----Ii")
 _RELEASE, _RUNS = re.compile(r"\d+(?:\.\d+)+"), re.compile(r"\d+")
+_LETTERED = re.compile(r"\d+[a-z]\d*")
 # A sign that a cell has no value, such as `-`, `N/A` or `k.A.`: letters, but no word.
 _PLACEHOLDER = re.compile(r"(?:\W*[^\W\d]\b){2,}\W*|\W+")
 
@@ -161,6 +162,8 @@ def order(scope: Scope, left: Any, right: Any) -> int | None:
         if (by_version := _by_version(scope, left, right)) is not None:
             return by_version
     one, other = number_of(scope, left, right), number_of(scope, right, left)
+    if one == other and all(type(side) is str and _LETTERED.fullmatch(side) for side in sides):
+        return _sign(*map(_build, sides))  # As in `8u401` or `2027b`.
     return None if one is None or other is None else _sign(one, other)
 
 

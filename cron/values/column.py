@@ -23,6 +23,7 @@ _OUTVOTES = 4  # so that one mistyped cell does not unsettle a column
 _SAMPLE = 500
 _DIGIT, _NONZERO, _MINUS = re.compile(r"\d"), re.compile("[1-9]"), re.compile(r"[-−]\D*\d")
 _COUNT = re.compile(r"\(\d+(?:[,. ]\d{3})*\)")
+_BY_COMMA, _BY_POINT = (re.compile(rf"[1-9]\d?\d?[{mark}]\d{{3}}") for mark in ",.")
 _UNKNOWN = Notation()
 
 
@@ -37,6 +38,7 @@ def learn(
     """By `locale`, else the cells that read only one way, `before`, the currency, the language."""
     cells = list(cells)
     texts = {c for c in cells if type(c) is str and len(c) <= _CELL_LENGTH and _TELLING.search(c)}
+    sample = [text for cell in cells[:_SAMPLE] if len(text := str(cell)) <= _CELL_LENGTH]
     around = Notation(
         language=(locale or language or before.language).strip()[:35],
         currency=(currency or before.currency)[:8],
@@ -48,11 +50,10 @@ def learn(
         decimal = decimal_mark(locale)
         day_first = False if locale.lower() == "en" else is_day_first(locale)
     else:
-        decimal = _decimal(shapes, before, around)
+        decimal = _decimal(shapes, before, around) or _beside_whole_numbers(texts, sample)
         proven = Counter({each[0]: n for each, n in orders.items() if len(each) == 1})
         day_first = _winner(proven) if proven else before.day_first
     is_version = before.is_version or _are_versions(texts)
-    sample = [text for cell in cells[:_SAMPLE] if len(text := str(cell)) <= _CELL_LENGTH]
     forms = (*_forms(sample, before), before.unit or usual_unit(sample))
     return Notation(decimal, day_first, is_version, around.language, around.currency, *forms)
 
@@ -88,6 +89,16 @@ def _decimal(shapes: Counter[str], before: Notation, around: Notation) -> Mark |
     if proven:
         return _winner(proven)
     return before.decimal or _winner(Counter(marks[0] for marks in likely if len(marks) == 1))
+
+
+def _beside_whole_numbers(marked: set[str], sample: list[str]) -> Mark | None:
+    """Among `120` and `40`, `2,437` is whole too. `2.125` may be a float, but `2.400` is not."""
+    if sum(len(text) > 1 and text.isdecimal() for text in sample) < 2 or not marked:
+        return None
+    if all(map(_BY_COMMA.fullmatch, marked)):
+        return "."
+    is_grouped = all(map(_BY_POINT.fullmatch, marked))
+    return "," if is_grouped and any(text.endswith("0") for text in marked) else None
 
 
 def _are_versions(texts: set[str]) -> bool:

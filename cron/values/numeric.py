@@ -12,7 +12,7 @@ from cron.values.scales import Scale, scale_at
 from cron.values.units import in_unit
 
 _NUMBER = re.compile(
-    r"(?P<minus>(?<!\w)[-−–‑‒][$€£¥]?)?"
+    r"(?P<minus>(?<!\w)[-−–‑‒][$€£¥]?|[▼▾↓]\s?(?=[\d.,]+\s?%))?"
     r"(?P<digits>\d{1,3}(?:[ \u00a0\u2009\u202f'’]\d{3}(?!\d))+(?:[.,]\d+)?"
     r"|\d+(?:[.,]\d+)*|(?<![\w.])\.\d+)"
     r"(?P<no_cents>[.,][-–—])?"

@@ -120,6 +120,11 @@ def test_a_measure_that_outgrows_its_unit_is_larger(when):
         ("v", "No", "Yes, 3 left"),
         ("v > old.v", "9.6p1", "9.6p2"),
         ("v > old.v", "1.1.1w", "1.1.1x"),
+        ("v > old.v", "8u91", "8u401"),
+        ("v > old.v", "2027a", "2027b"),
+        ("v < -3", "▲3.5%", "▼3.2%"),
+        ("v < -3", "↓ 0,5 %", "↓ 3,2 %"),
+        ("v > 100", "▼ $90", "▼ $120"),
         ("v > old.v", "1.2.3-r9", "1.2.3-r10"),
         ("v > old.v", "1.2.30", "1.3.10"),
         ("v > old.v", "2027.05.03", "2027.05.03.1"),
@@ -144,3 +149,20 @@ def test_a_value_is_read_as_a_person_reads_it(when, no, yes):
     watcher = Watcher([{"id": 1, "name": "a", "v": no}], when=when)
     assert (watcher.first, watcher.doubts) == ([], [])
     assert len(watcher.sees([{"id": 1, "name": "a", "v": yes}])) == 1
+
+
+@pytest.mark.parametrize(
+    ("others", "cell", "matches", "is_doubted"),
+    [
+        (["120", "40"], "2,437", True, False),
+        (["120", "40"], "2.400", True, False),
+        (["120", "40"], "2.125", False, True),
+        (["1", "4"], "2,437", True, True),
+        (["120", "40,5"], "2,437", False, False),
+    ],
+)
+def test_whole_numbers_show_a_mark_to_be_for_thousands(others, cell, matches, is_doubted):
+    watcher = Watcher(
+        [{"id": n, "v": each} for n, each in enumerate([*others, cell])], when="v >= 1000"
+    )
+    assert (bool(watcher.first), bool(watcher.doubts)) == (matches, is_doubted)

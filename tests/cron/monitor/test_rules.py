@@ -127,7 +127,10 @@ def test_a_value_is_read_as_its_column_writes_numbers(amounts, marks, is_settled
     rows = [{"id": amount, "guests": written(amount)} for amount in amounts]
     settling = [{"id": 0, "guests": written(1_250_000, ".50")}] * is_settled
     watcher = Watcher(rows + settling, when="guests < 1000")
-    is_unclear = not is_settled and max(amounts) >= 1000
+    is_shown_whole = sum(10 <= amount < 1000 for amount in amounts) > 1 and (
+        marks[0] == "," or any(amount >= 1000 and amount % 10 == 0 for amount in amounts)
+    )
+    is_unclear = not (is_settled or is_shown_whole) and max(amounts) >= 1000
     assert watcher.doubts == ["ambiguous guests"] * is_unclear
     small = sorted(str(amount) for amount in amounts if amount < 1000)
     assert is_unclear or added(watcher.first) == small
