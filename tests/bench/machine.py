@@ -56,8 +56,18 @@ def cpu_seconds(pid):
 
 def tree_usage(root):
     """CPU seconds and resident MB of a process and all below it, with the CPU of ended children."""
+    # A child that is reaped between its parent's reading and its own is counted in neither.
+    for _ in range(5):
+        tree = _tree(root)
+        usage = _usage(root, tree)
+        if set(tree) <= set(_tree(root)):
+            break
+    return usage
+
+
+def _usage(root, tree):
     seconds = megabytes = 0.0
-    for pid in _tree(root):
+    for pid in tree:
         with suppress(OSError):
             fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
             seconds += sum(map(int, fields[11:15])) * CPU_TICK
