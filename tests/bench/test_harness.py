@@ -69,9 +69,20 @@ def test_page_checks_count_only_if_each_change_was_seen(tmp_path):
         costs_of(contender, None, [[first, second, second + b"<!-- -->"]], 2)
 
 
-@pytest.mark.parametrize("name", large.WORK)
-def test_each_large_input_is_really_worked_on(tmp_path, name):
-    assert large.tried(large.WORK[name][0], Wakegate(tmp_path, 0, 4, PROGRAM), 100).seconds > 0
+@pytest.mark.parametrize(
+    ("work", "fetches"),
+    [
+        (large.feed, 2),
+        (large.backtest, 5),
+        (large.set_up, 1),
+        (large.document, 2),
+        (large.rows, 2),
+        (large.job_file, 0),
+    ],
+)
+def test_each_large_input_is_really_worked_on(tmp_path, work, fetches):
+    trial = large.tried(work, Wakegate(tmp_path, 0, 4, PROGRAM), 100)
+    assert len(trial.site.requests) == fetches
 
 
 def test_contenders_take_turns_at_going_first():

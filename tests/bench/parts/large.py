@@ -3,12 +3,13 @@
 import random
 import resource
 import threading
+import tomllib
 from contextlib import contextmanager
 
 import tomli_w
 
 from tests.bench import page_samples
-from tests.bench.machine import tree_usage
+from tests.bench.machine import CPU_TICK, tree_usage
 from tests.bench.report import (
     at_least,
     at_most,
@@ -63,8 +64,8 @@ class Trial:
         finally:
             done.set()
             sampler.join()
-        self.seconds, self.megabytes = cpu() - before, max(peaks)
-        require(self.seconds > 0, "A worker ended just as its CPU was read. Run it again.")
+        # Work that takes less than the kernel can count is rounded up, as gains divide by it.
+        self.seconds, self.megabytes = max(cpu() - before, CPU_TICK), max(peaks)
 
 
 def _text(seed, count):
@@ -132,6 +133,8 @@ def job_file(trial, scale):
     (file := trial.gateway.home.root / "jobs.toml").write_text(tomli_w.dumps({"jobs": jobs}))
     with trial.measured():
         trial.gateway.cli("cron", "apply", file, "--paused")
+    stored = tomllib.loads(trial.gateway.cli("cron", "export").stdout)["jobs"]
+    require(len(stored) == len(jobs), f"{len(stored)} jobs were stored of {len(jobs)}")
 
 
 # Each piece of work, and how many times less CPU it is to take than in the release.
