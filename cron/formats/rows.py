@@ -24,13 +24,17 @@ def records(rows: Iterator[tuple[list[Any], int]], format: Format) -> list[Field
 
     None if there is not even a header. Raises FilterError.
     """
-    if not (top := list(islice(rows, SAMPLE_ROWS))):
+    top = []
+    for row, written in islice(rows, SAMPLE_ROWS):
+        _check_size(len(row), 1)  # A few rows of millions of cells would not fit in memory.
+        top.append((row, written))
+    if not top:
         return None
     texts = [[*map(str, row)] for row, _ in top]
     start = _title_rows(texts, [written for _, written in top])
     header = [] if all(map(_is_figure, filter(None, texts[start]))) else texts[start]
     names, blanks, found = (
-        _names(header[:MAX_COLUMNS], MAX_COLUMNS),
+        _names(header, MAX_COLUMNS),
         [""] * len(header),
         list[Fields](),
     )
@@ -50,7 +54,6 @@ def records(rows: Iterator[tuple[list[Any], int]], format: Format) -> list[Field
                 f"The table has more than {MAX_ITEMS:,} rows. Watch a smaller export."
             )
         _check_size(width, len(found))
-    _check_size(width, 1)
     return found
 
 

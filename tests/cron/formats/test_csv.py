@@ -84,6 +84,7 @@ def test_unusual_shapes(body, expected):
         ('a,b\n1,"Rye\n2,Oat\n', "never closed"),
         ("a\n" * 200_000, "100,000 rows"),
         ("a," * 2000, "1,000 columns"),
+        ("a," * 2000 + '\n1,"refused before this row is read', "1,000 columns"),
     ],
     ids=lambda value: str(value)[:20],
 )
