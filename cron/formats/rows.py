@@ -16,6 +16,8 @@ MAX_COLUMNS = 1000
 MAX_CELLS = 5_000_000
 SAMPLE_ROWS = 100
 
+_DIGITS = re.compile(r"\d+")
+
 Row = list[str]
 
 
@@ -32,7 +34,7 @@ def records(rows: Iterator[tuple[list[Any], int]], format: Format) -> list[Field
         return None
     texts = [[*map(str, row)] for row, _ in top]
     start = _title_rows(texts, [written for _, written in top])
-    header = [] if all(map(_is_figure, filter(None, texts[start]))) else texts[start]
+    header = [] if _is_data(texts[start], texts[start + 1 :]) else texts[start]
     names, blanks, found = (
         _names(header, MAX_COLUMNS),
         [""] * len(header),
@@ -85,6 +87,22 @@ def _title_rows(rows: list[Row], written: list[int]) -> int:
         return is_note or is_short or (is_above_names and stands_out)
 
     return next((n for n, row in enumerate(rows) if not is_title(n, row)), 0)
+
+
+def _is_data(first: Row, below: list[Row]) -> bool:
+    """Whether there is no header: each column of figures starts with one, written like the rest."""
+    if all(map(_is_figure, filter(None, first))):
+        return True
+    tops = {}
+    for number, (top, *cells) in enumerate(zip_longest(first, *below, fillvalue="")):
+        if (filled := [*filter(None, cells)]) and all(map(_is_figure, filled)):
+            if _DIGITS.sub("0", top) not in {_DIGITS.sub("0", cell) for cell in filled}:
+                return False
+            tops[number] = top
+    # Years, weeks or sizes may name the columns beside a label.
+    figures = [*tops.values()]
+    may_be_names = all(map(str.isdecimal, figures)) or (len(tops) > 2 and figures == sorted(figures))
+    return 0 in tops or not may_be_names
 
 
 def _is_figure(cell: str) -> bool:

@@ -76,6 +76,30 @@ def test_unusual_shapes(body, expected):
 
 
 @pytest.mark.parametrize(
+    "body",
+    [
+        "1,Rye\n2,Oat\n3,Spelt\n",
+        "Rye,3.20\nOat,4\nSpelt,12.50\n",
+        "Rye;€3,20;7\nOat;€4,00;12\n",
+        "2027-01-04,Closed\n2027-01-05,Open\n",
+        "Fair,2027-01-04,2027-01-06\nMarket,2027-02-01,\nShow,2027-03-01,2027-03-02\n",
+    ],
+)
+def test_with_no_header_the_first_row_is_an_item(body):
+    found = rows(body)
+    assert len(found) == body.count("\n")
+    assert body.startswith(found[0]["column 1"])
+
+
+@pytest.mark.parametrize(
+    "header",
+    ["land,2025,2026,2027", "land,3,2,1", "land,0.25,0.5,0.75", "land,1/4/27,1/5/27,1/6/27"],
+)
+def test_figures_may_name_columns(header):
+    assert list(rows(f"{header}\nNorth,1,2.5,3\nSouth,4.5,5,6.5\n")[0]) == header.split(",")
+
+
+@pytest.mark.parametrize(
     ("body", "said"),
     [
         ("", "empty"),
