@@ -17,9 +17,11 @@ from cron.records.item import ItemMemory
 from cron.support.units import counted
 
 _TRACEBACK = "Traceback (most recent call last)"
-_GOES_ON = re.compile(rf"\s|Caused by: |{re.escape(_TRACEBACK)}")
+_GOES_ON = re.compile(rf"\s|Caused by: |goroutine \d+ .*\]:|\[signal |{re.escape(_TRACEBACK)}")
 # As Java, .NET and JavaScript write a trace: the exception's name, and then its frames.
 _EXCEPTION, _FRAME = re.compile(r"[A-Za-z_][\w.$]*(?::|$)"), re.compile(r"\s+at ")
+# Go writes each call at the margin, and its place below.
+_PLACE = re.compile(r"\t\S.*\.(?:go|s):\d+")
 
 
 def compare_log(turn: Turn) -> Comparison:
@@ -56,7 +58,8 @@ def _with_traces(lines: list[str], matches: list[bool]) -> Iterator[str]:
     follows = in_traceback = False
     for line, below, holds in zip_longest(lines, lines[1:], matches, fillvalue=""):
         is_indented = bool(_GOES_ON.match(line))
-        goes_on = is_indented or bool(_EXCEPTION.match(line) and _FRAME.match(below))
+        is_above_frame = _PLACE.match(below) or (_EXCEPTION.match(line) and _FRAME.match(below))
+        goes_on = is_indented or bool(is_above_frame)
         follows = (follows and (goes_on or in_traceback)) or bool(holds)
         in_traceback = line.startswith(_TRACEBACK) or (in_traceback and is_indented)
         if follows:

@@ -114,6 +114,15 @@ async def test_a_condition_picks_lines_with_their_stack_traces(world, log):
     assert status(await world.run()) == "no_change"
 
 
+async def test_a_go_panic_comes_with_its_calls(world, log):
+    await follow(world, log, when="'panic' in text")
+    cause = "panic: runtime error\n[signal SIGSEGV: segmentation violation]\n"
+    calls = "goroutine 7 [running]:\nmain.bake(0x0)\n\t/app/oven.go:12 +0x1d\n"
+    calls += "created by main.main in goroutine 1\n\t/app/main.go:5 +0x25"
+    log.write(f"INFO fine\n{cause}\n{calls}\nINFO fine\n")
+    assert (await world.run())["message"] == cause + calls
+
+
 async def test_a_misspelt_field_fails_and_loses_nothing(world, log):
     await follow(world, log, when="levle == 'error'")
     log.write('{"level": "info"}\n' * 30 + '{"level": "error"}\n')
