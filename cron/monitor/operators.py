@@ -26,6 +26,7 @@ _MAY_BE_DATE = re.compile(r"\d{4}|\d[./-]\d\d?[./-]\d")
 _TWO_PARTS = re.compile(r"\d+\.\d+(?:[a-z]\d+)?\Z")
 _ENTITY = re.compile(r"&#?\w{2,8};")
 _AS_TYPED = str.maketrans("‘’ʼ“”„‐‒–—−İı", "'''\"\"\"-----Ii")
+_EPOCH = re.compile(r"(\d{1,4})[:!]\d+\.\d")
 _RELEASE, _RUNS = re.compile(r"\d+(?:\.\d+)+"), re.compile(r"\d+")
 _LETTERED = re.compile(r"\d+[a-z]\d*")
 # A sign that a cell has no value, such as `-`, `N/A` or `k.A.`: letters, but no word.
@@ -199,12 +200,20 @@ def _by_version(scope: Scope, left: Any, right: Any) -> int | None:
     one, other = (values.version(raw(side)) for side in sides)
     if one is None or other is None:
         return None
-    if one == other and type(left) is type(right) is Cell:
-        # A later build of the same release, as in `9.6p2` or `1.2.3-r10`.
-        return _sign(*(_build(raw(side)) for side in sides))
+    if type(left) is type(right) is Cell:
+        if by_epoch := _sign(*(_epoch(str(raw(side))) for side in sides)):
+            return by_epoch
+        if one == other:
+            # A later build of the same release, as in `9.6p2` or `1.2.3-r10`.
+            return _sign(*(_build(raw(side)) for side in sides))
     # 1.12 follows 1.9 as a version, and comes before it as a number.
     cell = left if type(left) is Cell else right
     return _sign(one, other) if is_plain else scope.one_of((None, _sign(one, other)), cell)
+
+
+def _epoch(text: str) -> int:
+    """Packagers raise it when a program's numbers start again: `1:1.0.0` follows `2.9.0`."""
+    return int(found[1]) if (found := _EPOCH.match(text)) else 0
 
 
 def _build(text: str) -> str:
