@@ -101,8 +101,8 @@ def _is_data(first: Row, below: list[Row]) -> bool:
             tops[number] = top
     # Years, weeks or sizes may name the columns beside a label.
     figures = [*tops.values()]
-    may_be_names = all(map(str.isdecimal, figures)) or (len(tops) > 2 and figures == sorted(figures))
-    return 0 in tops or not may_be_names
+    is_scale = len(figures) > 2 and figures == sorted(figures)
+    return 0 in tops or not (is_scale or all(map(str.isdecimal, figures)))
 
 
 def _is_figure(cell: str) -> bool:
