@@ -294,5 +294,6 @@ def test_a_restore_that_is_stopped_leaves_no_draft(wakegate, tmp_path):
         eventually(lambda: list(home.glob(".restore-*")))
         with pipe.open("wb"):  # This returns once the restore is reading.
             process.terminate()
-            assert process.wait(30) == 130
+        # Python handles a signal that comes just before a read only once the read has ended.
+        assert process.wait(30) == 130
     assert not list(home.iterdir())
